@@ -1,0 +1,88 @@
+// Package row is the one form in which rows of any shape pass between
+// Tranche's own sources and sinks: a line of PostgreSQL's COPY text format.
+// Writing it to PostgreSQL is then a copy of bytes.
+package row
+
+import (
+	"bytes"
+	"iter"
+)
+
+// Line is a row's fields, escaped and joined by tabs, with no line end.
+type Line []byte
+
+// Kind is the type of a column, which decides how its fields are spelt.
+type Kind string
+
+// The kinds, with the spelling that every source gives and every sink takes.
+const (
+	Text      Kind = "text"
+	Integer   Kind = "integer"     // -12
+	Decimal   Kind = "decimal"     // -12.50, exact
+	Float     Kind = "float"       // -1.25e3
+	Boolean   Kind = "boolean"     // true, false
+	Date      Kind = "date"        // 2026-01-31
+	Timestamp Kind = "timestamp"   // 2026-01-31 23:59:00.5
+	Instant   Kind = "timestamptz" // 2026-01-31 23:59:00.5+00:00
+	Bytes     Kind = "bytes"       // \x01ff, before escaping
+	JSON      Kind = "json"
+	// Other is any type that only the database can parse, such as uuid.
+	Other Kind = "other"
+)
+
+// Column is a named, typed place in a row.
+type Column struct {
+	Name string `json:"name"`
+	Kind Kind   `json:"kind"`
+}
+
+// Null is the field that stands for NULL.
+const Null = `\N`
+
+var escapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
+
+// AppendText appends text as one field. The caller adds the tabs.
+func AppendText[S ~string | ~[]byte](line []byte, text S) []byte {
+	plainFrom := 0
+	for i := range len(text) {
+		if escape := escapes[text[i]]; escape != 0 {
+			line = append(append(line, text[plainFrom:i]...), '\\', escape)
+			plainFrom = i + 1
+		}
+	}
+	return append(line, text[plainFrom:]...)
+}
+
+// Fields yields each field's text, and false for NULL. The text may share the
+// line's memory.
+func (l Line) Fields() iter.Seq2[[]byte, bool] {
+	return func(yield func([]byte, bool) bool) {
+		for field := range bytes.SplitSeq(l, []byte{'\t'}) {
+			text, valid := []byte(nil), string(field) != Null
+			if valid {
+				text = unescape(field)
+			}
+			if !yield(text, valid) {
+				return
+			}
+		}
+	}
+}
+
+var unescapes = [256]byte{'\\': '\\', 't': '\t', 'n': '\n', 'r': '\r'}
+
+func unescape(field []byte) []byte {
+	if bytes.IndexByte(field, '\\') < 0 {
+		return field
+	}
+	text := make([]byte, 0, len(field))
+	for i := 0; i < len(field); i++ {
+		c := field[i]
+		if c == '\\' && i+1 < len(field) && unescapes[field[i+1]] != 0 {
+			i++
+			c = unescapes[field[i]]
+		}
+		text = append(text, c)
+	}
+	return text
+}

@@ -1,0 +1,44 @@
+// Package scope carries, in a context, what a user's callback may reach of the
+// manager or worker that calls it.
+package scope
+
+import (
+	"context"
+	"log/slog"
+)
+
+// Scope is the surroundings of one callback.
+type Scope struct {
+	Values *Values
+	Logger *slog.Logger
+	// Stop signals the manager or worker to stop.
+	Stop func()
+}
+
+type key struct{}
+
+// With returns a context that carries s.
+func With(ctx context.Context, s Scope) context.Context {
+	return context.WithValue(ctx, key{}, s)
+}
+
+// WithValues returns a context whose scope has other values.
+func WithValues(ctx context.Context, values *Values) context.Context {
+	s := From(ctx)
+	s.Values = values
+	return With(ctx, s)
+}
+
+// From returns the context's scope, which is empty outside a job.
+func From(ctx context.Context) Scope {
+	s, _ := ctx.Value(key{}).(Scope)
+	return s
+}
+
+// Logger returns the running job's logger, or one that discards.
+func Logger(ctx context.Context) *slog.Logger {
+	if logger := From(ctx).Logger; logger != nil {
+		return logger
+	}
+	return slog.New(slog.DiscardHandler)
+}
