@@ -1,0 +1,35 @@
+package testbed
+
+import (
+	"os"
+	"testing"
+
+	natsserver "github.com/nats-io/nats-server/v2/server"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche/internal/testbed/server"
+)
+
+// NATS returns the URL of a new JetStream server. It runs in this process,
+// unless TRANCHE_TEST_NATS_SERVER names a binary.
+func NATS(t testing.TB) string {
+	t.Helper()
+	if os.Getenv(server.EnvNATSServer) != "" {
+		child, err := server.StartNATS(t.Context())
+		require.NoError(t, err)
+		t.Cleanup(func() { require.NoError(t, child.Close()) })
+		return child.URL()
+	}
+	embedded, err := natsserver.NewServer(&natsserver.Options{
+		Host: "127.0.0.1", Port: natsserver.RANDOM_PORT,
+		JetStream: true, StoreDir: t.TempDir(), NoSigs: true, NoLog: true,
+	})
+	require.NoError(t, err)
+	embedded.Start()
+	t.Cleanup(func() {
+		embedded.Shutdown()
+		embedded.WaitForShutdown()
+	})
+	require.True(t, embedded.ReadyForConnections(patience), "the NATS server did not start")
+	return embedded.ClientURL()
+}
