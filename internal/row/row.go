@@ -34,6 +34,8 @@ const (
 type Column struct {
 	Name string `json:"name"`
 	Kind Kind   `json:"kind"`
+	// Type is the exact PostgreSQL type, if the source knows it.
+	Type string `json:"type,omitempty"`
 }
 
 // Null is the field that stands for NULL.

@@ -1,0 +1,153 @@
+package sqltable
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/lib/pq"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/row"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+const blockSize = 64 << 10
+
+var blocks = sync.Pool{New: func() any { return new(make([]byte, 0, blockSize+blockSize/8)) }}
+
+func (p *plan) appendPostgres(ctx context.Context, batch *chunk.Batch[row.Line]) error {
+	return p.copyInto(ctx, batch, p.Table)
+}
+
+// copyInto copies the batch to the table, or with its order to a helper table.
+func (p *plan) copyInto(ctx context.Context, batch *chunk.Batch[row.Line], table string) error {
+	for i, line := range batch.Items {
+		if !isOneRow(line) {
+			return chunk.RejectItem(i, errors.New("the row is not escaped for COPY"))
+		}
+	}
+	columns, ordered := quoteAll(p.names()), table != p.Table
+	if ordered {
+		columns += ", " + orderColumns
+	}
+	block, _ := blocks.Get().(*[]byte)
+	defer func() {
+		if cap(*block) <= 4*blockSize {
+			blocks.Put(block)
+		}
+	}()
+	stored, err := database.Copy(ctx, batch.Conn, "COPY "+table+" ("+columns+") FROM STDIN", func(yield func([]byte) bool) {
+		*block = (*block)[:0]
+		for i, line := range batch.Items {
+			*block = append(*block, line...)
+			if ordered {
+				*block = strconv.AppendInt(append(*block, '\t'), batch.Position(i), 10)
+				*block = strconv.AppendInt(append(*block, '\t'), int64(i), 10)
+			}
+			if len(*block) < blockSize && i < len(batch.Items)-1 {
+				*block = append(*block, '\n')
+				continue
+			}
+			if !yield(*block) {
+				return
+			}
+			*block = (*block)[:0]
+		}
+	})
+	if err != nil {
+		return p.explainPostgres(err, batch.Items)
+	}
+	return p.countStored(ctx, int64(len(batch.Items)), stored)
+}
+
+// isOneRow reports whether COPY will read line as a row of its own. A bare \. at
+// its end would close the COPY, and a bare \ would join it to the next.
+func isOneRow(line row.Line) bool {
+	body := bytes.TrimSuffix(line, []byte("."))
+	backslashes := len(body) - len(bytes.TrimRight(body, `\`))
+	return backslashes%2 == 0 && bytes.IndexByte(line, '\n') < 0
+}
+
+var (
+	copyContext = regexp.MustCompile(`(?m)^COPY .*?, line (\d+)(?:, column (.*?): (?:"|null input))?`)
+	helperName  = regexp.MustCompile(`tranche_(stage|batch)_[0-9a-f]+(_[0-9]+)*`)
+)
+
+// explainPostgres adds to a refusal of bad data the item, column and value at
+// fault, as far as the server tells.
+func (p *plan) explainPostgres(err error, lines []row.Line) error {
+	server, ok := errors.AsType[*pq.Error](err)
+	if !ok || !isBadData(server) {
+		return fmt.Errorf("table %s: %w", p.Name, err)
+	}
+	item, column := verdict.NoItem, server.Column
+	if where := copyContext.FindStringSubmatch(server.Where); where != nil {
+		if line, _ := strconv.Atoi(where[1]); line >= 1 && line <= len(lines) {
+			item = line - 1
+		}
+		if where[2] != "" {
+			column = where[2]
+		}
+	}
+	text := helperName.ReplaceAllLiteralString(serverText(server), strings.Trim(p.Name, `"`))
+	if value, found := p.valueOf(lines, item, column); found && !strings.Contains(text, value) {
+		text += ": " + excerpt(value)
+	}
+	err = reworded{text, err}
+	if column != "" {
+		err = &verdict.ColumnError{Column: column, Err: err}
+	}
+	return verdict.Reject(err, item)
+}
+
+// isBadData adds to the database's own judgement a value too large for an index.
+func isBadData(server *pq.Error) bool {
+	return database.Classify(server) == database.BadData || server.Code == "54000"
+}
+
+func (p *plan) valueOf(lines []row.Line, item int, column string) (string, bool) {
+	if item == verdict.NoItem {
+		return "", false
+	}
+	i := 0
+	for text, valid := range lines[item].Fields() {
+		if i < len(p.Columns) && p.Columns[i].Name == column {
+			return string(text), valid
+		}
+		i++
+	}
+	return "", false
+}
+
+func excerpt(value string) string { return strconv.Quote(database.Text(value, 100)) }
+
+func serverText(server *pq.Error) string {
+	text := database.Text(server.Message, 500)
+	if server.Detail != "" {
+		text += " (" + database.Text(strings.TrimSuffix(server.Detail, "."), 500) + ")"
+	}
+	return text
+}
+
+// withDetail adds the server's detail, which names the key or row at fault.
+func withDetail(err error) error {
+	if server, ok := errors.AsType[*pq.Error](err); ok && server.Detail != "" {
+		return reworded{serverText(server), err}
+	}
+	return err
+}
+
+type reworded struct {
+	text  string
+	cause error
+}
+
+func (r reworded) Error() string { return r.text }
+func (r reworded) Unwrap() error { return r.cause }

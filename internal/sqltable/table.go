@@ -1,0 +1,194 @@
+package sqltable
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/row"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+// Table describes a table or view that exists.
+type Table struct {
+	// Schema is empty on SQLite.
+	Schema, Name string
+	Columns      []Column
+	PrimaryKey   []string
+
+	oid  int64
+	view bool
+	// uniques are the keys that ON CONFLICT can name.
+	uniques [][]string
+	// triggered says that a trigger may change or drop a row before it is stored.
+	triggered bool
+	// referrer names another table with a foreign key to this one.
+	referrer     string
+	refersToSelf bool
+	rules        []rule
+}
+
+// Column describes a column of a [Table].
+type Column struct {
+	Name string
+	Kind row.Kind
+	// Type is as the database spells it.
+	Type    string
+	NotNull bool `db:"not_null"`
+	// HasDefault is also true of serial and identity columns.
+	HasDefault bool `db:"has_default"`
+	// Generated columns are computed, and cannot be written.
+	Generated bool
+	// Fixed columns can be inserted but not updated.
+	Fixed bool
+	// Collation is quoted, or empty for the type's own.
+	Collation string
+}
+
+// A rule is a constraint or unique index that a helper table can repeat.
+type rule struct {
+	kind       string // pg_constraint.contype, or "i" for an index
+	definition string
+	columns    []string
+}
+
+// Describe finds the table that name means, or returns nil. As in psql, a name
+// without quotes is folded to lower case and sought along the search path;
+// failing that, it is taken as it is spelt.
+func Describe(ctx context.Context, tx *sqlx.Tx, name string) (*Table, error) {
+	dialect := database.DialectOf(tx)
+	parsed, err := parseName(dialect, name)
+	if err != nil {
+		return nil, err
+	}
+	describe := describeSQLite
+	if dialect == database.Postgres {
+		describe = describePostgres
+	}
+	table, err := describe(ctx, tx, parsed)
+	if err != nil {
+		return nil, fmt.Errorf("table %s: %w", name, err)
+	}
+	return table, nil
+}
+
+// SQL is the table's quoted name.
+func (t *Table) SQL() string { return qualified(t.Schema, t.Name) }
+
+// Names lists the columns' names.
+func (t *Table) Names() []string {
+	names := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		names[i] = column.Name
+	}
+	return names
+}
+
+// Find returns the column that name stands for; see [Match].
+func (t *Table) Find(name string) (Column, bool) {
+	if i := Match(t.Names(), name); i >= 0 {
+		return t.Columns[i], true
+	}
+	return Column{}, false
+}
+
+func (t *Table) column(name string) (Column, bool) {
+	if i := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name }); i >= 0 {
+		return t.Columns[i], true
+	}
+	return Column{}, false
+}
+
+// CreateStatement returns the DDL for a missing table. Its primary key is key,
+// which may be empty.
+func CreateStatement(dialect database.Dialect, name string, columns []row.Column, key []string) (string, error) {
+	parsed, err := parseName(dialect, name)
+	if err != nil {
+		return "", err
+	}
+	if len(columns) == 0 {
+		return "", verdict.Refuse(fmt.Errorf("table %s does not exist, and the input has no columns to create it with", name))
+	}
+	if key, err = resolveKey(key, namesOf(columns)); err != nil {
+		return "", err
+	}
+	var lines []string
+	for _, column := range columns {
+		const longest = 63
+		if dialect == database.Postgres && len(column.Name) > longest {
+			return "", verdict.Refuse(fmt.Errorf("column %q: PostgreSQL's names have at most %d bytes", column.Name, longest))
+		}
+		line := database.Quote(column.Name) + " " + typeFor(dialect, column)
+		if slices.Contains(key, column.Name) {
+			line += " NOT NULL"
+		}
+		lines = append(lines, line)
+	}
+	if len(key) > 0 {
+		lines = append(lines, "PRIMARY KEY ("+quoteAll(key)+")")
+	}
+	return "CREATE TABLE " + parsed.sql() + " (\n  " + strings.Join(lines, ",\n  ") + "\n)", nil
+}
+
+func typeFor(dialect database.Dialect, column row.Column) string {
+	if dialect == database.Postgres && column.Type != "" {
+		return column.Type
+	}
+	// TEXT in a SQLite type stops it from turning 12.50 into a float, and BIGINT
+	// rather than INTEGER stops a key from becoming the self-numbering rowid.
+	switch column.Kind {
+	case row.Integer:
+		return dialect.Pick("bigint", "BIGINT")
+	case row.Decimal:
+		return dialect.Pick("numeric", "DECIMAL_TEXT")
+	case row.Float:
+		return dialect.Pick("double precision", "REAL")
+	case row.Boolean:
+		return dialect.Pick("boolean", "BOOLEAN")
+	case row.Date:
+		return dialect.Pick("date", "DATE")
+	case row.Timestamp:
+		return dialect.Pick("timestamp", "TIMESTAMP")
+	case row.Instant:
+		return dialect.Pick("timestamptz", "TIMESTAMPTZ")
+	case row.Bytes:
+		return dialect.Pick("bytea", "BLOB")
+	case row.JSON:
+		return dialect.Pick("jsonb", "JSON_TEXT")
+	default:
+		return dialect.Pick("text", "TEXT")
+	}
+}
+
+// resolveKey spells the user's key as names does.
+func resolveKey(key, names []string) ([]string, error) {
+	var resolved []string
+	for _, part := range key {
+		i := Match(names, part)
+		if i < 0 {
+			return nil, verdict.Refuse(fmt.Errorf("the key column %q is not among those written: %s", part, strings.Join(names, ", ")))
+		}
+		if !slices.Contains(resolved, names[i]) {
+			resolved = append(resolved, names[i])
+		}
+	}
+	return resolved, nil
+}
+
+func namesOf(columns []row.Column) []string {
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = column.Name
+	}
+	return names
+}
+
+func subset(part, whole []string) bool {
+	return !slices.ContainsFunc(part, func(name string) bool { return !slices.Contains(whole, name) })
+}
+
+func sameSet(a, b []string) bool { return subset(a, b) && subset(b, a) }
