@@ -5,12 +5,16 @@ package scope
 import (
 	"context"
 	"log/slog"
+
+	"github.com/tranche/tranche/internal/database"
 )
 
 // Scope is the surroundings of one callback.
 type Scope struct {
 	Values *Values
 	Logger *slog.Logger
+	// Target is the database that the job writes to.
+	Target *database.DB
 	// Stop signals the manager or worker to stop.
 	Stop func()
 }

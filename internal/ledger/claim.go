@@ -1,0 +1,129 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/span"
+	"github.com/tranche/tranche/internal/tally"
+)
+
+var (
+	// ErrHeld says that another transaction is working on the chunk.
+	ErrHeld = errors.New("another worker's transaction holds the chunk")
+	// ErrCommitted says that a chunk has been committed before.
+	ErrCommitted = errors.New("the chunk is already committed")
+)
+
+// claimWait bounds the wait for a rival's transaction, which may be frozen.
+const claimWait = 2 * time.Second
+
+// A Claim is a chunk that a worker is about to commit.
+type Claim struct {
+	Seq    int64
+	Span   span.Span
+	Counts tally.Counts
+}
+
+// Claim records the chunks, which must be in ascending order, as committed by
+// tx. If it fails, tx must be rolled back; if not, tx is the only transaction
+// that will ever commit them.
+func (h Hold) Claim(ctx context.Context, tx database.Tx, claims []Claim) error {
+	err := h.claim(ctx, tx, claims)
+	if lockTimedOut(err) {
+		return ErrHeld
+	}
+	return err
+}
+
+func (h Hold) claim(ctx context.Context, tx database.Tx, claims []Claim) error {
+	// First the lock, so that the fence cannot move until this transaction ends.
+	if err := onPostgres(ctx, tx, h.tag(claimWait)+fmt.Sprintf(`SELECT pg_advisory_xact_lock_shared(%d)`, h.lockKey())); err != nil {
+		return err
+	}
+
+	// Then the rows, which settle any race with another copy of a chunk.
+	var rows database.Rows
+	for _, c := range claims {
+		n := c.Counts
+		rows.Add(h.Step, h.Epoch, c.Seq, c.Span.Start, c.Span.Count, int64(c.Span.Digest), c.Span.FirstKey, c.Span.LastKey,
+			n.Written, n.Filtered, n.ReadSkips, n.ProcessSkips, n.WriteSkips, n.Commits, n.Rollbacks)
+	}
+	inserted, err := tx.Do(ctx, `
+		INSERT INTO meta.tranche_chunk (step_id, epoch, seq, position, records, digest, first_key, last_key, `+countColumns+`)
+		VALUES `+rows.SQL()+` ON CONFLICT DO NOTHING`, rows.Args...)
+	if err != nil {
+		return err
+	}
+
+	// Only then the step row. An insert also succeeds where a checkpoint has just
+	// deleted the chunk's earlier row, and only a later look at the watermark
+	// shows that.
+	gate, err := h.gate(ctx, tx)
+	if err != nil {
+		return err
+	}
+	if inserted < int64(len(claims)) || claims[0].Span.Start < gate.Watermark {
+		return ErrCommitted
+	}
+	return onPostgres(ctx, tx, `SET LOCAL lock_timeout TO DEFAULT`)
+}
+
+type gate struct {
+	Epoch     int64 `db:"epoch"`
+	State     State `db:"state"`
+	Watermark int64 `db:"watermark"`
+}
+
+// gate fails unless the step is open to this epoch.
+func (h Hold) gate(ctx context.Context, tx database.Tx) (gate, error) {
+	g, found, err := database.Find[gate](ctx, tx, `SELECT epoch, state, watermark FROM meta.tranche_step WHERE step_id = $1`, h.Step)
+	switch {
+	case err != nil:
+		return g, err
+	case !found:
+		return g, ErrNoStep
+	case g.Epoch != h.Epoch || g.State != Open:
+		return g, ErrFenced
+	}
+	return g, nil
+}
+
+// Recount corrects a claimed chunk's counts after the writer refused records.
+func (h Hold) Recount(ctx context.Context, tx database.Tx, c Claim) error {
+	return tx.Run(ctx, `UPDATE meta.tranche_chunk SET written = $4, write_skips = $5, rollbacks = $6 WHERE step_id = $1 AND epoch = $2 AND seq = $3`,
+		h.Step, h.Epoch, c.Seq, c.Counts.Written, c.Counts.WriteSkips, c.Counts.Rollbacks)
+}
+
+// Reject is a record that was skipped.
+type Reject struct {
+	Position int64       `db:"position"`
+	Section  int64       `db:"section_id"`
+	Line     int64       `db:"line"`
+	Phase    tally.Phase `db:"phase"`
+	Reason   string      `db:"reason"`
+	Record   []byte      `db:"record"`
+}
+
+// AddRejects stores rejects in their chunk's transaction, and returns the
+// instance's new total. The total stays locked until the transaction ends.
+func (h Hold) AddRejects(ctx context.Context, tx database.Tx, instance string, rejects []Reject) (total int64, err error) {
+	const perStatement, longestReason = 100, 2500
+	for some := range slices.Chunk(rejects, perStatement) {
+		var rows database.Rows
+		for _, r := range some {
+			rows.Add(h.Step, h.Epoch, r.Position, r.Section, r.Line, string(r.Phase), database.Text(r.Reason, longestReason), r.Record)
+		}
+		err := tx.Run(ctx, `INSERT INTO meta.tranche_reject (step_id, epoch, position, section_id, line, phase, reason, record) VALUES `+rows.SQL(), rows.Args...)
+		if err != nil {
+			return 0, err
+		}
+	}
+	return database.Get[int64](ctx, tx, `
+		INSERT INTO meta.tranche_reject_total AS t (instance_token, rejected) VALUES ($1, $2)
+		ON CONFLICT (instance_token) DO UPDATE SET rejected = t.rejected + $2 RETURNING rejected`, instance, len(rejects))
+}

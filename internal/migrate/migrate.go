@@ -1,0 +1,170 @@
+// Package migrate brings a database's Tranche tables up to date.
+//
+// It is not built on a migration library because it must lock with nothing
+// that outlives a transaction (for PgBouncer), issue no DDL when the schema is
+// current, adopt Spring Batch's tables, and print the same work as a script.
+package migrate
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/schema"
+)
+
+// Part is a set of tables with its own version.
+type Part string
+
+// The parts. Repository needs Spring before it.
+const (
+	Spring     Part = "spring"
+	Repository Part = "repository"
+	Ledger     Part = "ledger"
+)
+
+const (
+	versionTable = `CREATE TABLE IF NOT EXISTS meta.tranche_schema (
+    part    text NOT NULL,
+    version integer NOT NULL,
+    PRIMARY KEY (part, version)
+);`
+	migrationLock = 0x7472616e636865 // "tranche"
+	timeout       = time.Minute
+)
+
+// migrations returns the part's SQL; version n is at index n-1.
+func migrations(dialect database.Dialect, part Part) []string {
+	var all []string
+	for {
+		text, err := fs.ReadFile(schema.Files(), fmt.Sprintf("%s/%s_%03d.sql", dialect, part, len(all)+1))
+		if err != nil {
+			return all
+		}
+		all = append(all, string(text))
+	}
+}
+
+func recordVersion(part Part, version int) string {
+	return fmt.Sprintf("INSERT INTO meta.tranche_schema (part, version) VALUES ('%s', %d);", part, version)
+}
+
+// State is how far a database has got with each part.
+type State map[Part]int
+
+// Inspect reads the versions, and refuses any that is newer than this program.
+func Inspect(ctx context.Context, db *database.DB, parts ...Part) (state State, err error) {
+	err = db.Read(ctx, func(ctx context.Context, tx database.Tx) error {
+		state, err = inspect(ctx, tx, parts)
+		return err
+	})
+	return state, err
+}
+
+func inspect(ctx context.Context, tx database.Tx, parts []Part) (State, error) {
+	state := State{}
+	versioned, err := Exists(ctx, tx, "tranche_schema")
+	if err != nil {
+		return nil, err
+	}
+	for _, part := range parts {
+		if versioned {
+			state[part], err = database.Get[int](ctx, tx, `SELECT coalesce(max(version), 0) FROM meta.tranche_schema WHERE part = $1`, string(part))
+			if err != nil {
+				return nil, err
+			}
+		}
+		if known := len(migrations(tx.DB.Dialect, part)); state[part] > known {
+			return nil, verdict.Refuse(fmt.Errorf("%s has version %d of the %s tables, and this program knows only up to %d; upgrade it",
+				tx.DB.Location, state[part], part, known))
+		}
+		if part == Spring && state[part] == 0 {
+			if adopted, err := Exists(ctx, tx, "batch_job_instance"); err != nil {
+				return nil, err
+			} else if adopted {
+				state[part] = 1
+			}
+		}
+	}
+	return state, nil
+}
+
+// Exists reports whether a table or sequence of Tranche's is there.
+func Exists(ctx context.Context, tx database.Tx, name string) (bool, error) {
+	// Not to_regclass: its cache can miss what was created while this
+	// transaction waited for the migration lock.
+	return database.Get[bool](ctx, tx, tx.DB.Dialect.Pick(
+		`SELECT EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+			WHERE c.relname = $1 AND CASE $2 WHEN '' THEN n.nspname = ANY (current_schemas(false)) ELSE n.nspname = $2 END)`,
+		`SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = $1 COLLATE NOCASE AND $2 = '')`), name, tx.DB.MetaSchema)
+}
+
+// Pending returns the SQL that takes the parts from this state to the newest,
+// or "" if there is none. Table names in it still start with "meta.".
+func (s State) Pending(dialect database.Dialect, parts ...Part) string {
+	var script strings.Builder
+	for _, part := range parts {
+		for i, text := range migrations(dialect, part)[s[part]:] {
+			fmt.Fprintf(&script, "\n%s\n%s\n", text, recordVersion(part, s[part]+i+1))
+		}
+	}
+	if script.Len() == 0 {
+		return ""
+	}
+	return versionTable + "\n" + script.String()
+}
+
+// Up applies what is pending, in one transaction. Any number of processes may
+// call it at once. With noCreate it only checks.
+func Up(ctx context.Context, db *database.DB, noCreate bool, parts ...Part) error {
+	state, err := Inspect(ctx, db, parts...)
+	if err != nil || state.Pending(db.Dialect, parts...) == "" {
+		return err
+	}
+	if noCreate {
+		return verdict.Refuse(fmt.Errorf("Tranche's tables in %s are missing or out of date, and --no-create is set; "+ //nolint:staticcheck // a name
+			"have their owner run 'tranche migrate' or the output of 'tranche schema'", db.Location))
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err = db.Write(ctx, func(ctx context.Context, tx database.Tx) error { return apply(ctx, tx, parts) })
+	if err != nil {
+		return fmt.Errorf("cannot create Tranche's tables in %s: %w; use --meta-schema, or have a DBA run the output of 'tranche schema'", db.Location, err)
+	}
+	return nil
+}
+
+func apply(ctx context.Context, tx database.Tx, parts []Part) error {
+	if tx.DB.Dialect == database.Postgres {
+		if err := tx.Run(ctx, `SELECT pg_advisory_xact_lock($1)`, migrationLock); err != nil {
+			return err
+		}
+		if err := createSchema(ctx, tx); err != nil {
+			return err
+		}
+	}
+	state, err := inspect(ctx, tx, parts)
+	if err != nil {
+		return err
+	}
+	if script := state.Pending(tx.DB.Dialect, parts...); script != "" {
+		return tx.Run(ctx, script)
+	}
+	return nil
+}
+
+// createSchema looks first, because even IF NOT EXISTS needs a right on the
+// database that the owner of an existing schema may lack.
+func createSchema(ctx context.Context, tx database.Tx) error {
+	name := tx.DB.MetaSchema
+	exists, err := database.Get[bool](ctx, tx, `SELECT $1 = '' OR EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)`, name)
+	if err != nil || exists {
+		return err
+	}
+	_, err = tx.ExecContext(ctx, "CREATE SCHEMA "+database.Quote(name))
+	return err
+}

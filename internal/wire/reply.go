@@ -1,0 +1,69 @@
+package wire
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/tranche/tranche/internal/span"
+	"github.com/tranche/tranche/internal/tally"
+)
+
+// Reply is what a worker tells a manager, in JSON. It only hastens what the
+// manager would learn from the ledger, so it may be lost.
+type Reply struct {
+	Version int    `json:"version"`
+	Step    string `json:"step"`
+	Epoch   int64  `json:"epoch"`
+	Worker  string `json:"worker"`
+
+	Committed []Commit `json:"committed,omitempty"`
+	// LookInLedger says that the ledger has news, such as a failure.
+	LookInLedger bool `json:"look_in_ledger,omitempty"`
+	// HandedBack is why the worker could not take a chunk.
+	HandedBack string `json:"handed_back,omitempty"`
+}
+
+// Commit reports one committed chunk.
+type Commit struct {
+	Seq          int64       `db:"seq" json:"seq"`
+	Digest       span.Digest `db:"digest" json:"digest,string"`
+	tally.Counts `json:"counts"`
+}
+
+// Encode returns the reply as a message.
+func (r Reply) Encode() []byte {
+	r.Version = Version
+	message, _ := json.Marshal(r) // it holds nothing that can fail
+	return message
+}
+
+// DecodeReply reads a reply.
+func DecodeReply(message []byte) (Reply, error) {
+	var r Reply
+	if json.Unmarshal(message, &r) != nil || r.Version == 0 {
+		return Reply{}, ErrGarbage
+	}
+	if r.Version != Version {
+		return Reply{}, ErrVersion
+	}
+	return r, nil
+}
+
+// Presence is a worker's answer to a roll call, in JSON.
+type Presence struct {
+	Worker  string    `json:"worker"`
+	Started time.Time `json:"started"`
+	// Jobs maps each job that it serves to its version.
+	Jobs        map[string]string `json:"jobs"`
+	Concurrency int               `json:"concurrency"`
+	Holding     []Held            `json:"holding"`
+}
+
+// Held is a chunk in a worker's hands.
+type Held struct {
+	Job       string  `json:"job"`
+	Step      string  `json:"step_id"`
+	Execution int64   `json:"execution"`
+	Seq       int64   `json:"chunk"`
+	Seconds   float64 `json:"seconds"`
+}
