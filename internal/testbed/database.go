@@ -1,6 +1,6 @@
 // Package testbed gives tests real databases and brokers, on loopback, that are
 // cleared away when the test ends. It never skips: a server that cannot be had
-// fails the test. To crash a server, start a private one with package server.
+// fails the test. The Private functions start servers that a test may crash.
 package testbed
 
 import (
@@ -51,6 +51,16 @@ func Postgres(t testing.TB) string {
 	require.NoError(t, err)
 	address.Path = "/" + name
 	return address.String()
+}
+
+// PrivatePostgres starts a server that the test may crash or reconfigure. It
+// has PostgreSQL's default durability, unless settings change that.
+func PrivatePostgres(t testing.TB, settings ...string) *server.Postgres {
+	t.Helper()
+	postgres, err := server.StartPostgres(t.Context(), settings...)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, postgres.Close()) })
+	return postgres
 }
 
 // administer runs a statement that no transaction may hold.

@@ -15,10 +15,7 @@ import (
 func NATS(t testing.TB) string {
 	t.Helper()
 	if os.Getenv(server.EnvNATSServer) != "" {
-		child, err := server.StartNATS(t.Context())
-		require.NoError(t, err)
-		t.Cleanup(func() { require.NoError(t, child.Close()) })
-		return child.URL()
+		return PrivateNATS(t).URL()
 	}
 	embedded, err := natsserver.NewServer(&natsserver.Options{
 		Host: "127.0.0.1", Port: natsserver.RANDOM_PORT,
@@ -32,4 +29,13 @@ func NATS(t testing.TB) string {
 	})
 	require.True(t, embedded.ReadyForConnections(patience), "the NATS server did not start")
 	return embedded.ClientURL()
+}
+
+// PrivateNATS starts a server in a child process, which the test may kill.
+func PrivateNATS(t testing.TB, args ...string) *server.NATS {
+	t.Helper()
+	child, err := server.StartNATS(t.Context(), args...)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, child.Close()) })
+	return child
 }

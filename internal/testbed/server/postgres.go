@@ -76,6 +76,11 @@ func (p *Postgres) create(ctx context.Context) (err error) {
 	if output, err := initdb.CombinedOutput(); err != nil {
 		return fmt.Errorf("initdb in %s (both must be open to the server's user): %w\n%s", p.box.dir, err, output)
 	}
+	single := p.box.command(ctx, p.owner, p.Program("postgres"), "--single", "-F", "-D", "data", "-c", "exit_on_error=on", "postgres")
+	single.Stdin = strings.NewReader("CREATE ROLE " + PasswordGroup + "\n")
+	if output, err := single.CombinedOutput(); err != nil {
+		return fmt.Errorf("cannot create the role %s: %w\n%s", PasswordGroup, err, output)
+	}
 	if err := os.WriteFile(p.box.path("data/pg_hba.conf"), []byte(accessRules), 0o600); err != nil {
 		return err
 	}
@@ -97,6 +102,25 @@ func (p *Postgres) ready() bool {
 	text, _ := os.ReadFile(p.box.path("data/postmaster.pid")) // not there at first
 	lines := strings.Split(string(text), "\n")
 	return len(lines) >= 8 && lines[0] == strconv.Itoa(p.PID()) && strings.TrimSpace(lines[7]) == "ready"
+}
+
+// ServeTLS restarts the server with a certificate and its key, both in PEM.
+// Clients may still connect without TLS.
+func (p *Postgres) ServeTLS(ctx context.Context, certificate, key []byte) error {
+	for name, content := range map[string][]byte{"data/server.crt": certificate, "data/server.key": key} {
+		err := os.WriteFile(p.box.path(name), content, 0o600)
+		if err == nil && p.owner != nil {
+			err = os.Chown(p.box.path(name), int(p.owner.Uid), int(p.owner.Gid))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := p.Stop(); err != nil {
+		return err
+	}
+	p.settings = append(slices.Clone(p.settings), "ssl=on")
+	return p.Start(ctx)
 }
 
 // Crash is pg_ctl stop -m immediate: the next Start recovers from the log.

@@ -163,7 +163,7 @@ func poll(ctx context.Context, done func() bool) error {
 // outgoing connections, which could otherwise take it while its server is down.
 func FreePort(ctx context.Context) (port int, err error) {
 	for range 100 {
-		port = 12000 + rand.IntN(20000) //nolint:gosec // no secret
+		port = 12000 + rand.IntN(20000)
 		var listener net.Listener
 		if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address(port)); err == nil {
 			return port, listener.Close()
