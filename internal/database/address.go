@@ -46,16 +46,15 @@ func ParseAddress(source string) (Address, error) {
 }
 
 func postgresAddress(source string) (Address, error) {
-	// A "/", "?" or "#" in a password ends the host early, and the rest of the
-	// password would be printed as if it were the database's name.
-	parsed, err := url.Parse(source)
-	if err != nil || strings.Contains(parsed.Path+parsed.Fragment, "@") || parsed.User == nil && strings.Contains(parsed.RawQuery, "@") && parsed.Path == "" {
+	if parsed, err := url.Parse(source); err != nil || hostEndsEarly(parsed) {
 		return Address{}, verdict.Usage(errors.New("the PostgreSQL URL is malformed: percent-encode special characters in its password, or use PGPASSWORD"))
 	}
 	config, err := pq.NewConfig(source)
 	if err != nil {
 		return Address{}, verdict.Usage(fmt.Errorf("the PostgreSQL URL is not valid: %w", err))
 	}
+	// The driver keeps the brackets of an IPv6 address that has no port.
+	config.Host = strings.TrimSuffix(strings.TrimPrefix(config.Host, "["), "]")
 	if config.SSLMode == "" && config.SSLNegotiation != pq.SSLNegotiationDirect {
 		// As in psql. The driver's own default is "require".
 		config.SSLMode = pq.SSLModePrefer
@@ -72,4 +71,16 @@ func postgresAddress(source string) (Address, error) {
 	}
 	location := "postgres://" + net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))) + "/" + name
 	return Address{Dialect: Postgres, Location: location, config: config}, nil
+}
+
+// hostEndsEarly finds the "@" that a "/", "?" or "#" in a password leaves behind
+// the host. Parts of that password would be printed as the host or the database.
+func hostEndsEarly(u *url.URL) bool {
+	for pair := range strings.SplitSeq(u.RawQuery, "&") {
+		name, value, _ := strings.Cut(pair, "=")
+		if strings.Contains(name, "@") || u.Path == "" && strings.Contains(value, "@") {
+			return true
+		}
+	}
+	return strings.Contains(u.EscapedPath()+u.Fragment, "@")
 }

@@ -9,6 +9,8 @@ import (
 	"unsafe"
 
 	"github.com/jmoiron/sqlx"
+
+	"github.com/tranche/tranche/internal/verdict"
 )
 
 type copyStatement interface {
@@ -21,38 +23,46 @@ type copyStatement interface {
 //
 // Each block is one or more rows in COPY's text format, joined by newlines,
 // with none after the last. A block may be reused once the next is asked for.
+// A panic in blocks is returned as a [verdict.Panic].
 func Copy(ctx context.Context, conn *sqlx.Conn, statement string, blocks iter.Seq[[]byte]) (rows int64, err error) {
 	// The transaction's context already guards the socket. A second watch would
 	// cost a goroutine for each block.
 	unwatched := context.WithoutCancel(ctx)
 	err = conn.Raw(func(inner any) error {
-		postgres, ok := inner.(driver.ConnPrepareContext)
-		if !ok {
-			return errors.New("COPY needs a PostgreSQL connection")
-		}
-		prepared, err := postgres.PrepareContext(unwatched, statement)
-		if err != nil {
-			return keepConn(err)
-		}
-		defer prepared.Close() //nolint:errcheck // Exec reports the same error
-		stream, ok := prepared.(copyStatement)
-		if !ok {
-			return fmt.Errorf("%q is not a COPY statement", statement)
-		}
-		for block := range blocks {
-			//nolint:gosec // the driver copies the text before it returns
-			if _, err := stream.CopyData(unwatched, unsafe.String(unsafe.SliceData(block), len(block))); err != nil {
-				return keepConn(err)
-			}
-		}
-		result, err := stream.Exec(nil) //nolint:staticcheck // lib/pq's only way to end a COPY
-		if err != nil {
-			return keepConn(err)
-		}
-		rows, err = result.RowsAffected()
-		return err
+		// Raw takes a panic for a bad connection; see keepConn.
+		return keepConn(verdict.Contain(func() error {
+			rows, err = copyBlocks(unwatched, inner, statement, blocks)
+			return err
+		}))
 	})
 	return rows, err
+}
+
+func copyBlocks(ctx context.Context, conn any, statement string, blocks iter.Seq[[]byte]) (int64, error) {
+	postgres, ok := conn.(*severableConn)
+	if !ok {
+		return 0, errors.New("COPY needs a PostgreSQL connection")
+	}
+	prepared, err := postgres.PrepareContext(ctx, statement)
+	if err != nil {
+		return 0, err
+	}
+	defer prepared.Close()
+	stream, ok := prepared.(copyStatement)
+	if !ok {
+		return 0, fmt.Errorf("%q is not a COPY statement", statement)
+	}
+	for block := range blocks {
+		//nolint:gosec // the driver copies the text before it returns
+		if _, err := stream.CopyData(ctx, unsafe.String(unsafe.SliceData(block), len(block))); err != nil {
+			return 0, err
+		}
+	}
+	result, err := stream.Exec(nil) // lib/pq's only way to end a COPY
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
 }
 
 // keepConn hides ErrBadConn from Raw, which would answer it by closing the

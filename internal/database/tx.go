@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jmoiron/sqlx"
+	"github.com/lib/pq"
 )
 
 const (
@@ -55,9 +56,14 @@ func (db *DB) transact(ctx context.Context, readOnly bool, fn func(context.Conte
 	if err != nil {
 		return unavailable(ctx, err)
 	}
-	defer conn.Close() //nolint:errcheck // only returns it to the pool
+	defer conn.Close()
 	sever := severerOf(conn)
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(severGrace, sever) })()
+	disarm := context.AfterFunc(ctx, func() { time.AfterFunc(severGrace, sever) })
+	defer func() {
+		if !disarm() {
+			sever() // now, and not under the next transaction that takes it from the pool
+		}
+	}()
 
 	tx, err := db.begin(ctx, conn, readOnly, sever)
 	if err != nil {
@@ -65,23 +71,52 @@ func (db *DB) transact(ctx context.Context, readOnly bool, fn func(context.Conte
 		return unavailable(ctx, err)
 	}
 	defer tx.Rollback() //nolint:errcheck // for a panic in fn; the other paths have ended it
-	if err = fn(ctx, Tx{tx, conn, db}); err == nil {
-		err = tx.Commit()
-		if err == nil || refusedByServer(err) {
-			return err
-		}
+	if err := fn(ctx, Tx{tx, conn, db}); err != nil {
+		return db.rollback(ctx, tx, err, sever)
+	}
+	return commit(ctx, tx, sever)
+}
+
+var (
+	errEndedInside  = errors.New("the transaction was ended by the code that it was lent to: remove the call of Commit or Rollback")
+	errErrorIgnored = errors.New("a statement failed and its error was ignored, so the transaction was rolled back: return that error")
+)
+
+// endedInside tells the caller's own Commit or Rollback from the context's.
+func endedInside(ctx context.Context, err error) bool {
+	return errors.Is(err, sql.ErrTxDone) && ctx.Err() == nil
+}
+
+func commit(ctx context.Context, tx *sqlx.Tx, sever func()) error {
+	switch err := tx.Commit(); {
+	case err == nil, refusedByServer(err):
+		return err
+	case errors.Is(err, pq.ErrInFailedTransaction):
+		return errErrorIgnored
+	case endedInside(ctx, err):
+		return errEndedInside
+	default:
 		sever()
 		return unavailable(ctx, fmt.Errorf("the outcome of COMMIT is unknown: %w", err))
 	}
+}
+
+func (db *DB) rollback(ctx context.Context, tx *sqlx.Tx, cause error, sever func()) error {
+	err := tx.Rollback()
+	if err == nil {
+		return cause
+	}
+	if endedInside(ctx, err) {
+		// Part of the work may be committed, so no verdict in cause may stand.
+		return fmt.Errorf("%w (it then failed with: %s)", errEndedInside, cause.Error())
+	}
 	// A failed rollback shows that the connection was the trouble, whatever fn
 	// made of it. Such a connection can go on failing, so it is not reused.
-	if tx.Rollback() != nil {
-		sever()
-		if db.Dialect == Postgres || ctx.Err() != nil {
-			return unavailable(ctx, err)
-		}
+	sever()
+	if db.Dialect == Postgres || ctx.Err() != nil {
+		return unavailable(ctx, cause)
 	}
-	return err
+	return cause
 }
 
 func (db *DB) begin(ctx context.Context, conn *sqlx.Conn, readOnly bool, sever func()) (tx *sqlx.Tx, err error) {
