@@ -7,10 +7,10 @@ import (
 )
 
 var (
-	// ErrFilter, from a processor, drops the record and counts it as filtered.
+	// ErrFilter from a processor drops the record and counts it as filtered.
 	ErrFilter = verdict.ErrFilter
 
-	// ErrStartOver, from a [Checker], says that all that was written is gone.
+	// ErrStartOver from a [Checker] says that all that was written is gone.
 	// The step forgets its progress, and is checked and prepared as if new.
 	ErrStartOver = verdict.ErrStartOver
 )
