@@ -78,7 +78,8 @@ type Control struct {
 	// the step over while it is open.
 	Tx *sqlx.Tx
 
-	// StepID identifies this step of this job instance: 32 hex digits.
+	// StepID identifies this step of this job instance: 32 hex digits, with
+	// a suffix such as _2 for each of several writers that share the step.
 	StepID string
 	// Execution is the id of the job execution that is running.
 	Execution int64

@@ -62,7 +62,7 @@ func (v *Values) Stored() Stored {
 
 // Set stores value under name in the context's Values.
 func Set[T any](ctx context.Context, name string, value T) error {
-	v := From(ctx).Values
+	v, name := From(ctx).Values, storedName(ctx, name)
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		return fmt.Errorf("value %q: %w", name, err)
@@ -91,7 +91,7 @@ func Set[T any](ctx context.Context, name string, value T) error {
 
 // Get decodes the entry called name in the context's Values.
 func Get[T any](ctx context.Context, name string) (value T, found bool) {
-	v := From(ctx).Values
+	v, name := From(ctx).Values, storedName(ctx, name)
 	if v == nil {
 		return value, false
 	}

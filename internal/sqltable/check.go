@@ -52,7 +52,7 @@ func (w Writer) checkNew(ctx context.Context, step *chunk.Control, table *Table)
 	if err := w.checkSchema(ctx, step); err != nil {
 		return nil, err
 	}
-	return w.planMissing(ctx, step, columns)
+	return w.planMissing(step, columns)
 }
 
 func (w Writer) checkSchema(ctx context.Context, step *chunk.Control) error {

@@ -57,7 +57,7 @@ type plan struct {
 	warned uint32
 }
 
-func (w Writer) newPlan(_ context.Context, step *chunk.Control, columns []row.Column) *plan {
+func (w Writer) newPlan(step *chunk.Control, columns []row.Column) *plan {
 	id := step.StepID
 	return &plan{
 		Dialect: database.DialectOf(step.Tx), Name: w.Name, Mode: w.Mode, Atomic: w.Atomic, Given: columns,
@@ -67,8 +67,8 @@ func (w Writer) newPlan(_ context.Context, step *chunk.Control, columns []row.Co
 	}
 }
 
-func (w Writer) planMissing(ctx context.Context, step *chunk.Control, columns []row.Column) (p *plan, err error) {
-	p = w.newPlan(ctx, step, columns)
+func (w Writer) planMissing(step *chunk.Control, columns []row.Column) (p *plan, err error) {
+	p = w.newPlan(step, columns)
 	if p.Create, err = CreateStatement(p.Dialect, w.Name, columns, w.Key); err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (w Writer) planMissing(ctx context.Context, step *chunk.Control, columns []
 }
 
 func (w Writer) planFor(ctx context.Context, step *chunk.Control, table *Table, columns []row.Column) (*plan, error) {
-	p := w.newPlan(ctx, step, columns)
+	p := w.newPlan(step, columns)
 	p.Table, p.Triggered = table.SQL(), table.triggered
 	if err := p.planColumns(table); err != nil {
 		return nil, err

@@ -136,8 +136,8 @@ func serverText(server *pq.Error) string {
 	return text
 }
 
-// withDetail adds the server's detail, which names the key or row at fault.
-func withDetail(err error) error {
+// WithDetail adds the server's detail, which names the key or row at fault.
+func WithDetail(err error) error {
 	if server, ok := errors.AsType[*pq.Error](err); ok && server.Detail != "" {
 		return reworded{serverText(server), err}
 	}

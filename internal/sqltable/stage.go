@@ -95,7 +95,7 @@ func (p *plan) restage(ctx context.Context, step *chunk.Control) error {
 		[]string{"INSERT INTO " + p.Stage + " (" + columns + ") SELECT " + columns + " FROM tranche_restage", "DROP TABLE tranche_restage"},
 	)...)
 	if err != nil {
-		return fmt.Errorf("the rows staged in %s do not fit table %s as it is now: %w", p.Stage, p.Name, withDetail(err))
+		return fmt.Errorf("the rows staged in %s do not fit table %s as it is now: %w", p.Stage, p.Name, WithDetail(err))
 	}
 	p.StageBuilt = p.StageDDL
 	return nil

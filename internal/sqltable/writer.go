@@ -207,7 +207,7 @@ func (w Writer) recreate(ctx context.Context, step *chunk.Control, old *plan) er
 	if err := run(ctx, step.Tx, "DROP TABLE "+old.Table); err != nil {
 		return fmt.Errorf("cannot replace table %s, which an earlier run created with other columns: %w", w.Name, err)
 	}
-	p, err := w.planMissing(ctx, step, old.Given)
+	p, err := w.planMissing(step, old.Given)
 	if err != nil {
 		return err
 	}
@@ -227,7 +227,7 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 	if p.Atomic {
 		if err := p.publish(ctx, step.Tx); err != nil {
 			return fmt.Errorf("cannot publish to table %s, which is unchanged: %w; mend the table, or the rows staged in %s, and run the job again",
-				w.Name, withDetail(err), p.Stage)
+				w.Name, WithDetail(err), p.Stage)
 		}
 	}
 	if step.NoCreate && !p.needsHelper() {

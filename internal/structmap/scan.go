@@ -1,0 +1,116 @@
+package structmap
+
+import (
+	"database/sql"
+	"encoding"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/lib/pq"
+
+	"github.com/tranche/tranche/internal/sqltable"
+)
+
+// Whole is the field that is all of a T, for a T that is one value.
+func Whole[T any]() Field { return Field{typ: reflect.TypeFor[T]()} }
+
+// Destination returns what Rows.Scan needs to fill the field of item from a
+// column, whose type is as the driver names it.
+func Destination[T any](field Field, item *T, columnType string) (any, error) {
+	v := reflect.ValueOf(item).Elem()
+	for _, i := range field.index {
+		if v.Kind() == reflect.Pointer && v.IsNil() && !v.CanSet() {
+			return nil, fmt.Errorf("field %s cannot be set through a pointer to an unexported struct", field.Path)
+		}
+		v = allocate(v).Field(i)
+	}
+	t := indirect(field.typ)
+	form := formOf(t)
+	switch {
+	case form == formNullable && formOf(t.Field(0).Type) == formTime:
+		return scanner{v, scanNullTime}, nil
+	case implements[sql.Scanner](t):
+		return v.Addr().Interface(), nil
+	case form == formTime:
+		return scanner{v, scanTime}, nil
+	case form == formRawJSON:
+		return scanner{v, scanRaw}, nil
+	case form == formText && implements[encoding.TextUnmarshaler](t):
+		return scanner{v, scanText}, nil
+	case form == formJSON && strings.HasPrefix(columnType, "_"): // a PostgreSQL array
+		return scanner{v, scanArray}, nil
+	case form == formJSON:
+		return scanner{v, scanJSON}, nil
+	default:
+		return v.Addr().Interface(), nil
+	}
+}
+
+// allocate follows pointers, making what they lack.
+func allocate(v reflect.Value) reflect.Value {
+	for v.Kind() == reflect.Pointer {
+		if v.IsNil() {
+			v.Set(reflect.New(v.Type().Elem()))
+		}
+		v = v.Elem()
+	}
+	return v
+}
+
+// A scanner fills a zero field in a way that database/sql does not know.
+type scanner struct {
+	field reflect.Value
+	fill  func(v reflect.Value, source any) error
+}
+
+func (s scanner) Scan(source any) error {
+	if source != nil {
+		return s.fill(allocate(s.field), source)
+	}
+	if t := s.field.Type(); t.Kind() == reflect.Struct && formOf(t) != formNullable {
+		return fmt.Errorf("NULL does not fit a %s; make the field a pointer", t)
+	}
+	return nil
+}
+
+func textOf(source any) []byte {
+	if text, ok := source.([]byte); ok {
+		return append([]byte{}, text...) // the driver reuses its own
+	}
+	return fmt.Append(nil, source)
+}
+
+func scanTime(v reflect.Value, source any) error {
+	at, ok := source.(time.Time)
+	if !ok {
+		if at, ok = sqltable.ParseTime(string(textOf(source))); !ok {
+			return fmt.Errorf("%q is not a time", textOf(source))
+		}
+	}
+	v.Set(reflect.ValueOf(at))
+	return nil
+}
+
+func scanNullTime(v reflect.Value, source any) error {
+	v.Field(1).SetBool(true)
+	return scanTime(v.Field(0), source)
+}
+
+func scanRaw(v reflect.Value, source any) error {
+	v.SetBytes(textOf(source))
+	return nil
+}
+
+func scanText(v reflect.Value, source any) error {
+	unmarshaler, _ := reflect.TypeAssert[encoding.TextUnmarshaler](v.Addr())
+	return unmarshaler.UnmarshalText(textOf(source))
+}
+
+func scanArray(v reflect.Value, source any) error { return pq.Array(v.Addr().Interface()).Scan(source) }
+
+func scanJSON(v reflect.Value, source any) error {
+	return json.Unmarshal(textOf(source), v.Addr().Interface())
+}

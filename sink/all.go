@@ -1,0 +1,94 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+// All gives each item to several writers, in order and in one transaction: an
+// item that one rejects is written by none. None may be [chunk.External].
+type All[T any] []chunk.Writer[T]
+
+// Write implements [chunk.Writer].
+func (a All[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
+	for i, writer := range a {
+		if err := writer.Write(scope.WithMember(ctx, memberSuffix(i)), batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func memberSuffix(i int) string { return "_" + strconv.Itoa(i+1) }
+
+// forward calls an optional method of each writer that has it.
+func forward[I, T any](ctx context.Context, a All[T], step *chunk.Control, method func(I, context.Context, *chunk.Control) error) error {
+	for i, writer := range a {
+		if optional, ok := writer.(I); ok {
+			own := *step
+			own.StepID += memberSuffix(i)
+			if err := method(optional, scope.WithMember(ctx, memberSuffix(i)), &own); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Check implements [chunk.Checker].
+func (a All[T]) Check(ctx context.Context, step *chunk.Control) error {
+	if len(a) == 0 {
+		return verdict.Usage(errors.New("sink.All has no writers"))
+	}
+	for i, writer := range a {
+		switch writer.(type) {
+		case nil:
+			return verdict.Usage(fmt.Errorf("sink.All: writer %d is nil", i+1))
+		case chunk.External:
+			return verdict.Usage(fmt.Errorf("sink.All: writer %d, a %T, works outside the transaction; give it a step of its own", i+1, writer))
+		}
+	}
+	lost := 0
+	err := forward(ctx, a, step, func(checker chunk.Checker, ctx context.Context, step *chunk.Control) error {
+		err := checker.Check(ctx, step)
+		if errors.Is(err, chunk.ErrStartOver) {
+			lost++
+			return nil
+		}
+		return err
+	})
+	switch {
+	case err != nil, lost == 0:
+		return err
+	case lost == len(a), step.Committed == 0:
+		return chunk.ErrStartOver
+	}
+	return verdict.Refuse(fmt.Errorf(
+		"one of the step's writers has lost its output, and starting over would repeat %d records in the others; start afresh with \"abandon\"", step.Committed))
+}
+
+// Prepare implements [chunk.Preparer].
+func (a All[T]) Prepare(ctx context.Context, step *chunk.Control) error {
+	return forward(ctx, a, step, chunk.Preparer.Prepare)
+}
+
+// Resume implements [chunk.Resumer].
+func (a All[T]) Resume(ctx context.Context, step *chunk.Control) error {
+	return forward(ctx, a, step, chunk.Resumer.Resume)
+}
+
+// Checkpoint implements [chunk.Checkpointer].
+func (a All[T]) Checkpoint(ctx context.Context, step *chunk.Control) error {
+	return forward(ctx, a, step, chunk.Checkpointer.Checkpoint)
+}
+
+// Finish implements [chunk.Finisher].
+func (a All[T]) Finish(ctx context.Context, step *chunk.Control) error {
+	return forward(ctx, a, step, chunk.Finisher.Finish)
+}

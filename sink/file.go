@@ -1,0 +1,92 @@
+package sink
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/filesink"
+	"github.com/tranche/tranche/internal/row"
+	"github.com/tranche/tranche/internal/structmap"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+// File writes items to a file on the manager's machine, in the input's order.
+// It appears, or replaces the old one, only when it is complete, and has the
+// same bytes however often the job was interrupted. Workers need no access to it.
+//
+// CSV and TSV have a column for each field, named by its csv or db tag. JSON
+// Lines are written by encoding/json.
+type File[T any] struct {
+	// Path is compressed if it ends in .gz or .zst. Required.
+	Path string
+	// Format is "csv", "tsv" or "jsonl". By default the Path's extension tells.
+	Format string
+	// NoHeader leaves out the line of column names.
+	NoHeader bool
+	// EscapeFormulas puts an apostrophe before text that a spreadsheet would
+	// take for a formula.
+	EscapeFormulas bool
+}
+
+func (f File[T]) writer() filesink.Writer {
+	return filesink.Writer{Path: f.Path, Format: f.Format, NoHeader: f.NoHeader, EscapeFormulas: f.EscapeFormulas, Columns: fileColumns[T]}
+}
+
+func fileColumns[T any](_ *chunk.Control, format filesink.Format) ([]row.Column, error) {
+	if format == filesink.JSONLines {
+		return nil, nil
+	}
+	fields, err := structmap.Of[T]("csv")
+	if err != nil {
+		return nil, verdict.Usage(fmt.Errorf("sink.File: %w", err))
+	}
+	return fields.Columns(), nil
+}
+
+// Write implements [chunk.Writer].
+func (f File[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
+	layout, err := filesink.Planned(ctx)
+	if err != nil {
+		return err
+	}
+	if layout.Format == filesink.JSONLines {
+		return filesink.Stage(ctx, batch, appendJSONLine[T])
+	}
+	return writeLines(ctx, batch, "csv", layout.Names(), layout.Columns, f.writer())
+}
+
+func appendJSONLine[T any](to []byte, item *T) ([]byte, error) {
+	buffer := bytes.NewBuffer(to)
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(item)
+	return buffer.Bytes(), err
+}
+
+// Check implements [chunk.Checker].
+func (f File[T]) Check(ctx context.Context, step *chunk.Control) error {
+	return f.writer().Check(ctx, step)
+}
+
+// Prepare implements [chunk.Preparer].
+func (f File[T]) Prepare(ctx context.Context, step *chunk.Control) error {
+	return f.writer().Prepare(ctx, step)
+}
+
+// Resume implements [chunk.Resumer].
+func (f File[T]) Resume(ctx context.Context, step *chunk.Control) error {
+	return f.writer().Resume(ctx, step)
+}
+
+// Checkpoint implements [chunk.Checkpointer].
+func (f File[T]) Checkpoint(ctx context.Context, step *chunk.Control) error {
+	return f.writer().Checkpoint(ctx, step)
+}
+
+// Finish implements [chunk.Finisher].
+func (f File[T]) Finish(ctx context.Context, step *chunk.Control) error {
+	return f.writer().Finish(ctx, step)
+}

@@ -1,0 +1,90 @@
+package sink
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+// judge turns an answer into a verdict. Its body is given without secrets.
+func judge(response *http.Response, body string, suspect int) error {
+	code := response.StatusCode
+	if code/100 == 2 {
+		return nil
+	}
+	err := fmt.Errorf("%s answered %d %s", response.Request.URL.Host, code, http.StatusText(code))
+	switch code {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusProxyAuthRequired:
+		return fmt.Errorf("%w; check the credentials", err)
+	case http.StatusNotFound, http.StatusMethodNotAllowed:
+		return fmt.Errorf("%w; check the URL", err)
+	}
+	if code/100 == 3 {
+		return fmt.Errorf("%w, which is not safe to follow; use the URL that it leads to", err)
+	}
+	if body = strings.TrimSpace(body); body != "" {
+		err = fmt.Errorf("%w: %q", err, database.Text(body, 300))
+	}
+	wait, asksToWait := retryAfter(response.Header)
+	switch code {
+	case http.StatusBadRequest, http.StatusUnprocessableEntity:
+		return verdict.Reject(err, suspect)
+	case http.StatusConflict, http.StatusRequestEntityTooLarge:
+		if !asksToWait { // as a server does while it has the same key in hand
+			return verdict.Reject(err, suspect)
+		}
+	case http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests:
+	default:
+		if code/100 != 5 {
+			return err
+		}
+	}
+	return chunk.RetryAfter(wait, err)
+}
+
+func retryAfter(header http.Header) (wait time.Duration, given bool) {
+	const longest = time.Hour
+	text := header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil {
+		return min(time.Duration(seconds)*time.Second, longest), true
+	}
+	at, err := http.ParseTime(text)
+	if err != nil {
+		return 0, false
+	}
+	now, err := http.ParseTime(header.Get("Date")) // the server's clock may differ
+	if err != nil {
+		now = time.Now()
+	}
+	return min(max(at.Sub(now), 0), longest), true
+}
+
+// conceal removes from an answer whatever of the request might be a secret, as
+// servers are apt to quote it.
+func conceal(answer string, target *url.URL, header http.Header) string {
+	password, _ := target.User.Password()
+	secrets := append(strings.Split(target.Path, "/"), password, target.RawQuery)
+	for _, values := range target.Query() {
+		secrets = append(secrets, values...)
+	}
+	for _, values := range header {
+		secrets = append(secrets, strings.Fields(strings.Join(values, " "))...)
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	const shortest = 8 // or ordinary words would go too
+	for _, secret := range secrets {
+		if len(secret) >= shortest || secret == password && secret != "" {
+			answer = strings.ReplaceAll(answer, secret, "…")
+		}
+	}
+	return answer
+}

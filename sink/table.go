@@ -1,0 +1,141 @@
+package sink
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/row"
+	"github.com/tranche/tranche/internal/sqltable"
+	"github.com/tranche/tranche/internal/structmap"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+// Table writes structs to a table of the target database, by COPY on
+// PostgreSQL. A missing table is created from the struct's fields.
+//
+// Every field needs a column. Columns without a field get their defaults, so
+// leave a serial id out of the struct.
+type Table[T any] struct {
+	// Name is table or schema.table, as in psql. Required.
+	Name string
+	// Mode is [Append] by default.
+	Mode Mode
+	// Key names the columns that [Upsert] matches rows by, which need a unique
+	// index. The default is the primary key. A created table gets it as its own.
+	Key []string
+	// Atomic keeps the rows in a staging table until all are there, and then
+	// writes them in one transaction.
+	Atomic bool
+}
+
+// Mode says what a [Table] does with the rows that are already there.
+type Mode int
+
+const (
+	// Append keeps them.
+	Append = Mode(sqltable.Append)
+	// Truncate removes them, once for the job instance.
+	Truncate = Mode(sqltable.Truncate)
+	// Upsert updates those with an item's key. The last item of a key wins.
+	Upsert = Mode(sqltable.Upsert)
+)
+
+// tableFields names the fields that are written, for the workers.
+const tableFields = chunk.Value[[]string](".fields")
+
+func (t Table[T]) writer() sqltable.Writer {
+	return sqltable.Writer{Name: t.Name, Mode: sqltable.Mode(t.Mode), Key: t.Key, Atomic: t.Atomic, Columns: t.columns}
+}
+
+func (t Table[T]) columns(ctx context.Context, _ *chunk.Control, existing *sqltable.Table) ([]row.Column, error) {
+	all, err := structmap.Of[T]("db")
+	if err != nil {
+		return nil, verdict.Usage(fmt.Errorf("sink.Table: %w", err))
+	}
+	var written structmap.Fields
+	for _, field := range all {
+		if existing != nil {
+			column, ok := existing.Find(field.Name)
+			if !ok {
+				return nil, verdict.Refuse(fmt.Errorf("table %s has no column %q for field %s; tag it with one of %s, or with `db:\"-\"`",
+					t.Name, field.Name, field.Path, strings.Join(existing.Names(), ", ")))
+			}
+			if column.Generated {
+				continue
+			}
+		}
+		written = append(written, field)
+	}
+	return written.Columns(), tableFields.Set(ctx, written.Names())
+}
+
+// Write implements [chunk.Writer].
+func (t Table[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
+	writer := t.writer()
+	columns, err := writer.Planned(ctx)
+	if err != nil {
+		return err
+	}
+	names, _ := tableFields.Get(ctx)
+	return writeLines(ctx, batch, "db", names, columns, writer)
+}
+
+// Check implements [chunk.Checker].
+func (t Table[T]) Check(ctx context.Context, step *chunk.Control) error {
+	return t.writer().Check(ctx, step)
+}
+
+// Prepare implements [chunk.Preparer].
+func (t Table[T]) Prepare(ctx context.Context, step *chunk.Control) error {
+	return t.writer().Prepare(ctx, step)
+}
+
+// Resume implements [chunk.Resumer].
+func (t Table[T]) Resume(ctx context.Context, step *chunk.Control) error {
+	return t.writer().Resume(ctx, step)
+}
+
+// Finish implements [chunk.Finisher].
+func (t Table[T]) Finish(ctx context.Context, step *chunk.Control) error {
+	return t.writer().Finish(ctx, step)
+}
+
+type lineBuffer struct {
+	bytes []byte
+	lines []row.Line
+}
+
+var lineBuffers = sync.Pool{New: func() any { return new(lineBuffer) }}
+
+// writeLines hands the named fields of each item to a writer of lines.
+func writeLines[T any](ctx context.Context, batch *chunk.Batch[T], tag string, names []string, columns []row.Column, to chunk.Writer[row.Line]) error {
+	all, err := structmap.Of[T](tag)
+	if err != nil {
+		return err
+	}
+	fields, known := make(structmap.Fields, len(names)), all.Names()
+	for i, name := range names {
+		at := slices.Index(known, name)
+		if at < 0 {
+			return fmt.Errorf("the manager's %T has a field for %q and this worker's has not; change the job's Version when its types change", *new(T), name)
+		}
+		fields[i] = all[at]
+	}
+	encoder := structmap.NewEncoder[T](fields, columns)
+	buffer, _ := lineBuffers.Get().(*lineBuffer)
+	defer lineBuffers.Put(buffer)
+	buffer.bytes, buffer.lines = buffer.bytes[:0], buffer.lines[:0]
+	for i := range batch.Items {
+		grown, err := encoder.Append(buffer.bytes, &batch.Items[i])
+		if err != nil {
+			return chunk.RejectItem(i, err)
+		}
+		buffer.lines = append(buffer.lines, grown[len(buffer.bytes):])
+		buffer.bytes = grown
+	}
+	return to.Write(ctx, &chunk.Batch[row.Line]{Items: buffer.lines, Tx: batch.Tx, Conn: batch.Conn, Position: batch.Position, Key: batch.Key})
+}
