@@ -80,5 +80,5 @@ func TestPastLoadsFitTheSchema(t *testing.T) {
 	require.NoError(t, migrate.Up(t.Context(), db, false, migrate.Spring, migrate.Repository, migrate.Ledger))
 	testbed.Exec(t, db, strings.ReplaceAll(pastLoads, "{N}", "50"))
 	assert.Equal(t, 50, testbed.Get[int](t, db, "SELECT count(*) FROM tranche_execution JOIN batch_step_execution USING (job_execution_id)"))
-	assert.Equal(t, 51, testbed.Get[int](t, db, "SELECT nextval('batch_job_execution_seq')"))
+	assert.Equal(t, 50, testbed.Get[int](t, db, "SELECT last_value FROM batch_job_execution_seq"))
 }
