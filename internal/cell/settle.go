@@ -1,0 +1,218 @@
+package cell
+
+import (
+	"fmt"
+
+	"github.com/tranche/tranche/internal/row"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+// A Reading is how a column is to be read.
+type Reading struct {
+	Kind row.Kind `json:"kind"`
+	Style
+}
+
+// Settle decides how to read each surveyed column, and returns notes on what a
+// user might not expect. A column that shows nothing follows the others if they
+// agree. Semicolons says that the file is from where decimal commas are usual.
+func Settle(surveys []*Survey, semicolons bool) ([]Reading, []string, error) {
+	s := settlement{semicolons: semicolons}
+	readings := make([]Reading, len(surveys))
+	for i, survey := range surveys {
+		if readings[i].Kind = survey.Kind; survey.Kind == "" {
+			readings[i].Kind = s.infer(survey)
+		}
+		s.pool(survey, readings[i].Kind)
+	}
+	for i, survey := range surveys {
+		var err error
+		if readings[i], err = s.settle(survey, readings[i].Kind); err != nil {
+			return nil, nil, &verdict.ColumnError{Column: survey.Name, Err: err}
+		}
+	}
+	return readings, s.notes, nil
+}
+
+type settlement struct {
+	semicolons  bool
+	order, mark evidence // of all the columns
+	notes       []string
+}
+
+func (s *settlement) note(survey *Survey, format string, args ...any) {
+	s.notes = append(s.notes, fmt.Sprintf("column %q ", survey.Name)+fmt.Sprintf(format, args...))
+}
+
+func isNumber(kind row.Kind) bool {
+	return kind == row.Integer || kind == row.Decimal || kind == row.Float
+}
+
+func isMoment(kind row.Kind) bool {
+	return kind == row.Date || kind == row.Timestamp || kind == row.Instant
+}
+
+func (s *settlement) pool(survey *Survey, kind row.Kind) {
+	all, own := &s.order, &survey.order
+	if isNumber(kind) {
+		all, own = &s.mark, &survey.mark
+	} else if !isMoment(kind) {
+		return
+	}
+	if !all.first.seen() {
+		all.first = own.first
+	}
+	if !all.second.seen() {
+		all.second = own.second
+	}
+}
+
+// infer returns the kind that holds every value without loss.
+func (s *settlement) infer(survey *Survey) row.Kind {
+	most := Words
+	for class := range classes {
+		if survey.counts[class] > survey.counts[most] {
+			most = class
+		}
+	}
+	switch {
+	case survey.counts[Document] > 0:
+		return row.JSON
+	case most == Words && survey.shortYear.seen() && survey.shortYear == survey.firsts[Words]:
+		s.note(survey, "is text: %s %s", &survey.shortYear, shortYearAdvice)
+	case most == Words, most == Code:
+	case survey.counts[most] < survey.values:
+		s.noteOutlier(survey, most)
+	case most == Number:
+		return s.inferNumber(survey)
+	case most == Moment:
+		return s.inferMoment(survey)
+	case survey.trues+survey.falses < survey.values, survey.trues > 0 && survey.falses > 0:
+		return row.Boolean
+	}
+	return row.Text
+}
+
+func (s *settlement) noteOutlier(survey *Survey, most Class) {
+	for class := range classes {
+		if outlier := &survey.firsts[class]; class != most && outlier.seen() {
+			advice := ""
+			if class == Words {
+				advice = "; if that means no value, name it with --null"
+			}
+			s.note(survey, "is text because of %s%s", outlier, advice)
+			return
+		}
+	}
+}
+
+func (s *settlement) inferNumber(survey *Survey) row.Kind {
+	switch {
+	case survey.mark.conflict():
+		s.note(survey, "is text: it has both %s and %s", &survey.mark.first, &survey.mark.second)
+	case survey.chains*2 > survey.values && !survey.fraction && survey.Given.Mark == "":
+		s.note(survey, "is text: %s may be an address or a phone number; if it is an amount, add --decimal ,", &survey.firsts[Number])
+	case survey.extreme:
+		return row.Float
+	case survey.fraction:
+		return row.Decimal
+	default:
+		return row.Integer
+	}
+	return row.Text
+}
+
+func (s *settlement) inferMoment(survey *Survey) row.Kind {
+	switch {
+	case survey.order.conflict():
+		s.note(survey, "is text: it has both %s and %s", &survey.order.first, &survey.order.second)
+	case survey.nanos.seen():
+		s.note(survey, "is text: %s is finer than the microseconds that a timestamp keeps", &survey.nanos)
+	case survey.zoned == survey.values:
+		return row.Instant
+	case survey.zoned > 0:
+		s.note(survey, "is text: only some of its times have a zone")
+	case survey.timed:
+		return row.Timestamp
+	default:
+		return row.Date
+	}
+	return row.Text
+}
+
+func (s *settlement) settle(survey *Survey, kind row.Kind) (reading Reading, err error) {
+	reading.Kind = kind
+	switch {
+	case isMoment(kind):
+		reading.Layout = survey.Given.Layout
+		reading.Order, err = s.settleOrder(survey)
+	case isNumber(kind):
+		if reading.Mark, err = s.settleMark(survey); survey.Kind != "" {
+			break
+		}
+		// Whether 1.234 or 1,234 has a fraction is known only now.
+		if kind == row.Integer && survey.mark.either.seen() &&
+			(reading.Mark == Comma && survey.ambiguousComma.seen() || reading.Mark != Comma && survey.ambiguousPoint) {
+			reading.Kind = row.Decimal
+		}
+	}
+	return reading, err
+}
+
+// choose returns the evidence to go by: the column's own, or else the file's.
+func choose(own, all *evidence) *evidence {
+	if own.decided() || all.conflict() {
+		return own
+	}
+	return all
+}
+
+func (s *settlement) settleOrder(survey *Survey) (Order, error) {
+	switch shown := choose(&survey.order, &s.order); {
+	case survey.Given.Order != "":
+		return survey.Given.Order, nil
+	case shown.conflict():
+		return "", fmt.Errorf("%s has the day first, but %s the month; mend the file, or %s", &shown.first, &shown.second, orderAdvice)
+	case shown.decided():
+		order, proof := DayFirst, &shown.first
+		if !proof.seen() {
+			order, proof = MonthFirst, &shown.second
+		}
+		if survey.unordered {
+			s.note(survey, "has the %s, going by %s", order, proof)
+		}
+		return order, nil
+	case survey.order.either.seen():
+		return "", fmt.Errorf("%s may have the day or the month first; %s", &survey.order.either, orderAdvice)
+	}
+	return "", nil
+}
+
+func (s *settlement) settleMark(survey *Survey) (Mark, error) {
+	switch shown := choose(&survey.mark, &s.mark); {
+	case survey.Given.Mark != "":
+		return survey.Given.Mark, nil
+	case shown.conflict():
+		return "", fmt.Errorf("%s has a decimal point, but %s a decimal comma; mend the file, or %s", &shown.first, &shown.second, markAdvice)
+	case shown.first.seen():
+		if survey.ambiguousComma.seen() {
+			s.note(survey, "has commas between thousands, going by %s", &shown.first)
+		}
+		return Point, nil
+	case shown.second.seen():
+		if survey.mark.decided() || survey.mark.either.seen() {
+			s.note(survey, "has a decimal comma, going by %s", &shown.second)
+		}
+		return Comma, nil
+	}
+	doubt := &survey.ambiguousComma
+	if s.semicolons || survey.Kind == row.Integer || s.mark.conflict() {
+		doubt = &survey.mark.either
+	} else if !doubt.seen() {
+		return Plain, nil
+	}
+	if doubt.seen() {
+		return "", fmt.Errorf("%s may have a decimal mark or a thousands separator; %s", doubt, markAdvice)
+	}
+	return "", nil
+}
