@@ -20,6 +20,7 @@ const (
 	maxSample = 4 << 20
 	// pipePatience is how long a slow pipe may hold up a look ahead.
 	pipePatience = time.Second
+	signalGrace  = 100 * time.Millisecond
 )
 
 // A Record is valid until the next one is read.

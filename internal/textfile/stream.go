@@ -187,6 +187,11 @@ func (p *pipe) read(ctx context.Context, into []byte, patience <-chan time.Time)
 		select {
 		case p.unread, open = <-p.blocks:
 			if !open {
+				// The signal that ended the producer may be on its way here too.
+				select {
+				case <-ctx.Done():
+				case <-time.After(signalGrace):
+				}
 				return 0, p.err
 			}
 		case <-patience:
