@@ -71,6 +71,18 @@ type Style struct {
 	Layout string `json:"layout,omitempty"`
 }
 
+// ParseStyle reads a decimal mark and a date format, either of which may be empty.
+func ParseStyle(decimal, dateFormat string) (Style, error) {
+	style, err := parseLayout(dateFormat)
+	if style.Mark = Mark(decimal); style.Mark != "" && style.Mark != Point && style.Mark != Comma {
+		return Style{}, fmt.Errorf("the decimal mark %q is not . or ,", decimal)
+	}
+	return style, err
+}
+
+// HasStyle reports whether a style bears on how values of the kind are read.
+func HasStyle(kind row.Kind) bool { return isNumber(kind) || isMoment(kind) }
+
 // Append appends a field that is not NULL to a row.Line, as the given kind.
 func (s Style) Append(line []byte, kind row.Kind, field Field) ([]byte, error) {
 	switch kind {

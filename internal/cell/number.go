@@ -146,41 +146,60 @@ func hasMark(text []byte) bool {
 }
 
 func (m Mark) appendNumber(line []byte, kind row.Kind, text []byte) ([]byte, error) {
-	if isPlainInteger(text) {
+	switch {
+	case isPlainInteger(text):
+		return append(line, text...), nil
+	case kind == row.Float:
+		return m.appendFloat(line, text)
+	case kind == row.Decimal:
+		n, err := m.parse(text, "a number")
+		return n.appendTo(line), err
+	}
+	whole, err := Style{Mark: m}.AppendWhole(line, text)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := strconv.ParseInt(string(whole[len(line):]), 10, 64); err != nil {
+		return nil, Invalid(text, "is too large for an integer")
+	}
+	return whole, nil
+}
+
+// AppendWhole appends an integer of any size.
+func (s Style) AppendWhole(line, text []byte) ([]byte, error) {
+	if text = trim(text); isPlainInteger(text) {
 		return append(line, text...), nil
 	}
-	if kind == row.Float {
-		if name := nonFinite(text); name != "" {
-			return append(line, name...), nil
-		}
-	}
-	n, err := m.parse(text, kind)
+	n, err := s.Mark.parse(text, "an integer")
 	if err != nil {
 		return nil, err
 	}
 	start := len(line)
 	line = n.appendTo(line)
-	switch kind {
-	case row.Integer:
-		whole, fraction, _ := bytes.Cut(line[start:], []byte{'.'})
-		if len(bytes.TrimLeft(fraction, "0")) > 0 {
-			return nil, Invalid(text, "is not an integer")
-		}
-		if _, err := strconv.ParseInt(string(whole), 10, 64); err != nil {
-			return nil, Invalid(text, "is too large for an integer")
-		}
-		return line[:start+len(whole)], nil
-	case row.Float:
-		value, _ := strconv.ParseFloat(string(line[start:]), 64)
-		if math.IsInf(value, 0) || value == 0 && bytes.ContainsAny(line[start:], "123456789") {
-			return nil, Invalid(text, "is out of range for a floating-point number")
-		}
-		if n.exponentText != nil {
-			return strconv.AppendFloat(line[:start], value, 'g', -1, 64), nil
-		}
-	default:
+	whole, fraction, _ := bytes.Cut(line[start:], []byte{'.'})
+	if len(bytes.TrimLeft(fraction, "0")) > 0 {
+		return nil, Invalid(text, "is not an integer")
 	}
-	return line, nil
+	return line[:start+len(whole)], nil
+}
+
+func (m Mark) appendFloat(line, text []byte) ([]byte, error) {
+	if name := nonFinite(text); name != "" {
+		return append(line, name...), nil
+	}
+	n, err := m.parse(text, "a number")
+	if err != nil {
+		return nil, err
+	}
+	start := len(line)
+	if line = n.appendTo(line); n.exponentText == nil && len(text) < 300 {
+		return line, nil
+	}
+	value, _ := strconv.ParseFloat(string(line[start:]), 64)
+	if math.IsInf(value, 0) || value == 0 && bytes.ContainsAny(line[start:], "123456789") {
+		return nil, Invalid(text, "is out of range for a floating-point number")
+	}
+	return strconv.AppendFloat(line[:start], value, 'g', -1, 64), nil
 }
 
 func nonFinite(text []byte) string {
@@ -200,7 +219,7 @@ func nonFinite(text []byte) string {
 
 const markAdvice = "say which with --decimal . or --decimal ,"
 
-func (m Mark) parse(text []byte, kind row.Kind) (number, error) {
+func (m Mark) parse(text []byte, wanted string) (number, error) {
 	withPoint, pointFits := parseNumber(text, '.')
 	if pointFits && (m == Point || m == Plain && withPoint.separator != ",") {
 		return withPoint, nil
@@ -217,8 +236,6 @@ func (m Mark) parse(text []byte, kind row.Kind) (number, error) {
 		return number{}, Invalid(text, "is not a number with a decimal comma, as the column's are; see --decimal")
 	case commaFits:
 		return number{}, Invalid(text, "is not a number with a decimal point, as the column's are; see --decimal")
-	case kind == row.Integer:
-		return number{}, Invalid(text, "is not an integer")
 	}
-	return number{}, Invalid(text, "is not a number")
+	return number{}, Invalid(text, "is not "+wanted)
 }

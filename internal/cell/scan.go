@@ -207,9 +207,9 @@ func (c *cursor) zone(m *moment) {
 	}
 }
 
-// ParseLayout checks a date format and returns the style that it implies, so
+// parseLayout checks a date format and returns the style that it implies, so
 // that %d/%m/%Y also settles 01.02.2024 and 01/02/2024 13:05.
-func ParseLayout(format string) (Style, error) {
+func parseLayout(format string) (Style, error) {
 	if format == "" {
 		return Style{}, nil
 	}
@@ -240,7 +240,7 @@ func ParseLayout(format string) (Style, error) {
 	return style, nil
 }
 
-// scanLayout reads text by a layout from ParseLayout.
+// scanLayout reads text by a layout from parseLayout.
 func scanLayout(layout string, text []byte) (m moment, ok bool) {
 	c := cursor{rest: text, failed: layout == ""}
 	for i := 0; i < len(layout) && !c.failed; i++ {

@@ -171,6 +171,8 @@ func (s *settlement) settleOrder(survey *Survey) (Order, error) {
 	switch shown := choose(&survey.order, &s.order); {
 	case survey.Given.Order != "":
 		return survey.Given.Order, nil
+	case survey.Earlier.Order != "":
+		return survey.Earlier.Order, survey.order.upholds(survey.Earlier.Order == DayFirst, "with the "+string(survey.Earlier.Order))
 	case shown.conflict():
 		return "", fmt.Errorf("%s has the day first, but %s the month; mend the file, or %s", &shown.first, &shown.second, orderAdvice)
 	case shown.decided():
@@ -192,6 +194,8 @@ func (s *settlement) settleMark(survey *Survey) (Mark, error) {
 	switch shown := choose(&survey.mark, &s.mark); {
 	case survey.Given.Mark != "":
 		return survey.Given.Mark, nil
+	case survey.Earlier.Mark != "":
+		return survey.Earlier.Mark, survey.mark.upholds(survey.Earlier.Mark != Comma, "with the other decimal mark")
 	case shown.conflict():
 		return "", fmt.Errorf("%s has a decimal point, but %s a decimal comma; mend the file, or %s", &shown.first, &shown.second, markAdvice)
 	case shown.first.seen():

@@ -70,6 +70,18 @@ func (e *evidence) note(firstFits, secondFits bool, text []byte, at Place) {
 func (e *evidence) decided() bool  { return e.first.seen() || e.second.seen() }
 func (e *evidence) conflict() bool { return e.first.seen() && e.second.seen() }
 
+// upholds returns an error if all the evidence is against an earlier choice.
+func (e *evidence) upholds(choseFirst bool, how string) error {
+	pro, contra := &e.first, &e.second
+	if !choseFirst {
+		pro, contra = contra, pro
+	}
+	if contra.seen() && !pro.seen() {
+		return fmt.Errorf("an earlier run read it %s, which %s contradicts; mend that, or abandon the run", how, contra)
+	}
+	return nil
+}
+
 // A Survey gathers what one column's values show about its kind and style.
 type Survey struct {
 	Name string
@@ -77,6 +89,9 @@ type Survey struct {
 	Kind row.Kind
 	// Given is what the user has said.
 	Given Style
+	// Earlier is what an earlier launch settled on. It stands unless the column
+	// now shows only the opposite, which is an error.
+	Earlier Style
 
 	values int64
 	counts [classes]int64

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/cell"
 	"github.com/tranche/tranche/internal/delimited"
 	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/textfile"
@@ -21,6 +22,9 @@ const remembered = chunk.Value[memory](".input.shape")
 
 // Input is a list of files, with the first one open.
 type Input struct {
+	// Styles, if set before Feed, travel to the workers with each layout.
+	Styles []cell.Style
+
 	options Options
 	paths   []textfile.Path
 	first   *part
@@ -92,7 +96,7 @@ func Feed[T any](ctx context.Context, in *Input, feed *chunk.Feed[T]) error {
 				return err
 			}
 		}
-		err = feedPart(ctx, p, feed, func() {
+		err = feedPart(ctx, p, in.Styles, feed, func() {
 			if feed.Progress != nil && total > 0 && !path.Pipe {
 				feed.Progress(done+min(p.file.Done(), path.Size), total)
 			}
@@ -105,10 +109,13 @@ func Feed[T any](ctx context.Context, in *Input, feed *chunk.Feed[T]) error {
 	return nil
 }
 
-func feedPart[T any](ctx context.Context, p *part, feed *chunk.Feed[T], progress func()) error {
+func feedPart[T any](ctx context.Context, p *part, styles []cell.Style, feed *chunk.Feed[T], progress func()) error {
 	log, encoding := scope.Logger(ctx), p.file.Encoding()
 	log.Info("reading " + p.describe())
-	if err := feed.Header(p.header); err != nil {
+	header, layout := p.header, p.layout
+	layout.Styles = styles
+	header.Format, _ = json.Marshal(layout) // it has only strings and numbers
+	if err := feed.Header(header); err != nil {
 		return err
 	}
 	var count int

@@ -26,6 +26,8 @@ type Layout struct {
 	NoHeader bool `json:"no_header,omitempty"`
 	PadRows  bool `json:"pad_rows,omitempty"`
 	Trim     bool `json:"trim,omitempty"`
+	// Styles is Input.Styles.
+	Styles []cell.Style `json:"styles,omitempty"`
 
 	// Names are the fields' names. A JSON file has none of its own.
 	Names []Name `json:"-"`

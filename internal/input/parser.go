@@ -71,6 +71,17 @@ func (l Layout) Bind(selection Selection) (*Binding, error) {
 	return b, nil
 }
 
+// Lacks reports whether the file has no field for an optional name.
+func (b *Binding) Lacks(slot int) bool { return b.layout.Format != JSON && b.sources[slot] < 0 }
+
+// Title is what the file calls a selected field.
+func (b *Binding) Title(slot int) string {
+	if b.layout.Format == JSON || b.Lacks(slot) {
+		return b.selection.Names[slot].String()
+	}
+	return b.layout.Names[b.sources[slot]].String()
+}
+
 // A Parser parses records for one goroutine.
 type Parser struct {
 	*Binding
@@ -101,7 +112,7 @@ func (p *Parser) blame(record []byte, cause error) error {
 	fields, _ := p.ParseChecked(record)
 	for slot, field := range fields[:min(len(fields), len(p.selection.Names))] {
 		if err := CheckText(field.Text); err != nil {
-			return &verdict.ColumnError{Column: p.selection.Names[slot].String(), Err: fmt.Errorf("in %s, %w", cell.Show(field.Text), err)}
+			return &verdict.ColumnError{Column: p.Title(slot), Err: fmt.Errorf("in %s, %w", cell.Show(field.Text), err)}
 		}
 	}
 	return cause
@@ -196,7 +207,7 @@ func (p *Parser) slot(key []byte) (slot int, err error) {
 	if p.discover != nil {
 		slot, err = p.discover(string(key))
 	} else if slot = Match(name, p.selection.Names)[0]; slot < 0 && Match(name, p.selection.Refused)[0] >= 0 {
-		err = errors.New("the first records lack this key, so the column was left to its default; load from a file, which is read ahead")
+		err = errors.New("the first records lack this key, so its column is not being written; load from a file, which can be read ahead")
 	} else if slot < 0 && !p.selection.IgnoreExtra {
 		err = errors.New("no column was planned for this key; " + extraAdvice)
 	}

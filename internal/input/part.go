@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -41,10 +40,7 @@ func (o Options) openPart(ctx context.Context, path textfile.Path, known *delimi
 	}
 	p := &part{file: file, footer: o.SkipFooter, header: chunk.Header{Source: path.String()}}
 	p.layout = Layout{Columns: o.Columns, NoHeader: o.NoHeader, PadRows: o.PadRows, Trim: o.Trim}
-	if err = p.begin(o, known); err == nil {
-		p.header.Format, err = json.Marshal(p.layout)
-	}
-	if err != nil {
+	if err = p.begin(o, known); err != nil {
 		file.Close()
 		return nil, err
 	}

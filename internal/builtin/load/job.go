@@ -1,0 +1,116 @@
+// Package load is the built-in job that reads files into a table.
+package load
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync/atomic"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/cell"
+	"github.com/tranche/tranche/internal/fake"
+	"github.com/tranche/tranche/internal/input"
+	"github.com/tranche/tranche/internal/row"
+	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/sqltable"
+	"github.com/tranche/tranche/internal/textfile"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+const name = "load"
+
+// Job returns the job.
+func Job() tranche.Job {
+	return tranche.Job{
+		Name:        name,
+		Description: "Load CSV, JSON or fixed-width files into a table",
+		Version:     "1",
+		Params:      params(),
+		Steps:       steps,
+		Fingerprint: fingerprint,
+	}
+}
+
+// DefaultTable names the table for files, which are one on each line.
+func DefaultTable(files string) (string, error) {
+	if fake.Is(files) && !strings.Contains(files, "\n") {
+		return "fake", nil
+	}
+	stem, _ := input.Stem(files)
+	paths, err := textfile.Expand(files)
+	switch table := input.Snake(stem); {
+	case err != nil:
+		return "", verdict.Refuse(err)
+	case len(paths) > 1 || paths[0].Name != files:
+		return "", verdict.Usage(errors.New("name the table with --table, as there may be several files"))
+	case paths[0].Pipe || table == "":
+		return "", verdict.Usage(errors.New("name the table with --table, as the input has no name to give it"))
+	default:
+		return table, nil
+	}
+}
+
+func steps(p tranche.Params) ([]tranche.Step, error) {
+	s, err := settingsOf(p)
+	if err != nil {
+		return nil, err
+	}
+	files := files{settings: s, opened: new(atomic.Pointer[input.Input])}
+	writer := sqltable.Writer{Name: s.table, Mode: s.mode, Key: s.key, Atomic: s.atomic, Columns: files.columns}
+	if s.where == "" && len(s.sets) == 0 {
+		return []tranche.Step{tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: lineReader{files}, Writer: writer}}, nil
+	}
+	return []tranche.Step{tranche.ChunkStep[[]cell.Field, row.Line]{Name: name, Reader: fieldReader{files}, Process: transform, Writer: writer}}, nil
+}
+
+func fingerprint(ctx context.Context, p tranche.Params) (tranche.Fingerprint, error) {
+	s, err := settingsOf(p)
+	if err != nil {
+		return tranche.Fingerprint{}, err
+	}
+	paths, err := textfile.Expand(s.input.Path)
+	if err != nil {
+		return tranche.Fingerprint{}, err
+	}
+	content, err := textfile.Digest(ctx, s.table, paths)
+	return tranche.Fingerprint{Content: content, Replaces: s.mode != sqltable.Append}, err
+}
+
+// files joins the reader to the writer on the manager: a pipe can be opened only
+// once, and the plan needs to see its start.
+type files struct {
+	*settings
+	opened *atomic.Pointer[input.Input]
+}
+
+func read[T any](ctx context.Context, f files, feed *chunk.Feed[T]) error {
+	in, err := input.Open(ctx, f.input)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	f.opened.Store(in)
+	return input.Feed(ctx, in, feed)
+}
+
+// columns plans the load. Once records are committed the plan stands, so that an
+// edit of the file cannot change how the rest is read.
+func (f files) columns(ctx context.Context, step *chunk.Control, existing *sqltable.Table) ([]row.Column, error) {
+	if p, ok := planValue.Get(ctx); ok && step.Committed > 0 {
+		return p.Columns, nil
+	}
+	in := f.opened.Load()
+	if in == nil {
+		return nil, errors.New("the table cannot be planned before the input is open")
+	}
+	p, notes, err := f.plan(ctx, in, existing, false)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range notes {
+		scope.Logger(ctx).Info(note)
+	}
+	return p.Columns, planValue.Set(ctx, p)
+}

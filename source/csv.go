@@ -1,0 +1,186 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/cell"
+	"github.com/tranche/tranche/internal/fill"
+	"github.com/tranche/tranche/internal/input"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+// CSV reads delimited files into T, a struct. It detects the compression, the
+// encoding, the delimiter, title rows, and how dates and numbers are spelt, and
+// refuses a file that leaves any of them in doubt.
+//
+// A field takes the column named by its csv tag, else its db tag, else its own
+// name, ignoring case, spaces and punctuation. The tag "-" leaves a field out,
+// and `csv:"name,optional"` lets its column be missing. Other columns are ignored.
+//
+// A field may be a string, bool, number, []byte or [time.Time], or implement
+// [encoding.TextUnmarshaler] or [database/sql.Scanner]. An empty value leaves a
+// pointer nil, an sql.Null type invalid and a string empty; for a plain number,
+// bool or time it is a bad record.
+type CSV[T any] struct {
+	// Path is a file, a glob or "-" for standard input, or several of them, one
+	// on each line. Required.
+	Path string
+
+	// Delimiter is one ASCII character, "tab" or "none". It is detected by default.
+	Delimiter string
+	// Encoding is a name like "windows-1250". By default UTF-8, UTF-16 and
+	// Windows-1252 are told apart.
+	Encoding string
+	// NoHeader says that the first row is data. Without Columns, the file's
+	// fields are then T's, in order.
+	NoHeader bool
+	// Columns names the file's fields in order, in place of its header.
+	Columns []string
+	// SkipLines is how many lines lie above the header. By default titles are
+	// detected; a negative number says that there are none.
+	SkipLines int
+	// SkipFooter is how many rows to leave out at the end of each file.
+	SkipFooter int
+	// PadRows takes missing last fields as empty. By default they are a bad record.
+	PadRows bool
+	// Trim removes the spaces around text.
+	Trim bool
+
+	// Null lists texts that mean the same as an empty field, such as "N/A".
+	Null []string
+	// Decimal is the decimal mark, "." or ",". It is detected by default.
+	Decimal string
+	// DateFormat is like "%d/%m/%Y". By default the common spellings are read, and
+	// the order of day and month is detected. A time with no zone is in UTC.
+	DateFormat string
+}
+
+// Read implements [chunk.Reader].
+func (c CSV[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
+	columns, err := columnsOf(reflect.TypeFor[T]())
+	if err != nil {
+		return verdict.Usage(err)
+	}
+	given, err := cell.ParseStyle(c.Decimal, c.DateFormat)
+	if err != nil {
+		return verdict.Usage(err)
+	}
+	in, err := input.Open(ctx, c.options(columns))
+	if err != nil {
+		return inGoTerms(err)
+	}
+	defer in.Close()
+	if err := in.Check(ctx, columns.selection); err != nil {
+		return inGoTerms(err)
+	}
+	if in.Styles, err = columns.styles(ctx, in, given, c.Null); err != nil {
+		return inGoTerms(err)
+	}
+	return inGoTerms(input.Feed(ctx, in, feed))
+}
+
+func (c CSV[T]) options(columns columns) input.Options {
+	o := input.Options{
+		Path: c.Path, Format: input.CSV, Delimiter: c.Delimiter, Encoding: c.Encoding, NoHeader: c.NoHeader, Columns: c.Columns,
+		SkipLines: max(c.SkipLines, 0), NoTitles: c.SkipLines != 0, SkipFooter: c.SkipFooter, PadRows: c.PadRows, Trim: c.Trim,
+	}
+	if c.NoHeader && len(c.Columns) == 0 {
+		for _, name := range columns.selection.Names {
+			o.Columns = append(o.Columns, name.Title)
+		}
+	}
+	return o
+}
+
+// Decode implements [chunk.Decoder].
+func (c CSV[T]) Decode(ctx context.Context, header chunk.Header) (func(raw []byte) (T, error), error) {
+	bound, err := bind(ctx, reflect.TypeFor[T](), header)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", header.Source, inGoTerms(err))
+	}
+	var item, zero T
+	parser, value := bound.Parser(), reflect.ValueOf(&item).Elem()
+	return func(raw []byte) (T, error) {
+		fields, err := parser.Parse(raw)
+		if err != nil {
+			return zero, inGoTerms(err)
+		}
+		item = zero
+		for i, field := range fields {
+			if field.Form == cell.Absent && bound.Lacks(i) {
+				continue
+			}
+			if err := bound.targets[i].Set(value, field, c.Null, &bound.styles[i]); err != nil {
+				return zero, &verdict.ColumnError{Column: bound.Title(i), Err: inGoTerms(err)}
+			}
+		}
+		return item, nil
+	}, nil
+}
+
+// columns are the fields of a struct that CSV fills.
+type columns struct {
+	targets   []fill.Target
+	selection input.Selection
+}
+
+func columnsOf(t reflect.Type) (c columns, err error) {
+	fields, err := fill.Fields(t)
+	if err != nil {
+		return c, fmt.Errorf("source.CSV: %w", err)
+	}
+	var titles []string
+	for _, field := range fields {
+		name, option, _ := strings.Cut(field.Tag.Get("csv"), ",")
+		dbName, _, _ := strings.Cut(field.Tag.Get("db"), ",")
+		if name = cmp.Or(name, dbName, field.Name); name == "-" {
+			continue
+		}
+		target, err := fill.NewTarget(field)
+		if err != nil {
+			return c, fmt.Errorf("source.CSV of %s: %w", t, err)
+		}
+		if option == "optional" {
+			c.selection.Optional = append(c.selection.Optional, len(titles))
+		}
+		c.targets, titles = append(c.targets, target), append(titles, name)
+	}
+	if len(titles) == 0 {
+		return c, fmt.Errorf("source.CSV: %s has no exported field to fill", t)
+	}
+	c.selection.Names, c.selection.IgnoreExtra = input.Names(titles), true
+	return c, nil
+}
+
+// boundColumns are columns as one file has them.
+type boundColumns struct {
+	*input.Binding
+	of      reflect.Type
+	targets []fill.Target
+	styles  []cell.Style
+}
+
+func bind(ctx context.Context, t reflect.Type, header chunk.Header) (*boundColumns, error) {
+	build := func(layout input.Layout) (*boundColumns, error) {
+		columns, err := columnsOf(t)
+		if err != nil {
+			return nil, err
+		}
+		if len(layout.Styles) != len(columns.targets) {
+			return nil, fmt.Errorf("%s has other fields here than on the manager; change the job's Version with its types", t)
+		}
+		binding, err := layout.Bind(columns.selection)
+		return &boundColumns{binding, t, columns.targets, layout.Styles}, err
+	}
+	if known, ok := spellingValue.Get(ctx); ok {
+		if bound, err := known.bound.Get(header, build); err != nil || bound.of == t {
+			return bound, err
+		}
+	}
+	return new(input.Memo[*boundColumns]).Get(header, build)
+}

@@ -1,0 +1,58 @@
+package source
+
+import (
+	"context"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/cell"
+	"github.com/tranche/tranche/internal/input"
+	"github.com/tranche/tranche/internal/scope"
+)
+
+const spellingValue = chunk.Value[*spelling](".csv.spelling")
+
+// spelling is how an earlier launch read each column.
+type spelling struct {
+	Given  cell.Style            `json:"given"`
+	Styles map[string]cell.Style `json:"styles"`
+
+	// bound lives as long as a worker's copy of the step's values.
+	bound input.Memo[*boundColumns]
+}
+
+// styles finds how each column spells its dates and numbers. What an earlier
+// launch found still holds where an edit has removed the evidence.
+func (c columns) styles(ctx context.Context, in *input.Input, given cell.Style, nulls cell.Nulls) ([]cell.Style, error) {
+	earlier, _ := spellingValue.Get(ctx)
+	if earlier == nil || earlier.Given != given {
+		earlier = &spelling{}
+	}
+	surveys := make([]*cell.Survey, len(c.targets))
+	for i, target := range c.targets {
+		name := c.selection.Names[i]
+		surveys[i] = &cell.Survey{Name: name.String(), Kind: target.Kind, Given: given, Earlier: earlier.Styles[name.Column]}
+	}
+	matches := input.Match(in.Layout().Names, c.selection.Names)
+	err := in.Survey(ctx, &input.Survey{Nulls: nulls, Start: func(names []input.Name) *cell.Survey {
+		if slot := matches[len(names)-1]; slot >= 0 && cell.HasStyle(surveys[slot].Kind) {
+			return surveys[slot]
+		}
+		return nil
+	}})
+	if err != nil {
+		return nil, err
+	}
+	readings, notes, err := cell.Settle(surveys, in.Semicolons())
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range notes {
+		scope.Logger(ctx).Info(note)
+	}
+	styles, found := make([]cell.Style, len(readings)), &spelling{Given: given, Styles: map[string]cell.Style{}}
+	for i, reading := range readings {
+		styles[i], found.Styles[c.selection.Names[i].Column] = reading.Style, reading.Style
+	}
+	_ = spellingValue.Set(ctx, found) // outside a job there is nowhere to keep it
+	return styles, nil
+}

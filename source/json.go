@@ -1,0 +1,52 @@
+package source
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/input"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+// JSON reads JSON Lines, or the elements of one array of any length, into T as
+// [json.Unmarshal] does. Compression and encoding are detected.
+type JSON[T any] struct {
+	// Path is a file, a glob or "-" for standard input, or several of them, one
+	// on each line. Required.
+	Path string
+	// Lines says that each line is a record, even if the first starts an array.
+	Lines bool
+	// Encoding is as in [CSV].
+	Encoding string
+}
+
+// Read implements [chunk.Reader].
+func (j JSON[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
+	options := input.Options{Path: j.Path, Format: input.JSON, Encoding: j.Encoding}
+	if j.Lines {
+		options.Format = input.JSONL
+	}
+	return inGoTerms(input.Read(ctx, options, feed))
+}
+
+// Decode implements [chunk.Decoder].
+func (JSON[T]) Decode(context.Context, chunk.Header) (func(raw []byte) (T, error), error) {
+	return func(raw []byte) (item T, err error) {
+		// Unmarshal would quietly put U+FFFD for the one, and a zero T for the other.
+		if !utf8.Valid(raw) {
+			return item, inGoTerms(input.CheckText(raw))
+		}
+		if string(raw) == "null" {
+			return item, errors.New("the record is null")
+		}
+		err = json.Unmarshal(raw, &item)
+		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+			err = &verdict.ColumnError{Column: mismatch.Field, Err: fmt.Errorf("a JSON %s does not fit %s", mismatch.Value, mismatch.Type)}
+		}
+		return item, err
+	}, nil
+}
