@@ -124,7 +124,7 @@ func guessCharset(text []byte) (charset, error) {
 		// accented letters where Windows has rare signs, or nothing.
 		inRun := i >= 2 && text[i-1] >= utf8.RuneSelf && text[i-2] >= utf8.RuneSelf
 		inWord := i >= 1 && 'a' <= text[i-1] && text[i-1] <= 'z'
-		if inRun || inWord && strings.IndexByte("\x81\x82\x83\x84\x87\x88\x8a\x8d\x8e\x8f\x90\x9d\x9f", c) >= 0 {
+		if inRun || strings.IndexByte("\x81\x82\x83\x88\x8d\x8f\x90\x9d", c) >= 0 || inWord && strings.IndexByte("\x84\x87\x8a\x8e\x9f", c) >= 0 {
 			unlikely++
 		}
 	}
