@@ -173,7 +173,7 @@ func (h HTTP[T]) post(ctx context.Context, target *url.URL, body []byte, key str
 	if err != nil {
 		return unanswered(target, err)
 	}
-	defer response.Body.Close() //nolint:errcheck // the status has said it all
+	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, httpAnswerSize))
 	return judge(response, conceal(string(answer), target, h.Header), suspect)
 }

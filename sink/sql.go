@@ -60,7 +60,7 @@ func (s SQL[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 	if err != nil {
 		return fmt.Errorf("sink.SQL: %w", err)
 	}
-	defer statement.Close() //nolint:errcheck // it has nothing left to report
+	defer statement.Close()
 	args := make([]any, len(fields))
 	for i := range batch.Items {
 		for j, field := range fields {

@@ -57,7 +57,7 @@ func (s state) removeEarlier(execution int64) {
 
 // create makes a durable file, with the permissions of the one it will replace.
 func (s state) create(path string, fill func(io.Writer) error) error {
-	file, err := os.Create(path) //nolint:gosec // the user's own output
+	file, err := os.Create(path)
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", s.Path, err)
 	}
@@ -124,7 +124,7 @@ func (s state) copyContent(out io.Writer) error {
 	} else if err != nil {
 		return err
 	}
-	defer file.Close() //nolint:errcheck // only read
+	defer file.Close()
 	return s.copyVerified(out, io.LimitReader(file, s.Content.Length))
 }
 
@@ -133,12 +133,12 @@ func (s state) copyPublished(out io.Writer) error {
 	if err != nil {
 		return errLost
 	}
-	defer file.Close() //nolint:errcheck // only read
+	defer file.Close()
 	in, err := decompress(compressionOf(s.Path), file)
 	if err != nil {
 		return errLost
 	}
-	defer in.Close() //nolint:errcheck // only read
+	defer in.Close()
 	if err := s.copyVerified(out, io.LimitReader(in, s.Content.Length+1)); err != nil {
 		return fmt.Errorf("%w: %w", errLost, err)
 	}

@@ -57,7 +57,7 @@ func (s state) drain(ctx context.Context, step *chunk.Control, out io.Writer) er
 	if err != nil {
 		return err
 	}
-	defer rows.Close() //nolint:errcheck // Err reports it
+	defer rows.Close()
 	var stored, part []byte
 	for rows.Next() {
 		if err := rows.Scan(&stored); err != nil {

@@ -78,8 +78,8 @@ func (w Writer) fresh(step *chunk.Control) (s state, err error) {
 	if s.Path, err = filepath.Abs(w.Path); err != nil {
 		return s, err
 	}
-	if real, err := filepath.EvalSymlinks(s.Path); err == nil && compressionOf(real) == compressionOf(s.Path) {
-		s.Path = real // or the link itself would be replaced
+	if linked, err := filepath.EvalSymlinks(s.Path); err == nil && compressionOf(linked) == compressionOf(s.Path) {
+		s.Path = linked // or the link itself would be replaced
 	}
 	s.Temporary = s.temporaryFor(step.Execution)
 	if s.Layout.Format, err = formatOf(w.Format, w.Path); err != nil {

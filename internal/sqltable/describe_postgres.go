@@ -110,7 +110,7 @@ func eachRow[A any](ctx context.Context, tx *sqlx.Tx, query string, arg A, scan 
 	if err != nil {
 		return err
 	}
-	defer rows.Close() //nolint:errcheck // Err reports it
+	defer rows.Close()
 	for rows.Next() {
 		if err := scan(rows); err != nil {
 			return err

@@ -111,7 +111,7 @@ func SQLiteKind(declared string) row.Kind {
 		return row.Text
 	case has("BLOB", "BYTEA"):
 		return row.Bytes
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOA", "DOUBLE"):
 		return row.Float
 	default:
 		return row.Other

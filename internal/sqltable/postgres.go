@@ -97,7 +97,7 @@ func (p *plan) explainPostgres(err error, lines []row.Line) error {
 		}
 	}
 	text := helperName.ReplaceAllLiteralString(serverText(server), strings.Trim(p.Name, `"`))
-	if value, found := p.valueOf(lines, item, column); found && !strings.Contains(text, value) {
+	if value, found := p.valueOf(lines, item, column); found && !strings.Contains(text, `"`+value+`"`) {
 		text += ": " + excerpt(value)
 	}
 	err = reworded{text, err}

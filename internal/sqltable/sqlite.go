@@ -110,7 +110,7 @@ func execEach(ctx context.Context, tx *sqlx.Tx, query string, values []any, size
 	if err != nil {
 		return 0, err
 	}
-	defer statement.Close() //nolint:errcheck // it has nothing left to report
+	defer statement.Close()
 	// Watching the context would cost a goroutine for each call, and the
 	// transaction ends with it anyway.
 	unwatched := context.WithoutCancel(ctx)

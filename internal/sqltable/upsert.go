@@ -161,7 +161,7 @@ func (p *plan) upsertSQLite(ctx context.Context, batch *chunk.Batch[row.Line]) e
 	if err != nil {
 		return p.explainSQLite(err)
 	}
-	defer note.Close() //nolint:errcheck // it has nothing left to report
+	defer note.Close()
 
 	newest := cells{values: rows.values[:0], width: rows.width}
 	names, unwatched := p.names(), context.WithoutCancel(ctx) // see execEach

@@ -1,0 +1,137 @@
+package sqltable_test
+
+import (
+	"bytes"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche/internal/row"
+	"github.com/tranche/tranche/internal/sqltable"
+	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/testbed/server"
+	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/writertest"
+)
+
+func TestLaunchIsRefused(t *testing.T) {
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		for _, c := range []struct {
+			ddl, want string
+			mode      sqltable.Mode
+			key       []string
+			noCreate  bool
+		}{
+			{ddl: `CREATE TABLE t (id int)`, want: `no column "v"`},
+			{ddl: `CREATE TABLE t (id int, v text, w text NOT NULL)`, want: `"w" of table t is NOT NULL`},
+			{ddl: `CREATE TABLE t (id int, v int GENERATED ALWAYS AS (id) STORED)`, want: "is generated"},
+			{ddl: `CREATE TABLE t (id int, v text)`, mode: sqltable.Upsert, want: "no primary key"},
+			{ddl: `CREATE TABLE t (id int, v text)`, mode: sqltable.Upsert, key: []string{"ID"}, want: "CREATE UNIQUE INDEX"},
+			{ddl: keyed, mode: sqltable.Upsert, key: []string{"nope"}, want: `key column "nope"`},
+			{ddl: keyed, mode: sqltable.Upsert, noCreate: true, want: "needs a helper table"},
+			{ddl: keyed + `; CREATE TABLE child (id int REFERENCES t ON DELETE CASCADE)`, mode: sqltable.Truncate, want: "table child has a foreign key"},
+			{ddl: `SELECT 1`, mode: sqltable.Upsert, want: "needs to be told its key"},
+			{ddl: `SELECT 1`, noCreate: true, want: `CREATE TABLE "t"`},
+		} {
+			db := writertest.Open(t, url, `DROP TABLE IF EXISTS child; DROP TABLE IF EXISTS t`, c.ddl)
+			w := writer(c.mode, false, "id", "v")
+			w.Key = c.key
+			step := writertest.New[row.Line](t, db, w)
+			step.Control.NoCreate = c.noCreate
+			err := step.Launch()
+			assert.ErrorIs(t, err, verdict.ErrRefused)
+			assert.ErrorContains(t, err, c.want)
+		}
+	})
+}
+
+func TestRestartOnAChangedTable(t *testing.T) {
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		for change, want := range map[string]string{
+			`DROP TABLE t`:                       "table t has been dropped since 1 records",
+			keyed:                                "dropped and created again",
+			`ALTER TABLE t DROP COLUMN v`:        `column "v" of table t has been dropped`,
+			`ALTER TABLE t ADD COLUMN more text`: "",
+		} {
+			db := writertest.Open(t, url, keyed)
+			step := start(t, db, writer(sqltable.Append, false, "id", "v"))
+			require.NoError(t, step.Write(0, lines("1|a")...))
+			testbed.Exec(t, db, change)
+			if err := step.Launch(); want == "" {
+				require.NoError(t, err)
+				require.NoError(t, step.Write(1, lines("2|b")...))
+			} else {
+				assert.ErrorIs(t, err, verdict.ErrRefused)
+				assert.ErrorContains(t, err, want)
+			}
+		}
+	})
+}
+
+func TestRestartWithAChangedWriter(t *testing.T) {
+	db := writertest.Open(t, testbed.SQLite(t), keyed)
+	step := start(t, db, writer(sqltable.Append, false, "id", "v"))
+	require.NoError(t, step.Write(0, lines("1|a")...))
+	step.Writer = writer(sqltable.Upsert, false, "id", "v")
+	assert.ErrorContains(t, step.Launch(), "from append to upsert")
+	step.Writer = writer(sqltable.Append, true, "id", "v")
+	assert.ErrorContains(t, step.Launch(), "atomic has changed")
+}
+
+func TestRestartAfterDumpAndRestore(t *testing.T) {
+	original, restored := testbed.Postgres(t), testbed.Postgres(t)
+	step := start(t, writertest.Open(t, original, keyed), writer(sqltable.Upsert, false, "id", "v"))
+	require.NoError(t, step.Write(1, lines("1|last")...))
+
+	bin, err := server.PostgresBin()
+	require.NoError(t, err)
+	dump, err := exec.CommandContext(t.Context(), filepath.Join(bin, "pg_dump"), original).Output()
+	require.NoError(t, err)
+	restore := exec.CommandContext(t.Context(), filepath.Join(bin, "psql"), "-Xq", "-v", "ON_ERROR_STOP=1", restored)
+	restore.Stdin = bytes.NewReader(dump)
+	output, err := restore.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+
+	step.DB = testbed.Open(t, restored)
+	require.NoError(t, step.Launch())
+	require.NoError(t, step.Write(0, lines("1|first")...))
+	assert.Equal(t, []string{"1|last"}, contents(t, step.DB))
+
+	testbed.Exec(t, step.DB, keyed)
+	assert.ErrorContains(t, step.Launch(), "dropped and created again")
+}
+
+func TestAnythingMayChangeBeforeTheFirstCommit(t *testing.T) {
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		eachMode(t, func(t *testing.T, mode sqltable.Mode, atomic bool) {
+			db := writertest.Open(t, url, `DROP TABLE IF EXISTS t`)
+			step := start(t, db, writer(sqltable.Append, true, "id;v:integer"))
+			require.NoError(t, step.Launch())
+
+			mended := writer(mode, atomic, "id:integer", "v")
+			mended.Key = []string{"id"}
+			step.Writer = mended
+			require.NoError(t, step.Launch())
+			require.NoError(t, step.Write(0, lines("1|a")...))
+			require.NoError(t, step.Launch())
+			require.NoError(t, step.Finish())
+			assert.Equal(t, []string{"1|a"}, contents(t, db))
+			assert.Empty(t, writertest.Helpers(t, db))
+		})
+	})
+}
+
+func TestACreatedTableThatTheUserAlteredIsKept(t *testing.T) {
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		db := writertest.Open(t, url)
+		step := start(t, db, writer(sqltable.Append, false, "id"))
+		testbed.Exec(t, db, `ALTER TABLE t ADD COLUMN v text DEFAULT 'mine'`)
+		step.Writer = writer(sqltable.Append, false, "ID")
+		require.NoError(t, step.Launch())
+		require.NoError(t, step.Write(0, lines("1")...))
+		assert.Equal(t, []string{"1|mine"}, contents(t, db))
+	})
+}

@@ -1,0 +1,55 @@
+package source
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/keyset"
+)
+
+// Query reads a table or a query in the order of its key, a page at a time. A
+// restart reads only the keys that are not committed.
+//
+// Each field of T is filled from the column that its db tag or its name matches,
+// as in package sink. A T that is not a struct takes the one column beside the
+// key.
+//
+// Each page has its own transaction, so rows that change during the job are
+// read as they are when their turn comes.
+type Query[T any] struct {
+	// DB is a handle on PostgreSQL or SQLite, or on any database that has WITH,
+	// LIMIT, row comparisons and ? placeholders.
+	DB *sql.DB
+	// URL is a postgres:// URL or a SQLite path, in place of DB. With neither,
+	// the job's target database is read.
+	URL string
+
+	// Table is table or schema.table, as in psql. Either it or SQL is required.
+	Table string
+	// SQL is a SELECT, which needs no ORDER BY. It runs once for each page.
+	SQL string
+	// Args are the values of the placeholders in SQL.
+	Args []any
+	// Key names columns that together are unique and never NULL; the job fails if
+	// they are not. They should have an index, and must not change during the job.
+	// The default is the Table's primary key.
+	Key []string
+
+	// PageSize is about how many rows are fetched at once. By default that is
+	// as many as make 4 MiB.
+	PageSize int
+	// Timeout bounds each page. The default is 2 minutes.
+	Timeout time.Duration
+}
+
+// Read implements [chunk.Reader].
+func (q Query[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
+	return keyset.ReadItems(ctx, keyset.Source(q), chunk.Range{}, func(_ []byte, item T) error { return feed.Item(item) })
+}
+
+// ReadRange implements [chunk.RangeReader].
+func (q Query[T]) ReadRange(ctx context.Context, keys chunk.Range, feed *chunk.Feed[T]) error {
+	return keyset.ReadItems(ctx, keyset.Source(q), keys, feed.Keyed)
+}
