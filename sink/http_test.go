@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -51,7 +52,7 @@ func TestHTTPRequests(t *testing.T) {
 
 	require.NoError(t, post(t, sink.HTTP[note]{URL: url, MaxItems: 2}, "a", "<b>", "c"))
 	first := <-requests
-	assert.Equal(t, "{\"id\":1,\"text\":\"a\"}\n{\"id\":2,\"text\":\"<b>\"}\n", first[1])
+	assert.Equal(t, []string{`{"id":1,"text":"a"}`, `{"id":2,"text":"<b>"}`, ""}, strings.Split(first[1], "\n"))
 	assert.Equal(t, "k2||", (<-requests)[0])
 	require.NoError(t, post(t, sink.HTTP[note]{URL: url}, "a", "<b>"))
 	assert.Equal(t, first, <-requests, "the same items have the same key")

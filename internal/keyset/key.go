@@ -25,9 +25,9 @@ const (
 
 var errDamagedKey = errors.New("a key in the ledger is damaged, or is not of this source")
 
-// appendKey encodes values as a driver gave them, so that it can be given the
+// encodeKey encodes values as a driver gave them, so that it can be given the
 // very same ones back.
-func appendKey(key []byte, values []any) ([]byte, error) {
+func encodeKey(values []any) (key []byte, err error) {
 	for _, value := range values {
 		var word [8]byte
 		switch v := value.(type) {

@@ -13,7 +13,7 @@ func sampleValues() []any {
 }
 
 func TestKeysRoundTrip(t *testing.T) {
-	key, err := appendKey(nil, sampleValues())
+	key, err := encodeKey(sampleValues())
 	require.NoError(t, err)
 	values, err := parseKey(key)
 	require.NoError(t, err)
@@ -30,7 +30,7 @@ func TestStoredKeysStayReadable(t *testing.T) {
 
 func FuzzParseKey(f *testing.F) {
 	for _, value := range sampleValues() {
-		key, err := appendKey(nil, []any{value, "x"})
+		key, err := encodeKey([]any{value, "x"})
 		require.NoError(f, err)
 		f.Add(key)
 	}
@@ -39,7 +39,7 @@ func FuzzParseKey(f *testing.F) {
 		if err != nil {
 			return
 		}
-		canonical, err := appendKey(nil, values)
+		canonical, err := encodeKey(values)
 		if err != nil {
 			return // a time zone that Go reads but will not write
 		}

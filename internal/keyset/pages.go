@@ -222,5 +222,5 @@ func (r *rowScanner[T]) scan(rows *sql.Rows) (key []byte, err error) {
 			r.values[i] = string(text)
 		}
 	}
-	return appendKey(nil, r.values)
+	return encodeKey(r.values)
 }

@@ -71,7 +71,7 @@ func (w Writer) checkSchema(ctx context.Context, step *chunk.Control) error {
 // checkUnwritten follows a launch that prepared but committed nothing, after
 // which the user is free to change anything.
 func (w Writer) checkUnwritten(ctx context.Context, step *chunk.Control, table *Table, old *plan) (*plan, error) {
-	if old == nil || table == nil || table.SQL() != old.Table {
+	if old == nil || table == nil || table.SQL() != old.Table || old.Shape != shapeOf(table) || step.NoCreate {
 		return nil, chunk.ErrStartOver
 	}
 	same, err := old.isSameTable(ctx, step, table)
@@ -82,7 +82,7 @@ func (w Writer) checkUnwritten(ctx context.Context, step *chunk.Control, table *
 	if err != nil {
 		return nil, err
 	}
-	if ours := same && empty && old.Shape == shapeOf(table) && !step.NoCreate; !ours {
+	if !same || !empty {
 		return nil, chunk.ErrStartOver
 	}
 	// Starting over would forget that the table is this step's own, and would

@@ -14,7 +14,7 @@ import (
 // The catalog is queried rather than to_regclass, whose cache may not yet show
 // a table that another instance has just created.
 const findPostgres = `
-SELECT c.oid::bigint, n.nspname, c.relname, c.relkind NOT IN ('r', 'p'),
+SELECT c.oid::bigint, n.nspname, c.relname, c.relkind NOT IN ('r', 'p'), NOT has_table_privilege(c.oid, 'SELECT'),
   EXISTS (SELECT FROM pg_trigger g
     WHERE (g.tgrelid = c.oid OR g.tgrelid IN (SELECT relid FROM pg_partition_tree(c.oid)))
       AND g.tgenabled <> 'D' AND g.tgtype & 5 = 5 AND g.tgtype & 66 <> 0), -- row, insert; before or instead
@@ -69,7 +69,7 @@ ORDER BY 1, 2`
 func describePostgres(ctx context.Context, tx *sqlx.Tx, name tableName) (*Table, error) {
 	var t Table
 	err := tx.QueryRowContext(ctx, findPostgres, name.schema.folded, name.schema.typed, name.table.folded, name.table.typed).
-		Scan(&t.oid, &t.Schema, &t.Name, &t.view, &t.triggered, &t.referrer)
+		Scan(&t.oid, &t.Schema, &t.Name, &t.view, &t.unreadable, &t.triggered, &t.referrer)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}

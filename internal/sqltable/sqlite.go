@@ -114,8 +114,8 @@ func execEach(ctx context.Context, tx *sqlx.Tx, query string, values []any, size
 	// Watching the context would cost a goroutine for each call, and the
 	// transaction ends with it anyway.
 	unwatched := context.WithoutCancel(ctx)
-	for args := range slices.Chunk(values, size) {
-		result, err := statement.ExecContext(unwatched, args...)
+	for ; len(values) > 0; values = values[size:] {
+		result, err := statement.ExecContext(unwatched, values[:size]...)
 		if err != nil {
 			return 0, err
 		}

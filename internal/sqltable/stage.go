@@ -69,7 +69,7 @@ func (p *plan) planStage(ctx context.Context, tx *sqlx.Tx, table *Table) error {
 	for _, index := range p.rulesOf(table, "i") {
 		p.StageDDL = append(p.StageDDL, "CREATE UNIQUE INDEX ON "+p.Stage+index)
 	}
-	if p.Mode != Append || p.Dialect != database.Postgres || p.mendsRows() || len(table.uniques) == 0 {
+	if p.Mode != Append || p.Dialect != database.Postgres || p.mendsRows() || table.unreadable || len(table.uniques) == 0 {
 		return nil
 	}
 	if empty, err := isEmpty(ctx, tx, p.Table); empty || err != nil {

@@ -22,6 +22,8 @@ type Table struct {
 
 	oid  int64
 	view bool
+	// unreadable says that this role may not SELECT from it.
+	unreadable bool
 	// uniques are the keys that ON CONFLICT can name.
 	uniques [][]string
 	// triggered says that a trigger may change or drop a row before it is stored.
