@@ -83,6 +83,22 @@ func ParseStyle(decimal, dateFormat string) (Style, error) {
 // HasStyle reports whether a style bears on how values of the kind are read.
 func HasStyle(kind row.Kind) bool { return isNumber(kind) || isMoment(kind) }
 
+// Verbatim returns a quick test for text that Append would leave as it is. The
+// test may say no when it could say yes. It is nil if there is none.
+func (r Reading) Verbatim() func(text []byte) bool {
+	switch {
+	case r.Kind == row.Decimal && (r.Mark == Point || r.Mark == Plain):
+		return isPlainDecimal
+	case isNumber(r.Kind):
+		return isPlainInteger
+	case r.Kind == row.Date && r.Layout == "":
+		return isPlainDate
+	case r.Kind == row.Timestamp && r.Layout == "":
+		return isPlainTimestamp
+	}
+	return nil
+}
+
 // Append appends a field that is not NULL to a row.Line, as the given kind.
 func (s Style) Append(line []byte, kind row.Kind, field Field) ([]byte, error) {
 	switch kind {

@@ -141,6 +141,16 @@ func isPlainInteger(text []byte) bool {
 	return len(text) > 0 && len(text) <= 18 && countDigits(text) == len(text) && (text[0] != '0' || len(text) == 1)
 }
 
+// isPlainDecimal reports whether text is already a Decimal's spelling.
+func isPlainDecimal(text []byte) bool {
+	point := bytes.IndexByte(text, '.')
+	if point < 0 {
+		return isPlainInteger(text)
+	}
+	fraction := text[point+1:]
+	return isPlainInteger(text[:point]) && len(fraction) > 0 && countDigits(fraction) == len(fraction)
+}
+
 func hasMark(text []byte) bool {
 	return bytes.IndexByte(text, '.') >= 0 || bytes.IndexByte(text, ',') >= 0
 }

@@ -36,7 +36,10 @@ func (c *cursor) takeWord(word string) bool {
 }
 
 func (c *cursor) spaces() {
-	for c.take(" ") != 0 || c.takeWord("\u00a0") || c.takeWord("\u202f") {
+	for len(c.rest) > 0 && !isDigit(c.rest[0]) {
+		if c.take(" ") == 0 && !c.takeWord("\u00a0") && !c.takeWord("\u202f") {
+			return
+		}
 	}
 }
 
@@ -219,7 +222,7 @@ func parseLayout(format string) (Style, error) {
 		if layout[i] != '%' {
 			continue
 		}
-		if i++; i == len(layout) || !strings.Contains("YymbdaHIMSfpz%", layout[i:i+1]) {
+		if i++; i == len(layout) || strings.IndexByte("YymbdaHIMSfpz%", layout[i]) < 0 {
 			return Style{}, fmt.Errorf("the date format %q has a directive other than %s", format, "%Y %y %m %b %B %d %e %a %A %H %I %M %S %f %p %z %F %T")
 		}
 		seen = append(seen, layout[i])

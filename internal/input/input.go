@@ -81,7 +81,7 @@ func (in *Input) open(ctx context.Context, path textfile.Path) (*part, error) {
 }
 
 // Feed emits every record, raw. It may be called once.
-func Feed[T any](ctx context.Context, in *Input, feed *chunk.Feed[T]) error {
+func Feed[T any](ctx context.Context, in *Input, feed *chunk.Feed[T]) (err error) {
 	// Outside a job, and once the step has begun, there is nowhere to keep it.
 	_ = remembered.Set(ctx, memory{in.options.key(), in.first.shape})
 
@@ -90,7 +90,7 @@ func Feed[T any](ctx context.Context, in *Input, feed *chunk.Feed[T]) error {
 		total += path.Size
 	}
 	for i, path := range in.paths {
-		p, err := in.first, error(nil)
+		p := in.first
 		if i > 0 {
 			if p, err = in.open(ctx, path); err != nil {
 				return err

@@ -71,6 +71,14 @@ func (l Layout) Bind(selection Selection) (*Binding, error) {
 	return b, nil
 }
 
+// Direct reports whether the selection is just the fields of a delimited record,
+// in order and as they are, and if so what separates them.
+func (b *Binding) Direct() (delimiter byte, direct bool) {
+	l := &b.layout
+	return l.Delimiter, l.Format == CSV && !l.Padded && !l.Trim && b.inOrder && !slices.Contains(b.sources, -1) &&
+		len(b.sources) > 0 && (len(b.sources) == l.Width || len(b.sources) == l.RowWidth)
+}
+
 // Lacks reports whether the file has no field for an optional name.
 func (b *Binding) Lacks(slot int) bool { return b.layout.Format != JSON && b.sources[slot] < 0 }
 
@@ -104,12 +112,12 @@ func (p *Parser) Parse(record []byte) ([]cell.Field, error) {
 	if err := CheckText(record); err != nil {
 		return nil, p.blame(record, err)
 	}
-	return p.ParseChecked(record)
+	return p.parse(record)
 }
 
 // blame finds the field that fails CheckText.
 func (p *Parser) blame(record []byte, cause error) error {
-	fields, _ := p.ParseChecked(record)
+	fields, _ := p.parse(record)
 	for slot, field := range fields[:min(len(fields), len(p.selection.Names))] {
 		if err := CheckText(field.Text); err != nil {
 			return &verdict.ColumnError{Column: p.Title(slot), Err: fmt.Errorf("in %s, %w", cell.Show(field.Text), err)}
@@ -118,8 +126,7 @@ func (p *Parser) blame(record []byte, cause error) error {
 	return cause
 }
 
-// ParseChecked is Parse for a record that is known to pass [CheckText].
-func (p *Parser) ParseChecked(record []byte) (fields []cell.Field, err error) {
+func (p *Parser) parse(record []byte) (fields []cell.Field, err error) {
 	if p.layout.Format == JSON {
 		fields, err = p.parseObject(record)
 	} else {

@@ -206,7 +206,7 @@ func (p *part) describe() string {
 	case l.Delimiter == delimited.None:
 		facts = append(facts, "CSV", "one column")
 	default:
-		facts = append(facts, "CSV", "delimiter "+l.Dialect.String(), fmt.Sprintf("%d fields", l.Width))
+		facts = append(facts, "CSV", "delimiter "+l.String(), fmt.Sprintf("%d fields", l.Width))
 	}
 	if p.layout.Padded {
 		facts = append(facts, "spaces after delimiters")

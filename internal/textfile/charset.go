@@ -165,6 +165,9 @@ func isASCII(text []byte) bool {
 		bits |= binary.LittleEndian.Uint64(text) | binary.LittleEndian.Uint64(text[8:]) |
 			binary.LittleEndian.Uint64(text[16:]) | binary.LittleEndian.Uint64(text[24:])
 	}
+	for ; len(text) >= 8; text = text[8:] {
+		bits |= binary.LittleEndian.Uint64(text)
+	}
 	for _, c := range text {
 		bits |= uint64(c)
 	}

@@ -1,8 +1,8 @@
 package load
 
 import (
+	"bytes"
 	"context"
-	"encoding/binary"
 	"slices"
 
 	"github.com/tranche/tranche/chunk"
@@ -28,8 +28,7 @@ func (lineReader) Decode(ctx context.Context, header chunk.Header) (func([]byte)
 	if err != nil {
 		return nil, err
 	}
-	c := &converter{plan: p, parser: parser, blockSize: 4 << 10}
-	return c.convert, nil
+	return p.converter(parser).convert, nil
 }
 
 // converter is the hot path of a load. It allocates a block for many lines.
@@ -38,39 +37,94 @@ type converter struct {
 	parser    *input.Parser
 	free      []byte
 	blockSize int
+
+	// shortcuts has an entry for each field, if records may be copied directly.
+	shortcuts []shortcut
+	delimiter byte
 }
 
-const maxBlockSize = 64 << 10
+type shortcut struct {
+	isText   bool
+	verbatim func([]byte) bool
+}
 
-func (c *converter) convert(record []byte) (row.Line, error) {
-	var fields []cell.Field
-	var err error
-	plain := isPlain(record)
-	if plain {
-		fields, err = c.parser.ParseChecked(record)
-	} else {
-		fields, err = c.parser.Parse(record)
+const firstBlockSize, maxBlockSize = 4 << 10, 64 << 10
+
+func (p *plan) converter(parser *input.Parser) *converter {
+	c := &converter{plan: p, parser: parser, blockSize: firstBlockSize}
+	var direct bool
+	if c.delimiter, direct = parser.Direct(); direct {
+		c.shortcuts = make([]shortcut, len(p.Readings))
 	}
-	if err != nil {
-		return nil, err
-	}
-	if need := len(record) + 3*len(fields); cap(c.free) < need {
-		c.blockSize = min(2*c.blockSize, maxBlockSize)
-		c.free = make([]byte, 0, max(need, c.blockSize))
-	}
-	line, plainText := c.free, plain && len(c.Nulls) == 0
-	for slot, field := range fields {
-		if slot > 0 {
-			line = append(line, '\t')
+	for slot := range c.shortcuts {
+		if len(p.Nulls) == 0 {
+			c.shortcuts[slot] = shortcut{p.Readings[slot].Kind == row.Text, p.Readings[slot].Verbatim()}
 		}
-		if plainText && len(field.Text) > 0 && c.Readings[slot].Kind == row.Text {
-			line = append(line, field.Text...)
-		} else if line, err = c.appendField(line, slot, field); err != nil {
+	}
+	return c
+}
+
+func (c *converter) convert(record []byte) (line row.Line, err error) {
+	if need := len(record) + 3*len(c.Readings); cap(c.free) < need {
+		c.free = make([]byte, 0, max(need, c.blockSize))
+		c.blockSize = min(2*c.blockSize, maxBlockSize)
+	}
+	line, done := c.appendDirectly(c.free, record)
+	if !done {
+		if line, err = c.appendParsed(c.free, record); err != nil {
 			return nil, err
 		}
 	}
 	c.free = line[len(line):]
 	return slices.Clip(line), nil
+}
+
+func (c *converter) appendParsed(line, record []byte) ([]byte, error) {
+	fields, err := c.parser.Parse(record)
+	for slot := 0; slot < len(fields) && err == nil; slot++ {
+		if slot > 0 {
+			line = append(line, '\t')
+		}
+		line, err = c.appendField(line, slot, fields[slot])
+	}
+	return line, err
+}
+
+// appendDirectly gives what appendParsed would, in one pass. It gives up on
+// anything unusual, and on every bad record.
+func (c *converter) appendDirectly(line, record []byte) (_ []byte, done bool) {
+	if len(c.shortcuts) == 0 || bytes.IndexByte(record, '\\') >= 0 || c.delimiter != '\t' && bytes.IndexByte(record, '\t') >= 0 || input.CheckText(record) != nil {
+		return nil, false
+	}
+	for slot, shortcut := range c.shortcuts {
+		field, end := c.cutField(record)
+		if end < 0 || (end == len(record)) != (slot == len(c.shortcuts)-1) {
+			return nil, false
+		}
+		var err error
+		if shortcut.isText && field.Form == cell.Bare && end > 0 || shortcut.verbatim != nil && shortcut.verbatim(field.Text) {
+			line = append(line, field.Text...)
+		} else if line, err = c.appendField(line, slot, field); err != nil {
+			return nil, false
+		}
+		line, record = append(line, '\t'), record[min(end+1, len(record)):]
+	}
+	return line[:len(line)-1], true
+}
+
+// cutField returns the first field and its length, or -1 if it has quotes inside.
+func (c *converter) cutField(record []byte) (_ cell.Field, end int) {
+	if len(record) == 0 || record[0] != '"' {
+		if end = bytes.IndexByte(record, c.delimiter); end < 0 {
+			end = len(record)
+		}
+		return cell.Field{Text: record[:end], Form: cell.Bare}, end
+	}
+	end = bytes.IndexByte(record[1:], '"') + 2
+	if end == 1 || end < len(record) && record[end] != c.delimiter {
+		return cell.Field{}, -1
+	}
+	return cell.Field{Text: record[1 : end-1], Form: cell.Quoted}, end
 }
 
 func (p *plan) appendField(line []byte, slot int, field cell.Field) ([]byte, error) {
@@ -87,20 +141,4 @@ func (p *plan) blame(slot int, err error) error {
 		return nil
 	}
 	return &verdict.ColumnError{Column: p.Selection.Names[slot].String(), Err: err}
-}
-
-// isPlain reports whether a record is all printable ASCII with no backslash, so
-// that it needs neither checking nor escaping. It may say no when it could say yes.
-func isPlain(record []byte) bool {
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	if len(record) < 8 {
-		return false
-	}
-	// Subtracting sets the top bit of a byte that is too small.
-	special := func(word uint64) uint64 { return word | (word - ones*' ') | ((word ^ ones*'\\') - ones) }
-	found := special(binary.LittleEndian.Uint64(record[len(record)-8:]))
-	for ; len(record) >= 8; record = record[8:] {
-		found |= special(binary.LittleEndian.Uint64(record))
-	}
-	return found&tops == 0
 }

@@ -8,20 +8,42 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/cell"
+	"github.com/tranche/tranche/internal/delimited"
 	"github.com/tranche/tranche/internal/input"
 	"github.com/tranche/tranche/internal/row"
 	"github.com/tranche/tranche/internal/scope"
 )
 
-func TestIsPlainMissesNothing(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		record := rapid.SliceOfN(rapid.ByteRange(']', '~'), 8, 40).Draw(t, "record")
-		require.True(t, isPlain(record))
-		record[rapid.IntRange(0, len(record)-1).Draw(t, "at")] = rapid.SampledFrom([]byte("\x00\t\n\r\\\x80\xff")).Draw(t, "special")
-		require.False(t, isPlain(record))
+// FuzzDirectConversion holds the fast path to the general one.
+func FuzzDirectConversion(f *testing.F) {
+	for _, seed := range []string{`1,x,1.50,2024-02-29,2024-01-31 10:00:00,y`, `"-1","a,b",-0.0,,,""`, ",\"a\tb\n\",,,,é", `1,"a""b",1,,,\`, "1,x"} {
+		f.Add(seed, false)
+		f.Add(seed, true)
+	}
+	p := &plan{Selection: input.Selection{Names: input.Names(strings.Split("a,b,c,d,e,f", ","))}, Readings: []cell.Reading{
+		{Kind: row.Integer}, {Kind: row.Text}, {Kind: row.Decimal, Style: cell.Style{Mark: cell.Point}}, {Kind: row.Date}, {Kind: row.Timestamp}, {Kind: row.Text},
+	}}
+	f.Fuzz(func(t *testing.T, text string, tabs bool) {
+		dialect := delimited.Dialect{Delimiter: ','}
+		if tabs {
+			dialect.Delimiter, text = '\t', strings.ReplaceAll(text, ",", "\t")
+		}
+		cut, err := dialect.Split([]byte(text), true)
+		if err != nil {
+			return
+		}
+		binding, err := input.Layout{Format: input.CSV, Dialect: dialect, Width: 6, RowWidth: 6, Names: p.Selection.Names}.Bind(p.Selection)
+		require.NoError(t, err)
+		c, record := p.converter(binding.Parser()), []byte(text[:cut.Length])
+		require.Len(t, c.shortcuts, 6)
+		if direct, done := c.appendDirectly(nil, record); done {
+			parsed, err := c.appendParsed(nil, record)
+			require.NoError(t, err)
+			require.Equal(t, string(parsed), string(direct))
+		}
 	})
 }
 

@@ -93,12 +93,8 @@ func (l *launch) run(t testing.TB, path, table string, given flags) error {
 	}
 	f := files{settings: s, opened: new(atomic.Pointer[input.Input])}
 	var convert func([]byte) (row.Line, error)
-	reject := func(record chunk.Record, reason error) error {
-		l.rows, l.rejects = append(l.rows, fmt.Sprintf("line %d: %v", record.Line, reason)), append(l.rejects, bytes.Clone(record.Bytes))
-		return nil
-	}
 	return lineReader{f}.Read(ctx, &chunk.Feed[row.Line]{
-		Reject: reject,
+		Reject: l.reject,
 		Header: func(header chunk.Header) (err error) {
 			if l.header = header; convert == nil {
 				err = l.plan(ctx, f, table)
@@ -113,13 +109,18 @@ func (l *launch) run(t testing.TB, path, table string, given flags) error {
 			case errors.Is(err, chunk.ErrFilter):
 				l.rows = append(l.rows, "filtered")
 			case err != nil:
-				return reject(record, err)
+				return l.reject(record, err)
 			default:
 				l.rows, l.lines = append(l.rows, strings.ReplaceAll(string(line), "\t", "|")), append(l.lines, line)
 			}
 			return nil
 		},
 	})
+}
+
+func (l *launch) reject(record chunk.Record, reason error) error {
+	l.rows, l.rejects = append(l.rows, fmt.Sprintf("line %d: %v", record.Line, reason)), append(l.rejects, bytes.Clone(record.Bytes))
+	return nil
 }
 
 func (l *launch) plan(ctx context.Context, f files, table string) error {
