@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -32,7 +33,7 @@ type Field struct {
 	Form Form
 }
 
-// Nulls are the spellings of NULL, besides an empty field.
+// Nulls are the spellings of NULL, besides an empty field. The empty one is "".
 type Nulls []string
 
 // Has reports whether the field is NULL in a column of the given kind. Quotes
@@ -43,7 +44,7 @@ func (n Nulls) Has(field Field, kind row.Kind) bool {
 	case field.Form == Absent:
 		return true
 	case kind == row.Text && field.Form == Quoted, kind == row.JSON && field.Form == String:
-		return false
+		return len(text) == 0 && slices.Contains(n, "")
 	case kind != row.Text:
 		text = trim(text)
 	}

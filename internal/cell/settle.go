@@ -2,6 +2,7 @@ package cell
 
 import (
 	"fmt"
+	"regexp"
 
 	"github.com/tranche/tranche/internal/row"
 	"github.com/tranche/tranche/internal/verdict"
@@ -67,6 +68,13 @@ func (s *settlement) pool(survey *Survey, kind row.Kind) {
 	}
 }
 
+// These only prompt notes. The first two match a witness, which is quoted.
+var (
+	withUnit   = regexp.MustCompile(`^"(-?\p{Sc} ?-?[\d.,]+|-?[\d.,]+( \pL{1,3}| ?[%\p{Sc}]))"$`)
+	serialDate = regexp.MustCompile(`^"[345]\d{4}([.,]\d+)?"$`)
+	dateName   = regexp.MustCompile(`(?i)(^|[^a-z])(date|day|time|at)$|^date`)
+)
+
 // infer returns the kind that holds every value without loss.
 func (s *settlement) infer(survey *Survey) row.Kind {
 	most := Words
@@ -80,6 +88,8 @@ func (s *settlement) infer(survey *Survey) row.Kind {
 		return row.JSON
 	case most == Words && survey.shortYear.seen() && survey.shortYear == survey.firsts[Words]:
 		s.note(survey, "is text: %s %s", &survey.shortYear, shortYearAdvice)
+	case most == Words && withUnit.MatchString(survey.firsts[Words].shown):
+		s.note(survey, "is text: %s has a unit or a currency sign, which --set can remove", &survey.firsts[Words])
 	case most == Words, most == Code:
 	case survey.counts[most] < survey.values:
 		s.noteOutlier(survey, most)
@@ -107,6 +117,9 @@ func (s *settlement) noteOutlier(survey *Survey, most Class) {
 }
 
 func (s *settlement) inferNumber(survey *Survey) row.Kind {
+	if first := &survey.firsts[Number]; dateName.MatchString(survey.Name) && serialDate.MatchString(first.shown) {
+		s.note(survey, "holds numbers like %s; if they are a spreadsheet's dates, format them as dates and save it again", first)
+	}
 	switch {
 	case survey.mark.conflict():
 		s.note(survey, "is text: it has both %s and %s", &survey.mark.first, &survey.mark.second)

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
-
 )
 
 var awkwardText = rapid.StringOf(rapid.RuneFrom([]rune("ab ,;|\t\"\r\n\\N.#é😀")))

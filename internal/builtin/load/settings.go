@@ -84,7 +84,7 @@ type assignment struct {
 func settingsOf(p Values) (*settings, error) {
 	s := &settings{
 		table: p.String("table"), atomic: p.Bool("atomic"), ignoreExtra: p.Bool("ignore-extra"), allText: p.Bool("all-text"),
-		key: list(p.String("key")), nulls: lines(p.String("null")), where: strings.TrimSpace(p.String("where")),
+		key: list(p.String("key")), where: strings.TrimSpace(p.String("where")),
 		input: input.Options{
 			Path: p.String("file"), Format: input.Format(strings.ToLower(p.String("format"))),
 			Delimiter: p.String("delimiter"), Encoding: p.String("encoding"),
@@ -92,6 +92,9 @@ func settingsOf(p Values) (*settings, error) {
 			SkipLines: int(p.Int("skip-lines")), NoTitles: p.Has("skip-lines"), SkipFooter: int(p.Int("skip-footer")),
 			PadRows: p.Bool("pad-rows"), Trim: p.Bool("trim"),
 		},
+	}
+	if p.Has("null") {
+		s.nulls = strings.Split(p.String("null"), "\n")
 	}
 	var modeErr, styleErr error
 	s.mode, modeErr = sqltable.ParseMode(p.String("mode"))

@@ -40,7 +40,7 @@ func TestInference(t *testing.T) {
 	}
 	for values, note := range map[string]string{
 		"1 2 007": `"007"`, "1 9223372036854775808": "", "+4915112345678": "", "12E45 13E22": "", "F F": "", "NO": "", "1. 2.": "",
-		"1 2 n/a": "--null", "192.168.100.200": "address", "555_123_456": "phone", "1.5 1,5": "both", "2024-01-31 2024-02-01 2024-02-31": "2024-02-31",
+		"$5.00": "currency", "5_kg": "unit", "1 2 n/a": "--null", "192.168.100.200": "address", "555_123_456": "phone", "1.5 1,5": "both", "2024-01-31 2024-02-01 2024-02-31": "2024-02-31",
 		"13/01/2024 01/13/2024": "both", "31/01/24": "two-digit year", "2024-01-31T00:00:00Z 2024-01-31": "zone", "2024-01-31T00:00:00.1234567": "microseconds",
 	} {
 		e := example{text: column(values), columns: "v text", logs: note}
@@ -66,6 +66,7 @@ func TestAmbiguity(t *testing.T) {
 		},
 		"a format outranks ISO": {text: column("2024-01-02 2024-01-31"), table: "v date", flags: flags{"date-format": "%Y-%d-%m"}, rows: rows("2024-02-01", "line 3: ")},
 		"two-digit years":       {text: column("01/02/68 01/02/69"), flags: flags{"date-format": "%m/%d/%y"}, rows: rows("2068-01-02", "1969-01-02")},
+		"serial dates":          {text: "Due date\n45322\n", rows: rows("45322"), logs: "a spreadsheet's dates"},
 		"a bad format":          {text: column("x"), flags: flags{"date-format": "DD/MM/YYYY"}, refusal: "needs a year, a month and a day"},
 		"1,234":                 {text: column("1,234"), refusal: "--decimal"},
 		"1,234 with a point":    {text: column("1,234"), flags: flags{"decimal": "."}, columns: "v integer", rows: rows("1234")},
