@@ -5,12 +5,11 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/wire"
 )
 
 // Survey is what the ledger knows of some chunks of an open step.
 type Survey struct {
-	Committed []wire.Commit
+	Committed []int64
 	Troubled  []Trouble
 	// Watermark is read after the rows, so a committed chunk is either among
 	// them or before it.
@@ -40,7 +39,7 @@ func (f *Failure) Error() string { return f.Message }
 func (h Hold) Survey(ctx context.Context, seqs []int64) (Survey, error) {
 	these := ` WHERE step_id = $1 AND epoch = $2 AND seq IN (` + database.Integers(seqs) + `)`
 	return database.View(ctx, h.DB, func(ctx context.Context, tx database.Tx) (s Survey, err error) {
-		s.Committed, err = database.Select[wire.Commit](ctx, tx, `SELECT seq, digest, `+countColumns+` FROM meta.tranche_chunk`+these, h.Step, h.Epoch)
+		s.Committed, err = database.Select[int64](ctx, tx, `SELECT seq FROM meta.tranche_chunk`+these, h.Step, h.Epoch)
 		if err != nil {
 			return s, err
 		}

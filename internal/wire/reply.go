@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/tally"
 )
 
 // Reply is what a worker tells a manager, in JSON. It only hastens what the
@@ -25,9 +24,8 @@ type Reply struct {
 
 // Commit reports one committed chunk.
 type Commit struct {
-	Seq          int64       `db:"seq" json:"seq"`
-	Digest       span.Digest `db:"digest" json:"digest,string"`
-	tally.Counts `json:"counts"`
+	Seq    int64       `json:"seq"`
+	Digest span.Digest `json:"digest,string"`
 }
 
 // Encode returns the reply as a message.

@@ -1,0 +1,163 @@
+package broker
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/tranche/tranche/internal/wire"
+)
+
+// A Line is a manager's connection to the workers for one step and epoch. It is
+// the only way to publish a chunk, and the only way to get one is to subscribe
+// to the replies, so no reply can be sent before it is listened for.
+type Line struct {
+	queue *Queue
+	sub   *nats.Subscription
+	// Replies drops what it has no room for; the ledger makes up for that.
+	Replies <-chan *nats.Msg
+}
+
+const replyBacklog = 4096
+
+func (b Bus) replySubject(step string, epoch int64) string {
+	return fmt.Sprintf("%s.replies.%s.%d", b.namespace, step, epoch)
+}
+
+// Listen subscribes to a step's replies, and returns once the broker has the
+// subscription.
+func (q *Queue) Listen(ctx context.Context, step string, epoch int64) (*Line, error) {
+	replies := make(chan *nats.Msg, replyBacklog)
+	sub, err := q.conn.ChanSubscribe(q.replySubject(step, epoch), replies)
+	if err != nil {
+		return nil, fmt.Errorf("cannot subscribe to replies: %w", err)
+	}
+	line := &Line{queue: q, sub: sub, Replies: replies}
+	if err := q.Flush(ctx); err != nil {
+		line.Close()
+		return nil, fmt.Errorf("cannot subscribe to replies: %w", err)
+	}
+	return line, nil
+}
+
+// Close ends the subscription.
+func (l *Line) Close() { _ = l.sub.Unsubscribe() } // fails only if it is already over
+
+// Reply sends a worker's reply, without waiting.
+func (b Bus) Reply(r wire.Reply) error {
+	return b.conn.Publish(b.replySubject(r.Step, r.Epoch), r.Encode())
+}
+
+// A Posting is one attempt to publish a message.
+type Posting struct {
+	Message []byte
+	// sent is nil until Publish has been through it.
+	sent atomic.Pointer[sending]
+}
+
+type sending struct {
+	// future is nil if the message never left.
+	future jetstream.PubAckFuture
+	// sequence is the message's place in the stream, once it is known.
+	sequence uint64
+}
+
+// Publish sends a message without waiting for the broker's answer. It carries
+// no message id, which would make the broker ignore a needed repeat. A failure
+// shows up in Missing.
+func (l *Line) Publish(p *Posting) {
+	future, _ := l.queue.js.PublishAsync(l.queue.subject, p.Message)
+	p.sent.Store(&sending{future: future})
+}
+
+// settle returns the posting's sequence, or 0 while it is on its way.
+func (p *Posting) settle() (sequence uint64, failed bool) {
+	s := p.sent.Load()
+	switch {
+	case s == nil:
+		return 0, false
+	case s.sequence != 0 || s.future == nil:
+		return s.sequence, s.sequence == 0
+	}
+	select {
+	case ack := <-s.future.Ok():
+		p.sent.Store(&sending{sequence: ack.Sequence})
+		return ack.Sequence, false
+	case <-s.future.Err():
+		p.sent.Store(&sending{})
+		return 0, true
+	default:
+		return 0, false
+	}
+}
+
+// Missing returns the indexes of the postings that the broker will not deliver:
+// they never arrived, were lost, or have been acknowledged. It repairs the queue
+// on the way. Calls must not overlap.
+func (l *Line) Missing(ctx context.Context, postings []*Posting) (missing []int, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	defer cancel()
+	var stored []int
+	sequences := make([]uint64, len(postings))
+	for i, p := range postings {
+		var failed bool
+		if sequences[i], failed = p.settle(); failed {
+			missing = append(missing, i)
+		} else if sequences[i] != 0 {
+			stored = append(stored, i)
+		}
+	}
+	stream, consumer, err := l.queue.inspect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if consumer.NumPending == 0 && consumer.NumAckPending == 0 {
+		return append(missing, stored...), nil
+	}
+	// Looking a message up costs its size, so stop at the first that is there.
+	// Any loss behind it comes to the front in its turn.
+	slices.SortFunc(stored, func(a, b int) int { return int(sequences[a]) - int(sequences[b]) })
+	for _, i := range stored {
+		if sequences[i] > consumer.AckFloor.Stream {
+			held, err := stream.GetMsg(ctx, sequences[i])
+			if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+				return nil, err
+			}
+			// A stream that was lost hands out the same sequences again.
+			if err == nil && bytes.HasPrefix(held.Data, postings[i].Message[:wire.HeaderSize]) {
+				break
+			}
+		}
+		missing = append(missing, i)
+	}
+	return missing, nil
+}
+
+// inspect returns the stream and the state of its consumer. It replaces a
+// consumer that a partial loss has left ahead of the stream, where it would
+// pass over new messages.
+func (q *Queue) inspect(ctx context.Context) (jetstream.Stream, *jetstream.ConsumerInfo, error) {
+	consumer, err := q.Ensure(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	stream, err := q.js.Stream(ctx, q.stream)
+	if err != nil {
+		return nil, nil, err
+	}
+	if consumer.CachedInfo().Delivered.Stream > stream.CachedInfo().State.LastSeq {
+		if err := stream.DeleteConsumer(ctx, ConsumerName); err != nil {
+			return nil, nil, err
+		}
+		if consumer, err = q.Ensure(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
+	return stream, consumer.CachedInfo(), nil
+}

@@ -1,0 +1,150 @@
+// Package broker is Tranche's use of NATS: a work queue for each job, a reply
+// subject for each step and epoch, and a roll call of workers.
+//
+// Nothing here is trusted to keep a message. Streams live in memory, and either
+// side recreates them when they are gone.
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+const (
+	// DefaultNamespace is the prefix of streams and subjects.
+	DefaultNamespace = "tranche"
+	// ConsumerName is the durable consumer that all of a job's workers share.
+	ConsumerName = "workers"
+
+	requestTimeout = 5 * time.Second
+	// ackWait is how soon a dead worker's chunks go to another.
+	ackWait = 5 * time.Second
+	// maxAge clears out the chunks of executions that are over. A manager that
+	// still wants an expired one publishes it again.
+	maxAge = time.Hour
+)
+
+// Bus is a namespace on a NATS connection.
+type Bus struct {
+	conn      *nats.Conn
+	namespace string
+}
+
+var (
+	validNamespace = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+	unsafeInName   = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+)
+
+// NewBus checks the namespace, which may be empty for the default.
+func NewBus(conn *nats.Conn, namespace string) (Bus, error) {
+	if conn == nil {
+		return Bus{}, verdict.Usage(errors.New("Config.NATS is required"))
+	}
+	namespace = cmp.Or(namespace, DefaultNamespace)
+	return Bus{conn, namespace}, CheckNamespace(namespace)
+}
+
+// CheckNamespace refuses a namespace that would not stay one token of a subject.
+func CheckNamespace(namespace string) error {
+	if !validNamespace.MatchString(namespace) {
+		return verdict.Usage(fmt.Errorf("the namespace %q must be 1 to 64 letters, digits, dashes and underscores", namespace))
+	}
+	return nil
+}
+
+// Connected reports whether the broker is reachable now.
+func (b Bus) Connected() bool { return b.conn.IsConnected() }
+
+// Closed reports whether the connection has given up for good.
+func (b Bus) Closed() bool { return b.conn.IsClosed() }
+
+// MaxMessage is the size of the largest message that the broker takes.
+func (b Bus) MaxMessage() int { return int(b.conn.MaxPayload()) }
+
+// Flush waits, briefly, until the broker has seen all that was sent.
+func (b Bus) Flush(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return b.conn.FlushWithContext(ctx)
+}
+
+// Queue is the work queue of one job.
+type Queue struct {
+	Bus
+	js              jetstream.JetStream
+	stream, subject string
+}
+
+// Queue returns a job's queue, without touching the broker. Close it after use.
+func (b Bus) Queue(job string) (*Queue, error) {
+	// Windows bound what is in flight, so the client's own limit stays out of the way.
+	js, err := jetstream.New(b.conn, jetstream.WithPublishAsyncTimeout(requestTimeout), jetstream.WithPublishAsyncMaxPending(1<<20))
+	token := unsafeInName.ReplaceAllStringFunc(job, func(s string) string { return fmt.Sprintf("=%x=", s) })
+	return &Queue{Bus: b, js: js, stream: b.namespace + "-requests-" + token, subject: b.namespace + ".requests." + token}, err
+}
+
+// Close releases the queue's subscription. The stream stays.
+func (q *Queue) Close() { q.js.CleanupPublisher() }
+
+// Ensure returns the job's consumer, creating it and its stream if need be.
+// What exists is never updated, so an operator's tuning stands.
+func (q *Queue) Ensure(ctx context.Context) (jetstream.Consumer, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	consumer, err := q.js.Consumer(ctx, q.stream, ConsumerName)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		if err = q.createStream(ctx); err == nil {
+			err = jetstream.ErrConsumerNotFound
+		}
+	}
+	if errors.Is(err, jetstream.ErrConsumerNotFound) {
+		consumer, err = q.js.CreateConsumer(ctx, q.stream, jetstream.ConsumerConfig{
+			Durable: ConsumerName, AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait,
+			MaxDeliver: -1, MaxAckPending: -1, MaxWaiting: 10_000,
+		})
+		if err != nil { // another process may have been quicker
+			if theirs, lookup := q.js.Consumer(ctx, q.stream, ConsumerName); lookup == nil {
+				return theirs, nil
+			}
+		}
+	}
+	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
+		return nil, fmt.Errorf("the broker has no JetStream (%w); start it with -js, or use 'tranche broker'", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the broker cannot provide the stream %s: %w", q.stream, err)
+	}
+	return consumer, nil
+}
+
+// createStream asks for less and less, until the server can provide it.
+func (q *Queue) createStream(ctx context.Context) (err error) {
+	replicaCounts := []int{1}
+	if q.conn.ConnectedClusterName() != "" {
+		replicaCounts = []int{3, 1}
+	}
+	for _, replicas := range replicaCounts {
+		for _, storage := range []jetstream.StorageType{jetstream.MemoryStorage, jetstream.FileStorage} {
+			_, err = q.js.CreateStream(ctx, jetstream.StreamConfig{
+				Name: q.stream, Subjects: []string{q.subject}, Retention: jetstream.WorkQueuePolicy,
+				Discard: jetstream.DiscardNew, MaxAge: maxAge, Storage: storage, Replicas: replicas,
+			})
+			if err == nil || errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+				return nil
+			}
+			if _, refused := errors.AsType[*jetstream.APIError](err); !refused {
+				return err
+			}
+		}
+	}
+	return err
+}

@@ -1,0 +1,150 @@
+package history
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+// A Denial says that an earlier execution stands in the way of a launch. It
+// matches one of the verdict package's errors.
+type Denial struct {
+	error
+	By Execution
+}
+
+func (d *Denial) Unwrap() error { return d.error }
+
+func deny(mark error, by Execution, format string, args ...any) error {
+	return &Denial{verdict.Mark(mark, fmt.Errorf(format, args...)), by}
+}
+
+func denyRunning(e Execution) error {
+	return deny(verdict.ErrRunning, e, "execution %d is already running, on %s; watch it with 'status %[1]d' or end it with 'stop %[1]d'", e.ID, e.Manager)
+}
+
+func denyComplete(e Execution) error {
+	return deny(verdict.ErrComplete, e, "execution %d has already completed this work; add --again to do it once more", e.ID)
+}
+
+// choice is the instance that a launch belongs to: that of last, if it is set,
+// and otherwise a new one with this run number.
+type choice struct {
+	last *Execution
+	run  int64
+}
+
+// chooseInstance decides what running a command means, given what ran before.
+// A family is the instances that one command makes when it is repeated.
+func chooseInstance(ctx context.Context, tx database.Tx, r Request) (choice, error) {
+	if r.Resume != 0 {
+		return chooseResumed(ctx, tx, r)
+	}
+	kin, hasKin, err := lastOfInstance(ctx, tx, `t.job_name = $1 AND t.family_key = $2`, r.Job, r.family())
+	if err != nil {
+		return choice{}, err
+	}
+	if hasKin && !kin.Over() {
+		return choice{last: &kin}, nil
+	}
+	var twin Execution
+	if r.Content != "" && r.Launch.RunID == "" {
+		twin, _, err = lastOfInstance(ctx, tx, `t.content_key <> '' AND t.content_key = $2 AND t.job_name = $1 AND t.ending <> 'refused'`, r.Job, r.Content)
+		if err != nil {
+			return choice{}, err
+		}
+	}
+	if twin.ID != 0 && !twin.Over() {
+		return choice{last: &twin}, nil
+	}
+	if !r.Again {
+		if err := refuseRepeat(ctx, tx, r, kin, twin); err != nil {
+			return choice{}, err
+		}
+	}
+	if hasKin {
+		return freeRun(ctx, tx, r, kin.Run+1, true)
+	}
+	return freeRun(ctx, tx, r, 0, r.Again)
+}
+
+// lastOfInstance returns the last execution of the instance that the newest
+// matching execution belongs to.
+func lastOfInstance(ctx context.Context, tx database.Tx, condition string, args ...any) (Execution, bool, error) {
+	match, found, err := newest(ctx, tx, condition, args...)
+	if !found {
+		return match, false, err
+	}
+	return newest(ctx, tx, `t.job_instance_id = $1`, match.Instance)
+}
+
+func chooseResumed(ctx context.Context, tx database.Tx, r Request) (choice, error) {
+	last, found, err := lastOfInstance(ctx, tx, `t.job_execution_id = $1 AND t.job_name = $2`, r.Resume, r.Job)
+	switch {
+	case err != nil:
+		return choice{}, err
+	case !found:
+		return choice{}, verdict.Refuse(fmt.Errorf("Tranche has not run an execution %d of job %s", r.Resume, r.Job)) //nolint:staticcheck // a name
+	case last.Status == Completed:
+		return choice{}, deny(verdict.ErrComplete, last, "execution %d has already completed this instance", last.ID)
+	case last.Status == Abandoned:
+		return choice{}, deny(verdict.ErrRefused, last, "execution %d was abandoned; run the original command to start a new instance", last.ID)
+	case r.OnlyIfDead && (last.ID != r.Resume || !last.Dead() || last.Status == Stopping):
+		return choice{}, deny(verdict.ErrRunning, last, "execution %d no longer needs taking over", r.Resume)
+	}
+	return choice{last: &last}, nil
+}
+
+// refuseRepeat guards against doing completed work again by accident. kin had
+// the same parameters and twin the same content; either may be missing.
+func refuseRepeat(ctx context.Context, tx database.Tx, r Request, kin, twin Execution) error {
+	changed := r.Content != "" && kin.Content != "" && r.Content != kin.Content
+	if kin.Status == Completed && !changed {
+		return denyComplete(kin)
+	}
+	if twin.Status == Completed {
+		// What replaces its target may have been replaced in turn since.
+		_, superseded, err := newest(ctx, tx, `t.job_execution_id > $1 AND t.job_name = $2`, twin.ID, r.Job)
+		if err != nil {
+			return err
+		}
+		if !r.Replaces || !superseded {
+			return denyComplete(twin)
+		}
+	}
+	if kin.Status == Completed && !r.Replaces {
+		return deny(verdict.ErrRefused, kin, "execution %d completed with this input, which has changed since; running it again may repeat rows. "+
+			"If the content is all new, add --again, or give each run its own --run-id", kin.ID)
+	}
+	return nil
+}
+
+// freeRun returns the first run number from run on whose job key is unused.
+// Keys can be taken by instances that Spring Batch ran, or that were purged in
+// part; passOver says to go past those.
+func freeRun(ctx context.Context, tx database.Tx, r Request, run int64, passOver bool) (choice, error) {
+	for ; ; run++ {
+		instance, taken, err := database.Find[int64](ctx, tx, `SELECT job_instance_id FROM meta.batch_job_instance WHERE job_name = $1 AND job_key = $2`,
+			r.Job, param.JobKey(param.WithRunNumber(r.Entries, run)))
+		if err != nil || !taken {
+			return choice{run: run}, err
+		}
+		if passOver {
+			continue
+		}
+		foreign, err := selectExecutions(ctx, tx, `WHERE e.job_instance_id = $1 ORDER BY e.job_execution_id DESC LIMIT 1`, instance)
+		switch {
+		case err != nil:
+			return choice{}, err
+		case len(foreign) == 0 || foreign[0].Status == Abandoned:
+			continue
+		case foreign[0].Status == Completed:
+			return choice{}, denyComplete(foreign[0])
+		}
+		return choice{}, deny(verdict.ErrRefused, foreign[0], "execution %d has these parameters, but Tranche did not run it and cannot tell what it wrote; "+
+			"finish it with the program that began it, or add --again to start from the beginning", foreign[0].ID)
+	}
+}

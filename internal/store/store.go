@@ -1,0 +1,145 @@
+// Package store pairs the two databases that Tranche uses, which are often one:
+// the job repository's, and the target, which also holds the ledger.
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/migrate"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+// DefaultDB is the database when none is named.
+const DefaultDB = "tranche.db"
+
+// Config is jobrepo.Config.
+type Config struct {
+	DB, Target string
+	MetaSchema string
+	NoCreate   bool
+}
+
+// Sources returns the two databases, each standing in for the other.
+func (c Config) Sources() (repository, target string) {
+	return cmp.Or(c.DB, c.Target, DefaultDB), cmp.Or(c.Target, c.DB, DefaultDB)
+}
+
+// Store is the two databases, open. Tables are created when first needed, so a
+// worker adds no job tables to its target.
+type Store struct {
+	repository, target *database.DB
+	noCreate           bool
+
+	historyReady, ledgerReady atomic.Bool
+}
+
+// Open connects to both databases. With mustExist it creates no SQLite file.
+func Open(ctx context.Context, c Config, mustExist bool) (*Store, error) {
+	repositorySource, targetSource := c.Sources()
+	options := database.Options{MetaSchema: c.MetaSchema, MustExist: mustExist}
+	address, err := database.ParseAddress(repositorySource)
+	if err != nil {
+		return nil, err
+	}
+	// The target first, so that no repository file is made for a launch that
+	// cannot reach it.
+	s := &Store{noCreate: c.NoCreate}
+	if s.target, err = database.Open(ctx, targetSource, options); err != nil {
+		return nil, err
+	}
+	if s.repository = s.target; repositorySource == targetSource || address.Dialect == database.SQLite && address.Location == s.target.Location {
+		return s, nil
+	}
+	if s.repository, err = database.Open(ctx, repositorySource, options); err != nil {
+		return nil, errors.Join(err, s.target.Close())
+	}
+	return s, nil
+}
+
+// Close closes both databases.
+func (s *Store) Close() error { return errors.Join(s.repository.Close(), s.target.Close()) }
+
+// Repository returns the job repository's database.
+func (s *Store) Repository() *database.DB { return s.repository }
+
+// Target returns the database that jobs write to.
+func (s *Store) Target() *database.DB { return s.target }
+
+// NoCreate reports whether DDL is forbidden.
+func (s *Store) NoCreate() bool { return s.noCreate }
+
+// TargetLocation is the target's location, or "" if it is the repository's.
+func (s *Store) TargetLocation() string {
+	if s.target.Location == s.repository.Location {
+		return ""
+	}
+	return s.target.Location
+}
+
+// History returns the job repository, with its tables up to date.
+func (s *Store) History(ctx context.Context) (history.History, error) {
+	return history.History{DB: s.repository}, s.ensure(ctx, &s.historyReady, s.repository, migrate.Spring, migrate.Repository)
+}
+
+// Ledger returns the ledger, with its tables up to date.
+func (s *Store) Ledger(ctx context.Context) (ledger.Ledger, error) {
+	return ledger.Ledger{DB: s.target}, s.ensure(ctx, &s.ledgerReady, s.target, migrate.Ledger)
+}
+
+func (s *Store) ensure(ctx context.Context, ready *atomic.Bool, db *database.DB, parts ...migrate.Part) error {
+	if ready.Load() {
+		return nil
+	}
+	err := migrate.Up(ctx, db, s.noCreate, parts...)
+	ready.Store(err == nil)
+	return err
+}
+
+// ErrEmpty says that no job has run with this repository.
+var ErrEmpty = errors.New("no job has run there")
+
+// ExistingHistory is History for a reader: it fails with ErrEmpty rather than
+// create tables in a database that has no job tables at all.
+func (s *Store) ExistingHistory(ctx context.Context) (history.History, error) {
+	if !s.historyReady.Load() {
+		state, err := migrate.Inspect(ctx, s.repository, migrate.Spring)
+		if err != nil {
+			return history.History{}, err
+		}
+		if state[migrate.Spring] == 0 {
+			return history.History{}, fmt.Errorf("%s has no job tables: %w; name the repository with --db", s.repository.Location, ErrEmpty)
+		}
+	}
+	return s.History(ctx)
+}
+
+// LedgerOf returns the ledger that an execution wrote to, and refuses if this
+// store's target is another database.
+func (s *Store) LedgerOf(ctx context.Context, e history.Execution) (ledger.Ledger, error) {
+	if e.Target == s.TargetLocation() {
+		return s.Ledger(ctx)
+	}
+	// One database can have several addresses, so the ledger has the last word.
+	state, err := migrate.Inspect(ctx, s.target, migrate.Ledger)
+	if err != nil {
+		return ledger.Ledger{}, err
+	}
+	if state[migrate.Ledger] > 0 {
+		l, err := s.Ledger(ctx)
+		if err != nil {
+			return l, err
+		}
+		if steps, err := l.Steps(ctx, e.Token); err != nil || len(steps) > 0 {
+			return l, err
+		}
+	}
+	return ledger.Ledger{}, verdict.Refuse(fmt.Errorf("execution %d wrote to %s, not to %s; name that database with --target",
+		e.ID, cmp.Or(e.Target, s.repository.Location), s.target.Location))
+}
