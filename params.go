@@ -57,22 +57,22 @@ const (
 // Params holds the parameters of one launch. Each method returns the zero value
 // for a parameter that has no value. Asking for one that is not declared, or is
 // of another type, is a mistake in the job, and makes the launch fail.
-type Params struct{ values param.Values }
+type Params param.Values
 
 // Has reports whether the parameter was given or has a default.
-func (p Params) Has(name string) bool { return p.values.Has(name) }
+func (p Params) Has(name string) bool { return param.Values(p).Has(name) }
 
 // String returns a [String] or [Path] parameter.
-func (p Params) String(name string) string { return p.values.String(name) }
+func (p Params) String(name string) string { return param.Values(p).String(name) }
 
 // Int returns an [Int] parameter.
-func (p Params) Int(name string) int64 { return p.values.Int(name) }
+func (p Params) Int(name string) int64 { return param.Values(p).Int(name) }
 
 // Float returns a [Float] parameter.
-func (p Params) Float(name string) float64 { return p.values.Float(name) }
+func (p Params) Float(name string) float64 { return param.Values(p).Float(name) }
 
 // Bool returns a [Bool] parameter.
-func (p Params) Bool(name string) bool { return p.values.Bool(name) }
+func (p Params) Bool(name string) bool { return param.Values(p).Bool(name) }
 
 // Time returns a [Date] or [Time] parameter, in UTC.
-func (p Params) Time(name string) time.Time { return p.values.Time(name) }
+func (p Params) Time(name string) time.Time { return param.Values(p).Time(name) }

@@ -6,6 +6,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/pipeline"
 )
 
 // A Step is a [ChunkStep] or a [TaskStep], or a [Sequence], [Parallel], [If] or
@@ -38,7 +39,7 @@ type ChunkStep[In, Out any] struct {
 	Open func(context.Context) (closer func(), err error)
 
 	// ChunkSize is the most records in a chunk, unless the launch sets it. By
-	// default chunks are cut at 512 KiB, or at 1,000 records if there is a
+	// default chunks are cut at 512 KiB, or at 250 records if there is a
 	// processor or an external writer.
 	ChunkSize int
 	// SkipLimit is how many records the instance may reject, as "10" or "0.5%",
@@ -51,6 +52,14 @@ type ChunkStep[In, Out any] struct {
 	Hooks Hooks
 	// ChunkHooks run on the workers.
 	ChunkHooks ChunkHooks
+}
+
+// Compile is how Tranche's own packages get at a step whose types they cannot
+// name. Programs have no use for it, and its results may change.
+func (s ChunkStep[In, Out]) Compile() (*pipeline.Pipeline, Rules, Hooks, ChunkHooks, error) {
+	p := &pipeline.Pipeline{Name: s.Name, ChunkSize: s.ChunkSize, SkipLimit: s.SkipLimit, Open: s.Open}
+	err := pipeline.Typed[In, Out]{Reader: s.Reader, Process: s.Process, Expand: s.Expand, Writer: s.Writer}.Fill(p)
+	return p, s.Rules, s.Hooks, s.ChunkHooks, err
 }
 
 // A TaskStep is a function that runs on the manager.
@@ -94,8 +103,9 @@ type If struct {
 	Else Step
 }
 
-// OnFailure runs Do only when an earlier step has failed, in each execution
-// where one does. The execution still ends as FAILED, and can be restarted.
+// OnFailure runs Do only when an earlier step of the same list has failed, in
+// each execution where one does. The execution still ends as FAILED, and can be
+// restarted.
 type OnFailure struct {
 	Do Step
 }

@@ -76,6 +76,9 @@ func (l *Line) Publish(p *Posting) {
 	p.sent.Store(&sending{future: future})
 }
 
+// GiveUp marks a posting that will not be published.
+func (p *Posting) GiveUp() { p.sent.Store(&sending{}) }
+
 // settle returns the posting's sequence, or 0 while it is on its way.
 func (p *Posting) settle() (sequence uint64, failed bool) {
 	s := p.sent.Load()

@@ -58,6 +58,12 @@ func (o Owner) fenced(ctx context.Context, lockWait time.Duration, change Change
 	return step, err
 }
 
+// Unhurried sets up a read-only transaction in which a writer looks around: it
+// may sit idle while the input is examined, but not wait for a lock forever.
+func (o Owner) Unhurried(ctx context.Context, tx database.Tx) error {
+	return onPostgres(ctx, tx, o.tag(o.LockWait)+`SET LOCAL idle_in_transaction_session_timeout = 0`)
+}
+
 // fenceGrace is how long transactions in flight may hold the fence up before
 // they are ended. Ending one costs no more than its work.
 const fenceGrace = 500 * time.Millisecond

@@ -34,15 +34,32 @@ func (s Stored) Shared() Entries {
 type Values struct {
 	mu      sync.Mutex
 	stored  Stored
+	changes Entries
 	sealed  bool
 	decoded sync.Map // processors may call Get for every record
 }
 
 // NewValues returns a writable copy of stored.
 func NewValues(stored Stored) *Values {
-	own := Entries{}
-	maps.Copy(own, stored.Own)
-	return &Values{stored: Stored{Inherited: stored.Inherited, Own: own}}
+	v := &Values{}
+	v.Reset(stored)
+	return v
+}
+
+// Reset replaces all the entries.
+func (v *Values) Reset(stored Stored) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.stored, v.changes = Stored{Inherited: stored.Inherited, Own: Entries{}}, Entries{}
+	maps.Copy(v.stored.Own, stored.Own)
+	v.decoded.Clear()
+}
+
+// Changes returns the entries that have been set since the last reset.
+func (v *Values) Changes() Entries {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return maps.Clone(v.changes)
 }
 
 // Seal makes Set fail from now on, where a change would otherwise be lost.
@@ -84,7 +101,7 @@ func Set[T any](ctx context.Context, name string, value T) error {
 	if size > maxBytes {
 		return fmt.Errorf("value %q: a step's values are limited to 1 MiB; keep larger data in a table", name)
 	}
-	v.stored.Own[name] = encoded
+	v.stored.Own[name], v.changes[name] = encoded, encoded
 	v.decoded.Delete(name)
 	return nil
 }

@@ -69,6 +69,10 @@ var (
 	ErrComplete = errors.New("already complete")
 )
 
+// ErrFatal, in the cause of a manager's cancelled context, ends its execution
+// as FAILED rather than STOPPED.
+var ErrFatal = errors.New("fatal")
+
 type marked struct {
 	error
 	mark error

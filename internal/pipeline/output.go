@@ -1,0 +1,92 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/codec"
+	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/wire"
+)
+
+// Output turns records into items, holds them, and writes them. One goroutine
+// uses it, for one attempt.
+type Output interface {
+	// Expect says that count records follow under the header.
+	Expect(ctx context.Context, header chunk.Header, count int) error
+	// Add decodes and processes a record, and returns how many items it yielded.
+	Add(ctx context.Context, r wire.Record) (items int, phase tally.Phase, err error)
+	// Write hands items [from, to) to the writer.
+	Write(ctx context.Context, from, to int, frame Frame) error
+}
+
+// Frame is all of a chunk.Batch but its items.
+type Frame struct {
+	Tx       *sqlx.Tx
+	Conn     *sqlx.Conn
+	Position func(i int) int64
+	Key      func(i int) string
+}
+
+type output[In, Out any] struct {
+	decoder    chunk.Decoder[In]
+	codec      codec.Codec[In]
+	unsendable error
+	transform  transform[In, Out]
+	writer     chunk.Writer[Out]
+
+	parse func([]byte) (In, error)
+	items []Out
+}
+
+func (o *output[In, Out]) Expect(ctx context.Context, header chunk.Header, count int) (err error) {
+	o.items = slices.Grow(o.items, count)
+	if o.decoder != nil {
+		o.parse, err = o.decoder.Decode(ctx, header)
+	}
+	return err
+}
+
+func (o *output[In, Out]) Add(ctx context.Context, r wire.Record) (int, tally.Phase, error) {
+	record, err := o.decode(r)
+	if err != nil {
+		return 0, tally.Read, err
+	}
+	before := len(o.items)
+	items, err := o.transform(ctx, o.items, record)
+	if err != nil {
+		return 0, tally.Process, err
+	}
+	o.items = items
+	return len(items) - before, tally.Process, nil
+}
+
+func (o *output[In, Out]) decode(r wire.Record) (record In, err error) {
+	switch {
+	case r.Form == wire.Unreadable:
+		return record, verdict.Reject(errors.New(r.Reason), verdict.NoItem)
+	case r.Form == wire.Raw && o.parse != nil:
+		record, err = o.parse(r.Bytes)
+		return record, verdict.Reject(err, verdict.NoItem)
+	case r.Form == wire.Raw || o.unsendable != nil:
+		err = errors.New("it is in a form that this step's reader does not send")
+	default:
+		record, err = o.codec.Decode(r.Bytes)
+	}
+	if err != nil { // not the record's fault
+		return record, fmt.Errorf("cannot decode the record: %w; if the manager and this worker are different builds, change the job's Version", err)
+	}
+	return record, nil
+}
+
+func (o *output[In, Out]) Write(ctx context.Context, from, to int, f Frame) error {
+	// A copy, because the writer may reorder it and then be called again.
+	items := slices.Clone(o.items[from:to])
+	return o.writer.Write(ctx, &chunk.Batch[Out]{Items: items, Tx: f.Tx, Conn: f.Conn, Position: f.Position, Key: f.Key})
+}

@@ -1,0 +1,140 @@
+// Package pipeline hides a chunk step's item types from the engine. The manager
+// sees an [Input] that yields bytes, and a worker an [Output] that takes them.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/codec"
+)
+
+// Typed is the part of a chunk step that depends on its item types.
+type Typed[In, Out any] struct {
+	Reader  chunk.Reader[In]
+	Process func(context.Context, In) (Out, error)
+	Expand  func(context.Context, In) ([]Out, error)
+	Writer  chunk.Writer[Out]
+}
+
+// Hook is one of a writer's optional methods, or nil.
+type Hook func(context.Context, *chunk.Control) error
+
+// Pipeline is a chunk step without its types.
+type Pipeline struct {
+	Name      string
+	ChunkSize int
+	SkipLimit string
+	Open      func(context.Context) (func(), error)
+
+	Input     Input
+	NewOutput func() Output
+	// Processes and External say that a record may take long.
+	Processes, External bool
+
+	Check, Prepare, Resume, Checkpoint, Finish Hook
+}
+
+// Fill checks the typed part of a step, and adds it to p.
+func (t Typed[In, Out]) Fill(p *Pipeline) error {
+	if err := t.validate(); err != nil {
+		return err
+	}
+	decoder, _ := t.Reader.(chunk.Decoder[In])
+	items, unsendable := codec.New[In]()
+	if unsendable != nil && decoder == nil {
+		return unsendable
+	}
+	transform, err := t.transform()
+	if err != nil {
+		return err
+	}
+	p.Input = input[In]{t.Reader, decoder != nil, items, unsendable}
+	p.NewOutput = func() Output {
+		return &output[In, Out]{decoder: decoder, codec: items, unsendable: unsendable, transform: transform, writer: t.Writer}
+	}
+	p.Processes = t.Process != nil || t.Expand != nil
+	_, p.External = t.Writer.(chunk.External)
+	p.Check = hook(t.Writer, chunk.Checker.Check)
+	p.Prepare = hook(t.Writer, chunk.Preparer.Prepare)
+	p.Resume = hook(t.Writer, chunk.Resumer.Resume)
+	p.Checkpoint = hook(t.Writer, chunk.Checkpointer.Checkpoint)
+	p.Finish = hook(t.Writer, chunk.Finisher.Finish)
+	return nil
+}
+
+func hook[Optional, W any](writer W, method func(Optional, context.Context, *chunk.Control) error) Hook {
+	optional, ok := any(writer).(Optional)
+	if !ok {
+		return nil
+	}
+	return func(ctx context.Context, c *chunk.Control) error { return method(optional, ctx, c) }
+}
+
+func (t Typed[In, Out]) validate() error {
+	switch {
+	case t.Reader == nil:
+		return errors.New("its Reader is required")
+	case t.Writer == nil:
+		return errors.New("its Writer is required")
+	case t.Process != nil && t.Expand != nil:
+		return errors.New("it has both Process and Expand; keep one")
+	}
+	if err := checkOptional(reflect.TypeOf(t.Reader), reflect.TypeFor[chunk.Decoder[In]](), reflect.TypeFor[chunk.RangeReader[In]]()); err != nil {
+		return err
+	}
+	return CheckWriter(t.Writer)
+}
+
+// CheckWriter refuses a writer with a method that is nearly an optional one.
+func CheckWriter[T any](writer chunk.Writer[T]) error {
+	return checkOptional(reflect.TypeOf(writer),
+		reflect.TypeFor[chunk.External](), reflect.TypeFor[chunk.Checker](), reflect.TypeFor[chunk.Preparer](),
+		reflect.TypeFor[chunk.Resumer](), reflect.TypeFor[chunk.Checkpointer](), reflect.TypeFor[chunk.Finisher]())
+}
+
+// checkOptional catches the ways in which an optional method would silently
+// never be called.
+func checkOptional(t reflect.Type, optionals ...reflect.Type) error {
+	for _, optional := range optionals {
+		if t.Implements(optional) {
+			continue
+		}
+		wanted := optional.Method(0)
+		if reflect.PointerTo(t).Implements(optional) {
+			return fmt.Errorf("the %s method of %s has a pointer receiver, so it would not be called; pass a pointer", wanted.Name, t)
+		}
+		for _, receiver := range []reflect.Type{t, reflect.PointerTo(t)} {
+			if _, named := receiver.MethodByName(wanted.Name); named {
+				return fmt.Errorf("the %s method of %s would not be called; make it a %s, or rename it", wanted.Name, t, wanted.Type)
+			}
+		}
+	}
+	return nil
+}
+
+// transform appends what becomes of one record.
+type transform[In, Out any] func(ctx context.Context, items []Out, record In) ([]Out, error)
+
+func (t Typed[In, Out]) transform() (transform[In, Out], error) {
+	switch {
+	case t.Process != nil:
+		return func(ctx context.Context, items []Out, record In) ([]Out, error) {
+			item, err := t.Process(ctx, record)
+			return append(items, item), err
+		}, nil
+	case t.Expand != nil:
+		return func(ctx context.Context, items []Out, record In) ([]Out, error) {
+			more, err := t.Expand(ctx, record)
+			return append(items, more...), err
+		}, nil
+	}
+	pass := transform[In, In](func(_ context.Context, items []In, record In) ([]In, error) { return append(items, record), nil })
+	if same, ok := any(pass).(transform[In, Out]); ok {
+		return same, nil
+	}
+	return nil, fmt.Errorf("it needs a Process function to turn %s into %s", reflect.TypeFor[In](), reflect.TypeFor[Out]())
+}

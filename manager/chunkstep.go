@@ -1,0 +1,102 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/manager/internal/flow"
+)
+
+// runChunks takes a chunk step from its plan to its closed fence, and finishes
+// it if the ledger then covers the whole input.
+func (s *stepRun) runChunks() error {
+	d := newDriver(s)
+	cause := s.close(d.drive())
+	if s.unfenced.Load() {
+		return cause
+	}
+	checkpoint := s.row.Checkpoint.V
+	if cause == nil && (checkpoint.Watermark() != d.total || len(checkpoint.Carried) > 0) {
+		cause = flow.ErrLedgerBehind
+		d.machine.Cancel(time.Now(), cause)
+	}
+	d.report(time.Now(), &checkpoint)
+	d.saveCheckpoints(s.signals.closing, append(d.unsaved, d.machine.Close(time.Now(), checkpoint.Watermark())...))
+	if cause == nil {
+		return d.complete()
+	}
+	if failure, ok := errors.AsType[*ledger.Failure](cause); ok {
+		return fmt.Errorf("%w\n%s", cause, advice(failure, checkpoint.Records(), d))
+	}
+	return cause
+}
+
+func advice(failure *ledger.Failure, done int64, d *driver) string {
+	progress := tally.Grouped(done)
+	if d.inputRead {
+		progress += " of " + tally.Grouped(d.total)
+	}
+	if failure.BadRecord {
+		return progress + " records are done. Mend the record and run the same command, or allow rejects with --skip-limit."
+	}
+	return progress + " records are done. Remove the cause and run the same command."
+}
+
+// complete runs the writer's last steps. The step is done when they commit.
+func (d *driver) complete() error {
+	ctx, p := d.signals.working, d.step.Pipeline
+	if d.limit.Percent > 0 {
+		if _, err := d.readTallies(ctx); err != nil {
+			return d.signals.blame(ctx, err)
+		}
+		if err := d.checkPercent(d.total); err != nil {
+			return err
+		}
+	}
+	if p.Checkpoint != nil {
+		if _, err := d.update(ctx, d.advance); err != nil {
+			return d.close(err)
+		}
+	}
+	row, err := d.update(ctx, func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
+		step.State = ledger.Done
+		return d.callHook(ctx, p.Finish, tx, step)
+	})
+	if err != nil {
+		if !errors.Is(err, ErrStopped) {
+			err = fmt.Errorf("every record is committed, but the writer could not finish: %w\nRemove the cause and run the same command; only the finish is repeated", err)
+		}
+		return d.close(err)
+	}
+	d.row = row
+	return nil
+}
+
+// advance is the transaction of a checkpoint.
+func (d *driver) advance(ctx context.Context, tx database.Tx, step *ledger.Step) error {
+	if err := ledger.Advance(ctx, tx, step); err != nil {
+		return err
+	}
+	return d.callHook(ctx, d.step.Pipeline.Checkpoint, tx, step)
+}
+
+// saveCheckpoints adds to a history that is only for people, so a failure does
+// not stop the job.
+func (d *driver) saveCheckpoints(ctx context.Context, checkpoints []flow.Checkpoint) {
+	if len(checkpoints) == 0 {
+		return
+	}
+	records := make([]history.Checkpoint, len(checkpoints))
+	for i, c := range checkpoints {
+		records[i] = history.Checkpoint{ID: c.ID, Kind: string(c.Kind), Status: string(c.Status), Watermark: c.Watermark, Millis: c.Duration.Milliseconds()}
+	}
+	if err := d.run.AddCheckpoints(ctx, d.id, records, d.tuning.CheckpointRetain); err != nil && ctx.Err() == nil {
+		d.log.Warn("cannot add to the checkpoint history", "cause", err)
+	}
+}

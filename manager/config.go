@@ -1,0 +1,156 @@
+package manager
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/pipeline"
+	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/jobrepo"
+	"github.com/tranche/tranche/manager/internal/flow"
+)
+
+// Config says what to run, and where.
+type Config struct {
+	// Repo is the job repository and the target database. Required.
+	Repo *jobrepo.Repo
+	// NATS is a connection to a server with JetStream. Required. To ride out a
+	// restart of the broker it must reconnect without limit.
+	NATS *nats.Conn
+	// Namespace is the prefix of streams and subjects. The default is "tranche".
+	Namespace string
+	// Logger is slog.Default() by default.
+	Logger *slog.Logger
+
+	// Job is required.
+	Job tranche.Job
+	// Params are the job's parameters, written as on the command line.
+	Params map[string]string
+	// RunID names the instance, in place of the job's Path parameters.
+	RunID string
+	// Again starts a new instance if the last one with these parameters is
+	// complete. An unfinished one is resumed all the same.
+	Again bool
+	// Resume is an execution whose instance is to go on, whatever the parameters
+	// would select. Package restart sets it.
+	Resume int64
+	// Standby, with Resume, launches only if that execution's manager has died
+	// and nobody else has taken over or asked it to stop.
+	Standby bool
+
+	Tuning Tuning
+}
+
+// Tuning holds the settings that may differ from one execution to the next.
+type Tuning struct {
+	// ChunkSize is the most records in a chunk. The default is the step's.
+	ChunkSize int
+	// Window is the most chunks in flight for one step. By default it is 512
+	// chunks or 16 MiB, whichever comes first.
+	Window int
+	// CheckpointInterval is 10 seconds by default.
+	CheckpointInterval time.Duration
+	// CheckpointRetain is how many checkpoint records a step keeps: 20 by default.
+	CheckpointRetain int
+	// ChunkTimeout bounds one attempt at a chunk: 1 minute by default.
+	ChunkTimeout time.Duration
+	// StallTimeout fails a step that makes no progress: 5 minutes by default.
+	StallTimeout time.Duration
+	// TaskTimeout bounds a task, a hook, and each of a writer's optional methods:
+	// 1 hour by default.
+	TaskTimeout time.Duration
+	// ShutdownTimeout is how long a stop may take: 10 seconds by default.
+	ShutdownTimeout time.Duration
+	// Lease is how long a silent manager is taken to be alive: 8 seconds by default.
+	Lease time.Duration
+	// RetryLimit is how often a chunk is retried after a passing failure: 5 by
+	// default, and never if it is negative. Losing the database does not count.
+	RetryLimit int
+	// SkipLimit is how many records the instance may reject, as "10" or "0.5%".
+	// The default is the step's.
+	SkipLimit string
+	// Rate is the most records a second, over all workers. The default is no limit.
+	Rate float64
+}
+
+func (t Tuning) validate() error {
+	for name, negative := range map[string]bool{
+		"chunk size": t.ChunkSize < 0, "window": t.Window < 0, "checkpoint interval": t.CheckpointInterval < 0,
+		"number of checkpoints to retain": t.CheckpointRetain < 0, "chunk timeout": t.ChunkTimeout < 0, "stall timeout": t.StallTimeout < 0,
+		"task timeout": t.TaskTimeout < 0, "shutdown timeout": t.ShutdownTimeout < 0, "lease": t.Lease < 0,
+	} {
+		if negative {
+			return fmt.Errorf("the %s must not be negative", name)
+		}
+	}
+	switch {
+	case t.Window > mostWindow:
+		return fmt.Errorf("the window must be at most %d chunks", mostWindow)
+	case t.Rate != 0 && !(t.Rate >= 0.001 && t.Rate <= 1e12):
+		return errors.New("the rate must be at least 0.001 records a second")
+	case t.Lease != 0 && t.Lease < 200*time.Millisecond:
+		return errors.New("the lease must be at least 200ms")
+	}
+	_, err := tally.ParseLimit(t.SkipLimit)
+	return err
+}
+
+func (t Tuning) withDefaults() Tuning {
+	t.CheckpointInterval = cmp.Or(t.CheckpointInterval, 10*time.Second)
+	t.CheckpointRetain = cmp.Or(t.CheckpointRetain, 20)
+	t.ChunkTimeout = cmp.Or(t.ChunkTimeout, time.Minute)
+	t.StallTimeout = cmp.Or(t.StallTimeout, 5*time.Minute)
+	t.TaskTimeout = cmp.Or(t.TaskTimeout, time.Hour)
+	t.ShutdownTimeout = cmp.Or(t.ShutdownTimeout, 10*time.Second)
+	t.Lease = cmp.Or(t.Lease, 8*time.Second)
+	t.RetryLimit = max(cmp.Or(t.RetryLimit, 5), 0)
+	return t
+}
+
+const (
+	mostWindow = 16384
+	// closingTime is kept back from a stop, for closing the fence and recording
+	// the outcome.
+	closingTime = 3 * time.Second
+)
+
+func (t Tuning) drainTimeout() time.Duration {
+	return t.ShutdownTimeout - min(t.ShutdownTimeout/2, closingTime)
+}
+
+// chunkLimits returns the most records and bytes in one of a step's chunks.
+func (t Tuning) chunkLimits(p *pipeline.Pipeline, maxMessage int) (records, bytes int) {
+	records, bytes = cmp.Or(t.ChunkSize, p.ChunkSize), maxMessage
+	if records == 0 {
+		records, bytes = 10_000, min(bytes, 512<<10)
+		if p.Processes || p.External {
+			records = 250 // waiting chunks share a transaction when they turn out to be quick
+		}
+	}
+	if t.Rate > 0 { // a chunk starts all at once, so it is the size of a burst
+		records = max(1, int(min(float64(records), t.Rate/10)))
+	}
+	return records, bytes
+}
+
+func (t Tuning) flow() flow.Config {
+	window := flow.Load{Chunks: 512, Records: math.MaxInt64, Bytes: 16 << 20}
+	if t.Window > 0 {
+		window.Chunks, window.Bytes = int64(t.Window), max(window.Bytes, int64(t.Window)<<20)
+	}
+	return flow.Config{
+		Window:             window,
+		Distance:           flow.Load{Chunks: 2 * mostWindow, Records: 1_000_000, Bytes: max(512<<20, 2*window.Bytes)},
+		CheckpointInterval: t.CheckpointInterval,
+		AuditInterval:      time.Second,
+		StallTimeout:       t.StallTimeout,
+		DrainTimeout:       t.drainTimeout(),
+	}
+}

@@ -1,0 +1,244 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/tranche/tranche/internal/broker"
+	"github.com/tranche/tranche/internal/span"
+	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/manager/internal/flow"
+	"github.com/tranche/tranche/manager/internal/intake"
+)
+
+// driver is the I/O around a step's flow.Machine. Its loop owns every field and
+// never blocks: whatever can wait runs as an errand, and reports back.
+type driver struct {
+	*planner
+	machine *flow.Machine
+	intake  *intake.Intake
+	line    *broker.Line
+
+	flights map[int64]*flight
+	outbox  chan *broker.Posting
+
+	errandCtx           context.Context
+	endReading, endWork context.CancelFunc
+	errands             sync.WaitGroup
+	// reports are what errands have to tell the loop.
+	reports chan func(now time.Time)
+
+	inputRead bool
+	total     int64
+	// unsaved checkpoints wait while an earlier batch of them is being saved.
+	unsaved []flow.Checkpoint
+	saving  bool
+	watch   watch
+}
+
+// flight is a chunk that is open.
+type flight struct {
+	digest      span.Digest
+	first, last span.Place
+	posting     *broker.Posting
+}
+
+func newDriver(s *stepRun) *driver {
+	config := s.tuning.flow()
+	d := &driver{
+		machine: flow.New(config, time.Now()), line: s.lines[s.step.Name],
+		flights: map[int64]*flight{}, reports: make(chan func(time.Time)),
+		outbox: make(chan *broker.Posting, 2*config.Window.Chunks),
+	}
+	var reading context.Context
+	reading, d.endReading = context.WithCancel(s.signals.reading)
+	d.errandCtx, d.endWork = context.WithCancel(s.signals.closing)
+	d.planner = s.newPlanner(reading)
+	records, bytes := s.tuning.chunkLimits(s.step.Pipeline, s.bus.MaxMessage())
+	d.intake = intake.New(intake.Config{
+		Input: s.step.Pipeline.Input, Fields: d.fields, Committed: s.row.Checkpoint.V,
+		Step: s.row.ID, Epoch: s.run.ID, MaxRecords: records, MaxBytes: bytes,
+	}, d.planner)
+	return d
+}
+
+// drive runs until the machine says that it is over, and returns its cause.
+func (d *driver) drive() error {
+	defer d.halt()
+	d.errand(d.read)
+	d.errands.Go(d.publish)
+	d.errands.Go(d.flushSlowInput)
+	ticker := time.NewTicker(min(100*time.Millisecond, max(d.tuning.CheckpointInterval/2, time.Millisecond)))
+	defer ticker.Stop()
+	stop, abort := d.signals.reading.Done(), d.signals.working.Done()
+	for !d.act(time.Now()) {
+		var cuts chan intake.Chunk
+		if d.machine.HasRoom() {
+			cuts = d.cuts
+		}
+		select {
+		case c := <-cuts:
+			d.add(c)
+		case reply := <-d.line.Replies:
+			d.hear(reply)
+		case report := <-d.reports:
+			report(time.Now())
+		case <-ticker.C:
+			d.observe(time.Now())
+		case <-stop:
+			stop = nil
+			d.interrupt()
+		case <-abort:
+			abort = nil
+			d.interrupt()
+		}
+	}
+	return d.cause()
+}
+
+func (d *driver) interrupt() {
+	now, reason := time.Now(), d.signals.interruption()
+	switch cause := context.Cause(d.signals.working); {
+	case cause == nil || errors.Is(cause, errDrainOver): // the machine keeps the same deadline
+		d.machine.Stop(now)
+	case errors.Is(reason, ErrStopped):
+		d.machine.Cancel(now, flow.ErrStopped)
+	default:
+		d.machine.Cancel(now, reason)
+	}
+}
+
+func (d *driver) cause() error {
+	switch cause := d.machine.Cause(); {
+	case errors.Is(cause, flow.ErrStopped):
+		return d.signals.interruption()
+	case errors.Is(cause, flow.ErrStalled):
+		return d.stalled()
+	default:
+		return cause
+	}
+}
+
+// act does what the machine asks, and reports whether it is over.
+func (d *driver) act(now time.Time) bool {
+	ready := d.machine.Ready(now)
+	d.unsaved = append(d.unsaved, ready.Checkpoints...)
+	if ready.Over {
+		return true
+	}
+	if d.machine.Cause() != nil {
+		d.endReading()
+	}
+	for _, seq := range ready.Publish {
+		d.post(d.flights[seq])
+	}
+	for _, seq := range ready.Release {
+		delete(d.flights, seq)
+	}
+	if len(ready.Audit) > 0 {
+		d.audit(ready.Audit)
+	}
+	if ready.Fold {
+		d.errand(d.fold)
+	}
+	d.saveLater()
+	return false
+}
+
+func (d *driver) add(c intake.Chunk) {
+	d.flights[c.Seq] = &flight{digest: c.Span.Digest, first: c.First, last: c.Last, posting: &broker.Posting{Message: message(c)}}
+	d.machine.Add(time.Now(), flow.Chunk{Start: c.Span.Start, End: c.Span.End(), Bytes: int64(len(c.Message))})
+}
+
+func (d *driver) post(f *flight) {
+	f.posting = &broker.Posting{Message: f.posting.Message}
+	select {
+	case d.outbox <- f.posting:
+	default: // the broker is frozen; an audit will bring the chunk back here
+		f.posting.GiveUp()
+	}
+}
+
+func (d *driver) publish() {
+	for {
+		select {
+		case posting := <-d.outbox:
+			d.line.Publish(posting)
+		case <-d.errandCtx.Done():
+			return
+		}
+	}
+}
+
+func (d *driver) hear(message *nats.Msg) {
+	reply, err := wire.DecodeReply(message.Data)
+	if err != nil || reply.Step != d.owner.Step || reply.Epoch != d.owner.Epoch {
+		d.watch.ignored++
+		return
+	}
+	now := time.Now()
+	for _, commit := range reply.Committed {
+		if f := d.flights[commit.Seq]; f == nil || f.digest != commit.Digest || !d.machine.Committed(now, commit.Seq) {
+			d.watch.ignored++
+		}
+	}
+	if reply.LookInLedger {
+		d.machine.LookInLedger()
+	}
+	if reply.HandedBack != "" {
+		d.noteHandBack(now, reply)
+	}
+}
+
+// errand runs task aside, and then what it returns in the loop.
+func (d *driver) errand(task func(context.Context) (report func(now time.Time))) {
+	d.errands.Go(func() {
+		report := task(d.errandCtx)
+		select {
+		case d.reports <- report:
+		case <-d.errandCtx.Done():
+		}
+	})
+}
+
+func (d *driver) read(context.Context) func(time.Time) {
+	total, err := verdict.Await(d.ctx, func() (int64, error) { return d.intake.Run(d.ctx) })
+	interrupted := d.ctx.Err() != nil
+	err = d.explain(err)
+	_, panicked := errors.AsType[*verdict.Panic](err)
+	return func(now time.Time) {
+		switch {
+		case interrupted && !panicked: // the machine has the cause, or is about to
+		case err != nil:
+			d.machine.Fail(now, err)
+		default:
+			d.inputRead, d.total = true, total
+			d.machine.InputEnded()
+		}
+	}
+}
+
+func (d *driver) flushSlowInput() {
+	ticker := time.NewTicker(500 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			d.intake.FlushStale()
+		case <-d.ctx.Done():
+			return
+		}
+	}
+}
+
+// halt ends the errands. One that is stuck on a frozen broker is left behind.
+func (d *driver) halt() {
+	d.endReading()
+	d.endWork()
+	_ = verdict.Call(d.errandCtx, func() error { d.errands.Wait(); return nil })
+}

@@ -1,0 +1,87 @@
+package manager
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tranche/tranche/internal/broker"
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/manager/internal/flow"
+)
+
+// audit looks chunks up in the broker and then in the ledger.
+func (d *driver) audit(seqs []int64) {
+	postings := make([]*broker.Posting, len(seqs))
+	for i, seq := range seqs {
+		postings[i] = d.flights[seq].posting
+	}
+	d.errand(func(ctx context.Context) func(time.Time) {
+		missing, brokerErr := d.line.Missing(ctx, postings)
+		survey, err := d.owner.Survey(ctx, seqs)
+		var findings flow.Findings
+		if err == nil {
+			findings.Committed, findings.Watermark = survey.Committed, survey.Watermark
+			for _, i := range missing {
+				findings.Missing = append(findings.Missing, seqs[i])
+			}
+			for _, trouble := range survey.Troubled {
+				if trouble.Failure.V != nil {
+					findings.Failed = append(findings.Failed, flow.Failure{Seq: trouble.Seq, Err: trouble.Failure.V})
+				}
+			}
+		}
+		return func(now time.Time) {
+			d.watch.brokerErr = brokerErr
+			d.ledgerAnswered(now, err)
+			d.machine.Audited(now, findings)
+		}
+	})
+}
+
+// fold advances the watermark.
+func (d *driver) fold(ctx context.Context) func(time.Time) {
+	timeout := database.Timeout
+	if d.step.Pipeline.Checkpoint != nil {
+		timeout = max(timeout, d.tuning.StallTimeout)
+	}
+	ctx, cancel := context.WithTimeout(d.scoped(ctx, d.log, nil), timeout)
+	defer cancel()
+	row, err := verdict.Await(ctx, func() (ledger.Step, error) { return d.owner.Update(ctx, d.advance) })
+	logPanic(d.log, err)
+	return func(now time.Time) {
+		if d.ledgerAnswered(now, err); err != nil {
+			d.machine.FoldFailed(now)
+			return
+		}
+		d.watch.watermark, d.watch.folded = row.Checkpoint.V.Watermark(), now
+		d.machine.Folded(now, d.watch.watermark)
+	}
+}
+
+// ledgerAnswered ends the step at an error that waiting will not mend.
+func (d *driver) ledgerAnswered(now time.Time, err error) {
+	if d.watch.ledgerErr = err; err != nil && !database.Classify(err).Transient() {
+		d.machine.Cancel(now, err)
+	}
+}
+
+// saveLater adds ended checkpoints to the history, one batch at a time. They
+// stay in unsaved meanwhile, in case the step ends first.
+func (d *driver) saveLater() {
+	d.unsaved = d.unsaved[max(0, len(d.unsaved)-d.tuning.CheckpointRetain):]
+	if d.saving || len(d.unsaved) == 0 {
+		return
+	}
+	batch := slices.Clone(d.unsaved)
+	d.saving = true
+	d.errand(func(ctx context.Context) func(time.Time) {
+		d.saveCheckpoints(ctx, batch)
+		return func(time.Time) {
+			d.saving = false
+			d.unsaved = slices.DeleteFunc(d.unsaved, func(c flow.Checkpoint) bool { return slices.Contains(batch, c) })
+		}
+	})
+}

@@ -1,0 +1,127 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/broker"
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+// execution is a manager at work.
+type execution struct {
+	*Manager
+	tuning  Tuning
+	signals signals
+	log     *slog.Logger
+
+	ledger ledger.Ledger
+	run    history.Run
+	queue  *broker.Queue
+	// rows are the ledger's steps as the fence found them, and lines those of
+	// the chunk steps, by name. Neither changes after the launch.
+	rows  map[string]ledger.Step
+	lines map[string]*broker.Line
+
+	// wrote says that a step has got past its checks.
+	wrote atomic.Bool
+	// unfenced says that a step could not be closed, so rows may still appear.
+	unfenced atomic.Bool
+}
+
+func newExecution(ctx context.Context, m *Manager) *execution {
+	tuning := m.config.Tuning.withDefaults()
+	return &execution{
+		Manager: m, tuning: tuning, signals: newSignals(ctx, m.stopRequest, tuning),
+		log:  m.config.Logger.With("job", m.config.Job.Name),
+		rows: map[string]ledger.Step{}, lines: map[string]*broker.Line{},
+	}
+}
+
+// refusal is a reason not to write. It becomes ErrRefused if nothing else in
+// the execution has written either.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+// persist retries fn for as long as a step may stall, while the database is away.
+func persist[T any](ctx context.Context, e *execution, fn func(context.Context) (T, error)) (T, error) {
+	return database.PersistFor(ctx, e.tuning.StallTimeout, fn)
+}
+
+func (e *execution) persist(ctx context.Context, fn func(context.Context) error) error {
+	_, err := persist(ctx, e, func(ctx context.Context) (struct{}, error) { return struct{}{}, fn(ctx) })
+	return err
+}
+
+// scoped returns the context for a call into the job's own code.
+func (e *execution) scoped(ctx context.Context, log *slog.Logger, values *scope.Values) context.Context {
+	return scope.With(ctx, scope.Scope{Values: values, Logger: log, Target: e.store.Target(), Stop: e.Stop})
+}
+
+// call runs the job's own code under the task timeout.
+func call[T any](ctx context.Context, e *execution, fn func(context.Context) (T, error)) (T, error) {
+	bounded, cancel := context.WithTimeout(ctx, e.tuning.TaskTimeout)
+	defer cancel()
+	result, err := verdict.Await(bounded, func() (T, error) { return fn(bounded) })
+	if err != nil && ctx.Err() == nil && bounded.Err() != nil {
+		err = fmt.Errorf("not finished after %s; raise --task-timeout if it needs longer: %w", e.tuning.TaskTimeout, err)
+	}
+	logPanic(scope.Logger(ctx), err)
+	return result, e.signals.blame(ctx, err)
+}
+
+func logPanic(log *slog.Logger, err error) {
+	if p, ok := errors.AsType[*verdict.Panic](err); ok {
+		log.Error("the job's code panicked", "panic", p.Message, "stack", p.Stack)
+	}
+}
+
+func (e *execution) before(ctx context.Context, hooks tranche.Hooks) error {
+	if hooks.Before == nil {
+		return nil
+	}
+	_, err := call(ctx, e, func(ctx context.Context) (struct{}, error) { return struct{}{}, hooks.Before(ctx) })
+	return err
+}
+
+// after cannot change an outcome that is already recorded.
+func (e *execution) after(ctx context.Context, hooks tranche.Hooks, outcome tranche.Outcome) {
+	if hooks.After == nil {
+		return
+	}
+	_, err := call(ctx, e, func(ctx context.Context) (struct{}, error) {
+		hooks.After(ctx, outcome)
+		return struct{}{}, nil
+	})
+	if err != nil {
+		scope.Logger(ctx).Warn("an After hook did not finish", "cause", err)
+	}
+}
+
+func statusOf(err error) history.Status {
+	switch {
+	case err == nil:
+		return history.Completed
+	case errors.Is(err, ErrStopped):
+		return history.Stopped
+	default:
+		return history.Failed
+	}
+}
+
+func recordOf(err error, entries scope.Entries) history.Outcome {
+	o := history.Outcome{Status: statusOf(err), Context: entries}
+	if err != nil {
+		o.Message = err.Error()
+	}
+	return o
+}

@@ -1,0 +1,234 @@
+// Package intake stands between a step's reader and its manager. It finds the
+// committed records again, and cuts all the others into chunks.
+//
+// The input is read once. What lies between the watermark and the last carried
+// span is spooled, because none of it may be sent before all are found.
+package intake
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/pipeline"
+	"github.com/tranche/tranche/internal/span"
+	"github.com/tranche/tranche/internal/wire"
+)
+
+// Manager is what the intake needs of its manager. The methods are called in
+// this order, the first two once.
+type Manager interface {
+	// Check is called when the first header is known. It may report that the
+	// step has started over, so that nothing is committed.
+	Check(first chunk.Header) (startedOver bool, err error)
+	// Open stores where the committed records now are, and opens the step.
+	Open(located span.Checkpoint, moves []chunk.Move) error
+	// Section stores a header for the workers, and returns its id.
+	Section(h chunk.Header) (int64, error)
+	// Send blocks until the manager has taken the chunk.
+	Send(c Chunk) error
+}
+
+// Config says what to read and how to cut it.
+type Config struct {
+	Input pipeline.Input
+	// Fields are those of a typed item that its digest covers.
+	Fields    []string
+	Committed span.Checkpoint
+
+	Step                 string
+	Epoch                int64
+	MaxRecords, MaxBytes int
+}
+
+// Intake reads one step's input for one execution.
+type Intake struct {
+	config  Config
+	manager Manager
+
+	// mu is for FlushStale; all else happens on the reader's goroutine.
+	mu      sync.Mutex
+	checked bool
+	// plan knows where the carried spans are. It is nil once the step is open.
+	plan     planner
+	spool    spool
+	cutter   cutter
+	position int64
+
+	first, section *chunk.Header
+	// headerHash goes into each record's hash, so that a changed header shows as
+	// changed records.
+	headerHash uint64
+
+	seen, estimate atomic.Int64
+}
+
+// New returns an intake that has not begun to read.
+func New(config Config, manager Manager) *Intake {
+	return &Intake{config: config, manager: manager, cutter: cutter{config: config, manager: manager}}
+}
+
+var errReadAgain = errors.New("the step has started over")
+
+// Run reads to the end, and returns the number of records in the whole input.
+func (in *Intake) Run(ctx context.Context) (total int64, err error) {
+	defer in.spool.close()
+	if !in.config.Input.Ranged() {
+		in.plan = span.NewLocator(in.config.Committed)
+		err = in.read(ctx, chunk.Range{})
+	} else if err = in.readGaps(ctx); errors.Is(err, errReadAgain) {
+		err = in.readGaps(ctx)
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if err == nil {
+		err = ctx.Err() // an input that ends after a stop may have been cut short by it
+	}
+	if err == nil {
+		err = in.end()
+	}
+	// What was read before a failure is still good, and mending comes after it.
+	if flushed := in.cutter.flush(); err == nil {
+		err = flushed
+	}
+	return in.position, err
+}
+
+func (in *Intake) read(ctx context.Context, keys chunk.Range) error {
+	return in.config.Input.Read(ctx, in.config.Fields, keys, in)
+}
+
+// planner is span.Locator, or for a keyed input, gaps.
+type planner interface {
+	Next(hash uint64) error
+	End() error
+	Located() (carried []span.Span, ok bool)
+}
+
+// Header implements pipeline.Intake.
+func (in *Intake) Header(h chunk.Header) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	h.Bytes, h.Format = bytes.Clone(h.Bytes), bytes.Clone(h.Format)
+	if in.section, in.headerHash = &h, 0; len(h.Bytes) > 0 {
+		in.headerHash = xxh3.Hash(h.Bytes)
+	}
+	if in.first == nil {
+		in.first = in.section
+	}
+	return nil
+}
+
+// Record implements pipeline.Intake.
+func (in *Intake) Record(r wire.Record, content, key []byte) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.plan != nil {
+		if err := in.openIfLocated(); err != nil {
+			return err
+		}
+	}
+	e := entry{Record: r, position: in.position, hash: xxh3.Hash(content) ^ in.headerHash, key: key, section: in.section}
+	in.position++
+	in.seen.Store(in.position)
+	if in.plan == nil {
+		return in.cutter.add(&e)
+	}
+	if e.position >= in.config.Committed.Watermark() {
+		if err := in.spool.add(&e); err != nil {
+			return err
+		}
+	}
+	return in.plan.Next(e.hash)
+}
+
+func (in *Intake) check() error {
+	if in.checked {
+		return nil
+	}
+	in.checked = true
+	var first chunk.Header
+	if in.first != nil {
+		first = *in.first
+	}
+	startedOver, err := in.manager.Check(first)
+	if err != nil || !startedOver || in.config.Committed.Records() == 0 {
+		return err
+	}
+	in.config.Committed = span.Checkpoint{}
+	if in.config.Input.Ranged() {
+		return errReadAgain
+	}
+	in.plan = span.NewLocator(in.config.Committed)
+	return nil
+}
+
+func (in *Intake) openIfLocated() error {
+	if err := in.check(); err != nil {
+		return err
+	}
+	carried, ok := in.plan.Located()
+	if !ok {
+		return nil
+	}
+	committed := in.config.Committed
+	var moves []chunk.Move
+	for i, was := range committed.Carried {
+		if carried[i].Start != was.Start {
+			moves = append(moves, chunk.Move{From: was.Start, To: carried[i].Start, Count: was.Count})
+		}
+	}
+	if err := in.manager.Open(span.Checkpoint{Prefix: committed.Prefix}.Absorb(carried), moves); err != nil {
+		return err
+	}
+	in.plan = nil
+	return in.spool.drain(func(e *entry) error {
+		for len(carried) > 0 && carried[0].End() <= e.position {
+			carried = carried[1:]
+		}
+		if len(carried) > 0 && carried[0].Start <= e.position {
+			return nil
+		}
+		return in.cutter.add(e)
+	})
+}
+
+func (in *Intake) end() error {
+	if in.plan == nil {
+		return nil
+	}
+	if err := in.check(); err != nil {
+		return err
+	}
+	if err := in.plan.End(); err != nil {
+		return err
+	}
+	return in.openIfLocated()
+}
+
+// Progress implements pipeline.Intake.
+func (in *Intake) Progress(done, total int64) {
+	if done > 0 && total >= done {
+		in.estimate.Store(int64(float64(in.seen.Load()) * float64(total) / float64(done)))
+	}
+}
+
+// Seen returns how many records have been read, and how many there seem to be
+// in all, or 0.
+func (in *Intake) Seen() (seen, estimate int64) { return in.seen.Load(), in.estimate.Load() }
+
+// FlushStale sends a chunk that was already being filled at the last call, so
+// that a slow input is not held back.
+func (in *Intake) FlushStale() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.cutter.stale {
+		_ = in.cutter.flush() // the cutter keeps the error for the reader
+	}
+	in.cutter.stale = in.cutter.open.Span.Count > 0
+}

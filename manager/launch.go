@@ -1,0 +1,181 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+// launch is the one path of a first run and a restart.
+func (e *execution) launch(result *Result) (err error) {
+	ctx := e.signals.reading
+	if e.queue, err = e.bus.Queue(e.config.Job.Name); err != nil {
+		return err
+	}
+	defer e.hangUp()
+	if err := e.signals.blame(ctx, e.begin(ctx)); err != nil {
+		e.describeDenial(result, err)
+		return err
+	}
+	result.Instance, result.Execution = e.run.Instance, e.run.ID
+	e.log = e.log.With("execution", e.run.ID)
+	e.board.begin(e.run.Instance, e.run.ID)
+
+	stopPulse := e.startPulse()
+	defer stopPulse()
+	var steps trail
+	if err = e.signals.blame(ctx, e.takeOver(ctx)); err == nil {
+		steps, err = e.runSteps()
+	}
+	err = e.end(result, steps, err, stopPulse)
+	if !e.unfenced.Load() {
+		after := e.scoped(e.signals.closing, e.log, steps.values())
+		e.after(after, e.config.Job.Hooks, outcomeOf(err, e.board.counts("")))
+	}
+	return err
+}
+
+// begin takes the instance's lease and creates the execution. What can be found
+// wrong without one is found first.
+func (e *execution) begin(ctx context.Context) error {
+	request, err := e.request(ctx)
+	if err != nil {
+		return err
+	}
+	if err := e.awaitQueue(ctx); err != nil {
+		return err
+	}
+	repository, err := e.store.History(ctx)
+	if err != nil {
+		return err
+	}
+	if e.ledger, err = e.store.Ledger(ctx); err != nil {
+		return err
+	}
+	waiting := func(holder history.Execution) {
+		request.Again = false // whatever the holder goes on to complete is this launch's work
+		e.log.Info(fmt.Sprintf("execution %d holds the lease; waiting up to %.1fs to see whether its manager is dead",
+			holder.ID, float64(holder.LeaseUntil-holder.Now)/1000))
+	}
+	return history.AwaitLease(ctx, waiting, func() (err error) {
+		e.run, err = repository.Begin(ctx, request)
+		return err
+	})
+}
+
+func (e *execution) request(ctx context.Context) (history.Request, error) {
+	host, _ := os.Hostname() // only for people to read
+	c := e.config
+	r := history.Request{
+		Job: c.Job.Name, Entries: e.params.Entries(c.RunID),
+		Launch: history.Launch{Version: c.Job.Version, Params: e.params.Storable(), RunID: c.RunID, Tuning: history.Tuning(c.Tuning)},
+		Again:  c.Again, Resume: c.Resume, OnlyIfDead: c.Standby, Accept: e.acceptResume,
+		Token: ledger.NewID(), Target: e.store.TargetLocation(), Manager: fmt.Sprintf("%s:%d", host, os.Getpid()), Lease: e.tuning.Lease,
+	}
+	if c.Job.Fingerprint == nil {
+		return r, nil
+	}
+	fingerprint, err := call(e.scoped(ctx, e.log, nil), e, func(ctx context.Context) (tranche.Fingerprint, error) {
+		return c.Job.Fingerprint(ctx, tranche.Params(e.params))
+	})
+	if err != nil {
+		return r, verdict.Refuse(err)
+	}
+	if r.Replaces = fingerprint.Replaces; fingerprint.Content != "" {
+		r.Content = fingerprint.Content + r.Target
+	}
+	return r, nil
+}
+
+// acceptResume refuses to go on with an instance whose ledger is out of reach:
+// all of its records would be written a second time.
+func (e *execution) acceptResume(ctx context.Context, last history.Execution) error {
+	if e.config.Job.NoRestart && last.Ending != history.Refused {
+		return verdict.Refuse(fmt.Errorf("job %s may not be restarted; look at what execution %d wrote, then run 'abandon %[2]d' to allow a new instance", last.Job, last.ID))
+	}
+	_, err := e.store.LedgerOf(ctx, last)
+	if errors.Is(err, ErrRefused) {
+		return fmt.Errorf("%w, or give the instance up with 'abandon %d'", err, last.ID)
+	}
+	return err
+}
+
+func (e *execution) describeDenial(result *Result, err error) {
+	denial, denied := errors.AsType[*history.Denial](err)
+	if !denied {
+		return
+	}
+	result.Instance, result.Execution, result.Status = denial.By.Instance, denial.By.ID, string(denial.By.Status)
+	if steps, err := (history.History{DB: e.store.Repository()}).Steps(e.signals.closing, denial.By.Instance); err == nil {
+		result.setCounts(history.Total(steps))
+	}
+}
+
+func (e *execution) runSteps() (trail, error) {
+	if err := e.before(e.scoped(e.signals.working, e.log, trail{}.values()), e.config.Job.Hooks); err != nil {
+		return nil, err
+	}
+	return e.walk(e.chart, nil)
+}
+
+// end records the execution's outcome, unless that would be a promise that the
+// fence does not keep.
+func (e *execution) end(result *Result, steps trail, cause error, stopPulse func()) error {
+	ctx := e.signals.closing
+	record := recordOf(cause, steps.entries())
+	if _, refused := errors.AsType[refusal](cause); refused && !e.wrote.Load() {
+		cause, record.Ending = verdict.Refuse(cause), history.Refused
+	}
+	result.setCounts(e.board.counts(""))
+	stopPulse()
+	if e.unfenced.Load() {
+		brief, cancel := context.WithTimeout(ctx, closingTime)
+		defer cancel()
+		_ = e.run.Release(brief) // otherwise the lease runs out by itself
+		return cause
+	}
+	err := e.persist(ctx, func(ctx context.Context) error { return e.run.End(ctx, record, e.board.progress()) })
+	switch {
+	case err == nil:
+		result.Status = string(record.Status)
+		return cause
+	case errors.Is(err, history.ErrLeaseLost):
+		return err
+	}
+	return unrecorded(cause, "the outcome could not be recorded", err)
+}
+
+// unrecorded is a plain failure, whatever the cause was going to be.
+func unrecorded(cause error, problem string, err error) error {
+	if database.Classify(err) == database.Unavailable {
+		problem += ", as the database is unreachable"
+	}
+	if cause == nil {
+		return fmt.Errorf("%s (%w); run the same command again", problem, err)
+	}
+	return fmt.Errorf("%s; then %s (%w); run the same command again", cause.Error(), problem, err)
+}
+
+// hangUp does not wait long for a broker that has frozen.
+func (e *execution) hangUp() {
+	_ = verdict.Call(e.signals.closing, func() error {
+		for _, line := range e.lines {
+			line.Close()
+		}
+		e.queue.Close()
+		return nil
+	})
+}
+
+// values is the execution context after the steps, for reading.
+func (t trail) values() *scope.Values {
+	return scope.NewValues(scope.Stored{Inherited: t.entries()}).Seal()
+}

@@ -1,0 +1,119 @@
+// Package manager runs a job from the sending side: it reads the input,
+// publishes chunks for workers, and records the execution.
+//
+// Launching and restarting are one act. A manager whose job and parameters
+// match an unfinished instance resumes it.
+package manager
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tranche/tranche/internal/broker"
+	"github.com/tranche/tranche/internal/flowchart"
+	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/store"
+	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+// Errors from Run match one of these, unless the job simply failed.
+var (
+	// ErrUsage means that the configuration, job or parameters are wrong.
+	ErrUsage = verdict.ErrUsage
+	// ErrRefused means that going on would be unsafe, and nothing was written.
+	ErrRefused = verdict.ErrRefused
+	// ErrStopped means that the execution was stopped, and can be resumed.
+	ErrStopped = verdict.ErrStopped
+	// ErrRunning means that another manager is running the instance.
+	ErrRunning = verdict.ErrRunning
+	// ErrComplete means that the instance was already complete.
+	ErrComplete = verdict.ErrComplete
+)
+
+// Manager runs one execution of a job.
+type Manager struct {
+	config Config
+	store  *store.Store
+	bus    broker.Bus
+	params param.Values
+	chart  flowchart.Node
+	board  board
+
+	ran         atomic.Bool
+	stopOnce    sync.Once
+	stopRequest chan struct{}
+}
+
+// New checks the configuration, the job and its parameters. It touches nothing.
+func New(config Config) (*Manager, error) {
+	if config.Repo == nil {
+		return nil, verdict.Usage(errors.New("Config.Repo is required"))
+	}
+	if err := config.Tuning.validate(); err != nil {
+		return nil, verdict.Usage(err)
+	}
+	if err := flowchart.Check(config.Job); err != nil {
+		return nil, err
+	}
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	m := &Manager{config: config, store: (*store.Store)(config.Repo), stopRequest: make(chan struct{})}
+	var err error
+	if m.bus, err = broker.NewBus(config.NATS, config.Namespace); err != nil {
+		return nil, err
+	}
+	if m.params, err = param.Bind(flowchart.Specs(config.Job), config.Params); err != nil {
+		return nil, err
+	}
+	if m.chart, err = flowchart.Build(config.Job, m.params); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// Result is how an execution ended. Its counts are in input records and cover
+// the whole instance; Read is the sum of the other three.
+type Result struct {
+	Job      string `json:"job"`
+	Instance int64  `json:"instance"`
+	// Execution is the one that ran, or else the one that stood in the way, or 0.
+	Execution int64 `json:"execution"`
+	// Status is that execution's, or FAILED if there is none.
+	Status string `json:"status"`
+
+	Read     int64 `json:"read"`
+	Written  int64 `json:"written"`
+	Filtered int64 `json:"filtered"`
+	Rejected int64 `json:"rejected"`
+}
+
+func (r *Result) setCounts(c tally.Counts) {
+	r.Read, r.Written, r.Filtered, r.Rejected = c.Records(), c.Written, c.Filtered, c.Rejected()
+}
+
+// Run runs the job to its end, and returns nil if it completed. The result is
+// filled in either way. A manager runs once.
+//
+// Ending ctx stops the execution without waiting for the chunks in flight.
+func (m *Manager) Run(ctx context.Context) (Result, error) {
+	result := Result{Job: m.config.Job.Name, Status: string(history.Failed)}
+	if m.ran.Swap(true) {
+		return result, verdict.Usage(errors.New("a manager runs once; make another with New"))
+	}
+	e := newExecution(ctx, m)
+	defer e.signals.release()
+	err := e.launch(&result)
+	return result, err
+}
+
+// Stop asks for a savepoint: the manager stops reading, lets the chunks in
+// flight finish within the shutdown timeout, and ends the execution as STOPPED.
+// Stop only signals, so it is safe anywhere, any number of times.
+func (m *Manager) Stop() {
+	m.stopOnce.Do(func() { close(m.stopRequest) })
+}

@@ -1,0 +1,221 @@
+package manager
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/pipeline"
+	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/span"
+	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/manager/internal/intake"
+)
+
+// planner does the ledger's work for a step's intake, on the reader's goroutine:
+// it checks, prepares and opens the step, and then passes chunks on.
+type planner struct {
+	*stepRun
+	ctx context.Context
+	// pending are the values that the reader and Check set. Open stores them.
+	pending *scope.Values
+	// found is the step as the fence left it, or as it started over.
+	found  ledger.Step
+	fields []string
+	limit  tally.Limit
+	cuts   chan intake.Chunk
+
+	first atomic.Pointer[chunk.Header]
+	// busy says that the writer is at work under the task timeout, which is no stall.
+	busy atomic.Bool
+	// opened is the checkpoint that the step was opened with.
+	opened atomic.Pointer[span.Checkpoint]
+}
+
+func (s *stepRun) newPlanner(ctx context.Context) *planner {
+	p := &planner{stepRun: s, pending: s.values(), found: s.row, fields: s.row.Orders.V.ItemFields, cuts: make(chan intake.Chunk)}
+	p.ctx = s.scoped(ctx, s.log, p.pending)
+	p.limit, _ = tally.ParseLimit(cmp.Or(s.tuning.SkipLimit, s.step.Pipeline.SkipLimit)) // New has checked both
+	if s.row.Checkpoint.V.Records() == 0 {
+		p.fields = s.step.Pipeline.Input.Fields()
+	}
+	p.first.Store(&chunk.Header{})
+	return p
+}
+
+func (p *planner) control(tx database.Tx, step *ledger.Step) *chunk.Control {
+	return &chunk.Control{
+		Tx: tx.Tx, StepID: step.ID, Execution: p.run.ID, Header: *p.first.Load(), Prepared: step.Prepared,
+		Committed: step.Checkpoint.V.Records(), Watermark: step.Checkpoint.V.Watermark(),
+		MetaSchema: tx.DB.MetaSchema, NoCreate: p.store.NoCreate(),
+	}
+}
+
+// callHook calls one of the writer's optional methods in a fenced transaction.
+func (p *planner) callHook(ctx context.Context, hook pipeline.Hook, tx database.Tx, step *ledger.Step, moves ...chunk.Move) error {
+	if hook == nil {
+		return nil
+	}
+	control := p.control(tx, step)
+	control.Moves = moves
+	return withValues(ctx, step, func(ctx context.Context) error { return hook(ctx, control) })
+}
+
+// Check implements intake.Manager.
+func (p *planner) Check(first chunk.Header) (startedOver bool, err error) {
+	p.first.Store(&first)
+	p.busy.Store(true)
+	defer p.busy.Store(false)
+	fromReader := p.pending.Changes()
+	if err = p.askWriter(); !errors.Is(err, chunk.ErrStartOver) {
+		return false, err
+	}
+	if p.found.Checkpoint.V.Records() > 0 {
+		p.log.Warn("starting the step over", "cause", err)
+	}
+	if p.found, err = p.update(p.ctx, ledger.StartOver); err != nil {
+		return false, err
+	}
+	p.pending.Reset(scope.Stored{Inherited: p.inherited, Own: fromReader})
+	return true, p.askWriter()
+}
+
+func (p *planner) askWriter() error {
+	check := p.step.Pipeline.Check
+	if check == nil {
+		return nil
+	}
+	_, err := call(p.ctx, p.execution, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, p.persist(ctx, func(ctx context.Context) error {
+			return p.ledger.DB.Read(ctx, func(ctx context.Context, tx database.Tx) error {
+				if err := p.owner.Unhurried(ctx, tx); err != nil {
+					return err
+				}
+				return check(ctx, p.control(tx, &p.found))
+			})
+		})
+	})
+	return err
+}
+
+// Open implements intake.Manager.
+func (p *planner) Open(located span.Checkpoint, moves []chunk.Move) error {
+	p.busy.Store(true)
+	defer p.busy.Store(false)
+	orders := p.orders()
+	orders.SkipLimit, orders.RetryLimit, orders.ItemFields = p.limit.Count, p.tuning.RetryLimit, p.fields
+	orders.ChunkTimeout, orders.Rate = p.tuning.ChunkTimeout, p.tuning.Rate
+	stored := p.pending.Seal().Stored()
+	p.wrote.Store(true)
+	_, err := p.update(p.ctx, func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
+		if step.State == ledger.Open { // an earlier attempt did commit
+			return nil
+		}
+		step.State, step.Checkpoint.V, step.Orders.V, step.Context.V = ledger.Open, located, orders, stored
+		if step.Prepared {
+			return p.callHook(ctx, p.step.Pipeline.Resume, tx, step, moves...)
+		}
+		err := p.callHook(ctx, p.step.Pipeline.Prepare, tx, step)
+		step.Prepared = true
+		return err
+	})
+	if err != nil {
+		return &prepareError{err}
+	}
+	p.opened.Store(&located)
+	return nil
+}
+
+// prepareError comes before the step is open, but is a failure, not a refusal.
+type prepareError struct{ error }
+
+func (p *prepareError) Unwrap() error { return p.error }
+
+// Section implements intake.Manager.
+func (p *planner) Section(h chunk.Header) (int64, error) {
+	return ledger.SectionID(h), p.keep(func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
+		return ledger.AddSection(ctx, tx, step.ID, h)
+	})
+}
+
+// keep runs a short fenced transaction of Tranche's own.
+func (p *planner) keep(change ledger.Change) error {
+	return p.persist(p.ctx, func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, database.Timeout)
+		defer cancel()
+		_, err := p.owner.Update(ctx, change)
+		return err
+	})
+}
+
+// Send implements intake.Manager.
+func (p *planner) Send(c intake.Chunk) error {
+	if len(c.Message) > p.bus.MaxMessage() {
+		err := p.keep(func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
+			return ledger.AddParcel(ctx, tx, step, c.Span.Start, c.Message)
+		})
+		if err != nil {
+			return err
+		}
+		c.Parcel = true
+	}
+	select {
+	case p.cuts <- c:
+		return nil
+	case <-p.ctx.Done():
+		return p.ctx.Err()
+	}
+}
+
+// message returns what is published for a chunk.
+func message(c intake.Chunk) []byte {
+	if !c.Parcel {
+		return c.Message
+	}
+	c.Span.FirstKey, c.Span.LastKey = nil, nil
+	return wire.Seal(make([]byte, wire.HeaderSize), c.Head)
+}
+
+// explain says what an error from the intake means for the execution.
+func (p *planner) explain(err error) error {
+	if err = p.signals.blame(p.ctx, err); err == nil || p.ctx.Err() != nil {
+		return err
+	}
+	logPanic(p.log, err)
+	_, panicked := errors.AsType[*verdict.Panic](err)
+	_, preparing := errors.AsType[*prepareError](err)
+	if p.opened.Load() != nil || panicked || preparing || errors.Is(err, ledger.ErrFenced) || database.Classify(err).Transient() {
+		return err
+	}
+	if _, lost := errors.AsType[*span.LostError](err); lost && p.headerChanged() {
+		err = errors.New("the input's header is not the one that the committed records were read under")
+	}
+	if p.found.Checkpoint.V.Records() > 0 {
+		return p.refuseChange(err)
+	}
+	return refusal{err}
+}
+
+func (p *planner) headerChanged() bool {
+	stored, err := p.owner.Sections(p.ctx)
+	return err == nil && len(stored) > 0 && !slices.ContainsFunc(stored, func(h chunk.Header) bool { return bytes.Equal(h.Bytes, p.first.Load().Bytes) })
+}
+
+// checkPercent applies a skip limit that is a percentage of total records.
+func (p *planner) checkPercent(total int64) error {
+	rejected := p.board.counts(p.step.Name).Rejected()
+	if !p.limit.Passed(rejected, total) {
+		return nil
+	}
+	return fmt.Errorf("%s records were rejected, which is more than %g%% of the input; see 'rejects', and raise --skip-limit to go on",
+		tally.Grouped(rejected), p.limit.Percent)
+}

@@ -1,0 +1,75 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/wire"
+)
+
+// startPulse starts what goes on for as long as the execution does. Each has its
+// own goroutine, so that a slow target or broker cannot cost the lease.
+func (e *execution) startPulse() (stop func()) {
+	ctx, cancel := context.WithCancel(e.signals.closing)
+	var running sync.WaitGroup
+	every := func(first, interval time.Duration, task func(context.Context)) {
+		running.Go(func() {
+			for pause := first; ; pause = interval {
+				select {
+				case <-time.After(pause):
+					task(ctx)
+				case <-ctx.Done():
+					return
+				}
+			}
+		})
+	}
+	renewal := min(time.Second, e.tuning.Lease/4)
+	every(renewal, renewal, e.beat)
+	every(time.Second/2, time.Second, e.count)
+	every(time.Second/4, time.Second, e.callRoll)
+	return func() {
+		cancel()
+		_ = verdict.Call(ctx, func() error { running.Wait(); return nil })
+	}
+}
+
+// beat renews the lease. Failing to is not fatal: the fence, not the lease, is
+// what keeps two managers apart.
+func (e *execution) beat(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, max(e.tuning.Lease/2, time.Second))
+	defer cancel()
+	pulse := e.board.pulse()
+	pulse.Stopping = errors.Is(e.signals.interruption(), ErrStopped)
+	switch request, err := e.run.Beat(ctx, pulse); {
+	case errors.Is(err, history.ErrLeaseLost):
+		e.signals.fail(err)
+	case err != nil:
+		e.log.Debug("cannot renew the lease", "cause", err)
+	case request == history.StopNow:
+		e.signals.abort(nil)
+	case request == history.Savepoint:
+		e.Stop()
+	}
+}
+
+func (e *execution) count(ctx context.Context) {
+	e.board.refreshTallies(func() ([]ledger.Tally, error) { return e.ledger.Tallies(ctx, e.run.Token) })
+}
+
+func (e *execution) callRoll(ctx context.Context) {
+	workers, _ := e.bus.RollCall(ctx) // without a broker, nobody answers
+	if ctx.Err() != nil {
+		return
+	}
+	e.board.setWorkers(slices.DeleteFunc(workers, func(w wire.Presence) bool {
+		_, serves := w.Jobs[e.config.Job.Name]
+		return !serves
+	}))
+}

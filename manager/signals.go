@@ -1,0 +1,82 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+// signals are three contexts that end one after another as an execution stops.
+type signals struct {
+	// reading ends as soon as a stop is asked for.
+	reading context.Context
+	// working ends when the work in flight is given up.
+	working context.Context
+	// closing ends when even recording the outcome has taken too long.
+	closing context.Context
+
+	abort   context.CancelCauseFunc
+	release func()
+}
+
+var errDrainOver = errors.New("the time for draining is over")
+
+func newSignals(ctx context.Context, stop <-chan struct{}, t Tuning) signals {
+	closing, endClosing := context.WithCancel(context.WithoutCancel(ctx))
+	working, abort := context.WithCancelCause(ctx)
+	reading, endReading := context.WithCancel(working)
+	select {
+	case <-stop:
+		endReading()
+	default:
+	}
+	go func() {
+		defer endClosing()
+		select {
+		case <-stop:
+			endReading()
+			select {
+			case <-time.After(t.drainTimeout()):
+				abort(errDrainOver)
+			case <-working.Done():
+			}
+		case <-working.Done():
+		}
+		select {
+		case <-time.After(closingTime):
+		case <-closing.Done():
+		}
+	}()
+	return signals{reading, working, closing, abort, func() { abort(nil); endReading(); endClosing() }}
+}
+
+// fail gives up the work in flight, and makes cause the execution's failure.
+func (s signals) fail(cause error) { s.abort(verdict.Mark(verdict.ErrFatal, cause)) }
+
+// interruption is why the execution is ending early, or nil.
+func (s signals) interruption() error {
+	switch cause := context.Cause(s.working); {
+	case s.reading.Err() == nil:
+		return nil
+	case errors.Is(cause, verdict.ErrFatal):
+		return cause
+	case cause == nil, errors.Is(cause, errDrainOver), errors.Is(cause, context.Canceled):
+		return ErrStopped
+	default:
+		return fmt.Errorf("%w: %w", ErrStopped, cause)
+	}
+}
+
+// blame returns the interruption in place of an error that it probably caused.
+func (s signals) blame(ctx context.Context, err error) error {
+	if _, panicked := errors.AsType[*verdict.Panic](err); err == nil || panicked || ctx.Err() == nil {
+		return err
+	}
+	if interruption := s.interruption(); interruption != nil {
+		return interruption
+	}
+	return err
+}

@@ -1,0 +1,173 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/flowchart"
+	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/tally"
+)
+
+// stepRun is one step in one execution.
+type stepRun struct {
+	*execution
+	step  *flowchart.Step
+	log   *slog.Logger
+	owner ledger.Owner
+	// id is that of the step execution.
+	id int64
+	// row is the ledger's step as last seen by the step's own goroutine.
+	row ledger.Step
+	// inherited is the execution context that earlier steps have left.
+	inherited scope.Entries
+}
+
+func (e *execution) runStep(step *flowchart.Step, before trail) (ended, error) {
+	row := e.rows[step.Name]
+	s := &stepRun{execution: e, step: step, log: e.log.With("step", step.Name), owner: e.owner(row), row: row, inherited: before.entries()}
+	var err error
+	if row.State != ledger.Done {
+		err = s.start()
+	}
+	if err != nil && len(e.rows) > 1 && !errors.Is(err, ErrStopped) {
+		err = fmt.Errorf("step %s: %w", step.Name, err)
+	}
+	return ended{step.Name, outcomeOf(err, e.board.counts(step.Name)), s.row.Context.V.Shared()}, err
+}
+
+func outcomeOf(err error, c tally.Counts) tranche.Outcome {
+	return tranche.Outcome{Status: string(statusOf(err)), Err: err, Read: c.Records(), Written: c.Written, Filtered: c.Filtered, Rejected: c.Rejected()}
+}
+
+func (s *stepRun) start() (err error) {
+	ctx := s.signals.working
+	if err := s.signals.interruption(); err != nil {
+		return err
+	}
+	if err := s.checkStartLimit(ctx); err != nil {
+		return s.signals.blame(ctx, err)
+	}
+	// Not under ctx: a step that may have been recorded as begun must be ended.
+	if s.id, err = persist(s.signals.closing, s.execution, func(ctx context.Context) (int64, error) { return s.run.BeginStep(ctx, s.step.Name) }); err != nil {
+		return err
+	}
+	if err = s.before(s.scoped(ctx, s.log, s.values().Seal()), s.step.Hooks); err == nil {
+		if s.step.Task != nil {
+			err = s.runTask(ctx)
+		} else {
+			err = s.runChunks()
+		}
+	}
+	return s.finish(err)
+}
+
+func (s *stepRun) checkStartLimit(ctx context.Context) error {
+	limit := s.step.Rules.StartLimit
+	if limit <= 0 {
+		return nil
+	}
+	steps, err := persist(ctx, s.execution, func(ctx context.Context) ([]history.Step, error) { return s.run.Steps(ctx, s.run.Instance) })
+	starts := 0
+	for _, step := range steps {
+		if step.Name == s.step.Name {
+			starts++
+		}
+	}
+	if starts >= limit {
+		return refusal{fmt.Errorf("the step has reached its limit of %d starts; raise its StartLimit, or give the instance up with 'abandon %d'", limit, s.run.ID)}
+	}
+	return err
+}
+
+// values returns a writable copy of the step's execution context. What it
+// inherits is fixed when it is prepared, so that all its records see the same.
+func (s *stepRun) values() *scope.Values {
+	stored := s.row.Context.V
+	if !s.row.Prepared {
+		stored = scope.Stored{Inherited: s.inherited}
+	}
+	return scope.NewValues(stored)
+}
+
+func (s *stepRun) orders() ledger.Orders {
+	return ledger.Orders{Job: s.config.Job.Name, Version: s.config.Job.Version, Params: s.params.Storable()}
+}
+
+// update runs a fenced transaction that may call the job's own code, and stores
+// the values that it sets.
+func (s *stepRun) update(ctx context.Context, change ledger.Change) (ledger.Step, error) {
+	return call(s.scoped(ctx, s.log, nil), s.execution, func(ctx context.Context) (ledger.Step, error) {
+		return persist(ctx, s.execution, func(ctx context.Context) (ledger.Step, error) { return s.owner.Update(ctx, change) })
+	})
+}
+
+// withValues calls fn with the step's stored values, and keeps what it sets.
+func withValues(ctx context.Context, step *ledger.Step, fn func(context.Context) error) error {
+	values := scope.NewValues(step.Context.V)
+	err := fn(scope.WithValues(ctx, values))
+	step.Context.V = values.Seal().Stored()
+	return err
+}
+
+func (s *stepRun) runTask(ctx context.Context) error {
+	s.wrote.Store(true)
+	stored := s.values().Stored()
+	row, err := s.update(ctx, func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
+		step.State, step.Prepared, step.Orders.V, step.Context.V = ledger.Done, true, s.orders(), stored
+		return withValues(ctx, step, func(ctx context.Context) error { return s.step.Task(ctx, tx.Tx) })
+	})
+	if err != nil {
+		// Only the fence tells whether a transaction that was cut off has committed.
+		return s.close(err)
+	}
+	s.row = row
+	return nil
+}
+
+// close closes the fence, and returns what cause has become.
+func (s *stepRun) close(cause error) error {
+	patience := s.tuning.StallTimeout
+	if cause != nil {
+		patience = min(patience, s.tuning.ShutdownTimeout)
+	}
+	row, err := database.PersistFor(s.signals.closing, max(patience, closingTime), s.owner.Fence)
+	switch {
+	case errors.Is(err, ledger.ErrFenced):
+		s.unfenced.Store(true)
+		return err
+	case err != nil:
+		s.unfenced.Store(true)
+		return unrecorded(cause, "the step could not be closed", err)
+	}
+	if s.row = row; row.State == ledger.Done {
+		return nil
+	}
+	return cause
+}
+
+// finish records the step's outcome.
+func (s *stepRun) finish(cause error) error {
+	if s.unfenced.Load() {
+		return cause
+	}
+	ctx := s.signals.closing
+	tallies, err := s.readTallies(ctx)
+	if err == nil {
+		err = s.persist(ctx, func(ctx context.Context) error {
+			return s.run.EndStep(ctx, s.id, recordOf(cause, s.row.Context.V.Own), tallies)
+		})
+	}
+	if err != nil {
+		s.unfenced.Store(true) // the next execution must copy the counters
+		return unrecorded(cause, "the step's outcome could not be recorded", err)
+	}
+	s.after(s.scoped(ctx, s.log, s.values().Seal()), s.step.Hooks, outcomeOf(cause, s.board.counts(s.step.Name)))
+	return cause
+}

@@ -1,0 +1,114 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/tranche/tranche/internal/flowchart"
+	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/tally"
+)
+
+// awaitQueue allows a broker that has just started, or is electing a leader, a
+// few seconds to provide the job's queue.
+func (e *execution) awaitQueue(ctx context.Context) error {
+	_, err := backoff.Retry(ctx, func() (jetstream.Consumer, error) { return e.queue.Ensure(ctx) },
+		backoff.WithBackOff(backoff.NewConstantBackOff(250*time.Millisecond)), backoff.WithMaxElapsedTime(5*time.Second))
+	return err
+}
+
+// takeOver makes this execution the only one that can write. The order matters:
+// replies are listened for before anything else happens, and a dead execution is
+// only declared FAILED once no chunk of its can commit.
+func (e *execution) takeOver(ctx context.Context) error {
+	steps := e.chart.Steps()
+	wanted := make([]ledger.Enrolment, len(steps))
+	for i, step := range steps {
+		wanted[i] = ledger.Enrolment{Name: step.Name, Again: step.Rules.RunAgain}
+	}
+	rows, err := persist(ctx, e, func(ctx context.Context) ([]ledger.Step, error) { return e.ledger.Enrol(ctx, e.run.Token, wanted) })
+	if err != nil {
+		return err
+	}
+	if err := e.listen(ctx, steps, rows); err != nil {
+		return err
+	}
+	for _, row := range rows {
+		if e.rows[row.Name], err = persist(ctx, e, e.owner(row).Fence); errors.Is(err, ledger.ErrFenced) {
+			return fmt.Errorf("%w; if the job repository was put back to an earlier state, abandon this instance", err)
+		} else if err != nil {
+			return fmt.Errorf("cannot take step %s over: %w", row.Name, err)
+		}
+	}
+	tallies, err := e.readTallies(ctx)
+	if err != nil {
+		return err
+	}
+	if err := e.persist(ctx, func(ctx context.Context) error { return e.run.Start(ctx, tallies) }); err != nil {
+		return err
+	}
+	e.announce()
+	return e.checkUnchanged(steps)
+}
+
+func (e *execution) listen(ctx context.Context, steps []*flowchart.Step, rows []ledger.Step) error {
+	for _, row := range rows {
+		if !slices.ContainsFunc(steps, func(s *flowchart.Step) bool { return s.Name == row.Name && s.Pipeline != nil }) {
+			continue
+		}
+		line, err := e.queue.Listen(ctx, row.ID, e.run.ID)
+		if err != nil {
+			return err
+		}
+		e.lines[row.Name] = line
+	}
+	return nil
+}
+
+func (e *execution) owner(row ledger.Step) ledger.Owner {
+	return ledger.Owner{Hold: ledger.Hold{Ledger: e.ledger, Step: row.ID, Epoch: e.run.ID}, LockWait: e.tuning.StallTimeout}
+}
+
+func (e *execution) readTallies(ctx context.Context) ([]ledger.Tally, error) {
+	tallies, err := persist(ctx, e, func(ctx context.Context) ([]ledger.Tally, error) { return e.ledger.Tallies(ctx, e.run.Token) })
+	if err == nil {
+		e.board.setTallies(tallies)
+	}
+	return tallies, err
+}
+
+func (e *execution) announce() {
+	message := "starting"
+	if e.run.Previous != 0 {
+		message = fmt.Sprintf("resuming after execution %d, with %s records done", e.run.Previous, tally.Grouped(e.board.counts("").Records()))
+	}
+	e.log.Info(message+"; writing to "+e.store.Target().Location, "instance", e.run.Instance)
+}
+
+// checkUnchanged refuses a job that is no longer the one whose work is committed.
+func (e *execution) checkUnchanged(steps []*flowchart.Step) error {
+	for name, row := range e.rows {
+		if row.Checkpoint.V.Records() == 0 && row.State != ledger.Done {
+			continue
+		}
+		if row.State != ledger.Done && !slices.ContainsFunc(steps, func(s *flowchart.Step) bool { return s.Name == name && s.Pipeline != nil }) {
+			return e.refuseChange(fmt.Errorf("the job no longer has the chunk step %s, which is half done", name))
+		}
+		if err := param.CheckShaping(e.params, row.Orders.V.Params); err != nil {
+			return e.refuseChange(err)
+		}
+	}
+	return nil
+}
+
+func (e *execution) refuseChange(change error) error {
+	return refusal{fmt.Errorf("%w. %s records are in. Undo the change and run the same command, or keep those rows and give the instance up with 'abandon %d'",
+		change, tally.Grouped(e.board.counts("").Records()), e.run.ID)}
+}

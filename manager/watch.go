@@ -1,0 +1,136 @@
+package manager
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/span"
+	"github.com/tranche/tranche/internal/wire"
+)
+
+const (
+	// quietNotice is how long nothing may move before the cause is reported, and
+	// quietReminder how often that is repeated.
+	quietNotice   = 5 * time.Second
+	quietReminder = 30 * time.Second
+)
+
+// watch is what a driver knows of how its step is faring.
+type watch struct {
+	seen, watermark int64
+	folded          time.Time
+	ignored         int64
+
+	brokerErr, ledgerErr error
+	handBack             string
+	handedBack           time.Time
+	noticed, warned      time.Time
+}
+
+func (d *driver) observe(now time.Time) {
+	seen, estimate := d.intake.Seen()
+	if seen != d.watch.seen || d.busy.Load() {
+		d.watch.seen = seen
+		d.machine.ReaderAdvanced(now)
+	}
+	if d.bus.Closed() {
+		d.machine.Cancel(now, errors.New("the connection to the broker is closed for good; run the same command again"))
+	}
+	// An estimate may be wrong, so a percentage is only lost early by a wide margin.
+	if d.inputRead {
+		estimate = d.total
+	} else if estimate > 0 {
+		estimate = 2 * max(estimate, seen)
+	}
+	if err := d.checkPercent(estimate); err != nil && estimate > 0 {
+		d.machine.Fail(now, err)
+	}
+	if idle := d.machine.Idle(now); idle >= min(quietNotice, d.tuning.StallTimeout/2) && now.Sub(d.watch.noticed) >= quietReminder {
+		d.watch.noticed = now
+		d.log.Warn(fmt.Sprintf("no progress for %s: %s", idle.Round(time.Second), d.diagnose(now)))
+	}
+	d.report(now, nil)
+}
+
+// report puts the step's state on the board. closed is the checkpoint at the
+// closed fence, if it has come to that.
+func (d *driver) report(now time.Time, closed *span.Checkpoint) {
+	view := d.machine.View()
+	_, total := d.intake.Seen()
+	if d.inputRead {
+		total = d.total
+	}
+	before := &d.row.Checkpoint.V
+	if opened := d.opened.Load(); opened != nil {
+		before = opened
+	}
+	p := history.StepProgress{
+		Name: d.step.Name, Committed: before.Records() + view.Committed, Watermark: max(before.Watermark(), d.watch.watermark), Total: total,
+		InFlight: int(view.Open.Chunks), Chunks: view.Letters, FirstChunk: view.FirstLetter, Resent: view.Resent, IgnoredReplies: d.watch.ignored,
+	}
+	switch {
+	case closed != nil:
+		p.Committed, p.Watermark, p.InFlight, d.watch.folded = closed.Records(), closed.Watermark(), 0, now
+		if p.IgnoredReplies > 0 {
+			d.log.Info("ignored replies that were late, repeated or not understood", "count", p.IgnoredReplies)
+		}
+	case d.machine.Idle(now) >= quietNotice:
+		p.Waiting = d.diagnose(now)
+	}
+	d.board.setStep(p, d.watch.folded)
+}
+
+func (d *driver) noteHandBack(now time.Time, reply wire.Reply) {
+	const longest = 500
+	d.watch.handedBack = now
+	d.watch.handBack = database.Text(fmt.Sprintf("worker %s handed a chunk back: %s", reply.Worker, reply.HandedBack), longest)
+	if now.Sub(d.watch.warned) >= quietReminder {
+		d.watch.warned = now
+		d.log.Warn(d.watch.handBack)
+	}
+}
+
+func (d *driver) stalled() error {
+	return fmt.Errorf("no progress for %s: %s. Remove the cause and run the same command, or raise --stall-timeout", d.tuning.StallTimeout, d.diagnose(time.Now()))
+}
+
+// diagnose says what the step is waiting for.
+func (d *driver) diagnose(now time.Time) string {
+	seq := d.machine.View().OldestOpen
+	oldest := d.flights[seq]
+	switch {
+	case d.watch.ledgerErr != nil:
+		return "the database is not answering: " + d.watch.ledgerErr.Error()
+	case oldest == nil:
+		return "the reader has produced no record"
+	}
+	return fmt.Sprintf("chunk %d (%s) is waiting, and %s", seq, oldest.first.Through(oldest.last), d.whereabouts(now, seq))
+}
+
+func (d *driver) whereabouts(now time.Time, seq int64) string {
+	switch {
+	case !d.bus.Connected():
+		return "the broker is unreachable"
+	case d.watch.brokerErr != nil:
+		return d.watch.brokerErr.Error()
+	}
+	workers := d.board.progress().Workers
+	for _, worker := range workers {
+		for _, held := range worker.Holding {
+			if held.Step == d.owner.Step && held.Execution == d.owner.Epoch && held.Seq == seq && held.Seconds >= 1 {
+				return fmt.Sprintf("worker %s has held it for %.0fs", worker.Worker, held.Seconds)
+			}
+		}
+	}
+	switch {
+	case now.Sub(d.watch.handedBack) < quietReminder:
+		return d.watch.handBack
+	case len(workers) == 0:
+		return fmt.Sprintf("no worker listens for job %s (start one with --profile worker and the same --nats and --namespace)", d.config.Job.Name)
+	default:
+		return fmt.Sprintf("none of the %d workers that answer holds it", len(workers))
+	}
+}
