@@ -50,7 +50,7 @@ func (e *execution) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := e.awaitQueue(ctx); err != nil {
+	if _, err := e.queue.Await(ctx); err != nil {
 		return err
 	}
 	repository, err := e.store.History(ctx)

@@ -5,24 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
-
-	"github.com/cenkalti/backoff/v5"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/tranche/tranche/internal/flowchart"
 	"github.com/tranche/tranche/internal/ledger"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/tally"
 )
-
-// awaitQueue allows a broker that has just started, or is electing a leader, a
-// few seconds to provide the job's queue.
-func (e *execution) awaitQueue(ctx context.Context) error {
-	_, err := backoff.Retry(ctx, func() (jetstream.Consumer, error) { return e.queue.Ensure(ctx) },
-		backoff.WithBackOff(backoff.NewConstantBackOff(250*time.Millisecond)), backoff.WithMaxElapsedTime(5*time.Second))
-	return err
-}
 
 // takeOver makes this execution the only one that can write. The order matters:
 // replies are listened for before anything else happens, and a dead execution is

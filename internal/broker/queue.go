@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -124,6 +125,13 @@ func (q *Queue) Ensure(ctx context.Context) (jetstream.Consumer, error) {
 		return nil, fmt.Errorf("the broker cannot provide the stream %s: %w", q.stream, err)
 	}
 	return consumer, nil
+}
+
+// Await is Ensure at start-up. It gives a broker that has just started, or is
+// electing a leader, a few seconds.
+func (q *Queue) Await(ctx context.Context) (jetstream.Consumer, error) {
+	return backoff.Retry(ctx, func() (jetstream.Consumer, error) { return q.Ensure(ctx) },
+		backoff.WithBackOff(backoff.NewConstantBackOff(250*time.Millisecond)), backoff.WithMaxElapsedTime(requestTimeout))
 }
 
 // createStream asks for less and less, until the server can provide it.

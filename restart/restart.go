@@ -1,0 +1,128 @@
+// Package restart finds the executions that may be run again, and builds their
+// managers from what the job repository has stored.
+package restart
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/store"
+	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/jobrepo"
+	"github.com/tranche/tranche/manager"
+)
+
+// Config returns the configuration that resumes an execution's instance.
+//
+// It is base with the job, the stored parameters and the stored tuning filled
+// in. What base has in Params and Tuning takes precedence, which is how secret
+// parameters are given again. jobs are the ones that this program has.
+func Config(ctx context.Context, base manager.Config, jobs []tranche.Job, execution int64) (manager.Config, error) {
+	if base.Repo == nil {
+		return base, verdict.Usage(errors.New("Config.Repo is required"))
+	}
+	repository, err := (*store.Store)(base.Repo).ExistingHistory(ctx)
+	if err != nil {
+		return base, verdict.Usage(err)
+	}
+	e, err := repository.Execution(ctx, execution)
+	if err != nil {
+		return base, err
+	}
+	at := slices.IndexFunc(jobs, func(job tranche.Job) bool { return job.Name == e.Job })
+	switch {
+	case e.Token == "":
+		return base, verdict.Refuse(fmt.Errorf("execution %d was not run by Tranche, which cannot tell what it wrote", e.ID))
+	case at < 0:
+		return base, verdict.Refuse(fmt.Errorf("execution %d is of job %s, which is not in this program; restart it with the one that ran it", e.ID, e.Job))
+	}
+	launch, err := lastLaunch(ctx, repository, e)
+	if err != nil {
+		return base, err
+	}
+	config := base
+	config.Job, config.RunID, config.Resume = jobs[at], launch.RunID, e.ID
+	config.Tuning = overlay(manager.Tuning(launch.Tuning), base.Tuning)
+	config.Params, err = parameters(config.Job, launch.Params, base.Params)
+	return config, err
+}
+
+// lastLaunch passes over launches that were refused, as they would be again.
+func lastLaunch(ctx context.Context, repository history.History, e history.Execution) (history.Launch, error) {
+	executions, err := repository.Executions(ctx, history.Filter{Instance: e.Instance})
+	if at := slices.IndexFunc(executions, func(e history.Execution) bool { return e.Ending != history.Refused }); at >= 0 {
+		e = executions[at]
+	}
+	return e.Launch.V, err
+}
+
+func parameters(job tranche.Job, stored, given map[string]string) (map[string]string, error) {
+	params := map[string]string{}
+	maps.Copy(params, stored)
+	maps.Copy(params, given)
+	for _, p := range job.Params {
+		if value, changed := given[p.Name]; changed && value != stored[p.Name] && p.Role == tranche.Identifying && p.Type != tranche.Path {
+			return nil, verdict.Usage(fmt.Errorf("parameter %s identifies the instance, so a restart cannot change it", p.Name))
+		}
+	}
+	return params, nil
+}
+
+func overlay(stored, given manager.Tuning) manager.Tuning {
+	return manager.Tuning{
+		ChunkSize:          cmp.Or(given.ChunkSize, stored.ChunkSize),
+		Window:             cmp.Or(given.Window, stored.Window),
+		CheckpointInterval: cmp.Or(given.CheckpointInterval, stored.CheckpointInterval),
+		CheckpointRetain:   cmp.Or(given.CheckpointRetain, stored.CheckpointRetain),
+		ChunkTimeout:       cmp.Or(given.ChunkTimeout, stored.ChunkTimeout),
+		StallTimeout:       cmp.Or(given.StallTimeout, stored.StallTimeout),
+		TaskTimeout:        cmp.Or(given.TaskTimeout, stored.TaskTimeout),
+		ShutdownTimeout:    cmp.Or(given.ShutdownTimeout, stored.ShutdownTimeout),
+		Lease:              cmp.Or(given.Lease, stored.Lease),
+		RetryLimit:         cmp.Or(given.RetryLimit, stored.RetryLimit),
+		SkipLimit:          cmp.Or(given.SkipLimit, stored.SkipLimit),
+		Rate:               cmp.Or(given.Rate, stored.Rate),
+	}
+}
+
+// Orphans returns the executions whose managers have died, oldest first, for a
+// standby to resume with [Config] and manager.Config.Standby.
+//
+// It leaves out what failed or was asked to stop, and any instance that has
+// lost more than maxTakeovers managers in a row, as its input may be killing them.
+func Orphans(ctx context.Context, repo *jobrepo.Repo, maxTakeovers int) ([]jobrepo.Execution, error) {
+	repository, err := (*store.Store)(repo).History(ctx)
+	if err != nil {
+		return nil, err
+	}
+	unfinished, err := repository.Executions(ctx, history.Filter{Unfinished: true, Status: history.Started})
+	if err != nil {
+		return nil, err
+	}
+	starting, err := repository.Executions(ctx, history.Filter{Unfinished: true, Status: history.Starting})
+	if err != nil {
+		return nil, err
+	}
+	var orphans []jobrepo.Execution
+	for _, e := range append(unfinished, starting...) {
+		if !e.Dead() {
+			continue
+		}
+		recent, err := repository.Executions(ctx, history.Filter{Instance: e.Instance, Limit: maxTakeovers + 1})
+		if err != nil {
+			return nil, err
+		}
+		survived := func(e history.Execution) bool { return e.Ending != history.Died && !e.Dead() }
+		if len(recent) <= maxTakeovers || slices.ContainsFunc(recent, survived) {
+			orphans = append(orphans, jobrepo.Execution{ID: e.ID, Instance: e.Instance, Job: e.Job, Params: e.Launch.V.Params, Status: string(e.Status), Restartable: true})
+		}
+	}
+	slices.SortFunc(orphans, func(a, b jobrepo.Execution) int { return cmp.Compare(a.ID, b.ID) })
+	return orphans, nil
+}

@@ -1,0 +1,99 @@
+package worker
+
+import (
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/wire"
+)
+
+// Every answer in this file may be lost. The broker then delivers the chunk
+// again, or the manager finds the truth in the ledger.
+
+const (
+	handBackDelay = 500 * time.Millisecond
+	// mostHandBacks ends the rounds of a chunk that no worker can take. If its
+	// manager is still there, it sends the chunk afresh.
+	mostHandBacks = 100
+)
+
+func (w *Worker) reply(group []*delivery, reply wire.Reply) {
+	reply.Step, reply.Epoch, reply.Worker = group[0].Step, group[0].Epoch, w.name
+	_ = w.bus.Reply(reply)
+}
+
+// confirm answers for chunks that are in the ledger.
+func (w *Worker) confirm(group []*delivery) {
+	commits := make([]wire.Commit, len(group))
+	for i, d := range group {
+		commits[i] = wire.Commit{Seq: d.Seq, Digest: d.Span.Digest}
+	}
+	w.reply(group, wire.Reply{Committed: commits})
+	w.dispose(group)
+}
+
+// dispose tells the broker that nobody needs the chunks any more.
+func (w *Worker) dispose(group []*delivery) {
+	for _, d := range group {
+		w.hands.drop(d)
+		_ = d.message.Ack()
+	}
+}
+
+// release passes chunks straight on to another worker.
+func (w *Worker) release(group []*delivery) {
+	for _, d := range group {
+		w.hands.drop(d)
+		giveBack(d.message, time.Millisecond)
+	}
+}
+
+// handBack returns chunks that this worker cannot commit for now, and says why.
+func (w *Worker) handBack(group []*delivery, reason error) {
+	const longest = 400
+	w.stats.handedBack.Add(int64(len(group)))
+	w.complain("handed a chunk back", reason, "job", group[0].job, "execution", group[0].Epoch, "chunk", group[0].Seq)
+	w.reply(group, wire.Reply{HandedBack: database.Text(reason.Error(), longest)})
+	for _, d := range group {
+		w.hands.drop(d)
+		giveBack(d.message, handBackDelay)
+	}
+}
+
+func giveBack(message jetstream.Msg, delay time.Duration) {
+	if deliveries(message) >= mostHandBacks {
+		_ = message.Term()
+		return
+	}
+	_ = message.NakWithDelay(delay)
+}
+
+// complain logs a trouble that can come many times a second.
+func (w *Worker) complain(message string, cause error, attributes ...any) {
+	if w.complaints.allow(message) {
+		w.log.Warn(message, append(attributes, "cause", cause)...)
+	}
+}
+
+// throttle lets each of a fixed set of messages through now and then.
+type throttle struct {
+	mu   sync.Mutex
+	last map[string]time.Time
+}
+
+func (t *throttle) allow(message string) bool {
+	const quietTime = 10 * time.Second
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if time.Since(t.last[message]) < quietTime {
+		return false
+	}
+	if t.last == nil {
+		t.last = map[string]time.Time{}
+	}
+	t.last[message] = time.Now()
+	return true
+}

@@ -1,0 +1,220 @@
+// Package attempt makes one try at committing chunks: it decodes and processes
+// them outside any transaction, and then writes them together with their claim
+// in the ledger.
+package attempt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/pipeline"
+	"github.com/tranche/tranche/internal/span"
+	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/worker/internal/sift"
+)
+
+// Step is what all attempts at one step's chunks share.
+type Step struct {
+	Hold      ledger.Hold
+	Instance  string
+	SkipLimit int64
+	Pipeline  *pipeline.Pipeline
+
+	gauge sift.Gauge
+	// deferred says that the target has refused a record only at COMMIT.
+	deferred atomic.Bool
+}
+
+// Chunk is a chunk with its header.
+type Chunk struct {
+	wire.Chunk
+	Header chunk.Header
+}
+
+// Where describes the chunk's place in the input.
+func (c Chunk) Where() string {
+	first := span.Place{Source: c.Header.Source, Position: c.Span.Start}
+	last := span.Place{Source: c.Header.Source, Position: c.Span.End() - 1}
+	for position, record := range c.Records() {
+		if last.Line = record.Line; position == first.Position {
+			first.Line = record.Line
+		}
+	}
+	return first.Through(last)
+}
+
+// Result is what an attempt committed.
+type Result struct {
+	Counts  tally.Counts
+	Rejects []Reject
+	// Processing and Writing are where its time went.
+	Processing, Writing time.Duration
+}
+
+// Reject is a record that was skipped.
+type Reject struct {
+	Place span.Place
+	Phase tally.Phase
+	Err   error
+
+	chunk int
+	bytes []byte
+}
+
+// RecordError is a failure at one record.
+type RecordError struct {
+	Place span.Place
+	Err   error
+	// Bad says that the record was rejected, and that the skip limit is used up.
+	Bad bool
+}
+
+func (e *RecordError) Error() string {
+	separator := ": "
+	if strings.HasPrefix(e.Err.Error(), `column "`) {
+		separator = ", "
+	}
+	return e.Place.String() + separator + e.Err.Error()
+}
+
+func (e *RecordError) Unwrap() error { return e.Err }
+
+// Transient reports whether err says that trying again could help.
+func Transient(err error) bool {
+	_, asked := errors.AsType[*verdict.Transient](err)
+	return asked || database.Classify(err).Transient()
+}
+
+func blamesRecord(err error) bool {
+	_, rejected := errors.AsType[*verdict.Rejection](err)
+	return (rejected || database.Classify(err) == database.BadData) && !Transient(err)
+}
+
+// survivor is a record that has items to write.
+type survivor struct {
+	position, line int64
+	bytes          []byte
+	chunk          int32
+	// items are output items [from, to).
+	from, to int32
+}
+
+type attempt struct {
+	*Step
+	chunks    []Chunk
+	output    pipeline.Output
+	survivors []survivor
+	claims    []ledger.Claim
+	rejects   []Reject
+}
+
+// Run tries to commit the chunks, which must be in ascending order, in one
+// transaction. failures counts the attempts that came before.
+func (s *Step) Run(ctx context.Context, chunks []Chunk, failures int) (result Result, err error) {
+	a := &attempt{Step: s, chunks: chunks, output: s.Pipeline.NewOutput()}
+	began := time.Now()
+	for i, c := range chunks {
+		a.claims = append(a.claims, ledger.Claim{Seq: c.Seq, Span: c.Span, Counts: tally.Counts{Commits: 1, Rollbacks: int64(failures)}})
+		if err := a.process(ctx, i); err != nil {
+			return result, err
+		}
+	}
+	result.Processing = time.Since(began)
+	if s.Pipeline.External {
+		err = a.deliver(ctx)
+	} else {
+		err = a.commit(ctx)
+	}
+	result.Writing, result.Rejects = time.Since(began)-result.Processing, a.rejects
+	for _, claim := range a.claims {
+		result.Counts = result.Counts.Plus(claim.Counts)
+	}
+	return result, err
+}
+
+func (a *attempt) process(ctx context.Context, index int) error {
+	c, counts := a.chunks[index], &a.claims[index].Counts
+	if err := a.output.Expect(ctx, c.Header, int(c.Span.Count)); err != nil {
+		return err
+	}
+	a.survivors = slices.Grow(a.survivors, int(c.Span.Count))
+	place := span.Place{Source: c.Header.Source}
+	err := verdict.Contain(func() error {
+		for position, record := range c.Records() {
+			if place.Position, place.Line = position, record.Line; ctx.Err() != nil {
+				return ctx.Err()
+			}
+			switch items, phase, err := a.output.Add(ctx, record); {
+			case items > 0:
+				counts.Written++
+				from := a.itemCount()
+				a.survivors = append(a.survivors, survivor{position, record.Line, record.Bytes, int32(index), from, from + int32(items)})
+			case err == nil || errors.Is(err, verdict.ErrFilter):
+				counts.Filtered++
+			case blamesRecord(err) && ctx.Err() == nil:
+				if err := a.reject(Reject{place, phase, err, index, record.Bytes}); err != nil {
+					return err
+				}
+			default:
+				return err
+			}
+		}
+		return nil
+	})
+	if _, placed := errors.AsType[*RecordError](err); err == nil || placed {
+		return err
+	}
+	return &RecordError{Place: place, Err: err}
+}
+
+func (a *attempt) itemCount() int32 {
+	if len(a.survivors) == 0 {
+		return 0
+	}
+	return a.survivors[len(a.survivors)-1].to
+}
+
+// reject skips a record, unless these chunks alone are over the limit.
+func (a *attempt) reject(r Reject) error {
+	a.claims[r.chunk].Counts.Skip(r.Phase)
+	if a.rejects = append(a.rejects, r); int64(len(a.rejects)) > a.SkipLimit {
+		return a.overLimit(r)
+	}
+	return nil
+}
+
+func (a *attempt) overLimit(r Reject) error {
+	if a.SkipLimit > 0 {
+		r.Err = fmt.Errorf("%w (the skip limit of %d is used up)", r.Err, a.SkipLimit)
+	}
+	return &RecordError{Place: r.Place, Err: r.Err, Bad: true}
+}
+
+// storeRejects fails if they take the instance over its limit.
+func (a *attempt) storeRejects(ctx context.Context, tx database.Tx) error {
+	if len(a.rejects) == 0 {
+		return nil
+	}
+	rows := make([]ledger.Reject, len(a.rejects))
+	for i, r := range a.rejects {
+		rows[i] = ledger.Reject{
+			Position: r.Place.Position, Section: a.chunks[r.chunk].Section, Line: r.Place.Number(),
+			Phase: r.Phase, Reason: r.Err.Error(), Record: r.bytes,
+		}
+	}
+	total, err := a.Hold.AddRejects(ctx, tx, a.Instance, rows)
+	if over := total - a.SkipLimit; err == nil && over > 0 {
+		return a.overLimit(a.rejects[max(0, int64(len(rows))-over)])
+	}
+	return err
+}

@@ -1,0 +1,163 @@
+package attempt
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/pipeline"
+	"github.com/tranche/tranche/internal/span"
+	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/worker/internal/sift"
+)
+
+// commit writes in the chunks' transaction. It takes more care each time that
+// the target refuses a record without it being clear which: first it writes
+// everything at once, then piece by piece under savepoints, and then it also
+// checks deferred constraints after each piece.
+func (a *attempt) commit(ctx context.Context) error {
+	claims, rejects := slices.Clone(a.claims), len(a.rejects)
+	sifting := a.gauge.Dirty()
+	for {
+		deferred, reachedCommit := sifting && a.deferred.Load(), false
+		err := a.Hold.DB.Write(ctx, func(ctx context.Context, tx database.Tx) error {
+			err := a.transact(ctx, tx, sifting, deferred)
+			reachedCommit = err == nil
+			return err
+		})
+		if err == nil {
+			a.gauge.Observe(len(a.survivors), len(a.rejects)-rejects)
+		}
+		if _, placed := errors.AsType[*RecordError](err); err == nil || placed || !blamesRecord(err) || deferred || sifting && !reachedCommit {
+			return err
+		}
+		if sifting = true; reachedCommit {
+			a.deferred.Store(true)
+		}
+		a.claims, a.rejects = slices.Clone(claims), a.rejects[:rejects]
+		for i := range claims {
+			a.claims[i].Counts.Rollbacks++
+		}
+	}
+}
+
+func (a *attempt) transact(ctx context.Context, tx database.Tx, sifting, deferred bool) error {
+	if err := a.Hold.Claim(ctx, tx, a.claims); err != nil {
+		return err
+	}
+	var err error
+	if sifting {
+		err = a.siftUnderSavepoints(ctx, tx, deferred)
+	} else {
+		err = a.write(ctx, tx, 0, len(a.survivors))
+	}
+	if err != nil {
+		return err
+	}
+	return a.storeRejects(ctx, tx)
+}
+
+func (a *attempt) siftUnderSavepoints(ctx context.Context, tx database.Tx, deferred bool) (err error) {
+	check := func() error { return nil }
+	if deferred {
+		if check, err = tx.DeferredCheck(ctx); err != nil {
+			return err
+		}
+	}
+	if err := tx.Run(ctx, `SAVEPOINT tranche_piece`); err != nil {
+		return err
+	}
+	err = sift.Sift(len(a.survivors), a.gauge.Piece(len(a.survivors)), func(from, to int) (*sift.Refusal, error) {
+		err := a.write(ctx, tx, from, to)
+		if err == nil {
+			err = check()
+		}
+		switch {
+		case err == nil:
+			return nil, tx.Run(ctx, `RELEASE tranche_piece; SAVEPOINT tranche_piece`)
+		case blamesRecord(err):
+			return a.refusal(err, from), tx.Run(ctx, `ROLLBACK TO tranche_piece`)
+		}
+		return nil, err
+	}, a.rejectSurvivor)
+	for _, claim := range a.claims {
+		if err == nil && claim.Counts.WriteSkips > 0 {
+			err = a.Hold.Recount(ctx, tx, claim)
+		}
+	}
+	return err
+}
+
+// deliver calls an external writer between a check of the fence and the claim.
+func (a *attempt) deliver(ctx context.Context) error {
+	if err := a.Hold.CheckOpen(ctx); err != nil {
+		return err
+	}
+	err := sift.Sift(len(a.survivors), len(a.survivors), func(from, to int) (*sift.Refusal, error) {
+		err := a.write(ctx, database.Tx{}, from, to)
+		if err != nil && blamesRecord(err) {
+			return a.refusal(err, from), nil
+		}
+		return nil, err
+	}, a.rejectSurvivor)
+	if err != nil {
+		return err
+	}
+	// Worth waiting for: giving up here means delivering everything again.
+	return database.Persist(ctx, func() error {
+		return a.Hold.DB.Write(ctx, func(ctx context.Context, tx database.Tx) error {
+			if err := a.Hold.Claim(ctx, tx, a.claims); err != nil {
+				return err
+			}
+			return a.storeRejects(ctx, tx)
+		})
+	})
+}
+
+// write hands the items of survivors [from, to) to the writer.
+func (a *attempt) write(ctx context.Context, tx database.Tx, from, to int) error {
+	if from == to {
+		return nil
+	}
+	first := int(a.survivors[from].from)
+	return a.output.Write(ctx, first, int(a.survivors[to-1].to), pipeline.Frame{
+		Tx: tx.Tx, Conn: tx.Conn,
+		Position: func(i int) int64 { return a.survivors[a.ownerOf(first+i)].position },
+		Key:      func(i int) string { return a.key(first + i) },
+	})
+}
+
+// ownerOf returns the index of the survivor that an item came from.
+func (a *attempt) ownerOf(item int) int {
+	if int(a.itemCount()) == len(a.survivors) {
+		return item
+	}
+	return sort.Search(len(a.survivors), func(i int) bool { return int(a.survivors[i].to) > item })
+}
+
+func (a *attempt) key(item int) string {
+	s := a.survivors[a.ownerOf(item)]
+	sum := sha256.Sum256(append(fmt.Appendf(nil, "%s %d %d ", a.Hold.Step, s.position, item-int(s.from)), s.bytes...))
+	return hex.EncodeToString(sum[:16])
+}
+
+func (a *attempt) refusal(err error, from int) *sift.Refusal {
+	refusal := &sift.Refusal{Err: err, Suspect: sift.NoSuspect}
+	if rejection, ok := errors.AsType[*verdict.Rejection](err); ok && rejection.Item >= 0 {
+		refusal.Suspect = a.ownerOf(int(a.survivors[from].from) + rejection.Item)
+	}
+	return refusal
+}
+
+func (a *attempt) rejectSurvivor(i int, err error) error {
+	s := a.survivors[i]
+	a.claims[s.chunk].Counts.Written--
+	place := span.Place{Source: a.chunks[s.chunk].Header.Source, Line: s.line, Position: s.position}
+	return a.reject(Reject{place, tally.Write, err, int(s.chunk), s.bytes})
+}

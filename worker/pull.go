@@ -1,0 +1,136 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/broker"
+	"github.com/tranche/tranche/internal/wire"
+)
+
+// pullWait bounds one pull, and so how long one that the broker has lost goes
+// unnoticed.
+const pullWait = 2 * time.Second
+
+// puller takes one job's chunks from the broker.
+type puller struct {
+	*Worker
+	job      tranche.Job
+	queue    *broker.Queue
+	consumer jetstream.Consumer
+}
+
+func (w *Worker) newPuller(job tranche.Job) (*puller, error) {
+	queue, err := w.bus.Queue(job.Name)
+	if err != nil {
+		return nil, err
+	}
+	consumer, err := queue.Await(w.stopping)
+	return &puller{w, job, queue, consumer}, err
+}
+
+// run pulls only while a slot is free, so that a busy worker leaves chunks to
+// the others. It does not keep the slot while it waits, or idle jobs would use
+// them all up; the jobs take turns because the semaphore is fair.
+func (p *puller) run(working context.Context) {
+	defer p.queue.Close()
+	for p.slots.Acquire(p.stopping, 1) == nil {
+		p.slots.Release(1)
+		batch, pulled := p.pull()
+		if !pulled {
+			p.repair()
+		}
+		for _, group := range groups(batch) {
+			if p.slots.Acquire(p.stopping, 1) != nil {
+				p.release(group)
+				continue
+			}
+			p.busy.Go(func() {
+				defer p.slots.Release(1)
+				p.handle(working, p.job, group)
+			})
+		}
+	}
+}
+
+// pull waits for one chunk, and adds any small ones that are already waiting.
+func (p *puller) pull() (batch []*delivery, pulled bool) {
+	ctx, cancel := context.WithTimeout(p.stopping, pullWait)
+	defer cancel()
+	batch, pulled = p.accept(p.consumer.Fetch(1, jetstream.FetchContext(ctx)))
+	if len(batch) == 1 && !batch[0].redelivered() {
+		if more := p.steps.companions(batch[0]); more > 0 {
+			others, _ := p.accept(p.consumer.FetchNoWait(more))
+			batch = append(batch, others...)
+		}
+	}
+	return batch, pulled
+}
+
+func (p *puller) accept(fetched jetstream.MessageBatch, err error) (batch []*delivery, pulled bool) {
+	if err != nil {
+		return nil, false
+	}
+	for message := range fetched.Messages() {
+		pulled = true
+		switch chunk, err := wire.Decode(message.Data()); {
+		case err == nil:
+			batch = append(batch, p.hands.take(p.job.Name, message, chunk, p.consumer.CachedInfo().Config.AckWait))
+		case errors.Is(err, wire.ErrVersion):
+			p.complain("left a message for another worker", err, "job", p.job.Name)
+			giveBack(message, handBackDelay)
+		default:
+			p.stats.garbage.Add(1)
+			p.complain("dropped a message", err, "job", p.job.Name, "dropped", p.stats.garbage.Load())
+			_ = message.Term() // if this is lost, the message comes back here
+		}
+	}
+	return batch, pulled
+}
+
+// repair follows a pull that brought nothing, which is also how a lost stream
+// or consumer looks.
+func (p *puller) repair() {
+	if p.bus.Closed() {
+		p.fail(errors.New("the connection to the broker is closed for good"))
+	}
+	if p.bus.Connected() && p.stopping.Err() == nil {
+		if consumer, err := p.queue.Ensure(p.stopping); err == nil {
+			p.consumer = consumer
+		} else if p.stopping.Err() == nil {
+			p.complain("cannot pull chunks", err, "job", p.job.Name)
+		}
+	}
+	pause(p.stopping, 50*time.Millisecond) // a pull can fail at once, again and again
+}
+
+// groups sorts chunks into those that may share a transaction.
+func groups(batch []*delivery) (all [][]*delivery) {
+	slices.SortFunc(batch, func(a, b *delivery) int {
+		return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Epoch, b.Epoch), cmp.Compare(a.Seq, b.Seq))
+	})
+	for i, d := range batch {
+		if i > 0 && d.follows(batch[i-1]) {
+			all[len(all)-1] = append(all[len(all)-1], d)
+		} else {
+			all = append(all, []*delivery{d})
+		}
+	}
+	return all
+}
+
+// pause reports whether it lasted its full length.
+func pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

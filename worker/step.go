@@ -1,0 +1,172 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"sync/atomic"
+	"time"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/flowchart"
+	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/worker/internal/attempt"
+)
+
+// step is a chunk step in one epoch, built from the ledger's orders and this
+// worker's own code. A message contributes nothing to it but the ids.
+type step struct {
+	attempt.Step
+	orders  ledger.Orders
+	hooks   tranche.ChunkHooks
+	onPanic func(context.Context, error) tranche.Recovery
+	scope   scope.Scope
+	log     *slog.Logger
+	close   func()
+
+	// section is the header that was needed last.
+	section atomic.Pointer[section]
+	// recordTime is what a record has taken lately, in nanoseconds, or 0.
+	recordTime atomic.Int64
+	// over says that the epoch has ended.
+	over atomic.Bool
+}
+
+type section struct {
+	id     int64
+	header chunk.Header
+}
+
+// openError is a failure of the step's own Open function.
+type openError struct{ error }
+
+func (o openError) Unwrap() error { return o.error }
+
+func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*step, error) {
+	row, err := w.ledger.Step(ctx, id.Step)
+	orders := row.Orders.V
+	switch {
+	case errors.Is(err, ledger.ErrNoStep):
+		return nil, fmt.Errorf("its step is not in %s; give the workers the manager's --target and --meta-schema", w.ledger.DB.Location)
+	case err != nil:
+		return nil, fmt.Errorf("the worker cannot read its database %s: %w", w.ledger.DB.Location, err)
+	case row.Epoch != id.Epoch || row.State != ledger.Open || orders.Job != job.Name:
+		return nil, ledger.ErrFenced
+	case orders.Version != job.Version:
+		return nil, fmt.Errorf("the manager runs version %q of job %s, and this worker has version %q", orders.Version, job.Name, job.Version)
+	}
+	declared, err := w.declaration(job, row)
+	if err != nil {
+		return nil, err
+	}
+	s := &step{
+		Step:   attempt.Step{Hold: w.hold(id), Instance: row.Instance, SkipLimit: orders.SkipLimit, Pipeline: declared.Pipeline},
+		orders: orders, hooks: declared.ChunkHooks, onPanic: job.OnPanic,
+		log: w.log.With("job", job.Name, "execution", id.Epoch, "step", row.Name),
+	}
+	s.scope = scope.Scope{Values: scope.NewValues(row.Context.V).Seal(), Logger: s.log, Target: w.ledger.DB, Stop: w.Stop}
+	return s, s.open(ctx)
+}
+
+func (w *Worker) hold(id wire.ID) ledger.Hold {
+	return ledger.Hold{Ledger: w.ledger, Step: id.Step, Epoch: id.Epoch}
+}
+
+func (w *Worker) declaration(job tranche.Job, row ledger.Step) (*flowchart.Step, error) {
+	given := map[string]string{}
+	maps.Copy(given, row.Orders.V.Params)
+	for _, p := range job.Params {
+		if secret, has := w.config.Secrets[p.Name]; has && p.Role == tranche.Secret {
+			given[p.Name] = secret
+		}
+	}
+	values, err := param.Bind(flowchart.Specs(job), given)
+	if err != nil {
+		return nil, err
+	}
+	chart, err := flowchart.Build(job, values)
+	if err != nil {
+		return nil, err
+	}
+	for _, declared := range chart.Steps() {
+		if declared.Name == row.Name && declared.Pipeline != nil {
+			return declared, nil
+		}
+	}
+	return nil, fmt.Errorf("this worker's job %s has no chunk step %s; deploy the manager's build", job.Name, row.Name)
+}
+
+// open calls the step's Open function. Its context lasts as long as the step is
+// in use, because the clients that it makes may keep it.
+func (s *step) open(ctx context.Context) error {
+	s.close = func() {}
+	if s.Pipeline.Open == nil {
+		return nil
+	}
+	inUse, end := context.WithCancel(scope.With(context.WithoutCancel(ctx), s.scope))
+	opening, cancel := context.WithTimeout(ctx, s.orders.ChunkTimeout)
+	defer cancel()
+	keep := context.AfterFunc(opening, end)
+	closer, err := verdict.Await(opening, func() (func(), error) { return s.Pipeline.Open(inUse) })
+	if keep(); err != nil {
+		end()
+		return openError{fmt.Errorf("the step's Open function failed: %w", err)}
+	}
+	s.close = func() {
+		defer end()
+		if closer == nil {
+			return
+		}
+		if err := verdict.Contain(func() error { closer(); return nil }); err != nil {
+			s.log.Error("closing the step failed", "cause", err)
+		}
+	}
+	return nil
+}
+
+// unpack gives each delivery its header, and its records if they came by parcel.
+func (s *step) unpack(ctx context.Context, group []*delivery) ([]attempt.Chunk, error) {
+	chunks := make([]attempt.Chunk, len(group))
+	for i, d := range group {
+		known := s.section.Load()
+		if known == nil || known.id != d.Section {
+			header, err := s.Hold.Section(ctx, d.Section)
+			if err != nil {
+				return nil, err
+			}
+			known = &section{d.Section, header}
+			s.section.Store(known)
+		}
+		chunks[i] = attempt.Chunk{Chunk: d.Chunk, Header: known.header}
+		if !d.Parcel {
+			continue
+		}
+		message, err := s.Hold.Parcel(ctx, d.Span.Start)
+		if err != nil {
+			return nil, err
+		}
+		if chunks[i].Chunk, err = wire.Decode(message); err != nil {
+			return nil, err
+		}
+	}
+	return chunks, nil
+}
+
+// companions is how many more chunks like d should share its transaction: as
+// many as make one of ordinary size, if they are quick enough that no other
+// worker will miss them.
+func (s *step) companions(d *delivery) int {
+	const mostChunks, mostBytes, mostTime = 128, 512 << 10, 100 * time.Millisecond
+	perRecord := s.recordTime.Load()
+	if perRecord == 0 || s.Pipeline.External || s.orders.Rate > 0 || d.Parcel {
+		return 0
+	}
+	return min(mostChunks, mostBytes/d.Size(), int(int64(mostTime)/perRecord/d.Span.Count)) - 1
+}

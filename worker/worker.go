@@ -1,0 +1,204 @@
+// Package worker serves jobs: it pulls chunks from NATS, processes and writes
+// them, and replies.
+//
+// Workers hold no state that matters. Any number may join, leave or be killed
+// at any time.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/broker"
+	"github.com/tranche/tranche/internal/flowchart"
+	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/store"
+	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/jobrepo"
+)
+
+// Config says which jobs to serve, and where.
+type Config struct {
+	// Repo names the database to write to, which must be the managers' target.
+	// A worker does not use the job tables. Required.
+	Repo *jobrepo.Repo
+	// NATS is a connection to a server with JetStream. Required. To ride out a
+	// restart of the broker it must reconnect without limit.
+	NATS *nats.Conn
+	// Namespace is the prefix of streams and subjects. The default is "tranche".
+	Namespace string
+	// Logger is slog.Default() by default. Records' contents are logged only at
+	// the debug level.
+	Logger *slog.Logger
+
+	// Jobs is required.
+	Jobs []tranche.Job
+	// Secrets are the values of the jobs' secret parameters, by name.
+	Secrets map[string]string
+
+	// Concurrency is how many chunks are handled at once. The default is twice
+	// the number of CPUs, but at least 4 and at most 16.
+	Concurrency int
+	// ShutdownTimeout is how long a stop may take: 10 seconds by default.
+	ShutdownTimeout time.Duration
+}
+
+// Worker serves jobs until it is stopped.
+type Worker struct {
+	config  Config
+	name    string
+	log     *slog.Logger
+	bus     broker.Bus
+	ledger  ledger.Ledger
+	started time.Time
+
+	// slots bounds the chunks in hand, and floor lets a chunk have the process
+	// to itself.
+	slots, floor *semaphore.Weighted
+	hands        hands
+	steps        stepCache
+	stats        counters
+	complaints   throttle
+	busy         sync.WaitGroup
+
+	ran atomic.Bool
+	// stopping ends when a stop is asked for.
+	stopping context.Context
+	stop     context.CancelFunc
+	cause    atomic.Pointer[error]
+}
+
+// New checks the configuration and the jobs. It touches nothing.
+func New(config Config) (*Worker, error) {
+	switch {
+	case config.Repo == nil:
+		return nil, verdict.Usage(errors.New("Config.Repo is required"))
+	case len(config.Jobs) == 0:
+		return nil, verdict.Usage(errors.New("Config.Jobs is required"))
+	case config.Concurrency < 0 || config.ShutdownTimeout < 0:
+		return nil, verdict.Usage(errors.New("the concurrency and the shutdown timeout must not be negative"))
+	}
+	if err := flowchart.Check(config.Jobs...); err != nil {
+		return nil, err
+	}
+	bus, err := broker.NewBus(config.NATS, config.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	config.Concurrency = cmp.Or(config.Concurrency, min(max(2*runtime.GOMAXPROCS(0), 4), 16))
+	config.ShutdownTimeout = cmp.Or(config.ShutdownTimeout, 10*time.Second)
+	host, _ := os.Hostname() // only for people to read
+	w := &Worker{
+		config: config, bus: bus, name: fmt.Sprintf("%s:%d-%s", host, os.Getpid(), ledger.NewID()[:4]),
+		log:   cmp.Or(config.Logger, slog.Default()),
+		slots: semaphore.NewWeighted(int64(config.Concurrency)), floor: semaphore.NewWeighted(int64(config.Concurrency)),
+	}
+	w.stopping, w.stop = context.WithCancel(context.Background())
+	return w, nil
+}
+
+// Stop asks the worker to take no more chunks, and to finish those that it has
+// within the shutdown timeout. It only signals, so it is safe anywhere, any
+// number of times.
+func (w *Worker) Stop() { w.stop() }
+
+// fail stops the worker, and keeps the first cause for Run to return.
+func (w *Worker) fail(cause error) {
+	w.cause.CompareAndSwap(nil, &cause)
+	w.stop()
+}
+
+// Run serves until Stop is called or ctx ends, and then returns nil; or until
+// the worker fails, and then returns the first cause. A worker runs once.
+//
+// Ending ctx hands the chunks in progress back without finishing them.
+func (w *Worker) Run(ctx context.Context) error {
+	if w.ran.Swap(true) {
+		return verdict.Usage(errors.New("a worker runs once; make another with New"))
+	}
+	working, abort := context.WithCancel(ctx)
+	defer abort()
+	defer context.AfterFunc(ctx, w.stop)()
+	w.started = time.Now()
+	stopAnswering, err := w.start(working)
+	if err != nil && w.stopping.Err() == nil {
+		w.fail(err)
+	}
+
+	<-w.stopping.Done()
+	w.stats.ready.Store(false)
+	closingTime := min(w.config.ShutdownTimeout/4, time.Second)
+	defer time.AfterFunc(w.config.ShutdownTimeout-closingTime, abort).Stop()
+	w.windDown(working, stopAnswering)
+	if cause := w.cause.Load(); cause != nil {
+		return *cause
+	}
+	return nil
+}
+
+func (w *Worker) start(working context.Context) (stopAnswering func(), err error) {
+	if w.ledger, err = (*store.Store)(w.config.Repo).Ledger(w.stopping); err != nil {
+		return nil, err
+	}
+	for _, job := range w.config.Jobs {
+		p, err := w.newPuller(job)
+		if err != nil {
+			return nil, err
+		}
+		w.busy.Go(func() { p.run(working) })
+	}
+	go w.keepHouse(working)
+	if stopAnswering, err = w.bus.AnswerRollCalls(w.presence); err == nil {
+		w.stats.ready.Store(true)
+	}
+	return stopAnswering, err
+}
+
+// windDown waits for the chunks in hand. Once working has ended they return
+// promptly, unless they are stuck on a frozen broker, and then they are left.
+func (w *Worker) windDown(working context.Context, stopAnswering func()) {
+	const grace = 2 * verdict.Patience
+	closing, cancel := context.WithCancel(context.WithoutCancel(working))
+	defer cancel()
+	defer context.AfterFunc(working, func() { time.AfterFunc(grace, cancel) })()
+	_ = verdict.Call(closing, func() error {
+		w.busy.Wait()
+		w.steps.closeIdle(0)
+		if stopAnswering != nil {
+			stopAnswering()
+		}
+		if w.bus.Connected() {
+			_ = w.bus.Flush(closing) // acknowledgements that are lost only cost a redelivery
+		}
+		return nil
+	})
+}
+
+// keepHouse tells the broker which chunks are still in hand, and closes the
+// steps that have gone quiet.
+func (w *Worker) keepHouse(working context.Context) {
+	const stepIdleTime = time.Minute
+	ticker := time.NewTicker(100 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case now := <-ticker.C:
+			w.hands.extend(now)
+			w.steps.closeIdle(stepIdleTime)
+		case <-working.Done():
+			return
+		}
+	}
+}
