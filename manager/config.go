@@ -13,6 +13,7 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/pipeline"
 	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/internal/verdict"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager/internal/flow"
 )
@@ -80,7 +81,10 @@ type Tuning struct {
 	Rate float64
 }
 
-func (t Tuning) validate() error {
+// Validate reports a setting that New would refuse.
+func (t Tuning) Validate() error { return verdict.Usage(t.problem()) }
+
+func (t Tuning) problem() error {
 	for name, negative := range map[string]bool{
 		"chunk size": t.ChunkSize < 0, "window": t.Window < 0, "checkpoint interval": t.CheckpointInterval < 0,
 		"number of checkpoints to retain": t.CheckpointRetain < 0, "chunk timeout": t.ChunkTimeout < 0, "stall timeout": t.StallTimeout < 0,

@@ -55,8 +55,8 @@ func New(config Config) (*Manager, error) {
 	if config.Repo == nil {
 		return nil, verdict.Usage(errors.New("Config.Repo is required"))
 	}
-	if err := config.Tuning.validate(); err != nil {
-		return nil, verdict.Usage(err)
+	if err := config.Tuning.Validate(); err != nil {
+		return nil, err
 	}
 	if err := flowchart.Check(config.Job); err != nil {
 		return nil, err

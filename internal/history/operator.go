@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/tranche/tranche/internal/database"
@@ -29,14 +30,16 @@ func (h History) Seize(ctx context.Context, id int64) error {
 
 // Settle ends a seized execution, whose fence must be closed, as STOPPED or
 // ABANDONED. Abandoning is the one change that a terminal status allows, as in
-// Spring Batch; the message is kept.
+// Spring Batch; the message is kept. Nil tallies leave the counters alone.
 func (h History) Settle(ctx context.Context, id int64, status Status, tallies []ledger.Tally) error {
 	return h.asLast(ctx, id, func(ctx context.Context, tx database.Tx, e Execution) error {
 		if err := buryDead(ctx, tx, e.Instance, id); err != nil {
 			return err
 		}
-		if err := copyCounts(ctx, tx, e.Instance, tallies); err != nil {
-			return err
+		if tallies != nil {
+			if err := copyCounts(ctx, tx, e.Instance, tallies); err != nil {
+				return err
+			}
 		}
 		if e.Status.Active() {
 			if err := end(ctx, tx, id, Outcome{Status: Stopped, Message: "stopped by an operator after its manager had died"}); err != nil {
@@ -79,4 +82,22 @@ func (h History) asLast(ctx context.Context, id int64, fn func(context.Context, 
 		}
 		return fn(ctx, tx, last)
 	})
+}
+
+// Alive watches an execution's lease until it is renewed or runs out.
+func (h History) Alive(ctx context.Context, e Execution) (bool, error) {
+	err := AwaitLease(ctx, func(Execution) {}, func() (err error) {
+		seen := e
+		if e, err = h.Execution(ctx, e.ID); err == nil && e.Running() {
+			if e.LeaseUntil != seen.LeaseUntil {
+				return verdict.ErrRunning
+			}
+			return denyRunning(e)
+		}
+		return err
+	})
+	if errors.Is(err, verdict.ErrRunning) {
+		return true, nil
+	}
+	return false, err
 }

@@ -77,12 +77,8 @@ func (o Owner) Fence(ctx context.Context) (Step, error) {
 
 // Retire is Fence on behalf of a dead manager: it also shuts out this epoch
 // itself, in case the manager was only frozen.
-func (o Owner) Retire(ctx context.Context) error {
-	_, err := o.fence(ctx, o.Epoch+1)
-	if errors.Is(err, ErrFenced) {
-		return nil
-	}
-	return err
+func (o Owner) Retire(ctx context.Context) (Step, error) {
+	return o.fence(ctx, o.Epoch+1)
 }
 
 func (o Owner) fence(ctx context.Context, owner int64) (Step, error) {

@@ -4,6 +4,7 @@ package operate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -76,39 +77,49 @@ func (o Operator) Abandon(ctx context.Context, id int64) (history.Execution, err
 // settle ends an execution that has no manager. The fence closes first, so that
 // no row appears after the status.
 func (o Operator) settle(ctx context.Context, repository history.History, e history.Execution, status history.Status) (history.Execution, error) {
-	book, err := o.Store.LedgerOf(ctx, e)
-	if err != nil {
-		return e, err
+	book, unreachable := o.Store.LedgerOf(ctx, e)
+	// An execution that has ended closed its own fence, so its instance can be
+	// abandoned even if its target is gone for good.
+	if unreachable != nil && (e.Status.Active() || !errors.Is(unreachable, verdict.ErrRefused)) {
+		return e, unreachable
 	}
 	waiting := func(holder history.Execution) {
 		o.Logger.Info(fmt.Sprintf("execution %d holds the lease; waiting to see whether its manager is dead", holder.ID))
 	}
-	if err := history.AwaitLease(ctx, waiting, func() error { return repository.Seize(ctx, e.ID) }); err != nil {
-		return e, err
+	err := history.AwaitLease(ctx, waiting, func() error { return repository.Seize(ctx, e.ID) })
+	var steps []ledger.Step
+	var tallies []ledger.Tally
+	if err == nil && unreachable == nil {
+		steps, tallies, err = retire(ctx, book, e)
 	}
-	steps, err := book.Steps(ctx, e.Token)
+	if err == nil {
+		err = repository.Settle(ctx, e.ID, status, tallies)
+	}
 	if err != nil {
 		return e, err
 	}
-	for _, step := range steps {
-		owner := ledger.Owner{Hold: ledger.Hold{Ledger: book, Step: step.ID, Epoch: e.ID}}
-		retiring, cancel := context.WithTimeout(ctx, database.Timeout)
-		err := database.Persist(retiring, func() error { return owner.Retire(retiring) })
-		if cancel(); err != nil {
-			return e, fmt.Errorf("cannot close step %s: %w", step.Name, err)
-		}
-	}
-	tallies, err := book.Tallies(ctx, e.Token)
-	if err != nil {
-		return e, err
-	}
-	if err := repository.Settle(ctx, e.ID, status, tallies); err != nil {
-		return e, err
+	if unreachable != nil {
+		o.Logger.Warn("any staging tables were left in place", "cause", unreachable)
 	}
 	if status == history.Abandoned {
 		o.dropStaged(ctx, book, steps)
 	}
 	return repository.Execution(ctx, e.ID)
+}
+
+func retire(ctx context.Context, book ledger.Ledger, e history.Execution) ([]ledger.Step, []ledger.Tally, error) {
+	steps, err := book.Steps(ctx, e.Token)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, step := range steps {
+		owner := ledger.Owner{Hold: ledger.Hold{Ledger: book, Step: step.ID, Epoch: e.ID}}
+		if _, err := database.PersistFor(ctx, database.Timeout, owner.Retire); err != nil && !errors.Is(err, ledger.ErrFenced) {
+			return nil, nil, fmt.Errorf("cannot close step %s: %w", step.Name, err)
+		}
+	}
+	tallies, err := book.Tallies(ctx, e.Token)
+	return steps, tallies, err
 }
 
 // dropStaged comes after the status, because until then a restart may need it.

@@ -1,0 +1,146 @@
+// Package cli gives a program that declares jobs every command of the stock
+// binary: run, restart, stop, status, the worker profile and the rest.
+//
+//	func main() { cli.Main(customers, orders) }
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	_ "modernc.org/sqlite" // the default database
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/build"
+	"github.com/tranche/tranche/internal/flowchart"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+// Main runs the command line for these jobs, and exits.
+func Main(jobs ...tranche.Job) {
+	os.Exit(App{Jobs: jobs}.Run(context.Background(), os.Args[1:]))
+}
+
+// App is a command line.
+type App struct {
+	Jobs []tranche.Job
+	// Name is the program's name in messages. The default is the file's.
+	Name string
+	// Version is what the version command prints. The default is from the build.
+	Version string
+	// Stdout takes results, and Stderr progress and logs. The defaults are the
+	// process's own.
+	Stdout, Stderr io.Writer
+}
+
+// The exit codes.
+const (
+	exitCompleted = iota
+	exitFailed
+	exitUsage
+	exitRefused
+	exitStopped
+	exitRunning
+	exitComplete
+)
+
+// Run runs one command, and returns its exit code: 0 completed, 1 failed,
+// 2 wrong usage, 3 refused with nothing written, 4 stopped, 5 already running,
+// 6 already complete.
+//
+// While it runs, SIGINT or SIGTERM asks for a clean stop. A second signal, like
+// the end of ctx, leaves at once. Either way the job can be restarted.
+func (a App) Run(ctx context.Context, args []string) int {
+	a.Name = cmp.Or(a.Name, strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"))
+	a.Version = cmp.Or(a.Version, build.Version())
+	a.Stdout, a.Stderr = cmp.Or[io.Writer](a.Stdout, os.Stdout), cmp.Or[io.Writer](a.Stderr, os.Stderr)
+
+	s := &session{App: a}
+	var endSignals func()
+	s.stopping, s.leaving, endSignals = watchSignals(ctx)
+	defer endSignals()
+	done := make(chan error, 1)
+	go func() { done <- s.execute(args) }()
+
+	const lastWords = 2 * time.Second
+	var err error
+	select {
+	case err = <-done:
+	case <-s.leaving.Done():
+		select {
+		case err = <-done:
+		case <-time.After(lastWords):
+			err = verdict.Mark(verdict.ErrStopped, errors.New("left without waiting; run the same command to go on"))
+		}
+	}
+	if err != nil && !errors.Is(err, errReported) {
+		s.complain(err)
+	}
+	return exitCode(err)
+}
+
+func (s *session) execute(args []string) error {
+	if err := flowchart.Check(s.Jobs...); err != nil {
+		return err
+	}
+	defer s.close()
+	root := s.rootCommand()
+	root.SetArgs(append([]string{}, args...)) // nil would mean the process's own
+	command, err := root.ExecuteC()
+	if err != nil && !s.parsed {
+		return verdict.Usage(fmt.Errorf("%w\nSee '%s --help'.", err, command.CommandPath())) //nolint:revive,staticcheck // it ends the output
+	}
+	return err
+}
+
+// watchSignals returns a context that ends at the first signal, and one that
+// ends at the second.
+func watchSignals(ctx context.Context) (stopping, leaving context.Context, end func()) {
+	leaving, leave := context.WithCancel(ctx)
+	stopping, stop := context.WithCancel(leaving)
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		for _, step := range []func(){stop, leave} {
+			select {
+			case <-signals:
+				step()
+			case <-leaving.Done():
+			}
+		}
+	}()
+	return stopping, leaving, func() { signal.Stop(signals); stop(); leave() }
+}
+
+// errReported marks an error that has been printed already.
+var errReported = errors.New("reported")
+
+func exitCode(err error) int {
+	switch {
+	case err == nil:
+		return exitCompleted
+	case errors.Is(err, verdict.ErrUsage):
+		return exitUsage
+	case errors.Is(err, verdict.ErrRefused):
+		return exitRefused
+	case errors.Is(err, verdict.ErrStopped):
+		return exitStopped
+	case errors.Is(err, verdict.ErrRunning):
+		return exitRunning
+	case errors.Is(err, verdict.ErrComplete):
+		return exitComplete
+	default:
+		return exitFailed
+	}
+}
+
+func usage(format string, args ...any) error { return verdict.Usage(fmt.Errorf(format, args...)) }

@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/builtin"
+	"github.com/tranche/tranche/internal/flowchart"
+	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/local"
+	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/jobrepo"
+	"github.com/tranche/tranche/manager"
+)
+
+// launch is a job with what the command line says of its instance.
+type launch struct {
+	job    tranche.Job
+	params map[string]string
+	runID  string
+	again  bool
+	// preflight, if set, looks for trouble before anything is opened or created.
+	preflight func(param.Values) error
+}
+
+// addLaunchFlags gives a command the flags of one that starts a job.
+func (s *session) addLaunchFlags(command *cobra.Command, l *launch) {
+	command.Flags().StringVar(&l.runID, "run-id", "", "a `name` for the instance, in place of its paths")
+	command.Flags().BoolVar(&l.again, "again", false, "start a new instance if the last is complete")
+	s.addManagerFlags(command)
+}
+
+func (s *session) addManagerFlags(command *cobra.Command) {
+	command.Flags().AddFlagSet(s.tuningFlags())
+	command.Flags().AddFlagSet(s.servingFlags())
+}
+
+// launch runs a job, and reports how it went.
+func (s *session) launch(l launch) error {
+	config, err := s.configure(l)
+	if err != nil {
+		return s.report(notLaunched(l.job.Name), 0, err)
+	}
+	return s.manage(config)
+}
+
+func notLaunched(job string) manager.Result {
+	return manager.Result{Job: job, Status: string(history.Failed)}
+}
+
+// configure checks what is cheap to check first, so that a mistake leaves
+// nothing behind.
+func (s *session) configure(l launch) (config manager.Config, err error) {
+	params := secretsOf(l.job)
+	maps.Copy(params, l.params)
+	values, err := param.Bind(flowchart.Specs(l.job), params)
+	if err == nil {
+		_, err = flowchart.Build(l.job, values)
+	}
+	if err == nil && l.preflight != nil {
+		err = l.preflight(values)
+	}
+	if err == nil {
+		config, err = s.managerConfig(false)
+	}
+	if err != nil {
+		return config, err
+	}
+	if target := s.store.TargetLocation(); builtin.Is(l.job) && target != "" {
+		params[builtin.Target] = target
+	}
+	config.Job, config.Params, config.RunID, config.Again = l.job, params, l.runID, l.again
+	return config, nil
+}
+
+// managerConfig opens what a manager needs.
+func (s *session) managerConfig(mustExist bool) (manager.Config, error) {
+	if s.profile == profileWorker {
+		return manager.Config{}, usage("a worker takes no command; leave the command out, or use --profile manager")
+	}
+	err := s.openBroker()
+	if err == nil {
+		err = s.openStore(mustExist)
+	}
+	return manager.Config{Repo: (*jobrepo.Repo)(s.store), NATS: s.conn, Namespace: s.namespace, Logger: s.log, Tuning: s.tuning}, err
+}
+
+// manage runs one execution in this profile, and reports how it went.
+func (s *session) manage(config manager.Config) error {
+	began := time.Now()
+	result, err := s.runManager(config)
+	return s.report(result, time.Since(began), err)
+}
+
+func (s *session) runManager(config manager.Config) (manager.Result, error) {
+	m, err := manager.New(config)
+	if err != nil {
+		return notLaunched(config.Job.Name), err
+	}
+	defer context.AfterFunc(s.stopping, m.Stop)()
+	if s.profile == profileManager {
+		return m.Run(s.leaving)
+	}
+	w, err := s.newWorker([]tranche.Job{config.Job}, config.Params)
+	if err != nil {
+		return notLaunched(config.Job.Name), err
+	}
+	return local.Run(s.leaving, m, w)
+}
+
+// resultJSON is what --json prints for an execution.
+type resultJSON struct {
+	manager.Result
+	Error string `json:"error"`
+}
+
+// report prints a job's outcome, and returns the error for the exit code.
+func (s *session) report(result manager.Result, took time.Duration, cause error) error {
+	if errors.Is(cause, manager.ErrComplete) && s.ifComplete == "ok" {
+		s.log.Info(fmt.Sprintf("execution %d has already completed this work", result.Execution))
+		cause, took = nil, 0
+	}
+	var err error
+	switch {
+	case s.json && cause != nil:
+		err = printJSON(s, resultJSON{result, withoutPasswords(cause.Error())})
+	case s.json:
+		err = printJSON(s, resultJSON{Result: result})
+	case cause == nil || errors.Is(cause, manager.ErrStopped) && result.Execution != 0:
+		_, err = fmt.Fprintln(s.Stdout, summary(result, took))
+	}
+	if cause == nil {
+		return err
+	}
+	switch exitCode(cause) {
+	case exitFailed:
+		s.complain(fmt.Errorf("%s failed: %w", result.Job, cause))
+	case exitRefused:
+		s.complain(fmt.Errorf("%s refused: %w", result.Job, cause))
+	case exitStopped:
+		s.complain(fmt.Errorf("%s %w; run the same command to go on", result.Job, cause))
+	default:
+		s.complain(cause)
+	}
+	return verdict.Mark(errReported, cause)
+}
+
+func summary(r manager.Result, took time.Duration) string {
+	line := fmt.Sprintf("%s %s: %s read, %s written, %s filtered, %s rejected (execution %d", printable(r.Job), r.Status,
+		tally.Grouped(r.Read), tally.Grouped(r.Written), tally.Grouped(r.Filtered), tally.Grouped(r.Rejected), r.Execution)
+	if took > 0 {
+		line += ", " + took.Round(10*time.Millisecond).String()
+	}
+	return line + ")"
+}

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/builtin"
+)
+
+// paramFlags offers a built-in job's parameters as flags.
+type paramFlags struct {
+	// repeatable says which may be given several times. It may be nil.
+	repeatable func(name string) bool
+	// except are those that the command fills in itself.
+	except []string
+}
+
+// add declares the flags, and returns a function that collects those given.
+func (p paramFlags) add(flags *pflag.FlagSet, job tranche.Job) (given func() map[string]string) {
+	lists := map[string]*[]string{}
+	var names []string
+	for _, declared := range job.Params {
+		name := declared.Name
+		switch {
+		case name == builtin.Target || slices.Contains(p.except, name):
+			continue
+		case declared.Type == tranche.Bool:
+			flags.Bool(name, false, declared.Help)
+		case declared.Type == tranche.Int:
+			flags.Int64(name, 0, declared.Help)
+		case p.repeatable != nil && p.repeatable(name):
+			lists[name] = flags.StringArray(name, nil, declared.Help)
+		default:
+			flags.String(name, declared.Default, declared.Help)
+		}
+		names = append(names, name)
+	}
+	return func() map[string]string {
+		params := map[string]string{}
+		for _, name := range names {
+			switch {
+			case !flags.Changed(name):
+			case lists[name] != nil:
+				params[name] = strings.Join(*lists[name], "\n")
+			default:
+				params[name] = flags.Lookup(name).Value.String()
+			}
+		}
+		return params
+	}
+}

@@ -1,0 +1,206 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/builtin/transfer"
+	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/manager"
+	"github.com/tranche/tranche/restart"
+)
+
+// restarter is the restart command at work.
+type restarter struct {
+	*session
+	job, from    string
+	all, watch   bool
+	maxTakeovers int
+
+	params     map[string]string
+	base       manager.Config
+	repository history.History
+}
+
+func (s *session) restartCommand() *cobra.Command {
+	r := &restarter{session: s}
+	command := &cobra.Command{
+		Use:   "restart [EXECUTION] [name=value ...]",
+		Short: "Resume an execution with its stored parameters",
+		Long: "Resumes a failed, stopped or dead execution with its stored parameters and tuning. Without an id it\n" +
+			"takes the only restartable one. Passwords are never stored: give --target, --from and secrets again.",
+		Example: s.example("restart", "restart 42 --skip-limit 10", "restart --watch"),
+		RunE:    func(_ *cobra.Command, args []string) error { return r.run(args) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&r.job, "job", "", "consider only this job's executions")
+	flags.BoolVar(&r.all, "all", false, "resume every restartable execution, one after another")
+	flags.BoolVar(&r.watch, "watch", false, "stand by, and take over whenever a manager dies")
+	flags.IntVar(&r.maxTakeovers, "max-takeovers", 3, "with --watch, how often in a row one instance is taken over")
+	if _, ok := s.builtinJob("copy"); ok {
+		flags.StringVar(&r.from, "from", "", "the `URL` of the database that a copy or export reads")
+	}
+	command.MarkFlagsMutuallyExclusive("all", "watch")
+	s.addManagerFlags(command)
+	return command
+}
+
+func parseExecution(arg string) (int64, error) {
+	id, err := strconv.ParseInt(arg, 10, 64)
+	if err != nil || id < 1 {
+		return 0, usage("%q is not an execution's id; 'list' shows them", arg)
+	}
+	return id, nil
+}
+
+func (r *restarter) run(args []string) (err error) {
+	var id int64
+	if len(args) > 0 && !strings.Contains(args[0], "=") {
+		if id, err = parseExecution(args[0]); err != nil {
+			return err
+		}
+		args = args[1:]
+	}
+	if (r.all || r.watch) && (id != 0 || len(args) > 0) || r.maxTakeovers < 1 {
+		return usage("--all and --watch take no execution or parameters, and --max-takeovers is at least 1")
+	}
+	if r.params, err = parseParams(args); err != nil {
+		return err
+	}
+	if r.base, err = r.managerConfig(!r.watch); err != nil {
+		return r.report(notLaunched(cmp.Or(r.job, "restart")), 0, err)
+	}
+	if r.watch {
+		return r.standBy()
+	}
+	if r.repository, err = r.store.ExistingHistory(r.stopping); err != nil {
+		return err
+	}
+	if r.all {
+		return r.resumeAll()
+	}
+	if id == 0 {
+		if id, err = r.choose(); err != nil {
+			return err
+		}
+	}
+	return r.resume(id, false)
+}
+
+func (r *restarter) resume(id int64, standby bool) error {
+	e, err := r.repository.Execution(r.stopping, id)
+	if err != nil {
+		return err
+	}
+	if r.job != "" && e.Job != r.job {
+		return usage("execution %d is of job %s, not %s", id, e.Job, r.job)
+	}
+	base, job := r.base, r.jobNamed(e.Job)
+	base.Params, base.Standby = secretsOf(job), standby
+	maps.Copy(base.Params, r.params)
+	if r.from != "" && slices.ContainsFunc(job.Params, func(p tranche.Param) bool { return p.Name == transfer.From }) {
+		base.Params[transfer.From] = r.from
+	}
+	config, err := restart.Config(r.stopping, base, r.Jobs, id)
+	if err != nil {
+		return r.report(notLaunched(e.Job), 0, err)
+	}
+	return r.manage(config)
+}
+
+// jobNamed returns the zero job if this program has none of that name.
+func (s *session) jobNamed(name string) tranche.Job {
+	if at := slices.IndexFunc(s.Jobs, func(job tranche.Job) bool { return job.Name == name }); at >= 0 {
+		return s.Jobs[at]
+	}
+	return tranche.Job{}
+}
+
+// candidates returns the unfinished executions of this program's jobs, oldest
+// first. A lease that has not run out yet is watched, to see who holds it.
+func (r *restarter) candidates() (restartable, running []history.Execution, err error) {
+	unfinished, err := r.repository.Executions(r.stopping, history.Filter{Job: r.job, Unfinished: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, e := range slices.Backward(unfinished) {
+		if e.Over() || r.jobNamed(e.Job).Name == "" {
+			continue
+		}
+		alive := false
+		if e.Running() {
+			r.log.Info(fmt.Sprintf("execution %d holds its lease; waiting to see whether its manager is dead", e.ID))
+			if alive, err = r.repository.Alive(r.stopping, e); err != nil {
+				return nil, nil, err
+			}
+		}
+		if alive {
+			running = append(running, e)
+		} else {
+			restartable = append(restartable, e)
+		}
+	}
+	return restartable, running, nil
+}
+
+func (r *restarter) choose() (int64, error) {
+	restartable, running, err := r.candidates()
+	switch {
+	case err != nil:
+		return 0, err
+	case len(restartable) > 1:
+		list := "several executions can be restarted; name one, or add --all:"
+		for _, e := range restartable {
+			cause, _, _ := strings.Cut(e.Message, "\n")
+			list += fmt.Sprintf("\n%d  %s  %s  %s", e.ID, e.Job, e.Status, cause)
+		}
+		return 0, usage("%s", list)
+	case len(restartable)+len(running) > 0:
+		return append(restartable, running...)[0].ID, nil
+	}
+	// The launch will say what became of the last one.
+	last, err := r.repository.Executions(r.stopping, history.Filter{Job: r.job, Limit: 1})
+	if err != nil || len(last) == 0 {
+		return 0, cmp.Or(err, verdict.Refuse(errors.New("there is nothing to restart")))
+	}
+	return last[0].ID, nil
+}
+
+// resumeAll goes on after a failure, and returns the first.
+func (r *restarter) resumeAll() (first error) {
+	restartable, _, err := r.candidates()
+	if err != nil {
+		return err
+	}
+	if len(restartable) == 0 {
+		r.log.Info("there is nothing to restart")
+	}
+	for _, e := range restartable {
+		if r.stopping.Err() != nil {
+			return cmp.Or(first, manager.ErrStopped)
+		}
+		if r.readsStandardInput(e.Job, e.Launch.V.Params) {
+			r.log.Warn(fmt.Sprintf("leaving execution %d, which reads standard input; run its pipe again", e.ID))
+			continue
+		}
+		if err := r.resume(e.ID, false); !errors.Is(err, manager.ErrRunning) && !errors.Is(err, manager.ErrComplete) {
+			first = cmp.Or(first, err)
+		}
+	}
+	return first
+}
+
+func (s *session) readsStandardInput(job string, params map[string]string) bool {
+	return slices.ContainsFunc(s.jobNamed(job).Params, func(p tranche.Param) bool {
+		return p.Type == tranche.Path && slices.Contains(strings.Split(params[p.Name], "\n"), "-")
+	})
+}

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/builtin"
+)
+
+func (s *session) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   s.Name,
+		Short: "Batch jobs that can be killed at any moment and run again",
+		Long: "Runs batch jobs in chunks. Kill anything, run the same command again, and every record is\n" +
+			"accounted for exactly once. Flags that say where things run can also be set as TRANCHE_<NAME>.",
+		Example:       s.example("--profile worker --nats nats://localhost:4222 --db postgres://localhost/shop"),
+		Version:       s.Version,
+		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
+			if err := s.settle(command.Flags()); err != nil {
+				return err
+			}
+			if err := command.ValidateRequiredFlags(); err != nil {
+				return err
+			}
+			if err := command.ValidateFlagGroups(); err != nil {
+				return err
+			}
+			s.parsed, s.log = true, s.newLogger()
+			return nil
+		},
+		RunE: func(command *cobra.Command, _ []string) error {
+			if s.profile != profileWorker {
+				command.SetOut(s.Stderr)
+				_ = command.Help() // the error below is the point
+				return usage("name a command, or serve jobs with --profile worker")
+			}
+			return s.serve()
+		},
+	}
+	root.SetOut(s.Stdout)
+	root.SetErr(s.Stderr)
+	root.PersistentFlags().AddFlagSet(s.globalFlags())
+	root.Flags().AddFlagSet(s.servingFlags())
+	// A worker takes its tuning from each job's manager, but may share a script with it.
+	s.tuningFlags().VisitAll(func(f *pflag.Flag) { f.Hidden = true; root.Flags().AddFlag(f) })
+
+	if job, ok := s.builtinJob("load"); ok {
+		root.AddCommand(s.loadCommand(job))
+	}
+	root.AddCommand(s.runCommand(), s.restartCommand(), s.stopCommand(), s.abandonCommand())
+	root.AddCommand(s.brokerCommand(), s.schemaCommand(), s.migrateCommand(), s.versionCommand())
+	return root
+}
+
+// example formats command lines for a help text.
+func (s *session) example(lines ...string) string {
+	prefix := "  " + s.Name + " "
+	return prefix + strings.Join(lines, "\n"+prefix)
+}
+
+func (s *session) builtinJob(name string) (tranche.Job, bool) {
+	for _, job := range s.Jobs {
+		if job.Name == name && builtin.Is(job) {
+			return job, true
+		}
+	}
+	return tranche.Job{}, false
+}
+
+func (s *session) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Example: s.example("version --json"), Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if s.json {
+				return printJSON(s, map[string]string{"version": s.Version})
+			}
+			_, err := fmt.Fprintln(s.Stdout, s.Name, s.Version)
+			return err
+		},
+	}
+}

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/flowchart"
+	"github.com/tranche/tranche/internal/param"
+)
+
+func (s *session) runCommand() *cobra.Command {
+	run := &cobra.Command{
+		Use:     "run JOB [name=value ...]",
+		Short:   "Run a job of this program, or resume it",
+		Example: s.example("run JOB --help", "run JOB file=customers.csv"),
+		Args:    cobra.ArbitraryArgs,
+		RunE: func(_ *cobra.Command, args []string) error {
+			names := make([]string, len(s.Jobs))
+			for i, job := range s.Jobs {
+				names[i] = job.Name
+			}
+			if len(args) == 0 {
+				return usage("name a job: %s", strings.Join(names, ", "))
+			}
+			return usage("this program has no job %q; it has %s", args[0], strings.Join(names, ", "))
+		},
+	}
+	s.addLaunchFlags(run, &launch{})
+	for _, job := range s.Jobs {
+		run.AddCommand(s.jobCommand(job))
+	}
+	return run
+}
+
+func (s *session) jobCommand(job tranche.Job) *cobra.Command {
+	l := &launch{job: job}
+	command := &cobra.Command{
+		Use:     job.Name + " [name=value ...]",
+		Short:   job.Description,
+		Long:    strings.TrimSpace(job.Description + "\n\n" + describeParams(job)),
+		Example: s.example(strings.TrimSpace("run " + job.Name + " " + exampleParams(job))),
+		RunE: func(_ *cobra.Command, args []string) (err error) {
+			if l.params, err = parseParams(args); err != nil {
+				return err
+			}
+			return s.launch(*l)
+		},
+	}
+	if strings.Contains(job.Name, " ") { // cobra names a command by its first word
+		command.Use, command.Aliases = strings.ReplaceAll(job.Name, " ", "-")+" [name=value ...]", []string{job.Name}
+	}
+	s.addLaunchFlags(command, l)
+	return command
+}
+
+func parseParams(args []string) (map[string]string, error) {
+	params := map[string]string{}
+	for _, arg := range args {
+		name, value, ok := strings.Cut(arg, "=")
+		if !ok || name == "" {
+			return nil, usage("%q is not a parameter; write name=value", arg)
+		}
+		if _, repeated := params[name]; repeated {
+			return nil, usage("parameter %s is given twice", name)
+		}
+		params[name] = value
+	}
+	return params, nil
+}
+
+func describeParams(job tranche.Job) string {
+	if len(job.Params) == 0 {
+		return ""
+	}
+	text := &strings.Builder{}
+	text.WriteString("Parameters:\n")
+	table := tabwriter.NewWriter(text, 0, 0, 3, ' ', 0)
+	for _, spec := range flowchart.Specs(job) {
+		notes := []string{map[param.Role]string{
+			param.Identifying: "identifying", param.Shaping: "fixed once records are committed",
+			param.Tuning: "may change on a restart", param.Secret: "secret; also " + param.EnvName(spec.Name),
+		}[spec.Role]}
+		if spec.Required {
+			notes = append(notes, "required")
+		} else if spec.Default != "" && spec.Role != param.Secret {
+			notes = append(notes, "default "+spec.Default)
+		}
+		_, _ = fmt.Fprintf(table, "  %s=%s\t%s\n", spec.Name, strings.ToUpper(spec.Type.String()), strings.TrimSpace(spec.Help+" ("+strings.Join(notes, "; ")+")"))
+	}
+	_ = table.Flush() // a strings.Builder cannot fail
+	return text.String()
+}
+
+func exampleParams(job tranche.Job) string {
+	var required []string
+	for _, spec := range flowchart.Specs(job) {
+		if spec.Required && spec.Role != param.Secret {
+			required = append(required, spec.Name+"="+strings.ToUpper(spec.Type.String()))
+		}
+	}
+	return strings.Join(required, " ")
+}

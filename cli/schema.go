@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/migrate"
+)
+
+func (s *session) schemaCommand() *cobra.Command {
+	var dialect string
+	var pending bool
+	command := &cobra.Command{
+		Use:     "schema",
+		Short:   "Print the SQL that creates the job tables and the ledger",
+		Example: s.example("schema --meta-schema batch | psql shop", "schema --pending --db postgres://localhost/shop"),
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			parts := []migrate.Part{migrate.Spring, migrate.Repository, migrate.Ledger}
+			d, state := database.Dialect(dialect), migrate.State{}
+			if d != database.Postgres && d != database.SQLite {
+				return usage("--dialect is postgres or sqlite, not %q", dialect)
+			}
+			if pending {
+				err := s.openStore(true)
+				if err == nil {
+					d = s.store.Repository().Dialect
+					state, err = migrate.Inspect(s.stopping, s.store.Repository(), parts...)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return s.printScript(d, state.Pending(d, parts...))
+		},
+	}
+	command.Flags().StringVar(&dialect, "dialect", string(database.Postgres), "postgres or sqlite")
+	command.Flags().BoolVar(&pending, "pending", false, "print only what --db lacks, as after an upgrade or beside Spring Batch's tables")
+	return command
+}
+
+func (s *session) printScript(d database.Dialect, script string) error {
+	schema := d.Pick(s.databases.MetaSchema, "")
+	if script = database.Meta(schema, script); script != "" {
+		if schema != "" {
+			script = "CREATE SCHEMA IF NOT EXISTS " + database.Quote(schema) + ";\n\n" + script
+		}
+		script = "BEGIN;\n\n" + script + "\nCOMMIT;\n"
+	}
+	if s.json {
+		return printJSON(s, map[string]string{"dialect": string(d), "sql": script})
+	}
+	_, err := fmt.Fprint(s.Stdout, script)
+	return err
+}
+
+func (s *session) migrateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "migrate",
+		Short:   "Create or upgrade the job tables and the ledger",
+		Example: s.example("migrate --db postgres://owner@localhost/shop"),
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if err := s.openStore(false); err != nil {
+				return err
+			}
+			if _, err := s.store.History(s.stopping); err != nil {
+				return err
+			}
+			if _, err := s.store.Ledger(s.stopping); err != nil {
+				return err
+			}
+			repository, ledger := s.store.Repository().Location, s.store.Target().Location
+			if s.json {
+				return printJSON(s, map[string]string{"repository": repository, "ledger": ledger})
+			}
+			_, err := fmt.Fprintf(s.Stdout, "The job tables in %s and the ledger in %s are up to date.\n", printable(repository), printable(ledger))
+			return err
+		},
+	}
+}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/tranche/tranche/internal/broker"
+	"github.com/tranche/tranche/internal/natsd"
+	"github.com/tranche/tranche/internal/store"
+)
+
+// session is one run of the command line, and what it has opened.
+type session struct {
+	App
+	settings
+	// stopping ends at the first signal, and leaving at the second.
+	stopping, leaving context.Context
+	// parsed says that the arguments were accepted.
+	parsed bool
+	log    *slog.Logger
+
+	store   *store.Store
+	conn    *nats.Conn
+	closers []func()
+}
+
+func (s *session) close() {
+	for _, closer := range slices.Backward(s.closers) {
+		closer()
+	}
+}
+
+func (s *session) newLogger() *slog.Logger {
+	options := &slog.HandlerOptions{Level: s.logLevel}
+	if s.logFormat == "json" {
+		return slog.New(slog.NewJSONHandler(s.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(s.Stderr, options))
+}
+
+// openStore connects to the databases, once. With mustExist, a command that
+// only looks leaves no empty SQLite file behind.
+func (s *session) openStore(mustExist bool) (err error) {
+	if s.store != nil {
+		return nil
+	}
+	if s.store, err = store.Open(s.stopping, s.databases, mustExist); err == nil {
+		s.closers = append(s.closers, func() { _ = s.store.Close() }) // everything that matters has committed
+	}
+	return err
+}
+
+// openBroker connects to --nats, or starts a broker inside this process, once.
+func (s *session) openBroker() (err error) {
+	switch {
+	case s.conn != nil:
+		return nil
+	case s.nats.URL != "":
+		s.conn, err = broker.Connect(s.nats, s.log)
+	case s.profile != profileLocal:
+		return usage("--profile %s needs --nats, the URL of a broker that managers and workers share; '%s broker' starts one", s.profile, s.Name)
+	default:
+		var server *natsd.Server
+		if server, err = natsd.Start(natsd.Config{}, s.log); err != nil {
+			return err
+		}
+		s.closers = append(s.closers, server.Close)
+		s.conn, err = server.Connect()
+	}
+	if err == nil {
+		s.closers = append(s.closers, s.conn.Close)
+	}
+	return err
+}

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tranche/tranche/jobrepo"
+	"github.com/tranche/tranche/restart"
+)
+
+const (
+	standbyPoll = 500 * time.Millisecond
+	// relaunchPause follows a launch that ended without taking the orphan over.
+	relaunchPause = 5 * time.Second
+	mostAdopted   = 16
+)
+
+// standBy takes over from dead managers until it is signalled.
+func (r *restarter) standBy() (err error) {
+	if r.repository, err = r.store.History(r.stopping); err != nil {
+		return err
+	}
+	r.log.Info("standing by for managers that die", "repository", r.store.Repository().Location)
+	var adopted sync.WaitGroup
+	defer adopted.Wait()
+	room := make(chan struct{}, mostAdopted)
+	launches := map[int64]launchRecord{}
+	reachable := true
+	for ; r.stopping.Err() == nil; r.pause(standbyPoll) {
+		orphans, err := restart.Orphans(r.stopping, r.base.Repo, r.maxTakeovers)
+		if err != nil && reachable && r.stopping.Err() == nil {
+			r.log.Warn("cannot read the job repository; still trying", "cause", err)
+		}
+		if reachable = err == nil; !reachable {
+			continue
+		}
+		maps.DeleteFunc(launches, func(id int64, _ launchRecord) bool {
+			return !slices.ContainsFunc(orphans, func(e jobrepo.Execution) bool { return e.ID == id })
+		})
+		for _, e := range orphans {
+			if !r.adopts(e, launches[e.ID]) || len(room) == cap(room) {
+				continue
+			}
+			room <- struct{}{}
+			launches[e.ID] = launchRecord{launches[e.ID].count + 1, time.Now()}
+			r.log.Info(fmt.Sprintf("the manager of execution %d has died; taking over", e.ID), "job", e.Job)
+			adopted.Go(func() {
+				defer func() { <-room }()
+				_ = r.resume(e.ID, true) // it reports its own outcome, and the standby goes on
+			})
+		}
+	}
+	return nil
+}
+
+// launchRecord bounds the launches that leave no trace in the repository, such
+// as those that cannot find the input.
+type launchRecord struct {
+	count int
+	last  time.Time
+}
+
+func (r *restarter) adopts(e jobrepo.Execution, tried launchRecord) bool {
+	ours := r.jobNamed(e.Job).Name != "" && (r.job == "" || r.job == e.Job)
+	return ours && !r.readsStandardInput(e.Job, e.Params) && tried.count < r.maxTakeovers && time.Since(tried.last) >= relaunchPause
+}
+
+func (s *session) pause(length time.Duration) {
+	select {
+	case <-time.After(length):
+	case <-s.stopping.Done():
+	}
+}

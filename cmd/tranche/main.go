@@ -1,0 +1,12 @@
+// Command tranche loads, copies and exports data, and operates the executions
+// in a job repository.
+package main
+
+import (
+	"github.com/tranche/tranche/cli"
+	"github.com/tranche/tranche/internal/builtin"
+)
+
+func main() {
+	cli.Main(builtin.Jobs()...)
+}
