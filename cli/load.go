@@ -2,51 +2,155 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/builtin/load"
 	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/flowchart"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/jobrepo"
 )
+
+const loadHelp = `Loads CSV, TSV, JSON or fixed-width files into a table. FILE may be a glob, - for standard
+input, or fake:N for generated rows. Compression, encoding, delimiter, title rows and the
+spelling of dates and numbers are detected; where a file is ambiguous, a message names the flag.
+
+Fields are matched to columns by name, ignoring case, spaces and punctuation. A missing table is
+created, by default under the file's name. If a load fails or is killed, run it again.`
 
 func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 	command := &cobra.Command{
-		Use:     "load FILE...",
-		Short:   "Load files into a table",
-		Example: s.example("load customers.csv --db postgres://localhost/shop"),
-		Args:    cobra.MinimumNArgs(1),
+		Use: "load FILE...", Short: "Load files into a table", Long: loadHelp,
+		Example: s.example(
+			"load customers.csv --dry-run",
+			"load customers.csv --db postgres://localhost/shop",
+			"load 'prices/*.csv.gz' --table prices --mode upsert --key sku --skip-limit 10",
+			"load events.jsonl --where 'age >= 18' --set 'email=lower(email)'",
+		),
+		Args: cobra.MinimumNArgs(1),
 	}
 	l := &launch{job: job, preflight: s.preflightLoad}
 	given := paramFlags{repeatable: load.Repeatable, except: []string{"file"}}.add(command.Flags(), job)
+	dryRun := command.Flags().Bool("dry-run", false, "print what was detected, the DDL and the first rows, and write nothing")
 	s.addLaunchFlags(command, l)
 	command.RunE = func(_ *cobra.Command, files []string) (err error) {
 		l.params = given()
 		l.params["file"] = strings.Join(files, "\n")
 		if l.params["table"] == "" {
 			if l.params["table"], err = load.DefaultTable(l.params["file"]); err != nil {
-				return verdict.Usage(err)
+				return s.report(notLaunched(job.Name), 0, err)
 			}
 		}
-		// Standard input is new each time, unless a run id says otherwise.
-		l.again = l.again || slices.Contains(files, "-") && l.runID == ""
+		if *dryRun {
+			return s.dryRun(*l)
+		}
+		// A pipe is new each time, unless a run id says otherwise.
+		l.again = l.again || l.runID == "" && load.ReadsPipe(l.params["file"])
 		return s.launch(*l)
 	}
 	return command
 }
 
-func (s *session) preflightLoad(values param.Values) error {
+// lookAtTarget calls look with the target database, which is nil if it is a
+// SQLite file that does not exist yet.
+func (s *session) lookAtTarget(look func(*database.DB) error) error {
 	_, target := s.databases.Sources()
 	db, err := database.Open(s.stopping, target, database.Options{MustExist: true})
 	if err == nil {
-		defer db.Close() //nolint:errcheck // it was only read
+		defer db.Close()
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return verdict.Refuse(load.Preflight(s.stopping, values, db))
+	return look(db)
+}
+
+func (s *session) preflightLoad(values param.Values) error {
+	return s.lookAtTarget(func(db *database.DB) error {
+		// A preflight sees the input as new. An instance that has begun remembers
+		// how to read it, and the launch has better things to say about changes.
+		if err := load.Preflight(s.stopping, values, db); err != nil && (errors.Is(err, fs.ErrNotExist) || !s.mayHaveBegun(values)) {
+			return verdict.Refuse(err)
+		}
+		return nil
+	})
+}
+
+func (s *session) mayHaveBegun(values param.Values) bool {
+	if s.openStore(true) != nil {
+		return false
+	}
+	for _, unfinished := range []bool{true, false} {
+		executions, _ := (*jobrepo.Repo)(s.store).Executions(s.stopping, jobrepo.Filter{Job: "load", Unfinished: unfinished})
+		if slices.ContainsFunc(executions, func(e jobrepo.Execution) bool {
+			return e.Params["table"] == values.String("table") && (unfinished || e.Params["file"] == values.String("file"))
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *session) dryRun(l launch) error {
+	values, err := param.Bind(flowchart.Specs(l.job), l.params)
+	if err != nil {
+		return err
+	}
+	return s.lookAtTarget(func(db *database.DB) error {
+		preview, err := load.DryRun(s.stopping, values, db)
+		switch {
+		case err != nil:
+			return err
+		case s.json:
+			return printJSON(s, preview)
+		}
+		_, err = fmt.Fprint(s.Stdout, describePreview(preview))
+		return err
+	})
+}
+
+func describePreview(p *load.Preview) string {
+	var text strings.Builder
+	paragraph := func(lines ...string) {
+		for _, line := range lines {
+			fmt.Fprintln(&text, printable(line))
+		}
+		fmt.Fprintln(&text)
+	}
+	paragraph(p.Detected...)
+	if p.DDL == "" {
+		paragraph("Table " + p.Table + " exists.")
+	} else {
+		paragraph(strings.Split(p.DDL+";", "\n")...)
+	}
+
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	cells := make([]string, len(p.Columns))
+	for i, column := range p.Columns {
+		cells[i] = printable(column.Name)
+	}
+	fmt.Fprintln(table, strings.Join(cells, "\t"))
+	for _, values := range p.Rows {
+		for i, value := range values {
+			if cells[i] = "NULL"; value != nil {
+				const widest = 40
+				cells[i] = printable(database.Text(*value, widest))
+			}
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	_ = table.Flush() // into memory
+	fmt.Fprintln(&text)
+
+	if len(p.Problems) > 0 {
+		paragraph(append([]string{"Bad records:"}, p.Problems...)...)
+	}
+	return text.String() + "This was a dry run: nothing was written.\n"
 }

@@ -4,6 +4,7 @@ package load
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -50,6 +51,13 @@ func DefaultTable(files string) (string, error) {
 	default:
 		return table, nil
 	}
+}
+
+// ReadsPipe reports whether any of files can be read only once, so that its name
+// says nothing of its content.
+func ReadsPipe(files string) bool {
+	paths, _ := textfile.Expand(files) // the launch reports a missing file
+	return slices.ContainsFunc(paths, func(p textfile.Path) bool { return p.Pipe })
 }
 
 func steps(p tranche.Params) ([]tranche.Step, error) {
