@@ -38,6 +38,9 @@ type Options struct {
 	MustExist bool
 	// ReadOnly opens a SQLite file so that no statement can change it.
 	ReadOnly bool
+	// QueryOnly is ReadOnly for a visitor: SQLite refuses writes, but may remove
+	// the -wal and -shm files that reading makes. ReadOnly leaves them behind.
+	QueryOnly bool
 }
 
 // DB is a pool of connections to one database.

@@ -20,7 +20,7 @@ func openSQLite(ctx context.Context, path string, opts Options) (*sqlx.DB, error
 		return nil, errors.New(`this program has no SQLite driver: import _ "modernc.org/sqlite", or use PostgreSQL`)
 	}
 	mustExist := filepath.Dir(path)
-	if opts.MustExist || opts.ReadOnly {
+	if opts.MustExist || opts.ReadOnly || opts.QueryOnly {
 		mustExist = path
 	}
 	if _, err := os.Stat(mustExist); err != nil {
@@ -54,10 +54,14 @@ func sqliteDSN(path string, opts Options) string {
 		"_pragma":      {fmt.Sprintf("busy_timeout(%d)", sqliteBusyWait.Milliseconds()), "foreign_keys(1)"},
 		"_time_format": {"sqlite"},
 	}
-	if opts.ReadOnly {
+	switch {
+	case opts.ReadOnly:
 		query.Set("mode", "ro")
 		query.Add("_pragma", "query_only(1)")
-	} else {
+	case opts.QueryOnly:
+		query.Set("mode", "rw")
+		query.Add("_pragma", "query_only(1)")
+	default:
 		query.Set("_txlock", "immediate")
 		query.Add("_pragma", "journal_mode(WAL)")
 	}

@@ -17,6 +17,9 @@ import (
 // History is the job repository in one database, whose tables must exist.
 type History struct {
 	DB *database.DB
+	// SpringOnly says that Tranche has not added its tables. Only Execution,
+	// Executions and Steps work then.
+	SpringOnly bool
 }
 
 // Status is Spring Batch's status of an execution.
@@ -119,6 +122,18 @@ func (e Execution) Restartable() bool { return e.Unfinished && !e.Over() && !e.R
 var ErrNoExecution = errors.New("no such execution")
 
 func selectExecutions(ctx context.Context, tx database.Tx, tail string, args ...any) ([]Execution, error) {
+	return History{}.selectExecutions(ctx, tx, tail, args...)
+}
+
+// noExecutions stands in for tranche_execution where there is no such table.
+const noExecutions = `(SELECT 0 AS job_execution_id, 0 AS job_instance_id, '' AS instance_token, 0 AS run_number, '' AS content_key,
+	'' AS target, '' AS manager, 0 AS lease_until, '' AS ending, false AS unfinished, '{}' AS launch, '{}' AS progress WHERE false)`
+
+func (h History) selectExecutions(ctx context.Context, tx database.Tx, tail string, args ...any) ([]Execution, error) {
+	ours := "meta.tranche_execution"
+	if h.SpringOnly {
+		ours = noExecutions
+	}
 	d := tx.DB.Dialect
 	end := `coalesce(e.end_time, ` + d.LocalTime() + `)`
 	seconds := d.Pick(`extract(epoch FROM `+end+` - e.start_time)`, `(julianday(`+end+`) - julianday(e.start_time)) * 86400`)
@@ -130,7 +145,7 @@ func selectExecutions(ctx context.Context, tx database.Tx, tail string, args ...
 			`+d.UnixMillis()+` AS now, coalesce(t.ending, '') AS ending, coalesce(t.unfinished, false) AS unfinished, t.launch, t.progress
 		FROM meta.batch_job_execution e
 		JOIN meta.batch_job_instance i ON i.job_instance_id = e.job_instance_id
-		LEFT JOIN meta.tranche_execution t ON t.job_execution_id = e.job_execution_id AND t.job_instance_id = e.job_instance_id `+tail, args...)
+		LEFT JOIN `+ours+` t ON t.job_execution_id = e.job_execution_id AND t.job_instance_id = e.job_instance_id `+tail, args...)
 }
 
 // newest returns the last of Tranche's executions that meets the condition.
@@ -142,8 +157,8 @@ func newest(ctx context.Context, tx database.Tx, condition string, args ...any) 
 	return found[0], true, err
 }
 
-func executionByID(ctx context.Context, tx database.Tx, id int64) (Execution, error) {
-	found, err := selectExecutions(ctx, tx, `WHERE e.job_execution_id = $1`, id)
+func (h History) executionByID(ctx context.Context, tx database.Tx, id int64) (Execution, error) {
+	found, err := h.selectExecutions(ctx, tx, `WHERE e.job_execution_id = $1`, id)
 	if err != nil {
 		return Execution{}, err
 	}
@@ -156,7 +171,7 @@ func executionByID(ctx context.Context, tx database.Tx, id int64) (Execution, er
 // Execution returns one execution, or ErrNoExecution.
 func (h History) Execution(ctx context.Context, id int64) (Execution, error) {
 	return database.View(ctx, h.DB, func(ctx context.Context, tx database.Tx) (Execution, error) {
-		return executionByID(ctx, tx, id)
+		return h.executionByID(ctx, tx, id)
 	})
 }
 
@@ -193,6 +208,6 @@ func (h History) Executions(ctx context.Context, f Filter) ([]Execution, error) 
 		f.Limit = 1000
 	}
 	return database.View(ctx, h.DB, func(ctx context.Context, tx database.Tx) ([]Execution, error) {
-		return selectExecutions(ctx, tx, fmt.Sprintf(`WHERE %s ORDER BY %s DESC LIMIT %d`, strings.Join(conditions, " AND "), order, f.Limit), args...)
+		return h.selectExecutions(ctx, tx, fmt.Sprintf(`WHERE %s ORDER BY %s DESC LIMIT %d`, strings.Join(conditions, " AND "), order, f.Limit), args...)
 	})
 }

@@ -60,7 +60,7 @@ func (h History) Settle(ctx context.Context, id int64, status Status, tallies []
 // instance that is not over.
 func (h History) asLast(ctx context.Context, id int64, fn func(context.Context, database.Tx, Execution) error) error {
 	return h.DB.Brief(ctx, func(ctx context.Context, tx database.Tx) error {
-		e, err := executionByID(ctx, tx, id)
+		e, err := h.executionByID(ctx, tx, id)
 		if err != nil {
 			return err
 		}

@@ -36,6 +36,8 @@ func (c Config) Sources() (repository, target string) {
 type Store struct {
 	repository, target *database.DB
 	noCreate           bool
+	// targetErr is why Look went on without the target.
+	targetErr error
 
 	historyReady, ledgerReady atomic.Bool
 }
@@ -125,6 +127,9 @@ func (s *Store) ExistingHistory(ctx context.Context) (history.History, error) {
 func (s *Store) LedgerOf(ctx context.Context, e history.Execution) (ledger.Ledger, error) {
 	if e.Target == s.TargetLocation() {
 		return s.Ledger(ctx)
+	}
+	if s.targetErr != nil {
+		return ledger.Ledger{}, s.targetErr
 	}
 	// One database can have several addresses, so the ledger has the last word.
 	state, err := migrate.Inspect(ctx, s.target, migrate.Ledger)
