@@ -65,8 +65,8 @@ type Header struct {
 
 // A Decoder is a [Reader] that emits raw records and parses them on workers.
 //
-// Decode returns the parser for the records under one header. It is called for
-// each chunk, and one goroutine uses the parser. An error from the parser
+// Decode returns the parser for the records under one header. It is called
+// often, and one goroutine uses each parser. An error from the parser
 // rejects the record. The bytes never change, so an item may refer to them.
 type Decoder[T any] interface {
 	Decode(ctx context.Context, header Header) (func(raw []byte) (T, error), error)

@@ -64,7 +64,7 @@ func (s *session) openBroker() (err error) {
 		return usage("--profile %s needs --nats, the URL of a broker that managers and workers share; '%s broker' starts one", s.profile, s.Name)
 	default:
 		var server *natsd.Server
-		if server, err = natsd.Start(natsd.Config{}, s.log); err != nil {
+		if server, err = natsd.Start(natsd.Config{Shelve: true}, s.log); err != nil {
 			return err
 		}
 		s.closers = append(s.closers, server.Close)

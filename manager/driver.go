@@ -138,7 +138,7 @@ func (d *driver) act(now time.Time) bool {
 		d.post(d.flights[seq])
 	}
 	for _, seq := range ready.Release {
-		delete(d.flights, seq)
+		d.release(seq)
 	}
 	if len(ready.Audit) > 0 {
 		d.audit(ready.Audit)
@@ -151,8 +151,16 @@ func (d *driver) act(now time.Time) bool {
 }
 
 func (d *driver) add(c intake.Chunk) {
+	if shelf := d.bus.Shelf(); shelf != nil {
+		shelf.Put(c.ID, c.Message)
+	}
 	d.flights[c.Seq] = &flight{digest: c.Span.Digest, first: c.First, last: c.Last, posting: &broker.Posting{Message: message(c)}}
 	d.machine.Add(time.Now(), flow.Chunk{Start: c.Span.Start, End: c.Span.End(), Bytes: int64(len(c.Message))})
+}
+
+func (d *driver) release(seq int64) {
+	d.bus.Shelf().Remove(wire.ID{Step: d.owner.Step, Epoch: d.owner.Epoch, Seq: seq})
+	delete(d.flights, seq)
 }
 
 func (d *driver) post(f *flight) {
@@ -240,5 +248,8 @@ func (d *driver) flushSlowInput() {
 func (d *driver) halt() {
 	d.endReading()
 	d.endWork()
+	for seq := range d.flights {
+		d.release(seq)
+	}
 	_ = verdict.Call(d.errandCtx, func() error { d.errands.Wait(); return nil })
 }

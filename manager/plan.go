@@ -159,7 +159,8 @@ func (p *planner) keep(change ledger.Change) error {
 
 // Send implements intake.Manager.
 func (p *planner) Send(c intake.Chunk) error {
-	if len(c.Message) > p.bus.MaxMessage() {
+	c.Parcel = p.bus.Shelf() != nil
+	if !c.Parcel && len(c.Message) > p.bus.MaxMessage() {
 		err := p.keep(func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
 			return ledger.AddParcel(ctx, tx, step, c.Span.Start, c.Message)
 		})

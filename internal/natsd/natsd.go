@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"sync/atomic"
 	"time"
@@ -26,6 +27,8 @@ type Config struct {
 	Token string
 	// Cert and Key, if set, are the files with which it requires TLS.
 	Cert, Key string
+	// Shelve, without a Host, keeps chunks' records out of the messages.
+	Shelve bool
 }
 
 // Server is a running server.
@@ -33,6 +36,7 @@ type Server struct {
 	nats      *server.Server
 	logger    *slog.Logger
 	temporary string
+	shelf     *broker.Shelf
 }
 
 // Start returns once the server takes connections.
@@ -42,6 +46,9 @@ func Start(c Config, logger *slog.Logger) (_ *Server, err error) {
 		JetStream: true, StoreDir: c.Store, Authorization: c.Token,
 		Host: c.Host, Port: c.Port, DontListen: c.Host == "",
 		NoSigs: true, // or it would take SIGTERM for itself, and exit
+	}
+	if c.Shelve && options.DontListen {
+		s.shelf = &broker.Shelf{}
 	}
 	if c.Port == 0 {
 		options.Port = server.RANDOM_PORT
@@ -87,8 +94,14 @@ func (s *Server) URL() string { return s.nats.ClientURL() }
 
 // Connect returns a connection that uses no socket.
 func (s *Server) Connect() (*nats.Conn, error) {
-	return broker.Connect(broker.Address{}, s.logger, nats.InProcessServer(s.nats))
+	return broker.Connect(broker.Address{}, s.logger, nats.InProcessServer(s))
 }
+
+// InProcessConn implements nats.InProcessConnProvider.
+func (s *Server) InProcessConn() (net.Conn, error) { return s.nats.InProcessConn() }
+
+// Shelf implements broker.ShelfKeeper.
+func (s *Server) Shelf() *broker.Shelf { return s.shelf }
 
 // Close stops the server.
 func (s *Server) Close() {

@@ -16,14 +16,16 @@ import (
 )
 
 // Output turns records into items, holds them, and writes them. One goroutine
-// uses it, for one attempt.
+// uses it at a time.
 type Output interface {
-	// Expect says that count records follow under the header.
-	Expect(ctx context.Context, header chunk.Header, count int) error
+	// Expect says that the records which follow come under the header.
+	Expect(ctx context.Context, header chunk.Header) error
 	// Add decodes and processes a record, and returns how many items it yielded.
 	Add(ctx context.Context, r wire.Record) (items int, phase tally.Phase, err error)
 	// Write hands items [from, to) to the writer.
 	Write(ctx context.Context, from, to int, frame Frame) error
+	// Reset drops the items, and keeps their room for another attempt.
+	Reset()
 }
 
 // Frame is all of a chunk.Batch but its items.
@@ -45,8 +47,7 @@ type output[In, Out any] struct {
 	items []Out
 }
 
-func (o *output[In, Out]) Expect(ctx context.Context, header chunk.Header, count int) (err error) {
-	o.items = slices.Grow(o.items, count)
+func (o *output[In, Out]) Expect(ctx context.Context, header chunk.Header) (err error) {
 	if o.decoder != nil {
 		o.parse, err = o.decoder.Decode(ctx, header)
 	}
@@ -83,6 +84,11 @@ func (o *output[In, Out]) decode(r wire.Record) (record In, err error) {
 		return record, fmt.Errorf("cannot decode the record: %w; if the manager and this worker are different builds, change the job's Version", err)
 	}
 	return record, nil
+}
+
+func (o *output[In, Out]) Reset() {
+	clear(o.items)
+	o.items, o.parse = o.items[:0], nil
 }
 
 func (o *output[In, Out]) Write(ctx context.Context, from, to int, f Frame) error {

@@ -52,8 +52,8 @@ type Head struct {
 	Span span.Span
 	// Section identifies the header that the records come under.
 	Section int64
-	// Parcel says that the records are not here: the whole message is in the
-	// ledger, being too large for the broker.
+	// Parcel says that the records are not here: the whole message is on this
+	// process's shelf or, being too large for the broker, in the ledger.
 	Parcel bool
 }
 

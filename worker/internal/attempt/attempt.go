@@ -7,8 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -33,6 +33,8 @@ type Step struct {
 	gauge sift.Gauge
 	// deferred says that the target has refused a record only at COMMIT.
 	deferred atomic.Bool
+	// benches are kept between attempts: they are as large as the records.
+	benches sync.Pool
 }
 
 // Chunk is a chunk with its header.
@@ -109,19 +111,39 @@ type survivor struct {
 	from, to int32
 }
 
-type attempt struct {
-	*Step
-	chunks    []Chunk
+// bench holds the records of one attempt.
+type bench struct {
 	output    pipeline.Output
 	survivors []survivor
-	claims    []ledger.Claim
-	rejects   []Reject
+}
+
+func (s *Step) takeBench() *bench {
+	if b, ok := s.benches.Get().(*bench); ok {
+		return b
+	}
+	return &bench{output: s.Pipeline.NewOutput()}
+}
+
+func (s *Step) returnBench(b *bench) {
+	b.output.Reset()
+	clear(b.survivors)
+	b.survivors = b.survivors[:0]
+	s.benches.Put(b)
+}
+
+type attempt struct {
+	*Step
+	*bench
+	chunks  []Chunk
+	claims  []ledger.Claim
+	rejects []Reject
 }
 
 // Run tries to commit the chunks, which must be in ascending order, in one
 // transaction. failures counts the attempts that came before.
 func (s *Step) Run(ctx context.Context, chunks []Chunk, failures int) (result Result, err error) {
-	a := &attempt{Step: s, chunks: chunks, output: s.Pipeline.NewOutput()}
+	a := &attempt{Step: s, chunks: chunks, bench: s.takeBench()}
+	defer s.returnBench(a.bench)
 	began := time.Now()
 	for i, c := range chunks {
 		a.claims = append(a.claims, ledger.Claim{Seq: c.Seq, Span: c.Span, Counts: tally.Counts{Commits: 1, Rollbacks: int64(failures)}})
@@ -144,10 +166,11 @@ func (s *Step) Run(ctx context.Context, chunks []Chunk, failures int) (result Re
 
 func (a *attempt) process(ctx context.Context, index int) error {
 	c, counts := a.chunks[index], &a.claims[index].Counts
-	if err := a.output.Expect(ctx, c.Header, int(c.Span.Count)); err != nil {
-		return err
+	if index == 0 || c.Section != a.chunks[index-1].Section {
+		if err := a.output.Expect(ctx, c.Header); err != nil {
+			return err
+		}
 	}
-	a.survivors = slices.Grow(a.survivors, int(c.Span.Count))
 	place := span.Place{Source: c.Header.Source}
 	err := verdict.Contain(func() error {
 		for position, record := range c.Records() {
