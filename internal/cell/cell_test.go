@@ -97,7 +97,7 @@ func FuzzInference(f *testing.F) {
 		for text := range strings.SplitSeq(values, "|") {
 			if field := bare(text); !Nulls(nil).Has(field, row.Other) {
 				fields = append(fields, field)
-				survey.Observe(field, Place{})
+				survey.Observe(field, nil, Place{})
 			}
 		}
 		readings, _, err := Settle([]*Survey{survey}, semicolons)

@@ -93,6 +93,8 @@ func (s *settlement) infer(survey *Survey) row.Kind {
 	case most == Words, most == Code:
 	case survey.counts[most] < survey.values:
 		s.noteOutlier(survey, most)
+	case survey.emptyText.seen() && survey.unquoted:
+		s.note(survey, "is text because of %s; if that means no value, add --null ''", &survey.emptyText)
 	case most == Number:
 		return s.inferNumber(survey)
 	case most == Moment:

@@ -106,6 +106,9 @@ type Survey struct {
 	zoned             int64
 	literals          int64
 	fraction, extreme bool
+	// emptyText is a "" that was meant as text, if other values have no quotes.
+	emptyText witness
+	unquoted  bool
 	// chains counts numbers like 192.168.100.200 and 555 123 456.
 	chains int64
 	// trues and falses count short spellings, which alone may be codes.
@@ -115,9 +118,16 @@ type Survey struct {
 // Empty reports whether no value has been observed.
 func (s *Survey) Empty() bool { return s.values == 0 }
 
-// Observe takes a field that is not NULL.
-func (s *Survey) Observe(field Field, at Place) {
+// Observe takes the column's next field.
+func (s *Survey) Observe(field Field, nulls Nulls, at Place) {
+	if nulls.Has(field, row.Other) {
+		if len(field.Text) == 0 && !nulls.Has(field, row.Text) {
+			s.emptyText.note(nil, at)
+		}
+		return
+	}
 	s.values++
+	s.unquoted = s.unquoted || field.Form == Bare || field.Form == Literal
 	if s.Kind == row.Text || s.Kind == "" && s.plainlyText() && field.Form != Nested {
 		return
 	}

@@ -146,9 +146,12 @@ func (p *Parser) parseRow(record []byte) (_ []cell.Field, err error) {
 		return nil, err
 	}
 	if count := len(p.all); count != l.Width && count != l.RowWidth {
-		if count > len(l.Names) {
+		switch {
+		case count > len(l.Names):
 			return nil, fmt.Errorf("the record has %d fields, not %d; a field that holds the delimiter needs quotes", count, l.RowWidth)
-		} else if !l.PadRows {
+		case !l.PadRows && count == 1:
+			return nil, fmt.Errorf("the record has 1 of %d fields, %s; see --skip-footer and --pad-rows", l.RowWidth, cell.Show(record))
+		case !l.PadRows:
 			return nil, fmt.Errorf("the record has %d of %d fields; --pad-rows takes missing last fields as NULL", count, l.RowWidth)
 		}
 	}

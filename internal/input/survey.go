@@ -9,7 +9,6 @@ import (
 	"github.com/tranche/tranche/internal/cell"
 	"github.com/tranche/tranche/internal/delimited"
 	"github.com/tranche/tranche/internal/fake"
-	"github.com/tranche/tranche/internal/row"
 	"github.com/tranche/tranche/internal/textfile"
 )
 
@@ -169,9 +168,8 @@ func (s *Survey) observe(at cell.Place, fields []cell.Field, fault error) bool {
 		s.FirstFault = fmt.Errorf("%s line %d: %w", at.Source, at.Line, fault)
 	}
 	for slot, field := range fields {
-		// Until the kind is known, only what is NULL in every kind can be left out.
-		if survey := s.Fields[slot]; survey != nil && !s.Nulls.Has(field, row.Other) {
-			survey.Observe(field, at)
+		if survey := s.Fields[slot]; survey != nil {
+			survey.Observe(field, s.Nulls, at)
 		}
 	}
 	if s.Total = nil; len(fields) > 1 && isTotal(fields[0].Text) {

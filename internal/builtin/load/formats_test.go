@@ -118,6 +118,7 @@ func TestQuotesAndText(t *testing.T) {
 		"trim":                             {text: "a,b\n x , \n", flags: flags{"trim": "true"}, rows: rows(`x|\N`)},
 		"nulls":                            {text: "a,b\nNA,\"NA\"\n\"NA\",2\n-,-\n", flags: flags{"null": "NA\n-"}, columns: "a text, b integer", rows: rows(`\N|\N`, "NA|2", `\N|\N`)},
 		"quotes for NULL":                  {text: "a,b\nx,\"\"\n", flags: flags{"null": ""}, rows: rows(`x|\N`)},
+		"empty text among numbers":         {text: "a,b\n\"\",\"\"\n1,\"2\"\n", columns: "a text, b integer", rows: rows(`|\N`, "1|2"), logs: "--null ''"},
 		"NUL":                              {text: "a,b\nlong enough,x\x00\n", rows: rows(`line 2: column "b": in "x\x00", the text has a NUL`)},
 	})
 }

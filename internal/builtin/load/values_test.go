@@ -112,7 +112,7 @@ func TestValuesForATable(t *testing.T) {
 }
 
 func TestExpressions(t *testing.T) {
-	const people = "Full Name,Age,Date,Price,Ok\nBo,17,2024-01-31,1.10,true\nAl,40,2024-03-01,2,false\n,,,,\"\"\nJo,,,,\n"
+	const people = "Full Name,Age,Date,Price,Ok\nBo,17,2024-01-31,1.10,true\nAl,40,2024-03-01,2,false\n,,,,\" \"\nJo,,,,\n"
 	const table = "full_name text"
 	where := func(expr string, want ...string) example {
 		return example{text: people, table: table, flags: flags{"where": expr, "ignore-extra": "true"}, rows: want}
