@@ -90,6 +90,8 @@ type Control struct {
 	Prepared bool
 	// Committed counts the records that are written, filtered or rejected.
 	Committed int64
+	// Written, in Check, counts those of them that are written.
+	Written int64
 	// Watermark is the position before which every record is committed.
 	Watermark int64
 	// Moves, in Resume, lists the committed records that an edit of the input

@@ -52,6 +52,12 @@ func (s *session) rootCommand() *cobra.Command {
 	if job, ok := s.builtinJob("load"); ok {
 		root.AddCommand(s.loadCommand(job))
 	}
+	if job, ok := s.builtinJob("copy"); ok {
+		root.AddCommand(s.copyCommand(job))
+	}
+	if job, ok := s.builtinJob("export"); ok {
+		root.AddCommand(s.exportCommand(job))
+	}
 	root.AddCommand(s.runCommand(), s.restartCommand(), s.stopCommand(), s.abandonCommand())
 	root.AddCommand(s.brokerCommand(), s.schemaCommand(), s.migrateCommand(), s.versionCommand())
 	return root

@@ -100,7 +100,12 @@ func (p *planner) askWriter() error {
 				if err := p.owner.Unhurried(ctx, tx); err != nil {
 					return err
 				}
-				return check(ctx, p.control(tx, &p.found))
+				control := p.control(tx, &p.found)
+				written, err := ledger.Written(ctx, tx, p.found.ID)
+				if control.Written = written; err != nil {
+					return err
+				}
+				return check(ctx, control)
 			})
 		})
 	})

@@ -63,6 +63,15 @@ type session struct {
 // A column has the name and type that the driver reports.
 type column struct{ name, typ string }
 
+// Probe checks that the source can be reached and has its key, and reads no rows.
+func (s Source) Probe(ctx context.Context) error {
+	open, err := s.open(ctx)
+	if err != nil {
+		return err
+	}
+	return open.close()
+}
+
 func (s Source) open(ctx context.Context) (*session, error) {
 	switch {
 	case (s.Table == "") == (strings.TrimSpace(s.SQL) == ""):

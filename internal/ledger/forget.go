@@ -52,8 +52,25 @@ func DropStaged(ctx context.Context, tx database.Tx, step string) error {
 			return err
 		}
 	}
+	if err := dropMarks(ctx, tx, step); err != nil {
+		return err
+	}
 	// Writers that share a step tell their parts apart by a suffix.
 	return tx.Run(ctx, `DELETE FROM meta.tranche_part WHERE substr(step_id, 1, 32) = $1`, step)
+}
+
+// dropMarks removes the empty indexes by which a writer knows its SQLite table.
+func dropMarks(ctx context.Context, tx database.Tx, step string) error {
+	if tx.DB.Dialect != database.SQLite {
+		return nil
+	}
+	marks, err := database.Select[string](ctx, tx, `SELECT name FROM sqlite_schema WHERE type = 'index' AND name GLOB 'tranche_mark_' || $1 || '*'`, step)
+	for _, mark := range marks {
+		if err == nil {
+			err = tx.Run(ctx, `DROP INDEX `+database.Quote(mark))
+		}
+	}
+	return err
 }
 
 // Forget removes an instance that is over from the ledger.

@@ -159,3 +159,8 @@ func (l Ledger) Tallies(ctx context.Context, instance string) ([]Tally, error) {
 			) AS counts GROUP BY step_name, epoch`, instance)
 	})
 }
+
+// Written returns how many records a fenced step has written.
+func Written(ctx context.Context, tx database.Tx, step string) (int64, error) {
+	return database.Get[int64](ctx, tx, `SELECT coalesce(sum(written), 0) FROM meta.tranche_tally WHERE step_id = $1`, step)
+}

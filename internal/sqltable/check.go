@@ -130,6 +130,11 @@ func (w Writer) checkWritten(ctx context.Context, step *chunk.Control, table *Ta
 	if !same && !old.Atomic { // staged rows are safe from what befalls the table
 		return nil, changed("table %s has been dropped and created again", w.Name)
 	}
+	if emptied, err := old.wasEmptied(ctx, step, table); err != nil {
+		return nil, err
+	} else if emptied {
+		return nil, changed("table %s has been emptied", w.Name)
+	}
 	for _, name := range old.names() {
 		if _, ok := table.column(name); !ok {
 			return nil, changed("column %q of table %s has been dropped or renamed", name, w.Name)
@@ -154,6 +159,15 @@ func (w Writer) checkWritten(ctx context.Context, step *chunk.Control, table *Ta
 		p.Identity, err = p.identify(ctx, step, table) // a restore gives new numbers
 	}
 	return p, err
+}
+
+// wasEmptied catches the user who clears a half-loaded table to begin again, and
+// would get only the other half.
+func (p *plan) wasEmptied(ctx context.Context, step *chunk.Control, table *Table) (bool, error) {
+	if step.Written == 0 || p.Atomic || p.Triggered || table.view || table.unreadable {
+		return false, nil
+	}
+	return isEmpty(ctx, step.Tx, p.Table)
 }
 
 func (p *plan) inherit(old *plan) {

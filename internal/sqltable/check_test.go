@@ -53,6 +53,7 @@ func TestRestartOnAChangedTable(t *testing.T) {
 		for change, want := range map[string]string{
 			`DROP TABLE t`:                       "table t has been dropped since 1 records",
 			keyed:                                "dropped and created again",
+			`DELETE FROM t`:                      "table t has been emptied",
 			`ALTER TABLE t DROP COLUMN v`:        `column "v" of table t has been dropped`,
 			`ALTER TABLE t ADD COLUMN more text`: "",
 		} {

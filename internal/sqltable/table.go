@@ -22,7 +22,7 @@ type Table struct {
 
 	oid  int64
 	view bool
-	// unreadable says that this role may not SELECT from it.
+	// unreadable says that a SELECT by this role may not show what it writes.
 	unreadable bool
 	// uniques are the keys that ON CONFLICT can name.
 	uniques [][]string

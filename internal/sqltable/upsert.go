@@ -12,6 +12,7 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/row"
+	"github.com/tranche/tranche/internal/scope"
 )
 
 // In an upsert the last record of a key wins, though chunks commit in any order.
@@ -66,7 +67,13 @@ func (p *plan) newestOf(helper, columns string) string {
 func (p *plan) upsertPostgres(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 	// Named by its shape, the scratch table is made once for each connection.
 	scratch := fmt.Sprintf("pg_temp.tranche_batch_%016x", xxh3.HashString(p.Scratch))
-	err := run(ctx, batch.Tx, fmt.Sprintf("CREATE TEMPORARY TABLE IF NOT EXISTS %[1]s (%s) ON COMMIT DELETE ROWS; DELETE FROM %[1]s", scratch, p.Scratch))
+	// Pieces lock their keys in no one order, so such a transaction runs alone.
+	lock := "pg_advisory_xact_lock_shared"
+	if scope.InPieces(ctx) {
+		lock = "pg_advisory_xact_lock"
+	}
+	err := run(ctx, batch.Tx, fmt.Sprintf("SELECT %s(%d); CREATE TEMPORARY TABLE IF NOT EXISTS %s (%s) ON COMMIT DELETE ROWS; DELETE FROM %[3]s",
+		lock, xxh3.HashString(p.Keys)>>1, scratch, p.Scratch))
 	if err != nil {
 		return fmt.Errorf("table %s: %w", p.Name, err)
 	}

@@ -110,6 +110,7 @@ func (s *Step[T]) Write(first int64, items ...T) error {
 	err := s.WriteAt(func(i int) int64 { return first + int64(i) }, items, nil)
 	if err == nil {
 		s.Control.Committed += int64(len(items))
+		s.Control.Written = s.Control.Committed
 	}
 	return err
 }

@@ -4,6 +4,7 @@ package transfer
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/csv"
 	"encoding/json"
@@ -51,6 +52,17 @@ func newReader(p tranche.Params) (reader, error) {
 		return r, verdict.Usage(errors.New("a query needs --order-key: columns that together are unique and never NULL"))
 	}
 	return r, nil
+}
+
+// Preflight looks at the source before anything is created. Without From, that
+// is in the database at target.
+func Preflight(ctx context.Context, p tranche.Params, target string) error {
+	r, err := newReader(p)
+	if err != nil {
+		return err
+	}
+	r.URL = cmp.Or(r.URL, target)
+	return r.Probe(ctx)
 }
 
 func splitList(text string) (parts []string) {

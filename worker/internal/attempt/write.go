@@ -11,6 +11,7 @@ import (
 
 	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/pipeline"
+	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/span"
 	"github.com/tranche/tranche/internal/tally"
 	"github.com/tranche/tranche/internal/verdict"
@@ -53,7 +54,7 @@ func (a *attempt) transact(ctx context.Context, tx database.Tx, sifting, deferre
 	}
 	var err error
 	if sifting {
-		err = a.siftUnderSavepoints(ctx, tx, deferred)
+		err = a.siftUnderSavepoints(scope.WithPieces(ctx), tx, deferred)
 	} else {
 		err = a.write(ctx, tx, 0, len(a.survivors))
 	}

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/builtin/transfer"
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+const transferHelp = "Rows are read a page at a time in the order of a key that is unique and never NULL.\n" +
+	"The same command resumes an unfinished run, and otherwise starts a new one."
+
+func (s *session) copyCommand(job tranche.Job) *cobra.Command {
+	return s.transferCommand(job, &cobra.Command{
+		Use: "copy (--from-table T | --query SQL --order-key a,b) --table T",
+		Example: s.example(
+			"copy --from postgres://localhost/crm --from-table customers --table customers --db postgres://localhost/shop",
+			"copy --from shop.db --query 'SELECT id, total FROM orders WHERE paid' --order-key id --table paid --mode upsert --key id"),
+	})
+}
+
+func (s *session) exportCommand(job tranche.Job) *cobra.Command {
+	return s.transferCommand(job, &cobra.Command{
+		Use: "export (--from-table T | --query SQL --order-key a,b) --out FILE",
+		Example: s.example(
+			"export --from-table customers --out customers.csv.gz --db postgres://localhost/shop",
+			"export --query 'SELECT * FROM orders WHERE paid' --order-key id --out orders.jsonl"),
+	})
+}
+
+func (s *session) transferCommand(job tranche.Job, command *cobra.Command) *cobra.Command {
+	command.Short, command.Long, command.Args = job.Description, job.Description+".\n\n"+transferHelp, cobra.NoArgs
+	l := &launch{job: job, preflight: s.preflightTransfer}
+	given := paramFlags{except: []string{transfer.Location}}.add(command.Flags(), job)
+	s.addLaunchFlags(command, l)
+	command.RunE = func(*cobra.Command, []string) error {
+		l.params = given()
+		if from := cmp.Or(l.params[transfer.From], secretsOf(job)[transfer.From]); from != "" {
+			address, err := database.ParseAddress(from)
+			if err != nil {
+				return s.report(notLaunched(job.Name), 0, err)
+			}
+			l.params[transfer.From], l.params[transfer.Location] = from, address.Location
+		}
+		// A table is new each time, unless a run id says otherwise.
+		l.again = l.again || l.runID == ""
+		return s.launch(*l)
+	}
+	return command
+}
+
+func (s *session) preflightTransfer(values param.Values) error {
+	_, target := s.databases.Sources()
+	return verdict.Refuse(transfer.Preflight(s.stopping, tranche.Params(values), target))
+}
