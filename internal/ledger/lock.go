@@ -29,8 +29,11 @@ func (h Hold) lockKey() int64 { return int64(xxh3.HashString(h.Step) >> 1) }
 
 // tag is the SQL that labels a transaction for evict, and bounds its waits for
 // locks.
+//
+// The savepoint keeps the label through an error. Otherwise the server would
+// report its loss, which lib/pq, in a COPY, takes for a broken connection.
 func (h Hold) tag(lockWait time.Duration) string {
-	return fmt.Sprintf(`SET LOCAL application_name = %s; SET LOCAL lock_timeout = %d;`,
+	return fmt.Sprintf(`SET LOCAL application_name = %s; SET LOCAL lock_timeout = %d; SAVEPOINT tranche_tagged;`,
 		pq.QuoteLiteral(fmt.Sprintf("tranche %s %d", h.Step, h.Epoch)), max(lockWait.Milliseconds(), 1))
 }
 
