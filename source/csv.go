@@ -33,6 +33,8 @@ type CSV[T any] struct {
 
 	// Delimiter is one ASCII character, "tab" or "none". It is detected by default.
 	Delimiter string
+	// NoQuotes makes a quote a character like any other, as in many TSV files.
+	NoQuotes bool
 	// Encoding is a name like "windows-1250". By default UTF-8, UTF-16 and
 	// Windows-1252 are told apart.
 	Encoding string
@@ -86,7 +88,7 @@ func (c CSV[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
 
 func (c CSV[T]) options(columns columns) input.Options {
 	o := input.Options{
-		Path: c.Path, Format: input.CSV, Delimiter: c.Delimiter, Encoding: c.Encoding, NoHeader: c.NoHeader, Columns: c.Columns,
+		Path: c.Path, Format: input.CSV, Delimiter: c.Delimiter, NoQuotes: c.NoQuotes, Encoding: c.Encoding, NoHeader: c.NoHeader, Columns: c.Columns,
 		SkipLines: max(c.SkipLines, 0), NoTitles: c.SkipLines != 0, SkipFooter: c.SkipFooter, PadRows: c.PadRows, Trim: c.Trim,
 	}
 	if c.NoHeader && len(c.Columns) == 0 {

@@ -30,7 +30,7 @@ func decodeAll[T any](ctx context.Context, reader chunk.Reader[T]) (items []T, b
 	var parse func([]byte) (T, error)
 	keep := func(item T) error {
 		items = append(items, item)
-		return nil
+		return ctx.Err()
 	}
 	err = reader.Read(ctx, &chunk.Feed[T]{
 		Item: keep,
@@ -198,4 +198,26 @@ func TestFakeIsWhatLoadReads(t *testing.T) {
 	got, _, err := decodeAll(t.Context(), source.CSV[source.FakeRow]{Path: "fake:5000:7"})
 	require.NoError(t, err)
 	require.Equal(t, want, got)
+}
+
+func BenchmarkCSVDecode(b *testing.B) {
+	type customer struct {
+		Index                                                              int64
+		ID, First, Last, Company, City, Country, Phone1, Phone2, Mail, Web string
+		Day                                                                time.Time
+	}
+	const line = `123456,00000003a45cdc0,Bafi,Gorha,Kalomi and Sons,East Junkalo,Zanvetu Islands,555.010.3456,555-010-0199x718,bafi.gorha@example.com,2021-04-23,https://www.example.com/`
+	reader := source.CSV[customer]{Path: fileOf(b, "Index,Id,First,Last,Company,City,Country,Phone 1,Phone 2,Mail,Day,Web\n")}
+	var parse func([]byte) (customer, error)
+	require.NoError(b, reader.Read(b.Context(), &chunk.Feed[customer]{Header: func(header chunk.Header) (err error) {
+		parse, err = reader.Decode(b.Context(), header)
+		return err
+	}}))
+	record := []byte(line)
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, err := parse(record); err != nil {
+			b.Fatal(err)
+		}
+	}
 }

@@ -6,7 +6,7 @@ import "strings"
 var goTerms = strings.NewReplacer(
 	"--skip-lines 0", "SkipLines -1", "--skip-lines", "SkipLines", "--skip-footer", "SkipFooter",
 	"--delimiter", "Delimiter", "--encoding", "Encoding", "--no-header", "NoHeader", "--columns", "Columns",
-	"--pad-rows", "PadRows", "--null", "Null", "--decimal", "Decimal", "--date-format", "DateFormat", "--format jsonl", "Lines",
+	"--no-quotes", "NoQuotes", "--pad-rows", "PadRows", "--null", "Null", "--decimal", "Decimal", "--date-format", "DateFormat", "--format jsonl", "Lines",
 )
 
 type rewordedError struct{ error }

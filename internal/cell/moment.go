@@ -115,6 +115,9 @@ func AppendTime(line []byte, kind row.Kind, at time.Time) []byte {
 
 // Time reads a date or a timestamp. One with no zone is taken to be in UTC.
 func (s Style) Time(text []byte) (time.Time, error) {
+	if s.Layout == "" && isPlainDate(text) {
+		return time.Date(pair(text)*100+pair(text[2:]), time.Month(pair(text[5:])), pair(text[8:]), 0, 0, 0, 0, time.UTC), nil
+	}
 	m, err := s.parseMoment(trim(text))
 	if err != nil {
 		return time.Time{}, err

@@ -162,6 +162,10 @@ func (s *settlement) settle(survey *Survey, kind row.Kind) (reading Reading, err
 		reading.Layout = survey.Given.Layout
 		reading.Order, err = s.settleOrder(survey)
 	case isNumber(kind):
+		if survey.Kind == "" && survey.mark.second.seen() && s.mark.conflict() && !s.semicolons {
+			s.note(survey, "is text: %s may be a list, since %s has a decimal point", &survey.mark.second, &s.mark.first)
+			return Reading{Kind: row.Text}, nil
+		}
 		if reading.Mark, err = s.settleMark(survey); survey.Kind != "" {
 			break
 		}

@@ -18,6 +18,7 @@ type Hints struct {
 	// Delimiter is 0 if it is to be detected.
 	Delimiter byte
 	NoHeader  bool
+	NoQuotes  bool
 	// NoTitles says that the first row is the header, whatever it looks like.
 	NoTitles bool
 }
@@ -45,6 +46,7 @@ var ErrEmpty = errors.New("the file is empty")
 
 // Detect works out a file's shape, or says which flag must settle it.
 func Detect(sample Sample, hints Hints) (Shape, error) {
+	sample.noQuotes = hints.NoQuotes
 	t, err := sample.bestTable(hints.Delimiter)
 	if err != nil {
 		return Shape{}, err
@@ -88,6 +90,7 @@ func (s Sample) whyNoRows(d Dialect) error {
 // Refit finds a known header in a sample, and returns its shape there. What a
 // file's start showed once is not guessed again after an edit.
 func Refit(sample Sample, known Shape) (Shape, bool) {
+	sample.noQuotes = known.NoQuotes
 	t := sample.read(known.Dialect)
 	if known.Header == nil {
 		return known, slices.ContainsFunc(t.rows, func(r sampled) bool { return r.width() == known.Width }) &&
@@ -195,51 +198,4 @@ func (s Sample) bestTable(given byte) (table, error) {
 	default:
 		return table{}, fmt.Errorf("the delimiter may be %s or %s; say which with --delimiter", rarer.Dialect, commoner.Dialect)
 	}
-}
-
-// findHeader passes over titles only on good evidence, since a wrong guess
-// would drop rows.
-func (t table) findHeader(firstLine int64) (int, error) {
-	candidate := t.belowSparseRows()
-	first, below := t.rows[0], t.rows[candidate]
-	if candidate > 0 {
-		_, unlike := t.contrast(candidate)
-		named := t.allWords(candidate) && below.width() >= t.width-1
-		thin := !slices.ContainsFunc(t.rows[:candidate], func(r sampled) bool { return r.width() > 1 && r.filled*2 >= t.width })
-		suspect := below.afterBlank || first.filled == 1 && first.width() < t.width ||
-			named && (unlike > 0 || first.filled == 1 && t.width > 2)
-		switch {
-		case named && (below.afterBlank || unlike > 0 && thin):
-			return candidate, nil
-		case suspect:
-			return 0, t.titleOrHeader(candidate, firstLine)
-		}
-	}
-	if like, unlike := t.contrast(0); like > 0 && unlike == 0 {
-		return 0, fmt.Errorf("line %d looks like data, not a header: add --no-header, or --skip-lines %d if it is the header",
-			firstLine+int64(first.lines), firstLine-1+int64(first.lines))
-	}
-	return 0, nil
-}
-
-// belowSparseRows returns the first row that has too many values for a title,
-// or 0 if there is none.
-func (t table) belowSparseRows() int {
-	usual := t.medianFilled()
-	for i, r := range t.rows[:min(maxTitles+1, len(t.rows))] {
-		few := r.filled <= 2 || r.filled*2 <= t.width
-		if sparse := few && (r.width() < t.width || r.filled < usual); !sparse {
-			return i
-		}
-	}
-	return 0
-}
-
-func (t table) titleOrHeader(candidate int, firstLine int64) error {
-	first, below := firstLine+int64(t.rows[0].lines), firstLine+int64(t.rows[candidate].lines)
-	otherwise := fmt.Sprintf("--skip-lines %d", first-1)
-	if t.rows[0].width() == 1 {
-		otherwise = "--delimiter none, if the file has one column"
-	}
-	return fmt.Errorf("the header may be line %d or line %d: for line %[2]d add --skip-lines %d, and for line %[1]d %[4]s", first, below, below-1, otherwise)
 }

@@ -21,6 +21,8 @@ type Dialect struct {
 	Delimiter byte `json:"delimiter,omitempty"`
 	// Padded says that spaces after a delimiter are not part of the field.
 	Padded bool `json:"padded,omitempty"`
+	// NoQuotes says that a quote is a character like any other.
+	NoQuotes bool `json:"no_quotes,omitempty"`
 }
 
 var delimiterNames = map[string]byte{"comma": ',', "semicolon": ';', "tab": '\t', "pipe": '|', "space": ' ', "none": None}
@@ -47,12 +49,12 @@ func (d Dialect) String() string {
 	return string(rune(d.Delimiter))
 }
 
-var errUnclosed = errors.New("a quote is opened and never closed")
+var errUnclosed = errors.New("a quote is opened and never closed; close it, or add --no-quotes if this file quotes nothing")
 
 // Split is a textfile.Split.
 func (d Dialect) Split(text []byte, final bool) (textfile.Cut, error) {
 	end, spansLines := textfile.LineEnd(text), false
-	for from := 0; ; from++ {
+	for from := 0; !d.NoQuotes; from++ {
 		quote := bytes.IndexByte(text[from:end], '"')
 		if quote < 0 {
 			break
@@ -125,7 +127,7 @@ func (d Dialect) AppendFields(fields []cell.Field, record []byte) ([]cell.Field,
 			record = record[1:]
 		}
 		var end int
-		if len(record) > 0 && record[0] == '"' {
+		if len(record) > 0 && record[0] == '"' && !d.NoQuotes {
 			field, length, err := d.quotedField(record)
 			if err != nil {
 				return fields, err

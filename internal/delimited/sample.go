@@ -17,6 +17,8 @@ type Sample struct {
 	Footer int
 	// Line is the number of the first line.
 	Line int64
+
+	noQuotes bool
 }
 
 // sampled is a row of a sample that is not blank.
@@ -40,6 +42,7 @@ type table struct {
 }
 
 func (s Sample) read(d Dialect) table {
+	d.NoQuotes = s.noQuotes
 	t := table{Dialect: d}
 	text, lines, afterBlank := s.Text, 0, false
 	for len(t.rows) < sampleRows {
@@ -90,21 +93,25 @@ func (t table) medianFilled() int {
 
 // isPadded reports whether a space follows each delimiter of the row.
 func (t table) isPadded(r sampled) bool {
-	padded := Dialect{Delimiter: t.Delimiter, Padded: true}
+	padded := Dialect{Delimiter: t.Delimiter, Padded: true, NoQuotes: t.NoQuotes}
 	fields, err := padded.AppendFields(nil, r.raw)
 	return err == nil && len(fields) > 1 && t.Delimiter != ' ' && bytes.Count(r.raw, []byte{t.Delimiter, ' '}) >= len(fields)-1
 }
 
-// classOf tells numbers and dates from all else.
+// classOf tells numbers, dates, true and false from all else.
 func classOf(field cell.Field) cell.Class {
 	switch class := cell.Classify(field.Text); class {
 	case cell.Number, cell.Moment:
 		return class
 	case cell.Code:
 		return cell.Number
+	case cell.Truth:
+		if len(bytes.TrimSpace(field.Text)) >= len("true") { // y, n and no are also names
+			return class
+		}
 	default:
-		return cell.Words
 	}
+	return cell.Words
 }
 
 // classBelow is the class of most of a column's values below row i.
@@ -130,7 +137,8 @@ func (t table) allWords(i int) bool {
 }
 
 // contrast counts the columns of numbers or dates in which row i is like the
-// rows below it, and those in which it is not. A year may well name a column.
+// rows below it, and those in which it is not. A year may well name a column
+// of other numbers.
 func (t table) contrast(i int) (like, unlike int) {
 	for column, field := range t.rows[i].fields {
 		below := t.classBelow(i, column)
@@ -138,7 +146,7 @@ func (t table) contrast(i int) (like, unlike int) {
 		case below == cell.Words, isEmpty(field):
 		case classOf(field) != below:
 			unlike++
-		case !isYear(field.Text):
+		case !isYear(field.Text), column < t.rows[i+1].width() && isYear(t.rows[i+1].fields[column].Text):
 			like++
 		}
 	}

@@ -80,6 +80,10 @@ func Compile(text string, kinds map[string]row.Kind) (*Formula, error) {
 		return nil, oneLine(err)
 	}
 	f := &Formula{Kind: kindOf(typed.Node().Type()), Variables: slices.Sorted(maps.Keys(r.used))}
+	zoned := slices.ContainsFunc(f.Variables, func(name string) bool { return kinds[name] == row.Instant })
+	if f.Kind == row.Timestamp && (zoned || len(f.Variables) == 0) {
+		f.Kind = row.Instant
+	}
 	if f.Copies = columnOf(root); f.Copies != "" {
 		f.Kind = kinds[f.Copies]
 	}
@@ -154,7 +158,11 @@ func (r *Record) Set(name string, reading cell.Reading, field cell.Field) (err e
 	case row.Boolean:
 		value, err = cell.Bool(field.Text)
 	case row.Date, row.Timestamp, row.Instant:
-		value, err = reading.Time(field.Text)
+		var at time.Time
+		if at, err = reading.Time(field.Text); reading.Kind == row.Date {
+			at = time.Date(at.Year(), at.Month(), at.Day(), at.Hour(), at.Minute(), at.Second(), at.Nanosecond(), time.UTC)
+		}
+		value = at.UTC()
 	default:
 		value = string(field.Text)
 	}

@@ -38,6 +38,7 @@ type Options struct {
 	Delimiter string
 	Encoding  string
 	NoHeader  bool
+	NoQuotes  bool
 	// Columns name the fields in order, in place of the header.
 	Columns []string
 	Widths  []int

@@ -75,7 +75,7 @@ func (l Layout) Bind(selection Selection) (*Binding, error) {
 // in order and as they are, and if so what separates them.
 func (b *Binding) Direct() (delimiter byte, direct bool) {
 	l := &b.layout
-	return l.Delimiter, l.Format == CSV && !l.Padded && !l.Trim && b.inOrder && !slices.Contains(b.sources, -1) &&
+	return l.Delimiter, l.Format == CSV && !l.Padded && !l.NoQuotes && !l.Trim && b.inOrder && !slices.Contains(b.sources, -1) &&
 		len(b.sources) > 0 && (len(b.sources) == l.Width || len(b.sources) == l.RowWidth)
 }
 

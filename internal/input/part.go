@@ -48,7 +48,7 @@ func (o Options) openPart(ctx context.Context, path textfile.Path, known *delimi
 }
 
 func (p *part) begin(o Options, known *delimited.Shape) error {
-	hints := delimited.Hints{NoHeader: o.NoHeader, NoTitles: o.NoTitles || o.SkipLines > 0}
+	hints := delimited.Hints{NoHeader: o.NoHeader, NoQuotes: o.NoQuotes, NoTitles: o.NoTitles || o.SkipLines > 0}
 	sample, announced, err := p.sample(o)
 	if err != nil {
 		return err
@@ -149,7 +149,7 @@ func (p *part) detect(sample delimited.Sample, hints delimited.Hints, known *del
 	case len(l.Columns) > 0 && len(l.Columns) != s.Width && len(l.Columns) != s.RowWidth:
 		return fmt.Errorf("its rows have %d fields, but %d columns are named", s.Width, len(l.Columns))
 	case !fits && !l.PadRows && s.Short > 1 && s.Short*2 > s.Rows:
-		return fmt.Errorf("%d of its first %d rows have fewer than the header's %d fields; add --pad-rows to take missing last fields as NULL", s.Short, s.Rows, s.Width)
+		return fmt.Errorf("%d of its first %d rows have fewer than the header's %d fields; add --pad-rows to take missing last fields as NULL, or --skip-lines if that is no header", s.Short, s.Rows, s.Width)
 	}
 	l.Dialect, l.Width, l.RowWidth = s.Dialect, s.Width, s.RowWidth
 	return nil

@@ -32,6 +32,9 @@ func (p *part) records(visit visitor) (blanks int64, err error) {
 			blanks++
 			continue
 		}
+		if p.repeatsHeader(record.Bytes) {
+			record.Fault = errHeaderAgain
+		}
 		for ; blankIsNull && blanks > 0; blanks-- {
 			null.Line = record.Line - blanks
 			if err := visit(&null); err != nil {
@@ -42,6 +45,14 @@ func (p *part) records(visit visitor) (blanks int64, err error) {
 			return blanks, err
 		}
 	}
+}
+
+var errHeaderAgain = errors.New("the record repeats the header, as where files were joined; load the files themselves, or remove it")
+
+func (p *part) repeatsHeader(record []byte) bool {
+	const mark = "\ufeff"
+	header := p.header.Bytes
+	return p.layout.Width > 1 && len(header) > 0 && len(record) <= len(header)+len(mark) && bytes.Equal(bytes.TrimPrefix(record, []byte(mark)), header)
 }
 
 // holdingBack never passes on the last count records.

@@ -4,6 +4,7 @@ package jsonrec
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -43,10 +44,20 @@ func Sniff(text []byte) (style Style, certain bool) {
 		return Array, followedBy("{]")
 	case text[0] != '{':
 		return Lines, false
-	case len(skipSpace(text[1:textfile.LineEnd(text)])) == 0 && followedBy(`"`):
+	case len(skipSpace(text[1:textfile.LineEnd(text)])) == 0 && followedBy(`"`), !fillsItsLine(text):
 		return Sequence, true
 	}
 	return Lines, followedBy(`"}`)
+}
+
+// fillsItsLine is false if text starts with a sound object that runs over its
+// first line, or is followed there by another.
+func fillsItsLine(text []byte) bool {
+	length, end := valueLength(text), textfile.LineEnd(text)
+	if length < 0 || !json.Valid(text[:length]) {
+		return true
+	}
+	return length <= end && !bytes.HasPrefix(skipSpace(text[length:end]), []byte{'{'})
 }
 
 // Split returns a textfile.Split for one pass over a file.

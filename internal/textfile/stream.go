@@ -103,6 +103,10 @@ var notText = []struct{ magic, advice string }{
 	{"PK\x03\x04", "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV"},
 	{"\xd0\xcf\x11\xe0", "an Excel workbook; save the sheet as CSV"},
 	{"PAR1\x15", "a Parquet file; convert it to CSV or JSON Lines"},
+	{"<?xml", "XML"},
+	{"<!DOCTYPE", "a web page"},
+	{"<!doctype", "a web page"},
+	{"<html", "a web page"},
 	{"%PDF-", "a PDF document"},
 	{"SQLite format 3\x00", "a SQLite database; use tranche copy"},
 	{"BZh91AY", "compressed with bzip2; pipe it through bzcat"},
@@ -116,7 +120,7 @@ func (s *stream) transcode() error {
 	}
 	for _, kind := range notText {
 		if bytes.HasPrefix(head, []byte(kind.magic)) {
-			return fmt.Errorf("it is not text but %s", kind.advice)
+			return fmt.Errorf("it is not CSV or JSON but %s", kind.advice)
 		}
 	}
 	var markLength int

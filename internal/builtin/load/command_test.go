@@ -78,6 +78,13 @@ func TestDeletingTheOnlyEvidenceIsAccepted(t *testing.T) {
 	})
 }
 
+func TestUntypedSQLiteColumnKeepsEmptyText(t *testing.T) {
+	url := testbed.SQLite(t)
+	testbed.Exec(t, testbed.Open(t, url), "CREATE TABLE t (a, b)")
+	command(t, 0, url, save(t, filepath.Join(t.TempDir(), "t.csv"), "a,b\nx,\"\"\n"))
+	require.Equal(t, []string{"''"}, texts(t, url, "SELECT quote(b) FROM t"))
+}
+
 func TestRecordLargerThanAMessage(t *testing.T) {
 	const size = 3 << 20
 	path := save(t, filepath.Join(t.TempDir(), "t.csv"), "n,s\n1,x\n2,\""+strings.Repeat("line\r\n", size/6)+"\"\n3,y\n")

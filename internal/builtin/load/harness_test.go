@@ -55,7 +55,7 @@ func tableOf(columns string) *sqltable.Table {
 	table := &sqltable.Table{Name: "t"}
 	for column := range strings.SplitSeq(columns, ", ") {
 		words := strings.Fields(column)
-		table.Columns = append(table.Columns, sqltable.Column{Name: words[0], Kind: row.Kind(words[1]), HasDefault: len(words) > 2})
+		table.Columns = append(table.Columns, sqltable.Column{Name: words[0], Kind: row.Kind(words[1]), Type: words[1], HasDefault: len(words) > 2})
 	}
 	return table
 }

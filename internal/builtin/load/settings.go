@@ -31,6 +31,7 @@ func params() []tranche.Param {
 		flag("atomic", "stage the rows, then publish them in one transaction"),
 		text("format", "the `FORMAT`: csv, tsv, json, jsonl or fixed (default: detected)"),
 		text("delimiter", "one `CHARACTER`, tab or none (default: detected)"),
+		flag("no-quotes", "a quote is a character like any other, as in many TSV files"),
 		text("encoding", "an encoding's `NAME`, such as utf-8 or windows-1250 (default: detected)"),
 		text("widths", "the `WIDTHS` of fixed-width fields in characters, such as 8,20,10"),
 		flag("no-header", "the first row is data"),
@@ -88,7 +89,7 @@ func settingsOf(p Values) (*settings, error) {
 		input: input.Options{
 			Path: p.String("file"), Format: input.Format(strings.ToLower(p.String("format"))),
 			Delimiter: p.String("delimiter"), Encoding: p.String("encoding"),
-			NoHeader: p.Bool("no-header"), Columns: list(p.String("columns")),
+			NoHeader: p.Bool("no-header"), NoQuotes: p.Bool("no-quotes"), Columns: list(p.String("columns")),
 			SkipLines: int(p.Int("skip-lines")), NoTitles: p.Has("skip-lines"), SkipFooter: int(p.Int("skip-footer")),
 			PadRows: p.Bool("pad-rows"), Trim: p.Bool("trim"),
 		},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tranche/tranche/internal/input"
+	"github.com/tranche/tranche/internal/row"
 	"github.com/tranche/tranche/internal/sqltable"
 )
 
@@ -24,6 +25,9 @@ func (s *settings) targetOf(in *input.Input, existing *sqltable.Table) (target, 
 	layout := in.Layout()
 	t := target{table: s.table, positional: layout.Positional()}
 	for _, column := range existing.Columns {
+		if column.Kind == row.Other && column.Type == "" { // SQLite needs no type
+			column.Kind = row.Text
+		}
 		// Unless it can be left out, the writer explains that it cannot be written.
 		if !column.Generated || !s.ignoreExtra && !t.positional {
 			t.columns, t.names = append(t.columns, column), append(t.names, input.Name{Title: column.Name, Column: column.Name})

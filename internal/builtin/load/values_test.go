@@ -64,15 +64,16 @@ func TestAmbiguity(t *testing.T) {
 			text: column("01/02/2024 01.02.2024_00:00 2024-02-01 02/13/2024"), table: "v date", flags: flags{"date-format": "%d/%m/%Y"},
 			rows: rows("2024-02-01", "2024-02-01", "2024-02-01", `line 5: column "v": "02/13/2024" is not a date`),
 		},
-		"a format outranks ISO": {text: column("2024-01-02 2024-01-31"), table: "v date", flags: flags{"date-format": "%Y-%d-%m"}, rows: rows("2024-02-01", "line 3: ")},
-		"two-digit years":       {text: column("01/02/68 01/02/69"), flags: flags{"date-format": "%m/%d/%y"}, rows: rows("2068-01-02", "1969-01-02")},
-		"serial dates":          {text: "Due date\n45322\n", rows: rows("45322"), logs: "a spreadsheet's dates"},
-		"a bad format":          {text: column("x"), flags: flags{"date-format": "DD/MM/YYYY"}, refusal: "needs a year, a month and a day"},
-		"1,234":                 {text: column("1,234"), refusal: "--decimal"},
-		"1,234 with a point":    {text: column("1,234"), flags: flags{"decimal": "."}, columns: "v integer", rows: rows("1234")},
-		"1,234 with a comma":    {text: column("1,234"), flags: flags{"decimal": ","}, columns: "v decimal", rows: rows("1.234")},
-		"1.234 and semicolons":  {text: "a;b\n1.234;x\n", refusal: "--decimal"},
-		"1.000 as an integer":   {text: column("1.000"), table: "v integer", refusal: "--decimal"},
+		"a format outranks ISO":   {text: column("2024-01-02 2024-01-31"), table: "v date", flags: flags{"date-format": "%Y-%d-%m"}, rows: rows("2024-02-01", "line 3: ")},
+		"two-digit years":         {text: column("01/02/68 01/02/69"), flags: flags{"date-format": "%m/%d/%y"}, rows: rows("2068-01-02", "1969-01-02")},
+		"serial dates":            {text: "Due date\n45322\n", rows: rows("45322"), logs: "a spreadsheet's dates"},
+		"a list beside a decimal": {text: "a,b\n\"1,2\",1.5\n", columns: "a text, b decimal", rows: rows("1,2|1.5"), logs: "may be a list"},
+		"a bad format":            {text: column("x"), flags: flags{"date-format": "DD/MM/YYYY"}, refusal: "needs a year, a month and a day"},
+		"1,234":                   {text: column("1,234"), refusal: "--decimal"},
+		"1,234 with a point":      {text: column("1,234"), flags: flags{"decimal": "."}, columns: "v integer", rows: rows("1234")},
+		"1,234 with a comma":      {text: column("1,234"), flags: flags{"decimal": ","}, columns: "v decimal", rows: rows("1.234")},
+		"1.234 and semicolons":    {text: "a;b\n1.234;x\n", refusal: "--decimal"},
+		"1.000 as an integer":     {text: column("1.000"), table: "v integer", refusal: "--decimal"},
 	})
 }
 
@@ -139,6 +140,10 @@ func TestExpressions(t *testing.T) {
 		"a new table": {
 			text: "a,b\n2,x\n", flags: flags{"set": "a=a / 4\nBig One=upper(b) + \"\\t\"\nlist=[a, b]"},
 			columns: "a decimal, b text, big_one text, list json", rows: rows(`0.5|x|X\t|[2,"x"]`),
+		},
+		"instants are in UTC": {
+			text: "a\n2024-01-01T10:00+02:00\n", flags: flags{"set": "b=a + duration(\"1h\")\nc=a.Hour()"},
+			columns: "a timestamptz, b timestamptz, c integer", rows: rows("2024-01-01 08:00:00+00:00|2024-01-01 09:00:00+00:00|8"),
 		},
 		"mending a column": {text: "n\n$5\n", table: "n integer", flags: flags{"set": `n=trimPrefix(n, "$")`}, rows: rows("5")},
 		"a used field is no extra": {
