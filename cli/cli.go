@@ -21,6 +21,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/build"
+	"github.com/tranche/tranche/internal/console"
 	"github.com/tranche/tranche/internal/flowchart"
 	"github.com/tranche/tranche/internal/verdict"
 )
@@ -64,7 +65,7 @@ func (a App) Run(ctx context.Context, args []string) int {
 	a.Version = cmp.Or(a.Version, build.Version())
 	a.Stdout, a.Stderr = cmp.Or[io.Writer](a.Stdout, os.Stdout), cmp.Or[io.Writer](a.Stderr, os.Stderr)
 
-	s := &session{App: a}
+	s := &session{App: a, screen: console.NewScreen(a.Stderr), jsonComplaints: wantsJSONLogs(args)}
 	var endSignals func()
 	s.stopping, s.leaving, endSignals = watchSignals(ctx)
 	defer endSignals()

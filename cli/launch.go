@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,7 +16,6 @@ import (
 	"github.com/tranche/tranche/internal/history"
 	"github.com/tranche/tranche/internal/local"
 	"github.com/tranche/tranche/internal/param"
-	"github.com/tranche/tranche/internal/tally"
 	"github.com/tranche/tranche/internal/verdict"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager"
@@ -86,7 +86,10 @@ func (s *session) managerConfig(mustExist bool) (manager.Config, error) {
 	if s.profile == profileWorker {
 		return manager.Config{}, usage("a worker takes no command; leave the command out, or use --profile manager")
 	}
-	err := s.openBroker()
+	err := s.openMetrics()
+	if err == nil {
+		err = s.openBroker()
+	}
 	if err == nil {
 		err = s.openStore(mustExist)
 	}
@@ -106,6 +109,8 @@ func (s *session) runManager(config manager.Config) (manager.Result, error) {
 		return notLaunched(config.Job.Name), err
 	}
 	defer context.AfterFunc(s.stopping, m.Stop)()
+	defer s.metrics.AddManager(config.Job.Name, m.Progress, s.conn.IsConnected)()
+	defer s.showProgress(config, m)()
 	if s.profile == profileManager {
 		return m.Run(s.leaving)
 	}
@@ -113,6 +118,7 @@ func (s *session) runManager(config manager.Config) (manager.Result, error) {
 	if err != nil {
 		return notLaunched(config.Job.Name), err
 	}
+	defer s.metrics.AddWorker(w.Stats)()
 	return local.Run(s.leaving, m, w)
 }
 
@@ -137,25 +143,32 @@ func (s *session) report(result manager.Result, took time.Duration, cause error)
 	case cause == nil || errors.Is(cause, manager.ErrStopped) && result.Execution != 0:
 		_, err = fmt.Fprintln(s.Stdout, summary(result, took))
 	}
-	if cause == nil {
-		return err
+	if cause != nil {
+		s.complain(explained(result, cause), "job", result.Job, "execution", result.Execution)
+		return verdict.Mark(errReported, cause)
 	}
+	if result.Rejected > 0 {
+		s.log.Warn(fmt.Sprintf("%s rejected; see why with: %s", counted(result.Rejected, "record"),
+			s.invocation().Command("rejects", strconv.FormatInt(result.Execution, 10))), "job", result.Job, "execution", result.Execution)
+	}
+	return err
+}
+
+// explained says what an error means for the job.
+func explained(r manager.Result, cause error) error {
 	switch exitCode(cause) {
 	case exitFailed:
-		s.complain(fmt.Errorf("%s failed: %w", result.Job, cause))
+		return fmt.Errorf("%s failed: %w", r.Job, cause)
 	case exitRefused:
-		s.complain(fmt.Errorf("%s refused: %w", result.Job, cause))
+		return fmt.Errorf("%s refused: %w", r.Job, cause)
 	case exitStopped:
-		s.complain(fmt.Errorf("%s %w; run the same command to go on", result.Job, cause))
-	default:
-		s.complain(cause)
+		return fmt.Errorf("%s %w; run the same command to go on", r.Job, cause)
 	}
-	return verdict.Mark(errReported, cause)
+	return cause
 }
 
 func summary(r manager.Result, took time.Duration) string {
-	line := fmt.Sprintf("%s %s: %s read, %s written, %s filtered, %s rejected (execution %d", printable(r.Job), r.Status,
-		tally.Grouped(r.Read), tally.Grouped(r.Written), tally.Grouped(r.Filtered), tally.Grouped(r.Rejected), r.Execution)
+	line := fmt.Sprintf("%s %s: %s (execution %d", printable(r.Job), r.Status, countsText(r.Read, r.Written, r.Filtered, r.Rejected), r.Execution)
 	if took > 0 {
 		line += ", " + took.Round(10*time.Millisecond).String()
 	}

@@ -3,10 +3,13 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"log/slog"
+	"os"
 	"regexp"
-	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/tranche/tranche/internal/console"
+	"github.com/tranche/tranche/internal/tally"
 )
 
 // printJSON writes a result on one line.
@@ -14,29 +17,56 @@ func printJSON[T any](s *session, result T) error {
 	return json.NewEncoder(s.Stdout).Encode(result)
 }
 
-// complain prints an error, with its later lines indented.
-func (s *session) complain(err error) {
-	lines := strings.Split(withoutPasswords(err.Error()), "\n")
-	for i, line := range lines {
-		lines[i] = printable(line)
+func (s *session) newLogger() *slog.Logger {
+	if s.logFormat == "json" {
+		return slog.New(slog.NewJSONHandler(s.screen, &slog.HandlerOptions{Level: s.logLevel}))
 	}
-	_, _ = fmt.Fprintf(s.Stderr, "%s: %s\n", s.Name, strings.Join(lines, "\n  ")) // there is nowhere else to say it
+	return slog.New(console.NewHandler(s.screen, s.logLevel))
 }
 
-var urlPassword = regexp.MustCompile(`(://[^:/@\s]*:)\S*@`)
-
-// withoutPasswords is for errors that repeat a misplaced argument.
-func withoutPasswords(text string) string { return urlPassword.ReplaceAllString(text, "${1}***@") }
-
-// printable escapes whatever a terminal would act on instead of showing.
-func printable(text string) string {
-	var shown strings.Builder
-	for _, r := range text {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-			shown.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			shown.WriteRune(r)
+// wantsJSONLogs looks for the flag by itself, so that even a complaint about
+// the arguments can be JSON.
+func wantsJSONLogs(args []string) bool {
+	format := os.Getenv("TRANCHE_LOG_FORMAT")
+	for i, arg := range args {
+		if value, joined := strings.CutPrefix(arg, "--log-format="); joined {
+			format = value
+		} else if i > 0 && args[i-1] == "--log-format" {
+			format = arg
 		}
 	}
-	return shown.String()
+	return format == "json"
+}
+
+// complain prints an error, whatever the log level. Attributes are for JSON.
+func (s *session) complain(err error, attributes ...any) {
+	text := withoutPasswords(err.Error())
+	if s.jsonComplaints {
+		slog.New(slog.NewJSONHandler(s.screen, nil)).Error(text, append(attributes, "exit_code", exitCode(err))...)
+		return
+	}
+	fmt.Fprintf(s.screen, "%s: %s\n", s.Name, console.Indented(text, "  "))
+}
+
+var (
+	urlCredentials = regexp.MustCompile(`(://[^:/@\s]*:|(?:nats|tls)://)\S*@`)
+	namedPassword  = regexp.MustCompile(`(?i)(password=)[^\s&"]+`)
+)
+
+// withoutPasswords is for errors that repeat a misplaced argument.
+func withoutPasswords(text string) string {
+	return namedPassword.ReplaceAllString(urlCredentials.ReplaceAllString(text, "${1}***@"), "${1}***")
+}
+
+func printable(text string) string { return console.Printable(text) }
+
+func counted(count int64, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return tally.Grouped(count) + " " + noun + "s"
+}
+
+func countsText(read, written, filtered, rejected int64) string {
+	return fmt.Sprintf("%s read, %s written, %s filtered, %s rejected", tally.Grouped(read), tally.Grouped(written), tally.Grouped(filtered), tally.Grouped(rejected))
 }

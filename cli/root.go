@@ -59,6 +59,7 @@ func (s *session) rootCommand() *cobra.Command {
 		root.AddCommand(s.exportCommand(job))
 	}
 	root.AddCommand(s.runCommand(), s.restartCommand(), s.stopCommand(), s.abandonCommand())
+	root.AddCommand(s.listCommand(), s.statusCommand(), s.rejectsCommand(), s.workersCommand(), s.sqlCommand())
 	root.AddCommand(s.brokerCommand(), s.schemaCommand(), s.migrateCommand(), s.versionCommand())
 	return root
 }

@@ -14,6 +14,9 @@ import (
 
 // serve is the worker profile.
 func (s *session) serve() error {
+	if err := s.openMetrics(); err != nil {
+		return err
+	}
 	if err := s.openBroker(); err != nil {
 		return err
 	}
@@ -26,6 +29,7 @@ func (s *session) serve() error {
 		return err
 	}
 	defer context.AfterFunc(s.stopping, w.Stop)()
+	defer s.metrics.AddWorker(w.Stats)()
 	names := make([]string, len(s.Jobs))
 	for i, job := range s.Jobs {
 		names[i] = job.Name

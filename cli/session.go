@@ -8,6 +8,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/tranche/tranche/internal/broker"
+	"github.com/tranche/tranche/internal/console"
+	"github.com/tranche/tranche/internal/metrics"
 	"github.com/tranche/tranche/internal/natsd"
 	"github.com/tranche/tranche/internal/store"
 )
@@ -21,9 +23,13 @@ type session struct {
 	// parsed says that the arguments were accepted.
 	parsed bool
 	log    *slog.Logger
+	// screen is standard error.
+	screen         *console.Screen
+	jsonComplaints bool
 
 	store   *store.Store
 	conn    *nats.Conn
+	metrics *metrics.Server
 	closers []func()
 }
 
@@ -31,14 +37,6 @@ func (s *session) close() {
 	for _, closer := range slices.Backward(s.closers) {
 		closer()
 	}
-}
-
-func (s *session) newLogger() *slog.Logger {
-	options := &slog.HandlerOptions{Level: s.logLevel}
-	if s.logFormat == "json" {
-		return slog.New(slog.NewJSONHandler(s.Stderr, options))
-	}
-	return slog.New(slog.NewTextHandler(s.Stderr, options))
 }
 
 // openStore connects to the databases, once. With mustExist, a command that

@@ -31,6 +31,10 @@ type settings struct {
 	logFormat   string
 	logLevel    slog.Level
 
+	// typed are the database flags that did not come from the environment.
+	typed          store.Config
+	metricsAddress string
+
 	tuning     manager.Tuning
 	ifComplete string
 }
@@ -59,6 +63,7 @@ func (s *settings) servingFlags() *pflag.FlagSet {
 	f := pflag.NewFlagSet("serving", pflag.ContinueOnError)
 	f.IntVar(&s.concurrency, "concurrency", 0, "chunks that this process handles at once (default from the CPUs)")
 	f.DurationVar(&s.tuning.ShutdownTimeout, "shutdown-timeout", 0, "how long a stop may take (default 10s)")
+	f.StringVar(&s.metricsAddress, "metrics", "", "serve /metrics, /healthz and /readyz on this `address`; a bare port is on loopback")
 	return fromEnvironment(f)
 }
 
@@ -92,6 +97,7 @@ func fromEnvironment(flags *pflag.FlagSet) *pflag.FlagSet {
 
 // settle fills the settings in from the environment, and checks them.
 func (s *settings) settle(flags *pflag.FlagSet) (err error) {
+	s.typed = s.databases
 	flags.VisitAll(func(f *pflag.Flag) {
 		for _, name := range f.Annotations[environmentKey] {
 			if value := os.Getenv(name); value != "" && !f.Changed && err == nil && flags.Set(f.Name, value) != nil {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tranche/tranche/jobrepo"
@@ -28,13 +29,16 @@ func (r *restarter) standBy() (err error) {
 	defer adopted.Wait()
 	room := make(chan struct{}, mostAdopted)
 	launches := map[int64]launchRecord{}
-	reachable := true
+	var reachable atomic.Bool
+	var takeovers atomic.Int64
+	reachable.Store(true)
+	defer r.metrics.AddStandby(func() bool { return reachable.Load() && r.conn.IsConnected() }, takeovers.Load)()
 	for ; r.stopping.Err() == nil; r.pause(standbyPoll) {
 		orphans, err := restart.Orphans(r.stopping, r.base.Repo, r.maxTakeovers)
-		if err != nil && reachable && r.stopping.Err() == nil {
+		if err != nil && reachable.Load() && r.stopping.Err() == nil {
 			r.log.Warn("cannot read the job repository; still trying", "cause", err)
 		}
-		if reachable = err == nil; !reachable {
+		if reachable.Store(err == nil); err != nil {
 			continue
 		}
 		maps.DeleteFunc(launches, func(id int64, _ launchRecord) bool {
@@ -45,6 +49,7 @@ func (r *restarter) standBy() (err error) {
 				continue
 			}
 			room <- struct{}{}
+			takeovers.Add(1)
 			launches[e.ID] = launchRecord{launches[e.ID].count + 1, time.Now()}
 			r.log.Info(fmt.Sprintf("the manager of execution %d has died; taking over", e.ID), "job", e.Job)
 			adopted.Go(func() {

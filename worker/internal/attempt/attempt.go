@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/codec"
 	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/ledger"
 	"github.com/tranche/tranche/internal/pipeline"
@@ -235,9 +236,26 @@ func (a *attempt) storeRejects(ctx context.Context, tx database.Tx) error {
 			Phase: r.Phase, Reason: r.Err.Error(), Record: r.bytes,
 		}
 	}
+	a.makeReadable(rows)
 	total, err := a.Hold.AddRejects(ctx, tx, a.Instance, rows)
 	if over := total - a.SkipLimit; err == nil && over > 0 {
 		return a.overLimit(a.rejects[max(0, int64(len(rows))-over)])
 	}
 	return err
+}
+
+// makeReadable respells the rejects that are typed items, which nobody could
+// read or mend as they travel.
+func (a *attempt) makeReadable(rows []ledger.Reject) {
+	rowAt := make(map[int64]*ledger.Reject, len(rows))
+	for i := range rows {
+		rowAt[rows[i].Position] = &rows[i]
+	}
+	for _, c := range a.chunks {
+		for position, record := range c.Records() {
+			if record.Form == wire.Item && rowAt[position] != nil {
+				rowAt[position].Record = codec.Readable(record.Bytes)
+			}
+		}
+	}
 }

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"log/slog"
+
+	"github.com/tranche/tranche/internal/gauge"
+	"github.com/tranche/tranche/internal/listen"
+	"github.com/tranche/tranche/internal/metrics"
+	"github.com/tranche/tranche/internal/report"
+	"github.com/tranche/tranche/internal/store"
+	"github.com/tranche/tranche/manager"
+)
+
+// reader opens the databases for a command that only looks.
+func (s *session) reader() (_ report.Reader, err error) {
+	if s.store == nil {
+		if s.store, err = store.Look(s.stopping, s.databases); err != nil {
+			return report.Reader{}, err
+		}
+		s.closers = append(s.closers, func() { _ = s.store.Close() }) // it was only read
+	}
+	return report.Reader{Store: s.store, Jobs: s.Jobs, Invocation: s.invocation()}, nil
+}
+
+// invocation is how to run this program again on the same databases.
+func (s *session) invocation() report.Invocation {
+	return report.Invocation{Program: s.Name, DB: s.typed.DB, Target: s.typed.Target, MetaSchema: s.typed.MetaSchema, HasTarget: s.databases.Target != ""}
+}
+
+// openMetrics starts listening, once, if --metrics is given.
+func (s *session) openMetrics() error {
+	if s.metricsAddress == "" || s.metrics != nil {
+		return nil
+	}
+	address, err := listen.Parse(s.metricsAddress)
+	if err != nil {
+		return usage("--metrics: %w", err)
+	}
+	if s.metrics, err = metrics.Serve(s.stopping, address, s.Version, s.log); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, s.metrics.Close)
+	s.log.Info("serving /metrics, /healthz and /readyz on " + s.metrics.URL)
+	return nil
+}
+
+// showProgress follows a manager until stop is called.
+func (s *session) showProgress(config manager.Config, m *manager.Manager) (stop func()) {
+	// A standby may run several managers, and there is only one status line.
+	if s.screen.Terminal() && s.logFormat == "text" && s.logLevel <= slog.LevelInfo && !config.Standby {
+		return gauge.Bar(s.screen, m.Progress)
+	}
+	return gauge.Lines(s.log.With("job", config.Job.Name), m.Progress)
+}

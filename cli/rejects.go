@@ -1,0 +1,201 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tranche/tranche/internal/console"
+	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/rejectfile"
+	"github.com/tranche/tranche/internal/row"
+	"github.com/tranche/tranche/internal/textfile"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+func (s *session) rejectsCommand() *cobra.Command {
+	var out string
+	command := &cobra.Command{
+		Use:   "rejects [EXECUTION]",
+		Short: "Show the rejected records, or save them for mending",
+		Long: "Shows the records that an execution's instance has rejected, by default the latest's. --out saves them\n" +
+			"under their original header, ready to mend and load; those under another header go to FILE-2, and so on.",
+		Example: s.example("rejects", "rejects 42 --out bad.csv"),
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    func(_ *cobra.Command, args []string) error { return s.rejects(args, out) },
+	}
+	command.Flags().StringVar(&out, "out", "", "the `file` to save them in, or - for standard output")
+	return command
+}
+
+type rejectList = iter.Seq2[ledger.Rejected, error]
+
+func (s *session) rejects(args []string, out string) error {
+	id, err := optionalExecution(args)
+	if err != nil {
+		return err
+	}
+	reader, err := s.reader()
+	if err != nil {
+		return err
+	}
+	e, err := reader.Find(s.stopping, id)
+	if err != nil {
+		return err
+	}
+	if e.Token == "" {
+		return verdict.Refuse(fmt.Errorf("execution %d was not run by Tranche, which has none of its records", e.ID))
+	}
+	book, err := s.store.LedgerOf(s.stopping, e)
+	if err != nil {
+		return err
+	}
+	rejects := book.Rejects(s.stopping, e.Token)
+	if s.readsRows(e) {
+		rejects = rowsAsCSV(rejects)
+	}
+	switch {
+	case out == "-":
+		return rejectfile.Stream(s.Stdout, rejects)
+	case out != "":
+		return s.saveRejects(e, book, rejects, out)
+	case s.json:
+		return s.printRejectsJSON(rejects)
+	}
+	return s.printRejects(e, rejects)
+}
+
+func (s *session) readsRows(e history.Execution) bool {
+	_, ours := s.builtinJob(e.Job)
+	return ours && e.Job != "load"
+}
+
+// rowsAsCSV respells the rows that copy and export read, to match their header.
+func rowsAsCSV(rejects rejectList) rejectList {
+	return func(yield func(ledger.Rejected, error) bool) {
+		for r, err := range rejects {
+			if r.Record = rejectfile.CSV(row.Line(r.Record)); !yield(r, err) {
+				return
+			}
+		}
+	}
+}
+
+func (s *session) printRejects(e history.Execution, rejects rejectList) error {
+	const room = 120
+	out, count := bufio.NewWriter(s.Stdout), 0
+	for r, err := range rejects {
+		if count++; err != nil {
+			return err
+		}
+		place := r.Source + " line"
+		if r.Source == "" || s.readsRows(e) {
+			place = cmp.Or(r.Source, "step "+r.Step) + " record"
+		}
+		fmt.Fprintf(out, "%s %d (%s): %s\n    %s\n", console.Printable(place), r.Line, r.Phase, console.Printable(r.Reason),
+			console.Clip(console.Printable(string(r.Record)), room))
+	}
+	if count == 0 {
+		s.log.Info(fmt.Sprintf("the instance of execution %d has no rejects", e.ID))
+	}
+	return out.Flush()
+}
+
+type rejectJSON struct {
+	Execution int64  `json:"execution"`
+	Step      string `json:"step"`
+	Source    string `json:"source"`
+	Line      int64  `json:"line"`
+	Position  int64  `json:"position"`
+	Phase     string `json:"phase"`
+	Reason    string `json:"reason"`
+	Record    string `json:"record"`
+	// Bytes is set only if Record could not hold them.
+	Bytes []byte `json:"record_base64,omitempty"`
+}
+
+func (s *session) printRejectsJSON(rejects rejectList) error {
+	out, separator := bufio.NewWriter(s.Stdout), ""
+	fmt.Fprint(out, "[")
+	for r, err := range rejects {
+		if err != nil {
+			return err
+		}
+		object := rejectJSON{r.Execution, r.Step, r.Source, r.Line, r.Position, string(r.Phase), r.Reason, string(r.Record), nil}
+		if !utf8.Valid(r.Record) {
+			object.Bytes = r.Record
+		}
+		line, err := json.Marshal(object)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "%s%s", separator, line)
+		separator = ",\n"
+	}
+	fmt.Fprintln(out, "]")
+	return out.Flush()
+}
+
+func (s *session) saveRejects(e history.Execution, book ledger.Ledger, rejects rejectList, path string) error {
+	saver, err := s.saverFor(e, book)
+	if err != nil {
+		return err
+	}
+	saver.Path = path
+	files, err := saver.Save(rejects)
+	if err != nil {
+		return err
+	}
+	if s.json {
+		return printJSON(s, map[string][]rejectfile.File{"files": files})
+	}
+	for _, file := range files {
+		fmt.Fprintf(s.Stdout, "%s saved in %s\n", counted(file.Records, "reject"), console.Printable(file.Path))
+	}
+	return nil
+}
+
+// saverFor finds the instance's header, and every file that it has used.
+func (s *session) saverFor(e history.Execution, book ledger.Ledger) (saver rejectfile.Saver, err error) {
+	for _, location := range []string{s.store.Repository().Location, book.DB.Location} {
+		saver.Keep = append(saver.Keep, location, location+"-wal", location+"-shm")
+	}
+	attempts, err := history.History{DB: s.store.Repository()}.Executions(s.stopping, history.Filter{Instance: e.Instance})
+	if err != nil {
+		return saver, err
+	}
+	for _, attempt := range attempts {
+		for _, value := range attempt.Launch.V.Params {
+			saver.Keep = append(saver.Keep, filesNamed(value)...)
+		}
+	}
+	steps, err := book.Steps(s.stopping, e.Token)
+	for _, step := range steps {
+		headers, err := ledger.Hold{Ledger: book, Step: step.ID}.Sections(s.stopping)
+		if err != nil {
+			return saver, err
+		}
+		for _, header := range headers {
+			saver.Keep, saver.Header = append(saver.Keep, header.Source), header.Bytes
+		}
+	}
+	return saver, err
+}
+
+// filesNamed reads a parameter's value as paths and globs, whatever its type.
+func filesNamed(value string) (names []string) {
+	for pattern := range strings.SplitSeq(value, "\n") {
+		paths, _ := textfile.Expand(pattern) // most values name no file
+		for _, path := range paths {
+			names = append(names, path.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,216 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tranche/tranche/internal/console"
+	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/report"
+	"github.com/tranche/tranche/internal/tally"
+)
+
+func (s *session) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "status [EXECUTION]",
+		Short: "Show how an execution is doing, and what to do next",
+		Long: "Shows an execution, by default the latest: its counts, what it waits for or why it failed, its steps,\n" +
+			"checkpoints and other attempts, and what to type next. It exits 0 whatever the execution's status.",
+		Example: s.example("status", "status 42 --json"),
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    func(_ *cobra.Command, args []string) error { return s.status(args) },
+	}
+}
+
+// optionalExecution returns 0 if there is no argument.
+func optionalExecution(args []string) (int64, error) {
+	if len(args) == 0 {
+		return 0, nil
+	}
+	return parseExecution(args[0])
+}
+
+func (s *session) status(args []string) error {
+	id, err := optionalExecution(args)
+	if err != nil {
+		return err
+	}
+	reader, err := s.reader()
+	if err != nil {
+		return err
+	}
+	r, err := reader.Describe(s.stopping, id)
+	if err != nil {
+		return err
+	}
+	if s.json {
+		return printJSON(s, r)
+	}
+	page := &statusPage{Report: r}
+	page.overview()
+	page.steps()
+	page.checkpoints()
+	page.attempts()
+	if id == 0 { // whoever asks for the latest is asking how things are
+		const most = 100
+		unfinished, err := reader.List(s.stopping, report.Filter{Filter: history.Filter{Unfinished: true, Limit: most}})
+		if err != nil {
+			return err
+		}
+		page.others(unfinished)
+	}
+	page.next()
+	_, err = fmt.Fprint(s.Stdout, page.text.String())
+	return err
+}
+
+// statusPage is a report as text.
+type statusPage struct {
+	report.Report
+	text strings.Builder
+}
+
+// shownRows is how many of its newest rows a long section shows.
+const shownRows = 5
+
+func (p *statusPage) fact(label, value string) {
+	const labelled = "  %-11s %s\n"
+	if value != "" {
+		fmt.Fprintf(&p.text, labelled, label, console.Indented(value, strings.Repeat(" ", 14)))
+	}
+}
+
+// section writes a titled table, if it has rows below its header.
+func (p *statusPage) section(title string, rows [][]string, numbers ...int) {
+	if len(rows) < 2 {
+		return
+	}
+	fmt.Fprintf(&p.text, "\n%s\n", title)
+	table := console.NewTable(&p.text)
+	table.Indent = "  "
+	for _, column := range numbers {
+		table.Right[column] = true
+	}
+	for _, row := range rows {
+		table.Add(row...)
+	}
+	_ = table.Flush() // a strings.Builder cannot fail
+}
+
+func (p *statusPage) overview() {
+	fmt.Fprintf(&p.text, "%s %s: execution %d of instance %d\n", console.Printable(p.Job), console.Printable(statusText(p.Summary)), p.Execution, p.Instance)
+	switch p.State {
+	case report.Dead:
+		p.fact("Problem", "its manager has died, or lost touch with the repository; no more of the input is being read")
+	case report.Unknown:
+		p.fact("Note", "Tranche did not run this execution, and cannot tell whether it is alive")
+	case report.Stuck:
+		p.fact("Problem", p.Waiting)
+	default:
+		p.fact("Cause", p.Error)
+	}
+	p.fact("Records", countsText(p.Read, p.Written, p.Filtered, p.Rejected))
+	if p.Behind {
+		p.fact("", "more may be committed: give a --target that reaches the ledger for exact counts")
+	}
+	switch {
+	case p.Started == "":
+	case p.Ended != "":
+		p.fact("Started", clock(p.Started)+", and took "+seconds(p.Seconds))
+	default:
+		p.fact("Started", clock(p.Started)+", "+seconds(p.Seconds)+" ago")
+	}
+	p.fact("Parameters", paramsText(p.Summary))
+	p.fact("Writes to", p.Target)
+	p.fact("Manager", p.Manager)
+	if p.State == report.Running || p.State == report.Stuck {
+		holding := 0
+		for _, worker := range p.Workers {
+			for _, held := range worker.Holding {
+				if held.Execution == p.Execution {
+					holding++
+				}
+			}
+		}
+		p.fact("Workers", fmt.Sprintf("%d, holding %s", len(p.Workers), counted(int64(holding), "chunk")))
+	}
+}
+
+func (p *statusPage) steps() {
+	rows := [][]string{{"NAME", "STATUS", "WRITTEN", "FILTERED", "REJECTED", "CHUNKS", "RETRIES", "PROGRESS"}}
+	for _, step := range p.Steps {
+		var notes []string
+		if progress := step.Progress; progress != nil && step.Status != history.Completed {
+			if done := max(step.Read, progress.Committed); progress.Total > 0 {
+				total := max(progress.Total, done)
+				notes = append(notes, fmt.Sprintf("%d%% of about %s", done*100/total, tally.Grouped(total)))
+			}
+			if step.Status.Active() && p.State != report.Dead {
+				notes = append(notes, counted(int64(progress.InFlight), "chunk")+" in flight")
+			}
+		} else if step.Execution != p.Execution {
+			notes = append(notes, fmt.Sprintf("in execution %d", step.Execution))
+		}
+		rows = append(rows, []string{
+			step.Name, string(step.Status), tally.Grouped(step.Written), tally.Grouped(step.Filtered), tally.Grouped(step.Rejected),
+			tally.Grouped(step.Commits), tally.Grouped(step.Rollbacks), strings.Join(notes, ", "),
+		})
+	}
+	p.section("Steps", rows, 2, 3, 4, 5, 6)
+}
+
+// newest returns the end of a long list, and a title that says so.
+func newest[T any](title string, list []T) (string, []T) {
+	if len(list) <= shownRows {
+		return title, list
+	}
+	return fmt.Sprintf("%s (the last %d of %d; --json has all)", title, shownRows, len(list)), list[len(list)-shownRows:]
+}
+
+func (p *statusPage) checkpoints() {
+	title, shown := newest("Checkpoints", p.Checkpoints)
+	rows := [][]string{{"STEP", "ID", "KIND", "STATUS", "WATERMARK", "TOOK", "AT"}}
+	for _, c := range shown {
+		rows = append(rows, []string{c.Step, strconv.FormatInt(c.ID, 10), c.Kind, c.Status, tally.Grouped(c.Watermark), tally.Grouped(c.Millis) + "ms", clock(c.Ended)})
+	}
+	p.section(title, rows, 1, 4, 5)
+}
+
+func (p *statusPage) attempts() {
+	title, shown := newest("Other attempts", p.Attempts)
+	rows := [][]string{{"ID", "STATUS", "STARTED", "WRITTEN", "CAUSE"}}
+	for _, e := range shown {
+		cause, _, _ := strings.Cut(e.Error, "\n")
+		rows = append(rows, []string{strconv.FormatInt(e.Execution, 10), statusText(e), clock(e.Started), tally.Grouped(e.Written), cause})
+	}
+	p.section(title, rows, 0, 3)
+}
+
+func (p *statusPage) others(unfinished []report.Summary) {
+	rows := [][]string{{"ID", "JOB", "STATUS", "STARTED", "DETAIL"}}
+	for _, e := range unfinished {
+		if e.Instance != p.Instance {
+			rows = append(rows, []string{strconv.FormatInt(e.Execution, 10), e.Job, statusText(e), clock(e.Started), detail(e)})
+		}
+	}
+	title := "Also unfinished"
+	if len(rows) > shownRows+1 {
+		title, rows = title+" (the newest; 'list' has more)", rows[:shownRows+1]
+	}
+	p.section(title, rows, 0)
+}
+
+func (p *statusPage) next() {
+	if len(p.Next) > 0 {
+		p.text.WriteString("\nNext\n")
+	}
+	for _, advice := range p.Next {
+		fmt.Fprintf(&p.text, "  # %s\n", console.Printable(advice.Why))
+		if advice.Command != "" {
+			fmt.Fprintf(&p.text, "  %s\n", console.Printable(advice.Command))
+		}
+	}
+}

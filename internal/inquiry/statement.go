@@ -1,0 +1,131 @@
+package inquiry
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tranche/tranche/internal/database"
+)
+
+// statement is one statement that reads.
+type statement struct {
+	text string
+	// calls are the names that stand where a function's could.
+	calls []string
+}
+
+var readingKinds = []string{"select", "with", "values", "table", "show", "explain"}
+
+// parse finds no more in the text than where its tokens begin and end.
+func parse(dialect database.Dialect, text string) (statement, error) {
+	if strings.Contains(text, "\x00") {
+		return statement{}, errors.New("the statement holds a NUL character")
+	}
+	var s statement
+	var tokens []string
+	ended := false
+	for at := 0; at < len(text); {
+		length, blank := nextToken(dialect, text[at:])
+		token := text[at : at+length]
+		switch at += length; {
+		case blank:
+		case token == ";":
+			ended = true
+		case ended:
+			return s, errors.New("sql is read-only, and runs one statement at a time")
+		case strings.EqualFold(token, "u") && strings.HasPrefix(text[at:], `&"`):
+			return s, errors.New(`write the U&"..." name without escapes`)
+		default:
+			tokens, s.text = append(tokens, token), text[:at]
+		}
+	}
+	for i, token := range tokens {
+		// PostgreSQL also takes (x).f for f(x).
+		if i+1 < len(tokens) && tokens[i+1] == "(" || i > 0 && tokens[i-1] == "." {
+			s.calls = append(s.calls, strings.ToLower(strings.Trim(token, `"`)))
+		}
+	}
+	return s, checkKind(dialect, tokens)
+}
+
+func checkKind(dialect database.Dialect, tokens []string) error {
+	words := slices.DeleteFunc(tokens, func(token string) bool { return token == "(" })
+	if len(words) == 0 {
+		return errors.New("the statement is empty")
+	}
+	kind := strings.ToLower(words[0])
+	// SQLite obeys some pragmas as it parses them, even to explain them.
+	if dialect == database.SQLite && kind == "explain" && slices.ContainsFunc(words[:min(4, len(words))], func(w string) bool { return strings.EqualFold(w, "pragma") }) {
+		kind = "pragma"
+	}
+	// PostgreSQL does not check these two against a read-only transaction when it explains them.
+	if dialect == database.Postgres && kind == "explain" {
+		if at := slices.IndexFunc(words, regexp.MustCompile(`(?i)^(create|into|refresh)$`).MatchString); at >= 0 {
+			kind = words[at]
+		}
+	}
+	if !slices.Contains(readingKinds, kind) {
+		return fmt.Errorf("sql is read-only: it runs SELECT, WITH, VALUES, TABLE, SHOW and EXPLAIN, not %.20s", strings.ToUpper(kind))
+	}
+	return nil
+}
+
+const (
+	letter = `A-Za-z_\x{80}-\x{10FFFF}`
+	word   = `[` + letter + `][` + letter + `0-9$]*`
+	quoted = `'(?:[^']|'')*'?|"(?:[^"]|"")*"?`
+	// An escape string goes on, escapes and all, in a string on a later line.
+	escapes      = `'(?:[^'\\]|\\.|'')*`
+	continuation = `'(?:[ \t\f\v]|--[^\n\r]*)*[\n\r](?:[ \t\f\v\n\r]|--[^\n\r]*[\n\r])*`
+)
+
+// pattern compiles on first use, so that other commands do not pay for it.
+func pattern(source string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+}
+
+var (
+	postgresBlank = pattern(`^(?:[\s\v]+|--[^\n\r]*)`)
+	postgresToken = pattern(`(?s)^(?:[eE]` + escapes + `(?:` + continuation + escapes + `)*'?|` + quoted + `|[0-9]+(?:\.[0-9]*)?[eE][-+]?[0-9]+|` + word + `|.)`)
+	dollarQuote   = pattern(`^\$(?:[` + letter + `][` + letter + `0-9]*)?\$`)
+	sqliteBlank   = pattern(`(?s)^(?:\s+|--[^\n]*|/\*.*?(?:\*/|$))`)
+	// A parameter may end in brackets that hold anything but a space.
+	sqliteToken = pattern(`(?s)^(?:` + quoted + "|`[^`]*`?|" + `\[[^\]]*\]?|[$@:#](?:[` + letter + `0-9$]|::)+(?:\([^\s)]*\)?)?|` + word + `|.)`)
+)
+
+// nextToken measures the token, space or comment that text starts with.
+func nextToken(dialect database.Dialect, text string) (length int, blank bool) {
+	blanks, tokens := sqliteBlank, sqliteToken
+	if dialect == database.Postgres {
+		if strings.HasPrefix(text, "/*") {
+			return nestedComment(text), true
+		}
+		if quote := dollarQuote().FindString(text); quote != "" {
+			_, rest, _ := strings.Cut(text[len(quote):], quote)
+			return len(text) - len(rest), false
+		}
+		blanks, tokens = postgresBlank, postgresToken
+	}
+	if length = len(blanks().FindString(text)); length > 0 {
+		return length, true
+	}
+	return len(tokens().FindString(text)), false
+}
+
+func nestedComment(text string) int {
+	for at, depth := 0, 0; at+1 < len(text); at++ {
+		switch text[at : at+2] {
+		case "/*":
+			at, depth = at+1, depth+1
+		case "*/":
+			if at, depth = at+1, depth-1; depth == 0 {
+				return at + 1
+			}
+		}
+	}
+	return len(text)
+}
