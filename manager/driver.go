@@ -92,6 +92,7 @@ func (d *driver) drive() error {
 			d.observe(time.Now())
 		case <-stop:
 			stop = nil
+			d.announceDrain()
 			d.interrupt()
 		case <-abort:
 			abort = nil
@@ -99,6 +100,13 @@ func (d *driver) drive() error {
 		}
 	}
 	return d.cause()
+}
+
+// announceDrain tells whoever asked for a stop what it is waiting for.
+func (d *driver) announceDrain() {
+	if open := d.machine.View().Open.Chunks; open > 0 && d.signals.working.Err() == nil {
+		d.log.Info("stopping; waiting up to "+d.tuning.drainTimeout().String()+" for the chunks in flight", "chunks", open)
+	}
 }
 
 func (d *driver) interrupt() {
