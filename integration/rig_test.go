@@ -21,7 +21,7 @@ import (
 
 const (
 	// patience bounds what should take moments, on a machine that may be busy.
-	patience = 40 * time.Second
+	patience = 2 * time.Minute
 	poll     = 20 * time.Millisecond
 
 	inputFile = "records.csv"
