@@ -40,7 +40,7 @@ type execution struct {
 func newExecution(ctx context.Context, m *Manager) *execution {
 	tuning := m.config.Tuning.withDefaults()
 	return &execution{
-		Manager: m, tuning: tuning, signals: newSignals(ctx, m.stopRequest, tuning),
+		Manager: m, tuning: tuning, signals: newSignals(ctx, &m.stop, tuning),
 		log:  m.config.Logger.With("job", m.config.Job.Name),
 		rows: map[string]ledger.Step{}, lines: map[string]*broker.Line{},
 	}

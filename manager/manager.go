@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 
 	"github.com/tranche/tranche/internal/broker"
@@ -45,9 +44,8 @@ type Manager struct {
 	chart  flowchart.Node
 	board  board
 
-	ran         atomic.Bool
-	stopOnce    sync.Once
-	stopRequest chan struct{}
+	ran  atomic.Bool
+	stop stopSwitch
 }
 
 // New checks the configuration, the job and its parameters. It touches nothing.
@@ -62,7 +60,7 @@ func New(config Config) (*Manager, error) {
 		return nil, err
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	m := &Manager{config: config, store: (*store.Store)(config.Repo), stopRequest: make(chan struct{})}
+	m := &Manager{config: config, store: (*store.Store)(config.Repo)}
 	var err error
 	if m.bus, err = broker.NewBus(config.NATS, config.Namespace); err != nil {
 		return nil, err
@@ -114,6 +112,4 @@ func (m *Manager) Run(ctx context.Context) (Result, error) {
 // Stop asks for a savepoint: the manager stops reading, lets the chunks in
 // flight finish within the shutdown timeout, and ends the execution as STOPPED.
 // Stop only signals, so it is safe anywhere, any number of times.
-func (m *Manager) Stop() {
-	m.stopOnce.Do(func() { close(m.stopRequest) })
-}
+func (m *Manager) Stop() { m.stop.press() }

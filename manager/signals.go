@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/tranche/tranche/internal/verdict"
@@ -24,25 +25,41 @@ type signals struct {
 
 var errDrainOver = errors.New("the time for draining is over")
 
-func newSignals(ctx context.Context, stop <-chan struct{}, t Tuning) signals {
+// stopSwitch ends the reading before press returns. Otherwise a reader that asks
+// for a stop and then returns could be taken to have read the whole input.
+type stopSwitch struct {
+	mu         sync.Mutex
+	pressed    bool
+	endReading context.CancelFunc
+}
+
+func (s *stopSwitch) press() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.pressed = true; s.endReading != nil {
+		s.endReading()
+	}
+}
+
+func (s *stopSwitch) connect(endReading context.CancelFunc) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.endReading = endReading; s.pressed {
+		endReading()
+	}
+}
+
+func newSignals(ctx context.Context, stop *stopSwitch, t Tuning) signals {
 	closing, endClosing := context.WithCancel(context.WithoutCancel(ctx))
 	working, abort := context.WithCancelCause(ctx)
 	reading, endReading := context.WithCancel(working)
-	select {
-	case <-stop:
-		endReading()
-	default:
-	}
+	stop.connect(endReading)
 	go func() {
 		defer endClosing()
+		<-reading.Done()
 		select {
-		case <-stop:
-			endReading()
-			select {
-			case <-time.After(t.drainTimeout()):
-				abort(errDrainOver)
-			case <-working.Done():
-			}
+		case <-time.After(t.drainTimeout()):
+			abort(errDrainOver)
 		case <-working.Done():
 		}
 		select {
