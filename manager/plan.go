@@ -77,7 +77,7 @@ func (p *planner) Check(first chunk.Header) (startedOver bool, err error) {
 	defer p.busy.Store(false)
 	fromReader := p.pending.Changes()
 	if err = p.askWriter(); !errors.Is(err, chunk.ErrStartOver) {
-		return false, err
+		return false, cmp.Or(err, p.checkUnjudged())
 	}
 	if p.found.Checkpoint.V.Records() > 0 {
 		p.log.Warn("starting the step over", "cause", err)
@@ -214,6 +214,16 @@ func (p *planner) explain(err error) error {
 func (p *planner) headerChanged() bool {
 	stored, err := p.owner.Sections(p.ctx)
 	return err == nil && len(stored) > 0 && !slices.ContainsFunc(stored, func(h chunk.Header) bool { return bytes.Equal(h.Bytes, p.first.Load().Bytes) })
+}
+
+// checkUnjudged keeps a restart from escaping a percentage. Its rejects were
+// committed on trust, and a count would only be checked at the next one.
+func (p *planner) checkUnjudged() error {
+	rejected := p.board.counts(p.step.Name).Rejected()
+	if p.found.Orders.V.SkipLimit != tally.Unbounded || rejected <= p.limit.Count {
+		return nil
+	}
+	return fmt.Errorf("%s records were rejected under a --skip-limit in percent, which has been changed to %d", tally.Grouped(rejected), p.limit.Count)
 }
 
 // checkPercent applies a skip limit that is a percentage of total records.

@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// Unbounded is the Count of a percentage.
+const Unbounded = math.MaxInt64
+
 // Limit is a skip limit: a count of records, or a percentage of those read.
 type Limit struct {
 	// Count is the most rejects that workers may commit. It is unbounded for a
@@ -25,7 +28,7 @@ func ParseLimit(text string) (Limit, error) {
 		case err == nil && percent == 0:
 			return Limit{}, nil
 		case err == nil && percent > 0 && percent <= 100:
-			return Limit{Count: math.MaxInt64, Percent: percent}, nil
+			return Limit{Count: Unbounded, Percent: percent}, nil
 		}
 	} else if count, err := strconv.ParseInt(text, 10, 64); err == nil && count >= 0 {
 		return Limit{Count: count}, nil
