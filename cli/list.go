@@ -17,7 +17,9 @@ import (
 	"github.com/tranche/tranche/internal/tally"
 )
 
-var statuses = []string{"STARTING", "STARTED", "STOPPING", "STOPPED", "COMPLETED", "FAILED", "ABANDONED"}
+func statuses() []string {
+	return []string{"STARTING", "STARTED", "STOPPING", "STOPPED", "COMPLETED", "FAILED", "ABANDONED"}
+}
 
 func (s *session) listCommand() *cobra.Command {
 	var filter report.Filter
@@ -29,8 +31,8 @@ func (s *session) listCommand() *cobra.Command {
 		Example: s.example("list", "list --restartable", "list --job load --status failed --limit 5 --json"),
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			if filter.Status = history.Status(strings.ToUpper(status)); status != "" && !slices.Contains(statuses, string(filter.Status)) {
-				return usage("--status is one of %s, not %q", strings.Join(statuses, ", "), status)
+			if filter.Status = history.Status(strings.ToUpper(status)); status != "" && !slices.Contains(statuses(), string(filter.Status)) {
+				return usage("--status is one of %s, not %q", strings.Join(statuses(), ", "), status)
 			}
 			if filter.Limit < 1 || filter.Instance < 0 {
 				return usage("--limit and --instance are at least 1")

@@ -53,6 +53,9 @@ func (s *session) rejects(args []string, out string) error {
 	if e.Token == "" {
 		return verdict.Refuse(fmt.Errorf("execution %d was not run by Tranche, which has none of its records", e.ID))
 	}
+	if e.Progress.V.Pruned {
+		return verdict.Refuse(fmt.Errorf("execution %d has been pruned, and any rejects with it", e.ID))
+	}
 	book, err := s.store.LedgerOf(s.stopping, e)
 	if err != nil {
 		return err

@@ -42,7 +42,7 @@ func (s *session) restartCommand() *cobra.Command {
 		RunE:    func(_ *cobra.Command, args []string) error { return r.run(args) },
 	}
 	flags := command.Flags()
-	flags.StringVar(&r.job, "job", "", "consider only this job's executions")
+	flags.StringVar(&r.job, "job", "", "consider only the executions of the job with this `name`")
 	flags.BoolVar(&r.all, "all", false, "resume every restartable execution, one after another")
 	flags.BoolVar(&r.watch, "watch", false, "stand by, and take over whenever a manager dies")
 	flags.IntVar(&r.maxTakeovers, "max-takeovers", 3, "with --watch, how often in a row one instance is taken over")

@@ -16,8 +16,8 @@ func (s *session) rootCommand() *cobra.Command {
 		Use:   s.Name,
 		Short: "Batch jobs that can be killed at any moment and run again",
 		Long: "Runs batch jobs in chunks. Kill anything, run the same command again, and every record is\n" +
-			"accounted for exactly once. Flags that say where things run can also be set as TRANCHE_<NAME>.",
-		Example:       s.example("--profile worker --nats nats://localhost:4222 --db postgres://localhost/shop"),
+			"accounted for exactly once.",
+		Example:       s.example("status", "run --help", "--profile worker --nats nats://localhost:4222 --db postgres://localhost/shop"),
 		Version:       s.Version,
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
@@ -35,8 +35,9 @@ func (s *session) rootCommand() *cobra.Command {
 		},
 		RunE: func(command *cobra.Command, _ []string) error {
 			if s.profile != profileWorker {
-				command.SetOut(s.Stderr)
-				_ = command.Help() // the error below is the point
+				if command.SetOut(s.Stderr); s.logFormat == "text" {
+					_ = command.Help() // the error below is the point
+				}
 				return usage("name a command, or serve jobs with --profile worker")
 			}
 			return s.serve()
@@ -44,7 +45,8 @@ func (s *session) rootCommand() *cobra.Command {
 	}
 	root.SetOut(s.Stdout)
 	root.SetErr(s.Stderr)
-	root.PersistentFlags().AddFlagSet(s.globalFlags())
+	root.PersistentFlags().AddFlagSet(s.placeFlags())
+	root.PersistentFlags().AddFlagSet(s.outputFlags())
 	root.Flags().AddFlagSet(s.servingFlags())
 	// A worker takes its tuning from each job's manager, but may share a script with it.
 	s.tuningFlags().VisitAll(func(f *pflag.Flag) { f.Hidden = true; root.Flags().AddFlag(f) })
@@ -58,9 +60,11 @@ func (s *session) rootCommand() *cobra.Command {
 	if job, ok := s.builtinJob("export"); ok {
 		root.AddCommand(s.exportCommand(job))
 	}
-	root.AddCommand(s.runCommand(), s.restartCommand(), s.stopCommand(), s.abandonCommand())
+	root.AddCommand(s.runCommand(), s.restartCommand(), s.stopCommand(), s.abandonCommand(), s.pruneCommand())
 	root.AddCommand(s.listCommand(), s.statusCommand(), s.rejectsCommand(), s.workersCommand(), s.sqlCommand())
 	root.AddCommand(s.brokerCommand(), s.schemaCommand(), s.migrateCommand(), s.versionCommand())
+	s.addHelp(root)
+	s.addCompletion(root)
 	return root
 }
 

@@ -19,10 +19,7 @@ func (s *session) runCommand() *cobra.Command {
 		Example: s.example("run JOB --help", "run JOB file=customers.csv"),
 		Args:    cobra.ArbitraryArgs,
 		RunE: func(_ *cobra.Command, args []string) error {
-			names := make([]string, len(s.Jobs))
-			for i, job := range s.Jobs {
-				names[i] = job.Name
-			}
+			names := s.jobNames()
 			if len(args) == 0 {
 				return usage("name a job: %s", strings.Join(names, ", "))
 			}
@@ -39,10 +36,11 @@ func (s *session) runCommand() *cobra.Command {
 func (s *session) jobCommand(job tranche.Job) *cobra.Command {
 	l := &launch{job: job}
 	command := &cobra.Command{
-		Use:     job.Name + " [name=value ...]",
-		Short:   job.Description,
-		Long:    strings.TrimSpace(job.Description + "\n\n" + describeParams(job)),
-		Example: s.example(strings.TrimSpace("run " + job.Name + " " + exampleParams(job))),
+		Use:               job.Name + " [name=value ...]",
+		Short:             job.Description,
+		Long:              strings.TrimSpace(job.Description + "\n\n" + describeParams(job)),
+		Example:           s.example(strings.TrimSpace("run " + job.Name + " " + exampleParams(job))),
+		ValidArgsFunction: completeParams(job),
 		RunE: func(_ *cobra.Command, args []string) (err error) {
 			if l.params, err = parseParams(args); err != nil {
 				return err
@@ -89,7 +87,7 @@ func describeParams(job tranche.Job) string {
 		} else if spec.Default != "" && spec.Role != param.Secret {
 			notes = append(notes, "default "+spec.Default)
 		}
-		_, _ = fmt.Fprintf(table, "  %s=%s\t%s\n", spec.Name, strings.ToUpper(spec.Type.String()), strings.TrimSpace(spec.Help+" ("+strings.Join(notes, "; ")+")"))
+		_, _ = fmt.Fprintf(table, "  %s=%s\t%s\n", spec.Name, strings.ToUpper(spec.Type.String()), strings.TrimSpace(strings.ReplaceAll(spec.Help, "`", "")+" ("+strings.Join(notes, "; ")+")"))
 	}
 	_ = table.Flush() // a strings.Builder cannot fail
 	return text.String()

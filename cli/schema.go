@@ -36,7 +36,7 @@ func (s *session) schemaCommand() *cobra.Command {
 			return s.printScript(d, state.Pending(d, parts...))
 		},
 	}
-	command.Flags().StringVar(&dialect, "dialect", string(database.Postgres), "postgres or sqlite")
+	command.Flags().StringVar(&dialect, "dialect", string(database.Postgres), "the `kind` of database: postgres or sqlite")
 	command.Flags().BoolVar(&pending, "pending", false, "print only what --db lacks, as after an upgrade or beside Spring Batch's tables")
 	return command
 }

@@ -30,10 +30,7 @@ func (s *session) serve() error {
 	}
 	defer context.AfterFunc(s.stopping, w.Stop)()
 	defer s.metrics.AddWorker(w.Stats)()
-	names := make([]string, len(s.Jobs))
-	for i, job := range s.Jobs {
-		names[i] = job.Name
-	}
+	names := s.jobNames()
 	s.log.Info(fmt.Sprintf("serving %s; writing to %s", strings.Join(names, ", "), s.store.Target().Location))
 	return w.Run(s.leaving)
 }

@@ -39,9 +39,9 @@ type settings struct {
 	ifComplete string
 }
 
-func (s *settings) globalFlags() *pflag.FlagSet {
-	f := pflag.NewFlagSet("global", pflag.ContinueOnError)
-	f.StringVar(&s.profile, "profile", profileLocal, "local: manager and worker in one process; manager: only read and send; worker: only serve")
+func (s *settings) placeFlags() *pflag.FlagSet {
+	f := pflag.NewFlagSet(placeSection, pflag.ContinueOnError)
+	f.StringVar(&s.profile, "profile", profileLocal, "this process's `role`: local (manager and worker in one), manager (only read and send) or worker (only serve)")
 	f.StringVar(&s.databases.DB, "db", "", "the job repository: a postgres:// `URL` or a SQLite path (default --target, or tranche.db)")
 	f.StringVar(&s.databases.Target, "target", "", "the database to write to: a postgres:// `URL` or a SQLite path (default --db)")
 	f.StringVar(&s.databases.MetaSchema, "meta-schema", "", "the PostgreSQL `schema` of the job tables and the ledger (default the connection's)")
@@ -52,15 +52,20 @@ func (s *settings) globalFlags() *pflag.FlagSet {
 	f.StringVar(&s.nats.Cert, "nats-cert", "", "a client certificate `file` for the broker")
 	f.StringVar(&s.nats.Key, "nats-key", "", "the key `file` of --nats-cert")
 	f.StringVar(&s.namespace, "namespace", broker.DefaultNamespace, "the `prefix` of streams and subjects")
+	return fromEnvironment(f)
+}
+
+func (s *settings) outputFlags() *pflag.FlagSet {
+	f := pflag.NewFlagSet(outputSection, pflag.ContinueOnError)
 	f.BoolVar(&s.json, "json", false, "print the result as JSON")
-	f.StringVar(&s.logFormat, "log-format", "text", "text or json")
-	f.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "debug, info, warn or error; debug shows records' contents")
+	f.StringVar(&s.logFormat, "log-format", "text", "the `format` of standard error: text or json")
+	f.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "the least `level` to log: debug, info, warn or error; debug shows records' contents (default info)")
 	return fromEnvironment(f)
 }
 
 // servingFlags are those of any command that may run a worker.
 func (s *settings) servingFlags() *pflag.FlagSet {
-	f := pflag.NewFlagSet("serving", pflag.ContinueOnError)
+	f := pflag.NewFlagSet(placeSection, pflag.ContinueOnError)
 	f.IntVar(&s.concurrency, "concurrency", 0, "chunks that this process handles at once (default from the CPUs)")
 	f.DurationVar(&s.tuning.ShutdownTimeout, "shutdown-timeout", 0, "how long a stop may take (default 10s)")
 	f.StringVar(&s.metricsAddress, "metrics", "", "serve /metrics, /healthz and /readyz on this `address`; a bare port is on loopback")
@@ -69,7 +74,7 @@ func (s *settings) servingFlags() *pflag.FlagSet {
 
 // tuningFlags are those of any command that runs a manager.
 func (s *settings) tuningFlags() *pflag.FlagSet {
-	f, t := pflag.NewFlagSet("tuning", pflag.ContinueOnError), &s.tuning
+	f, t := pflag.NewFlagSet(tuningSection, pflag.ContinueOnError), &s.tuning
 	f.IntVar(&t.ChunkSize, "chunk-size", 0, "the most records in a chunk (default chosen by bytes)")
 	f.IntVar(&t.Window, "window", 0, "the most chunks in flight (default 512, or 16 MiB)")
 	f.DurationVar(&t.CheckpointInterval, "checkpoint-interval", 0, "the time between checkpoints (default 10s)")
@@ -81,16 +86,17 @@ func (s *settings) tuningFlags() *pflag.FlagSet {
 	f.IntVar(&t.RetryLimit, "retry-limit", 0, "how often a chunk is retried after a passing failure (default 5)")
 	f.StringVar(&t.SkipLimit, "skip-limit", "", "how many bad records may be rejected: a `count` or a percentage (default 0)")
 	f.Float64Var(&t.Rate, "rate", 0, "the most `records` a second, over all workers (default no limit)")
-	f.StringVar(&s.ifComplete, "if-complete", "error", "when the work is already complete: error (exit 6) or ok (exit 0)")
+	f.StringVar(&s.ifComplete, "if-complete", "error", "the `outcome` when the work is already complete: error (exit 6) or ok (exit 0)")
 	return fromEnvironment(f)
 }
 
 const environmentKey = "environment"
 
-// fromEnvironment lets TRANCHE_<NAME> stand in for each of the flags.
+// fromEnvironment lets TRANCHE_<NAME> stand in for each of the flags, and files
+// them in the help under the set's name.
 func fromEnvironment(flags *pflag.FlagSet) *pflag.FlagSet {
 	flags.VisitAll(func(f *pflag.Flag) {
-		f.Annotations = map[string][]string{environmentKey: {"TRANCHE_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))}}
+		f.Annotations = map[string][]string{sectionKey: {flags.Name()}, environmentKey: {"TRANCHE_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))}}
 	})
 	return flags
 }
@@ -101,7 +107,7 @@ func (s *settings) settle(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(f *pflag.Flag) {
 		for _, name := range f.Annotations[environmentKey] {
 			if value := os.Getenv(name); value != "" && !f.Changed && err == nil && flags.Set(f.Name, value) != nil {
-				err = usage("%s is not a valid value for --%s, which takes a %s", name, f.Name, f.Value.Type())
+				err = usage("%s is not a valid value for %s", name, describeFlag(f)[0])
 			}
 		}
 	})

@@ -9,6 +9,8 @@ type Progress struct {
 	Workers []wire.Presence `json:"workers,omitempty"`
 	// Samples trace the execution's committed records over its whole length.
 	Samples []Sample `json:"samples,omitempty"`
+	// Pruned says that the rest, the checkpoints and the ledger's rows are gone.
+	Pruned bool `json:"pruned,omitempty"`
 }
 
 // StepProgress is the state of one chunk step.

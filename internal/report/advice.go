@@ -114,7 +114,7 @@ func (r Reader) advise(e, last history.Execution, report Report) []Advice {
 		}
 		add(reaching, "or give up: the rows written stay, and the next run starts from the beginning", "abandon", id)
 	}
-	if report.Rejected > 0 {
+	if report.Rejected > 0 && !e.Progress.V.Pruned {
 		add(reaching, "see the rejected records; --out FILE saves them for mending", "rejects", id)
 	}
 	return next

@@ -9,6 +9,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/tranche/tranche"
@@ -136,7 +137,7 @@ func summarize(e history.Execution, c tally.Counts) Summary {
 	s := Summary{
 		Job: e.Job, Instance: e.Instance, Execution: e.ID, Status: e.Status, Counts: countsOf(c), Error: e.Message,
 		State: stateOf(e), Restartable: e.Restartable(), Waiting: waiting(e),
-		Started: wallClock(e.Start), Ended: wallClock(e.End), Seconds: e.Seconds, Manager: e.Manager,
+		Started: wallClock(e.Start), Ended: wallClock(e.End), Seconds: math.Round(e.Seconds*1000) / 1000, Manager: e.Manager,
 		Params: e.Launch.V.Params, RunID: e.Launch.V.RunID,
 	}
 	if s.Params == nil {
