@@ -1,4 +1,4 @@
-// Package conformance holds the tests that every reader must pass.
+// Package conformance holds the tests that every reader and writer must pass.
 package conformance
 
 import (

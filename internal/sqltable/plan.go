@@ -84,6 +84,7 @@ func (w Writer) planMissing(step *chunk.Control, columns []row.Column) (p *plan,
 func (w Writer) planFor(ctx context.Context, step *chunk.Control, table *Table, columns []row.Column) (*plan, error) {
 	p := w.newPlan(step, columns)
 	p.Table, p.Triggered = table.SQL(), table.triggered
+	p.Rehearse = p.Dialect == database.SQLite && !table.triggered && !table.refersToSelf && !table.view
 	if err := p.planColumns(table); err != nil {
 		return nil, err
 	}

@@ -60,7 +60,6 @@ func (p *plan) rulesOf(table *Table, kinds string) (definitions []string) {
 }
 
 func (p *plan) planStage(ctx context.Context, tx *sqlx.Tx, table *Table) error {
-	p.Rehearse = !table.triggered && !table.refersToSelf && !table.view
 	if p.Mode == Upsert { // where rows may repeat
 		p.StageDDL = []string{"CREATE TABLE " + p.Stage + " (" + p.helperBody(table, "cf") + ")"}
 		return nil
@@ -130,25 +129,26 @@ func prefixed(alias string, names []string) string {
 }
 
 func (p *plan) stageSQLite(ctx context.Context, batch *chunk.Batch[row.Line]) error {
-	if p.Rehearse {
-		if err := p.rehearse(ctx, batch); err != nil {
-			return err
-		}
-	}
 	rows, err := p.cellsOf(batch, true)
 	if err != nil {
+		return err
+	}
+	unordered := cells{width: len(p.Columns)}
+	for i := range batch.Items {
+		unordered.values = append(unordered.values, rows.row(i)[:unordered.width]...)
+	}
+	if err := p.rehearse(ctx, batch.Tx, unordered); err != nil {
 		return err
 	}
 	_, err = p.insert(ctx, batch.Tx, p.Stage+" ("+quoteAll(p.names())+", "+orderColumns+")", rows, "")
 	return err
 }
 
-// rehearse writes the batch to the real table and takes it back, as SQLite does
-// not list a table's checks for the staging table to repeat.
-func (p *plan) rehearse(ctx context.Context, batch *chunk.Batch[row.Line]) error {
-	rows, err := p.cellsOf(batch, false)
-	if err != nil {
-		return err
+// rehearse writes rows to the real table and takes them back, as SQLite does not
+// list a table's checks for a helper table to repeat.
+func (p *plan) rehearse(ctx context.Context, tx *sqlx.Tx, rows cells) error {
+	if !p.Rehearse || len(rows.values) == 0 {
+		return nil
 	}
 	onConflict := ""
 	if p.Mode == Upsert {
@@ -157,13 +157,13 @@ func (p *plan) rehearse(ctx context.Context, batch *chunk.Batch[row.Line]) error
 	if p.Mode != Append { // the row in the way may be gone or changed by then
 		onConflict += " ON CONFLICT DO NOTHING"
 	}
-	if err := run(ctx, batch.Tx, "SAVEPOINT tranche_rehearsal"); err != nil {
+	if err := run(ctx, tx, "SAVEPOINT tranche_rehearsal"); err != nil {
 		return err
 	}
-	if _, err := p.insert(ctx, batch.Tx, p.Table+" ("+quoteAll(p.names())+")", rows, onConflict); err != nil {
+	if _, err := p.insert(ctx, tx, p.Table+" ("+quoteAll(p.names())+")", rows, onConflict); err != nil {
 		return err
 	}
-	return run(ctx, batch.Tx, "ROLLBACK TO tranche_rehearsal", "RELEASE tranche_rehearsal")
+	return run(ctx, tx, "ROLLBACK TO tranche_rehearsal", "RELEASE tranche_rehearsal")
 }
 
 // publish moves the staged rows to the table, in the input's order, so that

@@ -170,7 +170,7 @@ func (p *plan) upsertSQLite(ctx context.Context, batch *chunk.Batch[row.Line]) e
 	}
 	defer note.Close()
 
-	newest := cells{values: rows.values[:0], width: rows.width}
+	newest, superseded := cells{values: rows.values[:0], width: rows.width}, cells{width: rows.width}
 	names, unwatched := p.names(), context.WithoutCancel(ctx) // see execEach
 	var args []any
 	for i := range batch.Items {
@@ -185,7 +185,13 @@ func (p *plan) upsertSQLite(ctx context.Context, batch *chunk.Batch[row.Line]) e
 		}
 		if noted, _ := result.RowsAffected(); noted > 0 {
 			newest.values = append(newest.values, rows.row(i)...)
+		} else {
+			superseded.values = append(superseded.values, rows.row(i)...)
 		}
+	}
+	// A bad record is rejected whether or not a later one got here first.
+	if err := p.rehearse(ctx, batch.Tx, superseded); err != nil {
+		return err
 	}
 	stored, err := p.insert(ctx, batch.Tx, p.Table+" ("+quoteAll(names)+")", newest, p.onConflict())
 	if err != nil || len(p.Key) == len(p.Columns) {

@@ -115,3 +115,11 @@ func TestUpsertIntoPartitionsWithAnIdentityKey(t *testing.T) {
 	require.NoError(t, start(t, db, writer(sqltable.Upsert, false, "id", "v")).Write(0, lines("1|new", "3|added")...))
 	assert.Equal(t, []string{"1newkept", "3added"}, testbed.Query[string](t, db, `SELECT concat(id, v, kept) FROM t ORDER BY id`))
 }
+
+func TestASupersededRecordIsStillChecked(t *testing.T) {
+	eachUpsert(t, func(t *testing.T, url string, w sqltable.Writer) {
+		step := start(t, writertest.Open(t, url, `DROP TABLE IF EXISTS t; CREATE TABLE t (id int PRIMARY KEY, v text CHECK (v <> 'bad'))`), w)
+		require.NoError(t, step.Write(1, lines("1|good")...))
+		assert.ErrorContains(t, step.Write(0, lines("1|bad")...), "constraint")
+	})
+}
