@@ -1,11 +1,6 @@
 package tranche
 
-import (
-	"context"
-	"log/slog"
-
-	"github.com/tranche/tranche/internal/scope"
-)
+import "context"
 
 // Hooks run on the manager, around a job or a step, in every execution. A crash
 // can fall between the two, so work that must happen belongs in a [TaskStep].
@@ -59,16 +54,3 @@ type Skip struct {
 	Phase string
 	Err   error
 }
-
-// Stop asks the manager or worker that is running the caller to stop: it
-// finishes the chunks in flight and leaves the job restartable. Stop only
-// signals, so any callback may call it, any number of times.
-func Stop(ctx context.Context) {
-	if stop := scope.From(ctx).Stop; stop != nil {
-		stop()
-	}
-}
-
-// Logger returns the logger of the manager or worker that is running the
-// caller, with the job, execution and step attached.
-func Logger(ctx context.Context) *slog.Logger { return scope.Logger(ctx) }

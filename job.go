@@ -10,9 +10,7 @@
 // tranchetest runs them in tests.
 package tranche
 
-import (
-	"context"
-)
+import "context"
 
 // A Job is a named list of steps. A job and its identifying parameters make an
 // instance, which is run, and restarted if need be, until it is complete.

@@ -50,7 +50,8 @@ const (
 	// Tuning parameters may differ from one execution to the next.
 	Tuning = Role(param.Tuning)
 	// Secret parameters are never stored or sent. A restart is given them
-	// again, and each worker has its own.
+	// again, and each worker has its own. They are masked in the errors that
+	// steps return.
 	Secret = Role(param.Secret)
 )
 

@@ -18,6 +18,8 @@ type Step interface {
 // A ChunkStep reads records on the manager, and processes and writes them on
 // the workers.
 type ChunkStep[In, Out any] struct {
+	_ compiler[In, Out]
+
 	// Name is unique in the job. Required.
 	Name string
 
@@ -25,7 +27,7 @@ type ChunkStep[In, Out any] struct {
 	Reader chunk.Reader[In]
 	// Process turns a record into an item, on a worker, outside any transaction
 	// and possibly more than once. It may return [chunk.ErrFilter] or another
-	// verdict. It can be left out if In and Out are one type.
+	// verdict. It can be left out if In and Out are one type. See also [Chain].
 	Process func(context.Context, In) (Out, error)
 	// Expand takes the place of Process where a record yields any number of
 	// items. They are written or rejected together; none means filtered.
@@ -35,7 +37,9 @@ type ChunkStep[In, Out any] struct {
 
 	// Open runs on each worker before its first chunk of an execution, to set
 	// up clients that its chunks share. The function that it returns, if not
-	// nil, runs when the worker stops or has no more use for the step.
+	// nil, runs when the worker stops or has no more use for the step. Keep the
+	// clients in variables of the job's Steps function, which a worker calls
+	// afresh before each Open.
 	Open func(context.Context) (closer func(), err error)
 
 	// ChunkSize is the most records in a chunk, unless the launch sets it. By
@@ -54,12 +58,28 @@ type ChunkStep[In, Out any] struct {
 	ChunkHooks ChunkHooks
 }
 
-// Compile is how Tranche's own packages get at a step whose types they cannot
-// name. Programs have no use for it, and its results may change.
-func (s ChunkStep[In, Out]) Compile() (*pipeline.Pipeline, Rules, Hooks, ChunkHooks, error) {
+// compiler lets the engine get at a step whose types it cannot name, without
+// that being part of the API: the engine finds it as the step's first field.
+type compiler[In, Out any] struct{}
+
+func (compiler[In, Out]) Compile(step Step) (*pipeline.Pipeline, Rules, Hooks, ChunkHooks, error) {
+	s, _ := step.(ChunkStep[In, Out])
 	p := &pipeline.Pipeline{Name: s.Name, ChunkSize: s.ChunkSize, SkipLimit: s.SkipLimit, Open: s.Open}
 	err := pipeline.Typed[In, Out]{Reader: s.Reader, Process: s.Process, Expand: s.Expand, Writer: s.Writer}.Fill(p)
 	return p, s.Rules, s.Hooks, s.ChunkHooks, err
+}
+
+// Chain makes one processor of two. An error from the first, such as
+// [chunk.ErrFilter], is the result, and the second is not called. If the second
+// returns a slice, the chain can be a step's Expand.
+func Chain[A, B, C any](first func(context.Context, A) (B, error), second func(context.Context, B) (C, error)) func(context.Context, A) (C, error) {
+	return func(ctx context.Context, record A) (item C, err error) {
+		between, err := first(ctx, record)
+		if err != nil {
+			return item, err
+		}
+		return second(ctx, between)
+	}
 }
 
 // A TaskStep is a function that runs on the manager.
@@ -94,7 +114,8 @@ type Sequence []Step
 type Parallel []Step
 
 // If runs Then when Cond holds, and otherwise Else, which may be nil. Once a
-// branch has begun, restarts keep to it without asking again.
+// branch or a later step has committed anything, restarts keep to the choice
+// without asking again, unless there is a step to run again.
 type If struct {
 	// Cond runs on the manager. It can read [chunk.Value] entries, and the
 	// outcomes of the steps before it, by name.
@@ -105,7 +126,7 @@ type If struct {
 
 // OnFailure runs Do only when an earlier step of the same list has failed, in
 // each execution where one does. The execution still ends as FAILED, and can be
-// restarted.
+// restarted. [Current] gives Do the cause.
 type OnFailure struct {
 	Do Step
 }

@@ -64,7 +64,7 @@ func (e *execution) persist(ctx context.Context, fn func(context.Context) error)
 
 // scoped returns the context for a call into the job's own code.
 func (e *execution) scoped(ctx context.Context, log *slog.Logger, values *scope.Values) context.Context {
-	return scope.With(ctx, scope.Scope{Values: values, Logger: log, Target: e.store.Target(), Stop: e.Stop})
+	return scope.With(ctx, scope.Scope{Values: values, Logger: log, Target: e.store.Target(), Stop: e.Stop, Execution: e.describe()})
 }
 
 // call runs the job's own code under the task timeout.

@@ -123,7 +123,7 @@ func (e *execution) runSteps() (trail, error) {
 	if err := e.before(e.scoped(e.signals.working, e.log, trail{}.values()), e.config.Job.Hooks); err != nil {
 		return nil, err
 	}
-	return e.walk(e.chart, nil)
+	return e.walk(e.chart, nil, setting{})
 }
 
 // end records the execution's outcome, unless that would be a promise that the

@@ -27,11 +27,19 @@ type stepRun struct {
 	row ledger.Step
 	// inherited is the execution context that earlier steps have left.
 	inherited scope.Entries
+	// current is what tranche.Current tells the step's code.
+	current tranche.Execution
 }
 
-func (e *execution) runStep(step *flowchart.Step, before trail) (ended, error) {
+// scoped returns the context for a call into the step's own code.
+func (s *stepRun) scoped(ctx context.Context, log *slog.Logger, values *scope.Values) context.Context {
+	return withCurrent(s.execution.scoped(ctx, log, values), s.current)
+}
+
+func (e *execution) runStep(step *flowchart.Step, before trail, at setting) (ended, error) {
 	row := e.rows[step.Name]
 	s := &stepRun{execution: e, step: step, log: e.log.With("step", step.Name), owner: e.owner(row), row: row, inherited: before.entries()}
+	s.current = e.describeAt(step.Name, before, at)
 	var err error
 	if row.State != ledger.Done {
 		err = s.start()
@@ -97,7 +105,7 @@ func (s *stepRun) values() *scope.Values {
 }
 
 func (s *stepRun) orders() ledger.Orders {
-	return ledger.Orders{Job: s.config.Job.Name, Version: s.config.Job.Version, Params: s.params.Storable()}
+	return ledger.Orders{Job: s.config.Job.Name, Version: s.config.Job.Version, Params: s.params.Storable(), Instance: s.run.Instance}
 }
 
 // update runs a fenced transaction that may call the job's own code, and stores

@@ -38,33 +38,63 @@ func (t trail) outcomes() map[string]tranche.Outcome {
 	return outcomes
 }
 
+// setting is what a node must know of the lists that it is in.
+type setting struct {
+	// failure is the cause that an enclosing OnFailure answers.
+	failure error
+	// passed says that an earlier execution got beyond the node.
+	passed bool
+}
+
+func (e *execution) describe() tranche.Execution {
+	return tranche.Execution{Job: e.config.Job.Name, Instance: e.run.Instance, ID: e.run.ID}
+}
+
+func (e *execution) describeAt(step string, before trail, at setting) tranche.Execution {
+	current := e.describe()
+	current.Step, current.Earlier, current.Failure = step, before.outcomes(), at.failure
+	return current
+}
+
+func withCurrent(ctx context.Context, current tranche.Execution) context.Context {
+	s := scope.From(ctx)
+	s.Execution = current
+	return scope.With(ctx, s)
+}
+
 // walk runs a node, and returns the trail with its steps added.
-func (e *execution) walk(node flowchart.Node, before trail) (trail, error) {
+func (e *execution) walk(node flowchart.Node, before trail, at setting) (trail, error) {
 	switch node.Kind {
 	case flowchart.Leaf:
-		step, err := e.runStep(node.Step, before)
+		step, err := e.runStep(node.Step, before, at)
 		return append(slices.Clip(before), step), err
 	case flowchart.Parallel:
-		return e.walkTogether(node.Children, before)
+		return e.walkTogether(node.Children, before, at)
 	case flowchart.If:
-		branch, err := e.choose(node, before)
+		branch, err := e.choose(node, before, at)
 		if err != nil {
 			return before, err
 		}
-		return e.walk(branch, before)
+		return e.walk(branch, before, at)
 	default:
-		return e.walkInOrder(node.Children, before)
+		return e.walkInOrder(node.Children, before, at)
 	}
 }
 
-func (e *execution) walkInOrder(nodes []flowchart.Node, so trail) (_ trail, cause error) {
-	for _, node := range nodes {
+func (e *execution) walkInOrder(nodes []flowchart.Node, so trail, at setting) (_ trail, cause error) {
+	reached := 0
+	for i, node := range nodes {
+		if node.Kind != flowchart.OnFailure && e.begun(node) {
+			reached = i
+		}
+	}
+	for i, node := range nodes {
 		switch handler := node.Kind == flowchart.OnFailure; {
 		case cause == nil && !handler:
-			so, cause = e.walk(node, so)
+			so, cause = e.walk(node, so, setting{at.failure, at.passed || i < reached})
 		case cause != nil && handler && e.signals.interruption() == nil && !e.unfenced.Load():
 			var err error
-			if so, err = e.walk(node, so); err != nil {
+			if so, err = e.walk(node, so, setting{failure: cause}); err != nil {
 				e.log.Error("an OnFailure step did not complete", "cause", err)
 			}
 		}
@@ -72,13 +102,13 @@ func (e *execution) walkInOrder(nodes []flowchart.Node, so trail) (_ trail, caus
 	return so, cause
 }
 
-func (e *execution) walkTogether(nodes []flowchart.Node, before trail) (_ trail, cause error) {
+func (e *execution) walkTogether(nodes []flowchart.Node, before trail, at setting) (_ trail, cause error) {
 	branches := make([]trail, len(nodes))
 	var running sync.WaitGroup
 	var mu sync.Mutex
 	for i, node := range nodes {
 		running.Go(func() {
-			so, err := e.walk(node, before)
+			so, err := e.walk(node, before, at)
 			mu.Lock()
 			defer mu.Unlock()
 			branches[i] = so[len(before):]
@@ -91,16 +121,22 @@ func (e *execution) walkTogether(nodes []flowchart.Node, before trail) (_ trail,
 	return append(slices.Clip(before), slices.Concat(branches...)...), cause
 }
 
-// choose keeps to a branch that has begun: leaving it would strand its records.
-func (e *execution) choose(node flowchart.Node, before trail) (flowchart.Node, error) {
-	for _, branch := range node.Children {
-		if slices.ContainsFunc(branch.Steps(), func(s *flowchart.Step) bool { return e.rows[s.Name].Prepared }) {
-			return branch, nil
-		}
+// begun reports whether an earlier execution committed anything under the node.
+func (e *execution) begun(node flowchart.Node) bool {
+	return slices.ContainsFunc(node.Steps(), func(s *flowchart.Step) bool { return e.rows[s.Name].Prepared })
+}
+
+// choose keeps to an earlier choice. Leaving a branch that has begun would
+// strand its records, and entering one that was passed would run it out of order.
+func (e *execution) choose(node flowchart.Node, before trail, at setting) (flowchart.Node, error) {
+	if i := slices.IndexFunc(node.Children, e.begun); i >= 0 {
+		return node.Children[i], nil
 	}
-	holds, err := call(e.scoped(e.signals.working, e.log, before.values()), e, func(ctx context.Context) (bool, error) {
-		return node.Cond(ctx, before.outcomes())
-	})
+	if at.passed && !slices.ContainsFunc(node.Steps(), func(s *flowchart.Step) bool { return s.Rules.RunAgain }) {
+		return flowchart.Node{}, nil
+	}
+	ctx := withCurrent(e.scoped(e.signals.working, e.log, before.values()), e.describeAt("", before, at))
+	holds, err := call(ctx, e, func(ctx context.Context) (bool, error) { return node.Cond(ctx, before.outcomes()) })
 	switch {
 	case err != nil:
 		return flowchart.Node{}, fmt.Errorf("a condition failed: %w", err)

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/pipeline"
 	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/verdict"
 )
@@ -52,6 +53,9 @@ func (a All[T]) Check(ctx context.Context, step *chunk.Control) error {
 			return verdict.Usage(fmt.Errorf("sink.All: writer %d is nil", i+1))
 		case chunk.External:
 			return verdict.Usage(fmt.Errorf("sink.All: writer %d, a %T, works outside the transaction; give it a step of its own", i+1, writer))
+		}
+		if err := pipeline.CheckWriter(writer); err != nil {
+			return verdict.Usage(fmt.Errorf("sink.All: writer %d: %w", i+1, err))
 		}
 	}
 	lost := 0

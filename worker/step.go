@@ -72,6 +72,7 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 		log: w.log.With("job", job.Name, "execution", id.Epoch, "step", row.Name),
 	}
 	s.scope = scope.Scope{Values: scope.NewValues(row.Context.V).Seal(), Logger: s.log, Target: w.ledger.DB, Stop: w.Stop}
+	s.scope.Execution = tranche.Execution{Job: job.Name, Instance: orders.Instance, ID: id.Epoch, Step: row.Name}
 	return s, s.open(ctx)
 }
 

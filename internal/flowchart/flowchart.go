@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 
 	"github.com/jmoiron/sqlx"
@@ -108,6 +109,10 @@ func Build(job tranche.Job, values param.Values) (root Node, err error) {
 		}
 		return nil
 	})
+	if hidden := secretsOf(values); len(hidden) > 0 {
+		hidden.guard(&root)
+		err = hidden.from(err)
+	}
 	return root, verdict.Usage(err)
 }
 
@@ -117,21 +122,44 @@ type builder struct {
 	onFailure bool
 }
 
-type chunkStep interface {
-	Compile() (*pipeline.Pipeline, tranche.Rules, tranche.Hooks, tranche.ChunkHooks, error)
+// Built is a step made of a tree that Build returned, perhaps with its functions
+// wrapped. Its Step is nil, and only gives it the interface.
+type Built struct {
+	tranche.Step
+	Root Node
 }
 
-func (b builder) node(step tranche.Step, inSequence bool) (Node, error) {
+type compiler interface {
+	Compile(tranche.Step) (*pipeline.Pipeline, tranche.Rules, tranche.Hooks, tranche.ChunkHooks, error)
+}
+
+// compilerOf recognises a ChunkStep of any types by its first field.
+func compilerOf(step tranche.Step) (compiler, bool) {
+	t := reflect.TypeOf(step)
+	if t == nil || t.Kind() != reflect.Struct || t.NumField() == 0 {
+		return nil, false
+	}
+	return reflect.TypeAssert[compiler](reflect.Zero(t.Field(0).Type))
+}
+
+func (b builder) chunkStep(c compiler, step tranche.Step) (Node, error) {
+	p, rules, hooks, chunkHooks, err := c.Compile(step)
+	if err == nil {
+		_, err = tally.ParseLimit(p.SkipLimit)
+	}
+	if p.ChunkSize < 0 {
+		err = errors.New("its ChunkSize is negative")
+	}
+	return b.leaf(&Step{Name: p.Name, Rules: rules, Hooks: hooks, Pipeline: p, ChunkHooks: chunkHooks}, err)
+}
+
+func (b builder) node(step tranche.Step, follows bool) (Node, error) {
+	if c, ok := compilerOf(step); ok {
+		return b.chunkStep(c, step)
+	}
 	switch s := step.(type) {
-	case chunkStep:
-		p, rules, hooks, chunkHooks, err := s.Compile()
-		if err == nil {
-			_, err = tally.ParseLimit(p.SkipLimit)
-		}
-		if p.ChunkSize < 0 {
-			err = errors.New("its ChunkSize is negative")
-		}
-		return b.leaf(&Step{Name: p.Name, Rules: rules, Hooks: hooks, Pipeline: p, ChunkHooks: chunkHooks}, err)
+	case Built:
+		return s.Root, nil
 	case tranche.TaskStep:
 		var err error
 		if s.Run == nil {
@@ -151,7 +179,7 @@ func (b builder) node(step tranche.Step, inSequence bool) (Node, error) {
 		}
 		return b.group(Node{Kind: If, Cond: s.Cond}, s.Then, s.Else)
 	case tranche.OnFailure:
-		if !inSequence {
+		if !follows {
 			return Node{}, errors.New("an OnFailure must follow other steps in a list or Sequence")
 		}
 		b.onFailure = true
@@ -164,8 +192,8 @@ func (b builder) node(step tranche.Step, inSequence bool) (Node, error) {
 }
 
 func (b builder) group(group Node, steps ...tranche.Step) (Node, error) {
-	for _, step := range steps {
-		child, err := b.node(step, group.Kind == Sequence)
+	for i, step := range steps {
+		child, err := b.node(step, group.Kind == Sequence && i > 0)
 		if err != nil {
 			return Node{}, err
 		}

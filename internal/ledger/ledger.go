@@ -62,6 +62,8 @@ type Orders struct {
 	Job     string            `json:"job"`
 	Version string            `json:"version"`
 	Params  map[string]string `json:"params,omitempty"`
+	// Instance is the job instance's id in the repository.
+	Instance int64 `json:"instance,omitempty"`
 
 	SkipLimit    int64         `json:"skip_limit,omitempty"`
 	RetryLimit   int           `json:"retry_limit,omitempty"`

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 
 	"github.com/tranche/tranche/chunk"
@@ -36,6 +37,13 @@ type Pipeline struct {
 	Processes, External bool
 
 	Check, Prepare, Resume, Checkpoint, Finish Hook
+}
+
+// Optional returns the writer's optional methods by name, for wrapping.
+func (p *Pipeline) Optional() map[string]*Hook {
+	hooks := map[string]*Hook{"Check": &p.Check, "Prepare": &p.Prepare, "Resume": &p.Resume, "Checkpoint": &p.Checkpoint, "Finish": &p.Finish}
+	maps.DeleteFunc(hooks, func(_ string, hook *Hook) bool { return *hook == nil })
+	return hooks
 }
 
 // Fill checks the typed part of a step, and adds it to p.
@@ -87,33 +95,6 @@ func (t Typed[In, Out]) validate() error {
 		return err
 	}
 	return CheckWriter(t.Writer)
-}
-
-// CheckWriter refuses a writer with a method that is nearly an optional one.
-func CheckWriter[T any](writer chunk.Writer[T]) error {
-	return checkOptional(reflect.TypeOf(writer),
-		reflect.TypeFor[chunk.External](), reflect.TypeFor[chunk.Checker](), reflect.TypeFor[chunk.Preparer](),
-		reflect.TypeFor[chunk.Resumer](), reflect.TypeFor[chunk.Checkpointer](), reflect.TypeFor[chunk.Finisher]())
-}
-
-// checkOptional catches the ways in which an optional method would silently
-// never be called.
-func checkOptional(t reflect.Type, optionals ...reflect.Type) error {
-	for _, optional := range optionals {
-		if t.Implements(optional) {
-			continue
-		}
-		wanted := optional.Method(0)
-		if reflect.PointerTo(t).Implements(optional) {
-			return fmt.Errorf("the %s method of %s has a pointer receiver, so it would not be called; pass a pointer", wanted.Name, t)
-		}
-		for _, receiver := range []reflect.Type{t, reflect.PointerTo(t)} {
-			if _, named := receiver.MethodByName(wanted.Name); named {
-				return fmt.Errorf("the %s method of %s would not be called; make it a %s, or rename it", wanted.Name, t, wanted.Type)
-			}
-		}
-	}
-	return nil
 }
 
 // transform appends what becomes of one record.

@@ -17,6 +17,8 @@ type Scope struct {
 	Target *database.DB
 	// Stop signals the manager or worker to stop.
 	Stop func()
+	// Execution is a tranche.Execution, which this package cannot name.
+	Execution any
 }
 
 type key struct{}
