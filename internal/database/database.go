@@ -77,6 +77,9 @@ func Open(ctx context.Context, source string, opts Options) (*DB, error) {
 // Close closes the pool.
 func (db *DB) Close() error { return db.pool.Close() }
 
+// Pool returns the connections, for a user's own queries outside any job.
+func (db *DB) Pool() *sqlx.DB { return db.pool }
+
 // Meta resolves the "meta." before each of Tranche's table names in query,
 // which must be constant text.
 func (db *DB) Meta(query string) string { return Meta(db.MetaSchema, query) }

@@ -1,0 +1,148 @@
+package tranchetest
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"testing"
+
+	"github.com/tranche/tranche/internal/span"
+)
+
+const seedVariable = "TRANCHETEST_SEED"
+
+// Crash fails the test unless the job has the same result with crashes as
+// without. It runs the job once cleanly, and then three times more, each in a
+// new database, and compares their snapshots.
+//
+// In those runs the manager, the worker or both die, and are started again, at
+// each of these points of every step: while reading; before a chunk; after its
+// write, before the commit; after the commit, before the reply; after a task or
+// a writer's Prepare, Checkpoint or Finish, before the commit; and at the step's
+// end. The seed chooses the records and the order of the victims. A failure
+// names the crash that brings it about, and the seed.
+//
+// Steps are cut into five chunks or more where there are enough records, and
+// their start limits are lifted. A death cuts off the database and the broker,
+// but the job's own variables live on: keep state that a real process would
+// lose inside the job's Steps function.
+func Crash(t testing.TB, config Config) {
+	t.Helper()
+	if config.Job.NoRestart {
+		t.Fatalf("tranchetest: job %s has NoRestart, so it cannot be run again after a crash", config.Job.Name)
+	}
+	e := &experiment{t: t, config: config, seed: seedOf(t, config)}
+	e.runCleanly()
+	for _, crashes := range e.census.schedules(e.seed) {
+		if outcome := e.run(crashes); outcome.problem != "" {
+			t.Fatalf("%s\nTo replay, set Config.Seed or run: %s=%d go test -run '%s'", e.diagnose(outcome), seedVariable, e.seed, t.Name())
+		}
+	}
+}
+
+func seedOf(t testing.TB, config Config) uint64 {
+	t.Helper()
+	if text := os.Getenv(seedVariable); text != "" {
+		seed, err := strconv.ParseUint(text, 10, 64)
+		if err != nil {
+			t.Fatalf("tranchetest: %s=%s is not a number", seedVariable, text)
+		}
+		return seed
+	}
+	if config.Seed != 0 {
+		return config.Seed
+	}
+	return 1 + rand.Uint64N(1e9)
+}
+
+// experiment is one call of Crash.
+type experiment struct {
+	t      testing.TB
+	config Config
+	seed   uint64
+	// census and want come from the clean run.
+	census census
+	want   []string
+}
+
+func (e *experiment) snapshot(rig *Rig) []string {
+	e.t.Helper()
+	if e.config.Snapshot != nil {
+		return e.config.Snapshot(e.t, rig.DB)
+	}
+	lines, err := tableRows(e.t.Context(), rig.db)
+	must(e.t, err)
+	return lines
+}
+
+// runCleanly also refuses a comparison that could not fail.
+func (e *experiment) runCleanly() {
+	e.t.Helper()
+	rig := newRig(e.t, e.config, slog.LevelWarn)
+	blank := e.snapshot(rig)
+	clean := newTrial(e.t, rig, nil, nil)
+	if err := clean.run(); err != nil {
+		e.t.Fatalf("job %s did not complete, even without a crash: %v", e.config.Job.Name, err)
+	}
+	e.census, e.want = clean.census(), e.snapshot(rig)
+	for at := range e.census {
+		if at.moment == afterExternalWrite && e.config.Snapshot == nil {
+			e.t.Fatalf("tranchetest: step %q writes outside the database; set Config.Snapshot to report what was received", at.step)
+		}
+	}
+	if difference(blank, e.want) == "" {
+		e.t.Fatalf("tranchetest: job %s left the snapshot as it was, so there is nothing to compare; give it input, or set Config.Snapshot", e.config.Job.Name)
+	}
+}
+
+// outcome is how a run compares with the clean one.
+type outcome struct {
+	// problem is empty if they are alike.
+	problem string
+	err     error
+	struck  []crash
+}
+
+func (e *experiment) run(crashes []crash) outcome {
+	e.t.Helper()
+	rig := newRig(e.t, e.config, slog.LevelError)
+	trial := newTrial(e.t, rig, crashes, e.census)
+	o := outcome{err: trial.run()}
+	o.struck = trial.struckSoFar()
+	if o.err != nil {
+		o.problem = "the job did not complete: " + o.err.Error()
+	} else if lines := difference(e.want, e.snapshot(rig)); lines != "" {
+		o.problem = "the result differs from the clean run's:" + lines
+	}
+	return o
+}
+
+// diagnose looks for the least that brings a problem about: no crash, or one.
+func (e *experiment) diagnose(found outcome) string {
+	e.t.Helper()
+	if _, lost := errors.AsType[*span.LostError](found.err); lost {
+		return "The reader's order is not stable: a restart did not get the same records in the same order. " +
+			"Sort by a unique key, or use a RangeReader such as source.Query.\n" + found.describe()
+	}
+	if calm := e.run(nil); calm.problem != "" {
+		return "Two runs without a crash differ, so the job depends on the clock, on chance, or on how chunks are cut and ordered. " +
+			"Remove that, or leave it out of Config.Snapshot.\n" + calm.describe()
+	}
+	for _, suspect := range found.struck {
+		if alone := e.run([]crash{suspect}); alone.problem != "" {
+			return suspect.moment.advice() + "\n" + alone.describe()
+		}
+	}
+	return "The job does not survive these crashes together.\n" + found.describe()
+}
+
+func (o outcome) describe() string {
+	text := ""
+	for _, c := range o.struck {
+		text += fmt.Sprintf("Crash: %s.\n", c)
+	}
+	return text + "Then " + o.problem
+}

@@ -1,0 +1,54 @@
+package tranchetest
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tranche/tranche/internal/database"
+)
+
+func temporarySQLite(t testing.TB) string { return filepath.Join(t.TempDir(), "tranche.db") }
+
+// Postgres returns a [Config.Database] that creates databases on the server at
+// a postgres:// URL, and drops them when the test ends. For an empty URL it
+// returns nil, which means SQLite, so it can be given an environment variable.
+func Postgres(server string) func(testing.TB) string {
+	if server == "" {
+		return nil
+	}
+	return func(t testing.TB) string {
+		t.Helper()
+		address, err := url.Parse(server)
+		if err != nil || !strings.HasPrefix(address.Scheme, "postgres") {
+			t.Fatalf("tranchetest: Postgres needs a URL like postgres://user@host/database")
+		}
+		name := "tranchetest_" + strings.ToLower(rand.Text())
+		must(t, administer(server, "CREATE DATABASE "+name))
+		t.Cleanup(func() { must(t, administer(server, "DROP DATABASE "+name+" WITH (FORCE)")) })
+		query := address.Query()
+		query.Del("dbname") // it would win over the path
+		address.Path, address.RawQuery = "/"+name, query.Encode()
+		return address.String()
+	}
+}
+
+// administer runs a statement that no transaction may hold.
+func administer(server, statement string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	db, err := database.Open(ctx, server, database.Options{})
+	if err != nil {
+		return err
+	}
+	if _, err = db.Pool().ExecContext(ctx, statement); err != nil {
+		err = fmt.Errorf("%s: %w", statement, err)
+	}
+	return errors.Join(err, db.Close())
+}

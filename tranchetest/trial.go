@@ -1,0 +1,229 @@
+package tranchetest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/tranche/tranche/internal/broker"
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/jobrepo"
+	"github.com/tranche/tranche/manager"
+)
+
+// A process stands for a manager's or a worker's, with connections of its own.
+type process struct {
+	config manager.Config
+	cancel context.CancelFunc
+	dead   atomic.Bool
+	// ended is closed when its Run has returned err.
+	ended chan struct{}
+	err   error
+}
+
+var errDead = errors.New("killed by tranchetest")
+
+// kill cuts the connections first, so that the process can record nothing of
+// its end. Cancelling it then rolls back what it has open, as a server would.
+func (p *process) kill() {
+	if p.dead.Swap(true) {
+		return
+	}
+	p.config.NATS.Close()
+	_ = p.config.Repo.Close() // whatever it loses is the point
+	p.cancel()
+}
+
+// A trial runs a job to its end, through some crashes.
+type trial struct {
+	t   testing.TB
+	rig *Rig
+	// clean is the census of the clean run, or nil if this is that run.
+	clean census
+	// deaths wakes run when a crash has struck.
+	deaths chan struct{}
+
+	mu              sync.Mutex
+	manager, worker *process
+	pending, struck []crash
+	reached         census
+}
+
+func newTrial(t testing.TB, rig *Rig, crashes []crash, clean census) *trial {
+	return &trial{t: t, rig: rig, clean: clean, deaths: make(chan struct{}, 1), pending: slices.Clone(crashes), reached: census{}}
+}
+
+// reach is called by process p at each site. It fails if p is dead afterwards.
+func (r *trial) reach(p *process, at site, position int64) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.reached[at] = max(r.reached[at], position)
+	due := slices.IndexFunc(r.pending, func(c crash) bool { return c.site == at && c.position <= position })
+	if due >= 0 && !p.dead.Load() {
+		r.strike(r.pending[due])
+		r.pending = slices.Delete(r.pending, due, due+1)
+	}
+	if p.dead.Load() {
+		return errDead
+	}
+	return nil
+}
+
+func (r *trial) strike(c crash) {
+	r.struck = append(r.struck, c)
+	if c.victims&theManager != 0 {
+		r.manager.kill()
+	}
+	if c.victims&theWorker != 0 {
+		r.worker.kill()
+	}
+	select {
+	case r.deaths <- struct{}{}:
+	default:
+	}
+}
+
+func (r *trial) census() census {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.reached)
+}
+
+// struckSoFar returns the crashes that have struck, likeliest suspect first.
+func (r *trial) struckSoFar() []crash {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.SortedStableFunc(slices.Values(r.struck), func(a, b crash) int { return cmp.Compare(a.moment, b.moment) })
+}
+
+// run replaces whoever dies, until a manager lives to its end.
+func (r *trial) run() error {
+	r.t.Helper()
+	r.startWorker()
+	r.startManager()
+	defer func() {
+		r.worker.kill()
+		<-r.worker.ended
+		r.manager.kill()
+	}()
+	for {
+		select {
+		case <-r.deaths:
+		case <-r.manager.ended:
+		case <-r.worker.ended:
+		}
+		switch {
+		case r.worker.dead.Load():
+			<-r.worker.ended
+			must(r.t, r.redeliver())
+			r.startWorker()
+		case r.manager.dead.Load():
+			must(r.t, r.expireLease())
+			r.startManager()
+		case hasEnded(r.manager) && !r.manager.dead.Load():
+			if !errors.Is(r.manager.err, manager.ErrRunning) {
+				return ignoring(manager.ErrComplete, r.manager.err, r.clean != nil)
+			}
+			r.manager.kill() // it saw the last heartbeat of the one before
+		case hasEnded(r.worker) && !r.worker.dead.Load():
+			return errors.Join(errors.New("the worker stopped by itself"), r.worker.err)
+		}
+	}
+}
+
+// ignoring drops an expected error: a manager can die with its last commit under way.
+func ignoring(expected, err error, crashed bool) error {
+	if crashed && errors.Is(err, expected) {
+		return nil
+	}
+	return err
+}
+
+func hasEnded(p *process) bool {
+	select {
+	case <-p.ended:
+		return true
+	default:
+		return false
+	}
+}
+
+func (r *trial) startManager() {
+	r.t.Helper()
+	r.start(&r.manager, func(ctx context.Context, config manager.Config) error {
+		m, err := manager.New(config)
+		if err == nil {
+			_, err = m.Run(ctx)
+		}
+		return err
+	})
+}
+
+func (r *trial) startWorker() {
+	r.t.Helper()
+	r.start(&r.worker, func(ctx context.Context, config manager.Config) error {
+		w, err := workerFor(config)
+		if err != nil {
+			return err
+		}
+		return w.Run(ctx)
+	})
+}
+
+func (r *trial) start(role **process, run func(context.Context, manager.Config) error) {
+	r.t.Helper()
+	ctx, cancel := context.WithCancel(r.t.Context())
+	p := &process{config: r.rig.Launch, cancel: cancel, ended: make(chan struct{})}
+	c := &p.config
+	c.Job, c.Logger = tripwire{r, p}.job(c.Job), slog.New(mortalHandler{c.Logger.Handler(), p})
+	c.Tuning.CheckpointInterval = cmp.Or(c.Tuning.CheckpointInterval, 25*time.Millisecond)
+	var err error
+	c.Repo, err = jobrepo.Open(ctx, jobrepo.Config{DB: r.rig.source})
+	must(r.t, err)
+	c.NATS, err = r.rig.broker.Connect()
+	must(r.t, err)
+	r.mu.Lock()
+	*role = p
+	r.mu.Unlock()
+	go func() {
+		defer close(p.ended)
+		p.err = run(ctx, p.config)
+	}()
+	// A dead manager spends a few seconds trying to reach its database.
+	r.t.Cleanup(func() { p.kill(); <-p.ended })
+}
+
+// expireLease saves the wait for a dead manager's lease to run out.
+func (r *trial) expireLease() error {
+	return database.Persist(r.t.Context(), func() error {
+		return r.rig.db.Write(r.t.Context(), func(ctx context.Context, tx database.Tx) error {
+			return tx.Run(ctx, `UPDATE meta.tranche_execution SET lease_until = 1 WHERE lease_until IS NOT NULL`)
+		})
+	})
+}
+
+// redeliver saves the wait for the broker to give up on a dead worker: the next
+// worker makes a new consumer, which gets all that was not acknowledged.
+func (r *trial) redeliver() error {
+	js, err := jetstream.New(r.rig.Launch.NATS)
+	if err != nil {
+		return err
+	}
+	streams := js.StreamNames(r.t.Context())
+	for stream := range streams.Name() {
+		if err := js.DeleteConsumer(r.t.Context(), stream, broker.ConsumerName); err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
+			return fmt.Errorf("cannot release a dead worker's chunks: %w", err)
+		}
+	}
+	return streams.Err()
+}
