@@ -135,19 +135,20 @@ func TestFault11StaleAndMeaninglessMessagesAreIgnoredAndCounted(t *testing.T) {
 			send(replies, message.Data)
 		}
 	}
-	for _, garbage := range []string{"", "{}", "\x00\xff", "TRNC\x01 but no more"} {
-		send(recordsSubject, []byte(garbage))
-		send(replies, []byte(garbage))
+	garbage := []string{"", "{}", "\x00\xff", "TRNC\x01 but no more"}
+	for _, text := range garbage {
+		send(recordsSubject, []byte(text))
+		send(replies, []byte(text))
 	}
 	require.Greater(t, sent[replies], 10)
 	r.await("the manager to count them", func() bool {
 		return sent[replies] == r.number(`SELECT coalesce((progress::json #>> '{steps,0,ignored_replies}')::int, 0) FROM tranche_execution WHERE job_execution_id = 2`)
 	})
 
-	worker = r.worker()
+	worker = r.worker("--metrics=127.0.0.1:0")
 	r.exact(manager, records)
-	worker.says("dropped=1")
 	r.awaitEmptyQueue()
+	assert.Equal(t, (sent[recordsSubject]-len(garbage))/2+len(garbage), worker.metric("tranche_worker_garbage_total"), "the truncated chunks and the rest")
 	assert.Equal(t, 200, r.rows())
 }
 

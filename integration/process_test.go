@@ -2,7 +2,10 @@ package integration
 
 import (
 	"encoding/json"
+	"io"
+	"net/http"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -139,4 +142,23 @@ func (p *process) signal(signal syscall.Signal) *process {
 func (p *process) retire() {
 	p.rig.t.Helper()
 	p.says("serving").signal(syscall.SIGTERM).prints()
+}
+
+// metric reads a count from a process that was started with --metrics.
+func (p *process) metric(name string) int {
+	t := p.rig.t
+	t.Helper()
+	address := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(p.says("/metrics").Stderr.String())
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, address+"/metrics", nil)
+	require.NoError(t, err)
+	response, err := (&http.Client{Timeout: patience}).Do(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	sample := regexp.MustCompile(`(?m)^` + name + `\S* (\d+)$`).FindSubmatch(page)
+	require.NotNil(t, sample, "%s is not in\n%s", name, page)
+	count, err := strconv.Atoi(string(sample[1]))
+	require.NoError(t, err)
+	return count
 }

@@ -1,18 +1,26 @@
 package integration
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/integration/internal/exact"
 	"github.com/tranche/tranche/internal/testbed"
 )
 
-func (r *rig) rejectedLines() []int {
-	return testbed.Query[int](r.t, r.db, `SELECT line FROM tranche_reject ORDER BY line`)
+func (r *rig) rejectedLines() (lines []int) {
+	var rejects []struct{ Line int }
+	require.NoError(r.t, json.Unmarshal([]byte(r.tranche("rejects").prints()), &rejects))
+	for _, reject := range rejects {
+		lines = append(lines, reject.Line)
+	}
+	slices.Sort(lines)
+	return lines
 }
 
 func TestFault21SkipLimitHoldsOverParallelChunks(t *testing.T) {
@@ -35,7 +43,6 @@ func TestFault21SkipLimitHoldsOverParallelChunks(t *testing.T) {
 	good := slices.DeleteFunc(records, func(r record) bool { return r.Name == invalid })
 	r.accounts(r.run(asManager, "--skip-limit=10"), "records", exact.Expect(good, 0, 10))
 	assert.Equal(t, lines, r.rejectedLines())
-	//REJECTS
 }
 
 func TestFault22RecordThatTheTableRefusesIsRejectedAlone(t *testing.T) {
@@ -55,7 +62,7 @@ func TestFault22RecordThatTheTableRefusesIsRejectedAlone(t *testing.T) {
 			r.accounts(r.load("--skip-limit=1"), "records", exact.Expect(slices.Delete(records, 46, 47), 0, 1))
 			assert.Equal(t, []int{48}, r.rejectedLines())
 			assert.Contains(t, testbed.Get[string](t, r.db, `SELECT reason FROM tranche_reject`), "owned")
-			assert.Equal(t, "47,name-47", testbed.Get[string](t, r.db, `SELECT record FROM tranche_reject`))
+			assert.Equal(t, "id,name\n47,name-47\n", r.tranche("rejects", "--out=-").prints())
 		})
 	}
 }

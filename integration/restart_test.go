@@ -108,12 +108,11 @@ func TestFault20StatusShowsTheLatestCauseAndHistoryKeepsTheFirst(t *testing.T) {
 		gate.set("cause B")
 		r.run().exits(failed)
 
-		messages := testbed.Query[string](t, r.db, `SELECT exit_message FROM batch_job_execution ORDER BY job_execution_id`)
-		require.Len(t, messages, 2)
-		assert.Contains(t, messages[0], "cause A")
-		assert.Contains(t, messages[1], "cause B")
-		assert.NotContains(t, messages[1], "cause A")
-		//STATUS
+		latest, first := r.tranche("status").exits(completed), r.tranche("status", "1").exits(completed)
+		assert.Equal(t, []string{"FAILED", "FAILED"}, []string{first.Status, latest.Status})
+		assert.Contains(t, latest.Error, "cause B")
+		assert.NotContains(t, latest.Error, "cause A")
+		assert.Contains(t, first.Error, "cause A")
 	})
 }
 
