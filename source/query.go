@@ -38,7 +38,7 @@ type Query[T any] struct {
 	Key []string
 
 	// PageSize is about how many rows are fetched at once. By default that is
-	// as many as make 4 MiB.
+	// as many as make 4 MiB, or 16 MiB if pages are slow.
 	PageSize int
 	// Timeout bounds each page. The default is 2 minutes.
 	Timeout time.Duration

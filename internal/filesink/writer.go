@@ -101,6 +101,7 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 	if info, err := os.Stat(filepath.Dir(s.Path)); err != nil || !info.IsDir() {
 		return verdict.Refuse(fmt.Errorf("cannot write %s: there is no folder %s", w.Path, filepath.Dir(s.Path)))
 	}
+	scope.Logger(ctx).InfoContext(ctx, "the output is "+s.Path)
 	if !step.Prepared {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jmoiron/sqlx"
 
@@ -16,10 +17,14 @@ import (
 )
 
 // Pages start small and grow to about pageBytes, so wide rows take no more memory.
+// A slow page suggests a key with no index, for which every page costs a scan of
+// the whole source; then they grow further, to be fewer.
 const (
-	firstPage = 32
-	mostRows  = 20_000
-	pageBytes = 4 << 20
+	firstPage     = 32
+	rowOverhead   = 64
+	pageBytes     = 4 << 20
+	slowPage      = 200 * time.Millisecond
+	slowPageBytes = 16 << 20
 )
 
 // A shape turns rows into items.
@@ -50,12 +55,16 @@ func read[T any](ctx context.Context, s *session, keys chunk.Range, form shape[T
 			size = s.PageSize
 		}
 		var p page[T]
+		began, budget := time.Now(), pageBytes
 		err := s.view(ctx, func(ctx context.Context, tx *sqlx.Tx) (err error) {
 			p, err = fetch(ctx, tx, s, keys, size, form)
 			return err
 		})
 		if err != nil {
 			return err
+		}
+		if time.Since(began) > slowPage {
+			budget = slowPageBytes
 		}
 		for i, item := range p.items {
 			if err := emit(p.keys[i], item); err != nil {
@@ -66,7 +75,7 @@ func read[T any](ctx context.Context, s *session, keys chunk.Range, form shape[T
 			return nil
 		}
 		keys.After = p.keys[len(p.keys)-1]
-		size = max(1, min(8*size, mostRows, pageBytes/(1+p.bytes/len(p.items))))
+		size = max(1, min(16*size, budget/(p.bytes/len(p.items))))
 	}
 }
 
@@ -174,8 +183,8 @@ func fetch[T any](ctx context.Context, tx *sqlx.Tx, s *session, keys chunk.Range
 		if err != nil {
 			return p, fmt.Errorf("the row with key %s: %w", showKey(key), err)
 		}
-		p.keys, p.items, p.bytes = append(p.keys, key), append(p.items, scanner.item), p.bytes+n+len(key)
-		if p.bytes > 8*pageBytes { // the rows have grown much wider
+		p.keys, p.items, p.bytes = append(p.keys, key), append(p.items, scanner.item), p.bytes+n+len(key)+rowOverhead
+		if p.bytes > 2*slowPageBytes { // the rows have grown much wider
 			p.full = true
 			return p, nil
 		}
