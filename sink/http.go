@@ -61,6 +61,7 @@ const (
 	httpTimeout     = 30 * time.Second
 	httpRequestSize = 4 << 20
 	httpAnswerSize  = 64 << 10
+	httpRetries     = 3
 )
 
 // External implements [chunk.External].
@@ -118,7 +119,14 @@ func (h HTTP[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 		if i == first {
 			suspect = i
 		}
-		if err := h.post(ctx, target, bytes.Join(lines[first:i+1], nil), requestKey(keys[first:i+1]), suspect); err != nil {
+		body, key := bytes.Join(lines[first:i+1], nil), requestKey(keys[first:i+1])
+		err := h.post(ctx, target, body, key, suspect)
+		// Retrying the chunk would repeat the earlier requests, and under a rate
+		// limit might never get further.
+		for tries := 0; first > 0 && tries < httpRetries && waitOut(ctx, err, tries); tries++ {
+			err = h.post(ctx, target, body, key, suspect)
+		}
+		if err != nil {
 			return err
 		}
 		first, size = i+1, 0

@@ -2,6 +2,8 @@ package sink
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -49,6 +51,24 @@ func judge(response *http.Response, body string, suspect int) error {
 		}
 	}
 	return chunk.RetryAfter(wait, err)
+}
+
+// waitOut pauses after a passing error, unless that would use up the chunk's time.
+func waitOut(ctx context.Context, err error, tries int) bool {
+	passing, ok := errors.AsType[*verdict.Transient](err)
+	if !ok {
+		return false
+	}
+	pause := max(passing.Wait, 100*time.Millisecond<<tries)
+	if deadline, bounded := ctx.Deadline(); bounded && time.Until(deadline) < 2*pause {
+		return false
+	}
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pause):
+		return true
+	}
 }
 
 func retryAfter(header http.Header) (wait time.Duration, given bool) {

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -87,6 +88,21 @@ func TestHTTPAnswers(t *testing.T) {
 		assert.Equal(t, c.want, verdictOf(err), c.code)
 		assert.NotContains(t, fmt.Sprint(err), "secret")
 	}
+}
+
+func TestHTTPKeepsItsPlaceUnderARateLimit(t *testing.T) {
+	var requests atomic.Int64
+	keys := make(chan string, 20)
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if n := requests.Add(1); n == 2 || n > 4 {
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
+		}
+		keys <- r.Header.Get("Idempotency-Key")
+	})
+	assert.Equal(t, "retry after 0s", verdictOf(post(t, sink.HTTP[note]{URL: url, MaxItems: 1}, "a", "b", "c", "never")))
+	assert.Equal(t, []string{"k0", "k1", "k2"}, []string{<-keys, <-keys, <-keys})
+	assert.EqualValues(t, 8, requests.Load())
 }
 
 func TestHTTPRedirects(t *testing.T) {

@@ -25,12 +25,15 @@ func ReadItems[T any](ctx context.Context, source Source, keys chunk.Range, emit
 	if err != nil {
 		return err
 	}
-	targets := make([]any, len(fields))
+	targets, destinations := make([]any, len(fields)), make([]func(*T) (any, error), len(fields))
+	for i, field := range fields {
+		destinations[i] = structmap.Destination[T](field, columns[i].typ)
+	}
 	return read(ctx, s, keys, shape[T]{
 		selected: s.list(columns, "%s", ", "),
 		targets: func(item *T) (_ []any, err error) {
-			for i, field := range fields {
-				if targets[i], err = structmap.Destination(field, item, columns[i].typ); err != nil {
+			for i, destination := range destinations {
+				if targets[i], err = destination(item); err != nil {
 					return nil, err
 				}
 			}

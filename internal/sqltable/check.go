@@ -161,6 +161,19 @@ func (w Writer) checkWritten(ctx context.Context, step *chunk.Control, table *Ta
 	return p, err
 }
 
+// checkStillThere keeps a job from completing when its rows went with the table.
+func (p *plan) checkStillThere(ctx context.Context, step *chunk.Control) error {
+	table, err := Describe(ctx, step.Tx, p.Table)
+	same := false
+	if table != nil && err == nil {
+		same, err = p.isSameTable(ctx, step, table)
+	}
+	if err == nil && !same {
+		return fmt.Errorf("table %s was dropped or replaced while the job ran; start afresh with \"abandon\"", p.Name)
+	}
+	return err
+}
+
 // wasEmptied catches the user who clears a half-loaded table to begin again, and
 // would get only the other half.
 func (p *plan) wasEmptied(ctx context.Context, step *chunk.Control, table *Table) (bool, error) {

@@ -136,3 +136,14 @@ func TestACreatedTableThatTheUserAlteredIsKept(t *testing.T) {
 		assert.Equal(t, []string{"1|mine"}, contents(t, db))
 	})
 }
+
+func TestATableReplacedDuringTheJobCannotFinish(t *testing.T) {
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		db := writertest.Open(t, url, keyed)
+		step := start(t, db, writer(sqltable.Append, false, "id", "v"))
+		require.NoError(t, step.Write(0, lines("1|a")...))
+		testbed.Exec(t, db, keyed)
+		require.NoError(t, step.Write(1, lines("2|b")...))
+		assert.ErrorContains(t, step.Finish(), "dropped or replaced while the job ran")
+	})
+}

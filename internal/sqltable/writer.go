@@ -229,6 +229,8 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 			return fmt.Errorf("cannot publish to table %s, which is unchanged: %w; mend the table, or the rows staged in %s, and run the job again",
 				w.Name, WithDetail(err), p.Stage)
 		}
+	} else if err := p.checkStillThere(ctx, step); err != nil {
+		return err
 	}
 	if step.NoCreate && !p.needsHelper() {
 		return nil

@@ -17,35 +17,46 @@ import (
 // Whole is the field that is all of a T, for a T that is one value.
 func Whole[T any]() Field { return Field{typ: reflect.TypeFor[T]()} }
 
-// Destination returns what Rows.Scan needs to fill the field of item from a
-// column, whose type is as the driver names it.
-func Destination[T any](field Field, item *T, columnType string) (any, error) {
-	v := reflect.ValueOf(item).Elem()
-	for _, i := range field.index {
-		if v.Kind() == reflect.Pointer && v.IsNil() && !v.CanSet() {
-			return nil, fmt.Errorf("field %s cannot be set through a pointer to an unexported struct", field.Path)
+// Destination returns a function that gives Rows.Scan what it needs to fill the
+// field of an item from a column, whose type is as the driver names it.
+func Destination[T any](field Field, columnType string) func(item *T) (any, error) {
+	fill := fillerFor(indirect(field.typ), columnType)
+	return func(item *T) (any, error) {
+		v := reflect.ValueOf(item).Elem()
+		for _, i := range field.index {
+			if v.Kind() == reflect.Pointer && v.IsNil() && !v.CanSet() {
+				return nil, fmt.Errorf("field %s cannot be set through a pointer to an unexported struct", field.Path)
+			}
+			v = allocate(v).Field(i)
 		}
-		v = allocate(v).Field(i)
+		if fill == nil {
+			return v.Addr().Interface(), nil
+		}
+		return scanner{v, fill}, nil
 	}
-	t := indirect(field.typ)
-	form := formOf(t)
-	switch {
+}
+
+type filler func(v reflect.Value, source any) error
+
+// fillerFor returns nil for a type that database/sql can fill.
+func fillerFor(t reflect.Type, columnType string) filler {
+	switch form := formOf(t); {
 	case form == formNullable && formOf(t.Field(0).Type) == formTime:
-		return scanner{v, scanNullTime}, nil
+		return scanNullTime
 	case implements[sql.Scanner](t):
-		return v.Addr().Interface(), nil
+		return nil
 	case form == formTime:
-		return scanner{v, scanTime}, nil
+		return scanTime
 	case form == formRawJSON:
-		return scanner{v, scanRaw}, nil
+		return scanRaw
 	case form == formText && implements[encoding.TextUnmarshaler](t):
-		return scanner{v, scanText}, nil
+		return scanText
 	case form == formJSON && strings.HasPrefix(columnType, "_"): // a PostgreSQL array
-		return scanner{v, scanArray}, nil
+		return scanArray
 	case form == formJSON:
-		return scanner{v, scanJSON}, nil
+		return scanJSON
 	default:
-		return v.Addr().Interface(), nil
+		return nil
 	}
 }
 
@@ -63,7 +74,7 @@ func allocate(v reflect.Value) reflect.Value {
 // A scanner fills a zero field in a way that database/sql does not know.
 type scanner struct {
 	field reflect.Value
-	fill  func(v reflect.Value, source any) error
+	fill  filler
 }
 
 func (s scanner) Scan(source any) error {
