@@ -182,6 +182,6 @@ func end(ctx context.Context, tx database.Tx, id int64, o Outcome) error {
 
 func setOutcome(ctx context.Context, tx database.Tx, table, idColumn string, id int64, o Outcome) error {
 	return tx.Run(ctx, `
-		UPDATE meta.`+table+` SET status = $2, exit_code = $2, exit_message = $3, end_time = `+tx.DB.Dialect.LocalTime()+`, `+touch(tx)+`
-		WHERE `+idColumn+` = $1 AND `+isActive, id, string(o.Status), database.Text(o.Message, longText))
+		UPDATE meta.`+table+` SET status = $2, exit_code = $4, exit_message = $3, end_time = `+tx.DB.Dialect.LocalTime()+`, `+touch(tx)+`
+		WHERE `+idColumn+` = $1 AND `+isActive, id, string(o.Status), database.Text(o.Message, longText), string(o.Status))
 }
