@@ -111,3 +111,14 @@ CREATE TABLE meta.tranche_part (
     body     bytea NOT NULL,
     PRIMARY KEY (step_id, position)
 );
+
+-- For people: Tranche never reads it. It needs nothing of the job repository,
+-- which may be in another database.
+CREATE VIEW meta.tranche_rejects AS
+SELECT r.epoch AS job_execution_id, s.instance_token,
+       replace(s.orders, '\u0000', '\ufffd')::jsonb ->> 'job' AS job_name,
+       s.step_name, c.source, r.line, r.position, r.phase, r.reason,
+       encode(r.record, 'escape') AS record_text, r.record
+FROM meta.tranche_reject r
+JOIN meta.tranche_step s ON s.step_id = r.step_id
+LEFT JOIN meta.tranche_section c ON c.step_id = r.step_id AND c.section_id = r.section_id;

@@ -33,3 +33,43 @@ CREATE TABLE meta.tranche_checkpoint (
     end_time          timestamp NOT NULL,
     PRIMARY KEY (step_execution_id, checkpoint_id)
 );
+
+-- The views are for people: Tranche never reads them, so they may be dropped.
+-- Reading a column through to_jsonb leaves its owner free to widen it, which
+-- PostgreSQL refuses for a column that a view names.
+
+-- One row for each step of each execution.
+CREATE VIEW meta.tranche_progress AS
+SELECT t.job_execution_id, t.job_instance_id, t.job_name, to_jsonb(s) ->> 'step_name' AS step_name, s.status,
+       e.status IN ('STARTING', 'STARTED', 'STOPPING')
+           AND coalesce(t.lease_until, 0) <= extract(epoch FROM clock_timestamp()) * 1000 AS manager_lost,
+       (p.value ->> 'committed')::bigint AS done,
+       nullif((p.value ->> 'total')::bigint, 0) AS total,
+       round(100.0 * (p.value ->> 'committed')::bigint / nullif((p.value ->> 'total')::bigint, 0), 1) AS percent,
+       (p.value ->> 'watermark')::bigint AS watermark,
+       (p.value ->> 'in_flight')::bigint AS in_flight,
+       p.value ->> 'waiting' AS waiting,
+       s.write_count AS written, s.filter_count AS filtered,
+       s.read_skip_count + s.process_skip_count + s.write_skip_count AS rejected,
+       s.start_time, s.end_time
+FROM meta.tranche_execution t
+JOIN meta.batch_job_execution e ON e.job_execution_id = t.job_execution_id AND e.job_instance_id = t.job_instance_id
+JOIN meta.batch_step_execution s ON s.job_execution_id = t.job_execution_id
+LEFT JOIN jsonb_array_elements(replace(t.progress, '\u0000', '\ufffd')::jsonb -> 'steps') p
+       ON p.value ->> 'name' = to_jsonb(s) ->> 'step_name';
+
+-- One row for each execution that has failed or lost its manager.
+CREATE VIEW meta.tranche_failures AS
+SELECT t.job_execution_id, t.job_instance_id, t.job_name,
+       (SELECT to_jsonb(s) ->> 'step_name' FROM meta.batch_step_execution s
+        WHERE s.job_execution_id = t.job_execution_id AND s.status <> 'COMPLETED'
+        ORDER BY s.step_execution_id LIMIT 1) AS step_name,
+       CASE WHEN e.status <> 'FAILED' THEN 'died' WHEN t.ending = '' THEN 'failed' ELSE t.ending END AS kind,
+       t.unfinished AS unresolved,
+       to_jsonb(e) ->> 'exit_message' AS message,
+       e.start_time, e.end_time
+FROM meta.tranche_execution t
+JOIN meta.batch_job_execution e ON e.job_execution_id = t.job_execution_id AND e.job_instance_id = t.job_instance_id
+WHERE e.status = 'FAILED'
+   OR e.status IN ('STARTING', 'STARTED', 'STOPPING')
+      AND coalesce(t.lease_until, 0) <= extract(epoch FROM clock_timestamp()) * 1000;
