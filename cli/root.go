@@ -61,7 +61,7 @@ func (s *session) rootCommand() *cobra.Command {
 		root.AddCommand(s.exportCommand(job))
 	}
 	root.AddCommand(s.runCommand(), s.restartCommand(), s.stopCommand(), s.abandonCommand(), s.pruneCommand())
-	root.AddCommand(s.listCommand(), s.statusCommand(), s.rejectsCommand(), s.workersCommand(), s.sqlCommand())
+	root.AddCommand(s.listCommand(), s.statusCommand(), s.rejectsCommand(), s.workersCommand(), s.sqlCommand(), s.uiCommand())
 	root.AddCommand(s.brokerCommand(), s.schemaCommand(), s.migrateCommand(), s.versionCommand())
 	s.addHelp(root)
 	s.addCompletion(root)
