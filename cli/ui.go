@@ -43,7 +43,8 @@ func (s *session) serveDashboard(config dashboard.Config) error {
 	if err := s.openStore(true); err != nil {
 		return err
 	}
-	config.Reader, config.Logger = report.Reader{Store: s.store, Jobs: s.Jobs, Invocation: s.invocation()}, s.log
+	config.Reader = report.Reader{Store: s.store, Jobs: s.Jobs, Invocation: s.invocation()}
+	config.Logger = s.log
 	if s.nats.URL != "" {
 		if err := s.openBroker(); err != nil {
 			return err

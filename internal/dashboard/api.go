@@ -133,7 +133,12 @@ func (s *server) workers(ctx context.Context, r *http.Request) (workerList, erro
 	if statusOf(err) == http.StatusNotFound {
 		err = nil // no job has run yet
 	}
-	return workerList{append([]wire.Presence{}, found...)}, err
+	list := workerList{[]wire.Presence{}}
+	for _, w := range found {
+		w.Holding = append([]wire.Held{}, w.Holding...) // [] rather than null
+		list.Workers = append(list.Workers, w)
+	}
+	return list, err
 }
 
 func (s *server) stop(ctx context.Context, r *http.Request) (report.Report, error) {
