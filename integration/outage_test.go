@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/testbed/server"
 )
 
 func TestFault08BrokerThatLosesItsStoreNeedsNoRestart(t *testing.T) {
@@ -31,6 +32,29 @@ func TestFault08BrokerThatLosesItsStoreNeedsNoRestart(t *testing.T) {
 	r.awaitRows(60) // a commit whose reply is lost as well
 	require.Less(t, r.rows(), 200)
 	require.NoError(t, broker.Start(t.Context()))
+	r.exact(manager, records)
+	assert.Equal(t, []string{"COMPLETED"}, r.statuses())
+}
+
+func TestClusterThatComesBackWithoutOneNodeNeedsNoRestart(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testbed.Postgres(t))
+	cluster, err := server.StartCluster(t.Context())
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, cluster.Close()) })
+	r.env = append(r.env, "TRANCHE_NATS="+cluster.URL())
+	records := r.input(200)
+	gate := r.gate(atProcess, 55, hold)
+	r.worker()
+	manager := r.run(asManager, "--window=1")
+	gate.reached(1)
+	for _, node := range cluster.Nodes {
+		require.NoError(t, node.Kill())
+	}
+	gate.open()
+	for _, node := range cluster.Nodes[1:] {
+		require.NoError(t, node.Start(t.Context()))
+	}
 	r.exact(manager, records)
 	assert.Equal(t, []string{"COMPLETED"}, r.statuses())
 }

@@ -70,7 +70,7 @@ func kill(_ *storm, m *member) {
 
 // freeze lasts from less than the lease to more than the ack wait and the chunk timeout.
 func freeze(s *storm, m *member) {
-	m.Signal(syscall.SIGSTOP)
+	m.wasFrozen = m.Signal(syscall.SIGSTOP)
 	m.thaw = time.Now().Add(between(s.dice, 200*time.Millisecond, 12*time.Second))
 }
 

@@ -29,8 +29,8 @@ type member struct {
 	born time.Time
 	// thaw is when a frozen member goes on.
 	thaw time.Time
-	// askedToStop and killed excuse the endings that they cause.
-	askedToStop, killed bool
+	// These excuse the endings that they cause.
+	askedToStop, killed, wasFrozen bool
 }
 
 func (m *member) frozen() bool { return !m.thaw.IsZero() }
@@ -132,10 +132,10 @@ func (s *storm) judge(ctx context.Context, m *member) (ending string, err error)
 		return "was stopped while starting", nil
 	case m.role == asOperator && (code == running || code == refused):
 		return "was overtaken by a restart", nil
-	case code == failed && (m.askedToStop || metOutage && (m.role == asOperator || time.Since(m.born) < 2*startingTime)):
+	case code == failed && (m.askedToStop || (metOutage || m.wasFrozen) && (m.role == asOperator || time.Since(m.born) < 2*startingTime)):
 		return "could not start", nil
 	}
-	return "", fmt.Errorf("no fault explains its exit code %d", code)
+	return "", fmt.Errorf("no fault explains its ending (%s)", m.Ending())
 }
 
 func (s *storm) judgeManager(ctx context.Context, m *member, metOutage bool) (ending string, err error) {
@@ -163,9 +163,9 @@ func (s *storm) judgeManager(ctx context.Context, m *member, metOutage bool) (en
 		return "was fenced off", nil
 	case strings.Contains(result.Error, "workers in a row died"):
 		return "blamed a chunk for its workers' deaths", nil
-	case !began && (metOutage || m.askedToStop):
+	case !began && (metOutage || m.askedToStop || m.wasFrozen):
 		return "could not start", nil
-	case m.askedToStop && metOutage && strings.HasPrefix(result.Error, "stopped; then"):
+	case m.askedToStop && (metOutage || m.wasFrozen) && strings.HasPrefix(result.Error, "stopped; then"):
 		return "could not record its stop", nil
 	}
 	return "", fmt.Errorf("no fault explains its exit code %d: %s", code, result.Error)

@@ -154,6 +154,9 @@ func (q *Queue) inspect(ctx context.Context) (jetstream.Stream, *jetstream.Consu
 	if err != nil {
 		return nil, nil, err
 	}
+	if cluster := stream.CachedInfo().Cluster; cluster != nil && cluster.Leader == "" && len(cluster.Replicas) > 0 {
+		return nil, nil, fmt.Errorf("the stream %s has no leader; bring the broker's missing nodes back", q.stream)
+	}
 	if consumer.CachedInfo().Delivered.Stream > stream.CachedInfo().State.LastSeq {
 		if err := stream.DeleteConsumer(ctx, ConsumerName); err != nil {
 			return nil, nil, err

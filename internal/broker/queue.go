@@ -1,8 +1,8 @@
 // Package broker is Tranche's use of NATS: a work queue for each job, a reply
 // subject for each step and epoch, and a roll call of workers.
 //
-// Nothing here is trusted to keep a message. Streams live in memory, and either
-// side recreates them when they are gone.
+// Nothing here is trusted to keep a message. Streams live in memory, except in
+// a cluster, and either side recreates them when they are gone.
 package broker
 
 import (
@@ -27,6 +27,8 @@ const (
 	ConsumerName = "workers"
 
 	requestTimeout = 5 * time.Second
+	// electionTime allows a cluster a few rounds of voting.
+	electionTime = 20 * time.Second
 	// ackWait is how soon a dead worker's chunks go to another.
 	ackWait = 5 * time.Second
 	// maxAge clears out the chunks of executions that are over. A manager that
@@ -64,6 +66,8 @@ func CheckNamespace(namespace string) error {
 
 // Connected reports whether the broker is reachable now.
 func (b Bus) Connected() bool { return b.conn.IsConnected() }
+
+func (b Bus) clustered() bool { return b.conn.ConnectedClusterName() != "" }
 
 // Closed reports whether the connection has given up for good.
 func (b Bus) Closed() bool { return b.conn.IsClosed() }
@@ -130,18 +134,24 @@ func (q *Queue) Ensure(ctx context.Context) (jetstream.Consumer, error) {
 // Await is Ensure at start-up. It gives a broker that has just started, or is
 // electing a leader, a few seconds.
 func (q *Queue) Await(ctx context.Context) (jetstream.Consumer, error) {
+	patience := requestTimeout
+	if q.clustered() { // a request during an election gets no answer at all
+		patience = electionTime
+	}
 	return backoff.Retry(ctx, func() (jetstream.Consumer, error) { return q.Ensure(ctx) },
-		backoff.WithBackOff(backoff.NewConstantBackOff(250*time.Millisecond)), backoff.WithMaxElapsedTime(requestTimeout))
+		backoff.WithBackOff(backoff.NewConstantBackOff(250*time.Millisecond)), backoff.WithMaxElapsedTime(patience))
 }
 
 // createStream asks for less and less, until the server can provide it.
 func (q *Queue) createStream(ctx context.Context) (err error) {
-	replicaCounts := []int{1}
-	if q.conn.ConnectedClusterName() != "" {
-		replicaCounts = []int{3, 1}
+	replicaCounts, storages := []int{1}, []jetstream.StorageType{jetstream.MemoryStorage, jetstream.FileStorage}
+	if q.clustered() {
+		// Replicas that a restart has emptied elect no leader while a node is away,
+		// and the stream is then neither usable nor gone.
+		replicaCounts, storages = []int{3, 1}, []jetstream.StorageType{jetstream.FileStorage, jetstream.MemoryStorage}
 	}
 	for _, replicas := range replicaCounts {
-		for _, storage := range []jetstream.StorageType{jetstream.MemoryStorage, jetstream.FileStorage} {
+		for _, storage := range storages {
 			_, err = q.js.CreateStream(ctx, jetstream.StreamConfig{
 				Name: q.stream, Subjects: []string{q.subject}, Retention: jetstream.WorkQueuePolicy,
 				Discard: jetstream.DiscardNew, MaxAge: maxAge, Storage: storage, Replicas: replicas,

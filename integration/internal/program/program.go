@@ -86,6 +86,12 @@ func (p *Process) ExitCode() int {
 	return p.cmd.ProcessState.ExitCode()
 }
 
+// Ending waits for the end, and gives its exit code or signal in words.
+func (p *Process) Ending() string {
+	<-p.Done
+	return p.cmd.ProcessState.String()
+}
+
 // Signal reports whether the process was still there to be signalled.
 func (p *Process) Signal(signal syscall.Signal) bool { return p.cmd.Process.Signal(signal) == nil }
 
