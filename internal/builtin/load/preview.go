@@ -29,7 +29,10 @@ func Preflight(ctx context.Context, values Values, db *database.DB) error {
 		return err
 	}
 	defer in.Close()
-	_, _, err = s.plan(ctx, in, existing, true)
+	p, _, err := s.plan(ctx, in, existing, true)
+	if err == nil && p != nil && len(s.key) > 0 { // only for its check of the key
+		_, err = sqltable.CreateStatement(database.SQLite, "t", p.Columns, s.key)
+	}
 	return verdict.Refuse(err)
 }
 
