@@ -49,7 +49,7 @@ func (s *session) complain(err error, attributes ...any) {
 }
 
 var (
-	urlCredentials = regexp.MustCompile(`(://[^:/@\s]*:|(?:nats|tls)://)\S*@`)
+	urlCredentials = regexp.MustCompile(`(://?[^:/@\s]*:|(?:nats|tls)://?)\S*@`) // one slash, if it was taken for a path
 	namedPassword  = regexp.MustCompile(`(?i)(password=)[^\s&"]+`)
 )
 

@@ -48,7 +48,7 @@ func everyRow(t *testing.T, db *database.DB) (rows []string) {
 
 func TestNoSecretIsStoredPrintedOrSent(t *testing.T) {
 	const secret = "hunter2"
-	t.Setenv("TRANCHE_PARAM_API_KEY", secret)
+	t.Setenv("TRANCHE_SECRET_API_KEY", secret)
 	adminURL, role := testbed.Postgres(t), "keeper_"+strings.ToLower(rand.Text())
 	admin := testbed.Open(t, adminURL)
 	testbed.Exec(t, admin, fmt.Sprintf(`CREATE ROLE %s SUPERUSER LOGIN PASSWORD '%s' IN ROLE %s; CREATE TABLE strict (id int CHECK (id > 1))`, role, secret, server.PasswordGroup))

@@ -28,6 +28,9 @@ type decider struct {
 	// Shadows that without it, it would find another instance's.
 	Consulted bool `db:"consulted"`
 	Shadows   bool `db:"shadows"`
+	// Ties says that it is its instance's last with these parameters. The
+	// instance's job key may be theirs, so it stays for as long as the instance.
+	Ties bool `db:"ties"`
 }
 
 // Prunable looks at up to limit of Tranche's instances that have been over for
@@ -79,7 +82,8 @@ func decidersOf(ctx context.Context, tx database.Tx, lasts []Execution) ([]decid
 	return database.Select[decider](ctx, tx, `
 		SELECT e.job_execution_id AS id, e.job_instance_id AS instance,
 			t.job_execution_id IS NULL OR `+newest(family)+` OR t.content_key <> '' AND `+newest(content)+` AS consulted,
-			t.job_execution_id IS NULL OR `+shadows(family)+` OR `+shadows(content)+` OR `+shadows(job)+` AS shadows
+			t.job_execution_id IS NULL OR `+shadows(family)+` OR `+shadows(content)+` OR `+shadows(job)+` AS shadows,
+			`+newest(family+` AND o.job_instance_id = t.job_instance_id`)+` AS ties
 		FROM meta.batch_job_execution e
 		LEFT JOIN meta.tranche_execution t ON t.job_execution_id = e.job_execution_id AND t.job_instance_id = e.job_instance_id
 		WHERE e.job_instance_id IN (`+database.Integers(instances)+`)`)
@@ -89,7 +93,7 @@ func pruningOf(last Execution, executions []decider) Pruning {
 	needed := func(d decider) bool { return d.Shadows || d.Consulted && last.Status == Completed }
 	p := Pruning{Last: last, Whole: !slices.ContainsFunc(executions, needed)}
 	for _, d := range executions {
-		if p.Whole || d.ID != last.ID && !needed(d) {
+		if p.Whole || !d.Ties && !needed(d) {
 			p.Drop = append(p.Drop, d.ID)
 		}
 	}

@@ -40,14 +40,25 @@ func (q Query) Run(ctx context.Context, out Printer) error {
 	if err != nil {
 		return verdict.Refuse(err)
 	}
+	ctx, cancel := context.WithTimeout(ctx, q.Timeout)
+	defer cancel()
+	// Nothing interrupts SQLite's driver between two rows, nor a write to a full
+	// pipe. Either is left behind, to end with the process.
+	err = verdict.Call(ctx, func() error { return q.run(ctx, s, out) })
+	if deadline, _ := ctx.Deadline(); err != nil && !time.Now().Before(deadline) {
+		return fmt.Errorf("the query did not finish in %s; narrow it, or raise --timeout", q.Timeout)
+	}
+	return explainRefusal(err)
+}
+
+func (q Query) run(ctx context.Context, s statement, out Printer) (failure error) {
 	db, err := database.Open(ctx, q.DB, database.Options{MetaSchema: q.MetaSchema, QueryOnly: true})
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	ctx, cancel := context.WithTimeout(ctx, q.Timeout)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var failure error
 	err = db.Read(ctx, func(ctx context.Context, tx database.Tx) error {
 		if failure = q.confine(ctx, tx, s); failure == nil {
 			failure = stream(ctx, tx, s.text, out, cancel)
@@ -55,12 +66,9 @@ func (q Query) Run(ctx context.Context, out Printer) error {
 		return errRollBack
 	})
 	if errors.Is(err, errRollBack) || failure != nil {
-		err = failure
+		return failure
 	}
-	if deadline, _ := ctx.Deadline(); err != nil && !time.Now().Before(deadline) {
-		return fmt.Errorf("the query did not finish in %s; narrow it, or raise --timeout", q.Timeout)
-	}
-	return explainRefusal(err)
+	return err
 }
 
 func explainRefusal(err error) error {

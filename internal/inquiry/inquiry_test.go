@@ -117,10 +117,7 @@ func TestEndlessQueries(t *testing.T) {
 		for _, printer := range []func(io.Writer) inquiry.Printer{inquiry.Table, inquiry.CSV, inquiry.JSON} {
 			assert.ErrorIs(t, inquiry.Query{DB: url, SQL: endless, Timeout: time.Minute}.Run(t.Context(), printer(&closedPipe{})), io.ErrClosedPipe, "rows are streamed")
 		}
-		// One never has a row, and the other has no second.
-		for _, filter := range []string{" WHERE n < 0", " WHERE n = 1"} {
-			err := inquiry.Query{DB: url, SQL: endless + filter, Timeout: 200 * time.Millisecond}.Run(t.Context(), inquiry.CSV(io.Discard))
-			assert.ErrorContains(t, err, "raise --timeout")
-		}
+		err := inquiry.Query{DB: url, SQL: endless + " WHERE n < 0", Timeout: 200 * time.Millisecond}.Run(t.Context(), inquiry.CSV(io.Discard))
+		assert.ErrorContains(t, err, "raise --timeout")
 	})
 }

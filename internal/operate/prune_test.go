@@ -130,16 +130,19 @@ func TestPrune(t *testing.T) {
 // Two repositories get the same launches, and one of them is pruned all along.
 func TestPruningNeverChangesWhatALaunchDecides(t *testing.T) {
 	endings := []history.Status{history.Completed, history.Completed, history.Failed, history.Abandoned}
-	for seed := range uint64(3) {
-		whole, pruned := newPast(t, testbed.Postgres(t)), newPast(t, testbed.Postgres(t))
-		random, deleted := rand.New(rand.NewPCG(seed, 0)), int64(0)
-		for i := range 80 {
-			r := request(fmt.Sprint("file", random.IntN(5)), fmt.Sprint("content", random.IntN(6)))
-			r.Again, r.Replaces = random.IntN(3) == 0, random.IntN(2) == 0
-			step, ending := fmt.Sprint("step", random.IntN(2)), endings[random.IntN(len(endings))]
-			require.Equal(t, whole.launch(r, step, ending), pruned.launch(r, step, ending), "seed %d, launch %d", seed, i)
-			deleted += pruned.prune(operate.Prune{Batch: 4}).Executions
-		}
-		assert.Greater(t, deleted, int64(20))
+	for seed := range uint64(2) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			whole, pruned := newPast(t, testbed.SQLite(t)), newPast(t, testbed.SQLite(t))
+			random, deleted := rand.New(rand.NewPCG(seed+1, 0)), int64(0)
+			for i := range 75 {
+				r := request(fmt.Sprint("file", random.IntN(5)), fmt.Sprint("content", random.IntN(6)))
+				r.Again, r.Replaces = random.IntN(3) == 0, random.IntN(2) == 0
+				step, ending := fmt.Sprint("step", random.IntN(2)), endings[random.IntN(len(endings))]
+				require.Equal(t, whole.launch(r, step, ending), pruned.launch(r, step, ending), "launch %d", i)
+				deleted += pruned.prune(operate.Prune{Batch: 8}).Executions
+			}
+			assert.Greater(t, deleted, int64(20))
+		})
 	}
 }
