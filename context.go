@@ -19,6 +19,8 @@ type Execution struct {
 	Instance, ID int64
 	// Step is the step's name, or "" outside a step.
 	Step string
+	// Params are the launch's parameters, without the values of secret ones.
+	Params Params
 
 	// Earlier has the outcomes of the steps that led to this one, by name.
 	// It is nil on workers, and must not be changed.

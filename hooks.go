@@ -12,7 +12,7 @@ type Hooks struct {
 }
 
 // Outcome is how a job or step ended. Its counts are in input records and cover
-// all the executions of the instance.
+// all the executions of the instance: Read is the sum of the other three.
 type Outcome struct {
 	// Status is COMPLETED, FAILED or STOPPED.
 	Status string

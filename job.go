@@ -5,9 +5,9 @@
 // Anything may be killed at any moment. When the job is run again, every
 // record ends up written, filtered or rejected exactly once.
 //
-// This package holds only declarations. Package cli turns them into a command,
-// packages manager and worker run them inside a service, and package
-// tranchetest runs them in tests.
+// Start with [Job] and [ChunkStep], and the readers and writers in packages
+// source and sink. Package cli turns jobs into a command, packages manager and
+// worker run them inside a service, and package tranchetest runs them in tests.
 package tranche
 
 import "context"

@@ -22,7 +22,7 @@ type Param struct {
 	Role Role
 }
 
-// Type is the type of a parameter.
+// Type is the type of a parameter's value.
 type Type int
 
 // The types of parameters, with the [Params] method that reads each.

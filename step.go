@@ -16,7 +16,7 @@ type Step interface {
 }
 
 // A ChunkStep reads records on the manager, and processes and writes them on
-// the workers.
+// the workers. Chunks run at once, and commit in any order.
 type ChunkStep[In, Out any] struct {
 	_ compiler[In, Out]
 
@@ -46,8 +46,10 @@ type ChunkStep[In, Out any] struct {
 	// default chunks are cut at 512 KiB, or at 250 records if there is a
 	// processor or an external writer.
 	ChunkSize int
-	// SkipLimit is how many records the instance may reject, as "10" or "0.5%",
-	// unless the launch sets it. By default the first bad record fails the job.
+	// SkipLimit is how many records may be rejected, unless the launch sets it:
+	// a count such as "10", which covers all of the instance's steps and
+	// executions, or a share of this step's input, such as "0.5%". By default the
+	// first bad record fails the job.
 	SkipLimit string
 
 	// Rules say when the step may run again.

@@ -17,7 +17,8 @@ type Value[T any] string
 
 // Set stores the entry with the step's next transaction. It works on the
 // manager: in a task, in a writer's optional methods, and in a reader until it
-// emits its first record.
+// emits its first record. Elsewhere, as in a hook or on a worker, it fails. A
+// step's entries may take up 1 MiB.
 func (v Value[T]) Set(ctx context.Context, value T) error {
 	return scope.Set(ctx, string(v), value)
 }

@@ -47,7 +47,7 @@ type setting struct {
 }
 
 func (e *execution) describe() tranche.Execution {
-	return tranche.Execution{Job: e.config.Job.Name, Instance: e.run.Instance, ID: e.run.ID}
+	return tranche.Execution{Job: e.config.Job.Name, Instance: e.run.Instance, ID: e.run.ID, Params: tranche.Params(e.params.WithoutSecrets())}
 }
 
 func (e *execution) describeAt(step string, before trail, at setting) tranche.Execution {

@@ -62,7 +62,11 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 	case orders.Version != job.Version:
 		return nil, fmt.Errorf("the manager runs version %q of job %s, and this worker has version %q", orders.Version, job.Name, job.Version)
 	}
-	declared, err := w.declaration(job, row)
+	values, err := w.parameters(job, row)
+	if err != nil {
+		return nil, err
+	}
+	declared, err := declaration(job, values, row)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +76,7 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 		log: w.log.With("job", job.Name, "execution", id.Epoch, "step", row.Name),
 	}
 	s.scope = scope.Scope{Values: scope.NewValues(row.Context.V).Seal(), Logger: s.log, Target: w.ledger.DB, Stop: w.Stop}
-	s.scope.Execution = tranche.Execution{Job: job.Name, Instance: orders.Instance, ID: id.Epoch, Step: row.Name}
+	s.scope.Execution = tranche.Execution{Job: job.Name, Instance: orders.Instance, ID: id.Epoch, Step: row.Name, Params: tranche.Params(values.WithoutSecrets())}
 	return s, s.open(ctx)
 }
 
@@ -80,7 +84,7 @@ func (w *Worker) hold(id wire.ID) ledger.Hold {
 	return ledger.Hold{Ledger: w.ledger, Step: id.Step, Epoch: id.Epoch}
 }
 
-func (w *Worker) declaration(job tranche.Job, row ledger.Step) (*flowchart.Step, error) {
+func (w *Worker) parameters(job tranche.Job, row ledger.Step) (param.Values, error) {
 	given := map[string]string{}
 	maps.Copy(given, row.Orders.V.Params)
 	for _, p := range job.Params {
@@ -88,10 +92,10 @@ func (w *Worker) declaration(job tranche.Job, row ledger.Step) (*flowchart.Step,
 			given[p.Name] = secret
 		}
 	}
-	values, err := param.Bind(flowchart.Specs(job), given)
-	if err != nil {
-		return nil, err
-	}
+	return param.Bind(flowchart.Specs(job), given)
+}
+
+func declaration(job tranche.Job, values param.Values, row ledger.Step) (*flowchart.Step, error) {
 	chart, err := flowchart.Build(job, values)
 	if err != nil {
 		return nil, err

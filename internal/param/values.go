@@ -84,6 +84,9 @@ func (v Values) Storable() map[string]string {
 	return v.where(func(s Spec) bool { return s.Role != Secret })
 }
 
+// WithoutSecrets returns the values with none for the secret parameters.
+func (v Values) WithoutSecrets() Values { return Values{v.specs, v.Storable()} }
+
 // WithRole returns the values of the parameters that have the role.
 func (v Values) WithRole(role Role) map[string]string {
 	return v.where(func(s Spec) bool { return s.Role == role })
