@@ -117,11 +117,6 @@ func (r *trial) run() error {
 		r.manager.kill()
 	}()
 	for {
-		select {
-		case <-r.deaths:
-		case <-r.manager.ended:
-		case <-r.worker.ended:
-		}
 		switch {
 		case r.worker.dead.Load():
 			<-r.worker.ended
@@ -137,6 +132,12 @@ func (r *trial) run() error {
 			r.manager.kill() // it saw the last heartbeat of the one before
 		case hasEnded(r.worker) && !r.worker.dead.Load():
 			return errors.Join(errors.New("the worker stopped by itself"), r.worker.err)
+		default:
+			select {
+			case <-r.deaths:
+			case <-r.manager.ended:
+			case <-r.worker.ended:
+			}
 		}
 	}
 }
