@@ -76,8 +76,11 @@ func (e *execution) request(ctx context.Context) (history.Request, error) {
 	c := e.config
 	r := history.Request{
 		Job: c.Job.Name, Entries: e.params.Entries(c.RunID),
-		Launch: history.Launch{Version: c.Job.Version, Params: e.params.Storable(), RunID: c.RunID, Tuning: history.Tuning(c.Tuning)},
-		Again:  c.Again, Resume: c.Resume, OnlyIfDead: c.Standby, Accept: e.acceptResume,
+		Launch: history.Launch{
+			Version: c.Job.Version, Params: e.params.Storable(), RunID: c.RunID, Tuning: history.Tuning(c.Tuning),
+			LedgerSchema: e.store.Target().MetaSchema,
+		},
+		Again: c.Again, Resume: c.Resume, OnlyIfDead: c.Standby, Accept: e.acceptResume,
 		Token: ledger.NewID(), Target: e.store.TargetLocation(), Manager: fmt.Sprintf("%s:%d", host, os.Getpid()), Lease: e.tuning.Lease,
 	}
 	if c.Job.Fingerprint == nil {

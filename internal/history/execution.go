@@ -88,6 +88,8 @@ type Launch struct {
 	Params  map[string]string `json:"params,omitempty"`
 	RunID   string            `json:"run_id,omitempty"`
 	Tuning  Tuning            `json:"tuning"`
+	// LedgerSchema is the meta schema in the target.
+	LedgerSchema string `json:"ledger_schema,omitempty"`
 }
 
 // Tuning is manager.Tuning as it is stored. Durations are in nanoseconds.

@@ -123,9 +123,11 @@ func (s *Store) ExistingHistory(ctx context.Context) (history.History, error) {
 }
 
 // LedgerOf returns the ledger that an execution wrote to, and refuses if this
-// store's target is another database.
+// store's is in another database or schema.
 func (s *Store) LedgerOf(ctx context.Context, e history.Execution) (ledger.Ledger, error) {
-	if e.Target == s.TargetLocation() {
+	sameDatabase, schema := e.Target == s.TargetLocation(), e.Launch.V.LedgerSchema
+	// A ledger in the repository's database is beside the job tables that hold e.
+	if sameDatabase && (e.Target == "" || schema == s.target.MetaSchema) {
 		return s.Ledger(ctx)
 	}
 	if s.targetErr != nil {
@@ -144,6 +146,9 @@ func (s *Store) LedgerOf(ctx context.Context, e history.Execution) (ledger.Ledge
 		if steps, err := l.Steps(ctx, e.Token); err != nil || len(steps) > 0 {
 			return l, err
 		}
+	}
+	if sameDatabase {
+		return ledger.Ledger{}, verdict.Refuse(fmt.Errorf("execution %d kept its ledger in another schema; give --meta-schema %q as it did", e.ID, schema))
 	}
 	return ledger.Ledger{}, verdict.Refuse(fmt.Errorf("execution %d wrote to %s, not to %s; name that database with --target",
 		e.ID, cmp.Or(e.Target, s.repository.Location), s.target.Location))

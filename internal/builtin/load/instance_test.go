@@ -1,0 +1,46 @@
+package load_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche/internal/testbed"
+)
+
+// numbersFile holds from to to in the column n, with text in place of bad.
+func numbersFile(t *testing.T, path string, from, to, bad int) string {
+	var text strings.Builder
+	for n := from; n <= to; n++ {
+		fmt.Fprintf(&text, "%d\n", n)
+	}
+	return save(t, path, strings.Replace("n\n"+text.String(), fmt.Sprintf("\n%d\n", bad), "\nbad\n", 1))
+}
+
+// withNumbers gives the database the table t, without a key.
+func withNumbers(t *testing.T, url string) string {
+	testbed.Exec(t, testbed.Open(t, url), "CREATE TABLE t (n integer)")
+	return url
+}
+
+func requireEachOnce(t *testing.T, url string, count int) {
+	t.Helper()
+	require.Equal(t, []string{fmt.Sprintf("%d %[1]d", count)}, texts(t, url, "SELECT count(*) || ' ' || count(DISTINCT n) FROM t"))
+}
+
+func TestAnotherMetaSchemaIsRefused(t *testing.T) {
+	t.Parallel()
+	repository, target, path := testbed.SQLite(t), withNumbers(t, testbed.Postgres(t)), filepath.Join(t.TempDir(), "t.csv")
+	testbed.Exec(t, testbed.Open(t, target), "CREATE SCHEMA batch")
+	command(t, 1, repository, numbersFile(t, path, 1, 30, 25), "--target", target, "--meta-schema", "batch", "--chunk-size", "10")
+
+	_, stderr := command(t, 3, repository, numbersFile(t, path, 1, 30, 0), "--target", target)
+	require.Contains(t, stderr, `--meta-schema "batch"`)
+	requireEachOnce(t, target, 20)
+
+	command(t, 0, repository, path, "--target", target, "--meta-schema", "batch")
+	requireEachOnce(t, target, 30)
+}
