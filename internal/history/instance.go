@@ -40,22 +40,19 @@ type choice struct {
 // chooseInstance decides what running a command means, given what ran before.
 // A family is the instances that one command makes when it is repeated.
 func chooseInstance(ctx context.Context, tx database.Tx, r Request) (choice, error) {
+	twin, err := twinOf(ctx, tx, r)
+	if err != nil {
+		return choice{}, err
+	}
 	if r.Resume != 0 {
-		return chooseResumed(ctx, tx, r)
+		return chooseResumed(ctx, tx, r, twin)
 	}
 	kin, hasKin, err := lastOfInstance(ctx, tx, `t.job_name = $1 AND t.family_key = $2`, r.Job, r.family())
 	if err != nil {
 		return choice{}, err
 	}
 	if hasKin && !kin.Over() {
-		return choice{last: &kin}, nil
-	}
-	var twin Execution
-	if r.Content != "" && r.Launch.RunID == "" {
-		twin, _, err = lastOfInstance(ctx, tx, `t.content_key <> '' AND t.content_key = $2 AND t.job_name = $1 AND t.ending <> 'refused'`, r.Job, r.Content)
-		if err != nil {
-			return choice{}, err
-		}
+		return chooseUnfinished(r, kin, twin)
 	}
 	if twin.ID != 0 && !twin.Over() {
 		return choice{last: &twin}, nil
@@ -71,6 +68,30 @@ func chooseInstance(ctx context.Context, tx database.Tx, r Request) (choice, err
 	return freeRun(ctx, tx, r, 0, r.Again)
 }
 
+// twinOf returns the last execution of the instance that last had the request's
+// content, or the zero Execution.
+func twinOf(ctx context.Context, tx database.Tx, r Request) (twin Execution, err error) {
+	if r.Content != "" && r.Launch.RunID == "" {
+		twin, _, err = lastOfInstance(ctx, tx, `t.content_key <> '' AND t.content_key = $2 AND t.job_name = $1 AND t.ending <> 'refused'`, r.Job, r.Content)
+	}
+	return twin, err
+}
+
+// chooseUnfinished goes on from last, unless another instance has taken the
+// same content up since, as when a mended copy was run and then put in its place.
+func chooseUnfinished(r Request, last, twin Execution) (choice, error) {
+	switch {
+	case twin.ID <= last.ID || twin.Status == Abandoned || last.Running():
+		return choice{last: &last}, nil
+	case twin.Status != Completed:
+		return choice{last: &twin}, nil
+	case r.Again || r.Replaces:
+		return choice{last: &last}, nil
+	}
+	return choice{}, deny(verdict.ErrComplete, twin, "execution %d has already completed this input, under another name; "+
+		"give the unfinished instance up with 'abandon %d'", twin.ID, last.ID)
+}
+
 // lastOfInstance returns the last execution of the instance that the newest
 // matching execution belongs to.
 func lastOfInstance(ctx context.Context, tx database.Tx, condition string, args ...any) (Execution, bool, error) {
@@ -81,7 +102,7 @@ func lastOfInstance(ctx context.Context, tx database.Tx, condition string, args 
 	return newest(ctx, tx, `t.job_instance_id = $1`, match.Instance)
 }
 
-func chooseResumed(ctx context.Context, tx database.Tx, r Request) (choice, error) {
+func chooseResumed(ctx context.Context, tx database.Tx, r Request, twin Execution) (choice, error) {
 	last, found, err := lastOfInstance(ctx, tx, `t.job_execution_id = $1 AND t.job_name = $2`, r.Resume, r.Job)
 	switch {
 	case err != nil:
@@ -94,8 +115,10 @@ func chooseResumed(ctx context.Context, tx database.Tx, r Request) (choice, erro
 		return choice{}, deny(verdict.ErrRefused, last, "execution %d was abandoned; run the original command to start a new instance", last.ID)
 	case r.OnlyIfDead && (last.ID != r.Resume || !last.Dead() || last.Status == Stopping):
 		return choice{}, deny(verdict.ErrRunning, last, "execution %d no longer needs taking over", r.Resume)
+	case !twin.Over(): // the instance was named, so no other takes its place
+		return choice{last: &last}, nil
 	}
-	return choice{last: &last}, nil
+	return chooseUnfinished(r, last, twin)
 }
 
 // refuseRepeat guards against doing completed work again by accident. kin had

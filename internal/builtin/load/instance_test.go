@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tranche/tranche/cli"
+	"github.com/tranche/tranche/internal/builtin"
 	"github.com/tranche/tranche/internal/testbed"
 )
 
@@ -43,4 +45,30 @@ func TestAnotherMetaSchemaIsRefused(t *testing.T) {
 
 	command(t, 0, repository, path, "--target", target, "--meta-schema", "batch")
 	requireEachOnce(t, target, 30)
+}
+
+func TestAMendedCopyThatHasRunIsNotLoadedAgain(t *testing.T) {
+	t.Parallel()
+	url, folder := withNumbers(t, testbed.SQLite(t)), t.TempDir()
+	path, mended := filepath.Join(folder, "t.csv"), filepath.Join(folder, "mended.csv")
+	command(t, 1, url, numbersFile(t, path, 1, 5, 1))
+	command(t, 0, url, numbersFile(t, mended, 1, 5, 0), "--table", "t")
+
+	_, stderr := command(t, 6, url, numbersFile(t, path, 1, 5, 0))
+	require.Contains(t, stderr, "'abandon 1'")
+	var log lockedBuffer
+	app := cli.App{Jobs: builtin.Jobs(), Stdout: &log, Stderr: &log}
+	require.Equal(t, 6, app.Run(t.Context(), []string{"restart", "--db", url}), log.String())
+	requireEachOnce(t, url, 5)
+}
+
+func TestAMendedCopyThatHasBegunIsResumed(t *testing.T) {
+	t.Parallel()
+	url, folder := withNumbers(t, testbed.SQLite(t)), t.TempDir()
+	path, mended := filepath.Join(folder, "t.csv"), filepath.Join(folder, "mended.csv")
+	command(t, 1, url, numbersFile(t, path, 1, 30, 1))
+	command(t, 1, url, numbersFile(t, mended, 1, 30, 25), "--table", "t", "--chunk-size", "10")
+
+	command(t, 0, url, numbersFile(t, path, 1, 30, 25), "--skip-limit", "1")
+	requireEachOnce(t, url, 29)
 }
