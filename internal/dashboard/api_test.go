@@ -132,6 +132,29 @@ func TestAnExecutionIsShownWithoutItsTarget(t *testing.T) {
 	assert.Contains(t, body, "database is closed")
 }
 
+func TestPagesOfDeadAndForeignExecutions(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testbed.SQLite(t))
+	r.start("notes", "killed", "0", 0)()
+	r.start("notes", "Spring's", "0", 0)()
+	testbed.Exec(t, r.config.Reader.Store.Repository(), `
+		UPDATE batch_job_execution SET status = 'STARTED', end_time = NULL, exit_message = '';
+		DELETE FROM tranche_execution WHERE job_execution_id = 2`)
+
+	_, dead := r.ask("GET", "/executions/1")
+	assert.Contains(t, dead, "manager lost")
+	assert.Contains(t, dead, "tranche restart 1 ")
+	_, foreign := r.ask("GET", "/executions/2")
+	assert.Contains(t, foreign, "Not run by Tranche")
+	assert.NotContains(t, foreign, "data-post")
+	status, _ := r.ask("POST", "/api/v1/executions/2/stop")
+	assert.Equal(t, http.StatusConflict, status)
+
+	_, newest := r.ask("GET", "/?limit=1")
+	assert.Contains(t, newest, `class="panel card dead" href="/executions/1"`)
+	assert.Contains(t, newest, `href="/?before=2&amp;limit=1"`)
+}
+
 func TestWorkersAreAskedThroughTheBroker(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, testbed.SQLite(t))

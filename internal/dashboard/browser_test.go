@@ -3,6 +3,7 @@ package dashboard
 import (
 	"context"
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"sync"
@@ -84,8 +85,13 @@ func (b tab) shows(selector string, parts ...string) {
 func TestAnOperatorWatchesStopsAndAbandons(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, testbed.Postgres(t))
+	config := r.config
+	config.Token = "sesame"
+	web := httptest.NewServer(New(config))
+	t.Cleanup(web.Close)
+	address := "http://ann:sesame@" + web.Listener.Addr().String()
 	b := openTab(t)
-	b.do(chromedp.Navigate(r.web.URL))
+	b.do(chromedp.Navigate(address))
 	b.shows("#executions", "No job has run")
 
 	// From here on, the page must keep up without being loaded again.
@@ -108,7 +114,7 @@ func TestAnOperatorWatchesStopsAndAbandons(t *testing.T) {
 	b.holds(`document.querySelector("#throughput .trace").getBBox().height > 50`)
 	b.do(chromedp.EmulateViewport(375, 700))
 	b.holds(`document.documentElement.scrollWidth <= 375`)
-	b.do(chromedp.EmulateViewport(1280, 900), chromedp.Navigate(r.web.URL+"/workers"))
+	b.do(chromedp.EmulateViewport(1280, 900), chromedp.Navigate(address+"/workers"))
 	b.shows("#workers", markup+" #2 chunk 9")
 	b.click("#workers a")
 
@@ -132,11 +138,11 @@ func TestAnOperatorWatchesStopsAndAbandons(t *testing.T) {
 	b.shows("h1", "abandoned")
 	assert.Equal(t, report.GivenUp, call[report.Report](r, "GET", "/executions/2").State)
 
-	b.do(chromedp.Navigate(r.web.URL), chromedp.SendKeys(chromedp.CSS(`[name="job"]`), markup), chromedp.SendKeys(chromedp.CSS(`[name="status"]`), "f"))
+	b.do(chromedp.Navigate(address), chromedp.SendKeys(chromedp.CSS(`[name="job"]`), markup), chromedp.SendKeys(chromedp.CSS(`[name="status"]`), "f"))
 	b.click("form button")
 	b.shows("#executions:not(:has(.abandoned))", "failed", markup)
 	b.holds(fmt.Sprintf(`document.querySelector('[name="job"]').value === %q`, markup))
 
-	r.web.Close()
+	web.Close()
 	b.shows("#offline:not([hidden])", "Not updated since")
 }

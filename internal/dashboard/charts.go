@@ -129,8 +129,14 @@ func mapOf(step history.StepProgress) chunkMap {
 	m := chunkMap{StepProgress: step}
 	states := map[byte]string{'c': "ahead", 'o': "open", 'r': "resent", 'f': "failed"}
 	contiguous := len(step.Chunks) - len(strings.TrimLeft(step.Chunks, "c"))
-	for i := range len(step.Chunks) {
-		c := cell{step.FirstChunk + int64(i), states[step.Chunks[i]]}
+	// A manager forgets the chunks that a checkpoint has absorbed. Putting some
+	// back keeps the oldest open one in its place.
+	const behind, most = 40, 240
+	absorbed := int(max(0, min(int64(behind-contiguous), step.FirstChunk-1)))
+	letters := strings.Repeat("c", absorbed) + step.Chunks
+	contiguous += absorbed
+	for i := range min(len(letters), most) {
+		c := cell{step.FirstChunk + int64(i-absorbed), states[letters[i]]}
 		if i < contiguous {
 			c.State = "committed"
 		} else if i == contiguous {

@@ -29,9 +29,10 @@ func TestPlot(t *testing.T) {
 }
 
 func TestChunkMap(t *testing.T) {
-	m := mapOf(history.StepProgress{FirstChunk: 7, Chunks: "crcof"})
-	assert.Equal(t, []cell{{7, "committed"}, {8, "resent"}, {9, "ahead"}, {10, "open"}, {11, "failed"}}, m.Cells)
-	assert.EqualValues(t, 8, m.Oldest)
+	m := mapOf(history.StepProgress{FirstChunk: 2, Chunks: "crcof"})
+	assert.Equal(t, []cell{{1, "committed"}, {2, "committed"}, {3, "resent"}, {4, "ahead"}, {5, "open"}, {6, "failed"}}, m.Cells)
+	assert.EqualValues(t, 3, m.Oldest)
+	assert.Equal(t, cell{900, "open"}, mapOf(history.StepProgress{FirstChunk: 900, Chunks: "o"}).Cells[40])
 }
 
 func TestRate(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 
 func formats() template.FuncMap {
 	return template.FuncMap{
-		"count": tally.Grouped, "rate": rate, "span": span, "text": visible, "subject": subject, "slots": slots, "longest": longest,
+		"count": tally.Grouped, "rate": rate, "span": span, "text": visible, "subject": subject, "slots": slots, "longest": longest, "millis": millis,
 		"base":  filepath.Base,
 		"lower": func(value any) string { return strings.ToLower(fmt.Sprint(value)) },
 		"when":  func(stamp string) string { return strings.Replace(stamp, "T", " ", 1) },
@@ -45,6 +45,13 @@ func rate(n float64) string {
 
 func span(seconds float64) string {
 	return console.Duration(time.Duration(seconds * float64(time.Second)))
+}
+
+func millis(n int64) string {
+	if n < 1000 {
+		return strconv.FormatInt(n, 10) + "ms"
+	}
+	return span(float64(n) / 1000)
 }
 
 // subject tells one instance of a job from another, in a line.
