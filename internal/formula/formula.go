@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/big"
 	"reflect"
 	"slices"
 	"strconv"
@@ -79,7 +80,7 @@ func Compile(text string, kinds map[string]row.Kind) (*Formula, error) {
 	if err != nil {
 		return nil, oneLine(err)
 	}
-	f := &Formula{Kind: kindOf(typed.Node().Type()), Variables: slices.Sorted(maps.Keys(r.used))}
+	f := &Formula{Kind: resultKind(typed.Node()), Variables: slices.Sorted(maps.Keys(r.used))}
 	zoned := slices.ContainsFunc(f.Variables, func(name string) bool { return kinds[name] == row.Instant })
 	if f.Kind == row.Timestamp && (zoned || len(f.Variables) == 0) {
 		f.Kind = row.Instant
@@ -87,7 +88,8 @@ func Compile(text string, kinds map[string]row.Kind) (*Formula, error) {
 	if f.Copies = columnOf(root); f.Copies != "" {
 		f.Kind = kinds[f.Copies]
 	}
-	f.program, err = expr.Compile(text, expr.Patch(r), expr.Timezone("UTC"), expr.Patch(nullGuard{}), expr.Optimize(false))
+	options := []expr.Option{expr.Patch(r), expr.Timezone("UTC"), expr.Patch(nullGuard{}), expr.Optimize(false)}
+	f.program, err = expr.Compile(text, append(options, exactArithmetic()...)...)
 	return f, oneLine(err)
 }
 
@@ -104,6 +106,35 @@ func example(kind row.Kind) any {
 	default:
 		return ""
 	}
+}
+
+// resultKind also knows a mixture of integers and decimals, as in price ?? 0,
+// which has no type in the library.
+func resultKind(node ast.Node) row.Kind {
+	kind := kindOf(node.Type())
+	var parts []ast.Node
+	switch n := node.(type) {
+	case *ast.ConditionalNode:
+		parts = []ast.Node{n.Exp1, n.Exp2}
+	case *ast.BinaryNode:
+		parts = []ast.Node{n.Left, n.Right}
+	case *ast.BuiltinNode:
+		if slices.Contains([]string{"min", "max", "abs"}, n.Name) {
+			parts = n.Arguments
+		}
+	}
+	decimals := 0
+	for _, part := range parts {
+		if of := resultKind(part); of == row.Decimal {
+			decimals++
+		} else if of != row.Integer {
+			return kind
+		}
+	}
+	if decimals > 0 && (kind == row.Other || kind == row.Integer) {
+		return row.Decimal
+	}
+	return kind
 }
 
 func kindOf(t reflect.Type) row.Kind {
@@ -152,8 +183,8 @@ func (r *Record) Set(name string, reading cell.Reading, field cell.Field) (err e
 			value, err = strconv.Atoi(string(r.scratch))
 		}
 	case row.Decimal, row.Float:
-		if r.scratch, err = reading.Append(r.scratch[:0], row.Float, field); err == nil {
-			value, err = strconv.ParseFloat(string(r.scratch), 64)
+		if r.scratch, err = reading.Append(r.scratch[:0], reading.Kind, field); err == nil {
+			value, err = parseNumber(string(r.scratch))
 		}
 	case row.Boolean:
 		value, err = cell.Bool(field.Text)
@@ -191,10 +222,8 @@ func (r *Record) Eval(f *Formula) (cell.Field, error) {
 		return cell.Field{}, nil
 	case string:
 		return cell.Field{Text: []byte(value), Form: cell.Quoted}, nil
-	case float64:
-		// A float holds 15 digits; beyond them, 1.1 * 3 is 3.3000000000000003.
-		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'e', 14, 64), 64)
-		return cell.Field{Text: strconv.AppendFloat(nil, rounded, 'f', -1, 64), Form: cell.Literal}, nil
+	case float64, *big.Rat:
+		return cell.Field{Text: []byte(formatNumber(value)), Form: cell.Literal}, nil
 	case int, int64, bool:
 		return cell.Field{Text: fmt.Append(nil, value), Form: cell.Literal}, nil
 	case time.Duration:

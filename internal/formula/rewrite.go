@@ -3,6 +3,7 @@ package formula
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/expr-lang/expr/ast"
 
@@ -56,6 +57,15 @@ func (r *renamer) Visit(node *ast.Node) {
 		if slices.Contains([]string{"==", "!=", "<", "<=", ">", ">="}, n.Operator) {
 			r.asDate(n.Left, &n.Right)
 			r.asDate(n.Right, &n.Left)
+		} else if list, ok := n.Right.(*ast.ArrayNode); ok && n.Operator == "in" {
+			for i := range list.Nodes {
+				r.asDate(n.Left, &list.Nodes[i])
+			}
+		}
+	case *ast.BuiltinNode:
+		if n.Name == "string" && len(n.Arguments) == 1 && r.kinds[columnOf(n.Arguments[0])] == row.Date {
+			format := &ast.MemberNode{Node: n.Arguments[0], Property: &ast.StringNode{Value: "Format"}, Method: true}
+			ast.Patch(node, &ast.CallNode{Callee: format, Arguments: []ast.Node{&ast.StringNode{Value: time.DateOnly}}})
 		}
 	}
 }

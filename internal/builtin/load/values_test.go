@@ -158,3 +158,49 @@ func TestExpressions(t *testing.T) {
 		"unknown target": {text: people, table: table, flags: flags{"set": "v=1", "ignore-extra": "true"}, refusal: `has no column "v"`},
 	})
 }
+
+func TestArithmeticIsExact(t *testing.T) {
+	const text = "price,long,id,day\n19.99,12345678901234567.89,9223372036854775807,2024-01-31\n"
+	examples := map[string]example{}
+	for expr, want := range map[string]string{
+		"int(price * 100)":          "integer 1999",
+		"price + 100000 - 100019":   "decimal 0.99",
+		"0.1 + 0.2 == 0.3":          "boolean true",
+		"round(1.005 * 100) / 100":  "decimal 1.01",
+		"price / 3 * 3":             "decimal 19.99",
+		"price / 3":                 "decimal 6.66333333333333",
+		"long / 7":                  "decimal 1763668414462081.127143",
+		"long + 0.01":               "decimal 12345678901234567.9",
+		"abs(-long)":                "decimal 12345678901234567.89",
+		"long - 0.01 < long":        "boolean true",
+		"max(0, long)":              "decimal 12345678901234567.89",
+		"max(0, price)":             "decimal 19.99",
+		"floor(-long)":              "decimal -12345678901234568",
+		"ceil(long)":                "decimal 12345678901234568",
+		"round(-5 / 2)":             "decimal -3",
+		"int(id / 10)":              "integer 922337203685477580",
+		"(id - 1) % 10":             "integer 6",
+		"id * 2 / 2":                "decimal 9223372036854775807",
+		"float(string(long))":       "decimal 12345678901234567.89",
+		"string(price * 1000000)":   "text 19990000",
+		"string(day)":               "text 2024-01-31",
+		`day in ["2024-01-31"]`:     "boolean true",
+		"price / 2 in [9.995]":      "boolean true",
+		"(price ?? 0) * 2":          "decimal 39.98",
+		"id < 0 ? 0 : price":        "decimal 19.99",
+		"map([1, 2], # / 4)":        "json [0.25,0.5]",
+		"1.1 ** 2":                  "decimal 1.21",
+		`day - 24 * duration("1h")`: "timestamp 2024-01-30 00:00:00",
+	} {
+		kind, value, _ := strings.Cut(want, " ")
+		examples[expr] = example{
+			text: text, flags: flags{"set": "price=" + expr + "\nlong=1\nid=1\nday=1"},
+			columns: "price " + kind + ", long integer, id integer, day integer", rows: rows(value + "|1|1|1"),
+		}
+	}
+	examples["overflow"] = example{
+		text: text, table: "id integer", flags: flags{"set": "id=id + 1", "ignore-extra": "true"},
+		rows: rows(`line 2: --set 'id=id + 1': "9223372036854775808" is too large`),
+	}
+	check(t, examples)
+}
