@@ -33,7 +33,8 @@ type Field struct {
 	Form Form
 }
 
-// Nulls are the spellings of NULL, besides an empty field. The empty one is "".
+// Nulls are the spellings of NULL, besides an empty field. The empty one is "",
+// and one that is itself in quotes counts with or without them.
 type Nulls []string
 
 // Has reports whether the field is NULL in a column of the given kind. Quotes
@@ -44,16 +45,20 @@ func (n Nulls) Has(field Field, kind row.Kind) bool {
 	case field.Form == Absent:
 		return true
 	case kind == row.Text && field.Form == Quoted, kind == row.JSON && field.Form == String:
-		return len(text) == 0 && slices.Contains(n, "")
+		return slices.ContainsFunc(n, func(null string) bool { return len(null)+len(text) == 0 || quotes(null, text) })
 	case kind != row.Text:
 		text = trim(text)
 	}
 	for _, null := range n {
-		if string(text) == null {
+		if string(text) == null || quotes(null, text) {
 			return true
 		}
 	}
 	return len(text) == 0 && (kind != row.Text || field.Form == Bare)
+}
+
+func quotes(null string, text []byte) bool {
+	return len(null) == len(text)+2 && null[0] == '"' && null[len(null)-1] == '"' && null[1:len(null)-1] == string(text)
 }
 
 func trim(text []byte) []byte {

@@ -60,6 +60,9 @@ func (s *settlement) pool(survey *Survey, kind row.Kind) {
 	} else if !isMoment(kind) {
 		return
 	}
+	for origin, proven := range own.proven {
+		all.proven[origin] = all.proven[origin] || proven
+	}
 	if !all.first.seen() {
 		all.first = own.first
 	}
@@ -68,8 +71,11 @@ func (s *settlement) pool(survey *Survey, kind row.Kind) {
 	}
 }
 
-// These only prompt notes. The first two match a witness, which is quoted.
+const nullAdvice = "; if that means no value, name it with --null"
+
+// These only prompt notes. All but the last match a witness, which is quoted.
 var (
+	noValue    = regexp.MustCompile(`(?i)^"(null|none|nan|#?n/?a|-+|\\\\N|0000-00-00.*)"$`)
 	withUnit   = regexp.MustCompile(`^"(-?\p{Sc} ?-?[\d.,]+|-?[\d.,]+( \pL{1,3}| ?[%\p{Sc}]))"$`)
 	serialDate = regexp.MustCompile(`^"[345]\d{4}([.,]\d+)?"$`)
 	dateName   = regexp.MustCompile(`(?i)(^|[^a-z])(date|day|time|at)$|^date`)
@@ -90,6 +96,8 @@ func (s *settlement) infer(survey *Survey) row.Kind {
 		s.note(survey, "is text: %s %s", &survey.shortYear, shortYearAdvice)
 	case most == Words && withUnit.MatchString(survey.firsts[Words].shown):
 		s.note(survey, "is text: %s has a unit or a currency sign, which --set can remove", &survey.firsts[Words])
+	case most == Words && noValue.MatchString(survey.firsts[Words].shown) && survey.counts[Number]+survey.counts[Moment] > 0:
+		s.note(survey, "is text because of %s%s", &survey.firsts[Words], nullAdvice)
 	case most == Words, most == Code:
 	case survey.counts[most] < survey.values:
 		s.noteOutlier(survey, most)
@@ -110,7 +118,7 @@ func (s *settlement) noteOutlier(survey *Survey, most Class) {
 		if outlier := &survey.firsts[class]; class != most && outlier.seen() {
 			advice := ""
 			if class == Words {
-				advice = "; if that means no value, name it with --null"
+				advice = nullAdvice
 			}
 			s.note(survey, "is text because of %s%s", outlier, advice)
 			return
@@ -158,10 +166,15 @@ func (s *settlement) inferMoment(survey *Survey) row.Kind {
 func (s *settlement) settle(survey *Survey, kind row.Kind) (reading Reading, err error) {
 	reading.Kind = kind
 	switch {
+	case kind == row.Text && survey.quotedNull.seen():
+		s.note(survey, "keeps %s as text, as it is in quotes; to make it NULL, add --null '%s'", &survey.quotedNull, survey.quotedNull.shown)
 	case isMoment(kind):
 		reading.Layout = survey.Given.Layout
 		reading.Order, err = s.settleOrder(survey)
 	case isNumber(kind):
+		if kind != row.Float && survey.shortened.seen() {
+			s.note(survey, "has %s; if that is an id, a spreadsheet has dropped its last digits", &survey.shortened)
+		}
 		if survey.Kind == "" && survey.mark.second.seen() && s.mark.conflict() && !s.semicolons {
 			s.note(survey, "is text: %s may be a list, since %s has a decimal point", &survey.mark.second, &s.mark.first)
 			return Reading{Kind: row.Text}, nil
@@ -171,12 +184,14 @@ func (s *settlement) settle(survey *Survey, kind row.Kind) (reading Reading, err
 		}
 		// Whether 1.234 or 1,234 has a fraction is known only now.
 		if kind == row.Integer && survey.mark.either.seen() &&
-			(reading.Mark == Comma && survey.ambiguousComma.seen() || reading.Mark != Comma && survey.ambiguousPoint) {
+			(reading.Mark == Comma && survey.ambiguousComma.seen() || reading.Mark != Comma && survey.ambiguousPoint.seen()) {
 			reading.Kind = row.Decimal
 		}
 	}
 	return reading, err
 }
+
+const unlikeFiles = "and the files that show which have another delimiter"
 
 // choose returns the evidence to go by: the column's own, or else the file's.
 func choose(own, all *evidence) *evidence {
@@ -194,6 +209,8 @@ func (s *settlement) settleOrder(survey *Survey) (Order, error) {
 		return survey.Earlier.Order, survey.order.upholds(survey.Earlier.Order == DayFirst, "with the "+string(survey.Earlier.Order))
 	case shown.conflict():
 		return "", fmt.Errorf("%s has the day first, but %s the month; mend the file, or %s", &shown.first, &shown.second, orderAdvice)
+	case survey.order.unproven(&s.order) != nil:
+		return "", fmt.Errorf("%s may have the day or the month first, %s; %s", survey.order.unproven(&s.order), unlikeFiles, orderAdvice)
 	case shown.decided():
 		order, proof := DayFirst, &shown.first
 		if !proof.seen() {
@@ -217,6 +234,8 @@ func (s *settlement) settleMark(survey *Survey) (Mark, error) {
 		return survey.Earlier.Mark, survey.mark.upholds(survey.Earlier.Mark != Comma, "with the other decimal mark")
 	case shown.conflict():
 		return "", fmt.Errorf("%s has a decimal point, but %s a decimal comma; mend the file, or %s", &shown.first, &shown.second, markAdvice)
+	case survey.mark.unproven(&s.mark) != nil:
+		return "", fmt.Errorf("%s may have a decimal mark or a thousands separator, %s; %s", survey.mark.unproven(&s.mark), unlikeFiles, markAdvice)
 	case shown.first.seen():
 		if survey.ambiguousComma.seen() {
 			s.note(survey, "has commas between thousands, going by %s", &shown.first)
@@ -229,9 +248,12 @@ func (s *settlement) settleMark(survey *Survey) (Mark, error) {
 		return Comma, nil
 	}
 	doubt := &survey.ambiguousComma
-	if s.semicolons || survey.Kind == row.Integer || s.mark.conflict() {
+	if s.semicolons || survey.mark.doubts[withSemicolons].seen() || survey.Kind == row.Integer || s.mark.conflict() {
 		doubt = &survey.mark.either
 	} else if !doubt.seen() {
+		if survey.ambiguousPoint.seen() {
+			s.note(survey, "is taken to have a decimal point; if %s has a thousands separator, add --decimal ,", &survey.ambiguousPoint)
+		}
 		return Plain, nil
 	}
 	if doubt.seen() {

@@ -32,6 +32,9 @@ func Classify(text []byte) Class {
 type Place struct {
 	Source string
 	Line   int64
+	// Semicolons says that the file is delimited as it is where numbers have a
+	// decimal comma, and dates the day first.
+	Semicolons bool
 }
 
 // witness is the first value of some sort, kept for messages.
@@ -54,12 +57,24 @@ func (w *witness) String() string { return fmt.Sprintf("%s (%s line %d)", w.show
 // month first, and point or comma.
 type evidence struct {
 	first, second, either witness
+	// Files with and without semicolons come from different places, so one sort
+	// proves nothing about the other.
+	proven [2]bool
+	doubts [2]witness
 }
 
+const withSemicolons = 1
+
 func (e *evidence) note(firstFits, secondFits bool, text []byte, at Place) {
+	origin := 0
+	if at.Semicolons {
+		origin = withSemicolons
+	}
+	e.proven[origin] = e.proven[origin] || firstFits != secondFits
 	switch {
 	case firstFits && secondFits:
 		e.either.note(text, at)
+		e.doubts[origin].note(text, at)
 	case firstFits:
 		e.first.note(text, at)
 	case secondFits:
@@ -69,6 +84,16 @@ func (e *evidence) note(firstFits, secondFits bool, text []byte, at Place) {
 
 func (e *evidence) decided() bool  { return e.first.seen() || e.second.seen() }
 func (e *evidence) conflict() bool { return e.first.seen() && e.second.seen() }
+
+// unproven returns an ambiguous value that only files of the other sort bear on.
+func (e *evidence) unproven(all *evidence) *witness {
+	for origin := range e.doubts {
+		if e.doubts[origin].seen() && !all.proven[origin] && all.decided() {
+			return &e.doubts[origin]
+		}
+	}
+	return nil
+}
 
 // upholds returns an error if all the evidence is against an earlier choice.
 func (e *evidence) upholds(choseFirst bool, how string) error {
@@ -97,10 +122,14 @@ type Survey struct {
 	counts [classes]int64
 	firsts [classes]witness
 
-	order, mark       evidence
-	ambiguousComma    witness
-	shortYear, nanos  witness
-	ambiguousPoint    bool
+	order, mark      evidence
+	ambiguousComma   witness
+	shortYear, nanos witness
+	ambiguousPoint   witness
+	// shortened is a long number as spreadsheets spoil it, like 1.23457E+17.
+	shortened witness
+	// quotedNull is a spelling of NULL in quotes, which keep it text.
+	quotedNull        witness
 	unordered         bool
 	timed             bool
 	zoned             int64
@@ -121,14 +150,18 @@ func (s *Survey) Empty() bool { return s.values == 0 }
 // Observe takes the column's next field.
 func (s *Survey) Observe(field Field, nulls Nulls, at Place) {
 	if nulls.Has(field, row.Other) {
-		if len(field.Text) == 0 && !nulls.Has(field, row.Text) {
+		switch {
+		case nulls.Has(field, row.Text):
+		case len(field.Text) == 0:
 			s.emptyText.note(nil, at)
+		case field.Form == Quoted && len(trim(field.Text)) > 0:
+			s.quotedNull.note(field.Text, at)
 		}
 		return
 	}
 	s.values++
 	s.unquoted = s.unquoted || field.Form == Bare || field.Form == Literal
-	if s.Kind == row.Text || s.Kind == "" && s.plainlyText() && field.Form != Nested {
+	if s.Kind != "" && !HasStyle(s.Kind) || s.Kind == "" && s.plainlyText() && field.Form != Nested {
 		return
 	}
 	class := s.classify(field, at)
@@ -202,7 +235,7 @@ func (s *Survey) observeNumber(field Field, text []byte, at Place) Class {
 			if n.separator == "," {
 				s.ambiguousComma.note(text, at)
 			} else {
-				s.ambiguousPoint = true
+				s.ambiguousPoint.note(text, at)
 			}
 			if n.decorated && text[0] == '+' {
 				return Code
@@ -214,6 +247,10 @@ func (s *Survey) observeNumber(field Field, text []byte, at Place) Class {
 		if n = withComma; !commaFits {
 			return Words
 		}
+	}
+	const shownInFull = 11 // digits, beyond which a spreadsheet uses an exponent
+	if n.exponent >= shownInFull && n.exponent <= 30 && len(n.fraction) < n.exponent && bytes.Contains(text, []byte("E+")) {
+		s.shortened.note(text, at)
 	}
 	return s.observeParts(&n, literal)
 }

@@ -22,7 +22,9 @@ func (in *Input) Rereadable() bool {
 
 // Semicolons reports whether the input is delimited as it is where numbers have
 // a decimal comma.
-func (in *Input) Semicolons() bool { return in.first.layout.Delimiter == ';' }
+func (in *Input) Semicolons() bool { return in.first.semicolons() }
+
+func (p *part) semicolons() bool { return p.layout.Delimiter == ';' }
 
 var errEnough = errors.New("enough has been seen")
 
@@ -91,7 +93,7 @@ func (p *part) parsed(parser *Parser, visit func(cell.Place, []cell.Field, error
 		if err == nil {
 			fields, err = parser.Parse(record.Bytes)
 		}
-		if !visit(cell.Place{Source: p.header.Source, Line: record.Line}, fields, err) {
+		if !visit(cell.Place{Source: p.header.Source, Line: record.Line, Semicolons: p.semicolons()}, fields, err) {
 			return errEnough
 		}
 		return nil
@@ -121,12 +123,23 @@ type Survey struct {
 	Total *cell.Place
 
 	records int
+	// mixed says that the first file's spellings say nothing of some other's.
+	mixed bool
 }
 
 // Survey runs s. Bad records are passed over, to be rejected when they are fed.
 func (in *Input) Survey(ctx context.Context, s *Survey) error {
 	for _, name := range in.first.layout.Names {
 		s.add(name)
+	}
+	if len(in.paths) > 1 {
+		err := in.lookAhead(ctx, func(p *part) error {
+			s.mixed = s.mixed || p.semicolons() != in.Semicolons()
+			return nil
+		})
+		if err != nil {
+			return err
+		}
 	}
 	return in.lookAhead(ctx, func(p *part) error {
 		selection := Selection{Names: s.Names, IgnoreExtra: true}
@@ -178,7 +191,7 @@ func (s *Survey) observe(at cell.Place, fields []cell.Field, fault error) bool {
 	if s.records++; s.records%surveyStride != 0 {
 		return true
 	}
-	unsettled := s.Unfinished != nil && s.Unfinished(s.Names) ||
+	unsettled := s.mixed || s.Unfinished != nil && s.Unfinished(s.Names) ||
 		slices.ContainsFunc(s.Fields, func(f *cell.Survey) bool { return f != nil && !f.Settled() })
 	s.Partial, s.Total = unsettled && s.Quick, nil
 	return unsettled && !s.Quick

@@ -137,3 +137,16 @@ func TestStandardInputIsNewEachTime(t *testing.T) {
 	}
 	require.Equal(t, []string{"01 text", "2 text"}, texts(t, url, "SELECT n || ' ' || typeof(n) FROM t ORDER BY n"))
 }
+
+func TestWideningAColumnLetsTheLoadGoOn(t *testing.T) {
+	for _, mode := range [][]string{{"--mode", "append"}, {"--mode", "upsert"}, {"--atomic"}} {
+		url := testbed.Postgres(t)
+		db := testbed.Open(t, url)
+		testbed.Exec(t, db, "CREATE TABLE t (id integer PRIMARY KEY, n integer)")
+		args := append(mode, save(t, filepath.Join(t.TempDir(), "t.csv"), "id,n\n1,1\n2,5.5\n"), "--chunk-size", "1", "--window", "1")
+		command(t, 1, url, args...)
+		testbed.Exec(t, db, "ALTER TABLE t ALTER n TYPE numeric")
+		command(t, 0, url, args...)
+		require.Equal(t, []string{"1", "5.5"}, texts(t, url, "SELECT n FROM t ORDER BY id"))
+	}
+}

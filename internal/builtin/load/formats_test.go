@@ -249,7 +249,7 @@ func TestJSON(t *testing.T) {
 
 func TestSeveralFiles(t *testing.T) {
 	first := write(t, "1.csv", "a,day\n1,01/02/2024\n")
-	l, err := run(t, first+"\n"+write(t, "2.csv.gz", gzipped(t, "DAY;A\n13/02/2024;2.5\n"))+"\n"+write(t, "3.jsonl", `{"a":3}`), "", nil)
+	l, err := run(t, first+"\n"+write(t, "2.csv.gz", gzipped(t, "DAY|A\n13/02/2024|2.5\n"))+"\n"+write(t, "3.jsonl", `{"a":3}`), "", nil)
 	require.NoError(t, err)
 	require.Equal(t, "a decimal, day date", l.columns)
 	require.Equal(t, rows("1|2024-02-01", "2.5|2024-02-13", `3|\N`), l.rows)
@@ -259,6 +259,32 @@ func TestSeveralFiles(t *testing.T) {
 		require.ErrorContains(t, err, refusal)
 		require.Empty(t, l.rows, "refused before any record")
 	}
+}
+
+func TestFilesFromDifferentPlacesShareNoEvidence(t *testing.T) {
+	for _, c := range []struct{ commas, semicolons, table, refusal string }{
+		{"1.234", "0,5", "", "--decimal"},
+		{"0.5", "1.234", "v decimal, s text", "--decimal"},
+		{"1", "1.234", "", "--decimal"},
+		{"01/02/2024", "13/02/2024", "", "--date-format"},
+		{"02/13/2024", "01/02/2024", "v date, s text", "--date-format"},
+	} {
+		first, second := "v,s\n"+strings.Repeat(c.commas+",x\n", 2500), "v;s\n"+c.semicolons+";x\n"
+		_, err := run(t, write(t, "1.csv", first)+"\n"+write(t, "2.csv", second), c.table, nil)
+		require.ErrorContains(t, err, c.refusal, c)
+	}
+}
+
+func TestRestartFollowsAWidenedColumn(t *testing.T) {
+	path := write(t, "in.csv", "n,code,day\n1,1,13/02/2024\n5.5,A5,01/02/2024 10:00\n")
+	given := flags{"set": "half=n / 2"}
+	l, err := run(t, path, "n integer, code integer, day date, half integer", given)
+	require.NoError(t, err)
+	again := l.restart()
+	require.NoError(t, again.run(t, path, "n decimal, code text, day timestamp, half decimal", given))
+	require.Equal(t, rows("1|1|2024-02-13 00:00:00|0.5", "5.5|A5|2024-02-01 10:00:00|2.75"), again.rows)
+
+	require.ErrorContains(t, l.restart().run(t, path, "n text, code text, day date, half decimal", given), "mismatched types")
 }
 
 func TestFake(t *testing.T) {

@@ -104,10 +104,14 @@ func read[T any](ctx context.Context, f files, feed *chunk.Feed[T]) error {
 }
 
 // columns plans the load. Once records are committed the plan stands, so that an
-// edit of the file cannot change how the rest is read.
+// edit of the file cannot change how the rest is read; only the table's types can.
 func (f files) columns(ctx context.Context, step *chunk.Control, existing *sqltable.Table) ([]row.Column, error) {
-	if p, ok := planValue.Get(ctx); ok && step.Committed > 0 {
-		return p.Columns, nil
+	if p, ok := planValue.Get(ctx); ok && step.Committed > 0 && existing != nil {
+		p = p.retyped(existing)
+		if _, err := p.compiled(); err != nil {
+			return nil, err
+		}
+		return p.Columns, planValue.Set(ctx, p)
 	}
 	in := f.opened.Load()
 	if in == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/tranche/tranche/chunk"
@@ -11,6 +12,7 @@ import (
 	"github.com/tranche/tranche/internal/formula"
 	"github.com/tranche/tranche/internal/input"
 	"github.com/tranche/tranche/internal/row"
+	"github.com/tranche/tranche/internal/sqltable"
 	"github.com/tranche/tranche/internal/verdict"
 )
 
@@ -54,6 +56,28 @@ func planOf(ctx context.Context) (*plan, error) {
 		return p, nil
 	}
 	return nil, errors.New("the load has no plan in the ledger")
+}
+
+// retyped returns the plan with the kinds that the table has now, since a user
+// may widen the column that a record did not fit.
+func (p *plan) retyped(table *sqltable.Table) *plan {
+	q := &plan{
+		Selection: p.Selection, Readings: slices.Clone(p.Readings), Nulls: p.Nulls, Columns: slices.Clone(p.Columns),
+		Sources: p.Sources, Where: p.Where, Sets: p.Sets, Variables: p.Variables, Style: p.Style,
+	}
+	for i, column := range p.Columns {
+		found := slices.IndexFunc(table.Columns, func(c sqltable.Column) bool { return c.Name == column.Name })
+		if found < 0 || kindOf(table.Columns[found]) == column.Kind {
+			continue
+		}
+		q.Columns[i].Kind = kindOf(table.Columns[found])
+		if slot := p.Sources[i]; slot >= 0 {
+			if q.Readings[slot].Kind = q.Columns[i].Kind; !cell.HasStyle(column.Kind) {
+				q.Readings[slot].Style = p.Style
+			}
+		}
+	}
+	return q
 }
 
 func (p *plan) parser(header chunk.Header) (*input.Parser, error) {

@@ -69,9 +69,7 @@ func (p *planner) startField(names []input.Name) *cell.Survey {
 	copied := p.setOf(p.target.alias(len(names)-1, name)) < 0
 	switch {
 	case copied && column != nil:
-		if survey.Kind = column.Kind; !cell.HasStyle(column.Kind) {
-			survey.Kind = row.Text
-		}
+		survey.Kind = column.Kind
 	case p.allText || !p.in.Rereadable():
 	case copied && p.target.missing(), p.isVariable(p.target.alias(len(names)-1, name)):
 		survey.Kind = ""

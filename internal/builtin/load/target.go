@@ -25,9 +25,7 @@ func (s *settings) targetOf(in *input.Input, existing *sqltable.Table) (target, 
 	layout := in.Layout()
 	t := target{table: s.table, positional: layout.Positional()}
 	for _, column := range existing.Columns {
-		if column.Kind == row.Other && column.Type == "" { // SQLite needs no type
-			column.Kind = row.Text
-		}
+		column.Kind = kindOf(column)
 		// Unless it can be left out, the writer explains that it cannot be written.
 		if !column.Generated || !s.ignoreExtra && !t.positional {
 			t.columns, t.names = append(t.columns, column), append(t.names, input.Name{Title: column.Name, Column: column.Name})
@@ -44,6 +42,13 @@ func (s *settings) targetOf(in *input.Input, existing *sqltable.Table) (target, 
 		t.matches[place] = place
 	}
 	return t, nil
+}
+
+func kindOf(column sqltable.Column) row.Kind {
+	if column.Kind == row.Other && column.Type == "" { // SQLite needs no type
+		return row.Text
+	}
+	return column.Kind
 }
 
 func (t target) missing() bool { return t.table == "" }
