@@ -117,9 +117,9 @@ func (r *rig) input(n int) []record {
 	return records
 }
 
-func (r *rig) exec(statement string, args ...any) {
+func (r *rig) exec(statement string) {
 	r.t.Helper()
-	testbed.Exec(r.t, r.db, statement, args...)
+	testbed.Exec(r.t, r.db, statement)
 }
 
 func (r *rig) number(query string, args ...any) int {

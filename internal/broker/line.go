@@ -92,7 +92,7 @@ func (p *Posting) settle() (sequence uint64, failed bool) {
 	case ack := <-s.future.Ok():
 		p.sent.Store(&sending{sequence: ack.Sequence})
 		return ack.Sequence, false
-	case <-s.future.Err():
+	case <-s.future.Err(): //nolint:errcheck // whatever the cause, the chunk is sent again
 		p.sent.Store(&sending{})
 		return 0, true
 	default:
