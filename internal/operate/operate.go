@@ -53,7 +53,11 @@ func (o Operator) Stop(ctx context.Context, id int64, how history.StopRequest) (
 		case err != nil || !e.Status.Active():
 			return e, err
 		case e.Dead():
-			return o.settle(ctx, repository, e, history.Stopped)
+			// A manager that was only slow renews its lease, and then ends by itself.
+			settled, err := o.settle(ctx, repository, e, history.Stopped)
+			if !errors.Is(err, verdict.ErrRunning) && !errors.Is(err, verdict.ErrComplete) {
+				return settled, err
+			}
 		}
 		select {
 		case <-ctx.Done():
