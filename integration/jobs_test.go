@@ -100,10 +100,10 @@ func (g gatedWriter) Finish(ctx context.Context, step *chunk.Control) error {
 	return g.Table.Finish(ctx, step)
 }
 
-// The flood is about 40 MB that take no time to read, and 1 ms for every four
+// The flood is about 25 MB that take no time to read, and 1 ms for every four
 // records to process.
 const (
-	floodRecords = 10_000
+	floodRecords = 6000
 	floodPadding = 4 << 10
 )
 

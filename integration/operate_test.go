@@ -15,7 +15,7 @@ func TestStopWaitsForTheChunksInFlight(t *testing.T) {
 	local(t, func(t *testing.T, r *rig) {
 		records := r.input(100)
 		gate := r.gate(atProcess, 55, hold)
-		run := r.run("--window=1", "--shutdown-timeout=5m")
+		run := r.run(longLease, "--window=1", "--shutdown-timeout=5m")
 		gate.reached(1)
 		stop := r.tranche("stop", "1")
 		run.says("stopping")
@@ -30,7 +30,7 @@ func TestStopNowGivesUpTheChunksInFlight(t *testing.T) {
 	local(t, func(t *testing.T, r *rig) {
 		records := r.input(100)
 		gate := r.gate(atProcess, 55, block)
-		run := r.run("--window=1", "--shutdown-timeout=1h", "--chunk-timeout=1h")
+		run := r.run(longLease, "--window=1", "--shutdown-timeout=1h", "--chunk-timeout=1h")
 		gate.reached(1)
 		assert.Equal(t, "STOPPED", r.tranche("stop", "1", "--now").exits(completed).Status)
 		assert.EqualValues(t, 50, run.exits(stopped).Written)
@@ -75,7 +75,7 @@ func TestAbandonKeepsTheRowsAndFreesTheParameters(t *testing.T) {
 	local(t, func(t *testing.T, r *rig) {
 		records := r.input(100)
 		gate := r.gate(atProcess, 55, hold)
-		run := r.run("--window=1", "--lease=1m")
+		run := r.run("--window=1", longLease)
 		gate.reached(1)
 		assert.Equal(t, alreadyRunning, r.tranche("abandon", "1").wait())
 		gate.set("hopeless")
@@ -93,7 +93,11 @@ func TestAbandonKeepsTheRowsAndFreesTheParameters(t *testing.T) {
 // endAs leaves an instance that writes to table failed, stopped or dead.
 func endAs(r *rig, table string, ending int) {
 	gate := r.gate(atProcess, 15, hold)
-	run := r.run("table="+table, "--window=1")
+	args := []string{"table=" + table, "--window=1"}
+	if ending != dead {
+		args = append(args, longLease)
+	}
+	run := r.run(args...)
 	gate.reached(1)
 	switch ending {
 	case failed:
@@ -142,7 +146,7 @@ func TestStandbyTakesOverOnlyFromTheDead(t *testing.T) {
 		gate := r.gate(atProcess, 15, hold)
 		doomed := r.run("--lease=5s")
 		gate.reached(1)
-		standby := r.jobs("restart", "--watch").says("standing by")
+		standby := r.jobs("restart", "--watch", longLease).says("standing by")
 		doomed.Kill()
 		gate.open()
 
@@ -157,16 +161,16 @@ func TestStandbyGivesUpOnAnInstanceThatKillsItsManagers(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, testbed.Postgres(t))
 	r.input(30)
-	standby := func() *process { return r.jobs("restart", "--watch", "--max-takeovers=2") }
+	standby := func(lease string) *process { return r.jobs("restart", "--watch", "--max-takeovers=2", lease) }
 	poison := r.gate(atEndOfInput, every, die)
 	require.Equal(t, dead, r.run("table=poisoned").wait())
-	require.Equal(t, dead, standby().wait())
-	require.Equal(t, dead, standby().wait())
+	require.Equal(t, dead, standby("--lease=5s").wait())
+	require.Equal(t, dead, standby("--lease=5s").wait())
 
 	// A standby that takes the later death over has passed the earlier one by.
 	require.Equal(t, dead, r.run().wait())
 	poison.open()
-	last := standby()
+	last := standby(longLease)
 	r.awaitStatus(5, "COMPLETED")
 	last.signal(syscall.SIGTERM).prints()
 	assert.Equal(t, 3, r.number(`SELECT count(*) FROM batch_job_execution WHERE job_instance_id = 1`))

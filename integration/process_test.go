@@ -33,6 +33,8 @@ const (
 const (
 	asManager = "--profile=manager"
 	asWorker  = "--profile=worker"
+	// longLease keeps a manager that is only slow from being taken for dead.
+	longLease = "--lease=1m"
 	// unshared is a rate that holds nothing up. Under a rate chunks never share a
 	// transaction, so a gate holds only the chunk that it names.
 	unshared = "--rate=1000000"

@@ -62,7 +62,7 @@ func TestFault12OfTwentyIdenticalLaunchesOneRuns(t *testing.T) {
 	records := r.input(100)
 	var running []*process
 	for range 20 {
-		running = append(running, r.run(asManager, "--lease=1m"))
+		running = append(running, r.run(asManager, longLease))
 	}
 	r.await("all but one to leave", func() bool {
 		running = slices.DeleteFunc(running, func(p *process) bool {
@@ -108,12 +108,12 @@ func TestFault15FastReaderKeepsMemoryFlatAndTheLedgerSmall(t *testing.T) {
 	r.exact(manager, exact.Numbered(floodRecords))
 
 	samples := heap.arrivals()
-	require.Len(t, samples, 10)
+	require.Len(t, samples, floodRecords/1000)
 	for _, sample := range samples {
 		assert.Less(t, sample.id-samples[0].id, int64(floodRecords*floodPadding/4), "the growth of the manager's heap")
 	}
 	assert.Greater(t, len(watermarks), 5)
-	assert.Less(t, mostChunkRows, 100, "of 200 chunks")
+	assert.Less(t, mostChunkRows, 60, "of 120 chunks")
 	assert.Zero(t, r.number(`SELECT count(*) FROM tranche_chunk`))
 	assert.Equal(t, 1, r.number(`SELECT count(*) FROM tranche_tally`))
 	assert.Equal(t, 10, r.number(`SELECT count(*) FROM tranche_checkpoint`))

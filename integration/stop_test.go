@@ -48,7 +48,7 @@ func TestFault16StopsAtSeededMomentsLeaveNoLaterRow(t *testing.T) {
 	r.worker()
 	written := 0
 	for execution := 1; execution <= 2*len(stoppers); execution++ {
-		manager := r.run(asManager, "--rate=200", "--window=8", fmt.Sprint("--chunk-size=", 1+moments.IntN(20))).says("writing to")
+		manager := r.run(asManager, longLease, "--rate=200", "--window=8", fmt.Sprint("--chunk-size=", 1+moments.IntN(20))).says("writing to")
 		r.awaitRows(min(written+moments.IntN(100), len(records)))
 		stoppers[execution%len(stoppers)](r, manager, execution)
 		written = int(manager.exits(stopped).Written)
