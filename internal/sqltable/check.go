@@ -82,7 +82,11 @@ func (w Writer) checkUnwritten(ctx context.Context, step *chunk.Control, table *
 	if err != nil {
 		return nil, err
 	}
-	if !same || !empty {
+	truncated, err := old.wasTruncated(ctx, step)
+	if err != nil {
+		return nil, err
+	}
+	if !same || !empty || truncated {
 		return nil, chunk.ErrStartOver
 	}
 	// Starting over would forget that the table is this step's own, and would
@@ -130,6 +134,11 @@ func (w Writer) checkWritten(ctx context.Context, step *chunk.Control, table *Ta
 	if !same && !old.Atomic { // staged rows are safe from what befalls the table
 		return nil, changed("table %s has been dropped and created again", w.Name)
 	}
+	if truncated, err := old.wasTruncated(ctx, step); err != nil {
+		return nil, err
+	} else if truncated {
+		return nil, changed("another job has truncated table %s", w.Name)
+	}
 	if emptied, err := old.wasEmptied(ctx, step, table); err != nil {
 		return nil, err
 	} else if emptied {
@@ -170,6 +179,13 @@ func (p *plan) checkStillThere(ctx context.Context, step *chunk.Control) error {
 	}
 	if err == nil && !same {
 		return fmt.Errorf("table %s was dropped or replaced while the job ran; start afresh with \"abandon\"", p.Name)
+	}
+	if err != nil {
+		return err
+	}
+	truncated, err := p.wasTruncated(ctx, step)
+	if err == nil && truncated {
+		return fmt.Errorf("another job truncated table %s while this one ran; start afresh with \"abandon\"", p.Name)
 	}
 	return err
 }
@@ -221,9 +237,14 @@ type identity struct {
 	Table  int64  `json:"table,omitempty"`
 	Ledger string `json:"ledger,omitempty"`
 	Marked bool   `json:"marked,omitempty"`
+	// Truncation is the step that had last emptied the table.
+	Truncation string `json:"truncation,omitempty"`
 }
 
 func (p *plan) identify(ctx context.Context, step *chunk.Control, table *Table) (id identity, err error) {
+	if id.Truncation, err = p.lastTruncation(ctx, step); err != nil {
+		return id, err
+	}
 	if p.Dialect == database.Postgres {
 		id.Table = table.oid
 		err = step.Tx.GetContext(ctx, &id.Ledger,

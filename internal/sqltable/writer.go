@@ -124,6 +124,11 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 	if err := run(ctx, step.Tx, statements...); err != nil {
 		return fmt.Errorf("cannot prepare table %s: %w", w.Name, err)
 	}
+	if !p.Atomic {
+		if err := p.noteTruncation(ctx, step); err != nil {
+			return err
+		}
+	}
 	p.StageBuilt = p.StageDDL
 	if p.Identity, err = p.identify(ctx, step, table); err != nil {
 		return err
@@ -228,6 +233,9 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 		if err := p.publish(ctx, step.Tx); err != nil {
 			return fmt.Errorf("cannot publish to table %s, which is unchanged: %w; mend the table, or the rows staged in %s, and run the job again",
 				w.Name, WithDetail(err), p.Stage)
+		}
+		if err := p.noteTruncation(ctx, step); err != nil {
+			return err
 		}
 	} else if err := p.checkStillThere(ctx, step); err != nil {
 		return err

@@ -72,3 +72,28 @@ func TestAMendedCopyThatHasBegunIsResumed(t *testing.T) {
 	command(t, 0, url, numbersFile(t, path, 1, 30, 25), "--skip-limit", "1")
 	requireEachOnce(t, url, 29)
 }
+
+func TestALoadWhoseRowsAnotherHasTruncatedIsRefused(t *testing.T) {
+	t.Parallel()
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		withNumbers(t, url)
+		for i, atomic := range []string{"--atomic=false", "--atomic"} {
+			first, second := filepath.Join(t.TempDir(), "t.csv"), filepath.Join(t.TempDir(), "t.csv")
+			command(t, 1, url, numbersFile(t, first, 1, 30+i, 25), "--mode", "truncate", "--chunk-size", "10")
+			command(t, 0, url, numbersFile(t, second, 101, 150+i, 0), "--mode", "truncate", atomic)
+
+			_, stderr := command(t, 3, url, numbersFile(t, first, 1, 30+i, 0), "--mode", "truncate")
+			require.Contains(t, stderr, "another job has truncated table t")
+			requireEachOnce(t, url, 50+i)
+		}
+	})
+}
+
+func TestALoadWithNoRowsInGoesOnAfterATruncation(t *testing.T) {
+	t.Parallel()
+	url, first, second := testbed.SQLite(t), filepath.Join(t.TempDir(), "t.csv"), filepath.Join(t.TempDir(), "t.csv")
+	command(t, 1, url, save(t, first, "n\n1\n1\n"), "--mode", "truncate", "--key", "n")
+	command(t, 0, url, save(t, second, "n\n"), "--mode", "truncate")
+	command(t, 0, url, numbersFile(t, first, 1, 5, 0), "--mode", "truncate", "--key", "n")
+	requireEachOnce(t, url, 5)
+}

@@ -1,0 +1,37 @@
+package sqltable
+
+import (
+	"context"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/database"
+)
+
+// noteTruncation tells the steps that have rows in the table that they are gone.
+// Nothing in the table shows it, once this step has filled it again.
+func (p *plan) noteTruncation(ctx context.Context, step *chunk.Control) error {
+	if p.Mode != Truncate {
+		return nil
+	}
+	_, err := step.Tx.ExecContext(ctx, database.Meta(step.MetaSchema, `
+		INSERT INTO meta.tranche_truncation (table_name, step_id) VALUES ($1, $2)
+		ON CONFLICT (table_name) DO UPDATE SET step_id = $2`), p.Table, step.StepID)
+	return err
+}
+
+// lastTruncation returns the id of the step that last emptied the table, or "".
+func (p *plan) lastTruncation(ctx context.Context, step *chunk.Control) (id string, err error) {
+	err = step.Tx.GetContext(ctx, &id, database.Meta(step.MetaSchema,
+		`SELECT coalesce(max(step_id), '') FROM meta.tranche_truncation WHERE table_name = $1`), p.Table)
+	return id, err
+}
+
+// wasTruncated reports whether another step has emptied the table since this
+// one was prepared. Staged rows are safe from that.
+func (p *plan) wasTruncated(ctx context.Context, step *chunk.Control) (bool, error) {
+	if p.Atomic {
+		return false, nil
+	}
+	last, err := p.lastTruncation(ctx, step)
+	return last != p.Identity.Truncation, err
+}
