@@ -74,8 +74,14 @@ func (s *session) configure(l launch) (config manager.Config, err error) {
 	if err != nil {
 		return config, err
 	}
-	if target := s.store.TargetLocation(); builtin.Is(l.job) && target != "" {
-		params[builtin.Target] = target
+	if builtin.Is(l.job) {
+		target, err := s.targetName(l, params)
+		if err != nil {
+			return config, err
+		}
+		if target != "" {
+			params[builtin.Target] = target
+		}
 	}
 	config.Job, config.Params, config.RunID, config.Again = l.job, params, l.runID, l.again
 	return config, nil

@@ -97,3 +97,18 @@ func TestALoadWithNoRowsInGoesOnAfterATruncation(t *testing.T) {
 	command(t, 0, url, numbersFile(t, first, 1, 5, 0), "--mode", "truncate", "--key", "n")
 	requireEachOnce(t, url, 5)
 }
+
+func TestAnotherAddressOfTheTargetResumes(t *testing.T) {
+	t.Parallel()
+	repository, target, path := testbed.SQLite(t), withNumbers(t, testbed.Postgres(t)), filepath.Join(t.TempDir(), "t.csv")
+	alias, other := testbed.NewProxy(t, target).URL(), withNumbers(t, testbed.SQLite(t))
+	command(t, 1, repository, numbersFile(t, path, 1, 40, 25), "--target", target, "--chunk-size", "10")
+	command(t, 1, repository, path, "--target", alias, "--chunk-size", "10")
+	requireEachOnce(t, target, 30)
+
+	command(t, 0, repository, numbersFile(t, path, 1, 40, 0), "--target", other)
+	requireEachOnce(t, other, 40)
+	command(t, 0, repository, path, "--target", alias)
+	command(t, 6, repository, path, "--target", alias)
+	requireEachOnce(t, target, 40)
+}
