@@ -32,7 +32,7 @@ func (e *execution) launch(result *Result) (err error) {
 	stopPulse := e.startPulse()
 	defer stopPulse()
 	var steps trail
-	if err = e.signals.blame(ctx, e.takeOver(ctx)); err == nil {
+	if err = e.takeOver(); err == nil {
 		steps, err = e.runSteps()
 	}
 	err = e.end(result, steps, err, stopPulse)

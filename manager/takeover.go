@@ -15,8 +15,25 @@ import (
 // takeOver makes this execution the only one that can write. The order matters:
 // replies are listened for before anything else happens, and a dead execution is
 // only declared FAILED once no chunk of its can commit.
-func (e *execution) takeOver(ctx context.Context) error {
+func (e *execution) takeOver() error {
+	ctx := e.signals.reading
+	if e.run.PreviousDied {
+		ctx = e.signals.closing // even a stop has to wait for its fence
+	}
 	steps := e.chart.Steps()
+	err := e.fence(ctx, steps)
+	switch {
+	case err == nil:
+		e.announce()
+		return e.checkUnchanged(steps)
+	case e.run.PreviousDied:
+		e.unfenced.Store(true)
+		return unrecorded(nil, fmt.Sprintf("execution %d could not be taken over", e.run.Previous), err)
+	}
+	return e.signals.blame(ctx, err)
+}
+
+func (e *execution) fence(ctx context.Context, steps []*flowchart.Step) error {
 	wanted := make([]ledger.Enrolment, len(steps))
 	for i, step := range steps {
 		wanted[i] = ledger.Enrolment{Name: step.Name, Again: step.Rules.RunAgain}
@@ -39,11 +56,7 @@ func (e *execution) takeOver(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := e.persist(ctx, func(ctx context.Context) error { return e.run.Start(ctx, tallies) }); err != nil {
-		return err
-	}
-	e.announce()
-	return e.checkUnchanged(steps)
+	return e.persist(ctx, func(ctx context.Context) error { return e.run.Start(ctx, tallies) })
 }
 
 func (e *execution) listen(ctx context.Context, steps []*flowchart.Step, rows []ledger.Step) error {

@@ -55,6 +55,7 @@ func (h History) Begin(ctx context.Context, r Request) (run Run, err error) {
 		run = Run{History: h, Token: r.Token, lease: r.Lease}
 		if last := chosen.last; last != nil {
 			run.Instance, run.Token, run.Previous, chosen.run = last.Instance, last.Token, last.ID, last.Run
+			run.PreviousDied = last.Status.Active()
 			err = succeed(ctx, tx, r, *last)
 		} else {
 			run.Instance, err = insertWithID(ctx, tx, "batch_job_instance", "job_instance_id", `version, job_name, job_key`, `0, $1, $2`,

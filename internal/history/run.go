@@ -17,7 +17,9 @@ type Run struct {
 	ID, Instance int64
 	// Previous is the execution that this one resumes from, or 0.
 	Previous int64
-	Token    string
+	// PreviousDied says that it never ended, so its steps may still be open.
+	PreviousDied bool
+	Token        string
 
 	lease time.Duration
 }
