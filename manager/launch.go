@@ -61,7 +61,7 @@ func (e *execution) begin(ctx context.Context) error {
 		return err
 	}
 	waiting := func(holder history.Execution) {
-		request.Again = false // whatever the holder goes on to complete is this launch's work
+		request.Awaited = holder.ID
 		e.log.Info(fmt.Sprintf("execution %d holds the lease; waiting up to %.1fs to see whether its manager is dead",
 			holder.ID, float64(holder.LeaseUntil-holder.Now)/1000))
 	}

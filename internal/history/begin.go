@@ -25,6 +25,8 @@ type Request struct {
 	Replaces bool
 	// Again starts a new instance where the last is complete.
 	Again bool
+	// Awaited is the execution whose lease this launch has been waiting for.
+	Awaited int64
 	// Resume names an execution of the instance to go on with.
 	Resume int64
 	// OnlyIfDead resumes only if that execution is the last and its manager died.

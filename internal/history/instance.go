@@ -57,6 +57,12 @@ func chooseInstance(ctx context.Context, tx database.Tx, r Request) (choice, err
 	if twin.ID != 0 && !twin.Over() {
 		return choice{last: &twin}, nil
 	}
+	for _, e := range []Execution{kin, twin} {
+		// Its input may or may not have been this launch's, as with two pipes.
+		if r.Again && e.ID == r.Awaited && e.Status == Completed {
+			return choice{}, deny(verdict.ErrRunning, e, "execution %d was running when this command began, and has completed since; run the command again if it is still wanted", e.ID)
+		}
+	}
 	if !r.Again {
 		if err := refuseRepeat(ctx, tx, r, kin, twin); err != nil {
 			return choice{}, err
