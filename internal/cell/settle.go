@@ -95,7 +95,7 @@ func (s *settlement) infer(survey *Survey) row.Kind {
 	case most == Words && survey.shortYear.seen() && survey.shortYear == survey.firsts[Words]:
 		s.note(survey, "is text: %s %s", &survey.shortYear, shortYearAdvice)
 	case most == Words && withUnit.MatchString(survey.firsts[Words].shown):
-		s.note(survey, "is text: %s has a unit or a currency sign, which --set can remove", &survey.firsts[Words])
+		s.note(survey, "is text: %s has a unit or a currency sign, which --set can remove, as in 'price=float(trim(price, \"$ \"))'", &survey.firsts[Words])
 	case most == Words && noValue.MatchString(survey.firsts[Words].shown) && survey.counts[Number]+survey.counts[Moment] > 0:
 		s.note(survey, "is text because of %s%s", &survey.firsts[Words], nullAdvice)
 	case most == Words, most == Code:

@@ -1,6 +1,7 @@
 package formula
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/big"
@@ -27,10 +28,10 @@ const (
 	narrowing   = "approximate"
 )
 
-func exactArithmetic() []expr.Option {
+func exactArithmetic(mark cell.Mark) []expr.Option {
 	e := exactly{
 		narrowing: func(v ...any) (any, error) { return approximate(v[0]), nil },
-		"abs":     absolute, "float": toNumber, "string": toText,
+		"abs":     absolute, "float": toNumber(mark), "string": toText,
 		"min": extreme("min", runtime.Less), "max": extreme("max", runtime.More),
 	}
 	for _, operator := range []byte("+-*/") {
@@ -147,15 +148,21 @@ func extreme(name string, beats func(a, b any) bool) function {
 	}
 }
 
-func toNumber(v ...any) (any, error) {
-	if text, ok := v[0].(string); ok {
-		if number, err := parseNumber(text); err == nil {
-			return number, nil
+func toNumber(mark cell.Mark) function {
+	style := cell.Style{Mark: cmp.Or(mark, cell.Plain)}
+	return func(v ...any) (any, error) {
+		switch value := v[0].(type) {
+		case int, *big.Rat:
+			return value, nil
+		case string:
+			plain, err := style.Append(nil, row.Decimal, cell.Field{Text: []byte(value)})
+			if err != nil {
+				return nil, err
+			}
+			return parseNumber(string(plain))
 		}
-	} else if is[int](v[0]) || is[*big.Rat](v[0]) {
-		return v[0], nil
+		return library("float", v[0])
 	}
-	return library("float", v[0])
 }
 
 func toText(v ...any) (any, error) {

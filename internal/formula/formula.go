@@ -63,8 +63,9 @@ type Formula struct {
 	program *vm.Program
 }
 
-// Compile checks text against the kinds of its variables.
-func Compile(text string, kinds map[string]row.Kind) (*Formula, error) {
+// Compile checks text against the kinds of its variables. Mark, which may be
+// empty, is how float() reads text.
+func Compile(text string, kinds map[string]row.Kind, mark cell.Mark) (*Formula, error) {
 	r, root, err := parse(text)
 	if err != nil {
 		return nil, err
@@ -89,7 +90,7 @@ func Compile(text string, kinds map[string]row.Kind) (*Formula, error) {
 		f.Kind = kinds[f.Copies]
 	}
 	options := []expr.Option{expr.Patch(r), expr.Timezone("UTC"), expr.Patch(nullGuard{}), expr.Optimize(false)}
-	f.program, err = expr.Compile(text, append(options, exactArithmetic()...)...)
+	f.program, err = expr.Compile(text, append(options, exactArithmetic(mark)...)...)
 	return f, oneLine(err)
 }
 

@@ -119,7 +119,7 @@ func feedPart[T any](ctx context.Context, p *part, styles []cell.Style, feed *ch
 		return err
 	}
 	var count int
-	blanks, err := p.records(func(r *textfile.Record) error {
+	remarks, err := p.records(func(r *textfile.Record) error {
 		if count++; count%1024 == 0 {
 			progress()
 		}
@@ -134,9 +134,7 @@ func feedPart[T any](ctx context.Context, p *part, styles []cell.Style, feed *ch
 	if err != nil {
 		return err
 	}
-	if blanks > 0 {
-		log.Info(fmt.Sprintf("%s: empty rows left out: %d", p.file.Path, blanks))
-	}
+	remarks.log(log, p.file.Path)
 	progress()
 	return nil
 }

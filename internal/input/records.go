@@ -3,18 +3,42 @@ package input
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
+	"log/slog"
 
+	"github.com/tranche/tranche/internal/cell"
 	"github.com/tranche/tranche/internal/jsonrec"
 	"github.com/tranche/tranche/internal/textfile"
 )
 
 type visitor func(*textfile.Record) error
 
-// records visits the part's records, and counts the empty rows that it left out.
-func (p *part) records(visit visitor) (blanks int64, err error) {
+// remarks are what a user should know of a file's lines that are not records.
+type remarks struct {
+	blanks int64
+	// footer is the first row of those that are skipped at the end.
+	footer *textfile.Record
+	// swallowing is the line of the first record that looks like several.
+	swallowing int64
+}
+
+func (r *remarks) log(log *slog.Logger, path textfile.Path) {
+	if r.blanks > 0 {
+		log.Info(fmt.Sprintf("%s: empty rows left out: %d", path, r.blanks))
+	}
+	if r.footer != nil {
+		log.Info(fmt.Sprintf("%s: the footer that is left out starts on line %d: %s", path, r.footer.Line, cell.Show(r.footer.Bytes)))
+	}
+	if r.swallowing > 0 {
+		log.Warn(fmt.Sprintf("%s line %d: quotes join lines that each look like a row; if they are rows, load the file with --no-quotes", path, r.swallowing))
+	}
+}
+
+// records visits the part's records.
+func (p *part) records(visit visitor) (r remarks, err error) {
 	if p.footer > 0 {
-		visit = holdingBack(p.footer, visit)
+		visit = holdingBack(p.footer, visit, &r.footer)
 	}
 	if p.style == jsonrec.Array || p.style == jsonrec.Sequence {
 		visit = onOneLine(visit)
@@ -24,27 +48,45 @@ func (p *part) records(visit visitor) (blanks int64, err error) {
 	var record, null textfile.Record
 	for split := p.split(); ; {
 		if err := p.file.Next(split, &record); errors.Is(err, io.EOF) {
-			return blanks, nil
+			return r, nil
 		} else if err != nil {
-			return blanks, err
+			return r, err
 		}
 		if p.isBlank(record.Bytes) {
-			blanks++
+			r.blanks++
 			continue
 		}
 		if p.repeatsHeader(record.Bytes) {
 			record.Fault = errHeaderAgain
 		}
-		for ; blankIsNull && blanks > 0; blanks-- {
-			null.Line = record.Line - blanks
+		if p.file.Line() > record.Line+1 && r.swallowing == 0 && p.looksLikeRows(record.Bytes) {
+			r.swallowing = record.Line
+		}
+		for ; blankIsNull && r.blanks > 0; r.blanks-- {
+			null.Line = record.Line - r.blanks
 			if err := visit(&null); err != nil {
-				return 0, err
+				return r, err
 			}
 		}
 		if err := visit(&record); err != nil {
-			return blanks, err
+			return r, err
 		}
 	}
+}
+
+// looksLikeRows reports whether a record has several lines, each with a row's
+// delimiters, as when two stray quotes happen to pair up.
+func (p *part) looksLikeRows(record []byte) bool {
+	if p.layout.Format != CSV || p.layout.Width == 1 {
+		return false
+	}
+	lines := 0
+	for line := range bytes.Lines(record) {
+		if lines++; bytes.Count(line, []byte{p.layout.Delimiter}) != p.layout.RowWidth-1 {
+			return false
+		}
+	}
+	return lines > 1
 }
 
 var errHeaderAgain = errors.New("the record repeats the header, as where files were joined; load the files themselves, or remove it")
@@ -55,8 +97,9 @@ func (p *part) repeatsHeader(record []byte) bool {
 	return p.layout.Width > 1 && len(header) > 0 && len(record) <= len(header)+len(mark) && bytes.Equal(bytes.TrimPrefix(record, []byte(mark)), header)
 }
 
-// holdingBack never passes on the last count records.
-func holdingBack(count int, visit visitor) visitor {
+// holdingBack never passes on the last count records. It keeps first pointing at
+// the first of them.
+func holdingBack(count int, visit visitor, first **textfile.Record) visitor {
 	held, seen := make([]textfile.Record, count), 0
 	return func(record *textfile.Record) error {
 		oldest := &held[seen%count]
@@ -66,6 +109,7 @@ func holdingBack(count int, visit visitor) visitor {
 			}
 		}
 		*oldest = textfile.Record{Bytes: append(oldest.Bytes[:0], record.Bytes...), Line: record.Line, Fault: record.Fault}
+		*first = &held[max(seen, count)%count]
 		return nil
 	}
 }

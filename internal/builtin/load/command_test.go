@@ -143,7 +143,7 @@ func TestWideningAColumnLetsTheLoadGoOn(t *testing.T) {
 		url := testbed.Postgres(t)
 		db := testbed.Open(t, url)
 		testbed.Exec(t, db, "CREATE TABLE t (id integer PRIMARY KEY, n integer)")
-		args := append(mode, save(t, filepath.Join(t.TempDir(), "t.csv"), "id,n\n1,1\n2,5.5\n"), "--chunk-size", "1", "--window", "1")
+		args := append([]string{save(t, filepath.Join(t.TempDir(), "t.csv"), "id,n\n1,1\n2,5.5\n"), "--chunk-size", "1", "--window", "1"}, mode...)
 		command(t, 1, url, args...)
 		testbed.Exec(t, db, "ALTER TABLE t ALTER n TYPE numeric")
 		command(t, 0, url, args...)

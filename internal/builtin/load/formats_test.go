@@ -287,6 +287,17 @@ func TestRestartFollowsAWidenedColumn(t *testing.T) {
 	require.ErrorContains(t, l.restart().run(t, path, "n text, code text, day date, half decimal", given), "mismatched types")
 }
 
+func TestLinesThatAreNotRecordsAreNamed(t *testing.T) {
+	check(t, map[string]example{
+		"a footer":      {text: "a,b\n1,2\n3,4\nTotal,6\nEnd\n", flags: flags{"skip-footer": "2"}, rows: rows("1|2", "3|4"), logs: `starts on line 4: "Total,6"`},
+		"only a footer": {text: "a,b\n1,2\n", flags: flags{"skip-footer": "3"}, logs: `starts on line 2: "1,2"`},
+		"ditto marks":   {text: "a,b\n1,x\n2,\"\n3,\"\n", rows: rows("1|x", `2|\n3,`), logs: "line 3: quotes join lines"},
+	})
+	l, err := run(t, write(t, "in.csv", "a,b\n1,\"x\ny\"\n"), "", nil)
+	require.NoError(t, err)
+	require.NotContains(t, l.log.String(), "quotes join")
+}
+
 func TestFake(t *testing.T) {
 	l, err := run(t, "fake:3000", "", nil)
 	require.NoError(t, err)

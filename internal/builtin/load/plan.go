@@ -100,7 +100,7 @@ func (p *plan) compileAll() (f formulas, err error) {
 	}
 	const advice = "text becomes a number with int(x) or float(x), and a number text with string(x)"
 	for _, set := range p.Sets {
-		compiled, err := formula.Compile(set.Expr, kinds)
+		compiled, err := formula.Compile(set.Expr, kinds, p.Style.Mark)
 		if err != nil {
 			return f, fmt.Errorf("%s: %w; %s", set, err, advice)
 		}
@@ -109,7 +109,7 @@ func (p *plan) compileAll() (f formulas, err error) {
 	if p.Where == "" {
 		return f, nil
 	}
-	if f.where, err = formula.Compile(p.Where, kinds); err != nil {
+	if f.where, err = formula.Compile(p.Where, kinds, p.Style.Mark); err != nil {
 		return f, fmt.Errorf("%s: %w; %s", whereFlag(p.Where), err, advice)
 	}
 	if kind := f.where.Kind; kind != row.Boolean && kind != row.Other {

@@ -150,6 +150,12 @@ func TestExpressions(t *testing.T) {
 			text: "a\n2024-01-01T10:00+02:00\n", flags: flags{"set": "b=a + duration(\"1h\")\nc=a.Hour()"},
 			columns: "a timestamptz, b timestamptz, c integer", rows: rows("2024-01-01 08:00:00+00:00|2024-01-01 09:00:00+00:00|8"),
 		},
+		"text with a decimal comma": {
+			text: "n;s\n1.200 €;x\n0,5 €;x\n", flags: flags{"set": `n=float(trim(n, "€ "))`, "decimal": ","}, columns: "n decimal, s text", rows: rows("1200|x", "0.5|x"),
+		},
+		"text with a doubtful comma": {
+			text: column("$1,200"), flags: flags{"set": `v=float(trim(v, "$ "))`}, rows: rows(`line 2: --set 'v=float(trim(v, "$ "))': "1,200" may have a decimal mark`),
+		},
 		"mending a column": {text: "n\n$5\n", table: "n integer", flags: flags{"set": `n=trimPrefix(n, "$")`}, rows: rows("5")},
 		"a used field is no extra": {
 			text: "n,keep\n1,a\nbad,b\n", table: "n integer", flags: flags{"where": `keep == "a"`}, rows: rows("1", out),
