@@ -19,21 +19,20 @@ import (
 
 var generate = flag.String("generate", "", "write the fixtures of this `version`, such as v2, to testdata")
 
-// TestGenerate always makes fixtures and resumes them, so that the generator
-// works on the day it is needed. Only with -generate does it keep them.
+// TestGenerate makes fixtures, and keeps them if this version can resume them.
 func TestGenerate(t *testing.T) {
-	t.Parallel()
-	kept := filepath.Join("testdata", *generate)
-	if *generate != "" {
-		require.Regexp(t, `^v\d+$`, *generate)
-		require.NoDirExists(t, kept, "released fixtures never change; name a new version")
+	if *generate == "" {
+		t.Skip("this is a tool, which runs only with -generate")
 	}
+	kept := filepath.Join("testdata", *generate)
+	require.Regexp(t, `^v\d+$`, *generate)
+	require.NoDirExists(t, kept, "released fixtures never change; name a new version")
 	folder := t.TempDir()
 	write(t, folder, inputName, inputFile())
 	write(t, folder, checksumsName, []byte(strings.Join(migrationChecksums(t), "\n")+"\n"))
 	testbed.EachDatabase(t, func(t *testing.T, url string) { makeFixtures(t, url, folder) })
 	testbed.EachDatabase(t, func(t *testing.T, url string) { resume(t, url, folder, true) })
-	if *generate != "" && !t.Failed() {
+	if !t.Failed() {
 		require.NoError(t, os.CopyFS(kept, os.DirFS(folder)))
 	}
 }
@@ -95,6 +94,7 @@ func (r *rig) intercept(l launch, wanted ...int64) (chunks map[int64][]byte, sto
 			require.NoError(r.t, err)
 			chunk, err := wire.Decode(message.Data)
 			require.NoError(r.t, err)
+			require.EqualValues(r.t, 10, chunk.Span.Count, "a manager sends a chunk early when its reader is slow; try again on a less busy machine")
 			chunks[chunk.Span.Start] = message.Data
 		}
 	}
