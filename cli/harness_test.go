@@ -2,7 +2,6 @@ package cli_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -147,24 +146,6 @@ func (c *invocation) awaitLog(pattern string) string {
 		return match != nil
 	}, patience, poll, "no %s in:\n%s", pattern, &c.stderr)
 	return match[len(match)-1]
-}
-
-// awaitOutput repeats a command until what it prints matches.
-func awaitOutput(t *testing.T, pattern string, args ...string) string {
-	t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(poll) {
-		c := background(t, args...)
-		if <-c.ended; regexp.MustCompile(pattern).MatchString(c.stdout.String()) {
-			return c.stdout.String()
-		}
-		require.True(t, time.Now().Before(deadline), "no %s in:\n%s%s", pattern, &c.stdout, &c.stderr)
-	}
-}
-
-func decoded[T any](c *invocation) (value T) {
-	c.t.Helper()
-	require.NoError(c.t, json.Unmarshal([]byte(c.stdout.String()), &value), c.stdout.String())
-	return value
 }
 
 func fileWith(t *testing.T, name, content string) string {

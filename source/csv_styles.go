@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/cell"
@@ -42,7 +43,7 @@ func (c columns) styles(ctx context.Context, in *input.Input, given cell.Style, 
 	if err != nil {
 		return nil, err
 	}
-	readings, notes, err := cell.Settle(surveys, in.Semicolons())
+	readings, notes, err := cell.Settle(surveys, in.Semicolons(), scope.Logger(ctx).Enabled(ctx, slog.LevelDebug))
 	if err != nil {
 		return nil, err
 	}

@@ -100,7 +100,7 @@ func FuzzInference(f *testing.F) {
 				survey.Observe(field, nil, Place{})
 			}
 		}
-		readings, _, err := Settle([]*Survey{survey}, semicolons)
+		readings, _, err := Settle([]*Survey{survey}, semicolons, true)
 		if err != nil {
 			return
 		}

@@ -17,8 +17,9 @@ type Reading struct {
 // Settle decides how to read each surveyed column, and returns notes on what a
 // user might not expect. A column that shows nothing follows the others if they
 // agree. Semicolons says that the file is from where decimal commas are usual.
-func Settle(surveys []*Survey, semicolons bool) ([]Reading, []string, error) {
-	s := settlement{semicolons: semicolons}
+// Unless quote is set the notes say where a value is, not what, as they are logged.
+func Settle(surveys []*Survey, semicolons, quote bool) ([]Reading, []string, error) {
+	s := settlement{semicolons: semicolons, quote: quote}
 	readings := make([]Reading, len(surveys))
 	for i, survey := range surveys {
 		if readings[i].Kind = survey.Kind; survey.Kind == "" {
@@ -37,11 +38,17 @@ func Settle(surveys []*Survey, semicolons bool) ([]Reading, []string, error) {
 
 type settlement struct {
 	semicolons  bool
+	quote       bool
 	order, mark evidence // of all the columns
 	notes       []string
 }
 
 func (s *settlement) note(survey *Survey, format string, args ...any) {
+	for i, arg := range args {
+		if w, ok := arg.(*witness); ok && !s.quote {
+			args[i] = fmt.Sprintf("the value in %s line %d", w.Source, w.Line)
+		}
+	}
 	s.notes = append(s.notes, fmt.Sprintf("column %q ", survey.Name)+fmt.Sprintf(format, args...))
 }
 

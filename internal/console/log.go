@@ -80,10 +80,10 @@ func (h handler) Handle(_ context.Context, record slog.Record) error {
 	const indent = "    "
 	line, pairs, stack := h.prefix(record)+Indented(record.Message, indent), "", ""
 	for _, f := range fields {
-		switch {
-		case f.key == "stack":
+		switch f.key {
+		case "stack":
 			stack = indent + Indented(strings.ReplaceAll(f.value, "\t", indent), indent) + "\n"
-		case f.key == "cause": // it is the rest of the sentence
+		case "cause": // it is the rest of the sentence
 			line += ": " + Indented(f.value, indent)
 		default:
 			pairs += " " + quoted(f.key) + "=" + quoted(f.value)

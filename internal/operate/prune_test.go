@@ -133,7 +133,7 @@ func TestPruningNeverChangesWhatALaunchDecides(t *testing.T) {
 	for seed := range uint64(2) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			whole, pruned := newPast(t, testbed.SQLite(t)), newPast(t, testbed.SQLite(t))
+			whole, pruned := newPast(t, testbed.Postgres(t)), newPast(t, testbed.Postgres(t))
 			random, deleted := rand.New(rand.NewPCG(seed+1, 0)), int64(0)
 			for i := range 75 {
 				r := request(fmt.Sprint("file", random.IntN(5)), fmt.Sprint("content", random.IntN(6)))

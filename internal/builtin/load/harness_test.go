@@ -86,7 +86,7 @@ func (l *launch) restart() *launch {
 }
 
 func (l *launch) run(t testing.TB, path, table string, given flags) error {
-	ctx := scope.With(t.Context(), scope.Scope{Values: l.values, Logger: slog.New(slog.NewTextHandler(&l.log, nil))})
+	ctx := scope.With(t.Context(), scope.Scope{Values: l.values, Logger: slog.New(slog.NewTextHandler(&l.log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
 	s, err := settingsOf(bindFlags(t, path, given))
 	if err != nil {
 		return err

@@ -3,11 +3,13 @@ package load
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 
 	"github.com/tranche/tranche/internal/cell"
 	"github.com/tranche/tranche/internal/input"
 	"github.com/tranche/tranche/internal/row"
+	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/sqltable"
 	"github.com/tranche/tranche/internal/verdict"
 )
@@ -26,6 +28,8 @@ type planner struct {
 	surveys []*cell.Survey // of the selected fields
 	slots   map[int]int    // the selected fields, by their place in the survey
 	notes   []string
+	// quote lets the notes show values.
+	quote bool
 }
 
 // plan matches the input to a table, or designs one if existing is nil. A quick
@@ -35,6 +39,7 @@ func (s *settings) plan(ctx context.Context, in *input.Input, existing *sqltable
 		Selection: input.Selection{IgnoreExtra: s.ignoreExtra}, Nulls: s.nulls,
 		Where: s.where, Sets: s.sets, Variables: map[string]int{}, Style: s.style,
 	}}
+	p.quote = s.dryRun || scope.Logger(ctx).Enabled(ctx, slog.LevelDebug)
 	var err error
 	if p.target, err = s.targetOf(in, existing); err != nil {
 		return nil, nil, err
@@ -226,7 +231,7 @@ func (p *planner) settle() error {
 		return nil
 	}
 	r := p.result
-	readings, notes, err := cell.Settle(p.surveys, p.in.Semicolons())
+	readings, notes, err := cell.Settle(p.surveys, p.in.Semicolons(), p.quote)
 	if err != nil {
 		return err
 	}

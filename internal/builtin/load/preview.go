@@ -82,6 +82,7 @@ func DryRun(ctx context.Context, values Values, db *database.DB) (*Preview, erro
 		return nil, err
 	}
 	defer in.Close()
+	s.dryRun = true
 	p, notes, err := s.plan(ctx, in, existing, false)
 	if err != nil {
 		return nil, verdict.Refuse(err)

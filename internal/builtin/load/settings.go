@@ -66,6 +66,7 @@ type settings struct {
 	table       string
 	mode        sqltable.Mode
 	key         []string
+	dryRun      bool
 	atomic      bool
 	ignoreExtra bool
 	allText     bool
