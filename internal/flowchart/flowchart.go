@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/jmoiron/sqlx"
 
@@ -62,7 +64,12 @@ func (n Node) Steps() []*Step {
 	return steps
 }
 
-var validName = regexp.MustCompile(`^[^\pC\x{FFFD}]{1,100}$`)
+// validName is no regular expression, which would take 4 MB to compile at every start.
+func validName(name string) bool {
+	const longest = 100
+	unprintable := func(r rune) bool { return r == utf8.RuneError || unicode.Is(unicode.C, r) }
+	return name != "" && utf8.RuneCountInString(name) <= longest && !strings.ContainsFunc(name, unprintable)
+}
 
 // Specs returns a job's parameter declarations.
 func Specs(job tranche.Job) []param.Spec {
@@ -79,7 +86,7 @@ func Check(jobs ...tranche.Job) error {
 	for _, job := range jobs {
 		err := param.Validate(Specs(job))
 		switch {
-		case !validName.MatchString(job.Name):
+		case !validName(job.Name):
 			err = errors.New("its Name must be 1 to 100 printable characters")
 		case seen[job.Name]:
 			err = errors.New("it is given twice")
@@ -204,7 +211,7 @@ func (b builder) group(group Node, steps ...tranche.Step) (Node, error) {
 
 func (b builder) leaf(step *Step, problem error) (Node, error) {
 	switch {
-	case !validName.MatchString(step.Name):
+	case !validName(step.Name):
 		problem = errors.New("its Name must be 1 to 100 printable characters")
 	case b.names[step.Name]:
 		problem = errors.New("another step has the same Name")
