@@ -82,7 +82,10 @@ func (e *experiment) snapshot(rig *Rig) []string {
 func (e *experiment) runCleanly() {
 	e.t.Helper()
 	rig := newRig(e.t, e.config, slog.LevelWarn)
-	blank := e.snapshot(rig)
+	var blank []string
+	if e.config.Snapshot == nil { // the user's may need what the job creates
+		blank = e.snapshot(rig)
+	}
 	clean := newTrial(e.t, rig, nil, nil)
 	if err := clean.run(); err != nil {
 		e.t.Fatalf("job %s did not complete, even without a crash: %v", e.config.Job.Name, err)
@@ -94,7 +97,7 @@ func (e *experiment) runCleanly() {
 		}
 	}
 	if difference(blank, e.want) == "" {
-		e.t.Fatalf("tranchetest: job %s left the snapshot as it was, so there is nothing to compare; give it input, or set Config.Snapshot", e.config.Job.Name)
+		e.t.Fatalf("tranchetest: the snapshot shows no effect of job %s, so there is nothing to compare; give it input, or set Config.Snapshot", e.config.Job.Name)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
@@ -148,6 +150,30 @@ func TestRunFailsTheTestWithTheCause(t *testing.T) {
 func TestCrashPassesACorrectJob(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, database func(testing.TB) string) {
 		Crash(t, Config{Job: correctJob(), Database: database, Seed: 1})
+	})
+}
+
+func TestCrashPassesBranchesThatWriteATableAndAFile(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "items.csv")
+	export := copying(sink.File[item]{Path: path})
+	export.Name, export.Rules.StartLimit = "export", 1
+	wroteAll := func(_ context.Context, earlier map[string]tranche.Outcome) (bool, error) {
+		return earlier["copy"].Written == 20, nil
+	}
+	Crash(t, Config{
+		Job: jobOf(
+			tranche.Parallel{copying(sink.Table[item]{Name: "items"}), export},
+			tranche.If{Cond: wroteAll, Then: running(`UPDATE items SET n = n + 100`)},
+		),
+		Database: Postgres(testbed.Postgres(t)),
+		Setup:    func(t testing.TB, _ *sqlx.DB) { require.NoError(t, os.RemoveAll(path)) },
+		Snapshot: func(t testing.TB, db *sqlx.DB) (lines []string) {
+			require.NoError(t, db.SelectContext(t.Context(), &lines, `SELECT n FROM items`))
+			file, err := os.ReadFile(path)
+			require.NoError(t, err)
+			return append(lines, string(file))
+		},
 	})
 }
 

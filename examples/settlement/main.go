@@ -113,6 +113,7 @@ func checkTotals(ctx context.Context, tx *sqlx.Tx) error {
 		return err
 	}
 	// A restart does not stage the file again, so a new copy needs a new instance.
+	// The bad copy's rows stay in the staging table, for someone to look at.
 	advice := fmt.Sprintf("nothing is published; run 'abandon %d', and then this command on a good copy", run.ID)
 	if stated.Lines != 1 {
 		return fmt.Errorf("the file has %d trailers, not one; %s", stated.Lines, advice)
