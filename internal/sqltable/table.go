@@ -78,6 +78,27 @@ func Describe(ctx context.Context, tx *sqlx.Tx, name string) (*Table, error) {
 	return table, nil
 }
 
+// Canonical returns one text for all the ways to write a table's name, before
+// and after the table is created.
+func Canonical(ctx context.Context, tx *sqlx.Tx, name string) (string, error) {
+	dialect := database.DialectOf(tx)
+	parsed, err := parseName(dialect, name)
+	if err != nil || dialect != database.Postgres {
+		return lowerASCII(parsed.table.typed), err
+	}
+	schema, table := parsed.schema.folded, parsed.table.folded
+	if found, err := Describe(ctx, tx, name); err != nil {
+		return "", err
+	} else if found != nil {
+		schema, table = found.Schema, found.Name
+	}
+	var current string
+	if err = tx.GetContext(ctx, &current, "SELECT coalesce(current_schema(), '')"); schema == "" || schema == current {
+		return table, err
+	}
+	return schema + "." + table, err
+}
+
 // SQL is the table's quoted name.
 func (t *Table) SQL() string { return qualified(t.Schema, t.Name) }
 

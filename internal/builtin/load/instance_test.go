@@ -112,3 +112,17 @@ func TestAnotherAddressOfTheTargetResumes(t *testing.T) {
 	command(t, 6, repository, path, "--target", alias)
 	requireEachOnce(t, target, 40)
 }
+
+func TestAnotherSpellingOfTheTableIsTheSameLoad(t *testing.T) {
+	t.Parallel()
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		qualified := testbed.Open(t, url).Dialect.Pick("public.t", "main.t")
+		path := numbersFile(t, filepath.Join(t.TempDir(), "t.csv"), 1, 30, 25)
+		failing := []string{path, "--chunk-size", "10", "--set", "n=int(n)"}
+		command(t, 1, url, append(failing, "--table", "T")...)
+		command(t, 0, url, append(failing, "--table", qualified, "--skip-limit", "1")...)
+		command(t, 6, url, append(failing, "--table", "t")...)
+		requireEachOnce(t, url, 29)
+		command(t, 0, url, path, "--table", "other")
+	})
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/cell"
+	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/fake"
 	"github.com/tranche/tranche/internal/input"
 	"github.com/tranche/tranche/internal/row"
@@ -82,7 +83,13 @@ func fingerprint(ctx context.Context, p tranche.Params) (tranche.Fingerprint, er
 	if err != nil {
 		return tranche.Fingerprint{}, err
 	}
-	content, err := textfile.Digest(ctx, s.table, paths)
+	table, err := database.View(ctx, scope.From(ctx).Target, func(ctx context.Context, tx database.Tx) (string, error) {
+		return sqltable.Canonical(ctx, tx.Tx, s.table)
+	})
+	if err != nil {
+		return tranche.Fingerprint{}, err
+	}
+	content, err := textfile.Digest(ctx, table, paths)
 	return tranche.Fingerprint{Content: content, Replaces: s.mode != sqltable.Append}, err
 }
 
