@@ -1,0 +1,49 @@
+package migrate
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+var allParts = []Part{Spring, Repository, Ledger}
+
+func TestManyStartAtOnceAndANewerSchemaIsRefused(t *testing.T) {
+	t.Parallel()
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		db := testbed.Open(t, url)
+		require.ErrorIs(t, Up(t.Context(), db, true, allParts...), verdict.ErrRefused)
+		var group errgroup.Group
+		for range 8 {
+			own := testbed.Open(t, url)
+			group.Go(func() error { return Up(t.Context(), own, false, allParts...) })
+		}
+		require.NoError(t, group.Wait())
+		require.NoError(t, Up(t.Context(), db, true, allParts...), "a current schema needs no DDL")
+
+		testbed.Exec(t, db, `INSERT INTO tranche_schema (part, version) VALUES ('ledger', 999)`)
+		err := Up(t.Context(), db, false, allParts...)
+		assert.ErrorIs(t, err, verdict.ErrRefused)
+		assert.ErrorContains(t, err, "version 999 of the ledger tables")
+	})
+}
+
+func TestAwkwardSchemaNames(t *testing.T) {
+	t.Parallel()
+	url := testbed.Postgres(t)
+	for _, name := range []string{"meta", `My "meta.x'; $1 é`} {
+		db, err := database.Open(t.Context(), url, database.Options{MetaSchema: name})
+		require.NoError(t, err)
+		assert.NoError(t, Up(t.Context(), db, false, allParts...), name)
+		assert.NoError(t, Up(t.Context(), db, true, allParts...), name)
+		assert.Equal(t, 6, testbed.Get[int](t, db, `SELECT count(*) FROM pg_tables WHERE schemaname = $1 AND tablename LIKE 'batch%'`, name))
+		assert.Zero(t, testbed.Get[int](t, db, `SELECT count(*) FROM pg_tables WHERE schemaname = 'public'`))
+		require.NoError(t, db.Close())
+	}
+}
