@@ -1,8 +1,10 @@
 package codec
 
 import (
+	"cmp"
 	"encoding"
 	"fmt"
+	"math/big"
 	"reflect"
 	"strings"
 
@@ -10,8 +12,13 @@ import (
 )
 
 // encodesItself reports whether t has a matching pair of marshalling methods,
-// which the encoder then uses instead of t's fields.
+// which the encoder then uses instead of t's fields. It does without them for a
+// plain value and for a struct that only wraps another, where they could only lose.
 func encodesItself(t reflect.Type) bool {
+	if kind := t.Kind(); kind <= reflect.Float64 || kind == reflect.String ||
+		kind == reflect.Struct && t.NumField() == 1 && t.Field(0).Anonymous && t.Field(0).IsExported() {
+		return false
+	}
 	pointer := reflect.PointerTo(t)
 	return pointer.Implements(reflect.TypeFor[cbor.Marshaler]()) && pointer.Implements(reflect.TypeFor[cbor.Unmarshaler]()) ||
 		pointer.Implements(reflect.TypeFor[encoding.BinaryMarshaler]()) && pointer.Implements(reflect.TypeFor[encoding.BinaryUnmarshaler]()) ||
@@ -24,12 +31,15 @@ func checkType(t reflect.Type, path string, seen map[reflect.Type]bool) error {
 		return nil
 	}
 	seen[t] = true
+	if t == reflect.TypeFor[big.Float]() {
+		return fmt.Errorf("%s holds a big.Float, which would lose its precision; use a big.Rat or a string", describe(path))
+	}
 	if encodesItself(t) {
 		return checkNotPromoted(t, path)
 	}
 	switch t.Kind() {
 	case reflect.Struct:
-		return checkFields(t, path, map[string]bool{}, seen)
+		return checkFields(t, path, seen)
 	case reflect.Map:
 		if err := checkType(t.Key(), path, seen); err != nil {
 			return err
@@ -58,27 +68,31 @@ func checkNotPromoted(t reflect.Type, path string) error {
 	return nil
 }
 
-func checkFields(t reflect.Type, path string, names map[string]bool, seen map[reflect.Type]bool) error {
+func leftBehind(field reflect.StructField) bool {
+	return field.Name == "_" || field.Tag.Get("cbor") == "-"
+}
+
+func wireName(field reflect.StructField) string {
+	name, _, _ := strings.Cut(cmp.Or(field.Tag.Get("cbor"), field.Tag.Get("json")), ",")
+	return cmp.Or(name, field.Name)
+}
+
+func checkFields(t reflect.Type, path string, seen map[reflect.Type]bool) error {
+	names := map[string]bool{}
 	for field := range t.Fields() {
 		at := strings.TrimPrefix(path+"."+field.Name, ".")
-		tag, tagged := field.Tag.Lookup("cbor")
-		if !tagged {
-			tag = field.Tag.Get("json") // which the encoder falls back on
-		}
-		name, _, _ := strings.Cut(tag, ",")
+		reachable := field.IsExported() || field.Anonymous && field.Type.Kind() == reflect.Struct && !encodesItself(field.Type)
 		var err error
 		switch {
-		case field.Name == "_" || tagged && tag == "-":
-		case tag == "-":
+		case leftBehind(field):
+		case field.Tag.Get("json") == "-" && field.Tag.Get("cbor") == "":
 			err = fmt.Errorf(`%s has the tag json:"-"; add cbor:"%s" to send it, or cbor:"-" to leave it behind`, describe(at), field.Name)
-		case field.Anonymous && name == "" && field.Type.Kind() == reflect.Struct:
-			err = checkFields(field.Type, at, names, seen)
-		case !field.IsExported():
+		case !reachable:
 			err = fmt.Errorf(`%s is not exported; export it, or tag it cbor:"-" to leave it behind`, describe(at))
-		case names[nameOr(name, field)]:
+		case names[wireName(field)]:
 			err = fmt.Errorf("%s has the same name as another field; tell them apart with a cbor tag", describe(at))
 		default:
-			names[nameOr(name, field)] = true
+			names[wireName(field)] = true
 			err = checkType(field.Type, at, seen)
 		}
 		if err != nil {
@@ -86,13 +100,6 @@ func checkFields(t reflect.Type, path string, names map[string]bool, seen map[re
 		}
 	}
 	return nil
-}
-
-func nameOr(tagName string, field reflect.StructField) string {
-	if tagName != "" {
-		return tagName
-	}
-	return field.Name
 }
 
 func pointee(t reflect.Type) reflect.Type {

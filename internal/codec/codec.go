@@ -1,11 +1,15 @@
 // Package codec carries typed items over the wire, as CBOR, and hashes them for
 // the ledger.
+//
+// It walks an item itself, and leaves to the CBOR library only the types that
+// marshal themselves. The library's own walk changes data: it obeys omitempty,
+// turns a pointer to a zero time into nil, and shifts a time whose zone offset
+// has seconds.
 package codec
 
 import (
 	"bytes"
 	"fmt"
-	"math"
 	"reflect"
 
 	"github.com/fxamacker/cbor/v2"
@@ -13,8 +17,7 @@ import (
 
 // Codec encodes and decodes items of one type.
 type Codec[T any] struct {
-	encoder cbor.UserBufferEncMode
-	decoder cbor.DecMode
+	root *shape
 }
 
 // New returns a codec, unless a T could lose something on the way.
@@ -22,19 +25,13 @@ func New[T any]() (Codec[T], error) {
 	if err := checkType(reflect.TypeFor[T](), "", map[reflect.Type]bool{}); err != nil {
 		return Codec[T]{}, fmt.Errorf("items of type %s cannot be sent to workers: %w", reflect.TypeFor[T](), err)
 	}
-	encoder, err := encoderOptions().UserBufferEncMode()
-	if err != nil {
+	s := shapes{known: map[reflect.Type]*shape{}}
+	var err error
+	if s.marshaller, err = encoderOptions().EncMode(); err != nil {
 		return Codec[T]{}, err
 	}
-	decoder, err := cbor.DecOptions{
-		UTF8: cbor.UTF8DecodeInvalid, FieldNameMatching: cbor.FieldNameMatchingCaseSensitive,
-		TextUnmarshaler:  cbor.TextUnmarshalerTextString,
-		MaxNestedLevels:  256,
-		MaxArrayElements: math.MaxInt32, MaxMapPairs: math.MaxInt32,
-		// A worker built without a field must not drop it in silence.
-		ExtraReturnErrors: cbor.ExtraDecErrorUnknownField,
-	}.DecMode()
-	return Codec[T]{encoder, decoder}, err
+	s.unmarshaller, err = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid, TextUnmarshaler: cbor.TextUnmarshalerTextString}.DecMode()
+	return Codec[T]{s.of(reflect.TypeFor[T]())}, err
 }
 
 // encoderOptions are deterministic, because idempotency keys are made from it.
@@ -44,11 +41,16 @@ func encoderOptions() cbor.EncOptions {
 
 // Encode appends the item to buffer.
 func (c Codec[T]) Encode(buffer *bytes.Buffer, item *T) error {
-	return c.encoder.MarshalToBuffer(item, buffer)
+	s := stream{data: buffer.AvailableBuffer()}
+	s.visit(c.root.write, reflect.ValueOf(item).Elem())
+	buffer.Write(s.data)
+	return s.err
 }
 
 // Decode reads an item.
 func (c Codec[T]) Decode(encoded []byte) (item T, err error) {
-	err = c.decoder.Unmarshal(encoded, &item)
-	return item, err
+	s := stream{data: encoded}
+	s.visit(c.root.read, reflect.ValueOf(&item).Elem())
+	s.expect(len(s.data) == 0)
+	return item, s.err
 }

@@ -87,7 +87,7 @@ func (c compiler) structWriter(t reflect.Type, path string) writer {
 	var writers []writer
 	for _, field := range fields {
 		at := strings.TrimPrefix(path+"."+field.Name, ".")
-		if field.Name == "_" || field.Tag.Get("cbor") == "-" || c.wanted != nil && !c.wanted(at) {
+		if leftBehind(field) || c.wanted != nil && !c.wanted(at) {
 			continue
 		}
 		c.met[at] = true
