@@ -117,6 +117,8 @@ func resultKind(node ast.Node) row.Kind {
 	switch n := node.(type) {
 	case *ast.ConditionalNode:
 		parts = []ast.Node{n.Exp1, n.Exp2}
+	case *ast.UnaryNode:
+		parts = []ast.Node{n.Node}
 	case *ast.BinaryNode:
 		parts = []ast.Node{n.Left, n.Right}
 	case *ast.BuiltinNode:

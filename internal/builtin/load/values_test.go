@@ -197,6 +197,7 @@ func TestArithmeticIsExact(t *testing.T) {
 		"string(day)":               "text 2024-01-31",
 		`day in ["2024-01-31"]`:     "boolean true",
 		"price / 2 in [9.995]":      "boolean true",
+		"-(price ?? 0)":             "decimal -19.99",
 		"(price ?? 0) * 2":          "decimal 39.98",
 		"id < 0 ? 0 : price":        "decimal 19.99",
 		"map([1, 2], # / 4)":        "json [0.25,0.5]",
