@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +18,7 @@ const transferHelp = "Rows are read a page at a time in the order of a key that 
 	"The same command resumes an unfinished run, and otherwise starts a new one."
 
 func (s *session) copyCommand(job tranche.Job) *cobra.Command {
-	return s.transferCommand(job, &cobra.Command{
+	return s.transferCommand(job, s.preflightTransfer, &cobra.Command{
 		Use: "copy (--from-table T | --query SQL --order-key a,b) --table T",
 		Example: s.example(
 			"copy --from postgres://localhost/crm --from-table customers --table customers --db postgres://localhost/shop",
@@ -25,7 +27,7 @@ func (s *session) copyCommand(job tranche.Job) *cobra.Command {
 }
 
 func (s *session) exportCommand(job tranche.Job) *cobra.Command {
-	return s.transferCommand(job, &cobra.Command{
+	return s.transferCommand(job, s.preflightExport, &cobra.Command{
 		Use: "export (--from-table T | --query SQL --order-key a,b) --out FILE",
 		Example: s.example(
 			"export --from-table customers --out customers.csv.gz --db postgres://localhost/shop",
@@ -33,9 +35,9 @@ func (s *session) exportCommand(job tranche.Job) *cobra.Command {
 	})
 }
 
-func (s *session) transferCommand(job tranche.Job, command *cobra.Command) *cobra.Command {
+func (s *session) transferCommand(job tranche.Job, preflight func(param.Values) error, command *cobra.Command) *cobra.Command {
 	command.Short, command.Long, command.Args = job.Description, job.Description+".\n\n"+transferHelp, cobra.NoArgs
-	l := &launch{job: job, preflight: s.preflightTransfer}
+	l := &launch{job: job, preflight: preflight}
 	given := paramFlags{except: []string{transfer.Location}}.add(command.Flags(), job)
 	s.addLaunchFlags(command, l)
 	command.RunE = func(*cobra.Command, []string) error {
@@ -57,4 +59,26 @@ func (s *session) transferCommand(job tranche.Job, command *cobra.Command) *cobr
 func (s *session) preflightTransfer(values param.Values) error {
 	_, target := s.databases.Sources()
 	return verdict.Refuse(transfer.Preflight(s.stopping, tranche.Params(values), target))
+}
+
+func (s *session) preflightExport(values param.Values) error {
+	repository, target := s.databases.Sources()
+	for _, source := range []string{repository, target, values.String(transfer.From)} {
+		if isDatabaseFile(values.String("out"), source) {
+			return verdict.Refuse(fmt.Errorf("the export would replace the database %s; give --out another name", source))
+		}
+	}
+	return s.preflightTransfer(values)
+}
+
+// isDatabaseFile reports whether path is the SQLite database at source, which
+// need not exist yet.
+func isDatabaseFile(path, source string) bool {
+	address, err := database.ParseAddress(source)
+	if err != nil || address.Dialect != database.SQLite {
+		return false
+	}
+	file, _ := os.Stat(path) // a missing file is the same as no other
+	db, _ := os.Stat(address.Location)
+	return path == address.Location || os.SameFile(file, db)
 }

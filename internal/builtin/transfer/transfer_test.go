@@ -244,3 +244,15 @@ func TestCopyColumnsAndRefusals(t *testing.T) {
 		assert.Equal(t, "id,v\n", contentOf(t, empty))
 	})
 }
+
+func TestAnExportNeverReplacesItsDatabase(t *testing.T) {
+	folder := t.TempDir()
+	from, repository := filepath.Join(folder, "from.db"), filepath.Join(folder, "jobs.db")
+	db := open(t, from, "CREATE TABLE t (id integer PRIMARY KEY); INSERT INTO t VALUES (7)")
+	for _, out := range []string{from, repository} {
+		o := command(t.Context(), repository, "export", "--from", from, "--from-table", "t", "--format", "csv", "--out", out)
+		require.Equal(t, 3, o.Code)
+		require.Contains(t, o.Error, "would replace the database")
+	}
+	require.Equal(t, []int{7}, testbed.Query[int](t, db, "SELECT id FROM t"))
+}
