@@ -239,12 +239,12 @@ func (d *driver) read(context.Context) func(time.Time) {
 	}
 }
 
+// flushSlowInput pauses after each call. A full window holds a call up, and a
+// ticker would then follow it with another at once, and cut a chunk short.
 func (d *driver) flushSlowInput() {
-	ticker := time.NewTicker(500 * time.Millisecond)
-	defer ticker.Stop()
 	for {
 		select {
-		case <-ticker.C:
+		case <-time.After(500 * time.Millisecond):
 			d.intake.FlushStale()
 		case <-d.ctx.Done():
 			return
