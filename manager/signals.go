@@ -57,10 +57,22 @@ func newSignals(ctx context.Context, stop *stopSwitch, t Tuning) signals {
 	go func() {
 		defer endClosing()
 		<-reading.Done()
+		lastCall := time.After(t.ShutdownTimeout - closingTime)
 		select {
 		case <-time.After(t.drainTimeout()):
 			abort(errDrainOver)
 		case <-working.Done():
+		}
+		// Closing also gets what the drain has left of the shutdown timeout, unless
+		// the caller wants to leave.
+		leave := ctx.Done()
+		if errors.Is(context.Cause(ctx), verdict.ErrFatal) {
+			leave = nil
+		}
+		select {
+		case <-lastCall:
+		case <-leave:
+		case <-closing.Done():
 		}
 		select {
 		case <-time.After(closingTime):
