@@ -7,7 +7,6 @@ import (
 	"io"
 	"log/slog"
 
-	"github.com/tranche/tranche/internal/cell"
 	"github.com/tranche/tranche/internal/jsonrec"
 	"github.com/tranche/tranche/internal/textfile"
 )
@@ -17,8 +16,8 @@ type visitor func(*textfile.Record) error
 // remarks are what a user should know of a file's lines that are not records.
 type remarks struct {
 	blanks int64
-	// footer is the first row of those that are skipped at the end.
-	footer *textfile.Record
+	// footer is the line where the rows that are skipped at the end start.
+	footer int64
 	// swallowing is the line of the first record that looks like several.
 	swallowing int64
 }
@@ -27,8 +26,8 @@ func (r *remarks) log(log *slog.Logger, path textfile.Path) {
 	if r.blanks > 0 {
 		log.Info(fmt.Sprintf("%s: empty rows left out: %d", path, r.blanks))
 	}
-	if r.footer != nil {
-		log.Info(fmt.Sprintf("%s: the footer that is left out starts on line %d: %s", path, r.footer.Line, cell.Show(r.footer.Bytes)))
+	if r.footer > 0 {
+		log.Info(fmt.Sprintf("%s: the footer that is left out starts on line %d", path, r.footer))
 	}
 	if r.swallowing > 0 {
 		log.Warn(fmt.Sprintf("%s line %d: quotes join lines that each look like a row; if they are rows, load the file with --no-quotes", path, r.swallowing))
@@ -97,9 +96,9 @@ func (p *part) repeatsHeader(record []byte) bool {
 	return p.layout.Width > 1 && len(header) > 0 && len(record) <= len(header)+len(mark) && bytes.Equal(bytes.TrimPrefix(record, []byte(mark)), header)
 }
 
-// holdingBack never passes on the last count records. It keeps first pointing at
-// the first of them.
-func holdingBack(count int, visit visitor, first **textfile.Record) visitor {
+// holdingBack never passes on the last count records. It keeps the line of the
+// first of them in start.
+func holdingBack(count int, visit visitor, start *int64) visitor {
 	held, seen := make([]textfile.Record, count), 0
 	return func(record *textfile.Record) error {
 		oldest := &held[seen%count]
@@ -109,7 +108,7 @@ func holdingBack(count int, visit visitor, first **textfile.Record) visitor {
 			}
 		}
 		*oldest = textfile.Record{Bytes: append(oldest.Bytes[:0], record.Bytes...), Line: record.Line, Fault: record.Fault}
-		*first = &held[max(seen, count)%count]
+		*start = held[max(seen, count)%count].Line
 		return nil
 	}
 }

@@ -289,8 +289,8 @@ func TestRestartFollowsAWidenedColumn(t *testing.T) {
 
 func TestLinesThatAreNotRecordsAreNamed(t *testing.T) {
 	check(t, map[string]example{
-		"a footer":      {text: "a,b\n1,2\n3,4\nTotal,6\nEnd\n", flags: flags{"skip-footer": "2"}, rows: rows("1|2", "3|4"), logs: `starts on line 4: "Total,6"`},
-		"only a footer": {text: "a,b\n1,2\n", flags: flags{"skip-footer": "3"}, logs: `starts on line 2: "1,2"`},
+		"a footer":      {text: "a,b\n1,2\n3,4\nTotal,6\nEnd\n", flags: flags{"skip-footer": "2"}, rows: rows("1|2", "3|4"), logs: "starts on line 4"},
+		"only a footer": {text: "a,b\n1,2\n", flags: flags{"skip-footer": "3"}, logs: "starts on line 2"},
 		"ditto marks":   {text: "a,b\n1,x\n2,\"\n3,\"\n", rows: rows("1|x", `2|\n3,`), logs: "line 3: quotes join lines"},
 	})
 	l, err := run(t, write(t, "in.csv", "a,b\n1,\"x\ny\"\n"), "", nil)
