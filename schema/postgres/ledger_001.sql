@@ -112,6 +112,13 @@ CREATE TABLE meta.tranche_part (
     PRIMARY KEY (step_id, position)
 );
 
+-- The step that last emptied each table. An unfinished step whose rows went
+-- with it must not go on as if they were there.
+CREATE TABLE meta.tranche_truncation (
+    table_name text PRIMARY KEY,
+    step_id    text NOT NULL
+);
+
 -- For people: Tranche never reads it. It needs nothing of the job repository,
 -- which may be in another database.
 CREATE VIEW meta.tranche_rejects AS
