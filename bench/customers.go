@@ -26,8 +26,9 @@ const (
 type shape struct {
 	// The keys run from after+1 to after+rows.
 	after, rows int
-	// badEvery gives one record in so many an impossible date, if not 0.
+	// badEvery gives one record in so many badDate, if not 0.
 	badEvery int
+	badDate  string
 	seed     uint64
 }
 
@@ -73,7 +74,7 @@ func writeCustomers(out io.Writer, s shape) (sum checksum, err error) {
 	for index := s.after + 1; index <= s.after+s.rows && err == nil; index++ {
 		fields := customer(index, s.seed)
 		if s.badEvery > 0 && index%s.badEvery == s.badEvery/2 {
-			fields[dateField] = "2021-02-31"
+			fields[dateField] = s.badDate
 		} else {
 			sum.add(strings.Join(fields, "|"))
 		}

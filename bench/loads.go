@@ -110,6 +110,10 @@ func discardingJob(r *rig) ([]figure, error) {
 	return r.goJob("discard", 0.15, func(input) checksum { return checksum{} })
 }
 
+func unparsedJob(r *rig) ([]figure, error) {
+	return r.goJob("unparsed", 0.15, func(input) checksum { return checksum{} })
+}
+
 func (r *rig) goJob(name string, atMost float64, want func(input) checksum) ([]figure, error) {
 	if err := r.needJobs(); err != nil {
 		return nil, err
@@ -122,16 +126,25 @@ func (r *rig) goJob(name string, atMost float64, want func(input) checksum) ([]f
 	return append(figures, peakMemory("its", used, localMemoryMiB)), err
 }
 
-func skippingLoad(r *rig) ([]figure, error) {
+func skippingLoad(r *rig) ([]figure, error) { return r.withBadDates("2021-02-31") }
+
+// refusedLoad has bad records that only the database can tell.
+func refusedLoad(r *rig) ([]figure, error) {
+	return r.withBadDates("1900-01-01", "ALTER TABLE customers ADD CHECK (subscription_date > '2000-01-01')")
+}
+
+func (r *rig) withBadDates(date string, statements ...string) ([]figure, error) {
 	clean, cleanErr := r.input(shape{rows: r.rows})
-	dirty, dirtyErr := r.input(shape{rows: r.rows, badEvery: 1000})
+	dirty, dirtyErr := r.input(shape{rows: r.rows, badEvery: 1000, badDate: date})
 	if err := errors.Join(cleanErr, dirtyErr); err != nil {
 		return nil, err
 	}
 	want := counts{Status: "COMPLETED", Read: r.rows, Written: dirty.sum.rows, Rejected: r.rows - dirty.sum.rows}
 	used, baseline, err := r.compare(r.intoCustomers(dirty.sum, func() (usage, error) {
 		return r.launchLoad(dirty, "--skip-limit", "1%").expect(want)
-	}), r.load(clean))
+	}, statements...), r.intoCustomers(clean.sum, func() (usage, error) {
+		return r.launchLoad(clean).expect(allWritten(r.rows))
+	}, statements...))
 	return []figure{timeOver("a clean load", used, baseline, 1.5)}, err
 }
 

@@ -36,9 +36,13 @@ func newTask(w *Worker, s *step, group []*delivery, chunks []attempt.Chunk) *tas
 // shared a transaction go on singly.
 func (t *task) run(ctx context.Context) {
 	for {
+		began := time.Now()
 		result, err := t.try(ctx)
 		if err == nil {
-			t.succeed(ctx, result)
+			t.stats.add(result)
+			t.runHooks(ctx, result)
+			t.step.recordTime.Store(max(1, int64(time.Since(began))/result.Counts.Records()))
+			t.confirm(t.group)
 			return
 		}
 		if again := t.judge(ctx, err); !again {
@@ -118,11 +122,9 @@ func (t *task) describe() []tranche.Chunk {
 	return described
 }
 
-// succeed calls the hooks before it replies, so that they have run by the time
-// that the job is complete.
-func (t *task) succeed(ctx context.Context, result attempt.Result) {
-	t.stats.add(result)
-	t.step.recordTime.Store(max(1, int64(result.Processing+result.Writing)/result.Counts.Records()))
+// runHooks comes before the reply, so that they have run by the time that the
+// job is complete.
+func (t *task) runHooks(ctx context.Context, result attempt.Result) {
 	for _, r := range result.Rejects {
 		t.step.log.Debug("rejected a record", "at", r.Place.String(), "phase", r.Phase, "cause", r.Err)
 	}
@@ -137,7 +139,6 @@ func (t *task) succeed(ctx context.Context, result attempt.Result) {
 			}
 		})
 	}
-	t.confirm(t.group)
 }
 
 // notify runs hooks that cannot change what has happened.

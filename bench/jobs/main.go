@@ -2,6 +2,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"os"
@@ -18,7 +19,8 @@ import (
 func main() {
 	cli.Main(
 		customersJob("typed", clean, sink.Table[customer]{Name: "customers"}),
-		customersJob("discard", nil, discard{}),
+		customersJob("discard", nil, discard[customer]{}),
+		unparsedJob(),
 		slowJob("slow"),
 		slowJob("slow2"),
 	)
@@ -66,9 +68,43 @@ func clean(_ context.Context, c customer) (customer, error) {
 }
 
 // discard is not External, so the ledger's transactions are part of its cost.
-type discard struct{}
+type discard[T any] struct{}
 
-func (discard) Write(context.Context, *chunk.Batch[customer]) error { return nil }
+func (discard[T]) Write(context.Context, *chunk.Batch[T]) error { return nil }
+
+func unparsedJob() tranche.Job {
+	return tranche.Job{
+		Name:   "unparsed",
+		Params: []tranche.Param{{Name: "file", Type: tranche.Path, Required: true}},
+		Steps: func(p tranche.Params) ([]tranche.Step, error) {
+			return []tranche.Step{tranche.ChunkStep[[]byte, []byte]{Name: "pass", Reader: lines(p.String("file")), Writer: discard[[]byte]{}}}, nil
+		},
+	}
+}
+
+// lines reads a file's lines after the first, and makes nothing of them.
+type lines string
+
+func (path lines) Read(_ context.Context, feed *chunk.Feed[[]byte]) error {
+	file, err := os.Open(string(path))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	scanner := bufio.NewScanner(file)
+	scanner.Buffer(make([]byte, 256<<10), 256<<10)
+	scanner.Scan()
+	for line := int64(2); scanner.Scan(); line++ {
+		if err := feed.Raw(chunk.Record{Bytes: scanner.Bytes(), Line: line}); err != nil {
+			return err
+		}
+	}
+	return scanner.Err()
+}
+
+func (lines) Decode(context.Context, chunk.Header) (func([]byte) ([]byte, error), error) {
+	return func(raw []byte) ([]byte, error) { return raw, nil }, nil
+}
 
 // A visit records who processed an item, and when.
 type visit struct {

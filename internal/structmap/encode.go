@@ -1,6 +1,7 @@
 package structmap
 
 import (
+	"bytes"
 	"database/sql/driver"
 	"encoding"
 	"encoding/hex"
@@ -75,6 +76,9 @@ func appenderFor(t reflect.Type, column row.Column) appender {
 	case formTime:
 		return func(line []byte, v reflect.Value) ([]byte, error) {
 			at, _ := reflect.TypeAssert[*time.Time](v.Addr())
+			if year := at.Year(); column.Kind == row.Date && year >= 1 && year <= 9999 { // the database would parse the rest only to drop it
+				return appendTime(line, *at)[:len(line)+len(time.DateOnly)], nil
+			}
 			return appendTime(line, *at), nil
 		}
 	case formRawJSON:
@@ -133,7 +137,14 @@ func appendTime(line []byte, at time.Time) []byte {
 	if _, offset := at.Zone(); offset%60 != 0 || at.Year() < 1 {
 		return append(line, pq.FormatTimestamp(at)...)
 	}
-	return at.AppendFormat(line, "2006-01-02 15:04:05.999999999-07:00")
+	// RFC 3339 is the one layout that package time formats quickly.
+	start := len(line)
+	line = at.AppendFormat(line, time.RFC3339Nano)
+	line[start+bytes.IndexByte(line[start:], 'T')] = ' '
+	if last := len(line) - 1; line[last] == 'Z' {
+		return append(line[:last], "+00:00"...)
+	}
+	return line
 }
 
 func appendBytes(line, value []byte, column row.Column) []byte {
