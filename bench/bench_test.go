@@ -17,7 +17,7 @@ import (
 
 func TestGeneratedCustomers(t *testing.T) {
 	var file bytes.Buffer
-	sum, err := writeCustomers(&file, shape{after: 500_000, rows: 2000, badEvery: 1000})
+	sum, err := writeCustomers(&file, shape{after: 500_000, rows: 2000, badEvery: 1000, badDate: "2021-02-31"})
 	require.NoError(t, err)
 	assert.Equal(t, 1998, sum.rows)
 	assert.Equal(t, 2, strings.Count(file.String(), "2021-02-31"))
