@@ -113,8 +113,8 @@ func TestPassingFailuresAreRetriedAfterGrowingPauses(t *testing.T) {
 		r.RequireExact(100)
 		times := calls.all()
 		require.Len(t, times, 4)
-		for i, least := range []time.Duration{300, 100, 200} {
-			assert.GreaterOrEqual(t, times[i+1].Sub(times[i]), least*time.Millisecond)
+		for i, least := range []int64{300, 100, 200} {
+			assert.GreaterOrEqual(t, times[i+1].Sub(times[i]).Milliseconds(), least)
 		}
 		assert.Equal(t, 3, testbed.Get[int](t, r.DB, `SELECT rollback_count FROM batch_step_execution`))
 	})

@@ -77,7 +77,7 @@ type Orders struct {
 // NewID returns 32 random hex digits.
 func NewID() string {
 	var id [16]byte
-	rand.Read(id[:]) //nolint:errcheck,gosec // documented never to fail
+	_, _ = rand.Read(id[:]) // documented never to fail
 	return hex.EncodeToString(id[:])
 }
 

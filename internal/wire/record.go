@@ -67,7 +67,8 @@ func cutBytes(body []byte) (field, rest []byte, ok bool) {
 
 // countRecords returns -1 if body is not a whole number of records.
 func countRecords(body []byte) (count int64) {
-	for ok := true; len(body) > 0; count++ {
+	for ; len(body) > 0; count++ {
+		var ok bool
 		if _, body, ok = CutRecord(body); !ok {
 			return -1
 		}

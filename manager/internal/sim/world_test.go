@@ -67,7 +67,8 @@ func simulate(seed uint64, s sabotage, trace io.Writer, seen map[string]int) err
 	}
 	w.spawn(&w.outside, w.operate)
 	w.spawn(&w.outside, w.wreck)
-	for w.violation == nil && !w.finished && w.step(deadline) {
+	for running := true; running; {
+		running = w.step(deadline) && w.violation == nil && !w.finished
 	}
 	w.require(w.finished, "no completion after the faults stopped")
 	return w.violation
