@@ -11,9 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/builtin"
 	"github.com/tranche/tranche/internal/builtin/load"
 	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/flowchart"
+	"github.com/tranche/tranche/internal/history"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/verdict"
 	"github.com/tranche/tranche/jobrepo"
@@ -54,9 +56,28 @@ func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 		}
 		// A pipe is new each time, unless a run id says otherwise.
 		l.again = l.again || l.runID == "" && load.ReadsPipe(l.params["file"])
-		return s.launch(*l)
+		if err := s.launch(*l); err != nil {
+			return err
+		}
+		s.warnOfHalfLoads(l.params["table"])
+		return nil
 	}
 	return command
+}
+
+// warnOfHalfLoads points out rows that another instance has left in the table.
+// If this file is a mended copy of that one under a new name, they are in twice.
+func (s *session) warnOfHalfLoads(table string) {
+	repository := history.History{DB: s.store.Repository()}
+	unfinished, _ := repository.Executions(s.stopping, history.Filter{Job: "load", Unfinished: true}) // the load has succeeded whatever this says
+	for _, e := range unfinished {
+		if !e.Restartable() || !sameTable(e.Launch.V.Params, map[string]string{"table": table, builtin.Target: s.store.TargetLocation()}) {
+			continue
+		}
+		if steps, err := repository.Steps(s.stopping, e.Instance); err == nil && (e.Dead() || history.Total(steps).Written > 0) {
+			s.log.Warn(fmt.Sprintf("execution %d left this table half loaded; if its input was an earlier copy of this one, its rows may now be in twice. See 'status %[1]d'", e.ID))
+		}
+	}
 }
 
 // lookAtTarget calls look with the target database, which is nil if it is a

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/builtin"
 	"github.com/tranche/tranche/internal/builtin/transfer"
 	"github.com/tranche/tranche/internal/history"
 	"github.com/tranche/tranche/internal/verdict"
@@ -76,8 +77,15 @@ func (r *restarter) run(args []string) (err error) {
 	if r.params, err = parseParams(args); err != nil {
 		return err
 	}
-	if r.base, err = r.managerConfig(!r.watch); err != nil {
+	if err = r.dispatch(id); err != nil && !errors.Is(err, errReported) {
 		return r.report(notLaunched(cmp.Or(r.job, "restart")), 0, err)
+	}
+	return err
+}
+
+func (r *restarter) dispatch(id int64) (err error) {
+	if r.base, err = r.managerConfig(!r.watch); err != nil {
+		return err
 	}
 	if r.watch {
 		return r.standBy()
@@ -188,8 +196,8 @@ func (r *restarter) resumeAll() (first error) {
 		if r.stopping.Err() != nil {
 			return cmp.Or(first, manager.ErrStopped)
 		}
-		if r.readsStandardInput(e.Job, e.Launch.V.Params) {
-			r.log.Warn(fmt.Sprintf("leaving execution %d, which reads standard input; run its pipe again", e.ID))
+		if reason := r.needsOperator(e.ID, e.Job, e.Launch.V.Params); reason != "" {
+			r.log.Warn(fmt.Sprintf("leaving execution %d to an operator, as %s; see 'status %[1]d'", e.ID, reason))
 			continue
 		}
 		if err := r.resume(e.ID, false); !errors.Is(err, manager.ErrRunning) && !errors.Is(err, manager.ErrComplete) {
@@ -197,6 +205,31 @@ func (r *restarter) resumeAll() (first error) {
 		}
 	}
 	return first
+}
+
+// needsOperator says why an execution must not be resumed unless it is named.
+func (r *restarter) needsOperator(id int64, job string, params map[string]string) string {
+	if r.readsStandardInput(job, params) {
+		return "it reads standard input"
+	}
+	if mode := params["mode"]; !builtin.Is(r.jobNamed(job)) || mode == "" || mode == "append" {
+		return ""
+	}
+	completed, err := r.repository.Executions(r.stopping, history.Filter{Job: job, Status: history.Completed})
+	if err != nil {
+		return "" // the launch will meet the same trouble, and report it
+	}
+	for _, later := range completed {
+		if later.ID > id && sameTable(later.Launch.V.Params, params) {
+			return fmt.Sprintf("it would overwrite what execution %d has written since", later.ID)
+		}
+	}
+	return ""
+}
+
+// sameTable reports whether two launches of a built-in job name one table.
+func sameTable(a, b map[string]string) bool {
+	return strings.EqualFold(a["table"], b["table"]) && a[builtin.Target] == b[builtin.Target]
 }
 
 func (s *session) readsStandardInput(job string, params map[string]string) bool {

@@ -45,12 +45,18 @@ func (r *restarter) standBy() (err error) {
 			return !slices.ContainsFunc(orphans, func(e jobrepo.Execution) bool { return e.ID == id })
 		})
 		for _, e := range orphans {
-			if !r.adopts(e, launches[e.ID]) || len(room) == cap(room) {
+			tried := launches[e.ID]
+			if !r.isOurs(e) || tried.givenUp || time.Since(tried.last) < relaunchPause || len(room) == cap(room) {
+				continue
+			}
+			if reason := r.reasonToLeave(e, tried); reason != "" {
+				launches[e.ID] = launchRecord{givenUp: true}
+				r.log.Error(fmt.Sprintf("leaving execution %d to an operator, as %s; see 'status %[1]d'", e.ID, reason), "job", e.Job)
 				continue
 			}
 			room <- struct{}{}
 			takeovers.Add(1)
-			launches[e.ID] = launchRecord{launches[e.ID].count + 1, time.Now()}
+			launches[e.ID] = launchRecord{count: tried.count + 1, last: time.Now()}
 			r.log.Info(fmt.Sprintf("the manager of execution %d has died; taking over", e.ID), "job", e.Job)
 			adopted.Go(func() {
 				defer func() { <-room }()
@@ -64,13 +70,20 @@ func (r *restarter) standBy() (err error) {
 // launchRecord bounds the launches that leave no trace in the repository, such
 // as those that cannot find the input.
 type launchRecord struct {
-	count int
-	last  time.Time
+	count   int
+	last    time.Time
+	givenUp bool
 }
 
-func (r *restarter) adopts(e jobrepo.Execution, tried launchRecord) bool {
-	ours := r.jobNamed(e.Job).Name != "" && (r.job == "" || r.job == e.Job)
-	return ours && !r.readsStandardInput(e.Job, e.Params) && tried.count < r.maxTakeovers && time.Since(tried.last) >= relaunchPause
+func (r *restarter) isOurs(e jobrepo.Execution) bool {
+	return r.jobNamed(e.Job).Name != "" && (r.job == "" || r.job == e.Job)
+}
+
+func (r *restarter) reasonToLeave(e jobrepo.Execution, tried launchRecord) string {
+	if !e.Restartable || tried.count >= r.maxTakeovers {
+		return "--max-takeovers is used up"
+	}
+	return r.needsOperator(e.ID, e.Job, e.Params)
 }
 
 func (s *session) pause(length time.Duration) {

@@ -170,7 +170,7 @@ func TestStandbyGivesUpOnAnInstanceThatKillsItsManagers(t *testing.T) {
 	// A standby that takes the later death over has passed the earlier one by.
 	require.Equal(t, dead, r.run().wait())
 	poison.open()
-	last := standby(longLease)
+	last := standby(longLease).says("leaving execution 3 to an operator")
 	r.awaitStatus(5, "COMPLETED")
 	last.signal(syscall.SIGTERM).prints()
 	assert.Equal(t, 3, r.number(`SELECT count(*) FROM batch_job_execution WHERE job_instance_id = 1`))

@@ -94,8 +94,9 @@ func overlay(stored, given manager.Tuning) manager.Tuning {
 // Orphans returns the executions whose managers have died, oldest first, for a
 // standby to resume with [Config] and manager.Config.Standby.
 //
-// It leaves out what failed or was asked to stop, and any instance that has
-// lost more than maxTakeovers managers in a row, as its input may be killing them.
+// It leaves out what failed or was asked to stop. An instance that has lost more
+// than maxTakeovers managers in a row is listed as not Restartable, as its input
+// may be killing them.
 func Orphans(ctx context.Context, repo *jobrepo.Repo, maxTakeovers int) ([]jobrepo.Execution, error) {
 	repository, err := (*store.Store)(repo).History(ctx)
 	if err != nil {
@@ -119,9 +120,10 @@ func Orphans(ctx context.Context, repo *jobrepo.Repo, maxTakeovers int) ([]jobre
 			return nil, err
 		}
 		survived := func(e history.Execution) bool { return e.Ending != history.Died && !e.Dead() }
-		if len(recent) <= maxTakeovers || slices.ContainsFunc(recent, survived) {
-			orphans = append(orphans, jobrepo.Execution{ID: e.ID, Instance: e.Instance, Job: e.Job, Params: e.Launch.V.Params, Status: string(e.Status), Restartable: true})
-		}
+		orphans = append(orphans, jobrepo.Execution{
+			ID: e.ID, Instance: e.Instance, Job: e.Job, Params: e.Launch.V.Params, Status: string(e.Status),
+			Restartable: len(recent) <= maxTakeovers || slices.ContainsFunc(recent, survived),
+		})
 	}
 	slices.SortFunc(orphans, func(a, b jobrepo.Execution) int { return cmp.Compare(a.ID, b.ID) })
 	return orphans, nil
