@@ -1,0 +1,119 @@
+package restart_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/enginetest"
+	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/jobrepo"
+	"github.com/tranche/tranche/manager"
+	"github.com/tranche/tranche/restart"
+	"github.com/tranche/tranche/worker"
+)
+
+// failsAtFifty fails there until its parameter "mended" is set.
+func failsAtFifty() tranche.Job {
+	return tranche.Job{
+		Name: "count",
+		Params: []tranche.Param{
+			{Name: "day", Type: tranche.Date},
+			{Name: "unit", Role: tranche.Shaping},
+			{Name: "mended", Type: tranche.Bool, Role: tranche.Tuning},
+			{Name: "key", Role: tranche.Secret},
+		},
+		Steps: func(p tranche.Params) ([]tranche.Step, error) {
+			return enginetest.Job(enginetest.Step{Process: func(_ context.Context, n int) (int, error) {
+				if n == 50 && !p.Bool("mended") {
+					return 0, errors.New("fifty")
+				}
+				return n, nil
+			}}).Steps(p)
+		},
+	}
+}
+
+// failed returns a rig whose execution 1 has failed.
+func failed(t *testing.T, url string) (*enginetest.Rig, tranche.Job) {
+	rig, job := enginetest.New(t, url), failsAtFifty()
+	rig.Serve(worker.Config{}, job)
+	config := rig.Config(job, manager.Tuning{ChunkSize: 7, SkipLimit: "3"})
+	config.Params = map[string]string{"day": "2026-01-31", "unit": "kg", "key": "open sesame"}
+	_, err := rig.Launch(config).Wait()
+	require.ErrorContains(t, err, "fifty")
+	return rig, job
+}
+
+func TestConfigResumesWithWhatWasStored(t *testing.T) {
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		rig, job := failed(t, url)
+		refused := rig.Config(job, manager.Tuning{})
+		refused.Params = map[string]string{"day": "2026-01-31", "unit": "lb"}
+		_, err := rig.Launch(refused).Wait()
+		require.ErrorIs(t, err, manager.ErrRefused)
+
+		base := rig.Config(tranche.Job{}, manager.Tuning{ChunkSize: 11})
+		base.Params = map[string]string{"mended": "true"}
+		config, err := restart.Config(t.Context(), base, []tranche.Job{job}, 2)
+		require.NoError(t, err)
+		assert.Equal(t, map[string]string{"day": "2026-01-31", "unit": "kg", "mended": "true"}, config.Params)
+		assert.Equal(t, 11, config.Tuning.ChunkSize)
+		assert.Equal(t, "3", config.Tuning.SkipLimit)
+
+		result, err := rig.Launch(config).Wait()
+		require.NoError(t, err)
+		assert.Equal(t, manager.Result{Job: "count", Instance: 1, Execution: 3, Status: "COMPLETED", Read: 100, Written: 100}, result)
+		rig.RequireExact(100)
+
+		executions, err := rig.Repo.Executions(t.Context(), jobrepo.Filter{Before: 3, Limit: 1})
+		require.NoError(t, err)
+		require.Len(t, executions, 1)
+		assert.Contains(t, executions[0].Message, `unit was "kg"`)
+		assert.False(t, executions[0].Restartable)
+	})
+}
+
+func TestConfigRefusesWhatItCannotResume(t *testing.T) {
+	rig, job := failed(t, testbed.SQLite(t))
+	base := rig.Config(tranche.Job{}, manager.Tuning{})
+
+	_, err := restart.Config(t.Context(), base, nil, 1)
+	require.ErrorIs(t, err, manager.ErrRefused)
+	require.ErrorContains(t, err, "not in this program")
+
+	_, err = restart.Config(t.Context(), base, []tranche.Job{job}, 9)
+	require.ErrorIs(t, err, manager.ErrUsage)
+
+	base.Params = map[string]string{"day": "2026-02-01"}
+	_, err = restart.Config(t.Context(), base, []tranche.Job{job}, 1)
+	require.ErrorContains(t, err, "parameter day identifies the instance")
+}
+
+func TestOrphansAreOnlyTheDead(t *testing.T) {
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		rig, _ := failed(t, url)
+		orphansWhen := func(status string, maxTakeovers int) (restartable []bool) {
+			testbed.Exec(t, rig.DB, `UPDATE batch_job_execution SET status = $1`, status)
+			orphans, err := restart.Orphans(t.Context(), rig.Repo, maxTakeovers)
+			require.NoError(t, err)
+			for _, e := range orphans {
+				restartable = append(restartable, e.Restartable)
+			}
+			return restartable
+		}
+		for _, status := range []string{"FAILED", "STOPPED", "STOPPING"} {
+			assert.Empty(t, orphansWhen(status, 3), status)
+		}
+		assert.Equal(t, []bool{true}, orphansWhen("STARTING", 1))
+		assert.Equal(t, []bool{true}, orphansWhen("STARTED", 1))
+		assert.Equal(t, []bool{false}, orphansWhen("STARTED", 0))
+
+		testbed.Exec(t, rig.DB, `UPDATE tranche_execution SET lease_until = 1e15`)
+		assert.Empty(t, orphansWhen("STARTED", 3))
+	})
+}
