@@ -43,7 +43,7 @@ type ChunkStep[In, Out any] struct {
 	Open func(context.Context) (closer func(), err error)
 
 	// ChunkSize is the most records in a chunk, unless the launch sets it. By
-	// default chunks are cut at 512 KiB, or at 250 records if there is a
+	// default chunks are cut at 1 MiB or 10,000 records, and at 250 records if there is a
 	// processor or an external writer.
 	ChunkSize int
 	// SkipLimit is how many records may be rejected, unless the launch sets it:

@@ -133,7 +133,7 @@ func (t Tuning) drainTimeout() time.Duration {
 func (t Tuning) chunkLimits(p *pipeline.Pipeline, maxMessage int) (records, bytes int) {
 	records, bytes = cmp.Or(t.ChunkSize, p.ChunkSize), maxMessage
 	if records == 0 {
-		records, bytes = 10_000, min(bytes, 512<<10)
+		records, bytes = 10_000, min(bytes, 1<<20)
 		if p.Processes || p.External {
 			records = 250 // waiting chunks share a transaction when they turn out to be quick
 		}

@@ -31,14 +31,17 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery)
 	}
 	ctx = scope.With(ctx, s.scope)
 
-	// A first delivery without a processor is not worth a query: the claim will
-	// tell, and no work with side effects comes before it.
+	// The claim will tell whether the chunks are wanted. Asking first is only worth
+	// it where they may well not be, or where side effects come before the claim.
 	deaths := 0
-	if first.redelivered() || first.Parcel || s.Pipeline.Processes || s.Pipeline.External {
-		if group, deaths, err = w.dropSettled(ctx, s, group); err != nil {
-			w.giveUp(ctx, s, group, err)
-			return
-		}
+	if first.redelivered() || first.Parcel || s.Pipeline.External {
+		group, deaths, err = w.dropSettled(ctx, s, group)
+	} else if s.Pipeline.Processes {
+		err = s.Hold.CheckOpen(ctx)
+	}
+	if err != nil {
+		w.giveUp(ctx, s, group, err)
+		return
 	}
 	if len(group) == 0 {
 		return

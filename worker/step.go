@@ -168,7 +168,7 @@ func (s *step) unpack(ctx context.Context, group []*delivery) ([]attempt.Chunk, 
 // many as make one of ordinary size, if they are quick enough that no other
 // worker will miss them.
 func (s *step) companions(d *delivery) int {
-	const mostChunks, mostBytes, mostTime = 128, 512 << 10, 100 * time.Millisecond
+	const mostChunks, mostBytes, mostTime = 128, 1 << 20, 100 * time.Millisecond
 	perRecord := s.recordTime.Load()
 	if perRecord == 0 || s.Pipeline.External || s.orders.Rate > 0 || d.Parcel {
 		return 0

@@ -5,8 +5,10 @@ package delimited
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 
 	"github.com/tranche/tranche/internal/cell"
 	"github.com/tranche/tranche/internal/textfile"
@@ -134,7 +136,7 @@ func (d Dialect) AppendFields(fields []cell.Field, record []byte) ([]cell.Field,
 			}
 			fields, end = append(fields, field), length
 		} else {
-			end = d.fieldEnd(record)
+			end = FieldEnd(record, d.Delimiter)
 			fields = append(fields, cell.Field{Text: record[:end:end], Form: cell.Bare})
 		}
 		if end == len(record) {
@@ -145,11 +147,21 @@ func (d Dialect) AppendFields(fields []cell.Field, record []byte) ([]cell.Field,
 	return fields, errTooWide
 }
 
-func (d Dialect) fieldEnd(text []byte) int {
-	if end := bytes.IndexByte(text, d.Delimiter); end >= 0 {
-		return end
+// FieldEnd returns the index of the first delimiter, or else the text's length.
+// Fields are short, so looking at a word at a time beats bytes.IndexByte.
+func FieldEnd(text []byte, delimiter byte) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	end := 0
+	for ; end+8 <= len(text); end += 8 {
+		word := binary.LittleEndian.Uint64(text[end:]) ^ ones*uint64(delimiter)
+		if zeros := (word - ones) &^ word & highs; zeros != 0 {
+			return end + bits.TrailingZeros64(zeros)/8
+		}
 	}
-	return len(text)
+	for end < len(text) && text[end] != delimiter {
+		end++
+	}
+	return end
 }
 
 func (d Dialect) quotedField(record []byte) (field cell.Field, end int, err error) {
@@ -159,7 +171,7 @@ func (d Dialect) quotedField(record []byte) (field cell.Field, end int, err erro
 	}
 	field = cell.Field{Text: record[1 : length-1 : length-1], Form: cell.Quoted}
 	if end = length; end < len(record) && record[end] != d.Delimiter {
-		end += d.fieldEnd(record[end:])
+		end += FieldEnd(record[end:], d.Delimiter)
 	}
 	switch {
 	case end > length && len(bytes.TrimLeft(record[length:end], " ")) > 0:

@@ -22,6 +22,9 @@ type Target struct {
 	Kind row.Kind
 
 	set setter
+	// stringAt is the offset of a plain string that is not in an embedded struct,
+	// or -1. Most fields are such, and reflection would triple their cost.
+	stringAt int
 }
 
 // A setter stores a field in a zero value. It may be given NULL.
@@ -55,13 +58,21 @@ func NewTarget(field reflect.StructField) (Target, error) {
 	if err != nil {
 		return Target{}, fmt.Errorf("field %s: %w", field.Name, err)
 	}
-	return Target{StructField: field, Kind: kind, set: set}, nil
+	target := Target{StructField: field, Kind: kind, set: set, stringAt: -1}
+	if field.Type == reflect.TypeFor[string]() && len(field.Index) == 1 {
+		target.stringAt = int(field.Offset)
+	}
+	return target, nil
 }
 
 // Set stores field in item, a struct in which the target is still zero.
 func (t *Target) Set(item reflect.Value, field cell.Field, nulls cell.Nulls, style *cell.Style) error {
 	if (len(nulls) > 0 || len(field.Text) == 0 || t.Kind != row.Text) && nulls.Has(field, t.Kind) {
 		field = cell.Field{}
+	}
+	if t.stringAt >= 0 {
+		*(*string)(unsafe.Add(unsafe.Pointer(item.UnsafeAddr()), t.stringAt)) = textOf(field) //nolint:gosec // the offset is of this struct's field
+		return nil
 	}
 	return t.set(item.FieldByIndex(t.Index), field, style)
 }
@@ -120,8 +131,12 @@ func optional(inner reflect.Type, open func(reflect.Value) reflect.Value) (sette
 }
 
 func setString(v reflect.Value, field cell.Field, _ *cell.Style) error {
-	v.SetString(unsafe.String(unsafe.SliceData(field.Text), len(field.Text))) //nolint:gosec // a field's text never changes
+	v.SetString(textOf(field))
 	return nil
+}
+
+func textOf(field cell.Field) string {
+	return unsafe.String(unsafe.SliceData(field.Text), len(field.Text)) //nolint:gosec // a field's text never changes
 }
 
 func setBytes(v reflect.Value, field cell.Field, _ *cell.Style) error {

@@ -106,6 +106,10 @@ func (s *Server) Shelf() *broker.Shelf { return s.shelf }
 // Close stops the server.
 func (s *Server) Close() {
 	if s.nats != nil {
+		if s.shelf != nil {
+			// Or Shutdown would spend 50 ms on warning clients that have already left.
+			_ = s.nats.DisableJetStream()
+		}
 		s.nats.Shutdown()
 		s.nats.WaitForShutdown()
 	}

@@ -45,6 +45,9 @@ var escapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
 
 // AppendText appends text as one field. The caller adds the tabs.
 func AppendText[S ~string | ~[]byte](line []byte, text S) []byte {
+	if !mayNeedEscapes(text) {
+		return append(line, text...)
+	}
 	plainFrom := 0
 	for i := range len(text) {
 		if escape := escapes[text[i]]; escape != 0 {
@@ -53,6 +56,22 @@ func AppendText[S ~string | ~[]byte](line []byte, text S) []byte {
 		}
 	}
 	return append(line, text[plainFrom:]...)
+}
+
+// mayNeedEscapes looks for a backslash or a control character, a word at a time.
+func mayNeedEscapes[S ~string | ~[]byte](text S) bool {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	if len(text) < 8 {
+		return true
+	}
+	var found uint64
+	for i := 0; i < len(text); i += 8 {
+		t := text[min(i, len(text)-8):][:8]
+		word := uint64(t[0]) | uint64(t[1])<<8 | uint64(t[2])<<16 | uint64(t[3])<<24 | uint64(t[4])<<32 | uint64(t[5])<<40 | uint64(t[6])<<48 | uint64(t[7])<<56
+		slashes := word ^ ones*'\\'
+		found |= (word-ones*' ')&^word | (slashes-ones)&^slashes
+	}
+	return found&highs != 0
 }
 
 // Fields yields each field's text, and false for NULL. The text may share the

@@ -3,6 +3,7 @@ package row_test
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -82,4 +83,15 @@ func TestPostgresReadsTheSameText(t *testing.T) {
 		got = append(got, r.S)
 	}
 	assert.Equal(t, want, got)
+}
+
+func TestEscapesAreFoundAtEveryOffset(t *testing.T) {
+	for special, escaped := range map[string]string{"\\": `\\`, "\t": `\t`, "\n": `\n`, "\r": `\r`} {
+		for before := range 20 {
+			for after := range 20 {
+				head, tail := strings.Repeat("a", before), strings.Repeat("é", after)
+				require.Equal(t, head+escaped+tail, string(row.AppendText(nil, head+special+tail)))
+			}
+		}
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/lib/pq"
 
@@ -27,6 +28,9 @@ type appender func(line []byte, v reflect.Value) ([]byte, error)
 type Encoder[T any] struct {
 	fields    Fields
 	appenders []appender
+	// stringAt has the offset of each plain string that is directly in T, or -1.
+	// Most fields are such, and reflection would double their cost.
+	stringAt []int
 }
 
 // NewEncoder writes each of fields in the way that suits the column at its index.
@@ -34,6 +38,11 @@ func NewEncoder[T any](fields Fields, columns []row.Column) Encoder[T] {
 	e := Encoder[T]{fields: fields}
 	for i, field := range fields {
 		e.appenders = append(e.appenders, appenderFor(field.typ, columns[i]))
+		offset := -1
+		if t := reflect.TypeFor[T](); t.Kind() == reflect.Struct && len(field.index) == 1 && field.typ == reflect.TypeFor[string]() && columns[i].Kind != row.Bytes {
+			offset = int(t.Field(field.index[0]).Offset)
+		}
+		e.stringAt = append(e.stringAt, offset)
 	}
 	return e
 }
@@ -51,7 +60,9 @@ func (e Encoder[T]) Append(buffer []byte, item *T) (_ []byte, err error) {
 		if i > 0 {
 			buffer = append(buffer, '\t')
 		}
-		if value, ok := e.fields[i].in(v); !ok {
+		if offset := e.stringAt[i]; offset >= 0 {
+			buffer = row.AppendText(buffer, *(*string)(unsafe.Add(unsafe.Pointer(item), offset))) //nolint:gosec // the offset is of T's field
+		} else if value, ok := e.fields[i].in(v); !ok {
 			buffer = append(buffer, row.Null...)
 		} else if buffer, err = e.appenders[i](buffer, value); err != nil {
 			return nil, &verdict.ColumnError{Column: e.fields[i].Name, Err: err}

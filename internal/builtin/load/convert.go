@@ -7,6 +7,7 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/cell"
+	"github.com/tranche/tranche/internal/delimited"
 	"github.com/tranche/tranche/internal/input"
 	"github.com/tranche/tranche/internal/row"
 	"github.com/tranche/tranche/internal/verdict"
@@ -92,32 +93,46 @@ func (c *converter) appendParsed(line, record []byte) ([]byte, error) {
 
 // appendDirectly gives what appendParsed would, in one pass. It gives up on
 // anything unusual, and on every bad record.
+//
+// Most fields stay as they are, so it copies the record whole and turns its
+// delimiters into tabs. After a field that changes, it copies the rest anew.
 func (c *converter) appendDirectly(line, record []byte) (_ []byte, done bool) {
 	if len(c.shortcuts) == 0 || bytes.IndexByte(record, '\\') >= 0 || c.delimiter != '\t' && bytes.IndexByte(record, '\t') >= 0 || input.CheckText(record) != nil {
 		return nil, false
 	}
-	for slot, shortcut := range c.shortcuts {
-		field, end := c.cutField(record)
-		if end < 0 || (end == len(record)) != (slot == len(c.shortcuts)-1) {
-			return nil, false
+	line = append(line, record...)
+	for slot, last := 0, len(c.shortcuts)-1; ; slot++ {
+		end, shortcut := delimited.FieldEnd(record, c.delimiter), &c.shortcuts[slot]
+		if end == 0 || record[0] == '"' || !shortcut.isText && (shortcut.verbatim == nil || !shortcut.verbatim(record[:end])) {
+			if line, end = c.rewriteField(line[:len(line)-len(record)], slot, record); end < 0 {
+				return nil, false
+			}
 		}
-		var err error
-		if shortcut.isText && field.Form == cell.Bare && end > 0 || shortcut.verbatim != nil && shortcut.verbatim(field.Text) {
-			line = append(line, field.Text...)
-		} else if line, err = c.appendField(line, slot, field); err != nil {
-			return nil, false
+		if end == len(record) || slot == last {
+			return line, end == len(record) && slot == last
 		}
-		line, record = append(line, '\t'), record[min(end+1, len(record)):]
+		line[len(line)-len(record)+end], record = '\t', record[end+1:]
 	}
-	return line[:len(line)-1], true
+}
+
+// rewriteField appends the record's first field, converted, and then the rest as
+// it is. It returns the field's length in the record, or -1.
+func (c *converter) rewriteField(line []byte, slot int, record []byte) (_ []byte, end int) {
+	field, end := c.cutField(record)
+	if end < 0 {
+		return nil, -1
+	}
+	line, err := c.appendField(line, slot, field)
+	if err != nil {
+		return nil, -1
+	}
+	return append(line, record[end:]...), end
 }
 
 // cutField returns the first field and its length, or -1 if it has quotes inside.
 func (c *converter) cutField(record []byte) (_ cell.Field, end int) {
 	if len(record) == 0 || record[0] != '"' {
-		if end = bytes.IndexByte(record, c.delimiter); end < 0 {
-			end = len(record)
-		}
+		end = delimited.FieldEnd(record, c.delimiter)
 		return cell.Field{Text: record[:end], Form: cell.Bare}, end
 	}
 	end = bytes.IndexByte(record[1:], '"') + 2

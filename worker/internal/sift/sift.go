@@ -63,7 +63,7 @@ func (g *Gauge) Dirty() bool { return g.gap.Load() > 0 }
 // Piece returns how many of n records to write at a time. Small pieces cost
 // round trips, and large ones lose more work to each refusal.
 func (g *Gauge) Piece(n int) int {
-	const recordsPerRoundTrip = 75
+	const recordsPerRoundTrip = 125
 	gap := g.gap.Load()
 	if gap == 0 {
 		gap = int64(n)
