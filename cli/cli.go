@@ -98,7 +98,9 @@ func (s *session) execute(args []string) error {
 	root.SetArgs(append([]string{}, args...)) // nil would mean the process's own
 	command, err := root.ExecuteC()
 	if err != nil && !s.parsed {
-		return verdict.Usage(fmt.Errorf("%w\nSee '%s --help'.", err, command.CommandPath())) //nolint:revive,staticcheck // it ends the output
+		// Cobra indents its suggestions with tabs, which the screen would escape.
+		text := strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n\t", "\n  ")
+		return usage("%s\nSee '%s --help'.", text, command.CommandPath())
 	}
 	return err
 }
