@@ -25,14 +25,15 @@ type Param struct {
 // Type is the type of a parameter's value.
 type Type int
 
-// The types of parameters, with the [Params] method that reads each.
+// The types of parameters. The [Params] method of the same name reads each,
+// unless another is named.
 const (
-	String = Type(param.String) // String
-	Int    = Type(param.Int)    // Int
-	Float  = Type(param.Float)  // Float
-	Bool   = Type(param.Bool)   // Bool
-	Date   = Type(param.Date)   // Time; written 2026-01-31
-	Time   = Type(param.Time)   // Time; written 2026-01-31T23:59:00, in UTC unless it has an offset
+	String = Type(param.String)
+	Int    = Type(param.Int)
+	Float  = Type(param.Float)
+	Bool   = Type(param.Bool)
+	Date   = Type(param.Date) // like 2026-01-31; read with Time
+	Time   = Type(param.Time) // like 2026-01-31T23:59:00, in UTC unless it has an offset
 	// Path is read with String. It is made absolute, so that a job can be
 	// restarted from any folder. It may hold several paths, one on each line.
 	Path = Type(param.Path)

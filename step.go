@@ -43,8 +43,8 @@ type ChunkStep[In, Out any] struct {
 	Open func(context.Context) (closer func(), err error)
 
 	// ChunkSize is the most records in a chunk, unless the launch sets it. By
-	// default chunks are cut at 1 MiB or 10,000 records, and at 250 records if there is a
-	// processor or an external writer.
+	// default chunks are cut at 1 MiB or 10,000 records, and at 250 records if
+	// there is a processor or an external writer.
 	ChunkSize int
 	// SkipLimit is how many records may be rejected, unless the launch sets it:
 	// a count such as "10", which covers all of the instance's steps and
@@ -117,7 +117,7 @@ type Parallel []Step
 
 // If runs Then when Cond holds, and otherwise Else, which may be nil. Once a
 // branch or a later step has committed anything, restarts keep to the choice
-// without asking again, unless there is a step to run again.
+// without calling Cond, unless a branch holds a step with [Rules.RunAgain].
 type If struct {
 	// Cond runs on the manager. It can read [chunk.Value] entries, and the
 	// outcomes of the steps before it, by name.

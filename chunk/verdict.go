@@ -31,7 +31,7 @@ func RejectItem(i int, err error) error {
 	return verdict.Reject(err, i)
 }
 
-// Retry marks err as passing. The chunk is tried again after a growing pause,
+// Retry marks err as transient. The chunk is tried again after a growing pause,
 // up to the retry limit.
 func Retry(err error) error {
 	return verdict.Retry(err, 0)

@@ -83,7 +83,7 @@ func (s *settings) tuningFlags() *pflag.FlagSet {
 	f.DurationVar(&t.StallTimeout, "stall-timeout", 0, "fail after this long without progress (default 5m)")
 	f.DurationVar(&t.TaskTimeout, "task-timeout", 0, "how long a task, or preparing or finishing the target, may take (default 1h)")
 	f.DurationVar(&t.Lease, "lease", 0, "how long a silent manager is taken to be alive (default 8s)")
-	f.IntVar(&t.RetryLimit, "retry-limit", 0, "how often a chunk is retried after a passing failure (default 5)")
+	f.IntVar(&t.RetryLimit, "retry-limit", 0, "how often a chunk is retried after a transient failure (default 5)")
 	f.StringVar(&t.SkipLimit, "skip-limit", "", "how many bad records may be rejected: a `count` or a percentage (default 0)")
 	f.Float64Var(&t.Rate, "rate", 0, "the most `records` a second, over all workers (default no limit)")
 	f.StringVar(&s.ifComplete, "if-complete", "error", "the `outcome` when the work is already complete: error (exit 6) or ok (exit 0)")

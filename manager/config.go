@@ -71,7 +71,7 @@ type Tuning struct {
 	ShutdownTimeout time.Duration
 	// Lease is how long a silent manager is taken to be alive: 8 seconds by default.
 	Lease time.Duration
-	// RetryLimit is how often a chunk is retried after a passing failure: 5 by
+	// RetryLimit is how often a chunk is retried after a transient failure: 5 by
 	// default, and never if it is negative. Losing the database does not count.
 	RetryLimit int
 	// SkipLimit is how many records the instance may reject, as "10" or "0.5%".
