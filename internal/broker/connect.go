@@ -21,8 +21,10 @@ type Address struct {
 	Creds, CA, Cert, Key string
 }
 
-// Connect dials the broker. The first connection must succeed at once; after
-// that it reconnects for as long as it is open.
+const startPatience = 2 * time.Second
+
+// Connect dials the broker. One that was started a moment ago gets a few seconds
+// to begin listening; once connected, it reconnects for as long as it is open.
 func Connect(address Address, logger *slog.Logger, extra ...nats.Option) (*nats.Conn, error) {
 	options := append([]nats.Option{
 		nats.Name("tranche"),
@@ -55,6 +57,11 @@ func Connect(address Address, logger *slog.Logger, extra ...nats.Option) (*nats.
 		return nil, err
 	}
 	conn, err := nats.Connect(address.URL, options...)
+	for deadline := time.Now().Add(startPatience); errors.Is(err, nats.ErrNoServers) && time.Now().Before(deadline); {
+		logger.Debug("waiting for the broker to listen", "broker", location)
+		time.Sleep(startPatience / 20)
+		conn, err = nats.Connect(address.URL, options...)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot connect to the broker at %s: %w; check --nats and its credentials, or start one with 'tranche broker'", location, err)
 	}

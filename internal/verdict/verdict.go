@@ -69,8 +69,8 @@ var (
 	ErrComplete = errors.New("already complete")
 )
 
-// ErrFatal, in the cause of a manager's cancelled context, ends its execution
-// as FAILED rather than STOPPED.
+// ErrFatal marks the cause of a manager's cancelled context, to end its
+// execution as FAILED rather than STOPPED.
 var ErrFatal = errors.New("fatal")
 
 type marked struct {
