@@ -36,7 +36,7 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery)
 	deaths := 0
 	if first.redelivered() || first.Parcel || s.Pipeline.External {
 		group, deaths, err = w.dropSettled(ctx, s, group)
-	} else if s.Pipeline.Processes {
+	} else if s.Pipeline.Processes && !s.justCommitted() {
 		err = s.Hold.CheckOpen(ctx)
 	}
 	if err != nil {

@@ -35,6 +35,8 @@ type step struct {
 	section atomic.Pointer[section]
 	// recordTime is what a record has taken lately, in nanoseconds, or 0.
 	recordTime atomic.Int64
+	// lastCommit is when this worker last committed one of its chunks.
+	lastCommit atomic.Pointer[time.Time]
 	// over says that the epoch has ended.
 	over atomic.Bool
 }
@@ -134,6 +136,13 @@ func (s *step) open(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// justCommitted reports that the step was open a moment ago.
+func (s *step) justCommitted() bool {
+	const moment = 100 * time.Millisecond
+	last := s.lastCommit.Load()
+	return last != nil && time.Since(*last) < moment
 }
 
 // unpack gives each delivery its header, and its records if they came by parcel.

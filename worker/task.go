@@ -39,6 +39,7 @@ func (t *task) run(ctx context.Context) {
 		began := time.Now()
 		result, err := t.try(ctx)
 		if err == nil {
+			t.step.lastCommit.Store(new(time.Now()))
 			t.stats.add(result)
 			t.runHooks(ctx, result)
 			t.step.recordTime.Store(max(1, int64(time.Since(began))/result.Counts.Records()))

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
+
+	"github.com/lib/pq"
 
 	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/span"
@@ -40,22 +43,21 @@ func (h Hold) Claim(ctx context.Context, tx database.Tx, claims []Claim) error {
 	return err
 }
 
+// claim spells its values out, as statements without arguments can share a round
+// trip. Each still sees what was committed before it began.
 func (h Hold) claim(ctx context.Context, tx database.Tx, claims []Claim) error {
+	d := tx.DB.Dialect
 	// First the lock, so that the fence cannot move until this transaction ends.
-	if err := onPostgres(ctx, tx, h.tag(claimWait)+fmt.Sprintf(`SELECT pg_advisory_xact_lock_shared(%d)`, h.lockKey())); err != nil {
-		return err
-	}
+	lock := d.Pick(h.tag(claimWait)+fmt.Sprintf(`SELECT pg_advisory_xact_lock_shared(%d);`, h.lockKey()), "")
 
 	// Then the rows, which settle any race with another copy of a chunk.
-	var rows database.Rows
+	var rows []byte
 	for _, c := range claims {
-		n := c.Counts
-		rows.Add(h.Step, h.Epoch, c.Seq, c.Span.Start, c.Span.Count, int64(c.Span.Digest), c.Span.FirstKey, c.Span.LastKey,
-			n.Written, n.Filtered, n.ReadSkips, n.ProcessSkips, n.WriteSkips, n.Commits, n.Rollbacks)
+		rows = h.appendRow(append(rows, ','), d, c)
 	}
-	inserted, err := tx.Do(ctx, `
-		INSERT INTO meta.tranche_chunk (step_id, epoch, seq, position, records, digest, first_key, last_key, `+countColumns+`)
-		VALUES `+rows.SQL()+` ON CONFLICT DO NOTHING`, rows.Args...)
+	inserted, err := tx.Do(ctx, lock+`
+		INSERT INTO meta.tranche_chunk (step_id, epoch, seq, position, records, digest, `+countColumns+`, first_key, last_key)
+		VALUES `+string(rows[1:])+` ON CONFLICT DO NOTHING`)
 	if err != nil {
 		return err
 	}
@@ -63,14 +65,30 @@ func (h Hold) claim(ctx context.Context, tx database.Tx, claims []Claim) error {
 	// Only then the step row. An insert also succeeds where a checkpoint has just
 	// deleted the chunk's earlier row, and only a later look at the watermark
 	// shows that.
-	gate, err := h.gate(ctx, tx)
-	if err != nil {
-		return err
-	}
-	if inserted < int64(len(claims)) || claims[0].Span.Start < gate.Watermark {
+	gate, err := h.gateAfter(ctx, tx, d.Pick(`SET LOCAL lock_timeout TO DEFAULT;`, ""))
+	if err == nil && (inserted < int64(len(claims)) || claims[0].Span.Start < gate.Watermark) {
 		return ErrCommitted
 	}
-	return onPostgres(ctx, tx, `SET LOCAL lock_timeout TO DEFAULT`)
+	return err
+}
+
+func (h Hold) appendRow(sql []byte, d database.Dialect, c Claim) []byte {
+	sql = append(append(sql, '('), pq.QuoteLiteral(h.Step)...)
+	n := c.Counts
+	for _, number := range [...]int64{
+		h.Epoch, c.Seq, c.Span.Start, c.Span.Count, int64(c.Span.Digest),
+		n.Written, n.Filtered, n.ReadSkips, n.ProcessSkips, n.WriteSkips, n.Commits, n.Rollbacks,
+	} {
+		sql = strconv.AppendInt(append(sql, ','), number, 10)
+	}
+	for _, key := range [...][]byte{c.Span.FirstKey, c.Span.LastKey} {
+		if len(key) == 0 {
+			sql = append(sql, ",NULL"...)
+		} else {
+			sql = fmt.Appendf(sql, d.Pick(`,decode('%x', 'hex')`, `,x'%x'`), key)
+		}
+	}
+	return append(sql, ')')
 }
 
 type gate struct {
@@ -81,7 +99,11 @@ type gate struct {
 
 // gate fails unless the step is open to this epoch.
 func (h Hold) gate(ctx context.Context, tx database.Tx) (gate, error) {
-	g, found, err := database.Find[gate](ctx, tx, `SELECT epoch, state, watermark FROM meta.tranche_step WHERE step_id = $1`, h.Step)
+	return h.gateAfter(ctx, tx, "")
+}
+
+func (h Hold) gateAfter(ctx context.Context, tx database.Tx, settings string) (gate, error) {
+	g, found, err := database.Find[gate](ctx, tx, settings+`SELECT epoch, state, watermark FROM meta.tranche_step WHERE step_id = `+pq.QuoteLiteral(h.Step))
 	switch {
 	case err != nil:
 		return g, err
