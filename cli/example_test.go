@@ -37,7 +37,7 @@ func ExampleApp_Run() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer os.RemoveAll(folder)
+	defer func() { _ = os.RemoveAll(folder) }()
 	file, db := filepath.Join(folder, "prices.csv"), filepath.Join(folder, "shop.db")
 	if err := os.WriteFile(file, []byte("SKU;Cents\nA1;250\nB2;990\nA1;199\n"), 0o600); err != nil {
 		fmt.Println(err)
