@@ -136,7 +136,7 @@ func (d Dialect) AppendFields(fields []cell.Field, record []byte) ([]cell.Field,
 			}
 			fields, end = append(fields, field), length
 		} else {
-			end = FieldEnd(record, d.Delimiter)
+			end = fieldEnd(record, d.Delimiter)
 			fields = append(fields, cell.Field{Text: record[:end:end], Form: cell.Bare})
 		}
 		if end == len(record) {
@@ -147,12 +147,11 @@ func (d Dialect) AppendFields(fields []cell.Field, record []byte) ([]cell.Field,
 	return fields, errTooWide
 }
 
-// FieldEnd returns the index of the first delimiter, or else the text's length.
+// fieldEnd returns the index of the first delimiter, or else the text's length.
 // Fields are short, so looking at a word at a time beats bytes.IndexByte.
-func FieldEnd(text []byte, delimiter byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
+func fieldEnd(text []byte, delimiter byte) int {
 	end := 0
-	for ; end+8 <= len(text); end += 8 {
+	for ; end+wordSize <= len(text); end += wordSize {
 		word := binary.LittleEndian.Uint64(text[end:]) ^ ones*uint64(delimiter)
 		if zeros := (word - ones) &^ word & highs; zeros != 0 {
 			return end + bits.TrailingZeros64(zeros)/8
@@ -171,7 +170,7 @@ func (d Dialect) quotedField(record []byte) (field cell.Field, end int, err erro
 	}
 	field = cell.Field{Text: record[1 : length-1 : length-1], Form: cell.Quoted}
 	if end = length; end < len(record) && record[end] != d.Delimiter {
-		end += FieldEnd(record[end:], d.Delimiter)
+		end += fieldEnd(record[end:], d.Delimiter)
 	}
 	switch {
 	case end > length && len(bytes.TrimLeft(record[length:end], " ")) > 0:

@@ -72,10 +72,10 @@ func (l Layout) Bind(selection Selection) (*Binding, error) {
 }
 
 // Direct reports whether the selection is just the fields of a delimited record,
-// in order and as they are, and if so what separates them.
-func (b *Binding) Direct() (delimiter byte, direct bool) {
+// in order and as they are.
+func (b *Binding) Direct() bool {
 	l := &b.layout
-	return l.Delimiter, l.Format == CSV && !l.Padded && !l.NoQuotes && !l.Trim && b.inOrder && !slices.Contains(b.sources, -1) &&
+	return l.Format == CSV && !l.Trim && b.inOrder && !slices.Contains(b.sources, -1) &&
 		len(b.sources) > 0 && (len(b.sources) == l.Width || len(b.sources) == l.RowWidth)
 }
 
@@ -93,6 +93,8 @@ func (b *Binding) Title(slot int) string {
 // A Parser parses records for one goroutine.
 type Parser struct {
 	*Binding
+	// Outliner is nil unless the records are delimited.
+	*delimited.Outliner
 	all, selected []cell.Field
 	// learnt has the slots of JSON keys that the binding does not know.
 	learnt map[string]int
@@ -103,12 +105,24 @@ type Parser struct {
 
 // Parser returns a new parser.
 func (b *Binding) Parser() *Parser {
-	return &Parser{Binding: b, all: make([]cell.Field, 0, len(b.layout.Names)), selected: make([]cell.Field, len(b.selection.Names))}
+	p := &Parser{Binding: b, all: make([]cell.Field, 0, len(b.layout.Names)), selected: make([]cell.Field, len(b.selection.Names))}
+	if b.layout.Format == CSV {
+		p.Outliner = b.layout.Outliner()
+	}
+	return p
 }
 
 // Parse returns the selected fields. The slice is reused by the next call; the
 // texts are not.
 func (p *Parser) Parse(record []byte) ([]cell.Field, error) {
+	if ends := p.Ends(record); ends != nil && len(ends) <= cap(p.all) {
+		all, start := p.all[:len(ends)], 0
+		for i, end := range ends {
+			all[i], start = delimited.FieldOf(record[start:end]), end+1
+		}
+		p.all = all
+		return p.trimmed(p.pick(record))
+	}
 	if err := CheckText(record); err != nil {
 		return nil, p.blame(record, err)
 	}
@@ -126,12 +140,17 @@ func (p *Parser) blame(record []byte, cause error) error {
 	return cause
 }
 
-func (p *Parser) parse(record []byte) (fields []cell.Field, err error) {
+func (p *Parser) parse(record []byte) (_ []cell.Field, err error) {
 	if p.layout.Format == JSON {
-		fields, err = p.parseObject(record)
-	} else {
-		fields, err = p.parseRow(record)
+		return p.trimmed(p.parseObject(record))
 	}
+	if p.all, err = p.layout.appendFields(p.all[:0], record); err != nil {
+		return nil, err
+	}
+	return p.trimmed(p.pick(record))
+}
+
+func (p *Parser) trimmed(fields []cell.Field, err error) ([]cell.Field, error) {
 	if p.layout.Trim {
 		for i := range fields {
 			fields[i].Text = bytes.TrimSpace(fields[i].Text)
@@ -140,11 +159,9 @@ func (p *Parser) parse(record []byte) (fields []cell.Field, err error) {
 	return fields, err
 }
 
-func (p *Parser) parseRow(record []byte) (_ []cell.Field, err error) {
+// pick returns the selected ones among all of a row's fields.
+func (p *Parser) pick(record []byte) ([]cell.Field, error) {
 	l := &p.layout
-	if p.all, err = l.appendFields(p.all[:0], record); err != nil {
-		return nil, err
-	}
 	if count := len(p.all); count != l.Width && count != l.RowWidth {
 		switch {
 		case count > len(l.Names):

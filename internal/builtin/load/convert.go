@@ -1,7 +1,6 @@
 package load
 
 import (
-	"bytes"
 	"context"
 	"slices"
 
@@ -41,7 +40,6 @@ type converter struct {
 
 	// shortcuts has an entry for each field, if records may be copied directly.
 	shortcuts []shortcut
-	delimiter byte
 }
 
 type shortcut struct {
@@ -53,8 +51,7 @@ const firstBlockSize, maxBlockSize = 4 << 10, 64 << 10
 
 func (p *plan) converter(parser *input.Parser) *converter {
 	c := &converter{plan: p, parser: parser, blockSize: firstBlockSize}
-	var direct bool
-	if c.delimiter, direct = parser.Direct(); direct {
+	if parser.Direct() {
 		c.shortcuts = make([]shortcut, len(p.Readings))
 	}
 	for slot := range c.shortcuts {
@@ -91,55 +88,35 @@ func (c *converter) appendParsed(line, record []byte) ([]byte, error) {
 	return line, err
 }
 
-// appendDirectly gives what appendParsed would, in one pass. It gives up on
+// appendDirectly gives what appendParsed would, but quicker. It gives up on
 // anything unusual, and on every bad record.
 //
 // Most fields stay as they are, so it copies the record whole and turns its
 // delimiters into tabs. After a field that changes, it copies the rest anew.
 func (c *converter) appendDirectly(line, record []byte) (_ []byte, done bool) {
-	if len(c.shortcuts) == 0 || bytes.IndexByte(record, '\\') >= 0 || c.delimiter != '\t' && bytes.IndexByte(record, '\t') >= 0 || input.CheckText(record) != nil {
+	if len(c.shortcuts) == 0 {
 		return nil, false
 	}
+	ends := c.parser.Ends(record)
+	if len(ends) != len(c.shortcuts) {
+		return nil, false
+	}
+	// shift is where the record would start in the line, going by its unread part.
+	shift, start := len(line), 0
 	line = append(line, record...)
-	for slot, last := 0, len(c.shortcuts)-1; ; slot++ {
-		end, shortcut := delimited.FieldEnd(record, c.delimiter), &c.shortcuts[slot]
-		if end == 0 || record[0] == '"' || !shortcut.isText && (shortcut.verbatim == nil || !shortcut.verbatim(record[:end])) {
-			if line, end = c.rewriteField(line[:len(line)-len(record)], slot, record); end < 0 {
+	for slot, end := range ends {
+		if field, s := record[start:end], &c.shortcuts[slot]; len(field) == 0 || field[0] == '"' || !s.isText && (s.verbatim == nil || !s.verbatim(field)) {
+			var err error
+			if line, err = c.appendField(line[:shift+start], slot, delimited.FieldOf(field)); err != nil {
 				return nil, false
 			}
+			shift, line = len(line)-end, append(line, record[end:]...)
 		}
-		if end == len(record) || slot == last {
-			return line, end == len(record) && slot == last
+		if start = end + 1; end < len(record) {
+			line[shift+end] = '\t'
 		}
-		line[len(line)-len(record)+end], record = '\t', record[end+1:]
 	}
-}
-
-// rewriteField appends the record's first field, converted, and then the rest as
-// it is. It returns the field's length in the record, or -1.
-func (c *converter) rewriteField(line []byte, slot int, record []byte) (_ []byte, end int) {
-	field, end := c.cutField(record)
-	if end < 0 {
-		return nil, -1
-	}
-	line, err := c.appendField(line, slot, field)
-	if err != nil {
-		return nil, -1
-	}
-	return append(line, record[end:]...), end
-}
-
-// cutField returns the first field and its length, or -1 if it has quotes inside.
-func (c *converter) cutField(record []byte) (_ cell.Field, end int) {
-	if len(record) == 0 || record[0] != '"' {
-		end = delimited.FieldEnd(record, c.delimiter)
-		return cell.Field{Text: record[:end], Form: cell.Bare}, end
-	}
-	end = bytes.IndexByte(record[1:], '"') + 2
-	if end == 1 || end < len(record) && record[end] != c.delimiter {
-		return cell.Field{}, -1
-	}
-	return cell.Field{Text: record[1 : end-1], Form: cell.Quoted}, end
+	return line, true
 }
 
 func (p *plan) appendField(line []byte, slot int, field cell.Field) ([]byte, error) {
