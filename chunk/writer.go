@@ -16,19 +16,24 @@ type Writer[T any] interface {
 }
 
 // A Batch is one or more items to write, in input order.
+//
+// It is valid only until Write returns: copy any items that are to be kept.
+// Write may reorder or overwrite Items, but not change what they point to, as
+// they may be written again. Indexes, also that of [RejectItem], always refer to
+// the order in which the items came.
 type Batch[T any] struct {
 	Items []T
 
 	// Tx is the transaction that also records the chunk as done. The writer
 	// must not end it. It is nil for an [External] writer.
 	Tx *sqlx.Tx
-	// Conn is the connection under Tx, for work that needs the driver itself.
-	Conn *sqlx.Conn
 
 	// Position is the place in the input, from 0, of the record behind Items[i].
+	// A writer that stores it must follow Control.Moves.
 	Position func(i int) int64
 	// Key is an idempotency key for Items[i]. It is the same on every attempt
-	// and every restart, as long as the input is not edited.
+	// and every restart, as long as the input is not edited and, where the reader
+	// emits items rather than raw records, their type and time zones stay the same.
 	Key func(i int) string
 }
 

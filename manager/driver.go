@@ -160,7 +160,7 @@ func (d *driver) act(now time.Time) bool {
 
 func (d *driver) add(c intake.Chunk) {
 	if shelf := d.bus.Shelf(); shelf != nil {
-		shelf.Put(c.ID, c.Message)
+		shelf.Put(wire.Unseal(c.Message, c.Head))
 	}
 	d.flights[c.Seq] = &flight{digest: c.Span.Digest, first: c.First, last: c.Last, posting: &broker.Posting{Message: message(c)}}
 	d.machine.Add(time.Now(), flow.Chunk{Start: c.Span.Start, End: c.Span.End(), Bytes: int64(len(c.Message))})

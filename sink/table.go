@@ -137,5 +137,5 @@ func writeLines[T any](ctx context.Context, batch *chunk.Batch[T], tag string, n
 		buffer.lines = append(buffer.lines, grown[len(buffer.bytes):])
 		buffer.bytes = grown
 	}
-	return to.Write(ctx, &chunk.Batch[row.Line]{Items: buffer.lines, Tx: batch.Tx, Conn: batch.Conn, Position: batch.Position, Key: batch.Key})
+	return to.Write(ctx, &chunk.Batch[row.Line]{Items: buffer.lines, Tx: batch.Tx, Position: batch.Position, Key: batch.Key})
 }

@@ -26,6 +26,9 @@ import (
 // [encoding.TextUnmarshaler] or [database/sql.Scanner]. An empty value leaves a
 // pointer nil, an sql.Null type invalid and a string empty; for a plain number,
 // bool or time it is a bad record.
+//
+// A type that parses itself gets the file's own text. For a decimal type, use
+// `csv:"name,number"`: it then gets 1234.5 where the file has 1.234,5.
 type CSV[T any] struct {
 	// Path is a file, a glob or "-" for standard input, or several of them, one
 	// on each line. Required.
@@ -107,19 +110,15 @@ func (c CSV[T]) Decode(ctx context.Context, header chunk.Header) (func(raw []byt
 	}
 	var item, zero T
 	parser, value := bound.Parser(), reflect.ValueOf(&item).Elem()
+	form := &fill.Form{Targets: bound.targets, Styles: bound.styles, Nulls: c.Null, Lacks: bound.Lacks}
 	return func(raw []byte) (T, error) {
 		fields, err := parser.Parse(raw)
 		if err != nil {
 			return zero, inGoTerms(err)
 		}
 		item = zero
-		for i, field := range fields {
-			if field.Form == cell.Absent && bound.Lacks(i) {
-				continue
-			}
-			if err := bound.targets[i].Set(value, field, c.Null, &bound.styles[i]); err != nil {
-				return zero, &verdict.ColumnError{Column: bound.Title(i), Err: inGoTerms(err)}
-			}
+		if target, err := form.Fill(value, fields); err != nil {
+			return zero, &verdict.ColumnError{Column: bound.Title(target), Err: inGoTerms(err)}
 		}
 		return item, nil
 	}, nil
@@ -138,7 +137,7 @@ func columnsOf(t reflect.Type) (c columns, err error) {
 	}
 	var titles []string
 	for _, field := range fields {
-		name, option, _ := strings.Cut(field.Tag.Get("csv"), ",")
+		name, options, _ := strings.Cut(field.Tag.Get("csv"), ",")
 		dbName, _, _ := strings.Cut(field.Tag.Get("db"), ",")
 		if name = cmp.Or(name, dbName, field.Name); name == "-" {
 			continue
@@ -147,8 +146,16 @@ func columnsOf(t reflect.Type) (c columns, err error) {
 		if err != nil {
 			return c, fmt.Errorf("source.CSV of %s: %w", t, err)
 		}
-		if option == "optional" {
-			c.selection.Optional = append(c.selection.Optional, len(titles))
+		for option := range strings.SplitSeq(options, ",") {
+			switch option {
+			case "", "omitempty": // the second is for other packages' writers
+			case "optional":
+				c.selection.Optional = append(c.selection.Optional, len(titles))
+			case "number":
+				target = target.AsNumber()
+			default:
+				return c, fmt.Errorf("source.CSV of %s: field %s has the csv option %q; the options are optional and number", t, field.Name, option)
+			}
 		}
 		c.targets, titles = append(c.targets, target), append(titles, name)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"math/big"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -114,6 +115,25 @@ func TestCSVRefusals(t *testing.T) {
 	_, _, err := decodeAll(t.Context(), source.CSV[struct{ M map[int]int }]{Path: "unread"})
 	require.ErrorIs(t, err, verdict.ErrUsage)
 	require.ErrorContains(t, err, "field M")
+}
+
+func TestCSVSpellsNumbersForTypesThatParseThemselves(t *testing.T) {
+	type price struct {
+		Exact *big.Rat `csv:",number"`
+		Text  string   `csv:",optional,number"`
+	}
+	items, bad, err := decodeAll(t.Context(), source.CSV[price]{Path: fileOf(t, "exact;text\n1.234;-1.234,50\n;0,5\n1;x\n"), Decimal: ","})
+	require.NoError(t, err)
+	require.Len(t, items, 2)
+	require.Equal(t, "1234 -1234.50", items[0].Exact.RatString()+" "+items[0].Text)
+	require.Equal(t, price{nil, "0.5"}, items[1])
+	require.Equal(t, []string{`4: column "text": "x" is not a number`}, bad)
+
+	_, _, err = decodeAll(t.Context(), source.CSV[struct {
+		N int `csv:",optinal"`
+	}]{Path: "unread"})
+	require.ErrorIs(t, err, verdict.ErrUsage)
+	require.ErrorContains(t, err, `"optinal"`)
 }
 
 func TestCSVWithoutAHeader(t *testing.T) {

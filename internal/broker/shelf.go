@@ -10,8 +10,8 @@ import (
 // process. Only a chunk's head then goes through the broker, which would
 // otherwise copy its records four times. A nil Shelf holds nothing.
 type Shelf struct {
-	mu       sync.Mutex
-	messages map[wire.ID][]byte
+	mu     sync.Mutex
+	chunks map[wire.ID]wire.Chunk
 }
 
 // ShelfKeeper is an in-process server that no other process can reach.
@@ -27,24 +27,24 @@ func (b Bus) Shelf() *Shelf {
 	return nil
 }
 
-// Put stores a chunk's message.
-func (s *Shelf) Put(id wire.ID, message []byte) {
+// Put stores a chunk.
+func (s *Shelf) Put(chunk wire.Chunk) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.messages == nil {
-		s.messages = map[wire.ID][]byte{}
+	if s.chunks == nil {
+		s.chunks = map[wire.ID]wire.Chunk{}
 	}
-	s.messages[id] = message
+	s.chunks[chunk.ID] = chunk
 }
 
-// Remove drops a chunk's message.
+// Remove drops a chunk.
 func (s *Shelf) Remove(id wire.ID) {
 	if s == nil {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.messages, id)
+	delete(s.chunks, id)
 }
 
 // Decode is wire.Decode, with the records from the shelf if it has them.
@@ -54,10 +54,9 @@ func (s *Shelf) Decode(message []byte) (wire.Chunk, error) {
 		return chunk, err
 	}
 	s.mu.Lock()
-	whole, found := s.messages[chunk.ID]
-	s.mu.Unlock()
-	if !found {
-		return chunk, nil
+	defer s.mu.Unlock()
+	if whole, found := s.chunks[chunk.ID]; found {
+		return whole, nil
 	}
-	return wire.Decode(whole)
+	return chunk, nil
 }

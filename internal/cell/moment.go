@@ -115,8 +115,8 @@ func AppendTime(line []byte, kind row.Kind, at time.Time) []byte {
 
 // Time reads a date or a timestamp. One with no zone is taken to be in UTC.
 func (s Style) Time(text []byte) (time.Time, error) {
-	if s.Layout == "" && isPlainDate(text) {
-		return time.Date(pair(text)*100+pair(text[2:]), time.Month(pair(text[5:])), pair(text[8:]), 0, 0, 0, 0, time.UTC), nil
+	if at, ok := s.PlainTime(text); ok {
+		return at, nil
 	}
 	m, err := s.parseMoment(trim(text))
 	if err != nil {
@@ -126,6 +126,20 @@ func (s Style) Time(text []byte) (time.Time, error) {
 		return m.time().In(time.FixedZone("", m.offset)), nil
 	}
 	return m.time(), nil
+}
+
+// PlainTime is Time for text that is already a Date's or a Timestamp's spelling.
+func (s *Style) PlainTime(text []byte) (at time.Time, ok bool) {
+	var hour, minute, second int
+	switch {
+	case s.Layout != "":
+		return at, false
+	case isPlainTimestamp(text):
+		hour, minute, second = pair(text[11:]), pair(text[14:]), pair(text[17:])
+	case !isPlainDate(text):
+		return at, false
+	}
+	return time.Date(pair(text)*100+pair(text[2:]), time.Month(pair(text[5:])), pair(text[8:]), hour, minute, second, 0, time.UTC), true
 }
 
 const (

@@ -141,6 +141,21 @@ func isPlainInteger(text []byte) bool {
 	return len(text) > 0 && len(text) <= 18 && countDigits(text) == len(text) && (text[0] != '0' || len(text) == 1)
 }
 
+// PlainInteger reads text that is already an Integer's spelling, in any style.
+func PlainInteger(text []byte) (value int64, ok bool) {
+	if !isPlainInteger(text) {
+		return 0, false
+	}
+	sign := int64(1)
+	if text[0] == '-' {
+		sign, text = -1, text[1:]
+	}
+	for _, digit := range text {
+		value = 10*value + int64(digit-'0')
+	}
+	return sign * value, true
+}
+
 // isPlainDecimal reports whether text is already a Decimal's spelling.
 func isPlainDecimal(text []byte) bool {
 	point := bytes.IndexByte(text, '.')

@@ -18,13 +18,17 @@ type copyStatement interface {
 	CopyData(ctx context.Context, line string) (driver.Result, error)
 }
 
-// Copy runs a COPY ... FROM STDIN statement in the transaction that is open on
-// conn, and returns the server's count of rows.
+// Copy runs a COPY ... FROM STDIN statement in the transaction that ctx came
+// from, and returns the server's count of rows.
 //
 // Each block is one or more rows in COPY's text format, joined by newlines,
 // with none after the last. A block may be reused once the next is asked for.
 // A panic in blocks is returned as a [verdict.Panic].
-func Copy(ctx context.Context, conn *sqlx.Conn, statement string, blocks iter.Seq[[]byte]) (rows int64, err error) {
+func Copy(ctx context.Context, statement string, blocks iter.Seq[[]byte]) (rows int64, err error) {
+	conn, ok := ctx.Value(connKey{}).(*sqlx.Conn)
+	if !ok {
+		return 0, errors.New("COPY needs the context that came with the transaction")
+	}
 	// The transaction's context already guards the socket. A second watch would
 	// cost a goroutine for each block.
 	unwatched := context.WithoutCancel(ctx)

@@ -19,7 +19,7 @@ import (
 func copyIn(ctx context.Context, t *testing.T, db *database.DB, statement string, blocks iter.Seq[[]byte]) (rows int64, err error) {
 	err = finish(t, func() error {
 		return db.Write(ctx, func(ctx context.Context, tx database.Tx) (err error) {
-			rows, err = database.Copy(ctx, tx.Conn, statement, blocks)
+			rows, err = database.Copy(ctx, statement, blocks)
 			return err
 		})
 	})

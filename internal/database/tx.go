@@ -23,10 +23,11 @@ const (
 // Tx is an open transaction.
 type Tx struct {
 	*sqlx.Tx
-	// Conn is the connection that the transaction runs on.
-	Conn *sqlx.Conn
-	DB   *DB
+	DB *DB
 }
+
+// connKey is where a transaction's context has the connection under it.
+type connKey struct{}
 
 // Write runs fn in a READ COMMITTED transaction and commits it, unless fn
 // fails. When ctx ends, so do the transaction and any wait on the network.
@@ -71,7 +72,7 @@ func (db *DB) transact(ctx context.Context, readOnly bool, fn func(context.Conte
 		return unavailable(ctx, err)
 	}
 	defer tx.Rollback() //nolint:errcheck // for a panic in fn; the other paths have ended it
-	if err := fn(ctx, Tx{tx, conn, db}); err != nil {
+	if err := fn(context.WithValue(ctx, connKey{}, conn), Tx{tx, db}); err != nil {
 		return db.rollback(ctx, tx, err, sever)
 	}
 	return commit(ctx, tx, sever)

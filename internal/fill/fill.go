@@ -21,10 +21,8 @@ type Target struct {
 	// Kind is how the text is read.
 	Kind row.Kind
 
-	set setter
-	// stringAt is the offset of a plain string that is not in an embedded struct,
-	// or -1. Most fields are such, and reflection would triple their cost.
-	stringAt int
+	set   setter
+	plain plain
 }
 
 // A setter stores a field in a zero value. It may be given NULL.
@@ -58,21 +56,32 @@ func NewTarget(field reflect.StructField) (Target, error) {
 	if err != nil {
 		return Target{}, fmt.Errorf("field %s: %w", field.Name, err)
 	}
-	target := Target{StructField: field, Kind: kind, set: set, stringAt: -1}
-	if field.Type == reflect.TypeFor[string]() && len(field.Index) == 1 {
-		target.stringAt = int(field.Offset)
+	return Target{StructField: field, Kind: kind, set: set, plain: plainOf(field)}, nil
+}
+
+// AsNumber gives a target that takes text the plain spelling of a number, such as
+// -1234.5, however the input spells it.
+func (t Target) AsNumber() Target {
+	if t.Kind != row.Text {
+		return t
 	}
-	return target, nil
+	set := t.set
+	t.Kind, t.plain = row.Decimal, notPlain
+	t.set = func(v reflect.Value, field cell.Field, style *cell.Style) (err error) {
+		if field.Form != cell.Absent {
+			if field.Text, err = style.Append(nil, row.Decimal, field); err != nil {
+				return err
+			}
+		}
+		return set(v, field, style)
+	}
+	return t
 }
 
 // Set stores field in item, a struct in which the target is still zero.
 func (t *Target) Set(item reflect.Value, field cell.Field, nulls cell.Nulls, style *cell.Style) error {
-	if (len(nulls) > 0 || len(field.Text) == 0 || t.Kind != row.Text) && nulls.Has(field, t.Kind) {
+	if nulls.Has(field, t.Kind) {
 		field = cell.Field{}
-	}
-	if t.stringAt >= 0 {
-		*(*string)(unsafe.Add(unsafe.Pointer(item.UnsafeAddr()), t.stringAt)) = textOf(field) //nolint:gosec // the offset is of this struct's field
-		return nil
 	}
 	return t.set(item.FieldByIndex(t.Index), field, style)
 }
@@ -131,12 +140,12 @@ func optional(inner reflect.Type, open func(reflect.Value) reflect.Value) (sette
 }
 
 func setString(v reflect.Value, field cell.Field, _ *cell.Style) error {
-	v.SetString(textOf(field))
+	v.SetString(stringOf(field.Text))
 	return nil
 }
 
-func textOf(field cell.Field) string {
-	return unsafe.String(unsafe.SliceData(field.Text), len(field.Text)) //nolint:gosec // a field's text never changes
+func stringOf(text []byte) string {
+	return unsafe.String(unsafe.SliceData(text), len(text)) //nolint:gosec // a field's text never changes
 }
 
 func setBytes(v reflect.Value, field cell.Field, _ *cell.Style) error {

@@ -24,7 +24,7 @@ func TestARefusedCopyIsNoOutage(t *testing.T) {
 	require.NoError(t, err)
 
 	_, err = owner.Update(t.Context(), func(ctx context.Context, tx database.Tx, _ *ledger.Step) error {
-		_, err := database.Copy(ctx, tx.Conn, "COPY t FROM STDIN", slices.Values([][]byte{[]byte("not a number")}))
+		_, err := database.Copy(ctx, "COPY t FROM STDIN", slices.Values([][]byte{[]byte("not a number")}))
 		return err
 	})
 	assert.Equal(t, database.BadData, database.Classify(err), err)

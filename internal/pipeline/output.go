@@ -9,6 +9,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/arena"
 	"github.com/tranche/tranche/internal/codec"
 	"github.com/tranche/tranche/internal/tally"
 	"github.com/tranche/tranche/internal/verdict"
@@ -31,7 +32,6 @@ type Output interface {
 // Frame is all of a chunk.Batch but its items.
 type Frame struct {
 	Tx       *sqlx.Tx
-	Conn     *sqlx.Conn
 	Position func(i int) int64
 	Key      func(i int) string
 }
@@ -45,11 +45,15 @@ type output[In, Out any] struct {
 
 	parse func([]byte) (In, error)
 	items []Out
+	// lent is the copy of the items that the writer has, as it may reorder them and
+	// then be called again.
+	lent  []Out
+	arena arena.Arena
 }
 
 func (o *output[In, Out]) Expect(ctx context.Context, header chunk.Header) (err error) {
 	if o.decoder != nil {
-		o.parse, err = o.decoder.Decode(ctx, header)
+		o.parse, err = o.decoder.Decode(arena.With(ctx, &o.arena), header)
 	}
 	return err
 }
@@ -89,10 +93,11 @@ func (o *output[In, Out]) decode(r wire.Record) (record In, err error) {
 func (o *output[In, Out]) Reset() {
 	clear(o.items)
 	o.items, o.parse = o.items[:0], nil
+	o.arena.Reset()
 }
 
 func (o *output[In, Out]) Write(ctx context.Context, from, to int, f Frame) error {
-	// A copy, because the writer may reorder it and then be called again.
-	items := slices.Clone(o.items[from:to])
-	return o.writer.Write(ctx, &chunk.Batch[Out]{Items: items, Tx: f.Tx, Conn: f.Conn, Position: f.Position, Key: f.Key})
+	o.lent = append(o.lent[:0], o.items[from:to]...)
+	defer clear(o.lent)
+	return o.writer.Write(ctx, &chunk.Batch[Out]{Items: slices.Clip(o.lent), Tx: f.Tx, Position: f.Position, Key: f.Key})
 }

@@ -74,7 +74,7 @@ func TestPostgresReadsTheSameText(t *testing.T) {
 		lines = append(lines, join([]*string{text}))
 	}
 	require.NoError(t, db.Write(t.Context(), func(ctx context.Context, tx database.Tx) error {
-		_, err := database.Copy(ctx, tx.Conn, "COPY t (s) FROM STDIN", slices.Values(lines))
+		_, err := database.Copy(ctx, "COPY t (s) FROM STDIN", slices.Values(lines))
 		return err
 	}))
 	type stored struct{ S *string }

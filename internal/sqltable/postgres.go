@@ -43,7 +43,7 @@ func (p *plan) copyInto(ctx context.Context, batch *chunk.Batch[row.Line], table
 			blocks.Put(block)
 		}
 	}()
-	stored, err := database.Copy(ctx, batch.Conn, "COPY "+table+" ("+columns+") FROM STDIN", func(yield func([]byte) bool) {
+	stored, err := database.Copy(ctx, "COPY "+table+" ("+columns+") FROM STDIN", func(yield func([]byte) bool) {
 		*block = (*block)[:0]
 		for i, line := range batch.Items {
 			*block = append(*block, line...)

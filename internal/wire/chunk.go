@@ -116,5 +116,12 @@ func Decode(message []byte) (Chunk, error) {
 	return c, nil
 }
 
+// Unseal is Decode without its checks, for a message that this process has sealed
+// with h and its records.
+func Unseal(message []byte, h Head) Chunk {
+	h.Parcel = false
+	return Chunk{h, message[HeaderSize : len(message)-len(h.Span.FirstKey)-len(h.Span.LastKey)]}
+}
+
 // Size is the number of bytes that the records take.
 func (c Chunk) Size() int { return len(c.body) }

@@ -122,7 +122,7 @@ func (s *Step[T]) WriteAt(position func(i int) int64, items []T, beforeCommit fu
 	defer cancel()
 	return s.DB.Write(ctx, func(ctx context.Context, tx database.Tx) error {
 		err := s.Writer.Write(ctx, &chunk.Batch[T]{
-			Items: items, Tx: tx.Tx, Conn: tx.Conn, Position: position,
+			Items: items, Tx: tx.Tx, Position: position,
 			Key: func(i int) string { return "key-" + strconv.FormatInt(position(i), 10) },
 		})
 		if err == nil && beforeCommit != nil {

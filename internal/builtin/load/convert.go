@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/arena"
 	"github.com/tranche/tranche/internal/cell"
 	"github.com/tranche/tranche/internal/delimited"
 	"github.com/tranche/tranche/internal/input"
@@ -28,15 +29,15 @@ func (lineReader) Decode(ctx context.Context, header chunk.Header) (func([]byte)
 	if err != nil {
 		return nil, err
 	}
-	return p.converter(parser).convert, nil
+	return p.converter(parser, arena.From(ctx)).convert, nil
 }
 
-// converter is the hot path of a load. It allocates a block for many lines.
+// converter is the hot path of a load. Its lines last as long as the arena.
 type converter struct {
 	*plan
-	parser    *input.Parser
-	free      []byte
-	blockSize int
+	parser *input.Parser
+	arena  *arena.Arena
+	free   []byte
 
 	// shortcuts has an entry for each field, if records may be copied directly.
 	shortcuts []shortcut
@@ -47,10 +48,8 @@ type shortcut struct {
 	verbatim func([]byte) bool
 }
 
-const firstBlockSize, maxBlockSize = 4 << 10, 64 << 10
-
-func (p *plan) converter(parser *input.Parser) *converter {
-	c := &converter{plan: p, parser: parser, blockSize: firstBlockSize}
+func (p *plan) converter(parser *input.Parser, memory *arena.Arena) *converter {
+	c := &converter{plan: p, parser: parser, arena: memory}
 	if parser.Direct() {
 		c.shortcuts = make([]shortcut, len(p.Readings))
 	}
@@ -64,8 +63,7 @@ func (p *plan) converter(parser *input.Parser) *converter {
 
 func (c *converter) convert(record []byte) (line row.Line, err error) {
 	if need := len(record) + 3*len(c.Readings); cap(c.free) < need {
-		c.free = make([]byte, 0, max(need, c.blockSize))
-		c.blockSize = min(2*c.blockSize, maxBlockSize)
+		c.free = c.arena.Take(need)
 	}
 	line, done := c.appendDirectly(c.free, record)
 	if !done {

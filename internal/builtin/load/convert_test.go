@@ -37,7 +37,7 @@ func FuzzDirectConversion(f *testing.F) {
 		}
 		binding, err := input.Layout{Format: input.CSV, Dialect: dialect, Width: 6, RowWidth: 6, Names: p.Selection.Names}.Bind(p.Selection)
 		require.NoError(t, err)
-		c, record := p.converter(binding.Parser()), []byte(text[:cut.Length])
+		c, record := p.converter(binding.Parser(), nil), []byte(text[:cut.Length])
 		require.Len(t, c.shortcuts, 6)
 		if direct, done := c.appendDirectly(nil, record); done {
 			parsed, err := c.appendParsed(nil, record)
