@@ -16,5 +16,6 @@ var files embed.FS
 // "spring" and "repository", which make up the job repository, and "ledger".
 // In their text, "meta." stands for the schema that holds the tables.
 //
-// A released migration never changes.
+// A released migration never changes. One that starts with "-- readable from N"
+// leaves the tables usable by programs that know only version N of its part.
 func Files() fs.FS { return files }

@@ -29,8 +29,9 @@ const (
 
 const (
 	versionTable = `CREATE TABLE IF NOT EXISTS meta.tranche_schema (
-    part    text NOT NULL,
-    version integer NOT NULL,
+    part          text NOT NULL,
+    version       integer NOT NULL,
+    readable_from integer NOT NULL, -- the oldest version whose programs may still use the tables
     PRIMARY KEY (part, version)
 );`
 	migrationLock = 0x7472616e636865 // "tranche"
@@ -49,14 +50,20 @@ func migrations(dialect database.Dialect, part Part) []string {
 	}
 }
 
-func recordVersion(part Part, version int) string {
-	return fmt.Sprintf("INSERT INTO meta.tranche_schema (part, version) VALUES ('%s', %d);", part, version)
+// recordVersion shuts older programs out, unless the migration's first line
+// says otherwise.
+func recordVersion(part Part, version int, migration string) string {
+	var readableFrom int
+	if _, err := fmt.Sscanf(migration, "-- readable from %d", &readableFrom); err != nil {
+		readableFrom = version
+	}
+	return fmt.Sprintf("INSERT INTO meta.tranche_schema (part, version, readable_from) VALUES ('%s', %d, %d);", part, version, readableFrom)
 }
 
-// State is how far a database has got with each part.
+// State is how many of this program's migrations a database has, of each part.
 type State map[Part]int
 
-// Inspect reads the versions, and refuses any that is newer than this program.
+// Inspect reads the versions, and refuses tables that this program is too old for.
 func Inspect(ctx context.Context, db *database.DB, parts ...Part) (state State, err error) {
 	err = db.Read(ctx, func(ctx context.Context, tx database.Tx) error {
 		state, err = inspect(ctx, tx, parts)
@@ -73,14 +80,9 @@ func inspect(ctx context.Context, tx database.Tx, parts []Part) (State, error) {
 	}
 	for _, part := range parts {
 		if versioned {
-			state[part], err = database.Get[int](ctx, tx, `SELECT coalesce(max(version), 0) FROM meta.tranche_schema WHERE part = $1`, string(part))
-			if err != nil {
+			if state[part], err = usableVersion(ctx, tx, part); err != nil {
 				return nil, err
 			}
-		}
-		if known := len(migrations(tx.DB.Dialect, part)); state[part] > known {
-			return nil, verdict.Refuse(fmt.Errorf("%s has version %d of the %s tables, and this program knows only up to %d; upgrade it",
-				tx.DB.Location, state[part], part, known))
 		}
 		if part == Spring && state[part] == 0 {
 			if adopted, err := Exists(ctx, tx, "batch_job_instance"); err != nil {
@@ -91,6 +93,21 @@ func inspect(ctx context.Context, tx database.Tx, parts []Part) (State, error) {
 		}
 	}
 	return state, nil
+}
+
+func usableVersion(ctx context.Context, tx database.Tx, part Part) (int, error) {
+	type versions struct {
+		Newest int `db:"newest"`
+		Needed int `db:"needed"`
+	}
+	found, err := database.Get[versions](ctx, tx, `
+		SELECT coalesce(max(version), 0) AS newest, coalesce(max(readable_from), 0) AS needed FROM meta.tranche_schema WHERE part = $1`, string(part))
+	known := len(migrations(tx.DB.Dialect, part))
+	if found.Needed > known {
+		return 0, verdict.Refuse(fmt.Errorf("%s has version %d of the %s tables, for programs that know at least version %d, and this one knows only up to %d; upgrade it",
+			tx.DB.Location, found.Newest, part, found.Needed, known))
+	}
+	return min(found.Newest, known), err
 }
 
 // Exists reports whether a table or sequence of Tranche's is there.
@@ -109,7 +126,7 @@ func (s State) Pending(dialect database.Dialect, parts ...Part) string {
 	var script strings.Builder
 	for _, part := range parts {
 		for i, text := range migrations(dialect, part)[s[part]:] {
-			fmt.Fprintf(&script, "\n%s\n%s\n", text, recordVersion(part, s[part]+i+1))
+			fmt.Fprintf(&script, "\n%s\n%s\n", text, recordVersion(part, s[part]+i+1, text))
 		}
 	}
 	if script.Len() == 0 {

@@ -14,7 +14,7 @@ import (
 
 var allParts = []Part{Spring, Repository, Ledger}
 
-func TestManyStartAtOnceAndANewerSchemaIsRefused(t *testing.T) {
+func TestManyStartAtOnceAndAnIncompatibleSchemaIsRefused(t *testing.T) {
 	t.Parallel()
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
 		db := testbed.Open(t, url)
@@ -27,11 +27,25 @@ func TestManyStartAtOnceAndANewerSchemaIsRefused(t *testing.T) {
 		require.NoError(t, group.Wait())
 		require.NoError(t, Up(t.Context(), db, true, allParts...), "a current schema needs no DDL")
 
-		testbed.Exec(t, db, `INSERT INTO tranche_schema (part, version) VALUES ('ledger', 999)`)
-		err := Up(t.Context(), db, false, allParts...)
+		known := len(migrations(db.Dialect, Ledger))
+		const record = `INSERT INTO tranche_schema (part, version, readable_from) VALUES ('ledger', $1, $2)`
+		testbed.Exec(t, db, record, 997, known)
+		require.NoError(t, Up(t.Context(), db, true, allParts...), "a newer schema that allows this program")
+		state, err := Inspect(t.Context(), db, Ledger)
+		require.NoError(t, err)
+		assert.Equal(t, State{Ledger: known}, state)
+
+		testbed.Exec(t, db, record, 998, known+1)
+		testbed.Exec(t, db, record, 999, known) // cannot undo what 998 did
+		err = Up(t.Context(), db, false, allParts...)
 		assert.ErrorIs(t, err, verdict.ErrRefused)
 		assert.ErrorContains(t, err, "version 999 of the ledger tables")
 	})
+}
+
+func TestOnlyAMigrationThatSaysSoAllowsOlderPrograms(t *testing.T) {
+	assert.Contains(t, recordVersion(Ledger, 3, "-- readable from 1\nCREATE INDEX i ON t (a);"), "VALUES ('ledger', 3, 1);")
+	assert.Contains(t, recordVersion(Ledger, 3, "-- Drops a.\nALTER TABLE t DROP a;"), "VALUES ('ledger', 3, 3);")
 }
 
 func TestAwkwardSchemaNames(t *testing.T) {
