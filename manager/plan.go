@@ -77,7 +77,7 @@ func (p *planner) Check(first chunk.Header) (startedOver bool, err error) {
 	defer p.busy.Store(false)
 	fromReader := p.pending.Changes()
 	if err = p.askWriter(); !errors.Is(err, chunk.ErrStartOver) {
-		return false, cmp.Or(err, p.checkUnjudged())
+		return false, cmp.Or(err, p.checkKeyed(), p.checkUnjudged())
 	}
 	if p.found.Checkpoint.V.Records() > 0 {
 		p.log.Warn("starting the step over", "cause", err)
@@ -214,6 +214,16 @@ func (p *planner) explain(err error) error {
 func (p *planner) headerChanged() bool {
 	stored, err := p.owner.Sections(p.ctx)
 	return err == nil && len(stored) > 0 && !slices.ContainsFunc(stored, func(h chunk.Header) bool { return bytes.Equal(h.Bytes, p.first.Load().Bytes) })
+}
+
+// checkKeyed refuses to look for gaps between records that have no keys.
+func (p *planner) checkKeyed() error {
+	committed := p.found.Checkpoint.V
+	unkeyed := func(s span.Span) bool { return s.Count > 0 && len(s.LastKey) == 0 }
+	if p.step.Pipeline.Input.Ranged() && (unkeyed(committed.Prefix) || slices.ContainsFunc(committed.Carried, unkeyed)) {
+		return errors.New("the reader now reads by key, and did not when records were committed")
+	}
+	return nil
 }
 
 // checkUnjudged keeps a restart from escaping a percentage. Its rejects were

@@ -34,7 +34,8 @@ type Query[T any] struct {
 	Args []any
 	// Key names columns that together are unique and never NULL; the job fails if
 	// they are not. They should have an index, and must not change during the job.
-	// The default is the Table's primary key.
+	// The default is the Table's primary key. Once records are committed, a restart
+	// with other columns is refused.
 	Key []string
 
 	// PageSize is about how many rows are fetched at once. By default that is

@@ -44,6 +44,9 @@ type page[T any] struct {
 }
 
 func read[T any](ctx context.Context, s *session, keys chunk.Range, form shape[T], emit func(key []byte, item T) error) error {
+	if err := s.pinKey(ctx, keys); err != nil {
+		return err
+	}
 	if keys.Before == nil {
 		if err := s.view(ctx, s.refuseNullKeys); err != nil {
 			return err

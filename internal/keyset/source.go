@@ -17,6 +17,7 @@ import (
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
 
+	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/sqltable"
@@ -243,6 +244,21 @@ func (s *session) resolveKey() error {
 		}
 		s.key = append(s.key, s.columns[i])
 	}
+	return nil
+}
+
+// keyColumns is the step value that names the columns of the keys in the ledger.
+const keyColumns = chunk.Value[[]string](".key columns")
+
+// pinKey refuses bounds that are of other columns than the key's. A range with
+// none means that nothing is committed, so the key is still free to change.
+func (s *session) pinKey(ctx context.Context, keys chunk.Range) error {
+	now := names(s.key)
+	if was, pinned := keyColumns.Get(ctx); pinned && (keys.After != nil || keys.Before != nil) && !slices.Equal(was, now) {
+		return verdict.Refuse(fmt.Errorf("the key of %s was (%s) when records were committed, and is now (%s)",
+			s.name(), strings.Join(was, ", "), strings.Join(now, ", ")))
+	}
+	_ = keyColumns.Set(ctx, now) // fails outside a job, and in the later gaps of a step that has stored it
 	return nil
 }
 

@@ -1,0 +1,57 @@
+package source_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/enginetest"
+	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/manager"
+	"github.com/tranche/tranche/source"
+)
+
+// runUpTo runs a job that fails at the number bad, one record at a time.
+func runUpTo(rig *enginetest.Rig, reader chunk.Reader[int], bad int) error {
+	_, err := rig.Run(enginetest.Job(enginetest.Step{Reader: reader, Process: func(_ context.Context, n int) (int, error) {
+		if n == bad {
+			return 0, errors.New("unlucky")
+		}
+		return n, nil
+	}}), manager.Tuning{ChunkSize: 1, Window: 1})
+	return err
+}
+
+func TestQueryKeepsItsKeyOnceRecordsAreCommitted(t *testing.T) {
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		rig := enginetest.New(t, url)
+		testbed.Exec(t, rig.DB, numbers)
+		by := func(key string) source.Query[int] {
+			return source.Query[int]{SQL: "SELECT n, " + map[string]string{"up": "n AS up", "down": "6 - n AS down"}[key] + " FROM t", Key: []string{key}}
+		}
+		require.ErrorContains(t, runUpTo(rig, by("down"), 5), "unlucky")
+		require.Empty(t, rig.Written())
+		require.ErrorContains(t, runUpTo(rig, by("up"), 3), "unlucky")
+
+		err := runUpTo(rig, by("down"), 0)
+		require.ErrorIs(t, err, manager.ErrRefused)
+		require.ErrorContains(t, err, "was (up) when records were committed, and is now (down). 2 records are in. Undo the change")
+
+		require.NoError(t, runUpTo(rig, by("up"), 0))
+		rig.RequireExact(5)
+	})
+}
+
+func TestQueryCannotResumeRecordsThatHadNoKeys(t *testing.T) {
+	rig := enginetest.New(t, testbed.SQLite(t))
+	testbed.Exec(t, rig.DB, numbers)
+	require.ErrorContains(t, runUpTo(rig, enginetest.Numbers(5), 3), "unlucky")
+
+	err := runUpTo(rig, source.Query[int]{Table: "t"}, 0)
+	require.ErrorIs(t, err, manager.ErrRefused)
+	require.ErrorContains(t, err, "now reads by key")
+	require.Equal(t, []int{1, 2}, rig.Written())
+}
