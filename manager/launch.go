@@ -75,7 +75,7 @@ func (e *execution) request(ctx context.Context) (history.Request, error) {
 	host, _ := os.Hostname() // only for people to read
 	c := e.config
 	r := history.Request{
-		Job: c.Job.Name, Entries: e.params.Entries(c.RunID),
+		Job: c.Job.Name, Entries: e.params.Entries(c.RunID), EarlierKeys: e.params.EarlierKeys(c.RunID),
 		Launch: history.Launch{
 			Version: c.Job.Version, Params: e.params.Storable(), RunID: c.RunID, Tuning: history.Tuning(c.Tuning),
 			LedgerSchema: e.store.Target().MetaSchema,
@@ -116,7 +116,11 @@ func (e *execution) describeDenial(result *Result, err error) {
 	if !denied {
 		return
 	}
-	result.Instance, result.Execution, result.Status = denial.By.Instance, denial.By.ID, string(denial.By.Status)
+	result.Instance, result.Execution = denial.By.Instance, denial.By.ID
+	if !errors.Is(err, ErrComplete) && !errors.Is(err, ErrRunning) {
+		return // its outcome is not that of the work that was refused
+	}
+	result.Status = string(denial.By.Status)
 	if steps, err := (history.History{DB: e.store.Repository()}).Steps(e.signals.closing, denial.By.Instance); err == nil {
 		result.setCounts(history.Total(steps))
 	}

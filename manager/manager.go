@@ -81,7 +81,8 @@ type Result struct {
 	Instance int64  `json:"instance"`
 	// Execution is the one that ran, or else the one that stood in the way, or 0.
 	Execution int64 `json:"execution"`
-	// Status is that execution's, or FAILED if there is none.
+	// Status is that execution's. It is FAILED, with no counts, if there is none or
+	// if the launch was refused on account of it.
 	Status string `json:"status"`
 
 	Read     int64 `json:"read"`

@@ -3,6 +3,7 @@ package restart_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -115,5 +116,46 @@ func TestOrphansAreOnlyTheDead(t *testing.T) {
 
 		testbed.Exec(t, rig.DB, `UPDATE tranche_execution SET lease_until = 1e15`)
 		assert.Empty(t, orphansWhen("STARTED", 3))
+	})
+}
+
+func TestAnAddedDefaultDoesNotRepeatAnInstance(t *testing.T) {
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		rig, before := enginetest.New(t, url), failsAtFifty()
+		before.Params = append(before.Params, tranche.Param{Name: "lane", Default: "a"})
+		after := before
+		after.Params = append(slices.Clone(before.Params), tranche.Param{Name: "zone", Default: "eu"}, tranche.Param{Name: "grade", Type: tranche.Int, Default: "01"})
+		latest := after
+		latest.Params = append(slices.Clone(after.Params), tranche.Param{Name: "shift", Default: "day"})
+		rig.Serve(worker.Config{}, latest)
+		run := func(job tranche.Job, params map[string]string) (manager.Result, error) {
+			config := rig.Config(job, manager.Tuning{})
+			config.Params = params
+			return rig.Launch(config).Wait()
+		}
+		_, err := run(before, nil)
+		require.ErrorContains(t, err, "fifty")
+
+		mended := map[string]string{"mended": "true"}
+		_, err = run(after, mended)
+		require.ErrorIs(t, err, manager.ErrRefused)
+		require.ErrorContains(t, err, "not identified by grade, zone;")
+		require.ErrorContains(t, err, "'restart 1'")
+
+		base := rig.Config(tranche.Job{}, manager.Tuning{})
+		base.Params = mended
+		config, err := restart.Config(t.Context(), base, []tranche.Job{after}, 1)
+		require.NoError(t, err)
+		_, err = rig.Launch(config).Wait()
+		require.NoError(t, err)
+		rig.RequireExact(100)
+
+		_, err = run(latest, mended)
+		require.ErrorIs(t, err, manager.ErrComplete)
+		rig.RequireExact(100)
+
+		result, err := run(after, map[string]string{"mended": "true", "zone": "us"})
+		require.NoError(t, err)
+		assert.EqualValues(t, 2, result.Instance, "another value is another instance")
 	})
 }

@@ -19,6 +19,9 @@ type Request struct {
 	Job     string
 	Entries []param.Entry
 	Launch  Launch
+	// EarlierKeys are the families that earlier builds would have put it in; see
+	// param.Values.EarlierKeys.
+	EarlierKeys map[string][]string
 
 	// Content and Replaces are the input's fingerprint.
 	Content  string

@@ -67,6 +67,7 @@ type Execution struct {
 
 	// The rest is empty for an execution that Spring Batch ran.
 	Token   string `db:"token"`
+	Family  string `db:"family"`
 	Run     int64  `db:"run"`
 	Content string `db:"content"`
 	// Target is the location of the ledger, or "" for the repository's database.
@@ -128,8 +129,8 @@ func selectExecutions(ctx context.Context, tx database.Tx, tail string, args ...
 }
 
 // noExecutions stands in for tranche_execution where there is no such table.
-const noExecutions = `(SELECT 0 AS job_execution_id, 0 AS job_instance_id, '' AS instance_token, 0 AS run_number, '' AS content_key,
-	'' AS target, '' AS manager, 0 AS lease_until, '' AS ending, false AS unfinished, '{}' AS launch, '{}' AS progress WHERE false)`
+const noExecutions = `(SELECT 0 AS job_execution_id, 0 AS job_instance_id, '' AS instance_token, '' AS family_key, 0 AS run_number,
+	'' AS content_key, '' AS target, '' AS manager, 0 AS lease_until, '' AS ending, false AS unfinished, '{}' AS launch, '{}' AS progress WHERE false)`
 
 func (h History) selectExecutions(ctx context.Context, tx database.Tx, tail string, args ...any) ([]Execution, error) {
 	ours := "meta.tranche_execution"
@@ -142,9 +143,10 @@ func (h History) selectExecutions(ctx context.Context, tx database.Tx, tail stri
 	return database.Select[Execution](ctx, tx, `
 		SELECT e.job_execution_id AS id, e.job_instance_id AS instance, i.job_name AS job, coalesce(e.status, 'UNKNOWN') AS status,
 			coalesce(e.exit_message, '') AS message, e.start_time, e.end_time, coalesce(`+seconds+`, 0) AS seconds,
-			coalesce(t.instance_token, '') AS token, coalesce(t.run_number, 0) AS run, coalesce(t.content_key, '') AS content,
-			coalesce(t.target, '') AS target, coalesce(t.manager, '') AS manager, coalesce(t.lease_until, 0) AS lease_until,
-			`+d.UnixMillis()+` AS now, coalesce(t.ending, '') AS ending, coalesce(t.unfinished, false) AS unfinished, t.launch, t.progress
+			coalesce(t.instance_token, '') AS token, coalesce(t.family_key, '') AS family, coalesce(t.run_number, 0) AS run,
+			coalesce(t.content_key, '') AS content, coalesce(t.target, '') AS target, coalesce(t.manager, '') AS manager,
+			coalesce(t.lease_until, 0) AS lease_until, `+d.UnixMillis()+` AS now, coalesce(t.ending, '') AS ending,
+			coalesce(t.unfinished, false) AS unfinished, t.launch, t.progress
 		FROM meta.batch_job_execution e
 		JOIN meta.batch_job_instance i ON i.job_instance_id = e.job_instance_id
 		LEFT JOIN `+ours+` t ON t.job_execution_id = e.job_execution_id AND t.job_instance_id = e.job_instance_id `+tail, args...)

@@ -3,6 +3,9 @@ package history
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/param"
@@ -57,6 +60,13 @@ func chooseInstance(ctx context.Context, tx database.Tx, r Request) (choice, err
 	if twin.ID != 0 && !twin.Over() {
 		return choice{last: &twin}, nil
 	}
+	forerunner, err := forerunnerOf(ctx, tx, r)
+	if err != nil {
+		return choice{}, err
+	}
+	if !hasKin {
+		kin = forerunner
+	}
 	for _, e := range []Execution{kin, twin} {
 		// Its input may or may not have been this launch's, as with two pipes.
 		if r.Again && e.ID == r.Awaited && e.Status == Completed {
@@ -81,6 +91,29 @@ func twinOf(ctx context.Context, tx database.Tx, r Request) (twin Execution, err
 		twin, _, err = lastOfInstance(ctx, tx, `t.content_key <> '' AND t.content_key = $2 AND t.job_name = $1 AND t.ending <> 'refused'`, r.Job, r.Content)
 	}
 	return twin, err
+}
+
+// forerunnerOf returns the last execution of the same command in a build that
+// had fewer parameters, or the zero Execution. An unfinished one is in the way:
+// only its operator knows whether the new defaults mean the same work.
+func forerunnerOf(ctx context.Context, tx database.Tx, r Request) (Execution, error) {
+	if len(r.EarlierKeys) == 0 {
+		return Execution{}, nil
+	}
+	earlier := `t.job_name = $1 AND t.family_key IN ('` + strings.Join(slices.Sorted(maps.Keys(r.EarlierKeys)), `', '`) + `')`
+	e, found, err := newest(ctx, tx, earlier+` AND t.unfinished`, r.Job)
+	switch {
+	case err != nil:
+		return e, err
+	case !found || e.Over():
+		e, _, err = lastOfInstance(ctx, tx, earlier, r.Job)
+		return e, err
+	case e.Running():
+		return e, denyRunning(e)
+	}
+	return e, deny(verdict.ErrRefused, e, "execution %d is unfinished, and differs only in that its build of the job was not identified by %s; "+
+		"a new instance would repeat its rows. Go on under the default with 'restart %[1]d', or give it up with 'abandon %[1]d'",
+		e.ID, strings.Join(r.EarlierKeys[e.Family], ", "))
 }
 
 // chooseUnfinished goes on from last, unless another instance has taken the

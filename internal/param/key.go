@@ -63,6 +63,37 @@ func JobKey(entries []Entry) string {
 	return hex.EncodeToString(sum[:])
 }
 
+// EarlierKeys returns the job keys that the same command had in any build that
+// lacked some of the identifying parameters which are at their defaults, each
+// with the names of those.
+func (v Values) EarlierKeys(runID string) map[string][]string {
+	const most = 1024 // every choice among ten parameters; of more, the smallest choices
+	entries := v.Entries(runID)
+	var defaulted []string
+	for _, e := range entries {
+		if e.Identifying && v.atDefault(e.Name) {
+			defaulted = append(defaulted, e.Name)
+		}
+	}
+	keys := map[string][]string{}
+	for queue := [][]string{nil}; len(queue) > 0 && len(keys) < most; queue = queue[1:] {
+		for _, name := range defaulted {
+			if fewer := queue[0]; len(fewer) == 0 || name > fewer[len(fewer)-1] {
+				lacked := append(slices.Clone(fewer), name)
+				keys[JobKey(slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return slices.Contains(lacked, e.Name) }))] = lacked
+				queue = append(queue, lacked)
+			}
+		}
+	}
+	return keys
+}
+
+func (v Values) atDefault(name string) bool {
+	spec, _ := v.spec(name)
+	text, _ := spec.Type.canonical(spec.Default) // Validate has checked it
+	return spec.Default != "" && v.text[name] == text
+}
+
 // java returns the class of a canonical value, and what its toString gives.
 func (t Type) java(text string) (class, value string) {
 	switch t {
