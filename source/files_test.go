@@ -200,6 +200,40 @@ func TestFixed(t *testing.T) {
 	require.ErrorIs(t, err, verdict.ErrUsage)
 }
 
+type lastField[T any] struct {
+	Value T `fixed:"1-19"`
+}
+
+func parseLast[T any](t *testing.T, line string) (T, error) {
+	parse, err := source.Fixed[lastField[T]]{}.Decode(t.Context(), chunk.Header{})
+	require.NoError(t, err)
+	item, err := parse([]byte(line))
+	return item.Value, err
+}
+
+func requireWhole[T any](t *testing.T, part, rest string) {
+	t.Helper()
+	_, err := parseLast[T](t, part+rest)
+	require.NoError(t, err)
+	_, err = parseLast[T](t, part)
+	require.ErrorContains(t, err, "is cut short")
+}
+
+func TestFixedTakesAPartOfTextOnly(t *testing.T) {
+	requireWhole[time.Time](t, "2026-01-31", " 23:59:58")
+	requireWhole[sql.NullTime](t, "2026-01-31 23:59", ":58")
+	requireWhole[big.Rat](t, "           12", "345.50")
+	requireWhole[*big.Rat](t, "           12", "345.50")
+	requireWhole[sql.Null[big.Rat]](t, "           12", "345.50")
+
+	text, err := parseLast[sql.NullString](t, "short")
+	require.NoError(t, err)
+	require.Equal(t, sql.NullString{String: "short", Valid: true}, text)
+	absent, err := parseLast[*time.Time](t, " ")
+	require.NoError(t, err)
+	require.Nil(t, absent)
+}
+
 func FuzzFixed(f *testing.F) {
 	f.Add([]byte("DZoë 00125 hi"))
 	parse, err := source.Fixed[settlementLine]{}.Decode(f.Context(), chunk.Header{})

@@ -3,6 +3,8 @@ package source
 import (
 	"bytes"
 	"context"
+	"database/sql"
+	"encoding"
 	"fmt"
 	"reflect"
 	"slices"
@@ -37,7 +39,8 @@ import (
 //		Trailer *Trailer `fixed:"prefix=T"`
 //	}
 //
-// A line may end early only where what it lacks is text or may be empty.
+// A line may end before a field that may be empty, or within a string or a bool.
+// One that ends within a number, a time or a type that parses itself is a bad record.
 type Fixed[T any] struct {
 	// Path is a file, a glob or "-" for standard input, or several of them, one
 	// on each line. Required.
@@ -96,6 +99,7 @@ type fixedLayout struct {
 type fixedSpan struct {
 	fill.Target
 	first, last int
+	mayEndEarly bool
 }
 
 type fixedKind struct {
@@ -148,7 +152,21 @@ func fixedSpanOf(field reflect.StructField, tag string) (span fixedSpan, err err
 		return span, fmt.Errorf("field %s: the tag %q is not like \"1-10\" or \"prefix=H\"", field.Name, tag)
 	}
 	span.Target, err = fill.NewTarget(field)
+	// A part of a number or a time is often another valid one.
+	span.mayEndEarly = span.Kind == row.Boolean || span.Kind == row.Text && !parsesItself(field.Type)
 	return span, err
+}
+
+// parsesItself looks through pointers and sql.Null types, as filling does.
+func parsesItself(t reflect.Type) bool {
+	switch pointer := reflect.PointerTo(t); {
+	case t.Kind() == reflect.Pointer:
+		return parsesItself(t.Elem())
+	case t.PkgPath() == "database/sql" && t.Kind() == reflect.Struct:
+		return parsesItself(t.Field(0).Type)
+	default:
+		return pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) || pointer.Implements(reflect.TypeFor[sql.Scanner]())
+	}
 }
 
 func (l fixedLayout) fill(item reflect.Value, line []byte, nulls cell.Nulls, style *cell.Style) error {
@@ -177,7 +195,7 @@ func (s *fixedSpan) fill(item reflect.Value, line []byte, nulls cell.Nulls, styl
 	allButLast := input.RuneOffset(text, s.last-s.first)
 	cutShort := allButLast == len(text)
 	text = bytes.Trim(text[:allButLast+input.RuneOffset(text[allButLast:], 1)], " ")
-	if cutShort && len(text) > 0 && (s.Kind == row.Integer || s.Kind == row.Float) {
+	if cutShort && len(text) > 0 && !s.mayEndEarly {
 		return cell.Invalid(text, fmt.Sprintf("is cut short: the line ends before character %d", s.last))
 	}
 	return s.Set(item, cell.Field{Text: text, Form: cell.Bare}, nulls, style)
