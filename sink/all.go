@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/tranche/tranche/chunk"
@@ -19,7 +20,9 @@ type All[T any] []chunk.Writer[T]
 // Write implements [chunk.Writer].
 func (a All[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 	for i, writer := range a {
-		if err := writer.Write(scope.WithMember(ctx, memberSuffix(i)), batch); err != nil {
+		own := *batch
+		own.Items = slices.Clone(batch.Items) // a writer may reorder them
+		if err := writer.Write(scope.WithMember(ctx, memberSuffix(i)), &own); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -84,4 +85,16 @@ func TestAllRefusesWhatWouldRepeatItems(t *testing.T) {
 	require.NoError(t, step.Write(0, notes("a")...))
 	require.NoError(t, os.Remove(filesIn(t, folder)[0]))
 	assert.ErrorContains(t, step.Launch(), "would repeat 1 records")
+}
+
+func TestAllGivesEachWriterTheItemsInInputOrder(t *testing.T) {
+	var seen [][]int
+	reversing := sink.Func[int](func(_ context.Context, batch *chunk.Batch[int]) error {
+		seen = append(seen, slices.Clone(batch.Items))
+		slices.Reverse(batch.Items)
+		batch.Items = batch.Items[:1]
+		return nil
+	})
+	require.NoError(t, sink.All[int]{reversing, reversing}.Write(t.Context(), &chunk.Batch[int]{Items: []int{1, 2, 3}}))
+	assert.Equal(t, [][]int{{1, 2, 3}, {1, 2, 3}}, seen)
 }
