@@ -49,6 +49,8 @@ type Record struct {
 	Bytes []byte
 	// Line is where it starts in its source, from 1, or 0 if there are no lines.
 	Line int64
+	// Key is the record's key, for a [RangeReader].
+	Key []byte
 }
 
 // A Header describes one part of the input.
@@ -76,13 +78,15 @@ type Decoder[T any] interface {
 // a table's. A restart reads only the gaps between committed keys, so the
 // committed records may change or vanish.
 //
-// Tranche calls ReadRange instead of Read, and it must emit with Feed.Keyed.
+// Tranche calls ReadRange instead of Read, so a reader that embeds one and
+// overrides only Read is refused. Every record needs a key: emit it with
+// Feed.Keyed, or set Record.Key.
 type RangeReader[T any] interface {
 	ReadRange(ctx context.Context, keys Range, feed *Feed[T]) error
 }
 
 // A Range is the keys strictly between After and Before, as they were given to
-// Feed.Keyed. A nil end is open.
+// the Feed. A nil end is open.
 type Range struct {
 	After, Before []byte
 }

@@ -3,6 +3,7 @@ package source_test
 import (
 	"context"
 	"errors"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -21,7 +22,7 @@ func runUpTo(rig *enginetest.Rig, reader chunk.Reader[int], bad int) error {
 			return 0, errors.New("unlucky")
 		}
 		return n, nil
-	}}), manager.Tuning{ChunkSize: 1, Window: 1})
+	}}), manager.Tuning{ChunkSize: 1, Window: 1, SkipLimit: "1"})
 	return err
 }
 
@@ -54,4 +55,28 @@ func TestQueryCannotResumeRecordsThatHadNoKeys(t *testing.T) {
 	require.ErrorIs(t, err, manager.ErrRefused)
 	require.ErrorContains(t, err, "now reads by key")
 	require.Equal(t, []int{1, 2}, rig.Written())
+}
+
+// rawQuery emits its numbers raw, but for 2, which it cannot read.
+type rawQuery struct {
+	enginetest.Reader
+	query source.Query[int]
+}
+
+func (r rawQuery) ReadRange(ctx context.Context, keys chunk.Range, feed *chunk.Feed[int]) error {
+	return r.query.ReadRange(ctx, keys, &chunk.Feed[int]{Keyed: func(key []byte, n int) error {
+		record := chunk.Record{Bytes: []byte(strconv.Itoa(n)), Key: key}
+		if n == 2 {
+			return feed.Reject(record, errors.New("unreadable"))
+		}
+		return feed.Raw(record)
+	}})
+}
+
+func TestARangeReaderMayEmitRawAndRejectedRecords(t *testing.T) {
+	rig, reader := enginetest.New(t, testbed.SQLite(t)), rawQuery{query: source.Query[int]{Table: "t"}}
+	testbed.Exec(t, rig.DB, numbers)
+	require.ErrorContains(t, runUpTo(rig, reader, 3), "unlucky")
+	require.NoError(t, runUpTo(rig, reader, 0))
+	rig.RequireExact(5, 2)
 }

@@ -95,7 +95,7 @@ func (f *feeder[T]) emit(r wire.Record, content, key []byte) error {
 	case f.failure != nil:
 		return f.failure
 	case f.ranged && len(key) == 0:
-		return f.latch(errors.New("a RangeReader must emit every record with Feed.Keyed and a key that is not empty"))
+		return f.latch(errors.New("a RangeReader must give every record a key that is not empty, with Feed.Keyed or in Record.Key"))
 	}
 	return f.latch(f.to.Record(r, content, key))
 }
@@ -119,9 +119,9 @@ func (f *feeder[T]) raw(r chunk.Record) error {
 	if !f.decodes {
 		return f.latch(errors.New("the reader emits raw records but has no Decode method; if it wraps another reader, it must forward Decode"))
 	}
-	return f.emit(wire.Record{Form: wire.Raw, Line: r.Line, Bytes: r.Bytes}, r.Bytes, nil)
+	return f.emit(wire.Record{Form: wire.Raw, Line: r.Line, Bytes: r.Bytes}, r.Bytes, r.Key)
 }
 
 func (f *feeder[T]) reject(r chunk.Record, reason error) error {
-	return f.emit(wire.Record{Form: wire.Unreadable, Line: r.Line, Bytes: r.Bytes, Reason: fmt.Sprint(reason)}, r.Bytes, nil)
+	return f.emit(wire.Record{Form: wire.Unreadable, Line: r.Line, Bytes: r.Bytes, Reason: fmt.Sprint(reason)}, r.Bytes, r.Key)
 }

@@ -91,7 +91,7 @@ func (t Typed[In, Out]) validate() error {
 	case t.Process != nil && t.Expand != nil:
 		return errors.New("it has both Process and Expand; keep one")
 	}
-	if err := checkOptional(reflect.TypeOf(t.Reader), reflect.TypeFor[chunk.Decoder[In]](), reflect.TypeFor[chunk.RangeReader[In]]()); err != nil {
+	if err := checkReader(t.Reader); err != nil {
 		return err
 	}
 	return CheckWriter(t.Writer)
