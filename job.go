@@ -33,7 +33,9 @@ type Job struct {
 
 	// Fingerprint, if set, identifies the input by its content, so that it is
 	// recognised under another path and a change under the same path is noticed.
-	// It runs on the manager before each launch.
+	// It runs on the manager before each launch. Launches with equal Content are
+	// one instance whatever their parameters, so Content must cover every
+	// identifying parameter that is not a path.
 	Fingerprint func(context.Context, Params) (Fingerprint, error)
 
 	// NoRestart refuses to resume an instance that has failed or stopped.
@@ -50,7 +52,8 @@ type Job struct {
 // A Fingerprint identifies a job's input by its content.
 type Fingerprint struct {
 	// Content is equal for launches that would do the same work. It must cover
-	// the destination too. Empty means that the content is not known.
+	// the destination too, and the parameters that [Job.Fingerprint] names. Empty
+	// means that the content is not known.
 	Content string
 	// Replaces says that running the job on new content supersedes the earlier
 	// result. New content at the path of a completed instance then starts a new

@@ -103,9 +103,6 @@ type Control struct {
 	// has shifted. Only a writer that stores positions needs it.
 	Moves []Move
 
-	// MetaSchema is the schema of Tranche's own tables, or "" for the
-	// connection's.
-	MetaSchema string
 	// NoCreate reports that the operator forbids DDL.
 	NoCreate bool
 }

@@ -68,6 +68,7 @@ func (a App) Run(ctx context.Context, args []string) int {
 	s := &session{App: a, screen: console.NewScreen(a.Stderr), jsonComplaints: wantsJSONLogs(args)}
 	var endSignals func()
 	s.stopping, s.leaving, endSignals = watchSignals(ctx)
+	left := s.leaving.Done() // the command may wrap s.leaving
 	defer endSignals()
 	done := make(chan error, 1)
 	go func() { done <- s.execute(args) }()
@@ -76,7 +77,7 @@ func (a App) Run(ctx context.Context, args []string) int {
 	var err error
 	select {
 	case err = <-done:
-	case <-s.leaving.Done():
+	case <-left:
 		select {
 		case err = <-done:
 		case <-time.After(lastWords):

@@ -101,10 +101,10 @@ func (r *restarter) dispatch(id int64) (err error) {
 			return err
 		}
 	}
-	return r.resume(id, false)
+	return r.resume(id)
 }
 
-func (r *restarter) resume(id int64, standby bool) error {
+func (r *restarter) resume(id int64) error {
 	e, err := r.repository.Execution(r.stopping, id)
 	if err != nil {
 		return err
@@ -113,7 +113,7 @@ func (r *restarter) resume(id int64, standby bool) error {
 		return usage("execution %d is of job %s, not %s", id, e.Job, r.job)
 	}
 	base, job := r.base, r.jobNamed(e.Job)
-	base.Params, base.Standby = secretsOf(job), standby
+	base.Params = secretsOf(job)
 	maps.Copy(base.Params, r.params)
 	if r.from != "" && slices.ContainsFunc(job.Params, func(p tranche.Param) bool { return p.Name == transfer.From }) {
 		base.Params[transfer.From] = r.from
@@ -200,7 +200,7 @@ func (r *restarter) resumeAll() (first error) {
 			r.log.Warn(fmt.Sprintf("leaving execution %d to an operator, as %s; see 'status %[1]d'", e.ID, reason))
 			continue
 		}
-		if err := r.resume(e.ID, false); !errors.Is(err, manager.ErrRunning) && !errors.Is(err, manager.ErrComplete) {
+		if err := r.resume(e.ID); !errors.Is(err, manager.ErrRunning) && !errors.Is(err, manager.ErrComplete) {
 			first = cmp.Or(first, err)
 		}
 	}

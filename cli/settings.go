@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tranche/tranche/internal/broker"
+	"github.com/tranche/tranche/internal/history"
 	"github.com/tranche/tranche/internal/store"
 	"github.com/tranche/tranche/manager"
 )
@@ -126,7 +127,7 @@ func (s *settings) settle(flags *pflag.FlagSet) (err error) {
 	if flags.Changed("retry-limit") && s.tuning.RetryLimit == 0 {
 		s.tuning.RetryLimit = -1 // to the manager, 0 is the default
 	}
-	if err := s.tuning.Validate(); err != nil {
+	if err := history.Tuning(s.tuning).Validate(); err != nil {
 		return err
 	}
 	return broker.CheckNamespace(s.namespace)

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tranche/tranche/jobrepo"
-	"github.com/tranche/tranche/restart"
+	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/scope"
 )
 
 const (
@@ -24,6 +24,7 @@ func (r *restarter) standBy() (err error) {
 	if r.repository, err = r.store.History(r.stopping); err != nil {
 		return err
 	}
+	r.leaving = scope.WithStandby(r.leaving, true)
 	r.log.Info("standing by for managers that die", "repository", r.store.Repository().Location)
 	var adopted sync.WaitGroup
 	defer adopted.Wait()
@@ -34,7 +35,7 @@ func (r *restarter) standBy() (err error) {
 	reachable.Store(true)
 	defer r.metrics.AddStandby(func() bool { return reachable.Load() && r.conn.IsConnected() }, takeovers.Load)()
 	for ; r.stopping.Err() == nil; r.pause(standbyPoll) {
-		orphans, err := restart.Orphans(r.stopping, r.base.Repo, r.maxTakeovers)
+		orphans, err := r.repository.Orphans(r.stopping, r.maxTakeovers)
 		if err != nil && reachable.Load() && r.stopping.Err() == nil {
 			r.log.Warn("cannot read the job repository; still trying", "cause", err)
 		}
@@ -42,7 +43,7 @@ func (r *restarter) standBy() (err error) {
 			continue
 		}
 		maps.DeleteFunc(launches, func(id int64, _ launchRecord) bool {
-			return !slices.ContainsFunc(orphans, func(e jobrepo.Execution) bool { return e.ID == id })
+			return !slices.ContainsFunc(orphans, func(e history.Orphan) bool { return e.ID == id })
 		})
 		for _, e := range orphans {
 			tried := launches[e.ID]
@@ -60,7 +61,7 @@ func (r *restarter) standBy() (err error) {
 			r.log.Info(fmt.Sprintf("the manager of execution %d has died; taking over", e.ID), "job", e.Job)
 			adopted.Go(func() {
 				defer func() { <-room }()
-				_ = r.resume(e.ID, true) // it reports its own outcome, and the standby goes on
+				_ = r.resume(e.ID) // it reports its own outcome, and the standby goes on
 			})
 		}
 	}
@@ -75,15 +76,15 @@ type launchRecord struct {
 	givenUp bool
 }
 
-func (r *restarter) isOurs(e jobrepo.Execution) bool {
+func (r *restarter) isOurs(e history.Orphan) bool {
 	return r.jobNamed(e.Job).Name != "" && (r.job == "" || r.job == e.Job)
 }
 
-func (r *restarter) reasonToLeave(e jobrepo.Execution, tried launchRecord) string {
-	if !e.Restartable || tried.count >= r.maxTakeovers {
+func (r *restarter) reasonToLeave(e history.Orphan, tried launchRecord) string {
+	if e.Deadly || tried.count >= r.maxTakeovers {
 		return "--max-takeovers is used up"
 	}
-	return r.needsOperator(e.ID, e.Job, e.Params)
+	return r.needsOperator(e.ID, e.Job, e.Launch.V.Params)
 }
 
 func (s *session) pause(length time.Duration) {

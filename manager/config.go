@@ -2,8 +2,6 @@ package manager
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"log/slog"
 	"math"
 	"time"
@@ -11,9 +9,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/history"
 	"github.com/tranche/tranche/internal/pipeline"
-	"github.com/tranche/tranche/internal/tally"
-	"github.com/tranche/tranche/internal/verdict"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager/internal/flow"
 )
@@ -42,9 +39,6 @@ type Config struct {
 	// Resume is an execution whose instance is to go on, whatever the parameters
 	// would select. Package restart sets it.
 	Resume int64
-	// Standby, with Resume, launches only if that execution's manager has died
-	// and nobody else has taken over or asked it to stop.
-	Standby bool
 
 	Tuning Tuning
 }
@@ -81,31 +75,6 @@ type Tuning struct {
 	Rate float64
 }
 
-// Validate reports a setting that New would refuse.
-func (t Tuning) Validate() error { return verdict.Usage(t.problem()) }
-
-func (t Tuning) problem() error {
-	for name, negative := range map[string]bool{
-		"chunk size": t.ChunkSize < 0, "window": t.Window < 0, "checkpoint interval": t.CheckpointInterval < 0,
-		"number of checkpoints to retain": t.CheckpointRetain < 0, "chunk timeout": t.ChunkTimeout < 0, "stall timeout": t.StallTimeout < 0,
-		"task timeout": t.TaskTimeout < 0, "shutdown timeout": t.ShutdownTimeout < 0, "lease": t.Lease < 0,
-	} {
-		if negative {
-			return fmt.Errorf("the %s must not be negative", name)
-		}
-	}
-	switch {
-	case t.Window > mostWindow:
-		return fmt.Errorf("the window must be at most %d chunks", mostWindow)
-	case t.Rate != 0 && !(t.Rate >= 0.001 && t.Rate <= 1e12):
-		return errors.New("the rate must be at least 0.001 records a second")
-	case t.Lease != 0 && t.Lease < 200*time.Millisecond:
-		return errors.New("the lease must be at least 200ms")
-	}
-	_, err := tally.ParseLimit(t.SkipLimit)
-	return err
-}
-
 func (t Tuning) withDefaults() Tuning {
 	t.CheckpointInterval = cmp.Or(t.CheckpointInterval, 10*time.Second)
 	t.CheckpointRetain = cmp.Or(t.CheckpointRetain, 20)
@@ -118,12 +87,9 @@ func (t Tuning) withDefaults() Tuning {
 	return t
 }
 
-const (
-	mostWindow = 16384
-	// closingTime is kept back from a stop, for closing the fence and recording
-	// the outcome.
-	closingTime = 3 * time.Second
-)
+// closingTime is kept back from a stop, for closing the fence and recording the
+// outcome.
+const closingTime = 3 * time.Second
 
 func (t Tuning) drainTimeout() time.Duration {
 	return t.ShutdownTimeout - min(t.ShutdownTimeout/2, closingTime)
@@ -151,7 +117,7 @@ func (t Tuning) flow() flow.Config {
 	}
 	return flow.Config{
 		Window:             window,
-		Distance:           flow.Load{Chunks: 2 * mostWindow, Records: 1_000_000, Bytes: max(512<<20, 2*window.Bytes)},
+		Distance:           flow.Load{Chunks: 2 * history.MostWindow, Records: 1_000_000, Bytes: max(512<<20, 2*window.Bytes)},
 		CheckpointInterval: t.CheckpointInterval,
 		AuditInterval:      time.Second,
 		StallTimeout:       t.StallTimeout,

@@ -22,6 +22,7 @@ type execution struct {
 	tuning  Tuning
 	signals signals
 	log     *slog.Logger
+	standby bool
 
 	ledger ledger.Ledger
 	run    history.Run

@@ -16,6 +16,7 @@ import (
 	"github.com/tranche/tranche/internal/flowchart"
 	"github.com/tranche/tranche/internal/history"
 	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/store"
 	"github.com/tranche/tranche/internal/tally"
 	"github.com/tranche/tranche/internal/verdict"
@@ -53,7 +54,7 @@ func New(config Config) (*Manager, error) {
 	if config.Repo == nil {
 		return nil, verdict.Usage(errors.New("Config.Repo is required"))
 	}
-	if err := config.Tuning.Validate(); err != nil {
+	if err := history.Tuning(config.Tuning).Validate(); err != nil {
 		return nil, err
 	}
 	if err := flowchart.Check(config.Job); err != nil {
@@ -104,7 +105,8 @@ func (m *Manager) Run(ctx context.Context) (Result, error) {
 	if m.ran.Swap(true) {
 		return result, verdict.Usage(errors.New("a manager runs once; make another with New"))
 	}
-	e := newExecution(ctx, m)
+	e := newExecution(scope.WithStandby(ctx, false), m) // the job's own code may run managers too
+	e.standby = scope.Standby(ctx)
 	defer e.signals.release()
 	err := e.launch(&result)
 	return result, err

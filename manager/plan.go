@@ -55,8 +55,7 @@ func (s *stepRun) newPlanner(ctx context.Context) *planner {
 func (p *planner) control(tx database.Tx, step *ledger.Step) *chunk.Control {
 	return &chunk.Control{
 		Tx: tx.Tx, StepID: step.ID, Execution: p.run.ID, Header: *p.first.Load(), Prepared: step.Prepared,
-		Committed: step.Checkpoint.V.Records(), Watermark: step.Checkpoint.V.Watermark(),
-		MetaSchema: tx.DB.MetaSchema, NoCreate: p.store.NoCreate(),
+		Committed: step.Checkpoint.V.Records(), Watermark: step.Checkpoint.V.Watermark(), NoCreate: p.store.NoCreate(),
 	}
 }
 

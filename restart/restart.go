@@ -14,7 +14,6 @@ import (
 	"github.com/tranche/tranche/internal/history"
 	"github.com/tranche/tranche/internal/store"
 	"github.com/tranche/tranche/internal/verdict"
-	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager"
 )
 
@@ -89,42 +88,4 @@ func overlay(stored, given manager.Tuning) manager.Tuning {
 		SkipLimit:          cmp.Or(given.SkipLimit, stored.SkipLimit),
 		Rate:               cmp.Or(given.Rate, stored.Rate),
 	}
-}
-
-// Orphans returns the executions whose managers have died, oldest first, for a
-// standby to resume with [Config] and manager.Config.Standby.
-//
-// It leaves out what failed or was asked to stop. An instance that has lost more
-// than maxTakeovers managers in a row is listed as not Restartable, as its input
-// may be killing them.
-func Orphans(ctx context.Context, repo *jobrepo.Repo, maxTakeovers int) ([]jobrepo.Execution, error) {
-	repository, err := (*store.Store)(repo).History(ctx)
-	if err != nil {
-		return nil, err
-	}
-	unfinished, err := repository.Executions(ctx, history.Filter{Unfinished: true, Status: history.Started})
-	if err != nil {
-		return nil, err
-	}
-	starting, err := repository.Executions(ctx, history.Filter{Unfinished: true, Status: history.Starting})
-	if err != nil {
-		return nil, err
-	}
-	var orphans []jobrepo.Execution
-	for _, e := range append(unfinished, starting...) {
-		if !e.Dead() {
-			continue
-		}
-		recent, err := repository.Executions(ctx, history.Filter{Instance: e.Instance, Limit: maxTakeovers + 1})
-		if err != nil {
-			return nil, err
-		}
-		survived := func(e history.Execution) bool { return e.Ending != history.Died && !e.Dead() }
-		orphans = append(orphans, jobrepo.Execution{
-			ID: e.ID, Instance: e.Instance, Job: e.Job, Params: e.Launch.V.Params, Status: string(e.Status),
-			Restartable: len(recent) <= maxTakeovers || slices.ContainsFunc(recent, survived),
-		})
-	}
-	slices.SortFunc(orphans, func(a, b jobrepo.Execution) int { return cmp.Compare(a.ID, b.ID) })
-	return orphans, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/enginetest"
+	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/testbed"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager"
@@ -95,28 +96,22 @@ func TestConfigRefusesWhatItCannotResume(t *testing.T) {
 	require.ErrorContains(t, err, "parameter day identifies the instance")
 }
 
-func TestOrphansAreOnlyTheDead(t *testing.T) {
-	testbed.EachDatabase(t, func(t *testing.T, url string) {
-		rig, _ := failed(t, url)
-		orphansWhen := func(status string, maxTakeovers int) (restartable []bool) {
-			testbed.Exec(t, rig.DB, `UPDATE batch_job_execution SET status = $1`, status)
-			orphans, err := restart.Orphans(t.Context(), rig.Repo, maxTakeovers)
-			require.NoError(t, err)
-			for _, e := range orphans {
-				restartable = append(restartable, e.Restartable)
-			}
-			return restartable
-		}
-		for _, status := range []string{"FAILED", "STOPPED", "STOPPING"} {
-			assert.Empty(t, orphansWhen(status, 3), status)
-		}
-		assert.Equal(t, []bool{true}, orphansWhen("STARTING", 1))
-		assert.Equal(t, []bool{true}, orphansWhen("STARTED", 1))
-		assert.Equal(t, []bool{false}, orphansWhen("STARTED", 0))
-
-		testbed.Exec(t, rig.DB, `UPDATE tranche_execution SET lease_until = 1e15`)
-		assert.Empty(t, orphansWhen("STARTED", 3))
-	})
+func TestAStandbyResumesOnlyFromTheDead(t *testing.T) {
+	rig, job := failed(t, testbed.SQLite(t))
+	base := rig.Config(tranche.Job{}, manager.Tuning{})
+	base.Params = map[string]string{"mended": "true"}
+	config, err := restart.Config(t.Context(), base, []tranche.Job{job}, 1)
+	require.NoError(t, err)
+	takeOver := func() error {
+		m, err := manager.New(config)
+		require.NoError(t, err)
+		_, err = m.Run(scope.WithStandby(t.Context(), true))
+		return err
+	}
+	require.ErrorContains(t, takeOver(), "no longer needs taking over")
+	testbed.Exec(t, rig.DB, `UPDATE batch_job_execution SET status = 'STARTED'`)
+	require.NoError(t, takeOver())
+	rig.RequireExact(100)
 }
 
 func TestAnAddedDefaultDoesNotRepeatAnInstance(t *testing.T) {

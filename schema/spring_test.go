@@ -11,9 +11,9 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/history"
 	"github.com/tranche/tranche/internal/testbed"
 	"github.com/tranche/tranche/jobrepo"
-	"github.com/tranche/tranche/restart"
 )
 
 func springDatabase(t *testing.T, instanceSequence string) (string, *database.DB) {
@@ -81,7 +81,7 @@ func TestSpringBatchsTablesAreUsedAsTheyAre(t *testing.T) {
 				{ID: 202, Instance: 102, Job: "billing", Status: "FAILED", Message: "java.lang.IllegalStateException"},
 				{ID: 201, Instance: 101, Job: "payroll", Status: "COMPLETED"},
 			}, listed[2:])
-			orphans, err := restart.Orphans(t.Context(), repo, 3)
+			orphans, err := history.History{DB: db}.Orphans(t.Context(), 3)
 			require.NoError(t, err)
 			assert.Empty(t, orphans)
 			assert.Empty(t, table(t, db, `SELECT * FROM tranche_failures`))

@@ -70,11 +70,11 @@ func (Writer) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 }
 
 // fresh returns the state of this execution before it has any content.
-func (w Writer) fresh(step *chunk.Control) (s state, err error) {
+func (w Writer) fresh(ctx context.Context, step *chunk.Control) (s state, err error) {
 	if w.Path == "" || w.Path == "-" {
 		return s, verdict.Usage(errors.New("the output needs a file's path, so that it can be resumed and put in place at the end"))
 	}
-	s = state{Layout: Layout{NoHeader: w.NoHeader, EscapeFormulas: w.EscapeFormulas}, StepID: step.StepID, MetaSchema: step.MetaSchema}
+	s = state{Layout: Layout{NoHeader: w.NoHeader, EscapeFormulas: w.EscapeFormulas}, StepID: step.StepID, MetaSchema: scope.MetaSchema(ctx)}
 	if s.Path, err = filepath.Abs(w.Path); err != nil {
 		return s, err
 	}
@@ -91,7 +91,7 @@ func (w Writer) fresh(step *chunk.Control) (s state, err error) {
 
 // Check implements [chunk.Checker].
 func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
-	s, err := w.fresh(step)
+	s, err := w.fresh(ctx, step)
 	if err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 
 // Prepare implements [chunk.Preparer].
 func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
-	s, err := w.fresh(step)
+	s, err := w.fresh(ctx, step)
 	if err != nil {
 		return err
 	}
@@ -143,7 +143,7 @@ func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	s, err := w.fresh(step)
+	s, err := w.fresh(ctx, step)
 	if err != nil {
 		return err
 	}

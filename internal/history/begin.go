@@ -166,7 +166,6 @@ func insertWithID(ctx context.Context, tx database.Tx, table, idColumn, columns,
 // renewed meanwhile has a live manager, and the denial stands; any other runs
 // out. waiting is called once, when the wait begins.
 func AwaitLease(ctx context.Context, waiting func(holder Execution), take func() error) error {
-	const poll = 100 * time.Millisecond
 	var first *Denial
 	for {
 		err := take()
@@ -178,10 +177,18 @@ func AwaitLease(ctx context.Context, waiting func(holder Execution), take func()
 			first = denial
 			waiting(denial.By)
 		}
-		select {
-		case <-ctx.Done():
-			return verdict.Mark(verdict.ErrStopped, fmt.Errorf("stopped while waiting for the lease of execution %d", first.By.ID))
-		case <-time.After(poll):
+		if err := pauseForLease(ctx, first.By.ID); err != nil {
+			return err
 		}
+	}
+}
+
+func pauseForLease(ctx context.Context, holder int64) error {
+	const poll = 100 * time.Millisecond
+	select {
+	case <-ctx.Done():
+		return verdict.Mark(verdict.ErrStopped, fmt.Errorf("stopped while waiting for the lease of execution %d", holder))
+	case <-time.After(poll):
+		return nil
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/verdict"
@@ -91,22 +90,6 @@ type Launch struct {
 	Tuning  Tuning            `json:"tuning"`
 	// LedgerSchema is the meta schema in the target.
 	LedgerSchema string `json:"ledger_schema,omitempty"`
-}
-
-// Tuning is manager.Tuning as it is stored. Durations are in nanoseconds.
-type Tuning struct {
-	ChunkSize          int           `json:"chunk_size,omitempty"`
-	Window             int           `json:"window,omitempty"`
-	CheckpointInterval time.Duration `json:"checkpoint_interval,omitempty"`
-	CheckpointRetain   int           `json:"checkpoint_retain,omitempty"`
-	ChunkTimeout       time.Duration `json:"chunk_timeout,omitempty"`
-	StallTimeout       time.Duration `json:"stall_timeout,omitempty"`
-	TaskTimeout        time.Duration `json:"task_timeout,omitempty"`
-	ShutdownTimeout    time.Duration `json:"shutdown_timeout,omitempty"`
-	Lease              time.Duration `json:"lease,omitempty"`
-	RetryLimit         int           `json:"retry_limit,omitempty"`
-	SkipLimit          string        `json:"skip_limit,omitempty"`
-	Rate               float64       `json:"rate,omitempty"`
 }
 
 // Running reports whether the execution's manager holds its lease.

@@ -1,9 +1,10 @@
 package history
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/ledger"
@@ -86,18 +87,49 @@ func (h History) asLast(ctx context.Context, id int64, fn func(context.Context, 
 
 // Alive watches an execution's lease until it is renewed or runs out.
 func (h History) Alive(ctx context.Context, e Execution) (bool, error) {
-	err := AwaitLease(ctx, func(Execution) {}, func() (err error) {
-		seen := e
-		if e, err = h.Execution(ctx, e.ID); err == nil && e.Running() {
-			if e.LeaseUntil != seen.LeaseUntil {
-				return verdict.ErrRunning
-			}
-			return denyRunning(e)
+	for {
+		now, err := h.Execution(ctx, e.ID)
+		if err != nil || !now.Running() {
+			return false, err
 		}
-		return err
-	})
-	if errors.Is(err, verdict.ErrRunning) {
-		return true, nil
+		if now.LeaseUntil != e.LeaseUntil {
+			return true, nil
+		}
+		if err := pauseForLease(ctx, e.ID); err != nil {
+			return false, err
+		}
 	}
-	return false, err
+}
+
+// An Orphan is an execution whose manager has died.
+type Orphan struct {
+	Execution
+	// Deadly says that its instance has lost too many managers in a row, as if
+	// its input were killing them.
+	Deadly bool
+}
+
+// Orphans returns what a standby may take over, oldest first. It leaves out what
+// failed or was asked to stop.
+func (h History) Orphans(ctx context.Context, maxTakeovers int) ([]Orphan, error) {
+	var orphans []Orphan
+	survived := func(e Execution) bool { return e.Ending != Died && !e.Dead() }
+	for _, status := range []Status{Started, Starting} {
+		unfinished, err := h.Executions(ctx, Filter{Unfinished: true, Status: status})
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range unfinished {
+			if !e.Dead() {
+				continue
+			}
+			recent, err := h.Executions(ctx, Filter{Instance: e.Instance, Limit: maxTakeovers + 1})
+			if err != nil {
+				return nil, err
+			}
+			orphans = append(orphans, Orphan{e, len(recent) > maxTakeovers && !slices.ContainsFunc(recent, survived)})
+		}
+	}
+	slices.SortFunc(orphans, func(a, b Orphan) int { return cmp.Compare(a.ID, b.ID) })
+	return orphans, nil
 }

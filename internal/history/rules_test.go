@@ -103,3 +103,46 @@ func TestTheJobTablesSuitAnOperator(t *testing.T) {
 		assert.Zero(t, started(t, h, loadOf("a", "")).Previous)
 	})
 }
+
+func TestOrphansAreOnlyTheDead(t *testing.T) {
+	eachHistory(t, func(t *testing.T, h History) {
+		require.NoError(t, started(t, h, loadOf("a", "")).End(t.Context(), Outcome{Status: Failed}, Progress{}))
+		orphansWhen := func(status string, maxTakeovers int) (deadly []bool) {
+			testbed.Exec(t, h.DB, `UPDATE batch_job_execution SET status = $1`, status)
+			orphans, err := h.Orphans(t.Context(), maxTakeovers)
+			require.NoError(t, err)
+			for _, e := range orphans {
+				deadly = append(deadly, e.Deadly)
+			}
+			return deadly
+		}
+		for _, status := range []string{"FAILED", "STOPPED", "STOPPING"} {
+			assert.Empty(t, orphansWhen(status, 3), status)
+		}
+		assert.Equal(t, []bool{false}, orphansWhen("STARTING", 1))
+		assert.Equal(t, []bool{false}, orphansWhen("STARTED", 1))
+		assert.Equal(t, []bool{true}, orphansWhen("STARTED", 0))
+
+		testbed.Exec(t, h.DB, `UPDATE tranche_execution SET lease_until = 1e15`)
+		assert.Empty(t, orphansWhen("STARTED", 3))
+	})
+}
+
+func TestOnlyALeaseThatIsRenewedIsAlive(t *testing.T) {
+	eachHistory(t, func(t *testing.T, h History) {
+		id := started(t, h, loadOf("a", "")).ID
+		seen, err := h.Execution(t.Context(), id)
+		require.NoError(t, err)
+		testbed.Exec(t, h.DB, `UPDATE tranche_execution SET lease_until = lease_until + 1`)
+		alive, err := h.Alive(t.Context(), seen)
+		require.NoError(t, err)
+		assert.True(t, alive)
+
+		testbed.Exec(t, h.DB, `UPDATE tranche_execution SET lease_until = `+h.DB.Dialect.UnixMillis()+` + 300`)
+		seen, err = h.Execution(t.Context(), id)
+		require.NoError(t, err)
+		alive, err = h.Alive(t.Context(), seen)
+		require.NoError(t, err)
+		assert.False(t, alive)
+	})
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/verdict"
 )
 
@@ -52,7 +53,7 @@ func (w Writer) checkNew(ctx context.Context, step *chunk.Control, table *Table)
 	if err := w.checkSchema(ctx, step); err != nil {
 		return nil, err
 	}
-	return w.planMissing(step, columns)
+	return w.planMissing(ctx, step, columns)
 }
 
 func (w Writer) checkSchema(ctx context.Context, step *chunk.Control) error {
@@ -249,7 +250,7 @@ func (p *plan) identify(ctx context.Context, step *chunk.Control, table *Table) 
 		id.Table = table.oid
 		err = step.Tx.GetContext(ctx, &id.Ledger,
 			"SELECT concat(oid, '/', to_regclass($1)::oid) FROM pg_database WHERE datname = current_database()",
-			database.Meta(step.MetaSchema, "meta.tranche_part"))
+			database.Meta(scope.MetaSchema(ctx), "meta.tranche_part"))
 		return id, err
 	}
 	if id.Marked = !step.NoCreate && !table.view; id.Marked {

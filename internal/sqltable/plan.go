@@ -57,18 +57,18 @@ type plan struct {
 	warned uint32
 }
 
-func (w Writer) newPlan(step *chunk.Control, columns []row.Column) *plan {
+func (w Writer) newPlan(ctx context.Context, step *chunk.Control, columns []row.Column) *plan {
 	id := step.StepID
 	return &plan{
 		Dialect: database.DialectOf(step.Tx), Name: w.Name, Mode: w.Mode, Atomic: w.Atomic, Given: columns,
-		Stage: qualified(step.MetaSchema, "tranche_stage_"+id),
-		Keys:  qualified(step.MetaSchema, "tranche_keys_"+id),
+		Stage: qualified(scope.MetaSchema(ctx), "tranche_stage_"+id),
+		Keys:  qualified(scope.MetaSchema(ctx), "tranche_keys_"+id),
 		Mark:  "tranche_mark_" + id,
 	}
 }
 
-func (w Writer) planMissing(step *chunk.Control, columns []row.Column) (p *plan, err error) {
-	p = w.newPlan(step, columns)
+func (w Writer) planMissing(ctx context.Context, step *chunk.Control, columns []row.Column) (p *plan, err error) {
+	p = w.newPlan(ctx, step, columns)
 	if p.Create, err = CreateStatement(p.Dialect, w.Name, columns, w.Key); err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (w Writer) planMissing(step *chunk.Control, columns []row.Column) (p *plan,
 }
 
 func (w Writer) planFor(ctx context.Context, step *chunk.Control, table *Table, columns []row.Column) (*plan, error) {
-	p := w.newPlan(step, columns)
+	p := w.newPlan(ctx, step, columns)
 	p.Table, p.Triggered = table.SQL(), table.triggered
 	p.Rehearse = p.Dialect == database.SQLite && !table.triggered && !table.refersToSelf && !table.view
 	if err := p.planColumns(table); err != nil {

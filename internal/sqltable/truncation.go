@@ -5,6 +5,7 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/scope"
 )
 
 // noteTruncation tells the steps that have rows in the table that they are gone.
@@ -13,7 +14,7 @@ func (p *plan) noteTruncation(ctx context.Context, step *chunk.Control) error {
 	if p.Mode != Truncate {
 		return nil
 	}
-	_, err := step.Tx.ExecContext(ctx, database.Meta(step.MetaSchema, `
+	_, err := step.Tx.ExecContext(ctx, database.Meta(scope.MetaSchema(ctx), `
 		INSERT INTO meta.tranche_truncation (table_name, step_id) VALUES ($1, $2)
 		ON CONFLICT (table_name) DO UPDATE SET step_id = $2`), p.Table, step.StepID)
 	return err
@@ -21,7 +22,7 @@ func (p *plan) noteTruncation(ctx context.Context, step *chunk.Control) error {
 
 // lastTruncation returns the id of the step that last emptied the table, or "".
 func (p *plan) lastTruncation(ctx context.Context, step *chunk.Control) (id string, err error) {
-	err = step.Tx.GetContext(ctx, &id, database.Meta(step.MetaSchema,
+	err = step.Tx.GetContext(ctx, &id, database.Meta(scope.MetaSchema(ctx),
 		`SELECT coalesce(max(step_id), '') FROM meta.tranche_truncation WHERE table_name = $1`), p.Table)
 	return id, err
 }

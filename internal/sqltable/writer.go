@@ -212,7 +212,7 @@ func (w Writer) recreate(ctx context.Context, step *chunk.Control, old *plan) er
 	if err := run(ctx, step.Tx, "DROP TABLE "+old.Table); err != nil {
 		return fmt.Errorf("cannot replace table %s, which an earlier run created with other columns: %w", w.Name, err)
 	}
-	p, err := w.planMissing(step, old.Given)
+	p, err := w.planMissing(ctx, step, old.Given)
 	if err != nil {
 		return err
 	}
