@@ -18,6 +18,7 @@ import (
 	"github.com/tranche/tranche/internal/verdict"
 	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/restart"
+	"github.com/spf13/pflag"
 )
 
 // restarter is the restart command at work.
@@ -27,6 +28,7 @@ type restarter struct {
 	all, watch   bool
 	maxTakeovers int
 
+	flags      *pflag.FlagSet
 	params     map[string]string
 	base       manager.Config
 	repository history.History
@@ -43,6 +45,7 @@ func (s *session) restartCommand() *cobra.Command {
 		RunE:    func(_ *cobra.Command, args []string) error { return r.run(args) },
 	}
 	flags := command.Flags()
+	r.flags = flags
 	flags.StringVar(&r.job, "job", "", "consider only the executions of the job with this `name`")
 	flags.BoolVar(&r.all, "all", false, "resume every restartable execution, one after another")
 	flags.BoolVar(&r.watch, "watch", false, "stand by, and take over whenever a manager dies")
@@ -119,10 +122,28 @@ func (r *restarter) resume(id int64) error {
 		base.Params[transfer.From] = r.from
 	}
 	config, err := restart.Config(r.stopping, base, r.Jobs, id)
+	if err == nil {
+		config.Tuning, err = retuned(config.Tuning, r.flags)
+	}
 	if err != nil {
 		return r.report(notLaunched(e.Job), 0, err)
 	}
 	return r.manage(config)
+}
+
+// retuned applies the flags that were given, even those that are zero, which
+// restart.Config takes for not given.
+func retuned(stored manager.Tuning, given *pflag.FlagSet) (_ manager.Tuning, err error) {
+	var s settings
+	flags := s.tuningFlags()
+	flags.AddFlagSet(s.servingFlags())
+	s.tuning = stored
+	flags.VisitAll(func(f *pflag.Flag) {
+		if given.Changed(f.Name) {
+			err = cmp.Or(err, f.Value.Set(given.Lookup(f.Name).Value.String()))
+		}
+	})
+	return s.tuning, err
 }
 
 // jobNamed returns the zero job if this program has none of that name.

@@ -21,7 +21,9 @@ import (
 //
 // It is base with the job, the stored parameters and the stored tuning filled
 // in. What base has in Params and Tuning takes precedence, which is how secret
-// parameters are given again. jobs are the ones that this program has.
+// parameters are given again. A zero in base's Tuning keeps what is stored; to go
+// back to a default, clear that field of the result. jobs are the ones that this
+// program has.
 func Config(ctx context.Context, base manager.Config, jobs []tranche.Job, execution int64) (manager.Config, error) {
 	if base.Repo == nil {
 		return base, verdict.Usage(errors.New("Config.Repo is required"))
