@@ -23,6 +23,17 @@ func (s *session) reader() (_ report.Reader, err error) {
 	return report.Reader{Store: s.store, Jobs: s.Jobs, Invocation: s.invocation()}, nil
 }
 
+// readerFor is reader for a command that may name an execution. If it does not, id is 0.
+func (s *session) readerFor(args []string) (reader report.Reader, id int64, err error) {
+	if len(args) > 0 {
+		if id, err = parseExecution(args[0]); err != nil {
+			return reader, 0, err
+		}
+	}
+	reader, err = s.reader()
+	return reader, id, err
+}
+
 // invocation is how to run this program again on the same databases.
 func (s *session) invocation() report.Invocation {
 	return report.Invocation{Program: s.Name, DB: s.typed.DB, Target: s.typed.Target, MetaSchema: s.typed.MetaSchema, HasTarget: s.databases.Target != ""}

@@ -38,11 +38,7 @@ func (s *session) rejectsCommand() *cobra.Command {
 type rejectList = iter.Seq2[ledger.Rejected, error]
 
 func (s *session) rejects(args []string, out string) error {
-	id, err := optionalExecution(args)
-	if err != nil {
-		return err
-	}
-	reader, err := s.reader()
+	reader, id, err := s.readerFor(args)
 	if err != nil {
 		return err
 	}

@@ -25,20 +25,8 @@ func (s *session) statusCommand() *cobra.Command {
 	}
 }
 
-// optionalExecution returns 0 if there is no argument.
-func optionalExecution(args []string) (int64, error) {
-	if len(args) == 0 {
-		return 0, nil
-	}
-	return parseExecution(args[0])
-}
-
 func (s *session) status(args []string) error {
-	id, err := optionalExecution(args)
-	if err != nil {
-		return err
-	}
-	reader, err := s.reader()
+	reader, id, err := s.readerFor(args)
 	if err != nil {
 		return err
 	}
