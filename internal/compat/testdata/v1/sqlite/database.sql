@@ -4,10 +4,115 @@ CREATE TABLE upserted (id bigint, owner text PRIMARY KEY, amount bigint, day dat
 CREATE TABLE swapped (id bigint, owner text, amount bigint, day date);
 CREATE TABLE numbers (id bigint PRIMARY KEY);
 CREATE TABLE tranche_schema (
-    part    text NOT NULL,
-    version integer NOT NULL,
+    part          text NOT NULL,
+    version       integer NOT NULL,
+    readable_from integer NOT NULL, -- the oldest version whose programs may still use the tables
     PRIMARY KEY (part, version)
 );
+CREATE TABLE tranche_step (
+    step_id        text PRIMARY KEY,
+    instance_token text NOT NULL,
+    step_name      text NOT NULL,
+    generation     bigint NOT NULL,             -- rises when a completed step runs again
+    epoch          bigint NOT NULL DEFAULT 0,   -- the execution that owns the step
+    state          text NOT NULL DEFAULT 'closed',  -- open, closed or done
+    prepared       boolean NOT NULL DEFAULT false,
+    watermark      bigint NOT NULL DEFAULT 0,
+    checkpoint     text NOT NULL DEFAULT '{}',  -- JSON: the digest at the watermark, and carried spans
+    orders         text NOT NULL DEFAULT '{}',  -- JSON: job, version, parameters and limits
+    context        text NOT NULL DEFAULT '{}',  -- JSON: the execution context
+    UNIQUE (instance_token, step_name, generation)
+);
+CREATE TABLE tranche_chunk (
+    step_id       text NOT NULL,
+    epoch         bigint NOT NULL,
+    seq           bigint NOT NULL,
+    position      bigint NOT NULL,
+    records       bigint NOT NULL,
+    digest        bigint NOT NULL,
+    first_key     blob,
+    last_key      blob,
+    written       bigint NOT NULL,
+    filtered      bigint NOT NULL,
+    read_skips    bigint NOT NULL,
+    process_skips bigint NOT NULL,
+    write_skips   bigint NOT NULL,
+    commits       bigint NOT NULL,
+    rollbacks     bigint NOT NULL,
+    PRIMARY KEY (step_id, epoch, seq)
+);
+CREATE TABLE tranche_tally (
+    step_id       text NOT NULL,
+    epoch         bigint NOT NULL,
+    written       bigint NOT NULL,
+    filtered      bigint NOT NULL,
+    read_skips    bigint NOT NULL,
+    process_skips bigint NOT NULL,
+    write_skips   bigint NOT NULL,
+    commits       bigint NOT NULL,
+    rollbacks     bigint NOT NULL,
+    PRIMARY KEY (step_id, epoch)
+);
+CREATE TABLE tranche_section (
+    step_id    text NOT NULL,
+    section_id bigint NOT NULL,
+    source     text NOT NULL,
+    header     blob,
+    format     blob,
+    PRIMARY KEY (step_id, section_id)
+);
+CREATE TABLE tranche_reject (
+    step_id    text NOT NULL,
+    epoch      bigint NOT NULL,
+    position   bigint NOT NULL,
+    section_id bigint NOT NULL,
+    line       bigint NOT NULL,
+    phase      text NOT NULL,
+    reason     text NOT NULL,
+    record     blob,
+    PRIMARY KEY (step_id, position, epoch)
+);
+CREATE TABLE tranche_reject_total (
+    instance_token text PRIMARY KEY,
+    rejected       bigint NOT NULL
+);
+CREATE TABLE tranche_trouble (
+    step_id  text NOT NULL,
+    epoch    bigint NOT NULL,
+    seq      bigint NOT NULL,
+    attempts bigint NOT NULL DEFAULT 0,
+    failure  text,
+    PRIMARY KEY (step_id, epoch, seq)
+);
+CREATE TABLE tranche_parcel (
+    step_id  text NOT NULL,
+    epoch    bigint NOT NULL,
+    position bigint NOT NULL,
+    body     blob NOT NULL,
+    PRIMARY KEY (step_id, epoch, position)
+);
+CREATE TABLE tranche_pace (
+    step_id text PRIMARY KEY,
+    next_at bigint NOT NULL
+);
+CREATE TABLE tranche_part (
+    step_id  text NOT NULL,
+    position bigint NOT NULL,
+    body     blob NOT NULL,
+    PRIMARY KEY (step_id, position)
+);
+CREATE TABLE tranche_truncation (
+    table_name text PRIMARY KEY,
+    step_id    text NOT NULL
+);
+CREATE VIEW tranche_rejects AS
+SELECT r.epoch AS job_execution_id, s.instance_token,
+       json_extract(s.orders, '$.job') AS job_name,
+       s.step_name, c.source, r.line, r.position, r.phase, r.reason,
+       CAST(r.record AS text) AS record_text, r.record
+FROM tranche_reject r
+JOIN tranche_step s ON s.step_id = r.step_id
+LEFT JOIN tranche_section c ON c.step_id = r.step_id AND c.section_id = r.section_id;
 CREATE TABLE batch_job_instance (
     job_instance_id integer PRIMARY KEY AUTOINCREMENT,
     version         bigint,
@@ -131,115 +236,11 @@ JOIN batch_job_execution e ON e.job_execution_id = t.job_execution_id AND e.job_
 WHERE e.status = 'FAILED'
    OR e.status IN ('STARTING', 'STARTED', 'STOPPING')
       AND coalesce(t.lease_until, 0) <= (julianday('now') - 2440587.5) * 86400000;
-CREATE TABLE tranche_step (
-    step_id        text PRIMARY KEY,
-    instance_token text NOT NULL,
-    step_name      text NOT NULL,
-    generation     bigint NOT NULL,             -- rises when a completed step runs again
-    epoch          bigint NOT NULL DEFAULT 0,   -- the execution that owns the step
-    state          text NOT NULL DEFAULT 'closed',  -- open, closed or done
-    prepared       boolean NOT NULL DEFAULT false,
-    watermark      bigint NOT NULL DEFAULT 0,
-    checkpoint     text NOT NULL DEFAULT '{}',  -- JSON: the digest at the watermark, and carried spans
-    orders         text NOT NULL DEFAULT '{}',  -- JSON: job, version, parameters and limits
-    context        text NOT NULL DEFAULT '{}',  -- JSON: the execution context
-    UNIQUE (instance_token, step_name, generation)
-);
-CREATE TABLE tranche_chunk (
-    step_id       text NOT NULL,
-    epoch         bigint NOT NULL,
-    seq           bigint NOT NULL,
-    position      bigint NOT NULL,
-    records       bigint NOT NULL,
-    digest        bigint NOT NULL,
-    first_key     blob,
-    last_key      blob,
-    written       bigint NOT NULL,
-    filtered      bigint NOT NULL,
-    read_skips    bigint NOT NULL,
-    process_skips bigint NOT NULL,
-    write_skips   bigint NOT NULL,
-    commits       bigint NOT NULL,
-    rollbacks     bigint NOT NULL,
-    PRIMARY KEY (step_id, epoch, seq)
-);
-CREATE TABLE tranche_tally (
-    step_id       text NOT NULL,
-    epoch         bigint NOT NULL,
-    written       bigint NOT NULL,
-    filtered      bigint NOT NULL,
-    read_skips    bigint NOT NULL,
-    process_skips bigint NOT NULL,
-    write_skips   bigint NOT NULL,
-    commits       bigint NOT NULL,
-    rollbacks     bigint NOT NULL,
-    PRIMARY KEY (step_id, epoch)
-);
-CREATE TABLE tranche_section (
-    step_id    text NOT NULL,
-    section_id bigint NOT NULL,
-    source     text NOT NULL,
-    header     blob,
-    format     blob,
-    PRIMARY KEY (step_id, section_id)
-);
-CREATE TABLE tranche_reject (
-    step_id    text NOT NULL,
-    epoch      bigint NOT NULL,
-    position   bigint NOT NULL,
-    section_id bigint NOT NULL,
-    line       bigint NOT NULL,
-    phase      text NOT NULL,
-    reason     text NOT NULL,
-    record     blob,
-    PRIMARY KEY (step_id, position, epoch)
-);
-CREATE TABLE tranche_reject_total (
-    instance_token text PRIMARY KEY,
-    rejected       bigint NOT NULL
-);
-CREATE TABLE tranche_trouble (
-    step_id  text NOT NULL,
-    epoch    bigint NOT NULL,
-    seq      bigint NOT NULL,
-    attempts bigint NOT NULL DEFAULT 0,
-    failure  text,
-    PRIMARY KEY (step_id, epoch, seq)
-);
-CREATE TABLE tranche_parcel (
-    step_id  text NOT NULL,
-    epoch    bigint NOT NULL,
-    position bigint NOT NULL,
-    body     blob NOT NULL,
-    PRIMARY KEY (step_id, epoch, position)
-);
-CREATE TABLE tranche_pace (
-    step_id text PRIMARY KEY,
-    next_at bigint NOT NULL
-);
-CREATE TABLE tranche_part (
-    step_id  text NOT NULL,
-    position bigint NOT NULL,
-    body     blob NOT NULL,
-    PRIMARY KEY (step_id, position)
-);
-CREATE TABLE tranche_truncation (
-    table_name text PRIMARY KEY,
-    step_id    text NOT NULL
-);
-CREATE VIEW tranche_rejects AS
-SELECT r.epoch AS job_execution_id, s.instance_token,
-       json_extract(s.orders, '$.job') AS job_name,
-       s.step_name, c.source, r.line, r.position, r.phase, r.reason,
-       CAST(r.record AS text) AS record_text, r.record
-FROM tranche_reject r
-JOIN tranche_step s ON s.step_id = r.step_id
-LEFT JOIN tranche_section c ON c.step_id = r.step_id AND c.section_id = r.section_id;
-CREATE INDEX "tranche_mark_c657ed1cc1048160e2d6677775b61f83" ON "appended" (0) WHERE 0;
-CREATE TABLE "tranche_keys_fc5f809d730f5666825e2de6381bbf45" ("owner" TEXT, tranche_position BIGINT NOT NULL, PRIMARY KEY ("owner")) WITHOUT ROWID;
-CREATE INDEX "tranche_mark_fc5f809d730f5666825e2de6381bbf45" ON "upserted" (0) WHERE 0;
-CREATE TABLE "tranche_stage_4ed34eed1509a1d0b66a64080f88a60e" ("id" bigint, "owner" TEXT, "amount" bigint, "day" date, tranche_position bigint NOT NULL, tranche_item integer NOT NULL);
-CREATE INDEX "tranche_mark_4ed34eed1509a1d0b66a64080f88a60e" ON "swapped" (0) WHERE 0;
+CREATE INDEX "tranche_mark_4febf446025a30062cd10dcaec53d168" ON "appended" (0) WHERE 0;
+CREATE TABLE "tranche_keys_548df37636e31d6f1ee58b07cd0b5ed8" ("owner" TEXT, tranche_position BIGINT NOT NULL, PRIMARY KEY ("owner")) WITHOUT ROWID;
+CREATE INDEX "tranche_mark_548df37636e31d6f1ee58b07cd0b5ed8" ON "upserted" (0) WHERE 0;
+CREATE TABLE "tranche_stage_76ad58fa727ac0ced90f00bcd8eccd8d" ("id" bigint, "owner" TEXT, "amount" bigint, "day" date, tranche_position bigint NOT NULL, tranche_item integer NOT NULL);
+CREATE INDEX "tranche_mark_76ad58fa727ac0ced90f00bcd8eccd8d" ON "swapped" (0) WHERE 0;
 CREATE TABLE "typed" (
   "id" BIGINT,
   "owner" TEXT,
@@ -248,7 +249,7 @@ CREATE TABLE "typed" (
   "ratio" REAL,
   "note" TEXT
 );
-CREATE INDEX "tranche_mark_068d918545c06626698008b8ca22217c" ON "typed" (0) WHERE 0;
+CREATE INDEX "tranche_mark_0ae127bc66e5efa8c6082cadd2fc6195" ON "typed" (0) WHERE 0;
 CREATE TABLE "keyed" (
   "id" BIGINT,
   "owner" TEXT,
@@ -257,7 +258,7 @@ CREATE TABLE "keyed" (
   "ratio" REAL,
   "note" TEXT
 );
-CREATE INDEX "tranche_mark_801d02616fe5d24e9869aa1f340b5a5d" ON "keyed" (0) WHERE 0;
+CREATE INDEX "tranche_mark_2f61e4f6ea81ef86bfaeac12db1eb87e" ON "keyed" (0) WHERE 0;
 
 INSERT INTO appended VALUES
 (1, 'Zoë, no. 1', 1, '2025-01-01'),
@@ -470,9 +471,54 @@ INSERT INTO numbers VALUES
 (100);
 
 INSERT INTO tranche_schema VALUES
-('spring', 1),
-('repository', 1),
-('ledger', 1);
+('ledger', 1, 1),
+('spring', 1, 1),
+('repository', 1, 1);
+
+INSERT INTO tranche_step VALUES
+('4febf446025a30062cd10dcaec53d168', '2cca33036b92dcccb89e2f9146946922', 'load', 0, 2, 'open', 1, 20, '{"prefix":{"count":20,"digest":"1422131126435325142"},"carried":[{"start":30,"count":30,"digest":"720674954394392279"}]}', '{"job":"load","version":"tranche/1","params":{"file":"/data/input.csv","mode":"append","table":"appended"},"instance":1,"skip_limit":3,"retry_limit":5,"chunk_timeout_ns":60000000000}', '{"own":{".input.shape":{"Options":"{\"Format\":\"\",\"Delimiter\":\"\",\"Encoding\":\"\",\"NoHeader\":false,\"NoQuotes\":false,\"Columns\":null,\"Widths\":null,\"SkipLines\":0,\"NoTitles\":false,\"SkipFooter\":0,\"PadRows\":false,\"Trim\":false}","Shape":{"delimiter":44,"Titles":0,"Lines":0,"Header":"SWQsT3duZXIsQW1vdW50LERheQ==","Width":4,"RowWidth":4,"Short":0,"Rows":100}},".load":{"selection":{"names":[{"title":"Id","column":"id"},{"title":"Owner","column":"owner"},{"title":"Amount","column":"amount"},{"title":"Day","column":"day"}]},"readings":[{"kind":"integer"},{"kind":"text"},{"kind":"integer"},{"kind":"date"}],"columns":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"sources":[0,1,2,3],"style":{}},".table":{"dialect":"sqlite","name":"appended","table":"\"appended\"","mode":0,"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"columns":[{"name":"id","kind":"integer","type":"bigint"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"bigint"},{"name":"day","kind":"date","type":"date"}],"identity":{"marked":true},"stage":"\"tranche_stage_4febf446025a30062cd10dcaec53d168\"","keys":"\"tranche_keys_4febf446025a30062cd10dcaec53d168\"","mark":"tranche_mark_4febf446025a30062cd10dcaec53d168","rehearse":true}}}'),
+('548df37636e31d6f1ee58b07cd0b5ed8', '6b54ea58297c1c0ea8e7cee02b95bf41', 'load', 0, 4, 'open', 1, 20, '{"prefix":{"count":20,"digest":"1422131126435325142"},"carried":[{"start":30,"count":30,"digest":"720674954394392279"}]}', '{"job":"load","version":"tranche/1","params":{"file":"/data/input.csv","mode":"upsert","table":"upserted"},"instance":2,"skip_limit":3,"retry_limit":5,"chunk_timeout_ns":60000000000}', '{"own":{".input.shape":{"Options":"{\"Format\":\"\",\"Delimiter\":\"\",\"Encoding\":\"\",\"NoHeader\":false,\"NoQuotes\":false,\"Columns\":null,\"Widths\":null,\"SkipLines\":0,\"NoTitles\":false,\"SkipFooter\":0,\"PadRows\":false,\"Trim\":false}","Shape":{"delimiter":44,"Titles":0,"Lines":0,"Header":"SWQsT3duZXIsQW1vdW50LERheQ==","Width":4,"RowWidth":4,"Short":0,"Rows":100}},".load":{"selection":{"names":[{"title":"Id","column":"id"},{"title":"Owner","column":"owner"},{"title":"Amount","column":"amount"},{"title":"Day","column":"day"}]},"readings":[{"kind":"integer"},{"kind":"text"},{"kind":"integer"},{"kind":"date"}],"columns":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"sources":[0,1,2,3],"style":{}},".table":{"dialect":"sqlite","name":"upserted","table":"\"upserted\"","mode":2,"key":["owner"],"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"columns":[{"name":"id","kind":"integer","type":"bigint"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"bigint"},{"name":"day","kind":"date","type":"date"}],"identity":{"marked":true},"stage":"\"tranche_stage_548df37636e31d6f1ee58b07cd0b5ed8\"","keys":"\"tranche_keys_548df37636e31d6f1ee58b07cd0b5ed8\"","mark":"tranche_mark_548df37636e31d6f1ee58b07cd0b5ed8","rehearse":true}}}'),
+('76ad58fa727ac0ced90f00bcd8eccd8d', '8b44d6c0a83900e9314607b2799549ff', 'load', 0, 6, 'open', 1, 20, '{"prefix":{"count":20,"digest":"1422131126435325142"},"carried":[{"start":30,"count":30,"digest":"720674954394392279"}]}', '{"job":"load","version":"tranche/1","params":{"atomic":"true","file":"/data/input.csv","mode":"truncate","table":"swapped"},"instance":3,"skip_limit":3,"retry_limit":5,"chunk_timeout_ns":60000000000}', '{"own":{".input.shape":{"Options":"{\"Format\":\"\",\"Delimiter\":\"\",\"Encoding\":\"\",\"NoHeader\":false,\"NoQuotes\":false,\"Columns\":null,\"Widths\":null,\"SkipLines\":0,\"NoTitles\":false,\"SkipFooter\":0,\"PadRows\":false,\"Trim\":false}","Shape":{"delimiter":44,"Titles":0,"Lines":0,"Header":"SWQsT3duZXIsQW1vdW50LERheQ==","Width":4,"RowWidth":4,"Short":0,"Rows":100}},".load":{"selection":{"names":[{"title":"Id","column":"id"},{"title":"Owner","column":"owner"},{"title":"Amount","column":"amount"},{"title":"Day","column":"day"}]},"readings":[{"kind":"integer"},{"kind":"text"},{"kind":"integer"},{"kind":"date"}],"columns":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"sources":[0,1,2,3],"style":{}},".table":{"dialect":"sqlite","name":"swapped","table":"\"swapped\"","mode":1,"atomic":true,"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"columns":[{"name":"id","kind":"integer","type":"bigint"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"bigint"},{"name":"day","kind":"date","type":"date"}],"identity":{"marked":true},"stage":"\"tranche_stage_76ad58fa727ac0ced90f00bcd8eccd8d\"","keys":"\"tranche_keys_76ad58fa727ac0ced90f00bcd8eccd8d\"","mark":"tranche_mark_76ad58fa727ac0ced90f00bcd8eccd8d","stageDDL":["CREATE TABLE \"tranche_stage_76ad58fa727ac0ced90f00bcd8eccd8d\" (\"id\" bigint, \"owner\" TEXT, \"amount\" bigint, \"day\" date, tranche_position bigint NOT NULL, tranche_item integer NOT NULL)"],"stageBuilt":["CREATE TABLE \"tranche_stage_76ad58fa727ac0ced90f00bcd8eccd8d\" (\"id\" bigint, \"owner\" TEXT, \"amount\" bigint, \"day\" date, tranche_position bigint NOT NULL, tranche_item integer NOT NULL)"],"rehearse":true}}}'),
+('0ae127bc66e5efa8c6082cadd2fc6195', '66b227cfabfb57fdc2583b2492ddaa09', 'enter', 0, 8, 'open', 1, 20, '{"prefix":{"count":20,"digest":"2212743907549250884"},"carried":[{"start":30,"count":30,"digest":"1106891370603907755"}]}', '{"job":"typed","version":"1","instance":4,"skip_limit":3,"retry_limit":5,"chunk_timeout_ns":60000000000,"item_fields":["Amount","Day","ID","Note","Owner","Ratio"]}', '{"own":{".fields":["id","owner","amount","day","ratio","note"],".table":{"dialect":"sqlite","name":"typed","table":"\"typed\"","mode":0,"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"timestamptz"},{"name":"ratio","kind":"float"},{"name":"note","kind":"text"}],"columns":[{"name":"id","kind":"integer","type":"BIGINT"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"BIGINT"},{"name":"day","kind":"timestamptz","type":"TIMESTAMPTZ"},{"name":"ratio","kind":"float","type":"REAL"},{"name":"note","kind":"text","type":"TEXT"}],"identity":{"marked":true},"create":"CREATE TABLE \"typed\" (\n  \"id\" BIGINT,\n  \"owner\" TEXT,\n  \"amount\" BIGINT,\n  \"day\" TIMESTAMPTZ,\n  \"ratio\" REAL,\n  \"note\" TEXT\n)","shape":"id BIGINTfalse false,owner TEXTfalse false,amount BIGINTfalse false,day TIMESTAMPTZfalse false,ratio REALfalse false,note TEXTfalse false[] false","stage":"\"tranche_stage_0ae127bc66e5efa8c6082cadd2fc6195\"","keys":"\"tranche_keys_0ae127bc66e5efa8c6082cadd2fc6195\"","mark":"tranche_mark_0ae127bc66e5efa8c6082cadd2fc6195","rehearse":true}}}'),
+('2f61e4f6ea81ef86bfaeac12db1eb87e', '157df22e8866724a4b751cc9391855dd', 'enter', 0, 10, 'open', 1, 20, '{"prefix":{"count":20,"digest":"1057345011384235992","first_key":"aQgAAAAAAAAAAQ==","last_key":"aQgAAAAAAAAAFA=="},"carried":[{"start":30,"count":30,"digest":"1815645417278583433","first_key":"aQgAAAAAAAAAHw==","last_key":"aQgAAAAAAAAAPA=="}]}', '{"job":"keyed","version":"1","instance":5,"skip_limit":3,"retry_limit":5,"chunk_timeout_ns":60000000000,"item_fields":["ID"]}', '{"own":{".fields":["id","owner","amount","day","ratio","note"],".key columns":["id"],".table":{"dialect":"sqlite","name":"keyed","table":"\"keyed\"","mode":0,"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"timestamptz"},{"name":"ratio","kind":"float"},{"name":"note","kind":"text"}],"columns":[{"name":"id","kind":"integer","type":"BIGINT"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"BIGINT"},{"name":"day","kind":"timestamptz","type":"TIMESTAMPTZ"},{"name":"ratio","kind":"float","type":"REAL"},{"name":"note","kind":"text","type":"TEXT"}],"identity":{"marked":true},"create":"CREATE TABLE \"keyed\" (\n  \"id\" BIGINT,\n  \"owner\" TEXT,\n  \"amount\" BIGINT,\n  \"day\" TIMESTAMPTZ,\n  \"ratio\" REAL,\n  \"note\" TEXT\n)","shape":"id BIGINTfalse false,owner TEXTfalse false,amount BIGINTfalse false,day TIMESTAMPTZfalse false,ratio REALfalse false,note TEXTfalse false[] false","stage":"\"tranche_stage_2f61e4f6ea81ef86bfaeac12db1eb87e\"","keys":"\"tranche_keys_2f61e4f6ea81ef86bfaeac12db1eb87e\"","mark":"tranche_mark_2f61e4f6ea81ef86bfaeac12db1eb87e","rehearse":true}}}');
+
+INSERT INTO tranche_chunk VALUES
+('4febf446025a30062cd10dcaec53d168', 2, 3, 70, 10, 1044292221065322951, NULL, NULL, 9, 0, 1, 0, 0, 1, 0),
+('548df37636e31d6f1ee58b07cd0b5ed8', 4, 3, 70, 10, 1044292221065322951, NULL, NULL, 9, 0, 1, 0, 0, 1, 0),
+('76ad58fa727ac0ced90f00bcd8eccd8d', 6, 3, 70, 10, 1044292221065322951, NULL, NULL, 9, 0, 1, 0, 0, 1, 0),
+('0ae127bc66e5efa8c6082cadd2fc6195', 8, 3, 70, 10, 1432999825640550442, NULL, NULL, 9, 0, 0, 1, 0, 1, 0),
+('2f61e4f6ea81ef86bfaeac12db1eb87e', 10, 3, 70, 10, 521006321932450401, X'69080000000000000047', X'69080000000000000050', 9, 0, 0, 1, 0, 1, 0);
+
+INSERT INTO tranche_tally VALUES
+('4febf446025a30062cd10dcaec53d168', 1, 49, 0, 1, 0, 0, 5, 0),
+('548df37636e31d6f1ee58b07cd0b5ed8', 3, 49, 0, 1, 0, 0, 5, 0),
+('76ad58fa727ac0ced90f00bcd8eccd8d', 5, 49, 0, 1, 0, 0, 5, 0),
+('0ae127bc66e5efa8c6082cadd2fc6195', 7, 49, 0, 0, 1, 0, 5, 0),
+('2f61e4f6ea81ef86bfaeac12db1eb87e', 9, 49, 0, 0, 1, 0, 5, 0);
+
+INSERT INTO tranche_section VALUES
+('4febf446025a30062cd10dcaec53d168', 749250603102098661, '/data/input.csv', X'49642C4F776E65722C416D6F756E742C446179', X'7B22666F726D6174223A22637376222C2264656C696D69746572223A34342C227769647468223A342C22726F775F7769647468223A347D'),
+('548df37636e31d6f1ee58b07cd0b5ed8', 749250603102098661, '/data/input.csv', X'49642C4F776E65722C416D6F756E742C446179', X'7B22666F726D6174223A22637376222C2264656C696D69746572223A34342C227769647468223A342C22726F775F7769647468223A347D'),
+('76ad58fa727ac0ced90f00bcd8eccd8d', 749250603102098661, '/data/input.csv', X'49642C4F776E65722C416D6F756E742C446179', X'7B22666F726D6174223A22637376222C2264656C696D69746572223A34342C227769647468223A342C22726F775F7769647468223A347D');
+
+INSERT INTO tranche_reject VALUES
+('4febf446025a30062cd10dcaec53d168', 1, 4, 749250603102098661, 6, 'read', 'column "Amount": "unknown" is not an integer', X'352C225A6FC3AB2C206E6F2E2035222C756E6B6E6F776E2C323032352D30312D3035'),
+('4febf446025a30062cd10dcaec53d168', 2, 74, 749250603102098661, 76, 'read', 'column "Amount": "unknown" is not an integer', X'37352C225A6FC3AB2C206E6F2E203238222C756E6B6E6F776E2C323032352D30332D3136'),
+('548df37636e31d6f1ee58b07cd0b5ed8', 3, 4, 749250603102098661, 6, 'read', 'column "Amount": "unknown" is not an integer', X'352C225A6FC3AB2C206E6F2E2035222C756E6B6E6F776E2C323032352D30312D3035'),
+('548df37636e31d6f1ee58b07cd0b5ed8', 4, 74, 749250603102098661, 76, 'read', 'column "Amount": "unknown" is not an integer', X'37352C225A6FC3AB2C206E6F2E203238222C756E6B6E6F776E2C323032352D30332D3136'),
+('76ad58fa727ac0ced90f00bcd8eccd8d', 5, 4, 749250603102098661, 6, 'read', 'column "Amount": "unknown" is not an integer', X'352C225A6FC3AB2C206E6F2E2035222C756E6B6E6F776E2C323032352D30312D3035'),
+('76ad58fa727ac0ced90f00bcd8eccd8d', 6, 74, 749250603102098661, 76, 'read', 'column "Amount": "unknown" is not an integer', X'37352C225A6FC3AB2C206E6F2E203238222C756E6B6E6F776E2C323032352D30332D3136'),
+('0ae127bc66e5efa8c6082cadd2fc6195', 7, 4, 0, 5, 'process', 'the amount is unknown', X'7B22416D6F756E74223A32352C22446179223A22323032352D30312D30355430303A30303A30305A222C224944223A352C224E6F7465223A6E756C6C2C224F776E6572223A225A6FC3AB2C206E6F2E2035222C22526174696F223A312E32357D'),
+('0ae127bc66e5efa8c6082cadd2fc6195', 8, 74, 0, 75, 'process', 'the amount is unknown', X'7B22416D6F756E74223A353632352C22446179223A22323032352D30332D31365430303A30303A30305A222C224944223A37352C224E6F7465223A6E756C6C2C224F776E6572223A225A6FC3AB2C206E6F2E203238222C22526174696F223A31382E37357D'),
+('2f61e4f6ea81ef86bfaeac12db1eb87e', 9, 4, 0, 5, 'process', 'the amount is unknown', X'7B224944223A357D'),
+('2f61e4f6ea81ef86bfaeac12db1eb87e', 10, 74, 0, 75, 'process', 'the amount is unknown', X'7B224944223A37357D');
+
+INSERT INTO tranche_reject_total VALUES
+('2cca33036b92dcccb89e2f9146946922', 2),
+('6b54ea58297c1c0ea8e7cee02b95bf41', 2),
+('8b44d6c0a83900e9314607b2799549ff', 2),
+('66b227cfabfb57fdc2583b2492ddaa09', 2),
+('157df22e8866724a4b751cc9391855dd', 2);
 
 INSERT INTO batch_job_instance VALUES
 (1, 0, 'load', 'e1f21601da890caa780090168886f6d8'),
@@ -482,16 +528,16 @@ INSERT INTO batch_job_instance VALUES
 (5, 0, 'keyed', '4beec4d490fa69b320304496f24a9875');
 
 INSERT INTO batch_job_execution VALUES
-(1, 2, 1, '2026-12-25 04:45:26.565', '2026-12-25 04:45:26.565', '2026-12-25 04:45:26.606', 'STOPPED', 'STOPPED', 'stopped', '2026-12-25 04:45:26.606'),
-(2, 1, 1, '2026-12-25 04:45:26.616', '2026-12-25 04:45:26.616', NULL, 'STARTED', 'UNKNOWN', '', '2026-12-25 04:45:26.622'),
-(3, 2, 2, '2026-12-25 04:45:26.650', '2026-12-25 04:45:26.650', '2026-12-25 04:45:26.701', 'STOPPED', 'STOPPED', 'stopped', '2026-12-25 04:45:26.701'),
-(4, 1, 2, '2026-12-25 04:45:26.712', '2026-12-25 04:45:26.712', NULL, 'STARTED', 'UNKNOWN', '', '2026-12-25 04:45:26.721'),
-(5, 2, 3, '2026-12-25 04:45:26.754', '2026-12-25 04:45:26.754', '2026-12-25 04:45:26.803', 'STOPPED', 'STOPPED', 'stopped', '2026-12-25 04:45:26.803'),
-(6, 1, 3, '2026-12-25 04:45:26.806', '2026-12-25 04:45:26.806', NULL, 'STARTED', 'UNKNOWN', '', '2026-12-25 04:45:26.813'),
-(7, 2, 4, '2026-12-25 04:45:26.829', '2026-12-25 04:45:26.829', '2026-12-25 04:45:26.878', 'STOPPED', 'STOPPED', 'stopped', '2026-12-25 04:45:26.878'),
-(8, 1, 4, '2026-12-25 04:45:26.886', '2026-12-25 04:45:26.886', NULL, 'STARTED', 'UNKNOWN', '', '2026-12-25 04:45:26.895'),
-(9, 2, 5, '2026-12-25 04:45:26.923', '2026-12-25 04:45:26.923', '2026-12-25 04:45:26.968', 'STOPPED', 'STOPPED', 'stopped', '2026-12-25 04:45:26.968'),
-(10, 1, 5, '2026-12-25 04:45:26.975', '2026-12-25 04:45:26.975', NULL, 'STARTED', 'UNKNOWN', '', '2026-12-25 04:45:26.979');
+(1, 2, 1, '2026-12-25 08:38:03.946', '2026-12-25 08:38:03.946', '2026-12-25 08:38:03.966', 'STOPPED', 'STOPPED', 'stopped', '2026-12-25 08:38:03.966'),
+(2, 1, 1, '2026-12-25 08:38:03.969', '2026-12-25 08:38:03.969', NULL, 'STARTED', 'UNKNOWN', '', '2026-12-25 08:38:03.971'),
+(3, 2, 2, '2026-12-25 08:38:03.980', '2026-12-25 08:38:03.980', '2026-12-25 08:38:03.995', 'STOPPED', 'STOPPED', 'stopped', '2026-12-25 08:38:03.995'),
+(4, 1, 2, '2026-12-25 08:38:03.997', '2026-12-25 08:38:03.997', NULL, 'STARTED', 'UNKNOWN', '', '2026-12-25 08:38:03.999'),
+(5, 2, 3, '2026-12-25 08:38:04.008', '2026-12-25 08:38:04.008', '2026-12-25 08:38:04.023', 'STOPPED', 'STOPPED', 'stopped', '2026-12-25 08:38:04.023'),
+(6, 1, 3, '2026-12-25 08:38:04.024', '2026-12-25 08:38:04.024', NULL, 'STARTED', 'UNKNOWN', '', '2026-12-25 08:38:04.026'),
+(7, 2, 4, '2026-12-25 08:38:04.033', '2026-12-25 08:38:04.033', '2026-12-25 08:38:04.047', 'STOPPED', 'STOPPED', 'stopped', '2026-12-25 08:38:04.047'),
+(8, 1, 4, '2026-12-25 08:38:04.049', '2026-12-25 08:38:04.049', NULL, 'STARTED', 'UNKNOWN', '', '2026-12-25 08:38:04.051'),
+(9, 2, 5, '2026-12-25 08:38:04.056', '2026-12-25 08:38:04.056', '2026-12-25 08:38:04.070', 'STOPPED', 'STOPPED', 'stopped', '2026-12-25 08:38:04.070'),
+(10, 1, 5, '2026-12-25 08:38:04.071', '2026-12-25 08:38:04.071', NULL, 'STARTED', 'UNKNOWN', '', '2026-12-25 08:38:04.073');
 
 INSERT INTO batch_job_execution_params VALUES
 (1, 'file', 'java.lang.String', '/data/input.csv', 'N'),
@@ -526,16 +572,16 @@ INSERT INTO batch_job_execution_params VALUES
 (10, 'run.name', 'java.lang.String', 'keyed', 'Y');
 
 INSERT INTO batch_step_execution VALUES
-(1, 2, 'load', 1, '2026-12-25 04:45:26.575', '2026-12-25 04:45:26.575', '2026-12-25 04:45:26.603', 'STOPPED', 5, 49, 0, 49, 1, 0, 0, 0, 'STOPPED', 'stopped', '2026-12-25 04:45:26.603'),
-(2, 0, 'load', 2, '2026-12-25 04:45:26.624', '2026-12-25 04:45:26.624', NULL, 'STARTED', 0, 0, 0, 0, 0, 0, 0, 0, 'EXECUTING', '', '2026-12-25 04:45:26.624'),
-(3, 2, 'load', 3, '2026-12-25 04:45:26.657', '2026-12-25 04:45:26.657', '2026-12-25 04:45:26.700', 'STOPPED', 5, 49, 0, 49, 1, 0, 0, 0, 'STOPPED', 'stopped', '2026-12-25 04:45:26.700'),
-(4, 0, 'load', 4, '2026-12-25 04:45:26.723', '2026-12-25 04:45:26.723', NULL, 'STARTED', 0, 0, 0, 0, 0, 0, 0, 0, 'EXECUTING', '', '2026-12-25 04:45:26.723'),
-(5, 2, 'load', 5, '2026-12-25 04:45:26.777', '2026-12-25 04:45:26.777', '2026-12-25 04:45:26.799', 'STOPPED', 5, 49, 0, 49, 1, 0, 0, 0, 'STOPPED', 'stopped', '2026-12-25 04:45:26.799'),
-(6, 0, 'load', 6, '2026-12-25 04:45:26.814', '2026-12-25 04:45:26.814', NULL, 'STARTED', 0, 0, 0, 0, 0, 0, 0, 0, 'EXECUTING', '', '2026-12-25 04:45:26.814'),
-(7, 2, 'enter', 7, '2026-12-25 04:45:26.843', '2026-12-25 04:45:26.843', '2026-12-25 04:45:26.876', 'STOPPED', 5, 50, 0, 49, 0, 0, 1, 0, 'STOPPED', 'stopped', '2026-12-25 04:45:26.876'),
-(8, 0, 'enter', 8, '2026-12-25 04:45:26.898', '2026-12-25 04:45:26.898', NULL, 'STARTED', 0, 0, 0, 0, 0, 0, 0, 0, 'EXECUTING', '', '2026-12-25 04:45:26.898'),
-(9, 2, 'enter', 9, '2026-12-25 04:45:26.935', '2026-12-25 04:45:26.935', '2026-12-25 04:45:26.967', 'STOPPED', 5, 50, 0, 49, 0, 0, 1, 0, 'STOPPED', 'stopped', '2026-12-25 04:45:26.967'),
-(10, 0, 'enter', 10, '2026-12-25 04:45:26.987', '2026-12-25 04:45:26.987', NULL, 'STARTED', 0, 0, 0, 0, 0, 0, 0, 0, 'EXECUTING', '', '2026-12-25 04:45:26.987');
+(1, 2, 'load', 1, '2026-12-25 08:38:03.950', '2026-12-25 08:38:03.950', '2026-12-25 08:38:03.966', 'STOPPED', 5, 49, 0, 49, 1, 0, 0, 0, 'STOPPED', 'stopped', '2026-12-25 08:38:03.966'),
+(2, 0, 'load', 2, '2026-12-25 08:38:03.972', '2026-12-25 08:38:03.972', NULL, 'STARTED', 0, 0, 0, 0, 0, 0, 0, 0, 'EXECUTING', '', '2026-12-25 08:38:03.972'),
+(3, 2, 'load', 3, '2026-12-25 08:38:03.983', '2026-12-25 08:38:03.983', '2026-12-25 08:38:03.994', 'STOPPED', 5, 49, 0, 49, 1, 0, 0, 0, 'STOPPED', 'stopped', '2026-12-25 08:38:03.994'),
+(4, 0, 'load', 4, '2026-12-25 08:38:03.999', '2026-12-25 08:38:03.999', NULL, 'STARTED', 0, 0, 0, 0, 0, 0, 0, 0, 'EXECUTING', '', '2026-12-25 08:38:03.999'),
+(5, 2, 'load', 5, '2026-12-25 08:38:04.011', '2026-12-25 08:38:04.011', '2026-12-25 08:38:04.022', 'STOPPED', 5, 49, 0, 49, 1, 0, 0, 0, 'STOPPED', 'stopped', '2026-12-25 08:38:04.022'),
+(6, 0, 'load', 6, '2026-12-25 08:38:04.027', '2026-12-25 08:38:04.027', NULL, 'STARTED', 0, 0, 0, 0, 0, 0, 0, 0, 'EXECUTING', '', '2026-12-25 08:38:04.027'),
+(7, 2, 'enter', 7, '2026-12-25 08:38:04.035', '2026-12-25 08:38:04.035', '2026-12-25 08:38:04.047', 'STOPPED', 5, 50, 0, 49, 0, 0, 1, 0, 'STOPPED', 'stopped', '2026-12-25 08:38:04.047'),
+(8, 0, 'enter', 8, '2026-12-25 08:38:04.051', '2026-12-25 08:38:04.051', NULL, 'STARTED', 0, 0, 0, 0, 0, 0, 0, 0, 'EXECUTING', '', '2026-12-25 08:38:04.051'),
+(9, 2, 'enter', 9, '2026-12-25 08:38:04.059', '2026-12-25 08:38:04.059', '2026-12-25 08:38:04.069', 'STOPPED', 5, 50, 0, 49, 0, 0, 1, 0, 'STOPPED', 'stopped', '2026-12-25 08:38:04.069'),
+(10, 0, 'enter', 10, '2026-12-25 08:38:04.074', '2026-12-25 08:38:04.074', NULL, 'STARTED', 0, 0, 0, 0, 0, 0, 0, 0, 'EXECUTING', '', '2026-12-25 08:38:04.074');
 
 INSERT INTO batch_job_execution_context VALUES
 (1, '{}', NULL),
@@ -550,75 +596,30 @@ INSERT INTO batch_job_execution_context VALUES
 (10, '{}', NULL);
 
 INSERT INTO batch_step_execution_context VALUES
-(1, '{".input.shape":{"Options":"{\"Format\":\"\",\"Delimiter\":\"\",\"Encoding\":\"\",\"NoHeader\":false,\"NoQuotes\":false,\"Columns\":null,\"Widths\":null,\"SkipLines\":0,\"NoTitles\":false,\"SkipFooter\":0,\"PadRows\":false,\"Trim\":false}","Shape":{"delimiter":44,"Titles":0,"Lines":0,"Header":"SWQsT3duZXIsQW1vdW50LERheQ==","Width":4,"RowWidth":4,"Short":0,"Rows":100}},".load":{"selection":{"names":[{"title":"Id","column":"id"},{"title":"Owner","column":"owner"},{"title":"Amount","column":"amount"},{"title":"Day","column":"day"}]},"readings":[{"kind":"integer"},{"kind":"text"},{"kind":"integer"},{"kind":"date"}],"columns":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"sources":[0,1,2,3],"style":{}},".table":{"dialect":"sqlite","name":"appended","table":"\"appended\"","mode":0,"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"columns":[{"name":"id","kind":"integer","type":"bigint"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"bigint"},{"name":"day","kind":"date","type":"date"}],"identity":{"marked":true},"stage":"\"tranche_stage_c657ed1cc1048160e2d6677775b61f83\"","keys":"\"tranche_keys_c657ed1cc1048160e2d6677775b61f83\"","mark":"tranche_mark_c657ed1cc1048160e2d6677775b61f83","rehearse":true}}', NULL),
+(1, '{".input.shape":{"Options":"{\"Format\":\"\",\"Delimiter\":\"\",\"Encoding\":\"\",\"NoHeader\":false,\"NoQuotes\":false,\"Columns\":null,\"Widths\":null,\"SkipLines\":0,\"NoTitles\":false,\"SkipFooter\":0,\"PadRows\":false,\"Trim\":false}","Shape":{"delimiter":44,"Titles":0,"Lines":0,"Header":"SWQsT3duZXIsQW1vdW50LERheQ==","Width":4,"RowWidth":4,"Short":0,"Rows":100}},".load":{"selection":{"names":[{"title":"Id","column":"id"},{"title":"Owner","column":"owner"},{"title":"Amount","column":"amount"},{"title":"Day","column":"day"}]},"readings":[{"kind":"integer"},{"kind":"text"},{"kind":"integer"},{"kind":"date"}],"columns":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"sources":[0,1,2,3],"style":{}},".table":{"dialect":"sqlite","name":"appended","table":"\"appended\"","mode":0,"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"columns":[{"name":"id","kind":"integer","type":"bigint"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"bigint"},{"name":"day","kind":"date","type":"date"}],"identity":{"marked":true},"stage":"\"tranche_stage_4febf446025a30062cd10dcaec53d168\"","keys":"\"tranche_keys_4febf446025a30062cd10dcaec53d168\"","mark":"tranche_mark_4febf446025a30062cd10dcaec53d168","rehearse":true}}', NULL),
 (2, '{}', NULL),
-(3, '{".input.shape":{"Options":"{\"Format\":\"\",\"Delimiter\":\"\",\"Encoding\":\"\",\"NoHeader\":false,\"NoQuotes\":false,\"Columns\":null,\"Widths\":null,\"SkipLines\":0,\"NoTitles\":false,\"SkipFooter\":0,\"PadRows\":false,\"Trim\":false}","Shape":{"delimiter":44,"Titles":0,"Lines":0,"Header":"SWQsT3duZXIsQW1vdW50LERheQ==","Width":4,"RowWidth":4,"Short":0,"Rows":100}},".load":{"selection":{"names":[{"title":"Id","column":"id"},{"title":"Owner","column":"owner"},{"title":"Amount","column":"amount"},{"title":"Day","column":"day"}]},"readings":[{"kind":"integer"},{"kind":"text"},{"kind":"integer"},{"kind":"date"}],"columns":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"sources":[0,1,2,3],"style":{}},".table":{"dialect":"sqlite","name":"upserted","table":"\"upserted\"","mode":2,"key":["owner"],"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"columns":[{"name":"id","kind":"integer","type":"bigint"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"bigint"},{"name":"day","kind":"date","type":"date"}],"identity":{"marked":true},"stage":"\"tranche_stage_fc5f809d730f5666825e2de6381bbf45\"","keys":"\"tranche_keys_fc5f809d730f5666825e2de6381bbf45\"","mark":"tranche_mark_fc5f809d730f5666825e2de6381bbf45","rehearse":true}}', NULL),
+(3, '{".input.shape":{"Options":"{\"Format\":\"\",\"Delimiter\":\"\",\"Encoding\":\"\",\"NoHeader\":false,\"NoQuotes\":false,\"Columns\":null,\"Widths\":null,\"SkipLines\":0,\"NoTitles\":false,\"SkipFooter\":0,\"PadRows\":false,\"Trim\":false}","Shape":{"delimiter":44,"Titles":0,"Lines":0,"Header":"SWQsT3duZXIsQW1vdW50LERheQ==","Width":4,"RowWidth":4,"Short":0,"Rows":100}},".load":{"selection":{"names":[{"title":"Id","column":"id"},{"title":"Owner","column":"owner"},{"title":"Amount","column":"amount"},{"title":"Day","column":"day"}]},"readings":[{"kind":"integer"},{"kind":"text"},{"kind":"integer"},{"kind":"date"}],"columns":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"sources":[0,1,2,3],"style":{}},".table":{"dialect":"sqlite","name":"upserted","table":"\"upserted\"","mode":2,"key":["owner"],"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"columns":[{"name":"id","kind":"integer","type":"bigint"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"bigint"},{"name":"day","kind":"date","type":"date"}],"identity":{"marked":true},"stage":"\"tranche_stage_548df37636e31d6f1ee58b07cd0b5ed8\"","keys":"\"tranche_keys_548df37636e31d6f1ee58b07cd0b5ed8\"","mark":"tranche_mark_548df37636e31d6f1ee58b07cd0b5ed8","rehearse":true}}', NULL),
 (4, '{}', NULL),
-(5, '{".input.shape":{"Options":"{\"Format\":\"\",\"Delimiter\":\"\",\"Encoding\":\"\",\"NoHeader\":false,\"NoQuotes\":false,\"Columns\":null,\"Widths\":null,\"SkipLines\":0,\"NoTitles\":false,\"SkipFooter\":0,\"PadRows\":false,\"Trim\":false}","Shape":{"delimiter":44,"Titles":0,"Lines":0,"Header":"SWQsT3duZXIsQW1vdW50LERheQ==","Width":4,"RowWidth":4,"Short":0,"Rows":100}},".load":{"selection":{"names":[{"title":"Id","column":"id"},{"title":"Owner","column":"owner"},{"title":"Amount","column":"amount"},{"title":"Day","column":"day"}]},"readings":[{"kind":"integer"},{"kind":"text"},{"kind":"integer"},{"kind":"date"}],"columns":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"sources":[0,1,2,3],"style":{}},".table":{"dialect":"sqlite","name":"swapped","table":"\"swapped\"","mode":1,"atomic":true,"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"columns":[{"name":"id","kind":"integer","type":"bigint"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"bigint"},{"name":"day","kind":"date","type":"date"}],"identity":{"marked":true},"stage":"\"tranche_stage_4ed34eed1509a1d0b66a64080f88a60e\"","keys":"\"tranche_keys_4ed34eed1509a1d0b66a64080f88a60e\"","mark":"tranche_mark_4ed34eed1509a1d0b66a64080f88a60e","stageDDL":["CREATE TABLE \"tranche_stage_4ed34eed1509a1d0b66a64080f88a60e\" (\"id\" bigint, \"owner\" TEXT, \"amount\" bigint, \"day\" date, tranche_position bigint NOT NULL, tranche_item integer NOT NULL)"],"stageBuilt":["CREATE TABLE \"tranche_stage_4ed34eed1509a1d0b66a64080f88a60e\" (\"id\" bigint, \"owner\" TEXT, \"amount\" bigint, \"day\" date, tranche_position bigint NOT NULL, tranche_item integer NOT NULL)"],"rehearse":true}}', NULL),
+(5, '{".input.shape":{"Options":"{\"Format\":\"\",\"Delimiter\":\"\",\"Encoding\":\"\",\"NoHeader\":false,\"NoQuotes\":false,\"Columns\":null,\"Widths\":null,\"SkipLines\":0,\"NoTitles\":false,\"SkipFooter\":0,\"PadRows\":false,\"Trim\":false}","Shape":{"delimiter":44,"Titles":0,"Lines":0,"Header":"SWQsT3duZXIsQW1vdW50LERheQ==","Width":4,"RowWidth":4,"Short":0,"Rows":100}},".load":{"selection":{"names":[{"title":"Id","column":"id"},{"title":"Owner","column":"owner"},{"title":"Amount","column":"amount"},{"title":"Day","column":"day"}]},"readings":[{"kind":"integer"},{"kind":"text"},{"kind":"integer"},{"kind":"date"}],"columns":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"sources":[0,1,2,3],"style":{}},".table":{"dialect":"sqlite","name":"swapped","table":"\"swapped\"","mode":1,"atomic":true,"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"columns":[{"name":"id","kind":"integer","type":"bigint"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"bigint"},{"name":"day","kind":"date","type":"date"}],"identity":{"marked":true},"stage":"\"tranche_stage_76ad58fa727ac0ced90f00bcd8eccd8d\"","keys":"\"tranche_keys_76ad58fa727ac0ced90f00bcd8eccd8d\"","mark":"tranche_mark_76ad58fa727ac0ced90f00bcd8eccd8d","stageDDL":["CREATE TABLE \"tranche_stage_76ad58fa727ac0ced90f00bcd8eccd8d\" (\"id\" bigint, \"owner\" TEXT, \"amount\" bigint, \"day\" date, tranche_position bigint NOT NULL, tranche_item integer NOT NULL)"],"stageBuilt":["CREATE TABLE \"tranche_stage_76ad58fa727ac0ced90f00bcd8eccd8d\" (\"id\" bigint, \"owner\" TEXT, \"amount\" bigint, \"day\" date, tranche_position bigint NOT NULL, tranche_item integer NOT NULL)"],"rehearse":true}}', NULL),
 (6, '{}', NULL),
-(7, '{".fields":["id","owner","amount","day","ratio","note"],".table":{"dialect":"sqlite","name":"typed","table":"\"typed\"","mode":0,"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"timestamptz"},{"name":"ratio","kind":"float"},{"name":"note","kind":"text"}],"columns":[{"name":"id","kind":"integer","type":"BIGINT"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"BIGINT"},{"name":"day","kind":"timestamptz","type":"TIMESTAMPTZ"},{"name":"ratio","kind":"float","type":"REAL"},{"name":"note","kind":"text","type":"TEXT"}],"identity":{"marked":true},"create":"CREATE TABLE \"typed\" (\n  \"id\" BIGINT,\n  \"owner\" TEXT,\n  \"amount\" BIGINT,\n  \"day\" TIMESTAMPTZ,\n  \"ratio\" REAL,\n  \"note\" TEXT\n)","shape":"id BIGINTfalse false,owner TEXTfalse false,amount BIGINTfalse false,day TIMESTAMPTZfalse false,ratio REALfalse false,note TEXTfalse false[] false","stage":"\"tranche_stage_068d918545c06626698008b8ca22217c\"","keys":"\"tranche_keys_068d918545c06626698008b8ca22217c\"","mark":"tranche_mark_068d918545c06626698008b8ca22217c","rehearse":true}}', NULL),
+(7, '{".fields":["id","owner","amount","day","ratio","note"],".table":{"dialect":"sqlite","name":"typed","table":"\"typed\"","mode":0,"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"timestamptz"},{"name":"ratio","kind":"float"},{"name":"note","kind":"text"}],"columns":[{"name":"id","kind":"integer","type":"BIGINT"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"BIGINT"},{"name":"day","kind":"timestamptz","type":"TIMESTAMPTZ"},{"name":"ratio","kind":"float","type":"REAL"},{"name":"note","kind":"text","type":"TEXT"}],"identity":{"marked":true},"create":"CREATE TABLE \"typed\" (\n  \"id\" BIGINT,\n  \"owner\" TEXT,\n  \"amount\" BIGINT,\n  \"day\" TIMESTAMPTZ,\n  \"ratio\" REAL,\n  \"note\" TEXT\n)","shape":"id BIGINTfalse false,owner TEXTfalse false,amount BIGINTfalse false,day TIMESTAMPTZfalse false,ratio REALfalse false,note TEXTfalse false[] false","stage":"\"tranche_stage_0ae127bc66e5efa8c6082cadd2fc6195\"","keys":"\"tranche_keys_0ae127bc66e5efa8c6082cadd2fc6195\"","mark":"tranche_mark_0ae127bc66e5efa8c6082cadd2fc6195","rehearse":true}}', NULL),
 (8, '{}', NULL),
-(9, '{".fields":["id","owner","amount","day","ratio","note"],".table":{"dialect":"sqlite","name":"keyed","table":"\"keyed\"","mode":0,"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"timestamptz"},{"name":"ratio","kind":"float"},{"name":"note","kind":"text"}],"columns":[{"name":"id","kind":"integer","type":"BIGINT"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"BIGINT"},{"name":"day","kind":"timestamptz","type":"TIMESTAMPTZ"},{"name":"ratio","kind":"float","type":"REAL"},{"name":"note","kind":"text","type":"TEXT"}],"identity":{"marked":true},"create":"CREATE TABLE \"keyed\" (\n  \"id\" BIGINT,\n  \"owner\" TEXT,\n  \"amount\" BIGINT,\n  \"day\" TIMESTAMPTZ,\n  \"ratio\" REAL,\n  \"note\" TEXT\n)","shape":"id BIGINTfalse false,owner TEXTfalse false,amount BIGINTfalse false,day TIMESTAMPTZfalse false,ratio REALfalse false,note TEXTfalse false[] false","stage":"\"tranche_stage_801d02616fe5d24e9869aa1f340b5a5d\"","keys":"\"tranche_keys_801d02616fe5d24e9869aa1f340b5a5d\"","mark":"tranche_mark_801d02616fe5d24e9869aa1f340b5a5d","rehearse":true}}', NULL),
+(9, '{".fields":["id","owner","amount","day","ratio","note"],".key columns":["id"],".table":{"dialect":"sqlite","name":"keyed","table":"\"keyed\"","mode":0,"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"timestamptz"},{"name":"ratio","kind":"float"},{"name":"note","kind":"text"}],"columns":[{"name":"id","kind":"integer","type":"BIGINT"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"BIGINT"},{"name":"day","kind":"timestamptz","type":"TIMESTAMPTZ"},{"name":"ratio","kind":"float","type":"REAL"},{"name":"note","kind":"text","type":"TEXT"}],"identity":{"marked":true},"create":"CREATE TABLE \"keyed\" (\n  \"id\" BIGINT,\n  \"owner\" TEXT,\n  \"amount\" BIGINT,\n  \"day\" TIMESTAMPTZ,\n  \"ratio\" REAL,\n  \"note\" TEXT\n)","shape":"id BIGINTfalse false,owner TEXTfalse false,amount BIGINTfalse false,day TIMESTAMPTZfalse false,ratio REALfalse false,note TEXTfalse false[] false","stage":"\"tranche_stage_2f61e4f6ea81ef86bfaeac12db1eb87e\"","keys":"\"tranche_keys_2f61e4f6ea81ef86bfaeac12db1eb87e\"","mark":"tranche_mark_2f61e4f6ea81ef86bfaeac12db1eb87e","rehearse":true}}', NULL),
 (10, '{}', NULL);
 
 INSERT INTO tranche_execution VALUES
-(1, 1, 'load', '042676bfe3a53ae2512e1437099c2c53', 'e1f21601da890caa780090168886f6d8', 0, '046a7dc16eba09468bd2946d20cb3aae', '', '{"version":"tranche/1","params":{"file":"/data/input.csv","mode":"append","table":"appended"},"run_id":"appended","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:4588', NULL, '', '', 0, '{"steps":[{"name":"load","committed":50,"watermark":20,"total":100,"in_flight":0,"chunks":"oooooooooo","first_chunk":1,"resent":0,"ignored_replies":0}],"samples":[{"seconds":0,"records":0},{"seconds":0.04,"records":50}]}'),
-(2, 1, 'load', '042676bfe3a53ae2512e1437099c2c53', 'e1f21601da890caa780090168886f6d8', 0, '046a7dc16eba09468bd2946d20cb3aae', '', '{"version":"tranche/1","params":{"file":"/data/input.csv","mode":"append","table":"appended"},"run_id":"appended","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:4588', 1798173934624, '', '', 1, '{}'),
-(3, 2, 'load', '5d39728f00486ed86de9350514c38c26', '10836196c2cb5f834de1ac2756fe66d8', 0, '9c148b24113f0c2b7503587e86b88e09', '', '{"version":"tranche/1","params":{"file":"/data/input.csv","mode":"upsert","table":"upserted"},"run_id":"upserted","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:4588', NULL, '', '', 0, '{"steps":[{"name":"load","committed":50,"watermark":20,"total":100,"in_flight":0,"chunks":"oooooooooo","first_chunk":1,"resent":0,"ignored_replies":0}],"samples":[{"seconds":0,"records":0},{"seconds":0.04,"records":50}]}'),
-(4, 2, 'load', '5d39728f00486ed86de9350514c38c26', '10836196c2cb5f834de1ac2756fe66d8', 0, '9c148b24113f0c2b7503587e86b88e09', '', '{"version":"tranche/1","params":{"file":"/data/input.csv","mode":"upsert","table":"upserted"},"run_id":"upserted","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:4588', 1798173934723, '', '', 1, '{}'),
-(5, 3, 'load', 'cf1c168063f722da3bd186791d2127f6', 'c65dfa84607ded374bb1f467d6b3902b', 0, 'aaa398e85ab1c85c8e6456b515d37238', '', '{"version":"tranche/1","params":{"atomic":"true","file":"/data/input.csv","mode":"truncate","table":"swapped"},"run_id":"swapped","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:4588', NULL, '', '', 0, '{"steps":[{"name":"load","committed":50,"watermark":20,"total":100,"in_flight":0,"chunks":"oooooooooo","first_chunk":1,"resent":0,"ignored_replies":0}],"samples":[{"seconds":0.01,"records":0},{"seconds":0.04,"records":50}]}'),
-(6, 3, 'load', 'cf1c168063f722da3bd186791d2127f6', 'c65dfa84607ded374bb1f467d6b3902b', 0, 'aaa398e85ab1c85c8e6456b515d37238', '', '{"version":"tranche/1","params":{"atomic":"true","file":"/data/input.csv","mode":"truncate","table":"swapped"},"run_id":"swapped","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:4588', 1798173934814, '', '', 1, '{}'),
-(7, 4, 'typed', '35607a196abd63113d767d4b574e8572', '995ad43b62ba15c48da923ffdc1c280b', 0, '', '', '{"version":"1","run_id":"typed","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:4588', NULL, '', '', 0, '{"steps":[{"name":"enter","committed":50,"watermark":20,"total":100,"in_flight":0,"chunks":"oooooooooo","first_chunk":1,"resent":0,"ignored_replies":0}],"samples":[{"seconds":0.01,"records":0},{"seconds":0.04,"records":50}]}'),
-(8, 4, 'typed', '35607a196abd63113d767d4b574e8572', '995ad43b62ba15c48da923ffdc1c280b', 0, '', '', '{"version":"1","run_id":"typed","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:4588', 1798173934898, '', '', 1, '{}'),
-(9, 5, 'keyed', 'cab67c2fb9a8b2aac036a3566f069c03', '4beec4d490fa69b320304496f24a9875', 0, '', '', '{"version":"1","run_id":"keyed","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:4588', NULL, '', '', 0, '{"steps":[{"name":"enter","committed":50,"watermark":20,"total":100,"in_flight":0,"chunks":"oooooooooo","first_chunk":1,"resent":0,"ignored_replies":0}],"samples":[{"seconds":0.01,"records":0},{"seconds":0.04,"records":50}]}'),
-(10, 5, 'keyed', 'cab67c2fb9a8b2aac036a3566f069c03', '4beec4d490fa69b320304496f24a9875', 0, '', '', '{"version":"1","run_id":"keyed","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:4588', 1798173934987, '', '', 1, '{}');
+(1, 1, 'load', '2cca33036b92dcccb89e2f9146946922', 'e1f21601da890caa780090168886f6d8', 0, '046a7dc16eba09468bd2946d20cb3aae', '', '{"version":"tranche/1","params":{"file":"/data/input.csv","mode":"append","table":"appended"},"run_id":"appended","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:24188', NULL, '', '', 0, '{"steps":[{"name":"load","committed":50,"watermark":20,"total":100,"in_flight":0,"chunks":"oooooooooo","first_chunk":1,"resent":0,"ignored_replies":0}],"samples":[{"seconds":0,"records":0},{"seconds":0.02,"records":50}]}'),
+(2, 1, 'load', '2cca33036b92dcccb89e2f9146946922', 'e1f21601da890caa780090168886f6d8', 0, '046a7dc16eba09468bd2946d20cb3aae', '', '{"version":"tranche/1","params":{"file":"/data/input.csv","mode":"append","table":"appended"},"run_id":"appended","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:24188', 1798187891972, '', '', 1, '{}'),
+(3, 2, 'load', '6b54ea58297c1c0ea8e7cee02b95bf41', '10836196c2cb5f834de1ac2756fe66d8', 0, '9c148b24113f0c2b7503587e86b88e09', '', '{"version":"tranche/1","params":{"file":"/data/input.csv","mode":"upsert","table":"upserted"},"run_id":"upserted","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:24188', NULL, '', '', 0, '{"steps":[{"name":"load","committed":50,"watermark":20,"total":100,"in_flight":0,"chunks":"oooooooooo","first_chunk":1,"resent":0,"ignored_replies":0}],"samples":[{"seconds":0,"records":0},{"seconds":0.01,"records":50}]}'),
+(4, 2, 'load', '6b54ea58297c1c0ea8e7cee02b95bf41', '10836196c2cb5f834de1ac2756fe66d8', 0, '9c148b24113f0c2b7503587e86b88e09', '', '{"version":"tranche/1","params":{"file":"/data/input.csv","mode":"upsert","table":"upserted"},"run_id":"upserted","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:24188', 1798187891999, '', '', 1, '{}'),
+(5, 3, 'load', '8b44d6c0a83900e9314607b2799549ff', 'c65dfa84607ded374bb1f467d6b3902b', 0, 'aaa398e85ab1c85c8e6456b515d37238', '', '{"version":"tranche/1","params":{"atomic":"true","file":"/data/input.csv","mode":"truncate","table":"swapped"},"run_id":"swapped","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:24188', NULL, '', '', 0, '{"steps":[{"name":"load","committed":50,"watermark":20,"total":100,"in_flight":0,"chunks":"oooooooooo","first_chunk":1,"resent":0,"ignored_replies":0}],"samples":[{"seconds":0,"records":0},{"seconds":0.01,"records":50}]}'),
+(6, 3, 'load', '8b44d6c0a83900e9314607b2799549ff', 'c65dfa84607ded374bb1f467d6b3902b', 0, 'aaa398e85ab1c85c8e6456b515d37238', '', '{"version":"tranche/1","params":{"atomic":"true","file":"/data/input.csv","mode":"truncate","table":"swapped"},"run_id":"swapped","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:24188', 1798187892027, '', '', 1, '{}'),
+(7, 4, 'typed', '66b227cfabfb57fdc2583b2492ddaa09', '995ad43b62ba15c48da923ffdc1c280b', 0, '', '', '{"version":"1","run_id":"typed","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:24188', NULL, '', '', 0, '{"steps":[{"name":"enter","committed":50,"watermark":20,"total":100,"in_flight":0,"chunks":"oooooooooo","first_chunk":1,"resent":0,"ignored_replies":0}],"samples":[{"seconds":0,"records":0},{"seconds":0.01,"records":50}]}'),
+(8, 4, 'typed', '66b227cfabfb57fdc2583b2492ddaa09', '995ad43b62ba15c48da923ffdc1c280b', 0, '', '', '{"version":"1","run_id":"typed","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:24188', 1798187892051, '', '', 1, '{}'),
+(9, 5, 'keyed', '157df22e8866724a4b751cc9391855dd', '4beec4d490fa69b320304496f24a9875', 0, '', '', '{"version":"1","run_id":"keyed","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:24188', NULL, '', '', 0, '{"steps":[{"name":"enter","committed":50,"watermark":20,"total":100,"in_flight":0,"chunks":"oooooooooo","first_chunk":1,"resent":0,"ignored_replies":0}],"samples":[{"seconds":0,"records":0},{"seconds":0.01,"records":50}]}'),
+(10, 5, 'keyed', '157df22e8866724a4b751cc9391855dd', '4beec4d490fa69b320304496f24a9875', 0, '', '', '{"version":"1","run_id":"keyed","tuning":{"chunk_size":10,"skip_limit":"3"}}', 'host:24188', 1798187892074, '', '', 1, '{}');
 
-INSERT INTO tranche_step VALUES
-('c657ed1cc1048160e2d6677775b61f83', '042676bfe3a53ae2512e1437099c2c53', 'load', 0, 2, 'open', 1, 20, '{"prefix":{"count":20,"digest":"1422131126435325142"},"carried":[{"start":30,"count":30,"digest":"720674954394392279"}]}', '{"job":"load","version":"tranche/1","params":{"file":"/data/input.csv","mode":"append","table":"appended"},"instance":1,"skip_limit":3,"retry_limit":5,"chunk_timeout_ns":60000000000}', '{"own":{".input.shape":{"Options":"{\"Format\":\"\",\"Delimiter\":\"\",\"Encoding\":\"\",\"NoHeader\":false,\"NoQuotes\":false,\"Columns\":null,\"Widths\":null,\"SkipLines\":0,\"NoTitles\":false,\"SkipFooter\":0,\"PadRows\":false,\"Trim\":false}","Shape":{"delimiter":44,"Titles":0,"Lines":0,"Header":"SWQsT3duZXIsQW1vdW50LERheQ==","Width":4,"RowWidth":4,"Short":0,"Rows":100}},".load":{"selection":{"names":[{"title":"Id","column":"id"},{"title":"Owner","column":"owner"},{"title":"Amount","column":"amount"},{"title":"Day","column":"day"}]},"readings":[{"kind":"integer"},{"kind":"text"},{"kind":"integer"},{"kind":"date"}],"columns":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"sources":[0,1,2,3],"style":{}},".table":{"dialect":"sqlite","name":"appended","table":"\"appended\"","mode":0,"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"columns":[{"name":"id","kind":"integer","type":"bigint"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"bigint"},{"name":"day","kind":"date","type":"date"}],"identity":{"marked":true},"stage":"\"tranche_stage_c657ed1cc1048160e2d6677775b61f83\"","keys":"\"tranche_keys_c657ed1cc1048160e2d6677775b61f83\"","mark":"tranche_mark_c657ed1cc1048160e2d6677775b61f83","rehearse":true}}}'),
-('fc5f809d730f5666825e2de6381bbf45', '5d39728f00486ed86de9350514c38c26', 'load', 0, 4, 'open', 1, 20, '{"prefix":{"count":20,"digest":"1422131126435325142"},"carried":[{"start":30,"count":30,"digest":"720674954394392279"}]}', '{"job":"load","version":"tranche/1","params":{"file":"/data/input.csv","mode":"upsert","table":"upserted"},"instance":2,"skip_limit":3,"retry_limit":5,"chunk_timeout_ns":60000000000}', '{"own":{".input.shape":{"Options":"{\"Format\":\"\",\"Delimiter\":\"\",\"Encoding\":\"\",\"NoHeader\":false,\"NoQuotes\":false,\"Columns\":null,\"Widths\":null,\"SkipLines\":0,\"NoTitles\":false,\"SkipFooter\":0,\"PadRows\":false,\"Trim\":false}","Shape":{"delimiter":44,"Titles":0,"Lines":0,"Header":"SWQsT3duZXIsQW1vdW50LERheQ==","Width":4,"RowWidth":4,"Short":0,"Rows":100}},".load":{"selection":{"names":[{"title":"Id","column":"id"},{"title":"Owner","column":"owner"},{"title":"Amount","column":"amount"},{"title":"Day","column":"day"}]},"readings":[{"kind":"integer"},{"kind":"text"},{"kind":"integer"},{"kind":"date"}],"columns":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"sources":[0,1,2,3],"style":{}},".table":{"dialect":"sqlite","name":"upserted","table":"\"upserted\"","mode":2,"key":["owner"],"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"columns":[{"name":"id","kind":"integer","type":"bigint"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"bigint"},{"name":"day","kind":"date","type":"date"}],"identity":{"marked":true},"stage":"\"tranche_stage_fc5f809d730f5666825e2de6381bbf45\"","keys":"\"tranche_keys_fc5f809d730f5666825e2de6381bbf45\"","mark":"tranche_mark_fc5f809d730f5666825e2de6381bbf45","rehearse":true}}}'),
-('4ed34eed1509a1d0b66a64080f88a60e', 'cf1c168063f722da3bd186791d2127f6', 'load', 0, 6, 'open', 1, 20, '{"prefix":{"count":20,"digest":"1422131126435325142"},"carried":[{"start":30,"count":30,"digest":"720674954394392279"}]}', '{"job":"load","version":"tranche/1","params":{"atomic":"true","file":"/data/input.csv","mode":"truncate","table":"swapped"},"instance":3,"skip_limit":3,"retry_limit":5,"chunk_timeout_ns":60000000000}', '{"own":{".input.shape":{"Options":"{\"Format\":\"\",\"Delimiter\":\"\",\"Encoding\":\"\",\"NoHeader\":false,\"NoQuotes\":false,\"Columns\":null,\"Widths\":null,\"SkipLines\":0,\"NoTitles\":false,\"SkipFooter\":0,\"PadRows\":false,\"Trim\":false}","Shape":{"delimiter":44,"Titles":0,"Lines":0,"Header":"SWQsT3duZXIsQW1vdW50LERheQ==","Width":4,"RowWidth":4,"Short":0,"Rows":100}},".load":{"selection":{"names":[{"title":"Id","column":"id"},{"title":"Owner","column":"owner"},{"title":"Amount","column":"amount"},{"title":"Day","column":"day"}]},"readings":[{"kind":"integer"},{"kind":"text"},{"kind":"integer"},{"kind":"date"}],"columns":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"sources":[0,1,2,3],"style":{}},".table":{"dialect":"sqlite","name":"swapped","table":"\"swapped\"","mode":1,"atomic":true,"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"date"}],"columns":[{"name":"id","kind":"integer","type":"bigint"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"bigint"},{"name":"day","kind":"date","type":"date"}],"identity":{"marked":true},"stage":"\"tranche_stage_4ed34eed1509a1d0b66a64080f88a60e\"","keys":"\"tranche_keys_4ed34eed1509a1d0b66a64080f88a60e\"","mark":"tranche_mark_4ed34eed1509a1d0b66a64080f88a60e","stageDDL":["CREATE TABLE \"tranche_stage_4ed34eed1509a1d0b66a64080f88a60e\" (\"id\" bigint, \"owner\" TEXT, \"amount\" bigint, \"day\" date, tranche_position bigint NOT NULL, tranche_item integer NOT NULL)"],"stageBuilt":["CREATE TABLE \"tranche_stage_4ed34eed1509a1d0b66a64080f88a60e\" (\"id\" bigint, \"owner\" TEXT, \"amount\" bigint, \"day\" date, tranche_position bigint NOT NULL, tranche_item integer NOT NULL)"],"rehearse":true}}}'),
-('068d918545c06626698008b8ca22217c', '35607a196abd63113d767d4b574e8572', 'enter', 0, 8, 'open', 1, 20, '{"prefix":{"count":20,"digest":"2212743907549250884"},"carried":[{"start":30,"count":30,"digest":"1106891370603907755"}]}', '{"job":"typed","version":"1","instance":4,"skip_limit":3,"retry_limit":5,"chunk_timeout_ns":60000000000,"item_fields":["Amount","Day","ID","Note","Owner","Ratio"]}', '{"own":{".fields":["id","owner","amount","day","ratio","note"],".table":{"dialect":"sqlite","name":"typed","table":"\"typed\"","mode":0,"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"timestamptz"},{"name":"ratio","kind":"float"},{"name":"note","kind":"text"}],"columns":[{"name":"id","kind":"integer","type":"BIGINT"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"BIGINT"},{"name":"day","kind":"timestamptz","type":"TIMESTAMPTZ"},{"name":"ratio","kind":"float","type":"REAL"},{"name":"note","kind":"text","type":"TEXT"}],"identity":{"marked":true},"create":"CREATE TABLE \"typed\" (\n  \"id\" BIGINT,\n  \"owner\" TEXT,\n  \"amount\" BIGINT,\n  \"day\" TIMESTAMPTZ,\n  \"ratio\" REAL,\n  \"note\" TEXT\n)","shape":"id BIGINTfalse false,owner TEXTfalse false,amount BIGINTfalse false,day TIMESTAMPTZfalse false,ratio REALfalse false,note TEXTfalse false[] false","stage":"\"tranche_stage_068d918545c06626698008b8ca22217c\"","keys":"\"tranche_keys_068d918545c06626698008b8ca22217c\"","mark":"tranche_mark_068d918545c06626698008b8ca22217c","rehearse":true}}}'),
-('801d02616fe5d24e9869aa1f340b5a5d', 'cab67c2fb9a8b2aac036a3566f069c03', 'enter', 0, 10, 'open', 1, 20, '{"prefix":{"count":20,"digest":"1057345011384235992","first_key":"aQgAAAAAAAAAAQ==","last_key":"aQgAAAAAAAAAFA=="},"carried":[{"start":30,"count":30,"digest":"1815645417278583433","first_key":"aQgAAAAAAAAAHw==","last_key":"aQgAAAAAAAAAPA=="}]}', '{"job":"keyed","version":"1","instance":5,"skip_limit":3,"retry_limit":5,"chunk_timeout_ns":60000000000,"item_fields":["ID"]}', '{"own":{".fields":["id","owner","amount","day","ratio","note"],".table":{"dialect":"sqlite","name":"keyed","table":"\"keyed\"","mode":0,"given":[{"name":"id","kind":"integer"},{"name":"owner","kind":"text"},{"name":"amount","kind":"integer"},{"name":"day","kind":"timestamptz"},{"name":"ratio","kind":"float"},{"name":"note","kind":"text"}],"columns":[{"name":"id","kind":"integer","type":"BIGINT"},{"name":"owner","kind":"text","type":"TEXT"},{"name":"amount","kind":"integer","type":"BIGINT"},{"name":"day","kind":"timestamptz","type":"TIMESTAMPTZ"},{"name":"ratio","kind":"float","type":"REAL"},{"name":"note","kind":"text","type":"TEXT"}],"identity":{"marked":true},"create":"CREATE TABLE \"keyed\" (\n  \"id\" BIGINT,\n  \"owner\" TEXT,\n  \"amount\" BIGINT,\n  \"day\" TIMESTAMPTZ,\n  \"ratio\" REAL,\n  \"note\" TEXT\n)","shape":"id BIGINTfalse false,owner TEXTfalse false,amount BIGINTfalse false,day TIMESTAMPTZfalse false,ratio REALfalse false,note TEXTfalse false[] false","stage":"\"tranche_stage_801d02616fe5d24e9869aa1f340b5a5d\"","keys":"\"tranche_keys_801d02616fe5d24e9869aa1f340b5a5d\"","mark":"tranche_mark_801d02616fe5d24e9869aa1f340b5a5d","rehearse":true}}}');
-
-INSERT INTO tranche_chunk VALUES
-('c657ed1cc1048160e2d6677775b61f83', 2, 3, 70, 10, 1044292221065322951, NULL, NULL, 9, 0, 1, 0, 0, 1, 0),
-('fc5f809d730f5666825e2de6381bbf45', 4, 3, 70, 10, 1044292221065322951, NULL, NULL, 9, 0, 1, 0, 0, 1, 0),
-('4ed34eed1509a1d0b66a64080f88a60e', 6, 3, 70, 10, 1044292221065322951, NULL, NULL, 9, 0, 1, 0, 0, 1, 0),
-('068d918545c06626698008b8ca22217c', 8, 3, 70, 10, 1432999825640550442, NULL, NULL, 9, 0, 0, 1, 0, 1, 0),
-('801d02616fe5d24e9869aa1f340b5a5d', 10, 3, 70, 10, 521006321932450401, X'69080000000000000047', X'69080000000000000050', 9, 0, 0, 1, 0, 1, 0);
-
-INSERT INTO tranche_tally VALUES
-('c657ed1cc1048160e2d6677775b61f83', 1, 49, 0, 1, 0, 0, 5, 0),
-('fc5f809d730f5666825e2de6381bbf45', 3, 49, 0, 1, 0, 0, 5, 0),
-('4ed34eed1509a1d0b66a64080f88a60e', 5, 49, 0, 1, 0, 0, 5, 0),
-('068d918545c06626698008b8ca22217c', 7, 49, 0, 0, 1, 0, 5, 0),
-('801d02616fe5d24e9869aa1f340b5a5d', 9, 49, 0, 0, 1, 0, 5, 0);
-
-INSERT INTO tranche_section VALUES
-('c657ed1cc1048160e2d6677775b61f83', 2670261119811488567, '/data/input.csv', X'49642C4F776E65722C416D6F756E742C446179', X'7B22666F726D6174223A22637376222C2264656C696D69746572223A34342C227769647468223A342C22726F775F7769647468223A347D'),
-('fc5f809d730f5666825e2de6381bbf45', 2670261119811488567, '/data/input.csv', X'49642C4F776E65722C416D6F756E742C446179', X'7B22666F726D6174223A22637376222C2264656C696D69746572223A34342C227769647468223A342C22726F775F7769647468223A347D'),
-('4ed34eed1509a1d0b66a64080f88a60e', 2670261119811488567, '/data/input.csv', X'49642C4F776E65722C416D6F756E742C446179', X'7B22666F726D6174223A22637376222C2264656C696D69746572223A34342C227769647468223A342C22726F775F7769647468223A347D');
-
-INSERT INTO tranche_reject VALUES
-('c657ed1cc1048160e2d6677775b61f83', 1, 4, 2670261119811488567, 6, 'read', 'column "Amount": "unknown" is not an integer', X'352C225A6FC3AB2C206E6F2E2035222C756E6B6E6F776E2C323032352D30312D3035'),
-('c657ed1cc1048160e2d6677775b61f83', 2, 74, 2670261119811488567, 76, 'read', 'column "Amount": "unknown" is not an integer', X'37352C225A6FC3AB2C206E6F2E203238222C756E6B6E6F776E2C323032352D30332D3136'),
-('fc5f809d730f5666825e2de6381bbf45', 3, 4, 2670261119811488567, 6, 'read', 'column "Amount": "unknown" is not an integer', X'352C225A6FC3AB2C206E6F2E2035222C756E6B6E6F776E2C323032352D30312D3035'),
-('fc5f809d730f5666825e2de6381bbf45', 4, 74, 2670261119811488567, 76, 'read', 'column "Amount": "unknown" is not an integer', X'37352C225A6FC3AB2C206E6F2E203238222C756E6B6E6F776E2C323032352D30332D3136'),
-('4ed34eed1509a1d0b66a64080f88a60e', 5, 4, 2670261119811488567, 6, 'read', 'column "Amount": "unknown" is not an integer', X'352C225A6FC3AB2C206E6F2E2035222C756E6B6E6F776E2C323032352D30312D3035'),
-('4ed34eed1509a1d0b66a64080f88a60e', 6, 74, 2670261119811488567, 76, 'read', 'column "Amount": "unknown" is not an integer', X'37352C225A6FC3AB2C206E6F2E203238222C756E6B6E6F776E2C323032352D30332D3136'),
-('068d918545c06626698008b8ca22217c', 7, 4, 0, 5, 'process', 'the amount is unknown', X'7B22416D6F756E74223A32352C22446179223A22323032352D30312D30355430303A30303A30305A222C224944223A352C224E6F7465223A6E756C6C2C224F776E6572223A225A6FC3AB2C206E6F2E2035222C22526174696F223A312E32357D'),
-('068d918545c06626698008b8ca22217c', 8, 74, 0, 75, 'process', 'the amount is unknown', X'7B22416D6F756E74223A353632352C22446179223A22323032352D30332D31365430303A30303A30305A222C224944223A37352C224E6F7465223A6E756C6C2C224F776E6572223A225A6FC3AB2C206E6F2E203238222C22526174696F223A31382E37357D'),
-('801d02616fe5d24e9869aa1f340b5a5d', 9, 4, 0, 5, 'process', 'the amount is unknown', X'7B224944223A357D'),
-('801d02616fe5d24e9869aa1f340b5a5d', 10, 74, 0, 75, 'process', 'the amount is unknown', X'7B224944223A37357D');
-
-INSERT INTO tranche_reject_total VALUES
-('042676bfe3a53ae2512e1437099c2c53', 2),
-('5d39728f00486ed86de9350514c38c26', 2),
-('cf1c168063f722da3bd186791d2127f6', 2),
-('35607a196abd63113d767d4b574e8572', 2),
-('cab67c2fb9a8b2aac036a3566f069c03', 2);
-
-INSERT INTO tranche_keys_fc5f809d730f5666825e2de6381bbf45 VALUES
+INSERT INTO tranche_keys_548df37636e31d6f1ee58b07cd0b5ed8 VALUES
 ('Zoë, no. 0', 46),
 ('Zoë, no. 1', 47),
 ('Zoë, no. 10', 56),
@@ -663,7 +664,7 @@ INSERT INTO tranche_keys_fc5f809d730f5666825e2de6381bbf45 VALUES
 ('Zoë, no. 8', 54),
 ('Zoë, no. 9', 55);
 
-INSERT INTO tranche_stage_4ed34eed1509a1d0b66a64080f88a60e VALUES
+INSERT INTO tranche_stage_76ad58fa727ac0ced90f00bcd8eccd8d VALUES
 (1, 'Zoë, no. 1', 1, '2025-01-01', 0, 0),
 (2, 'Zoë, no. 2', 4, '2025-01-02', 1, 1),
 (3, 'Zoë, no. 3', 9, '2025-01-03', 2, 2),
