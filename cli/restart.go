@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/builtin"
@@ -18,7 +19,6 @@ import (
 	"github.com/tranche/tranche/internal/verdict"
 	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/restart"
-	"github.com/spf13/pflag"
 )
 
 // restarter is the restart command at work.

@@ -23,8 +23,8 @@ type (
 	plain               struct{ table[int] }
 	plainGeneric[T any] struct{ *table[T] }
 	plainInterface      struct{ ranger }
-	both                struct{ table[int] }
-	bothGeneric[T any]  struct{ table[T] }
+	both                struct{ table[int] } //nolint:unused // the embedding is what is tested
+	bothGeneric[T any]  struct{ table[T] }   //nolint:unused // the embedding is what is tested
 	rangeOnly           struct{ readOnly }
 	readOnly            struct{ table[int] }
 	readByPointer       struct{ *table[int] }
