@@ -147,3 +147,11 @@ func TestTextFitsAColumn(t *testing.T) {
 		assert.Equal(t, want, testbed.Get[string](t, db, "SELECT $1::text", database.Text(text, 5)))
 	}
 }
+
+func TestFallingBackFromTLSLeavesNoConnectionBehind(t *testing.T) {
+	proxy := testbed.NewProxy(t, testbed.Postgres(t))
+	require.NotContains(t, proxy.URL(), "sslmode")
+	db := testbed.Open(t, proxy.URL())
+	require.Eventually(t, func() bool { return proxy.Unclosed() == 1 }, 20*time.Second, 10*time.Millisecond)
+	assert.False(t, testbed.Get[bool](t, db, "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()"))
+}

@@ -63,6 +63,7 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 		dialer.sever()
 		return nil, err
 	}
+	dialer.closeSpent()
 	full, ok := conn.(driverConn)
 	if !ok {
 		return nil, errors.Join(errors.New("this version of lib/pq is not supported"), conn.Close())
@@ -102,6 +103,16 @@ func (s *sockets) DialContext(ctx context.Context, network, address string) (net
 	}
 	s.open = append(s.open, conn)
 	return conn, nil
+}
+
+// closeSpent closes all sockets but the last. When lib/pq falls back from TLS it
+// leaves the first one open, and with it a process on the server.
+func (s *sockets) closeSpent() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for ; len(s.open) > 1; s.open = s.open[1:] {
+		_ = s.open[0].Close() // it may be closed already
+	}
 }
 
 func (s *sockets) sever() {

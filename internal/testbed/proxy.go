@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -24,9 +25,10 @@ const (
 
 // Proxy relays TCP on loopback, and breaks connections when told to.
 type Proxy struct {
-	url    string
-	server string
-	relays sync.WaitGroup
+	url      string
+	server   string
+	relays   sync.WaitGroup
+	unclosed atomic.Int64
 
 	mu       sync.Mutex
 	links    []*link
@@ -79,6 +81,9 @@ func NewProxy(t testing.TB, serverURL string) *Proxy {
 // URL is the server's URL with the proxy's address in it.
 func (p *Proxy) URL() string { return p.url }
 
+// Unclosed counts the connections that neither end has closed.
+func (p *Proxy) Unclosed() int { return int(p.unclosed.Load()) }
+
 // Break applies fault to every connection, and to new ones until Mend.
 func (p *Proxy) Break(fault Fault) {
 	p.mu.Lock()
@@ -122,6 +127,8 @@ func (p *Proxy) serve(client net.Conn) {
 	l.apply(p.newcomer)
 	p.mu.Unlock()
 
+	p.unclosed.Add(1)
+	defer p.unclosed.Add(-1)
 	p.relays.Go(func() { p.relay(l, client, server, func(sent []byte) { p.watchRequest(l, sent) }) })
 	p.relay(l, server, client, func([]byte) { l.springTrap() })
 }
