@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -56,6 +57,9 @@ func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 		}
 		// A pipe is new each time, unless a run id says otherwise.
 		l.again = l.again || l.runID == "" && load.ReadsPipe(l.params["file"])
+		hashing, stop := context.WithCancel(s.leaving)
+		defer stop()
+		l.job.Fingerprint = load.HashAhead(hashing, l.params["file"])
 		if err := s.launch(*l); err != nil {
 			return err
 		}
@@ -94,14 +98,22 @@ func (s *session) lookAtTarget(look func(*database.DB) error) error {
 }
 
 func (s *session) preflightLoad(values param.Values) error {
-	return s.lookAtTarget(func(db *database.DB) error {
+	check := func(db *database.DB) error {
 		// A preflight sees the input as new. An instance that has begun remembers
 		// how to read it, and the launch has better things to say about changes.
 		if err := load.Preflight(s.stopping, values, db); err != nil && (errors.Is(err, fs.ErrNotExist) || !s.mayHaveBegun(values)) {
 			return verdict.Refuse(err)
 		}
 		return nil
-	})
+	}
+	// The launch goes on with the same connection, whose caches are then warm.
+	switch err := s.openStore(true); {
+	case errors.Is(err, fs.ErrNotExist):
+		return s.lookAtTarget(check)
+	case err != nil:
+		return err
+	}
+	return check(s.store.Target())
 }
 
 func (s *session) mayHaveBegun(values param.Values) bool {

@@ -112,22 +112,22 @@ func TestExpand(t *testing.T) {
 	}
 }
 
-func TestDigestIsOfLabelAndContent(t *testing.T) {
-	digest := func(label string, contents ...string) string {
+func TestDigestIsOfEachFilesContent(t *testing.T) {
+	digest := func(contents ...string) string {
 		folder := t.TempDir()
 		for i, content := range contents {
 			require.NoError(t, os.WriteFile(filepath.Join(folder, fmt.Sprint(i)), []byte(content), 0o600))
 		}
 		paths, err := Expand(filepath.Join(folder, "*"))
 		require.NoError(t, err)
-		sum, err := Digest(t.Context(), label, paths)
+		sum, err := Digest(t.Context(), paths)
 		require.NoError(t, err)
 		return sum
 	}
-	sum := digest("t", "ab", "c")
-	require.Equal(t, sum, digest("t", "ab", "c"))
-	require.NotContains(t, []string{digest("u", "ab", "c"), digest("t", "a", "bc"), digest("t", "ab", "d")}, sum)
-	sum, err := Digest(t.Context(), "t", []Path{{Name: Stdin, Pipe: true}})
+	sum := digest("ab", "c")
+	require.Equal(t, sum, digest("ab", "c"))
+	require.NotContains(t, []string{digest("a", "bc"), digest("ab", "d")}, sum)
+	sum, err := Digest(t.Context(), []Path{{Name: Stdin, Pipe: true}})
 	require.NoError(t, err)
 	require.Empty(t, sum)
 }

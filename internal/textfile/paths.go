@@ -134,13 +134,12 @@ func cannotRead(name string, err error) error {
 	return fmt.Errorf("cannot read %s: %w", name, err)
 }
 
-// Digest hashes label and the paths' bytes. It is empty if any is a pipe.
-func Digest(ctx context.Context, label string, paths []Path) (string, error) {
+// Digest hashes the paths' bytes. It is empty if any is a pipe.
+func Digest(ctx context.Context, paths []Path) (string, error) {
 	if slices.ContainsFunc(paths, func(p Path) bool { return p.Pipe }) {
 		return "", nil
 	}
 	hash, buffer := xxh3.New(), make([]byte, blockSize)
-	_, _ = fmt.Fprintf(hash, "%q", label)
 	for _, path := range paths {
 		if fake.Is(path.Name) {
 			_, _ = fmt.Fprintf(hash, "%q", path.Name)

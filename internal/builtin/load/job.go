@@ -11,7 +11,6 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/cell"
-	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/fake"
 	"github.com/tranche/tranche/internal/input"
 	"github.com/tranche/tranche/internal/row"
@@ -31,7 +30,7 @@ func Job() tranche.Job {
 		Version:     "1",
 		Params:      params(),
 		Steps:       steps,
-		Fingerprint: fingerprint,
+		Fingerprint: fingerprinter(digestFiles),
 	}
 }
 
@@ -72,25 +71,6 @@ func steps(p tranche.Params) ([]tranche.Step, error) {
 		return []tranche.Step{tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: lineReader{files}, Writer: writer}}, nil
 	}
 	return []tranche.Step{tranche.ChunkStep[[]cell.Field, row.Line]{Name: name, Reader: fieldReader{files}, Process: transform, Writer: writer}}, nil
-}
-
-func fingerprint(ctx context.Context, p tranche.Params) (tranche.Fingerprint, error) {
-	s, err := settingsOf(p)
-	if err != nil {
-		return tranche.Fingerprint{}, err
-	}
-	paths, err := textfile.Expand(s.input.Path)
-	if err != nil {
-		return tranche.Fingerprint{}, err
-	}
-	table, err := database.View(ctx, scope.From(ctx).Target, func(ctx context.Context, tx database.Tx) (string, error) {
-		return sqltable.Canonical(ctx, tx.Tx, s.table)
-	})
-	if err != nil {
-		return tranche.Fingerprint{}, err
-	}
-	content, err := textfile.Digest(ctx, table, paths)
-	return tranche.Fingerprint{Content: content, Replaces: s.mode != sqltable.Append}, err
 }
 
 // files joins the reader to the writer on the manager: a pipe can be opened only
