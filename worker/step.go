@@ -77,7 +77,7 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 		orders: orders, hooks: declared.ChunkHooks, onPanic: job.OnPanic,
 		log: w.log.With("job", job.Name, "execution", id.Epoch, "step", row.Name),
 	}
-	s.scope = scope.Scope{Values: scope.NewValues(row.Context.V).Seal(), Logger: s.log, Target: w.ledger.DB, Stop: w.Stop}
+	s.scope = scope.Scope{Values: scope.NewValues(row.Context.V).Seal(), Logger: s.log, Target: w.ledger.DB, Turns: w.turns, Stop: w.Stop}
 	s.scope.Execution = tranche.Execution{Job: job.Name, Instance: orders.Instance, ID: id.Epoch, Step: row.Name, Params: tranche.Params(values.WithoutSecrets())}
 	return s, s.open(ctx)
 }

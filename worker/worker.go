@@ -22,6 +22,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/broker"
+	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/flowchart"
 	"github.com/tranche/tranche/internal/ledger"
 	"github.com/tranche/tranche/internal/store"
@@ -49,7 +50,8 @@ type Config struct {
 	Secrets map[string]string
 
 	// Concurrency is how many chunks are handled at once. The default is twice
-	// the number of CPUs, but at least 4 and at most 16.
+	// the number of CPUs, but at least 4 and at most 16. With the default, and
+	// PostgreSQL on the same machine, large COPYs also take turns, one to a CPU.
 	Concurrency int
 	// ShutdownTimeout is how long a stop may take: 10 seconds by default.
 	ShutdownTimeout time.Duration
@@ -67,6 +69,7 @@ type Worker struct {
 	// slots bounds the chunks in hand, and floor lets a chunk have the process
 	// to itself.
 	slots, floor *semaphore.Weighted
+	turns        database.Turns
 	hands        hands
 	steps        stepCache
 	stats        counters
@@ -97,11 +100,15 @@ func New(config Config) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
+	var turns database.Turns
+	if config.Concurrency == 0 && (*store.Store)(config.Repo).Target().OnThisMachine() {
+		turns = make(database.Turns, max(runtime.NumCPU(), 2))
+	}
 	config.Concurrency = cmp.Or(config.Concurrency, min(max(2*runtime.GOMAXPROCS(0), 4), 16))
 	config.ShutdownTimeout = cmp.Or(config.ShutdownTimeout, 10*time.Second)
 	host, _ := os.Hostname() // only for people to read
 	w := &Worker{
-		config: config, bus: bus, name: fmt.Sprintf("%s:%d-%s", host, os.Getpid(), ledger.NewID()[:4]),
+		config: config, bus: bus, turns: turns, name: fmt.Sprintf("%s:%d-%s", host, os.Getpid(), ledger.NewID()[:4]),
 		log:   cmp.Or(config.Logger, slog.Default()),
 		slots: semaphore.NewWeighted(int64(config.Concurrency)), floor: semaphore.NewWeighted(int64(config.Concurrency)),
 	}

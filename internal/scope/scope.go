@@ -15,6 +15,8 @@ type Scope struct {
 	Logger *slog.Logger
 	// Target is the database that the job writes to.
 	Target *database.DB
+	// Turns, on a worker, is for large writes to the target.
+	Turns database.Turns
 	// Stop signals the manager or worker to stop.
 	Stop func()
 	// Execution is a tranche.Execution, which this package cannot name.

@@ -15,10 +15,16 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/row"
+	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/verdict"
 )
 
-const blockSize = 64 << 10
+const (
+	blockSize = 64 << 10
+	// largeCopy is the size from which a COPY's time is the server's CPU, rather
+	// than round trips.
+	largeCopy = 256 << 10
+)
 
 var blocks = sync.Pool{New: func() any { return new(make([]byte, 0, blockSize+blockSize/8)) }}
 
@@ -28,10 +34,14 @@ func (p *plan) appendPostgres(ctx context.Context, batch *chunk.Batch[row.Line])
 
 // copyInto copies the batch to the table, or with its order to a helper table.
 func (p *plan) copyInto(ctx context.Context, batch *chunk.Batch[row.Line], table string) error {
+	size := 0
 	for i, line := range batch.Items {
-		if !isOneRow(line) {
+		if size += len(line); !isOneRow(line) {
 			return chunk.RejectItem(i, errors.New("the row is not escaped for COPY"))
 		}
+	}
+	if size >= largeCopy {
+		defer scope.From(ctx).Turns.Await(ctx)()
 	}
 	columns, ordered := quoteAll(p.names()), table != p.Table
 	if ordered {

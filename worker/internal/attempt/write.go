@@ -128,7 +128,7 @@ func (a *attempt) write(ctx context.Context, tx database.Tx, from, to int) error
 	}
 	first := int(a.survivors[from].from)
 	return a.output.Write(ctx, first, int(a.survivors[to-1].to), pipeline.Frame{
-		Tx: tx.Tx,
+		Tx:       tx.Tx,
 		Position: func(i int) int64 { return a.survivors[a.ownerOf(first+i)].position },
 		Key:      func(i int) string { return a.key(first + i) },
 	})
