@@ -1,10 +1,14 @@
 package sqltable
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/jmoiron/sqlx"
 
@@ -14,9 +18,9 @@ import (
 	"github.com/tranche/tranche/internal/verdict"
 )
 
-// valuesPerInsert weighs the cost of a statement against the driver's binding,
-// which is quadratic in the number of values.
-const valuesPerInsert = 128
+// rowsPerInsert weighs the cost of running a statement against that of preparing
+// a long one.
+func rowsPerInsert(width int) int { return max(1, 512/width) }
 
 // cells are the values of rows of one width, end to end.
 type cells struct {
@@ -27,16 +31,48 @@ type cells struct {
 func (c cells) rows() int64     { return int64(len(c.values) / c.width) }
 func (c cells) row(i int) []any { return c.values[i*c.width : (i+1)*c.width] }
 
+// appendSQLite parses lines on a second goroutine, ahead of their INSERTs. SQLite
+// has one writer at a time, so another CPU is free.
 func (p *plan) appendSQLite(ctx context.Context, batch *chunk.Batch[row.Line]) error {
-	rows, err := p.cellsOf(batch, false)
-	if err != nil {
+	parsing, stop := context.WithCancel(ctx)
+	parsed := make(chan []any, 64)
+	var parseErr error
+	go func() {
+		defer close(parsed)
+		parseErr = verdict.Contain(func() error { return p.parseInto(parsing, parsed, batch.Items) })
+	}()
+	stored, err := p.insertEach(ctx, batch.Tx, p.Table+" ("+quoteAll(p.names())+")", len(p.Columns), "", func(yield func([]any) bool) {
+		for values := range parsed {
+			if !yield(values) {
+				return
+			}
+		}
+	})
+	stop()
+	for range parsed { //nolint:revive // the lines are ours only until Write returns
+	}
+	if err = cmp.Or(err, parseErr); err != nil {
 		return err
 	}
-	stored, err := p.insert(ctx, batch.Tx, p.Table+" ("+quoteAll(p.names())+")", rows, "")
-	if err != nil {
-		return err
+	return p.countStored(ctx, int64(len(batch.Items)), stored)
+}
+
+// parseInto sends the lines' values, one INSERT's at a time.
+func (p *plan) parseInto(ctx context.Context, parsed chan<- []any, lines []row.Line) (err error) {
+	item := 0
+	for group := range slices.Chunk(lines, rowsPerInsert(len(p.Columns))) {
+		values := make([]any, 0, len(group)*len(p.Columns))
+		for _, line := range group {
+			if values, err = p.appendCells(values, line); err != nil {
+				return chunk.RejectItem(item, err)
+			}
+			item++
+		}
+		if parsed <- values; ctx.Err() != nil {
+			return ctx.Err()
+		}
 	}
-	return p.countStored(ctx, rows.rows(), stored)
+	return nil
 }
 
 // cellsOf parses the batch's lines, and adds their order if asked.
@@ -68,7 +104,7 @@ func (p *plan) appendCells(values []any, line row.Line) ([]any, error) {
 		var value any
 		var err error
 		if valid {
-			value, err = sqliteValue(column, string(text))
+			value, err = sqliteValue(column, unsafe.String(unsafe.SliceData(text), len(text))) //nolint:gosec // the line outlasts its values
 		} else if slices.Contains(p.Key, column.Name) {
 			err = errNullKey
 		}
@@ -85,45 +121,40 @@ func (p *plan) appendCells(values []any, line row.Line) ([]any, error) {
 
 // insert writes rows, several to a statement, and returns how many were stored.
 func (p *plan) insert(ctx context.Context, tx *sqlx.Tx, into string, rows cells, onConflict string) (stored int64, err error) {
-	group := max(1, valuesPerInsert/rows.width) * rows.width
-	whole := len(rows.values) / group * group
-	for _, values := range [][]any{rows.values[:whole], rows.values[whole:]} {
-		if len(values) == 0 {
-			continue
+	return p.insertEach(ctx, tx, into, rows.width, onConflict, slices.Chunk(rows.values, rowsPerInsert(rows.width)*rows.width))
+}
+
+// insertEach runs one INSERT for each group of rows.
+func (p *plan) insertEach(ctx context.Context, tx *sqlx.Tx, into string, width int, onConflict string, groups iter.Seq[[]any]) (stored int64, err error) {
+	// Watching the context would cost a goroutine for each call, and the
+	// transaction ends with it anyway.
+	unwatched := context.WithoutCancel(ctx)
+	bySize := map[int]*sql.Stmt{}
+	defer func() {
+		for _, statement := range bySize {
+			_ = statement.Close() // the transaction's end would close it too
 		}
-		size := min(group, len(values))
-		tuples := strings.Repeat(", ("+placeholders(rows.width)+")", size/rows.width)[2:]
-		n, err := execEach(ctx, tx, "INSERT INTO "+into+" VALUES "+tuples+onConflict, values, size)
+	}()
+	for values := range groups {
+		if bySize[len(values)] == nil {
+			tuples := strings.Repeat(", ("+placeholders(width)+")", len(values)/width)[2:]
+			statement, err := tx.PrepareContext(ctx, "INSERT INTO "+into+" VALUES "+tuples+onConflict) //nolint:sqlclosecheck // see above
+			if err != nil {
+				return 0, p.explainSQLite(err)
+			}
+			bySize[len(values)] = statement
+		}
+		result, err := bySize[len(values)].ExecContext(unwatched, values...)
 		if err != nil {
 			return 0, p.explainSQLite(err)
 		}
+		n, _ := result.RowsAffected() // SQLite always knows
 		stored += n
 	}
 	return stored, nil
 }
 
 func placeholders(n int) string { return strings.Repeat(", ?", n)[2:] }
-
-// execEach runs a statement for each size values, and adds up the rows changed.
-func execEach(ctx context.Context, tx *sqlx.Tx, query string, values []any, size int) (changed int64, err error) {
-	statement, err := tx.PrepareContext(ctx, query)
-	if err != nil {
-		return 0, err
-	}
-	defer statement.Close()
-	// Watching the context would cost a goroutine for each call, and the
-	// transaction ends with it anyway.
-	unwatched := context.WithoutCancel(ctx)
-	for ; len(values) > 0; values = values[size:] {
-		result, err := statement.ExecContext(unwatched, values[:size]...)
-		if err != nil {
-			return 0, err
-		}
-		n, _ := result.RowsAffected() // SQLite always knows
-		changed += n
-	}
-	return changed, nil
-}
 
 func (p *plan) explainSQLite(err error) error {
 	if database.Classify(err) != database.BadData {

@@ -101,6 +101,8 @@ func sqliteTime(kind row.Kind, text string) (string, bool) {
 	switch {
 	case !ok:
 		return text, text == "infinity" || text == "-infinity"
+	case kind == row.Date && len(text) == len(time.DateOnly):
+		return text, true
 	case kind == row.Date:
 		return at.Format(time.DateOnly), true
 	case kind == row.Timestamp:

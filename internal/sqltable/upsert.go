@@ -171,7 +171,7 @@ func (p *plan) upsertSQLite(ctx context.Context, batch *chunk.Batch[row.Line]) e
 	defer note.Close()
 
 	newest, superseded := cells{values: rows.values[:0], width: rows.width}, cells{width: rows.width}
-	names, unwatched := p.names(), context.WithoutCancel(ctx) // see execEach
+	names, unwatched := p.names(), context.WithoutCancel(ctx) // see insertEach
 	var args []any
 	for i := range batch.Items {
 		args = args[:0]
