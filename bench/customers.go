@@ -30,6 +30,8 @@ type shape struct {
 	badEvery int
 	badDate  string
 	seed     uint64
+	// tabs separates the fields, which makes the records COPY's text format.
+	tabs bool
 }
 
 // An input is a generated file, and the checksum of its good records.
@@ -70,6 +72,9 @@ func (r *rig) input(s shape) (in input, err error) {
 
 func writeCustomers(out io.Writer, s shape) (sum checksum, err error) {
 	writer := csv.NewWriter(out)
+	if s.tabs {
+		writer.Comma = '\t'
+	}
 	err = writer.Write(strings.Split(customersHeader, ","))
 	for index := s.after + 1; index <= s.after+s.rows && err == nil; index++ {
 		fields := customer(index, s.seed)

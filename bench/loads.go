@@ -77,6 +77,23 @@ func fourCopies(r *rig) ([]figure, error) {
 	return figures, err
 }
 
+// bareLoad shows how much of a load's time is PostgreSQL's.
+func bareLoad(r *rig) (figures []figure, err error) {
+	if r.bare == "" {
+		if r.bare, err = r.build("bench/bare"); err != nil {
+			return nil, err
+		}
+	}
+	ready, err := r.input(shape{rows: r.rows, tabs: true})
+	if err != nil {
+		return nil, err
+	}
+	figures, _, err = r.againstCopy(0, func(in input) trial {
+		return r.intoCustomers(in.sum, func() (usage, error) { return r.start(nil, r.bare, r.db, ready.path).wait() })
+	})
+	return figures, err
+}
+
 func defaultLoad(r *rig) ([]figure, error) {
 	figures, used, err := r.againstCopy(0.70, func(in input) trial { return r.load(in) })
 	return append(figures, peakMemory("its", used, localMemoryMiB)), err

@@ -34,6 +34,7 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{name: "copy4", about: `four psql \copy at once, over a split file`, round: fourCopies},
+	{name: "bare", about: "a client that only sends rows which are ready for COPY", round: bareLoad},
 	{name: "load", about: "load with its defaults", round: defaultLoad},
 	{name: "remote", about: "broker, manager and two workers as separate processes", round: remoteLoad},
 	{name: "chunk50", about: "load --chunk-size 50", round: smallChunks},

@@ -27,10 +27,10 @@ type rig struct {
 	postgres *server.Postgres
 	// db is the URL of the database that reset makes anew.
 	db string
-	// jobs is the binary built from ./bench/jobs.
-	jobs     string
-	inputs   map[shape]input
-	services []*process
+	// jobs and bare are the binaries built from the folders of those names.
+	jobs, bare string
+	inputs     map[shape]input
+	services   []*process
 }
 
 func newRig(ctx context.Context, opts options) (r *rig, err error) {
