@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -28,7 +29,13 @@ import (
 
 // Main runs the command line for these jobs, and exits.
 func Main(jobs ...tranche.Job) {
-	os.Exit(App{Jobs: jobs}.Run(context.Background(), os.Args[1:]))
+	// Chunks are large and short-lived, so a small heap is collected after every
+	// few. The collector counts this block, which is never touched and so takes no
+	// memory. Unlike a higher GOGC, it does not multiply a large heap.
+	ballast := make([]byte, 16<<20)
+	code := App{Jobs: jobs}.Run(context.Background(), os.Args[1:])
+	runtime.KeepAlive(ballast)
+	os.Exit(code)
 }
 
 // App is a command line.
