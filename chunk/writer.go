@@ -17,10 +17,10 @@ type Writer[T any] interface {
 
 // A Batch is one or more items to write, in input order.
 //
-// It is valid only until Write returns: copy any items that are to be kept.
-// Write may reorder or overwrite Items, but not change what they point to, as
-// they may be written again. Indexes, also that of [RejectItem], always refer to
-// the order in which the items came.
+// Items is the writer's own to reorder or keep, but what they point to must not
+// be changed, as they may be written again. Indexes, also that of [RejectItem],
+// always refer to the order in which the items came. The other fields are valid
+// only until Write returns.
 type Batch[T any] struct {
 	Items []T
 

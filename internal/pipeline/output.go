@@ -45,9 +45,6 @@ type output[In, Out any] struct {
 
 	parse func([]byte) (In, error)
 	items []Out
-	// lent is the copy of the items that the writer has, as it may reorder them and
-	// then be called again.
-	lent  []Out
 	arena arena.Arena
 }
 
@@ -97,7 +94,7 @@ func (o *output[In, Out]) Reset() {
 }
 
 func (o *output[In, Out]) Write(ctx context.Context, from, to int, f Frame) error {
-	o.lent = append(o.lent[:0], o.items[from:to]...)
-	defer clear(o.lent)
-	return o.writer.Write(ctx, &chunk.Batch[Out]{Items: slices.Clip(o.lent), Tx: f.Tx, Position: f.Position, Key: f.Key})
+	// A copy, because the writer may keep it, or reorder it and be called again.
+	items := slices.Clone(o.items[from:to])
+	return o.writer.Write(ctx, &chunk.Batch[Out]{Items: items, Tx: f.Tx, Position: f.Position, Key: f.Key})
 }
