@@ -154,3 +154,31 @@ func TestAnAddedDefaultDoesNotRepeatAnInstance(t *testing.T) {
 		assert.EqualValues(t, 2, result.Instance, "another value is another instance")
 	})
 }
+
+func TestAnAddedDefaultFindsAnInstanceThatWentOnUnderAnotherPath(t *testing.T) {
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		rig, before, content := enginetest.New(t, url), failsAtFifty(), "as it was"
+		before.Params = append(before.Params, tranche.Param{Name: "file", Type: tranche.Path})
+		before.Fingerprint = func(context.Context, tranche.Params) (tranche.Fingerprint, error) {
+			return tranche.Fingerprint{Content: content}, nil
+		}
+		after := before
+		after.Params = append(slices.Clone(before.Params), tranche.Param{Name: "zone", Default: "eu"})
+		rig.Serve(worker.Config{}, after)
+		run := func(job tranche.Job, file string) (manager.Result, error) {
+			config := rig.Config(job, manager.Tuning{})
+			config.Params = map[string]string{"file": file}
+			return rig.Launch(config).Wait()
+		}
+		for _, file := range []string{"first", "moved"} {
+			result, err := run(before, file)
+			require.ErrorContains(t, err, "fifty")
+			require.EqualValues(t, 1, result.Instance)
+		}
+		content = "mended"
+		_, err := run(after, "first")
+		require.ErrorIs(t, err, manager.ErrRefused)
+		require.ErrorContains(t, err, "not identified by zone;")
+		require.ErrorContains(t, err, "'restart 2'")
+	})
+}

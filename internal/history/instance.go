@@ -101,19 +101,24 @@ func forerunnerOf(ctx context.Context, tx database.Tx, r Request) (Execution, er
 		return Execution{}, nil
 	}
 	earlier := `t.job_name = $1 AND t.family_key IN ('` + strings.Join(slices.Sorted(maps.Keys(r.EarlierKeys)), `', '`) + `')`
-	e, found, err := newest(ctx, tx, earlier+` AND t.unfinished`, r.Job)
+	match, found, err := newest(ctx, tx, earlier+` AND t.unfinished`, r.Job)
+	if err == nil && (!found || match.Over()) {
+		match, found, err = newest(ctx, tx, earlier, r.Job)
+	}
+	if !found {
+		return match, err
+	}
+	// The instance may have gone on under other parameters, by its content.
+	e, _, err := newest(ctx, tx, `t.job_instance_id = $1`, match.Instance)
 	switch {
-	case err != nil:
-		return e, err
-	case !found || e.Over():
-		e, _, err = lastOfInstance(ctx, tx, earlier, r.Job)
+	case err != nil || e.Over():
 		return e, err
 	case e.Running():
 		return e, denyRunning(e)
 	}
 	return e, deny(verdict.ErrRefused, e, "execution %d is unfinished, and differs only in that its build of the job was not identified by %s; "+
 		"a new instance would repeat its rows. Go on under the default with 'restart %[1]d', or give it up with 'abandon %[1]d'",
-		e.ID, strings.Join(r.EarlierKeys[e.Family], ", "))
+		e.ID, strings.Join(r.EarlierKeys[match.Family], ", "))
 }
 
 // chooseUnfinished goes on from last, unless another instance has taken the
