@@ -59,7 +59,9 @@ func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 		l.again = l.again || l.runID == "" && load.ReadsPipe(l.params["file"])
 		hashing, stop := context.WithCancel(s.leaving)
 		defer stop()
-		l.job.Fingerprint = load.HashAhead(hashing, l.params["file"])
+		if values, err := param.Bind(flowchart.Specs(job), l.params); err == nil { // the launch reports the error
+			l.job.Fingerprint = load.HashAhead(hashing, values.String("file"))
+		}
 		if err := s.launch(*l); err != nil {
 			return err
 		}

@@ -11,12 +11,10 @@ import (
 	"github.com/tranche/tranche/internal/textfile"
 )
 
-type fingerprint = func(context.Context, tranche.Params) (tranche.Fingerprint, error)
-
 // HashAhead returns the job's Fingerprint for one launch with these files. It
 // starts to hash them at once, while the launch connects and makes its checks,
 // and gives that up when ctx ends.
-func HashAhead(ctx context.Context, files string) fingerprint {
+func HashAhead(ctx context.Context, files string) func(context.Context, tranche.Params) (tranche.Fingerprint, error) {
 	var digest string
 	var err error
 	done := make(chan struct{})
@@ -43,7 +41,7 @@ func digestFiles(ctx context.Context, files string) (string, error) {
 }
 
 // fingerprinter identifies a load by its files' digest and its table.
-func fingerprinter(digest func(ctx context.Context, files string) (string, error)) fingerprint {
+func fingerprinter(digest func(ctx context.Context, files string) (string, error)) func(context.Context, tranche.Params) (tranche.Fingerprint, error) {
 	return func(ctx context.Context, p tranche.Params) (tranche.Fingerprint, error) {
 		s, err := settingsOf(p)
 		if err != nil {
