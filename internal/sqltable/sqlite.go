@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/jmoiron/sqlx"
@@ -31,34 +32,36 @@ type cells struct {
 func (c cells) rows() int64     { return int64(len(c.values) / c.width) }
 func (c cells) row(i int) []any { return c.values[i*c.width : (i+1)*c.width] }
 
-// appendSQLite parses lines on a second goroutine, ahead of their INSERTs. SQLite
-// has one writer at a time, so another CPU is free.
 func (p *plan) appendSQLite(ctx context.Context, batch *chunk.Batch[row.Line]) error {
-	parsing, stop := context.WithCancel(ctx)
-	parsed := make(chan []any, 64)
 	var parseErr error
-	go func() {
-		defer close(parsed)
-		parseErr = verdict.Contain(func() error { return p.parseInto(parsing, parsed, batch.Items) })
-	}()
-	stored, err := p.insertEach(ctx, batch.Tx, p.Table+" ("+quoteAll(p.names())+")", len(p.Columns), "", func(yield func([]any) bool) {
-		for values := range parsed {
-			if !yield(values) {
-				return
-			}
-		}
-	})
-	stop()
-	for range parsed { //nolint:revive // the lines are ours only until Write returns
-	}
+	stored, err := p.insertEach(ctx, batch.Tx, p.Table+" ("+quoteAll(p.names())+")", len(p.Columns), "", p.parsedAhead(batch.Items, &parseErr))
 	if err = cmp.Or(err, parseErr); err != nil {
 		return err
 	}
 	return p.countStored(ctx, int64(len(batch.Items)), stored)
 }
 
-// parseInto sends the lines' values, one INSERT's at a time.
-func (p *plan) parseInto(ctx context.Context, parsed chan<- []any, lines []row.Line) (err error) {
+// parsedAhead yields the lines' values, one INSERT's at a time, and ends early if
+// it sets failure. SQLite has one writer at a time, so another CPU is free to parse.
+func (p *plan) parsedAhead(lines []row.Line, failure *error) iter.Seq[[]any] {
+	return func(yield func([]any) bool) {
+		parsed, unwanted := make(chan []any, 64), make(chan struct{})
+		var parser sync.WaitGroup
+		parser.Go(func() {
+			defer close(parsed)
+			*failure = verdict.Contain(func() error { return p.parseInto(parsed, unwanted, lines) })
+		})
+		defer parser.Wait() // the lines are ours only until Write returns
+		defer close(unwanted)
+		for values := range parsed {
+			if !yield(values) {
+				return
+			}
+		}
+	}
+}
+
+func (p *plan) parseInto(parsed chan<- []any, unwanted <-chan struct{}, lines []row.Line) (err error) {
 	item := 0
 	for group := range slices.Chunk(lines, rowsPerInsert(len(p.Columns))) {
 		values := make([]any, 0, len(group)*len(p.Columns))
@@ -68,8 +71,10 @@ func (p *plan) parseInto(ctx context.Context, parsed chan<- []any, lines []row.L
 			}
 			item++
 		}
-		if parsed <- values; ctx.Err() != nil {
-			return ctx.Err()
+		select {
+		case parsed <- values:
+		case <-unwanted:
+			return nil
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -119,6 +120,28 @@ func TestBadRecordsAreRejectedWhenWritten(t *testing.T) {
 			require.NoError(t, step.Finish())
 			assert.Equal(t, "1|a", contents(t, db)[0])
 		})
+	})
+}
+
+func TestABadLineLateInALargeBatchIsNamed(t *testing.T) {
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		db := writertest.Open(t, url, `CREATE TABLE t (id integer PRIMARY KEY, v text)`)
+		step := start(t, db, writer(sqltable.Append, false, "id", "v"))
+		batch := make([]row.Line, 30_000)
+		for i := range batch {
+			batch[i] = fmt.Appendf(nil, "%d\tv", i)
+		}
+		withLine := func(at int, line string) *verdict.Rejection {
+			changed := slices.Clone(batch)
+			changed[at] = row.Line(line)
+			rejection, ok := errors.AsType[*verdict.Rejection](step.Write(0, changed...))
+			require.True(t, ok)
+			return rejection
+		}
+		assert.Equal(t, 29_000, withLine(29_000, "x\tv").Item)
+		assert.Contains(t, []int{1, verdict.NoItem}, withLine(1, "0\tagain").Item)
+		require.NoError(t, step.Write(0, batch...))
+		assert.Equal(t, len(batch), testbed.Get[int](t, db, "SELECT count(*) FROM t"))
 	})
 }
 
