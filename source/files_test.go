@@ -232,6 +232,12 @@ func TestFixedTakesAPartOfTextOnly(t *testing.T) {
 	absent, err := parseLast[*time.Time](t, " ")
 	require.NoError(t, err)
 	require.Nil(t, absent)
+
+	parse, err := source.Fixed[lastField[*time.Time]]{Null: []string{"N/A"}}.Decode(t.Context(), chunk.Header{})
+	require.NoError(t, err)
+	marked, err := parse([]byte("N/A"))
+	require.NoError(t, err)
+	require.Nil(t, marked.Value)
 }
 
 func FuzzFixed(f *testing.F) {

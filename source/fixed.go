@@ -195,8 +195,9 @@ func (s *fixedSpan) fill(item reflect.Value, line []byte, nulls cell.Nulls, styl
 	allButLast := input.RuneOffset(text, s.last-s.first)
 	cutShort := allButLast == len(text)
 	text = bytes.Trim(text[:allButLast+input.RuneOffset(text[allButLast:], 1)], " ")
-	if cutShort && len(text) > 0 && !s.mayEndEarly {
+	field := cell.Field{Text: text, Form: cell.Bare}
+	if cutShort && !s.mayEndEarly && !nulls.Has(field, s.Kind) {
 		return cell.Invalid(text, fmt.Sprintf("is cut short: the line ends before character %d", s.last))
 	}
-	return s.Set(item, cell.Field{Text: text, Form: cell.Bare}, nulls, style)
+	return s.Set(item, field, nulls, style)
 }

@@ -23,6 +23,9 @@ type Selection struct {
 	IgnoreExtra bool `json:"ignore_extra,omitempty"`
 	// Refused are JSON keys that must not be ignored, though they are not wanted.
 	Refused []Name `json:"refused,omitempty"`
+	// NeedsWhole, if set, reports whether a part of this value would pass for
+	// another, so that a fixed-width line must not end inside it.
+	NeedsWhole func(slot int, field cell.Field) bool `json:"-"`
 }
 
 // A Binding pairs a selection with a layout. Goroutines may share it.
@@ -172,6 +175,11 @@ func (p *Parser) pick(record []byte) ([]cell.Field, error) {
 			return nil, fmt.Errorf("the record has %d of %d fields; --pad-rows takes missing last fields as NULL", count, l.RowWidth)
 		}
 	}
+	if l.Format == Fixed && !l.PadRows {
+		if err := p.checkWhole(record); err != nil {
+			return nil, err
+		}
+	}
 	for len(p.all) < len(l.Names) {
 		p.all = append(p.all, cell.Field{})
 	}
@@ -189,6 +197,20 @@ func (p *Parser) pick(record []byte) ([]cell.Field, error) {
 		}
 	}
 	return p.selected, nil
+}
+
+// checkWhole refuses a fixed-width line that ends inside its last value.
+func (p *Parser) checkWhole(record []byte) error {
+	last, width := len(p.all)-1, 0
+	for _, w := range p.layout.Widths {
+		width += w
+	}
+	slot := slices.Index(p.sources, last)
+	if slot < 0 || p.selection.NeedsWhole == nil || RuneOffset(record, width-1) < len(record) || !p.selection.NeedsWhole(slot, p.all[last]) {
+		return nil
+	}
+	problem := fmt.Sprintf("may be cut short: the line ends before character %d; --pad-rows accepts lines that end early", width)
+	return &verdict.ColumnError{Column: p.Title(slot), Err: cell.Invalid(p.all[last].Text, problem)}
 }
 
 func (p *Parser) parseObject(record []byte) ([]cell.Field, error) {

@@ -211,6 +211,15 @@ func TestDelimiters(t *testing.T) {
 			text: "id name  n\n1  Zoë  12\n\n2        3\n3  Al\n4  Bo    5 x\n", flags: flags{"widths": "3,5,2"}, columns: "id integer, name text, n integer",
 			rows: rows("1|Zoë|12", `2|\N|3`, "line 5: the record has 2 of 3", `line 6: "x" lies beyond`),
 		},
+		"fixed width, cut inside a number": {
+			text: "id     n\né  12345\nb  -\nc  12", flags: flags{"widths": "3,5", "null": "-"},
+			rows: rows("é|12345", `b|\N`, `line 4: column "n": "12" may be cut short`),
+		},
+		"fixed width, with lines that may end early": {
+			text: "id n\na  12345\nc  12\n", flags: flags{"widths": "3,5", "pad-rows": "true"}, rows: rows("a|12345", "c|12"),
+		},
+		"fixed width, ending in a whole date": {text: "n  day\n1  2026-01-31\n", flags: flags{"widths": "3,12"}, rows: rows("1|2026-01-31")},
+		"fixed width, ending in text":         {text: "n  name\n1  Al\n", flags: flags{"widths": "3,5"}, rows: rows("1|Al")},
 	})
 }
 

@@ -58,6 +58,17 @@ func planOf(ctx context.Context) (*plan, error) {
 	return nil, errors.New("the load has no plan in the ledger")
 }
 
+// selection is Selection, with what the readings say of it.
+func (p *plan) selection() input.Selection {
+	s := p.Selection
+	s.NeedsWhole = func(slot int, field cell.Field) bool {
+		reading := &p.Readings[slot]
+		_, plain := reading.PlainTime(field.Text)
+		return cell.HasStyle(reading.Kind) && !p.Nulls.Has(field, reading.Kind) && (reading.Kind != row.Date || !plain)
+	}
+	return s
+}
+
 // retyped returns the plan with the kinds that the table has now, since a user
 // may widen the column that a record did not fit.
 func (p *plan) retyped(table *sqltable.Table) *plan {
@@ -81,7 +92,7 @@ func (p *plan) retyped(table *sqltable.Table) *plan {
 }
 
 func (p *plan) parser(header chunk.Header) (*input.Parser, error) {
-	binding, err := p.bindings.Get(header, func(l input.Layout) (*input.Binding, error) { return l.Bind(p.Selection) })
+	binding, err := p.bindings.Get(header, func(l input.Layout) (*input.Binding, error) { return l.Bind(p.selection()) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", header.Source, err)
 	}

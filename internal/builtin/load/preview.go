@@ -106,7 +106,7 @@ func (v *Preview) fill(ctx context.Context, in *input.Input, p *plan) error {
 		return err
 	}
 	records := 0
-	return in.Preview(ctx, p.Selection, func(at cell.Place, fields []cell.Field, err error) bool {
+	return in.Preview(ctx, p.selection(), func(at cell.Place, fields []cell.Field, err error) bool {
 		var line row.Line
 		var kept bool
 		if err == nil {
