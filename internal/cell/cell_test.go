@@ -56,12 +56,17 @@ func TestDecimalsSurviveEverySpelling(t *testing.T) {
 // FuzzValue checks that a result is its own spelling, and agrees with the
 // standard library wherever that can read the text.
 func FuzzValue(f *testing.F) {
-	for _, seed := range []string{"-0.50e-3", "(1,234.5)", "1.234,5", "2024-02-29", "2024-01-31T10:00:00.5+01:00", "31 Jan 2024 1:05 pm", "13/1/2024", "Yes"} {
+	for _, seed := range []string{"-0.50e-3", "(1,234.5)", "1.234,5", "2024-02-29", "2024-01-02 03:04:05", "2024-01-31T10:00:00.5+01:00", "31 Jan 2024 1:05 pm", "13/1/2024", "Yes"} {
 		f.Add(seed, "")
 	}
 	f.Add("310124 01PM", "%d%m%y %I%p")
 	f.Fuzz(func(t *testing.T, text, format string) {
 		style, _ := ParseStyle(".", format)
+		if at, ok := style.PlainTime([]byte(text)); ok {
+			m, err := style.parseMoment([]byte(text))
+			require.NoError(t, err)
+			require.Equal(t, m.time(), at)
+		}
 		for _, kind := range []row.Kind{row.Integer, row.Decimal, row.Float, row.Boolean, row.Date, row.Timestamp, row.Instant} {
 			got, err := style.Append(nil, kind, bare(text))
 			if err != nil {

@@ -64,9 +64,7 @@ func plainOf(field reflect.StructField) plain {
 }
 
 // fillPlain does what Set would, from one target on, and returns the first that
-// needs Set itself.
-//
-//nolint:gosec // each offset is of a field of that type in the struct at base
+// needs Set itself. base is the struct that the targets' offsets are of.
 func (f *Form) fillPlain(base unsafe.Pointer, fields []cell.Field, from int) int {
 	for i := from; i < len(fields); i++ {
 		t, ok := &f.Targets[i], false

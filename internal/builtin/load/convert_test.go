@@ -40,6 +40,7 @@ func FuzzDirectConversion(f *testing.F) {
 		c, record := p.converter(binding.Parser(), nil), []byte(text[:cut.Length])
 		require.Len(t, c.shortcuts, 6)
 		if direct, done := c.appendDirectly(nil, record); done {
+			c.parser.Outliner = nil
 			parsed, err := c.appendParsed(nil, record)
 			require.NoError(t, err)
 			require.Equal(t, string(parsed), string(direct))
