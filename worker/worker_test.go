@@ -3,6 +3,7 @@ package worker_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/enginetest"
+	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/testbed"
 	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/worker"
@@ -268,4 +270,19 @@ func TestGarbageIsCountedAndDropped(t *testing.T) {
 	_, err := r.Launch(r.Config(job, tuning{})).Wait()
 	require.NoError(t, err)
 	r.RequireExact(100)
+}
+
+func TestOnlyTheDefaultConcurrencyTakesTurns(t *testing.T) {
+	for concurrency, want := range map[int]int{0: max(runtime.NumCPU(), 2), 3: 0} {
+		r := enginetest.New(t, testbed.Postgres(t))
+		var turns atomic.Int64
+		job := enginetest.Job(step{Process: func(ctx context.Context, n int) (int, error) {
+			turns.Store(int64(cap(scope.From(ctx).Turns)))
+			return n, nil
+		}})
+		r.Serve(worker.Config{Concurrency: concurrency}, job)
+		_, err := r.Launch(r.Config(job, tuning{})).Wait()
+		require.NoError(t, err)
+		assert.EqualValues(t, want, turns.Load())
+	}
 }
