@@ -37,7 +37,7 @@ func (f *fleet) launchSlow(job string, items, chunkSize int) (*launch, trial) {
 
 // scaleOut gives each worker the same work, so perfect scaling takes equal time.
 func scaleOut(r *rig) ([]figure, error) {
-	const many = 32
+	const many, defaultChunkSize = 32, 0
 	perWorker := r.rows / 100
 	with := func(workers int) trial {
 		return func() (usage, error) {
@@ -45,7 +45,7 @@ func scaleOut(r *rig) ([]figure, error) {
 			if err != nil {
 				return usage{}, err
 			}
-			_, finish := f.launchSlow("slow", workers*perWorker, 100)
+			_, finish := f.launchSlow("slow", workers*perWorker, defaultChunkSize)
 			return finish()
 		}
 	}
