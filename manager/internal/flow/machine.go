@@ -252,8 +252,9 @@ func (m *Machine) considerAudit(now time.Time) {
 
 func (m *Machine) considerFold(now time.Time) {
 	if m.cause == nil && !now.Before(m.nextCheckpoint) {
-		m.nextCheckpoint, m.foldDue = now.Add(m.config.CheckpointInterval), true
-		if m.window.unfolded.Chunks > 0 {
+		// With nothing sent, as while a restart reads past its records, it stays due.
+		if m.foldDue = true; m.window.unfolded.Chunks > 0 {
+			m.nextCheckpoint = now.Add(m.config.CheckpointInterval)
 			m.tracker.trigger(now, Periodic, m.window.end)
 		}
 	}

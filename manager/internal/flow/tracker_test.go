@@ -20,6 +20,16 @@ func TestACheckpointWaitsForChunksThatEndOutOfOrder(t *testing.T) {
 	s.after(interval).expect() // nothing new, so no cut
 }
 
+func TestACheckpointThatFoundNothingSentCutsAtTheNextChunk(t *testing.T) {
+	s := newScript(t, 0)
+	s.after(interval).expect()
+	s.after(time.Second).add(2)
+	s.commit(1).expect("release [1]", "fold")
+	s.Folded(s.now, 10)
+	s.expect("periodic 1 COMPLETED at 10")
+	s.after(interval - 1).commit(2).expect("release [2]")
+}
+
 func TestDataAndCheckpointsDoNotWaitForEachOther(t *testing.T) {
 	s := newScript(t, 2, func(c *Config) { c.Window.Chunks = 2 })
 	s.commit(1).expect("release [1]")
