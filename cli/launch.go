@@ -27,7 +27,7 @@ type launch struct {
 	params map[string]string
 	runID  string
 	again  bool
-	// preflight, if set, looks for trouble before anything is opened or created.
+	// preflight, if set, looks for trouble before anything is created.
 	preflight func(param.Values) error
 }
 

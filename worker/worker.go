@@ -102,7 +102,7 @@ func New(config Config) (*Worker, error) {
 	}
 	var turns database.Turns
 	if config.Concurrency == 0 && (*store.Store)(config.Repo).Target().OnThisMachine() {
-		turns = make(database.Turns, max(runtime.NumCPU(), 2))
+		turns = database.LocalTurns()
 	}
 	config.Concurrency = cmp.Or(config.Concurrency, min(max(2*runtime.GOMAXPROCS(0), 4), 16))
 	config.ShutdownTimeout = cmp.Or(config.ShutdownTimeout, 10*time.Second)

@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -50,7 +49,7 @@ func run(ctx context.Context, args []string) error {
 		return err
 	}
 
-	turns := make(database.Turns, max(runtime.NumCPU(), 2))
+	turns := database.LocalTurns()
 	senders, ctx := errgroup.WithContext(ctx)
 	for range min(2*cap(turns), 16) {
 		senders.Go(func() error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 )
@@ -12,6 +13,9 @@ import (
 // only preempt each other while they hold the locks on the WAL and on the
 // table's end, and leave CPUs idle. A nil Turns makes nobody wait.
 type Turns chan struct{}
+
+// LocalTurns returns the turns for a server on this machine.
+func LocalTurns() Turns { return make(Turns, max(runtime.NumCPU(), 2)) }
 
 // turnWait is all that a turn is worth. Whoever takes longer is waiting for
 // something other than a CPU, perhaps for a lock of the next in line.

@@ -12,7 +12,7 @@ func classify(blocks []block, text []byte, delimiter byte) {
 	}
 }
 
-// classifyAVX2 is classifyByWords in a tenth of the instructions.
+// classifyAVX2 is classifyByWords with 32 bytes to an instruction.
 //
 //go:noescape
 func classifyAVX2(blocks []block, text []byte, delimiter byte)

@@ -2,7 +2,6 @@ package delimited
 
 import (
 	"math/bits"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/tranche/tranche/internal/cell"
@@ -63,8 +62,7 @@ func (o *Outliner) Ends(record []byte) []int {
 func (o *Outliner) classify(record []byte) []block {
 	count := len(record)/blockSize + 1
 	if count > len(o.blocks) {
-		o.blocks = slices.Grow(o.blocks[:0], count)[:count]
-		o.text = make([]byte, count*blockSize)
+		o.blocks, o.text = make([]block, count), make([]byte, count*blockSize)
 	}
 	o.text[copy(o.text, record)] = o.delimiter
 	blocks := o.blocks[:count]
