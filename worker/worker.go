@@ -159,18 +159,22 @@ func (w *Worker) start(working context.Context) (stopAnswering func(), err error
 	if w.ledger, err = (*store.Store)(w.config.Repo).Ledger(w.stopping); err != nil {
 		return nil, err
 	}
-	for _, job := range w.config.Jobs {
-		p, err := w.newPuller(job)
-		if err != nil {
+	pullers := make([]*puller, len(w.config.Jobs))
+	for i, job := range w.config.Jobs {
+		if pullers[i], err = w.newPuller(job); err != nil {
 			return nil, err
 		}
+	}
+	if stopAnswering, err = w.bus.AnswerRollCalls(w.presence); err != nil {
+		return stopAnswering, err
+	}
+	// No chunk is taken while the start can still fail.
+	for _, p := range pullers {
 		w.busy.Go(func() { p.run(working) })
 	}
 	go w.keepHouse(working)
-	if stopAnswering, err = w.bus.AnswerRollCalls(w.presence); err == nil {
-		w.stats.ready.Store(true)
-	}
-	return stopAnswering, err
+	w.stats.ready.Store(true)
+	return stopAnswering, nil
 }
 
 // windDown waits for the chunks in hand. Once working has ended they return
