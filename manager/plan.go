@@ -52,6 +52,9 @@ func (s *stepRun) newPlanner(ctx context.Context) *planner {
 	return p
 }
 
+// atWork reports that the step is making progress which yields no record.
+func (p *planner) atWork() bool { return p.busy.Load() }
+
 func (p *planner) control(tx database.Tx, step *ledger.Step) *chunk.Control {
 	return &chunk.Control{
 		Tx: tx.Tx, StepID: step.ID, Execution: p.run.ID, Header: *p.first.Load(), Prepared: step.Prepared,
@@ -145,7 +148,7 @@ type prepareError struct{ error }
 func (p *prepareError) Unwrap() error { return p.error }
 
 // Section implements intake.Manager.
-func (p *planner) Section(h chunk.Header) (int64, error) {
+func (p *planner) Section(h chunk.Header, _ int64) (int64, error) {
 	return ledger.SectionID(h), p.keep(func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
 		return ledger.AddSection(ctx, tx, step.ID, h)
 	})

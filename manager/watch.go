@@ -32,7 +32,7 @@ type watch struct {
 
 func (d *driver) observe(now time.Time) {
 	seen, estimate := d.intake.Seen()
-	if seen != d.watch.seen || d.busy.Load() {
+	if seen != d.watch.seen || d.atWork() {
 		d.watch.seen = seen
 		d.machine.ReaderAdvanced(now)
 	}

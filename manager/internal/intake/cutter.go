@@ -65,7 +65,7 @@ func (c *cutter) add(e *entry) error {
 func (c *cutter) begin(e *entry) error {
 	if c.failure == nil && e.section != c.section {
 		c.section = e.section
-		c.sectionID, c.failure = c.manager.Section(*e.section)
+		c.sectionID, c.failure = c.manager.Section(*e.section, e.position)
 	}
 	if c.failure != nil {
 		return c.failure

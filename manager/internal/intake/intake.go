@@ -28,8 +28,9 @@ type Manager interface {
 	Check(first chunk.Header) (startedOver bool, err error)
 	// Open stores where the committed records now are, and opens the step.
 	Open(located span.Checkpoint, moves []chunk.Move) error
-	// Section stores a header for the workers, and returns its id.
-	Section(h chunk.Header) (int64, error)
+	// Section stores a header for the workers, and returns its id. The first chunk
+	// under it starts at position.
+	Section(h chunk.Header, position int64) (int64, error)
 	// Send blocks until the manager has taken the chunk.
 	Send(c Chunk) error
 }

@@ -71,7 +71,7 @@ func (s *session) Open(located span.Checkpoint, moves []chunk.Move) error {
 	return nil
 }
 
-func (s *session) Section(h chunk.Header) (int64, error) {
+func (s *session) Section(h chunk.Header, _ int64) (int64, error) {
 	s.calls = append(s.calls, h.Source)
 	return int64(len(s.calls)), nil
 }

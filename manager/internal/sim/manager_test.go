@@ -146,7 +146,7 @@ func (m *manager) read(ctx context.Context, t *thread, committed span.Checkpoint
 }
 
 func (*manager) Check(chunk.Header) (bool, error)    { return false, nil }
-func (*manager) Section(chunk.Header) (int64, error) { return 0, nil }
+func (*manager) Section(chunk.Header, int64) (int64, error) { return 0, nil }
 
 func (m *manager) Open(located span.Checkpoint, moves []chunk.Move) error {
 	if len(moves) > 0 {
