@@ -15,7 +15,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"syscall"
 	"time"
 
 	_ "modernc.org/sqlite" // the default database
@@ -27,13 +26,16 @@ import (
 	"github.com/tranche/tranche/internal/verdict"
 )
 
-// Main runs the command line for these jobs, and exits.
+// Main runs the command line for these jobs, and exits. If the program crashes,
+// it dies of SIGABRT, since Go's own exit code 2 would mean wrong usage.
 func Main(jobs ...tranche.Job) {
+	signals := catchSignals() // until the exit, so that a late one cannot replace the code
+	abortOnCrash()
 	// Chunks are large and short-lived, so a small heap is collected after every
 	// few. The collector counts this block, which is never touched and so takes no
 	// memory. Unlike a higher GOGC, it does not multiply a large heap.
 	ballast := make([]byte, 16<<20)
-	code := App{Jobs: jobs}.Run(context.Background(), os.Args[1:])
+	code := App{Jobs: jobs}.run(context.Background(), os.Args[1:], signals)
 	runtime.KeepAlive(ballast)
 	os.Exit(code)
 }
@@ -68,13 +70,19 @@ const (
 // While it runs, SIGINT or SIGTERM asks for a clean stop. A second signal, like
 // the end of ctx, leaves at once. Either way the job can be restarted.
 func (a App) Run(ctx context.Context, args []string) int {
+	signals := catchSignals()
+	defer signal.Stop(signals)
+	return a.run(ctx, args, signals)
+}
+
+func (a App) run(ctx context.Context, args []string, signals <-chan os.Signal) int {
 	a.Name = cmp.Or(a.Name, strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"))
 	a.Version = cmp.Or(a.Version, build.Version())
 	a.Stdout, a.Stderr = cmp.Or[io.Writer](a.Stdout, os.Stdout), cmp.Or[io.Writer](a.Stderr, os.Stderr)
 
 	s := &session{App: a, screen: console.NewScreen(a.Stderr), jsonComplaints: wantsJSONLogs(args)}
 	var endSignals func()
-	s.stopping, s.leaving, endSignals = watchSignals(ctx)
+	s.stopping, s.leaving, endSignals = watchSignals(ctx, signals)
 	left := s.leaving.Done() // the command may wrap s.leaving
 	defer endSignals()
 	done := make(chan error, 1)
@@ -110,26 +118,10 @@ func (s *session) execute(args []string) error {
 		text := strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n\t", "\n  ")
 		return usage("%s\nSee '%s --help'.", text, command.CommandPath())
 	}
+	if _, launches := command.Annotations[launchesKey]; launches && !errors.Is(err, errReported) {
+		return s.stoppedIfSignalled(err)
+	}
 	return err
-}
-
-// watchSignals returns a context that ends at the first signal, and one that
-// ends at the second.
-func watchSignals(ctx context.Context) (stopping, leaving context.Context, end func()) {
-	leaving, leave := context.WithCancel(ctx)
-	stopping, stop := context.WithCancel(leaving)
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		for _, step := range []func(){stop, leave} {
-			select {
-			case <-signals:
-				step()
-			case <-leaving.Done():
-			}
-		}
-	}()
-	return stopping, leaving, func() { signal.Stop(signals); stop(); leave() }
 }
 
 // errReported marks an error that has been printed already.

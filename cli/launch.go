@@ -38,14 +38,18 @@ func (s *session) addLaunchFlags(command *cobra.Command, l *launch) {
 	s.addManagerFlags(command)
 }
 
+// launchesKey annotates the commands that run a manager.
+const launchesKey = "launches"
+
 func (s *session) addManagerFlags(command *cobra.Command) {
+	command.Annotations = map[string]string{launchesKey: ""}
 	command.Flags().AddFlagSet(s.tuningFlags())
 	command.Flags().AddFlagSet(s.servingFlags())
 }
 
 // launch runs a job, and reports how it went.
 func (s *session) launch(l launch) error {
-	config, err := s.configure(l)
+	config, err := startUp(s, func() (manager.Config, error) { return s.configure(l) })
 	if err != nil {
 		return s.report(notLaunched(l.job.Name), 0, err)
 	}
@@ -110,6 +114,9 @@ func (s *session) manage(config manager.Config) error {
 }
 
 func (s *session) runManager(config manager.Config) (manager.Result, error) {
+	if s.stopping.Err() != nil {
+		return notLaunched(config.Job.Name), errStoppedEarly
+	}
 	m, err := manager.New(config)
 	if err != nil {
 		return notLaunched(config.Job.Name), err
@@ -136,6 +143,9 @@ type resultJSON struct {
 
 // report prints a job's outcome, and returns the error for the exit code.
 func (s *session) report(result manager.Result, took time.Duration, cause error) error {
+	if result.Execution == 0 {
+		cause = s.stoppedIfSignalled(cause)
+	}
 	if errors.Is(cause, manager.ErrComplete) && s.ifComplete == "ok" {
 		s.log.Info(fmt.Sprintf("execution %d has already completed this work", result.Execution))
 		cause, took = nil, 0

@@ -18,7 +18,7 @@ func (s *session) reader() (_ report.Reader, err error) {
 		if s.store, err = store.Look(s.stopping, s.databases); err != nil {
 			return report.Reader{}, err
 		}
-		s.closers = append(s.closers, func() { _ = s.store.Close() }) // it was only read
+		s.onClose(func() { _ = s.store.Close() }) // it was only read
 	}
 	return report.Reader{Store: s.store, Jobs: s.Jobs, Invocation: s.invocation()}, nil
 }
@@ -51,7 +51,7 @@ func (s *session) openMetrics() error {
 	if s.metrics, err = metrics.Serve(s.stopping, address, s.Version, s.log); err != nil {
 		return err
 	}
-	s.closers = append(s.closers, s.metrics.Close)
+	s.onClose(s.metrics.Close)
 	s.log.Info("serving /metrics, /healthz and /readyz on " + s.metrics.URL)
 	return nil
 }

@@ -14,17 +14,10 @@ import (
 
 // serve is the worker profile.
 func (s *session) serve() error {
-	if err := s.openMetrics(); err != nil {
-		return err
+	w, err := startUp(s, s.openWorker)
+	if s.stopping.Err() != nil { // as clean a stop as a later one
+		return nil
 	}
-	if err := s.openBroker(); err != nil {
-		return err
-	}
-	_, s.databases.DB = s.databases.Sources() // a worker has no use for the repository
-	if err := s.openStore(false); err != nil {
-		return err
-	}
-	w, err := s.newWorker(s.Jobs, secretsOf(s.Jobs...))
 	if err != nil {
 		return err
 	}
@@ -33,6 +26,20 @@ func (s *session) serve() error {
 	names := s.jobNames()
 	s.log.Info(fmt.Sprintf("serving %s; writing to %s", strings.Join(names, ", "), s.store.Target().Location))
 	return w.Run(s.leaving)
+}
+
+func (s *session) openWorker() (*worker.Worker, error) {
+	if err := s.openMetrics(); err != nil {
+		return nil, err
+	}
+	if err := s.openBroker(); err != nil {
+		return nil, err
+	}
+	_, s.databases.DB = s.databases.Sources() // a worker has no use for the repository
+	if err := s.openStore(false); err != nil {
+		return nil, err
+	}
+	return s.newWorker(s.Jobs, secretsOf(s.Jobs...))
 }
 
 func (s *session) newWorker(jobs []tranche.Job, secrets map[string]string) (*worker.Worker, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"sync"
 
 	"github.com/nats-io/nats.go"
 
@@ -30,10 +31,28 @@ type session struct {
 	store   *store.Store
 	conn    *nats.Conn
 	metrics *metrics.Server
+
+	// closing guards the rest, as an abandoned start-up may still open something.
+	closing sync.Mutex
+	closed  bool
 	closers []func()
 }
 
+// onClose calls closer when the session ends, or now if it has.
+func (s *session) onClose(closer func()) {
+	s.closing.Lock()
+	defer s.closing.Unlock()
+	if s.closed {
+		closer()
+		return
+	}
+	s.closers = append(s.closers, closer)
+}
+
 func (s *session) close() {
+	s.closing.Lock()
+	defer s.closing.Unlock()
+	s.closed = true
 	for _, closer := range slices.Backward(s.closers) {
 		closer()
 	}
@@ -46,7 +65,7 @@ func (s *session) openStore(mustExist bool) (err error) {
 		return nil
 	}
 	if s.store, err = store.Open(s.stopping, s.databases, mustExist); err == nil {
-		s.closers = append(s.closers, func() { _ = s.store.Close() }) // everything that matters has committed
+		s.onClose(func() { _ = s.store.Close() }) // everything that matters has committed
 	}
 	return err
 }
@@ -65,11 +84,11 @@ func (s *session) openBroker() (err error) {
 		if server, err = natsd.Start(natsd.Config{Shelve: true}, s.log); err != nil {
 			return err
 		}
-		s.closers = append(s.closers, server.Close)
+		s.onClose(server.Close)
 		s.conn, err = server.Connect()
 	}
 	if err == nil {
-		s.closers = append(s.closers, s.conn.Close)
+		s.onClose(s.conn.Close)
 	}
 	return err
 }

@@ -13,11 +13,13 @@ RUN --mount=type=cache,target=/root/.cache/go-build \
 
 # Alpine, for its CA certificates and for the wget that health checks need.
 FROM alpine:3.22
+RUN apk add --no-cache tini
 RUN addgroup -g 10001 tranche && adduser -D -u 10001 -G tranche -h /data tranche
 COPY --from=build /out/tranche /usr/local/bin/
 COPY LICENSE examples/customers/customers.csv /usr/share/tranche/
 # Numeric, so that Kubernetes can verify runAsNonRoot.
 USER 10001:10001
 WORKDIR /data
-ENTRYPOINT ["tranche"]
+# As process 1, a Go program that crashes exits 2, which here means wrong usage.
+ENTRYPOINT ["/sbin/tini", "--", "tranche"]
 CMD ["--help"]
