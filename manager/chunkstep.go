@@ -18,7 +18,7 @@ import (
 func (s *stepRun) runChunks() error {
 	d := newDriver(s)
 	cause := s.close(d.drive())
-	if s.unfenced.Load() {
+	if s.unsettled {
 		return cause
 	}
 	checkpoint := s.row.Checkpoint.V

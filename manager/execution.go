@@ -31,11 +31,15 @@ type execution struct {
 	// the chunk steps, by name. Neither changes after the launch.
 	rows  map[string]ledger.Step
 	lines map[string]*broker.Line
+	// completed names the steps that earlier executions have done.
+	completed []string
 
 	// wrote says that a step has got past its checks.
 	wrote atomic.Bool
-	// unfenced says that a step could not be closed, so rows may still appear.
+	// unfenced says that some step could not be closed, so rows may still appear.
 	unfenced atomic.Bool
+	// updating counts the steps that are in a transaction with the job's own code.
+	updating atomic.Int64
 }
 
 func newExecution(ctx context.Context, m *Manager) *execution {

@@ -29,6 +29,8 @@ type stepRun struct {
 	inherited scope.Entries
 	// current is what tranche.Current tells the step's code.
 	current tranche.Execution
+	// unsettled says that the step could not be closed, or its outcome recorded.
+	unsettled bool
 }
 
 // scoped returns the context for a call into the step's own code.
@@ -111,6 +113,8 @@ func (s *stepRun) orders() ledger.Orders {
 // update runs a fenced transaction that may call the job's own code, and stores
 // the values that it sets.
 func (s *stepRun) update(ctx context.Context, change ledger.Change) (ledger.Step, error) {
+	s.updating.Add(1)
+	defer s.updating.Add(-1)
 	return call(s.scoped(ctx, s.log, nil), s.execution, func(ctx context.Context) (ledger.Step, error) {
 		return persist(ctx, s.execution, func(ctx context.Context) (ledger.Step, error) { return s.owner.Update(ctx, change) })
 	})
@@ -141,18 +145,12 @@ func (s *stepRun) runTask(ctx context.Context) error {
 
 // close closes the fence, and returns what cause has become.
 func (s *stepRun) close(cause error) error {
-	patience := s.tuning.StallTimeout
-	if cause != nil {
-		patience = min(patience, s.tuning.ShutdownTimeout)
-	}
-	row, err := database.PersistFor(s.signals.closing, max(patience, closingTime), s.owner.Fence)
+	row, err := s.closeFence(cause != nil)
 	switch {
 	case errors.Is(err, ledger.ErrFenced):
-		s.unfenced.Store(true)
-		return err
+		return s.leaveUnsettled(err)
 	case err != nil:
-		s.unfenced.Store(true)
-		return unrecorded(cause, "the step could not be closed", err)
+		return s.leaveUnsettled(unrecorded(cause, "the step could not be closed", err))
 	}
 	if s.row = row; row.State == ledger.Done {
 		return nil
@@ -160,9 +158,33 @@ func (s *stepRun) close(cause error) error {
 	return cause
 }
 
+func (s *stepRun) closeFence(failed bool) (ledger.Step, error) {
+	timeout := s.tuning.StallTimeout
+	if failed {
+		timeout = min(timeout, s.tuning.ShutdownTimeout)
+	}
+	for {
+		row, err := database.PersistFor(s.signals.closing, max(timeout, closingTime), s.owner.Fence)
+		// SQLite has one writer at a time, and the task timeout bounds this one.
+		behindSibling := s.ledger.DB.Dialect == database.SQLite && s.updating.Load() > 0
+		if !behindSibling || !database.Classify(err).Transient() || s.signals.closing.Err() != nil {
+			return row, err
+		}
+		s.log.Info("waiting to close the step, as another step holds the database")
+	}
+}
+
+// leaveUnsettled leaves the step's ending, and so the execution's, to the next
+// take-over. It returns cause, which is never nil.
+func (s *stepRun) leaveUnsettled(cause error) error {
+	s.unsettled = true
+	s.unfenced.Store(true)
+	return cause
+}
+
 // finish records the step's outcome.
 func (s *stepRun) finish(cause error) error {
-	if s.unfenced.Load() {
+	if s.unsettled {
 		return cause
 	}
 	ctx := s.signals.closing
@@ -173,8 +195,7 @@ func (s *stepRun) finish(cause error) error {
 		})
 	}
 	if err != nil {
-		s.unfenced.Store(true) // the next execution must copy the counters
-		return unrecorded(cause, "the step's outcome could not be recorded", err)
+		return s.leaveUnsettled(unrecorded(cause, "the step's outcome could not be recorded", err))
 	}
 	s.after(s.scoped(ctx, s.log, s.values().Seal()), s.step.Hooks, outcomeOf(cause, s.board.counts(s.step.Name)))
 	return cause

@@ -52,6 +52,11 @@ func (e *execution) fence(ctx context.Context, steps []*flowchart.Step) error {
 			return fmt.Errorf("cannot take step %s over: %w", row.Name, err)
 		}
 	}
+	if e.run.Previous != 0 {
+		if e.completed, err = persist(ctx, e, func(ctx context.Context) ([]string, error) { return e.ledger.Completed(ctx, e.run.Token) }); err != nil {
+			return err
+		}
+	}
 	tallies, err := e.readTallies(ctx)
 	if err != nil {
 		return err

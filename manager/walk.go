@@ -84,7 +84,7 @@ func (e *execution) walk(node flowchart.Node, before trail, at setting) (trail, 
 func (e *execution) walkInOrder(nodes []flowchart.Node, so trail, at setting) (_ trail, cause error) {
 	reached := 0
 	for i, node := range nodes {
-		if node.Kind != flowchart.OnFailure && e.begun(node) {
+		if node.Kind != flowchart.OnFailure && e.reached(node) {
 			reached = i
 		}
 	}
@@ -121,9 +121,23 @@ func (e *execution) walkTogether(nodes []flowchart.Node, before trail, at settin
 	return append(slices.Clip(before), slices.Concat(branches...)...), cause
 }
 
-// begun reports whether an earlier execution committed anything under the node.
+// reached reports whether an earlier execution committed anything under the node.
+func (e *execution) reached(node flowchart.Node) bool {
+	return e.begun(node) || slices.ContainsFunc(node.Steps(), func(s *flowchart.Step) bool { return slices.Contains(e.completed, s.Name) })
+}
+
+// begun is reached without the completed runs of steps that run again.
 func (e *execution) begun(node flowchart.Node) bool {
 	return slices.ContainsFunc(node.Steps(), func(s *flowchart.Step) bool { return e.rows[s.Name].Prepared })
+}
+
+// runsAgain reports whether a step under the node runs in every execution. The
+// steps of an OnFailure may run again, but only after a failure.
+func runsAgain(node flowchart.Node) bool {
+	if node.Kind == flowchart.Leaf {
+		return node.Step.Rules.RunAgain
+	}
+	return node.Kind != flowchart.OnFailure && slices.ContainsFunc(node.Children, runsAgain)
 }
 
 // choose keeps to an earlier choice. Leaving a branch that has begun would
@@ -132,7 +146,7 @@ func (e *execution) choose(node flowchart.Node, before trail, at setting) (flowc
 	if i := slices.IndexFunc(node.Children, e.begun); i >= 0 {
 		return node.Children[i], nil
 	}
-	if at.passed && !slices.ContainsFunc(node.Steps(), func(s *flowchart.Step) bool { return s.Rules.RunAgain }) {
+	if at.passed && !runsAgain(node) {
 		return flowchart.Node{}, nil
 	}
 	ctx := withCurrent(e.scoped(e.signals.working, e.log, before.values()), e.describeAt("", before, at))
