@@ -4,13 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/url"
 	"path/filepath"
 	"strconv"
 	"strings"
 
-	"github.com/lib/pq"
-
+	"github.com/tranche/tranche/internal/database/conninfo"
 	"github.com/tranche/tranche/internal/verdict"
 )
 
@@ -21,8 +19,8 @@ type Address struct {
 	// print and to store. Two addresses with one Location are one database.
 	Location string
 
-	path   string
-	config pq.Config
+	path     string
+	postgres conninfo.Info
 }
 
 // ParseAddress reads a postgres:// URL or a SQLite path. Its errors never
@@ -46,41 +44,12 @@ func ParseAddress(source string) (Address, error) {
 }
 
 func postgresAddress(source string) (Address, error) {
-	if parsed, err := url.Parse(source); err != nil || hostEndsEarly(parsed) {
-		return Address{}, verdict.Usage(errors.New("the PostgreSQL URL is malformed: percent-encode special characters in its password, or use PGPASSWORD"))
-	}
-	config, err := pq.NewConfig(source)
+	info, err := conninfo.Parse(source, connectTimeout)
 	if err != nil {
-		return Address{}, verdict.Usage(fmt.Errorf("the PostgreSQL URL is not valid: %w", err))
+		return Address{}, verdict.Usage(fmt.Errorf("cannot use the PostgreSQL URL: %w", err))
 	}
-	// The driver keeps the brackets of an IPv6 address that has no port.
-	config.Host = strings.TrimSuffix(strings.TrimPrefix(config.Host, "["), "]")
-	if config.SSLMode == "" && config.SSLNegotiation != pq.SSLNegotiationDirect {
-		// As in psql. The driver's own default is "require".
-		config.SSLMode = pq.SSLModePrefer
-		if config.SSLRootCert != "" {
-			config.SSLMode = pq.SSLModeVerifyCA
-		}
-	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = connectTimeout
-	}
-	name := config.Database
-	if name == "" {
-		name = config.User
-	}
-	location := "postgres://" + net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))) + "/" + name
-	return Address{Dialect: Postgres, Location: location, config: config}, nil
-}
-
-// hostEndsEarly finds the "@" that a "/", "?" or "#" in a password leaves behind
-// the host. Parts of that password would be printed as the host or the database.
-func hostEndsEarly(u *url.URL) bool {
-	for pair := range strings.SplitSeq(u.RawQuery, "&") {
-		name, value, _ := strings.Cut(pair, "=")
-		if strings.Contains(name, "@") || u.Path == "" && strings.Contains(value, "@") {
-			return true
-		}
-	}
-	return strings.Contains(u.EscapedPath()+u.Fragment, "@")
+	// Several hosts serve one database, whose name must not change with a failover.
+	first := info.Servers[0]
+	location := "postgres://" + net.JoinHostPort(first.Name, strconv.Itoa(int(first.Config.Port))) + "/" + first.Config.Database
+	return Address{Dialect: Postgres, Location: location, postgres: info}, nil
 }

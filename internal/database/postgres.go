@@ -6,16 +6,18 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"net"
-	"sync"
+	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
+
+	"github.com/tranche/tranche/internal/database/conninfo"
 )
 
 func openPostgres(ctx context.Context, address Address) (*sqlx.DB, error) {
-	pool := sqlx.NewDb(sql.OpenDB(connector{address.config}), string(Postgres))
+	pool := sqlx.NewDb(sql.OpenDB(connector{address.postgres}), string(Postgres))
 	// Callers bound their own concurrency, so the pool only has to keep what
 	// they use, and give it back to the server when they go quiet.
 	pool.SetMaxIdleConns(256)
@@ -29,7 +31,7 @@ func openPostgres(ctx context.Context, address Address) (*sqlx.DB, error) {
 
 // connector makes connections that can be severed. Cancelling a context does
 // not wake lib/pq from a read on a dead socket; closing the socket does.
-type connector struct{ config pq.Config }
+type connector struct{ info conninfo.Info }
 
 type driverConn interface {
 	driver.Conn
@@ -50,17 +52,60 @@ type severableConn struct {
 
 func (connector) Driver() driver.Driver { return &pq.Driver{} }
 
+// Connect tries the servers in turn. It does not leave that to lib/pq, whose
+// search for a standby never ends.
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
-	inner, err := pq.NewConnectorConfig(c.config)
+	if !c.info.PreferStandby {
+		return c.connectToFirst(ctx, c.info.Servers[0].Config.TargetSessionAttrs)
+	}
+	if conn, err := c.connectToFirst(ctx, pq.TargetSessionAttrsStandby); err == nil {
+		return conn, nil
+	}
+	return c.connectToFirst(ctx, pq.TargetSessionAttrsAny)
+}
+
+// connectToFirst returns a connection to the first server of the kind that is wanted.
+func (c connector) connectToFirst(ctx context.Context, want pq.TargetSessionAttrs) (driver.Conn, error) {
+	servers := slices.Clone(c.info.Servers)
+	if c.info.Shuffle {
+		rand.Shuffle(len(servers), func(i, j int) { servers[i], servers[j] = servers[j], servers[i] })
+	}
+	var failures []error
+	for _, server := range servers {
+		server.Config.TargetSessionAttrs = want
+		conn, err := c.connectTo(ctx, server.Config)
+		if err == nil || len(servers) == 1 {
+			return conn, err
+		}
+		err = fmt.Errorf("%s port %d: %w", server.Name, server.Config.Port, err)
+		// As in libpq, a refusal is final unless the server is starting or stopping.
+		const cannotConnectNow = "57P03"
+		if refusal, ok := errors.AsType[*pq.Error](err); ok && refusal.Code != cannotConnectNow {
+			return nil, err
+		}
+		failures = append(failures, err)
+	}
+	return nil, errors.Join(failures...)
+}
+
+func (c connector) connectTo(ctx context.Context, config pq.Config) (driver.Conn, error) {
+	inner, err := pq.NewConnectorConfig(config)
 	if err != nil {
 		return nil, err
 	}
-	dialer := &sockets{}
+	dialer := &sockets{dialer: c.info.Dialer}
 	inner.Dialer(dialer)
-	defer context.AfterFunc(ctx, dialer.sever)()
-	conn, err := inner.Connect(ctx)
+	// lib/pq's own timeout starts again without TLS, and ends before it asks the
+	// server whether it is a standby.
+	limited, cancel := context.WithTimeout(ctx, config.ConnectTimeout)
+	defer cancel()
+	defer context.AfterFunc(limited, dialer.sever)()
+	conn, err := inner.Connect(limited)
 	if err != nil {
 		dialer.sever()
+		if limited.Err() != nil && ctx.Err() == nil {
+			err = fmt.Errorf("timeout: no answer within %s", config.ConnectTimeout)
+		}
 		return nil, err
 	}
 	dialer.closeSpent()
@@ -72,60 +117,3 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 }
 
 func (c *severableConn) IsValid() bool { return !c.isSevered() && c.driverConn.IsValid() }
-
-// sockets dials for one connection, and for the requests that cancel its
-// queries.
-type sockets struct {
-	mu      sync.Mutex
-	open    []net.Conn
-	severed bool
-}
-
-func (s *sockets) Dial(network, address string) (net.Conn, error) {
-	return s.DialTimeout(network, address, connectTimeout)
-}
-
-func (s *sockets) DialTimeout(network, address string, timeout time.Duration) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	defer cancel()
-	return s.DialContext(ctx, network, address)
-}
-
-func (s *sockets) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.severed {
-		return nil, errors.Join(net.ErrClosed, conn.Close())
-	}
-	s.open = append(s.open, conn)
-	return conn, nil
-}
-
-// closeSpent closes all sockets but the last. When lib/pq falls back from TLS it
-// leaves the first one open, and with it a process on the server.
-func (s *sockets) closeSpent() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for ; len(s.open) > 1; s.open = s.open[1:] {
-		_ = s.open[0].Close() // it may be closed already
-	}
-}
-
-func (s *sockets) sever() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.severed = true
-	for _, conn := range s.open {
-		_ = conn.Close() // it may be closed already
-	}
-}
-
-func (s *sockets) isSevered() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.severed
-}

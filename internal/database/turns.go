@@ -3,10 +3,10 @@ package database
 import (
 	"context"
 	"net/netip"
-	"path/filepath"
 	"runtime"
-	"strings"
 	"time"
+
+	"github.com/tranche/tranche/internal/database/conninfo"
 )
 
 // Turns keeps the number of large COPYs down to that of the server's CPUs. More
@@ -37,7 +37,10 @@ func (t Turns) Await(ctx context.Context) (done func()) {
 // OnThisMachine reports whether the address is of a PostgreSQL server that seems
 // to share this process's CPUs.
 func (a Address) OnThisMachine() bool {
-	host := a.config.Host
+	if a.Dialect != Postgres {
+		return false
+	}
+	host := a.postgres.Servers[0].Name
 	ip, _ := netip.ParseAddr(host) // a name gives the zero value
-	return a.Dialect == Postgres && (ip.IsLoopback() || host == "localhost" || filepath.IsAbs(host) || strings.HasPrefix(host, "@"))
+	return ip.IsLoopback() || host == "localhost" || conninfo.IsSocket(host)
 }
