@@ -43,8 +43,8 @@ func Copy(ctx context.Context, statement string, blocks iter.Seq[[]byte]) (rows 
 }
 
 func copyBlocks(ctx context.Context, conn any, statement string, blocks iter.Seq[[]byte]) (int64, error) {
-	postgres, ok := conn.(*severableConn)
-	if !ok {
+	postgres, ok := conn.(*guardedConn)
+	if !ok || postgres.dialect != Postgres {
 		return 0, errors.New("COPY needs a PostgreSQL connection")
 	}
 	prepared, err := postgres.PrepareContext(ctx, statement)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jmoiron/sqlx"
@@ -52,6 +53,10 @@ type DB struct {
 	// writeTurn queues this process's SQLite writers in order of arrival. Left
 	// to SQLite's polling, busy chunks would starve the lease.
 	writeTurn chan struct{}
+	// charset is nil if the database can store any text.
+	charset *charset
+	// wasWritable records that PostgreSQL has allowed writes at some time since Open.
+	wasWritable atomic.Bool
 }
 
 // Open connects to a postgres:// URL or a SQLite path.
@@ -63,7 +68,7 @@ func Open(ctx context.Context, source string, opts Options) (*DB, error) {
 	db := &DB{Address: address}
 	if address.Dialect == Postgres {
 		db.MetaSchema = opts.MetaSchema
-		db.pool, err = openPostgres(ctx, address)
+		err = db.openPostgres(ctx)
 	} else {
 		db.writeTurn = make(chan struct{}, 1)
 		db.pool, err = openSQLite(ctx, address.path, opts)

@@ -16,45 +16,45 @@ import (
 	"github.com/tranche/tranche/internal/database/conninfo"
 )
 
-func openPostgres(ctx context.Context, address Address) (*sqlx.DB, error) {
-	pool := sqlx.NewDb(sql.OpenDB(connector{address.postgres}), string(Postgres))
+func (db *DB) openPostgres(ctx context.Context) error {
+	pool := sqlx.NewDb(sql.OpenDB(postgresConnector{db.postgres}), string(Postgres))
 	// Callers bound their own concurrency, so the pool only has to keep what
 	// they use, and give it back to the server when they go quiet.
 	pool.SetMaxIdleConns(256)
 	pool.SetConnMaxIdleTime(30 * time.Second)
-	conn, err := pool.Conn(ctx)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%w; check the URL and that the server is up", err), pool.Close())
+	db.pool = pool
+	conn, err := pool.Conn(ctx) // not under the time limit of a transaction: there may be many hosts to try
+	if err == nil {
+		err = conn.Close()
 	}
-	return pool, conn.Close()
+	if err == nil {
+		err = db.Read(ctx, db.readSettings)
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("%w; check the URL and that the server is up", err), pool.Close())
+	}
+	return nil
 }
 
-// connector makes connections that can be severed. Cancelling a context does
-// not wake lib/pq from a read on a dead socket; closing the socket does.
-type connector struct{ info conninfo.Info }
-
-type driverConn interface {
-	driver.Conn
-	driver.ConnBeginTx
-	driver.ConnPrepareContext
-	driver.ExecerContext
-	driver.QueryerContext
-	driver.NamedValueChecker
-	driver.SessionResetter
-	driver.Validator
-	driver.Pinger
+func (db *DB) readSettings(ctx context.Context, tx Tx) error {
+	var encoding string
+	var readOnly bool
+	err := tx.QueryRowContext(ctx, `SELECT current_setting('server_encoding'), current_setting('default_transaction_read_only') = 'on'`).
+		Scan(&encoding, &readOnly)
+	db.charset = newCharset(encoding)
+	db.wasWritable.Store(!readOnly)
+	return err
 }
 
-type severableConn struct {
-	driverConn
-	*sockets
-}
+// postgresConnector makes connections that can be severed. Cancelling a context
+// does not wake lib/pq from a read on a dead socket; closing the socket does.
+type postgresConnector struct{ info conninfo.Info }
 
-func (connector) Driver() driver.Driver { return &pq.Driver{} }
+func (postgresConnector) Driver() driver.Driver { return &pq.Driver{} }
 
 // Connect tries the servers in turn. It does not leave that to lib/pq, whose
 // search for a standby never ends.
-func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
+func (c postgresConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	if !c.info.PreferStandby {
 		return c.connectToFirst(ctx, c.info.Servers[0].Config.TargetSessionAttrs)
 	}
@@ -65,7 +65,7 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 }
 
 // connectToFirst returns a connection to the first server of the kind that is wanted.
-func (c connector) connectToFirst(ctx context.Context, want pq.TargetSessionAttrs) (driver.Conn, error) {
+func (c postgresConnector) connectToFirst(ctx context.Context, want pq.TargetSessionAttrs) (driver.Conn, error) {
 	servers := slices.Clone(c.info.Servers)
 	if c.info.Shuffle {
 		rand.Shuffle(len(servers), func(i, j int) { servers[i], servers[j] = servers[j], servers[i] })
@@ -88,7 +88,7 @@ func (c connector) connectToFirst(ctx context.Context, want pq.TargetSessionAttr
 	return nil, errors.Join(failures...)
 }
 
-func (c connector) connectTo(ctx context.Context, config pq.Config) (driver.Conn, error) {
+func (c postgresConnector) connectTo(ctx context.Context, config pq.Config) (driver.Conn, error) {
 	inner, err := pq.NewConnectorConfig(config)
 	if err != nil {
 		return nil, err
@@ -109,11 +109,5 @@ func (c connector) connectTo(ctx context.Context, config pq.Config) (driver.Conn
 		return nil, err
 	}
 	dialer.closeSpent()
-	full, ok := conn.(driverConn)
-	if !ok {
-		return nil, errors.Join(errors.New("this version of lib/pq is not supported"), conn.Close())
-	}
-	return &severableConn{full, dialer}, nil
+	return guard(conn, Postgres, dialer)
 }
-
-func (c *severableConn) IsValid() bool { return !c.isSevered() && c.driverConn.IsValid() }

@@ -3,11 +3,13 @@ package database
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -26,11 +28,11 @@ func openSQLite(ctx context.Context, path string, opts Options) (*sqlx.DB, error
 	if _, err := os.Stat(mustExist); err != nil {
 		return nil, fmt.Errorf("%w; check the path", err)
 	}
-	handle, err := sql.Open("sqlite", sqliteDSN(path, opts))
+	connector, err := newSQLiteConnector(sqliteDSN(path, opts))
 	if err != nil {
 		return nil, err
 	}
-	pool := sqlx.NewDb(handle, "sqlite3") // the name by which sqlx knows the dialect
+	pool := sqlx.NewDb(sql.OpenDB(connector), "sqlite3") // the name by which sqlx knows the dialect
 	pool.SetMaxIdleConns(16)
 
 	// The first switch to WAL fails at once if another process is making it.
@@ -44,6 +46,48 @@ func openSQLite(ctx context.Context, path string, opts Options) (*sqlx.DB, error
 		return nil, errors.Join(err, pool.Close())
 	}
 	return pool, nil
+}
+
+// sqliteConnector makes guarded connections with the driver that the program has linked.
+type sqliteConnector struct {
+	driver driver.Driver
+	dsn    string
+}
+
+func newSQLiteConnector(dsn string) (sqliteConnector, error) {
+	handle, err := sql.Open("sqlite", dsn) // the only way to look a driver up
+	if err != nil {
+		return sqliteConnector{}, err
+	}
+	return sqliteConnector{handle.Driver(), dsn}, handle.Close()
+}
+
+func (c sqliteConnector) Driver() driver.Driver { return c.driver }
+
+func (c sqliteConnector) Connect(context.Context) (driver.Conn, error) {
+	inner, err := c.driver.Open(c.dsn)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := guard(inner, SQLite, &sockets{})
+	if err != nil {
+		return nil, err
+	}
+	// After INSERT OR ROLLBACK and the like, SQLite would commit each further
+	// statement by itself. The hooks' types cannot be named without linking it.
+	methods := reflect.ValueOf(inner)
+	onCommit, onRollback := methods.MethodByName("RegisterCommitHook"), methods.MethodByName("RegisterRollbackHook")
+	if !onCommit.IsValid() || !onRollback.IsValid() {
+		return nil, errors.Join(errUnsupportedDriver, inner.Close())
+	}
+	onCommit.Call([]reflect.Value{reflect.ValueOf(func() (veto int32) {
+		if conn.lent.Load() {
+			return 1
+		}
+		return 0
+	})})
+	onRollback.Call([]reflect.Value{reflect.ValueOf(func() { conn.aborted.Store(true) })})
+	return conn, nil
 }
 
 // sqliteBusyWait is short because Tx retries BEGIN under its context.

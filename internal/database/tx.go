@@ -30,7 +30,8 @@ type Tx struct {
 type connKey struct{}
 
 // Write runs fn in a READ COMMITTED transaction and commits it, unless fn
-// fails. When ctx ends, so do the transaction and any wait on the network.
+// fails or tries to end it. When ctx ends, so do the transaction and any wait on
+// the network.
 func (db *DB) Write(ctx context.Context, fn func(context.Context, Tx) error) error {
 	return db.transact(ctx, false, fn)
 }
@@ -58,7 +59,11 @@ func (db *DB) transact(ctx context.Context, readOnly bool, fn func(context.Conte
 		return unavailable(ctx, err)
 	}
 	defer conn.Close()
-	sever := severerOf(conn)
+	guarded, err := guardOf(conn)
+	if err != nil {
+		return unavailable(ctx, err)
+	}
+	sever := guarded.sever
 	disarm := context.AfterFunc(ctx, func() { time.AfterFunc(severGrace, sever) })
 	defer func() {
 		if !disarm() {
@@ -72,20 +77,33 @@ func (db *DB) transact(ctx context.Context, readOnly bool, fn func(context.Conte
 		return unavailable(ctx, err)
 	}
 	defer tx.Rollback() //nolint:errcheck // for a panic in fn; the other paths have ended it
-	if err := fn(context.WithValue(ctx, connKey{}, conn), Tx{tx, db}); err != nil {
+	if db.Dialect == Postgres && !readOnly && !guarded.writable {
+		if err := db.checkWritable(ctx, tx, sever); err != nil {
+			return err
+		}
+		guarded.writable = true
+	}
+	misuse, err := guarded.lend(func() error { return fn(context.WithValue(ctx, connKey{}, conn), Tx{tx, db}) })
+	switch {
+	case misuse != nil:
+		return rollbackMisused(tx, misuse, err)
+	case err != nil:
 		return db.rollback(ctx, tx, err, sever)
+	case guarded.aborted.Load() && ctx.Err() == nil:
+		return errErrorIgnored
 	}
 	return commit(ctx, tx, sever)
 }
 
-var (
-	errEndedInside  = errors.New("the transaction was ended by the code that it was lent to: remove the call of Commit or Rollback")
-	errErrorIgnored = errors.New("a statement failed and its error was ignored, so the transaction was rolled back: return that error")
-)
+var errErrorIgnored = errors.New("a statement failed and its error was ignored, so the transaction was rolled back: return that error")
 
-// endedInside tells the caller's own Commit or Rollback from the context's.
-func endedInside(ctx context.Context, err error) bool {
-	return errors.Is(err, sql.ErrTxDone) && ctx.Err() == nil
+func rollbackMisused(tx *sqlx.Tx, misuse, result error) error {
+	_ = tx.Rollback() // it may have ended already; if this fails, the connection is dropped
+	if result == nil || errors.Is(result, misuse) || errors.Is(result, sql.ErrTxDone) {
+		return misuse
+	}
+	// Not wrapped: it may be a verdict on a record that is not at fault.
+	return fmt.Errorf("%w (it then failed with: %s)", misuse, result.Error())
 }
 
 func commit(ctx context.Context, tx *sqlx.Tx, sever func()) error {
@@ -94,8 +112,6 @@ func commit(ctx context.Context, tx *sqlx.Tx, sever func()) error {
 		return err
 	case errors.Is(err, pq.ErrInFailedTransaction):
 		return errErrorIgnored
-	case endedInside(ctx, err):
-		return errEndedInside
 	default:
 		sever()
 		return unavailable(ctx, fmt.Errorf("the outcome of COMMIT is unknown: %w", err))
@@ -106,10 +122,6 @@ func (db *DB) rollback(ctx context.Context, tx *sqlx.Tx, cause error, sever func
 	err := tx.Rollback()
 	if err == nil {
 		return cause
-	}
-	if endedInside(ctx, err) {
-		// Part of the work may be committed, so no verdict in cause may stand.
-		return fmt.Errorf("%w (it then failed with: %s)", errEndedInside, cause.Error())
 	}
 	// A failed rollback shows that the connection was the trouble, whatever fn
 	// made of it. Such a connection can go on failing, so it is not reused.
@@ -143,55 +155,4 @@ func (db *DB) awaitWriteTurn(ctx context.Context) (release func(), err error) {
 	giveUp := sync.OnceFunc(func() { <-db.writeTurn })
 	stop := context.AfterFunc(ctx, giveUp)
 	return func() { stop(); giveUp() }, nil
-}
-
-func severerOf(conn *sqlx.Conn) (sever func()) {
-	sever = func() {}
-	_ = conn.Raw(func(inner any) error { // fails only on a closed connection
-		if severable, ok := inner.(*severableConn); ok {
-			sever = severable.sever
-		}
-		return nil
-	})
-	return sever
-}
-
-// Do runs a statement on Tranche's own tables (see DB.Meta), and returns how
-// many rows it changed.
-func (tx Tx) Do(ctx context.Context, query string, args ...any) (int64, error) {
-	result, err := tx.ExecContext(ctx, tx.DB.Meta(query), args...)
-	if err != nil {
-		return 0, err
-	}
-	changed, _ := result.RowsAffected() // DDL has no count
-	return changed, nil
-}
-
-// Run is Do for a caller that needs no count.
-func (tx Tx) Run(ctx context.Context, query string, args ...any) error {
-	_, err := tx.Do(ctx, query, args...)
-	return err
-}
-
-// Get scans the one row of a query on Tranche's own tables.
-func Get[T any](ctx context.Context, tx Tx, query string, args ...any) (T, error) {
-	var row T
-	err := tx.GetContext(ctx, &row, tx.DB.Meta(query), args...)
-	return row, err
-}
-
-// Find is Get for a row that may not be there.
-func Find[T any](ctx context.Context, tx Tx, query string, args ...any) (row T, found bool, err error) {
-	row, err = Get[T](ctx, tx, query, args...)
-	if errors.Is(err, sql.ErrNoRows) {
-		return row, false, nil
-	}
-	return row, err == nil, err
-}
-
-// Select scans all the rows of a query on Tranche's own tables.
-func Select[T any](ctx context.Context, tx Tx, query string, args ...any) ([]T, error) {
-	var rows []T
-	err := tx.SelectContext(ctx, &rows, tx.DB.Meta(query), args...)
-	return rows, err
 }

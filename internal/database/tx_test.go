@@ -144,7 +144,7 @@ func TestLateCancellationDoesNotHarmTheNextTransaction(t *testing.T) {
 	// The panic is a way to cancel between the transaction's end and Write's.
 	require.Panics(t, func() {
 		_ = db.Write(ctx, func(_ context.Context, tx database.Tx) error {
-			require.NoError(t, tx.Commit())
+			require.NoError(t, tx.Rollback())
 			cancel()
 			panic("leave")
 		})

@@ -15,7 +15,7 @@ import (
 func readService(service string) (map[string]value, error) {
 	paths := serviceFiles()
 	for _, path := range paths {
-		content, err := os.ReadFile(path) //nolint:gosec // the user's own configuration
+		content, err := os.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) && path != os.Getenv("PGSERVICEFILE") {
 			continue
 		} else if err != nil {
