@@ -44,7 +44,7 @@ func (s *storm) victims(ctx context.Context, r role) (found []*member, err error
 	for err == nil && len(found) == 0 {
 		err = s.await(ctx, "a "+string(r), func() bool {
 			found = s.active(r)
-			return len(found) > 0 || s.load().complete
+			return len(found) > 0 || s.round().complete
 		})
 		if err == nil && len(found) == 0 {
 			err = s.awaitProgress(ctx)
@@ -131,7 +131,7 @@ func (s *storm) killStreamLeader(ctx context.Context) error {
 	if err := s.awaitProgress(ctx); err != nil {
 		return err
 	}
-	leader, err := s.brokers.Leader(ctx, stream)
+	leader, err := s.brokers.Leader(ctx, s.round().stream())
 	if err != nil {
 		return err
 	}
@@ -149,7 +149,7 @@ func (s *storm) killMetaLeader(ctx context.Context) error {
 	return s.doWithout(ctx, leader)
 }
 
-// doWithout kills a node, and brings it back only when the load has gone on
+// doWithout kills a node, and brings it back only when the job has gone on
 // without it. The pause first lets the chunks that workers hold run out.
 func (s *storm) doWithout(ctx context.Context, node *server.NATS) error {
 	if err := node.Kill(); err != nil {

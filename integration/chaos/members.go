@@ -24,9 +24,9 @@ const (
 // member is one of Tranche's processes.
 type member struct {
 	*program.Process
-	role role
-	load *load
-	born time.Time
+	role  role
+	round *round
+	born  time.Time
 	// thaw is when a frozen member goes on.
 	thaw time.Time
 	// These excuse the endings that they cause.
@@ -41,7 +41,7 @@ func (m *member) began() bool { return strings.Contains(m.Stderr.String(), "writ
 func (s *storm) enlist(r role, args ...string) error {
 	p, err := s.tranche(args...)
 	if err == nil {
-		s.members = append(s.members, &member{Process: p, role: r, load: s.load(), born: time.Now()})
+		s.members = append(s.members, &member{Process: p, role: r, round: s.round(), born: time.Now()})
 	}
 	return err
 }
@@ -56,12 +56,12 @@ func (s *storm) supervise(ctx context.Context) error {
 	if err := s.reap(ctx); err != nil {
 		return err
 	}
-	workers, managed := 0, s.load().complete
+	workers, managed := 0, s.round().complete
 	for _, m := range s.members {
 		if m.role == asWorker {
 			workers++
 		}
-		managed = managed || m.role == asManager && m.load == s.load() && !m.frozen()
+		managed = managed || m.role == asManager && m.round == s.round() && !m.frozen()
 	}
 	for ; workers < s.workers; workers++ {
 		if err := s.enlist(asWorker, "--profile=worker", "--concurrency=2"); err != nil {
@@ -71,9 +71,9 @@ func (s *storm) supervise(ctx context.Context) error {
 	if managed {
 		return nil
 	}
-	return s.enlist(asManager, "load", s.load().file(), "--profile=manager", fmt.Sprint("--skip-limit=", badRecords),
+	return s.enlist(asManager, append(s.round().command, "--profile=manager",
 		fmt.Sprint("--chunk-size=", 5+s.dice.IntN(200)), fmt.Sprint("--window=", 8+s.dice.IntN(56)),
-		"--lease=1s", "--checkpoint-interval=200ms", "--chunk-timeout=5s", "--shutdown-timeout=5s")
+		"--lease=1s", "--checkpoint-interval=200ms", "--chunk-timeout=5s", "--shutdown-timeout=5s")...)
 }
 
 // reap thaws the members whose time has come, and judges those that have ended.
@@ -111,7 +111,13 @@ func (s *storm) dismiss(ctx context.Context) error {
 
 // The exit codes that a fault can lead to.
 const (
-	signalled, completed, failed, refused, stopped, running, complete = -1, 0, 1, 3, 4, 5, 6
+	exitSignalled = -1
+	exitCompleted = 0
+	exitFailed    = 1
+	exitRefused   = 3
+	exitStopped   = 4
+	exitRunning   = 5
+	exitComplete  = 6
 )
 
 // judge names an ending, or fails if no fault explains it.
@@ -122,17 +128,17 @@ func (s *storm) judge(ctx context.Context, m *member) (ending string, err error)
 	code := m.ExitCode()
 	switch {
 	case m.Crashed():
-	case code == signalled && (m.killed || m.askedToStop):
+	case code == exitSignalled && (m.killed || m.askedToStop):
 		return "was killed", nil
 	case m.role == asManager:
 		return s.judgeManager(ctx, m, metOutage)
-	case code == completed && (m.askedToStop || m.role == asOperator):
+	case code == exitCompleted && (m.askedToStop || m.role == asOperator):
 		return "finished", nil
-	case code == stopped && m.askedToStop:
+	case code == exitStopped && m.askedToStop:
 		return "was stopped while starting", nil
-	case m.role == asOperator && (code == running || code == refused):
+	case m.role == asOperator && (code == exitRunning || code == exitRefused):
 		return "was overtaken by a restart", nil
-	case code == failed && (m.askedToStop || (metOutage || m.wasFrozen) && (m.role == asOperator || time.Since(m.born) < 2*startingTime)):
+	case code == exitFailed && (metOutage || m.wasFrozen) && (m.askedToStop || m.role == asOperator || time.Since(m.born) < 2*startingTime):
 		return "could not start", nil
 	}
 	return "", fmt.Errorf("no fault explains its ending (%s)", m.Ending())
@@ -148,42 +154,41 @@ func (s *storm) judgeManager(ctx context.Context, m *member, metOutage bool) (en
 		return "", fmt.Errorf("exit code %d came with no result: %w", code, err)
 	}
 	switch {
-	case code == completed || code == complete:
-		m.load.complete, m.load.instance = true, result.Instance
-		return "completed", nil
-	case code == running:
+	case code == exitCompleted || code == exitComplete:
+		return "completed", m.round.noteCompletion(result.Result)
+	case code == exitRunning:
 		return "found another running", nil
-	case code == stopped && m.askedToStop:
+	case code == exitStopped && m.askedToStop:
 		if began {
-			err = s.checkStopped(ctx, m.load, result.Result)
+			err = s.checkStopped(ctx, m.round, result.Result)
 		}
 		return "stopped", err
-	case code != failed:
+	case code != exitFailed:
 	case strings.Contains(result.Error, "taken the job over"):
 		return "was fenced off", nil
 	case strings.Contains(result.Error, "workers in a row died"):
 		return "blamed a chunk for its workers' deaths", nil
-	case !began && (metOutage || m.askedToStop || m.wasFrozen):
+	case !began && (metOutage || m.wasFrozen):
 		return "could not start", nil
-	case m.askedToStop && (metOutage || m.wasFrozen) && strings.HasPrefix(result.Error, "stopped; then"):
+	case m.askedToStop && (metOutage || m.wasFrozen) && strings.Contains(result.Error, "stopped; then"):
 		return "could not record its stop", nil
 	}
 	return "", fmt.Errorf("no fault explains its exit code %d: %s", code, result.Error)
 }
 
 // checkStopped holds a stopped execution to its count, unless another has begun.
-func (s *storm) checkStopped(ctx context.Context, l *load, result manager.Result) error {
-	rows, err := l.rows(ctx, s.db)
+func (s *storm) checkStopped(ctx context.Context, r *round, result manager.Result) error {
+	written, err := r.written(ctx, result.Instance)
 	if err != nil {
 		return err
 	}
 	last, err := s.lastExecution(ctx)
-	if err == nil && last == result.Execution && rows != result.Written {
-		err = fmt.Errorf("execution %d stopped with %d records written, but %s has %d rows", last, result.Written, l.table, rows)
+	if err == nil && last == result.Execution && written != result.Written {
+		err = fmt.Errorf("execution %d stopped with %d records written, but %s has written %d", last, result.Written, r.name, written)
 	}
 	return err
 }
 
 func (s *storm) lastExecution(ctx context.Context) (int64, error) {
-	return number(ctx, s.db, `SELECT max(job_execution_id) FROM batch_job_execution`)
+	return queryRow[int64](ctx, s.db, `SELECT max(job_execution_id) FROM batch_job_execution`)
 }

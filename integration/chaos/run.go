@@ -1,11 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -22,7 +22,7 @@ type storm struct {
 	// cannot change the plan.
 	plan, dice *rand.Rand
 
-	loads   []*load
+	rounds  []*round
 	members []*member
 	// ended are the last few members to end, for the report of a failure.
 	ended      []*member
@@ -30,15 +30,10 @@ type storm struct {
 	summary
 }
 
-type summary struct {
-	caused, endings map[string]int
-	longestStill    time.Duration
-}
-
 func run(ctx context.Context, o options, out io.Writer) (_ summary, err error) {
 	s := &storm{
 		options: o, out: out, plan: rand.New(rand.NewPCG(o.seed, 1)), dice: rand.New(rand.NewPCG(o.seed, 2)),
-		summary: summary{caused: map[string]int{}, endings: map[string]int{}},
+		summary: newSummary(),
 	}
 	if len(s.repertoire()) == 0 {
 		return s.summary, fmt.Errorf("no fault's name contains %q", o.only)
@@ -56,7 +51,9 @@ func run(ctx context.Context, o options, out io.Writer) (_ summary, err error) {
 		for _, m := range slices.Concat(s.ended, s.members) {
 			fmt.Fprintln(out, m.Transcript())
 		}
-		s.describeBrokers(out)
+		if len(s.rounds) > 0 {
+			s.describeBrokers(out, s.round().stream())
+		}
 		return s.summary, err
 	}
 	s.report()
@@ -64,13 +61,18 @@ func run(ctx context.Context, o options, out io.Writer) (_ summary, err error) {
 }
 
 func (s *storm) rage(ctx context.Context) error {
-	if err := s.beginLoad(ctx); err != nil {
+	if err := s.beginRound(ctx); err != nil {
 		return err
 	}
 	var deck []fault
 	for i := range s.faults {
-		// Three faults in four strike a load that is moving, and the others its recovery.
-		if i == 0 || s.plan.IntN(4) > 0 || s.load().complete {
+		if s.mustMoveOn(s.faults - i) {
+			if err := s.finishRound(ctx); err != nil {
+				return err
+			}
+		}
+		// Three faults in four strike a job that is moving, and the others its recovery.
+		if i == 0 || s.plan.IntN(4) > 0 || s.round().complete {
 			if err := s.awaitProgress(ctx); err != nil {
 				return err
 			}
@@ -85,7 +87,8 @@ func (s *storm) rage(ctx context.Context) error {
 		if err := next.cause(s, ctx); err != nil {
 			return fmt.Errorf("%s: %w", next.name, err)
 		}
-		s.caused[next.name]++
+		s.byKind[next.name]++
+		s.byWorkload[s.round().workload.name]++
 		if err := s.idle(ctx, between(s.dice, 0, 500*time.Millisecond)); err != nil {
 			return err
 		}
@@ -93,68 +96,86 @@ func (s *storm) rage(ctx context.Context) error {
 	return s.calm(ctx)
 }
 
-// calm lets the last load finish, and checks all of them when no process is left
+// mustMoveOn reports whether the remaining faults are all needed for workloads
+// that have had none.
+func (s *storm) mustMoveOn(remaining int) bool {
+	return s.byWorkload[s.round().workload.name] > 0 && remaining <= len(s.workloads)-len(s.byWorkload)
+}
+
+// calm lets the last round finish, and checks all of them when no process is left
 // that could still write.
 func (s *storm) calm(ctx context.Context) error {
-	for !s.load().complete {
-		if err := s.awaitRows(ctx); err != nil {
-			return err
-		}
+	if err := s.finishRound(ctx); err != nil {
+		return err
 	}
 	if err := s.dismiss(ctx); err != nil {
 		return err
 	}
-	for _, l := range s.loads {
-		if err := l.check(ctx, s.db); err != nil {
+	for _, r := range s.rounds {
+		if err := r.check(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *storm) load() *load { return s.loads[len(s.loads)-1] }
+func (s *storm) round() *round { return s.rounds[len(s.rounds)-1] }
 
-func (s *storm) beginLoad(ctx context.Context) error {
-	l, err := newLoad(ctx, s.site, len(s.loads)+1, s.records, s.seed)
-	s.loads = append(s.loads, l)
+// beginRound gives the turn to the workload that has had the fewest faults.
+func (s *storm) beginRound(ctx context.Context) error {
+	next := slices.MinFunc(s.workloads, func(a, b workload) int { return cmp.Compare(s.byWorkload[a.name], s.byWorkload[b.name]) })
+	r, err := newRound(ctx, s.db, s.dir, next, len(s.rounds)+1, s.records, s.seed)
+	if err == nil {
+		s.rounds = append(s.rounds, r)
+	}
 	return err
 }
 
-// awaitProgress returns when a load has just committed rows, and is not over.
+func (s *storm) finishRound(ctx context.Context) (err error) {
+	for err == nil && !s.round().complete {
+		err = s.awaitCommit(ctx)
+	}
+	return err
+}
+
+// awaitProgress returns when a round has just committed records, and is not over.
 func (s *storm) awaitProgress(ctx context.Context) error {
 	for {
-		if err := s.awaitRows(ctx); err != nil || !s.load().complete {
+		if err := s.awaitCommit(ctx); err != nil || !s.round().complete {
 			return err
 		}
-		if err := s.load().check(ctx, s.db); err != nil {
+		if err := s.round().check(ctx); err != nil {
 			return err
 		}
-		s.say("%s is exact", s.load().table)
-		if err := s.beginLoad(ctx); err != nil {
+		s.say("%s is exact", s.round().name)
+		if err := s.beginRound(ctx); err != nil {
 			return err
 		}
 	}
 }
 
-// awaitRows waits for the current load to complete, or to write more rows under
-// a manager that is at work: workers also go on with what a dead one has left.
-func (s *storm) awaitRows(ctx context.Context) error {
-	l, began, before := s.load(), time.Now(), int64(math.MaxInt64)
+// awaitCommit waits for the current round to complete, or to write more records
+// under a manager that is at work: workers also go on with what a dead one has left.
+func (s *storm) awaitCommit(ctx context.Context) error {
+	r, began, before := s.round(), time.Now(), int64(math.MaxInt64)
 	defer func() { s.longestStill = max(s.longestStill, time.Since(began)) }()
-	return s.await(ctx, "more rows in "+l.table, func() bool {
-		now, err := l.rows(ctx, s.db)
-		if err != nil || !slices.ContainsFunc(s.active(asManager), (*member).began) {
-			return l.complete
+	return s.await(ctx, "more records in "+string(r.name), func() bool {
+		if r.complete || !slices.ContainsFunc(s.active(asManager), (*member).began) {
+			return r.complete
+		}
+		now, err := queryRow[int64](ctx, s.db, `SELECT coalesce(sum(written), 0) FROM (`+selectWritten+`) w`)
+		if err != nil {
+			return false
 		}
 		before = min(before, now)
-		return l.complete || now > before
+		return now > before
 	})
 }
 
-// await supervises the processes until done holds.
+// await supervises the processes, and reads what the round shows, until done holds.
 func (s *storm) await(ctx context.Context, what string, done func() bool) error {
 	for deadline := time.Now().Add(s.patience); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		if err := errors.Join(ctx.Err(), s.supervise(ctx)); err != nil || done() {
+		if err := errors.Join(ctx.Err(), s.supervise(ctx), s.round().checkVisible(ctx)); err != nil || done() {
 			return err
 		}
 	}
@@ -172,17 +193,4 @@ func between(dice *rand.Rand, least, most time.Duration) time.Duration {
 
 func (s *storm) say(format string, args ...any) {
 	fmt.Fprintf(s.out, "%6.1fs  %s\n", time.Since(s.began).Seconds(), fmt.Sprintf(format, args...))
-}
-
-func (s *storm) report() {
-	list := func(title string, counts map[string]int) {
-		fmt.Fprintf(s.out, "\n%s\n", title)
-		for _, name := range slices.Sorted(maps.Keys(counts)) {
-			fmt.Fprintf(s.out, "%6d  %s\n", counts[name], name)
-		}
-	}
-	list("Faults", s.caused)
-	list("How the processes ended", s.endings)
-	fmt.Fprintf(s.out, "\nSeed %d: %d faults in %s. All %d loads are exact: %d records, of which %d were rejected. The longest wait for progress was %s.\n",
-		s.seed, s.faults, time.Since(s.began).Round(time.Second), len(s.loads), len(s.loads)*s.records, len(s.loads)*badRecords, s.longestStill.Round(100*time.Millisecond))
 }

@@ -17,7 +17,17 @@ import (
 	"github.com/tranche/tranche/internal/testbed/server"
 )
 
-const stream = "tranche-requests-load"
+// slowLedger makes faults find transactions open, at no cost in CPU. A chunk takes
+// a millisecond for each record, half before its rows are written and half in its
+// COMMIT. The COMMIT that ends a step takes 100 ms.
+const slowLedger = `
+	CREATE FUNCTION delay_chunk() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(NEW.records / 2000.0); RETURN NULL; END $$;
+	CREATE TRIGGER delay_write AFTER INSERT ON tranche_chunk FOR EACH ROW EXECUTE FUNCTION delay_chunk();
+	CREATE CONSTRAINT TRIGGER delay_commit AFTER INSERT ON tranche_chunk INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION delay_chunk();
+
+	CREATE FUNCTION delay_step() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(0.1); RETURN NULL; END $$;
+	CREATE CONSTRAINT TRIGGER delay_commit AFTER UPDATE ON tranche_step INITIALLY DEFERRED
+		FOR EACH ROW WHEN (NEW.state = 'done' AND OLD.state <> 'done') EXECUTE FUNCTION delay_step()`
 
 // site is the servers, the binary and the folder of a run.
 type site struct {
@@ -41,13 +51,16 @@ func openSite(ctx context.Context, cluster bool) (*site, error) {
 }
 
 func (s *site) start(ctx context.Context, cluster bool) (err error) {
-	if s.binary, err = program.BuildTranche(ctx, s.dir); err != nil {
+	if s.binary, err = os.Executable(); err != nil {
 		return err
 	}
 	if s.postgres, err = server.StartPostgres(ctx); err != nil {
 		return err
 	}
 	if s.db, err = database.Open(ctx, s.postgres.URL(), database.Options{}); err != nil {
+		return err
+	}
+	if err := s.createLedger(ctx); err != nil {
 		return err
 	}
 	if cluster {
@@ -59,6 +72,14 @@ func (s *site) start(ctx context.Context, cluster bool) (err error) {
 		s.brokers = &server.Cluster{Nodes: []*server.NATS{only}}
 	}
 	return err
+}
+
+func (s *site) createLedger(ctx context.Context) error {
+	output, err := program.Command(s.dir, []string{envAsTranche + "=true"}, s.binary, "migrate", "--db", s.postgres.URL()).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("cannot create the ledger: %w\n%s", err, output)
+	}
+	return s.db.Write(ctx, func(ctx context.Context, tx database.Tx) error { return tx.Run(ctx, slowLedger) })
 }
 
 func (s *site) close() (err error) {
@@ -75,7 +96,7 @@ func (s *site) close() (err error) {
 }
 
 func (s *site) tranche(args ...string) (*program.Process, error) {
-	env := []string{"TRANCHE_DB=" + s.postgres.URL(), "TRANCHE_NATS=" + s.brokers.URL(), "TRANCHE_JSON=true"}
+	env := []string{envAsTranche + "=true", "TRANCHE_DB=" + s.postgres.URL(), "TRANCHE_NATS=" + s.brokers.URL(), "TRANCHE_JSON=true"}
 	return program.Start(program.Command(s.dir, env, s.binary, args...))
 }
 
@@ -92,7 +113,7 @@ func (s *site) metaLeader() *server.NATS {
 }
 
 // describeBrokers prints the ends of their logs, and the state of the queue.
-func (s *site) describeBrokers(out io.Writer) {
+func (s *site) describeBrokers(out io.Writer, stream string) {
 	const longest = 3000
 	for _, node := range s.brokers.Nodes {
 		log := node.Log()
