@@ -50,13 +50,24 @@ func WithRunNumber(entries []Entry, run int64) []Entry {
 	return append(slices.Clone(entries), Entry{RunNumber, "java.lang.Long", strconv.FormatInt(run, 10), true})
 }
 
-// JobKey is Spring Batch's hash of the identifying parameters.
+// JobKey is Spring Batch 5's hash of the identifying parameters, and the one
+// that Tranche stores.
 func JobKey(entries []Entry) string {
+	return hashIdentifying(entries, "%s={value=%s, type=class %s, identifying=true};")
+}
+
+// Spring6JobKey is Spring Batch 6's hash of the identifying parameters.
+func Spring6JobKey(entries []Entry) string {
+	return hashIdentifying(entries, "JobParameter{name='%s', value=%s, type=class %s, identifying=true}")
+}
+
+// hashIdentifying writes each parameter's name, value and class in the format.
+func hashIdentifying(entries []Entry, format string) string {
 	var text []byte
 	byName := func(a, b Entry) int { return strings.Compare(a.Name, b.Name) }
 	for _, e := range slices.SortedFunc(slices.Values(entries), byName) {
 		if e.Identifying {
-			text = fmt.Appendf(text, "%s={value=%s, type=class %s, identifying=true};", e.Name, e.Value, e.JavaType)
+			text = fmt.Appendf(text, format, e.Name, e.Value, e.JavaType)
 		}
 	}
 	sum := md5.Sum(text) //nolint:gosec // see the import
