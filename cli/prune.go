@@ -60,7 +60,7 @@ func (s *session) prune(p operate.Prune) (err error) {
 	if p.DryRun {
 		_, err = s.reader()
 	} else {
-		s.databases.NoCreate = true
+		p.NoDDL, s.databases.NoCreate = s.databases.NoCreate, true
 		err = s.openStore(true)
 	}
 	if err != nil {

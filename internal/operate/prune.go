@@ -21,6 +21,8 @@ type Prune struct {
 	// WithoutLedger also prunes instances whose ledger is in another database.
 	// Nothing can find their rows there afterwards.
 	WithoutLedger bool
+	// NoDDL forbids altering a table that a publication keeps from being pruned.
+	NoDDL bool
 	// Batch is how many instances a transaction takes: 100 by default.
 	Batch int
 }
@@ -59,6 +61,11 @@ func (o Operator) Prune(ctx context.Context, p Prune) (Pruned, error) {
 
 // pruneBatch clears the ledger first, since only the history leads to it.
 func (o Operator) pruneBatch(ctx context.Context, repository history.History, p Prune, page []history.Pruning, done *Pruned) error {
+	if !p.DryRun {
+		if err := repository.AllowDeletes(ctx, p.NoDDL); err != nil {
+			return err
+		}
+	}
 	var batch []history.Pruning
 	for _, one := range page {
 		trimmedBefore := one.Last.Progress.V.Pruned
