@@ -28,6 +28,8 @@ import (
 //   - 408, 425, 429, 5xx or none: they are tried again, no sooner than Retry-After.
 //   - 400, 409, 413, 422: one of them is bad. They are sent again in smaller
 //     requests to find which, and that one is rejected.
+//   - 409 while an earlier request with the same key may still be in progress, as
+//     after a timeout: the request is tried again whole, under that key.
 //   - Anything else, such as 401, 403 or 404: the job fails.
 //
 // Only a 307 or 308 redirect to the same scheme and host is followed.
@@ -62,6 +64,9 @@ const (
 	httpRequestSize = 4 << 20
 	httpAnswerSize  = 64 << 10
 	httpRetries     = 3
+	// httpPolls is how often a key in progress is asked about in one attempt: for
+	// some 25 seconds.
+	httpPolls = 8
 )
 
 // External implements [chunk.External].
@@ -121,9 +126,7 @@ func (h HTTP[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 		}
 		body, key := bytes.Join(lines[first:i+1], nil), requestKey(keys[first:i+1])
 		err := h.post(ctx, target, body, key, suspect)
-		// Retrying the chunk would repeat the earlier requests, and under a rate
-		// limit might never get further.
-		for tries := 0; first > 0 && tries < httpRetries && waitOut(ctx, err, tries); tries++ {
+		for tries := 0; tries < retriesInPlace(err, first > 0) && waitOut(ctx, err, tries); tries++ {
 			err = h.post(ctx, target, body, key, suspect)
 		}
 		if err != nil {
@@ -132,6 +135,19 @@ func (h HTTP[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 		first, size = i+1, 0
 	}
 	return nil
+}
+
+// retriesInPlace is how often a request is retried before its chunk is.
+func retriesInPlace(err error, afterOthers bool) int {
+	switch {
+	case errors.Is(err, errKeyInProgress):
+		return httpPolls
+	case afterOthers:
+		// Retrying the chunk would repeat the earlier requests, and under a rate
+		// limit might never get further.
+		return httpRetries
+	}
+	return 0
 }
 
 func (h HTTP[T]) encode(batch *chunk.Batch[T], i int) (line []byte, key string, err error) {
@@ -175,15 +191,14 @@ func (h HTTP[T]) post(ctx context.Context, target *url.URL, body []byte, key str
 	}
 	request.Header.Set(cmp.Or(h.KeyHeader, "Idempotency-Key"), key)
 
-	client := *cmp.Or(h.Client, http.DefaultClient)
-	client.CheckRedirect = followIfSafe
-	response, err := client.Do(request)
+	id := requestID{h.URL, key}
+	response, err := send(*cmp.Or(h.Client, http.DefaultClient), request, id)
 	if err != nil {
 		return unanswered(target, err)
 	}
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, httpAnswerSize))
-	return judge(response, conceal(string(answer), target, h.Header), suspect)
+	return judge(response, conceal(string(answer), target, h.Header), suspect, h.mayBeInProgress(ctx, id))
 }
 
 // followIfSafe refuses the redirects that drop the body, and those that would

@@ -18,7 +18,8 @@ import (
 )
 
 // judge turns an answer into a verdict. Its body is given without secrets.
-func judge(response *http.Response, body string, suspect int) error {
+// inProgress says that the server may still be handling the request's key.
+func judge(response *http.Response, body string, suspect int, inProgress bool) error {
 	code := response.StatusCode
 	if code/100 == 2 {
 		return nil
@@ -37,6 +38,9 @@ func judge(response *http.Response, body string, suspect int) error {
 		err = fmt.Errorf("%w: %q", err, database.Text(body, 300))
 	}
 	wait, asksToWait := retryAfter(response.Header)
+	if code == http.StatusConflict && inProgress {
+		return chunk.RetryAfter(wait, fmt.Errorf("%w; %w", err, errKeyInProgress))
+	}
 	switch code {
 	case http.StatusBadRequest, http.StatusUnprocessableEntity:
 		return verdict.Reject(err, suspect)
@@ -74,7 +78,7 @@ func waitOut(ctx context.Context, err error, tries int) bool {
 func retryAfter(header http.Header) (wait time.Duration, given bool) {
 	const longest = time.Hour
 	text := header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil {
+	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
 		return min(time.Duration(seconds)*time.Second, longest), true
 	}
 	at, err := http.ParseTime(text)
