@@ -26,6 +26,7 @@ type settings struct {
 	profile     string
 	databases   store.Config
 	nats        broker.Address
+	natsDomain  string
 	namespace   string
 	concurrency int
 	json        bool
@@ -52,6 +53,7 @@ func (s *settings) placeFlags() *pflag.FlagSet {
 	f.StringVar(&s.nats.CA, "nats-ca", "", "a `file` of certificates to verify the broker with")
 	f.StringVar(&s.nats.Cert, "nats-cert", "", "a client certificate `file` for the broker")
 	f.StringVar(&s.nats.Key, "nats-key", "", "the key `file` of --nats-cert")
+	f.StringVar(&s.natsDomain, "nats-domain", "", "the JetStream `domain`, if --nats is a leaf node")
 	f.StringVar(&s.namespace, "namespace", broker.DefaultNamespace, "the `prefix` of streams and subjects")
 	return fromEnvironment(f)
 }
@@ -129,6 +131,10 @@ func (s *settings) settle(flags *pflag.FlagSet) (err error) {
 	}
 	if err := history.Tuning(s.tuning).Validate(); err != nil {
 		return err
+	}
+	if s.natsDomain != "" && s.nats.URL != "" { // the broker inside this process has no domain
+		prefix, _, _ := strings.Cut(s.namespace, "@")
+		s.namespace = prefix + "@" + s.natsDomain
 	}
 	return broker.CheckNamespace(s.namespace)
 }

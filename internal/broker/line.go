@@ -66,6 +66,8 @@ type sending struct {
 	future jetstream.PubAckFuture
 	// sequence is the message's place in the stream, once it is known.
 	sequence uint64
+	// refusal is the broker's reason, if it would not store the message.
+	refusal *jetstream.APIError
 }
 
 // Publish sends a message without waiting for the broker's answer. It carries
@@ -92,8 +94,9 @@ func (p *Posting) settle() (sequence uint64, failed bool) {
 	case ack := <-s.future.Ok():
 		p.sent.Store(&sending{sequence: ack.Sequence})
 		return ack.Sequence, false
-	case <-s.future.Err(): //nolint:errcheck // whatever the cause, the chunk is sent again
-		p.sent.Store(&sending{})
+	case err := <-s.future.Err(): // whatever the cause, the chunk is sent again
+		refusal, _ := errors.AsType[*jetstream.APIError](err)
+		p.sent.Store(&sending{refusal: refusal})
 		return 0, true
 	default:
 		return 0, false
@@ -103,6 +106,9 @@ func (p *Posting) settle() (sequence uint64, failed bool) {
 // Missing returns the indexes of the postings that the broker will not deliver:
 // they never arrived, were lost, or have been acknowledged. It repairs the queue
 // on the way. Calls must not overlap.
+//
+// Postings come oldest first. If the broker refused the oldest, which is the one
+// that holds the step up, its reason is returned along with the indexes.
 func (l *Line) Missing(ctx context.Context, postings []*Posting) (missing []int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
@@ -120,8 +126,12 @@ func (l *Line) Missing(ctx context.Context, postings []*Posting) (missing []int,
 	if err != nil {
 		return nil, err
 	}
+	var refusal error
+	if len(postings) > 0 {
+		refusal = l.queue.explainRefusal(postings[0], consumer)
+	}
 	if consumer.NumPending == 0 && consumer.NumAckPending == 0 {
-		return append(missing, stored...), nil
+		return append(missing, stored...), refusal
 	}
 	// Looking a message up costs its size, so stop at the first that is there.
 	// Any loss behind it comes to the front in its turn.
@@ -139,7 +149,20 @@ func (l *Line) Missing(ctx context.Context, postings []*Posting) (missing []int,
 		}
 		missing = append(missing, i)
 	}
-	return missing, nil
+	return missing, refusal
+}
+
+// explainRefusal returns nil unless the broker refused the posting.
+func (q *Queue) explainRefusal(p *Posting, consumer *jetstream.ConsumerInfo) error {
+	s := p.sent.Load()
+	if s == nil || s.refusal == nil {
+		return nil
+	}
+	advice := raiseLimits
+	if consumer.NumPending > 0 {
+		advice = fmt.Sprintf("start a worker for the %d chunks that it holds, or %s", consumer.NumPending, raiseLimits)
+	}
+	return fmt.Errorf("the broker refuses to store it in the stream %s: %s (%s)", q.stream, describeRefusal(s.refusal), advice)
 }
 
 // inspect returns the stream and the state of its consumer. It replaces a

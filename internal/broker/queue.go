@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -40,26 +41,36 @@ const (
 type Bus struct {
 	conn      *nats.Conn
 	namespace string
+	// domain is the JetStream domain, or "" for the connected server's own.
+	domain string
 }
 
 var (
 	validNamespace = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+	validDomain    = regexp.MustCompile(`^[^\s.*>@]+$`)
 	unsafeInName   = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 )
 
-// NewBus checks the namespace, which may be empty for the default.
+// NewBus checks the namespace, which may be empty for the default. A suffix of
+// @DOMAIN names a JetStream domain, which a leaf node does not tell its clients.
 func NewBus(conn *nats.Conn, namespace string) (Bus, error) {
 	if conn == nil {
 		return Bus{}, verdict.Usage(errors.New("Config.NATS is required"))
 	}
 	namespace = cmp.Or(namespace, DefaultNamespace)
-	return Bus{conn, namespace}, CheckNamespace(namespace)
+	prefix, domain, _ := strings.Cut(namespace, "@")
+	return Bus{conn, prefix, domain}, CheckNamespace(namespace)
 }
 
-// CheckNamespace refuses a namespace that would not stay one token of a subject.
+// CheckNamespace refuses a namespace or domain that would not stay one token of
+// a subject.
 func CheckNamespace(namespace string) error {
-	if !validNamespace.MatchString(namespace) {
-		return verdict.Usage(fmt.Errorf("the namespace %q must be 1 to 64 letters, digits, dashes and underscores", namespace))
+	prefix, domain, hasDomain := strings.Cut(namespace, "@")
+	switch {
+	case !validNamespace.MatchString(prefix):
+		return verdict.Usage(fmt.Errorf("the namespace %q must be 1 to 64 letters, digits, dashes and underscores", prefix))
+	case hasDomain && !validDomain.MatchString(domain):
+		return verdict.Usage(fmt.Errorf("the JetStream domain %q must be one word, without dots, wildcards or @", domain))
 	}
 	return nil
 }
@@ -67,7 +78,9 @@ func CheckNamespace(namespace string) error {
 // Connected reports whether the broker is reachable now.
 func (b Bus) Connected() bool { return b.conn.IsConnected() }
 
-func (b Bus) clustered() bool { return b.conn.ConnectedClusterName() != "" }
+// clustered reports whether JetStream may be a cluster. Of another domain, the
+// connection cannot tell.
+func (b Bus) clustered() bool { return b.domain != "" || b.conn.ConnectedClusterName() != "" }
 
 // Closed reports whether the connection has given up for good.
 func (b Bus) Closed() bool { return b.conn.IsClosed() }
@@ -91,10 +104,18 @@ type Queue struct {
 
 // Queue returns a job's queue, without touching the broker. Close it after use.
 func (b Bus) Queue(job string) (*Queue, error) {
-	// Windows bound what is in flight, so the client's own limit stays out of the way.
-	js, err := jetstream.New(b.conn, jetstream.WithPublishAsyncTimeout(requestTimeout), jetstream.WithPublishAsyncMaxPending(1<<20))
+	js, err := b.jetStream()
 	token := unsafeInName.ReplaceAllStringFunc(job, func(s string) string { return fmt.Sprintf("=%x=", s) })
 	return &Queue{Bus: b, js: js, stream: b.namespace + "-requests-" + token, subject: b.namespace + ".requests." + token}, err
+}
+
+func (b Bus) jetStream() (jetstream.JetStream, error) {
+	// Windows bound what is in flight, so the client's own limit stays out of the way.
+	options := []jetstream.JetStreamOpt{jetstream.WithPublishAsyncTimeout(requestTimeout), jetstream.WithPublishAsyncMaxPending(1 << 20)}
+	if b.domain != "" {
+		return jetstream.NewWithDomain(b.conn, b.domain, options...)
+	}
+	return jetstream.New(b.conn, options...)
 }
 
 // Close releases the queue's subscription. The stream stays.
@@ -123,12 +144,20 @@ func (q *Queue) Ensure(ctx context.Context) (jetstream.Consumer, error) {
 		}
 	}
 	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
-		return nil, fmt.Errorf("the broker has no JetStream (%w); start it with -js, or use 'tranche broker'", err)
+		return nil, q.noJetStream(err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the broker cannot provide the stream %s: %w", q.stream, err)
 	}
 	return consumer, nil
+}
+
+func (b Bus) noJetStream(err error) error {
+	if b.domain != "" {
+		return fmt.Errorf("the broker has no JetStream in the domain %q (%w); check the name, and that the leaf node is connected", b.domain, err)
+	}
+	return fmt.Errorf("the broker has no JetStream (%w); start it with -js, or use 'tranche broker'. "+
+		"If it is a leaf node, name its hub's JetStream domain with --nats-domain, or in Go with the Namespace \"%s@DOMAIN\"", err, b.namespace)
 }
 
 // Await is Ensure at start-up. It gives a broker that has just started, or is
@@ -140,29 +169,4 @@ func (q *Queue) Await(ctx context.Context) (jetstream.Consumer, error) {
 	}
 	return backoff.Retry(ctx, func() (jetstream.Consumer, error) { return q.Ensure(ctx) },
 		backoff.WithBackOff(backoff.NewConstantBackOff(250*time.Millisecond)), backoff.WithMaxElapsedTime(patience))
-}
-
-// createStream asks for less and less, until the server can provide it.
-func (q *Queue) createStream(ctx context.Context) (err error) {
-	replicaCounts, storages := []int{1}, []jetstream.StorageType{jetstream.MemoryStorage, jetstream.FileStorage}
-	if q.clustered() {
-		// Replicas that a restart has emptied elect no leader while a node is away,
-		// and the stream is then neither usable nor gone.
-		replicaCounts, storages = []int{3, 1}, []jetstream.StorageType{jetstream.FileStorage, jetstream.MemoryStorage}
-	}
-	for _, replicas := range replicaCounts {
-		for _, storage := range storages {
-			_, err = q.js.CreateStream(ctx, jetstream.StreamConfig{
-				Name: q.stream, Subjects: []string{q.subject}, Retention: jetstream.WorkQueuePolicy,
-				Discard: jetstream.DiscardNew, MaxAge: maxAge, Storage: storage, Replicas: replicas,
-			})
-			if err == nil || errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-				return nil
-			}
-			if _, refused := errors.AsType[*jetstream.APIError](err); !refused {
-				return err
-			}
-		}
-	}
-	return err
 }
