@@ -69,10 +69,13 @@ func (s SQL[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 			}
 		}
 		result, err := statement.ExecContext(ctx, args...)
+		if rolledBack := database.ExplainRollback(ctx, batch.Tx, err); rolledBack != nil {
+			err = rolledBack
+		}
 		if database.Classify(err) == database.BadData {
 			return chunk.RejectItem(i, sqltable.WithDetail(err))
 		} else if err != nil {
-			return fmt.Errorf("sink.SQL, on record %d: %w", batch.Position(i)+1, err)
+			return fmt.Errorf("sink.SQL, on record %d: %w", batch.Position(i)+1, sqltable.WithAdvice(err))
 		}
 		if changed, err := result.RowsAffected(); s.MustAffect && err == nil && changed == 0 {
 			return chunk.RejectItem(i, errors.New("the statement changed no row"))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
 )
 
@@ -64,7 +65,7 @@ func Classify(err error) Class {
 		return Unavailable
 	}
 	if server, ok := errors.AsType[*pq.Error](err); ok {
-		return classifyPostgres(string(server.Code))
+		return classifyPostgres(server)
 	}
 	if engine, ok := errors.AsType[sqliteError](err); ok {
 		return classifySQLite(engine.Code())
@@ -72,10 +73,26 @@ func Classify(err error) Class {
 	return Permanent
 }
 
-func classifyPostgres(code string) Class {
+// serverLimits are the files of PostgreSQL's source that report limits of the
+// server: transaction ids, commands and the size of a table. They share their
+// code with a value that is too large, and their messages may be translated.
+var serverLimits = []string{"varsup.c", "multixact.c", "xact.c", "md.c", "bufmgr.c", "localbuf.c"}
+
+func classifyPostgres(server *pq.Error) Class {
+	code := string(server.Code)
 	switch code {
 	case "21000", "44000", "P0001":
 		return BadData
+	case "2200H": // a sequence has run out
+		return Permanent
+	case "42501": // a row that a policy forbids, or else a missing privilege
+		if server.Routine == "ExecWithCheckOptions" {
+			return BadData
+		}
+	case "54000":
+		if !slices.Contains(serverLimits, server.File) {
+			return BadData
+		}
 	case "40001", "40P01", "55P03", "57014":
 		return Contended
 	case "57P01", "57P02", "57P03", "53300", "25006", "25P03":
@@ -99,6 +116,22 @@ func classifySQLite(extendedCode int) Class {
 		return BadData
 	}
 	return Permanent
+}
+
+// ExplainRollback returns nil unless SQLite answered the statement that failed
+// with err by rolling back the whole transaction. Its result then replaces err,
+// and blames no record, as there is no transaction left to reject one in.
+func ExplainRollback(ctx context.Context, tx *sqlx.Tx, err error) error {
+	if DialectOf(tx) != SQLite || Classify(err) != BadData {
+		return nil
+	}
+	// BEGIN fails inside a transaction. Outside one, it keeps any later statement
+	// from committing by itself.
+	if _, inside := tx.ExecContext(ctx, "BEGIN"); inside != nil {
+		return nil //nolint:nilerr // that failure is the answer
+	}
+	return fmt.Errorf("a record made SQLite roll back its whole chunk, so it cannot be skipped: %s; "+
+		"fix the record, or change RAISE(ROLLBACK) or ON CONFLICT ROLLBACK to ABORT in the schema, and run the job again", err.Error())
 }
 
 // Persist calls fn until it succeeds, fails for good, or ctx ends. It pauses

@@ -66,6 +66,8 @@ func TestClassifyPostgres(t *testing.T) {
 		"SELECT pg_terminate_backend(pg_backend_pid())":            database.Unavailable,
 		"SET TRANSACTION READ ONLY; DELETE FROM t":                 database.Unavailable,
 		raise("too_many_connections"):                              database.Unavailable,
+		raise("sequence_generator_limit_exceeded"):                 database.Permanent,
+		raise("program_limit_exceeded"):                            database.BadData,
 		raise("disk_full"):                                         database.Permanent,
 		raise("insufficient_privilege"):                            database.Permanent,
 	})
@@ -75,6 +77,11 @@ func TestClassifyPostgres(t *testing.T) {
 		assert.Equal(t, database.Contended, database.Classify(db.Write(ctx, statement("LOCK TABLE t NOWAIT"))))
 		return nil
 	}))
+}
+
+func TestLimitsOfTheServerAreNotBadData(t *testing.T) {
+	wraparound := &pq.Error{Code: "54000", File: "varsup.c"}
+	assert.Equal(t, database.Permanent, database.Classify(wraparound))
 }
 
 func TestOtherErrorsArePermanent(t *testing.T) {

@@ -18,8 +18,7 @@ SELECT c.oid::bigint, n.nspname, c.relname, c.relkind NOT IN ('r', 'p'), NOT has
   EXISTS (SELECT FROM pg_trigger g
     WHERE (g.tgrelid = c.oid OR g.tgrelid IN (SELECT relid FROM pg_partition_tree(c.oid)))
       AND g.tgenabled <> 'D' AND g.tgtype & 5 = 5 AND g.tgtype & 66 <> 0), -- row, insert; before or instead
-  coalesce((SELECT min(conrelid::regclass::text) FROM pg_constraint
-    WHERE confrelid = c.oid AND conrelid <> c.oid AND conparentid = 0), '')
+  c.relkind = 'p', row_security_active(c.oid), c.relkind = 'v'
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relname IN ($3::text::name, $4::text::name)
   AND CASE WHEN $1::text = '' THEN n.nspname = ANY (current_schemas(true)) ELSE n.nspname IN ($1::text::name, $2::text::name) END
@@ -68,14 +67,16 @@ ORDER BY 1, 2`
 
 func describePostgres(ctx context.Context, tx *sqlx.Tx, name tableName) (*Table, error) {
 	var t Table
+	var isView bool
 	err := tx.QueryRowContext(ctx, findPostgres, name.schema.folded, name.schema.typed, name.table.folded, name.table.typed).
-		Scan(&t.oid, &t.Schema, &t.Name, &t.view, &t.unreadable, &t.triggered, &t.referrer)
+		Scan(&t.oid, &t.Schema, &t.Name, &t.view, &t.unreadable, &t.triggered, &t.partitioned, &t.rowSecurity, &isView)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
+	t.refusesCopy = t.rowSecurity || isView && !t.triggered
 	if err := tx.SelectContext(ctx, &t.Columns, columnsPostgres, t.oid); err != nil {
 		return nil, err
 	}

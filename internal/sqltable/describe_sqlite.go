@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,8 +18,7 @@ import (
 const findSQLite = `
 SELECT t.name, t.type = 'view' OR t.rootpage = 0,
   EXISTS (SELECT 1 FROM sqlite_schema g WHERE g.type = 'trigger' AND g.tbl_name = t.name COLLATE NOCASE),
-  coalesce((SELECT min(o.name) FROM sqlite_schema o, pragma_foreign_key_list(o.name) f
-    WHERE o.type = 'table' AND o.name <> t.name AND f."table" = t.name COLLATE NOCASE), ''),
+  t.sql,
   EXISTS (SELECT 1 FROM pragma_foreign_key_list(t.name) f WHERE f."table" = t.name COLLATE NOCASE)
 FROM sqlite_schema t WHERE t.type IN ('table', 'view') AND t.name = $1 COLLATE NOCASE`
 
@@ -32,14 +32,21 @@ FROM pragma_index_list($1) i, pragma_index_xinfo(i.name) c
 WHERE i."unique" AND NOT i.partial AND c."key"
 GROUP BY i.name HAVING min(c.cid) >= 0 ORDER BY i.name`
 
+// No pragma lists conflict clauses.
+var conflictClause = regexp.MustCompile(`(?i)\bON\s+CONFLICT\s+(\w+)`)
+
 func describeSQLite(ctx context.Context, tx *sqlx.Tx, name tableName) (*Table, error) {
 	var t Table
-	err := tx.QueryRowContext(ctx, findSQLite, name.table.typed).Scan(&t.Name, &t.view, &t.triggered, &t.referrer, &t.refersToSelf)
+	var ddl string
+	err := tx.QueryRowContext(ctx, findSQLite, name.table.typed).Scan(&t.Name, &t.view, &t.triggered, &ddl, &t.refersToSelf)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
+	}
+	for _, clause := range conflictClause.FindAllStringSubmatch(ddl, -1) {
+		t.conflictClauses = append(t.conflictClauses, strings.ToUpper(clause[1]))
 	}
 	if err := tx.SelectContext(ctx, &t.Columns, columnsSQLite, t.Name); err != nil {
 		return nil, err

@@ -44,13 +44,24 @@ type plan struct {
 	Keys  string `json:"keys"`
 	Mark  string `json:"mark"`
 
-	// Scratch is the body of the temporary table of an upsert on PostgreSQL.
+	// Scratch is the body of the temporary table that rows pass through on
+	// PostgreSQL, in an upsert or if the table refuses COPY.
 	Scratch string `json:"scratch,omitempty"`
 	// StageDDL suits the table as it is now; StageBuilt is what was run.
 	StageDDL   []string `json:"stageDDL,omitempty"`
 	StageBuilt []string `json:"stageBuilt,omitempty"`
 	// Probes are the keys in which staged rows could clash with the table's.
 	Probes [][]string `json:"probes,omitempty"`
+	// Only keeps the probes out of the tables that inherit from this one.
+	Only bool `json:"only,omitempty"`
+	// ForeignKeys are checked by query as rows are staged.
+	ForeignKeys []foreignKey `json:"foreignKeys,omitempty"`
+	// Unwritten tells the table's own faults from a record's.
+	Unwritten unwritten `json:"unwritten,omitzero"`
+	// Abort overrides a SQLite table's ON CONFLICT ROLLBACK.
+	Abort bool `json:"abort,omitempty"`
+	// WarnedIn is the execution that last logged warnings about the table.
+	WarnedIn int64 `json:"warnedIn,omitempty"`
 	// Rehearse says that a SQLite row can be tried on the table by itself.
 	Rehearse bool `json:"rehearse,omitempty"`
 
@@ -83,26 +94,32 @@ func (w Writer) planMissing(ctx context.Context, step *chunk.Control, columns []
 
 func (w Writer) planFor(ctx context.Context, step *chunk.Control, table *Table, columns []row.Column) (*plan, error) {
 	p := w.newPlan(ctx, step, columns)
-	p.Table, p.Triggered = table.SQL(), table.triggered
+	// The table under a view may have triggers that the view does not show.
+	p.Table, p.Triggered = table.SQL(), table.triggered || table.view && table.refusesCopy
 	p.Rehearse = p.Dialect == database.SQLite && !table.triggered && !table.refersToSelf && !table.view
+	// OR ABORT would also override the other clauses, and those inside triggers.
+	p.Abort = slices.Contains(table.conflictClauses, "ROLLBACK") && !table.resolvesConflicts() && !table.triggered
 	if err := p.planColumns(table); err != nil {
 		return nil, err
 	}
-	switch {
-	case table.view && w.Mode != Append:
-		return nil, refuse("%s is not an ordinary table, so rows can only be appended to it", w.Name)
-	case w.Mode == Truncate && table.referrer != "":
-		return nil, refuse("table %s cannot be truncated, as table %s has a foreign key to it; upsert instead", w.Name, table.referrer)
+	if table.view && w.Mode != Append {
+		return nil, refuse("%s is not an ordinary table, so rows can only be appended to it; append, or name the table that holds its rows", w.Name)
 	}
 	if w.Mode == Upsert {
 		if err := p.planKey(table, w.Key); err != nil {
 			return nil, err
 		}
 	}
+	if err := p.checkTarget(ctx, step, table); err != nil {
+		return nil, err
+	}
+	if err := p.planUnwritten(ctx, step.Tx, table); err != nil {
+		return nil, err
+	}
 	switch {
 	case p.Atomic:
 		return p, p.planStage(ctx, step.Tx, table)
-	case p.Mode == Upsert && p.Dialect == database.Postgres:
+	case p.Mode == Upsert && p.Dialect == database.Postgres, table.refusesCopy:
 		p.Scratch = p.helperBody(table, "c")
 	}
 	return p, nil
@@ -167,7 +184,7 @@ func (p *plan) names() []string { return namesOf(p.Columns) }
 func (p *plan) needsHelper() bool { return p.Atomic || p.Mode == Upsert }
 
 func (p *plan) dropHelpers() []string {
-	statements := []string{"DROP TABLE IF EXISTS " + p.Stage, "DROP TABLE IF EXISTS " + p.Keys}
+	statements := []string{p.dropStage(p.Stage), "DROP TABLE IF EXISTS " + p.Keys}
 	if p.Dialect == database.SQLite {
 		statements = append(statements, "DROP INDEX IF EXISTS "+database.Quote(p.Mark))
 	}

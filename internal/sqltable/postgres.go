@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/lib/pq"
+	"github.com/zeebo/xxh3"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/database"
@@ -29,7 +30,38 @@ const (
 var blocks = sync.Pool{New: func() any { return new(make([]byte, 0, blockSize+blockSize/8)) }}
 
 func (p *plan) appendPostgres(ctx context.Context, batch *chunk.Batch[row.Line]) error {
-	return p.copyInto(ctx, batch, p.Table)
+	return p.withDefaultsChecked(ctx, batch.Tx, func() error {
+		if p.Scratch != "" {
+			return p.insertPostgres(ctx, batch)
+		}
+		return p.copyInto(ctx, batch, p.Table)
+	})
+}
+
+// insertPostgres appends to a table that refuses COPY.
+func (p *plan) insertPostgres(ctx context.Context, batch *chunk.Batch[row.Line]) error {
+	scratch, reset := p.scratchTable()
+	if err := run(ctx, batch.Tx, reset); err != nil {
+		return fmt.Errorf("table %s: %w", p.Name, err)
+	}
+	if err := p.copyInto(ctx, batch, scratch); err != nil {
+		return err
+	}
+	result, err := batch.Tx.ExecContext(ctx, p.insertFrom(scratch))
+	if err != nil {
+		return p.explainPostgres(err, nil)
+	}
+	sent := int64(len(batch.Items))
+	stored, _ := result.RowsAffected() // an INSERT has a count
+	// A view's rule may make several rows of one.
+	return p.countStored(ctx, sent, min(sent, stored))
+}
+
+// scratchTable returns a temporary table, and the SQL that leaves it empty. Named
+// by its shape, it is made once for each connection.
+func (p *plan) scratchTable() (name, reset string) {
+	name = fmt.Sprintf("pg_temp.tranche_batch_%016x", xxh3.HashString(p.Scratch))
+	return name, fmt.Sprintf("CREATE TEMPORARY TABLE IF NOT EXISTS %s (%s) ON COMMIT DELETE ROWS; DELETE FROM %[1]s", name, p.Scratch)
 }
 
 // copyInto copies the batch to the table, or with its order to a helper table.
@@ -94,8 +126,11 @@ var (
 // fault, as far as the server tells.
 func (p *plan) explainPostgres(err error, lines []row.Line) error {
 	server, ok := errors.AsType[*pq.Error](err)
-	if !ok || !isBadData(server) {
-		return fmt.Errorf("table %s: %w", p.Name, err)
+	if !ok || database.Classify(server) != database.BadData {
+		return fmt.Errorf("table %s: %w", p.Name, WithAdvice(err))
+	}
+	if fault := p.unwrittenFaultPostgres(server); fault != nil {
+		return fault
 	}
 	item, column := verdict.NoItem, server.Column
 	if where := copyContext.FindStringSubmatch(server.Where); where != nil {
@@ -115,11 +150,6 @@ func (p *plan) explainPostgres(err error, lines []row.Line) error {
 		err = &verdict.ColumnError{Column: column, Err: err}
 	}
 	return verdict.Reject(err, item)
-}
-
-// isBadData adds to the database's own judgement a value too large for an index.
-func isBadData(server *pq.Error) bool {
-	return database.Classify(server) == database.BadData || server.Code == "54000"
 }
 
 func (p *plan) valueOf(lines []row.Line, item int, column string) (string, bool) {

@@ -134,6 +134,10 @@ func (p *plan) insertEach(ctx context.Context, tx *sqlx.Tx, into string, width i
 	// Watching the context would cost a goroutine for each call, and the
 	// transaction ends with it anyway.
 	unwatched := context.WithoutCancel(ctx)
+	verb := "INSERT INTO "
+	if p.Abort {
+		verb = "INSERT OR ABORT INTO "
+	}
 	bySize := map[int]*sql.Stmt{}
 	defer func() {
 		for _, statement := range bySize {
@@ -143,7 +147,7 @@ func (p *plan) insertEach(ctx context.Context, tx *sqlx.Tx, into string, width i
 	for values := range groups {
 		if bySize[len(values)] == nil {
 			tuples := strings.Repeat(", ("+placeholders(width)+")", len(values)/width)[2:]
-			statement, err := tx.PrepareContext(ctx, "INSERT INTO "+into+" VALUES "+tuples+onConflict) //nolint:sqlclosecheck // see above
+			statement, err := tx.PrepareContext(ctx, verb+into+" VALUES "+tuples+onConflict) //nolint:sqlclosecheck // see above
 			if err != nil {
 				return 0, p.explainSQLite(err)
 			}
@@ -151,7 +155,7 @@ func (p *plan) insertEach(ctx context.Context, tx *sqlx.Tx, into string, width i
 		}
 		result, err := bySize[len(values)].ExecContext(unwatched, values...)
 		if err != nil {
-			return 0, p.explainSQLite(err)
+			return 0, p.explainSQLite(cmp.Or(database.ExplainRollback(ctx, tx, err), err))
 		}
 		n, _ := result.RowsAffected() // SQLite always knows
 		stored += n
@@ -163,8 +167,11 @@ func placeholders(n int) string { return strings.Repeat(", ?", n)[2:] }
 
 func (p *plan) explainSQLite(err error) error {
 	if database.Classify(err) != database.BadData {
-		return fmt.Errorf("table %s: %w", p.Name, err)
+		return fmt.Errorf("table %s: %w", p.Name, WithAdvice(err))
 	}
 	text := strings.TrimPrefix(err.Error(), "constraint failed: ")
+	if fault := p.unwrittenFaultSQLite(text); fault != nil {
+		return fault
+	}
 	return chunk.Reject(reworded{helperName.ReplaceAllLiteralString(text, p.Name), err})
 }

@@ -2,8 +2,6 @@ package sqltable
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +11,7 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/row"
+	"github.com/tranche/tranche/internal/scope"
 )
 
 // orderColumns keep the input's order in a helper table: the record's position,
@@ -38,7 +37,7 @@ func (p *plan) helperBody(table *Table, kinds string) string {
 	for _, name := range p.names() {
 		column, _ := table.column(name)
 		definition := columnDefinition(column)
-		if slices.Contains(p.Key, name) || column.NotNull && !p.mendsRows() {
+		if slices.Contains(p.Key, name) || column.NotNull && !p.mendsRows() && !table.resolvesConflicts() {
 			definition += " NOT NULL"
 		}
 		parts = append(parts, definition)
@@ -52,7 +51,7 @@ func (p *plan) mendsRows() bool { return p.Triggered && p.Dialect == database.Po
 
 func (p *plan) rulesOf(table *Table, kinds string) (definitions []string) {
 	for _, r := range table.rules {
-		if strings.Contains(kinds, r.kind) && subset(r.columns, p.names()) && !p.mendsRows() {
+		if strings.Contains(kinds, r.kind) && subset(r.columns, p.names()) && !p.mendsRows() && !table.resolvesConflicts() {
 			definitions = append(definitions, r.definition)
 		}
 	}
@@ -60,41 +59,63 @@ func (p *plan) rulesOf(table *Table, kinds string) (definitions []string) {
 }
 
 func (p *plan) planStage(ctx context.Context, tx *sqlx.Tx, table *Table) error {
+	kinds, indexes := "cpu", p.rulesOf(table, "i")
 	if p.Mode == Upsert { // where rows may repeat
-		p.StageDDL = []string{"CREATE TABLE " + p.Stage + " (" + p.helperBody(table, "cf") + ")"}
+		kinds, indexes = "c", nil
+	}
+	p.StageDDL = []string{"CREATE TABLE " + p.Stage + " (" + p.helperBody(table, kinds) + ")"}
+	if p.Dialect != database.Postgres {
 		return nil
 	}
-	p.StageDDL = []string{"CREATE TABLE " + p.Stage + " (" + p.helperBody(table, "cfpu") + ")"}
-	for _, index := range p.rulesOf(table, "i") {
+	p.StageDDL = append(p.StageDDL, allowUpdates(p.Stage))
+	for _, index := range indexes {
 		p.StageDDL = append(p.StageDDL, "CREATE UNIQUE INDEX ON "+p.Stage+index)
 	}
-	if p.Mode != Append || p.Dialect != database.Postgres || p.mendsRows() || table.unreadable || len(table.uniques) == 0 {
-		return nil
-	}
-	if empty, err := isEmpty(ctx, tx, p.Table); empty || err != nil {
+	if err := p.planProbes(ctx, tx, table); err != nil {
 		return err
 	}
-	p.Probes = slices.DeleteFunc(slices.Clone(table.uniques), func(key []string) bool { return !subset(key, p.names()) })
-	if len(p.Probes) > 0 {
+	if len(p.Probes)+len(p.ForeignKeys) > 0 {
 		p.StageDDL = append(p.StageDDL, "CREATE INDEX ON "+p.Stage+" (tranche_position)")
 	}
 	return nil
 }
 
+// allowUpdates lets a helper table be changed under a publication FOR ALL TABLES.
+func allowUpdates(helper string) string { return "ALTER TABLE " + helper + " REPLICA IDENTITY FULL" }
+
+// dropStage drops the stage as it was built. One of the first release repeats
+// the table's foreign keys.
+func (p *plan) dropStage(name string) string {
+	if len(p.StageBuilt) > 0 && strings.Contains(p.StageBuilt[0], " FOREIGN KEY (") {
+		return p.Dialect.DropTable(name)
+	}
+	return "DROP TABLE IF EXISTS " + name
+}
+
 // restage rebuilds the staging table if the user has altered the real one,
-// say by widening the column that a record did not fit.
+// say by widening the column that a record did not fit. It also brings the
+// helper tables of an earlier release up to date.
 func (p *plan) restage(ctx context.Context, step *chunk.Control) error {
+	if p.Mode == Upsert && !p.Atomic && p.Dialect == database.Postgres {
+		return p.upgradeKeys(ctx, step.Tx)
+	}
 	if slices.Equal(p.StageDDL, p.StageBuilt) {
 		return nil
 	}
+	old := "tranche_restage"
+	setAside := []string{"CREATE TEMPORARY TABLE " + old + " AS SELECT * FROM " + p.Stage, "DROP TABLE " + p.Stage}
+	if p.Dialect == database.Postgres { // where the drop may lock other tables, and so comes last
+		name := "tranche_restage_" + step.StepID
+		old, setAside = qualified(scope.MetaSchema(ctx), name), []string{"ALTER TABLE " + p.Stage + " RENAME TO " + database.Quote(name)}
+	}
 	columns := quoteAll(p.names()) + ", " + orderColumns
-	err := run(ctx, step.Tx, slices.Concat(
-		[]string{"CREATE TEMPORARY TABLE tranche_restage AS SELECT * FROM " + p.Stage, "DROP TABLE " + p.Stage},
-		p.StageDDL,
-		[]string{"INSERT INTO " + p.Stage + " (" + columns + ") SELECT " + columns + " FROM tranche_restage", "DROP TABLE tranche_restage"},
-	)...)
+	refill := "INSERT INTO " + p.Stage + " (" + columns + ") SELECT " + columns + " FROM " + old
+	err := run(ctx, step.Tx, slices.Concat(setAside, p.StageDDL, []string{refill})...)
 	if err != nil {
 		return fmt.Errorf("the rows staged in %s do not fit table %s as it is now: %w", p.Stage, p.Name, WithDetail(err))
+	}
+	if err := run(ctx, step.Tx, p.dropStage(old)); err != nil {
+		return err
 	}
 	p.StageBuilt = p.StageDDL
 	return nil
@@ -104,24 +125,7 @@ func (p *plan) stagePostgres(ctx context.Context, batch *chunk.Batch[row.Line]) 
 	if err := p.copyInto(ctx, batch, p.Stage); err != nil {
 		return err
 	}
-	for _, key := range p.Probes {
-		var item int
-		var value string
-		// The LIMIT inside keeps the lookup to one probe of the index for each row.
-		err := batch.Tx.QueryRowContext(ctx, fmt.Sprintf(`
-			SELECT s.tranche_item, concat_ws(', ', %s) FROM %s s, LATERAL (SELECT FROM %s t WHERE (%s) = (%[1]s) LIMIT 1) clash
-			WHERE s.tranche_position BETWEEN $1 AND $2 LIMIT 1`,
-			prefixed("s.", key), p.Stage, p.Table, prefixed("t.", key)),
-			batch.Position(0), batch.Position(len(batch.Items)-1)).Scan(&item, &value)
-		switch {
-		case err == nil:
-			return chunk.RejectItem(min(item, len(batch.Items)-1),
-				fmt.Errorf("duplicate key: table %s already has (%s) = %s", p.Name, strings.Join(key, ", "), excerpt(value)))
-		case !errors.Is(err, sql.ErrNoRows):
-			return fmt.Errorf("table %s: %w", p.Name, err)
-		}
-	}
-	return nil
+	return p.probe(ctx, batch)
 }
 
 func prefixed(alias string, names []string) string {
@@ -171,27 +175,23 @@ func (p *plan) rehearse(ctx context.Context, tx *sqlx.Tx, rows cells) error {
 func (p *plan) publish(ctx context.Context, tx *sqlx.Tx) error {
 	onPostgres := p.Dialect == database.Postgres
 	if p.Mode == Truncate {
-		// Not TRUNCATE, which blocks readers and shows an empty table to those with
-		// an older snapshot. The lock keeps out only other writers.
-		lock := p.Dialect.Pick("LOCK TABLE "+p.Table+" IN SHARE ROW EXCLUSIVE MODE; ", "")
-		if err := run(ctx, tx, lock+"DELETE FROM "+p.Table); err != nil {
+		if err := p.deleteAll(ctx, tx); err != nil {
 			return err
 		}
 	}
-	columns, from, onConflict := quoteAll(p.names()), p.Stage, ""
+	from, onConflict := p.Stage, ""
 	if p.Mode == Upsert {
 		onConflict = p.onConflict()
 		if onPostgres { // which cannot change a row twice in one statement
 			from = "(" + p.newestOf(p.Stage, "*") + ") newest"
 		}
 	}
-	insert := fmt.Sprintf("INSERT INTO %s (%s) %sSELECT %[2]s FROM %[4]s WHERE true ORDER BY %s%s",
-		p.Table, columns, p.Dialect.Pick("OVERRIDING SYSTEM VALUE ", ""), from, orderColumns, onConflict)
+	insert := p.insertFrom(from) + onConflict
 	if p.Mode == Upsert && onPostgres {
 		return p.upsertCounted(ctx, tx, insert, p.Stage)
 	}
 	result, err := tx.ExecContext(ctx, insert)
-	if err != nil || !p.Triggered || len(p.Key) == len(p.Columns) {
+	if err != nil || onPostgres && !p.Triggered || len(p.Key) == len(p.Columns) {
 		return err
 	}
 	var staged int64
@@ -199,5 +199,11 @@ func (p *plan) publish(ctx context.Context, tx *sqlx.Tx) error {
 		return err
 	}
 	stored, _ := result.RowsAffected() // an INSERT has a count
-	return p.countStored(ctx, staged, stored)
+	return p.countStored(ctx, staged, min(staged, stored))
+}
+
+// insertFrom is the SQL that inserts a helper table's rows in the input's order.
+func (p *plan) insertFrom(helper string) string {
+	return fmt.Sprintf("INSERT INTO %s (%s) %sSELECT %[2]s FROM %[4]s WHERE true ORDER BY %s",
+		p.Table, quoteAll(p.names()), p.Dialect.Pick("OVERRIDING SYSTEM VALUE ", ""), helper, orderColumns)
 }

@@ -27,11 +27,18 @@ type Table struct {
 	// uniques are the keys that ON CONFLICT can name.
 	uniques [][]string
 	// triggered says that a trigger may change or drop a row before it is stored.
-	triggered bool
-	// referrer names another table with a foreign key to this one.
-	referrer     string
+	triggered    bool
 	refersToSelf bool
 	rules        []rule
+
+	// partitioned tables hold no rows of their own, so ONLY would hide them all.
+	partitioned bool
+	// rowSecurity says that policies limit what this role reads and writes.
+	rowSecurity bool
+	// refusesCopy says that rows must be sent by INSERT.
+	refusesCopy bool
+	// conflictClauses are the actions after ON CONFLICT in a SQLite table's DDL.
+	conflictClauses []string
 }
 
 // Column describes a column of a [Table].
@@ -101,6 +108,12 @@ func Canonical(ctx context.Context, tx *sqlx.Tx, name string) (string, error) {
 
 // SQL is the table's quoted name.
 func (t *Table) SQL() string { return qualified(t.Schema, t.Name) }
+
+// resolvesConflicts reports whether SQLite drops or replaces a row that breaks a
+// constraint, rather than refusing it.
+func (t *Table) resolvesConflicts() bool {
+	return slices.Contains(t.conflictClauses, "IGNORE") || slices.Contains(t.conflictClauses, "REPLACE")
+}
 
 // Names lists the columns' names.
 func (t *Table) Names() []string {

@@ -36,6 +36,7 @@ func (p *plan) createKeys(table *Table) []string {
 		fmt.Sprintf("CREATE TABLE %s (last bigint NOT NULL, positions bigint[] NOT NULL, %s)", p.Keys, p.eachKey("k%[1]d text[] NOT NULL")),
 		fmt.Sprintf("ALTER TABLE %s ALTER positions SET STORAGE EXTERNAL, %s", p.Keys, p.eachKey("ALTER k%[1]d SET STORAGE EXTERNAL")),
 		fmt.Sprintf("CREATE INDEX ON %s (last)", p.Keys),
+		allowUpdates(p.Keys),
 	}
 }
 
@@ -65,25 +66,24 @@ func (p *plan) newestOf(helper, columns string) string {
 }
 
 func (p *plan) upsertPostgres(ctx context.Context, batch *chunk.Batch[row.Line]) error {
-	// Named by its shape, the scratch table is made once for each connection.
-	scratch := fmt.Sprintf("pg_temp.tranche_batch_%016x", xxh3.HashString(p.Scratch))
+	scratch, reset := p.scratchTable()
 	// Pieces lock their keys in no one order, so such a transaction runs alone.
 	lock := "pg_advisory_xact_lock_shared"
 	if scope.InPieces(ctx) {
 		lock = "pg_advisory_xact_lock"
 	}
-	err := run(ctx, batch.Tx, fmt.Sprintf("SELECT %s(%d); CREATE TEMPORARY TABLE IF NOT EXISTS %s (%s) ON COMMIT DELETE ROWS; DELETE FROM %[3]s",
-		lock, xxh3.HashString(p.Keys)>>1, scratch, p.Scratch))
-	if err != nil {
+	if err := run(ctx, batch.Tx, fmt.Sprintf("SELECT %s(%d); %s", lock, xxh3.HashString(p.Keys)>>1, reset)); err != nil {
 		return fmt.Errorf("table %s: %w", p.Name, err)
 	}
 	if err := p.copyInto(ctx, batch, scratch); err != nil {
 		return err
 	}
-	if err := p.merge(ctx, batch.Tx, scratch, batch.Position(0)); err != nil {
-		return p.explainPostgres(err, nil)
-	}
-	return nil
+	return p.withDefaultsChecked(ctx, batch.Tx, func() error {
+		if err := p.merge(ctx, batch.Tx, scratch, batch.Position(0)); err != nil {
+			return p.explainPostgres(err, nil)
+		}
+		return nil
+	})
 }
 
 // merge upserts the scratch table's rows, in key order so that batches do not
@@ -108,9 +108,7 @@ func (p *plan) merge(ctx context.Context, tx *sqlx.Tx, scratch string, first int
 			return err
 		}
 		if dropped == 0 {
-			return run(ctx, tx, fmt.Sprintf(`RELEASE tranche_upsert;
-				INSERT INTO %s SELECT max(tranche_position), array_agg(tranche_position), %s FROM %s HAVING count(*) > 0`,
-				p.Keys, p.eachKey("array_agg(%[2]s::text)"), scratch))
+			return run(ctx, tx, "RELEASE tranche_upsert; "+p.noteKeys(scratch+" HAVING count(*) > 0"))
 		}
 		if err := run(ctx, tx, "ROLLBACK TO tranche_upsert; RELEASE tranche_upsert"); err != nil {
 			return err
@@ -140,7 +138,7 @@ func (p *plan) dropSuperseded(ctx context.Context, tx *sqlx.Tx, scratch string, 
 	}
 	// A window rather than a join, for which the planner, knowing the size of
 	// neither side, might choose a nested loop.
-	result, err := tx.ExecContext(ctx, fmt.Sprintf(`
+	dropped, err = p.deleteByKeyText(ctx, tx, fmt.Sprintf(`
 		DELETE FROM %[1]s WHERE ctid = ANY (ARRAY(
 			SELECT id FROM (
 				SELECT id, at, max(at) OVER (PARTITION BY %[2]s) AS newest FROM (
@@ -150,10 +148,6 @@ func (p *plan) dropSuperseded(ctx context.Context, tx *sqlx.Tx, scratch string, 
 				) both_sides
 			) ranked WHERE id IS NOT NULL AND at < newest))`,
 		scratch, p.eachKey("k%[1]d"), p.eachKey("%[2]s AS k%[1]d"), p.eachKey("unnest(k%[1]d)::%[3]s"), later))
-	if err != nil {
-		return 0, 0, err
-	}
-	dropped, err = result.RowsAffected()
 	return batches, dropped, err
 }
 

@@ -1,0 +1,29 @@
+package sink_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/writertest"
+	"github.com/tranche/tranche/sink"
+)
+
+func TestSQLFailsWhereNoItemCanBeRejected(t *testing.T) {
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		db := writertest.Open(t, url)
+		testbed.Exec(t, db, db.Dialect.Pick(
+			`CREATE TABLE t (n smallserial, text text); SELECT setval('t_n_seq', 32766)`,
+			`CREATE TABLE t (text text UNIQUE ON CONFLICT ROLLBACK)`))
+		err := writertest.Start[note](t, db, sink.SQL[note]{Statement: `INSERT INTO t (text) VALUES (:text)`}).Write(0, notes("a", "a")...)
+		assert.ErrorContains(t, err, "on record 2")
+		assert.ErrorContains(t, err, db.Dialect.Pick("widen the sequence", "to ABORT"))
+		_, rejected := errors.AsType[*verdict.Rejection](err)
+		assert.False(t, rejected)
+		assert.Equal(t, database.Permanent, database.Classify(err))
+	})
+}
