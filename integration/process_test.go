@@ -137,6 +137,13 @@ func (p *process) says(text string) *process {
 func (p *process) signal(signal syscall.Signal) *process {
 	p.rig.t.Helper()
 	require.True(p.rig.t, p.Signal(signal), "process %d has already ended", p.PID())
+	if signal == syscall.SIGSTOP { // its other threads run on until the one with the signal gets a CPU
+		var status syscall.WaitStatus
+		p.rig.await("a frozen process", func() bool {
+			_, _ = syscall.Wait4(p.PID(), &status, syscall.WUNTRACED|syscall.WNOHANG, nil) // the status tells
+			return status.Stopped()
+		})
+	}
 	return p
 }
 

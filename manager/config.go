@@ -54,9 +54,11 @@ type Tuning struct {
 	CheckpointInterval time.Duration
 	// CheckpointRetain is how many checkpoint records a step keeps: 20 by default.
 	CheckpointRetain int
-	// ChunkTimeout bounds one attempt at a chunk: 1 minute by default.
+	// ChunkTimeout bounds one attempt at a chunk: 1 minute by default. A chunk that
+	// outlasts it is committed in smaller parts.
 	ChunkTimeout time.Duration
-	// StallTimeout fails a step that makes no progress: 5 minutes by default.
+	// StallTimeout fails a step that makes no progress: 5 minutes by default. An
+	// attempt within its timeout and a pause for a retry or the rate do not count.
 	StallTimeout time.Duration
 	// TaskTimeout bounds a task, a hook, and each of a writer's optional methods:
 	// 1 hour by default.
@@ -72,6 +74,7 @@ type Tuning struct {
 	// The default is the step's.
 	SkipLimit string
 	// Rate is the most records a second, over all workers. The default is no limit.
+	// A chunk starts all at once, so a chunk size that is set is the size of a burst.
 	Rate float64
 }
 
@@ -98,11 +101,12 @@ func (t Tuning) drainTimeout() time.Duration {
 // chunkLimits returns the most records and bytes in one of a step's chunks.
 func (t Tuning) chunkLimits(p *pipeline.Pipeline, maxMessage int) (records, bytes int) {
 	records, bytes = cmp.Or(t.ChunkSize, p.ChunkSize), maxMessage
-	if records == 0 {
-		records, bytes = 10_000, min(bytes, 1<<20)
-		if p.Processes || p.External {
-			records = 250 // waiting chunks share a transaction when they turn out to be quick
-		}
+	if records > 0 {
+		return records, bytes
+	}
+	records, bytes = 10_000, min(bytes, 1<<20)
+	if p.Processes || p.External {
+		records = 250 // waiting chunks share a transaction when they turn out to be quick
 	}
 	if t.Rate > 0 { // a chunk starts all at once, so it is the size of a burst
 		records = max(1, int(min(float64(records), t.Rate/10)))
@@ -118,6 +122,7 @@ func (t Tuning) flow() flow.Config {
 	return flow.Config{
 		Window:             window,
 		Distance:           flow.Load{Chunks: 2 * history.MostWindow, Records: 1_000_000, Bytes: max(512<<20, 2*window.Bytes)},
+		Rate:               t.Rate,
 		CheckpointInterval: t.CheckpointInterval,
 		AuditInterval:      time.Second,
 		StallTimeout:       t.StallTimeout,

@@ -9,7 +9,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/tranche/tranche/internal/broker"
-	"github.com/tranche/tranche/internal/span"
 	"github.com/tranche/tranche/internal/verdict"
 	"github.com/tranche/tranche/internal/wire"
 	"github.com/tranche/tranche/manager/internal/flow"
@@ -43,9 +42,12 @@ type driver struct {
 
 // flight is a chunk that is open.
 type flight struct {
-	digest      span.Digest
-	first, last span.Place
-	posting     *broker.Posting
+	intake.Chunk
+	posting *broker.Posting
+	// divided says that a worker has asked to commit it in parts, and reached how
+	// far those are known to go.
+	divided bool
+	reached int64
 }
 
 func newDriver(s *stepRun) *driver {
@@ -162,7 +164,7 @@ func (d *driver) add(c intake.Chunk) {
 	if shelf := d.bus.Shelf(); shelf != nil {
 		shelf.Put(wire.Unseal(c.Message, c.Head))
 	}
-	d.flights[c.Seq] = &flight{digest: c.Span.Digest, first: c.First, last: c.Last, posting: &broker.Posting{Message: message(c)}}
+	d.flights[c.Seq] = &flight{Chunk: c, reached: c.Span.Start, posting: &broker.Posting{Message: message(c)}}
 	d.machine.Add(time.Now(), flow.Chunk{Start: c.Span.Start, End: c.Span.End(), Bytes: int64(len(c.Message))})
 }
 
@@ -199,9 +201,18 @@ func (d *driver) hear(message *nats.Msg) {
 	}
 	now := time.Now()
 	for _, commit := range reply.Committed {
-		if f := d.flights[commit.Seq]; f == nil || f.digest != commit.Digest || !d.machine.Committed(now, commit.Seq) {
+		switch f := d.flights[commit.Seq]; {
+		case f != nil && f.divided: // an older release's worker takes the first part for the whole
+			d.machine.LookInLedger()
+		case f == nil || f.Span.Digest != commit.Digest || !d.machine.Committed(now, commit.Seq):
 			d.watch.ignored++
 		}
+	}
+	if reply.Describe != nil {
+		d.describePart(message, *reply.Describe)
+	}
+	if reply.Activity != "" {
+		d.noteActivity(now, reply)
 	}
 	if reply.LookInLedger {
 		d.machine.LookInLedger()
@@ -209,6 +220,16 @@ func (d *driver) hear(message *nats.Msg) {
 	if reply.HandedBack != "" {
 		d.noteHandBack(now, reply)
 	}
+}
+
+// describePart answers a worker that has to commit a chunk in parts. The answer
+// is an empty span if the chunk is no longer open.
+func (d *driver) describePart(request *nats.Msg, part wire.Part) {
+	var whole intake.Chunk
+	if f := d.flights[part.Seq]; f != nil {
+		whole, f.divided = f.Chunk, true
+	}
+	d.errands.Go(func() { broker.AnswerPart(request, whole.Part(part.Start, part.Count)) })
 }
 
 // errand runs task aside, and then what it returns in the loop.
@@ -231,7 +252,7 @@ func (d *driver) read(context.Context) func(time.Time) {
 		switch {
 		case interrupted && !panicked: // the machine has the cause, or is about to
 		case err != nil:
-			d.machine.Fail(now, err)
+			d.machine.Fail(now, d.watch.blocker.explain(now, err))
 		default:
 			d.inputRead, d.total = true, total
 			d.machine.InputEnded()

@@ -21,24 +21,41 @@ func (d *driver) audit(seqs []int64) {
 	d.errand(func(ctx context.Context) func(time.Time) {
 		missing, brokerErr := d.line.Missing(ctx, postings)
 		survey, err := d.owner.Survey(ctx, seqs)
-		var findings flow.Findings
-		if err == nil {
-			findings.Committed, findings.Watermark = survey.Committed, survey.Watermark
-			for _, i := range missing {
-				findings.Missing = append(findings.Missing, seqs[i])
-			}
-			for _, trouble := range survey.Troubled {
-				if trouble.Failure.V != nil {
-					findings.Failed = append(findings.Failed, flow.Failure{Seq: trouble.Seq, Err: trouble.Failure.V})
-				}
-			}
-		}
 		return func(now time.Time) {
 			d.watch.brokerErr = brokerErr
 			d.ledgerAnswered(now, err)
+			var findings flow.Findings
+			if err == nil {
+				findings = d.findings(seqs, missing, survey)
+			}
 			d.machine.Audited(now, findings)
 		}
 	})
+}
+
+// findings interprets an audit of seqs. missing holds indexes into them.
+func (d *driver) findings(seqs []int64, missing []int, survey ledger.Survey) flow.Findings {
+	findings := flow.Findings{Watermark: survey.Watermark}
+	for _, seq := range seqs {
+		f := d.flights[seq]
+		if f == nil {
+			continue
+		}
+		if reached := survey.Reached(f.Span); reached == f.Span.End() {
+			findings.Committed = append(findings.Committed, seq)
+		} else if reached > f.reached {
+			f.reached, findings.Advanced = reached, true
+		}
+	}
+	for _, i := range missing {
+		findings.Missing = append(findings.Missing, seqs[i])
+	}
+	for _, trouble := range survey.Troubled {
+		if trouble.Failure.V != nil {
+			findings.Failed = append(findings.Failed, flow.Failure{Seq: trouble.Seq, Err: trouble.Failure.V})
+		}
+	}
+	return findings
 }
 
 // fold advances the watermark.

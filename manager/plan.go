@@ -118,7 +118,12 @@ func (p *planner) askWriter() error {
 func (p *planner) Open(located span.Checkpoint, moves []chunk.Move) error {
 	p.busy.Store(true)
 	defer p.busy.Store(false)
+	identity, unidentified := persist(p.ctx, p.execution, p.ledger.Identify)
+	if unidentified != nil {
+		return &prepareError{unidentified}
+	}
 	orders := p.orders()
+	orders.Database, orders.Parts = identity, true
 	orders.SkipLimit, orders.RetryLimit, orders.ItemFields = p.limit.Count, p.tuning.RetryLimit, p.fields
 	orders.ChunkTimeout, orders.Rate = p.tuning.ChunkTimeout, p.tuning.Rate
 	stored := p.pending.Seal().Stored()

@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -28,6 +29,17 @@ type watch struct {
 	handBack             string
 	handedBack           time.Time
 	noticed, warned      time.Time
+
+	// pauser is the worker that last reported a pause, and paused when.
+	pauser string
+	paused time.Time
+
+	// busySince is when the writer's Check or Prepare began, while one is running.
+	busySince time.Time
+	blocker   sighting
+	// nextLookup is when to ask for a blocker again, once lookingUp is over.
+	nextLookup time.Time
+	lookingUp  bool
 }
 
 func (d *driver) observe(now time.Time) {
@@ -48,11 +60,65 @@ func (d *driver) observe(now time.Time) {
 	if err := d.checkPercent(estimate); err != nil && estimate > 0 {
 		d.machine.Fail(now, err)
 	}
-	if idle := d.machine.Idle(now); idle >= min(quietNotice, d.tuning.StallTimeout/2) && now.Sub(d.watch.noticed) >= quietReminder {
+	if !d.busy.Load() {
+		d.watch.busySince = time.Time{}
+	} else if d.watch.busySince.IsZero() {
+		d.watch.busySince = now
+	}
+	d.lookForBlocker(now)
+	if quiet := d.quiet(now); quiet >= d.noticeTime() && now.Sub(d.watch.noticed) >= quietReminder {
 		d.watch.noticed = now
-		d.log.Warn(fmt.Sprintf("no progress for %s: %s", idle.Round(time.Second), d.diagnose(now)))
+		d.log.Warn(fmt.Sprintf("no progress for %s: %s", quiet.Round(time.Second), d.diagnose(now)))
 	}
 	d.report(now, nil)
+}
+
+// noticeTime is quietNotice, or less if the step would stall too soon after it.
+func (s *stepRun) noticeTime() time.Duration { return min(quietNotice, s.tuning.StallTimeout/2) }
+
+// quiet is how long nothing has moved. The writer's own preparation counts only
+// while it waits for a lock.
+func (d *driver) quiet(now time.Time) time.Duration {
+	if !d.watch.busySince.IsZero() && d.watch.blocker.current(now) {
+		return now.Sub(d.watch.busySince)
+	}
+	return d.machine.Idle(now)
+}
+
+// lookForBlocker begins soon enough for the first notice to have the answer.
+func (d *driver) lookForBlocker(now time.Time) {
+	w, waited := &d.watch, d.machine.Idle(now)
+	if !w.busySince.IsZero() {
+		waited = now.Sub(w.busySince)
+	}
+	if waited < d.noticeTime()/2 || w.lookingUp || now.Before(w.nextLookup) {
+		return
+	}
+	w.lookingUp = true
+	d.errand(func(ctx context.Context) func(time.Time) {
+		blocker, _ := d.owner.Blocker(ctx) // an audit reports a database that does not answer
+		return func(now time.Time) {
+			w.lookingUp, w.nextLookup = false, now.Add(blockerInterval)
+			if blocker == "" {
+				return
+			}
+			if !w.blocker.current(now) {
+				w.noticed = time.Time{} // news, however recent the last notice
+			}
+			w.blocker = sighting{blocker, now}
+		}
+	})
+}
+
+// noteActivity holds the stall off, unless the work is a wait for an outsider's
+// lock, which neither more time nor smaller chunks will end.
+func (d *driver) noteActivity(now time.Time, reply wire.Reply) {
+	if reply.Activity == wire.Pausing {
+		d.watch.pauser, d.watch.paused = reply.Worker, now
+	} else if d.watch.blocker.current(now) {
+		return
+	}
+	d.machine.Heartbeat(now)
 }
 
 // report puts the step's state on the board. closed is the checkpoint at the
@@ -77,7 +143,7 @@ func (d *driver) report(now time.Time, closed *span.Checkpoint) {
 		if p.IgnoredReplies > 0 {
 			d.log.Info("ignored replies that were late, repeated or not understood", "count", p.IgnoredReplies)
 		}
-	case d.machine.Idle(now) >= quietNotice:
+	case d.quiet(now) >= d.noticeTime():
 		p.Waiting = d.diagnose(now)
 	}
 	d.board.setStep(p, d.watch.folded)
@@ -94,7 +160,8 @@ func (d *driver) noteHandBack(now time.Time, reply wire.Reply) {
 }
 
 func (d *driver) stalled() error {
-	return fmt.Errorf("no progress for %s: %s. Remove the cause and run the same command, or raise --stall-timeout", d.tuning.StallTimeout, d.diagnose(time.Now()))
+	return fmt.Errorf("no progress for %s: %s. Remove the cause and run the same command; if it would pass by itself, raise --stall-timeout",
+		d.tuning.StallTimeout, d.diagnose(time.Now()))
 }
 
 // diagnose says what the step is waiting for.
@@ -104,10 +171,12 @@ func (d *driver) diagnose(now time.Time) string {
 	switch {
 	case d.watch.ledgerErr != nil:
 		return "the database is not answering: " + d.watch.ledgerErr.Error()
+	case oldest == nil && d.watch.blocker.current(now):
+		return "the writer is " + d.watch.blocker.String()
 	case oldest == nil:
 		return "the reader has produced no record"
 	}
-	return fmt.Sprintf("chunk %d (%s) is waiting, and %s", seq, oldest.first.Through(oldest.last), d.whereabouts(now, seq))
+	return fmt.Sprintf("chunk %d (%s) is waiting, and %s", seq, oldest.First.Through(oldest.Last), d.whereabouts(now, seq))
 }
 
 func (d *driver) whereabouts(now time.Time, seq int64) string {
@@ -116,6 +185,10 @@ func (d *driver) whereabouts(now time.Time, seq int64) string {
 		return "the broker is unreachable"
 	case d.watch.brokerErr != nil:
 		return d.watch.brokerErr.Error()
+	case d.watch.blocker.current(now):
+		return "the step is " + d.watch.blocker.String()
+	case now.Sub(d.watch.paused) < quietNotice/2:
+		return fmt.Sprintf("worker %s is pausing before a retry, or for --rate", d.watch.pauser)
 	}
 	workers := d.board.progress().Workers
 	for _, worker := range workers {

@@ -14,7 +14,7 @@ import (
 )
 
 // handle sees a group of chunks of one step and epoch through to an answer.
-func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery) {
+func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery, slot *slot) {
 	first := group[0]
 	s, done, err := w.steps.use(ctx, keyOf(job.Name, first.ID), func(ctx context.Context) (*step, error) { return w.loadStep(ctx, job, first.ID) })
 	defer done()
@@ -22,7 +22,7 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery)
 		w.condemn(ctx, group, ledger.Failure{Message: err.Error()})
 		return
 	}
-	if err == nil && s.over.Load() {
+	if err == nil && s.over() {
 		err = ledger.ErrFenced
 	}
 	if err != nil {
@@ -33,9 +33,9 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery)
 
 	// The claim will tell whether the chunks are wanted. Asking first is only worth
 	// it where they may well not be, or where side effects come before the claim.
-	deaths := 0
+	var known ledger.Survey
 	if first.redelivered() || first.Parcel || s.Pipeline.External {
-		group, deaths, err = w.dropSettled(ctx, s, group)
+		group, known, err = w.dropSettled(ctx, s, group)
 	} else if s.Pipeline.Processes && !s.justCommitted() {
 		err = s.Hold.CheckOpen(ctx)
 	}
@@ -51,7 +51,19 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery)
 		w.giveUp(ctx, s, group, err)
 		return
 	}
-	w.takeFloor(ctx, newTask(w, s, group, chunks), deaths)
+	t := newTask(w, s, group, chunks, slot)
+	t.reached = known.Reached(group[0].Span)
+	deaths := troubleOf(known, group[0].Seq).Attempts
+	if deaths >= mostDeaths {
+		w.condemn(ctx, group, ledger.Failure{
+			Message: fmt.Sprintf("%s: %d workers in a row died or froze while working on this chunk; see their logs", chunks[0].Where(), deaths+1),
+		})
+		return
+	}
+	t.alone = deaths > 0
+	s.held.Add(1)
+	defer s.held.Add(-1)
+	t.run(ctx)
 }
 
 // giveUp answers for chunks that cannot be attempted here and now.
@@ -59,7 +71,7 @@ func (w *Worker) giveUp(ctx context.Context, s *step, group []*delivery, reason 
 	switch {
 	case errors.Is(reason, ledger.ErrFenced):
 		if s != nil {
-			s.over.Store(true)
+			s.end()
 		}
 		w.dispose(group)
 	case errors.Is(reason, ledger.ErrNotStored): // forged, or committed meanwhile; the manager resends what it needs
@@ -67,71 +79,47 @@ func (w *Worker) giveUp(ctx context.Context, s *step, group []*delivery, reason 
 	case ctx.Err() != nil:
 		w.release(group)
 	default:
+		if s != nil {
+			s.blocked.Store(true)
+		}
 		w.handBack(group, reason)
 	}
 }
 
 // dropSettled answers for the chunks that the ledger already has an outcome of.
-// It returns the others, and how many workers have died over the last of them.
-func (w *Worker) dropSettled(ctx context.Context, s *step, group []*delivery) (left []*delivery, deaths int, err error) {
+// It returns the others, and what the ledger knows of them.
+func (w *Worker) dropSettled(ctx context.Context, s *step, group []*delivery) (left []*delivery, survey ledger.Survey, err error) {
 	seqs := make([]int64, len(group))
 	for i, d := range group {
 		seqs[i] = d.Seq
 	}
-	survey, err := s.Hold.Survey(ctx, seqs)
-	if err != nil {
-		return group, 0, err
+	if survey, err = s.Hold.Survey(ctx, seqs); err != nil {
+		return group, survey, err
 	}
 	for i, d := range group {
-		var trouble ledger.Trouble
-		if at := slices.IndexFunc(survey.Troubled, func(t ledger.Trouble) bool { return t.Seq == d.Seq }); at >= 0 {
-			trouble = survey.Troubled[at]
-		}
 		switch {
-		case d.Span.Start < survey.Watermark || slices.Contains(survey.Committed, d.Seq):
+		case survey.Reached(d.Span) == d.Span.End():
 			w.confirm(group[i : i+1])
-		case trouble.Failure.V != nil:
+		case troubleOf(survey, d.Seq).Failure.V != nil:
 			w.reply(group, wire.Reply{LookInLedger: true})
 			w.dispose(group[i : i+1])
 		default:
-			left, deaths = append(left, d), trouble.Attempts
+			left = append(left, d)
 		}
 	}
-	return left, deaths, nil
+	return left, survey, nil
+}
+
+func troubleOf(survey ledger.Survey, seq int64) ledger.Trouble {
+	if at := slices.IndexFunc(survey.Troubled, func(t ledger.Trouble) bool { return t.Seq == seq }); at >= 0 {
+		return survey.Troubled[at]
+	}
+	return ledger.Trouble{}
 }
 
 // mostDeaths is how many workers may die over a redelivered chunk. The one that
 // had it first is not counted, as first deliveries leave no note.
 const mostDeaths = 3
-
-// takeFloor runs the task. A chunk that workers keep dying over runs alone, so
-// that those which only happened to be beside it are not blamed.
-func (w *Worker) takeFloor(ctx context.Context, t *task, deaths int) {
-	if deaths >= mostDeaths {
-		w.condemn(ctx, t.group, ledger.Failure{
-			Message: fmt.Sprintf("%s: %d workers in a row died or froze while working on this chunk; see their logs", t.chunks[0].Where(), deaths+1),
-		})
-		return
-	}
-	share := int64(1)
-	if deaths > 0 {
-		share = int64(w.config.Concurrency)
-	}
-	if w.floor.Acquire(w.stopping, share) != nil {
-		w.release(t.group)
-		return
-	}
-	defer w.floor.Release(share)
-	if first := t.group[0]; first.redelivered() {
-		if err := t.step.Hold.TakeUp(ctx, first.Seq); err != nil {
-			w.giveUp(ctx, t.step, t.group, err)
-			return
-		}
-		// If this fails, the chunk stands one death closer to the limit.
-		defer t.step.Hold.PutDown(context.WithoutCancel(ctx), first.Seq) //nolint:errcheck // see above
-	}
-	t.run(ctx)
-}
 
 // condemn fails the chunks for good. The ledger has the failure before the
 // broker has the acknowledgement, so a lost reply hides nothing.

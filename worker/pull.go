@@ -46,14 +46,15 @@ func (p *puller) run(working context.Context) {
 		if !pulled {
 			p.repair()
 		}
-		for _, group := range groups(batch) {
+		for _, group := range groups(batch, p.steps.companions) {
 			if p.slots.Acquire(p.stopping, 1) != nil {
 				p.release(group)
 				continue
 			}
 			p.busy.Go(func() {
-				defer p.slots.Release(1)
-				p.handle(working, p.job, group)
+				s := &slot{pool: p.slots, held: true}
+				defer s.release()
+				p.handle(working, p.job, group, s)
 			})
 		}
 	}
@@ -107,30 +108,24 @@ func (p *puller) repair() {
 			p.complain("cannot pull chunks", err, "job", p.job.Name)
 		}
 	}
-	pause(p.stopping, 50*time.Millisecond) // a pull can fail at once, again and again
+	sleep(p.stopping, 50*time.Millisecond) // a pull can fail at once, again and again
 }
 
-// groups sorts chunks into those that may share a transaction.
-func groups(batch []*delivery) (all [][]*delivery) {
+// groups sorts chunks into those that may share a transaction. A pull brings
+// whatever is waiting, of any step, so each chunk has its own say in how many.
+func groups(batch []*delivery, companions func(*delivery) int) (all [][]*delivery) {
 	slices.SortFunc(batch, func(a, b *delivery) int {
 		return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Epoch, b.Epoch), cmp.Compare(a.Seq, b.Seq))
 	})
+	room := 0
 	for i, d := range batch {
-		if i > 0 && d.follows(batch[i-1]) {
-			all[len(all)-1] = append(all[len(all)-1], d)
+		most := companions(d)
+		if i > 0 && d.follows(batch[i-1]) && min(room, most) >= len(all[len(all)-1]) {
+			all[len(all)-1], room = append(all[len(all)-1], d), min(room, most)
 		} else {
+			room = most
 			all = append(all, []*delivery{d})
 		}
 	}
 	return all
-}
-
-// pause reports whether it lasted its full length.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -17,7 +17,8 @@ const (
 	// outagePatience is how long a worker waits for its database before it lets
 	// another worker try.
 	outagePatience = 3 * time.Second
-	longestPause   = 10 * time.Minute
+	// longestPause bounds what RetryAfter may ask for.
+	longestPause = time.Hour
 )
 
 // judge decides what a failed attempt means, and reports whether to try again.
@@ -25,30 +26,77 @@ func (t *task) judge(ctx context.Context, err error) (again bool) {
 	if p, panicked := errors.AsType[*verdict.Panic](err); panicked {
 		return t.judgePanic(ctx, err, p)
 	}
-	shared := len(t.group) > 1
+	_, beforeAttempt := errors.AsType[setupError](err)
 	switch {
-	case errors.Is(err, ledger.ErrCommitted) && !shared:
-		t.confirm(t.group)
+	case t.step.over():
+		t.dispose(t.group)
 	case errors.Is(err, errStopping):
 		t.release(t.group)
 	case errors.Is(err, ledger.ErrFenced), errors.Is(err, ledger.ErrNoStep), ctx.Err() != nil:
 		t.giveUp(ctx, t.step, t.group, err)
-	case errors.Is(err, ledger.ErrHeld) && !shared:
+	case errors.Is(err, ledger.ErrCommitted) && !t.shared(), errors.Is(err, ledger.ErrGap):
+		return t.judgeRepeat(ctx)
+	case errors.Is(err, ledger.ErrHeld) && !t.shared(), errors.Is(err, attempt.ErrBusy):
 		t.evictOverdue(ctx)
-		t.handBack(t.group, err)
+		t.giveUp(ctx, t.step, t.group, err)
 	case database.Classify(err) == database.Unavailable:
-		return t.waitOutOutage(err)
-	case errors.Is(err, errTimedOut):
-		t.evictOverdue(ctx) // a frozen worker's locks may be what held it up
-		return t.retry(ctx, err)
+		return t.waitOutOutage(ctx, err)
+	case beforeAttempt:
+		t.giveUp(ctx, t.step, t.group, err)
+	case attempt.TooSlow(err):
+		return t.judgeTimeout(ctx, err)
 	case attempt.Transient(err):
 		return t.retry(ctx, err)
-	case shared:
+	case t.shared():
 		return true
 	default:
 		t.condemn(ctx, t.group, t.failure(err))
 	}
 	return false
+}
+
+// judgeRepeat goes on from wherever the ledger says that the chunk's commits end.
+func (t *task) judgeRepeat(ctx context.Context) (again bool) {
+	if _, err := t.catchUp(ctx); err != nil {
+		return t.judge(ctx, setupError{err})
+	}
+	return t.confirmIfDone()
+}
+
+func (t *task) confirmIfDone() (again bool) {
+	if t.done() {
+		t.confirm(t.group)
+	}
+	return !t.done()
+}
+
+// judgeTimeout makes the next attempt smaller, unless the time went on something
+// else: an outage, a lost answer to COMMIT, or a frozen worker's locks.
+func (t *task) judgeTimeout(ctx context.Context, cause error) (again bool) {
+	evicted := t.evictOverdue(ctx)
+	if t.shared() {
+		return true
+	}
+	moved, err := t.catchUp(ctx)
+	if err != nil {
+		return t.judge(ctx, setupError{err})
+	}
+	limit := "the server's statement_timeout"
+	if errors.Is(cause, attempt.ErrTimedOut) {
+		cause, limit = fmt.Errorf("%w of %s", cause, t.step.Timeout), "--chunk-timeout"
+	}
+	switch {
+	case moved:
+		return t.confirmIfDone()
+	case t.trying[0].Span.Count == 1:
+		return t.retry(ctx, fmt.Errorf("%w, even for this one record alone; raise %s, or remove what holds the record up", cause, limit))
+	case !t.step.orders.Parts:
+		return t.retry(ctx, fmt.Errorf("%w; lower --chunk-size or raise %s", cause, limit))
+	case !evicted:
+		t.shrink()
+	}
+	t.announceRetry(ctx, cause)
+	return true
 }
 
 func (t *task) failure(err error) ledger.Failure {
@@ -57,43 +105,58 @@ func (t *task) failure(err error) ledger.Failure {
 	if record, placed := errors.AsType[*attempt.RecordError](err); placed {
 		failure.BadRecord = record.Bad
 	} else {
-		failure.Message = t.chunks[0].Where() + ": " + failure.Message
+		failure.Message = t.trying[0].Where() + ": " + failure.Message
 	}
 	failure.Message = database.Text(failure.Message, longest)
 	return failure
 }
 
-// evictOverdue ends transactions that have outlasted the chunk timeout. A live
+// evictOverdue ends chunk transactions that have outlasted their deadline. A live
 // worker would have given up by then, so theirs must be frozen or cut off.
-func (t *task) evictOverdue(ctx context.Context) {
-	ended, err := t.step.Hold.Evict(ctx, t.step.orders.ChunkTimeout)
+func (t *task) evictOverdue(ctx context.Context) (evicted bool) {
+	ended, err := t.step.Hold.EvictOverdue(ctx, t.step.Timeout)
 	if err != nil {
 		t.complain("cannot end a frozen worker's transaction", err)
 	} else if ended > 0 {
 		t.step.log.Warn("ended a transaction that had outlasted the chunk timeout", "count", ended)
 	}
+	return ended > 0
 }
 
-func (t *task) waitOutOutage(err error) (again bool) {
-	if t.outageBegan.IsZero() {
+// waitOutOutage keeps its slot, as no other chunk could use it.
+func (t *task) waitOutOutage(ctx context.Context, err error) (again bool) {
+	if t.step.blocked.Store(true); t.outageBegan.IsZero() {
 		t.outageBegan = time.Now()
 	}
-	if time.Since(t.outageBegan) < outagePatience && pause(t.stopping, min(t.pauses.NextBackOff(), time.Second)) {
+	if time.Since(t.outageBegan) < outagePatience && sleep(t.stopping, min(t.pauses.NextBackOff(), time.Second)) {
 		return true
 	}
-	t.handBack(t.group, fmt.Errorf("the worker cannot use its database %s: %w", t.ledger.DB.Location, err))
+	t.giveUp(ctx, t.step, t.group, fmt.Errorf("the worker cannot use its database %s: %w", t.ledger.DB.Location, err))
 	return false
 }
 
 func (t *task) retry(ctx context.Context, err error) (again bool) {
-	t.outageBegan = time.Time{}
-	if t.failures++; t.failures > t.step.orders.RetryLimit && len(t.group) == 1 {
+	if t.failures++; t.failures > t.step.orders.RetryLimit && !t.shared() {
 		t.condemn(ctx, t.group, t.failure(fmt.Errorf("%w (attempt %d, the last that --retry-limit allows)", err, t.failures)))
 		return false
 	}
+	t.announceRetry(ctx, err)
+	wait := t.pauses.NextBackOff()
+	if asked, ok := errors.AsType[*verdict.Transient](err); ok {
+		wait += min(asked.Wait, longestPause)
+	}
+	if err := t.pause(wait); err != nil {
+		return t.judge(ctx, err)
+	}
+	return true
+}
+
+func (t *task) announceRetry(ctx context.Context, err error) {
+	t.rollbacks, t.outageBegan = t.rollbacks+1, time.Time{}
+	t.step.blocked.Store(false)
 	t.stats.retries.Add(1)
 	if t.complaints.allow("retry") {
-		t.step.log.Info("retrying a chunk", "chunk", t.group[0].Seq, "failures", t.failures)
+		t.step.log.Info("retrying a chunk", "chunk", t.group[0].Seq, "failures", t.rollbacks)
 	}
 	t.step.log.Debug("the cause of the retry", "chunk", t.group[0].Seq, "cause", err)
 	if hook, described := t.step.hooks.OnRetry, t.describe(); hook != nil {
@@ -103,14 +166,6 @@ func (t *task) retry(ctx context.Context, err error) (again bool) {
 			}
 		})
 	}
-	wait := t.pauses.NextBackOff()
-	if asked, ok := errors.AsType[*verdict.Transient](err); ok {
-		wait += min(asked.Wait, longestPause)
-	}
-	if again = pause(t.stopping, wait); !again {
-		t.release(t.group)
-	}
-	return again
 }
 
 func (t *task) judgePanic(ctx context.Context, err error, p *verdict.Panic) (again bool) {

@@ -37,8 +37,28 @@ type step struct {
 	recordTime atomic.Int64
 	// lastCommit is when this worker last committed one of its chunks.
 	lastCommit atomic.Pointer[time.Time]
-	// over says that the epoch has ended.
-	over atomic.Bool
+	// partSize is the most records that fit in the chunk timeout lately, or 0 if
+	// whole chunks do.
+	partSize atomic.Int64
+
+	// held counts the tasks under way, and pausing those of them that wait for a
+	// retry or the rate. blocked says that the last to end got nowhere, through no
+	// fault of its chunk.
+	held, pausing atomic.Int64
+	blocked       atomic.Bool
+
+	// epoch is done once end is called: the fence has closed, or the step is unloaded.
+	epoch context.Context
+	end   context.CancelFunc
+}
+
+func (s *step) over() bool { return s.epoch.Err() != nil }
+
+// whileOpen returns a context that also ends with the epoch.
+func (s *step) whileOpen(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(s.epoch, cancel)
+	return ctx, func() { stop(); cancel() }
 }
 
 type section struct {
@@ -54,11 +74,19 @@ func (o openError) Unwrap() error { return o.error }
 func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*step, error) {
 	row, err := w.ledger.Step(ctx, id.Step)
 	orders := row.Orders.V
+	var identity ledger.Identity
+	if err == nil && orders.Database != identity {
+		identity, err = w.ledger.Identify(ctx)
+	}
 	switch {
 	case errors.Is(err, ledger.ErrNoStep):
 		return nil, fmt.Errorf("its step is not in %s; give the workers the manager's --target and --meta-schema", w.ledger.DB.Location)
 	case err != nil:
 		return nil, fmt.Errorf("the worker cannot read its database %s: %w", w.ledger.DB.Location, err)
+	case identity.Differs(orders.Database):
+		return nil, fmt.Errorf("%s is a copy of the database that the step was opened in; give the workers the manager's --target, or restart the manager on the copy", w.ledger.DB.Location)
+	case row.Epoch < id.Epoch:
+		return nil, fmt.Errorf("%s knows nothing of execution %d, so it is an old copy or a lagging standby; give the workers the manager's --target", w.ledger.DB.Location, id.Epoch)
 	case row.Epoch != id.Epoch || row.State != ledger.Open || orders.Job != job.Name:
 		return nil, ledger.ErrFenced
 	case orders.Version != job.Version:
@@ -73,13 +101,21 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 		return nil, err
 	}
 	s := &step{
-		Step:   attempt.Step{Hold: w.hold(id), Instance: row.Instance, SkipLimit: orders.SkipLimit, Pipeline: declared.Pipeline},
+		Step:   attempt.Step{Hold: w.hold(id), Instance: row.Instance, SkipLimit: orders.SkipLimit, Pipeline: declared.Pipeline, Timeout: orders.ChunkTimeout},
 		orders: orders, hooks: declared.ChunkHooks, onPanic: job.OnPanic,
 		log: w.log.With("job", job.Name, "execution", id.Epoch, "step", row.Name),
 	}
 	s.scope = scope.Scope{Values: scope.NewValues(row.Context.V).Seal(), Logger: s.log, Target: w.ledger.DB, Turns: w.turns, Stop: w.Stop}
 	s.scope.Execution = tranche.Execution{Job: job.Name, Instance: orders.Instance, ID: id.Epoch, Step: row.Name, Params: tranche.Params(values.WithoutSecrets())}
-	return s, s.open(ctx)
+	s.epoch, s.end = context.WithCancel(context.WithoutCancel(ctx))
+	s.held.Add(1) // for Open, which has the chunk timeout
+	defer s.held.Add(-1)
+	go w.monitor(ctx, s)
+	if err := s.open(ctx); err != nil {
+		s.end()
+		return nil, err
+	}
+	return s, nil
 }
 
 func (w *Worker) hold(id wire.ID) ledger.Hold {
@@ -113,7 +149,7 @@ func declaration(job tranche.Job, values param.Values, row ledger.Step) (*flowch
 // open calls the step's Open function. Its context lasts as long as the step is
 // in use, because the clients that it makes may keep it.
 func (s *step) open(ctx context.Context) error {
-	s.close = func() {}
+	s.close = s.end
 	if s.Pipeline.Open == nil {
 		return nil
 	}
@@ -128,10 +164,12 @@ func (s *step) open(ctx context.Context) error {
 	}
 	s.close = func() {
 		defer end()
-		if closer == nil {
+		if s.end(); closer == nil {
 			return
 		}
-		if err := verdict.Contain(func() error { closer(); return nil }); err != nil {
+		closing, cancel := context.WithTimeout(inUse, s.orders.ChunkTimeout)
+		defer cancel()
+		if err := verdict.Call(closing, func() error { closer(); return nil }); err != nil {
 			s.log.Error("closing the step failed", "cause", err)
 		}
 	}
@@ -140,9 +178,12 @@ func (s *step) open(ctx context.Context) error {
 
 // justCommitted reports that the step was open a moment ago.
 func (s *step) justCommitted() bool {
-	const moment = 100 * time.Millisecond
+	return s.committedWithin(100 * time.Millisecond)
+}
+
+func (s *step) committedWithin(period time.Duration) bool {
 	last := s.lastCommit.Load()
-	return last != nil && time.Since(*last) < moment
+	return last != nil && time.Since(*last) < period
 }
 
 // unpack gives each delivery its header, and its records if they came by parcel.
@@ -179,7 +220,7 @@ func (s *step) unpack(ctx context.Context, group []*delivery) ([]attempt.Chunk, 
 func (s *step) companions(d *delivery) int {
 	const mostChunks, mostBytes, mostTime = 128, 1 << 20, 100 * time.Millisecond
 	perRecord := s.recordTime.Load()
-	if perRecord == 0 || s.Pipeline.External || s.orders.Rate > 0 || d.Parcel {
+	if perRecord == 0 || s.Pipeline.External || s.orders.Rate > 0 || s.partSize.Load() > 0 || d.Parcel {
 		return 0
 	}
 	return min(mostChunks, mostBytes/d.Size(), int(int64(mostTime)/perRecord/d.Span.Count)) - 1

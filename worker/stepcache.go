@@ -79,23 +79,22 @@ func (c *stepCache) companions(d *delivery) int {
 	return 0
 }
 
-// closeIdle closes the steps that have not been used for so long.
-func (c *stepCache) closeIdle(idle time.Duration) {
-	var closing []*step
+// closeIdle closes the steps that have not been used for so long, each on its own
+// goroutine, as the job's code may block. It returns a function that waits for them.
+func (c *stepCache) closeIdle(idle time.Duration) (wait func()) {
+	var closing sync.WaitGroup
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	for key, entry := range c.entries {
 		s, limit := entry.step.Load(), idle
-		if s == nil || s.over.Load() {
+		if s == nil || s.over() {
 			limit = min(idle, time.Second)
 		}
 		if entry.users == 0 && time.Since(entry.lastUsed) >= limit {
 			if delete(c.entries, key); s != nil {
-				closing = append(closing, s)
+				closing.Go(s.close)
 			}
 		}
 	}
-	c.mu.Unlock()
-	for _, s := range closing {
-		s.close()
-	}
+	return closing.Wait
 }

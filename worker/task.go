@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -17,50 +16,73 @@ import (
 type task struct {
 	*Worker
 	step   *step
+	slot   *slot
 	group  []*delivery
 	chunks []attempt.Chunk
+	// alone says that workers keep dying over the chunk. It then has the process to
+	// itself, so that chunks which only happened to be beside it are not blamed.
+	alone bool
 
-	// failures count against the retry limit; attempts also include outages.
-	attempts, failures int
-	outageBegan        time.Time
-	pauses             backoff.ExponentialBackOff
+	// trying is what the latest attempt was at: the chunks, or a part of the only one.
+	trying []attempt.Chunk
+	parts
+
+	// failures count against the retry limit, rollbacks also include timeouts that
+	// made the part smaller, and attempts also outages.
+	attempts, rollbacks, failures int
+	outageBegan                   time.Time
+	pauses                        backoff.ExponentialBackOff
 }
 
-func newTask(w *Worker, s *step, group []*delivery, chunks []attempt.Chunk) *task {
-	return &task{Worker: w, step: s, group: group, chunks: chunks, pauses: backoff.ExponentialBackOff{
-		InitialInterval: 100 * time.Millisecond, MaxInterval: 10 * time.Second, Multiplier: 2, RandomizationFactor: 0.5,
-	}}
+func newTask(w *Worker, s *step, group []*delivery, chunks []attempt.Chunk, slot *slot) *task {
+	return &task{
+		Worker: w, step: s, slot: slot, group: group, chunks: chunks, trying: chunks, parts: parts{reached: chunks[0].Span.Start},
+		pauses: backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, MaxInterval: 10 * time.Second, Multiplier: 2, RandomizationFactor: 0.5},
+	}
 }
+
+func (t *task) shared() bool { return len(t.group) > 1 }
 
 // run tries until the chunks are answered for. After any error, chunks that
 // shared a transaction go on singly.
 func (t *task) run(ctx context.Context) {
 	for {
-		began := time.Now()
-		result, err := t.try(ctx)
-		if err == nil {
-			t.step.lastCommit.Store(new(time.Now()))
-			t.stats.add(result)
-			t.runHooks(ctx, result)
-			t.step.recordTime.Store(max(1, int64(time.Since(began))/result.Counts.Records()))
+		if result, err := t.try(ctx); err != nil {
+			if again := t.judge(ctx, err); !again {
+				return
+			}
+		} else if done := t.committed(ctx, result); done {
 			t.confirm(t.group)
 			return
 		}
-		if again := t.judge(ctx, err); !again {
+		if t.shared() {
+			t.split(ctx)
 			return
 		}
-		if len(t.group) > 1 {
-			t.split(ctx)
+		if t.stopping.Err() != nil {
+			t.release(t.group)
 			return
 		}
 	}
 }
 
+// committed takes an attempt's result, and reports whether no record is left.
+func (t *task) committed(ctx context.Context, result attempt.Result) (done bool) {
+	t.step.lastCommit.Store(new(time.Now()))
+	t.step.blocked.Store(false)
+	t.stats.add(result)
+	t.runHooks(ctx, result)
+	t.step.recordTime.Store(max(1, int64(result.Processing+result.Writing)/result.Counts.Records()))
+	t.attempts, t.rollbacks, t.failures, t.outageBegan = 0, 0, 0, time.Time{}
+	t.pauses.Reset()
+	return t.shared() || t.advance(result.Spent)
+}
+
 func (t *task) split(ctx context.Context) {
 	for i := range t.group {
-		single := newTask(t.Worker, t.step, t.group[i:i+1], t.chunks[i:i+1])
-		single.attempts, single.failures = t.attempts, t.failures
-		if t.stopping.Err() != nil {
+		single := newTask(t.Worker, t.step, t.group[i:i+1], t.chunks[i:i+1], t.slot)
+		single.attempts, single.rollbacks, single.failures = t.attempts, t.rollbacks, t.failures
+		if t.stopping.Err() != nil || !t.slot.held {
 			t.release(single.group)
 		} else {
 			single.run(ctx)
@@ -68,56 +90,85 @@ func (t *task) split(ctx context.Context) {
 	}
 }
 
-var (
-	errTimedOut = errors.New("not finished within the chunk timeout")
-	errStopping = errors.New("the worker is stopping")
-)
+var errStopping = errors.New("the worker is stopping")
 
+// setupError is a failure before an attempt began, and so none of the chunk's.
+type setupError struct{ error }
+
+func (s setupError) Unwrap() error { return s.error }
+
+// try makes one attempt, which ends if the execution does.
 func (t *task) try(working context.Context) (attempt.Result, error) {
-	if err := t.awaitTurn(working); err != nil {
-		return attempt.Result{}, err
-	}
-	t.attempts++
-	ctx, cancel := context.WithTimeout(working, t.step.orders.ChunkTimeout)
+	ctx, cancel := t.step.whileOpen(working)
 	defer cancel()
-	// Copies, because the goroutine may outlive this attempt.
-	described, failures := t.describe(), t.failures
-	result, err := verdict.Await(ctx, func() (attempt.Result, error) {
-		if before := t.step.hooks.Before; before != nil {
-			for _, c := range described {
-				if err := before(ctx, c); err != nil {
-					return attempt.Result{}, err
-				}
+	end, err := t.setUp(ctx)
+	if err != nil {
+		return attempt.Result{}, setupError{err}
+	}
+	defer end()
+	t.attempts++
+	described := t.describe() // now, because the hook may outlive this attempt
+	return t.step.Run(ctx, t.trying, t.rollbacks, func(ctx context.Context) error {
+		for i := 0; i < len(described) && t.step.hooks.Before != nil; i++ {
+			if err := t.step.hooks.Before(ctx, described[i]); err != nil {
+				return err
 			}
 		}
-		return t.step.Run(ctx, t.chunks, failures)
+		return nil
 	})
-	if _, panicked := errors.AsType[*verdict.Panic](err); err != nil && !panicked && ctx.Err() != nil && working.Err() == nil {
-		err = fmt.Errorf("%w of %s; lower --chunk-size or raise --chunk-timeout", errTimedOut, t.step.orders.ChunkTimeout)
-	}
-	return result, err
 }
 
-// awaitTurn holds the step to its rate, over all workers and all attempts.
-func (t *task) awaitTurn(ctx context.Context) error {
+// setUp waits until an attempt may begin. Call end when it is over.
+func (t *task) setUp(ctx context.Context) (end func(), err error) {
+	if err := t.chooseRecords(ctx); err != nil {
+		return nil, err
+	}
+	waited, err := t.awaitRate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	share := int64(1)
+	if t.alone {
+		share = int64(t.config.Concurrency)
+	}
+	if t.floor.Acquire(t.stopping, share) != nil {
+		return nil, errStopping
+	}
+	end = func() { t.floor.Release(share) }
+	if waited || t.attempts > 0 || t.alone { // the execution may have ended meanwhile
+		err = t.step.Hold.CheckOpen(ctx)
+	}
+	if first := t.group[0]; err == nil && first.redelivered() {
+		if err = t.step.Hold.TakeUp(ctx, first.Seq); err == nil {
+			end = func() {
+				_ = t.step.Hold.PutDown(context.WithoutCancel(ctx), first.Seq) // if it fails, the chunk is one death closer to the limit
+				t.floor.Release(share)
+			}
+		}
+	}
+	if err != nil {
+		end()
+	}
+	return end, err
+}
+
+// awaitRate holds the step to its rate, over all workers and all attempts.
+func (t *task) awaitRate(ctx context.Context) (waited bool, err error) {
 	rate := t.step.orders.Rate
 	if rate == 0 {
-		return nil
+		return false, nil
 	}
-	var records int64
-	for _, c := range t.chunks {
-		records += c.Span.Count
-	}
+	records := t.trying[0].Span.Count // under a rate, chunks share no transaction
 	wait, err := t.step.Hold.Reserve(ctx, time.Duration(float64(records)/rate*float64(time.Second)))
-	if err == nil && wait > 0 && !pause(t.stopping, wait) {
-		return errStopping
+	if err != nil || wait <= 0 {
+		return false, err
 	}
-	return err
+	return true, t.pause(wait)
 }
 
 func (t *task) describe() []tranche.Chunk {
-	described := make([]tranche.Chunk, len(t.chunks))
-	for i, c := range t.chunks {
+	described := make([]tranche.Chunk, len(t.trying))
+	for i, c := range t.trying {
 		described[i] = tranche.Chunk{Position: c.Span.Start, Records: int(c.Span.Count), Attempt: t.attempts}
 	}
 	return described

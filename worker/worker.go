@@ -26,6 +26,7 @@ import (
 	"github.com/tranche/tranche/internal/flowchart"
 	"github.com/tranche/tranche/internal/ledger"
 	"github.com/tranche/tranche/internal/store"
+	"github.com/tranche/tranche/internal/suspend"
 	"github.com/tranche/tranche/internal/verdict"
 	"github.com/tranche/tranche/jobrepo"
 )
@@ -49,7 +50,8 @@ type Config struct {
 	// Secrets are the values of the jobs' secret parameters, by name.
 	Secrets map[string]string
 
-	// Concurrency is how many chunks are handled at once. The default is twice
+	// Concurrency is how many chunks are handled at once, apart from those that
+	// wait for a retry or the rate limit. The default is twice
 	// the number of CPUs, but at least 4 and at most 16. With the default, and
 	// PostgreSQL on the same machine, large COPYs also take turns, one to a CPU.
 	Concurrency int
@@ -66,15 +68,17 @@ type Worker struct {
 	ledger  ledger.Ledger
 	started time.Time
 
-	// slots bounds the chunks in hand, and floor lets a chunk have the process
-	// to itself.
+	// slots bounds the chunks that are being worked on, and floor lets a chunk have
+	// the process to itself.
 	slots, floor *semaphore.Weighted
-	turns        database.Turns
-	hands        hands
-	steps        stepCache
-	stats        counters
-	complaints   throttle
-	busy         sync.WaitGroup
+	// pauseRoom bounds the bytes of the chunks that wait without a slot.
+	pauseRoom  *semaphore.Weighted
+	turns      database.Turns
+	hands      hands
+	steps      stepCache
+	stats      counters
+	complaints throttle
+	busy       sync.WaitGroup
 
 	ran atomic.Bool
 	// stopping ends when a stop is asked for.
@@ -111,6 +115,7 @@ func New(config Config) (*Worker, error) {
 		config: config, bus: bus, turns: turns, name: fmt.Sprintf("%s:%d-%s", host, os.Getpid(), ledger.NewID()[:4]),
 		log:   cmp.Or(config.Logger, slog.Default()),
 		slots: semaphore.NewWeighted(int64(config.Concurrency)), floor: semaphore.NewWeighted(int64(config.Concurrency)),
+		pauseRoom: semaphore.NewWeighted(pauseRoomBytes),
 	}
 	w.stopping, w.stop = context.WithCancel(context.Background())
 	return w, nil
@@ -139,7 +144,11 @@ func (w *Worker) Run(ctx context.Context) error {
 	defer abort()
 	defer context.AfterFunc(ctx, w.stop)()
 	w.started = time.Now()
-	stopAnswering, err := w.start(working)
+	var stopAnswering func()
+	err := suspend.Retry(func() (err error) {
+		stopAnswering, err = w.start(working)
+		return err
+	})
 	if err != nil && w.stopping.Err() == nil {
 		w.fail(err)
 	}
@@ -186,7 +195,7 @@ func (w *Worker) windDown(working context.Context, stopAnswering func()) {
 	defer context.AfterFunc(working, func() { time.AfterFunc(grace, cancel) })()
 	_ = verdict.Call(closing, func() error {
 		w.busy.Wait()
-		w.steps.closeIdle(0)
+		defer w.steps.closeIdle(0)()
 		if stopAnswering != nil {
 			stopAnswering()
 		}

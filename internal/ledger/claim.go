@@ -18,8 +18,11 @@ import (
 var (
 	// ErrHeld says that another transaction is working on the chunk.
 	ErrHeld = errors.New("another worker's transaction holds the chunk")
-	// ErrCommitted says that a chunk has been committed before.
+	// ErrCommitted says that a chunk, or its first part, has been committed before.
 	ErrCommitted = errors.New("the chunk is already committed")
+	// ErrGap says that the part before a claimed one is missing, as after a failover
+	// that lost a commit.
+	ErrGap = errors.New("the chunk's previous part is not committed")
 )
 
 // claimWait bounds the wait for a rival's transaction, which may be frozen.
@@ -32,11 +35,31 @@ type Claim struct {
 	Counts tally.Counts
 }
 
+// PartSeq is the number under which the part of a chunk that starts at position
+// is claimed. The first part has the chunk's own, and so shuts out every copy of
+// the whole. A later part may only start where a committed one ends, and has a
+// number that depends on that alone, so of rivals of any length one commits.
+func PartSeq(seq int64, whole span.Span, position int64) int64 {
+	if position == whole.Start {
+		return seq
+	}
+	return -position
+}
+
 // Claim records the chunks, which must be in ascending order, as committed by
 // tx. If it fails, tx must be rolled back; if not, tx is the only transaction
 // that will ever commit them.
 func (h Hold) Claim(ctx context.Context, tx database.Tx, claims []Claim) error {
-	err := h.claim(ctx, tx, claims)
+	return heldIfTimedOut(h.claim(ctx, tx, claims, false))
+}
+
+// ClaimExclusive is Claim for a transaction that must not meet any other chunk
+// of the step: it waits until theirs have ended, and later ones wait for it.
+func (h Hold) ClaimExclusive(ctx context.Context, tx database.Tx, claims []Claim) error {
+	return heldIfTimedOut(h.claim(ctx, tx, claims, true))
+}
+
+func heldIfTimedOut(err error) error {
 	if lockTimedOut(err) {
 		return ErrHeld
 	}
@@ -45,10 +68,10 @@ func (h Hold) Claim(ctx context.Context, tx database.Tx, claims []Claim) error {
 
 // claim spells its values out, as statements without arguments can share a round
 // trip. Each still sees what was committed before it began.
-func (h Hold) claim(ctx context.Context, tx database.Tx, claims []Claim) error {
+func (h Hold) claim(ctx context.Context, tx database.Tx, claims []Claim, exclusive bool) error {
 	d := tx.DB.Dialect
 	// First the lock, so that the fence cannot move until this transaction ends.
-	lock := d.Pick(h.tag(claimWait)+fmt.Sprintf(`SELECT pg_advisory_xact_lock_shared(%d);`, h.lockKey()), "")
+	lock := d.Pick(h.lockChunk(ctx, exclusive), "")
 
 	// Then the rows, which settle any race with another copy of a chunk.
 	var rows []byte
@@ -68,6 +91,21 @@ func (h Hold) claim(ctx context.Context, tx database.Tx, claims []Claim) error {
 	gate, err := h.gateAfter(ctx, tx, d.Pick(`SET LOCAL lock_timeout TO DEFAULT;`, ""))
 	if err == nil && (inserted < int64(len(claims)) || claims[0].Span.Start < gate.Watermark) {
 		return ErrCommitted
+	}
+	if err == nil && claims[0].Seq < 0 {
+		return h.checkAdjoins(ctx, tx, claims[0].Span.Start)
+	}
+	return err
+}
+
+// checkAdjoins fails unless something committed ends at position. It is one
+// statement, so that a checkpoint cannot come between its two looks.
+func (h Hold) checkAdjoins(ctx context.Context, tx database.Tx, position int64) error {
+	adjoins, err := database.Get[bool](ctx, tx, `
+		SELECT watermark = $2 OR EXISTS (SELECT 1 FROM meta.tranche_chunk WHERE step_id = $1 AND position + records = $2)
+		FROM meta.tranche_step WHERE step_id = $1`, h.Step, position)
+	if err == nil && !adjoins {
+		return ErrGap
 	}
 	return err
 }

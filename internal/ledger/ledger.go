@@ -64,6 +64,11 @@ type Orders struct {
 	Params  map[string]string `json:"params,omitempty"`
 	// Instance is the job instance's id in the repository.
 	Instance int64 `json:"instance,omitempty"`
+	// Database is the one that the manager opened the step in, and so differs
+	// from a copy's own identity. Older releases leave it out.
+	Database Identity `json:"database,omitzero"`
+	// Parts says that the manager lets a chunk be committed in parts.
+	Parts bool `json:"parts,omitempty"`
 
 	SkipLimit    int64         `json:"skip_limit,omitempty"`
 	RetryLimit   int           `json:"retry_limit,omitempty"`

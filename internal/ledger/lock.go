@@ -27,14 +27,47 @@ type Hold struct {
 // checkpoints and chunks never wait for each other.
 func (h Hold) lockKey() int64 { return int64(xxh3.HashString(h.Step) >> 1) }
 
-// tag is the SQL that labels a transaction for evict, and bounds its waits for
-// locks.
-//
-// The savepoint keeps the label through an error. Otherwise the server would
-// report its loss, which lib/pq, in a COPY, takes for a broken connection.
-func (h Hold) tag(lockWait time.Duration) string {
-	return fmt.Sprintf(`SET LOCAL application_name = %s; SET LOCAL lock_timeout = %d; SAVEPOINT tranche_tagged;`,
-		pq.QuoteLiteral(fmt.Sprintf("tranche %s %d", h.Step, h.Epoch)), max(lockWait.Milliseconds(), 1))
+// writeLockKey names the advisory lock by which a chunk's transaction keeps the
+// step's others out. They all take it first, most of them shared, so that
+// whoever waits for it holds nothing that another needs.
+func (h Hold) writeLockKey() int64 { return int64(xxh3.HashString(h.Step+" write") >> 1) }
+
+// deadlineKeys is where the advisory locks begin that publish deadlines: a chunk's
+// transaction shares the one at this offset plus its deadline in Unix milliseconds.
+// Every role can read pg_locks, while xact_start is hidden from other roles.
+const deadlineKeys = 0x7472 << 48
+
+// lockChunk is the SQL that begins a chunk's transaction. Only ctx bounds its
+// wait for the write lock, which is a queue.
+func (h Hold) lockChunk(ctx context.Context, exclusive bool) string {
+	deadline, _ := ctx.Deadline() // every transaction has one
+	writeLock := "pg_advisory_xact_lock_shared"
+	if exclusive {
+		writeLock = "pg_advisory_xact_lock"
+	}
+	return tagAs(h.name(), 0) + fmt.Sprintf(
+		`SELECT pg_advisory_xact_lock_shared(%d + %s), %s(%d); SET LOCAL lock_timeout = %d; SELECT pg_advisory_xact_lock_shared(%d);`,
+		deadlineKeys+time.Until(deadline).Milliseconds(), database.Postgres.UnixMillis(), writeLock, h.writeLockKey(), claimWait.Milliseconds(), h.lockKey())
+}
+
+// name is the application name of a chunk's transaction.
+func (h Hold) name() string { return fmt.Sprintf("tranche %s %d", h.Step, h.Epoch) }
+
+// taggedEpoch is the SQL for the epoch in the application name of session a, if
+// it is in a transaction of step $1, and otherwise NULL.
+const taggedEpoch = `substring(a.application_name FROM '^tranche ' || $1 || ' (\d{1,18})(?: m)?$')::bigint`
+
+// tag is the SQL that labels a manager's transaction, and bounds its waits for
+// locks. The suffix is short because a name may have only 63 bytes.
+func (o Owner) tag(lockWait time.Duration) string {
+	return tagAs(o.name()+" m", max(lockWait, time.Millisecond))
+}
+
+// tagAs ends with a savepoint, which keeps the label through an error. Otherwise
+// the server would report its loss, which lib/pq, in a COPY, takes for a broken
+// connection.
+func tagAs(name string, lockWait time.Duration) string {
+	return fmt.Sprintf(`SET LOCAL application_name = %s; SET LOCAL lock_timeout = %d; SAVEPOINT tranche_tagged;`, pq.QuoteLiteral(name), lockWait.Milliseconds())
 }
 
 func onPostgres(ctx context.Context, tx database.Tx, statements string) error {
@@ -49,18 +82,42 @@ func lockTimedOut(err error) bool {
 	return ok && server.Code == "55P03"
 }
 
-// Evict ends the step's transactions, of this epoch or an earlier one, that are
-// older than age. Nothing less removes a client that froze inside COPY.
+// LostToLock reports whether a transaction failed over another's locks.
+func LostToLock(err error) bool {
+	server, ok := errors.AsType[*pq.Error](err)
+	return ok && server.Code == "40P01" || lockTimedOut(err)
+}
+
+// Evict ends the step's transactions, a manager's too, of this epoch or an
+// earlier one, that are older than age. Nothing less removes a client that froze
+// inside COPY.
 func (h Hold) Evict(ctx context.Context, age time.Duration) (ended int, err error) {
+	return h.terminate(ctx, `$3 = 0 OR a.xact_start < clock_timestamp() - $3 * interval '1 millisecond'`, age.Milliseconds())
+}
+
+// EvictOverdue ends the step's chunk transactions that are past their deadline.
+// An older release's publish none, and are judged by their age against timeout;
+// sharing the step's lock tells them from its manager's, which have the same name.
+func (h Hold) EvictOverdue(ctx context.Context, timeout time.Duration) (ended int, err error) {
+	const key = `(l.classid::bigint << 32 | l.objid::bigint)`
+	return h.terminate(ctx, `(
+		SELECT coalesce(
+			min(`+key+` - $4) FILTER (WHERE `+key+` >> 44 = $4::bigint >> 44) < `+database.Postgres.UnixMillis()+`,
+			bool_or(`+key+` = $5) AND a.xact_start < clock_timestamp() - $3 * interval '1 millisecond')
+		FROM pg_locks l WHERE l.pid = a.pid AND l.locktype = 'advisory' AND l.objsubid = 1 AND l.mode = 'ShareLock')`,
+		timeout.Milliseconds(), int64(deadlineKeys), h.lockKey())
+}
+
+// terminate ends the step's transactions, up to this epoch, that meet a condition
+// on their session a. Its arguments are numbered from 3.
+func (h Hold) terminate(ctx context.Context, condition string, args ...any) (ended int, err error) {
 	if h.DB.Dialect != database.Postgres {
 		return 0, nil
 	}
 	return database.View(ctx, h.DB, func(ctx context.Context, tx database.Tx) (int, error) {
 		return database.Get[int](ctx, tx, `
-			SELECT count(*) FILTER (WHERE pg_terminate_backend(pid)) FROM pg_stat_activity
-			WHERE datname = current_database()
-			  AND substring(application_name FROM '^tranche ' || $1 || ' (\d{1,18})$')::bigint <= $2
-			  AND ($3 = 0 OR xact_start < clock_timestamp() - $3 * interval '1 millisecond')`,
-			h.Step, h.Epoch, age.Milliseconds())
+			SELECT count(*) FILTER (WHERE pg_terminate_backend(a.pid)) FROM pg_stat_activity a
+			WHERE a.datname = current_database() AND `+taggedEpoch+` <= $2 AND (`+condition+`)`,
+			append([]any{h.Step, h.Epoch}, args...)...)
 	})
 }

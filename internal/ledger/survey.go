@@ -2,18 +2,33 @@ package ledger
 
 import (
 	"context"
+	"sort"
 	"time"
 
 	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/span"
 )
 
 // Survey is what the ledger knows of some chunks of an open step.
 type Survey struct {
+	// Committed lists the chunks that have a row, if only for their first part.
 	Committed []int64
-	Troubled  []Trouble
+	// Spans are those of these rows and of all later parts, in input order.
+	Spans    []span.Span
+	Troubled []Trouble
 	// Watermark is read after the rows, so a committed chunk is either among
 	// them or before it.
 	Watermark int64
+}
+
+// Reached returns the position before which a surveyed chunk's records are
+// committed: its start, its end, or the end of one of its parts.
+func (s Survey) Reached(chunk span.Span) int64 {
+	reached := max(chunk.Start, s.Watermark)
+	if before := sort.Search(len(s.Spans), func(i int) bool { return s.Spans[i].Start >= chunk.End() }); before > 0 {
+		reached = max(reached, s.Spans[before-1].End())
+	}
+	return min(reached, chunk.End())
 }
 
 // Trouble is a chunk that has not gone smoothly.
@@ -37,13 +52,23 @@ func (f *Failure) Error() string { return f.Message }
 // Survey looks the chunks up. It fails with ErrFenced unless the step is open
 // to this epoch.
 func (h Hold) Survey(ctx context.Context, seqs []int64) (Survey, error) {
-	these := ` WHERE step_id = $1 AND epoch = $2 AND seq IN (` + database.Integers(seqs) + `)`
+	type row struct {
+		Seq int64 `db:"seq"`
+		span.Span
+	}
+	const ofEpoch = ` WHERE step_id = $1 AND epoch = $2 AND `
+	listed := `seq IN (` + database.Integers(seqs) + `)`
 	return database.View(ctx, h.DB, func(ctx context.Context, tx database.Tx) (s Survey, err error) {
-		s.Committed, err = database.Select[int64](ctx, tx, `SELECT seq FROM meta.tranche_chunk`+these, h.Step, h.Epoch)
+		rows, err := database.Select[row](ctx, tx, `SELECT seq, position, records FROM meta.tranche_chunk`+ofEpoch+`(seq < 0 OR `+listed+`) ORDER BY position`, h.Step, h.Epoch)
 		if err != nil {
 			return s, err
 		}
-		s.Troubled, err = database.Select[Trouble](ctx, tx, `SELECT seq, attempts, failure FROM meta.tranche_trouble`+these+` ORDER BY seq`, h.Step, h.Epoch)
+		for _, r := range rows {
+			if s.Spans = append(s.Spans, r.Span); r.Seq >= 0 {
+				s.Committed = append(s.Committed, r.Seq)
+			}
+		}
+		s.Troubled, err = database.Select[Trouble](ctx, tx, `SELECT seq, attempts, failure FROM meta.tranche_trouble`+ofEpoch+listed+` ORDER BY seq`, h.Step, h.Epoch)
 		if err != nil {
 			return s, err
 		}

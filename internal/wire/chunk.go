@@ -125,3 +125,16 @@ func Unseal(message []byte, h Head) Chunk {
 
 // Size is the number of bytes that the records take.
 func (c Chunk) Size() int { return len(c.body) }
+
+// Slice returns the chunk of the records in part, which must lie within c.
+func (c Chunk) Slice(part span.Span) Chunk {
+	skip := func(body []byte, records int64) []byte {
+		for range records {
+			_, body, _ = CutRecord(body) // Decode has checked
+		}
+		return body
+	}
+	from := skip(c.body, part.Start-c.Span.Start)
+	c.Span, c.body = part, from[:len(from)-len(skip(from, part.Count))]
+	return c
+}

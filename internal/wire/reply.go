@@ -20,6 +20,29 @@ type Reply struct {
 	LookInLedger bool `json:"look_in_ledger,omitempty"`
 	// HandedBack is why the worker could not take a chunk.
 	HandedBack string `json:"handed_back,omitempty"`
+	// Activity makes the reply a heartbeat: why the worker still holds chunks.
+	Activity Activity `json:"activity,omitempty"`
+	// Describe asks the manager to answer with a part's span.Span, in JSON. A chunk
+	// carries neither the hashes nor the keys of single records.
+	Describe *Part `json:"describe,omitempty"`
+}
+
+// Activity is what a worker is doing with the chunks that it holds.
+type Activity string
+
+// The activities. Both are bounded, so neither is a stall.
+const (
+	// Working is an attempt within its timeout.
+	Working Activity = "working"
+	// Pausing is a wait for a retry or for the rate limit.
+	Pausing Activity = "pausing"
+)
+
+// Part is some consecutive records of a chunk.
+type Part struct {
+	Seq   int64 `json:"seq"`
+	Start int64 `json:"start"`
+	Count int64 `json:"count"`
 }
 
 // Commit reports one committed chunk.

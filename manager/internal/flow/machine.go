@@ -11,13 +11,16 @@ import (
 	"time"
 )
 
-// Config holds the machine's bounds. All must be positive.
+// Config holds the machine's bounds. All but Rate must be positive.
 type Config struct {
 	// Window bounds the chunks that are sent and not yet committed.
 	Window Load
 	// Distance bounds all the chunks past the watermark, and so the ledger's rows
 	// and what a restart must search for.
 	Distance Load
+	// Rate is the most records a second, or 0. Workers enforce it; the machine only
+	// keeps chunks that are not yet due out of the queue, which other steps share.
+	Rate float64
 
 	CheckpointInterval time.Duration
 	// AuditInterval is how long a chunk may go without a reply before it is
@@ -77,7 +80,16 @@ type Machine struct {
 	nextFold       time.Time
 	nextCheckpoint time.Time
 	lastProgress   time.Time
+	lastHeartbeat  time.Time
+
+	// nextDue is when the rate lets the next chunk start, and early says that it
+	// is too soon to send it.
+	nextDue time.Time
+	early   bool
 }
+
+// rateLead is how long before it is due a chunk is sent, so that none is late.
+const rateLead = 500 * time.Millisecond
 
 // New returns a machine with no chunks.
 func New(config Config, now time.Time) *Machine {
@@ -86,14 +98,39 @@ func New(config Config, now time.Time) *Machine {
 
 // HasRoom reports whether Add may be called.
 func (m *Machine) HasRoom() bool {
-	return m.cause == nil && !m.over && m.window.open.below(m.config.Window) && m.window.unfolded.below(m.config.Distance)
+	return m.cause == nil && !m.over && !m.early && m.window.open.below(m.config.Window) && m.window.unfolded.below(m.config.Distance)
 }
 
 // Add takes the next chunk of the input. Chunks are numbered from 1.
 func (m *Machine) Add(now time.Time, c Chunk) {
 	m.ReaderAdvanced(now)
 	m.ready.Publish = append(m.ready.Publish, m.window.add(c, now))
+	if m.config.Rate > 0 {
+		const longest = 100 * 365 * 24 * time.Hour // so that a tiny rate cannot overflow
+		stretch := min(float64(c.End-c.Start)/m.config.Rate*float64(time.Second), float64(longest))
+		m.nextDue = later(m.nextDue, now).Add(time.Duration(stretch))
+		m.pace(now)
+	}
 }
+
+// pace holds the reader back for the rate, which is not the reader's idleness.
+func (m *Machine) pace(now time.Time) {
+	if m.early {
+		m.ReaderAdvanced(now)
+	}
+	m.early = m.nextDue.After(now.Add(rateLead))
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// Heartbeat reports that a worker holds a chunk for a reason that has its own
+// bound. That is no progress, but no stall either.
+func (m *Machine) Heartbeat(now time.Time) { m.lastHeartbeat = now }
 
 // ReaderAdvanced reports that the reader is at work. That is progress only
 // while no chunk is waiting.
@@ -126,6 +163,8 @@ type Findings struct {
 	Missing []int64
 	// The rest is from the ledger, and was read after the broker.
 	Committed []int64
+	// Advanced says that a chunk which is still open has had another part committed.
+	Advanced  bool
 	Watermark int64
 	Failed    []Failure
 }
@@ -141,6 +180,9 @@ func (m *Machine) Audited(now time.Time, f Findings) {
 	m.auditing, m.nextAudit = false, now.Add(m.config.AuditInterval)
 	for _, seq := range f.Committed {
 		m.Committed(now, seq)
+	}
+	if f.Advanced {
+		m.lastProgress = now
 	}
 	m.committedBefore(now, f.Watermark)
 	for _, failure := range f.Failed {
@@ -218,7 +260,8 @@ func (m *Machine) Cancel(now time.Time, cause error) {
 // Ready returns what is to be done now. Call it after each event, and several
 // times in each of the configured intervals.
 func (m *Machine) Ready(now time.Time) Ready {
-	if !m.over && m.Idle(now) >= m.config.StallTimeout {
+	m.pace(now)
+	if !m.over && now.Sub(later(m.lastProgress, m.lastHeartbeat)) >= m.config.StallTimeout {
 		m.Cancel(now, ErrStalled)
 	}
 	if m.over = m.over || m.finished(now); !m.over {

@@ -13,6 +13,7 @@ type Chunk struct {
 	wire.Head
 	Message     []byte
 	First, Last span.Place
+	Index       Index
 }
 
 // entry is a record with what the intake knows of it.
@@ -54,6 +55,9 @@ func (c *cutter) add(e *entry) error {
 	}
 	c.open.Message = wire.AppendRecord(c.open.Message, e.Record)
 	c.open.Last.Line, c.open.Last.Position = e.Line, e.position
+	if e.Form == wire.Item || len(e.key) > 0 {
+		c.open.Index.add(e)
+	}
 	s := &c.open.Span
 	s.Count, s.Digest, s.LastKey = s.Count+1, s.Digest.Append(e.hash), append(s.LastKey[:0], e.key...)
 	if s.Count >= int64(c.config.MaxRecords) {
@@ -72,11 +76,12 @@ func (c *cutter) begin(e *entry) error {
 	}
 	c.seq++
 	place := span.Place{Line: e.Line, Position: e.position}
+	var index Index
 	if e.section != nil {
-		place.Source = e.section.Source
+		place.Source, index.headerHash = e.section.Source, hashOf(*e.section)
 	}
 	room := wire.HeaderSize + min(c.lastSize+c.lastSize/8, c.config.MaxBytes)
-	c.open = Chunk{Message: make([]byte, wire.HeaderSize, room), First: place, Last: place, Head: wire.Head{
+	c.open = Chunk{Message: make([]byte, wire.HeaderSize, room), First: place, Last: place, Index: index, Head: wire.Head{
 		ID:      wire.ID{Step: c.config.Step, Epoch: c.config.Epoch, Seq: c.seq},
 		Span:    span.Span{Start: e.position, FirstKey: bytes.Clone(e.key)},
 		Section: c.sectionID,

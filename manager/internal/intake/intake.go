@@ -116,9 +116,7 @@ func (in *Intake) Header(h chunk.Header) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	h.Bytes, h.Format = bytes.Clone(h.Bytes), bytes.Clone(h.Format)
-	if in.section, in.headerHash = &h, 0; len(h.Bytes) > 0 {
-		in.headerHash = xxh3.Hash(h.Bytes)
-	}
+	in.section, in.headerHash = &h, hashOf(h)
 	if in.first == nil {
 		in.first = in.section
 	}

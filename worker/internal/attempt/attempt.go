@@ -30,8 +30,11 @@ type Step struct {
 	Instance  string
 	SkipLimit int64
 	Pipeline  *pipeline.Pipeline
+	// Timeout bounds an attempt's own work, but not its waits for a transaction.
+	Timeout time.Duration
 
-	gauge sift.Gauge
+	gauge      sift.Gauge
+	contention contention
 	// deferred says that the target has refused a record only at COMMIT.
 	deferred atomic.Bool
 	// benches are kept between attempts: they are as large as the records.
@@ -62,6 +65,8 @@ type Result struct {
 	Rejects []Reject
 	// Processing and Writing are where its time went.
 	Processing, Writing time.Duration
+	// Spent is how much of that counted against the timeout.
+	Spent time.Duration
 }
 
 // Reject is a record that was skipped.
@@ -138,31 +143,53 @@ type attempt struct {
 	chunks  []Chunk
 	claims  []ledger.Claim
 	rejects []Reject
+	// timeLeft is what remains of the step's Timeout.
+	timeLeft time.Duration
 }
 
-// Run tries to commit the chunks, which must be in ascending order, in one
-// transaction. failures counts the attempts that came before.
-func (s *Step) Run(ctx context.Context, chunks []Chunk, failures int) (result Result, err error) {
+// Run calls before, and tries to commit the chunks, which must be in ascending
+// order, in one transaction. rollbacks counts the attempts that came before.
+//
+// Code that ignores its context is left running, so after an error nothing of the
+// attempt is read or reused.
+func (s *Step) Run(ctx context.Context, chunks []Chunk, rollbacks int, before func(context.Context) error) (Result, error) {
 	a := &attempt{Step: s, chunks: chunks, bench: s.takeBench()}
-	defer s.returnBench(a.bench)
 	began := time.Now()
-	for i, c := range chunks {
-		a.claims = append(a.claims, ledger.Claim{Seq: c.Seq, Span: c.Span, Counts: tally.Counts{Commits: 1, Rollbacks: int64(failures)}})
-		if err := a.process(ctx, i); err != nil {
-			return result, err
+	bounded, cancel := context.WithTimeoutCause(ctx, s.Timeout, ErrTimedOut)
+	defer cancel()
+	var result Result
+	err := verdict.Call(bounded, func() error {
+		if err := before(bounded); err != nil {
+			return err
 		}
+		for i, c := range chunks {
+			a.claims = append(a.claims, ledger.Claim{Seq: c.Seq, Span: c.Span, Counts: tally.Counts{Commits: 1, Rollbacks: int64(rollbacks)}})
+			if err := a.process(bounded, i); err != nil {
+				return err
+			}
+		}
+		if result.Processing = time.Since(began); s.Pipeline.External {
+			return a.deliver(bounded)
+		}
+		return nil
+	})
+	if err != nil {
+		return Result{}, blameClock(bounded, err)
 	}
-	result.Processing = time.Since(began)
-	if s.Pipeline.External {
-		err = a.deliver(ctx)
+	if a.timeLeft = s.Timeout - time.Since(began); s.Pipeline.External {
+		err = a.recordDelivery(ctx)
 	} else {
 		err = a.commit(ctx)
 	}
-	result.Writing, result.Rejects = time.Since(began)-result.Processing, a.rejects
+	if err != nil {
+		return Result{}, err
+	}
+	result.Writing, result.Rejects, result.Spent = time.Since(began)-result.Processing, a.rejects, s.Timeout-a.timeLeft
 	for _, claim := range a.claims {
 		result.Counts = result.Counts.Plus(claim.Counts)
 	}
-	return result, err
+	s.returnBench(a.bench)
+	return result, nil
 }
 
 func (a *attempt) process(ctx context.Context, index int) error {

@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"sync/atomic"
+	"time"
 
 	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/ledger"
 	"github.com/tranche/tranche/internal/pipeline"
 	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/span"
@@ -22,36 +25,43 @@ import (
 // the target refuses a record without it being clear which: first it writes
 // everything at once, then piece by piece under savepoints, and then it also
 // checks deferred constraints after each piece.
+//
+// After losing to another transaction's locks it writes again with the step's
+// other chunks kept out. Only a loss then, which is to an outsider, is an error.
 func (a *attempt) commit(ctx context.Context) error {
 	claims, rejects := slices.Clone(a.claims), len(a.rejects)
-	sifting := a.gauge.Dirty()
+	sifting, exclusive := a.gauge.Dirty(), a.contention.exclusive()
 	for {
-		deferred, reachedCommit := sifting && a.deferred.Load(), false
-		err := a.Hold.DB.Write(ctx, func(ctx context.Context, tx database.Tx) error {
-			err := a.transact(ctx, tx, sifting, deferred)
-			reachedCommit = err == nil
+		deferred, timeLeft := sifting && a.deferred.Load(), a.timeLeft
+		var reachedCommit atomic.Bool
+		err := a.transact(ctx, exclusive, func(ctx context.Context, tx database.Tx) error {
+			err := a.writeAll(ctx, tx, sifting, deferred)
+			reachedCommit.Store(err == nil)
 			return err
 		})
-		if err == nil {
+		_, placed := errors.AsType[*RecordError](err)
+		switch {
+		case err == nil:
 			a.gauge.Observe(len(a.survivors), len(a.rejects)-rejects)
-		}
-		if _, placed := errors.AsType[*RecordError](err); err == nil || placed || !blamesRecord(err) || deferred || sifting && !reachedCommit {
+			return nil
+		case ledger.LostToLock(err) && !exclusive:
+			a.contention.observe()
+			exclusive, a.timeLeft = true, timeLeft
+		case placed || !blamesRecord(err) || deferred || sifting && !reachedCommit.Load():
 			return err
+		default:
+			if sifting = true; reachedCommit.Load() {
+				a.deferred.Store(true)
+			}
 		}
-		if sifting = true; reachedCommit {
-			a.deferred.Store(true)
+		for i := range claims {
+			claims[i].Counts.Rollbacks++
 		}
 		a.claims, a.rejects = slices.Clone(claims), a.rejects[:rejects]
-		for i := range claims {
-			a.claims[i].Counts.Rollbacks++
-		}
 	}
 }
 
-func (a *attempt) transact(ctx context.Context, tx database.Tx, sifting, deferred bool) error {
-	if err := a.Hold.Claim(ctx, tx, a.claims); err != nil {
-		return err
-	}
+func (a *attempt) writeAll(ctx context.Context, tx database.Tx, sifting, deferred bool) error {
 	var err error
 	if sifting {
 		err = a.siftUnderSavepoints(scope.WithPieces(ctx), tx, deferred)
@@ -100,25 +110,29 @@ func (a *attempt) deliver(ctx context.Context) error {
 	if err := a.Hold.CheckOpen(ctx); err != nil {
 		return err
 	}
-	err := sift.Sift(len(a.survivors), len(a.survivors), func(from, to int) (*sift.Refusal, error) {
+	return sift.Sift(len(a.survivors), len(a.survivors), func(from, to int) (*sift.Refusal, error) {
 		err := a.write(ctx, database.Tx{}, from, to)
 		if err != nil && blamesRecord(err) {
 			return a.refusal(err, from), nil
 		}
 		return nil, err
 	}, a.rejectSurvivor)
-	if err != nil {
-		return err
-	}
-	// Worth waiting for: giving up here means delivering everything again.
-	return database.Persist(ctx, func() error {
-		return a.Hold.DB.Write(ctx, func(ctx context.Context, tx database.Tx) error {
-			if err := a.Hold.Claim(ctx, tx, a.claims); err != nil {
-				return err
-			}
-			return a.storeRejects(ctx, tx)
-		})
+}
+
+// recordDelivery has a timeout of its own, and waits out an outage for as long:
+// giving up here means delivering everything again.
+func (a *attempt) recordDelivery(ctx context.Context) error {
+	defer func(timeLeft time.Duration) { a.timeLeft = timeLeft }(a.timeLeft)
+	retrying, cancel := context.WithTimeout(ctx, a.Timeout)
+	defer cancel()
+	err := database.Persist(retrying, func() error {
+		a.timeLeft = a.Timeout
+		return a.transact(ctx, false, a.storeRejects)
 	})
+	if errors.Is(err, ErrTimedOut) {
+		return ErrBusy
+	}
+	return err
 }
 
 // write hands the items of survivors [from, to) to the writer.

@@ -1,0 +1,101 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/ledger"
+)
+
+const (
+	// blockerInterval is how often a step that is quiet looks for a blocker.
+	blockerInterval = 500 * time.Millisecond
+	// blockerMemory bridges the gaps between a transaction's tries for a lock.
+	blockerMemory = 3 * time.Second
+)
+
+var errBlocked = errors.New("waiting for a lock held by")
+
+// sighting is when a session was last seen to block one of a step's transactions.
+type sighting struct {
+	session string
+	at      time.Time
+}
+
+func (s sighting) current(now time.Time) bool { return now.Sub(s.at) < blockerMemory }
+
+func (s sighting) String() string { return errBlocked.Error() + " " + s.session }
+
+// explain adds the blocker to a failure that it may have caused.
+func (s sighting) explain(now time.Time, err error) error {
+	if err == nil || !s.current(now) || errors.Is(err, ErrStopped) || errors.Is(err, errBlocked) {
+		return err
+	}
+	return fmt.Errorf("%w; it was %w %s", err, errBlocked, s.session)
+}
+
+// reportingBlockers runs a fenced transaction outside a driver's loop. If that
+// waits long for a lock, the log, the status and the error name the holder.
+func (s *stepRun) reportingBlockers(ctx context.Context, transaction func() (ledger.Step, error)) (ledger.Step, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	last := make(chan sighting, 1)
+	go func() { last <- s.watchBlockers(ctx) }()
+	row, err := transaction()
+	cancel()
+	return row, (<-last).explain(time.Now(), err)
+}
+
+// watchBlockers returns its last sighting when ctx ends.
+func (s *stepRun) watchBlockers(ctx context.Context) (last sighting) {
+	began := time.Now()
+	var logged time.Time
+	restore := func() {}
+	for pause := s.noticeTime(); ; pause = blockerInterval {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			restore()
+			return last
+		}
+		session, _ := s.owner.Blocker(ctx) // the transaction itself reports a database that does not answer
+		now := time.Now()
+		if session != "" {
+			last = sighting{session, now}
+		}
+		if restore(); !last.current(now) {
+			continue
+		}
+		waiting := "the step is " + last.String()
+		if restore = s.board.showWaiting(s.step.Name, waiting); now.Sub(logged) >= quietReminder {
+			logged = now
+			s.log.Warn(fmt.Sprintf("no progress for %s: %s", now.Sub(began).Round(time.Second), waiting))
+		}
+	}
+}
+
+// showWaiting posts what a step is waiting for, until restore is called. A task
+// is on the board only for so long.
+func (b *board) showWaiting(step, waiting string) (restore func()) {
+	named := func(p history.StepProgress) bool { return p.Name == step }
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	listed := slices.ContainsFunc(b.steps, named)
+	if !listed {
+		b.steps = append(b.steps, history.StepProgress{Name: step})
+	}
+	b.steps[slices.IndexFunc(b.steps, named)].Waiting = waiting
+	return func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if listed {
+			b.steps[slices.IndexFunc(b.steps, named)].Waiting = ""
+		} else {
+			b.steps = slices.DeleteFunc(b.steps, named)
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package attempt
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lib/pq"
+
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+var (
+	// ErrTimedOut says that the attempt's own work outlasted the step's Timeout.
+	ErrTimedOut = errors.New("not finished within the chunk timeout")
+	// ErrBusy says that the attempt got no transaction to write in.
+	ErrBusy = errors.New("the database did not answer within the chunk timeout, or other transactions held it for as long")
+
+	errLate = errors.New("the transaction began too late to have its full time")
+)
+
+// blameClock replaces an error that came of ctx running out of time.
+func blameClock(ctx context.Context, err error) error {
+	if _, panicked := errors.AsType[*verdict.Panic](err); err == nil || panicked || ctx.Err() == nil {
+		return err
+	}
+	return context.Cause(ctx)
+}
+
+// transact claims the chunks and calls write, in one transaction. The attempt's
+// clock runs only from the claim, as a wait for a connection, for SQLite's lock or
+// for the step's other chunks says nothing about these. That wait has its own bound.
+func (a *attempt) transact(ctx context.Context, exclusive bool, write func(context.Context, database.Tx) error) error {
+	for began := time.Now(); time.Since(began) < a.Timeout; {
+		if err := a.transactOnce(ctx, exclusive, write); !errors.Is(err, errLate) {
+			return err
+		}
+	}
+	return ErrBusy
+}
+
+// transactOnce must fix the transaction's deadline before it knows how long it
+// will wait. So it allows for a short wait, and gives up after a longer one.
+func (a *attempt) transactOnce(ctx context.Context, exclusive bool, write func(context.Context, database.Tx) error) error {
+	asked, shortWait, timeLeft := time.Now(), max(time.Second, a.Timeout/10), a.timeLeft
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeLeft+shortWait, ErrBusy)
+	defer cancel()
+	claim := a.Hold.Claim
+	if exclusive {
+		claim = a.Hold.ClaimExclusive
+	}
+	var claimed atomic.Pointer[time.Time]
+	err := verdict.Call(ctx, func() error {
+		return a.Hold.DB.Write(ctx, func(ctx context.Context, tx database.Tx) error {
+			if err := claim(ctx, tx, a.claims); err != nil {
+				return err
+			}
+			if time.Since(asked) > shortWait {
+				return errLate
+			}
+			claimed.Store(new(time.Now()))
+			timeout := time.AfterFunc(timeLeft, func() { abort(ErrTimedOut) })
+			context.AfterFunc(ctx, func() { timeout.Stop() })
+			return write(ctx, tx)
+		})
+	})
+	err, since := blameClock(ctx, err), claimed.Load()
+	switch {
+	case since == nil && statementTimedOut(err):
+		return errLate
+	case since == nil:
+		return err
+	case errors.Is(err, ErrBusy):
+		return ErrTimedOut
+	}
+	a.timeLeft -= time.Since(*since)
+	return err
+}
+
+// TooSlow reports whether an attempt ran out of time, by the step's Timeout or by
+// the server's statement_timeout.
+func TooSlow(err error) bool { return errors.Is(err, ErrTimedOut) || statementTimedOut(err) }
+
+func statementTimedOut(err error) bool {
+	server, ok := errors.AsType[*pq.Error](err)
+	return ok && server.Code == "57014"
+}
+
+// contention decides when a step's transactions run one at a time. A deadlock
+// costs a second, so each is followed by a longer run of them than the last: a
+// rare one slows a load little, and a load that is prone to them meets few.
+type contention struct {
+	mu           sync.Mutex
+	run, runLeft int
+}
+
+func (c *contention) observe() {
+	const firstRun, longestRun = 64, 1 << 24
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.run = min(max(firstRun, 4*c.run), longestRun)
+	c.runLeft = c.run
+}
+
+// exclusive reports whether the next transaction is to keep the others out.
+func (c *contention) exclusive() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.runLeft == 0 {
+		return false
+	}
+	c.runLeft--
+	return true
+}

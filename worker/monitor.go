@@ -1,0 +1,45 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/wire"
+)
+
+const monitorInterval = 400 * time.Millisecond
+
+// monitor watches over a step while the worker holds chunks of it. When the
+// fence has closed it ends their attempts and pauses. Until then it tells the
+// manager that they are no stall.
+func (w *Worker) monitor(working context.Context, s *step) {
+	ctx, cancel := s.whileOpen(working)
+	defer cancel()
+	for sleep(ctx, monitorInterval) {
+		if s.held.Load() == 0 {
+			continue
+		}
+		var err error
+		if !s.committedWithin(monitorInterval) {
+			err = s.Hold.CheckOpen(ctx)
+		}
+		if errors.Is(err, ledger.ErrFenced) || errors.Is(err, ledger.ErrNoStep) {
+			s.end()
+		} else if activity := s.activity(); err == nil && activity != "" {
+			_ = w.bus.Reply(wire.Reply{Step: s.Hold.Step, Epoch: s.Hold.Epoch, Worker: w.name, Activity: activity}) // another will follow
+		}
+	}
+}
+
+// activity is "" while attempts get nowhere, as they can go on doing for ever.
+func (s *step) activity() wire.Activity {
+	switch {
+	case s.pausing.Load() > 0:
+		return wire.Pausing
+	case s.blocked.Load():
+		return ""
+	}
+	return wire.Working
+}

@@ -1,0 +1,66 @@
+package worker
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	// pauseRoomBytes is room for several steps' default windows.
+	pauseRoomBytes = 128 << 20
+	// taskBytes is roughly what a waiting task takes besides its records.
+	taskBytes = 16 << 10
+)
+
+// slot is one goroutine's share of the worker's concurrency.
+type slot struct {
+	pool *semaphore.Weighted
+	held bool
+}
+
+func (s *slot) release() {
+	if s.held {
+		s.held = false
+		s.pool.Release(1)
+	}
+}
+
+func (s *slot) acquire(ctx context.Context) bool {
+	s.held = s.held || s.pool.Acquire(ctx, 1) == nil
+	return s.held
+}
+
+// pause waits for a retry or the rate. It fails with errStopping if the worker
+// stops or the execution ends first. Meanwhile other chunks have its slot, unless
+// so many are waiting that the worker should take no more.
+func (t *task) pause(length time.Duration) error {
+	ctx, cancel := t.step.whileOpen(t.stopping)
+	defer cancel()
+	t.step.pausing.Add(1)
+	defer t.step.pausing.Add(-1)
+
+	bytes := int64(taskBytes)
+	for _, c := range t.chunks {
+		bytes += int64(c.Size())
+	}
+	if t.pauseRoom.TryAcquire(bytes) {
+		defer t.pauseRoom.Release(bytes)
+		t.slot.release()
+	}
+	if !sleep(ctx, length) || !t.slot.acquire(ctx) {
+		return errStopping
+	}
+	return nil
+}
+
+// sleep reports whether it lasted its full length.
+func sleep(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
