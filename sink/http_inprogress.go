@@ -79,7 +79,7 @@ func send(client http.Client, request *http.Request, id requestID) (*http.Respon
 		copies.Add(-1) // that one was answered
 		return followIfSafe(next, via)
 	}
-	response, err := client.Do(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
+	response, err := client.Do(request.WithContext(httptrace.WithClientTrace(request.Context(), trace))) //nolint:gosec // the job itself names the URL
 	switch {
 	case err != nil:
 		if failed, ok := errors.AsType[*net.OpError](err); !ok || failed.Op != "dial" || copies.Load() > 0 {

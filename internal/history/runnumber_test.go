@@ -1,7 +1,7 @@
 package history
 
 import (
-	"crypto/md5" //nolint:gosec // Spring Batch's job key, not a secret
+	"crypto/md5"
 	"fmt"
 	"testing"
 
@@ -20,7 +20,7 @@ func TestInstancesOfSpringBatch5And6AreFound(t *testing.T) {
 		fiveRun2  = five + "run.id={value=2, type=class java.lang.Long, identifying=true};"
 		springIDs = 1000
 	)
-	keyOf := func(text string) string { return fmt.Sprintf("%x", md5.Sum([]byte(text))) } //nolint:gosec // see the import
+	keyOf := func(text string) string { return fmt.Sprintf("%x", md5.Sum([]byte(text))) }
 	eachHistory(t, func(t *testing.T, h History) {
 		id := 0
 		ranBySpring := func(job, text string, status Status) {
