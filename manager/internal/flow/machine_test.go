@@ -185,3 +185,28 @@ func TestALedgerThatLostACommitEndsTheStep(t *testing.T) {
 	s.expect("over")
 	assert.Equal(t, ErrLedgerBehind, s.Cause())
 }
+
+func TestUnderARateChunksAreSentAsTheyFallDue(t *testing.T) {
+	const stretch = 3 * stall // of ten records
+	s := newScript(t, 1, func(c *Config) { c.Rate = 10 / stretch.Seconds() })
+	s.commit(1)
+	for range 5 {
+		s.after(stretch / 6).Ready(s.now)
+		assert.False(t, s.HasRoom())
+	}
+	s.after(stretch/6 - rateLead/2).Ready(s.now)
+	assert.True(t, s.HasRoom())
+	assert.NoError(t, s.Cause(), "the wait is no stall")
+}
+
+func TestHeartbeatsAndPartsHoldAStallOff(t *testing.T) {
+	s := newScript(t, 1)
+	s.after(stall - 1).Heartbeat(s.now)
+	s.after(stall - 1).Ready(s.now)
+	assert.Equal(t, 2*stall-2, s.Idle(s.now), "a heartbeat is no progress")
+	s.Audited(s.now, Findings{Advanced: true})
+	s.after(stall - 1).Ready(s.now)
+	require.NoError(t, s.Cause())
+	s.after(1).Ready(s.now)
+	assert.ErrorIs(t, s.Cause(), ErrStalled)
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	product "github.com/tranche/tranche/internal/ledger"
 	"github.com/tranche/tranche/internal/span"
 	"github.com/tranche/tranche/internal/tally"
 )
@@ -39,6 +40,8 @@ type chunkRow struct {
 	counts tally.Counts
 	// texts are what the chunk's transaction writes to the target.
 	texts []string
+	// completes is the number of the chunk that ends with this row, or 0.
+	completes int64
 }
 
 // ledger holds what is committed. A statement sees that as it is when the
@@ -196,8 +199,8 @@ func (l *ledger) gate(t *thread, epoch int64) (watermark int64, err error) {
 }
 
 type survey struct {
-	committed, failed []int64
-	watermark         int64
+	product.Survey
+	failed []int64
 }
 
 // survey follows ledger.Hold.Survey.
@@ -205,10 +208,14 @@ func (l *ledger) survey(t *thread, epoch int64, seqs []int64) (s survey, err err
 	if t.sleep(l.latency()); l.unlucky() {
 		return s, errConnection
 	}
-	s.committed = slices.DeleteFunc(slices.Clone(seqs), func(seq int64) bool { return !has(l.chunks, chunkID{epoch, seq}) })
+	for _, c := range l.chunks {
+		if c.epoch == epoch && (c.seq < 0 || slices.Contains(seqs, c.seq)) {
+			s.Spans = append(s.Spans, c.span)
+		}
+	}
 	t.sleep(l.latency())
 	s.failed = slices.DeleteFunc(slices.Clone(seqs), func(seq int64) bool { return !slices.Contains(l.failed, chunkID{epoch, seq}) })
-	s.watermark, err = l.gate(t, epoch)
+	s.Watermark, err = l.gate(t, epoch)
 	return s, err
 }
 

@@ -28,6 +28,7 @@ type manager struct {
 	records    []record
 	tampered   bool
 	flights    map[int64]*posting
+	chunks     map[int64]intake.Chunk
 	total      int64
 	recorded   map[int64]bool
 
@@ -37,11 +38,11 @@ type manager struct {
 
 func (w *world) startManager() *manager {
 	window := 1 + w.Int64N(8)
-	m := &manager{world: w, epoch: int64(len(w.managers) + 1), flights: map[int64]*posting{}, recorded: map[int64]bool{}, config: flow.Config{
+	m := &manager{world: w, epoch: int64(len(w.managers) + 1), flights: map[int64]*posting{}, chunks: map[int64]intake.Chunk{}, recorded: map[int64]bool{}, config: flow.Config{
 		Window:             flow.Load{Chunks: window, Records: math.MaxInt64, Bytes: pick[int64](w, 300, 1<<20, 1<<20)},
 		Distance:           flow.Load{Chunks: window + w.Int64N(12), Records: pick[int64](w, 12, 1000, 1000), Bytes: 1 << 20},
 		CheckpointInterval: pick(w, 5*ms, 40*ms, never), AuditInterval: 40 * ms,
-		StallTimeout: stallTimeout, DrainTimeout: pick(w, 10*ms, 150*ms),
+		StallTimeout: stallTimeout, DrainTimeout: pick(w, 10*ms, 150*ms), Rate: pick[float64](w, 0, 0, 0, 20),
 	}}
 	m.host = &host{name: fmt.Sprint("manager ", m.epoch)}
 	w.managers = append(w.managers, m)
@@ -145,7 +146,7 @@ func (m *manager) read(ctx context.Context, t *thread, committed span.Checkpoint
 	m.act()
 }
 
-func (*manager) Check(chunk.Header) (bool, error)    { return false, nil }
+func (*manager) Check(chunk.Header) (bool, error)           { return false, nil }
 func (*manager) Section(chunk.Header, int64) (int64, error) { return 0, nil }
 
 func (m *manager) Open(located span.Checkpoint, moves []chunk.Move) error {
@@ -172,7 +173,7 @@ func (m *manager) Send(c intake.Chunk) error {
 	if !m.machine.HasRoom() {
 		return context.Canceled
 	}
-	m.flights[c.Seq] = &posting{message: c.Message, leftAt: unsent}
+	m.flights[c.Seq], m.chunks[c.Seq] = &posting{message: c.Message, leftAt: unsent}, c
 	m.machine.Add(m.clock(), flow.Chunk{Start: c.Span.Start, End: c.Span.End(), Bytes: int64(len(c.Message))})
 	m.act()
 	return nil
@@ -235,6 +236,13 @@ func (m *manager) hear(r wire.Reply) {
 	m.act()
 }
 
+func (m *manager) describePart(seq, start, count int64) span.Span {
+	if m.over || m.flights[seq] == nil || m.unlucky() {
+		return span.Span{}
+	}
+	return m.chunks[seq].Part(start, count)
+}
+
 func (m *manager) audit(seqs []int64) {
 	postings := make([]*posting, len(seqs))
 	for i, seq := range seqs {
@@ -257,7 +265,12 @@ func (m *manager) audit(seqs []int64) {
 		if m.sabotage == auditAsksBrokerLast {
 			askBroker()
 		}
-		f.Committed, f.Watermark = s.committed, s.watermark
+		f.Watermark = s.Watermark
+		for _, seq := range seqs {
+			if c := m.chunks[seq].Span; s.Reached(c) == c.End() {
+				f.Committed = append(f.Committed, seq)
+			}
+		}
 		for _, seq := range s.failed {
 			f.Failed = append(f.Failed, flow.Failure{Seq: seq, Err: errChunk})
 		}

@@ -55,7 +55,7 @@ func (o *oracle) chunkCommitted(c chunkRow) {
 		o.taken[at] = true
 	}
 	o.target = append(o.target, c.texts...)
-	o.counts[c.epoch], o.committedAt[c.chunkID] = o.counts[c.epoch].Plus(c.counts), o.turn
+	o.counts[c.epoch], o.committedAt[chunkID{c.epoch, c.completes}] = o.counts[c.epoch].Plus(c.counts), o.turn
 }
 
 // checkLedger runs after every commit.
@@ -63,12 +63,14 @@ func (o *oracle) checkLedger() {
 	checkpoint := o.db.step.checkpoint
 	gap := slices.Index(o.taken, false)
 	o.require(gap < 0 || int64(gap) >= checkpoint.Watermark(), "the watermark has passed a gap")
-	known := checkpoint.Records()
+	known, chunks := checkpoint.Records(), int64(0)
 	for _, c := range o.db.chunks {
-		known += c.span.Count
+		if known += c.span.Count; c.seq > 0 {
+			chunks++
+		}
 	}
 	o.require(known == int64(len(o.target)), "the ledger has lost count of the records")
-	o.require(o.owner == nil || int64(len(o.db.chunks)) <= o.owner.config.Distance.Chunks, "the ledger has grown past its bound")
+	o.require(o.owner == nil || chunks <= o.owner.config.Distance.Chunks, "the ledger has grown past its bound")
 }
 
 // checkResend allows for a commit that no audit could have seen: one after the

@@ -35,7 +35,7 @@ func TestSimulation(t *testing.T) {
 	}
 	for _, event := range []string{
 		"manager killed", "manager frozen", "zombie fenced out", "worker killed", "worker frozen", "broker wiped", "database restarted",
-		"chunk lost", "chunk doubled", "chunk repeated", "chunk failed", "chunk fenced out", "chunk sent again", "group split",
+		"chunk lost", "chunk doubled", "chunk repeated", "chunk failed", "chunk fenced out", "chunk sent again", "group split", "chunk divided",
 		"reply lost or doubled", "reply ignored", "answer to COMMIT lost", "transaction evicted", "claim stopped by the watermark alone",
 		"file resumed with gaps", "keyed input resumed with gaps", "carried spans moved", "altered input refused",
 		"periodic checkpoint COMPLETED", "periodic checkpoint SUBSUMED", "periodic checkpoint ABORTED",
@@ -59,13 +59,14 @@ func TestASeedReplaysExactly(t *testing.T) {
 
 func TestEachBrokenRuleIsCaught(t *testing.T) {
 	for broken, symptom := range map[sabotage]string{
-		fenceTakesNoLock:    "after its fence closed|lost count",
-		gateIgnoresEpoch:    "after its fence closed",
-		gateBeforeInsert:    "committed twice",
-		foldJumpsGaps:       "passed a gap",
-		foldDeletesAllRows:  "lost count",
-		auditAsksBrokerLast: "although the ledger had it",
-		nothingIsSentAgain:  "stalled",
+		fenceTakesNoLock:      "after its fence closed|lost count",
+		gateIgnoresEpoch:      "after its fence closed",
+		gateBeforeInsert:      "committed twice",
+		foldJumpsGaps:         "passed a gap",
+		foldDeletesAllRows:    "lost count",
+		auditAsksBrokerLast:   "although the ledger had it",
+		nothingIsSentAgain:    "stalled",
+		firstPartIsRenumbered: "committed twice",
 	} {
 		t.Run(string(broken), func(t *testing.T) {
 			for seed := uint64(1); seed <= defaultSeeds; seed++ {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	product "github.com/tranche/tranche/internal/ledger"
 	"github.com/tranche/tranche/internal/tally"
 	"github.com/tranche/tranche/internal/wire"
 )
@@ -57,7 +58,7 @@ func (k worker) groups(batch []*posting) (groups [][]delivery) {
 	for _, p := range batch {
 		c, err := wire.Decode(p.message)
 		k.require(err == nil, "a chunk cannot be decoded: %v", err)
-		row := chunkRow{chunkID: chunkID{c.Epoch, c.Seq}, span: c.Span}
+		row := chunkRow{chunkID: chunkID{c.Epoch, c.Seq}, span: c.Span, completes: c.Seq}
 		for _, r := range c.Records() {
 			row.texts = append(row.texts, string(r.Bytes))
 		}
@@ -77,7 +78,10 @@ func (k worker) groups(batch []*posting) (groups [][]delivery) {
 	return groups
 }
 
-var errChunk = errors.New("the chunk cannot be committed")
+var (
+	errChunk       = errors.New("the chunk cannot be committed")
+	errUndescribed = errors.New("the manager does not describe the part")
+)
 
 func (k worker) handle(group []delivery) {
 	first := group[0]
@@ -104,6 +108,8 @@ func (k worker) handle(group []delivery) {
 	case errors.Is(err, errLockTimeout):
 		k.db.evict(k.thread.host, first.row.epoch, chunkTimeout)
 		k.broker.handBack(first.posting)
+	case errors.Is(err, errUndescribed):
+		k.broker.handBack(first.posting)
 	default:
 		k.handle(group)
 	}
@@ -111,25 +117,74 @@ func (k worker) handle(group []delivery) {
 
 func (k worker) try(group []delivery) error {
 	first := group[0].row
-	if group[0].delivered > 1 {
-		switch s, err := k.db.survey(k.thread, first.epoch, []int64{first.seq}); {
-		case err != nil:
-			return err
-		case len(s.committed) > 0 || first.span.Start < s.watermark:
-			return errCommitted
-		case len(s.failed) > 0:
-			return errChunk
+	if len(group) > 1 {
+		var rows []chunkRow
+		for _, d := range group {
+			rows = append(rows, d.row)
 		}
+		return k.commit(rows...)
+	}
+	reached, unsure := first.span.Start, group[0].delivered > 1
+	for reached < first.span.End() {
+		if unsure {
+			s, err := k.db.survey(k.thread, first.epoch, []int64{first.seq})
+			if err != nil {
+				return err
+			}
+			if reached = s.Reached(first.span); reached == first.span.End() {
+				return errCommitted
+			}
+			if len(s.failed) > 0 {
+				return errChunk
+			}
+		}
+		part, err := k.part(first, reached)
+		if err == nil {
+			err = k.commit(part)
+		}
+		if unsure = errors.Is(err, errCommitted); err == nil {
+			reached = part.span.End()
+		} else if !unsure {
+			return err
+		}
+	}
+	return nil
+}
+
+// part returns the chunk's records from a position on, or as after a timeout, only
+// some of them. Rivals for a chunk differ in how many.
+func (k worker) part(whole chunkRow, from int64) (chunkRow, error) {
+	count := whole.span.End() - from
+	if k.IntN(4) == 0 {
+		count = 1 + k.Int64N(count)
+	}
+	if count == whole.span.Count {
+		return whole, nil
 	}
 	k.thread.sleep(k.latency())
-	var rows []chunkRow
-	for _, d := range group {
-		if slices.Contains(d.row.texts, poison) || k.unlucky() && k.IntN(20) == 0 {
+	part := chunkRow{chunkID: whole.chunkID, span: k.managers[whole.epoch-1].describePart(whole.seq, from, count)}
+	if part.span.Count == 0 {
+		return part, errUndescribed
+	}
+	k.note(k.thread.host, "chunk divided", whole.chunkID, from, count)
+	if part.seq = product.PartSeq(whole.seq, whole.span, from); k.sabotage == firstPartIsRenumbered {
+		part.seq = -1 - from
+	}
+	part.texts = whole.texts[from-whole.span.Start:][:count]
+	if part.counts = countsOf(part.texts); part.span.End() == whole.span.End() {
+		part.completes = whole.seq
+	}
+	return part, nil
+}
+
+func (k worker) commit(rows ...chunkRow) error {
+	k.thread.sleep(k.latency())
+	for _, row := range rows {
+		if slices.Contains(row.texts, poison) || k.unlucky() && k.IntN(20) == 0 {
 			return errChunk
 		}
-		rows = append(rows, d.row)
 	}
-	return k.db.transact(k.thread, first.epoch, func(x *tx) error { return x.claim(rows) })
+	return k.db.transact(k.thread, rows[0].epoch, func(x *tx) error { return x.claim(rows) })
 }
 
 func (k worker) confirm(group []delivery) {

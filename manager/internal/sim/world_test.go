@@ -23,13 +23,14 @@ const (
 type sabotage string
 
 const (
-	fenceTakesNoLock    sabotage = "the fence does not wait for chunks"
-	gateIgnoresEpoch    sabotage = "the claim does not check the epoch"
-	gateBeforeInsert    sabotage = "the claim reads the step row before it inserts"
-	foldJumpsGaps       sabotage = "the fold moves the watermark over gaps"
-	foldDeletesAllRows  sabotage = "the fold deletes rows beyond the watermark"
-	auditAsksBrokerLast sabotage = "the audit asks the ledger before the broker"
-	nothingIsSentAgain  sabotage = "lost chunks are not sent again"
+	fenceTakesNoLock      sabotage = "the fence does not wait for chunks"
+	gateIgnoresEpoch      sabotage = "the claim does not check the epoch"
+	gateBeforeInsert      sabotage = "the claim reads the step row before it inserts"
+	foldJumpsGaps         sabotage = "the fold moves the watermark over gaps"
+	foldDeletesAllRows    sabotage = "the fold deletes rows beyond the watermark"
+	auditAsksBrokerLast   sabotage = "the audit asks the ledger before the broker"
+	nothingIsSentAgain    sabotage = "lost chunks are not sent again"
+	firstPartIsRenumbered sabotage = "a chunk's first part has a number of its own"
 )
 
 // world is one seed's run.
