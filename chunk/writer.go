@@ -24,8 +24,8 @@ type Writer[T any] interface {
 type Batch[T any] struct {
 	Items []T
 
-	// Tx is the transaction that also records the chunk as done. The writer
-	// must not end it. It is nil for an [External] writer.
+	// Tx is the transaction that also records the chunk as done. Ending it fails
+	// the job, and commits nothing. It is nil for an [External] writer.
 	Tx *sqlx.Tx
 
 	// Position is the place in the input, from 0, of the record behind Items[i].

@@ -12,10 +12,12 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/builtin"
+	"github.com/tranche/tranche/internal/builtin/load"
 	"github.com/tranche/tranche/internal/flowchart"
 	"github.com/tranche/tranche/internal/history"
 	"github.com/tranche/tranche/internal/local"
 	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/verdict"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager"
@@ -27,6 +29,10 @@ type launch struct {
 	params map[string]string
 	runID  string
 	again  bool
+	// recurring says that the input is new each time.
+	recurring bool
+	// files are a load's, if they are being hashed already.
+	files *load.Launch
 	// preflight, if set, looks for trouble before anything is created.
 	preflight func(param.Values) error
 }
@@ -53,7 +59,7 @@ func (s *session) launch(l launch) error {
 	if err != nil {
 		return s.report(notLaunched(l.job.Name), 0, err)
 	}
-	return s.manage(config)
+	return s.manage(run{config: config, command: scope.Command{Recurring: l.recurring}, files: l.files})
 }
 
 func notLaunched(job string) manager.Result {
@@ -107,13 +113,21 @@ func (s *session) managerConfig(mustExist bool) (manager.Config, error) {
 }
 
 // manage runs one execution in this profile, and reports how it went.
-func (s *session) manage(config manager.Config) error {
+func (s *session) manage(r run) error {
 	began := time.Now()
-	result, err := s.runManager(config)
-	return s.report(result, time.Since(began), err)
+	hashing, stop := context.WithCancel(s.leaving)
+	defer stop()
+	r.guardRepeats(hashing)
+	result, cause := s.runGuarded(r)
+	err := s.report(result, time.Since(began), cause)
+	if r.command.Confirms && err == nil || errors.Is(cause, history.ErrUnreported) {
+		s.confirm(result.Execution)
+	}
+	return err
 }
 
-func (s *session) runManager(config manager.Config) (manager.Result, error) {
+func (s *session) runManager(r run) (manager.Result, error) {
+	config, ctx := r.config, scope.WithCommand(s.leaving, r.command)
 	if s.stopping.Err() != nil {
 		return notLaunched(config.Job.Name), errStoppedEarly
 	}
@@ -123,16 +137,16 @@ func (s *session) runManager(config manager.Config) (manager.Result, error) {
 	}
 	defer context.AfterFunc(s.stopping, m.Stop)()
 	defer s.metrics.AddManager(config.Job.Name, m.Progress, s.conn.IsConnected)()
-	defer s.showProgress(config, m)()
+	defer s.showProgress(r, m)()
 	if s.profile == profileManager {
-		return m.Run(s.leaving)
+		return m.Run(ctx)
 	}
 	w, err := s.newWorker([]tranche.Job{config.Job}, config.Params)
 	if err != nil {
 		return notLaunched(config.Job.Name), err
 	}
 	defer s.metrics.AddWorker(w.Stats)()
-	return local.Run(s.leaving, m, w)
+	return local.Run(ctx, m, w)
 }
 
 // resultJSON is what --json prints for an execution.

@@ -14,6 +14,7 @@ import (
 	"github.com/tranche/tranche/internal/console"
 	"github.com/tranche/tranche/internal/history"
 	"github.com/tranche/tranche/internal/report"
+	"github.com/tranche/tranche/internal/shell"
 	"github.com/tranche/tranche/internal/tally"
 )
 
@@ -109,10 +110,10 @@ func detail(e report.Summary) string {
 func paramsText(e report.Summary) string {
 	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(e.Params)) {
-		pairs = append(pairs, name+"="+report.ShellWord(strings.ReplaceAll(e.Params[name], "\n", " ")))
+		pairs = append(pairs, name+"="+shell.Word(strings.ReplaceAll(e.Params[name], "\n", " ")))
 	}
 	if e.RunID != "" {
-		pairs = slices.Insert(pairs, 0, "run-id="+report.ShellWord(e.RunID))
+		pairs = slices.Insert(pairs, 0, "run-id="+shell.Word(e.RunID))
 	}
 	return strings.Join(pairs, " ")
 }

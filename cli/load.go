@@ -18,7 +18,7 @@ import (
 	"github.com/tranche/tranche/internal/flowchart"
 	"github.com/tranche/tranche/internal/history"
 	"github.com/tranche/tranche/internal/param"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/report"
 	"github.com/tranche/tranche/jobrepo"
 )
 
@@ -56,11 +56,11 @@ func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 			return s.dryRun(*l)
 		}
 		// A pipe is new each time, unless a run id says otherwise.
-		l.again = l.again || l.runID == "" && load.ReadsPipe(l.params["file"])
+		l.recurring = l.runID == "" && load.ReadsPipe(l.params["file"])
 		hashing, stop := context.WithCancel(s.leaving)
 		defer stop()
 		if values, err := param.Bind(flowchart.Specs(job), l.params); err == nil { // the launch reports the error
-			l.job.Fingerprint = load.HashAhead(hashing, values.String("file"))
+			l.files = load.NewLaunch(hashing, values.String("file"))
 		}
 		if err := s.launch(*l); err != nil {
 			return err
@@ -77,7 +77,7 @@ func (s *session) warnOfHalfLoads(table string) {
 	repository := history.History{DB: s.store.Repository()}
 	unfinished, _ := repository.Executions(s.stopping, history.Filter{Job: "load", Unfinished: true}) // the load has succeeded whatever this says
 	for _, e := range unfinished {
-		if !e.Restartable() || !sameTable(e.Launch.V.Params, map[string]string{"table": table, builtin.Target: s.store.TargetLocation()}) {
+		if !e.Restartable() || !report.SameTable(e.Launch.V.Params, map[string]string{"table": table, builtin.Target: s.store.TargetLocation()}) {
 			continue
 		}
 		if steps, err := repository.Steps(s.stopping, e.Instance); err == nil && (e.Dead() || history.Total(steps).Written > 0) {
@@ -104,7 +104,7 @@ func (s *session) preflightLoad(values param.Values) error {
 		// A preflight sees the input as new. An instance that has begun remembers
 		// how to read it, and the launch has better things to say about changes.
 		if err := load.Preflight(s.stopping, values, db); err != nil && (errors.Is(err, fs.ErrNotExist) || !s.mayHaveBegun(values)) {
-			return verdict.Refuse(err)
+			return database.RefuseUnlessTransient(err)
 		}
 		return nil
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/tranche/tranche/internal/listen"
 	"github.com/tranche/tranche/internal/metrics"
 	"github.com/tranche/tranche/internal/report"
-	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/store"
 	"github.com/tranche/tranche/manager"
 )
@@ -57,10 +56,10 @@ func (s *session) openMetrics() error {
 }
 
 // showProgress follows a manager until stop is called.
-func (s *session) showProgress(config manager.Config, m *manager.Manager) (stop func()) {
+func (s *session) showProgress(r run, m *manager.Manager) (stop func()) {
 	// A standby may run several managers, and there is only one status line.
-	if s.screen.Terminal() && s.logFormat == "text" && s.logLevel <= slog.LevelInfo && !scope.Standby(s.leaving) {
+	if s.screen.Terminal() && s.logFormat == "text" && s.logLevel <= slog.LevelInfo && !r.command.Standby {
 		return gauge.Bar(s.screen, m.Progress)
 	}
-	return gauge.Lines(s.log.With("job", config.Job.Name), m.Progress)
+	return gauge.Lines(s.log.With("job", r.config.Job.Name), m.Progress)
 }

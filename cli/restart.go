@@ -13,9 +13,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/builtin"
 	"github.com/tranche/tranche/internal/builtin/transfer"
 	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/report"
+	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/verdict"
 	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/restart"
@@ -80,7 +81,9 @@ func (r *restarter) run(args []string) (err error) {
 	if r.params, err = parseParams(args); err != nil {
 		return err
 	}
-	if err = r.dispatch(id); err != nil && !errors.Is(err, errReported) {
+	if err = r.dispatch(id); r.watch && r.stopping.Err() != nil {
+		return nil // a signal is how a standby ends, even one that is still connecting
+	} else if err != nil && !errors.Is(err, errReported) {
 		return r.report(notLaunched(cmp.Or(r.job, "restart")), 0, err)
 	}
 	return err
@@ -128,7 +131,7 @@ func (r *restarter) resume(id int64) error {
 	if err != nil {
 		return r.report(notLaunched(e.Job), 0, err)
 	}
-	return r.manage(config)
+	return r.manage(run{config: config, command: scope.Command{Standby: r.watch}})
 }
 
 // retuned applies the flags that were given, even those that are zero, which
@@ -217,7 +220,7 @@ func (r *restarter) resumeAll() (first error) {
 		if r.stopping.Err() != nil {
 			return cmp.Or(first, manager.ErrStopped)
 		}
-		if reason := r.needsOperator(e.ID, e.Job, e.Launch.V.Params); reason != "" {
+		if reason := r.needsOperator(e); reason != "" {
 			r.log.Warn(fmt.Sprintf("leaving execution %d to an operator, as %s; see 'status %[1]d'", e.ID, reason))
 			continue
 		}
@@ -229,28 +232,14 @@ func (r *restarter) resumeAll() (first error) {
 }
 
 // needsOperator says why an execution must not be resumed unless it is named.
-func (r *restarter) needsOperator(id int64, job string, params map[string]string) string {
-	if r.readsStandardInput(job, params) {
+func (r *restarter) needsOperator(e history.Execution) string {
+	if r.readsStandardInput(e.Job, e.Launch.V.Params) {
 		return "it reads standard input"
 	}
-	if mode := params["mode"]; !builtin.Is(r.jobNamed(job)) || mode == "" || mode == "append" {
-		return ""
-	}
-	completed, err := r.repository.Executions(r.stopping, history.Filter{Job: job, Status: history.Completed})
-	if err != nil {
-		return "" // the launch will meet the same trouble, and report it
-	}
-	for _, later := range completed {
-		if later.ID > id && sameTable(later.Launch.V.Params, params) {
-			return fmt.Sprintf("it would overwrite what execution %d has written since", later.ID)
-		}
+	if later := (report.Reader{Store: r.store, Jobs: r.Jobs}).Overtaker(r.stopping, e); later != 0 {
+		return fmt.Sprintf("it would overwrite what execution %d has written since", later)
 	}
 	return ""
-}
-
-// sameTable reports whether two launches of a built-in job name one table.
-func sameTable(a, b map[string]string) bool {
-	return strings.EqualFold(a["table"], b["table"]) && a[builtin.Target] == b[builtin.Target]
 }
 
 func (s *session) readsStandardInput(job string, params map[string]string) bool {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/scope"
 )
 
 const (
@@ -24,7 +23,6 @@ func (r *restarter) standBy() (err error) {
 	if r.repository, err = r.store.History(r.stopping); err != nil {
 		return err
 	}
-	r.leaving = scope.WithStandby(r.leaving, true)
 	r.log.Info("standing by for managers that die", "repository", r.store.Repository().Location)
 	var adopted sync.WaitGroup
 	defer adopted.Wait()
@@ -84,7 +82,7 @@ func (r *restarter) reasonToLeave(e history.Orphan, tried launchRecord) string {
 	if e.Deadly || tried.count >= r.maxTakeovers {
 		return "--max-takeovers is used up"
 	}
-	return r.needsOperator(e.ID, e.Job, e.Launch.V.Params)
+	return r.needsOperator(e.Execution)
 }
 
 func (s *session) pause(length time.Duration) {

@@ -50,7 +50,7 @@ func (s *session) transferCommand(job tranche.Job, preflight func(param.Values) 
 			l.params[transfer.From], l.params[transfer.Location] = from, address.Location
 		}
 		// A table is new each time, unless a run id says otherwise.
-		l.again = l.again || l.runID == ""
+		l.recurring = l.runID == ""
 		return s.launch(*l)
 	}
 	return command
@@ -58,7 +58,7 @@ func (s *session) transferCommand(job tranche.Job, preflight func(param.Values) 
 
 func (s *session) preflightTransfer(values param.Values) error {
 	_, target := s.databases.Sources()
-	return verdict.Refuse(transfer.Preflight(s.stopping, tranche.Params(values), target))
+	return database.RefuseUnlessTransient(transfer.Preflight(s.stopping, tranche.Params(values), target))
 }
 
 func (s *session) preflightExport(values param.Values) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/tranche/tranche/internal/history"
 	"github.com/tranche/tranche/internal/ledger"
 	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/internal/verdict"
 	"github.com/tranche/tranche/manager/internal/flow"
 )
 
@@ -59,17 +60,22 @@ func (d *driver) complete() error {
 			return err
 		}
 	}
+	if err := d.reading.Verify(ctx); err != nil {
+		return d.signals.blame(ctx, err)
+	}
 	if p.Checkpoint != nil {
 		if _, err := d.update(ctx, d.advance); err != nil {
 			return d.close(err)
 		}
 	}
-	row, err := d.update(ctx, func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
+	row, err := d.conclude(ctx, func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
 		step.State = ledger.Done
 		return d.callHook(ctx, p.Finish, tx, step)
 	})
 	if err != nil {
-		if !errors.Is(err, ErrStopped) {
+		if advised := d.adviseOnRival(err); advised != nil {
+			err = advised
+		} else if !errors.Is(err, ErrStopped) && !errors.Is(err, verdict.ErrAdvised) {
 			err = fmt.Errorf("every record is committed, but the writer could not finish: %w\nRemove the cause and run the same command; only the finish is repeated", err)
 		}
 		return d.close(err)

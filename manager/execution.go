@@ -22,7 +22,7 @@ type execution struct {
 	tuning  Tuning
 	signals signals
 	log     *slog.Logger
-	standby bool
+	command scope.Command
 
 	ledger ledger.Ledger
 	run    history.Run
@@ -34,6 +34,11 @@ type execution struct {
 	// completed names the steps that earlier executions have done.
 	completed []string
 
+	// content is the fingerprint of this launch's input.
+	content string
+
+	// started says that a step has been run, not passed over.
+	started atomic.Bool
 	// wrote says that a step has got past its checks.
 	wrote atomic.Bool
 	// unfenced says that some step could not be closed, so rows may still appear.
@@ -42,10 +47,10 @@ type execution struct {
 	updating atomic.Int64
 }
 
-func newExecution(ctx context.Context, m *Manager) *execution {
+func newExecution(ctx context.Context, m *Manager, command scope.Command) *execution {
 	tuning := m.config.Tuning.withDefaults()
 	return &execution{
-		Manager: m, tuning: tuning, signals: newSignals(ctx, &m.stop, tuning),
+		Manager: m, command: command, tuning: tuning, signals: newSignals(ctx, &m.stop, tuning),
 		log:  m.config.Logger.With("job", m.config.Job.Name),
 		rows: map[string]ledger.Step{}, lines: map[string]*broker.Line{},
 	}
@@ -69,7 +74,10 @@ func (e *execution) persist(ctx context.Context, fn func(context.Context) error)
 
 // scoped returns the context for a call into the job's own code.
 func (e *execution) scoped(ctx context.Context, log *slog.Logger, values *scope.Values) context.Context {
-	return scope.With(ctx, scope.Scope{Values: values, Logger: log, Target: e.store.Target(), Stop: e.Stop, Execution: e.describe()})
+	return scope.With(ctx, scope.Scope{
+		Values: values, Logger: log, Target: e.store.Target(), Stop: e.Stop, Execution: e.describe(),
+		Instance: e.run.Token, Restart: e.config.Resume != 0,
+	})
 }
 
 // call runs the job's own code under the task timeout.

@@ -16,6 +16,7 @@ import (
 
 // launch is the one path of a first run and a restart.
 func (e *execution) launch(result *Result) (err error) {
+	defer e.signals.release()
 	ctx := e.signals.reading
 	if e.queue, err = e.bus.Queue(e.config.Job.Name); err != nil {
 		return err
@@ -35,10 +36,18 @@ func (e *execution) launch(result *Result) (err error) {
 	if err = e.takeOver(); err == nil {
 		steps, err = e.runSteps()
 	}
+	var unread bool
+	if err == nil && !e.started.Load() {
+		unread, err = e.leftInputUnread()
+	}
 	err = e.end(result, steps, err, stopPulse)
 	if !e.unfenced.Load() {
 		after := e.scoped(e.signals.closing, e.log, steps.values())
 		e.after(after, e.config.Job.Hooks, outcomeOf(err, e.board.counts("")))
+	}
+	if err == nil && unread {
+		e.log.Info("the earlier execution had done all its work; now for this launch's own input")
+		return errInputUnread
 	}
 	return err
 }
@@ -60,6 +69,22 @@ func (e *execution) begin(ctx context.Context) error {
 	if e.ledger, err = e.store.Ledger(ctx); err != nil {
 		return err
 	}
+	if admit := e.command.Admit; admit != nil {
+		if request.Veto = admit(e.scoped(ctx, e.log, nil)); request.Veto != nil && !errors.Is(request.Veto, ErrRefused) {
+			return request.Veto
+		}
+	}
+	err = e.takeLease(ctx, repository, request)
+	if denial, denied := errors.AsType[*history.Denial](err); denied && errors.Is(err, ErrComplete) && denial.By.Token != "" {
+		if err = e.confirmCompletion(ctx, repository, denial); errors.Is(err, errReopen) {
+			request.Reopen = denial.By.ID
+			return e.takeLease(ctx, repository, request)
+		}
+	}
+	return err
+}
+
+func (e *execution) takeLease(ctx context.Context, repository history.History, request history.Request) error {
 	waiting := func(holder history.Execution) {
 		request.Awaited = holder.ID
 		e.log.Info(fmt.Sprintf("execution %d holds the lease; waiting up to %.1fs to see whether its manager is dead",
@@ -80,7 +105,7 @@ func (e *execution) request(ctx context.Context) (history.Request, error) {
 			Version: c.Job.Version, Params: e.params.Storable(), RunID: c.RunID, Tuning: history.Tuning(c.Tuning),
 			LedgerSchema: e.store.Target().MetaSchema,
 		},
-		Again: c.Again, Resume: c.Resume, OnlyIfDead: e.standby, Accept: e.acceptResume,
+		Again: c.Again || e.command.Recurring, Unasked: !c.Again && e.command.Recurring, Resume: c.Resume, OnlyIfDead: e.command.Standby, Accept: e.acceptResume,
 		Token: ledger.NewID(), Target: e.store.TargetLocation(), Manager: fmt.Sprintf("%s:%d", host, os.Getpid()), Lease: e.tuning.Lease,
 	}
 	if c.Job.Fingerprint == nil {
@@ -90,11 +115,12 @@ func (e *execution) request(ctx context.Context) (history.Request, error) {
 		return c.Job.Fingerprint(ctx, tranche.Params(e.params))
 	})
 	if err != nil {
-		return r, verdict.Refuse(err)
+		return r, database.RefuseUnlessTransient(err)
 	}
 	if r.Replaces = fingerprint.Replaces; fingerprint.Content != "" {
 		r.Content = fingerprint.Content + r.Target
 	}
+	e.content = r.Content
 	return r, nil
 }
 
@@ -141,8 +167,13 @@ func (e *execution) end(result *Result, steps trail, cause error, stopPulse func
 	if _, refused := errors.AsType[refusal](cause); refused && !e.wrote.Load() {
 		cause, record.Ending = verdict.Refuse(cause), history.Refused
 	}
+	if cause == nil && e.command.Confirms {
+		record.Ending = history.Unreported
+	}
 	result.setCounts(e.board.counts(""))
-	stopPulse()
+	if stopPulse(); cause != nil {
+		e.releaseTables()
+	}
 	if e.unfenced.Load() {
 		brief, cancel := context.WithTimeout(ctx, closingTime)
 		defer cancel()

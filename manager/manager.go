@@ -105,10 +105,13 @@ func (m *Manager) Run(ctx context.Context) (Result, error) {
 	if m.ran.Swap(true) {
 		return result, verdict.Usage(errors.New("a manager runs once; make another with New"))
 	}
-	e := newExecution(scope.WithStandby(ctx, false), m) // the job's own code may run managers too
-	e.standby = scope.Standby(ctx)
-	defer e.signals.release()
-	err := e.launch(&result)
+	command := scope.CommandOf(ctx)
+	ctx = scope.WithCommand(ctx, scope.Command{}) // the job's own code may run managers too
+	err := newExecution(ctx, m, command).launch(&result)
+	if errors.Is(err, errInputUnread) {
+		result = Result{Job: result.Job, Status: string(history.Failed)}
+		err = newExecution(ctx, m, command).launch(&result)
+	}
 	return result, err
 }
 

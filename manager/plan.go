@@ -34,6 +34,10 @@ type planner struct {
 	limit  tally.Limit
 	cuts   chan intake.Chunk
 
+	reading scope.Reading
+	// source is that of the last section that was stored.
+	source string
+
 	first atomic.Pointer[chunk.Header]
 	// busy says that the writer is at work under the task timeout, which is no stall.
 	busy atomic.Bool
@@ -43,7 +47,9 @@ type planner struct {
 
 func (s *stepRun) newPlanner(ctx context.Context) *planner {
 	p := &planner{stepRun: s, pending: s.values(), found: s.row, fields: s.row.Orders.V.ItemFields, cuts: make(chan intake.Chunk)}
-	p.ctx = s.scoped(ctx, s.log, p.pending)
+	surroundings := scope.From(s.scoped(ctx, s.log, p.pending))
+	surroundings.Reading = &p.reading
+	p.ctx = scope.With(ctx, surroundings)
 	p.limit, _ = tally.ParseLimit(cmp.Or(s.tuning.SkipLimit, s.step.Pipeline.SkipLimit)) // New has checked both
 	if s.row.Checkpoint.V.Records() == 0 {
 		p.fields = s.step.Pipeline.Input.Fields()
@@ -53,7 +59,7 @@ func (s *stepRun) newPlanner(ctx context.Context) *planner {
 }
 
 // atWork reports that the step is making progress which yields no record.
-func (p *planner) atWork() bool { return p.busy.Load() }
+func (p *planner) atWork() bool { return p.reading.Advanced() || p.busy.Load() }
 
 func (p *planner) control(tx database.Tx, step *ledger.Step) *chunk.Control {
 	return &chunk.Control{
@@ -127,20 +133,31 @@ func (p *planner) Open(located span.Checkpoint, moves []chunk.Move) error {
 	orders.SkipLimit, orders.RetryLimit, orders.ItemFields = p.limit.Count, p.tuning.RetryLimit, p.fields
 	orders.ChunkTimeout, orders.Rate = p.tuning.ChunkTimeout, p.tuning.Rate
 	stored := p.pending.Seal().Stored()
-	p.wrote.Store(true)
-	_, err := p.update(p.ctx, func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
+	open := func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
 		if step.State == ledger.Open { // an earlier attempt did commit
 			return nil
 		}
 		step.State, step.Checkpoint.V, step.Orders.V, step.Context.V = ledger.Open, located, orders, stored
+		hook := p.step.Pipeline.Prepare
 		if step.Prepared {
-			return p.callHook(ctx, p.step.Pipeline.Resume, tx, step, moves...)
+			hook = p.step.Pipeline.Resume
 		}
-		err := p.callHook(ctx, p.step.Pipeline.Prepare, tx, step)
+		if err := p.callHook(ctx, hook, tx, step, moves...); err != nil {
+			return err
+		}
 		step.Prepared = true
+		return ledger.RenewWriters(ctx, tx, p.run.Token, p.run.ID, p.tuning.Lease)
+	}
+	err := p.whenTablesAreFree(p.ctx, func() error {
+		_, err := p.update(p.ctx, open)
 		return err
 	})
-	if err != nil {
+	if errors.Is(err, ErrRefused) {
+		return refusal{err}
+	} else if p.adviseOnRival(err) != nil {
+		return err
+	}
+	if p.wrote.Store(true); err != nil {
 		return &prepareError{err}
 	}
 	p.opened.Store(&located)
@@ -153,9 +170,14 @@ type prepareError struct{ error }
 func (p *prepareError) Unwrap() error { return p.error }
 
 // Section implements intake.Manager.
-func (p *planner) Section(h chunk.Header, _ int64) (int64, error) {
+func (p *planner) Section(h chunk.Header, position int64) (int64, error) {
+	previous := p.source
+	p.source = h.Source
 	return ledger.SectionID(h), p.keep(func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
-		return ledger.AddSection(ctx, tx, step.ID, h)
+		if err := ledger.AddSection(ctx, tx, step.ID, h); err != nil {
+			return err
+		}
+		return ledger.BeginFile(ctx, tx, step.ID, previous, h.Source, position)
 	})
 }
 
@@ -204,6 +226,12 @@ func (p *planner) explain(err error) error {
 		return err
 	}
 	logPanic(p.log, err)
+	if advised := p.adviseOnRival(err); advised != nil {
+		return refusal{advised}
+	}
+	if refused, ok := errors.AsType[refusal](err); ok {
+		return refused
+	}
 	_, panicked := errors.AsType[*verdict.Panic](err)
 	_, preparing := errors.AsType[*prepareError](err)
 	if p.opened.Load() != nil || panicked || preparing || errors.Is(err, ledger.ErrFenced) || database.Classify(err).Transient() {
@@ -212,7 +240,7 @@ func (p *planner) explain(err error) error {
 	if _, lost := errors.AsType[*span.LostError](err); lost && p.headerChanged() {
 		err = errors.New("the input's header is not the one that the committed records were read under")
 	}
-	if p.found.Checkpoint.V.Records() > 0 {
+	if p.found.Checkpoint.V.Records() > 0 && !errors.Is(err, verdict.ErrAdvised) {
 		return p.refuseChange(err)
 	}
 	return refusal{err}

@@ -32,6 +32,7 @@ func (e *execution) startPulse() (stop func()) {
 	}
 	renewal := min(time.Second, e.tuning.Lease/4)
 	every(renewal, renewal, e.beat)
+	every(renewal, renewal, e.renewTables)
 	every(time.Second/2, time.Second, e.count)
 	every(time.Second/4, time.Second, e.callRoll)
 	return func() {

@@ -44,6 +44,7 @@ func (e *execution) runStep(step *flowchart.Step, before trail, at setting) (end
 	s.current = e.describeAt(step.Name, before, at)
 	var err error
 	if row.State != ledger.Done {
+		e.started.Store(true)
 		err = s.start()
 	}
 	if err != nil && len(e.rows) > 1 && !errors.Is(err, ErrStopped) {
@@ -120,6 +121,12 @@ func (s *stepRun) update(ctx context.Context, change ledger.Change) (ledger.Step
 	})
 }
 
+// conclude is update for the transaction that ends the step, when no driver is
+// left to say what it waits for.
+func (s *stepRun) conclude(ctx context.Context, change ledger.Change) (ledger.Step, error) {
+	return s.reportingBlockers(ctx, func() (ledger.Step, error) { return s.update(ctx, change) })
+}
+
 // withValues calls fn with the step's stored values, and keeps what it sets.
 func withValues(ctx context.Context, step *ledger.Step, fn func(context.Context) error) error {
 	values := scope.NewValues(step.Context.V)
@@ -131,7 +138,7 @@ func withValues(ctx context.Context, step *ledger.Step, fn func(context.Context)
 func (s *stepRun) runTask(ctx context.Context) error {
 	s.wrote.Store(true)
 	stored := s.values().Stored()
-	row, err := s.update(ctx, func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
+	row, err := s.conclude(ctx, func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
 		step.State, step.Prepared, step.Orders.V, step.Context.V = ledger.Done, true, s.orders(), stored
 		return withValues(ctx, step, func(ctx context.Context) error { return s.step.Task(ctx, tx.Tx) })
 	})

@@ -53,9 +53,12 @@ func (e *execution) fence(ctx context.Context, steps []*flowchart.Step) error {
 		}
 	}
 	if e.run.Previous != 0 {
-		if e.completed, err = persist(ctx, e, func(ctx context.Context) ([]string, error) { return e.ledger.Completed(ctx, e.run.Token) }); err != nil {
-			return err
-		}
+		e.completed, err = persist(ctx, e, func(ctx context.Context) ([]string, error) { return e.ledger.Completed(ctx, e.run.Token) })
+	} else {
+		err = e.persist(ctx, func(ctx context.Context) error { return e.ledger.NoteLaunch(ctx, e.run.Token) })
+	}
+	if err != nil {
+		return err
 	}
 	tallies, err := e.readTallies(ctx)
 	if err != nil {

@@ -105,7 +105,7 @@ func TestAStandbyResumesOnlyFromTheDead(t *testing.T) {
 	takeOver := func() error {
 		m, err := manager.New(config)
 		require.NoError(t, err)
-		_, err = m.Run(scope.WithStandby(t.Context(), true))
+		_, err = m.Run(scope.WithCommand(t.Context(), scope.Command{Standby: true}))
 		return err
 	}
 	require.ErrorContains(t, takeOver(), "no longer needs taking over")

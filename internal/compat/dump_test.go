@@ -38,7 +38,7 @@ func dump(t *testing.T, db *database.DB) string {
 		script = append(script, migrations)
 		tables = slices.DeleteFunc(tables, func(table string) bool { return table == "tranche_schema" })
 		for _, table := range tables {
-			if !strings.Contains(migrations, "CREATE TABLE "+table+" (") {
+			if !strings.Contains(migrations, " TABLE "+table+" (") {
 				script = append(script, query(postgresTables, table)...)
 			}
 		}

@@ -60,8 +60,10 @@ func makeFixtures(t *testing.T, url, folder string) {
 		write(t, out, l.name+".chunk", chunks[20])
 	}
 	script := withoutHost(t, strings.ReplaceAll(dump(t, r.db), folder, "/data"))
+	// Restored, the dump stands for the same database and not for a copy of it.
+	script = regexp.MustCompile(`,"database":\{[^}]*\}`).ReplaceAllString(script, "")
 	require.NotContains(t, strings.ToLower(script), fmt.Sprintf("%x", folder), "a path is stored as bytes")
-	script += "\n-- The leases have run out, whatever the clock says.\nUPDATE tranche_execution SET lease_until = 1 WHERE lease_until IS NOT NULL;\n"
+	script += "\n-- The leases have run out, whatever the clock says.\nUPDATE tranche_execution SET lease_until = 1 WHERE lease_until IS NOT NULL;\nUPDATE tranche_writer SET lease_until = 1;\n"
 	write(t, out, "database.sql", []byte(script))
 }
 

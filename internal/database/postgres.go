@@ -14,6 +14,7 @@ import (
 	"github.com/lib/pq"
 
 	"github.com/tranche/tranche/internal/database/conninfo"
+	"github.com/tranche/tranche/internal/verdict"
 )
 
 func (db *DB) openPostgres(ctx context.Context) error {
@@ -31,6 +32,9 @@ func (db *DB) openPostgres(ctx context.Context) error {
 		err = db.Read(ctx, db.readSettings)
 	}
 	if err != nil {
+		if Classify(unavailable(ctx, err)) == Unavailable {
+			err = verdict.Mark(errUnreachable, err)
+		}
 		return errors.Join(fmt.Errorf("%w; check the URL and that the server is up", err), pool.Close())
 	}
 	return nil

@@ -28,6 +28,12 @@ type Request struct {
 	Replaces bool
 	// Again starts a new instance where the last is complete.
 	Again bool
+	// Unasked says that Again is not the user's word, but follows from the input.
+	Unasked bool
+	// Veto, if set, refuses a launch that would start a new instance.
+	Veto error
+	// Reopen is a COMPLETED execution whose instance may be resumed all the same.
+	Reopen int64
 	// Awaited is the execution whose lease this launch has been waiting for.
 	Awaited int64
 	// Resume names an execution of the instance to go on with.

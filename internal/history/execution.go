@@ -41,7 +41,7 @@ const isActive = `status IN ('STARTING', 'STARTED', 'STOPPING')`
 // Active reports whether the status is not terminal.
 func (s Status) Active() bool { return s == Starting || s == Started || s == Stopping }
 
-// Ending says more about a FAILED execution.
+// Ending says more about an execution than its terminal status.
 type Ending string
 
 // The endings that matter to a restart.
@@ -50,6 +50,8 @@ const (
 	Refused Ending = "refused"
 	// Died executions were ended by the next one.
 	Died Ending = "died"
+	// Unreported executions are COMPLETED, but their command has not said so yet.
+	Unreported Ending = "unreported"
 )
 
 // Execution is one run of a job instance.

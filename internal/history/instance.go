@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +12,10 @@ import (
 	"github.com/tranche/tranche/internal/verdict"
 )
 
+// ErrUnreported marks the denial of a launch that may be the retry of a run whose
+// success its user never heard of.
+var ErrUnreported = errors.New("a completion was never reported")
+
 // A Denial says that an earlier execution stands in the way of a launch. It
 // matches one of the verdict package's errors.
 type Denial struct {
@@ -19,6 +24,9 @@ type Denial struct {
 }
 
 func (d *Denial) Unwrap() error { return d.error }
+
+// Deny makes e the reason why a launch is refused.
+func Deny(e Execution, reason error) error { return &Denial{verdict.Refuse(reason), e} }
 
 func deny(mark error, by Execution, format string, args ...any) error {
 	return &Denial{verdict.Mark(mark, fmt.Errorf(format, args...)), by}
@@ -76,6 +84,13 @@ func chooseInstance(ctx context.Context, tx database.Tx, r Request) (choice, err
 		if err := refuseRepeat(ctx, tx, r, kin, twin); err != nil {
 			return choice{}, err
 		}
+	}
+	if r.Unasked && kin.Status == Completed && kin.Ending == Unreported {
+		return choice{}, &Denial{verdict.Mark(ErrUnreported, verdict.Refuse(fmt.Errorf("execution %d has completed, but was cut off before it could say so, and its rows are in. "+
+			"If this is that run again, there is nothing left to do; if it is a new one, run the command once more, or add --again", kin.ID))), kin}
+	}
+	if r.Veto != nil {
+		return choice{}, r.Veto
 	}
 	if hasKin {
 		return freeRun(ctx, tx, r, kin.Run+1, true)
@@ -152,6 +167,8 @@ func chooseResumed(ctx context.Context, tx database.Tx, r Request, twin Executio
 		return choice{}, err
 	case !found:
 		return choice{}, verdict.Refuse(fmt.Errorf("Tranche has not run an execution %d of job %s", r.Resume, r.Job)) //nolint:staticcheck // a name
+	case last.ID == r.Reopen:
+		return choice{last: &last}, nil
 	case last.Status == Completed:
 		return choice{}, deny(verdict.ErrComplete, last, "execution %d has already completed this instance", last.ID)
 	case last.Status == Abandoned:
@@ -182,6 +199,9 @@ func refuseRepeat(ctx context.Context, tx database.Tx, r Request, kin, twin Exec
 		}
 	}
 	if kin.Status == Completed && !r.Replaces {
+		if r.Veto != nil { // it knows better which rows would be repeated
+			return &Denial{r.Veto, kin}
+		}
 		return deny(verdict.ErrRefused, kin, "execution %d completed with this input, which has changed since; running it again may repeat rows. "+
 			"If the content is all new, add --again, or give each run its own --run-id", kin.ID)
 	}

@@ -187,3 +187,24 @@ func setOutcome(ctx context.Context, tx database.Tx, table, idColumn string, id 
 		UPDATE meta.`+table+` SET status = $2, exit_code = $4, exit_message = $3, end_time = `+tx.DB.Dialect.LocalTime()+`, `+touch(tx)+`
 		WHERE `+idColumn+` = $1 AND `+isActive, id, string(o.Status), database.Text(o.Message, longText), string(o.Status))
 }
+
+// Reported records that the user has been told of an execution's completion.
+func (h History) Reported(ctx context.Context, id int64) error {
+	return h.DB.Brief(ctx, func(ctx context.Context, tx database.Tx) error {
+		return tx.Run(ctx, `UPDATE meta.tranche_execution SET ending = '' WHERE job_execution_id = $1 AND ending = 'unreported'`, id)
+	})
+}
+
+// InheritContent is for an execution that has run no step. It gives it the
+// fingerprint of the last that did, which is of the input that was really read.
+func (r Run) InheritContent(ctx context.Context) (content string, err error) {
+	err = r.held(ctx, func(ctx context.Context, tx database.Tx) error {
+		content, err = database.Get[string](ctx, tx, `
+			UPDATE meta.tranche_execution SET content_key = coalesce((
+				SELECT t.content_key FROM meta.tranche_execution t JOIN meta.batch_step_execution s ON s.job_execution_id = t.job_execution_id
+				WHERE t.job_instance_id = $2 ORDER BY s.step_execution_id DESC LIMIT 1), content_key)
+			WHERE job_execution_id = $1 RETURNING content_key`, r.ID, r.Instance)
+		return err
+	})
+	return content, err
+}

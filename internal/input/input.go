@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/cell"
@@ -41,11 +42,16 @@ func Open(ctx context.Context, o Options) (*Input, error) {
 	if err != nil {
 		return nil, err
 	}
+	return OpenPaths(ctx, o, paths)
+}
+
+// OpenPaths is Open for files that have been found already.
+func OpenPaths(ctx context.Context, o Options, paths []textfile.Path) (_ *Input, err error) {
 	var known *delimited.Shape
 	if m, ok := remembered.Get(ctx); ok && m.Options == o.key() && m.Shape.Delimiter != 0 {
 		known = &m.Shape
 	}
-	in := &Input{options: o, paths: paths}
+	in := &Input{options: o, paths: slices.Clone(paths)}
 	if in.first, err = o.openPart(ctx, paths[0], known); err != nil {
 		return nil, err
 	}
@@ -65,6 +71,9 @@ func (in *Input) Close() { in.first.file.Close() }
 
 // Layout is the first file's.
 func (in *Input) Layout() Layout { return in.first.layout }
+
+// Paths are the files. A pipe has its digest once it has been fed.
+func (in *Input) Paths() []textfile.Path { return in.paths }
 
 // Source names the first file.
 func (in *Input) Source() string { return in.first.header.Source }
@@ -104,7 +113,9 @@ func Feed[T any](ctx context.Context, in *Input, feed *chunk.Feed[T]) (err error
 		if p.file.Close(); err != nil {
 			return err
 		}
+		in.paths[i].Digest = p.file.Path.Digest
 		done += path.Size
+		scope.From(ctx).Reading.BeforeDone(path.Verify)
 	}
 	return nil
 }

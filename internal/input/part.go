@@ -13,6 +13,7 @@ import (
 	"github.com/tranche/tranche/internal/delimited"
 	"github.com/tranche/tranche/internal/fake"
 	"github.com/tranche/tranche/internal/jsonrec"
+	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/textfile"
 )
 
@@ -24,6 +25,8 @@ type part struct {
 	shape  delimited.Shape
 	style  jsonrec.Style
 	footer int
+	// index is its place among the input's files, while it is looked ahead at.
+	index int
 	// titleLines counts the lines above the header that detection passed over.
 	titleLines int
 }
@@ -35,6 +38,7 @@ func (o Options) openPart(ctx context.Context, path textfile.Path, known *delimi
 	if err != nil {
 		return nil, err
 	}
+	file.OnRead = scope.From(ctx).Reading.Advance
 	if fake.Is(path.Name) {
 		o = Options{Columns: o.Columns}
 	}

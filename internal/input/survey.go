@@ -1,10 +1,13 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/tranche/tranche/internal/cell"
 	"github.com/tranche/tranche/internal/delimited"
@@ -49,6 +52,7 @@ func (in *Input) lookAhead(ctx context.Context, visit func(*part) error) error {
 				return err
 			}
 		}
+		p.index = i
 		err := visit(p)
 		if p.file.Close(); errors.Is(err, errEnough) {
 			break
@@ -57,6 +61,25 @@ func (in *Input) lookAhead(ctx context.Context, visit func(*part) error) error {
 		}
 	}
 	return nil
+}
+
+// FirstRecords returns, for each of the paths, the hashes of up to count of its
+// first records. A pipe that is not the first path cannot be looked at.
+func (in *Input) FirstRecords(ctx context.Context, count int) ([][]uint64, error) {
+	all := make([][]uint64, len(in.paths))
+	return all, in.lookAhead(ctx, func(p *part) error {
+		hashes := &all[p.index]
+		_, err := p.records(func(record *textfile.Record) error {
+			if *hashes = append(*hashes, xxh3.Hash(record.Bytes)); len(*hashes) == count {
+				return errEnough
+			}
+			return nil
+		})
+		if errors.Is(err, errEnough) {
+			return nil
+		}
+		return err
+	})
 }
 
 // Check binds the selection to every file that can be looked at.
@@ -154,7 +177,11 @@ func (in *Input) Survey(ctx context.Context, s *Survey) error {
 		if in.first.layout.Format == JSON {
 			parser.discover = s.discover
 		}
-		return p.parsed(parser, s.observe)
+		// A run of empty lines can stand for any number of records with no read between.
+		err = p.parsed(parser, func(at cell.Place, fields []cell.Field, fault error) bool {
+			return s.observe(at, fields, fault) && (s.records%surveyStride != 0 || ctx.Err() == nil)
+		})
+		return cmp.Or(context.Cause(ctx), err)
 	})
 }
 

@@ -30,7 +30,7 @@ func StartOver(ctx context.Context, tx database.Tx, step *Step) error {
 		return err
 	}
 	*step = Step{ID: step.ID, Instance: step.Instance, Name: step.Name, Epoch: step.Epoch, State: Closed}
-	if err := deleteFrom(ctx, tx, step.ID, progressTables...); err != nil {
+	if err := deleteFrom(ctx, tx, step.ID, append(progressTables, "tranche_file")...); err != nil {
 		return err
 	}
 	return DropStaged(ctx, tx, step.ID)
@@ -48,7 +48,7 @@ func DropStaged(ctx context.Context, tx database.Tx, step string) error {
 		return err
 	}
 	for _, table := range tables {
-		if _, err := tx.ExecContext(ctx, tx.DB.Meta(`DROP TABLE meta.`)+database.Quote(table)); err != nil {
+		if _, err := tx.ExecContext(ctx, tx.DB.Dialect.DropTable(tx.DB.Meta(`meta.`)+database.Quote(table))); err != nil {
 			return err
 		}
 	}
@@ -73,18 +73,26 @@ func dropMarks(ctx context.Context, tx database.Tx, step string) error {
 	return err
 }
 
-// Forget removes an instance that is over from the ledger.
+// Forget removes an instance that is over from the ledger, apart from what later
+// loads need to know: the files that are in a table, and who wrote it last.
 func (l Ledger) Forget(ctx context.Context, instance string) error {
 	return l.DB.Write(ctx, func(ctx context.Context, tx database.Tx) error {
+		const ofInstance = ` IN (SELECT step_id FROM meta.tranche_step WHERE instance_token = $1)`
+		statements := []string{`DELETE FROM meta.tranche_file WHERE state IN ('pending', 'staged') AND step_id` + ofInstance}
+		if tx.DB.Dialect == database.Postgres {
+			statements = append(statements, `DELETE FROM meta.tranche_crash_marker WHERE substr(step_id, 1, 32)`+ofInstance)
+		}
 		for _, table := range progressTables {
-			err := tx.Run(ctx, `DELETE FROM meta.`+table+` WHERE step_id IN (SELECT step_id FROM meta.tranche_step WHERE instance_token = $1)`, instance)
-			if err != nil {
+			statements = append(statements, `DELETE FROM meta.`+table+` WHERE step_id`+ofInstance)
+		}
+		for _, table := range []string{"tranche_reject_total", "tranche_instance", "tranche_step"} {
+			statements = append(statements, `DELETE FROM meta.`+table+` WHERE instance_token = $1`)
+		}
+		for _, statement := range statements {
+			if err := tx.Run(ctx, statement, instance); err != nil {
 				return err
 			}
 		}
-		if err := tx.Run(ctx, `DELETE FROM meta.tranche_reject_total WHERE instance_token = $1`, instance); err != nil {
-			return err
-		}
-		return tx.Run(ctx, `DELETE FROM meta.tranche_step WHERE instance_token = $1`, instance)
+		return nil
 	})
 }

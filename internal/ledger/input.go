@@ -22,7 +22,6 @@ func SectionID(h chunk.Header) int64 {
 
 // AddSection stores a header for workers to find.
 func AddSection(ctx context.Context, tx database.Tx, step string, h chunk.Header) error {
-	const longestPath = 4096
 	return tx.Run(ctx, `
 		INSERT INTO meta.tranche_section (step_id, section_id, source, header, format) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT DO NOTHING`, step, SectionID(h), database.Text(h.Source, longestPath), h.Bytes, h.Format)

@@ -156,6 +156,9 @@ func absorb(ctx context.Context, tx database.Tx, step string, chunks []chunkRow)
 	if len(chunks) == 0 {
 		return nil
 	}
+	if err := enterFiles(ctx, tx, step); err != nil {
+		return err
+	}
 	var sum tally.Counts
 	for _, c := range chunks {
 		sum = sum.Plus(c.Counts)

@@ -7,6 +7,7 @@ package migrate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
@@ -149,10 +150,10 @@ func Up(ctx context.Context, db *database.DB, noCreate bool, parts ...Part) erro
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err = db.Write(ctx, func(ctx context.Context, tx database.Tx) error { return apply(ctx, tx, parts) })
-	if err != nil {
+	if err != nil && !errors.Is(err, verdict.ErrRefused) {
 		return fmt.Errorf("cannot create Tranche's tables in %s: %w; use --meta-schema, or have a DBA run the output of 'tranche schema'", db.Location, err)
 	}
-	return nil
+	return err
 }
 
 func apply(ctx context.Context, tx database.Tx, parts []Part) error {

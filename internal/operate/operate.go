@@ -129,6 +129,9 @@ func retire(ctx context.Context, book ledger.Ledger, e history.Execution) ([]led
 // dropStaged comes after the status, because until then a restart may need it.
 func (o Operator) dropStaged(ctx context.Context, book ledger.Ledger, steps []ledger.Step) {
 	for _, step := range steps {
+		if err := book.DB.Brief(ctx, func(ctx context.Context, tx database.Tx) error { return ledger.ForgetFirstRecords(ctx, tx, step.ID) }); err != nil {
+			o.Logger.Warn("cannot tell the ledger; an edited copy of the input will need --again", "cause", err)
+		}
 		err := book.DB.Write(ctx, func(ctx context.Context, tx database.Tx) error { return ledger.DropStaged(ctx, tx, step.ID) })
 		if err != nil {
 			o.Logger.Warn("cannot drop the staging tables; drop those with this id in their names by hand", "id", step.ID, "cause", err)

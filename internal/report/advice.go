@@ -2,8 +2,8 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +13,7 @@ import (
 	"github.com/tranche/tranche/internal/builtin/transfer"
 	"github.com/tranche/tranche/internal/history"
 	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/shell"
 )
 
 // Advice is something that an operator can do.
@@ -44,7 +45,7 @@ func (i Invocation) Command(args ...string) string {
 		}
 	}
 	for at, word := range words {
-		words[at] = ShellWord(word)
+		words[at] = shell.Word(word)
 	}
 	return strings.Join(words, " ")
 }
@@ -55,16 +56,6 @@ func (i Invocation) reaching(e history.Execution, repository string) Invocation 
 		i.Target, i.DB = e.Target, cmp.Or(i.DB, repository) // --target alone would name both
 	}
 	return i
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// ShellWord quotes text for a POSIX shell, if it needs it.
-func ShellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 func withoutPassword(source string) string {
@@ -83,12 +74,14 @@ func withoutPassword(source string) string {
 		name, err := url.QueryUnescape(name)
 		return err != nil || strings.Contains(strings.ToLower(name), "password") || name == "sslkey" && strings.Contains(pair, "BEGIN")
 	})
-	u.RawQuery = strings.Join(pairs, "&")
+	// To PostgreSQL a # starts no fragment, so this may be the end of a password.
+	u.RawQuery, u.Fragment, u.RawFragment = strings.Join(pairs, "&"), "", ""
 	return u.String()
 }
 
-// advise says what to do about e, whose instance's last execution is last.
-func (r Reader) advise(e, last history.Execution, report Report) []Advice {
+// advise says what to do about e, whose instance's last execution is last,
+// and has been overtaken by overtaker if that is not 0.
+func (r Reader) advise(e, last history.Execution, report Report, overtaker int64) []Advice {
 	next, reaching := []Advice{}, r.Invocation.reaching(e, r.Store.Repository().Location)
 	id := strconv.FormatInt(last.ID, 10)
 	add := func(i Invocation, why string, args ...string) {
@@ -108,6 +101,8 @@ func (r Reader) advise(e, last history.Execution, report Report) []Advice {
 		} else {
 			add(reaching, "stop at a savepoint; it can be resumed", "stop", id)
 		}
+	case overtaker != 0:
+		add(reaching, fmt.Sprintf("give it up: execution %d has written to its table since, so it cannot be resumed", overtaker), "abandon", id)
 	case e.Restartable():
 		if restart, possible := r.restart(e, reaching, report.State); possible {
 			next = append(next, restart)

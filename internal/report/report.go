@@ -241,7 +241,12 @@ func (r Reader) Describe(ctx context.Context, id int64) (Report, error) {
 	if e.Running() {
 		report.Workers = append(report.Workers, e.Progress.V.Workers...)
 	}
-	report.Next = r.advise(e, last, report)
+	var overtaker int64
+	if e.Restartable() {
+		overtaker = r.Overtaker(ctx, e)
+		report.Restartable = overtaker == 0
+	}
+	report.Next = r.advise(e, last, report, overtaker)
 	if e.Token != "" {
 		report.Target = cmp.Or(e.Target, repository.DB.Location)
 		report.Checkpoints, err = checkpointsOf(ctx, repository, e)

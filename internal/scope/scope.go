@@ -17,6 +17,13 @@ type Scope struct {
 	Target *database.DB
 	// Turns, on a worker, is for large writes to the target.
 	Turns database.Turns
+	// Reading, in a step's reader, is its line to the manager.
+	Reading *Reading
+	// Instance, on a manager, names the job instance in the ledger.
+	Instance string
+	// Restart says that the execution was asked for by an earlier one's id, not by
+	// the job's own command.
+	Restart bool
 	// Stop signals the manager or worker to stop.
 	Stop func()
 	// Execution is a tranche.Execution, which this package cannot name.

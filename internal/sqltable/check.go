@@ -9,6 +9,7 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/ledger"
 	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/verdict"
 )
@@ -24,6 +25,9 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 	}
 	table, err := Describe(ctx, step.Tx, w.Name)
 	if err != nil {
+		return err
+	}
+	if err := w.checkOrder(ctx, step, table); err != nil {
 		return err
 	}
 	var p *plan
@@ -140,6 +144,9 @@ func (w Writer) checkWritten(ctx context.Context, step *chunk.Control, table *Ta
 	} else if truncated {
 		return nil, changed("another job has truncated table %s", w.Name)
 	}
+	if err := old.recoverLoss(ctx, step, table); err != nil {
+		return nil, err
+	}
 	if emptied, err := old.wasEmptied(ctx, step, table); err != nil {
 		return nil, err
 	} else if emptied {
@@ -167,28 +174,31 @@ func (w Writer) checkWritten(ctx context.Context, step *chunk.Control, table *Ta
 	p.inherit(old)
 	if p.Dialect == database.Postgres {
 		p.Identity, err = p.identify(ctx, step, table) // a restore gives new numbers
+		p.Identity.Marker = old.Identity.Marker
 	}
 	return p, err
 }
 
 // checkStillThere keeps a job from completing when its rows went with the table.
-func (p *plan) checkStillThere(ctx context.Context, step *chunk.Control) error {
-	table, err := Describe(ctx, step.Tx, p.Table)
-	same := false
-	if table != nil && err == nil {
-		same, err = p.isSameTable(ctx, step, table)
-	}
+func (p *plan) checkStillThere(ctx context.Context, step *chunk.Control, table *Table) error {
+	same, err := p.isSameTable(ctx, step, table)
 	if err == nil && !same {
-		return fmt.Errorf("table %s was dropped or replaced while the job ran; start afresh with \"abandon\"", p.Name)
+		return p.replaced()
 	}
 	if err != nil {
 		return err
 	}
 	truncated, err := p.wasTruncated(ctx, step)
 	if err == nil && truncated {
-		return fmt.Errorf("another job truncated table %s while this one ran; start afresh with \"abandon\"", p.Name)
+		return verdict.Advise(fmt.Errorf("another job truncated table %s while this one ran", p.Name), startAfresh)
 	}
 	return err
+}
+
+const startAfresh = `start afresh with "abandon"`
+
+func (p *plan) replaced() error {
+	return verdict.Advise(fmt.Errorf("table %s was dropped or replaced while the job ran", p.Name), startAfresh)
 }
 
 // wasEmptied catches the user who clears a half-loaded table to begin again, and
@@ -196,6 +206,9 @@ func (p *plan) checkStillThere(ctx context.Context, step *chunk.Control) error {
 func (p *plan) wasEmptied(ctx context.Context, step *chunk.Control, table *Table) (bool, error) {
 	if step.Written == 0 || p.Atomic || p.Triggered || table.view || table.unreadable {
 		return false, nil
+	}
+	if gone, err := ledger.FilesAreGone(ctx, ledgerTx(ctx, step), ledgerID(step)); gone || err != nil {
+		return gone, err // and another load has put rows in since
 	}
 	return isEmpty(ctx, step.Tx, p.Table)
 }
@@ -240,6 +253,10 @@ type identity struct {
 	Marked bool   `json:"marked,omitempty"`
 	// Truncation is the step that had last emptied the table.
 	Truncation string `json:"truncation,omitempty"`
+	// Marker is the id of the step's crash marker. It and the rest are for checkNoLoss.
+	Marker   string `json:"marker,omitempty"`
+	Unlogged bool   `json:"unlogged,omitempty"`
+	Storage  string `json:"storage,omitempty"`
 }
 
 func (p *plan) identify(ctx context.Context, step *chunk.Control, table *Table) (id identity, err error) {

@@ -10,9 +10,12 @@ import (
 
 // noteTruncation tells the steps that have rows in the table that they are gone.
 // Nothing in the table shows it, once this step has filled it again.
-func (p *plan) noteTruncation(ctx context.Context, step *chunk.Control) error {
+func (w Writer) noteTruncation(ctx context.Context, step *chunk.Control, p *plan, l lineage) error {
 	if p.Mode != Truncate {
 		return nil
+	}
+	if err := w.Entry(ctx, step, l.Name).Truncated(ctx, ledgerTx(ctx, step), l.Table); err != nil {
+		return err
 	}
 	_, err := step.Tx.ExecContext(ctx, database.Meta(scope.MetaSchema(ctx), `
 		INSERT INTO meta.tranche_truncation (table_name, step_id) VALUES ($1, $2)

@@ -63,6 +63,10 @@ func (w Writer) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 	if err != nil || len(batch.Items) == 0 {
 		return err
 	}
+	// A chunk that came after the crash would keep the step from starting over.
+	if err := p.checkNoCrash(ctx, batch.Tx, p.Identity.Unlogged && !p.Atomic); err != nil {
+		return adviseOnCrash(err)
+	}
 	onPostgres := database.DialectOf(batch.Tx) == database.Postgres
 	switch {
 	case p.Atomic && onPostgres:
@@ -109,6 +113,10 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
+	l, err := w.take(ctx, step, table)
+	if err != nil {
+		return err
+	}
 	var statements []string
 	if !step.NoCreate {
 		statements = p.dropHelpers() // of a start that was given up
@@ -124,13 +132,19 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 	if err := run(ctx, step.Tx, statements...); err != nil {
 		return fmt.Errorf("cannot prepare table %s: %w", w.Name, err)
 	}
-	if !p.Atomic {
-		if err := p.noteTruncation(ctx, step); err != nil {
+	if p.Mode == Truncate && !p.Atomic {
+		if err := w.noteTruncation(ctx, step, p, l); err != nil {
+			return err
+		}
+		if l, err = lineageOf(ctx, step.Tx, table); err != nil { // its storage is new
 			return err
 		}
 	}
 	p.StageBuilt = p.StageDDL
 	if p.Identity, err = p.identify(ctx, step, table); err != nil {
+		return err
+	}
+	if err := p.watchForLoss(ctx, step, l); err != nil {
 		return err
 	}
 	return planValue.Set(ctx, p)
@@ -181,10 +195,24 @@ func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
+	table, err := checked.describe(ctx, step)
+	if err != nil {
+		return err
+	}
+	l, err := w.take(ctx, step, table)
+	if err != nil {
+		return err
+	}
 	if checked.Recreate {
 		return w.recreate(ctx, step, checked)
 	}
 	p := *checked
+	if err := p.checkNoLoss(ctx, step, table, l); err != nil { // since Check
+		return err
+	}
+	if err := p.watchForLoss(ctx, step, l); err != nil {
+		return err
+	}
 	if err := p.restage(ctx, step); err != nil {
 		return err
 	}
@@ -192,6 +220,15 @@ func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
 		return err
 	}
 	return planValue.Set(ctx, &p)
+}
+
+// describe returns the planned table as it is now.
+func (p *plan) describe(ctx context.Context, step *chunk.Control) (*Table, error) {
+	table, err := Describe(ctx, step.Tx, p.Table)
+	if table == nil && err == nil {
+		return nil, p.replaced()
+	}
+	return table, err
 }
 
 // recreate replaces the empty table that an earlier launch made from a header
@@ -220,28 +257,4 @@ func (w Writer) recreate(ctx context.Context, step *chunk.Control, old *plan) er
 		return err
 	}
 	return w.Prepare(ctx, step)
-}
-
-// Finish implements [chunk.Finisher]. It publishes what is staged, and drops the
-// helper tables.
-func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
-	p, err := w.prepared(ctx)
-	if err != nil {
-		return err
-	}
-	if p.Atomic {
-		if err := p.publish(ctx, step.Tx); err != nil {
-			return fmt.Errorf("cannot publish to table %s, which is unchanged: %w; mend the table, or the rows staged in %s, and run the job again",
-				w.Name, WithDetail(err), p.Stage)
-		}
-		if err := p.noteTruncation(ctx, step); err != nil {
-			return err
-		}
-	} else if err := p.checkStillThere(ctx, step); err != nil {
-		return err
-	}
-	if step.NoCreate && !p.needsHelper() {
-		return nil
-	}
-	return run(ctx, step.Tx, p.dropHelpers()...)
 }

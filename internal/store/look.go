@@ -25,7 +25,7 @@ func Look(ctx context.Context, c Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{repository: repository, target: repository, noCreate: true}
+	s := &Store{repository: repository, target: repository, noCreate: true, lookOnly: true}
 	if targetSource == repositorySource {
 		return s, nil
 	}

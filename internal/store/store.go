@@ -36,6 +36,8 @@ func (c Config) Sources() (repository, target string) {
 type Store struct {
 	repository, target *database.DB
 	noCreate           bool
+	// lookOnly says that the ledger is only read, and may be of any version.
+	lookOnly bool
 	// targetErr is why Look went on without the target.
 	targetErr error
 
@@ -92,6 +94,10 @@ func (s *Store) History(ctx context.Context) (history.History, error) {
 
 // Ledger returns the ledger, with its tables up to date.
 func (s *Store) Ledger(ctx context.Context) (ledger.Ledger, error) {
+	if s.lookOnly && !s.ledgerReady.Load() {
+		state, err := migrate.Inspect(ctx, s.target, migrate.Ledger)
+		s.ledgerReady.Store(err == nil && state[migrate.Ledger] > 0)
+	}
 	return ledger.Ledger{DB: s.target}, s.ensure(ctx, &s.ledgerReady, s.target, migrate.Ledger)
 }
 

@@ -33,8 +33,11 @@ type Record struct {
 
 // File is an open input.
 type File struct {
+	// Path gets its Digest, if it is a pipe, when the end has been read.
 	Path        Path
 	Compression string
+	// OnRead, if set, is called whenever text has arrived.
+	OnRead func()
 
 	read    func(into []byte, patience <-chan time.Time) (int, error)
 	close   func()
@@ -78,6 +81,9 @@ func Open(ctx context.Context, path Path, encoding string) (*File, error) {
 		// not pass for the end of the input.
 		if ctx.Err() != nil {
 			return 0, context.Cause(ctx)
+		}
+		if p != nil && errors.Is(err, io.EOF) {
+			f.Path.Digest = digestOf(s.hash)
 		}
 		return n, err
 	}
@@ -214,6 +220,9 @@ func (f *File) reserve(size int) {
 func (f *File) readOnce(patience <-chan time.Time) error {
 	n, err := f.read(f.unread[len(f.unread):cap(f.unread)], patience)
 	f.unread = f.unread[:len(f.unread)+n]
+	if n > 0 && f.OnRead != nil {
+		f.OnRead()
+	}
 	switch {
 	case errors.Is(err, io.EOF):
 		f.final = true

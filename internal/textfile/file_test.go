@@ -102,7 +102,7 @@ func TestExpand(t *testing.T) {
 	}
 	paths, err := Expand(at("[a].txt") + "\n" + at("*.csv") + "\n-")
 	require.NoError(t, err)
-	require.Equal(t, []Path{{at("[a].txt"), 2, false}, {at("a.csv"), 2, false}, {at("b.csv"), 2, false}, {Stdin, 0, true}}, paths)
+	require.EqualExportedValues(t, []Path{{Name: at("[a].txt"), Size: 2}, {Name: at("a.csv"), Size: 2}, {Name: at("b.csv"), Size: 2}, {Name: Stdin, Pipe: true}}, paths)
 
 	for patterns, problem := range map[string]string{
 		at("*.json"): "no file matches", "missing.csv": "cannot read missing.csv", at("a.csv") + "\n" + at("*.csv"): "named twice", t.TempDir(): "is a folder", "": "no file",
@@ -120,14 +120,14 @@ func TestDigestIsOfEachFilesContent(t *testing.T) {
 		}
 		paths, err := Expand(filepath.Join(folder, "*"))
 		require.NoError(t, err)
-		sum, err := Digest(t.Context(), paths)
+		sum, err := Fingerprint(t.Context(), paths)
 		require.NoError(t, err)
 		return sum
 	}
 	sum := digest("ab", "c")
 	require.Equal(t, sum, digest("ab", "c"))
 	require.NotContains(t, []string{digest("a", "bc"), digest("ab", "d")}, sum)
-	sum, err := Digest(t.Context(), []Path{{Name: Stdin, Pipe: true}})
+	sum, err := Fingerprint(t.Context(), []Path{{Name: Stdin, Pipe: true}})
 	require.NoError(t, err)
 	require.Empty(t, sum)
 }

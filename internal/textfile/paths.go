@@ -1,17 +1,13 @@
 package textfile
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/tranche/tranche/internal/fake"
 	"github.com/tranche/tranche/internal/verdict"
@@ -27,6 +23,15 @@ type Path struct {
 	Size int64
 	// Pipe is true for anything that can be read only once.
 	Pipe bool
+	// Digest identifies the content with any compression undone, once
+	// [Fingerprint] or [Spool] has read it.
+	Digest string
+
+	// found is a regular file as it was when it was looked for.
+	found       fs.FileInfo
+	blockHashes []uint64
+	// spool has a pipe's content, if that has been read already.
+	spool *os.File
 }
 
 func (p Path) String() string {
@@ -124,7 +129,7 @@ func stat(name string) (Path, error) {
 	case !info.Mode().IsRegular():
 		return Path{Name: name, Pipe: true}, nil
 	}
-	return Path{Name: name, Size: info.Size()}, nil
+	return Path{Name: name, Size: info.Size(), found: info}, nil
 }
 
 func cannotRead(name string, err error) error {
@@ -132,41 +137,4 @@ func cannotRead(name string, err error) error {
 		err = pathErr.Err
 	}
 	return fmt.Errorf("cannot read %s: %w", name, err)
-}
-
-// Digest hashes the paths' bytes. It is empty if any is a pipe.
-func Digest(ctx context.Context, paths []Path) (string, error) {
-	if slices.ContainsFunc(paths, func(p Path) bool { return p.Pipe }) {
-		return "", nil
-	}
-	hash, buffer := xxh3.New(), make([]byte, blockSize)
-	for _, path := range paths {
-		if fake.Is(path.Name) {
-			_, _ = fmt.Fprintf(hash, "%q", path.Name)
-			continue
-		}
-		_, _ = fmt.Fprintf(hash, "%d:", path.Size)
-		if err := hashFile(ctx, hash, path.Name, buffer); err != nil {
-			return "", cannotRead(path.Name, err)
-		}
-	}
-	return fmt.Sprintf("%x", hash.Sum128().Bytes()), nil
-}
-
-func hashFile(ctx context.Context, hash *xxh3.Hasher, name string, buffer []byte) error {
-	file, err := os.Open(name)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	for ctx.Err() == nil {
-		n, err := file.Read(buffer)
-		_, _ = hash.Write(buffer[:n])
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
-	return context.Cause(ctx)
 }

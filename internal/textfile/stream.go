@@ -3,6 +3,7 @@ package textfile
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/zeebo/xxh3"
 	"golang.org/x/text/transform"
 
 	"github.com/tranche/tranche/internal/fake"
@@ -24,6 +26,8 @@ type stream struct {
 	compression string
 	charset     charset
 	closers     []func()
+	// hash, for a pipe, has taken in the content so far.
+	hash *xxh3.Hasher
 }
 
 func (s *stream) close() {
@@ -41,8 +45,23 @@ func openStream(ctx context.Context, path Path, set charset, done *atomic.Int64)
 			return rows.Read(p)
 		})}, err
 	}
-	s, file := &stream{charset: set}, os.Stdin
-	if path.Name != Stdin {
+	s, err := openContent(ctx, path, done)
+	if err != nil {
+		return nil, err
+	}
+	s.charset = set
+	if err := s.transcode(); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// openContent undoes only the compression. It counts the bytes that it takes
+// from the file in done.
+func openContent(ctx context.Context, path Path, done *atomic.Int64) (*stream, error) {
+	s, file := &stream{}, cmp.Or(path.spool, os.Stdin)
+	if path.Name != Stdin && path.spool == nil {
 		var err error
 		if file, err = os.Open(path.Name); err != nil {
 			return nil, err
@@ -51,16 +70,22 @@ func openStream(ctx context.Context, path Path, set charset, done *atomic.Int64)
 		stop := context.AfterFunc(ctx, func() { _ = file.Close() })
 		s.closers = append(s.closers, func() { stop(); _ = file.Close() })
 	}
+	var raw io.Reader = file
+	if !path.Pipe {
+		raw = newGuard(file, path)
+	}
 	s.Reader = readerFunc(func(p []byte) (int, error) {
-		n, err := file.Read(p)
+		n, err := raw.Read(p)
 		done.Add(int64(n))
 		return n, err
 	})
-	for _, layer := range []func() error{s.decompress, s.transcode} {
-		if err := layer(); err != nil {
-			s.close()
-			return nil, err
-		}
+	if err := s.decompress(); err != nil {
+		s.close()
+		return nil, err
+	}
+	if path.Pipe {
+		s.hash = xxh3.New()
+		s.Reader = io.TeeReader(s.Reader, s.hash)
 	}
 	return s, nil
 }

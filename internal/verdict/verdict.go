@@ -93,3 +93,9 @@ func Usage(err error) error { return Mark(ErrUsage, err) }
 
 // Refuse marks err as a reason not to start writing.
 func Refuse(err error) error { return Mark(ErrRefused, err) }
+
+// ErrAdvised marks an error whose text ends with what to do about it.
+var ErrAdvised = errors.New("advised")
+
+// Advise adds the next step to err, in place of any that its callers would add.
+func Advise(err error, next string) error { return Mark(ErrAdvised, fmt.Errorf("%w; %s", err, next)) }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -61,7 +60,7 @@ func BenchmarkCustomers(b *testing.B) {
 	s, err := settingsOf(bindFlags(b, write(b, "in.csv", text.String()), nil))
 	require.NoError(b, err)
 	ctx := scope.WithValues(b.Context(), scope.NewValues(scope.Stored{}))
-	f := files{settings: s, opened: new(atomic.Pointer[input.Input])}
+	f := files{settings: s, opened: new(opened)}
 	var convert func([]byte) (row.Line, error)
 	var line row.Line
 	for b.Loop() {

@@ -9,14 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/cell"
-	"github.com/tranche/tranche/internal/input"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/row"
 	"github.com/tranche/tranche/internal/scope"
@@ -91,7 +89,7 @@ func (l *launch) run(t testing.TB, path, table string, given flags) error {
 	if err != nil {
 		return err
 	}
-	f := files{settings: s, opened: new(atomic.Pointer[input.Input])}
+	f := files{settings: s, opened: new(opened)}
 	var convert func([]byte) (row.Line, error)
 	return lineReader{f}.Read(ctx, &chunk.Feed[row.Line]{
 		Reject: l.reject,

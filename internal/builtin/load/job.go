@@ -4,15 +4,14 @@ package load
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/cell"
 	"github.com/tranche/tranche/internal/fake"
 	"github.com/tranche/tranche/internal/input"
+	"github.com/tranche/tranche/internal/ledger"
 	"github.com/tranche/tranche/internal/row"
 	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/sqltable"
@@ -24,13 +23,14 @@ const name = "load"
 
 // Job returns the job.
 func Job() tranche.Job {
+	var unlaunched *Launch
 	return tranche.Job{
 		Name:        name,
 		Description: "Load CSV, JSON or fixed-width files into a table",
 		Version:     "1",
 		Params:      params(),
-		Steps:       steps,
-		Fingerprint: fingerprinter(digestFiles),
+		Steps:       unlaunched.steps,
+		Fingerprint: unlaunched.fingerprint,
 	}
 }
 
@@ -57,16 +57,16 @@ func DefaultTable(files string) (string, error) {
 // says nothing of its content.
 func ReadsPipe(files string) bool {
 	paths, _ := textfile.Expand(files) // the launch reports a missing file
-	return slices.ContainsFunc(paths, func(p textfile.Path) bool { return p.Pipe })
+	return anyPipe(paths)
 }
 
-func steps(p tranche.Params) ([]tranche.Step, error) {
+func (l *Launch) steps(p tranche.Params) ([]tranche.Step, error) {
 	s, err := settingsOf(p)
 	if err != nil {
 		return nil, err
 	}
-	files := files{settings: s, opened: new(atomic.Pointer[input.Input])}
-	writer := sqltable.Writer{Name: s.table, Mode: s.mode, Key: s.key, Atomic: s.atomic, Columns: files.columns}
+	files := files{settings: s, launch: l, opened: new(opened)}
+	writer := tableWriter{sqltable.Writer{Name: s.table, Mode: s.mode, Key: s.key, Atomic: s.atomic, Columns: files.columns}, files}
 	if s.where == "" && len(s.sets) == 0 {
 		return []tranche.Step{tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: lineReader{files}, Writer: writer}}, nil
 	}
@@ -77,16 +77,28 @@ func steps(p tranche.Params) ([]tranche.Step, error) {
 // once, and the plan needs to see its start.
 type files struct {
 	*settings
-	opened *atomic.Pointer[input.Input]
+	launch *Launch
+	opened *opened
+}
+
+// opened is filled in by the reader and the writer's methods, which take turns.
+type opened struct {
+	input  *input.Input
+	files  []ledger.File
+	target *sqltable.Target
 }
 
 func read[T any](ctx context.Context, f files, feed *chunk.Feed[T]) error {
-	in, err := input.Open(ctx, f.input)
+	launch, err := f.launch.await(ctx, f.settings)
+	if err != nil {
+		return err
+	}
+	in, err := input.OpenPaths(ctx, f.input, launch.paths)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	f.opened.Store(in)
+	f.opened.input = in
 	return input.Feed(ctx, in, feed)
 }
 
@@ -100,7 +112,7 @@ func (f files) columns(ctx context.Context, step *chunk.Control, existing *sqlta
 		}
 		return p.Columns, planValue.Set(ctx, p)
 	}
-	in := f.opened.Load()
+	in := f.opened.input
 	if in == nil {
 		return nil, errors.New("the table cannot be planned before the input is open")
 	}

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tranche/tranche/internal/builtin"
+	"github.com/tranche/tranche/internal/builtin/load"
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/flowchart"
+	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/sqltable"
+	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/manager"
+)
+
+// This file is what running a built-in job again means, beyond what the job
+// repository can tell.
+
+// run is a manager's configuration, with what the command line adds to it.
+type run struct {
+	config  manager.Config
+	command scope.Command
+	// files, for a load, may have been started ahead.
+	files *load.Launch
+}
+
+// guardRepeats adds what keeps a built-in job from writing its input twice.
+func (r *run) guardRepeats(hashing context.Context) {
+	c := &r.config
+	values, err := param.Bind(flowchart.Specs(c.Job), c.Params)
+	if err != nil || !builtin.Is(c.Job) || c.Job.Name == "export" { // the manager reports the error
+		return
+	}
+	// Only an append does harm when it is repeated, and only a table or a pipe has
+	// nothing to be recognised by.
+	r.command.Confirms = values.String("mode") == "append" && c.RunID == "" && (c.Job.Name == "copy" || load.ReadsPipe(values.String("file")))
+	if c.Job.Name != "load" {
+		return
+	}
+	if r.files == nil {
+		r.files = load.NewLaunch(hashing, values.String("file"))
+	}
+	r.files.Repeats = c.Again || c.RunID != ""
+	c.Job = r.files.Job(c.Job)
+	if c.Resume == 0 {
+		r.command.Admit = func(ctx context.Context) error { return r.files.Admit(ctx, values) }
+	}
+}
+
+// runGuarded runs the manager, and looks further into an earlier execution that
+// stands in its way.
+func (s *session) runGuarded(r run) (manager.Result, error) {
+	result, err := s.runManager(r)
+	switch table := r.config.Params["table"]; {
+	case errors.Is(err, history.ErrUnreported) && r.files != nil:
+		return s.runUnlessRepeat(r, result)
+	case errors.Is(err, manager.ErrComplete) && builtin.Is(r.config.Job) && table != "":
+		if problem := s.audit(result.Execution, table); problem != nil {
+			refused := notLaunched(result.Job)
+			refused.Instance, refused.Execution = result.Instance, result.Execution
+			return refused, problem
+		}
+	}
+	return result, err
+}
+
+// runUnlessRepeat follows a load of a pipe whose completion was never reported.
+// This launch is that one if it has the same input, and otherwise a new one.
+func (s *session) runUnlessRepeat(r run, unreported manager.Result) (manager.Result, error) {
+	e, ctx, err := s.stepValuesOf(unreported.Execution)
+	if err != nil {
+		return notLaunched(unreported.Job), err
+	}
+	s.log.Info(fmt.Sprintf("execution %d completed without saying so; reading all of the input to see whether this is the same", e.ID))
+	same, release, err := r.files.IsRepeatOf(ctx)
+	defer release()
+	switch {
+	case err != nil:
+		return notLaunched(e.Job), err
+	case !same:
+		r.config.Again = true
+		return s.runManager(r)
+	}
+	s.log.Info("it is the same, and its rows are in")
+	steps, err := history.History{DB: s.store.Repository()}.Steps(ctx, e.Instance)
+	return resultOf(e, steps), err
+}
+
+// audit fails if the table that an execution completed is no longer there.
+func (s *session) audit(execution int64, table string) error {
+	_, ctx, err := s.stepValuesOf(execution)
+	if err != nil {
+		return err
+	}
+	change, err := database.View(ctx, s.store.Target(), func(ctx context.Context, tx database.Tx) (change, err error) {
+		return sqltable.Audit(ctx, tx, table)
+	})
+	if change != nil {
+		return verdict.Refuse(fmt.Errorf("execution %d completed this work, but since then %w; add --again to do it once more", execution, change))
+	}
+	return err
+}
+
+// stepValuesOf returns a built-in job's execution, and a context with whatever the
+// ledger has of its one step's values.
+func (s *session) stepValuesOf(execution int64) (history.Execution, context.Context, error) {
+	e, err := history.History{DB: s.store.Repository()}.Execution(s.stopping, execution)
+	if err != nil {
+		return e, nil, err
+	}
+	book, err := s.store.Ledger(s.stopping)
+	if err != nil {
+		return e, nil, err
+	}
+	steps, err := book.Steps(s.stopping, e.Token)
+	surroundings := scope.Scope{Target: book.DB}
+	if len(steps) > 0 {
+		surroundings.Values = scope.NewValues(steps[0].Context.V)
+	}
+	return e, scope.With(s.stopping, surroundings), err
+}
+
+// confirm notes that the user has now heard of an execution's completion.
+func (s *session) confirm(execution int64) {
+	if err := (history.History{DB: s.store.Repository()}).Reported(s.leaving, execution); err != nil {
+		s.log.Warn("cannot record that this was reported, so the next run will ask whether it is a repeat", "cause", err)
+	}
+}

@@ -1,0 +1,146 @@
+package ledger
+
+import (
+	"context"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/tranche/tranche/internal/database"
+)
+
+// A File is one input of a load. It is pending until a chunk of it commits, or
+// staged until its load is published, and from then on it is in the table.
+type File struct {
+	Path string `db:"path"`
+	// Digest is that of the decompressed content, or "" if it is not known.
+	Digest string `db:"digest"`
+	// FirstRecords are the hashes by which an edited copy is recognised.
+	FirstRecords database.JSON[[]uint64] `db:"first_records"`
+}
+
+func pathHash(path string) int64 { return int64(xxh3.HashString(path) >> 1) }
+
+const longestPath = 4096
+
+// AddFiles notes the files that w is about to read, in place of those that its
+// earlier executions did not get to.
+func (w Writer) AddFiles(ctx context.Context, tx database.Tx, files []File) error {
+	if err := dropUnreadFiles(ctx, tx, w.Step); err != nil {
+		return err
+	}
+	state := "pending"
+	if !w.Wrote {
+		state = "staged"
+	}
+	return w.insertFiles(ctx, tx, files, state)
+}
+
+// FinishFiles records that all of files are in the table. Those that have no
+// records must be left out.
+func (w Writer) FinishFiles(ctx context.Context, tx database.Tx, files []File) error {
+	if err := dropUnreadFiles(ctx, tx, w.Step); err != nil {
+		return err
+	}
+	if err := w.insertFiles(ctx, tx, files, "in"); err != nil {
+		return err
+	}
+	return ForgetFirstRecords(ctx, tx, w.Step)
+}
+
+func dropUnreadFiles(ctx context.Context, tx database.Tx, step string) error {
+	return tx.Run(ctx, `DELETE FROM meta.tranche_file WHERE step_id = $1 AND state <> 'in'`, step)
+}
+
+func (w Writer) insertFiles(ctx context.Context, tx database.Tx, files []File, state string) error {
+	const perStatement = 100
+	for some := range slices.Chunk(files, perStatement) {
+		var rows database.Rows
+		for _, f := range some {
+			rows.Add(w.Step, pathHash(f.Path), f.Digest, database.Text(f.Path, longestPath), w.Table, w.Execution, state, f.FirstRecords)
+		}
+		err := tx.Run(ctx, `
+			INSERT INTO meta.tranche_file (step_id, path_hash, digest, path, table_name, execution, state, first_records)
+			VALUES `+rows.SQL()+` ON CONFLICT (step_id, path_hash, digest) DO UPDATE SET execution = excluded.execution`, rows.Args...)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ForgetFirstRecords is for a step that will not be resumed. A file that only
+// resembles one of its own is then no reason to resume it.
+func ForgetFirstRecords(ctx context.Context, tx database.Tx, step string) error {
+	return tx.Run(ctx, `UPDATE meta.tranche_file SET first_records = NULL WHERE step_id = $1`, step)
+}
+
+// BeginFile notes that the chunks from position on are of the file at path, and
+// no longer of the previous one. It must commit before the first of them is sent.
+func BeginFile(ctx context.Context, tx database.Tx, step, previous, path string, position int64) error {
+	return tx.Run(ctx, `
+		UPDATE meta.tranche_file SET
+			position = CASE WHEN path_hash = $3 THEN $4 ELSE position END, end_position = CASE WHEN path_hash <> $3 THEN $4 END
+		WHERE step_id = $1 AND path_hash IN ($2, $3) AND state = 'pending'`, step, pathHash(previous), pathHash(path), position)
+}
+
+// enterFiles comes before chunk rows are deleted, as only they tell which files
+// have had a chunk committed. Workers so need know nothing of files.
+func enterFiles(ctx context.Context, tx database.Tx, step string) error {
+	return tx.Run(ctx, `
+		UPDATE meta.tranche_file AS f SET state = 'in' WHERE step_id = $1 AND state = 'pending' AND position IS NOT NULL AND EXISTS (
+			SELECT 1 FROM meta.tranche_chunk c
+			WHERE c.step_id = $1 AND c.position >= f.position AND c.position < coalesce(f.end_position, c.position + 1))`, step)
+}
+
+// Truncated forgets the files whose rows w has just removed from the table.
+func (w Writer) Truncated(ctx context.Context, tx database.Tx, table Table) error {
+	return tx.Run(ctx, `DELETE FROM meta.tranche_file WHERE step_id <> $1 AND `+among(tx, "table_name", "$2"), w.Step, list(table.contained()))
+}
+
+// NoteIfEmpty marks the table's files as gone if someone has removed all its rows.
+// from is the table in SQL.
+func (w Writer) NoteIfEmpty(ctx context.Context, tx database.Tx, table Table, from string) error {
+	// One statement, so that the rows of a file that it sees are seen too. CASE
+	// spares the table a look if it has no files.
+	_, err := tx.ExecContext(ctx, tx.DB.Meta(`UPDATE meta.tranche_file SET state = 'gone' WHERE state = 'in' AND `+among(tx, "table_name", "$2"))+
+		` AND CASE WHEN step_id <> $1 THEN NOT EXISTS (SELECT 1 FROM `+from+`) END`, w.Step, list(table.contained()))
+	return err
+}
+
+// A LoadedFile is a file that has rows in a table, or is about to.
+type LoadedFile struct {
+	File
+	Step      string `db:"step_id"`
+	Execution int64  `db:"execution"`
+	// Running says that its load has a live manager.
+	Running bool `db:"running"`
+	// Only says that its load has no other file.
+	Only bool `db:"only_file"`
+}
+
+// Resumable reports whether its load is neither complete nor abandoned.
+func (f LoadedFile) Resumable() bool { return f.FirstRecords.V != nil }
+
+// LoadedFiles returns the table's files that have one of the digests or belong
+// to a resumable load, newest first.
+func LoadedFiles(ctx context.Context, tx database.Tx, table Table, digests []string) ([]LoadedFile, error) {
+	// Chunks that were sent can still commit, even if their manager is dead.
+	return database.Select[LoadedFile](ctx, tx, `
+		SELECT path, digest, first_records, step_id, execution, running,
+			NOT EXISTS (SELECT 1 FROM meta.tranche_file o WHERE o.step_id = f.step_id AND o.path_hash <> f.path_hash) AS only_file
+		FROM (
+			SELECT f.*, EXISTS (SELECT 1 FROM meta.tranche_writer w WHERE w.step_id = f.step_id AND w.lease_until > `+tx.DB.Dialect.UnixMillis()+`) AS running
+			FROM meta.tranche_file f
+			WHERE `+among(tx, "table_name", "$1")+` AND (first_records IS NOT NULL OR `+among(tx, "digest", "$2")+`)
+		) f
+		WHERE state = 'in' OR state <> 'gone' AND running
+			OR state = 'pending' AND position IS NOT NULL AND EXISTS (SELECT 1 FROM meta.tranche_step s WHERE s.step_id = f.step_id AND s.state = 'open')
+		ORDER BY execution DESC, path`, list(table.sharing()), list(digests))
+}
+
+// FilesAreGone reports whether the table has been found empty since one of the
+// step's files went in.
+func FilesAreGone(ctx context.Context, tx database.Tx, step string) (bool, error) {
+	return database.Get[bool](ctx, tx, `SELECT EXISTS (SELECT 1 FROM meta.tranche_file WHERE step_id = $1 AND state = 'gone')`, step)
+}

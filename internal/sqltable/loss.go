@@ -1,0 +1,120 @@
+package sqltable
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/internal/verdict"
+)
+
+// This file finds rows that have left a PostgreSQL table while the ledger still
+// counts them as written.
+
+// watchForLoss notes what will later show that the table has lost rows.
+func (p *plan) watchForLoss(ctx context.Context, step *chunk.Control, l lineage) error {
+	if p.Dialect != database.Postgres {
+		return nil
+	}
+	p.Identity.Marker, p.Identity.Unlogged, p.Identity.Storage = step.StepID, l.unlogged, l.storage
+	return ledger.SetCrashMarker(ctx, ledgerTx(ctx, step), step.StepID)
+}
+
+var errCrashed = errors.New("PostgreSQL has crashed or failed over")
+
+// checkNoCrash fails with errCrashed if the table is unlogged and has been reset.
+func (p *plan) checkNoCrash(ctx context.Context, tx *sqlx.Tx, unlogged bool) error {
+	if !unlogged || p.Identity.Marker == "" {
+		return nil
+	}
+	crashed, err := ledger.CrashedSinceMarker(ctx, database.Tx{Tx: tx, DB: scope.From(ctx).Target}, p.Identity.Marker)
+	if crashed {
+		return fmt.Errorf("%w, and table %s has lost its rows as it is UNLOGGED", errCrashed, p.Name)
+	}
+	return err
+}
+
+func adviseOnCrash(err error) error {
+	if errors.Is(err, errCrashed) {
+		return verdict.Advise(err, "the same command loads it again from the start")
+	}
+	return err
+}
+
+// checkNoLoss fails if a crash or someone's TRUNCATE has taken rows of this step.
+func (p *plan) checkNoLoss(ctx context.Context, step *chunk.Control, table *Table, l lineage) error {
+	if p.Atomic || step.Committed == 0 {
+		return nil
+	}
+	if err := p.checkNoCrash(ctx, step.Tx, l.unlogged); err != nil {
+		return adviseOnCrash(err)
+	}
+	// VACUUM FULL replaces the files too, so only a count can tell. It says nothing
+	// where a record need not make a row of its own.
+	if p.Identity.Storage == "" || p.Identity.Storage == l.storage || p.Mode == Upsert || p.Triggered || table.view || table.unreadable {
+		return nil
+	}
+	written, err := ledger.Written(ctx, ledgerTx(ctx, step), ledgerID(step))
+	if err != nil {
+		return err
+	}
+	var rows int64
+	if err := step.Tx.GetContext(ctx, &rows, "SELECT count(*) FROM "+p.Table); err != nil || rows >= written {
+		return err
+	}
+	return verdict.Advise(fmt.Errorf("table %s has been truncated: it has %s of the %s rows that were written", p.Name, tally.Grouped(rows), tally.Grouped(written)), startAfresh)
+}
+
+// recoverLoss starts a step over after a crash, if that repeats no row.
+func (p *plan) recoverLoss(ctx context.Context, step *chunk.Control, table *Table) error {
+	l, err := lineageOf(ctx, step.Tx, table)
+	if err != nil {
+		return err
+	}
+	loss := p.checkNoCrash(ctx, step.Tx, l.unlogged && !p.Atomic)
+	if !errors.Is(loss, errCrashed) {
+		return cmp.Or(loss, p.checkNoLoss(ctx, step, table, l))
+	}
+	if p.Mode == Append {
+		if empty, err := (&Target{table: table}).IsEmpty(ctx, ledgerTx(ctx, step)); err != nil {
+			return err
+		} else if !empty {
+			return verdict.Advise(refuse("%w, but it is not empty, so loading again could repeat some", loss), "empty it, and run the same command")
+		}
+	}
+	return fmt.Errorf("%w: %w", chunk.ErrStartOver, loss)
+}
+
+// Audit fails if the table that a completed step wrote to is gone, or was lost
+// in a crash. Rows that someone has deleted are their affair. The context has the
+// step's values, unless they have been pruned.
+func Audit(ctx context.Context, tx database.Tx, name string) (change, err error) {
+	table, err := Describe(ctx, tx.Tx, name)
+	if err != nil {
+		return nil, err
+	}
+	if table == nil {
+		return fmt.Errorf("table %s has been dropped", name), nil
+	}
+	p, planned := planValue.Get(ctx)
+	if !planned || p.Dialect != database.Postgres || p.Atomic && p.Identity.Marker == "" {
+		return nil, nil
+	}
+	if same, err := p.isSameTable(ctx, &chunk.Control{Tx: tx.Tx}, table); err != nil {
+		return nil, err
+	} else if !same {
+		return fmt.Errorf("table %s has been dropped and created again", name), nil
+	}
+	if err = p.checkNoCrash(ctx, tx.Tx, p.Identity.Unlogged); errors.Is(err, errCrashed) {
+		return err, nil
+	}
+	return nil, err
+}

@@ -1,0 +1,68 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/param"
+)
+
+var (
+	// errReopen says that a restart may resume an instance which the repository has
+	// as complete.
+	errReopen = errors.New("the ledger lacks the instance's completion")
+	// errInputUnread says that an execution has only recorded the end of an earlier
+	// one's work, so that another launch must follow.
+	errInputUnread = errors.New("an earlier run has been completed, but this input has not been read; run the same command again")
+)
+
+// confirmCompletion lets the repository's "already complete" stand only if the
+// same work was asked for, and the target's ledger agrees that it is done.
+func (e *execution) confirmCompletion(ctx context.Context, repository history.History, denial *history.Denial) error {
+	done := denial.By
+	if err := param.CheckShaping(e.params, done.Launch.V.Params); err != nil {
+		return history.Deny(done, fmt.Errorf("execution %d completed this input, but %w; add --again to run it anew", done.ID, err))
+	}
+	if done.Progress.V.Pruned {
+		return denial
+	}
+	if _, err := e.store.LedgerOf(ctx, done); errors.Is(err, ErrRefused) {
+		return history.Deny(done, fmt.Errorf("%w, or add --again to run the job here too", err))
+	} else if err != nil {
+		return err
+	}
+	recorded, err := repository.Steps(ctx, done.Instance)
+	if err != nil {
+		return err
+	}
+	completed, err := e.ledger.Completed(ctx, done.Token)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(recorded, func(s history.Step) bool { return s.Status == history.Completed && !slices.Contains(completed, s.Name) }) {
+		return denial
+	}
+	begun, err := e.ledger.Steps(ctx, done.Token)
+	switch {
+	case err != nil:
+		return err
+	case len(begun) == 0:
+		return history.Deny(done, fmt.Errorf("execution %d completed this work, but the ledger in %s knows nothing of it; "+
+			"if that database was restored from before the job, add --again", done.ID, e.ledger.DB.Location))
+	case e.config.Resume != 0:
+		return errReopen
+	}
+	return history.Deny(done, fmt.Errorf("execution %d completed this work, but %s has been restored to when it was half done; "+
+		"do the rest with 'restart %[1]d'", done.ID, e.ledger.DB.Location))
+}
+
+// leftInputUnread is for an execution that found every step done, as when the
+// last manager was killed just after its finish. It reports whether this launch
+// has other input than was read then.
+func (e *execution) leftInputUnread() (bool, error) {
+	read, err := persist(e.signals.closing, e, e.run.InheritContent)
+	return e.config.Resume == 0 && (e.command.Recurring || read != e.content), err
+}

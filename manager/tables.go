@@ -1,0 +1,93 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/ledger"
+)
+
+// renewTables keeps other instances off the tables that this execution has taken.
+func (e *execution) renewTables(ctx context.Context) {
+	if err := e.leaseTables(ctx, e.tuning.Lease); err != nil {
+		e.log.Debug("cannot renew the lease on the tables", "cause", err)
+	}
+}
+
+func (e *execution) releaseTables() {
+	ctx, cancel := context.WithTimeout(e.signals.closing, time.Second)
+	defer cancel()
+	_ = e.leaseTables(ctx, 0) // otherwise the lease runs out by itself
+}
+
+func (e *execution) leaseTables(ctx context.Context, lease time.Duration) error {
+	return e.ledger.DB.Brief(ctx, func(ctx context.Context, tx database.Tx) error {
+		return ledger.RenewWriters(ctx, tx, e.run.Token, e.run.ID, lease)
+	})
+}
+
+// whenTablesAreFree calls open until no other instance is in its way.
+func (s *stepRun) whenTablesAreFree(ctx context.Context, open func() error) error {
+	for deadline := time.Now().Add(s.tuning.StallTimeout); ; {
+		err := open()
+		busy, ok := errors.AsType[*ledger.BusyError](err)
+		if !ok || time.Now().After(deadline) {
+			return err
+		}
+		if err := s.outlast(ctx, busy, deadline); err != nil {
+			return s.signals.blame(ctx, err)
+		}
+	}
+}
+
+// outlast waits for a rival's lease to end, and then shuts its chunks out. A live
+// rival is waited for only if the table keeps both loads' rows.
+func (s *stepRun) outlast(ctx context.Context, busy *ledger.BusyError, deadline time.Time) error {
+	const poll = 100 * time.Millisecond
+	for first := int64(0); ; {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(poll):
+		}
+		lease, err := persist(ctx, s.execution, func(ctx context.Context) (int64, error) { return s.ledger.Lease(ctx, busy.Rival) })
+		switch {
+		case err != nil:
+			return err
+		case lease == 0:
+			return s.retire(ctx, busy.Rival)
+		case first == 0:
+			first = lease
+			s.log.Info(fmt.Sprintf("%v; waiting", busy))
+		case busy.Truncates && lease != first, time.Now().After(deadline):
+			return busy
+		}
+	}
+}
+
+func (s *stepRun) retire(ctx context.Context, rival ledger.Writer) error {
+	row, err := persist(ctx, s.execution, func(ctx context.Context) (ledger.Step, error) { return s.ledger.Step(ctx, rival.Step) })
+	if err != nil || row.State != ledger.Open {
+		return err
+	}
+	owner := ledger.Owner{Hold: ledger.Hold{Ledger: s.ledger, Step: rival.Step, Epoch: rival.Execution}}
+	if _, err = persist(ctx, s.execution, owner.Retire); errors.Is(err, ledger.ErrFenced) {
+		return nil // its own restart has done that
+	}
+	return err
+}
+
+// adviseOnRival adds the next step to an error that is another instance's doing,
+// and returns nil for any other.
+func (e *execution) adviseOnRival(err error) error {
+	if _, busy := errors.AsType[*ledger.BusyError](err); busy {
+		return fmt.Errorf("%w, and a load that replaces rows needs the table to itself; run the same command when that has ended", err)
+	}
+	if _, overtaken := errors.AsType[*ledger.OvertakenError](err); overtaken {
+		return fmt.Errorf("%w, so going on would mix old rows with new; give this instance up with 'abandon %d'", err, e.run.ID)
+	}
+	return nil
+}

@@ -1,0 +1,56 @@
+-- readable from 1
+-- What the ledger knows of the tables that are written to: who wrote each last
+-- or is writing it, and which files went into it.
+
+-- One row for each table writer of a step. It outlives the step until a later
+-- writer of the same table and mode has finished.
+CREATE TABLE meta.tranche_writer (
+    step_id        text NOT NULL,
+    member         text NOT NULL,     -- '', or a suffix for each of several writers in one step
+    instance_token text NOT NULL,
+    execution      bigint NOT NULL,   -- the last that took the table
+    table_name     text NOT NULL,
+    mode           text NOT NULL,     -- append, truncate or upsert
+    serial         bigint NOT NULL,   -- higher for a writer that began later
+    wrote          boolean NOT NULL,  -- false while its rows are only staged
+    finished       boolean NOT NULL,
+    lease_until    bigint NOT NULL,   -- Unix milliseconds
+    PRIMARY KEY (step_id, member)
+);
+CREATE INDEX tranche_writer_table ON meta.tranche_writer (table_name);
+
+-- The highest serial of any writer when each instance was first launched.
+CREATE TABLE meta.tranche_instance (
+    instance_token text PRIMARY KEY,
+    serial         bigint NOT NULL
+);
+
+-- The files of each load.
+CREATE TABLE meta.tranche_file (
+    step_id       text NOT NULL,
+    path_hash     bigint NOT NULL,
+    digest        text NOT NULL,    -- of the decompressed content; '' for a pipe until its end
+    path          text NOT NULL,
+    table_name    text NOT NULL,
+    execution     bigint NOT NULL,
+    state         text NOT NULL,    -- pending, staged, in, or gone if the table was found empty
+    first_records text,             -- JSON: their hashes, while the load may still be resumed
+    position      bigint,           -- where this epoch's chunks of a pending file start,
+    end_position  bigint,           -- and end
+    PRIMARY KEY (step_id, path_hash, digest)
+);
+CREATE INDEX tranche_file_digest ON meta.tranche_file (digest);
+CREATE INDEX tranche_file_table ON meta.tranche_file (table_name, state);
+CREATE INDEX tranche_file_unfinished ON meta.tranche_file (table_name) WHERE first_records IS NOT NULL;
+
+-- The steps of version 1, which ran in the order of their executions.
+INSERT INTO meta.tranche_writer (step_id, member, instance_token, execution, table_name, mode, serial, wrote, finished, lease_until)
+SELECT s.step_id, substr(v.key, length('.table') + 1), s.instance_token, s.epoch, lower(v.value ->> 'table'),
+       CASE CAST(v.value ->> 'mode' AS text) WHEN '1' THEN 'truncate' WHEN '2' THEN 'upsert' ELSE 'append' END,
+       s.epoch, s.state = 'done' OR v.value ->> 'atomic' IS NULL, s.state = 'done', 0
+FROM meta.tranche_step s, json_each(s.context, '$.own') v
+WHERE s.prepared AND v.type = 'object' AND (v.key = '.table' OR substr(v.key, 1, 7) = '.table_')
+  AND v.value ->> 'stage' IS NOT NULL AND v.value ->> 'table' IS NOT NULL;
+
+INSERT INTO meta.tranche_instance (instance_token, serial)
+SELECT instance_token, max(epoch) FROM meta.tranche_step WHERE state <> 'done' GROUP BY instance_token;
