@@ -46,8 +46,13 @@ func TestAWaitForALockNamesItsHolder(t *testing.T) {
 			require.ErrorContains(t, err, named)
 			assert.ErrorContains(t, err, "idle in transaction")
 
+			m := r.Launch(r.Config(job, tuning{StallTimeout: enginetest.Patience}))
+			enginetest.Await(t, "the status names it", func() bool {
+				return testbed.Get[bool](t, r.DB, `SELECT count(*) > 0 FROM tranche_execution
+					WHERE job_execution_id = 2 AND strpos(progress::jsonb #>> '{steps,0,waiting}', $1) > 0`, named)
+			})
 			release()
-			_, err = r.Launch(r.Config(job, tuning{})).Wait()
+			_, err = m.Wait()
 			require.NoError(t, err)
 			r.RequireExact(100)
 		})

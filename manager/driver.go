@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/tranche/tranche/internal/broker"
+	"github.com/tranche/tranche/internal/ledger"
 	"github.com/tranche/tranche/internal/verdict"
 	"github.com/tranche/tranche/internal/wire"
 	"github.com/tranche/tranche/manager/internal/flow"
@@ -124,11 +125,15 @@ func (d *driver) interrupt() {
 }
 
 func (d *driver) cause() error {
-	switch cause := d.machine.Cause(); {
+	cause := d.machine.Cause()
+	failure, chunkFailed := errors.AsType[*ledger.Failure](cause)
+	switch {
 	case errors.Is(cause, flow.ErrStopped):
 		return d.signals.interruption()
 	case errors.Is(cause, flow.ErrStalled):
 		return d.stalled()
+	case chunkFailed && !failure.BadRecord:
+		return d.watch.blocker.explain(time.Now(), cause)
 	default:
 		return cause
 	}

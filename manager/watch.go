@@ -30,9 +30,9 @@ type watch struct {
 	handedBack           time.Time
 	noticed, warned      time.Time
 
-	// pauser is the worker that last reported a pause, and paused when.
-	pauser string
-	paused time.Time
+	// heartbeat is the last that a worker sent, and heard when.
+	heartbeat wire.Reply
+	heard     time.Time
 
 	// busySince is when the writer's Check or Prepare began, while one is running.
 	busySince time.Time
@@ -113,12 +113,16 @@ func (d *driver) lookForBlocker(now time.Time) {
 // noteActivity holds the stall off, unless the work is a wait for an outsider's
 // lock, which neither more time nor smaller chunks will end.
 func (d *driver) noteActivity(now time.Time, reply wire.Reply) {
-	if reply.Activity == wire.Pausing {
-		d.watch.pauser, d.watch.paused = reply.Worker, now
-	} else if d.watch.blocker.current(now) {
-		return
+	d.watch.heartbeat, d.watch.heard = reply, now
+	if reply.Activity == wire.Pausing || !d.watch.blocker.current(now) {
+		d.machine.Heartbeat(now)
 	}
-	d.machine.Heartbeat(now)
+}
+
+// heardLately reports whether a worker has just said that this is its activity.
+func (w *watch) heardLately(now time.Time, activity wire.Activity) bool {
+	const lately = 2 * time.Second
+	return w.heartbeat.Activity == activity && now.Sub(w.heard) < lately
 }
 
 // report puts the step's state on the board. closed is the checkpoint at the
@@ -136,6 +140,9 @@ func (d *driver) report(now time.Time, closed *span.Checkpoint) {
 	p := history.StepProgress{
 		Name: d.step.Name, Committed: before.Records() + view.Committed, Watermark: max(before.Watermark(), d.watch.watermark), Total: total,
 		InFlight: int(view.Open.Chunks), Chunks: view.Letters, FirstChunk: view.FirstLetter, Resent: view.Resent, IgnoredReplies: d.watch.ignored,
+	}
+	for _, f := range d.flights {
+		p.Committed += f.reached - f.Span.Start
 	}
 	switch {
 	case closed != nil:
@@ -187,8 +194,8 @@ func (d *driver) whereabouts(now time.Time, seq int64) string {
 		return d.watch.brokerErr.Error()
 	case d.watch.blocker.current(now):
 		return "the step is " + d.watch.blocker.String()
-	case now.Sub(d.watch.paused) < quietNotice/2:
-		return fmt.Sprintf("worker %s is pausing before a retry, or for --rate", d.watch.pauser)
+	case d.watch.heardLately(now, wire.Pausing):
+		return fmt.Sprintf("worker %s is pausing before a retry, or for --rate", d.watch.heartbeat.Worker)
 	}
 	workers := d.board.progress().Workers
 	for _, worker := range workers {
@@ -201,6 +208,8 @@ func (d *driver) whereabouts(now time.Time, seq int64) string {
 	switch {
 	case now.Sub(d.watch.handedBack) < quietReminder:
 		return d.watch.handBack
+	case d.watch.heardLately(now, wire.Working):
+		return fmt.Sprintf("worker %s is at work on the step", d.watch.heartbeat.Worker)
 	case len(workers) == 0:
 		return fmt.Sprintf("no worker listens for job %s (start one with --profile worker and the same --nats and --namespace)", d.config.Job.Name)
 	default:
