@@ -35,7 +35,7 @@ func (truncating) Prepare(ctx context.Context, step *chunk.Control) error {
 
 func TestAWaitForALockNamesItsHolder(t *testing.T) {
 	t.Parallel()
-	for name, s := range map[string]step{"in a chunk": {}, "in Prepare": {Writer: truncating{}}} {
+	for name, s := range map[string]step{"in a chunk": {}, "in Prepare": {Writer: truncating{}}, "in Finish": {Writer: finishing{}}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r, job := enginetest.New(t, testbed.Postgres(t)), enginetest.Job(s)
@@ -57,4 +57,13 @@ func TestAWaitForALockNamesItsHolder(t *testing.T) {
 			r.RequireExact(100)
 		})
 	}
+}
+
+type finishing struct{}
+
+func (finishing) Write(context.Context, *chunk.Batch[int]) error { return nil }
+
+func (finishing) Finish(ctx context.Context, step *chunk.Control) error {
+	_, err := step.Tx.ExecContext(ctx, `INSERT INTO numbers SELECT generate_series(1, 100)`)
+	return err
 }
