@@ -7,7 +7,7 @@
 //
 // After changing a stored format or the wire format, add a folder:
 //
-//	scripts/test ./internal/compat -run TestGenerate -generate v2
+//	scripts/test ./internal/compat -run TestGenerate -generate v3
 //
 // testdata/commands-v1 holds what the first release's binary (commit 33a742e)
 // left of a completed load, and of an export and a copy, all without --run-id.

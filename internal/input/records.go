@@ -52,7 +52,7 @@ func (p *part) records(visit visitor) (r remarks, err error) {
 			return r, err
 		}
 		if p.isBlank(record.Bytes) {
-			r.blanks++
+			r.blanks += 1 + p.file.SkipEmptyLines()
 			continue
 		}
 		if p.repeatsHeader(record.Bytes) {

@@ -161,6 +161,16 @@ func (f *File) Next(split Split, record *Record) error {
 	}
 }
 
+// SkipEmptyLines passes those that are next and have been read already, and
+// returns how many. It is far quicker than Next for a long run of them.
+func (f *File) SkipEmptyLines() int64 {
+	run := f.unread[:len(f.unread)-len(bytes.TrimLeft(f.unread, "\r\n"))]
+	run = bytes.TrimSuffix(run, []byte("\r")) // its LF may be yet to come
+	lines := int64(CountLines(run))
+	f.unread, f.line = f.unread[len(run):], f.line+lines
+	return lines
+}
+
 // chooseCharset waits for the first record that is not ASCII, so that no choice
 // is made before there is something to go by.
 func (f *File) chooseCharset() (err error) {

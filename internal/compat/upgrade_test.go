@@ -1,0 +1,70 @@
+package compat
+
+import (
+	"bytes"
+	"crypto/rand"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche/cli"
+	"github.com/tranche/tranche/internal/builtin"
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/migrate"
+	"github.com/tranche/tranche/internal/testbed"
+)
+
+func restoreV1(t *testing.T, url string) *database.DB {
+	db := testbed.Open(t, url)
+	testbed.Exec(t, db, string(read(t, "testdata/v1", string(db.Dialect), "database.sql")))
+	return db
+}
+
+func command(t *testing.T, code int, url string, args ...string) string {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	app := cli.App{Name: "tranche", Jobs: builtin.Jobs(), Stdout: &stdout, Stderr: &stderr}
+	require.Equal(t, code, app.Run(t.Context(), append(args, "--db", url)), "%s%s", &stdout, &stderr)
+	return stdout.String() + stderr.String()
+}
+
+func TestLookingAtAV1LedgerNeedsNoMigration(t *testing.T) {
+	t.Parallel()
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		db := restoreV1(t, url)
+		assert.Contains(t, command(t, 0, url, "status", "2", "--json"), `"counts_behind":false`)
+		assert.Contains(t, command(t, 0, url, "rejects", "2"), "unknown")
+		assert.Equal(t, 1, testbed.Get[int](t, db, `SELECT max(version) FROM tranche_schema`))
+	})
+}
+
+func TestALoadLeftHalfDoneByV1CanBeOvertaken(t *testing.T) {
+	t.Parallel()
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		db, folder := restoreV1(t, url), t.TempDir()
+		write(t, folder, "later.csv", []byte("id,owner\n1,later\n"))
+		for table, execution := range map[string]string{"upserted": "4", "swapped": "6"} {
+			command(t, 0, url, "load", filepath.Join(folder, "later.csv"), "--table", table)
+			rows := testbed.Get[int](t, db, `SELECT count(*) FROM `+table)
+
+			refusal := command(t, 3, url, "restart", execution, "file=testdata/v1/"+inputName)
+			assert.Contains(t, refusal, "another job has written to table "+table)
+			assert.Equal(t, rows, testbed.Get[int](t, db, `SELECT count(*) FROM `+table))
+		}
+	})
+}
+
+func TestAnUpgradeKeepsTheLedgersGrants(t *testing.T) {
+	t.Parallel()
+	db, role := restoreV1(t, testbed.Postgres(t)), database.Quote("Nightly "+rand.Text())
+	testbed.Exec(t, db, `CREATE ROLE `+role+`; GRANT SELECT, INSERT ON ALL TABLES IN SCHEMA public TO `+role)
+	defer testbed.Exec(t, db, `DROP OWNED BY `+role+`; DROP ROLE `+role)
+
+	require.NoError(t, migrate.Up(t.Context(), db, false, migrate.Ledger))
+	assert.Empty(t, testbed.Query[string](t, db, `
+		SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind = 'r'
+			AND (NOT has_table_privilege($1, oid, 'INSERT') OR has_table_privilege($1, oid, 'DELETE'))`, strings.Trim(role, `"`)))
+}
