@@ -40,7 +40,7 @@ func TestSlowChunksAreCommittedInPartsWithoutUsingUpRetries(t *testing.T) {
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
 		t.Parallel()
 		r := enginetest.New(t, url)
-		_, err := r.Run(enginetest.Job(step{Reader: enginetest.Numbers(120), ChunkSize: 60, Writer: takingAtMost(14)}), tuning{ChunkTimeout: shortTimeout, RetryLimit: -1})
+		_, err := r.Run(enginetest.Job(step{Reader: enginetest.Numbers(120), ChunkSize: 60, Writer: takingAtMost(14)}), tuning{ChunkTimeout: shortTimeout, RetryLimit: 1})
 		require.NoError(t, err)
 		r.RequireExact(120)
 	})
@@ -104,7 +104,9 @@ func TestOnlyARecordThatDoesNotFitFailsAndARestartGoesOnFromIt(t *testing.T) {
 		}
 	}
 	for name, reader := range map[string]chunk.Reader[int]{
-		"raw":   emitting(func(feed *chunk.Feed[int], n int) error { return feed.Raw(chunk.Record{Bytes: []byte(strconv.Itoa(n))}) }),
+		"raw": emitting(func(feed *chunk.Feed[int], n int) error {
+			return feed.Raw(chunk.Record{Bytes: []byte(strconv.Itoa(n))})
+		}),
 		"typed": emitting(func(feed *chunk.Feed[int], n int) error { return feed.Item(n) }),
 		"keyed": keyed{},
 	} {

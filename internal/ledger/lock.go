@@ -37,8 +37,8 @@ func (h Hold) writeLockKey() int64 { return int64(xxh3.HashString(h.Step+" write
 // Every role can read pg_locks, while xact_start is hidden from other roles.
 const deadlineKeys = 0x7472 << 48
 
-// lockChunk is the SQL that begins a chunk's transaction. Only ctx bounds its
-// wait for the write lock, which is a queue.
+// lockChunk is the SQL that begins a chunk's transaction. It limits waits for locks
+// only once it has the write lock, which is a queue that ctx alone bounds.
 func (h Hold) lockChunk(ctx context.Context, exclusive bool) string {
 	deadline, _ := ctx.Deadline() // every transaction has one
 	writeLock := "pg_advisory_xact_lock_shared"
@@ -46,7 +46,7 @@ func (h Hold) lockChunk(ctx context.Context, exclusive bool) string {
 		writeLock = "pg_advisory_xact_lock"
 	}
 	return tagAs(h.name(), 0) + fmt.Sprintf(
-		`SELECT pg_advisory_xact_lock_shared(%d + %s), %s(%d); SET LOCAL lock_timeout = %d; SELECT pg_advisory_xact_lock_shared(%d);`,
+		`SELECT pg_advisory_xact_lock_shared(%d + %s), %s(%d), set_config('lock_timeout', '%d', true), pg_advisory_xact_lock_shared(%d);`,
 		deadlineKeys+time.Until(deadline).Milliseconds(), database.Postgres.UnixMillis(), writeLock, h.writeLockKey(), claimWait.Milliseconds(), h.lockKey())
 }
 

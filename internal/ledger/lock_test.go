@@ -130,3 +130,24 @@ func TestAnyRoleCanNameTheHeadOfAChainOfBlockers(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, fmt.Sprintf(`pid %d (application "report", user %q)`, pid, testbed.Get[string](t, admin.DB, `SELECT current_user`)), blocker)
 }
+
+func TestAnExclusiveClaimQueuesBeyondTheWaitForARival(t *testing.T) {
+	t.Parallel()
+	o, queued := openedStep(t, testbed.Postgres(t)), make(chan error, 1)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	require.NoError(t, commitChunk(ctx, o, 1, func() {
+		assert.ErrorIs(t, commitChunk(ctx, o, 1), ErrHeld)
+		go func() {
+			queued <- o.DB.Write(ctx, func(ctx context.Context, tx database.Tx) error {
+				return o.ClaimExclusive(ctx, tx, []Claim{{Seq: 2, Span: span.Span{Start: 10, Count: 10}}})
+			})
+		}()
+		require.Eventually(t, func() bool {
+			return len(queued) > 0 || testbed.Get[bool](t, o.DB, `SELECT count(*) > 0 FROM pg_stat_activity
+				WHERE datname = current_database() AND wait_event = 'advisory' AND clock_timestamp() - query_start > $1 * interval '1.1 s'`, claimWait.Seconds())
+		}, time.Minute, 10*time.Millisecond)
+		assert.Empty(t, queued)
+	}))
+	assert.NoError(t, <-queued)
+}
