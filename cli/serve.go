@@ -10,6 +10,7 @@ import (
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/worker"
+	"github.com/tranche/tranche/internal/suspend"
 )
 
 // serve is the worker profile.
@@ -32,11 +33,11 @@ func (s *session) openWorker() (*worker.Worker, error) {
 	if err := s.openMetrics(); err != nil {
 		return nil, err
 	}
-	if err := s.openBroker(); err != nil {
+	if err := suspend.Retry(s.openBroker); err != nil {
 		return nil, err
 	}
 	_, s.databases.DB = s.databases.Sources() // a worker has no use for the repository
-	if err := s.openStore(false); err != nil {
+	if err := suspend.Retry(func() error { return s.openStore(false) }); err != nil {
 		return nil, err
 	}
 	return s.newWorker(s.Jobs, secretsOf(s.Jobs...))

@@ -23,6 +23,7 @@ type Config struct {
 	// restart of the broker it must reconnect without limit.
 	NATS *nats.Conn
 	// Namespace is the prefix of streams and subjects. The default is "tranche".
+	// A suffix such as @hub names the JetStream domain behind a leaf node.
 	Namespace string
 	// Logger is slog.Default() by default.
 	Logger *slog.Logger

@@ -137,6 +137,7 @@ func (p *planner) Open(located span.Checkpoint, moves []chunk.Move) error {
 		if step.State == ledger.Open { // an earlier attempt did commit
 			return nil
 		}
+		orders.Resumed = step.Prepared
 		step.State, step.Checkpoint.V, step.Orders.V, step.Context.V = ledger.Open, located, orders, stored
 		hook := p.step.Pipeline.Prepare
 		if step.Prepared {

@@ -30,6 +30,7 @@ type step struct {
 	scope   scope.Scope
 	log     *slog.Logger
 	close   func()
+	loaded  time.Time
 
 	// section is the header that was needed last.
 	section atomic.Pointer[section]
@@ -102,7 +103,7 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 	}
 	s := &step{
 		Step:   attempt.Step{Hold: w.hold(id), Instance: row.Instance, SkipLimit: orders.SkipLimit, Pipeline: declared.Pipeline, Timeout: orders.ChunkTimeout},
-		orders: orders, hooks: declared.ChunkHooks, onPanic: job.OnPanic,
+		orders: orders, hooks: declared.ChunkHooks, onPanic: job.OnPanic, loaded: time.Now(),
 		log: w.log.With("job", job.Name, "execution", id.Epoch, "step", row.Name),
 	}
 	s.scope = scope.Scope{Values: scope.NewValues(row.Context.V).Seal(), Logger: s.log, Target: w.ledger.DB, Turns: w.turns, Stop: w.Stop}

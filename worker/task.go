@@ -8,6 +8,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/verdict"
 	"github.com/tranche/tranche/worker/internal/attempt"
 )
@@ -107,6 +108,12 @@ func (t *task) try(working context.Context) (attempt.Result, error) {
 	}
 	defer end()
 	t.attempts++
+	switch d := t.group[0]; {
+	case d.redelivered():
+		ctx = scope.WithEarlierAttempt(ctx, d.taken)
+	case t.step.orders.Resumed:
+		ctx = scope.WithEarlierAttempt(ctx, t.step.loaded)
+	}
 	described := t.describe() // now, because the hook may outlive this attempt
 	return t.step.Run(ctx, t.trying, t.rollbacks, func(ctx context.Context) error {
 		for i := 0; i < len(described) && t.step.hooks.Before != nil; i++ {

@@ -64,6 +64,8 @@ type Orders struct {
 	Params  map[string]string `json:"params,omitempty"`
 	// Instance is the job instance's id in the repository.
 	Instance int64 `json:"instance,omitempty"`
+	// Resumed says that an earlier execution opened the step too.
+	Resumed bool `json:"resumed,omitempty"`
 	// Database is the one that the manager opened the step in, and so differs
 	// from a copy's own identity. Older releases leave it out.
 	Database Identity `json:"database,omitzero"`
