@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 )
@@ -97,6 +98,25 @@ func bareLoad(r *rig) (figures []figure, err error) {
 func defaultLoad(r *rig) ([]figure, error) {
 	figures, used, err := r.againstCopy(0.70, func(in input) trial { return r.load(in) })
 	return append(figures, peakMemory("its", used, localMemoryMiB)), err
+}
+
+// againstEarlier shows what has been gained or lost since a release, in one run.
+func againstEarlier(r *rig) ([]figure, error) {
+	if r.earlier == "" {
+		return nil, errors.New("name the earlier release's binary with -earlier")
+	}
+	earlier, err := filepath.Abs(r.earlier)
+	if err != nil {
+		return nil, err
+	}
+	in, err := r.input(shape{rows: r.rows})
+	if err != nil {
+		return nil, err
+	}
+	used, baseline, err := r.compare(r.load(in), r.intoCustomers(in.sum, func() (usage, error) {
+		return r.launch(earlier, "load", in.path, "--table", "customers", "--db", r.db).expect(allWritten(in.sum.rows))
+	}))
+	return []figure{timeOver("the earlier release", used, baseline, 0)}, err
 }
 
 // remoteLoad times the manager. The broker and the workers are already up.

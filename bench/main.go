@@ -30,12 +30,15 @@ type scenario struct {
 	// diskPerRow is the bytes that a long case needs for each of -rows. Long
 	// cases run only when named.
 	diskPerRow int64
+	// onRequest cases need a flag, and so run only when named.
+	onRequest bool
 }
 
 var scenarios = []scenario{
 	{name: "copy4", about: `four psql \copy at once, over a split file`, round: fourCopies},
 	{name: "bare", about: "a client that only sends rows which are ready for COPY", round: bareLoad},
 	{name: "load", about: "load with its defaults", round: defaultLoad},
+	{name: "earlier", about: "load with its defaults, beside the binary that -earlier names", round: againstEarlier, onRequest: true},
 	{name: "remote", about: "broker, manager and two workers as separate processes", round: remoteLoad},
 	{name: "chunk50", about: "load --chunk-size 50", round: smallChunks},
 	{name: "typed", about: "a Go job: CSV to struct, processor, table", round: typedJob},
@@ -56,9 +59,9 @@ var scenarios = []scenario{
 }
 
 type options struct {
-	scenarios    []scenario
-	rounds, rows int
-	tranche      string
+	scenarios        []scenario
+	rounds, rows     int
+	tranche, earlier string
 }
 
 func main() {
@@ -80,6 +83,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	flags.IntVar(&opts.rounds, "rounds", 5, "how often to run each case")
 	flags.IntVar(&opts.rows, "rows", 1_000_000, "the rows of the standard load; other sizes are in proportion")
 	flags.StringVar(&opts.tranche, "tranche", "", "a tranche binary to measure (default: build ./cmd/tranche)")
+	flags.StringVar(&opts.earlier, "earlier", "", "an earlier release's binary, for the case of that name")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
@@ -104,7 +108,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 
 func choose(names string) ([]scenario, error) {
 	if names == "" {
-		return slices.DeleteFunc(slices.Clone(scenarios), func(s scenario) bool { return s.diskPerRow > 0 }), nil
+		return slices.DeleteFunc(slices.Clone(scenarios), func(s scenario) bool { return s.diskPerRow > 0 || s.onRequest }), nil
 	}
 	var chosen []scenario
 	for name := range strings.SplitSeq(names, ",") {
