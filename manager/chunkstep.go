@@ -30,12 +30,16 @@ func (s *stepRun) runChunks() error {
 	d.report(time.Now(), &checkpoint)
 	d.saveCheckpoints(s.signals.closing, append(d.unsaved, d.machine.Close(time.Now(), checkpoint.Watermark())...))
 	if cause == nil {
-		return d.complete()
+		cause = d.complete()
 	}
-	if failure, ok := errors.AsType[*ledger.Failure](cause); ok {
+	switch failure, ok := errors.AsType[*ledger.Failure](cause); {
+	case !ok || s.unsettled:
+		return cause
+	case failure.BadRecord && d.writing.RejectsLate.Load():
+		return d.failAtRecord(failure)
+	default:
 		return fmt.Errorf("%w\n%s", cause, advice(failure, checkpoint.Records(), d))
 	}
-	return cause
 }
 
 func advice(failure *ledger.Failure, done int64, d *driver) string {
@@ -70,11 +74,13 @@ func (d *driver) complete() error {
 	}
 	row, err := d.conclude(ctx, func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
 		step.State = ledger.Done
-		return d.callHook(ctx, p.Finish, tx, step)
+		return d.finishWriter(ctx, tx, step)
 	})
 	if err != nil {
 		if advised := d.adviseOnRival(err); advised != nil {
 			err = advised
+		} else if failure, ok := errors.AsType[*ledger.Failure](err); ok {
+			err = failure
 		} else if !errors.Is(err, ErrStopped) && !errors.Is(err, verdict.ErrAdvised) {
 			err = fmt.Errorf("every record is committed, but the writer could not finish: %w\nRemove the cause and run the same command; only the finish is repeated", err)
 		}

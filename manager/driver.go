@@ -81,7 +81,7 @@ func (d *driver) drive() error {
 	stop, abort := d.signals.reading.Done(), d.signals.working.Done()
 	for !d.act(time.Now()) {
 		var cuts chan intake.Chunk
-		if d.machine.HasRoom() {
+		if d.hasRoom() {
 			cuts = d.cuts
 		}
 		select {
@@ -103,6 +103,10 @@ func (d *driver) drive() error {
 		}
 	}
 	return d.cause()
+}
+
+func (d *driver) hasRoom() bool {
+	return d.machine.HasRoom() && (!d.writing.Serial.Load() || d.machine.View().Open.Chunks == 0)
 }
 
 // announceDrain tells whoever asked for a stop what it is waiting for.

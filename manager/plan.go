@@ -35,6 +35,7 @@ type planner struct {
 	cuts   chan intake.Chunk
 
 	reading scope.Reading
+	writing scope.Writing
 	// source is that of the last section that was stored.
 	source string
 
@@ -48,7 +49,7 @@ type planner struct {
 func (s *stepRun) newPlanner(ctx context.Context) *planner {
 	p := &planner{stepRun: s, pending: s.values(), found: s.row, fields: s.row.Orders.V.ItemFields, cuts: make(chan intake.Chunk)}
 	surroundings := scope.From(s.scoped(ctx, s.log, p.pending))
-	surroundings.Reading = &p.reading
+	surroundings.Reading, surroundings.Writing = &p.reading, &p.writing
 	p.ctx = scope.With(ctx, surroundings)
 	p.limit, _ = tally.ParseLimit(cmp.Or(s.tuning.SkipLimit, s.step.Pipeline.SkipLimit)) // New has checked both
 	if s.row.Checkpoint.V.Records() == 0 {
@@ -138,12 +139,17 @@ func (p *planner) Open(located span.Checkpoint, moves []chunk.Move) error {
 			return nil
 		}
 		orders.Resumed = step.Prepared
+		if p.writing.RejectsLate.Load() {
+			if err := ledger.TrimRetained(ctx, tx, step, moves); err != nil {
+				return err
+			}
+		}
 		step.State, step.Checkpoint.V, step.Orders.V, step.Context.V = ledger.Open, located, orders, stored
 		hook := p.step.Pipeline.Prepare
 		if step.Prepared {
 			hook = p.step.Pipeline.Resume
 		}
-		if err := p.callHook(ctx, hook, tx, step, moves...); err != nil {
+		if err := p.callHook(scope.WithWriting(ctx, &p.writing), hook, tx, step, moves...); err != nil {
 			return err
 		}
 		step.Prepared = true
@@ -194,6 +200,14 @@ func (p *planner) keep(change ledger.Change) error {
 
 // Send implements intake.Manager.
 func (p *planner) Send(c intake.Chunk) error {
+	if p.writing.RejectsLate.Load() {
+		err := p.keep(func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
+			return ledger.RetainChunk(ctx, tx, step, c.Seq, c.Section, c.Span, c.Message)
+		})
+		if err != nil {
+			return err
+		}
+	}
 	c.Parcel = p.bus.Shelf() != nil
 	if !c.Parcel && len(c.Message) > p.bus.MaxMessage() {
 		err := p.keep(func(ctx context.Context, tx database.Tx, step *ledger.Step) error {

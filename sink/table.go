@@ -19,6 +19,9 @@ import (
 //
 // Every field needs a column. Columns without a field get their defaults, so
 // leave a serial id out of the struct.
+//
+// A table with a foreign key to itself takes its items in any order. They are
+// staged, and reach it when the step finishes.
 type Table[T any] struct {
 	// Name is table or schema.table, as in psql. Required.
 	Name string

@@ -1,11 +1,11 @@
 package worker_test
 
 import (
-	"time"
-	"sync"
 	"context"
 	"errors"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"

@@ -9,7 +9,7 @@ import (
 // progressTables hold what a step has done, beside its row.
 var progressTables = []string{
 	"tranche_chunk", "tranche_tally", "tranche_section", "tranche_reject",
-	"tranche_trouble", "tranche_parcel", "tranche_pace",
+	"tranche_trouble", "tranche_parcel", "tranche_pace", "tranche_retained_chunk",
 }
 
 func deleteFrom(ctx context.Context, tx database.Tx, step string, tables ...string) error {
@@ -53,6 +53,9 @@ func DropStaged(ctx context.Context, tx database.Tx, step string) error {
 		}
 	}
 	if err := dropMarks(ctx, tx, step); err != nil {
+		return err
+	}
+	if err := DropRetained(ctx, tx, step); err != nil {
 		return err
 	}
 	// Writers that share a step tell their parts apart by a suffix.

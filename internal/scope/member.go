@@ -14,6 +14,9 @@ func WithMember(ctx context.Context, suffix string) context.Context {
 	return context.WithValue(ctx, memberKey{}, outer+suffix)
 }
 
+// SharesStep reports whether the context is from WithMember.
+func SharesStep(ctx context.Context) bool { return ctx.Value(memberKey{}) != nil }
+
 func storedName(ctx context.Context, name string) string {
 	if !strings.HasPrefix(name, ".") {
 		return name

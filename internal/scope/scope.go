@@ -19,6 +19,8 @@ type Scope struct {
 	Turns database.Turns
 	// Reading, in a step's reader, is its line to the manager.
 	Reading *Reading
+	// Writing, in a writer's optional methods, is its line to the manager.
+	Writing *Writing
 	// Instance, on a manager, names the job instance in the ledger.
 	Instance string
 	// Restart says that the execution was asked for by an earlier one's id, not by

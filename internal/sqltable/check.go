@@ -35,6 +35,8 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 	switch {
 	case !step.Prepared:
 		p, err = w.checkNew(ctx, step, table)
+	case scope.FailedAtBadRecord(ctx):
+		err = fmt.Errorf("%w: its rows were only staged, and the input may have been fixed since", chunk.ErrStartOver)
 	case step.Committed == 0:
 		p, err = w.checkUnwritten(ctx, step, table, old)
 	default:
@@ -43,7 +45,7 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	return planValue.Set(ctx, p)
+	return p.adopt(ctx)
 }
 
 func (w Writer) checkNew(ctx context.Context, step *chunk.Control, table *Table) (*plan, error) {
@@ -109,7 +111,7 @@ func (w Writer) checkUnwritten(ctx context.Context, step *chunk.Control, table *
 	if err != nil {
 		return nil, err
 	}
-	if p.Mode != old.Mode || p.Atomic != old.Atomic || p.checkHelper(ctx, step) != nil {
+	if p.Mode != old.Mode || p.Staged != old.Staged || p.Implicit != old.Implicit || p.checkHelper(ctx, step) != nil {
 		return nil, chunk.ErrStartOver
 	}
 	p.inherit(old)
@@ -129,14 +131,14 @@ func (w Writer) checkWritten(ctx context.Context, step *chunk.Control, table *Ta
 		return nil, changed("the table has changed from %s to %s", old.Table, w.Name)
 	case w.Mode != old.Mode:
 		return nil, changed("the mode has changed from %s to %s", old.Mode, w.Mode)
-	case w.Atomic != old.Atomic:
-		return nil, changed("atomic has changed from %t to %t", old.Atomic, w.Atomic)
+	case w.Atomic != old.atomic():
+		return nil, changed("atomic has changed from %t to %t", old.atomic(), w.Atomic)
 	}
 	same, err := old.isSameTable(ctx, step, table)
 	if err != nil {
 		return nil, err
 	}
-	if !same && !old.Atomic { // staged rows are safe from what befalls the table
+	if !same && !old.Staged { // staged rows are safe from what befalls the table
 		return nil, changed("table %s has been dropped and created again", w.Name)
 	}
 	if truncated, err := old.wasTruncated(ctx, step); err != nil {
@@ -163,7 +165,7 @@ func (w Writer) checkWritten(ctx context.Context, step *chunk.Control, table *Ta
 		return nil, err
 	case !slices.Equal(p.Key, old.Key):
 		return nil, changed("the key has changed from (%s) to (%s)", strings.Join(old.Key, ", "), strings.Join(p.Key, ", "))
-	case p.Atomic && !sameSet(p.names(), old.names()):
+	case p.Staged && !sameSet(p.names(), old.names()):
 		return nil, changed("the columns have changed from (%s) to (%s)", strings.Join(old.names(), ", "), strings.Join(p.names(), ", "))
 	}
 	if err := p.checkHelper(ctx, step); errors.Is(err, errNoHelper) {
@@ -204,7 +206,7 @@ func (p *plan) replaced() error {
 // wasEmptied catches the user who clears a half-loaded table to begin again, and
 // would get only the other half.
 func (p *plan) wasEmptied(ctx context.Context, step *chunk.Control, table *Table) (bool, error) {
-	if step.Written == 0 || p.Atomic || p.Triggered || table.view || table.unreadable {
+	if step.Written == 0 || p.Staged || p.Triggered || table.view || table.unreadable {
 		return false, nil
 	}
 	if gone, err := ledger.FilesAreGone(ctx, ledgerTx(ctx, step), ledgerID(step)); gone || err != nil {
@@ -224,7 +226,7 @@ func (p *plan) checkHelper(ctx context.Context, step *chunk.Control) error {
 		return nil
 	}
 	name := p.Keys
-	if p.Atomic {
+	if p.Staged {
 		name = p.Stage
 	}
 	helper, err := Describe(ctx, step.Tx, name)

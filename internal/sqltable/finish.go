@@ -23,8 +23,8 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	if p.Atomic {
-		if err := p.publish(ctx, step.Tx); err != nil {
+	if p.Staged {
+		if err := p.publish(ctx, step); err != nil {
 			return fmt.Errorf("cannot publish to table %s, which is unchanged: %w; mend the table, or the rows staged in %s, and run the job again",
 				w.Name, WithDetail(err), p.Stage)
 		}
@@ -33,7 +33,7 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 	if err := w.Entry(ctx, step, l.Name).Finish(ctx, ledgerTx(ctx, step), l.Table); err != nil {
 		return err
 	}
-	if p.Atomic {
+	if p.Staged {
 		err = w.notePublished(ctx, step, *p, table, l)
 	} else if err = p.checkStillThere(ctx, step, table); err == nil {
 		err = p.checkNoLoss(ctx, step, table, l)
@@ -47,7 +47,10 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 // notePublished records which table the staged rows have gone to. It need not be
 // the one that was there when they were staged.
 func (w Writer) notePublished(ctx context.Context, step *chunk.Control, p plan, table *Table, l lineage) (err error) {
-	if err := w.noteTruncation(ctx, step, &p, l); err != nil || p.Dialect != database.Postgres {
+	if !p.truncatesFirst() {
+		err = w.noteTruncation(ctx, step, &p, l)
+	}
+	if err != nil || p.Dialect != database.Postgres {
 		return err
 	}
 	if p.Identity, err = p.identify(ctx, step, table); err != nil {

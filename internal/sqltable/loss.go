@@ -51,7 +51,7 @@ func adviseOnCrash(err error) error {
 
 // checkNoLoss fails if a crash or someone's TRUNCATE has taken rows of this step.
 func (p *plan) checkNoLoss(ctx context.Context, step *chunk.Control, table *Table, l lineage) error {
-	if p.Atomic || step.Committed == 0 {
+	if p.Staged || step.Committed == 0 {
 		return nil
 	}
 	if err := p.checkNoCrash(ctx, step.Tx, l.unlogged); err != nil {
@@ -79,7 +79,7 @@ func (p *plan) recoverLoss(ctx context.Context, step *chunk.Control, table *Tabl
 	if err != nil {
 		return err
 	}
-	loss := p.checkNoCrash(ctx, step.Tx, l.unlogged && !p.Atomic)
+	loss := p.checkNoCrash(ctx, step.Tx, l.unlogged && !p.Staged)
 	if !errors.Is(loss, errCrashed) {
 		return cmp.Or(loss, p.checkNoLoss(ctx, step, table, l))
 	}
@@ -105,7 +105,7 @@ func Audit(ctx context.Context, tx database.Tx, name string) (change, err error)
 		return fmt.Errorf("table %s has been dropped", name), nil
 	}
 	p, planned := planValue.Get(ctx)
-	if !planned || p.Dialect != database.Postgres || p.Atomic && p.Identity.Marker == "" {
+	if !planned || p.Dialect != database.Postgres || p.Staged && p.Identity.Marker == "" {
 		return nil, nil
 	}
 	if same, err := p.isSameTable(ctx, &chunk.Control{Tx: tx.Tx}, table); err != nil {

@@ -26,8 +26,14 @@ func (w Writer) Entry(ctx context.Context, step *chunk.Control, table string) le
 	id := ledgerID(step)
 	return ledger.Writer{
 		Step: id, Member: step.StepID[len(id):], Instance: scope.From(ctx).Instance, Execution: step.Execution,
-		Table: table, Mode: ledger.Mode(w.Mode.String()), Wrote: !w.Atomic,
+		Table: table, Mode: ledger.Mode(w.Mode.String()), Wrote: !w.Staged(ctx),
 	}
+}
+
+// Staged reports whether the rows reach the table only when the step finishes.
+func (w Writer) Staged(ctx context.Context) bool {
+	p, planned := planValue.Get(ctx)
+	return w.Atomic || planned && p.Staged
 }
 
 // isFresh reports whether the step is as good as new: nothing of it is committed,
@@ -49,12 +55,13 @@ func (w Writer) checkOrder(ctx context.Context, step *chunk.Control, table *Tabl
 }
 
 // take comes before anything in the table is changed.
-func (w Writer) take(ctx context.Context, step *chunk.Control, table *Table) (lineage, error) {
+func (w Writer) take(ctx context.Context, step *chunk.Control, p *plan, table *Table) (lineage, error) {
 	l, err := lineageOf(ctx, step.Tx, table)
 	if err != nil {
 		return l, err
 	}
 	entry, tx := w.Entry(ctx, step, l.Name), ledgerTx(ctx, step)
+	entry.Wrote = !p.Staged || p.truncatesFirst()
 	if err := entry.Take(ctx, tx, l.Table, step.Committed == 0); err != nil || table.unreadable {
 		return l, err
 	}

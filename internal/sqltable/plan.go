@@ -23,11 +23,20 @@ const planValue = chunk.Value[*plan](".table")
 type plan struct {
 	Dialect database.Dialect `json:"dialect"`
 	// Name is for messages. Table is for SQL, and empty until the table exists.
-	Name   string   `json:"name"`
-	Table  string   `json:"table,omitempty"`
-	Mode   Mode     `json:"mode"`
-	Atomic bool     `json:"atomic,omitempty"`
-	Key    []string `json:"key,omitempty"`
+	Name  string   `json:"name"`
+	Table string   `json:"table,omitempty"`
+	Mode  Mode     `json:"mode"`
+	Key   []string `json:"key,omitempty"`
+	// Staged says that rows reach the table only in Finish, and Implicit that the
+	// reason is a key to the table itself, not Writer.Atomic.
+	Staged   bool `json:"atomic,omitempty"`
+	Implicit bool `json:"implicit,omitempty"`
+	// RejectsLate says that publishing rejects bad records singly.
+	RejectsLate bool `json:"rejectsLate,omitempty"`
+	// SelfKeys are the table's foreign keys to itself.
+	SelfKeys []selfKey `json:"selfKeys,omitempty"`
+	// Ordered says that in this upsert a record can free a unique value for a later one.
+	Ordered bool `json:"ordered,omitempty"`
 	// Given is what Writer.Columns returned. Columns is the same as the table has it.
 	Given     []row.Column `json:"given"`
 	Columns   []row.Column `json:"columns,omitempty"`
@@ -71,7 +80,7 @@ type plan struct {
 func (w Writer) newPlan(ctx context.Context, step *chunk.Control, columns []row.Column) *plan {
 	id := step.StepID
 	return &plan{
-		Dialect: database.DialectOf(step.Tx), Name: w.Name, Mode: w.Mode, Atomic: w.Atomic, Given: columns,
+		Dialect: database.DialectOf(step.Tx), Name: w.Name, Mode: w.Mode, Staged: w.Atomic, Given: columns,
 		Stage: qualified(scope.MetaSchema(ctx), "tranche_stage_"+id),
 		Keys:  qualified(scope.MetaSchema(ctx), "tranche_keys_"+id),
 		Mark:  "tranche_mark_" + id,
@@ -110,6 +119,9 @@ func (w Writer) planFor(ctx context.Context, step *chunk.Control, table *Table, 
 			return nil, err
 		}
 	}
+	if err := p.planOrder(ctx, step, table); err != nil {
+		return nil, err
+	}
 	if err := p.checkTarget(ctx, step, table); err != nil {
 		return nil, err
 	}
@@ -117,10 +129,12 @@ func (w Writer) planFor(ctx context.Context, step *chunk.Control, table *Table, 
 		return nil, err
 	}
 	switch {
-	case p.Atomic:
+	case p.Staged:
 		return p, p.planStage(ctx, step.Tx, table)
 	case p.Mode == Upsert && p.Dialect == database.Postgres, table.refusesCopy:
-		p.Scratch = p.helperBody(table, "c")
+		if p.Scratch = p.helperBody(table, "c"); p.Ordered {
+			p.Scratch += ", UNIQUE (" + orderColumns + ")" // for its index
+		}
 	}
 	return p, nil
 }
@@ -181,7 +195,13 @@ func (p *plan) planKey(table *Table, key []string) (err error) {
 
 func (p *plan) names() []string { return namesOf(p.Columns) }
 
-func (p *plan) needsHelper() bool { return p.Atomic || p.Mode == Upsert }
+// atomic reports whether the user has asked for one transaction.
+func (p *plan) atomic() bool { return p.Staged && !p.Implicit }
+
+// truncatesFirst reports whether the table is emptied when the step is prepared.
+func (p *plan) truncatesFirst() bool { return p.Mode == Truncate && !p.atomic() }
+
+func (p *plan) needsHelper() bool { return p.Staged || p.Mode == Upsert }
 
 func (p *plan) dropHelpers() []string {
 	statements := []string{p.dropStage(p.Stage), "DROP TABLE IF EXISTS " + p.Keys}

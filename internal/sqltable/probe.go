@@ -31,13 +31,24 @@ type foreignKey struct {
 // rows may satisfy, and one to a parent that this role cannot read in full.
 // OFFSET keeps the lookup to one probe of the index for each row.
 const foreignKeysPostgres = `
-SELECT c.conname, c.confrelid::regclass::text, k.names,
-  format('%s AND NOT EXISTS (SELECT FROM %s %I.%I p WHERE %s OFFSET 0)',
+SELECT c.conname, c.confrelid::regclass::text, k.names, ` + brokenKeyPostgres + constraintsPostgres + `
+  AND c.conrelid = $1 AND NOT ` + sameTreePostgres + ` AND ` + readableParentPostgres + `
+ORDER BY 1`
+
+const (
+	brokenKeyPostgres = `format('%s AND NOT EXISTS (SELECT FROM %s %I.%I p WHERE %s OFFSET 0)',
     format(CASE c.confmatchtype WHEN 'f' THEN 'num_nonnulls(%s) > 0' ELSE 'num_nulls(%s) = 0' END, k.staged),
-    CASE parent.relkind WHEN 'r' THEN 'ONLY' END, n.nspname, parent.relname, k.equal)
+    CASE parent.relkind WHEN 'r' THEN 'ONLY' END, n.nspname, parent.relname, k.equal)`
+	sameTreePostgres       = `(coalesce(pg_partition_root(c.confrelid), c.confrelid) = coalesce(pg_partition_root(c.conrelid), c.conrelid))`
+	readableParentPostgres = `k.readable AND has_schema_privilege(n.oid, 'USAGE') AND NOT row_security_active(c.confrelid)`
+)
+
+// constraintsPostgres lists the foreign keys that are in force, as c.
+const constraintsPostgres = `
 FROM pg_constraint c JOIN pg_class parent ON parent.oid = c.confrelid JOIN pg_namespace n ON n.oid = parent.relnamespace,
   LATERAL (
-    SELECT array_agg(s.attname::text ORDER BY u.n) AS names, string_agg(format('s.%I', s.attname), ', ' ORDER BY u.n) AS staged,
+    SELECT array_agg(s.attname::text ORDER BY u.n) AS names, array_agg(p.attname::text ORDER BY u.n) AS referenced,
+      string_agg(format('s.%I', s.attname), ', ' ORDER BY u.n) AS staged,
       string_agg(format('p.%I::%s OPERATOR(%s.%s) s.%I::%s', p.attname, format_type(o.oprleft, -1), o.oprnamespace::regnamespace, o.oprname,
         s.attname, format_type(o.oprright, -1)) || coalesce(' COLLATE ' || nullif(p.attcollation, 0)::regcollation, ''), ' AND ' ORDER BY u.n) AS equal,
       bool_and(has_column_privilege(c.confrelid, p.attnum, 'SELECT')) AS readable
@@ -45,12 +56,9 @@ FROM pg_constraint c JOIN pg_class parent ON parent.oid = c.confrelid JOIN pg_na
     JOIN pg_attribute s ON s.attrelid = c.conrelid AND s.attnum = u.own
     JOIN pg_attribute p ON p.attrelid = c.confrelid AND p.attnum = u.referenced
     JOIN pg_operator o ON o.oid = u.op) k
-WHERE c.conrelid = $1 AND c.contype = 'f'
+WHERE c.contype = 'f'
   AND NOT EXISTS (SELECT FROM pg_constraint whole WHERE whole.oid = c.conparentid AND whole.conrelid = c.conrelid) -- one of the parent's partitions
-  AND coalesce(pg_partition_root(c.confrelid), c.confrelid) <> coalesce(pg_partition_root(c.conrelid), c.conrelid)
-  AND k.readable AND has_schema_privilege(n.oid, 'USAGE') AND NOT row_security_active(c.confrelid)
-  AND pg_get_constraintdef(c.oid) !~ ' NOT ENFORCED|, PERIOD ' AND current_setting('session_replication_role') <> 'replica'
-ORDER BY 1`
+  AND pg_get_constraintdef(c.oid) !~ ' NOT ENFORCED|, PERIOD ' AND current_setting('session_replication_role') <> 'replica'`
 
 // planProbes chooses the constraints that staged rows are checked for by query.
 func (p *plan) planProbes(ctx context.Context, tx *sqlx.Tx, table *Table) error {

@@ -60,11 +60,15 @@ func (p *plan) rulesOf(table *Table, kinds string) (definitions []string) {
 
 func (p *plan) planStage(ctx context.Context, tx *sqlx.Tx, table *Table) error {
 	kinds, indexes := "cpu", p.rulesOf(table, "i")
-	if p.Mode == Upsert { // where rows may repeat
+	// In an upsert rows may repeat. And if the first of a key is rejected late, the next counts.
+	if p.Mode == Upsert || p.RejectsLate {
 		kinds, indexes = "c", nil
 	}
 	p.StageDDL = []string{"CREATE TABLE " + p.Stage + " (" + p.helperBody(table, kinds) + ")"}
 	if p.Dialect != database.Postgres {
+		if p.RejectsLate {
+			p.StageDDL = append(p.StageDDL, "CREATE INDEX "+database.Quote(strings.Trim(p.Stage, `"`)+"_position")+" ON "+p.Stage+" (tranche_position)")
+		}
 		return nil
 	}
 	p.StageDDL = append(p.StageDDL, allowUpdates(p.Stage))
@@ -74,7 +78,7 @@ func (p *plan) planStage(ctx context.Context, tx *sqlx.Tx, table *Table) error {
 	if err := p.planProbes(ctx, tx, table); err != nil {
 		return err
 	}
-	if len(p.Probes)+len(p.ForeignKeys) > 0 {
+	if len(p.Probes)+len(p.ForeignKeys) > 0 || p.RejectsLate || p.Ordered {
 		p.StageDDL = append(p.StageDDL, "CREATE INDEX ON "+p.Stage+" (tranche_position)")
 	}
 	return nil
@@ -96,7 +100,7 @@ func (p *plan) dropStage(name string) string {
 // say by widening the column that a record did not fit. It also brings the
 // helper tables of an earlier release up to date.
 func (p *plan) restage(ctx context.Context, step *chunk.Control) error {
-	if p.Mode == Upsert && !p.Atomic && p.Dialect == database.Postgres {
+	if p.Mode == Upsert && !p.Staged && p.Dialect == database.Postgres {
 		return p.upgradeKeys(ctx, step.Tx)
 	}
 	if slices.Equal(p.StageDDL, p.StageBuilt) {
@@ -155,7 +159,7 @@ func (p *plan) rehearse(ctx context.Context, tx *sqlx.Tx, rows cells) error {
 		return nil
 	}
 	onConflict := ""
-	if p.Mode == Upsert {
+	if p.Mode == Upsert && !p.Ordered { // there the update could meet a value that is yet to be freed
 		onConflict = p.onConflict()
 	}
 	if p.Mode != Append { // the row in the way may be gone or changed by then
@@ -168,42 +172,4 @@ func (p *plan) rehearse(ctx context.Context, tx *sqlx.Tx, rows cells) error {
 		return err
 	}
 	return run(ctx, tx, "ROLLBACK TO tranche_rehearsal", "RELEASE tranche_rehearsal")
-}
-
-// publish moves the staged rows to the table, in the input's order, so that
-// serial columns count as they would in a plain load.
-func (p *plan) publish(ctx context.Context, tx *sqlx.Tx) error {
-	onPostgres := p.Dialect == database.Postgres
-	if p.Mode == Truncate {
-		if err := p.deleteAll(ctx, tx); err != nil {
-			return err
-		}
-	}
-	from, onConflict := p.Stage, ""
-	if p.Mode == Upsert {
-		onConflict = p.onConflict()
-		if onPostgres { // which cannot change a row twice in one statement
-			from = "(" + p.newestOf(p.Stage, "*") + ") newest"
-		}
-	}
-	insert := p.insertFrom(from) + onConflict
-	if p.Mode == Upsert && onPostgres {
-		return p.upsertCounted(ctx, tx, insert, p.Stage)
-	}
-	result, err := tx.ExecContext(ctx, insert)
-	if err != nil || onPostgres && !p.Triggered || len(p.Key) == len(p.Columns) {
-		return err
-	}
-	var staged int64
-	if err := tx.GetContext(ctx, &staged, "SELECT count(*) FROM "+p.Stage); err != nil {
-		return err
-	}
-	stored, _ := result.RowsAffected() // an INSERT has a count
-	return p.countStored(ctx, staged, min(staged, stored))
-}
-
-// insertFrom is the SQL that inserts a helper table's rows in the input's order.
-func (p *plan) insertFrom(helper string) string {
-	return fmt.Sprintf("INSERT INTO %s (%s) %sSELECT %[2]s FROM %[4]s WHERE true ORDER BY %s",
-		p.Table, quoteAll(p.names()), p.Dialect.Pick("OVERRIDING SYSTEM VALUE ", ""), helper, orderColumns)
 }

@@ -20,7 +20,7 @@ func (p *plan) checkTarget(ctx context.Context, step *chunk.Control, table *Tabl
 			return err
 		}
 	}
-	if p.Mode == Truncate && (p.Atomic || step.Committed == 0) {
+	if p.Mode == Truncate && (p.atomic() || step.Committed == 0) {
 		if err := p.checkNoReferrer(ctx, step.Tx); err != nil {
 			return err
 		}
@@ -58,13 +58,16 @@ type targetTraits struct {
 	Policy bool
 }
 
-// $2 and $3 say whether rows will be updated, and deleted.
-const traitsPostgres = withTree + `,
+// withReached adds to withTree the tables that rows written to $1 may reach.
+const withReached = withTree + `,
   reached(oid) AS (SELECT $1::text::regclass::oid UNION SELECT next.oid FROM reached, LATERAL (
     SELECT inhrelid FROM pg_inherits WHERE inhparent = reached.oid
     UNION ALL
     SELECT d.refobjid FROM pg_rewrite r JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid
-    WHERE r.ev_class = reached.oid AND d.refclassid = 'pg_class'::regclass) next(oid))
+    WHERE r.ev_class = reached.oid AND d.refclassid = 'pg_class'::regclass) next(oid))`
+
+// $2 and $3 say whether rows will be updated, and deleted.
+const traitsPostgres = withReached + `
 SELECT
   coalesce((SELECT min(ftrelid::regclass::text) FROM pg_foreign_table WHERE ftrelid IN (TABLE reached)), '') AS "foreign",
   coalesce((SELECT min(c.oid::regclass::text) FROM pg_class c
@@ -80,7 +83,7 @@ SELECT
 
 func (p *plan) checkPostgresTarget(ctx context.Context, step *chunk.Control, table *Table) error {
 	var traits targetTraits
-	updates, deletes := p.Mode == Upsert && len(p.Key) < len(p.Columns), p.Mode == Truncate && p.Atomic
+	updates, deletes := p.Mode == Upsert && len(p.Key) < len(p.Columns), p.Mode == Truncate && p.atomic()
 	if err := step.Tx.GetContext(ctx, &traits, traitsPostgres, p.Table, updates, deletes); err != nil {
 		return fmt.Errorf("table %s: %w", p.Name, err)
 	}

@@ -33,7 +33,7 @@ func (p *plan) lastTruncation(ctx context.Context, step *chunk.Control) (id stri
 // wasTruncated reports whether another step has emptied the table since this
 // one was prepared. Staged rows are safe from that.
 func (p *plan) wasTruncated(ctx context.Context, step *chunk.Control) (bool, error) {
-	if p.Atomic {
+	if p.Staged {
 		return false, nil
 	}
 	last, err := p.lastTruncation(ctx, step)

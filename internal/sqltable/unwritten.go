@@ -77,7 +77,7 @@ func (p *plan) planUnwritten(ctx context.Context, tx *sqlx.Tx, table *Table) err
 			u.Columns = append(u.Columns, column.Name)
 		}
 	}
-	if len(u.Columns) == 0 || p.Dialect != database.Postgres || p.Atomic {
+	if len(u.Columns) == 0 || p.Dialect != database.Postgres || p.Staged && !p.RejectsLate {
 		return nil
 	}
 	if err := tx.SelectContext(ctx, &u.Constraints, unwrittenConstraintsPostgres, p.Table, pq.Array(u.Columns), p.Triggered); err != nil {

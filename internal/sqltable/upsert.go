@@ -100,7 +100,12 @@ func (p *plan) merge(ctx context.Context, tx *sqlx.Tx, scratch string, first int
 		if err != nil {
 			return err
 		}
-		if err := p.upsertCounted(ctx, tx, upsert, scratch); err != nil {
+		if !p.Ordered {
+			err = p.upsertCounted(ctx, tx, upsert, scratch)
+		} else if err = run(ctx, tx, "SAVEPOINT tranche_upsert"); err == nil {
+			err = p.upsertInOrder(ctx, tx, scratch)
+		}
+		if err != nil {
 			return err
 		}
 		_, dropped, err := p.dropSuperseded(ctx, tx, scratch, first, before)
@@ -200,13 +205,13 @@ func (p *plan) shift(ctx context.Context, step *chunk.Control) error {
 		return nil
 	}
 	from := slices.MinFunc(step.Moves, func(a, b chunk.Move) int { return int(a.From - b.From) }).From
-	if p.Dialect == database.Postgres && !p.Atomic {
+	if p.Dialect == database.Postgres && !p.Staged {
 		return run(ctx, step.Tx, fmt.Sprintf(`UPDATE %s SET last = %s,
 			positions = ARRAY(SELECT %s FROM unnest(positions) WITH ORDINALITY u(at, n) ORDER BY n) WHERE last >= %d`,
 			p.Keys, Shifted("last", step.Moves), Shifted("at", step.Moves), from))
 	}
 	helper := p.Keys
-	if p.Atomic {
+	if p.Staged {
 		helper = p.Stage
 	}
 	return run(ctx, step.Tx, fmt.Sprintf("UPDATE %s SET tranche_position = %s WHERE tranche_position >= %d",

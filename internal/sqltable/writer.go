@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/database"
@@ -64,14 +65,21 @@ func (w Writer) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 		return err
 	}
 	// A chunk that came after the crash would keep the step from starting over.
-	if err := p.checkNoCrash(ctx, batch.Tx, p.Identity.Unlogged && !p.Atomic); err != nil {
+	if err := p.checkNoCrash(ctx, batch.Tx, p.Identity.Unlogged && !p.Staged); err != nil {
 		return adviseOnCrash(err)
 	}
+	if len(p.SelfKeys) > 0 && !p.Staged {
+		return p.writeParentsFirst(ctx, batch)
+	}
+	return p.write(ctx, batch)
+}
+
+func (p *plan) write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 	onPostgres := database.DialectOf(batch.Tx) == database.Postgres
 	switch {
-	case p.Atomic && onPostgres:
+	case p.Staged && onPostgres:
 		return p.stagePostgres(ctx, batch)
-	case p.Atomic:
+	case p.Staged:
 		return p.stageSQLite(ctx, batch)
 	case p.Mode == Upsert && onPostgres:
 		return p.upsertPostgres(ctx, batch)
@@ -113,7 +121,7 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	l, err := w.take(ctx, step, table)
+	l, err := w.take(ctx, step, p, table)
 	if err != nil {
 		return err
 	}
@@ -122,17 +130,19 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 		statements = p.dropHelpers() // of a start that was given up
 	}
 	switch {
-	case p.Atomic:
+	case p.Staged:
 		statements = append(statements, p.StageDDL...)
-	case p.Mode == Truncate:
-		statements = append(statements, p.Dialect.Pick("TRUNCATE ", "DELETE FROM ")+p.Table)
 	case p.Mode == Upsert:
 		statements = append(statements, p.createKeys(table)...)
+	}
+	if p.truncatesFirst() {
+		create, drop := p.childIndexes(step)
+		statements = slices.Concat(statements, create, []string{p.Dialect.Pick("TRUNCATE ", "DELETE FROM ") + p.Table}, drop)
 	}
 	if err := run(ctx, step.Tx, statements...); err != nil {
 		return fmt.Errorf("cannot prepare table %s: %w", w.Name, err)
 	}
-	if p.Mode == Truncate && !p.Atomic {
+	if p.truncatesFirst() {
 		if err := w.noteTruncation(ctx, step, p, l); err != nil {
 			return err
 		}
@@ -147,7 +157,7 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 	if err := p.watchForLoss(ctx, step, l); err != nil {
 		return err
 	}
-	return planValue.Set(ctx, p)
+	return p.adopt(ctx)
 }
 
 func (w Writer) createIfMissing(ctx context.Context, step *chunk.Control, checked *plan) (*plan, *Table, error) {
@@ -199,7 +209,7 @@ func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	l, err := w.take(ctx, step, table)
+	l, err := w.take(ctx, step, checked, table)
 	if err != nil {
 		return err
 	}

@@ -48,6 +48,19 @@ CREATE UNLOGGED TABLE meta.tranche_crash_marker (
     step_id text PRIMARY KEY
 );
 
+-- The chunks of a step whose writer can reject a record as late as its finish.
+CREATE TABLE meta.tranche_retained_chunk (
+    step_id    text NOT NULL,
+    epoch      bigint NOT NULL,
+    seq        bigint NOT NULL,
+    position   bigint NOT NULL,  -- where its first record now is
+    records    bigint NOT NULL,  -- after a restart, only those that were committed
+    section_id bigint NOT NULL,
+    body       bytea NOT NULL,
+    PRIMARY KEY (step_id, epoch, seq)
+);
+CREATE INDEX tranche_retained_chunk_position ON meta.tranche_retained_chunk (step_id, position);
+
 -- The steps of version 1, which ran in the order of their executions.
 INSERT INTO meta.tranche_writer (step_id, member, instance_token, execution, table_name, mode, serial, wrote, finished, lease_until)
 SELECT s.step_id, substr(v.key, length('.table') + 1), s.instance_token, s.epoch, v.value ->> 'table',
@@ -69,7 +82,8 @@ BEGIN
         SELECT a.privilege_type, added, CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END AS grantee
         FROM pg_class c, aclexplode(coalesce(c.relacl, acldefault('r', c.relowner))) a,
              unnest(ARRAY[$name$meta.tranche_writer$name$, $name$meta.tranche_instance$name$,
-                          $name$meta.tranche_file$name$, $name$meta.tranche_crash_marker$name$]::regclass[]) added
+                          $name$meta.tranche_file$name$, $name$meta.tranche_crash_marker$name$,
+                          $name$meta.tranche_retained_chunk$name$]::regclass[]) added
         WHERE c.oid = $name$meta.tranche_step$name$::regclass AND a.grantee::regrole::text <> quote_ident(current_user)
     LOOP
         EXECUTE format('GRANT %s ON %s TO %s', granted.privilege_type, granted.added, granted.grantee);

@@ -43,6 +43,19 @@ CREATE INDEX tranche_file_digest ON meta.tranche_file (digest);
 CREATE INDEX tranche_file_table ON meta.tranche_file (table_name, state);
 CREATE INDEX tranche_file_unfinished ON meta.tranche_file (table_name) WHERE first_records IS NOT NULL;
 
+-- The chunks of a step whose writer can reject a record as late as its finish.
+CREATE TABLE meta.tranche_retained_chunk (
+    step_id    text NOT NULL,
+    epoch      bigint NOT NULL,
+    seq        bigint NOT NULL,
+    position   bigint NOT NULL,  -- where its first record now is
+    records    bigint NOT NULL,  -- after a restart, only those that were committed
+    section_id bigint NOT NULL,
+    body       blob NOT NULL,
+    PRIMARY KEY (step_id, epoch, seq)
+);
+CREATE INDEX tranche_retained_chunk_position ON meta.tranche_retained_chunk (step_id, position);
+
 -- The steps of version 1, which ran in the order of their executions.
 INSERT INTO meta.tranche_writer (step_id, member, instance_token, execution, table_name, mode, serial, wrote, finished, lease_until)
 SELECT s.step_id, substr(v.key, length('.table') + 1), s.instance_token, s.epoch, lower(v.value ->> 'table'),

@@ -84,7 +84,7 @@ func (w tableWriter) Finish(ctx context.Context, step *chunk.Control) error {
 	}
 	opened, tx := w.files.opened, database.Tx{Tx: step.Tx, DB: scope.From(ctx).Target}
 	// Staged files stood in nobody's way while their manager was frozen.
-	if allowed, _ := repeatsValue.Get(ctx); w.Atomic && !allowed {
+	if allowed, _ := repeatsValue.Get(ctx); w.Staged(ctx) && !allowed {
 		if err := w.checkRepeats(ctx, tx, step); err != nil {
 			return err
 		}

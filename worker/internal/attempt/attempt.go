@@ -17,11 +17,11 @@ import (
 	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/ledger"
 	"github.com/tranche/tranche/internal/pipeline"
+	"github.com/tranche/tranche/internal/sift"
 	"github.com/tranche/tranche/internal/span"
 	"github.com/tranche/tranche/internal/tally"
 	"github.com/tranche/tranche/internal/verdict"
 	"github.com/tranche/tranche/internal/wire"
-	"github.com/tranche/tranche/worker/internal/sift"
 )
 
 // Step is what all attempts at one step's chunks share.

@@ -15,10 +15,10 @@ import (
 	"github.com/tranche/tranche/internal/ledger"
 	"github.com/tranche/tranche/internal/pipeline"
 	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/sift"
 	"github.com/tranche/tranche/internal/span"
 	"github.com/tranche/tranche/internal/tally"
 	"github.com/tranche/tranche/internal/verdict"
-	"github.com/tranche/tranche/worker/internal/sift"
 )
 
 // commit writes in the chunks' transaction. It takes more care each time that

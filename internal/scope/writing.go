@@ -1,0 +1,42 @@
+package scope
+
+import (
+	"context"
+	"sync/atomic"
+)
+
+// Writing is what a writer whose records depend on each other asks of its manager.
+// Outside a job it is nil.
+type Writing struct {
+	// Serial says that chunks must commit one at a time, in the input's order.
+	Serial atomic.Bool
+	// RejectsLate says that Finish may reject records, so the manager must keep them.
+	RejectsLate atomic.Bool
+	// Reject, in Finish, turns the written record at position into a reject. It
+	// fails if that passes the skip limit.
+	Reject func(position int64, reason error) error
+}
+
+// WithWriting returns the context for one of a writer's optional methods.
+func WithWriting(ctx context.Context, w *Writing) context.Context {
+	s := From(ctx)
+	s.Writing = w
+	return With(ctx, s)
+}
+
+// CanRejectLate reports whether the writer may set RejectsLate. One that shares
+// its step may not, as the others would have written the record already.
+func CanRejectLate(ctx context.Context) bool {
+	return From(ctx).Writing != nil && !SharesStep(ctx)
+}
+
+const badRecordValue = ".badRecord"
+
+// NoteBadRecord records that a step which rejects late has failed at a record.
+func NoteBadRecord(ctx context.Context) error { return Set(ctx, badRecordValue, true) }
+
+// FailedAtBadRecord reports whether an earlier execution called NoteBadRecord.
+func FailedAtBadRecord(ctx context.Context) bool {
+	failed, _ := Get[bool](ctx, badRecordValue)
+	return failed
+}

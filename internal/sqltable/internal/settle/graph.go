@@ -1,0 +1,112 @@
+package settle
+
+import "slices"
+
+// Graph says how records, numbered from 0 in the input's order, depend on each other.
+type Graph struct {
+	// exact says that the graph is the whole truth. A trigger, for one, may change
+	// keys or add parents, and then the graph only suggests an order.
+	exact   bool
+	records []node
+	orphans []verdict
+	// latest is the need that Or adds to.
+	latest *need
+	// replacedBy and replaces link each record to the nearest ones with its key.
+	replacedBy, replaces map[int][]int
+}
+
+type node struct {
+	needs, meets []*need
+}
+
+// A need is met once any of its parents is written.
+type need struct {
+	child   int
+	parents []int
+	// left counts the parents that are not rejected.
+	left int
+	// reason is why the child is rejected if they all are.
+	reason error
+}
+
+type verdict struct {
+	record int
+	reason error
+}
+
+// NewGraph returns a graph of independent records.
+func NewGraph(records int, exact bool) *Graph {
+	return &Graph{exact: exact, records: make([]node, records), replacedBy: map[int][]int{}, replaces: map[int][]int{}}
+}
+
+// Needs says that child cannot be written without parent.
+func (g *Graph) Needs(child, parent int, reason error) {
+	g.latest = &need{child: child, reason: reason}
+	g.records[child].needs = append(g.records[child].needs, g.latest)
+	g.Or(parent)
+}
+
+// Or says that a later record would do in place of the last call's parent.
+func (g *Graph) Or(parent int) {
+	g.latest.parents, g.latest.left = append(g.latest.parents, parent), g.latest.left+1
+	g.records[parent].meets = append(g.records[parent].meets, g.latest)
+}
+
+// Orphan says that child needs a record which does not exist.
+func (g *Graph) Orphan(child int, reason error) {
+	if g.exact {
+		g.orphans = append(g.orphans, verdict{child, reason})
+	}
+}
+
+// Replaces says that record overwrites an earlier one.
+func (g *Graph) Replaces(record, earlier int) {
+	g.replaces[record] = append(g.replaces[record], earlier)
+	g.replacedBy[earlier] = append(g.replacedBy[earlier], record)
+}
+
+// components returns the strongly connected components that can be reached from
+// roots, each after those that it has edges to and otherwise in the roots' order.
+// It is Tarjan's algorithm with a stack of its own, as a chain may be of any depth.
+func components(size int, roots []int, edges func(int) []int) (found [][]int) {
+	type frame struct {
+		place, low int
+		next       []int
+	}
+	const unseen, assigned = 0, -1
+	place := make([]int, size) // on the stack, from 1
+	var stack []int
+	var calls []frame
+	visit := func(record int) {
+		stack = append(stack, record)
+		place[record] = len(stack)
+		calls = append(calls, frame{len(stack), len(stack), edges(record)})
+	}
+	for _, root := range roots {
+		if place[root] == unseen {
+			visit(root)
+		}
+		for len(calls) > 0 {
+			top := &calls[len(calls)-1]
+			if len(top.next) > 0 {
+				next := top.next[0]
+				if top.next = top.next[1:]; place[next] == unseen {
+					visit(next)
+				} else if place[next] != assigned {
+					top.low = min(top.low, place[next])
+				}
+				continue
+			}
+			if calls = calls[:len(calls)-1]; top.low < top.place {
+				calls[len(calls)-1].low = min(calls[len(calls)-1].low, top.low)
+				continue
+			}
+			component := slices.Sorted(slices.Values(stack[top.place-1:]))
+			for _, member := range component {
+				place[member] = assigned
+			}
+			found, stack = append(found, component), stack[:top.place-1]
+		}
+	}
+	return found
+}

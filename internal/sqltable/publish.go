@@ -1,0 +1,76 @@
+package sqltable
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/database"
+)
+
+// publish moves the staged rows to the table.
+func (p *plan) publish(ctx context.Context, step *chunk.Control) error {
+	create, drop := p.childIndexes(step)
+	err := run(ctx, step.Tx, create...)
+	if err == nil && p.Mode == Truncate && p.atomic() {
+		err = p.deleteAll(ctx, step.Tx)
+	}
+	switch {
+	case err != nil:
+	case p.RejectsLate:
+		err = p.publishOrReject(ctx, ledgerTx(ctx, step))
+	default:
+		err = p.transferAll(ctx, step.Tx)
+	}
+	if err != nil {
+		return err
+	}
+	return run(ctx, step.Tx, drop...)
+}
+
+func (p *plan) transferAll(ctx context.Context, tx *sqlx.Tx) error {
+	if p.Ordered && p.Dialect == database.Postgres {
+		return p.upsertInOrder(ctx, tx, p.Stage)
+	}
+	return p.transfer(ctx, tx, p.Stage)
+}
+
+// transfer writes the rows of a helper table, or of a subquery on one, in one
+// statement. They go in the input's order, so that serial columns count as they
+// would in a plain load.
+func (p *plan) transfer(ctx context.Context, tx *sqlx.Tx, from string) error {
+	onPostgres := p.Dialect == database.Postgres
+	if p.Mode == Upsert && onPostgres { // which cannot change a row twice in one statement
+		return p.upsertCounted(ctx, tx, p.insertFrom("("+p.newestOf(from, "*")+") newest")+p.onConflict(), from)
+	}
+	insert := p.insertFrom(from)
+	if p.Mode == Upsert {
+		insert += p.onConflict()
+	}
+	result, err := tx.ExecContext(ctx, insert)
+	if err != nil {
+		return cmp.Or(database.ExplainRollback(ctx, tx, err), err)
+	}
+	if onPostgres && !p.Triggered || len(p.Key) == len(p.Columns) {
+		return nil
+	}
+	var staged int64
+	if err := tx.GetContext(ctx, &staged, "SELECT count(*) FROM "+from); err != nil {
+		return err
+	}
+	stored, _ := result.RowsAffected() // an INSERT has a count
+	return p.countStored(ctx, staged, min(staged, stored))
+}
+
+// insertFrom is the SQL that inserts a helper table's rows in the input's order.
+func (p *plan) insertFrom(helper string) string {
+	verb := "INSERT"
+	if p.Abort {
+		verb = "INSERT OR ABORT"
+	}
+	return fmt.Sprintf("%s INTO %s (%s) %sSELECT %[3]s FROM %[5]s WHERE true ORDER BY %s",
+		verb, p.Table, quoteAll(p.names()), p.Dialect.Pick("OVERRIDING SYSTEM VALUE ", ""), helper, orderColumns)
+}

@@ -1,0 +1,141 @@
+package manager
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tranche/tranche/internal/codec"
+	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/span"
+	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/internal/wire"
+)
+
+// lateRejects are the records that a writer refuses in one attempt at its Finish.
+type lateRejects struct {
+	tx    database.Tx
+	step  *ledger.Step
+	limit tally.Limit
+	// inInstance and inStep count the earlier rejects, and records the step's input.
+	inInstance, inStep, records int64
+
+	reasons map[int64]string
+}
+
+// finishWriter calls the writer's Finish, and stores what that rejects.
+func (d *driver) finishWriter(ctx context.Context, tx database.Tx, step *ledger.Step) (err error) {
+	if !d.writing.RejectsLate.Load() {
+		return d.callHook(ctx, d.step.Pipeline.Finish, tx, step)
+	}
+	late := &lateRejects{
+		tx: tx, step: step, limit: d.limit, reasons: map[int64]string{},
+		inStep: d.board.counts(d.step.Name).Rejected(), records: d.total,
+	}
+	if late.inInstance, err = ledger.Rejections(ctx, tx, step.Instance); err != nil {
+		return err
+	}
+	writing := &scope.Writing{Reject: func(position int64, reason error) error { return late.add(ctx, position, reason) }}
+	if err := d.callHook(scope.WithWriting(ctx, writing), d.step.Pipeline.Finish, tx, step); err != nil {
+		return err
+	}
+	if err := late.store(ctx, d.ledger); err != nil {
+		return err
+	}
+	return ledger.DropRetained(ctx, tx, step.ID)
+}
+
+func (l *lateRejects) add(ctx context.Context, position int64, reason error) error {
+	l.reasons[position] = reason.Error()
+	added := int64(len(l.reasons))
+	if l.inInstance+added <= l.limit.Count && !l.limit.Passed(l.inStep+added, l.records) {
+		return nil
+	}
+	retained, err := ledger.FindRetained(ctx, l.tx, l.step.ID, position)
+	if err != nil {
+		return err
+	}
+	_, rejects, err := l.rejectsIn(retained)
+	if err != nil {
+		return err
+	}
+	place := rejects[position].place
+	switch {
+	case l.limit.Percent > 0:
+		reason = fmt.Errorf("%w (the skip limit of %g%% is used up)", reason, l.limit.Percent)
+	case l.limit.Count > 0:
+		reason = fmt.Errorf("%w (the skip limit of %d is used up)", reason, l.limit.Count)
+	}
+	return &ledger.Failure{Message: fmt.Sprintf("%s: %v", place, reason), BadRecord: true}
+}
+
+type placedReject struct {
+	ledger.Reject
+	place span.Place
+}
+
+// rejectsIn returns a chunk's epoch, and its rejects by their present positions.
+// They are as that epoch's worker would have stored them.
+func (l *lateRejects) rejectsIn(retained ledger.RetainedChunk) (epoch int64, rejects map[int64]placedReject, err error) {
+	c, err := wire.Decode(retained.Message)
+	if err != nil {
+		return 0, nil, err
+	}
+	rejects = map[int64]placedReject{}
+	for original, record := range c.Records() {
+		position := original - c.Span.Start + retained.Start
+		reason, rejected := l.reasons[position]
+		if !rejected || !retained.Holds(position) {
+			continue
+		}
+		if record.Form == wire.Item {
+			record.Bytes = codec.Readable(record.Bytes)
+		}
+		place := span.Place{Source: retained.Source, Line: record.Line, Position: original}
+		rejects[position] = placedReject{ledger.Reject{
+			Position: original, Section: c.Section, Line: place.Number(), Phase: tally.Write, Reason: reason, Record: record.Bytes,
+		}, place}
+	}
+	return c.Epoch, rejects, nil
+}
+
+func (l *lateRejects) store(ctx context.Context, in ledger.Ledger) error {
+	for positions := slices.Sorted(maps.Keys(l.reasons)); len(positions) > 0; {
+		retained, err := ledger.FindRetained(ctx, l.tx, l.step.ID, positions[0])
+		if err != nil {
+			return err
+		}
+		epoch, rejects, err := l.rejectsIn(retained)
+		if err != nil {
+			return err
+		}
+		var rows []ledger.Reject
+		for ; len(positions) > 0 && retained.Holds(positions[0]); positions = positions[1:] {
+			rows = append(rows, rejects[positions[0]].Reject)
+		}
+		total, err := ledger.Hold{Ledger: in, Step: l.step.ID, Epoch: epoch}.RejectWritten(ctx, l.tx, l.step.Instance, rows)
+		if err != nil {
+			return err
+		}
+		if total > l.limit.Count {
+			return fmt.Errorf("the job's other steps have used up the skip limit of %d", l.limit.Count)
+		}
+	}
+	return nil
+}
+
+// failAtRecord ends a step that rejects late. The record to fix may be among the
+// committed ones, so its writer is told to start over at the next launch.
+func (d *driver) failAtRecord(failure *ledger.Failure) error {
+	_, err := d.update(d.signals.closing, func(ctx context.Context, _ database.Tx, step *ledger.Step) error {
+		return withValues(ctx, step, scope.NoteBadRecord)
+	})
+	next := "No record is in the table yet. Fix the record and run the same command, or allow rejects with --skip-limit."
+	if err != nil {
+		next = fmt.Sprintf("That could not be recorded (%v), so run the same command once more before you change the input.", err)
+	}
+	return fmt.Errorf("%w\n%s", failure, next)
+}
