@@ -130,7 +130,8 @@ func (p *planner) Open(located span.Checkpoint, moves []chunk.Move) error {
 		return &prepareError{unidentified}
 	}
 	orders := p.orders()
-	orders.Database, orders.Parts = identity, true
+	// An external writer may have a request under way, which only the same items repeat safely.
+	orders.Database, orders.Parts = identity, !p.step.Pipeline.External
 	orders.SkipLimit, orders.RetryLimit, orders.ItemFields = p.limit.Count, p.tuning.RetryLimit, p.fields
 	orders.ChunkTimeout, orders.Rate = p.tuning.ChunkTimeout, p.tuning.Rate
 	stored := p.pending.Seal().Stored()

@@ -10,6 +10,7 @@ import (
 	"github.com/tranche/tranche/internal/history"
 	"github.com/tranche/tranche/internal/span"
 	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/manager/internal/flow"
 )
 
 const (
@@ -29,6 +30,9 @@ type watch struct {
 	handBack             string
 	handedBack           time.Time
 	noticed, warned      time.Time
+	// refusedSince is the first hand-back since refusedAt records were committed.
+	refusedSince time.Time
+	refusedAt    int64
 
 	// heartbeat is the last that a worker sent, and heard when.
 	heartbeat wire.Reply
@@ -114,7 +118,7 @@ func (d *driver) lookForBlocker(now time.Time) {
 // lock, which neither more time nor smaller chunks will end.
 func (d *driver) noteActivity(now time.Time, reply wire.Reply) {
 	d.watch.heartbeat, d.watch.heard = reply, now
-	if reply.Activity == wire.Pausing || !d.watch.blocker.current(now) {
+	if !d.watch.blocker.current(now) {
 		d.machine.Heartbeat(now)
 	}
 }
@@ -163,6 +167,12 @@ func (d *driver) noteHandBack(now time.Time, reply wire.Reply) {
 	if now.Sub(d.watch.warned) >= quietReminder {
 		d.watch.warned = now
 		d.log.Warn(d.watch.handBack)
+	}
+	// Workers that keep taking chunks up and handing them back send heartbeats too.
+	if committed := d.machine.View().Committed; d.watch.refusedSince.IsZero() || committed != d.watch.refusedAt {
+		d.watch.refusedSince, d.watch.refusedAt = now, committed
+	} else if now.Sub(d.watch.refusedSince) >= d.tuning.StallTimeout {
+		d.machine.Cancel(now, flow.ErrStalled)
 	}
 }
 

@@ -3,9 +3,7 @@ package worker_test
 import (
 	"context"
 	"errors"
-	"sync"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -46,22 +44,4 @@ func TestAWriterLearnsOfEarlierAttempts(t *testing.T) {
 	_, err = r.Run(works, tuning{})
 	require.NoError(t, err)
 	assert.True(t, enginetest.Receive(t, told), "after a restart")
-}
-
-func TestAnExternalWriterGetsAChunkWholeAgainBeforeItIsDivided(t *testing.T) {
-	var sizes []int
-	var mu sync.Mutex
-	job := enginetest.Job(step{Reader: enginetest.Numbers(8), Writer: sink.Call[int](func(ctx context.Context, batch *chunk.Batch[int]) error {
-		mu.Lock()
-		sizes = append(sizes, len(batch.Items))
-		mu.Unlock()
-		if len(batch.Items) > 2 {
-			<-ctx.Done()
-		}
-		return ctx.Err()
-	})})
-	result, err := newRig(t).Run(job, tuning{ChunkTimeout: time.Second, RetryLimit: 1})
-	require.NoError(t, err)
-	assert.EqualValues(t, 8, result.Written)
-	assert.Equal(t, []int{8, 8, 2}, sizes[:3])
 }

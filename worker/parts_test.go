@@ -59,20 +59,22 @@ func TestAChunkShrinksToFitTheServersStatementTimeout(t *testing.T) {
 	r.RequireExact(100)
 }
 
-func TestAnExternalWritersChunksShrinkToo(t *testing.T) {
+func TestAnExternalWritersChunkIsOnlyRepeatedWhole(t *testing.T) {
 	r := newRig(t)
-	var received diary[int]
-	_, err := r.Run(enginetest.Job(step{Reader: enginetest.Numbers(8), Writer: sink.Call[int](func(ctx context.Context, batch *chunk.Batch[int]) error {
-		if len(batch.Items) > 4 {
+	var sizes diary[int]
+	job := enginetest.Job(step{Reader: enginetest.Numbers(8), Writer: sink.Call[int](func(ctx context.Context, batch *chunk.Batch[int]) error {
+		if sizes.add(len(batch.Items)); len(batch.Items) > 4 {
 			return hang(ctx)
 		}
-		for _, n := range batch.Items {
-			received.add(n)
-		}
 		return nil
-	})}), tuning{ChunkTimeout: shortTimeout, RetryLimit: -1})
+	})})
+	_, err := r.Run(job, tuning{ChunkTimeout: shortTimeout, RetryLimit: 1})
+	require.ErrorContains(t, err, "lower --chunk-size")
+	assert.Equal(t, []int{8, 8}, sizes.all())
+
+	result, err := r.Run(job, tuning{ChunkSize: 4})
 	require.NoError(t, err)
-	assert.Equal(t, []int{1, 2, 3, 4, 5, 6, 7, 8}, slices.Compact(slices.Sorted(slices.Values(received.all()))))
+	assert.EqualValues(t, 8, result.Written)
 }
 
 // keyed emits the typed items 1 to 20, under keys.

@@ -90,8 +90,7 @@ func (t *task) judgeTimeout(ctx context.Context, cause error) (again bool) {
 		return t.confirmIfDone()
 	case t.trying[0].Span.Count == 1:
 		return t.retry(ctx, fmt.Errorf("%w, even for this one record alone; raise %s, or remove what holds the record up", cause, limit))
-	// An external writer may have a request under way, which only the same keys repeat safely.
-	case !t.step.orders.Parts, t.step.Pipeline.External && t.failures < t.step.orders.RetryLimit:
+	case !t.step.orders.Parts:
 		return t.retry(ctx, fmt.Errorf("%w; lower --chunk-size or raise %s", cause, limit))
 	case !evicted:
 		t.shrink()

@@ -48,8 +48,9 @@ func postgresAddress(source string) (Address, error) {
 	if err != nil {
 		return Address{}, verdict.Usage(fmt.Errorf("cannot use the PostgreSQL URL: %w", err))
 	}
-	// Several hosts serve one database, whose name must not change with a failover.
+	// Several hosts serve one database, whose name must not change with a failover. It is
+	// stored, so it also stays the host's where hostaddr says how to get there.
 	first := info.Servers[0]
-	location := "postgres://" + net.JoinHostPort(first.Name, strconv.Itoa(int(first.Config.Port))) + "/" + first.Config.Database
+	location := "postgres://" + net.JoinHostPort(first.Config.Host, strconv.Itoa(int(first.Config.Port))) + "/" + first.Config.Database
 	return Address{Dialect: Postgres, Location: location, postgres: info}, nil
 }

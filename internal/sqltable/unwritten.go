@@ -26,6 +26,8 @@ type unwritten struct {
 	Constraints []unwrittenConstraint `json:"constraints,omitempty"`
 	// Defaults are those that are computed, and so may fail.
 	Defaults []columnDefault `json:"defaults,omitempty"`
+	// PartialKey says that a unique index has a condition, which SQLite's errors leave out.
+	PartialKey bool `json:"partialKey,omitempty"`
 }
 
 type unwrittenConstraint struct {
@@ -50,15 +52,19 @@ const unwrittenConstraintsPostgres = withTree + `,
       JOIN pg_depend d ON d.classid = 'pg_attrdef'::regclass AND d.objid = f.oid AND d.refclassid = 'pg_class'::regclass
       JOIN pg_sequence s ON s.seqrelid = d.refobjid WHERE f.adrelid = a.attrelid AND f.adnum = a.attnum)) AS sequence
     FROM pg_attribute a WHERE a.attrelid = $1::text::regclass AND a.attname = ANY ($2)),
-  used(name, is_unique, relid, attnum) AS (
-    SELECT conname, false, conrelid, unnest(conkey) FROM pg_constraint WHERE conrelid IN (TABLE below) AND contype IN ('c', 'f', 'x')
+  indexes AS (
+    SELECT c.relname, i.* FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+    WHERE i.indrelid IN (TABLE below) AND (i.indisunique OR i.indisexclusion)),
+  used(name, in_unique_key, relid, attnum) AS (
+    SELECT conname, false, conrelid, unnest(conkey) FROM pg_constraint WHERE conrelid IN (TABLE below) AND contype IN ('c', 'f')
     UNION ALL
-    SELECT c.relname, true, i.indrelid, unnest((i.indkey::int2[])[:i.indnkeyatts - 1] || ARRAY(
-      SELECT refobjsubid::int2 FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND refobjid = i.indrelid))
-    FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid WHERE i.indrelid IN (TABLE below) AND i.indisunique)
+    SELECT relname, indisunique, indrelid, unnest((indkey::int2[])[:indnkeyatts - 1]) FROM indexes
+    UNION ALL
+    SELECT relname, false, indrelid, refobjsubid::int2 FROM indexes
+    JOIN pg_depend ON classid = 'pg_class'::regclass AND objid = indexrelid AND refobjid = indrelid)
 SELECT name, coalesce(min(n.attname::text), min(a.attname::text)) AS "column", coalesce((array_agg(n.sequence ORDER BY n.attname))[1], '') AS sequence
 FROM used JOIN pg_attribute a ON a.attrelid = used.relid AND a.attnum = used.attnum
-LEFT JOIN numbered n ON is_unique AND n.attname = a.attname AND n.sequence IS NOT NULL
+LEFT JOIN numbered n ON in_unique_key AND n.attname = a.attname AND n.sequence IS NOT NULL
 GROUP BY name HAVING count(n.sequence) > 0 OR NOT $3 AND bool_and(a.attname = ANY ($2))
 ORDER BY name`
 
@@ -77,8 +83,11 @@ func (p *plan) planUnwritten(ctx context.Context, tx *sqlx.Tx, table *Table) err
 			u.Columns = append(u.Columns, column.Name)
 		}
 	}
-	if len(u.Columns) == 0 || p.Dialect != database.Postgres || p.Staged && !p.RejectsLate {
+	if len(u.Columns) == 0 || p.Staged && !p.RejectsLate {
 		return nil
+	}
+	if p.Dialect == database.SQLite {
+		return tx.GetContext(ctx, &u.PartialKey, `SELECT EXISTS (SELECT 1 FROM pragma_index_list($1) WHERE "unique" AND partial)`, table.Name)
 	}
 	if err := tx.SelectContext(ctx, &u.Constraints, unwrittenConstraintsPostgres, p.Table, pq.Array(u.Columns), p.Triggered); err != nil {
 		return err
@@ -150,7 +159,7 @@ var sqliteConstraint = regexp.MustCompile(`(?s)^(UNIQUE|NOT NULL|CHECK) constrai
 // unwrittenFaultSQLite returns nil unless the message names unwritten columns only.
 func (p *plan) unwrittenFaultSQLite(message string) error {
 	failed := sqliteConstraint.FindStringSubmatch(message)
-	if failed == nil || p.Triggered {
+	if failed == nil || p.Triggered || failed[1] == "UNIQUE" && p.Unwritten.PartialKey {
 		return nil
 	}
 	subject := failed[2]

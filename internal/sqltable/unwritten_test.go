@@ -79,6 +79,23 @@ func TestRecordIsBlamedForWhatFollowsFromIt(t *testing.T) {
 	})
 }
 
+func TestRecordIsBlamedWhereAnIndexOnlyMentionsAnUnwrittenColumn(t *testing.T) {
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		db := writertest.Open(t, url)
+		rules := []string{`CREATE UNIQUE INDEX one ON t (tenant) WHERE v = 'a'`}
+		if strings.HasPrefix(url, "postgres") {
+			rules = append(rules, `CREATE UNIQUE INDEX ON t (v) INCLUDE (n)`, `CREATE UNIQUE INDEX ON t (v) WHERE n > 0`, `ALTER TABLE t ADD EXCLUDE (tenant WITH =, lower(v) WITH =)`)
+		}
+		for _, rule := range rules {
+			testbed.Exec(t, db, `DROP TABLE IF EXISTS t; CREATE TABLE t (id int, v text, tenant int DEFAULT 1, n `+db.Dialect.Pick("serial", "int")+`);`+rule)
+			step := writertest.Start[row.Line](t, db, inPieces{writer(sqltable.Append, false, "id", "v")})
+			require.NoError(t, step.Write(0, lines("1|a")...))
+			err := step.Write(1, lines("2|a")...)
+			assert.True(t, blamesRecord(err), "%s: %v", rule, err)
+		}
+	})
+}
+
 func TestFullAutoincrementFailsWithAdvice(t *testing.T) {
 	db := writertest.Open(t, testbed.SQLite(t), `CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT, v text); INSERT INTO t VALUES (9223372036854775807, 'last')`)
 	step := start(t, db, writer(sqltable.Append, false, "v"))

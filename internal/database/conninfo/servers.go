@@ -58,18 +58,9 @@ func (p *params) server(config pq.Config, host, address, port string) Server {
 		if config.Hostaddr, err = netip.ParseAddr(address); err != nil {
 			p.fail("hostaddr", "must be a numeric address")
 		}
-		if !p.namesAddress(host) {
-			name = config.Hostaddr.String()
-		}
+		name = config.Hostaddr.String()
 	case IsSocket(host):
 		config.SSLMode, config.SSLNegotiation = pq.SSLModeDisable, ""
 	}
 	return Server{name, config}
-}
-
-// namesAddress reports whether host was given as the name of hostaddr. If not,
-// it says nothing of where the connection goes.
-func (p *params) namesAddress(host string) bool {
-	_, notNumeric := netip.ParseAddr(host)
-	return host != "" && notNumeric != nil && !IsSocket(host) && p.values["host"].source == p.values["hostaddr"].source
 }
