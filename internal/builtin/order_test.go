@@ -198,6 +198,15 @@ func TestWithoutAStageAMissingParentIsNeverSkipped(t *testing.T) {
 	}
 }
 
+func TestATableThatRefersToItselfKeepsItsOwnWaysWithARow(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r *rig) {
+		// COPY ignores rules, and SQLite numbers a row that has no id.
+		r.create(`CREATE TABLE t (n integer PRIMARY KEY NOT NULL, up integer REFERENCES t)` + r.db.Dialect.Pick(`; CREATE RULE never AS ON INSERT TO t DO INSTEAD NOTHING`, ""))
+		r.load(0, r.csv("n,up", "1,", r.db.Dialect.Pick("2,1", ",1")))
+		r.holds(1, 2)
+	})
+}
+
 // In these upserts each record takes the email that the one before it has freed.
 func TestAnUpsertCanPassAUniqueValueOn(t *testing.T) {
 	const n = 120

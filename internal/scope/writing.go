@@ -24,12 +24,6 @@ func WithWriting(ctx context.Context, w *Writing) context.Context {
 	return With(ctx, s)
 }
 
-// CanRejectLate reports whether the writer may set RejectsLate. One that shares
-// its step may not, as the others would have written the record already.
-func CanRejectLate(ctx context.Context) bool {
-	return From(ctx).Writing != nil && !SharesStep(ctx)
-}
-
 const badRecordValue = ".badRecord"
 
 // NoteBadRecord records that a step which rejects late has failed at a record.

@@ -28,24 +28,41 @@ func (p *plan) planOrder(ctx context.Context, step *chunk.Control, table *Table)
 			return err
 		}
 	}
+	if len(p.SelfKeys) > 0 {
+		if p.ToStage, err = p.obstacleToStaging(ctx, step); err != nil {
+			return err
+		}
+		p.RejectsLate = p.ToStage == "" && scope.From(ctx).Writing != nil
+	}
 	if old, ok := planValue.Get(ctx); ok && step.Committed > 0 {
 		p.RejectsLate = old.RejectsLate
-	} else if len(p.SelfKeys) > 0 && scope.CanRejectLate(ctx) {
-		p.RejectsLate, err = p.canCreateHelper(ctx, step)
 	}
 	if p.RejectsLate && !p.Staged {
 		p.Staged, p.Implicit = true, true
 	}
-	return err
+	return nil
 }
 
-func (p *plan) canCreateHelper(ctx context.Context, step *chunk.Control) (can bool, err error) {
-	if step.NoCreate || p.Dialect != database.Postgres {
-		return !step.NoCreate, nil
+const stagingPostgres = `
+SELECT coalesce(has_schema_privilege(coalesce(nullif($2, ''), current_schema()), 'CREATE'), false),
+  EXISTS (SELECT FROM pg_rewrite r JOIN pg_class c ON c.oid = r.ev_class
+    WHERE c.oid = $1::text::regclass AND c.relkind <> 'v' AND ev_type = '3' AND ev_enabled <> 'D')`
+
+// obstacleToStaging returns what the user would have to change, or "".
+func (p *plan) obstacleToStaging(ctx context.Context, step *chunk.Control) (remedy string, err error) {
+	mayCreate, hasRules := true, false
+	if p.Dialect == database.Postgres {
+		err = step.Tx.QueryRowContext(ctx, stagingPostgres, p.Table, scope.MetaSchema(ctx)).Scan(&mayCreate, &hasRules)
 	}
-	err = step.Tx.GetContext(ctx, &can,
-		`SELECT coalesce(has_schema_privilege(coalesce(nullif($1, ''), current_schema()), 'CREATE'), false)`, scope.MetaSchema(ctx))
-	return can, err
+	switch {
+	case scope.SharesStep(ctx): // whose other writers would keep a record that is rejected late
+		remedy = "give the table a step of its own"
+	case step.NoCreate || !mayCreate:
+		remedy = "load it without --no-create, as a role that may create tables in the --meta-schema"
+	case hasRules && !p.Staged: // which COPY ignores
+		remedy = "add --atomic, which applies the table's rules"
+	}
+	return remedy, err
 }
 
 // adopt stores the plan, and tells the manager what it needs.

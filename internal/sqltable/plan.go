@@ -35,6 +35,8 @@ type plan struct {
 	RejectsLate bool `json:"rejectsLate,omitempty"`
 	// SelfKeys are the table's foreign keys to itself.
 	SelfKeys []selfKey `json:"selfKeys,omitempty"`
+	// ToStage is what keeps such a table from being staged, as advice.
+	ToStage string `json:"toStage,omitempty"`
 	// Ordered says that in this upsert a record can free a unique value for a later one.
 	Ordered bool `json:"ordered,omitempty"`
 	// Given is what Writer.Columns returned. Columns is the same as the table has it.

@@ -109,11 +109,12 @@ func (w *publisher) explain(err error) error {
 // form makes both databases look each run of them up in the index.
 func (w *publisher) subquery(records []int) string {
 	var runs []byte
-	for from, to := 0, 0; from < len(records); from = to {
-		for to = from + 1; to < len(records) && records[to] == records[to-1]+1; {
-			to++
+	first := records[0]
+	for i, record := range records {
+		if next := i + 1; next == len(records) || records[next] != record+1 {
+			runs = fmt.Appendf(runs, ",(%d,%d)", w.graph.positions[first], w.graph.positions[record])
+			first = records[min(next, len(records)-1)]
 		}
-		runs = fmt.Appendf(runs, ",(%d,%d)", w.graph.positions[records[from]], w.graph.positions[records[to-1]])
 	}
 	return fmt.Sprintf(w.Dialect.Pick(
 		"(SELECT s.* FROM (VALUES %s) r, LATERAL (SELECT * FROM %s s WHERE tranche_position BETWEEN r.column1 AND r.column2 OFFSET 0) s) piece",

@@ -37,7 +37,8 @@ func (p *plan) helperBody(table *Table, kinds string) string {
 	for _, name := range p.names() {
 		column, _ := table.column(name)
 		definition := columnDefinition(column)
-		if slices.Contains(p.Key, name) || column.NotNull && !p.mendsRows() && !table.resolvesConflicts() {
+		filledLater := p.mendsRows() || p.RejectsLate && p.Dialect == database.SQLite && column.HasDefault // as a rowid is
+		if slices.Contains(p.Key, name) || column.NotNull && !filledLater && !table.resolvesConflicts() {
 			definition += " NOT NULL"
 		}
 		parts = append(parts, definition)

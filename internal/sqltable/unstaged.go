@@ -1,6 +1,7 @@
 package sqltable
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/row"
-	"github.com/tranche/tranche/internal/scope"
 )
 
 // writeParentsFirst writes straight to a table that refers to itself, where it
@@ -29,14 +29,10 @@ func (p *plan) writeParentsFirst(ctx context.Context, batch *chunk.Batch[row.Lin
 	case len(batch.Items) > 1: // to narrow it down
 		return chunk.Reject(missing)
 	}
-	remedy := `start afresh with "abandon", and load it without --no-create, as a role that may create tables in the --meta-schema`
-	if scope.SharesStep(ctx) {
-		remedy = `start afresh with "abandon", and give the table a step of its own`
-	}
 	// Not wrapped, as it would be classed as bad data.
 	return fmt.Errorf("table %s: record %d: %s; its parent may come later, which this load cannot wait for, so it is not skipped: "+
-		"fix or remove the record, or put parents before their children, and run the job again. To load in any order, %s",
-		p.Name, batch.Position(0)+1, missing.Error(), remedy)
+		"fix or remove the record, or put parents before their children, and run the job again. To load in any order, start afresh with \"abandon\" and %s",
+		p.Name, batch.Position(0)+1, missing.Error(), cmp.Or(p.ToStage, "run the same command"))
 }
 
 func (p *plan) writeCheckedPostgres(ctx context.Context, batch *chunk.Batch[row.Line]) (missing, err error) {
