@@ -117,8 +117,8 @@ func (s *session) manage(r run) error {
 	began := time.Now()
 	hashing, stop := context.WithCancel(s.leaving)
 	defer stop()
-	r.guardRepeats(hashing)
-	result, cause := s.runGuarded(r)
+	r.preventRepeats(hashing)
+	result, cause := s.runAndAudit(r)
 	err := s.report(result, time.Since(began), cause)
 	if r.command.Confirms && err == nil || errors.Is(cause, history.ErrUnreported) {
 		s.confirm(result.Execution)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,14 +66,16 @@ func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 		if err := s.launch(*l); err != nil {
 			return err
 		}
-		s.warnOfHalfLoads(l.params["table"])
+		if cmp.Or(l.params["mode"], "append") == "append" {
+			s.warnOfHalfLoads(l.params["table"])
+		}
 		return nil
 	}
 	return command
 }
 
 // warnOfHalfLoads points out rows that another instance has left in the table.
-// If this file is a mended copy of that one under a new name, they are in twice.
+// If this file is a copy of that one, too much edited to be recognised, they are in twice.
 func (s *session) warnOfHalfLoads(table string) {
 	repository := history.History{DB: s.store.Repository()}
 	unfinished, _ := repository.Executions(s.stopping, history.Filter{Job: "load", Unfinished: true}) // the load has succeeded whatever this says

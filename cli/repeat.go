@@ -10,6 +10,7 @@ import (
 	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/flowchart"
 	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/ledger"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/sqltable"
@@ -28,13 +29,14 @@ type run struct {
 	files *load.Launch
 }
 
-// guardRepeats adds what keeps a built-in job from writing its input twice.
-func (r *run) guardRepeats(hashing context.Context) {
+// preventRepeats adds what keeps a built-in job from writing its input twice.
+func (r *run) preventRepeats(hashing context.Context) {
 	c := &r.config
 	values, err := param.Bind(flowchart.Specs(c.Job), c.Params)
 	if err != nil || !builtin.Is(c.Job) || c.Job.Name == "export" { // the manager reports the error
 		return
 	}
+	r.command.SameResult = []string{"atomic"}
 	// Only an append does harm when it is repeated, and only a table or a pipe has
 	// nothing to be recognised by.
 	r.command.Confirms = values.String("mode") == "append" && c.RunID == "" && (c.Job.Name == "copy" || load.ReadsPipe(values.String("file")))
@@ -51,9 +53,9 @@ func (r *run) guardRepeats(hashing context.Context) {
 	}
 }
 
-// runGuarded runs the manager, and looks further into an earlier execution that
+// runAndAudit runs the manager, and looks further into an earlier execution that
 // stands in its way.
-func (s *session) runGuarded(r run) (manager.Result, error) {
+func (s *session) runAndAudit(r run) (manager.Result, error) {
 	result, err := s.runManager(r)
 	switch table := r.config.Params["table"]; {
 	case errors.Is(err, history.ErrUnreported) && r.files != nil:
@@ -96,13 +98,22 @@ func (s *session) audit(execution int64, table string) error {
 	if err != nil {
 		return err
 	}
-	change, err := database.View(ctx, s.store.Target(), func(ctx context.Context, tx database.Tx) (change, err error) {
-		return sqltable.Audit(ctx, tx, table)
+	return s.store.Target().Read(ctx, func(ctx context.Context, tx database.Tx) error {
+		target, err := sqltable.FindTarget(ctx, tx, table)
+		if err == nil {
+			err = target.Audit(ctx, tx, table)
+		}
+		if errors.Is(err, verdict.ErrRefused) {
+			return fmt.Errorf("execution %d completed this work, but since then %w; add --again to do it once more", execution, err)
+		} else if err != nil {
+			return err
+		}
+		later, err := ledger.TruncatedAfter(ctx, tx, target.Table, execution)
+		if later != 0 {
+			s.log.Warn(fmt.Sprintf("the rows of execution %d are no longer in table %s, which execution %d has truncated", execution, table, later))
+		}
+		return err
 	})
-	if change != nil {
-		return verdict.Refuse(fmt.Errorf("execution %d completed this work, but since then %w; add --again to do it once more", execution, change))
-	}
-	return err
 }
 
 // stepValuesOf returns a built-in job's execution, and a context with whatever the

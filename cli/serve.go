@@ -8,9 +8,9 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/suspend"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/worker"
-	"github.com/tranche/tranche/internal/suspend"
 )
 
 // serve is the worker profile.

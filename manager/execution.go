@@ -23,6 +23,9 @@ type execution struct {
 	signals signals
 	log     *slog.Logger
 	command scope.Command
+	// followsUp says that this launch has just completed an earlier instance. Its
+	// Again may have been meant for that one.
+	followsUp bool
 
 	ledger ledger.Ledger
 	run    history.Run

@@ -110,7 +110,9 @@ func (m *Manager) Run(ctx context.Context) (Result, error) {
 	err := newExecution(ctx, m, command).launch(&result)
 	if errors.Is(err, errInputUnread) {
 		result = Result{Job: result.Job, Status: string(history.Failed)}
-		err = newExecution(ctx, m, command).launch(&result)
+		second := newExecution(ctx, m, command)
+		second.followsUp = true
+		err = second.launch(&result)
 	}
 	return result, err
 }

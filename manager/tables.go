@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/history"
 	"github.com/tranche/tranche/internal/ledger"
 )
 
@@ -53,7 +55,7 @@ func (s *stepRun) outlast(ctx context.Context, busy *ledger.BusyError, deadline 
 			return ctx.Err()
 		case <-time.After(poll):
 		}
-		lease, err := persist(ctx, s.execution, func(ctx context.Context) (int64, error) { return s.ledger.Lease(ctx, busy.Rival) })
+		lease, err := persist(ctx, s.execution, func(ctx context.Context) (int64, error) { return s.leaseOf(ctx, busy.Rival) })
 		switch {
 		case err != nil:
 			return err
@@ -66,6 +68,22 @@ func (s *stepRun) outlast(ctx context.Context, busy *ledger.BusyError, deadline 
 			return busy
 		}
 	}
+}
+
+// leaseOf also asks the repository, as the first release's managers renew no lease
+// in the ledger.
+func (s *stepRun) leaseOf(ctx context.Context, rival ledger.Writer) (until int64, err error) {
+	if until, err = s.ledger.Lease(ctx, rival); until != 0 || err != nil {
+		return until, err
+	}
+	if row, err := s.ledger.Step(ctx, rival.Step); err != nil || row.State != ledger.Open {
+		return 0, err
+	}
+	unfinished, err := s.run.Executions(ctx, history.Filter{Unfinished: true, Status: history.Started})
+	if i := slices.IndexFunc(unfinished, func(e history.Execution) bool { return e.Token == rival.Instance && e.Running() }); i >= 0 {
+		return unfinished[i].LeaseUntil, nil
+	}
+	return 0, err
 }
 
 func (s *stepRun) retire(ctx context.Context, rival ledger.Writer) error {

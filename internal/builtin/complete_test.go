@@ -83,7 +83,11 @@ func TestACompletedLoadWithOtherFlagsIsRefused(t *testing.T) {
 		assert.Regexp(t, `where was "n < 4".* not set; add --again`, r.load(3, load...))
 		r.holds(1, 3)
 		r.load(0, append(load, "--again")...)
+		r.load(0, append(load, "--atomic")...)
 		r.holds(1, 10)
+
+		r.load(0, r.file("b.csv", numbers(11, 20)), "--mode", "truncate")
+		assert.Contains(t, r.load(0, load...), "the rows of execution 2 are no longer in table t, which execution 3 has truncated")
 	})
 }
 
@@ -124,6 +128,16 @@ func TestACopyThatWasCutOffAtItsEndAsksOnce(t *testing.T) {
 		r.exec(`UPDATE source SET n = n + 2`)
 		cutOff(args...)
 		r.holds(1, 6)
+	})
+}
+
+func TestTheRetryOfACopyWithAgainIsNotASecondCopy(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r *rig) {
+		r.exec(`CREATE TABLE source (n integer PRIMARY KEY); INSERT INTO source VALUES (1), (2)`)
+		args := []string{"copy", "--from-table", "source", "--table", "t", "--again"}
+		cutOffs["before it has recorded its end"](r, args...)
+		r.exits(3, args...)
+		r.holds(1, 2)
 	})
 }
 

@@ -126,3 +126,39 @@ func TestAFileIsKnownThroughoutAPartitionedTable(t *testing.T) {
 	r.load(0, a)
 	r.holds(1, 20)
 }
+
+func TestAFileThatHasGrownIsRefusedInItsPlaceOnly(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r *rig) {
+		r.load(0, r.file("a.csv", numbers(1, 10)))
+		refusal := r.load(3, r.file("a.csv", numbers(1, 50)), r.file("b.csv", numbers(51, 60)))
+		assert.Contains(t, refusal, "a.csv has changed since execution 1 loaded it into table t")
+		r.holds(1, 10)
+
+		r.load(0, r.file("a.csv", numbers(11, 20)), r.file("next-snapshot.csv", numbers(1, 11)))
+		assert.Equal(t, 31, r.rows())
+	})
+}
+
+func TestACopyThatASpreadsheetHasSavedIsRecognised(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r *rig) {
+		r.exec(`ALTER TABLE t ADD name text`)
+		r.load(1, r.file("bad.csv", "n,name\n1,Ann\n2,Bob\nx,Cy\n"), "--chunk-size", "1")
+		saved := r.file("saved.csv", "n;name\n1;\"Ann\"\n2;\"Bob\"\n3;\"Cy\"\n")
+		assert.Contains(t, r.load(3, saved), "starts like")
+
+		r.exits(0, "abandon", "1")
+		assert.Contains(t, r.load(0, saved), "its rows will be there twice")
+	})
+}
+
+func TestFilteredRecordsAreNotTakenForDeletedRows(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r *rig) {
+		load := []string{r.file("a.csv", numbers(1, 30, 15)), "--where", "n > 10", "--chunk-size", "10", "--window", "1"}
+		r.load(1, load...)
+		r.load(0, r.file("b.csv", numbers(31, 40)))
+		assert.Zero(t, testbed.Get[int](t, r.db, `SELECT count(*) FROM tranche_file WHERE state = 'gone'`))
+		r.file("a.csv", numbers(1, 30))
+		r.load(0, load...)
+		r.holds(11, 40)
+	})
+}

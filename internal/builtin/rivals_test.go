@@ -2,6 +2,7 @@ package builtin_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -102,16 +103,48 @@ func TestUpsertsTakeTurns(t *testing.T) {
 func TestATruncateShutsOutTheChunksOfADeadManager(t *testing.T) {
 	r := onPostgres(t)
 	gate := r.gateAt(25)
-	// Its manager lives on, but to others it looks dead.
+	// Its manager lives on, but in the ledger it looks dead.
 	first := r.start("load", r.file("a.csv", numbers(1, 30)), "--table", "t", "--chunk-size", "10", "--lease", "1h")
 	gate.awaitArrival()
 	r.exec(`
 		CREATE FUNCTION expire() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.lease_until = 0; RETURN NEW; END $$;
-		CREATE TRIGGER expire BEFORE UPDATE ON tranche_writer FOR EACH ROW WHEN (NEW.execution = 1) EXECUTE FUNCTION expire();
+		CREATE TRIGGER expire BEFORE UPDATE ON tranche_writer FOR EACH ROW WHEN (NEW.mode = 'append') EXECUTE FUNCTION expire();
 		UPDATE tranche_writer SET lease_until = 0`)
 
-	r.load(0, r.file("b.csv", numbers(31, 40)), "--mode", "truncate")
+	truncate := []string{r.file("b.csv", numbers(31, 40)), "--mode", "truncate"}
+	r.load(3, truncate...) // the repository shows it alive, as it would an older release's
+
+	r.flags = []string{"--db", testbed.SQLite(t), "--target", r.flags[1]}
+	r.load(0, truncate...)
 	gate.open()
 	assert.Equal(t, 1, enginetest.Receive(t, first.code), first)
 	r.holds(31, 40)
+}
+
+func TestARestartThatHasWaitedForALaterLoadIsOvertakenByIt(t *testing.T) {
+	r := onPostgres(t)
+	r.exec(`DROP TABLE t; CREATE TABLE t (n integer PRIMARY KEY, day text)`)
+	r.load(1, r.file("monday.csv", "n,day\nbad,mon\n"), "--mode", "upsert")
+	r.file("monday.csv", "n,day\n1,mon\n")
+	gate := r.gateAt(1)
+	tuesday := r.start("load", r.file("tuesday.csv", "n,day\n1,tue\n"), "--table", "t", "--mode", "upsert", "--atomic")
+	gate.awaitArrival()
+	monday := r.start("restart", "1")
+	enginetest.Await(t, "the restart waits", func() bool {
+		return strings.Contains(monday.String(), "waiting") || testbed.Get[bool](t, r.db, `SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation')`)
+	})
+	gate.open()
+	tuesday.exits(0)
+	monday.exits(3)
+	assert.Equal(t, "tue", testbed.Get[string](t, r.db, `SELECT day FROM t`))
+}
+
+func TestALoadThatHasWrittenNothingOvertakesNone(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r *rig) {
+		r.exec(`DROP TABLE t; CREATE TABLE t (n bigint PRIMARY KEY)`)
+		r.load(1, r.file("monday.csv", numbers(1, 30, 25)), "--mode", "upsert", "--chunk-size", "10")
+		r.load(1, r.file("tuesday.csv", numbers(31, 40, 31)))
+		r.load(0, r.file("monday.csv", numbers(1, 30)), "--mode", "upsert")
+		r.holds(1, 30)
+	})
 }

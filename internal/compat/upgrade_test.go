@@ -68,3 +68,14 @@ func TestAnUpgradeKeepsTheLedgersGrants(t *testing.T) {
 		SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind = 'r'
 			AND (NOT has_table_privilege($1, oid, 'INSERT') OR has_table_privilege($1, oid, 'DELETE'))`, strings.Trim(role, `"`)))
 }
+
+func TestARoleThatMayNotUpgradeIsToldWhoCan(t *testing.T) {
+	t.Parallel()
+	url := testbed.Postgres(t)
+	db := restoreV1(t, url)
+	testbed.Exec(t, db, `REVOKE CREATE ON SCHEMA public FROM PUBLIC; GRANT ALL ON ALL TABLES IN SCHEMA public TO pg_signal_backend; GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO pg_signal_backend`)
+	asRole, load := url+"?options=-c%20role%3Dpg_signal_backend", []string{"load", "testdata/v1/" + inputName, "--table", "appended", "--run-id", "appended", "--skip-limit", "3"}
+	assert.Contains(t, command(t, 3, asRole, load...), "have their owner run 'tranche migrate'")
+	command(t, 0, url, "migrate")
+	command(t, 0, asRole, load...)
+}

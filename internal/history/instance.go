@@ -87,7 +87,7 @@ func chooseInstance(ctx context.Context, tx database.Tx, r Request) (choice, err
 	}
 	if r.Unasked && kin.Status == Completed && kin.Ending == Unreported {
 		return choice{}, &Denial{verdict.Mark(ErrUnreported, verdict.Refuse(fmt.Errorf("execution %d has completed, but was cut off before it could say so, and its rows are in. "+
-			"If this is that run again, there is nothing left to do; if it is a new one, run the command once more, or add --again", kin.ID))), kin}
+			"If this is that run again, there is nothing left to do; if it is a new one, run the command once more, or with --again", kin.ID))), kin}
 	}
 	if r.Veto != nil {
 		return choice{}, r.Veto

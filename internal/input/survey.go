@@ -1,11 +1,13 @@
 package input
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"unicode"
 
 	"github.com/zeebo/xxh3"
 
@@ -70,7 +72,7 @@ func (in *Input) FirstRecords(ctx context.Context, count int) ([][]uint64, error
 	return all, in.lookAhead(ctx, func(p *part) error {
 		hashes := &all[p.index]
 		_, err := p.records(func(record *textfile.Record) error {
-			if *hashes = append(*hashes, xxh3.Hash(record.Bytes)); len(*hashes) == count {
+			if *hashes = append(*hashes, hashWords(record.Bytes)); len(*hashes) == count {
 				return errEnough
 			}
 			return nil
@@ -80,6 +82,13 @@ func (in *Input) FirstRecords(ctx context.Context, count int) ([][]uint64, error
 		}
 		return err
 	})
+}
+
+// hashWords leaves out quotes, delimiters and spaces, which a spreadsheet may
+// change when it saves a file.
+func hashWords(record []byte) uint64 {
+	words := bytes.FieldsFunc(record, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
+	return xxh3.Hash(bytes.Join(words, []byte{' '}))
 }
 
 // Check binds the selection to every file that can be looked at.

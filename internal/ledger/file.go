@@ -45,7 +45,7 @@ func (w Writer) FinishFiles(ctx context.Context, tx database.Tx, files []File) e
 	if err := w.insertFiles(ctx, tx, files, "in"); err != nil {
 		return err
 	}
-	return ForgetFirstRecords(ctx, tx, w.Step)
+	return endFiles(ctx, tx, w.Step, Finished)
 }
 
 func dropUnreadFiles(ctx context.Context, tx database.Tx, step string) error {
@@ -57,10 +57,10 @@ func (w Writer) insertFiles(ctx context.Context, tx database.Tx, files []File, s
 	for some := range slices.Chunk(files, perStatement) {
 		var rows database.Rows
 		for _, f := range some {
-			rows.Add(w.Step, pathHash(f.Path), f.Digest, database.Text(f.Path, longestPath), w.Table, w.Execution, state, f.FirstRecords)
+			rows.Add(w.Step, pathHash(f.Path), f.Digest, database.Text(f.Path, longestPath), w.Table, w.Execution, state, f.FirstRecords, "")
 		}
 		err := tx.Run(ctx, `
-			INSERT INTO meta.tranche_file (step_id, path_hash, digest, path, table_name, execution, state, first_records)
+			INSERT INTO meta.tranche_file (step_id, path_hash, digest, path, table_name, execution, state, first_records, ending)
 			VALUES `+rows.SQL()+` ON CONFLICT (step_id, path_hash, digest) DO UPDATE SET execution = excluded.execution`, rows.Args...)
 		if err != nil {
 			return err
@@ -69,10 +69,22 @@ func (w Writer) insertFiles(ctx context.Context, tx database.Tx, files []File, s
 	return nil
 }
 
-// ForgetFirstRecords is for a step that will not be resumed. A file that only
-// resembles one of its own is then no reason to resume it.
-func ForgetFirstRecords(ctx context.Context, tx database.Tx, step string) error {
-	return tx.Run(ctx, `UPDATE meta.tranche_file SET first_records = NULL WHERE step_id = $1`, step)
+// An Ending is what became of a file's load. It is empty while that may go on.
+type Ending string
+
+// The endings.
+const (
+	Finished  Ending = "finished"
+	Abandoned Ending = "abandoned"
+)
+
+// AbandonFiles notes that a step will not be resumed.
+func AbandonFiles(ctx context.Context, tx database.Tx, step string) error {
+	return endFiles(ctx, tx, step, Abandoned)
+}
+
+func endFiles(ctx context.Context, tx database.Tx, step string, ending Ending) error {
+	return tx.Run(ctx, `UPDATE meta.tranche_file SET ending = $2 WHERE step_id = $1 AND ending = ''`, step, string(ending))
 }
 
 // BeginFile notes that the chunks from position on are of the file at path, and
@@ -103,9 +115,18 @@ func (w Writer) Truncated(ctx context.Context, tx database.Tx, table Table) erro
 func (w Writer) NoteIfEmpty(ctx context.Context, tx database.Tx, table Table, from string) error {
 	// One statement, so that the rows of a file that it sees are seen too. CASE
 	// spares the table a look if it has no files.
-	_, err := tx.ExecContext(ctx, tx.DB.Meta(`UPDATE meta.tranche_file SET state = 'gone' WHERE state = 'in' AND `+among(tx, "table_name", "$2"))+
-		` AND CASE WHEN step_id <> $1 THEN NOT EXISTS (SELECT 1 FROM `+from+`) END`, w.Step, list(table.contained()))
+	_, err := tx.ExecContext(ctx, tx.DB.Meta(`
+		UPDATE meta.tranche_file AS f SET state = 'gone' WHERE state = 'in' AND `+among(tx, "table_name", "$2")+`
+		AND CASE WHEN step_id <> $1 AND (ending <> '' OR `+hasWritten("f")+`) THEN `)+`NOT EXISTS (SELECT 1 FROM `+from+`) END`,
+		w.Step, list(table.contained()))
 	return err
+}
+
+// hasWritten is the SQL for whether the step of a row has written a record, and
+// not only filtered or rejected some.
+func hasWritten(row string) string {
+	return `(EXISTS (SELECT 1 FROM meta.tranche_tally t WHERE t.step_id = ` + row + `.step_id AND t.written > 0)
+		OR EXISTS (SELECT 1 FROM meta.tranche_chunk c WHERE c.step_id = ` + row + `.step_id AND c.written > 0))`
 }
 
 // A LoadedFile is a file that has rows in a table, or is about to.
@@ -113,29 +134,33 @@ type LoadedFile struct {
 	File
 	Step      string `db:"step_id"`
 	Execution int64  `db:"execution"`
+	Ending    Ending `db:"ending"`
 	// Running says that its load has a live manager.
 	Running bool `db:"running"`
 	// Only says that its load has no other file.
 	Only bool `db:"only_file"`
 }
 
-// Resumable reports whether its load is neither complete nor abandoned.
-func (f LoadedFile) Resumable() bool { return f.FirstRecords.V != nil }
-
-// LoadedFiles returns the table's files that have one of the digests or belong
-// to a resumable load, newest first.
-func LoadedFiles(ctx context.Context, tx database.Tx, table Table, digests []string) ([]LoadedFile, error) {
-	// Chunks that were sent can still commit, even if their manager is dead.
+// LoadedFiles returns those of the table's files that have the digest or the path
+// of one of files, or whose load has not finished, newest first.
+func LoadedFiles(ctx context.Context, tx database.Tx, table Table, files []File) ([]LoadedFile, error) {
+	digests, paths := make([]string, len(files)), make([]int64, len(files))
+	for i, file := range files {
+		digests[i], paths[i] = file.Digest, pathHash(file.Path)
+	}
+	// Chunks that were sent can still commit, even if their manager is dead. A step
+	// that is done under no ending was finished by an older release.
 	return database.Select[LoadedFile](ctx, tx, `
-		SELECT path, digest, first_records, step_id, execution, running,
+		SELECT path, digest, first_records, step_id, execution, running, CASE step_state WHEN 'done' THEN 'finished' ELSE ending END AS ending,
 			NOT EXISTS (SELECT 1 FROM meta.tranche_file o WHERE o.step_id = f.step_id AND o.path_hash <> f.path_hash) AS only_file
 		FROM (
-			SELECT f.*, EXISTS (SELECT 1 FROM meta.tranche_writer w WHERE w.step_id = f.step_id AND w.lease_until > `+tx.DB.Dialect.UnixMillis()+`) AS running
+			SELECT f.*, (SELECT s.state FROM meta.tranche_step s WHERE s.step_id = f.step_id) AS step_state,
+				EXISTS (SELECT 1 FROM meta.tranche_writer w WHERE w.step_id = f.step_id AND w.lease_until > `+tx.DB.Dialect.UnixMillis()+`) AS running
 			FROM meta.tranche_file f
-			WHERE `+among(tx, "table_name", "$1")+` AND (first_records IS NOT NULL OR `+among(tx, "digest", "$2")+`)
+			WHERE `+among(tx, "table_name", "$1")+`
+				AND (ending <> 'finished' OR `+among(tx, "digest", "$2")+` OR path_hash IN (`+database.Integers(paths)+`))
 		) f
-		WHERE state = 'in' OR state <> 'gone' AND running
-			OR state = 'pending' AND position IS NOT NULL AND EXISTS (SELECT 1 FROM meta.tranche_step s WHERE s.step_id = f.step_id AND s.state = 'open')
+		WHERE state = 'in' OR state <> 'gone' AND running OR state = 'pending' AND position IS NOT NULL AND step_state = 'open'
 		ORDER BY execution DESC, path`, list(table.sharing()), list(digests))
 }
 

@@ -42,13 +42,17 @@ type recordedWriter struct {
 	// Live says that its manager holds the lease, and Open that its chunks can commit.
 	Live bool `db:"live"`
 	Open bool `db:"open"`
+	// Changed says that the table is not as it was before the writer began.
+	Changed bool `db:"changed"`
 }
 
 func selectWriters(ctx context.Context, tx database.Tx, condition string, args ...any) ([]recordedWriter, error) {
 	return database.Select[recordedWriter](ctx, tx, `
 		SELECT step_id, member, instance_token, execution, table_name, mode, serial, wrote, finished, lease_until,
 			lease_until > `+tx.DB.Dialect.UnixMillis()+` AS live,
-			EXISTS (SELECT 1 FROM meta.tranche_step s WHERE s.step_id = w.step_id AND s.state = 'open') AS open
+			EXISTS (SELECT 1 FROM meta.tranche_step s WHERE s.step_id = w.step_id AND s.state = 'open') AS open,
+			wrote AND (finished OR mode = 'truncate' OR `+hasWritten("w")+`
+				OR NOT EXISTS (SELECT 1 FROM meta.tranche_step s WHERE s.step_id = w.step_id)) AS changed -- pruned
 		FROM meta.tranche_writer w WHERE `+condition+` ORDER BY serial DESC`, args...)
 }
 
@@ -74,7 +78,7 @@ func (e *OvertakenError) Error() string {
 // when serial was the highest.
 func (w Writer) overtaken(serial int64, others []recordedWriter) error {
 	for _, other := range others {
-		if other.Instance != w.Instance && other.Wrote && other.Serial > serial && (other.Mode == Truncate || w.Mode != Append) {
+		if other.Instance != w.Instance && other.Changed && other.Serial > serial && (other.Mode == Truncate || w.Mode != Append) {
 			return &OvertakenError{other.Writer}
 		}
 	}
@@ -194,6 +198,14 @@ func (l Ledger) Overtaken(ctx context.Context, instance string) (*OvertakenError
 		}
 		return nil, err
 	})
+}
+
+// TruncatedAfter returns the last execution since the given one that has replaced
+// all of the table's rows, or 0.
+func TruncatedAfter(ctx context.Context, tx database.Tx, table Table, execution int64) (int64, error) {
+	return database.Get[int64](ctx, tx, `
+		SELECT coalesce(max(execution), 0) FROM meta.tranche_writer WHERE mode = 'truncate' AND wrote AND execution > $1 AND `+among(tx, "table_name", "$2"),
+		execution, list(append([]string{table.Name}, table.Parents...)))
 }
 
 // RenewWriters extends an execution's lease on the tables that it has taken, or

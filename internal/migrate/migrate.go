@@ -150,10 +150,14 @@ func Up(ctx context.Context, db *database.DB, noCreate bool, parts ...Part) erro
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err = db.Write(ctx, func(ctx context.Context, tx database.Tx) error { return apply(ctx, tx, parts) })
-	if err != nil && !errors.Is(err, verdict.ErrRefused) {
-		return fmt.Errorf("cannot create Tranche's tables in %s: %w; use --meta-schema, or have a DBA run the output of 'tranche schema'", db.Location, err)
+	switch {
+	case err == nil, errors.Is(err, verdict.ErrRefused):
+		return err
+	case state[parts[len(parts)-1]] > 0: // another schema would have none of what these tables know
+		return database.RefuseUnlessTransient(fmt.Errorf("cannot upgrade Tranche's tables in %s: %w; "+
+			"have their owner run 'tranche migrate' or the output of 'tranche schema --pending'", db.Location, err))
 	}
-	return err
+	return fmt.Errorf("cannot create Tranche's tables in %s: %w; use --meta-schema, or have a DBA run the output of 'tranche schema'", db.Location, err)
 }
 
 func apply(ctx context.Context, tx database.Tx, parts []Part) error {

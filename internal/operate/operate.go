@@ -129,7 +129,7 @@ func retire(ctx context.Context, book ledger.Ledger, e history.Execution) ([]led
 // dropStaged comes after the status, because until then a restart may need it.
 func (o Operator) dropStaged(ctx context.Context, book ledger.Ledger, steps []ledger.Step) {
 	for _, step := range steps {
-		if err := book.DB.Brief(ctx, func(ctx context.Context, tx database.Tx) error { return ledger.ForgetFirstRecords(ctx, tx, step.ID) }); err != nil {
+		if err := book.DB.Brief(ctx, func(ctx context.Context, tx database.Tx) error { return ledger.AbandonFiles(ctx, tx, step.ID) }); err != nil {
 			o.Logger.Warn("cannot tell the ledger; an edited copy of the input will need --again", "cause", err)
 		}
 		err := book.DB.Write(ctx, func(ctx context.Context, tx database.Tx) error { return ledger.DropStaged(ctx, tx, step.ID) })

@@ -2,12 +2,16 @@ package param
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 )
 
 // CheckShaping fails if a Shaping parameter is not as it was stored.
-func CheckShaping(now Values, stored map[string]string) error {
+func CheckShaping(now Values, stored map[string]string, except ...string) error {
 	for _, spec := range now.specs {
+		if slices.Contains(except, spec.Name) {
+			continue
+		}
 		was, had := stored[spec.Name]
 		if !had && spec.Default != "" { // a later build may have added the parameter
 			was, _ = spec.Type.canonical(spec.Default) // Validate has checked it

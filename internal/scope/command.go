@@ -14,6 +14,9 @@ type Command struct {
 	// a completion. Until then, a recurring launch may be that of a user who has
 	// not heard of it.
 	Confirms bool
+	// SameResult names the Shaping parameters that change how the work is done, but
+	// not what it leaves.
+	SameResult []string
 	// Admit, if set, may refuse a launch that would start a new instance.
 	Admit func(context.Context) error
 }

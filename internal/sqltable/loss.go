@@ -90,31 +90,28 @@ func (p *plan) recoverLoss(ctx context.Context, step *chunk.Control, table *Tabl
 			return verdict.Advise(refuse("%w, but it is not empty, so loading again could repeat some", loss), "empty it, and run the same command")
 		}
 	}
-	return fmt.Errorf("%w: %w", chunk.ErrStartOver, loss)
+	return verdict.Mark(chunk.ErrStartOver, loss)
 }
 
-// Audit fails if the table that a completed step wrote to is gone, or was lost
-// in a crash. Rows that someone has deleted are their affair. The context has the
-// step's values, unless they have been pruned.
-func Audit(ctx context.Context, tx database.Tx, name string) (change, err error) {
-	table, err := Describe(ctx, tx.Tx, name)
-	if err != nil {
-		return nil, err
-	}
-	if table == nil {
-		return fmt.Errorf("table %s has been dropped", name), nil
+// Audit refuses if the table that a completed step wrote to is gone, as a nil one
+// is, or was lost in a crash. Rows that someone has deleted are their affair. The
+// context has the step's values, unless they have been pruned.
+func (t *Target) Audit(ctx context.Context, tx database.Tx, name string) error {
+	if t == nil {
+		return refuse("table %s has been dropped", name)
 	}
 	p, planned := planValue.Get(ctx)
 	if !planned || p.Dialect != database.Postgres || p.Staged && p.Identity.Marker == "" {
-		return nil, nil
+		return nil
 	}
-	if same, err := p.isSameTable(ctx, &chunk.Control{Tx: tx.Tx}, table); err != nil {
-		return nil, err
+	if same, err := p.isSameTable(ctx, &chunk.Control{Tx: tx.Tx}, t.table); err != nil {
+		return err
 	} else if !same {
-		return fmt.Errorf("table %s has been dropped and created again", name), nil
+		return refuse("table %s has been dropped and created again", name)
 	}
-	if err = p.checkNoCrash(ctx, tx.Tx, p.Identity.Unlogged); errors.Is(err, errCrashed) {
-		return err, nil
+	err := p.checkNoCrash(ctx, tx.Tx, p.Identity.Unlogged)
+	if errors.Is(err, errCrashed) {
+		return verdict.Refuse(err)
 	}
-	return nil, err
+	return err
 }

@@ -62,7 +62,7 @@ func (w Writer) take(ctx context.Context, step *chunk.Control, p *plan, table *T
 	}
 	entry, tx := w.Entry(ctx, step, l.Name), ledgerTx(ctx, step)
 	entry.Wrote = !p.Staged || p.truncatesFirst()
-	if err := entry.Take(ctx, tx, l.Table, step.Committed == 0); err != nil || table.unreadable {
+	if err := entry.Take(ctx, tx, l.Table, isFresh(ctx, step)); err != nil || table.unreadable {
 		return l, err
 	}
 	return l, entry.NoteIfEmpty(ctx, tx, l.Table, table.SQL())

@@ -1,8 +1,6 @@
 package textfile
 
 import (
-	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,9 +33,27 @@ func TestNoRecordComesFromAFileThatHasChanged(t *testing.T) {
 				require.Equal(t, line, string(record.Bytes)+"\n")
 				err = file.Next(Lines, &record)
 			}
-			require.False(t, errors.Is(err, io.EOF))
 			require.ErrorIs(t, err, errChanged)
 			require.ErrorIs(t, paths[0].Verify(t.Context()), errChanged)
 		})
 	}
+}
+
+func TestAFileOnStandardInputIsGuardedToo(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "in.csv")
+	require.NoError(t, os.WriteFile(path, []byte(strings.Repeat("0123456789\n", blockSize)), 0o600))
+	redirected, err := os.Open(path)
+	require.NoError(t, err)
+	defer redirected.Close()
+	defer func(stdin *os.File) { os.Stdin = stdin }(os.Stdin)
+	os.Stdin = redirected
+
+	file, err := Open(t.Context(), Path{Name: Stdin, Pipe: true}, "")
+	require.NoError(t, err)
+	defer file.Close()
+	require.NoError(t, os.Truncate(path, 0))
+	for record := new(Record); err == nil; {
+		err = file.Next(Lines, record)
+	}
+	require.ErrorIs(t, err, errChanged)
 }

@@ -70,8 +70,13 @@ func openContent(ctx context.Context, path Path, done *atomic.Int64) (*stream, e
 		stop := context.AfterFunc(ctx, func() { _ = file.Close() })
 		s.closers = append(s.closers, func() { stop(); _ = file.Close() })
 	}
+	if path.Name == Stdin {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() { // as with < in a shell
+			path.found = info
+		}
+	}
 	var raw io.Reader = file
-	if !path.Pipe {
+	if path.found != nil {
 		raw = newGuard(file, path)
 	}
 	s.Reader = readerFunc(func(p []byte) (int, error) {

@@ -34,14 +34,16 @@ CREATE TABLE meta.tranche_file (
     table_name    text NOT NULL,
     execution     bigint NOT NULL,
     state         text NOT NULL,    -- pending, staged, in, or gone if the table was found empty
-    first_records text,             -- JSON: their hashes, while the load may still be resumed
+    first_records text NOT NULL,    -- JSON: their hashes
+    ending        text NOT NULL,    -- of its load: '', finished or abandoned
     position      bigint,           -- where this epoch's chunks of a pending file start,
     end_position  bigint,           -- and end
     PRIMARY KEY (step_id, path_hash, digest)
 );
 CREATE INDEX tranche_file_digest ON meta.tranche_file (digest);
 CREATE INDEX tranche_file_table ON meta.tranche_file (table_name, state);
-CREATE INDEX tranche_file_unfinished ON meta.tranche_file (table_name) WHERE first_records IS NOT NULL;
+CREATE INDEX tranche_file_unfinished ON meta.tranche_file (table_name) WHERE ending <> 'finished';
+CREATE INDEX tranche_file_path ON meta.tranche_file (path_hash);
 
 -- A crash empties this together with every other unlogged table.
 CREATE UNLOGGED TABLE meta.tranche_crash_marker (

@@ -12,6 +12,7 @@ import (
 	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/shell"
 	"github.com/tranche/tranche/internal/sqltable"
+	"github.com/tranche/tranche/internal/textfile"
 	"github.com/tranche/tranche/internal/verdict"
 )
 
@@ -26,103 +27,141 @@ func (l *Launch) Admit(ctx context.Context, values Values) error {
 		return err
 	}
 	db := scope.From(ctx).Target
-	target, err := database.View(ctx, db, func(ctx context.Context, tx database.Tx) (*sqltable.Target, error) {
-		return sqltable.FindTarget(ctx, tx, s.table)
+	loaded, err := database.View(ctx, db, func(ctx context.Context, tx database.Tx) ([]ledger.LoadedFile, error) {
+		target, err := sqltable.FindTarget(ctx, tx, s.table)
+		if target == nil {
+			return nil, err
+		}
+		return loadedLike(ctx, tx, target, filesOf(l.paths), "")
 	})
-	if target == nil {
+	if len(loaded) == 0 {
 		return err
 	}
-	in, err := input.OpenPaths(ctx, s.input, l.paths)
-	if err != nil {
-		return verdict.Refuse(err)
+	found := findSame(filesOf(l.paths), loaded)
+	if found == nil { // only now is it worth opening the files
+		in, err := input.OpenPaths(ctx, s.input, l.paths)
+		if err != nil {
+			return verdict.Refuse(err)
+		}
+		defer in.Close()
+		files, err := describeFiles(ctx, in)
+		if err != nil {
+			return verdict.Refuse(err)
+		}
+		found = findEdited(files, loaded)
 	}
-	defer in.Close()
-	files, err := describeFiles(ctx, in)
-	if err != nil {
-		return verdict.Refuse(err)
-	}
-	found, err := database.View(ctx, db, func(ctx context.Context, tx database.Tx) (*repeat, error) {
-		return findRepeat(ctx, tx, target, files, "")
-	})
-	if found == nil {
-		return err
+	if found == nil || found.isAllowed() {
+		return nil
 	}
 	return found.refusal(s.table)
 }
 
-// describeFiles returns a file for each of the input's paths.
-func describeFiles(ctx context.Context, in *input.Input) ([]ledger.File, error) {
-	const sampled = 32
-	first, err := in.FirstRecords(ctx, sampled)
-	files := make([]ledger.File, len(in.Paths()))
-	for i, path := range in.Paths() {
+func filesOf(paths []textfile.Path) []ledger.File {
+	files := make([]ledger.File, len(paths))
+	for i, path := range paths {
 		if files[i].Path = path.String(); !path.Pipe { // a pipe is new each time
 			files[i].Digest = path.Digest
 		}
-		files[i].FirstRecords.V = append([]uint64{}, first[i]...)
+	}
+	return files
+}
+
+// describeFiles returns a file for each of the input's paths, with its first records.
+func describeFiles(ctx context.Context, in *input.Input) ([]ledger.File, error) {
+	const sampled = 32
+	first, err := in.FirstRecords(ctx, sampled)
+	files := filesOf(in.Paths())
+	for i := range files {
+		files[i].FirstRecords.V = first[i]
 	}
 	return files, err
+}
+
+// loadedLike returns the files that other steps have put into the table, and that
+// one of files might repeat.
+func loadedLike(ctx context.Context, tx database.Tx, target *sqltable.Target, files []ledger.File, step string) ([]ledger.LoadedFile, error) {
+	loaded, err := ledger.LoadedFiles(ctx, tx, target.Table, files)
+	loaded = slices.DeleteFunc(loaded, func(f ledger.LoadedFile) bool { return f.Step == step || len(f.FirstRecords.V) == 0 })
+	if len(loaded) == 0 {
+		return nil, err
+	}
+	empty, err := target.IsEmpty(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(loaded, func(f ledger.LoadedFile) bool { return empty && !f.Running }), nil
 }
 
 // repeat is a file whose records are in the table already, at least in part.
 type repeat struct {
 	file   ledger.File
 	loaded ledger.LoadedFile
+	edited bool
 	// only says that the file is all of the input.
 	only bool
 }
 
-// findRepeat returns the first of files that another step has put into the table.
-func findRepeat(ctx context.Context, tx database.Tx, target *sqltable.Target, files []ledger.File, step string) (*repeat, error) {
-	digests := make([]string, len(files))
-	for i, file := range files {
-		digests[i] = file.Digest
+// findSame returns the first of files that has a loaded one's content.
+func findSame(files []ledger.File, loaded []ledger.LoadedFile) *repeat {
+	byDigest := map[string]ledger.LoadedFile{}
+	for _, other := range slices.Backward(loaded) {
+		byDigest[other.Digest] = other
 	}
-	loaded, err := ledger.LoadedFiles(ctx, tx, target.Table, digests)
-	loaded = slices.DeleteFunc(loaded, func(f ledger.LoadedFile) bool { return f.Step == step })
-	if len(loaded) == 0 {
-		return nil, err
-	}
-	if empty, err := target.IsEmpty(ctx, tx); err != nil {
-		return nil, err
-	} else if empty {
-		loaded = slices.DeleteFunc(loaded, func(f ledger.LoadedFile) bool { return !f.Running })
-	}
-	byDigest, byRecord := map[string]int{}, map[uint64][]int{}
-	for i, other := range slices.Backward(loaded) {
-		if byDigest[other.Digest] = i; fake.Is(other.Path) {
-			continue // generated rows all start alike, and nobody edits them
+	for _, file := range files {
+		if other, same := byDigest[file.Digest]; same && file.Digest != "" {
+			return &repeat{file: file, loaded: other, only: len(files) == 1}
 		}
+	}
+	return nil
+}
+
+// findEdited returns one of files that seems to be a fixed copy of a half-loaded
+// file, or a loaded file that has changed in its place. Under another name, one
+// like a finished file may well be the next day's.
+func findEdited(files []ledger.File, loaded []ledger.LoadedFile) (found *repeat) {
+	byRecord := map[uint64][]int{}
+	for i, other := range loaded {
 		for _, record := range other.FirstRecords.V {
-			byRecord[record] = append(byRecord[record], i)
+			if with := byRecord[record]; !fake.Is(other.Path) && (len(with) == 0 || with[len(with)-1] != i) { // generated rows all start alike
+				byRecord[record] = append(with, i)
+			}
 		}
 	}
 	for _, file := range files {
-		if i, same := byDigest[file.Digest]; same && file.Digest != "" && len(file.FirstRecords.V) > 0 {
-			return &repeat{file, loaded[i], len(files) == 1}, nil
-		}
 		for _, record := range file.FirstRecords.V {
 			for _, i := range byRecord[record] {
-				if resembles(file.FirstRecords.V, loaded[i].FirstRecords.V) {
-					return &repeat{file, loaded[i], len(files) == 1}, nil
+				other := loaded[i]
+				inPlace := other.Path == file.Path && file.Digest != ""
+				if other.Ending == ledger.Finished && !inPlace || !resembles(file.FirstRecords.V, other.FirstRecords.V) {
+					continue
+				}
+				if found = (&repeat{file: file, loaded: other, edited: true, only: len(files) == 1}); !found.isAllowed() {
+					return found
 				}
 			}
 		}
 	}
-	return nil, nil
+	return found
 }
 
-// resembles reports whether one file seems to be an edited copy of another: at
-// least half of the first records of one are among the other's.
+// resembles reports whether the first records of one file begin the other's, or
+// the two have at least half of theirs in common.
 func resembles(a, b []uint64) bool {
-	unmatched, shared := slices.Clone(b), 0
+	if shorter := min(len(a), len(b)); slices.Equal(a[:shorter], b[:shorter]) {
+		return true
+	}
+	unmatched := slices.Clone(b)
 	for _, record := range a {
 		if i := slices.Index(unmatched, record); i >= 0 {
-			unmatched, shared = slices.Delete(unmatched, i, i+1), shared+1
+			unmatched = slices.Delete(unmatched, i, i+1)
 		}
 	}
-	return 2*shared >= min(len(a), len(b))
+	return 2*(len(b)-len(unmatched)) >= max(len(a), len(b))
 }
+
+// isAllowed reports that the user has chosen to load a fixed input anew, by
+// abandoning the load of the faulty one.
+func (r *repeat) isAllowed() bool { return r.edited && r.loaded.Ending == ledger.Abandoned }
 
 func (r *repeat) describe(table string) string {
 	var as string
@@ -130,11 +169,13 @@ func (r *repeat) describe(table string) string {
 		as = " as " + r.loaded.Path
 	}
 	switch {
-	case r.file.Digest == "" || r.file.Digest != r.loaded.Digest:
+	case r.edited && r.loaded.Ending == ledger.Finished:
+		return fmt.Sprintf("%s has changed since execution %d loaded it into table %s, but starts with the same records", r.file.Path, r.loaded.Execution, table)
+	case r.edited:
 		return fmt.Sprintf("%s starts like %s, which the unfinished execution %d has begun to load into table %s", r.file.Path, r.loaded.Path, r.loaded.Execution, table)
 	case r.loaded.Running:
 		return fmt.Sprintf("%s is being loaded into table %s%s, by execution %d", r.file.Path, table, as, r.loaded.Execution)
-	case r.loaded.Resumable():
+	case r.loaded.Ending != ledger.Finished:
 		return fmt.Sprintf("%s is already in table %s%s, at least in part, from the unfinished execution %d", r.file.Path, table, as, r.loaded.Execution)
 	}
 	return fmt.Sprintf("%s is already in table %s%s, from execution %d", r.file.Path, table, as, r.loaded.Execution)
@@ -143,7 +184,7 @@ func (r *repeat) describe(table string) string {
 func (r *repeat) refusal(table string) error {
 	advice := "name only the files that are new"
 	switch id := r.loaded.Execution; {
-	case !r.loaded.Resumable():
+	case r.loaded.Ending != "":
 	case r.loaded.Running:
 		advice = fmt.Sprintf("see 'status %d', and %s", id, advice)
 	case r.only && r.loaded.Only:
@@ -155,5 +196,5 @@ func (r *repeat) refusal(table string) error {
 	default:
 		advice = fmt.Sprintf("finish that load by 'restart %d', with any fixed file in its old place, and then %s", id, advice)
 	}
-	return verdict.Refuse(fmt.Errorf("%s; %s. To load it all the same, add --again", r.describe(table), advice))
+	return verdict.Refuse(fmt.Errorf("%s; %s. To load it all the same, add --again or a --run-id", r.describe(table), advice))
 }

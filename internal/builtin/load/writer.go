@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -67,11 +68,13 @@ func (w tableWriter) checkRepeats(ctx context.Context, tx database.Tx, step *chu
 	if w.Mode != sqltable.Append {
 		return nil
 	}
-	repeat, err := findRepeat(ctx, tx, w.files.opened.target, w.files.opened.files, step.StepID)
+	opened := w.files.opened
+	loaded, err := loadedLike(ctx, tx, opened.target, opened.files, step.StepID)
+	repeat := cmp.Or(findSame(opened.files, loaded), findEdited(opened.files, loaded))
 	if repeat == nil {
 		return err
 	}
-	if allowed, _ := repeatsValue.Get(ctx); !allowed {
+	if allowed, _ := repeatsValue.Get(ctx); !allowed && !repeat.isAllowed() {
 		return repeat.refusal(w.Name)
 	}
 	scope.Logger(ctx).Warn(repeat.describe(w.Name) + "; its rows will be there twice")
