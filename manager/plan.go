@@ -48,6 +48,7 @@ type planner struct {
 
 func (s *stepRun) newPlanner(ctx context.Context) *planner {
 	p := &planner{stepRun: s, pending: s.values(), found: s.row, fields: s.row.Orders.V.ItemFields, cuts: make(chan intake.Chunk)}
+	p.writing.Wrapped = s.step.Pipeline.CustomWriter
 	surroundings := scope.From(s.scoped(ctx, s.log, p.pending))
 	surroundings.Reading, surroundings.Writing = &p.reading, &p.writing
 	p.ctx = scope.With(ctx, surroundings)

@@ -43,10 +43,30 @@ func TestTableTakesChildrenBeforeTheirParents(t *testing.T) {
 	})
 }
 
-func TestAllNeverSkipsAChildThatComesBeforeItsParent(t *testing.T) {
-	testbed.EachDatabase(t, func(t *testing.T, url string) {
-		r, err := loadTree(t, url, sink.All[treeNode]{sink.Table[treeNode]{Name: "other"}, sink.Table[treeNode]{Name: "tree"}})
-		require.ErrorContains(t, err, "give the table a step of its own")
-		require.Zero(t, testbed.Get[int](t, r.DB, `SELECT count(*) FROM tranche_rejects`))
-	})
+// wrappedTree could write each node somewhere else too.
+type wrappedTree struct{ sink.Table[treeNode] }
+
+func TestBesideAnotherWriterAChildBeforeItsParentIsNeverSkipped(t *testing.T) {
+	tree := sink.Table[treeNode]{Name: "tree"}
+	for _, writer := range []chunk.Writer[treeNode]{sink.All[treeNode]{sink.Table[treeNode]{Name: "other"}, tree}, wrappedTree{tree}} {
+		testbed.EachDatabase(t, func(t *testing.T, url string) {
+			r, err := loadTree(t, url, writer)
+			require.ErrorContains(t, err, "make the table the only writer of a step")
+			require.Zero(t, testbed.Get[int](t, r.DB, `SELECT count(*) FROM tranche_rejects`))
+		})
+	}
+}
+
+func TestAWrappedTableIsNotStartedOverAfterACrash(t *testing.T) {
+	r := enginetest.New(t, testbed.Postgres(t))
+	testbed.Exec(t, r.DB, `CREATE UNLOGGED TABLE tree (id integer, up integer CHECK (up < 9))`)
+	step := tranche.ChunkStep[treeNode, treeNode]{Name: "load", Reader: treeNodes{{1, 1}, {7, 9}}, Writer: wrappedTree{sink.Table[treeNode]{Name: "tree"}}, ChunkSize: 1}
+	job := tranche.Job{Name: "tree", Steps: func(tranche.Params) ([]tranche.Step, error) { return []tranche.Step{step}, nil }}
+	_, err := r.Run(job, manager.Tuning{})
+	require.ErrorContains(t, err, "check constraint")
+
+	testbed.Exec(t, r.DB, `TRUNCATE tree, tranche_crash_marker`) // as a crash does
+	_, err = r.Run(job, manager.Tuning{SkipLimit: "1"})
+	require.ErrorIs(t, err, manager.ErrRefused)
+	require.ErrorContains(t, err, "starting over could repeat")
 }

@@ -3,6 +3,8 @@
 package pipeline
 
 import (
+	"strings"
+	"path"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +37,9 @@ type Pipeline struct {
 	NewOutput func() Output
 	// Processes and External say that a record may take long.
 	Processes, External bool
+	// CustomWriter says that the writer is of the user's own type, even if it wraps
+	// one of Tranche's.
+	CustomWriter bool
 
 	Check, Prepare, Resume, Checkpoint, Finish Hook
 }
@@ -66,12 +71,21 @@ func (t Typed[In, Out]) Fill(p *Pipeline) error {
 	}
 	p.Processes = t.Process != nil || t.Expand != nil
 	_, p.External = t.Writer.(chunk.External)
+	p.CustomWriter = !isTranches(reflect.TypeOf(t.Writer))
 	p.Check = hook(t.Writer, chunk.Checker.Check)
 	p.Prepare = hook(t.Writer, chunk.Preparer.Prepare)
 	p.Resume = hook(t.Writer, chunk.Resumer.Resume)
 	p.Checkpoint = hook(t.Writer, chunk.Checkpointer.Checkpoint)
 	p.Finish = hook(t.Writer, chunk.Finisher.Finish)
 	return nil
+}
+
+func isTranches(t reflect.Type) bool {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	module := path.Dir(reflect.TypeFor[chunk.Control]().PkgPath())
+	return t.PkgPath() == module+"/sink" || strings.HasPrefix(t.PkgPath(), module+"/internal/")
 }
 
 func hook[Optional, W any](writer W, method func(Optional, context.Context, *chunk.Control) error) Hook {

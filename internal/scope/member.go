@@ -14,8 +14,8 @@ func WithMember(ctx context.Context, suffix string) context.Context {
 	return context.WithValue(ctx, memberKey{}, outer+suffix)
 }
 
-// SharesStep reports whether the context is from WithMember.
-func SharesStep(ctx context.Context) bool { return ctx.Value(memberKey{}) != nil }
+// SharesStep reports whether other writers may get the same records.
+func SharesStep(ctx context.Context) bool { return ctx.Value(memberKey{}) != nil || IsWrapped(ctx) }
 
 func storedName(ctx context.Context, name string) string {
 	if !strings.HasPrefix(name, ".") {

@@ -8,6 +8,9 @@ import (
 // Writing is what a writer whose records depend on each other asks of its manager.
 // Outside a job it is nil.
 type Writing struct {
+	// Wrapped says that the writer is called by one of the user's, which may keep
+	// each record somewhere else too. Nothing that is committed can be taken back then.
+	Wrapped bool
 	// Serial says that chunks must commit one at a time, in the input's order.
 	Serial atomic.Bool
 	// RejectsLate says that Finish may reject records, so the manager must keep them.
@@ -15,6 +18,12 @@ type Writing struct {
 	// Reject, in Finish, turns the written record at position into a reject. It
 	// fails if that passes the skip limit.
 	Reject func(position int64, reason error) error
+}
+
+// IsWrapped returns the context's Writing.Wrapped.
+func IsWrapped(ctx context.Context) bool {
+	writing := From(ctx).Writing
+	return writing != nil && writing.Wrapped
 }
 
 // WithWriting returns the context for one of a writer's optional methods.

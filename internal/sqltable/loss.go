@@ -83,6 +83,9 @@ func (p *plan) recoverLoss(ctx context.Context, step *chunk.Control, table *Tabl
 	if !errors.Is(loss, errCrashed) {
 		return cmp.Or(loss, p.checkNoLoss(ctx, step, table, l))
 	}
+	if scope.IsWrapped(ctx) {
+		return verdict.Advise(refuse("%w, and starting over could repeat what the step's own writer has done elsewhere", loss), startAfresh)
+	}
 	if p.Mode == Append {
 		if empty, err := (&Target{table: table}).IsEmpty(ctx, ledgerTx(ctx, step)); err != nil {
 			return err

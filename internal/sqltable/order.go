@@ -56,7 +56,7 @@ func (p *plan) obstacleToStaging(ctx context.Context, step *chunk.Control) (reme
 	}
 	switch {
 	case scope.SharesStep(ctx): // whose other writers would keep a record that is rejected late
-		remedy = "give the table a step of its own"
+		remedy = "make the table the only writer of a step, with nothing wrapped around it"
 	case step.NoCreate || !mayCreate:
 		remedy = "load it without --no-create, as a role that may create tables in the --meta-schema"
 	case hasRules && !p.Staged: // which COPY ignores
