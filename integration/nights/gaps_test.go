@@ -9,6 +9,9 @@ const (
 	noticesEmptiedTableAfterKill = false
 	// An input is "already complete" only if it is the one that its instance ended with.
 	knowsInstanceByLastInput = false
+	// A record that an upsert replaces holds its second unique key until then, even
+	// in a table that refers to itself.
+	replacedRecordsHoldSecondKey = false
 	// On PostgreSQL a record that an upsert replaces is held to the table's checks,
 	// even if the table has a BEFORE trigger.
 	checksReplacedRecordsDespiteTriggers = false

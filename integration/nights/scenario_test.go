@@ -82,7 +82,8 @@ func newScenario(seed uint64) scenario {
 }
 
 func (s scenario) randomMode(d dice) mode {
-	if m := pick(d, modes); m != upsertMode || s.table.has(primaryKey) {
+	isGap := !replacedRecordsHoldSecondKey && s.table.has(secondKey) && s.table.has(selfReference)
+	if m := pick(d, modes); m != upsertMode || s.table.has(primaryKey) && !isGap {
 		return m
 	}
 	return appendMode
