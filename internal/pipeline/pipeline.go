@@ -3,13 +3,13 @@
 package pipeline
 
 import (
-	"strings"
-	"path"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"reflect"
+	"strings"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/codec"
