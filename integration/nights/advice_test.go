@@ -197,6 +197,13 @@ var advices = []advice{
 		},
 	},
 	{
+		"completed in an edited version", refusal, `went on with an edited version, which execution (?P<execution>\d+) completed.*add --again`,
+		func(_ *oracle, m message) bool {
+			return m.other.done && slices.Contains(m.other.contents, m.input.content())
+		},
+		func(o *operator, _ message) { o.request.files = nil },
+	},
+	{
 		"completed with other flags", refusal, `execution (?P<execution>\d+) completed this input, but .*add --again`,
 		func(o *oracle, m message) bool {
 			return o.completed[m.input.content()] && (m.other.mode != m.mode || m.other.atomic != m.atomic)

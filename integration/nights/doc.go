@@ -18,7 +18,6 @@
 //	           events_test.go    deliveries, mishaps and setbacks
 //	model      model_test.go     what a sequential load does
 //	oracle     oracle_test.go    what a command may do, given those before it
-//	           gaps_test.go      what it excuses for now
 //	driver     operator_test.go  the course of a night
 //	           advice_test.go    messages: when each is true, and how to follow it
 //	           site_test.go      processes and the database

@@ -123,11 +123,6 @@ var mishaps = []*mishap{
 func (o *operator) someInput() file { return pick(o.dice, o.folder.resolve(o.request.files)) }
 
 func someoneEmptiesTable(o *operator) {
-	for _, l := range o.oracle.loads {
-		if l.unfinished() && (!noticesEmptiedTriggerTable && o.oracle.table.hasTrigger() || !noticesEmptiedTableAfterKill && l.killed) {
-			return
-		}
-	}
 	o.emptyTable()
 }
 

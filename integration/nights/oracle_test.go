@@ -34,8 +34,7 @@ type load struct {
 	// request and input are those of its last run that was not refused.
 	request
 	input input
-	// killed says how that run ended, and contents is what each of its runs read.
-	killed   bool
+	// contents is what each of its runs read.
 	contents []string
 	// began and latest are executions.
 	began, latest int64
@@ -105,7 +104,7 @@ func (o *oracle) loadOf(r *run) *load {
 func (o *oracle) accept(l *load, r *run) {
 	again := l.again || r.again
 	l.request, l.input, l.again = r.request, r.input, again
-	l.killed, l.contents = r.exit == exitKilled, append(l.contents, r.input.content())
+	l.contents = append(l.contents, r.input.content())
 	if len(l.written) == 0 {
 		l.before = o.rows
 		l.overtaken = l.overtaken && r.restart != 0 // to ask for it anew is to make it the latest
@@ -199,13 +198,14 @@ func (o *oracle) survivorsFirst(records, rows []record) []record {
 }
 
 // mayEscape returns the records of an upsert that a later one replaces, and that a
-// trigger or a foreign key would refuse. They may count as written or as rejected.
+// trigger or a foreign key would refuse, or a check that a trigger might satisfy.
+// They may count as written or as rejected.
 func (o *oracle) mayEscape(m mode, records, rows []record) (doubtful []record) {
 	for i, r := range records {
 		replaced := m == upsertMode && slices.ContainsFunc(records[i+1:], func(later record) bool { return later.ID == r.ID })
 		excused := o.table.vetoed(r) || o.table.isOrphan(r, rows)
 		if o.table.malformed(r) {
-			excused = !checksReplacedRecordsDespiteTriggers && o.table.dialect == database.Postgres && o.table.hasTrigger()
+			excused = o.table.dialect == database.Postgres && o.table.hasTrigger()
 		}
 		if replaced && excused {
 			doubtful = append(doubtful, r)
@@ -274,9 +274,6 @@ func (o *oracle) advance(l *load, r *run) {
 	o.offer(r.input)
 	if l.done {
 		o.completed[r.input.content()] = true
-		for _, earlier := range l.contents {
-			o.completed[earlier] = o.completed[earlier] || !knowsInstanceByLastInput
-		}
 	}
 	for _, other := range o.loads {
 		if other.began < l.began && (l.mode == truncateMode || other.mode != appendMode) {

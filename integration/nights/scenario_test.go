@@ -82,8 +82,9 @@ func newScenario(seed uint64) scenario {
 }
 
 func (s scenario) randomMode(d dice) mode {
-	isGap := !replacedRecordsHoldSecondKey && s.table.has(secondKey) && s.table.has(selfReference)
-	if m := pick(d, modes); m != upsertMode || s.table.has(primaryKey) && !isGap {
+	// There a replaced record escapes the second key, which the model does not follow.
+	unmodelled := s.table.has(secondKey) && s.table.has(selfReference)
+	if m := pick(d, modes); m != upsertMode || s.table.has(primaryKey) && !unmodelled {
 		return m
 	}
 	return appendMode

@@ -1,6 +1,7 @@
 package builtin_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -135,5 +136,38 @@ func TestAHalfLoadThatWasDeletedIsNotResumedUnderOtherRows(t *testing.T) {
 		r.follow(refusal, "abandon")
 		r.load(0, a)
 		r.holds(1, 60)
+	})
+}
+
+func TestAnEmptiedTableWithTriggersIsNoticedUnlessItWasAlwaysEmpty(t *testing.T) {
+	t.Parallel()
+	for name, diverts := range map[string]bool{"keeps its rows": false, "sends them elsewhere": true} {
+		t.Run(name, func(t *testing.T) {
+			onEachDatabase(t, func(t *testing.T, r *rig) {
+				r.exec(fmt.Sprintf(`CREATE TABLE other (n integer);`+r.db.Dialect.Pick(`
+					CREATE FUNCTION route() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO other VALUES (NEW.n); IF %t THEN RETURN NULL; END IF; RETURN NEW; END $$;
+					CREATE TRIGGER route BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION route()`,
+					`CREATE TRIGGER route BEFORE INSERT ON t BEGIN INSERT INTO other VALUES (NEW.n); SELECT RAISE(IGNORE) WHERE %t; END`), diverts))
+				r.load(1, r.file("a.csv", numbers(1, 30, 25)), "--chunk-size", "10")
+				r.exec(`DELETE FROM t`)
+				if a := r.file("a.csv", numbers(1, 30)); diverts {
+					r.load(0, a)
+					assert.Equal(t, 30, testbed.Get[int](t, r.db, `SELECT count(*) FROM other`))
+				} else {
+					assert.Contains(t, r.load(3, a), "table t has been emptied")
+				}
+			})
+		})
+	}
+}
+
+func TestAHalfCopyThatWasDeletedIsNotResumedUnderOtherRows(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r *rig) {
+		r.exec(`CREATE TABLE source (n integer PRIMARY KEY); INSERT INTO source VALUES (1), (2), (3); CREATE UNIQUE INDEX once ON t (n); INSERT INTO t VALUES (3)`)
+		args := []string{"copy", "--from-table", "source", "--table", "t", "--chunk-size", "1"}
+		r.exits(1, args...)
+		r.exec(`DELETE FROM t`)
+		r.load(0, r.file("b.csv", numbers(31, 60)))
+		assert.Contains(t, r.exits(3, args...), "table t has been emptied")
 	})
 }

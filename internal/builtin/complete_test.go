@@ -188,3 +188,17 @@ func TestADatabaseThatIsDownIsAFailureAndNoRefusal(t *testing.T) {
 	r.exits(1, "copy", "--from", proxy.URL(), "--from-table", "source", "--table", "t")
 	r.exits(1, "export", "--from", proxy.URL(), "--from-table", "source", "--out", r.file("out.csv", ""))
 }
+
+func TestOnlyTheInputThatAnInstanceEndedWithIsComplete(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r *rig) {
+		r.load(1, r.file("daily.csv", numbers(1, 3, 3)))
+		r.load(0, r.file("daily.csv", numbers(3, 10)))
+		r.load(0, r.file("monday.csv", numbers(1, 3, 3)), "--skip-limit", "1", "--if-complete", "ok")
+		r.holds(1, 10)
+
+		r.load(1, r.file("b.csv", numbers(11, 20, 20)), "--chunk-size", "5")
+		r.load(0, r.file("b.csv", numbers(11, 20)))
+		assert.Contains(t, r.load(3, r.file("old.csv", numbers(11, 20, 20)), "--if-complete", "ok"), "went on with an edited version")
+		r.holds(1, 20)
+	})
+}

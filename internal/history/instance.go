@@ -40,6 +40,10 @@ func denyComplete(e Execution) error {
 	return deny(verdict.ErrComplete, e, "execution %d has already completed this work; add --again to do it once more", e.ID)
 }
 
+func denyEdited(e Execution) error {
+	return deny(verdict.ErrRefused, e, "part of this input is in already: its load went on with an edited version, which execution %d completed. To load it all the same, add --again", e.ID)
+}
+
 // choice is the instance that a launch belongs to: that of last, if it is set,
 // and otherwise a new one with this run number.
 type choice struct {
@@ -100,11 +104,22 @@ func chooseInstance(ctx context.Context, tx database.Tx, r Request) (choice, err
 
 // twinOf returns the last execution of the instance that last had the request's
 // content, or the zero Execution.
-func twinOf(ctx context.Context, tx database.Tx, r Request) (twin Execution, err error) {
-	if r.Content != "" && r.Launch.RunID == "" {
-		twin, _, err = lastOfInstance(ctx, tx, `t.content_key <> '' AND t.content_key = $2 AND t.job_name = $1 AND t.ending <> 'refused'`, r.Job, r.Content)
+func twinOf(ctx context.Context, tx database.Tx, r Request) (Execution, error) {
+	if r.Content == "" || r.Launch.RunID != "" {
+		return Execution{}, nil
 	}
-	return twin, err
+	twin, _, err := lastOfInstance(ctx, tx, `t.content_key <> '' AND t.content_key = $2 AND t.job_name = $1 AND t.ending <> 'refused'`, r.Job, r.Content)
+	if err != nil || twin.Status != Completed || twin.Content == r.Content {
+		return twin, err
+	}
+	// It was completed with other content, so it matters only for rows that would repeat.
+	written, err := database.Get[bool](ctx, tx, `
+		SELECT EXISTS (SELECT 1 FROM meta.tranche_execution t JOIN meta.batch_step_execution s ON s.job_execution_id = t.job_execution_id
+			WHERE t.job_instance_id = $1 AND t.content_key = $2 AND s.write_count > 0)`, twin.Instance, r.Content)
+	if r.Replaces || !written {
+		return Execution{}, err
+	}
+	return twin, nil
 }
 
 // forerunnerOf returns the last execution of the same command in a build that
@@ -145,6 +160,9 @@ func chooseUnfinished(r Request, last, twin Execution) (choice, error) {
 		return choice{last: &twin}, nil
 	case r.Again || r.Replaces:
 		return choice{last: &last}, nil
+	}
+	if twin.Content != r.Content {
+		return choice{}, denyEdited(twin)
 	}
 	return choice{}, deny(verdict.ErrComplete, twin, "execution %d has already completed this input, under another name; "+
 		"give the unfinished instance up with 'abandon %d'", twin.ID, last.ID)
@@ -187,6 +205,9 @@ func refuseRepeat(ctx context.Context, tx database.Tx, r Request, kin, twin Exec
 	changed := r.Content != "" && kin.Content != "" && r.Content != kin.Content
 	if kin.Status == Completed && !changed {
 		return denyComplete(kin)
+	}
+	if twin.Status == Completed && twin.Content != r.Content {
+		return denyEdited(twin)
 	}
 	if twin.Status == Completed {
 		// What replaces its target may have been replaced in turn since.

@@ -110,25 +110,6 @@ func (w Writer) Truncated(ctx context.Context, tx database.Tx, table Table) erro
 	return tx.Run(ctx, `DELETE FROM meta.tranche_file WHERE step_id <> $1 AND `+among(tx, "table_name", "$2"), w.Step, list(table.contained()))
 }
 
-// NoteIfEmpty marks the table's files as gone if someone has removed all its rows.
-// from is the table in SQL.
-func (w Writer) NoteIfEmpty(ctx context.Context, tx database.Tx, table Table, from string) error {
-	// One statement, so that the rows of a file that it sees are seen too. CASE
-	// spares the table a look if it has no files.
-	_, err := tx.ExecContext(ctx, tx.DB.Meta(`
-		UPDATE meta.tranche_file AS f SET state = 'gone' WHERE state = 'in' AND `+among(tx, "table_name", "$2")+`
-		AND CASE WHEN step_id <> $1 AND (ending <> '' OR `+hasWritten("f")+`) THEN `)+`NOT EXISTS (SELECT 1 FROM `+from+`) END`,
-		w.Step, list(table.contained()))
-	return err
-}
-
-// hasWritten is the SQL for whether the step of a row has written a record, and
-// not only filtered or rejected some.
-func hasWritten(row string) string {
-	return `(EXISTS (SELECT 1 FROM meta.tranche_tally t WHERE t.step_id = ` + row + `.step_id AND t.written > 0)
-		OR EXISTS (SELECT 1 FROM meta.tranche_chunk c WHERE c.step_id = ` + row + `.step_id AND c.written > 0))`
-}
-
 // A LoadedFile is a file that has rows in a table, or is about to.
 type LoadedFile struct {
 	File
@@ -162,10 +143,4 @@ func LoadedFiles(ctx context.Context, tx database.Tx, table Table, files []File)
 		) f
 		WHERE state = 'in' OR state <> 'gone' AND running OR state = 'pending' AND position IS NOT NULL AND step_state = 'open'
 		ORDER BY execution DESC, path`, list(table.sharing()), list(digests))
-}
-
-// FilesAreGone reports whether the table has been found empty since one of the
-// step's files went in.
-func FilesAreGone(ctx context.Context, tx database.Tx, step string) (bool, error) {
-	return database.Get[bool](ctx, tx, `SELECT EXISTS (SELECT 1 FROM meta.tranche_file WHERE step_id = $1 AND state = 'gone')`, step)
 }

@@ -82,6 +82,7 @@ func (l Ledger) Forget(ctx context.Context, instance string) error {
 	return l.DB.Write(ctx, func(ctx context.Context, tx database.Tx) error {
 		const ofInstance = ` IN (SELECT step_id FROM meta.tranche_step WHERE instance_token = $1)`
 		statements := []string{`DELETE FROM meta.tranche_file WHERE state IN ('pending', 'staged') AND step_id` + ofInstance}
+		statements = append(statements, `DELETE FROM meta.tranche_rows_seen WHERE substr(step_id, 1, 32)`+ofInstance)
 		if tx.DB.Dialect == database.Postgres {
 			statements = append(statements, `DELETE FROM meta.tranche_crash_marker WHERE substr(step_id, 1, 32)`+ofInstance)
 		}

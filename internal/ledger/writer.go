@@ -138,7 +138,7 @@ func (w Writer) Take(ctx context.Context, tx database.Tx, table Table, fresh boo
 	return tx.Run(ctx, `
 		INSERT INTO meta.tranche_writer AS w (step_id, member, instance_token, execution, table_name, mode, serial, wrote, finished, lease_until)
 		VALUES ($1, $2, $3, $4, $5, $6, (`+highestSerial+`) + 1, $7, false, 0)
-		ON CONFLICT (step_id, member) DO UPDATE SET execution = $4, table_name = $5, mode = $6, wrote = $7,
+		ON CONFLICT (step_id, member) DO UPDATE SET execution = $4, table_name = $5, mode = $6, wrote = $7, emptied = false,
 			serial = CASE WHEN $8 THEN excluded.serial ELSE w.serial END`,
 		w.Step, w.Member, w.Instance, w.Execution, w.Table, string(w.Mode), w.Wrote, fresh)
 }

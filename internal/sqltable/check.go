@@ -9,7 +9,6 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/ledger"
 	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/verdict"
 )
@@ -203,18 +202,6 @@ func (p *plan) replaced() error {
 	return verdict.Advise(fmt.Errorf("table %s was dropped or replaced while the job ran", p.Name), startAfresh)
 }
 
-// wasEmptied catches the user who clears a half-loaded table to begin again, and
-// would get only the other half.
-func (p *plan) wasEmptied(ctx context.Context, step *chunk.Control, table *Table) (bool, error) {
-	if step.Written == 0 || p.Staged || p.Triggered || table.view || table.unreadable {
-		return false, nil
-	}
-	if gone, err := ledger.FilesAreGone(ctx, ledgerTx(ctx, step), ledgerID(step)); gone || err != nil {
-		return gone, err // and another load has put rows in since
-	}
-	return isEmpty(ctx, step.Tx, p.Table)
-}
-
 func (p *plan) inherit(old *plan) {
 	p.Identity, p.Create, p.Shape, p.StageBuilt = old.Identity, old.Create, old.Shape, old.StageBuilt
 }
@@ -259,6 +246,8 @@ type identity struct {
 	Marker   string `json:"marker,omitempty"`
 	Unlogged bool   `json:"unlogged,omitempty"`
 	Storage  string `json:"storage,omitempty"`
+	// Witness is the id under which chunks note that a table with triggers has rows.
+	Witness string `json:"witness,omitempty"`
 }
 
 func (p *plan) identify(ctx context.Context, step *chunk.Control, table *Table) (id identity, err error) {

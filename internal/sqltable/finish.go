@@ -56,7 +56,7 @@ func (w Writer) notePublished(ctx context.Context, step *chunk.Control, p plan, 
 	if p.Identity, err = p.identify(ctx, step, table); err != nil {
 		return err
 	}
-	if err := p.watchForLoss(ctx, step, l); err != nil {
+	if err := p.watchForLoss(ctx, step, table, l); err != nil {
 		return err
 	}
 	return planValue.Set(ctx, &p)

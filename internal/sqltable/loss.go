@@ -16,16 +16,44 @@ import (
 	"github.com/tranche/tranche/internal/verdict"
 )
 
-// This file finds rows that have left a PostgreSQL table while the ledger still
+// This file finds rows that have left a table while the ledger still
 // counts them as written.
 
 // watchForLoss notes what will later show that the table has lost rows.
-func (p *plan) watchForLoss(ctx context.Context, step *chunk.Control, l lineage) error {
+func (p *plan) watchForLoss(ctx context.Context, step *chunk.Control, table *Table, l lineage) error {
+	if p.Identity.Witness = ""; (p.Triggered || table.view) && !p.Staged && !table.unreadable {
+		p.Identity.Witness = step.StepID
+	}
 	if p.Dialect != database.Postgres {
 		return nil
 	}
 	p.Identity.Marker, p.Identity.Unlogged, p.Identity.Storage = step.StepID, l.unlogged, l.storage
 	return ledger.SetCrashMarker(ctx, ledgerTx(ctx, step), step.StepID)
+}
+
+func (p *plan) noteRowsSeen(ctx context.Context, tx *sqlx.Tx) error {
+	if p.Identity.Witness == "" {
+		return nil
+	}
+	return ledger.NoteRowsSeen(ctx, database.Tx{Tx: tx, DB: scope.From(ctx).Target}, p.Identity.Witness, p.Table)
+}
+
+// wasEmptied catches the user who clears a half-loaded table to begin again, and
+// would get only the other half.
+func (p *plan) wasEmptied(ctx context.Context, step *chunk.Control, table *Table) (bool, error) {
+	if step.Written == 0 || p.Staged || table.unreadable {
+		return false, nil
+	}
+	tx := ledgerTx(ctx, step)
+	if p.Triggered || table.view {
+		if seen, err := ledger.RowsSeen(ctx, tx, step.StepID); !seen {
+			return false, err
+		}
+	}
+	if found, err := (Writer{}).Entry(ctx, step, "").FoundEmptied(ctx, tx); found || err != nil {
+		return found, err
+	}
+	return isEmpty(ctx, step.Tx, p.Table)
 }
 
 var errCrashed = errors.New("PostgreSQL has crashed or failed over")

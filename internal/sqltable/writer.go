@@ -68,10 +68,14 @@ func (w Writer) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 	if err := p.checkNoCrash(ctx, batch.Tx, p.Identity.Unlogged && !p.Staged); err != nil {
 		return adviseOnCrash(err)
 	}
+	write := p.write
 	if len(p.SelfKeys) > 0 && !p.Staged {
-		return p.writeParentsFirst(ctx, batch)
+		write = p.writeParentsFirst
 	}
-	return p.write(ctx, batch)
+	if err := write(ctx, batch); err != nil {
+		return err
+	}
+	return p.noteRowsSeen(ctx, batch.Tx)
 }
 
 func (p *plan) write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
@@ -154,7 +158,7 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 	if p.Identity, err = p.identify(ctx, step, table); err != nil {
 		return err
 	}
-	if err := p.watchForLoss(ctx, step, l); err != nil {
+	if err := p.watchForLoss(ctx, step, table, l); err != nil {
 		return err
 	}
 	return p.adopt(ctx)
@@ -220,7 +224,7 @@ func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
 	if err := p.checkNoLoss(ctx, step, table, l); err != nil { // since Check
 		return err
 	}
-	if err := p.watchForLoss(ctx, step, l); err != nil {
+	if err := p.watchForLoss(ctx, step, table, l); err != nil {
 		return err
 	}
 	if err := p.restage(ctx, step); err != nil {

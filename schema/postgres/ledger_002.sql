@@ -14,10 +14,17 @@ CREATE TABLE meta.tranche_writer (
     serial         bigint NOT NULL,   -- higher for a writer that began later
     wrote          boolean NOT NULL,  -- false while its rows are only staged
     finished       boolean NOT NULL,
+    emptied        boolean NOT NULL DEFAULT false,  -- a later writer found its rows gone
     lease_until    bigint NOT NULL,   -- Unix milliseconds
     PRIMARY KEY (step_id, member)
 );
 CREATE INDEX tranche_writer_table ON meta.tranche_writer (table_name);
+
+-- The writers whose rows have been seen in a table with triggers, which might as
+-- well have sent them all elsewhere.
+CREATE TABLE meta.tranche_rows_seen (
+    step_id text PRIMARY KEY
+);
 
 -- The highest serial of any writer when each instance was first launched.
 CREATE TABLE meta.tranche_instance (
@@ -85,7 +92,7 @@ BEGIN
         FROM pg_class c, aclexplode(coalesce(c.relacl, acldefault('r', c.relowner))) a,
              unnest(ARRAY[$name$meta.tranche_writer$name$, $name$meta.tranche_instance$name$,
                           $name$meta.tranche_file$name$, $name$meta.tranche_crash_marker$name$,
-                          $name$meta.tranche_retained_chunk$name$]::regclass[]) added
+                          $name$meta.tranche_retained_chunk$name$, $name$meta.tranche_rows_seen$name$]::regclass[]) added
         WHERE c.oid = $name$meta.tranche_step$name$::regclass AND a.grantee::regrole::text <> quote_ident(current_user)
     LOOP
         EXECUTE format('GRANT %s ON %s TO %s', granted.privilege_type, granted.added, granted.grantee);

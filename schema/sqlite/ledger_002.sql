@@ -14,10 +14,17 @@ CREATE TABLE meta.tranche_writer (
     serial         bigint NOT NULL,   -- higher for a writer that began later
     wrote          boolean NOT NULL,  -- false while its rows are only staged
     finished       boolean NOT NULL,
+    emptied        boolean NOT NULL DEFAULT false,  -- a later writer found its rows gone
     lease_until    bigint NOT NULL,   -- Unix milliseconds
     PRIMARY KEY (step_id, member)
 );
 CREATE INDEX tranche_writer_table ON meta.tranche_writer (table_name);
+
+-- The writers whose rows have been seen in a table with triggers, which might as
+-- well have sent them all elsewhere.
+CREATE TABLE meta.tranche_rows_seen (
+    step_id text PRIMARY KEY
+);
 
 -- The highest serial of any writer when each instance was first launched.
 CREATE TABLE meta.tranche_instance (

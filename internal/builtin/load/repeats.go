@@ -186,7 +186,7 @@ func (r *repeat) refusal(table string) error {
 	switch id := r.loaded.Execution; {
 	case r.loaded.Ending != "":
 	case r.loaded.Running:
-		advice = fmt.Sprintf("see 'status %d', and %s", id, advice)
+		advice = fmt.Sprintf("see 'status %d', and once that load is complete, %s", id, advice)
 	case r.only && r.loaded.Only:
 		file := r.file.Path
 		if r.file.Digest == "" {
