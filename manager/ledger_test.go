@@ -75,7 +75,7 @@ func TestAReplyThatTheLedgerDoesNotBearOutCompletesNothing(t *testing.T) {
 	s.confirm(s.chunks[0])
 	_, err := s.Wait()
 	require.ErrorIs(t, err, flow.ErrLedgerBehind)
-	_, err = s.Rig.Run(enginetest.Job(step{}), tuning{})
+	_, err = s.Run(enginetest.Job(step{}), tuning{})
 	require.NoError(t, err)
 	s.RequireExact(100)
 }

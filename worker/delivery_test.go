@@ -183,7 +183,7 @@ func TestAFailureThatCannotBeRecordedIsNotAcknowledged(t *testing.T) {
 	enginetest.Await(t, "the worker records the failure", func() bool {
 		return testbed.Get[bool](t, r.DB, `SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`)
 	})
-	assert.EqualValues(t, 1, w.Stats().Holding)
+	assert.Equal(t, 1, w.Stats().Holding)
 	require.NoError(t, lock.Rollback())
 	assert.Equal(t, handedBack, o.answerOf(w))
 }

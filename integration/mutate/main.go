@@ -30,6 +30,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/tranche/tranche/internal/testbed/server"
@@ -48,7 +49,7 @@ func main() {
 
 func run(only string, parallel int, verbose bool) (err error) {
 	began := time.Now()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	pattern, err := regexp.Compile(only)
 	if err != nil {
