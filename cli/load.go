@@ -18,6 +18,7 @@ import (
 	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/flowchart"
 	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/ledger"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/report"
 	"github.com/tranche/tranche/jobrepo"
@@ -83,7 +84,7 @@ func (s *session) warnOfHalfLoads(table string) {
 		if !e.Restartable() || !report.SameTable(e.Launch.V.Params, map[string]string{"table": table, builtin.Target: s.store.TargetLocation()}) {
 			continue
 		}
-		if steps, err := repository.Steps(s.stopping, e.Instance); err == nil && (e.Dead() || history.Total(steps).Written > 0) {
+		if written, _ := (ledger.Ledger{DB: s.store.Target()}).HasWritten(s.stopping, e.Token); written {
 			s.log.Warn(fmt.Sprintf("execution %d left this table half loaded; if its input was an earlier copy of this one, its rows may now be in twice. See 'status %[1]d'", e.ID))
 		}
 	}

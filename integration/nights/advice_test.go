@@ -186,6 +186,15 @@ var advices = []advice{
 		},
 	},
 	{
+		"grown in its place", refusal, `^(?P<file>\S+) has changed since execution (?P<execution>\d+) loaded it.*put the records that are new in a file of their own`,
+		func(_ *oracle, m message) bool {
+			return m.mode == appendMode && m.other.done && len(minus(m.file.records, m.other.input.records())) < len(m.file.records)
+		},
+		func(o *operator, m message) {
+			o.request.files = []string{o.folder.add(".csv", minus(m.input.records(), m.other.input.records()))}
+		},
+	},
+	{
 		"changed since completion", refusal, `execution (?P<execution>\d+) completed with this input, which has changed since.*If the content is all new, add --again`,
 		func(_ *oracle, m message) bool {
 			return m.mode == appendMode && m.other.done && m.other.input.content() != m.input.content()

@@ -74,7 +74,7 @@ func TestAStagedFileIsInOnlyOnceItIsPublished(t *testing.T) {
 		r.load(0, r.file("first.csv", numbers(1, 10)))
 		a, b := r.file("a.csv", numbers(11, 20)), r.file("b.csv", numbers(21, 30, 25))
 		r.load(1, a, b, "--atomic", "--window", "1")
-		r.load(0, a)
+		assert.NotContains(t, r.load(0, a), "half loaded")
 
 		r.file("b.csv", numbers(21, 30))
 		assert.Contains(t, r.exits(3, "restart"), "a.csv is already in table t, from execution 3")

@@ -229,3 +229,11 @@ func (l Ledger) Lease(ctx context.Context, w Writer) (int64, error) {
 		return found[0].LeaseUntil, err
 	})
 }
+
+// HasWritten reports whether an instance has put rows into a table, and not only
+// staged them.
+func (l Ledger) HasWritten(ctx context.Context, instance string) (bool, error) {
+	return database.View(ctx, l.DB, func(ctx context.Context, tx database.Tx) (bool, error) {
+		return database.Get[bool](ctx, tx, `SELECT EXISTS (SELECT 1 FROM meta.tranche_writer w WHERE instance_token = $1 AND wrote AND `+hasWritten("w")+`)`, instance)
+	})
+}

@@ -71,7 +71,7 @@ func (t Typed[In, Out]) Fill(p *Pipeline) error {
 	}
 	p.Processes = t.Process != nil || t.Expand != nil
 	_, p.External = t.Writer.(chunk.External)
-	p.CustomWriter = !isTranches(reflect.TypeOf(t.Writer))
+	p.CustomWriter = !isBuiltIn(reflect.TypeOf(t.Writer))
 	p.Check = hook(t.Writer, chunk.Checker.Check)
 	p.Prepare = hook(t.Writer, chunk.Preparer.Prepare)
 	p.Resume = hook(t.Writer, chunk.Resumer.Resume)
@@ -80,7 +80,8 @@ func (t Typed[In, Out]) Fill(p *Pipeline) error {
 	return nil
 }
 
-func isTranches(t reflect.Type) bool {
+// isBuiltIn goes by the package, as a type that embeds one has all its methods.
+func isBuiltIn(t reflect.Type) bool {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}

@@ -184,6 +184,8 @@ func (r *repeat) describe(table string) string {
 func (r *repeat) refusal(table string) error {
 	advice := "name only the files that are new"
 	switch id := r.loaded.Execution; {
+	case r.edited && r.loaded.Ending == ledger.Finished:
+		advice = "put the records that are new in a file of their own"
 	case r.loaded.Ending != "":
 	case r.loaded.Running:
 		advice = fmt.Sprintf("see 'status %d', and once that load is complete, %s", id, advice)
