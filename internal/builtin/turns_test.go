@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/tranche/tranche/internal/testbed"
 )
 
 func TestAnUpsertWaitsForItsTurnOnlySoLong(t *testing.T) {
@@ -18,4 +20,17 @@ func TestAnUpsertWaitsForItsTurnOnlySoLong(t *testing.T) {
 	first.exits(0)
 	r.load(0, second...)
 	r.holds(1, 2)
+}
+
+func TestALoadWithAnotherRepositorySeesThatAWriterIsAlive(t *testing.T) {
+	r := onPostgres(t)
+	gate := r.gateAt(1)
+	first := r.start("load", r.file("a.csv", numbers(1, 10)), "--table", "t")
+	gate.awaitArrival()
+	other := *r
+	other.flags = []string{"--db", testbed.SQLite(t), "--target", r.flags[1]}
+	assert.Contains(t, other.load(3, r.file("b.csv", numbers(11, 20)), "--mode", "truncate"), "is writing to table t")
+	gate.open()
+	first.exits(0)
+	r.holds(1, 10)
 }
