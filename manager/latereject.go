@@ -40,6 +40,7 @@ func (d *driver) finishWriter(ctx context.Context, tx database.Tx, step *ledger.
 	}
 	writing := &scope.Writing{Reject: func(position int64, reason error) error { return late.add(ctx, position, reason) }}
 	if err := d.callHook(scope.WithWriting(ctx, writing), d.step.Pipeline.Finish, tx, step); err != nil {
+		d.writing.CannotSkip.Store(writing.CannotSkip.Load())
 		return err
 	}
 	if err := late.store(ctx, d.ledger); err != nil {
@@ -133,9 +134,15 @@ func (d *driver) failAtRecord(failure *ledger.Failure) error {
 	_, err := d.update(d.signals.closing, func(ctx context.Context, _ database.Tx, step *ledger.Step) error {
 		return withValues(ctx, step, scope.NoteBadRecord)
 	})
-	next := "No record is in the table yet. Fix the record and run the same command, or allow rejects with --skip-limit."
+	state, next := "No record is in the table yet.", "Fix the record and run the same command, or allow rejects with --skip-limit."
+	if d.writing.Emptied.Load() {
+		state = "The table's old rows are gone, and no record is in it yet."
+	}
+	if d.writing.CannotSkip.Load() {
+		next = "Do that, fix the record and run the same command."
+	}
 	if err != nil {
 		next = fmt.Sprintf("That could not be recorded (%v), so run the same command once more before you change the input.", err)
 	}
-	return fmt.Errorf("%w\n%s", failure, next)
+	return fmt.Errorf("%w\n%s %s", failure, state, next)
 }

@@ -15,6 +15,10 @@ type Writing struct {
 	Serial atomic.Bool
 	// RejectsLate says that Finish may reject records, so the manager must keep them.
 	RejectsLate atomic.Bool
+	// Emptied says that the table's old rows are gone, though none of the new are in it yet.
+	Emptied atomic.Bool
+	// CannotSkip says that Finish has failed at a record which no skip limit would let pass.
+	CannotSkip atomic.Bool
 	// Reject, in Finish, turns the written record at position into a reject. It
 	// fails if that passes the skip limit.
 	Reject func(position int64, reason error) error

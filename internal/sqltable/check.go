@@ -35,7 +35,7 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 	case !step.Prepared:
 		p, err = w.checkNew(ctx, step, table)
 	case scope.FailedAtBadRecord(ctx):
-		err = fmt.Errorf("%w: its rows were only staged, and the input may have been fixed since", chunk.ErrStartOver)
+		err = verdict.Mark(chunk.ErrStartOver, errors.New("its rows were only staged, and the input may have been fixed since"))
 	case step.Committed == 0:
 		p, err = w.checkUnwritten(ctx, step, table, old)
 	default:
@@ -137,7 +137,7 @@ func (w Writer) checkWritten(ctx context.Context, step *chunk.Control, table *Ta
 	if err != nil {
 		return nil, err
 	}
-	if !same && !old.Staged { // staged rows are safe from what befalls the table
+	if !same && !old.Staged { // staged rows are safe, and a truncate empties the new table too
 		return nil, changed("table %s has been dropped and created again", w.Name)
 	}
 	if truncated, err := old.wasTruncated(ctx, step); err != nil {

@@ -23,8 +23,12 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
+	empties, err := p.mustEmpty(ctx, step, table)
+	if err != nil {
+		return err
+	}
 	if p.Staged {
-		if err := p.publish(ctx, step); err != nil {
+		if err := p.publish(ctx, step, empties); err != nil {
 			return fmt.Errorf("cannot publish to table %s, which is unchanged: %w; mend the table, or the rows staged in %s, and run the job again",
 				w.Name, WithDetail(err), p.Stage)
 		}
@@ -34,7 +38,7 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 		return err
 	}
 	if p.Staged {
-		err = w.notePublished(ctx, step, *p, table, l)
+		err = w.notePublished(ctx, step, *p, table, l, empties)
 	} else if err = p.checkStillThere(ctx, step, table); err == nil {
 		err = p.checkNoLoss(ctx, step, table, l)
 	}
@@ -46,8 +50,8 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 
 // notePublished records which table the staged rows have gone to. It need not be
 // the one that was there when they were staged.
-func (w Writer) notePublished(ctx context.Context, step *chunk.Control, p plan, table *Table, l lineage) (err error) {
-	if !p.truncatesFirst() {
+func (w Writer) notePublished(ctx context.Context, step *chunk.Control, p plan, table *Table, l lineage, emptied bool) (err error) {
+	if emptied {
 		err = w.noteTruncation(ctx, step, &p, l)
 	}
 	if err != nil || p.Dialect != database.Postgres {

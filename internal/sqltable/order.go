@@ -29,10 +29,13 @@ func (p *plan) planOrder(ctx context.Context, step *chunk.Control, table *Table)
 		}
 	}
 	if len(p.SelfKeys) > 0 {
-		if p.ToStage, err = p.obstacleToStaging(ctx, step); err != nil {
+		if err := p.planCounter(ctx, step); err != nil {
 			return err
 		}
-		p.RejectsLate = p.ToStage == "" && scope.From(ctx).Writing != nil
+		if p.StagingAdvice, err = p.obstacleToStaging(ctx, step); err != nil {
+			return err
+		}
+		p.RejectsLate = p.StagingAdvice == "" && scope.From(ctx).Writing != nil
 	}
 	if old, ok := planValue.Get(ctx); ok && step.Committed > 0 {
 		p.RejectsLate = old.RejectsLate
@@ -71,6 +74,7 @@ func (p *plan) adopt(ctx context.Context) error {
 	case writing == nil:
 	case p.RejectsLate:
 		writing.RejectsLate.Store(true)
+		writing.Emptied.Store(p.truncatesFirst())
 	case !p.Staged && (p.Ordered || len(p.SelfKeys) > 0):
 		writing.Serial.Store(true)
 	}

@@ -35,8 +35,10 @@ type plan struct {
 	RejectsLate bool `json:"rejectsLate,omitempty"`
 	// SelfKeys are the table's foreign keys to itself.
 	SelfKeys []selfKey `json:"selfKeys,omitempty"`
-	// ToStage is what keeps such a table from being staged, as advice.
-	ToStage string `json:"toStage,omitempty"`
+	// StagingAdvice is what the user would have to change for such a table to be staged.
+	StagingAdvice string `json:"stagingAdvice,omitempty"`
+	// Counter is set if such a key refers to a column that PostgreSQL numbers.
+	Counter *counter `json:"counter,omitempty"`
 	// Ordered says that in this upsert a record can free a unique value for a later one.
 	Ordered bool `json:"ordered,omitempty"`
 	// Given is what Writer.Columns returned. Columns is the same as the table has it.
@@ -196,6 +198,8 @@ func (p *plan) planKey(table *Table, key []string) (err error) {
 }
 
 func (p *plan) names() []string { return namesOf(p.Columns) }
+
+func (p *plan) writes(column string) bool { return slices.Contains(p.names(), column) }
 
 // atomic reports whether the user has asked for one transaction.
 func (p *plan) atomic() bool { return p.Staged && !p.Implicit }

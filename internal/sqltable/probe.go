@@ -73,7 +73,8 @@ func (p *plan) planProbes(ctx context.Context, tx *sqlx.Tx, table *Table) error 
 		}
 		return err
 	})
-	if err != nil || p.Mode != Append || table.unreadable || len(table.uniques) == 0 {
+	// A plan that rejects late finds these clashes as it publishes, at less cost for each.
+	if err != nil || p.Mode != Append || p.RejectsLate || table.unreadable || len(table.uniques) == 0 {
 		return err
 	}
 	if empty, err := isEmpty(ctx, tx, p.Table); empty || err != nil {

@@ -11,11 +11,21 @@ import (
 	"github.com/tranche/tranche/internal/database"
 )
 
+// mustEmpty reports whether publishing has to remove rows first. A table that was
+// emptied at the start may have been restored since.
+func (p *plan) mustEmpty(ctx context.Context, step *chunk.Control, table *Table) (bool, error) {
+	if !p.Staged || !p.truncatesFirst() {
+		return p.Staged && p.Mode == Truncate, nil
+	}
+	empty, err := (&Target{table: table}).IsEmpty(ctx, ledgerTx(ctx, step))
+	return !empty, err
+}
+
 // publish moves the staged rows to the table.
-func (p *plan) publish(ctx context.Context, step *chunk.Control) error {
+func (p *plan) publish(ctx context.Context, step *chunk.Control, emptyFirst bool) error {
 	create, drop := p.childIndexes(step)
 	err := run(ctx, step.Tx, create...)
-	if err == nil && p.Mode == Truncate && p.atomic() {
+	if err == nil && emptyFirst {
 		err = p.deleteAll(ctx, step.Tx)
 	}
 	switch {

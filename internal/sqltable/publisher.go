@@ -30,14 +30,18 @@ func (p *plan) publishOrReject(ctx context.Context, tx database.Tx) (err error) 
 		return err
 	}
 	ctx = scope.WithPieces(ctx)
-	if refusal, err := w.try(ctx, true, func() error { return p.transferAll(ctx, tx.Tx) }); refusal == nil {
+	refusal, err := w.try(ctx, true, func() error { return p.transferAll(ctx, tx.Tx) })
+	if refusal == nil || err != nil {
+		return err
+	}
+	if err := p.checkMayRenumber(ctx, tx, refusal.Err); err != nil {
 		return err
 	}
 	if w.graph, err = p.readGraph(ctx, tx); err != nil {
 		return err
 	}
 	if p.Dialect == database.Postgres { // the many small statements look large to the planner
-		if err := run(ctx, tx.Tx, "SET LOCAL jit = off; RELEASE tranche_publish; SAVEPOINT tranche_publish"); err != nil {
+		if err := run(ctx, tx.Tx, "ROLLBACK TO tranche_publish; SET LOCAL jit = off; RELEASE tranche_publish; SAVEPOINT tranche_publish"); err != nil {
 			return err
 		}
 	}

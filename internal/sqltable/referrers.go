@@ -48,9 +48,12 @@ func (p *plan) checkNoReferrer(ctx context.Context, tx *sqlx.Tx) error {
 	return refuse("table %s cannot be truncated, as table %s has a foreign key to %s; upsert instead, or drop the foreign key", p.Name, referrer, referenced)
 }
 
-// deleteAll empties the table for an atomic truncate. TRUNCATE would block
+// deleteAll empties the table for publishing. In an atomic write, TRUNCATE would block
 // readers, and show an empty table to those with an older snapshot.
 func (p *plan) deleteAll(ctx context.Context, tx *sqlx.Tx) error {
+	if p.Dialect == database.Postgres && !p.atomic() {
+		return run(ctx, tx, "TRUNCATE "+p.Table)
+	}
 	if p.Dialect == database.Postgres {
 		// This keeps out other writers and new foreign keys, but no reader.
 		if err := run(ctx, tx, "LOCK TABLE "+p.Table+" IN SHARE ROW EXCLUSIVE MODE"); err != nil {

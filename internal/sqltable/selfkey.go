@@ -1,6 +1,7 @@
 package sqltable
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -28,10 +29,15 @@ type selfKey struct {
 	// Broken is the SQL condition that the table has no parent for the row s. It is
 	// empty if that cannot be known.
 	Broken string `json:"broken,omitempty"`
-	// Deferrable is set if the key may be checked only at COMMIT. It is its name in SQL.
-	Deferrable string `json:"deferrable,omitempty"`
-	// Index lists the columns of an index that finds a row's children, on SQLite.
+	// DeferrableName is the key's name in SQL, if PostgreSQL may check it only at COMMIT.
+	DeferrableName string `json:"deferrableName,omitempty"`
+
+	// The rest are for SQLite. MayBeDeferred says that some key of the table is.
+	MayBeDeferred bool `json:"mayBeDeferred,omitempty"`
+	// Index lists the columns of an index to find a row's children, if the table has none.
 	Index string `json:"index,omitempty"`
+	// ToRowid says that the referenced column numbers the rows that leave it blank.
+	ToRowid bool `json:"toRowid,omitempty"`
 }
 
 const selfKeysPostgres = withReached + `
@@ -42,10 +48,14 @@ SELECT c.conname, k.names, k.referenced, CASE WHEN c.conrelid = $1::text::regcla
   AND (c.conrelid = $1::text::regclass OR NOT EXISTS (SELECT FROM pg_constraint whole WHERE whole.oid = c.conparentid AND whole.conrelid IN (TABLE reached)))
 ORDER BY 1`
 
-// No pragma says which key is deferred.
+// No pragma says which key is deferred. The last column lists the table's indexes,
+// each as the names and collations of its columns.
 const selfKeysSQLite = `
 SELECT json_group_array("from" ORDER BY seq), json_group_array("to" ORDER BY seq),
-  (SELECT sql LIKE '%DEFERRED%' FROM sqlite_schema WHERE type = 'table' AND name = $1)
+  (SELECT sql LIKE '%DEFERRED%' FROM sqlite_schema WHERE type = 'table' AND name = $1),
+  (SELECT json_group_array(json((
+    SELECT json_group_array(coalesce(c.name, '') || ' ' || upper(c.coll) ORDER BY c.seqno) FROM pragma_index_xinfo(i.name) c WHERE c."key")))
+    FROM pragma_index_list($1) i WHERE NOT i.partial)
 FROM pragma_foreign_key_list($1) WHERE "table" = $1 COLLATE NOCASE GROUP BY id ORDER BY id`
 
 // findSelfKeys leaves out the keys that are NULL in every row of the input.
@@ -76,17 +86,17 @@ func (p *plan) findSelfKeys(ctx context.Context, tx *sqlx.Tx, table *Table) (key
 }
 
 func scanSelfKeyPostgres(rows *sql.Rows) (key selfKey, err error) {
-	err = rows.Scan(&key.Name, pq.Array(&key.Columns), pq.Array(&key.Referenced), &key.Refers, &key.Broken, &key.Deferrable)
+	err = rows.Scan(&key.Name, pq.Array(&key.Columns), pq.Array(&key.Referenced), &key.Refers, &key.Broken, &key.DeferrableName)
 	return key, err
 }
 
 func (t *Table) scanSelfKeySQLite(rows *sql.Rows) (key selfKey, err error) {
-	var from, to []byte
-	var deferred bool
-	if err := rows.Scan(&from, &to, &deferred); err != nil {
+	var from, to, indexes []byte
+	if err := rows.Scan(&from, &to, &key.MayBeDeferred, &indexes); err != nil {
 		return key, err
 	}
-	if err := errors.Join(json.Unmarshal(from, &key.Columns), json.Unmarshal(to, &key.Referenced)); err != nil {
+	var existing [][]string
+	if err := errors.Join(json.Unmarshal(from, &key.Columns), json.Unmarshal(to, &key.Referenced), json.Unmarshal(indexes, &existing)); err != nil {
 		return key, err
 	}
 	if key.Referenced[0] == "" {
@@ -95,7 +105,7 @@ func (t *Table) scanSelfKeySQLite(rows *sql.Rows) (key selfKey, err error) {
 	if len(key.Referenced) != len(key.Columns) {
 		return key, refuse("table %s has a foreign key to itself that matches none of its keys; fix its definition", t.Name)
 	}
-	var equal, present, index []string
+	var equal, present, index, sought []string
 	for i, name := range key.Columns {
 		parent, _ := t.Find(key.Referenced[i])
 		key.Referenced[i] = parent.Name
@@ -103,11 +113,13 @@ func (t *Table) scanSelfKeySQLite(rows *sql.Rows) (key selfKey, err error) {
 		equal = append(equal, "p."+database.Quote(parent.Name)+" = +s."+database.Quote(name))
 		present = append(present, "s."+database.Quote(name)+" IS NOT NULL")
 		index = append(index, strings.TrimSuffix(database.Quote(name)+" COLLATE "+parent.Collation, " COLLATE "))
+		sought = append(sought, name+" "+cmp.Or(strings.ToUpper(strings.Trim(parent.Collation, `"`)), "BINARY"))
+		key.ToRowid = parent.HasDefault && slices.Equal(t.PrimaryKey, key.Referenced)
 	}
 	key.Refers, key.Index = strings.Join(equal, " AND "), strings.Join(index, ", ")
 	key.Broken = fmt.Sprintf("%s AND NOT EXISTS (SELECT 1 FROM %s p WHERE %s)", strings.Join(present, " AND "), t.SQL(), key.Refers)
-	if deferred {
-		key.Deferrable = t.Name
+	if slices.ContainsFunc(existing, func(index []string) bool { return sameSet(index[:min(len(index), len(sought))], sought) }) {
+		key.Index = ""
 	}
 	return key, nil
 }

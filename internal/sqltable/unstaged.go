@@ -24,6 +24,8 @@ func (p *plan) writeParentsFirst(ctx context.Context, batch *chunk.Batch[row.Lin
 	}
 	missing, err := write(ctx, batch)
 	switch {
+	case p.Counter != nil && (missing != nil || database.Classify(err) == database.BadData):
+		return fmt.Errorf("%s; then fix the record and run the job again", p.renumbered(cmp.Or(missing, err)))
 	case missing == nil:
 		return err
 	case len(batch.Items) > 1: // to narrow it down
@@ -32,14 +34,14 @@ func (p *plan) writeParentsFirst(ctx context.Context, batch *chunk.Batch[row.Lin
 	// Not wrapped, as it would be classed as bad data.
 	return fmt.Errorf("table %s: record %d: %s; its parent may come later, which this load cannot wait for, so it is not skipped: "+
 		"fix or remove the record, or put parents before their children, and run the job again. To load in any order, start afresh with \"abandon\" and %s",
-		p.Name, batch.Position(0)+1, missing.Error(), cmp.Or(p.ToStage, "run the same command"))
+		p.Name, batch.Position(0)+1, missing.Error(), cmp.Or(p.StagingAdvice, "run the same command"))
 }
 
 func (p *plan) writeCheckedPostgres(ctx context.Context, batch *chunk.Batch[row.Line]) (missing, err error) {
 	for _, key := range p.SelfKeys {
 		// Setting it also keeps a worker that has deferred all keys from judging this one.
-		if key.Deferrable != "" {
-			if err := run(ctx, batch.Tx, "SET CONSTRAINTS "+key.Deferrable+" IMMEDIATE"); err != nil {
+		if key.DeferrableName != "" {
+			if err := run(ctx, batch.Tx, "SET CONSTRAINTS "+key.DeferrableName+" IMMEDIATE"); err != nil {
 				return nil, err
 			}
 		}
@@ -62,7 +64,7 @@ func (p *plan) writeCheckedSQLite(ctx context.Context, batch *chunk.Batch[row.Li
 	}
 	for _, key := range p.SelfKeys {
 		switch {
-		case !refused && key.Deferrable == "":
+		case !refused && !key.MayBeDeferred:
 		case key.Broken != "":
 			if missing, err = p.findOrphan(ctx, batch, key); missing != nil || err != nil {
 				return missing, err

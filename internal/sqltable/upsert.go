@@ -87,7 +87,7 @@ func (p *plan) upsertPostgres(ctx context.Context, batch *chunk.Batch[row.Line])
 }
 
 // merge upserts the scratch table's rows, in key order so that batches do not
-// deadlock.
+// deadlock. Those of an Ordered plan come one at a time, and keep the input's order.
 //
 // A later batch that is still open cannot be seen beforehand. But if it wrote a
 // key first, this one waits on that row until it commits, and sees it afterwards.

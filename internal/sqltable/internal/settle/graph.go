@@ -9,25 +9,27 @@ type Graph struct {
 	exact   bool
 	records []node
 	orphans []verdict
-	// latest is the need that Or adds to.
-	latest *need
 	// replacedBy and replaces link each record to the nearest ones with its key.
 	replacedBy, replaces map[int][]int
 }
 
 type node struct {
-	needs, meets []*need
+	needs, among []*Parents
 }
 
-// A need is met once any of its parents is written.
-type need struct {
-	child   int
-	parents []int
-	// left counts the parents that are not rejected.
-	left int
-	// reason is why the child is rejected if they all are.
-	reason error
+// Parents are the records that have one value of a key. Any of them will do for
+// the children, which share the list.
+type Parents struct {
+	// records are in ascending order, from the first that is not rejected.
+	records []int
+	// present counts those that are written or being written.
+	present int
+	// children are the verdicts that follow if all are rejected.
+	children []verdict
 }
+
+// Add adds a later record. It must not follow [Graph.Needs].
+func (p *Parents) Add(record int) { p.records = append(p.records, record) }
 
 type verdict struct {
 	record int
@@ -39,17 +41,15 @@ func NewGraph(records int, exact bool) *Graph {
 	return &Graph{exact: exact, records: make([]node, records), replacedBy: map[int][]int{}, replaces: map[int][]int{}}
 }
 
-// Needs says that child cannot be written without parent.
-func (g *Graph) Needs(child, parent int, reason error) {
-	g.latest = &need{child: child, reason: reason}
-	g.records[child].needs = append(g.records[child].needs, g.latest)
-	g.Or(parent)
-}
-
-// Or says that a later record would do in place of the last call's parent.
-func (g *Graph) Or(parent int) {
-	g.latest.parents, g.latest.left = append(g.latest.parents, parent), g.latest.left+1
-	g.records[parent].meets = append(g.records[parent].meets, g.latest)
+// Needs says that child cannot be written without one of parents.
+func (g *Graph) Needs(child int, parents *Parents, reason error) {
+	if len(parents.children) == 0 {
+		for _, parent := range parents.records {
+			g.records[parent].among = append(g.records[parent].among, parents)
+		}
+	}
+	parents.children = append(parents.children, verdict{child, reason})
+	g.records[child].needs = append(g.records[child].needs, parents)
 }
 
 // Orphan says that child needs a record which does not exist.

@@ -43,6 +43,14 @@ const (
 	rejected
 )
 
+// presence is what a record in this state adds to Parents.present.
+func (s state) presence() int {
+	if s == writing || s == written {
+		return 1
+	}
+	return 0
+}
+
 const pieceSize = 512
 
 type settler struct {
@@ -106,16 +114,12 @@ func (s *settler) units(records []int) [][]int {
 
 // awaited returns, for each need that is not met, the first record that still could meet it.
 func (s *settler) awaited(record int) (parents []int) {
-	for _, n := range s.records[record].needs {
-		if i := slices.IndexFunc(n.parents, func(p int) bool { return s.states[p] == waiting }); i >= 0 && !s.isMet(n) {
-			parents = append(parents, n.parents[i])
+	for _, need := range s.records[record].needs {
+		if need.present == 0 && len(need.records) > 0 {
+			parents = append(parents, need.records[0])
 		}
 	}
 	return parents
-}
-
-func (s *settler) isMet(n *need) bool {
-	return slices.ContainsFunc(n.parents, func(p int) bool { return s.states[p] == written || s.states[p] == writing })
 }
 
 // round writes the units that it can, and rejects those that are bad in any order.
@@ -151,7 +155,7 @@ func (s *settler) waitingOf(unit []int) []int {
 // ready returns the units whose parents are written, or come with or before them.
 func (s *settler) ready(units [][]int) (ready [][]int) {
 	blocked := func(record int) bool {
-		return slices.ContainsFunc(s.records[record].needs, func(n *need) bool { return !s.isMet(n) })
+		return slices.ContainsFunc(s.records[record].needs, func(need *Parents) bool { return need.present == 0 })
 	}
 	for _, unit := range units {
 		unit = s.waitingOf(unit)
@@ -167,6 +171,9 @@ func (s *settler) ready(units [][]int) (ready [][]int) {
 
 func (s *settler) mark(records []int, as state) {
 	for _, record := range records {
+		for _, parents := range s.records[record].among {
+			parents.present += as.presence() - s.states[record].presence()
+		}
 		s.states[record] = as
 	}
 }
@@ -190,10 +197,11 @@ func (s *settler) write(ctx context.Context, units [][]int) (*Refusal, error) {
 // the later, so where the earlier matters they go into separate ones.
 func (s *settler) statements(units [][]int) [][]int {
 	var statements [][]int
-	current := map[int]bool{}
+	current, seen := map[int]bool{}, map[int]bool{}
 	flush := func() {
 		statements = append(statements, slices.Sorted(maps.Keys(current)))
 		clear(current)
+		clear(seen)
 	}
 	repeats := func(record int) bool {
 		return slices.ContainsFunc(s.replaces[record], func(earlier int) bool { return current[earlier] })
@@ -204,7 +212,7 @@ func (s *settler) statements(units [][]int) [][]int {
 		}
 		for _, record := range unit {
 			current[record] = true
-			for _, later := range s.writtenSuccessors(record) {
+			for _, later := range s.writtenSuccessors(record, seen) {
 				current[later] = true
 			}
 		}
@@ -214,12 +222,12 @@ func (s *settler) statements(units [][]int) [][]int {
 }
 
 // writtenSuccessors returns the records that replace this one and have overtaken it.
-// They are written again with it, so that the last of a key still wins.
-func (s *settler) writtenSuccessors(record int) (successors []int) {
+// They are written again with it, so that the last of a key still wins. It passes
+// over those that the statement has seen.
+func (s *settler) writtenSuccessors(record int, seen map[int]bool) (successors []int) {
 	if !s.reordered {
 		return nil
 	}
-	seen := map[int]bool{}
 	for queue := slices.Clone(s.replacedBy[record]); len(queue) > 0; queue = queue[1:] {
 		if later := queue[0]; !seen[later] {
 			if seen[later] = true; s.states[later] == written {
@@ -299,9 +307,12 @@ func (s *settler) reject(ctx context.Context, queue ...verdict) error {
 		if err := s.target.Reject(ctx, v.record, v.reason); err != nil {
 			return err
 		}
-		for _, n := range s.records[v.record].meets {
-			if n.left--; n.left == 0 && s.exact {
-				queue = append(queue, verdict{n.child, n.reason})
+		for _, parents := range s.records[v.record].among {
+			for len(parents.records) > 0 && s.states[parents.records[0]] == rejected {
+				parents.records = parents.records[1:]
+			}
+			if len(parents.records) == 0 && s.exact {
+				queue = append(queue, parents.children...)
 			}
 		}
 	}

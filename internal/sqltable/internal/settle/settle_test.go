@@ -76,23 +76,21 @@ func best(input []record) (rows map[int]int, rejected []int) {
 
 func graphOf(input []record, exact bool) *settle.Graph {
 	g, latest := settle.NewGraph(len(input), exact), map[int]int{}
+	holders := map[int]*settle.Parents{}
+	for i, r := range input {
+		if holders[r.id] == nil {
+			holders[r.id] = &settle.Parents{}
+		}
+		holders[r.id].Add(i)
+	}
 	for child, r := range input {
 		if earlier, found := latest[r.id]; found {
 			g.Replaces(child, earlier)
 		}
 		latest[r.id] = child
-		parents := 0
-		for parent, other := range input {
-			if other.id != r.parent {
-				continue
-			}
-			if parents++; parents == 1 {
-				g.Needs(child, parent, errRefused)
-			} else {
-				g.Or(parent)
-			}
-		}
-		if parents == 0 && r.parent != 0 {
+		if parents := holders[r.parent]; parents != nil {
+			g.Needs(child, parents, errRefused)
+		} else if r.parent != 0 {
 			g.Orphan(child, errRefused)
 		}
 	}
