@@ -207,6 +207,9 @@ func (p *plan) atomic() bool { return p.Staged && !p.Implicit }
 // truncatesFirst reports whether the table is emptied when the step is prepared.
 func (p *plan) truncatesFirst() bool { return p.Mode == Truncate && !p.atomic() }
 
+// needsParentsFirst reports whether rows go straight to a table that refers to itself.
+func (p *plan) needsParentsFirst() bool { return len(p.SelfKeys) > 0 && !p.Staged }
+
 func (p *plan) needsHelper() bool { return p.Staged || p.Mode == Upsert }
 
 func (p *plan) dropHelpers() []string {

@@ -69,7 +69,7 @@ func (w Writer) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 		return adviseOnCrash(err)
 	}
 	write := p.write
-	if len(p.SelfKeys) > 0 && !p.Staged {
+	if p.needsParentsFirst() {
 		write = p.writeParentsFirst
 	}
 	if err := write(ctx, batch); err != nil {
