@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
@@ -148,8 +149,15 @@ func (p *plan) upsertInOrder(ctx context.Context, tx *sqlx.Tx, helper string) er
 		}
 	})
 	ends := append(slices.Clone(starts[1:]), math.MaxInt64)
+	const runsPerTrip = 200
+	var unsent []string
 	for i := 0; i < len(starts) && err == nil; i++ {
-		err = p.transfer(ctx, tx, fmt.Sprintf("(SELECT * FROM %s WHERE tranche_position >= %d AND tranche_position < %d) run", helper, starts[i], ends[i]))
+		rows := fmt.Sprintf("(SELECT * FROM %s WHERE tranche_position >= %d AND tranche_position < %d) run", helper, starts[i], ends[i])
+		if p.Triggered { // so each statement's rows are counted
+			err = p.transfer(ctx, tx, rows)
+		} else if unsent = append(unsent, p.upsertFrom(rows)); len(unsent) == runsPerTrip || i == len(starts)-1 {
+			err, unsent = run(ctx, tx, strings.Join(unsent, "; ")), unsent[:0]
+		}
 	}
 	return err
 }

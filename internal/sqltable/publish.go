@@ -53,8 +53,8 @@ func (p *plan) transferAll(ctx context.Context, tx *sqlx.Tx) error {
 // would in a plain load.
 func (p *plan) transfer(ctx context.Context, tx *sqlx.Tx, from string) error {
 	onPostgres := p.Dialect == database.Postgres
-	if p.Mode == Upsert && onPostgres { // which cannot change a row twice in one statement
-		return p.upsertCounted(ctx, tx, p.insertFrom("("+p.newestOf(from, "*")+") newest")+p.onConflict(), from)
+	if p.Mode == Upsert && onPostgres {
+		return p.upsertCounted(ctx, tx, p.upsertFrom(from), from)
 	}
 	insert := p.insertFrom(from)
 	if p.Mode == Upsert {
@@ -73,6 +73,12 @@ func (p *plan) transfer(ctx context.Context, tx *sqlx.Tx, from string) error {
 	}
 	stored, _ := result.RowsAffected() // an INSERT has a count
 	return p.countStored(ctx, staged, min(staged, stored))
+}
+
+// upsertFrom is the SQL that upserts the last row of each key, as PostgreSQL cannot
+// change a row twice in one statement.
+func (p *plan) upsertFrom(helper string) string {
+	return p.insertFrom("("+p.newestOf(helper, "*")+") newest") + p.onConflict()
 }
 
 // insertFrom is the SQL that inserts a helper table's rows in the input's order.
