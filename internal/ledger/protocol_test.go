@@ -57,7 +57,7 @@ func TestAChunkCommitsOnceAndOnlyInItsEpoch(t *testing.T) {
 		require.NoError(t, o.Fail(ctx, 2, Failure{Message: "second"}))
 		survey, err := o.Survey(ctx, []int64{1, 2, 3})
 		require.NoError(t, err)
-		assert.Equal(t, []int64{3}, survey.Committed)
+		assert.Equal(t, []span.Span{{Start: 20, Count: 10}}, survey.Spans)
 		assert.EqualError(t, survey.Troubled[0].Failure.V, "first")
 
 		next := o

@@ -11,9 +11,7 @@ import (
 
 // Survey is what the ledger knows of some chunks of an open step.
 type Survey struct {
-	// Committed lists the chunks that have a row, if only for their first part.
-	Committed []int64
-	// Spans are those of these rows and of all later parts, in input order.
+	// Spans are those of their rows and of all later parts, in input order.
 	Spans    []span.Span
 	Troubled []Trouble
 	// Watermark is read after the rows, so a committed chunk is either among
@@ -52,21 +50,12 @@ func (f *Failure) Error() string { return f.Message }
 // Survey looks the chunks up. It fails with ErrFenced unless the step is open
 // to this epoch.
 func (h Hold) Survey(ctx context.Context, seqs []int64) (Survey, error) {
-	type row struct {
-		Seq int64 `db:"seq"`
-		span.Span
-	}
 	const ofEpoch = ` WHERE step_id = $1 AND epoch = $2 AND `
 	listed := `seq IN (` + database.Integers(seqs) + `)`
 	return database.View(ctx, h.DB, func(ctx context.Context, tx database.Tx) (s Survey, err error) {
-		rows, err := database.Select[row](ctx, tx, `SELECT seq, position, records FROM meta.tranche_chunk`+ofEpoch+`(seq < 0 OR `+listed+`) ORDER BY position`, h.Step, h.Epoch)
+		s.Spans, err = database.Select[span.Span](ctx, tx, `SELECT position, records FROM meta.tranche_chunk`+ofEpoch+`(seq < 0 OR `+listed+`) ORDER BY position`, h.Step, h.Epoch)
 		if err != nil {
 			return s, err
-		}
-		for _, r := range rows {
-			if s.Spans = append(s.Spans, r.Span); r.Seq >= 0 {
-				s.Committed = append(s.Committed, r.Seq)
-			}
 		}
 		s.Troubled, err = database.Select[Trouble](ctx, tx, `SELECT seq, attempts, failure FROM meta.tranche_trouble`+ofEpoch+listed+` ORDER BY seq`, h.Step, h.Epoch)
 		if err != nil {
