@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tranche/tranche/internal/database"
 	"github.com/tranche/tranche/internal/enginetest"
 	"github.com/tranche/tranche/internal/testbed"
 )
@@ -72,7 +73,12 @@ func TestATableThatRefersToItselfLoadsInAnyOrder(t *testing.T) {
 
 func TestADeepChainIsQuickWithOrWithoutAnOrphan(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r *rig) {
-		const n = 20_000
+		n := 20_000
+		if underRaceDetector && r.db.Dialect == database.SQLite {
+			// SQLite is Go code here, which the detector slows some fifty times. A
+			// pass for each level would still take millions of statements.
+			n = 4_000
+		}
 		r.create(tree)
 		lines := reversed(chain(n))
 		r.load(0, r.csv("n,up", lines...))
