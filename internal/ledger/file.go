@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/tranche/tranche/internal/database"
 )
 
@@ -18,8 +16,6 @@ type File struct {
 	// FirstRecords are the hashes by which an edited copy is recognised.
 	FirstRecords database.JSON[[]uint64] `db:"first_records"`
 }
-
-func pathHash(path string) int64 { return int64(xxh3.HashString(path) >> 1) }
 
 const longestPath = 4096
 
@@ -57,7 +53,7 @@ func (w Writer) insertFiles(ctx context.Context, tx database.Tx, files []File, s
 	for some := range slices.Chunk(files, perStatement) {
 		var rows database.Rows
 		for _, f := range some {
-			rows.Add(w.Step, pathHash(f.Path), f.Digest, database.Text(f.Path, longestPath), w.Table, w.Execution, state, f.FirstRecords, "")
+			rows.Add(w.Step, keyOf(f.Path), f.Digest, database.Text(f.Path, longestPath), w.Table, w.Execution, state, f.FirstRecords, "")
 		}
 		err := tx.Run(ctx, `
 			INSERT INTO meta.tranche_file (step_id, path_hash, digest, path, table_name, execution, state, first_records, ending)
@@ -93,7 +89,7 @@ func BeginFile(ctx context.Context, tx database.Tx, step, previous, path string,
 	return tx.Run(ctx, `
 		UPDATE meta.tranche_file SET
 			position = CASE WHEN path_hash = $3 THEN $4 ELSE position END, end_position = CASE WHEN path_hash <> $3 THEN $4 END
-		WHERE step_id = $1 AND path_hash IN ($2, $3) AND state = 'pending'`, step, pathHash(previous), pathHash(path), position)
+		WHERE step_id = $1 AND path_hash IN ($2, $3) AND state = 'pending'`, step, keyOf(previous), keyOf(path), position)
 }
 
 // enterFiles comes before chunk rows are deleted, as only they tell which files
@@ -127,7 +123,7 @@ type LoadedFile struct {
 func LoadedFiles(ctx context.Context, tx database.Tx, table Table, files []File) ([]LoadedFile, error) {
 	digests, paths := make([]string, len(files)), make([]int64, len(files))
 	for i, file := range files {
-		digests[i], paths[i] = file.Digest, pathHash(file.Path)
+		digests[i], paths[i] = file.Digest, keyOf(file.Path)
 	}
 	// Chunks that were sent can still commit, even if their manager is dead. A step
 	// that is done under no ending was finished by an older release.

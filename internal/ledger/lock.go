@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/lib/pq"
-	"github.com/zeebo/xxh3"
 
 	"github.com/tranche/tranche/internal/database"
 )
@@ -25,12 +24,12 @@ type Hold struct {
 // lockKey names the step's advisory lock. Chunks hold it shared, and whoever
 // moves the fence holds it alone. It is not the step row's lock, so that
 // checkpoints and chunks never wait for each other.
-func (h Hold) lockKey() int64 { return int64(xxh3.HashString(h.Step) >> 1) }
+func (h Hold) lockKey() int64 { return keyOf(h.Step) }
 
 // writeLockKey names the advisory lock by which a chunk's transaction keeps the
 // step's others out. They all take it first, most of them shared, so that
 // whoever waits for it holds nothing that another needs.
-func (h Hold) writeLockKey() int64 { return int64(xxh3.HashString(h.Step+" write") >> 1) }
+func (h Hold) writeLockKey() int64 { return keyOf(h.Step + " write") }
 
 // deadlineKeys is where the advisory locks begin that publish deadlines: a chunk's
 // transaction shares the one at this offset plus its deadline in Unix milliseconds.

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/tranche/tranche/internal/database"
 )
 
@@ -28,7 +26,7 @@ func (t Table) contained() []string { return append([]string{t.Name}, t.Children
 // lock keeps the table's writers and files as they are until tx ends. Partitions
 // of one parent do not hold each other up.
 func (t Table) lock(ctx context.Context, tx database.Tx) error {
-	key := func(name string) int64 { return int64(xxh3.HashString("tranche table "+name) >> 1) }
+	key := func(name string) int64 { return keyOf("tranche table " + name) }
 	var statements strings.Builder
 	for _, parent := range t.Parents {
 		fmt.Fprintf(&statements, `SELECT pg_advisory_xact_lock_shared(%d);`, key(parent))
