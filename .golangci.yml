@@ -13,7 +13,7 @@ formatters:
     goimports:
       local-prefixes: [github.com/tranche/tranche]
 
-# The direction of imports is checked by internal/testbed/layout_test.go, which
+# The direction of imports is checked by internal/testutil/testbed/layout_test.go, which
 # also sees what is linked through other packages.
 linters:
   default: standard

@@ -7,8 +7,8 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // Execution tells a job's code where it is running.
@@ -32,7 +32,7 @@ type Execution struct {
 
 // Current describes the execution that gave the caller its context.
 func Current(ctx context.Context) Execution {
-	current, _ := scope.From(ctx).Execution.(Execution)
+	current, _ := jobctx.From(ctx).Execution.(Execution)
 	return current
 }
 
@@ -40,25 +40,25 @@ func Current(ctx context.Context) Execution {
 // finishes the chunks in flight and leaves the job restartable. Stop only
 // signals, so any callback may call it, any number of times.
 func Stop(ctx context.Context) {
-	if stop := scope.From(ctx).Stop; stop != nil {
+	if stop := jobctx.From(ctx).Stop; stop != nil {
 		stop()
 	}
 }
 
 // Logger returns the logger of the manager or worker that is running the
 // caller, with the job, execution and step attached.
-func Logger(ctx context.Context) *slog.Logger { return scope.Logger(ctx) }
+func Logger(ctx context.Context) *slog.Logger { return jobctx.Logger(ctx) }
 
 var errLookedUp = errors.New("the lookup is over")
 
 // Lookup lends a transaction for reading the target database to code that has
 // none, such as a processor, a condition or a hook. It never commits.
 func Lookup(ctx context.Context, read func(tx *sqlx.Tx) error) error {
-	target := scope.From(ctx).Target
+	target := jobctx.From(ctx).Target
 	if target == nil {
 		return errors.New("tranche.Lookup needs the context of a running job")
 	}
-	err := target.Read(ctx, func(_ context.Context, tx database.Tx) error {
+	err := target.Read(ctx, func(_ context.Context, tx sqldb.Tx) error {
 		if err := read(tx.Tx); err != nil {
 			return err
 		}

@@ -16,7 +16,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/worker"

@@ -6,7 +6,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/pipeline"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
 )
 
 // A Step is a [ChunkStep] or a [TaskStep], or a [Sequence], [Parallel], [If] or
@@ -64,10 +64,10 @@ type ChunkStep[In, Out any] struct {
 // that being part of the API: the engine finds it as the step's first field.
 type compiler[In, Out any] struct{}
 
-func (compiler[In, Out]) Compile(step Step) (*pipeline.Pipeline, Rules, Hooks, ChunkHooks, error) {
+func (compiler[In, Out]) Compile(step Step) (*chunkstep.Pipeline, Rules, Hooks, ChunkHooks, error) {
 	s, _ := step.(ChunkStep[In, Out])
-	p := &pipeline.Pipeline{Name: s.Name, ChunkSize: s.ChunkSize, SkipLimit: s.SkipLimit, Open: s.Open}
-	err := pipeline.Typed[In, Out]{Reader: s.Reader, Process: s.Process, Expand: s.Expand, Writer: s.Writer}.Fill(p)
+	p := &chunkstep.Pipeline{Name: s.Name, ChunkSize: s.ChunkSize, SkipLimit: s.SkipLimit, Open: s.Open}
+	err := chunkstep.Typed[In, Out]{Reader: s.Reader, Process: s.Process, Expand: s.Expand, Writer: s.Writer}.Fill(p)
 	return p, s.Rules, s.Hooks, s.ChunkHooks, err
 }
 

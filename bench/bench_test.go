@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tranche/tranche/internal/migrate"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/sqldb/migrate"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
 func TestGeneratedCustomers(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/tranche/tranche/internal/testbed/server"
+	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
 
 const module = "github.com/tranche/tranche"

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tranche/tranche/internal/testbed/server"
+	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
 
 // stopServices ends every process that a case has left running.

@@ -3,7 +3,7 @@ package chunk
 import (
 	"context"
 
-	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/jobctx"
 )
 
 // A Value names an entry of the execution context, which carries small things
@@ -20,11 +20,11 @@ type Value[T any] string
 // emits its first record. Elsewhere, as in a hook or on a worker, it fails. A
 // step's entries may take up 1 MiB.
 func (v Value[T]) Set(ctx context.Context, value T) error {
-	return scope.Set(ctx, string(v), value)
+	return jobctx.Set(ctx, string(v), value)
 }
 
 // Get returns the entry, and false if there is none that decodes as a T.
 // Goroutines share the result, so it must not be changed.
 func (v Value[T]) Get(ctx context.Context) (T, bool) {
-	return scope.Get[T](ctx, string(v))
+	return jobctx.Get[T](ctx, string(v))
 }

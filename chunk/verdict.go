@@ -3,16 +3,16 @@ package chunk
 import (
 	"time"
 
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/errs"
 )
 
 var (
 	// ErrFilter from a processor drops the record and counts it as filtered.
-	ErrFilter = verdict.ErrFilter
+	ErrFilter = errs.ErrFilter
 
 	// ErrStartOver from a [Checker] says that all that was written is gone.
 	// The step forgets its progress, and is checked and prepared as if new.
-	ErrStartOver = verdict.ErrStartOver
+	ErrStartOver = errs.ErrStartOver
 )
 
 // Reject marks err as the fault of the record. Within the skip limit the record
@@ -22,22 +22,22 @@ var (
 // An error that carries no verdict fails the job, unless it comes from the
 // database, whose errors are judged by their code.
 func Reject(err error) error {
-	return verdict.Reject(err, verdict.NoItem)
+	return errs.Reject(err, errs.NoItem)
 }
 
 // RejectItem is [Reject] for a writer that knows, or has reason to think, that
 // Batch.Items[i] is at fault. It saves most of the search.
 func RejectItem(i int, err error) error {
-	return verdict.Reject(err, i)
+	return errs.Reject(err, i)
 }
 
 // Retry marks err as transient. The chunk is tried again after a growing pause,
 // up to the retry limit.
 func Retry(err error) error {
-	return verdict.Retry(err, 0)
+	return errs.Retry(err, 0)
 }
 
 // RetryAfter is [Retry] with a pause of at least wait.
 func RetryAfter(wait time.Duration, err error) error {
-	return verdict.Retry(err, wait)
+	return errs.Retry(err, wait)
 }

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/tranche/tranche/internal/engine/natsd"
 	"github.com/tranche/tranche/internal/listen"
-	"github.com/tranche/tranche/internal/natsd"
 )
 
 func (s *session) brokerCommand() *cobra.Command {

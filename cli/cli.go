@@ -20,10 +20,10 @@ import (
 	_ "modernc.org/sqlite" // the default database
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/build"
-	"github.com/tranche/tranche/internal/console"
-	"github.com/tranche/tranche/internal/flowchart"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/cli/internal/build"
+	"github.com/tranche/tranche/cli/internal/term"
+	"github.com/tranche/tranche/internal/engine/graph"
+	"github.com/tranche/tranche/internal/errs"
 )
 
 // Main runs the command line for these jobs, and exits. If the program crashes,
@@ -80,7 +80,7 @@ func (a App) run(ctx context.Context, args []string, signals <-chan os.Signal) i
 	a.Version = cmp.Or(a.Version, build.Version())
 	a.Stdout, a.Stderr = cmp.Or[io.Writer](a.Stdout, os.Stdout), cmp.Or[io.Writer](a.Stderr, os.Stderr)
 
-	s := &session{App: a, screen: console.NewScreen(a.Stderr), jsonComplaints: wantsJSONLogs(args)}
+	s := &session{App: a, screen: term.NewScreen(a.Stderr), jsonComplaints: wantsJSONLogs(args)}
 	var endSignals func()
 	s.stopping, s.leaving, endSignals = watchSignals(ctx, signals)
 	left := s.leaving.Done() // the command may wrap s.leaving
@@ -96,7 +96,7 @@ func (a App) run(ctx context.Context, args []string, signals <-chan os.Signal) i
 		select {
 		case err = <-done:
 		case <-time.After(lastWords):
-			err = verdict.Mark(verdict.ErrStopped, errors.New("left without waiting; run the same command to go on"))
+			err = errs.Mark(errs.ErrStopped, errors.New("left without waiting; run the same command to go on"))
 		}
 	}
 	if err != nil && !errors.Is(err, errReported) {
@@ -106,7 +106,7 @@ func (a App) run(ctx context.Context, args []string, signals <-chan os.Signal) i
 }
 
 func (s *session) execute(args []string) error {
-	if err := flowchart.Check(s.Jobs...); err != nil {
+	if err := graph.Check(s.Jobs...); err != nil {
 		return err
 	}
 	defer s.close()
@@ -131,19 +131,19 @@ func exitCode(err error) int {
 	switch {
 	case err == nil:
 		return exitCompleted
-	case errors.Is(err, verdict.ErrUsage):
+	case errors.Is(err, errs.ErrUsage):
 		return exitUsage
-	case errors.Is(err, verdict.ErrRefused):
+	case errors.Is(err, errs.ErrRefused):
 		return exitRefused
-	case errors.Is(err, verdict.ErrStopped):
+	case errors.Is(err, errs.ErrStopped):
 		return exitStopped
-	case errors.Is(err, verdict.ErrRunning):
+	case errors.Is(err, errs.ErrRunning):
 		return exitRunning
-	case errors.Is(err, verdict.ErrComplete):
+	case errors.Is(err, errs.ErrComplete):
 		return exitComplete
 	default:
 		return exitFailed
 	}
 }
 
-func usage(format string, args ...any) error { return verdict.Usage(fmt.Errorf(format, args...)) }
+func usage(format string, args ...any) error { return errs.Usage(fmt.Errorf(format, args...)) }

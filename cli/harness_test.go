@@ -17,7 +17,7 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/cli"
-	"github.com/tranche/tranche/internal/builtin"
+	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/sink"
 	"github.com/tranche/tranche/source"
 )
@@ -83,7 +83,7 @@ func awaitFile(ctx context.Context, path string) error {
 	}
 }
 
-func testJobs() []tranche.Job { return append(builtin.Jobs(), gateJob()) }
+func testJobs() []tranche.Job { return append(jobs.Jobs(), gateJob()) }
 
 // transcript is output that may be read while it is written.
 type transcript struct {

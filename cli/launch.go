@@ -11,14 +11,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/builtin"
-	"github.com/tranche/tranche/internal/builtin/load"
-	"github.com/tranche/tranche/internal/flowchart"
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/local"
+	"github.com/tranche/tranche/internal/engine/graph"
+	"github.com/tranche/tranche/internal/engine/inproc"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/jobs"
+	"github.com/tranche/tranche/internal/jobs/load"
 	"github.com/tranche/tranche/internal/param"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager"
 )
@@ -59,7 +59,7 @@ func (s *session) launch(l launch) error {
 	if err != nil {
 		return s.report(notLaunched(l.job.Name), 0, err)
 	}
-	return s.manage(run{config: config, command: scope.Command{Recurring: l.recurring}, files: l.files})
+	return s.manage(run{config: config, command: jobctx.Command{Recurring: l.recurring}, files: l.files})
 }
 
 func notLaunched(job string) manager.Result {
@@ -71,9 +71,9 @@ func notLaunched(job string) manager.Result {
 func (s *session) configure(l launch) (config manager.Config, err error) {
 	params := secretsOf(l.job)
 	maps.Copy(params, l.params)
-	values, err := param.Bind(flowchart.Specs(l.job), params)
+	values, err := param.Bind(graph.Specs(l.job), params)
 	if err == nil {
-		_, err = flowchart.Build(l.job, values)
+		_, err = graph.Build(l.job, values)
 	}
 	if err == nil && l.preflight != nil {
 		err = l.preflight(values)
@@ -84,13 +84,13 @@ func (s *session) configure(l launch) (config manager.Config, err error) {
 	if err != nil {
 		return config, err
 	}
-	if builtin.Is(l.job) {
+	if jobs.Is(l.job) {
 		target, err := s.targetName(l, params)
 		if err != nil {
 			return config, err
 		}
 		if target != "" {
-			params[builtin.Target] = target
+			params[jobs.Target] = target
 		}
 	}
 	config.Job, config.Params, config.RunID, config.Again = l.job, params, l.runID, l.again
@@ -127,7 +127,7 @@ func (s *session) manage(r run) error {
 }
 
 func (s *session) runManager(r run) (manager.Result, error) {
-	config, ctx := r.config, scope.WithCommand(s.leaving, r.command)
+	config, ctx := r.config, jobctx.WithCommand(s.leaving, r.command)
 	if s.stopping.Err() != nil {
 		return notLaunched(config.Job.Name), errStoppedEarly
 	}
@@ -146,7 +146,7 @@ func (s *session) runManager(r run) (manager.Result, error) {
 		return notLaunched(config.Job.Name), err
 	}
 	defer s.metrics.AddWorker(w.Stats)()
-	return local.Run(ctx, m, w)
+	return inproc.Run(ctx, m, w)
 }
 
 // resultJSON is what --json prints for an execution.
@@ -175,7 +175,7 @@ func (s *session) report(result manager.Result, took time.Duration, cause error)
 	}
 	if cause != nil {
 		s.complain(explained(result, cause), "job", result.Job, "execution", result.Execution)
-		return verdict.Mark(errReported, cause)
+		return errs.Mark(errReported, cause)
 	}
 	if result.Rejected > 0 {
 		s.log.Warn(fmt.Sprintf("%s rejected; see why with: %s", counted(result.Rejected, "record"),

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tranche/tranche/internal/console"
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/report"
-	"github.com/tranche/tranche/internal/shell"
-	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/cli/internal/term"
+	"github.com/tranche/tranche/internal/admin/report"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/errs/shell"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 func statuses() []string {
@@ -65,7 +65,7 @@ func (s *session) list(filter report.Filter) error {
 		s.log.Info("no such executions in " + s.store.Repository().Location)
 		return nil
 	}
-	table := console.NewTable(s.Stdout)
+	table := term.NewTable(s.Stdout)
 	table.Right = map[int]bool{0: true, 1: true, 5: true, 6: true, 7: true}
 	table.Add("ID", "INSTANCE", "JOB", "STATUS", "STARTED", "TOOK", "WRITTEN", "REJECTED", "DETAIL")
 	for _, e := range list {
@@ -86,7 +86,7 @@ func statusText(e report.Summary) string {
 func clock(stamp string) string { return strings.Replace(stamp, "T", " ", 1) }
 
 func seconds(length float64) string {
-	return console.Duration(time.Duration(length * float64(time.Second)))
+	return term.Duration(time.Duration(length * float64(time.Second)))
 }
 
 // took is empty where nobody knows when the execution ended.
@@ -104,7 +104,7 @@ func detail(e report.Summary) string {
 		e.Error = ""
 	}
 	text, _, _ := strings.Cut(cmp.Or(e.Waiting, e.Error, paramsText(e)), "\n")
-	return console.Clip(console.Printable(text), room)
+	return term.Clip(term.Printable(text), room)
 }
 
 func paramsText(e report.Summary) string {

@@ -13,14 +13,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/builtin"
-	"github.com/tranche/tranche/internal/builtin/load"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/flowchart"
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/admin/report"
+	"github.com/tranche/tranche/internal/engine/graph"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/jobs"
+	"github.com/tranche/tranche/internal/jobs/load"
 	"github.com/tranche/tranche/internal/param"
-	"github.com/tranche/tranche/internal/report"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/jobrepo"
 )
 
@@ -61,7 +61,7 @@ func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 		l.recurring = l.runID == "" && load.ReadsPipe(l.params["file"])
 		hashing, stop := context.WithCancel(s.leaving)
 		defer stop()
-		if values, err := param.Bind(flowchart.Specs(job), l.params); err == nil { // the launch reports the error
+		if values, err := param.Bind(graph.Specs(job), l.params); err == nil { // the launch reports the error
 			l.files = load.NewLaunch(hashing, values.String("file"))
 		}
 		if err := s.launch(*l); err != nil {
@@ -81,7 +81,7 @@ func (s *session) warnOfHalfLoads(table string) {
 	repository := history.History{DB: s.store.Repository()}
 	unfinished, _ := repository.Executions(s.stopping, history.Filter{Job: "load", Unfinished: true}) // the load has succeeded whatever this says
 	for _, e := range unfinished {
-		if !e.Restartable() || !report.SameTable(e.Launch.V.Params, map[string]string{"table": table, builtin.Target: s.store.TargetLocation()}) {
+		if !e.Restartable() || !report.SameTable(e.Launch.V.Params, map[string]string{"table": table, jobs.Target: s.store.TargetLocation()}) {
 			continue
 		}
 		if written, _ := (ledger.Ledger{DB: s.store.Target()}).HasWritten(s.stopping, e.Token); written {
@@ -92,9 +92,9 @@ func (s *session) warnOfHalfLoads(table string) {
 
 // lookAtTarget calls look with the target database, which is nil if it is a
 // SQLite file that does not exist yet.
-func (s *session) lookAtTarget(look func(*database.DB) error) error {
+func (s *session) lookAtTarget(look func(*sqldb.DB) error) error {
 	_, target := s.databases.Sources()
-	db, err := database.Open(s.stopping, target, database.Options{MustExist: true})
+	db, err := sqldb.Open(s.stopping, target, sqldb.Options{MustExist: true})
 	if err == nil {
 		defer db.Close()
 	} else if !errors.Is(err, fs.ErrNotExist) {
@@ -104,11 +104,11 @@ func (s *session) lookAtTarget(look func(*database.DB) error) error {
 }
 
 func (s *session) preflightLoad(values param.Values) error {
-	check := func(db *database.DB) error {
+	check := func(db *sqldb.DB) error {
 		// A preflight sees the input as new. An instance that has begun remembers
 		// how to read it, and the launch has better things to say about changes.
 		if err := load.Preflight(s.stopping, values, db); err != nil && (errors.Is(err, fs.ErrNotExist) || !s.mayHaveBegun(values)) {
-			return database.RefuseUnlessTransient(err)
+			return sqldb.RefuseUnlessTransient(err)
 		}
 		return nil
 	}
@@ -138,11 +138,11 @@ func (s *session) mayHaveBegun(values param.Values) bool {
 }
 
 func (s *session) dryRun(l launch) error {
-	values, err := param.Bind(flowchart.Specs(l.job), l.params)
+	values, err := param.Bind(graph.Specs(l.job), l.params)
 	if err != nil {
 		return err
 	}
-	return s.lookAtTarget(func(db *database.DB) error {
+	return s.lookAtTarget(func(db *sqldb.DB) error {
 		preview, err := load.DryRun(s.stopping, values, db)
 		switch {
 		case err != nil:
@@ -180,7 +180,7 @@ func describePreview(p *load.Preview) string {
 		for i, value := range values {
 			if cells[i] = "NULL"; value != nil {
 				const widest = 40
-				cells[i] = printable(database.Text(*value, widest))
+				cells[i] = printable(sqldb.Text(*value, widest))
 			}
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))

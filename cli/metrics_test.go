@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
 const metricsURL = `/readyz on (\S+)`

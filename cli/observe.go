@@ -3,10 +3,10 @@ package cli
 import (
 	"log/slog"
 
-	"github.com/tranche/tranche/internal/gauge"
+	"github.com/tranche/tranche/cli/internal/gauge"
+	"github.com/tranche/tranche/cli/internal/metrics"
+	"github.com/tranche/tranche/internal/admin/report"
 	"github.com/tranche/tranche/internal/listen"
-	"github.com/tranche/tranche/internal/metrics"
-	"github.com/tranche/tranche/internal/report"
 	"github.com/tranche/tranche/internal/store"
 	"github.com/tranche/tranche/manager"
 )

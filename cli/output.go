@@ -8,8 +8,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tranche/tranche/internal/console"
-	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/cli/internal/term"
+	"github.com/tranche/tranche/internal/engine/tally"
 )
 
 // printJSON writes a result on one line.
@@ -21,7 +21,7 @@ func (s *session) newLogger() *slog.Logger {
 	if s.logFormat == "json" {
 		return slog.New(slog.NewJSONHandler(s.screen, &slog.HandlerOptions{Level: s.logLevel}))
 	}
-	return slog.New(console.NewHandler(s.screen, s.logLevel))
+	return slog.New(term.NewHandler(s.screen, s.logLevel))
 }
 
 // wantsJSONLogs looks for the flag by itself, so that even a complaint about
@@ -45,7 +45,7 @@ func (s *session) complain(err error, attributes ...any) {
 		slog.New(slog.NewJSONHandler(s.screen, nil)).Error(text, append(attributes, "exit_code", exitCode(err))...)
 		return
 	}
-	fmt.Fprintf(s.screen, "%s: %s\n", s.Name, console.Indented(text, "  "))
+	fmt.Fprintf(s.screen, "%s: %s\n", s.Name, term.Indented(text, "  "))
 }
 
 var (
@@ -58,7 +58,7 @@ func withoutPasswords(text string) string {
 	return namedPassword.ReplaceAllString(urlCredentials.ReplaceAllString(text, "${1}***@"), "${1}***")
 }
 
-func printable(text string) string { return console.Printable(text) }
+func printable(text string) string { return term.Printable(text) }
 
 func counted(count int64, noun string) string {
 	if count == 1 {

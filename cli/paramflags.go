@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/builtin"
+	"github.com/tranche/tranche/internal/jobs"
 )
 
 // paramFlags offers a built-in job's parameters as flags.
@@ -25,7 +25,7 @@ func (p paramFlags) add(flags *pflag.FlagSet, job tranche.Job) (given func() map
 	for _, declared := range job.Params {
 		name := declared.Name
 		switch {
-		case name == builtin.Target || slices.Contains(p.except, name):
+		case name == jobs.Target || slices.Contains(p.except, name):
 			continue
 		case declared.Type == tranche.Bool:
 			flags.Bool(name, false, declared.Help)

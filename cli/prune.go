@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tranche/tranche/internal/operate"
+	"github.com/tranche/tranche/internal/admin/operate"
 )
 
 func (s *session) pruneCommand() *cobra.Command {

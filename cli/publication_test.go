@@ -10,13 +10,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
 // publishedHistory returns a database that publishes all its tables, and has
 // three executions of which prune deletes two.
-func publishedHistory(t *testing.T) (string, *database.DB) {
+func publishedHistory(t *testing.T) (string, *sqldb.DB) {
 	t.Parallel()
 	address := testbed.Postgres(t)
 	db := testbed.Open(t, address)
@@ -27,7 +27,7 @@ func publishedHistory(t *testing.T) (string, *database.DB) {
 	return address, db
 }
 
-func executionsIn(t *testing.T, db *database.DB) int {
+func executionsIn(t *testing.T, db *sqldb.DB) int {
 	return testbed.Get[int](t, db, `SELECT count(*) FROM batch_job_execution`)
 }
 

@@ -11,13 +11,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tranche/tranche/internal/console"
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/rejectfile"
-	"github.com/tranche/tranche/internal/row"
-	"github.com/tranche/tranche/internal/textfile"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/cli/internal/term"
+	"github.com/tranche/tranche/internal/admin/rejectfile"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/location"
+	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 func (s *session) rejectsCommand() *cobra.Command {
@@ -47,10 +47,10 @@ func (s *session) rejects(args []string, out string) error {
 		return err
 	}
 	if e.Token == "" {
-		return verdict.Refuse(fmt.Errorf("execution %d was not run by Tranche, which has none of its records", e.ID))
+		return errs.Refuse(fmt.Errorf("execution %d was not run by Tranche, which has none of its records", e.ID))
 	}
 	if e.Progress.V.Pruned {
-		return verdict.Refuse(fmt.Errorf("execution %d has been pruned, and any rejects with it", e.ID))
+		return errs.Refuse(fmt.Errorf("execution %d has been pruned, and any rejects with it", e.ID))
 	}
 	book, err := s.store.LedgerOf(s.stopping, e)
 	if err != nil {
@@ -98,8 +98,8 @@ func (s *session) printRejects(e history.Execution, rejects rejectList) error {
 		if r.Source == "" || s.readsRows(e) {
 			place = cmp.Or(r.Source, "step "+r.Step) + " record"
 		}
-		fmt.Fprintf(out, "%s %d (%s): %s\n    %s\n", console.Printable(place), r.Line, r.Phase, console.Printable(r.Reason),
-			console.Clip(console.Printable(string(r.Record)), room))
+		fmt.Fprintf(out, "%s %d (%s): %s\n    %s\n", term.Printable(place), r.Line, r.Phase, term.Printable(r.Reason),
+			term.Clip(term.Printable(string(r.Record)), room))
 	}
 	if count == 0 {
 		s.log.Info(fmt.Sprintf("the instance of execution %d has no rejects", e.ID))
@@ -156,7 +156,7 @@ func (s *session) saveRejects(e history.Execution, book ledger.Ledger, rejects r
 		return printJSON(s, map[string][]rejectfile.File{"files": files})
 	}
 	for _, file := range files {
-		fmt.Fprintf(s.Stdout, "%s saved in %s\n", counted(file.Records, "reject"), console.Printable(file.Path))
+		fmt.Fprintf(s.Stdout, "%s saved in %s\n", counted(file.Records, "reject"), term.Printable(file.Path))
 	}
 	return nil
 }
@@ -191,7 +191,7 @@ func (s *session) saverFor(e history.Execution, book ledger.Ledger) (saver rejec
 // filesNamed reads a parameter's value as paths and globs, whatever its type.
 func filesNamed(value string) (names []string) {
 	for pattern := range strings.SplitSeq(value, "\n") {
-		paths, _ := textfile.Expand(pattern) // most values name no file
+		paths, _ := location.Expand(pattern) // most values name no file
 		for _, path := range paths {
 			names = append(names, path.Name)
 		}

@@ -5,16 +5,16 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tranche/tranche/internal/builtin"
-	"github.com/tranche/tranche/internal/builtin/load"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/flowchart"
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/connector/table"
+	"github.com/tranche/tranche/internal/engine/graph"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/jobs"
+	"github.com/tranche/tranche/internal/jobs/load"
 	"github.com/tranche/tranche/internal/param"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/sqltable"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/manager"
 )
 
@@ -24,7 +24,7 @@ import (
 // run is a manager's configuration, with what the command line adds to it.
 type run struct {
 	config  manager.Config
-	command scope.Command
+	command jobctx.Command
 	// files, for a load, may have been started ahead.
 	files *load.Launch
 }
@@ -32,8 +32,8 @@ type run struct {
 // preventRepeats adds what keeps a built-in job from writing its input twice.
 func (r *run) preventRepeats(hashing context.Context) {
 	c := &r.config
-	values, err := param.Bind(flowchart.Specs(c.Job), c.Params)
-	if err != nil || !builtin.Is(c.Job) || c.Job.Name == "export" { // the manager reports the error
+	values, err := param.Bind(graph.Specs(c.Job), c.Params)
+	if err != nil || !jobs.Is(c.Job) || c.Job.Name == "export" { // the manager reports the error
 		return
 	}
 	r.command.SameResult = []string{"atomic"}
@@ -60,7 +60,7 @@ func (s *session) runAndAudit(r run) (manager.Result, error) {
 	switch table := r.config.Params["table"]; {
 	case errors.Is(err, history.ErrUnreported) && r.files != nil:
 		return s.runUnlessRepeat(r, result)
-	case errors.Is(err, manager.ErrComplete) && builtin.Is(r.config.Job) && table != "":
+	case errors.Is(err, manager.ErrComplete) && jobs.Is(r.config.Job) && table != "":
 		if problem := s.audit(result.Execution, table); problem != nil {
 			refused := notLaunched(result.Job)
 			refused.Instance, refused.Execution = result.Instance, result.Execution
@@ -93,24 +93,24 @@ func (s *session) runUnlessRepeat(r run, unreported manager.Result) (manager.Res
 }
 
 // audit fails if the table that an execution completed is no longer there.
-func (s *session) audit(execution int64, table string) error {
+func (s *session) audit(execution int64, tableName string) error {
 	_, ctx, err := s.stepValuesOf(execution)
 	if err != nil {
 		return err
 	}
-	return s.store.Target().Read(ctx, func(ctx context.Context, tx database.Tx) error {
-		target, err := sqltable.FindTarget(ctx, tx, table)
+	return s.store.Target().Read(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		target, err := table.FindTarget(ctx, tx, tableName)
 		if err == nil {
-			err = target.Audit(ctx, tx, table)
+			err = target.Audit(ctx, tx, tableName)
 		}
-		if errors.Is(err, verdict.ErrRefused) {
+		if errors.Is(err, errs.ErrRefused) {
 			return fmt.Errorf("execution %d completed this work, but since then %w; add --again to do it once more", execution, err)
 		} else if err != nil {
 			return err
 		}
 		later, err := ledger.TruncatedAfter(ctx, tx, target.Table, execution)
 		if later != 0 {
-			s.log.Warn(fmt.Sprintf("the rows of execution %d are no longer in table %s, which execution %d has truncated", execution, table, later))
+			s.log.Warn(fmt.Sprintf("the rows of execution %d are no longer in table %s, which execution %d has truncated", execution, tableName, later))
 		}
 		return err
 	})
@@ -128,11 +128,11 @@ func (s *session) stepValuesOf(execution int64) (history.Execution, context.Cont
 		return e, nil, err
 	}
 	steps, err := book.Steps(s.stopping, e.Token)
-	surroundings := scope.Scope{Target: book.DB}
+	surroundings := jobctx.Scope{Target: book.DB}
 	if len(steps) > 0 {
-		surroundings.Values = scope.NewValues(steps[0].Context.V)
+		surroundings.Values = jobctx.NewValues(steps[0].Context.V)
 	}
-	return e, scope.With(s.stopping, surroundings), err
+	return e, jobctx.With(s.stopping, surroundings), err
 }
 
 // confirm notes that the user has now heard of an execution's completion.

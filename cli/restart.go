@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/builtin/transfer"
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/report"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/admin/report"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/jobs/transfer"
+	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/restart"
 )
@@ -131,7 +131,7 @@ func (r *restarter) resume(id int64) error {
 	if err != nil {
 		return r.report(notLaunched(e.Job), 0, err)
 	}
-	return r.manage(run{config: config, command: scope.Command{Standby: r.watch}})
+	return r.manage(run{config: config, command: jobctx.Command{Standby: r.watch}})
 }
 
 // retuned applies the flags that were given, even those that are zero, which
@@ -202,7 +202,7 @@ func (r *restarter) choose() (int64, error) {
 	// The launch will say what became of the last one.
 	last, err := r.repository.Executions(r.stopping, history.Filter{Job: r.job, Limit: 1})
 	if err != nil || len(last) == 0 {
-		return 0, cmp.Or(err, verdict.Refuse(errors.New("there is nothing to restart")))
+		return 0, cmp.Or(err, errs.Refuse(errors.New("there is nothing to restart")))
 	}
 	return last[0].ID, nil
 }

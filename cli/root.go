@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/builtin"
+	"github.com/tranche/tranche/internal/jobs"
 )
 
 func (s *session) rootCommand() *cobra.Command {
@@ -76,7 +76,7 @@ func (s *session) example(lines ...string) string {
 
 func (s *session) builtinJob(name string) (tranche.Job, bool) {
 	for _, job := range s.Jobs {
-		if job.Name == name && builtin.Is(job) {
+		if job.Name == name && jobs.Is(job) {
 			return job, true
 		}
 	}

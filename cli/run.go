@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/flowchart"
+	"github.com/tranche/tranche/internal/engine/graph"
 	"github.com/tranche/tranche/internal/param"
 )
 
@@ -77,7 +77,7 @@ func describeParams(job tranche.Job) string {
 	text := &strings.Builder{}
 	text.WriteString("Parameters:\n")
 	table := tabwriter.NewWriter(text, 0, 0, 3, ' ', 0)
-	for _, spec := range flowchart.Specs(job) {
+	for _, spec := range graph.Specs(job) {
 		notes := []string{map[param.Role]string{
 			param.Identifying: "identifying", param.Shaping: "fixed once records are committed",
 			param.Tuning: "may change on a restart", param.Secret: "secret; also " + param.EnvName(spec.Name),
@@ -95,7 +95,7 @@ func describeParams(job tranche.Job) string {
 
 func exampleParams(job tranche.Job) string {
 	var required []string
-	for _, spec := range flowchart.Specs(job) {
+	for _, spec := range graph.Specs(job) {
 		if spec.Required && spec.Role != param.Secret {
 			required = append(required, spec.Name+"="+strings.ToUpper(spec.Type.String()))
 		}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/migrate"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/migrate"
 )
 
 func (s *session) schemaCommand() *cobra.Command {
@@ -19,8 +19,8 @@ func (s *session) schemaCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			parts := []migrate.Part{migrate.Spring, migrate.Repository, migrate.Ledger}
-			d, state := database.Dialect(dialect), migrate.State{}
-			if d != database.Postgres && d != database.SQLite {
+			d, state := sqldb.Dialect(dialect), migrate.State{}
+			if d != sqldb.Postgres && d != sqldb.SQLite {
 				return usage("--dialect is postgres or sqlite, not %q", dialect)
 			}
 			if pending {
@@ -36,16 +36,16 @@ func (s *session) schemaCommand() *cobra.Command {
 			return s.printScript(d, state.Pending(d, parts...))
 		},
 	}
-	command.Flags().StringVar(&dialect, "dialect", string(database.Postgres), "the `kind` of database: postgres or sqlite")
+	command.Flags().StringVar(&dialect, "dialect", string(sqldb.Postgres), "the `kind` of database: postgres or sqlite")
 	command.Flags().BoolVar(&pending, "pending", false, "print only what --db lacks, as after an upgrade or beside Spring Batch's tables")
 	return command
 }
 
-func (s *session) printScript(d database.Dialect, script string) error {
+func (s *session) printScript(d sqldb.Dialect, script string) error {
 	schema := d.Pick(s.databases.MetaSchema, "")
-	if script = database.Meta(schema, script); script != "" {
+	if script = sqldb.Meta(schema, script); script != "" {
 		if schema != "" {
-			script = "CREATE SCHEMA IF NOT EXISTS " + database.Quote(schema) + ";\n\n" + script
+			script = "CREATE SCHEMA IF NOT EXISTS " + sqldb.Quote(schema) + ";\n\n" + script
 		}
 		script = "BEGIN;\n\n" + script + "\nCOMMIT;\n"
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/tranche/tranche/cli"
-	"github.com/tranche/tranche/internal/testbed"
-	"github.com/tranche/tranche/internal/testbed/server"
+	"github.com/tranche/tranche/internal/testutil/testbed"
+	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
 
 func TestMain(m *testing.M) {

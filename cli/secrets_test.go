@@ -13,12 +13,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/testbed"
-	"github.com/tranche/tranche/internal/testbed/server"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/testbed"
+	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
 
 // eavesdrop calls hear with every message on the test's own broker.
@@ -32,14 +32,14 @@ func eavesdrop(t *testing.T, url, subject string, hear nats.MsgHandler) *nats.Co
 	return conn
 }
 
-func everyRow(t *testing.T, db *database.DB) (rows []string) {
+func everyRow(t *testing.T, db *sqldb.DB) (rows []string) {
 	for _, table := range testbed.Query[string](t, db, `SELECT tablename FROM pg_tables WHERE schemaname = 'public'`) {
 		var dump []string
-		require.NoError(t, db.Read(t.Context(), func(ctx context.Context, tx database.Tx) error {
+		require.NoError(t, db.Read(t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
 			if err := tx.Run(ctx, `SET LOCAL bytea_output = escape`); err != nil {
 				return err
 			}
-			return tx.SelectContext(ctx, &dump, `SELECT t::text FROM `+database.Quote(table)+` t`)
+			return tx.SelectContext(ctx, &dump, `SELECT t::text FROM `+sqldb.Quote(table)+` t`)
 		}))
 		rows = append(rows, dump...)
 	}
@@ -139,7 +139,7 @@ func TestForgedChunksReachOnlyTheirStepsTarget(t *testing.T) {
 	open, run := chunkOf("wanted")
 
 	forge := func(head wire.Head, seq int64, text string) {
-		head.Seq, head.Span = seq, span.Span{Start: seq, Count: 1}
+		head.Seq, head.Span = seq, checkpoint.Span{Start: seq, Count: 1}
 		message := wire.Seal(wire.AppendRecord(make([]byte, wire.HeaderSize), wire.Record{Line: 2, Bytes: []byte(text)}), head)
 		// The queue is the test's own, and these headers are what a naive worker might obey.
 		_, err := conn.RequestMsg(&nats.Msg{Subject: "tranche.requests.load", Data: message, Header: nats.Header{"table": {"other"}}}, patience)

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/engine/suspend"
 	"github.com/tranche/tranche/internal/param"
-	"github.com/tranche/tranche/internal/suspend"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/worker"
 )

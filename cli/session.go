@@ -8,10 +8,10 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/tranche/tranche/internal/broker"
-	"github.com/tranche/tranche/internal/console"
-	"github.com/tranche/tranche/internal/metrics"
-	"github.com/tranche/tranche/internal/natsd"
+	"github.com/tranche/tranche/cli/internal/metrics"
+	"github.com/tranche/tranche/cli/internal/term"
+	"github.com/tranche/tranche/internal/engine/broker"
+	"github.com/tranche/tranche/internal/engine/natsd"
 	"github.com/tranche/tranche/internal/store"
 )
 
@@ -25,7 +25,7 @@ type session struct {
 	parsed bool
 	log    *slog.Logger
 	// screen is standard error.
-	screen         *console.Screen
+	screen         *term.Screen
 	jsonComplaints bool
 
 	store   *store.Store

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/tranche/tranche/internal/broker"
-	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/engine/broker"
 	"github.com/tranche/tranche/internal/store"
+	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/manager"
 )
 

@@ -9,7 +9,7 @@ import (
 	"runtime/debug"
 	"syscall"
 
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/errs"
 )
 
 func catchSignals() chan os.Signal {
@@ -38,14 +38,14 @@ func watchSignals(ctx context.Context, signals <-chan os.Signal) (stopping, leav
 // startUp calls open, and abandons it soon after a signal: a pipe with no writer
 // or a silent server would otherwise hold up the stop.
 func startUp[T any](s *session, open func() (T, error)) (T, error) {
-	opened, err := verdict.Await(s.stopping, open)
-	if p, panicked := errors.AsType[*verdict.Panic](err); panicked {
+	opened, err := errs.Await(s.stopping, open)
+	if p, panicked := errors.AsType[*errs.Panic](err); panicked {
 		s.log.Error("the start-up panicked", "panic", p.Message, "stack", p.Stack)
 	}
 	return opened, err
 }
 
-var errStoppedEarly = fmt.Errorf("%w while starting", verdict.ErrStopped)
+var errStoppedEarly = fmt.Errorf("%w while starting", errs.ErrStopped)
 
 // stoppedIfSignalled replaces a start-up error that follows a signal. Drivers
 // report a cancellation in many ways, and a real fault recurs on the next run.

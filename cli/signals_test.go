@@ -19,7 +19,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/cli"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
 // child is a command that runs as a process of its own.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tranche/tranche/internal/inquiry"
+	"github.com/tranche/tranche/cli/internal/sqlquery"
 )
 
 func (s *session) sqlCommand() *cobra.Command {
@@ -21,19 +21,19 @@ func (s *session) sqlCommand() *cobra.Command {
 		Example: s.example("sql 'SELECT status, count(*) FROM batch_job_execution GROUP BY 1'", "sql --csv 'SELECT * FROM customers'"),
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			printer := inquiry.Table(s.Stdout)
+			printer := sqlquery.Table(s.Stdout)
 			switch {
 			case timeout <= 0:
 				return usage("--timeout must be more than 0")
 			case asCSV && s.json:
 				return usage("give either --csv or --json (which TRANCHE_JSON also sets)")
 			case asCSV:
-				printer = inquiry.CSV(s.Stdout)
+				printer = sqlquery.CSV(s.Stdout)
 			case s.json:
-				printer = inquiry.JSON(s.Stdout)
+				printer = sqlquery.JSON(s.Stdout)
 			}
 			repository, _ := s.databases.Sources()
-			err := inquiry.Query{DB: repository, MetaSchema: s.databases.MetaSchema, SQL: args[0], Timeout: timeout}.Run(s.stopping, printer)
+			err := sqlquery.Query{DB: repository, MetaSchema: s.databases.MetaSchema, SQL: args[0], Timeout: timeout}.Run(s.stopping, printer)
 			if errors.Is(err, fs.ErrNotExist) && s.databases.DB+s.databases.Target == "" {
 				return usage("this folder has no %s; name the database with --db", repository)
 			}

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 const (

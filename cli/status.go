@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tranche/tranche/internal/console"
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/report"
-	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/cli/internal/term"
+	"github.com/tranche/tranche/internal/admin/report"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 func (s *session) statusCommand() *cobra.Command {
@@ -67,7 +67,7 @@ const shownRows = 5
 func (p *statusPage) fact(label, value string) {
 	const labelled = "  %-11s %s\n"
 	if value != "" {
-		fmt.Fprintf(&p.text, labelled, label, console.Indented(value, strings.Repeat(" ", 14)))
+		fmt.Fprintf(&p.text, labelled, label, term.Indented(value, strings.Repeat(" ", 14)))
 	}
 }
 
@@ -77,7 +77,7 @@ func (p *statusPage) section(title string, rows [][]string, numbers ...int) {
 		return
 	}
 	fmt.Fprintf(&p.text, "\n%s\n", title)
-	table := console.NewTable(&p.text)
+	table := term.NewTable(&p.text)
 	table.Indent = "  "
 	for _, column := range numbers {
 		table.Right[column] = true
@@ -89,7 +89,7 @@ func (p *statusPage) section(title string, rows [][]string, numbers ...int) {
 }
 
 func (p *statusPage) overview() {
-	fmt.Fprintf(&p.text, "%s %s: execution %d of instance %d\n", console.Printable(p.Job), console.Printable(statusText(p.Summary)), p.Execution, p.Instance)
+	fmt.Fprintf(&p.text, "%s %s: execution %d of instance %d\n", term.Printable(p.Job), term.Printable(statusText(p.Summary)), p.Execution, p.Instance)
 	switch p.State {
 	case report.Dead:
 		p.fact("Problem", "its manager has died, or lost touch with the repository; no more of the input is being read")
@@ -196,9 +196,9 @@ func (p *statusPage) next() {
 		p.text.WriteString("\nNext\n")
 	}
 	for _, advice := range p.Next {
-		fmt.Fprintf(&p.text, "  # %s\n", console.Printable(advice.Why))
+		fmt.Fprintf(&p.text, "  # %s\n", term.Printable(advice.Why))
 		if advice.Command != "" {
-			fmt.Fprintf(&p.text, "  %s\n", console.Printable(advice.Command))
+			fmt.Fprintf(&p.text, "  %s\n", term.Printable(advice.Command))
 		}
 	}
 }

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"maps"
 
-	"github.com/tranche/tranche/internal/builtin"
-	"github.com/tranche/tranche/internal/flowchart"
-	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/engine/graph"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/store"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 // targetName is what a built-in job's instance calls the target. One database
@@ -31,10 +31,10 @@ func (s *session) targetName(l launch, params map[string]string) (string, error)
 		if e.Over() || !l.isInstance(params, e.Launch.V) {
 			continue
 		}
-		name := e.Launch.V.Params[builtin.Target]
+		name := e.Launch.V.Params[jobs.Target]
 		if _, err := s.store.LedgerOf(s.stopping, e); err == nil || name == address {
 			return name, nil
-		} else if !errors.Is(err, verdict.ErrRefused) {
+		} else if !errors.Is(err, errs.ErrRefused) {
 			return "", err
 		}
 	}
@@ -45,8 +45,8 @@ func (s *session) targetName(l launch, params map[string]string) (string, error)
 func (l launch) isInstance(params map[string]string, stored history.Launch) bool {
 	key := func(params map[string]string, runID string) string {
 		params = maps.Clone(params)
-		delete(params, builtin.Target)
-		values, err := param.Bind(flowchart.Specs(l.job), params)
+		delete(params, jobs.Target)
+		values, err := param.Bind(graph.Specs(l.job), params)
 		if err != nil { // another build stored them
 			return ""
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
 func certificateFiles(t *testing.T) (certificate, key string) {

@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/builtin/transfer"
-	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobs/transfer"
 	"github.com/tranche/tranche/internal/param"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 const transferHelp = "Rows are read a page at a time in the order of a key that is unique and never NULL.\n" +
@@ -43,7 +43,7 @@ func (s *session) transferCommand(job tranche.Job, preflight func(param.Values) 
 	command.RunE = func(*cobra.Command, []string) error {
 		l.params = given()
 		if from := cmp.Or(l.params[transfer.From], secretsOf(job)[transfer.From]); from != "" {
-			address, err := database.ParseAddress(from)
+			address, err := sqldb.ParseAddress(from)
 			if err != nil {
 				return s.report(notLaunched(job.Name), 0, err)
 			}
@@ -58,14 +58,14 @@ func (s *session) transferCommand(job tranche.Job, preflight func(param.Values) 
 
 func (s *session) preflightTransfer(values param.Values) error {
 	_, target := s.databases.Sources()
-	return database.RefuseUnlessTransient(transfer.Preflight(s.stopping, tranche.Params(values), target))
+	return sqldb.RefuseUnlessTransient(transfer.Preflight(s.stopping, tranche.Params(values), target))
 }
 
 func (s *session) preflightExport(values param.Values) error {
 	repository, target := s.databases.Sources()
 	for _, source := range []string{repository, target, values.String(transfer.From)} {
 		if isDatabaseFile(values.String("out"), source) {
-			return verdict.Refuse(fmt.Errorf("the export would replace the database %s; give --out another name", source))
+			return errs.Refuse(fmt.Errorf("the export would replace the database %s; give --out another name", source))
 		}
 	}
 	return s.preflightTransfer(values)
@@ -74,8 +74,8 @@ func (s *session) preflightExport(values param.Values) error {
 // isDatabaseFile reports whether path is the SQLite database at source, which
 // need not exist yet.
 func isDatabaseFile(path, source string) bool {
-	address, err := database.ParseAddress(source)
-	if err != nil || address.Dialect != database.SQLite {
+	address, err := sqldb.ParseAddress(source)
+	if err != nil || address.Dialect != sqldb.SQLite {
 		return false
 	}
 	file, _ := os.Stat(path) // a missing file is the same as no other

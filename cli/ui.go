@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tranche/tranche/internal/broker"
-	"github.com/tranche/tranche/internal/dashboard"
+	"github.com/tranche/tranche/cli/internal/dashboard"
+	"github.com/tranche/tranche/internal/admin/report"
+	"github.com/tranche/tranche/internal/engine/broker"
 	"github.com/tranche/tranche/internal/listen"
-	"github.com/tranche/tranche/internal/report"
 )
 
 func (s *session) uiCommand() *cobra.Command {

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/cli"
-	"github.com/tranche/tranche/internal/builtin"
+	"github.com/tranche/tranche/internal/jobs"
 )
 
 // The database is missing, so nothing would listen even if the check were gone.
@@ -35,7 +35,7 @@ func TestUIServesWithItsToken(t *testing.T) {
 	log, err := os.CreateTemp(t.TempDir(), "log")
 	require.NoError(t, err)
 	defer log.Close()
-	app := cli.App{Name: "tranche", Jobs: builtin.Jobs(), Stdout: io.Discard, Stderr: log}
+	app := cli.App{Name: "tranche", Jobs: jobs.Jobs(), Stdout: io.Discard, Stderr: log}
 	require.Equal(t, 1, app.Run(t.Context(), []string{"load", "fake:5", "--db", db, "--set", "age=[1][id]"}))
 
 	ctx, cancel := context.WithCancel(t.Context())

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tranche/tranche/internal/broker"
-	"github.com/tranche/tranche/internal/console"
+	"github.com/tranche/tranche/cli/internal/term"
+	"github.com/tranche/tranche/internal/engine/broker"
+	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/store"
-	"github.com/tranche/tranche/internal/wire"
 )
 
 func (s *session) workersCommand() *cobra.Command {
@@ -76,7 +76,7 @@ func withEmptyLists(workers []wire.Presence) []wire.Presence {
 }
 
 func (s *session) printWorkers(workers []wire.Presence) error {
-	table := console.NewTable(s.Stdout)
+	table := term.NewTable(s.Stdout)
 	table.Add("WORKER", "UP", "BUSY", "JOBS", "HELD LONGEST")
 	for _, w := range workers {
 		var jobs []string
@@ -89,7 +89,7 @@ func (s *session) printWorkers(workers []wire.Presence) error {
 				oldest, longest = fmt.Sprintf("chunk %d of %s execution %d, for %s", held.Seq, held.Job, held.Execution, seconds(held.Seconds)), held.Seconds
 			}
 		}
-		table.Add(w.Worker, console.Duration(time.Since(w.Started)), strconv.Itoa(len(w.Holding))+"/"+strconv.Itoa(w.Concurrency), strings.Join(jobs, " "), oldest)
+		table.Add(w.Worker, term.Duration(time.Since(w.Started)), strconv.Itoa(len(w.Holding))+"/"+strconv.Itoa(w.Concurrency), strings.Join(jobs, " "), oldest)
 	}
 	return table.Flush()
 }

@@ -8,7 +8,7 @@ COPY . .
 ARG TARGETOS TARGETARCH VERSION
 RUN --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
-    -ldflags "-s -w -X github.com/tranche/tranche/internal/build.version=$VERSION" \
+    -ldflags "-s -w -X github.com/tranche/tranche/cli/internal/build.version=$VERSION" \
     -o /out/tranche ./cmd/tranche
 
 # Alpine, for its CA certificates and for the wget that health checks need.

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/integration/internal/exact"
-	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 func TestFault04KilledManagerIsResumedByTheSameCommand(t *testing.T) {
@@ -71,7 +71,7 @@ func freezeInsideCopy(r *rig) (worker *process) {
 	}
 	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
 	defer cancel()
-	require.NoError(r.t, r.db.Write(ctx, func(ctx context.Context, tx database.Tx) error {
+	require.NoError(r.t, r.db.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		err := tx.Run(ctx, `SET LOCAL idle_in_transaction_session_timeout = 0; LOCK records IN SHARE MODE`)
 		worker = r.worker()
 		r.await("a COPY", func() bool { return err != nil || copies("relation") })

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 func TestAWorkerFrozenWhileItStartsServesOnWaking(t *testing.T) {
@@ -23,7 +23,7 @@ func TestAWorkerFrozenWhileItStartsServesOnWaking(t *testing.T) {
 	var worker *process
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	require.NoError(t, r.db.Write(ctx, func(ctx context.Context, tx database.Tx) error {
+	require.NoError(t, r.db.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		err := tx.Run(ctx, `LOCK tranche_schema`)
 		worker = r.worker()
 		r.await("its first query", func() bool { return err != nil || r.number(`SELECT count(*)`+waiting) > 0 })

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tranche/tranche/cli"
 	"github.com/tranche/tranche/integration/internal/program"
-	_ "github.com/tranche/tranche/internal/builtin" // so that a change to the stock binary is a change to this test
+	_ "github.com/tranche/tranche/internal/jobs" // so that a change to the stock binary is a change to this test
 )
 
 // The two programs under test. The second is this binary: see jobs_test.go.

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/integration/internal/exact"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
 func TestStopWaitsForTheChunksInFlight(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/integration/internal/exact"
-	"github.com/tranche/tranche/internal/broker"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/engine/broker"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
 const (
@@ -32,7 +32,7 @@ const (
 type rig struct {
 	t         *testing.T
 	dir, url  string
-	db        *database.DB
+	db        *sqldb.DB
 	js        jetstream.JetStream
 	env       []string
 	processes []*process
@@ -204,7 +204,7 @@ func (r *rig) accounts(manager *process, table string, want exact.Account) resul
 func (r *rig) snapshot() map[string][]string {
 	tables := map[string][]string{}
 	for _, table := range testbed.Query[string](r.t, r.db, `SELECT tablename FROM pg_tables WHERE schemaname = current_schema()`) {
-		tables[table] = testbed.Query[string](r.t, r.db, `SELECT t::text FROM `+database.Quote(table)+` t ORDER BY 1`)
+		tables[table] = testbed.Query[string](r.t, r.db, `SELECT t::text FROM `+sqldb.Quote(table)+` t ORDER BY 1`)
 	}
 	return tables
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
 // A stopper asks a manager, which runs this execution, to stop.

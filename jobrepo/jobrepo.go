@@ -10,8 +10,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/tranche/tranche/internal/history"
 	"github.com/tranche/tranche/internal/store"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 // Config names the databases. Each is a postgres:// URL or a SQLite file's path.

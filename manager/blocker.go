@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 const (

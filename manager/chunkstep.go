@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/tally"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/manager/internal/flow"
 )
 
@@ -72,7 +72,7 @@ func (d *driver) complete() error {
 			return d.close(err)
 		}
 	}
-	row, err := d.conclude(ctx, func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
+	row, err := d.conclude(ctx, func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 		step.State = ledger.Done
 		return d.finishWriter(ctx, tx, step)
 	})
@@ -81,7 +81,7 @@ func (d *driver) complete() error {
 			err = advised
 		} else if failure, ok := errors.AsType[*ledger.Failure](err); ok {
 			err = failure
-		} else if !errors.Is(err, ErrStopped) && !errors.Is(err, verdict.ErrAdvised) {
+		} else if !errors.Is(err, ErrStopped) && !errors.Is(err, errs.ErrAdvised) {
 			err = fmt.Errorf("every record is committed, but the writer could not finish: %w\nRemove the cause and run the same command; only the finish is repeated", err)
 		}
 		return d.close(err)
@@ -91,7 +91,7 @@ func (d *driver) complete() error {
 }
 
 // advance is the transaction of a checkpoint.
-func (d *driver) advance(ctx context.Context, tx database.Tx, step *ledger.Step) error {
+func (d *driver) advance(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 	if err := ledger.Advance(ctx, tx, step); err != nil {
 		return err
 	}

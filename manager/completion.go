@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tranche/tranche/internal/history"
 	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 var (

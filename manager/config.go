@@ -9,8 +9,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/pipeline"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager/internal/flow"
 )
@@ -100,7 +100,7 @@ func (t Tuning) drainTimeout() time.Duration {
 }
 
 // chunkLimits returns the most records and bytes in one of a step's chunks.
-func (t Tuning) chunkLimits(p *pipeline.Pipeline, maxMessage int) (records, bytes int) {
+func (t Tuning) chunkLimits(p *chunkstep.Pipeline, maxMessage int) (records, bytes int) {
 	records, bytes = cmp.Or(t.ChunkSize, p.ChunkSize), maxMessage
 	if records > 0 {
 		return records, bytes

@@ -8,10 +8,10 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/tranche/tranche/internal/broker"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/verdict"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/broker"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/manager/internal/flow"
 	"github.com/tranche/tranche/manager/internal/intake"
 )
@@ -253,10 +253,10 @@ func (d *driver) errand(task func(context.Context) (report func(now time.Time)))
 }
 
 func (d *driver) read(context.Context) func(time.Time) {
-	total, err := verdict.Await(d.ctx, func() (int64, error) { return d.intake.Run(d.ctx) })
+	total, err := errs.Await(d.ctx, func() (int64, error) { return d.intake.Run(d.ctx) })
 	interrupted := d.ctx.Err() != nil
 	err = d.explain(err)
-	_, panicked := errors.AsType[*verdict.Panic](err)
+	_, panicked := errors.AsType[*errs.Panic](err)
 	return func(now time.Time) {
 		switch {
 		case interrupted && !panicked: // the machine has the cause, or is about to
@@ -289,5 +289,5 @@ func (d *driver) halt() {
 	for seq := range d.flights {
 		d.release(seq)
 	}
-	_ = verdict.Call(d.errandCtx, func() error { d.errands.Wait(); return nil })
+	_ = errs.Call(d.errandCtx, func() error { d.errands.Wait(); return nil })
 }

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tranche/tranche/internal/broker"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/engine/broker"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/manager/internal/flow"
 )
 
@@ -60,13 +60,13 @@ func (d *driver) findings(seqs []int64, missing []int, survey ledger.Survey) flo
 
 // fold advances the watermark.
 func (d *driver) fold(ctx context.Context) func(time.Time) {
-	timeout := database.Timeout
+	timeout := sqldb.Timeout
 	if d.step.Pipeline.Checkpoint != nil {
 		timeout = max(timeout, d.tuning.StallTimeout)
 	}
 	ctx, cancel := context.WithTimeout(d.scoped(ctx, d.log, nil), timeout)
 	defer cancel()
-	row, err := verdict.Await(ctx, func() (ledger.Step, error) { return d.owner.Update(ctx, d.advance) })
+	row, err := errs.Await(ctx, func() (ledger.Step, error) { return d.owner.Update(ctx, d.advance) })
 	logPanic(d.log, err)
 	return func(now time.Time) {
 		if d.ledgerAnswered(now, err); err != nil {
@@ -80,7 +80,7 @@ func (d *driver) fold(ctx context.Context) func(time.Time) {
 
 // ledgerAnswered ends the step at an error that waiting will not mend.
 func (d *driver) ledgerAnswered(now time.Time, err error) {
-	if d.watch.ledgerErr = err; err != nil && !database.Classify(err).Transient() {
+	if d.watch.ledgerErr = err; err != nil && !sqldb.Classify(err).Transient() {
 		d.machine.Cancel(now, err)
 	}
 }

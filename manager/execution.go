@@ -8,12 +8,12 @@ import (
 	"sync/atomic"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/broker"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/engine/broker"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 // execution is a manager at work.
@@ -22,7 +22,7 @@ type execution struct {
 	tuning  Tuning
 	signals signals
 	log     *slog.Logger
-	command scope.Command
+	command jobctx.Command
 	// followsUp says that this launch has just completed an earlier instance. Its
 	// Again may have been meant for that one.
 	followsUp bool
@@ -50,7 +50,7 @@ type execution struct {
 	updating atomic.Int64
 }
 
-func newExecution(ctx context.Context, m *Manager, command scope.Command) *execution {
+func newExecution(ctx context.Context, m *Manager, command jobctx.Command) *execution {
 	tuning := m.config.Tuning.withDefaults()
 	return &execution{
 		Manager: m, command: command, tuning: tuning, signals: newSignals(ctx, &m.stop, tuning),
@@ -67,7 +67,7 @@ func (r refusal) Unwrap() error { return r.error }
 
 // persist retries fn for as long as a step may stall, while the database is away.
 func persist[T any](ctx context.Context, e *execution, fn func(context.Context) (T, error)) (T, error) {
-	return database.PersistFor(ctx, e.tuning.StallTimeout, fn)
+	return sqldb.PersistFor(ctx, e.tuning.StallTimeout, fn)
 }
 
 func (e *execution) persist(ctx context.Context, fn func(context.Context) error) error {
@@ -76,8 +76,8 @@ func (e *execution) persist(ctx context.Context, fn func(context.Context) error)
 }
 
 // scoped returns the context for a call into the job's own code.
-func (e *execution) scoped(ctx context.Context, log *slog.Logger, values *scope.Values) context.Context {
-	return scope.With(ctx, scope.Scope{
+func (e *execution) scoped(ctx context.Context, log *slog.Logger, values *jobctx.Values) context.Context {
+	return jobctx.With(ctx, jobctx.Scope{
 		Values: values, Logger: log, Target: e.store.Target(), Stop: e.Stop, Execution: e.describe(),
 		Instance: e.run.Token, Restart: e.config.Resume != 0,
 	})
@@ -87,16 +87,16 @@ func (e *execution) scoped(ctx context.Context, log *slog.Logger, values *scope.
 func call[T any](ctx context.Context, e *execution, fn func(context.Context) (T, error)) (T, error) {
 	bounded, cancel := context.WithTimeout(ctx, e.tuning.TaskTimeout)
 	defer cancel()
-	result, err := verdict.Await(bounded, func() (T, error) { return fn(bounded) })
+	result, err := errs.Await(bounded, func() (T, error) { return fn(bounded) })
 	if err != nil && ctx.Err() == nil && bounded.Err() != nil {
 		err = fmt.Errorf("not finished after %s; raise --task-timeout if it needs longer: %w", e.tuning.TaskTimeout, err)
 	}
-	logPanic(scope.Logger(ctx), err)
+	logPanic(jobctx.Logger(ctx), err)
 	return result, e.signals.blame(ctx, err)
 }
 
 func logPanic(log *slog.Logger, err error) {
-	if p, ok := errors.AsType[*verdict.Panic](err); ok {
+	if p, ok := errors.AsType[*errs.Panic](err); ok {
 		log.Error("the job's code panicked", "panic", p.Message, "stack", p.Stack)
 	}
 }
@@ -119,7 +119,7 @@ func (e *execution) after(ctx context.Context, hooks tranche.Hooks, outcome tran
 		return struct{}{}, nil
 	})
 	if err != nil {
-		scope.Logger(ctx).Warn("an After hook did not finish", "cause", err)
+		jobctx.Logger(ctx).Warn("an After hook did not finish", "cause", err)
 	}
 }
 
@@ -134,7 +134,7 @@ func statusOf(err error) history.Status {
 	}
 }
 
-func recordOf(err error, entries scope.Entries) history.Outcome {
+func recordOf(err error, entries jobctx.Entries) history.Outcome {
 	o := history.Outcome{Status: statusOf(err), Context: entries}
 	if err != nil {
 		o.Message = err.Error()

@@ -6,18 +6,18 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tranche/tranche/internal/codec"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/tally"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/codec"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // lateRejects are the records that a writer refuses in one attempt at its Finish.
 type lateRejects struct {
-	tx    database.Tx
+	tx    sqldb.Tx
 	step  *ledger.Step
 	limit tally.Limit
 	// inInstance and inStep count the earlier rejects, and records the step's input.
@@ -27,7 +27,7 @@ type lateRejects struct {
 }
 
 // finishWriter calls the writer's Finish, and stores what that rejects.
-func (d *driver) finishWriter(ctx context.Context, tx database.Tx, step *ledger.Step) (err error) {
+func (d *driver) finishWriter(ctx context.Context, tx sqldb.Tx, step *ledger.Step) (err error) {
 	if !d.writing.RejectsLate.Load() {
 		return d.callHook(ctx, d.step.Pipeline.Finish, tx, step)
 	}
@@ -38,8 +38,8 @@ func (d *driver) finishWriter(ctx context.Context, tx database.Tx, step *ledger.
 	if late.inInstance, err = ledger.Rejections(ctx, tx, step.Instance); err != nil {
 		return err
 	}
-	writing := &scope.Writing{Reject: func(position int64, reason error) error { return late.add(ctx, position, reason) }}
-	if err := d.callHook(scope.WithWriting(ctx, writing), d.step.Pipeline.Finish, tx, step); err != nil {
+	writing := &jobctx.Writing{Reject: func(position int64, reason error) error { return late.add(ctx, position, reason) }}
+	if err := d.callHook(jobctx.WithWriting(ctx, writing), d.step.Pipeline.Finish, tx, step); err != nil {
 		d.writing.CannotSkip.Store(writing.CannotSkip.Load())
 		return err
 	}
@@ -75,7 +75,7 @@ func (l *lateRejects) add(ctx context.Context, position int64, reason error) err
 
 type placedReject struct {
 	ledger.Reject
-	place span.Place
+	place checkpoint.Place
 }
 
 // rejectsIn returns a chunk's epoch, and its rejects by their present positions.
@@ -95,7 +95,7 @@ func (l *lateRejects) rejectsIn(retained ledger.RetainedChunk) (epoch int64, rej
 		if record.Form == wire.Item {
 			record.Bytes = codec.Readable(record.Bytes)
 		}
-		place := span.Place{Source: retained.Source, Line: record.Line, Position: original}
+		place := checkpoint.Place{Source: retained.Source, Line: record.Line, Position: original}
 		rejects[position] = placedReject{ledger.Reject{
 			Position: original, Section: c.Section, Line: place.Number(), Phase: tally.Write, Reason: reason, Record: record.Bytes,
 		}, place}
@@ -131,8 +131,8 @@ func (l *lateRejects) store(ctx context.Context, in ledger.Ledger) error {
 // failAtRecord ends a step that rejects late. The record to fix may be among the
 // committed ones, so its writer is told to start over at the next launch.
 func (d *driver) failAtRecord(failure *ledger.Failure) error {
-	_, err := d.update(d.signals.closing, func(ctx context.Context, _ database.Tx, step *ledger.Step) error {
-		return withValues(ctx, step, scope.NoteBadRecord)
+	_, err := d.update(d.signals.closing, func(ctx context.Context, _ sqldb.Tx, step *ledger.Step) error {
+		return withValues(ctx, step, jobctx.NoteBadRecord)
 	})
 	state, next := "No record is in the table yet.", "Fix the record and run the same command, or allow rejects with --skip-limit."
 	if d.writing.Emptied.Load() {

@@ -7,11 +7,11 @@ import (
 	"os"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 // launch is the one path of a first run and a restart.
@@ -115,7 +115,7 @@ func (e *execution) request(ctx context.Context) (history.Request, error) {
 		return c.Job.Fingerprint(ctx, tranche.Params(e.params))
 	})
 	if err != nil {
-		return r, database.RefuseUnlessTransient(err)
+		return r, sqldb.RefuseUnlessTransient(err)
 	}
 	if r.Replaces = fingerprint.Replaces; fingerprint.Content != "" {
 		r.Content = fingerprint.Content + r.Target
@@ -128,7 +128,7 @@ func (e *execution) request(ctx context.Context) (history.Request, error) {
 // all of its records would be written a second time.
 func (e *execution) acceptResume(ctx context.Context, last history.Execution) error {
 	if e.config.Job.NoRestart && last.Ending != history.Refused {
-		return verdict.Refuse(fmt.Errorf("job %s may not be restarted; look at what execution %d wrote, then run 'abandon %[2]d' to allow a new instance", last.Job, last.ID))
+		return errs.Refuse(fmt.Errorf("job %s may not be restarted; look at what execution %d wrote, then run 'abandon %[2]d' to allow a new instance", last.Job, last.ID))
 	}
 	_, err := e.store.LedgerOf(ctx, last)
 	if errors.Is(err, ErrRefused) {
@@ -165,7 +165,7 @@ func (e *execution) end(result *Result, steps trail, cause error, stopPulse func
 	ctx := e.signals.closing
 	record := recordOf(cause, steps.entries())
 	if _, refused := errors.AsType[refusal](cause); refused && !e.wrote.Load() {
-		cause, record.Ending = verdict.Refuse(cause), history.Refused
+		cause, record.Ending = errs.Refuse(cause), history.Refused
 	}
 	if cause == nil && e.command.Confirms {
 		record.Ending = history.Unreported
@@ -193,7 +193,7 @@ func (e *execution) end(result *Result, steps trail, cause error, stopPulse func
 
 // unrecorded is a plain failure, whatever the cause was going to be.
 func unrecorded(cause error, problem string, err error) error {
-	if database.Classify(err) == database.Unavailable {
+	if sqldb.Classify(err) == sqldb.Unavailable {
 		problem += ", as the database is unreachable"
 	}
 	if cause == nil {
@@ -204,7 +204,7 @@ func unrecorded(cause error, problem string, err error) error {
 
 // hangUp does not wait long for a broker that has frozen.
 func (e *execution) hangUp() {
-	_ = verdict.Call(e.signals.closing, func() error {
+	_ = errs.Call(e.signals.closing, func() error {
 		for _, line := range e.lines {
 			line.Close()
 		}
@@ -214,6 +214,6 @@ func (e *execution) hangUp() {
 }
 
 // values is the execution context after the steps, for reading.
-func (t trail) values() *scope.Values {
-	return scope.NewValues(scope.Stored{Inherited: t.entries()}).Seal()
+func (t trail) values() *jobctx.Values {
+	return jobctx.NewValues(jobctx.Stored{Inherited: t.entries()}).Seal()
 }

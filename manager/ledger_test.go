@@ -12,12 +12,12 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/enginetest"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/testbed"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/enginetest"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/manager/internal/flow"
@@ -101,8 +101,8 @@ func TestNoReplySettlesAChunkThatHasBeenDivided(t *testing.T) {
 func TestAnAuditSettlesAWholeChunkButNotAFirstPart(t *testing.T) {
 	s := newStandIn(t, 2)
 	hold := ledger.Hold{Ledger: ledger.Ledger{DB: s.DB}, Step: s.chunks[0].Step, Epoch: 1}
-	require.NoError(t, s.DB.Write(t.Context(), func(ctx context.Context, tx database.Tx) error {
-		return hold.Claim(ctx, tx, []ledger.Claim{{Seq: 1, Span: span.Span{Count: 4}}, {Seq: 2, Span: s.chunks[1].Span}})
+	require.NoError(t, s.DB.Write(t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
+		return hold.Claim(ctx, tx, []ledger.Claim{{Seq: 1, Span: checkpoint.Span{Count: 4}}, {Seq: 2, Span: s.chunks[1].Span}})
 	}))
 	assert.Equal(t, 1, s.openAfterNews(1))
 }

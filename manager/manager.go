@@ -12,28 +12,28 @@ import (
 	"log/slog"
 	"sync/atomic"
 
-	"github.com/tranche/tranche/internal/broker"
-	"github.com/tranche/tranche/internal/flowchart"
-	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/engine/broker"
+	"github.com/tranche/tranche/internal/engine/graph"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/param"
-	"github.com/tranche/tranche/internal/scope"
 	"github.com/tranche/tranche/internal/store"
-	"github.com/tranche/tranche/internal/tally"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 // Errors from Run match one of these, unless the job simply failed.
 var (
 	// ErrUsage means that the configuration, job or parameters are wrong.
-	ErrUsage = verdict.ErrUsage
+	ErrUsage = errs.ErrUsage
 	// ErrRefused means that going on would be unsafe, and nothing was written.
-	ErrRefused = verdict.ErrRefused
+	ErrRefused = errs.ErrRefused
 	// ErrStopped means that the execution was stopped, and can be resumed.
-	ErrStopped = verdict.ErrStopped
+	ErrStopped = errs.ErrStopped
 	// ErrRunning means that another manager is running the instance.
-	ErrRunning = verdict.ErrRunning
+	ErrRunning = errs.ErrRunning
 	// ErrComplete means that the instance was already complete.
-	ErrComplete = verdict.ErrComplete
+	ErrComplete = errs.ErrComplete
 )
 
 // Manager runs one execution of a job.
@@ -42,7 +42,7 @@ type Manager struct {
 	store  *store.Store
 	bus    broker.Bus
 	params param.Values
-	chart  flowchart.Node
+	chart  graph.Node
 	board  board
 
 	ran  atomic.Bool
@@ -52,12 +52,12 @@ type Manager struct {
 // New checks the configuration, the job and its parameters. It touches nothing.
 func New(config Config) (*Manager, error) {
 	if config.Repo == nil {
-		return nil, verdict.Usage(errors.New("Config.Repo is required"))
+		return nil, errs.Usage(errors.New("Config.Repo is required"))
 	}
 	if err := history.Tuning(config.Tuning).Validate(); err != nil {
 		return nil, err
 	}
-	if err := flowchart.Check(config.Job); err != nil {
+	if err := graph.Check(config.Job); err != nil {
 		return nil, err
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
@@ -66,10 +66,10 @@ func New(config Config) (*Manager, error) {
 	if m.bus, err = broker.NewBus(config.NATS, config.Namespace); err != nil {
 		return nil, err
 	}
-	if m.params, err = param.Bind(flowchart.Specs(config.Job), config.Params); err != nil {
+	if m.params, err = param.Bind(graph.Specs(config.Job), config.Params); err != nil {
 		return nil, err
 	}
-	if m.chart, err = flowchart.Build(config.Job, m.params); err != nil {
+	if m.chart, err = graph.Build(config.Job, m.params); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -103,10 +103,10 @@ func (r *Result) setCounts(c tally.Counts) {
 func (m *Manager) Run(ctx context.Context) (Result, error) {
 	result := Result{Job: m.config.Job.Name, Status: string(history.Failed)}
 	if m.ran.Swap(true) {
-		return result, verdict.Usage(errors.New("a manager runs once; make another with New"))
+		return result, errs.Usage(errors.New("a manager runs once; make another with New"))
 	}
-	command := scope.CommandOf(ctx)
-	ctx = scope.WithCommand(ctx, scope.Command{}) // the job's own code may run managers too
+	command := jobctx.CommandOf(ctx)
+	ctx = jobctx.WithCommand(ctx, jobctx.Command{}) // the job's own code may run managers too
 	err := newExecution(ctx, m, command).launch(&result)
 	if errors.Is(err, errInputUnread) {
 		result = Result{Job: result.Job, Status: string(history.Failed)}

@@ -10,14 +10,14 @@ import (
 	"sync/atomic"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/pipeline"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/tally"
-	"github.com/tranche/tranche/internal/verdict"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/manager/internal/intake"
 )
 
@@ -27,15 +27,15 @@ type planner struct {
 	*stepRun
 	ctx context.Context
 	// pending are the values that the reader and Check set. Open stores them.
-	pending *scope.Values
+	pending *jobctx.Values
 	// found is the step as the fence left it, or as it started over.
 	found  ledger.Step
 	fields []string
 	limit  tally.Limit
 	cuts   chan intake.Chunk
 
-	reading scope.Reading
-	writing scope.Writing
+	reading jobctx.Reading
+	writing jobctx.Writing
 	// source is that of the last section that was stored.
 	source string
 
@@ -43,15 +43,15 @@ type planner struct {
 	// busy says that the writer is at work under the task timeout, which is no stall.
 	busy atomic.Bool
 	// opened is the checkpoint that the step was opened with.
-	opened atomic.Pointer[span.Checkpoint]
+	opened atomic.Pointer[checkpoint.Checkpoint]
 }
 
 func (s *stepRun) newPlanner(ctx context.Context) *planner {
 	p := &planner{stepRun: s, pending: s.values(), found: s.row, fields: s.row.Orders.V.ItemFields, cuts: make(chan intake.Chunk)}
 	p.writing.Wrapped = s.step.Pipeline.CustomWriter
-	surroundings := scope.From(s.scoped(ctx, s.log, p.pending))
+	surroundings := jobctx.From(s.scoped(ctx, s.log, p.pending))
 	surroundings.Reading, surroundings.Writing = &p.reading, &p.writing
-	p.ctx = scope.With(ctx, surroundings)
+	p.ctx = jobctx.With(ctx, surroundings)
 	p.limit, _ = tally.ParseLimit(cmp.Or(s.tuning.SkipLimit, s.step.Pipeline.SkipLimit)) // New has checked both
 	if s.row.Checkpoint.V.Records() == 0 {
 		p.fields = s.step.Pipeline.Input.Fields()
@@ -63,7 +63,7 @@ func (s *stepRun) newPlanner(ctx context.Context) *planner {
 // atWork reports that the step is making progress which yields no record.
 func (p *planner) atWork() bool { return p.reading.Advanced() || p.busy.Load() }
 
-func (p *planner) control(tx database.Tx, step *ledger.Step) *chunk.Control {
+func (p *planner) control(tx sqldb.Tx, step *ledger.Step) *chunk.Control {
 	return &chunk.Control{
 		Tx: tx.Tx, StepID: step.ID, Execution: p.run.ID, Header: *p.first.Load(), Prepared: step.Prepared,
 		Committed: step.Checkpoint.V.Records(), Watermark: step.Checkpoint.V.Watermark(), NoCreate: p.store.NoCreate(),
@@ -71,7 +71,7 @@ func (p *planner) control(tx database.Tx, step *ledger.Step) *chunk.Control {
 }
 
 // callHook calls one of the writer's optional methods in a fenced transaction.
-func (p *planner) callHook(ctx context.Context, hook pipeline.Hook, tx database.Tx, step *ledger.Step, moves ...chunk.Move) error {
+func (p *planner) callHook(ctx context.Context, hook chunkstep.Hook, tx sqldb.Tx, step *ledger.Step, moves ...chunk.Move) error {
 	if hook == nil {
 		return nil
 	}
@@ -95,7 +95,7 @@ func (p *planner) Check(first chunk.Header) (startedOver bool, err error) {
 	if p.found, err = p.update(p.ctx, ledger.StartOver); err != nil {
 		return false, err
 	}
-	p.pending.Reset(scope.Stored{Inherited: p.inherited, Own: fromReader})
+	p.pending.Reset(jobctx.Stored{Inherited: p.inherited, Own: fromReader})
 	return true, p.askWriter()
 }
 
@@ -106,7 +106,7 @@ func (p *planner) askWriter() error {
 	}
 	_, err := call(p.ctx, p.execution, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, p.persist(ctx, func(ctx context.Context) error {
-			return p.ledger.DB.Read(ctx, func(ctx context.Context, tx database.Tx) error {
+			return p.ledger.DB.Read(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 				if err := p.owner.Unhurried(ctx, tx); err != nil {
 					return err
 				}
@@ -123,7 +123,7 @@ func (p *planner) askWriter() error {
 }
 
 // Open implements intake.Manager.
-func (p *planner) Open(located span.Checkpoint, moves []chunk.Move) error {
+func (p *planner) Open(located checkpoint.Checkpoint, moves []chunk.Move) error {
 	p.busy.Store(true)
 	defer p.busy.Store(false)
 	identity, unidentified := persist(p.ctx, p.execution, p.ledger.Identify)
@@ -136,7 +136,7 @@ func (p *planner) Open(located span.Checkpoint, moves []chunk.Move) error {
 	orders.SkipLimit, orders.RetryLimit, orders.ItemFields = p.limit.Count, p.tuning.RetryLimit, p.fields
 	orders.ChunkTimeout, orders.Rate = p.tuning.ChunkTimeout, p.tuning.Rate
 	stored := p.pending.Seal().Stored()
-	open := func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
+	open := func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 		if step.State == ledger.Open { // an earlier attempt did commit
 			return nil
 		}
@@ -151,7 +151,7 @@ func (p *planner) Open(located span.Checkpoint, moves []chunk.Move) error {
 		if step.Prepared {
 			hook = p.step.Pipeline.Resume
 		}
-		if err := p.callHook(scope.WithWriting(ctx, &p.writing), hook, tx, step, moves...); err != nil {
+		if err := p.callHook(jobctx.WithWriting(ctx, &p.writing), hook, tx, step, moves...); err != nil {
 			return err
 		}
 		step.Prepared = true
@@ -182,7 +182,7 @@ func (p *prepareError) Unwrap() error { return p.error }
 func (p *planner) Section(h chunk.Header, position int64) (int64, error) {
 	previous := p.source
 	p.source = h.Source
-	return ledger.SectionID(h), p.keep(func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
+	return ledger.SectionID(h), p.keep(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 		if err := ledger.AddSection(ctx, tx, step.ID, h); err != nil {
 			return err
 		}
@@ -193,7 +193,7 @@ func (p *planner) Section(h chunk.Header, position int64) (int64, error) {
 // keep runs a short fenced transaction of Tranche's own.
 func (p *planner) keep(change ledger.Change) error {
 	return p.persist(p.ctx, func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, database.Timeout)
+		ctx, cancel := context.WithTimeout(ctx, sqldb.Timeout)
 		defer cancel()
 		_, err := p.owner.Update(ctx, change)
 		return err
@@ -203,7 +203,7 @@ func (p *planner) keep(change ledger.Change) error {
 // Send implements intake.Manager.
 func (p *planner) Send(c intake.Chunk) error {
 	if p.writing.RejectsLate.Load() {
-		err := p.keep(func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
+		err := p.keep(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 			return ledger.RetainChunk(ctx, tx, step, c.Seq, c.Section, c.Span, c.Message)
 		})
 		if err != nil {
@@ -212,7 +212,7 @@ func (p *planner) Send(c intake.Chunk) error {
 	}
 	c.Parcel = p.bus.Shelf() != nil
 	if !c.Parcel && len(c.Message) > p.bus.MaxMessage() {
-		err := p.keep(func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
+		err := p.keep(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 			return ledger.AddParcel(ctx, tx, step, c.Span.Start, c.Message)
 		})
 		if err != nil {
@@ -249,15 +249,15 @@ func (p *planner) explain(err error) error {
 	if refused, ok := errors.AsType[refusal](err); ok {
 		return refused
 	}
-	_, panicked := errors.AsType[*verdict.Panic](err)
+	_, panicked := errors.AsType[*errs.Panic](err)
 	_, preparing := errors.AsType[*prepareError](err)
-	if p.opened.Load() != nil || panicked || preparing || errors.Is(err, ledger.ErrFenced) || database.Classify(err).Transient() {
+	if p.opened.Load() != nil || panicked || preparing || errors.Is(err, ledger.ErrFenced) || sqldb.Classify(err).Transient() {
 		return err
 	}
-	if _, lost := errors.AsType[*span.LostError](err); lost && p.headerChanged() {
+	if _, lost := errors.AsType[*checkpoint.LostError](err); lost && p.headerChanged() {
 		err = errors.New("the input's header is not the one that the committed records were read under")
 	}
-	if p.found.Checkpoint.V.Records() > 0 && !errors.Is(err, verdict.ErrAdvised) {
+	if p.found.Checkpoint.V.Records() > 0 && !errors.Is(err, errs.ErrAdvised) {
 		return p.refuseChange(err)
 	}
 	return refusal{err}
@@ -271,7 +271,7 @@ func (p *planner) headerChanged() bool {
 // checkKeyed refuses to look for gaps between records that have no keys.
 func (p *planner) checkKeyed() error {
 	committed := p.found.Checkpoint.V
-	unkeyed := func(s span.Span) bool { return s.Count > 0 && len(s.LastKey) == 0 }
+	unkeyed := func(s checkpoint.Span) bool { return s.Count > 0 && len(s.LastKey) == 0 }
 	if p.step.Pipeline.Input.Ranged() && (unkeyed(committed.Prefix) || slices.ContainsFunc(committed.Carried, unkeyed)) {
 		return errors.New("the reader now reads by key, and did not when records were committed")
 	}

@@ -5,10 +5,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/tally"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 // Progress is a running manager's state, for progress bars and metrics.

@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/verdict"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 // startPulse starts what goes on for as long as the execution does. Each has its
@@ -37,7 +37,7 @@ func (e *execution) startPulse() (stop func()) {
 	every(time.Second/4, time.Second, e.callRoll)
 	return func() {
 		cancel()
-		_ = verdict.Call(ctx, func() error { running.Wait(); return nil })
+		_ = errs.Call(ctx, func() error { running.Wait(); return nil })
 	}
 }
 

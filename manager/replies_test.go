@@ -10,10 +10,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/enginetest"
-	"github.com/tranche/tranche/internal/testbed"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/enginetest"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/worker"
 )
 
@@ -43,7 +43,7 @@ func TestRepliesAreSubscribedBeforeTheFenceOrAnyChunk(t *testing.T) {
 	var m enginetest.Managing
 	ctx, cancel := context.WithTimeout(t.Context(), enginetest.Patience)
 	defer cancel()
-	require.NoError(t, r.DB.Write(ctx, func(ctx context.Context, tx database.Tx) error {
+	require.NoError(t, r.DB.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		require.NoError(t, tx.Run(ctx, `SELECT FROM tranche_step FOR NO KEY UPDATE`))
 		m = r.Launch(r.Config(job, tuning{}))
 		enginetest.Await(t, "the fence waits", func() bool {

@@ -9,15 +9,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/enginetest"
-	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/testutil/enginetest"
 )
 
 // serial is a writer that asks for its chunks one at a time.
 type serial struct{ enginetest.Writer }
 
 func (serial) Check(ctx context.Context, _ *chunk.Control) error {
-	scope.From(ctx).Writing.Serial.Store(true)
+	jobctx.From(ctx).Writing.Serial.Store(true)
 	return nil
 }
 

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/errs"
 )
 
 // signals are three contexts that end one after another as an execution stops.
@@ -66,7 +66,7 @@ func newSignals(ctx context.Context, stop *stopSwitch, t Tuning) signals {
 		// Closing also gets what the drain has left of the shutdown timeout, unless
 		// the caller wants to leave.
 		leave := ctx.Done()
-		if errors.Is(context.Cause(ctx), verdict.ErrFatal) {
+		if errors.Is(context.Cause(ctx), errs.ErrFatal) {
 			leave = nil
 		}
 		select {
@@ -83,14 +83,14 @@ func newSignals(ctx context.Context, stop *stopSwitch, t Tuning) signals {
 }
 
 // fail gives up the work in flight, and makes cause the execution's failure.
-func (s signals) fail(cause error) { s.abort(verdict.Mark(verdict.ErrFatal, cause)) }
+func (s signals) fail(cause error) { s.abort(errs.Mark(errs.ErrFatal, cause)) }
 
 // interruption is why the execution is ending early, or nil.
 func (s signals) interruption() error {
 	switch cause := context.Cause(s.working); {
 	case s.reading.Err() == nil:
 		return nil
-	case errors.Is(cause, verdict.ErrFatal):
+	case errors.Is(cause, errs.ErrFatal):
 		return cause
 	case cause == nil, errors.Is(cause, errDrainOver), errors.Is(cause, context.Canceled):
 		return ErrStopped
@@ -101,7 +101,7 @@ func (s signals) interruption() error {
 
 // blame returns the interruption in place of an error that it probably caused.
 func (s signals) blame(ctx context.Context, err error) error {
-	if _, panicked := errors.AsType[*verdict.Panic](err); err == nil || panicked || ctx.Err() == nil {
+	if _, panicked := errors.AsType[*errs.Panic](err); err == nil || panicked || ctx.Err() == nil {
 		return err
 	}
 	if interruption := s.interruption(); interruption != nil {

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/enginetest"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/testutil/enginetest"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
 func TestHeartbeatsDoNotHoldOffAStallForEver(t *testing.T) {

@@ -7,18 +7,18 @@ import (
 	"log/slog"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/flowchart"
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/internal/engine/graph"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 // stepRun is one step in one execution.
 type stepRun struct {
 	*execution
-	step  *flowchart.Step
+	step  *graph.Step
 	log   *slog.Logger
 	owner ledger.Owner
 	// id is that of the step execution.
@@ -26,7 +26,7 @@ type stepRun struct {
 	// row is the ledger's step as last seen by the step's own goroutine.
 	row ledger.Step
 	// inherited is the execution context that earlier steps have left.
-	inherited scope.Entries
+	inherited jobctx.Entries
 	// current is what tranche.Current tells the step's code.
 	current tranche.Execution
 	// unsettled says that the step could not be closed, or its outcome recorded.
@@ -34,11 +34,11 @@ type stepRun struct {
 }
 
 // scoped returns the context for a call into the step's own code.
-func (s *stepRun) scoped(ctx context.Context, log *slog.Logger, values *scope.Values) context.Context {
+func (s *stepRun) scoped(ctx context.Context, log *slog.Logger, values *jobctx.Values) context.Context {
 	return withCurrent(s.execution.scoped(ctx, log, values), s.current)
 }
 
-func (e *execution) runStep(step *flowchart.Step, before trail, at setting) (ended, error) {
+func (e *execution) runStep(step *graph.Step, before trail, at setting) (ended, error) {
 	row := e.rows[step.Name]
 	s := &stepRun{execution: e, step: step, log: e.log.With("step", step.Name), owner: e.owner(row), row: row, inherited: before.entries()}
 	s.current = e.describeAt(step.Name, before, at)
@@ -99,12 +99,12 @@ func (s *stepRun) checkStartLimit(ctx context.Context) error {
 
 // values returns a writable copy of the step's execution context. What it
 // inherits is fixed when it is prepared, so that all its records see the same.
-func (s *stepRun) values() *scope.Values {
+func (s *stepRun) values() *jobctx.Values {
 	stored := s.row.Context.V
 	if !s.row.Prepared {
-		stored = scope.Stored{Inherited: s.inherited}
+		stored = jobctx.Stored{Inherited: s.inherited}
 	}
-	return scope.NewValues(stored)
+	return jobctx.NewValues(stored)
 }
 
 func (s *stepRun) orders() ledger.Orders {
@@ -129,8 +129,8 @@ func (s *stepRun) conclude(ctx context.Context, change ledger.Change) (ledger.St
 
 // withValues calls fn with the step's stored values, and keeps what it sets.
 func withValues(ctx context.Context, step *ledger.Step, fn func(context.Context) error) error {
-	values := scope.NewValues(step.Context.V)
-	err := fn(scope.WithValues(ctx, values))
+	values := jobctx.NewValues(step.Context.V)
+	err := fn(jobctx.WithValues(ctx, values))
 	step.Context.V = values.Seal().Stored()
 	return err
 }
@@ -138,7 +138,7 @@ func withValues(ctx context.Context, step *ledger.Step, fn func(context.Context)
 func (s *stepRun) runTask(ctx context.Context) error {
 	s.wrote.Store(true)
 	stored := s.values().Stored()
-	row, err := s.conclude(ctx, func(ctx context.Context, tx database.Tx, step *ledger.Step) error {
+	row, err := s.conclude(ctx, func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 		step.State, step.Prepared, step.Orders.V, step.Context.V = ledger.Done, true, s.orders(), stored
 		return withValues(ctx, step, func(ctx context.Context) error { return s.step.Task(ctx, tx.Tx) })
 	})
@@ -171,10 +171,10 @@ func (s *stepRun) closeFence(failed bool) (ledger.Step, error) {
 		timeout = min(timeout, s.tuning.ShutdownTimeout)
 	}
 	for {
-		row, err := database.PersistFor(s.signals.closing, max(timeout, closingTime), s.owner.Fence)
+		row, err := sqldb.PersistFor(s.signals.closing, max(timeout, closingTime), s.owner.Fence)
 		// SQLite has one writer at a time, and the task timeout bounds this one.
-		behindSibling := s.ledger.DB.Dialect == database.SQLite && s.updating.Load() > 0
-		if !behindSibling || !database.Classify(err).Transient() || s.signals.closing.Err() != nil {
+		behindSibling := s.ledger.DB.Dialect == sqldb.SQLite && s.updating.Load() > 0
+		if !behindSibling || !sqldb.Classify(err).Transient() || s.signals.closing.Err() != nil {
 			return row, err
 		}
 		s.log.Info("waiting to close the step, as another step holds the database")

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 // renewTables keeps other instances off the tables that this execution has taken.
@@ -26,7 +26,7 @@ func (e *execution) releaseTables() {
 }
 
 func (e *execution) leaseTables(ctx context.Context, lease time.Duration) error {
-	return e.ledger.DB.Brief(ctx, func(ctx context.Context, tx database.Tx) error {
+	return e.ledger.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		return ledger.RenewWriters(ctx, tx, e.run.Token, e.run.ID, lease)
 	})
 }

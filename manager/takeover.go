@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tranche/tranche/internal/flowchart"
-	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/engine/graph"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/param"
-	"github.com/tranche/tranche/internal/tally"
 )
 
 // takeOver makes this execution the only one that can write. The order matters:
@@ -33,7 +33,7 @@ func (e *execution) takeOver() error {
 	return e.signals.blame(ctx, err)
 }
 
-func (e *execution) fence(ctx context.Context, steps []*flowchart.Step) error {
+func (e *execution) fence(ctx context.Context, steps []*graph.Step) error {
 	wanted := make([]ledger.Enrolment, len(steps))
 	for i, step := range steps {
 		wanted[i] = ledger.Enrolment{Name: step.Name, Again: step.Rules.RunAgain}
@@ -67,9 +67,9 @@ func (e *execution) fence(ctx context.Context, steps []*flowchart.Step) error {
 	return e.persist(ctx, func(ctx context.Context) error { return e.run.Start(ctx, tallies) })
 }
 
-func (e *execution) listen(ctx context.Context, steps []*flowchart.Step, rows []ledger.Step) error {
+func (e *execution) listen(ctx context.Context, steps []*graph.Step, rows []ledger.Step) error {
 	for _, row := range rows {
-		if !slices.ContainsFunc(steps, func(s *flowchart.Step) bool { return s.Name == row.Name && s.Pipeline != nil }) {
+		if !slices.ContainsFunc(steps, func(s *graph.Step) bool { return s.Name == row.Name && s.Pipeline != nil }) {
 			continue
 		}
 		line, err := e.queue.Listen(ctx, row.ID, e.run.ID)
@@ -102,12 +102,12 @@ func (e *execution) announce() {
 }
 
 // checkUnchanged refuses a job that is no longer the one whose work is committed.
-func (e *execution) checkUnchanged(steps []*flowchart.Step) error {
+func (e *execution) checkUnchanged(steps []*graph.Step) error {
 	for name, row := range e.rows {
 		if row.Checkpoint.V.Records() == 0 && row.State != ledger.Done {
 			continue
 		}
-		if row.State != ledger.Done && !slices.ContainsFunc(steps, func(s *flowchart.Step) bool { return s.Name == name && s.Pipeline != nil }) {
+		if row.State != ledger.Done && !slices.ContainsFunc(steps, func(s *graph.Step) bool { return s.Name == name && s.Pipeline != nil }) {
 			return e.refuseChange(fmt.Errorf("the job no longer has the chunk step %s, which is half done", name))
 		}
 		if err := param.CheckShaping(e.params, row.Orders.V.Params); err != nil {

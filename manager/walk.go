@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/flowchart"
-	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/engine/graph"
+	"github.com/tranche/tranche/internal/jobctx"
 )
 
 // trail is the steps that lead up to a point in the job, in order.
@@ -19,11 +19,11 @@ type trail []ended
 type ended struct {
 	name    string
 	outcome tranche.Outcome
-	shared  scope.Entries
+	shared  jobctx.Entries
 }
 
-func (t trail) entries() scope.Entries {
-	entries := scope.Entries{}
+func (t trail) entries() jobctx.Entries {
+	entries := jobctx.Entries{}
 	for _, step := range t {
 		maps.Copy(entries, step.shared)
 	}
@@ -57,20 +57,20 @@ func (e *execution) describeAt(step string, before trail, at setting) tranche.Ex
 }
 
 func withCurrent(ctx context.Context, current tranche.Execution) context.Context {
-	s := scope.From(ctx)
+	s := jobctx.From(ctx)
 	s.Execution = current
-	return scope.With(ctx, s)
+	return jobctx.With(ctx, s)
 }
 
 // walk runs a node, and returns the trail with its steps added.
-func (e *execution) walk(node flowchart.Node, before trail, at setting) (trail, error) {
+func (e *execution) walk(node graph.Node, before trail, at setting) (trail, error) {
 	switch node.Kind {
-	case flowchart.Leaf:
+	case graph.Leaf:
 		step, err := e.runStep(node.Step, before, at)
 		return append(slices.Clip(before), step), err
-	case flowchart.Parallel:
+	case graph.Parallel:
 		return e.walkTogether(node.Children, before, at)
-	case flowchart.If:
+	case graph.If:
 		branch, err := e.choose(node, before, at)
 		if err != nil {
 			return before, err
@@ -81,15 +81,15 @@ func (e *execution) walk(node flowchart.Node, before trail, at setting) (trail, 
 	}
 }
 
-func (e *execution) walkInOrder(nodes []flowchart.Node, so trail, at setting) (_ trail, cause error) {
+func (e *execution) walkInOrder(nodes []graph.Node, so trail, at setting) (_ trail, cause error) {
 	reached := 0
 	for i, node := range nodes {
-		if node.Kind != flowchart.OnFailure && e.reached(node) {
+		if node.Kind != graph.OnFailure && e.reached(node) {
 			reached = i
 		}
 	}
 	for i, node := range nodes {
-		switch handler := node.Kind == flowchart.OnFailure; {
+		switch handler := node.Kind == graph.OnFailure; {
 		case cause == nil && !handler:
 			so, cause = e.walk(node, so, setting{at.failure, at.passed || i < reached})
 		case cause != nil && handler && e.signals.interruption() == nil && !e.unfenced.Load():
@@ -102,7 +102,7 @@ func (e *execution) walkInOrder(nodes []flowchart.Node, so trail, at setting) (_
 	return so, cause
 }
 
-func (e *execution) walkTogether(nodes []flowchart.Node, before trail, at setting) (_ trail, cause error) {
+func (e *execution) walkTogether(nodes []graph.Node, before trail, at setting) (_ trail, cause error) {
 	branches := make([]trail, len(nodes))
 	var running sync.WaitGroup
 	var mu sync.Mutex
@@ -122,38 +122,38 @@ func (e *execution) walkTogether(nodes []flowchart.Node, before trail, at settin
 }
 
 // reached reports whether an earlier execution committed anything under the node.
-func (e *execution) reached(node flowchart.Node) bool {
-	return e.begun(node) || slices.ContainsFunc(node.Steps(), func(s *flowchart.Step) bool { return slices.Contains(e.completed, s.Name) })
+func (e *execution) reached(node graph.Node) bool {
+	return e.begun(node) || slices.ContainsFunc(node.Steps(), func(s *graph.Step) bool { return slices.Contains(e.completed, s.Name) })
 }
 
 // begun is reached without the completed runs of steps that run again.
-func (e *execution) begun(node flowchart.Node) bool {
-	return slices.ContainsFunc(node.Steps(), func(s *flowchart.Step) bool { return e.rows[s.Name].Prepared })
+func (e *execution) begun(node graph.Node) bool {
+	return slices.ContainsFunc(node.Steps(), func(s *graph.Step) bool { return e.rows[s.Name].Prepared })
 }
 
 // runsAgain reports whether a step under the node runs in every execution. The
 // steps of an OnFailure may run again, but only after a failure.
-func runsAgain(node flowchart.Node) bool {
-	if node.Kind == flowchart.Leaf {
+func runsAgain(node graph.Node) bool {
+	if node.Kind == graph.Leaf {
 		return node.Step.Rules.RunAgain
 	}
-	return node.Kind != flowchart.OnFailure && slices.ContainsFunc(node.Children, runsAgain)
+	return node.Kind != graph.OnFailure && slices.ContainsFunc(node.Children, runsAgain)
 }
 
 // choose keeps to an earlier choice. Leaving a branch that has begun would
 // strand its records, and entering one that was passed would run it out of order.
-func (e *execution) choose(node flowchart.Node, before trail, at setting) (flowchart.Node, error) {
+func (e *execution) choose(node graph.Node, before trail, at setting) (graph.Node, error) {
 	if i := slices.IndexFunc(node.Children, e.begun); i >= 0 {
 		return node.Children[i], nil
 	}
 	if at.passed && !runsAgain(node) {
-		return flowchart.Node{}, nil
+		return graph.Node{}, nil
 	}
 	ctx := withCurrent(e.scoped(e.signals.working, e.log, before.values()), e.describeAt("", before, at))
 	holds, err := call(ctx, e, func(ctx context.Context) (bool, error) { return node.Cond(ctx, before.outcomes()) })
 	switch {
 	case err != nil:
-		return flowchart.Node{}, fmt.Errorf("a condition failed: %w", err)
+		return graph.Node{}, fmt.Errorf("a condition failed: %w", err)
 	case holds:
 		return node.Children[0], nil
 	default:

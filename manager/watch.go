@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/manager/internal/flow"
 )
 
@@ -131,7 +131,7 @@ func (w *watch) heardLately(now time.Time, activity wire.Activity) bool {
 
 // report puts the step's state on the board. closed is the checkpoint at the
 // closed fence, if it has come to that.
-func (d *driver) report(now time.Time, closed *span.Checkpoint) {
+func (d *driver) report(now time.Time, closed *checkpoint.Checkpoint) {
 	view := d.machine.View()
 	_, total := d.intake.Seen()
 	if d.inputRead {
@@ -163,7 +163,7 @@ func (d *driver) report(now time.Time, closed *span.Checkpoint) {
 func (d *driver) noteHandBack(now time.Time, reply wire.Reply) {
 	const longest = 500
 	d.watch.handedBack = now
-	d.watch.handBack = database.Text(fmt.Sprintf("worker %s handed a chunk back: %s", reply.Worker, reply.HandedBack), longest)
+	d.watch.handBack = sqldb.Text(fmt.Sprintf("worker %s handed a chunk back: %s", reply.Worker, reply.HandedBack), longest)
 	if now.Sub(d.watch.warned) >= quietReminder {
 		d.watch.warned = now
 		d.log.Warn(d.watch.handBack)

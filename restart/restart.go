@@ -11,9 +11,9 @@ import (
 	"slices"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/history"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/store"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/manager"
 )
 
@@ -26,11 +26,11 @@ import (
 // program has.
 func Config(ctx context.Context, base manager.Config, jobs []tranche.Job, execution int64) (manager.Config, error) {
 	if base.Repo == nil {
-		return base, verdict.Usage(errors.New("Config.Repo is required"))
+		return base, errs.Usage(errors.New("Config.Repo is required"))
 	}
 	repository, err := (*store.Store)(base.Repo).ExistingHistory(ctx)
 	if err != nil {
-		return base, verdict.Usage(err)
+		return base, errs.Usage(err)
 	}
 	e, err := repository.Execution(ctx, execution)
 	if err != nil {
@@ -39,9 +39,9 @@ func Config(ctx context.Context, base manager.Config, jobs []tranche.Job, execut
 	at := slices.IndexFunc(jobs, func(job tranche.Job) bool { return job.Name == e.Job })
 	switch {
 	case e.Token == "":
-		return base, verdict.Refuse(fmt.Errorf("execution %d was not run by Tranche, which cannot tell what it wrote", e.ID))
+		return base, errs.Refuse(fmt.Errorf("execution %d was not run by Tranche, which cannot tell what it wrote", e.ID))
 	case at < 0:
-		return base, verdict.Refuse(fmt.Errorf("execution %d is of job %s, which is not in this program; restart it with the one that ran it", e.ID, e.Job))
+		return base, errs.Refuse(fmt.Errorf("execution %d is of job %s, which is not in this program; restart it with the one that ran it", e.ID, e.Job))
 	}
 	launch, err := lastLaunch(ctx, repository, e)
 	if err != nil {
@@ -69,7 +69,7 @@ func parameters(job tranche.Job, stored, given map[string]string) (map[string]st
 	maps.Copy(params, given)
 	for _, p := range job.Params {
 		if value, changed := given[p.Name]; changed && value != stored[p.Name] && p.Role == tranche.Identifying && p.Type != tranche.Path {
-			return nil, verdict.Usage(fmt.Errorf("parameter %s identifies the instance, so a restart cannot change it", p.Name))
+			return nil, errs.Usage(fmt.Errorf("parameter %s identifies the instance, so a restart cannot change it", p.Name))
 		}
 	}
 	return params, nil

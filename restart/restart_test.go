@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/enginetest"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/testutil/enginetest"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/restart"
@@ -105,7 +105,7 @@ func TestAStandbyResumesOnlyFromTheDead(t *testing.T) {
 	takeOver := func() error {
 		m, err := manager.New(config)
 		require.NoError(t, err)
-		_, err = m.Run(scope.WithCommand(t.Context(), scope.Command{Standby: true}))
+		_, err = m.Run(jobctx.WithCommand(t.Context(), jobctx.Command{Standby: true}))
 		return err
 	}
 	require.ErrorContains(t, takeOver(), "no longer needs taking over")

@@ -12,19 +12,19 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/cli"
-	"github.com/tranche/tranche/internal/builtin"
-	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/jobs"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // command returns a function that runs the command line on a database, checks
 // its exit code, and returns all that it printed.
-func command(t *testing.T, url string, jobs ...tranche.Job) func(code int, args ...string) string {
+func command(t *testing.T, url string, declared ...tranche.Job) func(code int, args ...string) string {
 	return func(code int, args ...string) string {
 		t.Helper()
 		out, err := os.CreateTemp(t.TempDir(), "out")
 		require.NoError(t, err)
 		defer out.Close()
-		app := cli.App{Jobs: append(builtin.Jobs(), jobs...), Stdout: out, Stderr: out}
+		app := cli.App{Jobs: append(jobs.Jobs(), declared...), Stdout: out, Stderr: out}
 		got := app.Run(t.Context(), append(args, "--db", url))
 		printed, err := os.ReadFile(out.Name())
 		require.NoError(t, err)
@@ -40,10 +40,10 @@ func writeFile(t *testing.T, name, content string) string {
 }
 
 // table returns a query's rows, a line each, with "|" between the values.
-func table(t *testing.T, db *database.DB, query string) string {
+func table(t *testing.T, db *sqldb.DB, query string) string {
 	t.Helper()
 	var lines []string
-	require.NoError(t, db.Read(t.Context(), func(ctx context.Context, tx database.Tx) error {
+	require.NoError(t, db.Read(t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
 		rows, err := tx.QueryxContext(ctx, query)
 		if err != nil {
 			return err

@@ -18,8 +18,8 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/cli"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/sink"
 	"github.com/tranche/tranche/source"
 )
@@ -76,7 +76,7 @@ var stuckJob = tranche.Job{
 }
 
 // makeHistory leaves an execution of every kind, the last still running.
-func makeHistory(t *testing.T, url string, db *database.DB) {
+func makeHistory(t *testing.T, url string, db *sqldb.DB) {
 	run := command(t, url, failingJob)
 	testbed.Exec(t, db, `CREATE TABLE customers (id integer, age integer)`)
 	customers := writeFile(t, "customers.csv", "id,age\n1,30\n2,young\n3,40\n4,12\n5,old\n6,50\n")

@@ -10,13 +10,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/store/history"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/jobrepo"
 )
 
-func springDatabase(t *testing.T, instanceSequence string) (string, *database.DB) {
+func springDatabase(t *testing.T, instanceSequence string) (string, *sqldb.DB) {
 	url := testbed.Postgres(t)
 	db := testbed.Open(t, url)
 	script, err := os.ReadFile("testdata/spring.sql")

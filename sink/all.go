@@ -8,9 +8,9 @@ import (
 	"strconv"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/pipeline"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
 )
 
 // All gives each item to several writers, in order and in one transaction: an
@@ -22,7 +22,7 @@ func (a All[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 	for i, writer := range a {
 		own := *batch
 		own.Items = slices.Clone(batch.Items) // a writer may reorder them
-		if err := writer.Write(scope.WithMember(ctx, memberSuffix(i)), &own); err != nil {
+		if err := writer.Write(jobctx.WithMember(ctx, memberSuffix(i)), &own); err != nil {
 			return err
 		}
 	}
@@ -37,7 +37,7 @@ func forward[I, T any](ctx context.Context, a All[T], step *chunk.Control, metho
 		if optional, ok := writer.(I); ok {
 			own := *step
 			own.StepID += memberSuffix(i)
-			if err := method(optional, scope.WithMember(ctx, memberSuffix(i)), &own); err != nil {
+			if err := method(optional, jobctx.WithMember(ctx, memberSuffix(i)), &own); err != nil {
 				return err
 			}
 		}
@@ -48,17 +48,17 @@ func forward[I, T any](ctx context.Context, a All[T], step *chunk.Control, metho
 // Check implements [chunk.Checker].
 func (a All[T]) Check(ctx context.Context, step *chunk.Control) error {
 	if len(a) == 0 {
-		return verdict.Usage(errors.New("sink.All has no writers"))
+		return errs.Usage(errors.New("sink.All has no writers"))
 	}
 	for i, writer := range a {
 		switch writer.(type) {
 		case nil:
-			return verdict.Usage(fmt.Errorf("sink.All: writer %d is nil", i+1))
+			return errs.Usage(fmt.Errorf("sink.All: writer %d is nil", i+1))
 		case chunk.External:
-			return verdict.Usage(fmt.Errorf("sink.All: writer %d, a %T, works outside the transaction; give it a step of its own", i+1, writer))
+			return errs.Usage(fmt.Errorf("sink.All: writer %d, a %T, works outside the transaction; give it a step of its own", i+1, writer))
 		}
-		if err := pipeline.CheckWriter(writer); err != nil {
-			return verdict.Usage(fmt.Errorf("sink.All: writer %d: %w", i+1, err))
+		if err := chunkstep.CheckWriter(writer); err != nil {
+			return errs.Usage(fmt.Errorf("sink.All: writer %d: %w", i+1, err))
 		}
 	}
 	lost := 0
@@ -76,7 +76,7 @@ func (a All[T]) Check(ctx context.Context, step *chunk.Control) error {
 	case lost == len(a), step.Committed == 0:
 		return chunk.ErrStartOver
 	}
-	return verdict.Refuse(fmt.Errorf(
+	return errs.Refuse(fmt.Errorf(
 		"one of the step's writers has lost its output, and starting over would repeat %d records in the others; start afresh with \"abandon\"", step.Committed))
 }
 

@@ -7,10 +7,10 @@ import (
 	"fmt"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/filesink"
-	"github.com/tranche/tranche/internal/row"
-	"github.com/tranche/tranche/internal/structmap"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/connector/file"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/record/structs"
 )
 
 // File writes items to a file on the manager's machine, in the input's order.
@@ -31,29 +31,29 @@ type File[T any] struct {
 	EscapeFormulas bool
 }
 
-func (f File[T]) writer() filesink.Writer {
-	return filesink.Writer{Path: f.Path, Format: f.Format, NoHeader: f.NoHeader, EscapeFormulas: f.EscapeFormulas, Columns: fileColumns[T]}
+func (f File[T]) writer() file.Writer {
+	return file.Writer{Path: f.Path, Format: f.Format, NoHeader: f.NoHeader, EscapeFormulas: f.EscapeFormulas, Columns: fileColumns[T]}
 }
 
-func fileColumns[T any](_ *chunk.Control, format filesink.Format) ([]row.Column, error) {
-	if format == filesink.JSONLines {
+func fileColumns[T any](_ *chunk.Control, format file.Format) ([]row.Column, error) {
+	if format == file.JSONLines {
 		return nil, nil
 	}
-	fields, err := structmap.Of[T]("csv")
+	fields, err := structs.Of[T]("csv")
 	if err != nil {
-		return nil, verdict.Usage(fmt.Errorf("sink.File: %w", err))
+		return nil, errs.Usage(fmt.Errorf("sink.File: %w", err))
 	}
 	return fields.Columns(), nil
 }
 
 // Write implements [chunk.Writer].
 func (f File[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
-	layout, err := filesink.Planned(ctx)
+	layout, err := file.Planned(ctx)
 	if err != nil {
 		return err
 	}
-	if layout.Format == filesink.JSONLines {
-		return filesink.Stage(ctx, batch, appendJSONLine[T])
+	if layout.Format == file.JSONLines {
+		return file.Stage(ctx, batch, appendJSONLine[T])
 	}
 	return writeLines(ctx, batch, "csv", layout.Names(), layout.Columns, f.writer())
 }

@@ -16,8 +16,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/testbed"
-	"github.com/tranche/tranche/internal/writertest"
+	"github.com/tranche/tranche/internal/testutil/testbed"
+	"github.com/tranche/tranche/internal/testutil/writertest"
 	"github.com/tranche/tranche/sink"
 )
 

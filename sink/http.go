@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/errs"
 )
 
 // HTTP posts items as JSON Lines, each at least once. What follows depends on
@@ -77,7 +77,7 @@ var headerName = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 // Check implements [chunk.Checker]. It sends nothing.
 func (h HTTP[T]) Check(context.Context, *chunk.Control) error {
 	_, err := h.validate()
-	return verdict.Usage(err)
+	return errs.Usage(err)
 }
 
 func (h HTTP[T]) validate() (*url.URL, error) {
@@ -120,7 +120,7 @@ func (h HTTP[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 		if i < len(lines)-1 && size < httpRequestSize && i+1-first != h.MaxItems {
 			continue
 		}
-		suspect := verdict.NoItem
+		suspect := errs.NoItem
 		if i == first {
 			suspect = i
 		}

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // judge turns an answer into a verdict. Its body is given without secrets.
@@ -35,7 +35,7 @@ func judge(response *http.Response, body string, suspect int, inProgress bool) e
 		return fmt.Errorf("%w, which is not safe to follow; use the URL that it leads to", err)
 	}
 	if body = strings.TrimSpace(body); body != "" {
-		err = fmt.Errorf("%w: %q", err, database.Text(body, 300))
+		err = fmt.Errorf("%w: %q", err, sqldb.Text(body, 300))
 	}
 	wait, asksToWait := retryAfter(response.Header)
 	if code == http.StatusConflict && inProgress {
@@ -43,10 +43,10 @@ func judge(response *http.Response, body string, suspect int, inProgress bool) e
 	}
 	switch code {
 	case http.StatusBadRequest, http.StatusUnprocessableEntity:
-		return verdict.Reject(err, suspect)
+		return errs.Reject(err, suspect)
 	case http.StatusConflict, http.StatusRequestEntityTooLarge:
 		if !asksToWait { // as a server does while it has the same key in hand
-			return verdict.Reject(err, suspect)
+			return errs.Reject(err, suspect)
 		}
 	case http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests:
 	default:
@@ -59,7 +59,7 @@ func judge(response *http.Response, body string, suspect int, inProgress bool) e
 
 // waitOut pauses after a passing error, unless that would use up the chunk's time.
 func waitOut(ctx context.Context, err error, tries int) bool {
-	passing, ok := errors.AsType[*verdict.Transient](err)
+	passing, ok := errors.AsType[*errs.Transient](err)
 	if !ok {
 		return false
 	}

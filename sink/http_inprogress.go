@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/jobctx"
 )
 
 // A 409 can mean that an item is bad, or that the server is still handling an
@@ -66,7 +66,7 @@ func (l *requestLog) has(id requestID) bool {
 // the request: one of this process's that went unanswered, or another's that
 // has not had its time yet.
 func (h HTTP[T]) mayBeInProgress(ctx context.Context, id requestID) bool {
-	return unansweredRequests.has(id) || time.Since(scope.EarlierAttempt(ctx)) < max(h.Timeout, httpTimeout)
+	return unansweredRequests.has(id) || time.Since(jobctx.EarlierAttempt(ctx)) < max(h.Timeout, httpTimeout)
 }
 
 // send makes a request, and keeps unansweredRequests up to date.

@@ -15,9 +15,9 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/cli"
-	"github.com/tranche/tranche/internal/enginetest"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/testutil/enginetest"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/sink"
 )
 
@@ -99,10 +99,10 @@ func TestHTTPNoticesThatTheClientRepeatedARequest(t *testing.T) {
 func TestHTTPGivesAnotherWorkersRequestItsTime(t *testing.T) {
 	t.Parallel()
 	h := sink.HTTP[int]{URL: serve(t, (&slowReceiver{first: answer(409)}).ServeHTTP)}
-	assert.Equal(t, "written", postNumber(scope.WithEarlierAttempt(t.Context(), time.Now()), h, "k"))
+	assert.Equal(t, "written", postNumber(jobctx.WithEarlierAttempt(t.Context(), time.Now()), h, "k"))
 
 	h.URL = serve(t, answer(409))
-	assert.Equal(t, "reject", postNumber(scope.WithEarlierAttempt(t.Context(), time.Now().Add(-time.Minute)), h, "k"))
+	assert.Equal(t, "reject", postNumber(jobctx.WithEarlierAttempt(t.Context(), time.Now().Add(-time.Minute)), h, "k"))
 }
 
 func TestHTTPStillRejectsAGenuineConflict(t *testing.T) {

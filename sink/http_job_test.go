@@ -15,7 +15,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/cli"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/sink"
 	"github.com/tranche/tranche/source"
 )

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/sink"
 )
 
@@ -31,10 +31,10 @@ func post(t *testing.T, h sink.HTTP[note], texts ...string) error {
 }
 
 func verdictOf(err error) string {
-	if transient, ok := errors.AsType[*verdict.Transient](err); ok {
+	if transient, ok := errors.AsType[*errs.Transient](err); ok {
 		return fmt.Sprint("retry after ", transient.Wait)
 	}
-	if _, ok := errors.AsType[*verdict.Rejection](err); ok {
+	if _, ok := errors.AsType[*errs.Rejection](err); ok {
 		return "reject"
 	}
 	if err != nil {
@@ -149,7 +149,7 @@ func TestHTTPChecksItsDeclaration(t *testing.T) {
 		{}, {URL: "user:secret@host"}, {URL: "http://host", KeyHeader: "a b"}, {URL: "http://host", Header: http.Header{"Token": {"secret\n"}}},
 	} {
 		err := h.Check(t.Context(), nil)
-		require.ErrorIs(t, err, verdict.ErrUsage)
+		require.ErrorIs(t, err, errs.ErrUsage)
 		assert.NotContains(t, err.Error(), "secret")
 	}
 }

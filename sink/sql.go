@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/named"
-	"github.com/tranche/tranche/internal/sqltable"
-	"github.com/tranche/tranche/internal/structmap"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/connector/table"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/record/structs"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/named"
 )
 
 // SQL runs a statement for each item, in the chunk's transaction. Chunks run in
@@ -28,11 +28,11 @@ type SQL[T any] struct {
 // Check implements [chunk.Checker].
 func (s SQL[T]) Check(context.Context, *chunk.Control) error {
 	_, _, err := s.compile()
-	return verdict.Usage(err)
+	return errs.Usage(err)
 }
 
-func (s SQL[T]) compile() (query string, args structmap.Fields, err error) {
-	fields, err := structmap.Of[T]("db")
+func (s SQL[T]) compile() (query string, args structs.Fields, err error) {
+	fields, err := structs.Of[T]("db")
 	if err != nil {
 		return "", nil, fmt.Errorf("sink.SQL: %w", err)
 	}
@@ -41,7 +41,7 @@ func (s SQL[T]) compile() (query string, args structmap.Fields, err error) {
 		return "", nil, errors.New("sink.SQL: the Statement must refer to the item's fields, as :name")
 	}
 	for _, name := range names {
-		i := sqltable.Match(fields.Names(), name)
+		i := table.Match(fields.Names(), name)
 		if i < 0 {
 			return "", nil, fmt.Errorf("sink.SQL: %T has no field for :%s; it has %s", *new(T), name, strings.Join(fields.Names(), ", "))
 		}
@@ -64,18 +64,18 @@ func (s SQL[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 	args := make([]any, len(fields))
 	for i := range batch.Items {
 		for j, field := range fields {
-			if args[j], err = structmap.Arg(field, &batch.Items[i]); err != nil {
+			if args[j], err = structs.Arg(field, &batch.Items[i]); err != nil {
 				return chunk.RejectItem(i, err)
 			}
 		}
 		result, err := statement.ExecContext(ctx, args...)
-		if rolledBack := database.ExplainRollback(ctx, batch.Tx, err); rolledBack != nil {
+		if rolledBack := sqldb.ExplainRollback(ctx, batch.Tx, err); rolledBack != nil {
 			err = rolledBack
 		}
-		if database.Classify(err) == database.BadData {
-			return chunk.RejectItem(i, sqltable.WithDetail(err))
+		if sqldb.Classify(err) == sqldb.BadData {
+			return chunk.RejectItem(i, table.WithDetail(err))
 		} else if err != nil {
-			return fmt.Errorf("sink.SQL, on record %d: %w", batch.Position(i)+1, sqltable.WithAdvice(err))
+			return fmt.Errorf("sink.SQL, on record %d: %w", batch.Position(i)+1, table.WithAdvice(err))
 		}
 		if changed, err := result.RowsAffected(); s.MustAffect && err == nil && changed == 0 {
 			return chunk.RejectItem(i, errors.New("the statement changed no row"))

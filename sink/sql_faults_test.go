@@ -6,10 +6,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/testbed"
-	"github.com/tranche/tranche/internal/verdict"
-	"github.com/tranche/tranche/internal/writertest"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/testbed"
+	"github.com/tranche/tranche/internal/testutil/writertest"
 	"github.com/tranche/tranche/sink"
 )
 
@@ -22,8 +22,8 @@ func TestSQLFailsWhereNoItemCanBeRejected(t *testing.T) {
 		err := writertest.Start[note](t, db, sink.SQL[note]{Statement: `INSERT INTO t (text) VALUES (:text)`}).Write(0, notes("a", "a")...)
 		assert.ErrorContains(t, err, "on record 2")
 		assert.ErrorContains(t, err, db.Dialect.Pick("widen the sequence", "to ABORT"))
-		_, rejected := errors.AsType[*verdict.Rejection](err)
+		_, rejected := errors.AsType[*errs.Rejection](err)
 		assert.False(t, rejected)
-		assert.Equal(t, database.Permanent, database.Classify(err))
+		assert.Equal(t, sqldb.Permanent, sqldb.Classify(err))
 	})
 }

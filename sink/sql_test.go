@@ -12,15 +12,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/testbed"
-	"github.com/tranche/tranche/internal/verdict"
-	"github.com/tranche/tranche/internal/writertest"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/testutil/testbed"
+	"github.com/tranche/tranche/internal/testutil/writertest"
 	"github.com/tranche/tranche/sink"
 )
 
 func rejectedItem(t *testing.T, err error) int {
 	t.Helper()
-	rejection, ok := errors.AsType[*verdict.Rejection](err)
+	rejection, ok := errors.AsType[*errs.Rejection](err)
 	require.True(t, ok, "not a rejection: %v", err)
 	return rejection.Item
 }
@@ -36,7 +36,7 @@ func TestTableMatchesFieldsToColumns(t *testing.T) {
 		require.NoError(t, writertest.Start[customer](t, db, sink.Table[customer]{Name: "t"}).Write(0, customer{4, "a", 0}))
 		assert.Equal(t, "a8", testbed.Get[string](t, db, `SELECT name || twice FROM t`))
 		assert.ErrorContains(t, writertest.New[note](t, db, sink.Table[note]{Name: "t"}).Launch(), `no column "id" for field ID`)
-		assert.ErrorIs(t, writertest.New[note](t, db, sink.Table[note]{}).Launch(), verdict.ErrUsage)
+		assert.ErrorIs(t, writertest.New[note](t, db, sink.Table[note]{}).Launch(), errs.ErrUsage)
 	})
 }
 

@@ -8,10 +8,10 @@ import (
 	"sync"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/row"
-	"github.com/tranche/tranche/internal/sqltable"
-	"github.com/tranche/tranche/internal/structmap"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/connector/table"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/record/structs"
 )
 
 // Table writes structs to a table of the target database, by COPY on
@@ -40,31 +40,31 @@ type Mode int
 
 const (
 	// Append keeps them.
-	Append = Mode(sqltable.Append)
+	Append = Mode(table.Append)
 	// Truncate removes them, once for the job instance.
-	Truncate = Mode(sqltable.Truncate)
+	Truncate = Mode(table.Truncate)
 	// Upsert updates those with an item's key. The last item of a key wins.
-	Upsert = Mode(sqltable.Upsert)
+	Upsert = Mode(table.Upsert)
 )
 
 // tableFields names the fields that are written, for the workers.
 const tableFields = chunk.Value[[]string](".fields")
 
-func (t Table[T]) writer() sqltable.Writer {
-	return sqltable.Writer{Name: t.Name, Mode: sqltable.Mode(t.Mode), Key: t.Key, Atomic: t.Atomic, Columns: t.columns}
+func (t Table[T]) writer() table.Writer {
+	return table.Writer{Name: t.Name, Mode: table.Mode(t.Mode), Key: t.Key, Atomic: t.Atomic, Columns: t.columns}
 }
 
-func (t Table[T]) columns(ctx context.Context, _ *chunk.Control, existing *sqltable.Table) ([]row.Column, error) {
-	all, err := structmap.Of[T]("db")
+func (t Table[T]) columns(ctx context.Context, _ *chunk.Control, existing *table.Table) ([]row.Column, error) {
+	all, err := structs.Of[T]("db")
 	if err != nil {
-		return nil, verdict.Usage(fmt.Errorf("sink.Table: %w", err))
+		return nil, errs.Usage(fmt.Errorf("sink.Table: %w", err))
 	}
-	var written structmap.Fields
+	var written structs.Fields
 	for _, field := range all {
 		if existing != nil {
 			column, ok := existing.Find(field.Name)
 			if !ok {
-				return nil, verdict.Refuse(fmt.Errorf("table %s has no column %q for field %s; tag it with one of %s, or with `db:\"-\"`",
+				return nil, errs.Refuse(fmt.Errorf("table %s has no column %q for field %s; tag it with one of %s, or with `db:\"-\"`",
 					t.Name, field.Name, field.Path, strings.Join(existing.Names(), ", ")))
 			}
 			if column.Generated {
@@ -116,11 +116,11 @@ var lineBuffers = sync.Pool{New: func() any { return new(lineBuffer) }}
 
 // writeLines hands the named fields of each item to a writer of lines.
 func writeLines[T any](ctx context.Context, batch *chunk.Batch[T], tag string, names []string, columns []row.Column, to chunk.Writer[row.Line]) error {
-	all, err := structmap.Of[T](tag)
+	all, err := structs.Of[T](tag)
 	if err != nil {
 		return err
 	}
-	fields, known := make(structmap.Fields, len(names)), all.Names()
+	fields, known := make(structs.Fields, len(names)), all.Names()
 	for i, name := range names {
 		at := slices.Index(known, name)
 		if at < 0 {
@@ -128,7 +128,7 @@ func writeLines[T any](ctx context.Context, batch *chunk.Batch[T], tag string, n
 		}
 		fields[i] = all[at]
 	}
-	encoder := structmap.NewEncoder[T](fields, columns)
+	encoder := structs.NewEncoder[T](fields, columns)
 	buffer, _ := lineBuffers.Get().(*lineBuffer)
 	defer lineBuffers.Put(buffer)
 	buffer.bytes, buffer.lines = buffer.bytes[:0], buffer.lines[:0]

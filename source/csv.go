@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/cell"
-	"github.com/tranche/tranche/internal/fill"
-	"github.com/tranche/tranche/internal/input"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/fill"
 )
 
 // CSV reads delimited files into T, a struct. It detects the compression, the
@@ -69,13 +69,13 @@ type CSV[T any] struct {
 func (c CSV[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
 	columns, err := columnsOf(reflect.TypeFor[T]())
 	if err != nil {
-		return verdict.Usage(err)
+		return errs.Usage(err)
 	}
 	given, err := cell.ParseStyle(c.Decimal, c.DateFormat)
 	if err != nil {
-		return verdict.Usage(err)
+		return errs.Usage(err)
 	}
-	in, err := input.Open(ctx, c.options(columns))
+	in, err := format.Open(ctx, c.options(columns))
 	if err != nil {
 		return inGoTerms(err)
 	}
@@ -86,12 +86,12 @@ func (c CSV[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
 	if in.Styles, err = columns.styles(ctx, in, given, c.Null); err != nil {
 		return inGoTerms(err)
 	}
-	return inGoTerms(input.Feed(ctx, in, feed))
+	return inGoTerms(format.Feed(ctx, in, feed))
 }
 
-func (c CSV[T]) options(columns columns) input.Options {
-	o := input.Options{
-		Path: c.Path, Format: input.CSV, Delimiter: c.Delimiter, NoQuotes: c.NoQuotes, Encoding: c.Encoding, NoHeader: c.NoHeader, Columns: c.Columns,
+func (c CSV[T]) options(columns columns) format.Options {
+	o := format.Options{
+		Path: c.Path, Format: format.CSV, Delimiter: c.Delimiter, NoQuotes: c.NoQuotes, Encoding: c.Encoding, NoHeader: c.NoHeader, Columns: c.Columns,
 		SkipLines: max(c.SkipLines, 0), NoTitles: c.SkipLines != 0, SkipFooter: c.SkipFooter, PadRows: c.PadRows, Trim: c.Trim,
 	}
 	if c.NoHeader && len(c.Columns) == 0 {
@@ -118,7 +118,7 @@ func (c CSV[T]) Decode(ctx context.Context, header chunk.Header) (func(raw []byt
 		}
 		item = zero
 		if target, err := form.Fill(value, fields); err != nil {
-			return zero, &verdict.ColumnError{Column: bound.Title(target), Err: inGoTerms(err)}
+			return zero, &errs.ColumnError{Column: bound.Title(target), Err: inGoTerms(err)}
 		}
 		return item, nil
 	}, nil
@@ -127,7 +127,7 @@ func (c CSV[T]) Decode(ctx context.Context, header chunk.Header) (func(raw []byt
 // columns are the fields of a struct that CSV fills.
 type columns struct {
 	targets   []fill.Target
-	selection input.Selection
+	selection format.Selection
 }
 
 func columnsOf(t reflect.Type) (c columns, err error) {
@@ -162,20 +162,20 @@ func columnsOf(t reflect.Type) (c columns, err error) {
 	if len(titles) == 0 {
 		return c, fmt.Errorf("source.CSV: %s has no exported field to fill", t)
 	}
-	c.selection.Names, c.selection.IgnoreExtra = input.Names(titles), true
+	c.selection.Names, c.selection.IgnoreExtra = format.Names(titles), true
 	return c, nil
 }
 
 // boundColumns are columns as one file has them.
 type boundColumns struct {
-	*input.Binding
+	*format.Binding
 	of      reflect.Type
 	targets []fill.Target
 	styles  []cell.Style
 }
 
 func bind(ctx context.Context, t reflect.Type, header chunk.Header) (*boundColumns, error) {
-	build := func(layout input.Layout) (*boundColumns, error) {
+	build := func(layout format.Layout) (*boundColumns, error) {
 		columns, err := columnsOf(t)
 		if err != nil {
 			return nil, err
@@ -191,5 +191,5 @@ func bind(ctx context.Context, t reflect.Type, header chunk.Header) (*boundColum
 			return bound, err
 		}
 	}
-	return new(input.Memo[*boundColumns]).Get(header, build)
+	return new(format.Memo[*boundColumns]).Get(header, build)
 }

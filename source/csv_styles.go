@@ -5,9 +5,9 @@ import (
 	"log/slog"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/cell"
-	"github.com/tranche/tranche/internal/input"
-	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/record/cell"
 )
 
 const spellingValue = chunk.Value[*spelling](".csv.spelling")
@@ -18,12 +18,12 @@ type spelling struct {
 	Styles map[string]cell.Style `json:"styles"`
 
 	// bound lives as long as a worker's copy of the step's values.
-	bound input.Memo[*boundColumns]
+	bound format.Memo[*boundColumns]
 }
 
 // styles finds how each column spells its dates and numbers. What an earlier
 // launch found still holds where an edit has removed the evidence.
-func (c columns) styles(ctx context.Context, in *input.Input, given cell.Style, nulls cell.Nulls) ([]cell.Style, error) {
+func (c columns) styles(ctx context.Context, in *format.Input, given cell.Style, nulls cell.Nulls) ([]cell.Style, error) {
 	earlier, _ := spellingValue.Get(ctx)
 	if earlier == nil || earlier.Given != given {
 		earlier = &spelling{}
@@ -33,8 +33,8 @@ func (c columns) styles(ctx context.Context, in *input.Input, given cell.Style, 
 		name := c.selection.Names[i]
 		surveys[i] = &cell.Survey{Name: name.String(), Kind: target.Kind, Given: given, Earlier: earlier.Styles[name.Column]}
 	}
-	matches := input.Match(in.Layout().Names, c.selection.Names)
-	err := in.Survey(ctx, &input.Survey{Nulls: nulls, Start: func(names []input.Name) *cell.Survey {
+	matches := format.Match(in.Layout().Names, c.selection.Names)
+	err := in.Survey(ctx, &format.Survey{Nulls: nulls, Start: func(names []format.Name) *cell.Survey {
 		if slot := matches[len(names)-1]; slot >= 0 && cell.HasStyle(surveys[slot].Kind) {
 			return surveys[slot]
 		}
@@ -43,12 +43,12 @@ func (c columns) styles(ctx context.Context, in *input.Input, given cell.Style, 
 	if err != nil {
 		return nil, err
 	}
-	readings, notes, err := cell.Settle(surveys, in.Semicolons(), scope.Logger(ctx).Enabled(ctx, slog.LevelDebug))
+	readings, notes, err := cell.Settle(surveys, in.Semicolons(), jobctx.Logger(ctx).Enabled(ctx, slog.LevelDebug))
 	if err != nil {
 		return nil, err
 	}
 	for _, note := range notes {
-		scope.Logger(ctx).Info(note)
+		jobctx.Logger(ctx).Info(note)
 	}
 	styles, found := make([]cell.Style, len(readings)), &spelling{Given: given, Styles: map[string]cell.Style{}}
 	for i, reading := range readings {

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/source"
 )
 
@@ -113,7 +113,7 @@ func TestCSVRefusals(t *testing.T) {
 		require.ErrorContains(t, err, problem)
 	}
 	_, _, err := decodeAll(t.Context(), source.CSV[struct{ M map[int]int }]{Path: "unread"})
-	require.ErrorIs(t, err, verdict.ErrUsage)
+	require.ErrorIs(t, err, errs.ErrUsage)
 	require.ErrorContains(t, err, "field M")
 }
 
@@ -132,7 +132,7 @@ func TestCSVSpellsNumbersForTypesThatParseThemselves(t *testing.T) {
 	_, _, err = decodeAll(t.Context(), source.CSV[struct {
 		N int `csv:",optinal"`
 	}]{Path: "unread"})
-	require.ErrorIs(t, err, verdict.ErrUsage)
+	require.ErrorIs(t, err, errs.ErrUsage)
 	require.ErrorContains(t, err, `"optinal"`)
 }
 
@@ -143,7 +143,7 @@ func TestCSVWithoutAHeader(t *testing.T) {
 }
 
 func TestCSVKeepsItsReadingOverARestart(t *testing.T) {
-	ctx := scope.WithValues(t.Context(), scope.NewValues(scope.Stored{}))
+	ctx := jobctx.WithValues(t.Context(), jobctx.NewValues(jobctx.Stored{}))
 	const start = "n,day\n1,01/02/2024\n"
 	for _, rest := range []string{"x,13/02/2024\n", ""} {
 		items, _, err := decodeAll(ctx, source.CSV[dated]{Path: fileOf(t, start+rest)})
@@ -197,7 +197,7 @@ func TestFixed(t *testing.T) {
 	_, _, err = decodeAll(t.Context(), source.Fixed[struct {
 		N int `fixed:"5-1"`
 	}]{Path: "unread"})
-	require.ErrorIs(t, err, verdict.ErrUsage)
+	require.ErrorIs(t, err, errs.ErrUsage)
 }
 
 type lastField[T any] struct {

@@ -12,11 +12,11 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/cell"
-	"github.com/tranche/tranche/internal/fill"
-	"github.com/tranche/tranche/internal/input"
-	"github.com/tranche/tranche/internal/row"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/fill"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // Fixed reads lines of fixed-width fields into T, a struct. A tag gives a field's
@@ -63,10 +63,10 @@ type Fixed[T any] struct {
 // Read implements [chunk.Reader].
 func (f Fixed[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
 	if _, err := f.Decode(ctx, chunk.Header{}); err != nil {
-		return verdict.Usage(err)
+		return errs.Usage(err)
 	}
-	return inGoTerms(input.Read(ctx, input.Options{
-		Path: f.Path, Format: input.Fixed, NoHeader: true, Encoding: f.Encoding, SkipLines: f.SkipLines, SkipFooter: f.SkipFooter,
+	return inGoTerms(format.Read(ctx, format.Options{
+		Path: f.Path, Format: format.Fixed, NoHeader: true, Encoding: f.Encoding, SkipLines: f.SkipLines, SkipFooter: f.SkipFooter,
 	}, feed))
 }
 
@@ -84,7 +84,7 @@ func (f Fixed[T]) Decode(context.Context, chunk.Header) (func(raw []byte) (T, er
 		return nil, fmt.Errorf("source.Fixed: %w", err)
 	}
 	return func(raw []byte) (item T, err error) {
-		if err = input.CheckText(raw); err == nil {
+		if err = format.CheckText(raw); err == nil {
 			err = layout.fill(reflect.ValueOf(&item).Elem(), raw, f.Null, &style)
 		}
 		return item, inGoTerms(err)
@@ -172,7 +172,7 @@ func parsesItself(t reflect.Type) bool {
 func (l fixedLayout) fill(item reflect.Value, line []byte, nulls cell.Nulls, style *cell.Style) error {
 	for i := range l.spans {
 		if err := l.spans[i].fill(item, line, nulls, style); err != nil {
-			return &verdict.ColumnError{Column: l.spans[i].Name, Err: inGoTerms(err)}
+			return &errs.ColumnError{Column: l.spans[i].Name, Err: inGoTerms(err)}
 		}
 	}
 	var prefixes []string
@@ -191,10 +191,10 @@ func (l fixedLayout) fill(item reflect.Value, line []byte, nulls cell.Nulls, sty
 }
 
 func (s *fixedSpan) fill(item reflect.Value, line []byte, nulls cell.Nulls, style *cell.Style) error {
-	text := line[input.RuneOffset(line, s.first-1):]
-	allButLast := input.RuneOffset(text, s.last-s.first)
+	text := line[format.RuneOffset(line, s.first-1):]
+	allButLast := format.RuneOffset(text, s.last-s.first)
 	cutShort := allButLast == len(text)
-	text = bytes.Trim(text[:allButLast+input.RuneOffset(text[allButLast:], 1)], " ")
+	text = bytes.Trim(text[:allButLast+format.RuneOffset(text[allButLast:], 1)], " ")
 	field := cell.Field{Text: text, Form: cell.Bare}
 	if cutShort && !s.mayEndEarly && !nulls.Has(field, s.Kind) {
 		return cell.Invalid(text, fmt.Sprintf("is cut short: the line ends before character %d", s.last))

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/fake"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/location/fake"
 )
 
 // Fake generates rows for trials and benchmarks: those that the load command
@@ -57,7 +57,7 @@ type Func[T any] func(ctx context.Context, emit func(T) error) error
 // Read implements [chunk.Reader].
 func (f Func[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
 	if f == nil {
-		return verdict.Usage(errors.New("source.Func is nil"))
+		return errs.Usage(errors.New("source.Func is nil"))
 	}
 	return f(ctx, feed.Item)
 }

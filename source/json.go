@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/input"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/format"
 )
 
 // JSON reads JSON Lines, or the elements of one array of any length, into T as
@@ -26,11 +26,11 @@ type JSON[T any] struct {
 
 // Read implements [chunk.Reader].
 func (j JSON[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
-	options := input.Options{Path: j.Path, Format: input.JSON, Encoding: j.Encoding}
+	options := format.Options{Path: j.Path, Format: format.JSON, Encoding: j.Encoding}
 	if j.Lines {
-		options.Format = input.JSONL
+		options.Format = format.JSONL
 	}
-	return inGoTerms(input.Read(ctx, options, feed))
+	return inGoTerms(format.Read(ctx, options, feed))
 }
 
 // Decode implements [chunk.Decoder].
@@ -38,14 +38,14 @@ func (JSON[T]) Decode(context.Context, chunk.Header) (func(raw []byte) (T, error
 	return func(raw []byte) (item T, err error) {
 		// Unmarshal would quietly put U+FFFD for the one, and a zero T for the other.
 		if !utf8.Valid(raw) {
-			return item, inGoTerms(input.CheckText(raw))
+			return item, inGoTerms(format.CheckText(raw))
 		}
 		if string(raw) == "null" {
 			return item, errors.New("the record is null")
 		}
 		err = json.Unmarshal(raw, &item)
 		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-			err = &verdict.ColumnError{Column: mismatch.Field, Err: fmt.Errorf("a JSON %s does not fit %s", mismatch.Value, mismatch.Type)}
+			err = &errs.ColumnError{Column: mismatch.Field, Err: fmt.Errorf("a JSON %s does not fit %s", mismatch.Value, mismatch.Type)}
 		}
 		return item, err
 	}, nil

@@ -17,10 +17,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/testbed"
-	"github.com/tranche/tranche/internal/writertest"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/testbed"
+	"github.com/tranche/tranche/internal/testutil/writertest"
 	"github.com/tranche/tranche/sink"
 	"github.com/tranche/tranche/source"
 )
@@ -51,8 +51,8 @@ func assertPagesByKey(t *testing.T, q source.Query[int], want []int) {
 }
 
 func TestQueryKeysOfEveryType(t *testing.T) {
-	ascending := map[database.Dialect]map[string]string{
-		database.Postgres: {
+	ascending := map[sqldb.Dialect]map[string]string{
+		sqldb.Postgres: {
 			"bigint":      `-9223372036854775807; 9007199254740992; 9007199254740993`,
 			"text":        `''; 'a'; 'a''b'`,
 			"char(3)":     `'a'; 'ab'; 'b'`,
@@ -62,7 +62,7 @@ func TestQueryKeysOfEveryType(t *testing.T) {
 			"uuid":        `'00000000-0000-0000-0000-000000000000'; '00000000-0000-0000-0000-00000000000a'; 'f0000000-0000-0000-0000-000000000000'`,
 			"bytea":       `''; '\x00'; '\xff5c'`,
 		},
-		database.SQLite: {
+		sqldb.SQLite: {
 			"INTEGER":  `-9223372036854775807; 9007199254740992; 9007199254740993`,
 			"TEXT":     `''; '007'; '7'`,
 			"REAL":     `0.1; 0.2; 0.30000000000000004`,
@@ -206,7 +206,7 @@ func drawStoredRecord(t *rapid.T) storedRecord {
 func TestQueryReadsWhatTableWrote(t *testing.T) {
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
 		db := writertest.Open(t, url)
-		ctx := scope.With(t.Context(), scope.Scope{Target: db})
+		ctx := jobctx.With(t.Context(), jobctx.Scope{Target: db})
 		rapid.Check(t, func(r *rapid.T) {
 			records := rapid.SliceOfN(rapid.Custom(drawStoredRecord), 1, 40).Draw(r, "records")
 			for i := range records {

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/tranche/tranche/internal/span"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
 )
 
 const seedVariable = "TRANCHETEST_SEED"
@@ -126,7 +126,7 @@ func (e *experiment) run(crashes []crash) outcome {
 // diagnose looks for the least that brings a problem about: no crash, or one.
 func (e *experiment) diagnose(found outcome) string {
 	e.t.Helper()
-	if _, lost := errors.AsType[*span.LostError](found.err); lost {
+	if _, lost := errors.AsType[*checkpoint.LostError](found.err); lost {
 		return "The reader's order is not stable: a restart did not get the same records in the same order. " +
 			"Sort by a unique key, or use a RangeReader such as source.Query.\n" + found.describe()
 	}

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 func temporarySQLite(t testing.TB) string { return filepath.Join(t.TempDir(), "tranche.db") }
@@ -43,7 +43,7 @@ func Postgres(server string) func(testing.TB) string {
 func administer(server, statement string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	db, err := database.Open(ctx, server, database.Options{})
+	db, err := sqldb.Open(ctx, server, sqldb.Options{})
 	if err != nil {
 		return err
 	}

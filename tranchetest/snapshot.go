@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 type column struct {
@@ -40,7 +40,7 @@ var (
 )
 
 // tableRows returns a line for each row of the user's tables.
-func tableRows(ctx context.Context, db *database.DB) (lines []string, err error) {
+func tableRows(ctx context.Context, db *sqldb.DB) (lines []string, err error) {
 	var columns []column
 	if err := db.Pool().SelectContext(ctx, &columns, db.Dialect.Pick(postgresColumns, sqliteColumns)); err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func tableRows(ctx context.Context, db *database.DB) (lines []string, err error)
 			tables[c.Quoted] = []string{literal(c.Table + ":")}
 		}
 		if !volatile.MatchString(c.Default) {
-			value := fmt.Sprintf(db.Dialect.Pick("quote_nullable(%s)", "quote(%s)"), database.Quote(c.Name))
+			value := fmt.Sprintf(db.Dialect.Pick("quote_nullable(%s)", "quote(%s)"), sqldb.Quote(c.Name))
 			tables[c.Quoted] = append(tables[c.Quoted], "("+literal(" "+c.Name+"=")+" || "+value+")")
 		}
 	}

@@ -17,9 +17,9 @@ import (
 	_ "modernc.org/sqlite" // the default database
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/local"
-	"github.com/tranche/tranche/internal/natsd"
+	"github.com/tranche/tranche/internal/engine/inproc"
+	"github.com/tranche/tranche/internal/engine/natsd"
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/worker"
@@ -78,7 +78,7 @@ type Rig struct {
 	Launch manager.Config
 
 	source string
-	db     *database.DB
+	db     *sqldb.DB
 	broker *natsd.Server
 }
 
@@ -99,7 +99,7 @@ func newRig(t testing.TB, config Config, level slog.Level) *Rig {
 		Launch: manager.Config{Job: config.Job, Params: config.Params, Tuning: config.Tuning, Logger: testLogger(t, level)},
 	}
 	var err error
-	r.db, err = database.Open(t.Context(), r.source, database.Options{})
+	r.db, err = sqldb.Open(t.Context(), r.source, sqldb.Options{})
 	must(t, err)
 	t.Cleanup(func() { _ = r.db.Close() }) // nothing is left to write
 	if r.DB = r.db.Pool(); config.Setup != nil {
@@ -129,7 +129,7 @@ func (r *Rig) Run(ctx context.Context) (manager.Result, error) {
 	if err != nil {
 		return manager.Result{}, err
 	}
-	return local.Run(ctx, m, w)
+	return inproc.Run(ctx, m, w)
 }
 
 func workerFor(c manager.Config) (*worker.Worker, error) {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/tranche/tranche/internal/broker"
-	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/engine/broker"
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager"
 )
@@ -206,8 +206,8 @@ func (r *trial) start(role **process, run func(context.Context, manager.Config) 
 
 // expireLease saves the wait for a dead manager's lease to run out.
 func (r *trial) expireLease() error {
-	return database.Persist(r.t.Context(), func() error {
-		return r.rig.db.Write(r.t.Context(), func(ctx context.Context, tx database.Tx) error {
+	return sqldb.Persist(r.t.Context(), func() error {
+		return r.rig.db.Write(r.t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
 			return tx.Run(ctx, `UPDATE meta.tranche_execution SET lease_until = 1 WHERE lease_until IS NOT NULL`)
 		})
 	})

@@ -5,10 +5,10 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/flowchart"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/engine/graph"
+	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/param"
-	"github.com/tranche/tranche/internal/pipeline"
-	"github.com/tranche/tranche/internal/wire"
 )
 
 // A tripwire wraps one process's copy of a job, so that it tells the trial of
@@ -29,11 +29,11 @@ func (w tripwire) job(job tranche.Job) tranche.Job {
 	wired := job
 	wired.Hooks.After = whileAlive(w.in, job.Hooks.After)
 	wired.Steps = func(p tranche.Params) ([]tranche.Step, error) {
-		root, err := flowchart.Build(job, param.Values(p))
+		root, err := graph.Build(job, param.Values(p))
 		for _, step := range root.Steps() {
 			w.step(step)
 		}
-		return []tranche.Step{flowchart.Built{Root: root}}, err
+		return []tranche.Step{graph.Built{Root: root}}, err
 	}
 	return wired
 }
@@ -47,7 +47,7 @@ func whileAlive[T any](p *process, hook func(context.Context, T)) func(context.C
 	}
 }
 
-func (w tripwire) step(s *flowchart.Step) {
+func (w tripwire) step(s *graph.Step) {
 	s.Rules.StartLimit = 0
 	after := whileAlive(w.in, s.Hooks.After)
 	s.Hooks.After = func(ctx context.Context, outcome tranche.Outcome) {
@@ -88,14 +88,14 @@ func (w tripwire) chunkHooks(step string, hooks *tranche.ChunkHooks) {
 	}
 }
 
-func (w tripwire) pipeline(p *pipeline.Pipeline) {
+func (w tripwire) pipeline(p *chunkstep.Pipeline) {
 	const leastChunks, mostRecords = 5, 250
 	if last, known := w.trial.clean[site{p.Name, whileReading}]; known {
 		if size := int(min(max((last+1)/leastChunks, 1), mostRecords)); p.ChunkSize == 0 || size < p.ChunkSize {
 			p.ChunkSize = size
 		}
 	}
-	for m, hook := range map[moment]*pipeline.Hook{afterPrepare: &p.Prepare, afterCheckpoint: &p.Checkpoint, afterFinish: &p.Finish} {
+	for m, hook := range map[moment]*chunkstep.Hook{afterPrepare: &p.Prepare, afterCheckpoint: &p.Checkpoint, afterFinish: &p.Finish} {
 		if *hook != nil {
 			*hook = then(w, *hook, site{p.Name, m})
 		}
@@ -105,21 +105,21 @@ func (w tripwire) pipeline(p *pipeline.Pipeline) {
 		written.moment = afterExternalWrite
 	}
 	p.Input = wiredInput{p.Input, w, p.Name}
-	p.NewOutput = func() pipeline.Output { return wiredOutput{newOutput(), w, written} }
+	p.NewOutput = func() chunkstep.Output { return wiredOutput{newOutput(), w, written} }
 }
 
 type wiredInput struct {
-	pipeline.Input
+	chunkstep.Input
 	wire tripwire
 	step string
 }
 
-func (in wiredInput) Read(ctx context.Context, fields []string, keys chunk.Range, to pipeline.Intake) error {
+func (in wiredInput) Read(ctx context.Context, fields []string, keys chunk.Range, to chunkstep.Intake) error {
 	return in.Input.Read(ctx, fields, keys, &wiredIntake{Intake: to, input: in})
 }
 
 type wiredIntake struct {
-	pipeline.Intake
+	chunkstep.Intake
 	input    wiredInput
 	position int64
 }
@@ -133,12 +133,12 @@ func (in *wiredIntake) Record(r wire.Record, content, key []byte) error {
 }
 
 type wiredOutput struct {
-	pipeline.Output
+	chunkstep.Output
 	wire    tripwire
 	written site
 }
 
-func (o wiredOutput) Write(ctx context.Context, from, to int, frame pipeline.Frame) error {
+func (o wiredOutput) Write(ctx context.Context, from, to int, frame chunkstep.Frame) error {
 	if err := o.Output.Write(ctx, from, to, frame); err != nil {
 		return err
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // Every answer in this file may be lost. The broker then delivers the chunk
@@ -56,7 +56,7 @@ func (w *Worker) handBack(group []*delivery, reason error) {
 	const longest = 400
 	w.stats.handedBack.Add(int64(len(group)))
 	w.complain("handed a chunk back", reason, "job", group[0].job, "execution", group[0].Epoch, "chunk", group[0].Seq)
-	w.reply(group, wire.Reply{HandedBack: database.Text(reason.Error(), longest)})
+	w.reply(group, wire.Reply{HandedBack: sqldb.Text(reason.Error(), longest)})
 	for _, d := range group {
 		w.hands.drop(d)
 		giveBack(d.message, handBackDelay)

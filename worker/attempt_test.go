@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/enginetest"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/testutil/enginetest"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/sink"
 	"github.com/tranche/tranche/worker"
 )

@@ -14,11 +14,11 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/enginetest"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/enginetest"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/sink"
 	"github.com/tranche/tranche/worker"
 )
@@ -56,8 +56,8 @@ func firstEpoch(t *testing.T, r *enginetest.Rig) ledger.Hold {
 
 // commitFirst enters the first records of chunk 1 in the ledger, as another worker would.
 func commitFirst(t *testing.T, hold ledger.Hold, records int64) {
-	require.NoError(t, hold.DB.Write(t.Context(), func(ctx context.Context, tx database.Tx) error {
-		return hold.Claim(ctx, tx, []ledger.Claim{{Seq: 1, Span: span.Span{Count: records}}})
+	require.NoError(t, hold.DB.Write(t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
+		return hold.Claim(ctx, tx, []ledger.Claim{{Seq: 1, Span: checkpoint.Span{Count: records}}})
 	}))
 }
 
@@ -228,7 +228,7 @@ func TestAWorkerEndsTheOverdueTransactionThatHoldsItsChunk(t *testing.T) {
 	o := newOrphan(t, enginetest.New(t, testbed.Postgres(t)), step{}, tuning{})
 	frozen, err := o.DB.Pool().BeginTxx(t.Context(), nil)
 	require.NoError(t, err)
-	require.NoError(t, o.hold.Claim(frozenPastDeadline{t.Context()}, database.Tx{Tx: frozen, DB: o.DB}, []ledger.Claim{{Seq: 1, Span: span.Span{Count: 10}}}))
+	require.NoError(t, o.hold.Claim(frozenPastDeadline{t.Context()}, sqldb.Tx{Tx: frozen, DB: o.DB}, []ledger.Claim{{Seq: 1, Span: checkpoint.Span{Count: 10}}}))
 	require.Equal(t, handedBack, o.answer())
 	require.Error(t, frozen.Commit())
 	enginetest.Await(t, "the chunk is written", func() bool { return len(o.Written()) == 10 })

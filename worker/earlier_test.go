@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/enginetest"
-	"github.com/tranche/tranche/internal/scope"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/testutil/enginetest"
 	"github.com/tranche/tranche/sink"
 	"github.com/tranche/tranche/worker"
 )
@@ -19,7 +19,7 @@ func TestAWriterLearnsOfEarlierAttempts(t *testing.T) {
 	told := make(chan bool, 3)
 	jobThat := func(end func(context.Context) error) step {
 		return step{Reader: enginetest.Numbers(1), Writer: sink.Func[int](func(ctx context.Context, _ *chunk.Batch[int]) error {
-			told <- !scope.EarlierAttempt(ctx).IsZero()
+			told <- !jobctx.EarlierAttempt(ctx).IsZero()
 			return end(ctx)
 		})}
 	}

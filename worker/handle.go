@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/worker/internal/attempt"
 )
 
@@ -29,7 +29,7 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery,
 		w.giveUp(ctx, s, group, err)
 		return
 	}
-	ctx = scope.With(ctx, s.scope)
+	ctx = jobctx.With(ctx, s.scope)
 
 	// The claim will tell whether the chunks are wanted. Asking first is only worth
 	// it where they may well not be, or where side effects come before the claim.

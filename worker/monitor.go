@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/wire"
 )
 
 const monitorInterval = 400 * time.Millisecond

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/worker/internal/attempt"
 )
 

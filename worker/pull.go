@@ -10,8 +10,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/broker"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/broker"
+	"github.com/tranche/tranche/internal/engine/wire"
 )
 
 // pullWait bounds one pull, and so how long one that the broker has lost goes

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/wire"
 )
 
 func TestOnlyFirstDeliveriesOfOneStepAndEpochShareATransaction(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/worker/internal/attempt"
 )
 
@@ -23,7 +23,7 @@ const (
 
 // judge decides what a failed attempt means, and reports whether to try again.
 func (t *task) judge(ctx context.Context, err error) (again bool) {
-	if p, panicked := errors.AsType[*verdict.Panic](err); panicked {
+	if p, panicked := errors.AsType[*errs.Panic](err); panicked {
 		return t.judgePanic(ctx, err, p)
 	}
 	_, beforeAttempt := errors.AsType[setupError](err)
@@ -39,7 +39,7 @@ func (t *task) judge(ctx context.Context, err error) (again bool) {
 	case errors.Is(err, ledger.ErrHeld) && !t.shared(), errors.Is(err, attempt.ErrBusy):
 		t.evictOverdue(ctx)
 		t.giveUp(ctx, t.step, t.group, err)
-	case database.Classify(err) == database.Unavailable:
+	case sqldb.Classify(err) == sqldb.Unavailable:
 		return t.waitOutOutage(ctx, err)
 	case beforeAttempt:
 		t.giveUp(ctx, t.step, t.group, err)
@@ -107,7 +107,7 @@ func (t *task) failure(err error) ledger.Failure {
 	} else {
 		failure.Message = t.trying[0].Where() + ": " + failure.Message
 	}
-	failure.Message = database.Text(failure.Message, longest)
+	failure.Message = sqldb.Text(failure.Message, longest)
 	return failure
 }
 
@@ -142,7 +142,7 @@ func (t *task) retry(ctx context.Context, err error) (again bool) {
 	}
 	t.announceRetry(ctx, err)
 	wait := t.pauses.NextBackOff()
-	if asked, ok := errors.AsType[*verdict.Transient](err); ok {
+	if asked, ok := errors.AsType[*errs.Transient](err); ok {
 		wait += min(asked.Wait, longestPause)
 	}
 	if err := t.pause(wait); err != nil {
@@ -168,7 +168,7 @@ func (t *task) announceRetry(ctx context.Context, err error) {
 	}
 }
 
-func (t *task) judgePanic(ctx context.Context, err error, p *verdict.Panic) (again bool) {
+func (t *task) judgePanic(ctx context.Context, err error, p *errs.Panic) (again bool) {
 	t.step.log.Error("the job's code panicked", "chunk", t.group[0].Seq, "panic", p.Message, "stack", p.Stack)
 	cause := t.failure(err)
 	recovery := tranche.CarryOn
@@ -176,7 +176,7 @@ func (t *task) judgePanic(ctx context.Context, err error, p *verdict.Panic) (aga
 		asking, cancel := context.WithTimeout(ctx, t.step.orders.ChunkTimeout)
 		defer cancel()
 		var broken error
-		if recovery, broken = verdict.Await(asking, func() (tranche.Recovery, error) { return handler(asking, err), nil }); broken != nil {
+		if recovery, broken = errs.Await(asking, func() (tranche.Recovery, error) { return handler(asking, err), nil }); broken != nil {
 			t.step.log.Error("the panic handler did not finish", "cause", broken)
 		}
 	}

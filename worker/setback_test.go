@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/worker/internal/attempt"
 )
 

@@ -11,12 +11,12 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/flowchart"
-	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/engine/graph"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/param"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/verdict"
-	"github.com/tranche/tranche/internal/wire"
 	"github.com/tranche/tranche/worker/internal/attempt"
 )
 
@@ -27,7 +27,7 @@ type step struct {
 	orders  ledger.Orders
 	hooks   tranche.ChunkHooks
 	onPanic func(context.Context, error) tranche.Recovery
-	scope   scope.Scope
+	scope   jobctx.Scope
 	log     *slog.Logger
 	close   func()
 	loaded  time.Time
@@ -106,7 +106,7 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 		orders: orders, hooks: declared.ChunkHooks, onPanic: job.OnPanic, loaded: time.Now(),
 		log: w.log.With("job", job.Name, "execution", id.Epoch, "step", row.Name),
 	}
-	s.scope = scope.Scope{Values: scope.NewValues(row.Context.V).Seal(), Logger: s.log, Target: w.ledger.DB, Turns: w.turns, Stop: w.Stop}
+	s.scope = jobctx.Scope{Values: jobctx.NewValues(row.Context.V).Seal(), Logger: s.log, Target: w.ledger.DB, Turns: w.turns, Stop: w.Stop}
 	s.scope.Execution = tranche.Execution{Job: job.Name, Instance: orders.Instance, ID: id.Epoch, Step: row.Name, Params: tranche.Params(values.WithoutSecrets())}
 	s.epoch, s.end = context.WithCancel(context.WithoutCancel(ctx))
 	s.held.Add(1) // for Open, which has the chunk timeout
@@ -131,11 +131,11 @@ func (w *Worker) parameters(job tranche.Job, row ledger.Step) (param.Values, err
 			given[p.Name] = secret
 		}
 	}
-	return param.Bind(flowchart.Specs(job), given)
+	return param.Bind(graph.Specs(job), given)
 }
 
-func declaration(job tranche.Job, values param.Values, row ledger.Step) (*flowchart.Step, error) {
-	chart, err := flowchart.Build(job, values)
+func declaration(job tranche.Job, values param.Values, row ledger.Step) (*graph.Step, error) {
+	chart, err := graph.Build(job, values)
 	if err != nil {
 		return nil, err
 	}
@@ -154,11 +154,11 @@ func (s *step) open(ctx context.Context) error {
 	if s.Pipeline.Open == nil {
 		return nil
 	}
-	inUse, end := context.WithCancel(scope.With(context.WithoutCancel(ctx), s.scope))
+	inUse, end := context.WithCancel(jobctx.With(context.WithoutCancel(ctx), s.scope))
 	opening, cancel := context.WithTimeout(ctx, s.orders.ChunkTimeout)
 	defer cancel()
 	keep := context.AfterFunc(opening, end)
-	closer, err := verdict.Await(opening, func() (func(), error) { return s.Pipeline.Open(inUse) })
+	closer, err := errs.Await(opening, func() (func(), error) { return s.Pipeline.Open(inUse) })
 	if keep(); err != nil {
 		end()
 		return openError{fmt.Errorf("the step's Open function failed: %w", err)}
@@ -170,7 +170,7 @@ func (s *step) open(ctx context.Context) error {
 		}
 		closing, cancel := context.WithTimeout(inUse, s.orders.ChunkTimeout)
 		defer cancel()
-		if err := verdict.Call(closing, func() error { closer(); return nil }); err != nil {
+		if err := errs.Call(closing, func() error { closer(); return nil }); err != nil {
 			s.log.Error("closing the step failed", "cause", err)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/wire"
 )
 
 // stepCache holds the steps that this worker has had chunks of lately.

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/pipeline"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/engine/ledger"
 )
 
 func TestACloserThatBlocksHoldsNothingUpAndHasADeadline(t *testing.T) {
@@ -19,7 +19,7 @@ func TestACloserThatBlocksHoldsNothingUpAndHasADeadline(t *testing.T) {
 		var inUse <-chan struct{}
 		s := &step{orders: ledger.Orders{ChunkTimeout: time.Minute}, log: slog.New(slog.DiscardHandler)}
 		s.epoch, s.end = context.WithCancel(t.Context())
-		s.Pipeline = &pipeline.Pipeline{Open: func(ctx context.Context) (func(), error) {
+		s.Pipeline = &chunkstep.Pipeline{Open: func(ctx context.Context) (func(), error) {
 			inUse = ctx.Done()
 			return func() { <-t.Context().Done() }, nil
 		}}

@@ -8,8 +8,8 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/worker/internal/attempt"
 )
 
@@ -110,9 +110,9 @@ func (t *task) try(working context.Context) (attempt.Result, error) {
 	t.attempts++
 	switch d := t.group[0]; {
 	case d.redelivered():
-		ctx = scope.WithEarlierAttempt(ctx, d.taken)
+		ctx = jobctx.WithEarlierAttempt(ctx, d.taken)
 	case t.step.orders.Resumed:
-		ctx = scope.WithEarlierAttempt(ctx, t.step.loaded)
+		ctx = jobctx.WithEarlierAttempt(ctx, t.step.loaded)
 	}
 	described := t.describe() // now, because the hook may outlive this attempt
 	return t.step.Run(ctx, t.trying, t.rollbacks, func(ctx context.Context) error {
@@ -204,7 +204,7 @@ func (t *task) runHooks(ctx context.Context, result attempt.Result) {
 func (t *task) notify(ctx context.Context, hook func(context.Context)) {
 	ctx, cancel := context.WithTimeout(ctx, t.step.orders.ChunkTimeout)
 	defer cancel()
-	if err := verdict.Call(ctx, func() error { hook(ctx); return nil }); err != nil {
+	if err := errs.Call(ctx, func() error { hook(ctx); return nil }); err != nil {
 		t.step.log.Error("a hook did not finish", "chunk", t.group[0].Seq, "cause", err)
 	}
 }

@@ -21,13 +21,13 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/broker"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/flowchart"
-	"github.com/tranche/tranche/internal/ledger"
+	"github.com/tranche/tranche/internal/engine/broker"
+	"github.com/tranche/tranche/internal/engine/graph"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/suspend"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store"
-	"github.com/tranche/tranche/internal/suspend"
-	"github.com/tranche/tranche/internal/verdict"
 	"github.com/tranche/tranche/jobrepo"
 )
 
@@ -74,7 +74,7 @@ type Worker struct {
 	slots, floor *semaphore.Weighted
 	// pauseRoom bounds the bytes of the chunks that wait without a slot.
 	pauseRoom  *semaphore.Weighted
-	turns      database.Turns
+	turns      sqldb.Turns
 	hands      hands
 	steps      stepCache
 	stats      counters
@@ -92,22 +92,22 @@ type Worker struct {
 func New(config Config) (*Worker, error) {
 	switch {
 	case config.Repo == nil:
-		return nil, verdict.Usage(errors.New("Config.Repo is required"))
+		return nil, errs.Usage(errors.New("Config.Repo is required"))
 	case len(config.Jobs) == 0:
-		return nil, verdict.Usage(errors.New("Config.Jobs is required"))
+		return nil, errs.Usage(errors.New("Config.Jobs is required"))
 	case config.Concurrency < 0 || config.ShutdownTimeout < 0:
-		return nil, verdict.Usage(errors.New("the concurrency and the shutdown timeout must not be negative"))
+		return nil, errs.Usage(errors.New("the concurrency and the shutdown timeout must not be negative"))
 	}
-	if err := flowchart.Check(config.Jobs...); err != nil {
+	if err := graph.Check(config.Jobs...); err != nil {
 		return nil, err
 	}
 	bus, err := broker.NewBus(config.NATS, config.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	var turns database.Turns
+	var turns sqldb.Turns
 	if config.Concurrency == 0 && (*store.Store)(config.Repo).Target().OnThisMachine() {
-		turns = database.LocalTurns()
+		turns = sqldb.LocalTurns()
 	}
 	config.Concurrency = cmp.Or(config.Concurrency, min(max(2*runtime.GOMAXPROCS(0), 4), 16))
 	config.ShutdownTimeout = cmp.Or(config.ShutdownTimeout, 10*time.Second)
@@ -139,7 +139,7 @@ func (w *Worker) fail(cause error) {
 // Ending ctx hands the chunks in progress back without finishing them.
 func (w *Worker) Run(ctx context.Context) error {
 	if w.ran.Swap(true) {
-		return verdict.Usage(errors.New("a worker runs once; make another with New"))
+		return errs.Usage(errors.New("a worker runs once; make another with New"))
 	}
 	working, abort := context.WithCancel(ctx)
 	defer abort()
@@ -190,11 +190,11 @@ func (w *Worker) start(working context.Context) (stopAnswering func(), err error
 // windDown waits for the chunks in hand. Once working has ended they return
 // promptly, unless they are stuck on a frozen broker, and then they are left.
 func (w *Worker) windDown(working context.Context, stopAnswering func()) {
-	const grace = 2 * verdict.Patience
+	const grace = 2 * errs.Patience
 	closing, cancel := context.WithCancel(context.WithoutCancel(working))
 	defer cancel()
 	defer context.AfterFunc(working, func() { time.AfterFunc(grace, cancel) })()
-	_ = verdict.Call(closing, func() error {
+	_ = errs.Call(closing, func() error {
 		w.busy.Wait()
 		defer w.steps.closeIdle(0)()
 		if stopAnswering != nil {

@@ -15,9 +15,9 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/enginetest"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/testutil/enginetest"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/worker"
 )
@@ -277,7 +277,7 @@ func TestOnlyTheDefaultConcurrencyTakesTurns(t *testing.T) {
 		r := enginetest.New(t, testbed.Postgres(t))
 		var turns atomic.Int64
 		job := enginetest.Job(step{Process: func(ctx context.Context, n int) (int, error) {
-			turns.Store(int64(cap(scope.From(ctx).Turns)))
+			turns.Store(int64(cap(jobctx.From(ctx).Turns)))
 			return n, nil
 		}})
 		r.Serve(worker.Config{Concurrency: concurrency}, job)

@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 const chunkSize, blockSize = 1 << 20, 64 << 10
@@ -34,7 +34,7 @@ func run(ctx context.Context, args []string) error {
 	if len(args) != 2 {
 		return errors.New("give a database's URL and a file")
 	}
-	db, err := database.Open(ctx, args[0], database.Options{})
+	db, err := sqldb.Open(ctx, args[0], sqldb.Options{})
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func run(ctx context.Context, args []string) error {
 		return err
 	}
 
-	turns := database.LocalTurns()
+	turns := sqldb.LocalTurns()
 	senders, ctx := errgroup.WithContext(ctx)
 	for range min(2*cap(turns), 16) {
 		senders.Go(func() error {
@@ -87,10 +87,10 @@ func (l *lines) next(buffer []byte) ([]byte, error) {
 	return append(buffer[:n], rest...), err
 }
 
-func send(ctx context.Context, db *database.DB, turns database.Turns, chunk []byte) error {
-	return db.Write(ctx, func(ctx context.Context, _ database.Tx) error {
+func send(ctx context.Context, db *sqldb.DB, turns sqldb.Turns, chunk []byte) error {
+	return db.Write(ctx, func(ctx context.Context, _ sqldb.Tx) error {
 		defer turns.Await(ctx)()
-		_, err := database.Copy(ctx, "COPY customers FROM STDIN", func(yield func([]byte) bool) {
+		_, err := sqldb.Copy(ctx, "COPY customers FROM STDIN", func(yield func([]byte) bool) {
 			for len(chunk) > 0 {
 				end := min(blockSize, len(chunk)-1)
 				end += bytes.IndexByte(chunk[end:], '\n')

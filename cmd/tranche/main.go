@@ -4,9 +4,9 @@ package main
 
 import (
 	"github.com/tranche/tranche/cli"
-	"github.com/tranche/tranche/internal/builtin"
+	"github.com/tranche/tranche/internal/jobs"
 )
 
 func main() {
-	cli.Main(builtin.Jobs()...)
+	cli.Main(jobs.Jobs()...)
 }

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tranche/tranche/internal/testbed/server"
+	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
 
 type fault struct {

@@ -10,7 +10,7 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/cli"
-	"github.com/tranche/tranche/internal/builtin"
+	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/sink"
 	"github.com/tranche/tranche/source"
 )
@@ -21,13 +21,13 @@ const envAsTranche = "CHAOS_AS_TRANCHE"
 // runTrancheIfAsked does not return in a manager or a worker.
 func runTrancheIfAsked() {
 	if os.Getenv(envAsTranche) != "" {
-		cli.Main(jobs()...)
+		cli.Main(all()...)
 	}
 }
 
-// jobs are those of the stock binary, and two that a user might write.
-func jobs() []tranche.Job {
-	return append(builtin.Jobs(), newJob("steps", stepsInOrder), newJob("parallel", stepsInParallel))
+// all are those of the stock binary, and two that a user might write.
+func all() []tranche.Job {
+	return append(jobs.Jobs(), newJob("steps", stepsInOrder), newJob("parallel", stepsInParallel))
 }
 
 func newJob(name string, steps func(roundName) []tranche.Step) tranche.Job {

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/manager"
 )
 
@@ -24,7 +24,7 @@ func (n roundName) file() string               { return string(n) + ".csv" }
 type round struct {
 	workload workload
 	name     roundName
-	db       *database.DB
+	db       *sqldb.DB
 	dir      string
 
 	command []string
@@ -59,7 +59,7 @@ type table struct {
 	atomic, replaced bool
 }
 
-func newRound(ctx context.Context, db *database.DB, dir string, w workload, number, records int, seed uint64) (*round, error) {
+func newRound(ctx context.Context, db *sqldb.DB, dir string, w workload, number, records int, seed uint64) (*round, error) {
 	r := &round{workload: w, name: roundName(fmt.Sprint(w.name, "_", number)), db: db, dir: dir}
 	w.plan(r, input{rand.New(rand.NewPCG(seed, uint64(100+number))), records})
 	// With no room to spare, a reject that counted twice fails the job.
@@ -86,7 +86,7 @@ func (r *round) noteCompletion(result manager.Result) error {
 	return nil
 }
 
-func (r *round) createTables(ctx context.Context, tx database.Tx) error {
+func (r *round) createTables(ctx context.Context, tx sqldb.Tx) error {
 	for _, t := range r.tables {
 		rows, err := json.Marshal(append([]record{}, t.before...))
 		if err != nil {

@@ -12,9 +12,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/tranche/tranche/integration/internal/program"
-	"github.com/tranche/tranche/internal/broker"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/testbed/server"
+	"github.com/tranche/tranche/internal/engine/broker"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
 
 // slowLedger makes faults find transactions open, at no cost in CPU. A chunk takes
@@ -33,7 +33,7 @@ const slowLedger = `
 type site struct {
 	dir, binary string
 	postgres    *server.Postgres
-	db          *database.DB
+	db          *sqldb.DB
 	// brokers has one server, or the three of a cluster.
 	brokers *server.Cluster
 }
@@ -57,7 +57,7 @@ func (s *site) start(ctx context.Context, cluster bool) (err error) {
 	if s.postgres, err = server.StartPostgres(ctx); err != nil {
 		return err
 	}
-	if s.db, err = database.Open(ctx, s.postgres.URL(), database.Options{}); err != nil {
+	if s.db, err = sqldb.Open(ctx, s.postgres.URL(), sqldb.Options{}); err != nil {
 		return err
 	}
 	if err := s.createLedger(ctx); err != nil {
@@ -79,7 +79,7 @@ func (s *site) createLedger(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot create the ledger: %w\n%s", err, output)
 	}
-	return s.db.Write(ctx, func(ctx context.Context, tx database.Tx) error { return tx.Run(ctx, slowLedger) })
+	return s.db.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error { return tx.Run(ctx, slowLedger) })
 }
 
 func (s *site) close() (err error) {

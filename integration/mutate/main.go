@@ -7,12 +7,12 @@
 //
 // The rules are in rules/*.txt, as entries like this:
 //
-//	file internal/ledger/claim.go
+//	file internal/engine/ledger/claim.go
 //
 //	rule A chunk commits only while its step is open
 //	- || g.State != Open
 //	+ || false
-//	test ./internal/ledger TestAChunkCommitsOnce
+//	test ./internal/engine/ledger TestAChunkCommitsOnce
 //
 // A file line holds until the next. The text after "-" must occur once in the
 // file, with any white space standing for any other, and is replaced by the text
@@ -33,7 +33,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tranche/tranche/internal/testbed/server"
+	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
 
 func main() {

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tranche/tranche/internal/testbed/server"
+	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
 
 // runner builds the test binaries, with every mutant in them, and runs them.

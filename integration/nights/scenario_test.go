@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 type dice struct{ *rand.Rand }
@@ -61,7 +61,7 @@ const (
 )
 
 var (
-	dialects  = []database.Dialect{database.Postgres, database.SQLite}
+	dialects  = []sqldb.Dialect{sqldb.Postgres, sqldb.SQLite}
 	modes     = []mode{appendMode, truncateMode, upsertMode}
 	reactions = []reaction{fixInPlace, fixUnderNewName, allowRejects, restartByID, restartLater, abandon}
 )
@@ -177,7 +177,7 @@ func (t table) traits() (traits []string) {
 	return traits
 }
 
-func modeTrait(dialect database.Dialect, m mode, atomic bool) string {
+func modeTrait(dialect sqldb.Dialect, m mode, atomic bool) string {
 	return fmt.Sprintf("%s: %s, atomic %t", dialect, m, atomic)
 }
 

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/integration/internal/program"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/testbed"
-	"github.com/tranche/tranche/internal/testbed/server"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/testbed"
+	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
 
 const (
@@ -98,7 +98,7 @@ type site struct {
 	binary string
 	dir    string
 	url    string
-	db     *database.DB
+	db     *sqldb.DB
 	// server is nil unless the scenario may crash it.
 	server *server.Postgres
 	tally  *tally
@@ -174,7 +174,7 @@ func (s *site) observe(p *program.Process, r *run) {
 // awaitTransactions waits for any COMMIT that a killed process had sent.
 func (s *site) awaitTransactions() {
 	s.until("the killed process's transactions end", func() bool {
-		return s.db.Dialect == database.SQLite || testbed.Get[bool](s.t, s.db, `
+		return s.db.Dialect == sqldb.SQLite || testbed.Get[bool](s.t, s.db, `
 			SELECT NOT EXISTS (SELECT FROM pg_stat_activity
 				WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid() AND xact_start IS NOT NULL)`)
 	})

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // A feature is something that the target table may have.
@@ -33,7 +33,7 @@ const (
 
 // table is the target, which is always named t and has the columns of a record.
 type table struct {
-	dialect  database.Dialect
+	dialect  sqldb.Dialect
 	features []feature
 }
 
@@ -47,14 +47,14 @@ func (t table) admits(f feature) bool {
 	case secondKey, selfReference:
 		return t.has(primaryKey)
 	case partitions: // every unique key would have to include id
-		return t.dialect == database.Postgres && !t.has(secondKey)
+		return t.dialect == sqldb.Postgres && !t.has(secondKey)
 	case unlogged: // a partitioned table is logged, and may not refer to partitions that are not
-		return t.dialect == database.Postgres && (!t.has(partitions) || !t.has(selfReference))
+		return t.dialect == sqldb.Postgres && (!t.has(partitions) || !t.has(selfReference))
 	}
 	return true
 }
 
-func randomTable(d dice, dialect database.Dialect) table {
+func randomTable(d dice, dialect sqldb.Dialect) table {
 	t := table{dialect: dialect}
 	for _, f := range features {
 		percent := 35
@@ -100,7 +100,7 @@ func (t table) ddl() string {
 
 func (t table) refusingTrigger() string {
 	when := "NEW.amount = " + refusedAmount
-	if t.dialect == database.Postgres {
+	if t.dialect == sqldb.Postgres {
 		return postgresTrigger("refuse", when, "RAISE 'unlucky'")
 	}
 	return sqliteTriggers("refuse", "BEFORE", when, "SELECT RAISE(ABORT, 'unlucky')")
@@ -108,7 +108,7 @@ func (t table) refusingTrigger() string {
 
 func (t table) changingTrigger() string {
 	when, set := fmt.Sprint("NEW.amount > ", highestAmount), fmt.Sprint("amount = ", highestAmount)
-	if t.dialect == database.Postgres {
+	if t.dialect == sqldb.Postgres {
 		return postgresTrigger("cap", when, "NEW."+set)
 	}
 	return sqliteTriggers("cap", "AFTER", when, "UPDATE t SET "+set+" WHERE rowid = NEW.rowid")

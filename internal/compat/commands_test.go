@@ -15,10 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/cli"
-	"github.com/tranche/tranche/internal/builtin"
-	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/internal/param"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/manager"
 )
 
@@ -90,7 +90,7 @@ func entryLines() (lines []string) {
 type commandSite struct {
 	t        *testing.T
 	url, dir string
-	db       *database.DB
+	db       *sqldb.DB
 }
 
 // restoreCommands moves the fixture to a new folder. Paths identify instances,
@@ -137,7 +137,7 @@ func (s *commandSite) requireHalfFinished(step string) {
 
 func (s *commandSite) run(args ...string) (result manager.Result, code int) {
 	var stdout strings.Builder
-	app := cli.App{Jobs: builtin.Jobs(), Name: "tranche", Stdout: &stdout, Stderr: s.t.Output()}
+	app := cli.App{Jobs: jobs.Jobs(), Name: "tranche", Stdout: &stdout, Stderr: s.t.Output()}
 	code = app.Run(s.t.Context(), append(args, "--db", s.url, "--json"))
 	require.NoError(s.t, json.Unmarshal([]byte(stdout.String()), &result))
 	return result, code

@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/testbed"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/restart"
 	"github.com/tranche/tranche/schema"
@@ -72,7 +72,7 @@ func TestEarlierVersionsAreResumed(t *testing.T) {
 }
 
 func resume(t *testing.T, url, folder string, chunksSurvive bool) {
-	address, err := database.ParseAddress(url)
+	address, err := sqldb.ParseAddress(url)
 	require.NoError(t, err)
 	files := filepath.Join(folder, string(address.Dialect))
 	r := newRig(t, url, string(read(t, files, "database.sql")))
@@ -91,7 +91,7 @@ func resume(t *testing.T, url, folder string, chunksSurvive bool) {
 			if l.job == "load" {
 				base.Params = map[string]string{"file": l.params["file"]}
 			}
-			config, err = restart.Config(t.Context(), base, jobs(), dead)
+			config, err = restart.Config(t.Context(), base, allJobs(), dead)
 			require.NoError(t, err)
 		}
 		m, err := manager.New(config)
@@ -127,7 +127,7 @@ func (r *rig) checkReply(message []byte) wire.Reply {
 	require.NoError(r.t, err)
 	require.Len(r.t, reply.Committed, 1, "%s", message)
 	commit := reply.Committed[0]
-	assert.Equal(r.t, commit.Digest, testbed.Get[span.Digest](r.t, r.db,
+	assert.Equal(r.t, commit.Digest, testbed.Get[checkpoint.Digest](r.t, r.db,
 		`SELECT digest FROM tranche_chunk WHERE step_id = $1 AND epoch = $2 AND seq = $3`, reply.Step, reply.Epoch, commit.Seq))
 	return reply
 }
@@ -153,7 +153,7 @@ func (r *rig) checkTable(table string) {
 		}
 	}
 	day := r.db.Dialect.Pick(`to_char(day::timestamptz AT TIME ZONE 'UTC', 'YYYY-MM-DD')`, `substr(day, 1, 10)`)
-	if r.db.Dialect == database.Postgres && table != "typed" && table != "keyed" {
+	if r.db.Dialect == sqldb.Postgres && table != "typed" && table != "keyed" {
 		day = `to_char(day, 'YYYY-MM-DD')`
 	}
 	assert.Equal(r.t, want, testbed.Query[string](r.t, r.db, `SELECT id || '|' || owner || '|' || amount || '|' || `+day+` FROM `+table+` ORDER BY id`), table)

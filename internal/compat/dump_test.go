@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/migrate"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/migrate"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
 // postgresTables is the DDL of one table that no migration makes.
@@ -23,7 +23,7 @@ const postgresTables = `
 
 // dump returns SQL that makes the database again. Unlike pg_dump's, it needs no
 // client of a matching version, and runs on any server.
-func dump(t *testing.T, db *database.DB) string {
+func dump(t *testing.T, db *sqldb.DB) string {
 	query := func(statement string, args ...any) []string { return testbed.Query[string](t, db, statement, args...) }
 	// In order of creation, so that foreign keys hold.
 	tables := query(db.Dialect.Pick(
@@ -31,7 +31,7 @@ func dump(t *testing.T, db *database.DB) string {
 		`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY rowid`))
 
 	script := []string{"-- Generated, with made-up data. Never edit it."}
-	if db.Dialect == database.SQLite {
+	if db.Dialect == sqldb.SQLite {
 		script = append(script, query(`SELECT sql || ';' FROM sqlite_schema WHERE sql IS NOT NULL AND name NOT LIKE 'sqlite%' ORDER BY rowid`)...)
 	} else {
 		migrations := db.Meta(migrate.State{}.Pending(db.Dialect, migrate.Spring, migrate.Repository, migrate.Ledger))

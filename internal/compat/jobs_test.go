@@ -10,7 +10,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/builtin"
+	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/sink"
 	"github.com/tranche/tranche/source"
 )
@@ -78,7 +78,7 @@ func jobOf[In any](name string, reader chunk.Reader[In], process func(In) entry)
 	}}
 }
 
-func jobs() []tranche.Job {
+func allJobs() []tranche.Job {
 	typed := source.Func[entry](func(_ context.Context, emit func(entry) error) error {
 		for id := int64(1); id <= records; id++ {
 			if err := emit(entryOf(id)); err != nil {
@@ -90,7 +90,7 @@ func jobs() []tranche.Job {
 	type number struct {
 		ID int64 `db:"id"`
 	}
-	return append(builtin.Jobs(),
+	return append(jobs.Jobs(),
 		jobOf("typed", typed, func(e entry) entry { return e }),
 		jobOf("keyed", source.Query[number]{Table: "numbers"}, func(n number) entry { return entryOf(n.ID) }))
 }

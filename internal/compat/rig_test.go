@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/worker"
@@ -24,7 +24,7 @@ const patience = time.Minute
 // rig is a database and a broker, with a worker that serves every job.
 type rig struct {
 	t       *testing.T
-	db      *database.DB
+	db      *sqldb.DB
 	repo    *jobrepo.Repo
 	conn    *nats.Conn
 	replies *nats.Subscription
@@ -43,7 +43,7 @@ func newRig(t *testing.T, url, script string) *rig {
 	r.replies, err = r.conn.SubscribeSync("tranche.replies.>")
 	require.NoError(t, err)
 
-	w, err := worker.New(worker.Config{Repo: r.repo, NATS: r.conn, Jobs: jobs(), Logger: r.logger()})
+	w, err := worker.New(worker.Config{Repo: r.repo, NATS: r.conn, Jobs: allJobs(), Logger: r.logger()})
 	require.NoError(t, err)
 	ended := make(chan error, 1)
 	go func() { ended <- w.Run(context.Background()) }()
@@ -54,7 +54,7 @@ func newRig(t *testing.T, url, script string) *rig {
 func (r *rig) logger() *slog.Logger { return slog.New(slog.NewTextHandler(r.t.Output(), nil)) }
 
 func (r *rig) config(l launch, chunkSize int) manager.Config {
-	all := jobs()
+	all := allJobs()
 	return manager.Config{
 		Repo: r.repo, NATS: r.conn, Logger: r.logger(), Params: l.params, RunID: l.name,
 		Job:    all[slices.IndexFunc(all, func(job tranche.Job) bool { return job.Name == l.job })],

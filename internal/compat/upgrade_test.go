@@ -11,13 +11,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/cli"
-	"github.com/tranche/tranche/internal/builtin"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/migrate"
-	"github.com/tranche/tranche/internal/testbed"
+	"github.com/tranche/tranche/internal/jobs"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/migrate"
+	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
-func restoreV1(t *testing.T, url string) *database.DB {
+func restoreV1(t *testing.T, url string) *sqldb.DB {
 	db := testbed.Open(t, url)
 	testbed.Exec(t, db, string(read(t, "testdata/v1", string(db.Dialect), "database.sql")))
 	return db
@@ -26,7 +26,7 @@ func restoreV1(t *testing.T, url string) *database.DB {
 func command(t *testing.T, code int, url string, args ...string) string {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	app := cli.App{Name: "tranche", Jobs: builtin.Jobs(), Stdout: &stdout, Stderr: &stderr}
+	app := cli.App{Name: "tranche", Jobs: jobs.Jobs(), Stdout: &stdout, Stderr: &stderr}
 	require.Equal(t, code, app.Run(t.Context(), append(args, "--db", url)), "%s%s", &stdout, &stderr)
 	return stdout.String() + stderr.String()
 }
@@ -59,7 +59,7 @@ func TestALoadLeftHalfDoneByV1CanBeOvertaken(t *testing.T) {
 
 func TestAnUpgradeKeepsTheLedgersGrants(t *testing.T) {
 	t.Parallel()
-	db, role := restoreV1(t, testbed.Postgres(t)), database.Quote("Nightly "+rand.Text())
+	db, role := restoreV1(t, testbed.Postgres(t)), sqldb.Quote("Nightly "+rand.Text())
 	testbed.Exec(t, db, `CREATE ROLE `+role+`; GRANT SELECT, INSERT ON ALL TABLES IN SCHEMA public TO `+role)
 	defer testbed.Exec(t, db, `DROP OWNED BY `+role+`; DROP ROLE `+role)
 

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/errs"
 )
 
 const loopback = "127.0.0.1"
@@ -30,7 +30,7 @@ func Parse(text string) (Address, error) {
 	host, digits, err := net.SplitHostPort(full)
 	port, notPort := strconv.ParseUint(digits, 10, 16)
 	if err != nil || notPort != nil {
-		return Address{}, verdict.Usage(fmt.Errorf("%q is not an address to listen on; write a port, or a host and a port like 127.0.0.1:8080", text))
+		return Address{}, errs.Usage(fmt.Errorf("%q is not an address to listen on; write a port, or a host and a port like 127.0.0.1:8080", text))
 	}
 	// The name is settled here, so that no resolver can point it elsewhere.
 	if host == "" || strings.EqualFold(host, "localhost") {
@@ -55,5 +55,5 @@ func (a Address) Check(allowed bool, remedy string) error {
 	if allowed || a.Loopback() {
 		return nil
 	}
-	return verdict.Usage(fmt.Errorf("%s can be reached from other machines, and no credential is set; %s", a, remedy))
+	return errs.Usage(fmt.Errorf("%s can be reached from other machines, and no credential is set; %s", a, remedy))
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/listen"
-	"github.com/tranche/tranche/internal/verdict"
 )
 
 func TestLoopbackNeedsNoCredential(t *testing.T) {
@@ -26,7 +26,7 @@ func TestOtherAddressesNeedOne(t *testing.T) {
 		address, err := listen.Parse(text)
 		require.NoError(t, err, text)
 		err = address.Check(false, "set one")
-		assert.ErrorIs(t, err, verdict.ErrUsage, text)
+		assert.ErrorIs(t, err, errs.ErrUsage, text)
 		assert.ErrorContains(t, err, "set one")
 		assert.NoError(t, address.Check(true, ""), text)
 	}
@@ -35,6 +35,6 @@ func TestOtherAddressesNeedOne(t *testing.T) {
 func TestMalformedAddresses(t *testing.T) {
 	for _, text := range []string{"", "localhost", "65536", "-1", "::1", "http://localhost:80", "host:http"} {
 		_, err := listen.Parse(text)
-		assert.ErrorIs(t, err, verdict.ErrUsage, text)
+		assert.ErrorIs(t, err, errs.ErrUsage, text)
 	}
 }

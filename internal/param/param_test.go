@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/param"
-	"github.com/tranche/tranche/internal/verdict"
 )
 
 type given = map[string]string
@@ -122,7 +122,7 @@ func TestBindRefuses(t *testing.T) {
 	} {
 		_, err := param.Bind([]param.Spec{c.spec}, c.text)
 		assert.ErrorContains(t, err, c.want)
-		assert.ErrorIs(t, err, verdict.ErrUsage)
+		assert.ErrorIs(t, err, errs.ErrUsage)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/errs"
 )
 
 // Values are checked parameters, in their canonical spelling.
@@ -22,14 +22,14 @@ func Bind(specs []Spec, given map[string]string) (Values, error) {
 	v := Values{specs: specs, text: map[string]string{}}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if _, declared := v.spec(name); !declared {
-			return Values{}, verdict.Usage(fmt.Errorf("there is no parameter %q; %s", name, listNames(specs)))
+			return Values{}, errs.Usage(fmt.Errorf("there is no parameter %q; %s", name, listNames(specs)))
 		}
 	}
 	for _, spec := range specs {
 		text := given[spec.Name]
 		if _, present := given[spec.Name]; !present || text == "" && spec.Required {
 			if spec.Required {
-				return Values{}, verdict.Usage(spec.missing())
+				return Values{}, errs.Usage(spec.missing())
 			}
 			if text = spec.Default; text == "" {
 				continue
@@ -41,7 +41,7 @@ func Bind(specs []Spec, given map[string]string) (Values, error) {
 			if spec.Role == Secret {
 				shown = "the value"
 			}
-			return Values{}, verdict.Usage(fmt.Errorf("parameter %s: %s %w", spec.Name, shown, err))
+			return Values{}, errs.Usage(fmt.Errorf("parameter %s: %s %w", spec.Name, shown, err))
 		}
 		v.text[spec.Name] = canonical
 	}

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/migrate"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/migrate"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 // Look opens the databases for a command that only reads: nothing is created or
@@ -17,10 +17,10 @@ import (
 // very trouble that is being looked into; LedgerOf then gives the cause.
 func Look(ctx context.Context, c Config) (*Store, error) {
 	repositorySource, targetSource := c.Sources()
-	options := database.Options{MetaSchema: c.MetaSchema, QueryOnly: true}
-	repository, err := database.Open(ctx, repositorySource, options)
+	options := sqldb.Options{MetaSchema: c.MetaSchema, QueryOnly: true}
+	repository, err := sqldb.Open(ctx, repositorySource, options)
 	if errors.Is(err, fs.ErrNotExist) && c.DB == "" && c.Target == "" {
-		return nil, verdict.Usage(fmt.Errorf("this folder has no %s: %w; name the repository with --db", DefaultDB, ErrEmpty))
+		return nil, errs.Usage(fmt.Errorf("this folder has no %s: %w; name the repository with --db", DefaultDB, ErrEmpty))
 	}
 	if err != nil {
 		return nil, err
@@ -29,7 +29,7 @@ func Look(ctx context.Context, c Config) (*Store, error) {
 	if targetSource == repositorySource {
 		return s, nil
 	}
-	target, err := database.Open(ctx, targetSource, options)
+	target, err := sqldb.Open(ctx, targetSource, options)
 	if s.targetErr = err; err == nil {
 		s.target = target
 	}
@@ -48,11 +48,11 @@ func (s *Store) ReadHistory(ctx context.Context) (history.History, error) {
 	case err != nil:
 		return h, err
 	case state[migrate.Spring] == 0:
-		return h, verdict.Usage(fmt.Errorf("%s has no job tables: %w; check --db and --meta-schema", s.repository.Location, ErrEmpty))
+		return h, errs.Usage(fmt.Errorf("%s has no job tables: %w; check --db and --meta-schema", s.repository.Location, ErrEmpty))
 	case state[migrate.Repository] == 0:
 		h.SpringOnly = true
 	case state.Pending(s.repository.Dialect, migrate.Repository) != "":
-		return h, verdict.Refuse(fmt.Errorf("the job tables in %s are from an older version; run 'migrate'", s.repository.Location))
+		return h, errs.Refuse(fmt.Errorf("the job tables in %s are from an older version; run 'migrate'", s.repository.Location))
 	default:
 		s.historyReady.Store(true)
 	}

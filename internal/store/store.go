@@ -9,11 +9,11 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/history"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/migrate"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/migrate"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 // DefaultDB is the database when none is named.
@@ -34,7 +34,7 @@ func (c Config) Sources() (repository, target string) {
 // Store is the two databases, open. Tables are created when first needed, so a
 // worker adds no job tables to its target.
 type Store struct {
-	repository, target *database.DB
+	repository, target *sqldb.DB
 	noCreate           bool
 	// lookOnly says that the ledger is only read, and may be of any version.
 	lookOnly bool
@@ -47,21 +47,21 @@ type Store struct {
 // Open connects to both databases. With mustExist it creates no SQLite file.
 func Open(ctx context.Context, c Config, mustExist bool) (*Store, error) {
 	repositorySource, targetSource := c.Sources()
-	options := database.Options{MetaSchema: c.MetaSchema, MustExist: mustExist}
-	address, err := database.ParseAddress(repositorySource)
+	options := sqldb.Options{MetaSchema: c.MetaSchema, MustExist: mustExist}
+	address, err := sqldb.ParseAddress(repositorySource)
 	if err != nil {
 		return nil, err
 	}
 	// The target first, so that no repository file is made for a launch that
 	// cannot reach it.
 	s := &Store{noCreate: c.NoCreate}
-	if s.target, err = database.Open(ctx, targetSource, options); err != nil {
+	if s.target, err = sqldb.Open(ctx, targetSource, options); err != nil {
 		return nil, err
 	}
-	if s.repository = s.target; repositorySource == targetSource || address.Dialect == database.SQLite && address.Location == s.target.Location {
+	if s.repository = s.target; repositorySource == targetSource || address.Dialect == sqldb.SQLite && address.Location == s.target.Location {
 		return s, nil
 	}
-	if s.repository, err = database.Open(ctx, repositorySource, options); err != nil {
+	if s.repository, err = sqldb.Open(ctx, repositorySource, options); err != nil {
 		return nil, errors.Join(err, s.target.Close())
 	}
 	return s, nil
@@ -71,10 +71,10 @@ func Open(ctx context.Context, c Config, mustExist bool) (*Store, error) {
 func (s *Store) Close() error { return errors.Join(s.repository.Close(), s.target.Close()) }
 
 // Repository returns the job repository's database.
-func (s *Store) Repository() *database.DB { return s.repository }
+func (s *Store) Repository() *sqldb.DB { return s.repository }
 
 // Target returns the database that jobs write to.
-func (s *Store) Target() *database.DB { return s.target }
+func (s *Store) Target() *sqldb.DB { return s.target }
 
 // NoCreate reports whether DDL is forbidden.
 func (s *Store) NoCreate() bool { return s.noCreate }
@@ -101,7 +101,7 @@ func (s *Store) Ledger(ctx context.Context) (ledger.Ledger, error) {
 	return ledger.Ledger{DB: s.target}, s.ensure(ctx, &s.ledgerReady, s.target, migrate.Ledger)
 }
 
-func (s *Store) ensure(ctx context.Context, ready *atomic.Bool, db *database.DB, parts ...migrate.Part) error {
+func (s *Store) ensure(ctx context.Context, ready *atomic.Bool, db *sqldb.DB, parts ...migrate.Part) error {
 	if ready.Load() {
 		return nil
 	}
@@ -154,8 +154,8 @@ func (s *Store) LedgerOf(ctx context.Context, e history.Execution) (ledger.Ledge
 		}
 	}
 	if sameDatabase {
-		return ledger.Ledger{}, verdict.Refuse(fmt.Errorf("execution %d kept its ledger in another schema; give --meta-schema %q as it did", e.ID, schema))
+		return ledger.Ledger{}, errs.Refuse(fmt.Errorf("execution %d kept its ledger in another schema; give --meta-schema %q as it did", e.ID, schema))
 	}
-	return ledger.Ledger{}, verdict.Refuse(fmt.Errorf("execution %d wrote to %s, not to %s; name that database with --target",
+	return ledger.Ledger{}, errs.Refuse(fmt.Errorf("execution %d wrote to %s, not to %s; name that database with --target",
 		e.ID, cmp.Or(e.Target, s.repository.Location), s.target.Location))
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 
-	"github.com/tranche/tranche/internal/database"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // Record is a line of the input, and a row of a table that has no key.
@@ -61,16 +61,16 @@ func accountOf(rows []Record) Account {
 }
 
 // Take returns the account that a table and an instance's counters give.
-func Take(ctx context.Context, target *database.DB, table string, repository *database.DB, instance int64) (Account, error) {
-	rows, err := database.View(ctx, target, func(ctx context.Context, tx database.Tx) ([]Record, error) {
-		return database.Select[Record](ctx, tx, `SELECT id, name FROM `+database.Quote(table))
+func Take(ctx context.Context, target *sqldb.DB, table string, repository *sqldb.DB, instance int64) (Account, error) {
+	rows, err := sqldb.View(ctx, target, func(ctx context.Context, tx sqldb.Tx) ([]Record, error) {
+		return sqldb.Select[Record](ctx, tx, `SELECT id, name FROM `+sqldb.Quote(table))
 	})
 	if err != nil {
 		return Account{}, err
 	}
 	a := accountOf(rows)
-	a.Counters, err = database.View(ctx, repository, func(ctx context.Context, tx database.Tx) (Counters, error) {
-		return database.Get[Counters](ctx, tx, `
+	a.Counters, err = sqldb.View(ctx, repository, func(ctx context.Context, tx sqldb.Tx) (Counters, error) {
+		return sqldb.Get[Counters](ctx, tx, `
 			SELECT sum(read_count + read_skip_count) AS total, sum(write_count) AS written, sum(filter_count) AS filtered,
 				sum(read_skip_count + process_skip_count + write_skip_count) AS rejected
 			FROM batch_step_execution JOIN batch_job_execution USING (job_execution_id) WHERE job_instance_id = $1`, instance)

@@ -4,15 +4,15 @@ import (
 	"bytes"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/wire"
 )
 
 // Chunk is a run of uncommitted records, ready to publish.
 type Chunk struct {
 	wire.Head
 	Message     []byte
-	First, Last span.Place
+	First, Last checkpoint.Place
 	Index       Index
 }
 
@@ -75,7 +75,7 @@ func (c *cutter) begin(e *entry) error {
 		return c.failure
 	}
 	c.seq++
-	place := span.Place{Line: e.Line, Position: e.position}
+	place := checkpoint.Place{Line: e.Line, Position: e.position}
 	var index Index
 	if e.section != nil {
 		place.Source, index.headerHash = e.section.Source, hashOf(*e.section)
@@ -83,7 +83,7 @@ func (c *cutter) begin(e *entry) error {
 	room := wire.HeaderSize + min(c.lastSize+c.lastSize/8, c.config.MaxBytes)
 	c.open = Chunk{Message: make([]byte, wire.HeaderSize, room), First: place, Last: place, Index: index, Head: wire.Head{
 		ID:      wire.ID{Step: c.config.Step, Epoch: c.config.Epoch, Seq: c.seq},
-		Span:    span.Span{Start: e.position, FirstKey: bytes.Clone(e.key)},
+		Span:    checkpoint.Span{Start: e.position, FirstKey: bytes.Clone(e.key)},
 		Section: c.sectionID,
 	}}
 	return nil

@@ -5,19 +5,19 @@ import (
 	"slices"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/span"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
 )
 
 // gaps plans a keyed input. Its committed records are never read again, so
 // their new positions follow from how many records each gap now has.
 type gaps struct {
-	carried []span.Span
+	carried []checkpoint.Span
 	counted bool
 }
 
-func (*gaps) Next(uint64) error              { return nil }
-func (*gaps) End() error                     { return nil }
-func (g *gaps) Located() ([]span.Span, bool) { return g.carried, g.counted }
+func (*gaps) Next(uint64) error                    { return nil }
+func (*gaps) End() error                           { return nil }
+func (g *gaps) Located() ([]checkpoint.Span, bool) { return g.carried, g.counted }
 
 func (in *Intake) readGaps(ctx context.Context) error {
 	committed := in.config.Committed

@@ -4,8 +4,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/wire"
 )
 
 // Index is what it takes, besides its message, to describe a part of a chunk.
@@ -46,11 +46,11 @@ func hashOf(h chunk.Header) uint64 {
 
 // Part returns the span that a chunk of count records from start would have had,
 // or an empty one if they are not all in c.
-func (c Chunk) Part(start, count int64) span.Span {
+func (c Chunk) Part(start, count int64) checkpoint.Span {
 	if start < c.Span.Start || count < 1 || count > c.Span.End()-start {
-		return span.Span{}
+		return checkpoint.Span{}
 	}
-	part, itemHashes := span.Span{Start: start, Count: count}, c.Index.itemHashes
+	part, itemHashes := checkpoint.Span{Start: start, Count: count}, c.Index.itemHashes
 	for position, record := range wire.Unseal(c.Message, c.Head).Records() {
 		hash := xxh3.Hash(record.Bytes) ^ c.Index.headerHash
 		if record.Form == wire.Item {

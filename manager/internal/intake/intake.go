@@ -15,9 +15,9 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/pipeline"
-	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/engine/wire"
 )
 
 // Manager is what the intake needs of its manager. The methods are called in
@@ -27,7 +27,7 @@ type Manager interface {
 	// step has started over, so that nothing is committed.
 	Check(first chunk.Header) (startedOver bool, err error)
 	// Open stores where the committed records now are, and opens the step.
-	Open(located span.Checkpoint, moves []chunk.Move) error
+	Open(located checkpoint.Checkpoint, moves []chunk.Move) error
 	// Section stores a header for the workers, and returns its id. The first chunk
 	// under it starts at position.
 	Section(h chunk.Header, position int64) (int64, error)
@@ -37,10 +37,10 @@ type Manager interface {
 
 // Config says what to read and how to cut it.
 type Config struct {
-	Input pipeline.Input
+	Input chunkstep.Input
 	// Fields are those of a typed item that its digest covers.
 	Fields    []string
-	Committed span.Checkpoint
+	Committed checkpoint.Checkpoint
 
 	Step                 string
 	Epoch                int64
@@ -80,7 +80,7 @@ var errReadAgain = errors.New("the step has started over")
 func (in *Intake) Run(ctx context.Context) (total int64, err error) {
 	defer in.spool.close()
 	if !in.config.Input.Ranged() {
-		in.plan = span.NewLocator(in.config.Committed)
+		in.plan = checkpoint.NewLocator(in.config.Committed)
 		err = in.read(ctx, chunk.Range{})
 	} else if err = in.readGaps(ctx); errors.Is(err, errReadAgain) {
 		err = in.readGaps(ctx)
@@ -108,7 +108,7 @@ func (in *Intake) read(ctx context.Context, keys chunk.Range) error {
 type planner interface {
 	Next(hash uint64) error
 	End() error
-	Located() (carried []span.Span, ok bool)
+	Located() (carried []checkpoint.Span, ok bool)
 }
 
 // Header implements pipeline.Intake.
@@ -159,11 +159,11 @@ func (in *Intake) check() error {
 	if err != nil || !startedOver || in.config.Committed.Records() == 0 {
 		return err
 	}
-	in.config.Committed = span.Checkpoint{}
+	in.config.Committed = checkpoint.Checkpoint{}
 	if in.config.Input.Ranged() {
 		return errReadAgain
 	}
-	in.plan = span.NewLocator(in.config.Committed)
+	in.plan = checkpoint.NewLocator(in.config.Committed)
 	return nil
 }
 
@@ -182,7 +182,7 @@ func (in *Intake) openIfLocated() error {
 			moves = append(moves, chunk.Move{From: was.Start, To: carried[i].Start, Count: was.Count})
 		}
 	}
-	if err := in.manager.Open(span.Checkpoint{Prefix: committed.Prefix}.Absorb(carried), moves); err != nil {
+	if err := in.manager.Open(checkpoint.Checkpoint{Prefix: committed.Prefix}.Absorb(carried), moves); err != nil {
 		return err
 	}
 	in.plan = nil

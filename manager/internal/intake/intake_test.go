@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/pipeline"
-	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/engine/wire"
 )
 
 // session is both an intake's input and its manager. The input is words: one
@@ -24,7 +24,7 @@ import (
 type session struct {
 	words     string
 	keyed     bool
-	committed span.Checkpoint
+	committed checkpoint.Checkpoint
 	maxBytes  int
 	startOver bool
 	sendErr   error
@@ -40,7 +40,7 @@ var errRead = errors.New("cannot read")
 func (s *session) Ranged() bool   { return s.keyed }
 func (*session) Fields() []string { return nil }
 
-func (s *session) Read(_ context.Context, _ []string, keys chunk.Range, to pipeline.Intake) (err error) {
+func (s *session) Read(_ context.Context, _ []string, keys chunk.Range, to chunkstep.Intake) (err error) {
 	for i, word := range strings.Fields(s.words) {
 		switch {
 		case word == ".":
@@ -66,7 +66,7 @@ func (s *session) Check(first chunk.Header) (bool, error) {
 	return s.startOver, nil
 }
 
-func (s *session) Open(located span.Checkpoint, moves []chunk.Move) error {
+func (s *session) Open(located checkpoint.Checkpoint, moves []chunk.Move) error {
 	s.calls, s.moves = append(s.calls, fmt.Sprint("open@", located.Watermark())), moves
 	return nil
 }
@@ -107,11 +107,11 @@ func (s *session) expect(t *testing.T, want string) {
 }
 
 // commit returns the checkpoint after some of a first run's chunks, from 0.
-func (s *session) commit(t *testing.T, chunks ...int) (c span.Checkpoint) {
+func (s *session) commit(t *testing.T, chunks ...int) (c checkpoint.Checkpoint) {
 	_, err := s.run(t.Context())
 	require.NoError(t, err)
 	for _, i := range chunks {
-		c = c.Absorb([]span.Span{s.sent[i].Span})
+		c = c.Absorb([]checkpoint.Span{s.sent[i].Span})
 	}
 	return c
 }
@@ -175,7 +175,7 @@ func TestAResumeSendsOnlyTheGaps(t *testing.T) {
 	}
 	for _, words := range []string{"", "#x a", "#x A b c d e f g", "#x a b c d e F g", "#x a b c d e X f g", "#x a b c d e", "#y a b c d e f g"} {
 		calls, err := (&session{words: words, committed: committed}).run(t.Context())
-		var lost *span.LostError
+		var lost *checkpoint.LostError
 		assert.ErrorAs(t, err, &lost, words)
 		assert.NotContains(t, calls, "open", words)
 	}

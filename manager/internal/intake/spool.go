@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/wire"
 )
 
 // spoolMemory is how much is kept in memory before a temporary file is used.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/wire"
 )
 
 // broker is a work queue, and plain subjects for the replies.

@@ -3,7 +3,7 @@
 //
 // The manager's state machine, the resume planner, the checkpoint arithmetic and
 // the wire format are the real ones. The broker, the workers and the ledger are
-// models; the ledger's follows internal/ledger statement by statement, with its
+// models; the ledger's follows internal/engine/ledger statement by statement, with its
 // locks and READ COMMITTED visibility.
 //
 //	go test ./manager/internal/sim                                  2,000 seeds

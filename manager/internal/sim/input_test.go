@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/pipeline"
-	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/engine/wire"
 )
 
 // A record's first letter says what a worker makes of it.
@@ -36,7 +36,7 @@ type input struct {
 	variety, made int
 	records       []record
 	// moved is where edits have put the carried spans, until the ledger knows.
-	moved []span.Span
+	moved []checkpoint.Span
 }
 
 func newInput(w *world) input {
@@ -63,7 +63,7 @@ func (in *input) fresh() string {
 
 // edit changes what a user may change: the records between committed spans. It
 // follows the fence, because until then nobody knows which those are.
-func (in *input) edit(committed span.Checkpoint) {
+func (in *input) edit(committed checkpoint.Checkpoint) {
 	if in.moved == nil {
 		in.moved = slices.Clone(committed.Carried)
 	}
@@ -115,7 +115,7 @@ type reader struct {
 func (r *reader) Ranged() bool   { return r.keyed }
 func (*reader) Fields() []string { return nil }
 
-func (r *reader) Read(ctx context.Context, _ []string, keys chunk.Range, to pipeline.Intake) error {
+func (r *reader) Read(ctx context.Context, _ []string, keys chunk.Range, to chunkstep.Intake) error {
 	for i, one := range r.records {
 		var key []byte
 		if r.keyed {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	product "github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	product "github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/tally"
 )
 
 var (
@@ -29,14 +29,14 @@ const (
 type stepRow struct {
 	epoch      int64
 	state      state
-	checkpoint span.Checkpoint
+	checkpoint checkpoint.Checkpoint
 }
 
 type chunkID struct{ epoch, seq int64 }
 
 type chunkRow struct {
 	chunkID
-	span   span.Span
+	span   checkpoint.Span
 	counts tally.Counts
 	// texts are what the chunk's transaction writes to the target.
 	texts []string
@@ -292,7 +292,7 @@ func (x *tx) absorb(rows []chunkRow) error {
 	return err
 }
 
-func spansOf(rows []chunkRow) (spans []span.Span) {
+func spansOf(rows []chunkRow) (spans []checkpoint.Span) {
 	for _, c := range rows {
 		spans = append(spans, c.span)
 	}

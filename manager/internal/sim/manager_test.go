@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/manager/internal/flow"
 	"github.com/tranche/tranche/manager/internal/intake"
 )
@@ -101,7 +101,7 @@ func (m *manager) run(t *thread) error {
 	return err
 }
 
-func (m *manager) openInput(committed span.Checkpoint) {
+func (m *manager) openInput(committed checkpoint.Checkpoint) {
 	in := &m.input
 	if m.db.step.epoch != m.epoch { // it was frozen, and its view no longer matters
 		m.records, m.tampered = slices.Clone(in.records), true
@@ -110,14 +110,14 @@ func (m *manager) openInput(committed span.Checkpoint) {
 	in.edit(committed)
 	m.records = slices.Clone(in.records)
 	if !in.keyed && in.variety == 0 && committed.Records() > 0 && !m.calm() && m.IntN(8) == 0 {
-		victim := pick(m.world, append([]span.Span{committed.Prefix}, in.moved...)...)
+		victim := pick(m.world, append([]checkpoint.Span{committed.Prefix}, in.moved...)...)
 		if m.tampered = victim.Count > 0; m.tampered {
 			m.records[victim.Start+m.Int64N(victim.Count)].text = "w altered"
 		}
 	}
 }
 
-func (m *manager) read(ctx context.Context, t *thread, committed span.Checkpoint) {
+func (m *manager) read(ctx context.Context, t *thread, committed checkpoint.Checkpoint) {
 	m.reading = t
 	source := &reader{keyed: m.input.keyed, records: m.records}
 	in := intake.New(intake.Config{
@@ -131,7 +131,7 @@ func (m *manager) read(ctx context.Context, t *thread, committed span.Checkpoint
 		}
 	}
 	total, err := in.Run(ctx)
-	if _, lost := errors.AsType[*span.LostError](err); lost {
+	if _, lost := errors.AsType[*checkpoint.LostError](err); lost {
 		m.require(m.tampered, "an input that was only edited between committed spans is refused: %v", err)
 		m.note(m.host, "altered input refused")
 	}
@@ -149,7 +149,7 @@ func (m *manager) read(ctx context.Context, t *thread, committed span.Checkpoint
 func (*manager) Check(chunk.Header) (bool, error)           { return false, nil }
 func (*manager) Section(chunk.Header, int64) (int64, error) { return 0, nil }
 
-func (m *manager) Open(located span.Checkpoint, moves []chunk.Move) error {
+func (m *manager) Open(located checkpoint.Checkpoint, moves []chunk.Move) error {
 	if len(moves) > 0 {
 		m.note(m.host, "carried spans moved", moves)
 	}
@@ -236,9 +236,9 @@ func (m *manager) hear(r wire.Reply) {
 	m.act()
 }
 
-func (m *manager) describePart(seq, start, count int64) span.Span {
+func (m *manager) describePart(seq, start, count int64) checkpoint.Span {
 	if m.over || m.flights[seq] == nil || m.unlucky() {
-		return span.Span{}
+		return checkpoint.Span{}
 	}
 	return m.chunks[seq].Part(start, count)
 }

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/tally"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/tally"
 )
 
 // oracle knows what has really been committed, without the ledger's help, and
@@ -25,10 +25,10 @@ func newOracle(w *world) oracle {
 }
 
 // opened checks that the planner has found just the records that are committed.
-func (o *oracle) opened(m *manager, located span.Checkpoint) {
+func (o *oracle) opened(m *manager, located checkpoint.Checkpoint) {
 	o.owner, o.taken = m, make([]bool, len(m.records))
 	var found []string
-	for _, s := range append([]span.Span{located.Prefix}, located.Carried...) {
+	for _, s := range append([]checkpoint.Span{located.Prefix}, located.Carried...) {
 		for at := s.Start; at < min(s.End(), int64(len(m.records))); at++ {
 			o.taken[at], found = true, append(found, m.records[at].text)
 		}

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	product "github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/tally"
-	"github.com/tranche/tranche/internal/wire"
+	product "github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/engine/wire"
 )
 
 // worker follows package worker, with one slot.

@@ -13,15 +13,15 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/codec"
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/pipeline"
-	"github.com/tranche/tranche/internal/sift"
-	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/tally"
-	"github.com/tranche/tranche/internal/verdict"
-	"github.com/tranche/tranche/internal/wire"
+	"github.com/tranche/tranche/internal/engine/bisect"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/engine/codec"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // Step is what all attempts at one step's chunks share.
@@ -29,11 +29,11 @@ type Step struct {
 	Hold      ledger.Hold
 	Instance  string
 	SkipLimit int64
-	Pipeline  *pipeline.Pipeline
+	Pipeline  *chunkstep.Pipeline
 	// Timeout bounds an attempt's own work, but not its waits for a transaction.
 	Timeout time.Duration
 
-	gauge      sift.Gauge
+	gauge      bisect.Gauge
 	contention contention
 	// deferred says that the target has refused a record only at COMMIT.
 	deferred atomic.Bool
@@ -49,8 +49,8 @@ type Chunk struct {
 
 // Where describes the chunk's place in the input.
 func (c Chunk) Where() string {
-	first := span.Place{Source: c.Header.Source, Position: c.Span.Start}
-	last := span.Place{Source: c.Header.Source, Position: c.Span.End() - 1}
+	first := checkpoint.Place{Source: c.Header.Source, Position: c.Span.Start}
+	last := checkpoint.Place{Source: c.Header.Source, Position: c.Span.End() - 1}
 	for position, record := range c.Records() {
 		if last.Line = record.Line; position == first.Position {
 			first.Line = record.Line
@@ -71,7 +71,7 @@ type Result struct {
 
 // Reject is a record that was skipped.
 type Reject struct {
-	Place span.Place
+	Place checkpoint.Place
 	Phase tally.Phase
 	Err   error
 
@@ -81,7 +81,7 @@ type Reject struct {
 
 // RecordError is a failure at one record.
 type RecordError struct {
-	Place span.Place
+	Place checkpoint.Place
 	Err   error
 	// Bad says that the record was rejected, and that the skip limit is used up.
 	Bad bool
@@ -99,13 +99,13 @@ func (e *RecordError) Unwrap() error { return e.Err }
 
 // Transient reports whether err says that trying again could help.
 func Transient(err error) bool {
-	_, asked := errors.AsType[*verdict.Transient](err)
-	return asked || database.Classify(err).Transient()
+	_, asked := errors.AsType[*errs.Transient](err)
+	return asked || sqldb.Classify(err).Transient()
 }
 
 func blamesRecord(err error) bool {
-	_, rejected := errors.AsType[*verdict.Rejection](err)
-	return (rejected || database.Classify(err) == database.BadData) && !Transient(err)
+	_, rejected := errors.AsType[*errs.Rejection](err)
+	return (rejected || sqldb.Classify(err) == sqldb.BadData) && !Transient(err)
 }
 
 // survivor is a record that has items to write.
@@ -119,7 +119,7 @@ type survivor struct {
 
 // bench holds the records of one attempt.
 type bench struct {
-	output    pipeline.Output
+	output    chunkstep.Output
 	survivors []survivor
 }
 
@@ -158,7 +158,7 @@ func (s *Step) Run(ctx context.Context, chunks []Chunk, rollbacks int, before fu
 	bounded, cancel := context.WithTimeoutCause(ctx, s.Timeout, ErrTimedOut)
 	defer cancel()
 	var result Result
-	err := verdict.Call(bounded, func() error {
+	err := errs.Call(bounded, func() error {
 		if err := before(bounded); err != nil {
 			return err
 		}
@@ -199,8 +199,8 @@ func (a *attempt) process(ctx context.Context, index int) error {
 			return err
 		}
 	}
-	place := span.Place{Source: c.Header.Source}
-	err := verdict.Contain(func() error {
+	place := checkpoint.Place{Source: c.Header.Source}
+	err := errs.Contain(func() error {
 		for position, record := range c.Records() {
 			if place.Position, place.Line = position, record.Line; ctx.Err() != nil {
 				return ctx.Err()
@@ -210,7 +210,7 @@ func (a *attempt) process(ctx context.Context, index int) error {
 				counts.Written++
 				from := a.itemCount()
 				a.survivors = append(a.survivors, survivor{position, record.Line, record.Bytes, int32(index), from, from + int32(items)})
-			case err == nil || errors.Is(err, verdict.ErrFilter):
+			case err == nil || errors.Is(err, errs.ErrFilter):
 				counts.Filtered++
 			case blamesRecord(err) && ctx.Err() == nil:
 				if err := a.reject(Reject{place, phase, err, index, record.Bytes}); err != nil {
@@ -252,7 +252,7 @@ func (a *attempt) overLimit(r Reject) error {
 }
 
 // storeRejects fails if they take the instance over its limit.
-func (a *attempt) storeRejects(ctx context.Context, tx database.Tx) error {
+func (a *attempt) storeRejects(ctx context.Context, tx sqldb.Tx) error {
 	if len(a.rejects) == 0 {
 		return nil
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/lib/pq"
 
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 var (
@@ -24,7 +24,7 @@ var (
 
 // blameClock replaces an error that came of ctx running out of time.
 func blameClock(ctx context.Context, err error) error {
-	if _, panicked := errors.AsType[*verdict.Panic](err); err == nil || panicked || ctx.Err() == nil {
+	if _, panicked := errors.AsType[*errs.Panic](err); err == nil || panicked || ctx.Err() == nil {
 		return err
 	}
 	return context.Cause(ctx)
@@ -33,7 +33,7 @@ func blameClock(ctx context.Context, err error) error {
 // transact claims the chunks and calls write, in one transaction. The attempt's
 // clock runs only from the claim, as a wait for a connection, for SQLite's lock or
 // for the step's other chunks says nothing about these. That wait has its own bound.
-func (a *attempt) transact(ctx context.Context, exclusive bool, write func(context.Context, database.Tx) error) error {
+func (a *attempt) transact(ctx context.Context, exclusive bool, write func(context.Context, sqldb.Tx) error) error {
 	for began := time.Now(); time.Since(began) < a.Timeout; {
 		if err := a.transactOnce(ctx, exclusive, write); !errors.Is(err, errLate) {
 			return err
@@ -44,7 +44,7 @@ func (a *attempt) transact(ctx context.Context, exclusive bool, write func(conte
 
 // transactOnce must fix the transaction's deadline before it knows how long it
 // will wait. So it allows for a short wait, and gives up after a longer one.
-func (a *attempt) transactOnce(ctx context.Context, exclusive bool, write func(context.Context, database.Tx) error) error {
+func (a *attempt) transactOnce(ctx context.Context, exclusive bool, write func(context.Context, sqldb.Tx) error) error {
 	asked, shortWait, timeLeft := time.Now(), max(time.Second, a.Timeout/10), a.timeLeft
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
@@ -55,8 +55,8 @@ func (a *attempt) transactOnce(ctx context.Context, exclusive bool, write func(c
 		claim = a.Hold.ClaimExclusive
 	}
 	var claimed atomic.Pointer[time.Time]
-	err := verdict.Call(ctx, func() error {
-		return a.Hold.DB.Write(ctx, func(ctx context.Context, tx database.Tx) error {
+	err := errs.Call(ctx, func() error {
+		return a.Hold.DB.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 			if err := claim(ctx, tx, a.claims); err != nil {
 				return err
 			}

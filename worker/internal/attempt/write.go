@@ -11,14 +11,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tranche/tranche/internal/database"
-	"github.com/tranche/tranche/internal/ledger"
-	"github.com/tranche/tranche/internal/pipeline"
-	"github.com/tranche/tranche/internal/scope"
-	"github.com/tranche/tranche/internal/sift"
-	"github.com/tranche/tranche/internal/span"
-	"github.com/tranche/tranche/internal/tally"
-	"github.com/tranche/tranche/internal/verdict"
+	"github.com/tranche/tranche/internal/engine/bisect"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // commit writes in the chunks' transaction. It takes more care each time that
@@ -34,7 +34,7 @@ func (a *attempt) commit(ctx context.Context) error {
 	for {
 		deferred, timeLeft := sifting && a.deferred.Load(), a.timeLeft
 		var reachedCommit atomic.Bool
-		err := a.transact(ctx, exclusive, func(ctx context.Context, tx database.Tx) error {
+		err := a.transact(ctx, exclusive, func(ctx context.Context, tx sqldb.Tx) error {
 			err := a.writeAll(ctx, tx, sifting, deferred)
 			reachedCommit.Store(err == nil)
 			return err
@@ -61,10 +61,10 @@ func (a *attempt) commit(ctx context.Context) error {
 	}
 }
 
-func (a *attempt) writeAll(ctx context.Context, tx database.Tx, sifting, deferred bool) error {
+func (a *attempt) writeAll(ctx context.Context, tx sqldb.Tx, sifting, deferred bool) error {
 	var err error
 	if sifting {
-		err = a.siftUnderSavepoints(scope.WithPieces(ctx), tx, deferred)
+		err = a.siftUnderSavepoints(jobctx.WithPieces(ctx), tx, deferred)
 	} else {
 		err = a.write(ctx, tx, 0, len(a.survivors))
 	}
@@ -74,7 +74,7 @@ func (a *attempt) writeAll(ctx context.Context, tx database.Tx, sifting, deferre
 	return a.storeRejects(ctx, tx)
 }
 
-func (a *attempt) siftUnderSavepoints(ctx context.Context, tx database.Tx, deferred bool) (err error) {
+func (a *attempt) siftUnderSavepoints(ctx context.Context, tx sqldb.Tx, deferred bool) (err error) {
 	check := func() error { return nil }
 	if deferred {
 		if check, err = tx.DeferredCheck(ctx); err != nil {
@@ -84,7 +84,7 @@ func (a *attempt) siftUnderSavepoints(ctx context.Context, tx database.Tx, defer
 	if err := tx.Run(ctx, `SAVEPOINT tranche_piece`); err != nil {
 		return err
 	}
-	err = sift.Sift(len(a.survivors), a.gauge.Piece(len(a.survivors)), func(from, to int) (*sift.Refusal, error) {
+	err = bisect.Sift(len(a.survivors), a.gauge.Piece(len(a.survivors)), func(from, to int) (*bisect.Refusal, error) {
 		err := a.write(ctx, tx, from, to)
 		if err == nil {
 			err = check()
@@ -110,8 +110,8 @@ func (a *attempt) deliver(ctx context.Context) error {
 	if err := a.Hold.CheckOpen(ctx); err != nil {
 		return err
 	}
-	return sift.Sift(len(a.survivors), len(a.survivors), func(from, to int) (*sift.Refusal, error) {
-		err := a.write(ctx, database.Tx{}, from, to)
+	return bisect.Sift(len(a.survivors), len(a.survivors), func(from, to int) (*bisect.Refusal, error) {
+		err := a.write(ctx, sqldb.Tx{}, from, to)
 		if err != nil && blamesRecord(err) {
 			return a.refusal(err, from), nil
 		}
@@ -125,7 +125,7 @@ func (a *attempt) recordDelivery(ctx context.Context) error {
 	defer func(timeLeft time.Duration) { a.timeLeft = timeLeft }(a.timeLeft)
 	retrying, cancel := context.WithTimeout(ctx, a.Timeout)
 	defer cancel()
-	err := database.Persist(retrying, func() error {
+	err := sqldb.Persist(retrying, func() error {
 		a.timeLeft = a.Timeout
 		return a.transact(ctx, false, a.storeRejects)
 	})
@@ -136,12 +136,12 @@ func (a *attempt) recordDelivery(ctx context.Context) error {
 }
 
 // write hands the items of survivors [from, to) to the writer.
-func (a *attempt) write(ctx context.Context, tx database.Tx, from, to int) error {
+func (a *attempt) write(ctx context.Context, tx sqldb.Tx, from, to int) error {
 	if from == to {
 		return nil
 	}
 	first := int(a.survivors[from].from)
-	return a.output.Write(ctx, first, int(a.survivors[to-1].to), pipeline.Frame{
+	return a.output.Write(ctx, first, int(a.survivors[to-1].to), chunkstep.Frame{
 		Tx:       tx.Tx,
 		Position: func(i int) int64 { return a.survivors[a.ownerOf(first+i)].position },
 		Key:      func(i int) string { return a.key(first + i) },
@@ -162,9 +162,9 @@ func (a *attempt) key(item int) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-func (a *attempt) refusal(err error, from int) *sift.Refusal {
-	refusal := &sift.Refusal{Err: err, Suspect: sift.NoSuspect}
-	if rejection, ok := errors.AsType[*verdict.Rejection](err); ok && rejection.Item >= 0 {
+func (a *attempt) refusal(err error, from int) *bisect.Refusal {
+	refusal := &bisect.Refusal{Err: err, Suspect: bisect.NoSuspect}
+	if rejection, ok := errors.AsType[*errs.Rejection](err); ok && rejection.Item >= 0 {
 		refusal.Suspect = a.ownerOf(int(a.survivors[from].from) + rejection.Item)
 	}
 	return refusal
@@ -173,6 +173,6 @@ func (a *attempt) refusal(err error, from int) *sift.Refusal {
 func (a *attempt) rejectSurvivor(i int, err error) error {
 	s := a.survivors[i]
 	a.claims[s.chunk].Counts.Written--
-	place := span.Place{Source: a.chunks[s.chunk].Header.Source, Line: s.line, Position: s.position}
+	place := checkpoint.Place{Source: a.chunks[s.chunk].Header.Source, Line: s.line, Position: s.position}
 	return a.reject(Reject{place, tally.Write, err, int(s.chunk), s.bytes})
 }

@@ -1,0 +1,161 @@
+// Package rejectfile saves rejected records under their original headers, so
+// that they can be mended and loaded.
+package rejectfile
+
+import (
+	"bufio"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/errs"
+)
+
+// mostFiles bounds the files that are open at once.
+const mostFiles = 200
+
+// File is one saved file.
+type File struct {
+	Path    string `json:"path"`
+	Records int64  `json:"records"`
+}
+
+// Saver saves one instance's rejects.
+type Saver struct {
+	// Path is the file to write. Records of another step, or under another header,
+	// cannot be loaded with the first and go beside it: bad.csv, bad-2.csv.
+	Path string
+	// Keep are files that must not be replaced.
+	Keep []string
+	// Header is what the file holds if there are no rejects.
+	Header []byte
+}
+
+// shape is what the records of one file have in common.
+type shape struct{ step, header string }
+
+type draft struct {
+	File
+	shape
+	temporary *os.File
+	out       *bufio.Writer
+}
+
+// Save writes every file in full before any takes its name.
+func (s Saver) Save(rejects iter.Seq2[ledger.Rejected, error]) (files []File, err error) {
+	var drafts []*draft
+	defer func() {
+		for _, d := range drafts {
+			_, _ = d.temporary.Close(), os.Remove(d.temporary.Name()) // both fail for one that was published
+		}
+	}()
+	find := func(wanted shape) (*draft, error) {
+		if at := slices.IndexFunc(drafts, func(d *draft) bool { return d.shape == wanted }); at >= 0 {
+			return drafts[at], nil
+		}
+		d, err := s.begin(len(drafts)+1, wanted)
+		if err == nil {
+			drafts = append(drafts, d)
+		}
+		return d, err
+	}
+	for r, err := range rejects {
+		if err != nil {
+			return nil, err
+		}
+		d, err := find(shape{r.Step, string(r.Header)})
+		if err != nil {
+			return nil, err
+		}
+		d.Records++
+		writeLine(d.out, r.Record)
+	}
+	if len(drafts) == 0 {
+		if _, err := find(shape{header: string(s.Header)}); err != nil {
+			return nil, err
+		}
+	}
+	for _, d := range drafts {
+		if err := errors.Join(d.out.Flush(), d.temporary.Sync(), d.temporary.Close()); err != nil {
+			return nil, fmt.Errorf("cannot write %s: %w", d.Path, err)
+		}
+	}
+	for _, d := range drafts {
+		if err := os.Rename(d.temporary.Name(), d.Path); err != nil {
+			return files, err
+		}
+		files = append(files, d.File)
+	}
+	return files, nil
+}
+
+func (s Saver) begin(number int, of shape) (d *draft, err error) {
+	d = &draft{File: File{Path: s.Path}, shape: of}
+	if number > mostFiles {
+		return nil, fmt.Errorf("the rejects come under more than %d different headers; read them with --json", mostFiles)
+	}
+	if extension := filepath.Ext(s.Path); number > 1 {
+		d.Path = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(s.Path, extension), number, extension)
+	}
+	if err := s.checkReplaceable(d.Path); err != nil {
+		return nil, errs.Refuse(err)
+	}
+	hidden := filepath.Join(filepath.Dir(d.Path), ".rejects-"+rand.Text())
+	if d.temporary, err = os.OpenFile(hidden, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil { //nolint:gosec // the umask decides, as for any output
+		return nil, fmt.Errorf("cannot write %s: %w", d.Path, errors.Unwrap(err))
+	}
+	if d.out = bufio.NewWriter(d.temporary); of.header != "" {
+		writeLine(d.out, []byte(of.header))
+	}
+	return d, nil
+}
+
+func (s Saver) checkReplaceable(path string) error {
+	existing, err := os.Stat(path)
+	if err != nil {
+		return nil //nolint:nilerr // there is nothing to replace, or writing will say why not
+	}
+	for _, kept := range s.Keep {
+		if info, err := os.Stat(kept); err == nil && os.SameFile(info, existing) {
+			return fmt.Errorf("%s is the job's own input, output or database; give --out another name", path)
+		}
+	}
+	if link, err := os.Lstat(path); err != nil || !link.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a plain file; give --out another name, or - for standard output", path)
+	}
+	return nil
+}
+
+// Stream writes rejects that all have one header.
+func Stream(w io.Writer, rejects iter.Seq2[ledger.Rejected, error]) error {
+	out := bufio.NewWriter(w)
+	var first *shape
+	for r, err := range rejects {
+		this := shape{r.Step, string(r.Header)}
+		switch {
+		case err != nil:
+			return err
+		case first == nil:
+			if first = &this; len(r.Header) > 0 {
+				writeLine(out, r.Header)
+			}
+		case *first != this:
+			return errors.New("the rejects come from several steps or under several headers; give --out a file's name, and each gets its own")
+		}
+		writeLine(out, r.Record)
+	}
+	return out.Flush()
+}
+
+// writeLine leaves any error for Flush.
+func writeLine(out *bufio.Writer, line []byte) {
+	_, _ = out.Write(line)
+	_ = out.WriteByte('\n')
+}

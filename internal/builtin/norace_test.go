@@ -1,5 +1,0 @@
-//go:build !race
-
-package builtin_test
-
-const underRaceDetector = false

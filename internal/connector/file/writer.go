@@ -1,0 +1,187 @@
+// Package file writes one file, in order and exactly once, from workers
+// that share no disk.
+//
+// Workers stage their bytes in the ledger, with their chunks. At each checkpoint
+// the manager appends those below the watermark to a temporary file, syncs it,
+// and records its length. Finish renames it into place.
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// Writer writes lines to a file. Workers need none of the fields.
+type Writer struct {
+	// Path is compressed if it ends in .gz or .zst.
+	Path string
+	// Format is a [Format], or empty for the one that Path's extension means.
+	Format         string
+	NoHeader       bool
+	EscapeFormulas bool
+	// Columns describes the lines. It runs on the manager.
+	Columns func(step *chunk.Control, format Format) ([]row.Column, error)
+}
+
+const stateValue = chunk.Value[state](".file")
+
+// state is stored in the ledger, so fields may be added but not changed.
+type state struct {
+	Layout     Layout `json:"layout"`
+	StepID     string `json:"step"`
+	MetaSchema string `json:"metaSchema,omitempty"`
+	// Path is the finished file's, and Temporary is this execution's.
+	Path      string `json:"path"`
+	Temporary string `json:"temporary"`
+	// Content is what the temporary file starts with; any more is to be dropped.
+	Content content `json:"content"`
+}
+
+func load(ctx context.Context) (state, error) {
+	s, ok := stateValue.Get(ctx)
+	if !ok {
+		return s, errors.New("the file was not prepared: a writer that wraps another must forward all its optional methods")
+	}
+	return s, nil
+}
+
+// Planned returns the layout of the file, once the step is prepared.
+func Planned(ctx context.Context) (Layout, error) {
+	s, err := load(ctx)
+	return s.Layout, err
+}
+
+// Write implements [chunk.Writer].
+func (Writer) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
+	layout, err := Planned(ctx)
+	if err != nil {
+		return err
+	}
+	return Stage(ctx, batch, layout.appendLine)
+}
+
+// fresh returns the state of this execution before it has any content.
+func (w Writer) fresh(ctx context.Context, step *chunk.Control) (s state, err error) {
+	if w.Path == "" || w.Path == "-" {
+		return s, errs.Usage(errors.New("the output needs a file's path, so that it can be resumed and put in place at the end"))
+	}
+	s = state{Layout: Layout{NoHeader: w.NoHeader, EscapeFormulas: w.EscapeFormulas}, StepID: step.StepID, MetaSchema: jobctx.MetaSchema(ctx)}
+	if s.Path, err = filepath.Abs(w.Path); err != nil {
+		return s, err
+	}
+	if linked, err := filepath.EvalSymlinks(s.Path); err == nil && compressionOf(linked) == compressionOf(s.Path) {
+		s.Path = linked // or the link itself would be replaced
+	}
+	s.Temporary = s.temporaryFor(step.Execution)
+	if s.Layout.Format, err = formatOf(w.Format, w.Path); err != nil {
+		return s, err
+	}
+	s.Layout.Columns, err = w.Columns(step, s.Layout.Format)
+	return s, err
+}
+
+// Check implements [chunk.Checker].
+func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
+	s, err := w.fresh(ctx, step)
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(s.Path); err == nil && !info.Mode().IsRegular() {
+		return errs.Refuse(fmt.Errorf("cannot write %s, which is not an ordinary file", w.Path))
+	}
+	if info, err := os.Stat(filepath.Dir(s.Path)); err != nil || !info.IsDir() {
+		return errs.Refuse(fmt.Errorf("cannot write %s: there is no folder %s", w.Path, filepath.Dir(s.Path)))
+	}
+	jobctx.Logger(ctx).InfoContext(ctx, "the output is "+s.Path)
+	if !step.Prepared {
+		return nil
+	}
+	old, ok := stateValue.Get(ctx)
+	if !ok || !old.Layout.equal(s.Layout) {
+		jobctx.Logger(ctx).WarnContext(ctx, "the file's format or columns have changed, so it is written again from the start", "file", w.Path)
+		return chunk.ErrStartOver
+	}
+	if err = old.copyContent(io.Discard); errors.Is(err, errLost) {
+		jobctx.Logger(ctx).WarnContext(ctx, "the unfinished file is missing or damaged, so it is written again from the start", "file", old.Temporary)
+		return chunk.ErrStartOver
+	}
+	return err
+}
+
+// Prepare implements [chunk.Preparer].
+func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
+	s, err := w.fresh(ctx, step)
+	if err != nil {
+		return err
+	}
+	if _, err := step.Tx.ExecContext(ctx, "DELETE FROM "+s.parts()+" WHERE step_id = $1", s.StepID); err != nil {
+		return err
+	}
+	err = s.create(s.Temporary, func(file io.Writer) error {
+		_, err := io.MultiWriter(file, &s.Content).Write(s.Layout.header())
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return stateValue.Set(ctx, s)
+}
+
+// Resume implements [chunk.Resumer]. It copies the last execution's file rather
+// than renaming it, as a manager that is only frozen may still have it open.
+func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
+	old, err := load(ctx)
+	if err != nil {
+		return err
+	}
+	s, err := w.fresh(ctx, step)
+	if err != nil {
+		return err
+	}
+	s.Content = old.Content
+	if s.Temporary != old.Temporary {
+		if err := s.create(s.Temporary, old.copyContent); err != nil {
+			return err
+		}
+	}
+	if err := s.shift(ctx, step); err != nil {
+		return err
+	}
+	return stateValue.Set(ctx, s)
+}
+
+// Checkpoint implements [chunk.Checkpointer].
+func (Writer) Checkpoint(ctx context.Context, step *chunk.Control) error {
+	s, err := load(ctx)
+	if err != nil {
+		return err
+	}
+	s.removeEarlier(step.Execution)
+	out := &appender{state: &s}
+	if err := errors.Join(s.drain(ctx, step, out), out.close()); err != nil {
+		return err
+	}
+	return stateValue.Set(ctx, s)
+}
+
+// Finish implements [chunk.Finisher].
+func (Writer) Finish(ctx context.Context, step *chunk.Control) error {
+	s, err := load(ctx)
+	if err != nil {
+		return err
+	}
+	s.removeEarlier(step.Execution)
+	if err := s.publish(ctx); err != nil {
+		return fmt.Errorf("cannot finish %s: %w", s.Path, err)
+	}
+	return nil
+}

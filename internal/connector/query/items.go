@@ -1,0 +1,91 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector/table"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/record/structs"
+)
+
+// ReadItems emits the rows in a range of keys as structs, or as the values of
+// their one column.
+func ReadItems[T any](ctx context.Context, source Source, keys chunk.Range, emit func(key []byte, item T) error) error {
+	s, err := source.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.close() //nolint:errcheck // only read
+	fields, columns, err := matchFields[T](s)
+	if err != nil {
+		return err
+	}
+	targets, destinations := make([]any, len(fields)), make([]func(*T) (any, error), len(fields))
+	for i, field := range fields {
+		destinations[i] = structs.Destination[T](field, columns[i].typ)
+	}
+	return read(ctx, s, keys, shape[T]{
+		selected: s.list(columns, "%s", ", "),
+		targets: func(item *T) (_ []any, err error) {
+			for i, destination := range destinations {
+				if targets[i], err = destination(item); err != nil {
+					return nil, err
+				}
+			}
+			return targets, nil
+		},
+		complete: func(item *T) (int, error) { return sizeOf(reflect.ValueOf(item), 4), nil },
+	}, emit)
+}
+
+// matchFields pairs fields with columns. A field without one would stay zero
+// unnoticed, so it is an error; a column without a field is not fetched.
+func matchFields[T any](s *session) (fields structs.Fields, columns []column, err error) {
+	if !structs.IsStruct[T]() {
+		others := slices.DeleteFunc(slices.Clone(s.columns), func(c column) bool { return len(s.columns) > 1 && slices.Contains(s.key, c) })
+		if len(others) != 1 {
+			return nil, nil, errs.Usage(fmt.Errorf("%s has %d columns, so it must be read into a struct, not a %T", s.name(), len(s.columns), *new(T)))
+		}
+		return structs.Fields{structs.Whole[T]()}, others, nil
+	}
+	if fields, err = structs.Of[T]("db"); err != nil {
+		return nil, nil, errs.Usage(err)
+	}
+	for _, field := range fields {
+		i := table.Match(names(s.columns), field.Name)
+		if i < 0 {
+			return nil, nil, errs.Refuse(fmt.Errorf("%s has no column %q for field %s; tag it with one of %s, or with `db:\"-\"`",
+				s.name(), field.Name, field.Path, strings.Join(names(s.columns), ", ")))
+		}
+		columns = append(columns, s.columns[i])
+	}
+	return fields, columns, nil
+}
+
+// sizeOf estimates a value's memory, looking no deeper than depth.
+func sizeOf(v reflect.Value, depth int) int {
+	const word = 8
+	switch kind := v.Kind(); {
+	case depth == 0:
+		return word
+	case kind == reflect.String:
+		return v.Len()
+	case kind == reflect.Slice:
+		return v.Len() * int(v.Type().Elem().Size())
+	case kind == reflect.Pointer, kind == reflect.Interface:
+		return sizeOf(v.Elem(), depth-1)
+	case kind == reflect.Struct:
+		size := 0
+		for i := range v.NumField() {
+			size += sizeOf(v.Field(i), depth-1)
+		}
+		return size
+	default:
+		return word
+	}
+}

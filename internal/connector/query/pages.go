@@ -1,0 +1,238 @@
+package query
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// Pages start small and grow to about pageBytes, so wide rows take no more memory.
+// A slow page suggests a key with no index, for which every page costs a scan of
+// the whole source; then they grow further, to be fewer.
+const (
+	firstPage     = 32
+	rowOverhead   = 64
+	pageBytes     = 4 << 20
+	slowPage      = 200 * time.Millisecond
+	slowPageBytes = 16 << 20
+)
+
+// A shape turns rows into items.
+type shape[T any] struct {
+	selected string
+	// targets returns what Scan fills from the selected columns.
+	targets func(item *T) ([]any, error)
+	// complete finishes an item that is scanned, and returns about its size.
+	complete func(item *T) (int, error)
+}
+
+type page[T any] struct {
+	keys  [][]byte
+	items []T
+	bytes int
+	full  bool
+}
+
+func read[T any](ctx context.Context, s *session, keys chunk.Range, form shape[T], emit func(key []byte, item T) error) error {
+	if err := s.pinKey(ctx, keys); err != nil {
+		return err
+	}
+	if keys.Before == nil {
+		if err := s.view(ctx, s.refuseNullKeys); err != nil {
+			return err
+		}
+	}
+	size := firstPage
+	for {
+		if s.PageSize > 0 {
+			size = s.PageSize
+		}
+		var p page[T]
+		began, budget := time.Now(), pageBytes
+		err := s.view(ctx, func(ctx context.Context, tx *sqlx.Tx) (err error) {
+			p, err = fetch(ctx, tx, s, keys, size, form)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if time.Since(began) > slowPage {
+			budget = slowPageBytes
+		}
+		for i, item := range p.items {
+			if err := emit(p.keys[i], item); err != nil {
+				return err
+			}
+		}
+		if !p.full || len(p.items) == 0 {
+			return nil
+		}
+		keys.After = p.keys[len(p.keys)-1]
+		size = max(1, min(16*size, budget/(p.bytes/len(p.items))))
+	}
+}
+
+// refuseNullKeys looks for the rows that no comparison of keys would find.
+func (s *session) refuseNullKeys(ctx context.Context, tx *sqlx.Tx) error {
+	for _, c := range s.key {
+		if s.table != nil {
+			if described, _ := s.table.Find(c.name); described.NotNull {
+				continue
+			}
+		}
+		var found []int
+		query := s.with + "SELECT 1 FROM tranche_source q WHERE q." + s.quote(c.name) + " IS NULL LIMIT 1"
+		if err := tx.SelectContext(ctx, &found, query, s.Args...); err != nil {
+			return err
+		}
+		if len(found) > 0 {
+			return nullKey(c)
+		}
+	}
+	return nil
+}
+
+func nullKey(c column) error {
+	return errs.Refuse(fmt.Errorf("its key column %q is NULL in some rows; choose a key that is never NULL", c.name))
+}
+
+func (s *session) repeatedKey(key []byte) error {
+	return fmt.Errorf("its key (%s) is %s in more than one row; add a column that makes it unique", strings.Join(names(s.key), ", "), showKey(key))
+}
+
+// Which end of the range a row's key equals.
+const (
+	inside = iota
+	atAfter
+	atBefore
+)
+
+// pageQuery includes the range's ends and marks the rows that equal them. Each
+// should be one row that is already read; a second shows that the key is not
+// unique, by the database's own idea of equal, where > would skip it in silence.
+func (s *session) pageQuery(keys chunk.Range, selected string, limit int) (query string, args []any, err error) {
+	args = slices.Clone(s.Args)
+	tuple := s.list(s.key, "%s", ", ")
+	compare := func(operator string, key []byte) string {
+		values, parseErr := parseKey(key)
+		if parseErr != nil || len(values) != len(s.key) {
+			err = errDamagedKey
+		}
+		marks := make([]string, len(values))
+		for i, value := range values {
+			args = append(args, value)
+			marks[i] = s.placeholder(len(args))
+		}
+		return "(" + tuple + ") " + operator + " (" + strings.Join(marks, ", ") + ")"
+	}
+	ends := [][]byte{atAfter: keys.After, atBefore: keys.Before}
+	mark, where := "CASE WHEN 1 = 0 THEN 0", "1 = 1"
+	for end, key := range ends {
+		if key != nil {
+			mark += fmt.Sprintf(" WHEN %s THEN %d", compare("=", key), end)
+		}
+	}
+	for end, key := range ends {
+		if key != nil {
+			where += " AND " + compare([]string{atAfter: ">=", atBefore: "<="}[end], key)
+		}
+	}
+	return fmt.Sprintf("%sSELECT %s, %s, %s ELSE 0 END FROM tranche_source q WHERE %s ORDER BY %s LIMIT %d",
+		s.with, selected, s.exactKey(), mark, where, tuple, limit), args, err
+}
+
+func fetch[T any](ctx context.Context, tx *sqlx.Tx, s *session, keys chunk.Range, size int, form shape[T]) (p page[T], err error) {
+	limit := size + 2 // for the ends
+	query, args, err := s.pageQuery(keys, form.selected, limit)
+	if err != nil {
+		return p, err
+	}
+	if s.dialect == sqldb.Postgres {
+		const portableText = "SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex; SET LOCAL IntervalStyle = postgres; SET LOCAL DateStyle = ISO"
+		if _, err := tx.ExecContext(ctx, portableText); err != nil {
+			return p, err
+		}
+	}
+	rows, err := tx.QueryContext(ctx, query, args...)
+	if err != nil {
+		return p, err
+	}
+	defer rows.Close()
+	var seen [3]int
+	scanner := newRowScanner(s, form)
+	for rows.Next() {
+		key, err := scanner.scan(rows)
+		if err != nil {
+			return p, err
+		}
+		seen[scanner.end]++
+		if seen[atAfter] > 1 || seen[atBefore] > 1 || len(p.keys) > 0 && bytes.Equal(key, p.keys[len(p.keys)-1]) {
+			return p, s.repeatedKey(key)
+		}
+		if scanner.end != inside {
+			continue
+		}
+		n, err := form.complete(&scanner.item)
+		if err != nil {
+			return p, fmt.Errorf("the row with key %s: %w", showKey(key), err)
+		}
+		p.keys, p.items, p.bytes = append(p.keys, key), append(p.items, scanner.item), p.bytes+n+len(key)+rowOverhead
+		if p.bytes > 2*slowPageBytes { // the rows have grown much wider
+			p.full = true
+			return p, nil
+		}
+	}
+	p.full = seen[inside]+seen[atAfter]+seen[atBefore] == limit
+	return p, rows.Err()
+}
+
+type rowScanner[T any] struct {
+	*session
+	form    shape[T]
+	targets []any
+
+	item   T
+	values []any
+	end    int
+}
+
+func newRowScanner[T any](s *session, form shape[T]) *rowScanner[T] {
+	return &rowScanner[T]{session: s, form: form, values: make([]any, len(s.key))}
+}
+
+// scan fills the item, and returns its key.
+func (r *rowScanner[T]) scan(rows *sql.Rows) (key []byte, err error) {
+	r.item = *new(T)
+	own, err := r.form.targets(&r.item)
+	if err != nil {
+		return nil, err
+	}
+	r.targets = append(r.targets[:0], own...)
+	for i := range r.values {
+		r.targets = append(r.targets, &r.values[i])
+	}
+	r.targets = append(r.targets, &r.end)
+	if err := rows.Scan(r.targets...); err != nil {
+		return nil, err
+	}
+	for i, value := range r.values {
+		if value == nil {
+			return nil, nullKey(r.key[i])
+		}
+		// Some drivers give text as bytes, which would go back without a collation.
+		if text, ok := value.([]byte); ok && r.dialect != sqldb.SQLite && !r.isBinary(r.key[i]) {
+			r.values[i] = string(text)
+		}
+	}
+	return encodeKey(r.values)
+}

@@ -1,0 +1,131 @@
+package table
+
+import (
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+var errNullKey = errors.New("a key may not be empty")
+
+// sqliteValue converts a field for SQLite, which would store anything anywhere.
+// It refuses what PostgreSQL would, so that a job gives the same on both.
+func sqliteValue(column *row.Column, text string) (value any, err error) {
+	var ok bool
+	var want string
+	trimmed := strings.TrimSpace(text)
+	switch column.Kind {
+	case row.Integer:
+		value, err = strconv.ParseInt(trimmed, 10, 64)
+		ok, want = err == nil, "an integer of 64 bits"
+	case row.Float:
+		f, err := strconv.ParseFloat(trimmed, 64)
+		value, ok, want = f, err == nil && !math.IsNaN(f), "a number that SQLite can hold"
+	case row.Decimal:
+		return sqliteDecimal(column, trimmed)
+	case row.Boolean:
+		value, ok = parseBoolean(trimmed)
+		want = "true or false"
+	case row.Date, row.Timestamp, row.Instant:
+		value, ok = sqliteTime(column.Kind, trimmed)
+		want = "a date or time like 2026-01-31 23:59:00"
+	case row.Bytes:
+		value, ok = parseBytes(text)
+		want = `bytes like \x01ff`
+	case row.JSON:
+		value, ok, want = text, utf8.ValidString(text) && json.Valid([]byte(text)), "JSON"
+	default:
+		value, ok, want = text, utf8.ValidString(text) && strings.IndexByte(text, 0) < 0, "UTF-8 text without NUL"
+	}
+	if !ok {
+		return nil, fmt.Errorf("%s is not %s", excerpt(text), want)
+	}
+	return value, nil
+}
+
+var decimal = regexp.MustCompile(`^([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?|NaN|-?Infinity)$`)
+
+func sqliteDecimal(column *row.Column, text string) (any, error) {
+	if !decimal.MatchString(text) {
+		return nil, fmt.Errorf("%s is not a number", excerpt(text))
+	}
+	const safeDigits = 15
+	if len(text) <= safeDigits || strings.Contains(strings.ToUpper(column.Type), "TEXT") {
+		return text, nil
+	}
+	// Any other column turns the text into an integer or a float.
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return n, nil
+	}
+	f, _ := strconv.ParseFloat(text, 64)
+	exact, _ := new(big.Rat).SetString(text)
+	if kept, ok := new(big.Rat).SetString(strconv.FormatFloat(f, 'g', -1, 64)); !ok || kept.Cmp(exact) != 0 {
+		return nil, fmt.Errorf("SQLite would round %s in a column of type %q; declare it DECIMAL_TEXT", excerpt(text), column.Type)
+	}
+	return f, nil
+}
+
+func parseBoolean(text string) (int64, bool) {
+	switch strings.ToLower(text) {
+	case "true", "t", "yes", "y", "on", "1":
+		return 1, true
+	case "false", "f", "no", "n", "off", "0":
+		return 0, true
+	}
+	return 0, false
+}
+
+func parseBytes(text string) ([]byte, bool) {
+	digits, isHex := strings.CutPrefix(text, `\x`)
+	if !isHex {
+		return append([]byte{}, text...), true
+	}
+	decoded, err := hex.AppendDecode([]byte{}, []byte(digits))
+	return decoded, err == nil
+}
+
+// sqliteTime gives each moment one spelling, which sorts in order and which
+// SQLite's date functions read.
+func sqliteTime(kind row.Kind, text string) (string, bool) {
+	at, ok := ParseTime(text)
+	switch {
+	case !ok:
+		return text, text == "infinity" || text == "-infinity"
+	case kind == row.Date && len(text) == len(time.DateOnly):
+		return text, true
+	case kind == row.Date:
+		return at.Format(time.DateOnly), true
+	case kind == row.Timestamp:
+		return at.Round(time.Microsecond).Format("2006-01-02 15:04:05.999999"), true
+	default:
+		return at.UTC().Round(time.Microsecond).Format("2006-01-02 15:04:05.999999-07:00"), true
+	}
+}
+
+// ParseTime reads an ISO date, with or without a time and an offset.
+func ParseTime(text string) (time.Time, bool) {
+	if len(text) <= len(time.DateOnly) {
+		at, err := time.Parse(time.DateOnly, text)
+		return at, err == nil
+	}
+	text = strings.Replace(text, "T", " ", 1)
+	for _, layout := range [...]string{
+		time.DateTime, time.DateTime + "Z07:00", time.DateTime + "Z07", time.DateTime + "Z0700", time.DateTime + "Z07:00:00",
+		"2006-01-02 15:04", "2006-01-02 15:04Z07:00",
+	} {
+		if at, err := time.Parse(layout, text); err == nil {
+			return at, true
+		}
+	}
+	return time.Time{}, false
+}

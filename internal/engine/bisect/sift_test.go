@@ -1,0 +1,72 @@
+package bisect
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+var errBad = errors.New("bad")
+
+// run sifts records, of which those marked are bad. suspect is given the first
+// bad one of a refused write.
+func run(t require.TestingT, bad []bool, piece int, suspect func(int) int) (outcomes []bool, writes int) {
+	require.NoError(t, Sift(len(bad), piece, func(from, to int) (*Refusal, error) {
+		writes++
+		require.True(t, from == len(outcomes) && from < to && to-from <= piece, "write [%d, %d)", from, to)
+		if i := slices.Index(bad[from:to], true); i >= 0 {
+			return &Refusal{errBad, suspect(from + i)}, nil
+		}
+		outcomes = append(outcomes, make([]bool, to-from)...)
+		return nil, nil
+	}, func(i int, err error) error {
+		require.Len(t, outcomes, i)
+		require.Equal(t, errBad, err)
+		outcomes = append(outcomes, true)
+		return nil
+	}))
+	return outcomes, writes
+}
+
+func TestEachRecordIsSettledOnceInOrderWhateverTheSuspect(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		bad := rapid.SliceOfN(rapid.Bool(), 1, 60).Draw(t, "bad")
+		outcomes, writes := run(t, bad, rapid.IntRange(1, 70).Draw(t, "piece"), func(int) int { return rapid.IntRange(-2, 62).Draw(t, "suspect") })
+		require.Equal(t, bad, outcomes)
+		require.LessOrEqual(t, writes, 3*len(bad))
+	})
+}
+
+func TestOneBadRecordCostsFewWrites(t *testing.T) {
+	for _, at := range []int{0, 700, 1023} {
+		bad := make([]bool, 1024)
+		bad[at] = true
+		_, bisecting := run(t, bad, len(bad), func(int) int { return NoSuspect })
+		assert.LessOrEqual(t, bisecting, 21)
+		_, told := run(t, bad, len(bad), func(i int) int { return i })
+		assert.LessOrEqual(t, told, 4)
+	}
+}
+
+func TestAnErrorEndsTheWork(t *testing.T) {
+	assert.Equal(t, errBad, Sift(4, 4, func(int, int) (*Refusal, error) { return nil, errBad }, nil))
+	assert.Equal(t, errBad, Sift(4, 4, func(int, int) (*Refusal, error) { return &Refusal{}, nil }, func(int, error) error { return errBad }))
+}
+
+func TestTheGaugeFollowsTheInput(t *testing.T) {
+	var rare, frequent Gauge
+	assert.False(t, rare.Dirty())
+	rare.Observe(10_000, 1)
+	frequent.Observe(10_000, 1000)
+	assert.True(t, rare.Dirty())
+	assert.Less(t, frequent.Piece(10_000), rare.Piece(10_000))
+	for range 20 {
+		frequent.Observe(10_000, 0)
+	}
+	assert.False(t, frequent.Dirty())
+	assert.Positive(t, frequent.Piece(0))
+}

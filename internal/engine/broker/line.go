@@ -1,0 +1,192 @@
+package broker
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/tranche/tranche/internal/engine/wire"
+)
+
+// A Line is a manager's connection to the workers for one step and epoch. It is
+// the only way to publish a chunk, and the only way to get one is to subscribe
+// to the replies, so no reply can be sent before it is listened for.
+type Line struct {
+	queue *Queue
+	sub   *nats.Subscription
+	// Replies drops what it has no room for; the ledger makes up for that.
+	Replies <-chan *nats.Msg
+}
+
+const replyBacklog = 4096
+
+func (b Bus) replySubject(step string, epoch int64) string {
+	return fmt.Sprintf("%s.replies.%s.%d", b.namespace, step, epoch)
+}
+
+// Listen subscribes to a step's replies, and returns once the broker has the
+// subscription.
+func (q *Queue) Listen(ctx context.Context, step string, epoch int64) (*Line, error) {
+	replies := make(chan *nats.Msg, replyBacklog)
+	sub, err := q.conn.ChanSubscribe(q.replySubject(step, epoch), replies)
+	if err != nil {
+		return nil, fmt.Errorf("cannot subscribe to replies: %w", err)
+	}
+	line := &Line{queue: q, sub: sub, Replies: replies}
+	if err := q.Flush(ctx); err != nil {
+		line.Close()
+		return nil, fmt.Errorf("cannot subscribe to replies: %w", err)
+	}
+	return line, nil
+}
+
+// Close ends the subscription.
+func (l *Line) Close() { _ = l.sub.Unsubscribe() } // fails only if it is already over
+
+// Reply sends a worker's reply, without waiting.
+func (b Bus) Reply(r wire.Reply) error {
+	return b.conn.Publish(b.replySubject(r.Step, r.Epoch), r.Encode())
+}
+
+// A Posting is one attempt to publish a message.
+type Posting struct {
+	Message []byte
+	// sent is nil until Publish has been through it.
+	sent atomic.Pointer[sending]
+}
+
+type sending struct {
+	// future is nil if the message never left.
+	future jetstream.PubAckFuture
+	// sequence is the message's place in the stream, once it is known.
+	sequence uint64
+	// refusal is the broker's reason, if it would not store the message.
+	refusal *jetstream.APIError
+}
+
+// Publish sends a message without waiting for the broker's answer. It carries
+// no message id, which would make the broker ignore a needed repeat. A failure
+// shows up in Missing.
+func (l *Line) Publish(p *Posting) {
+	future, _ := l.queue.js.PublishAsync(l.queue.subject, p.Message)
+	p.sent.Store(&sending{future: future})
+}
+
+// GiveUp marks a posting that will not be published.
+func (p *Posting) GiveUp() { p.sent.Store(&sending{}) }
+
+// settle returns the posting's sequence, or 0 while it is on its way.
+func (p *Posting) settle() (sequence uint64, failed bool) {
+	s := p.sent.Load()
+	switch {
+	case s == nil:
+		return 0, false
+	case s.sequence != 0 || s.future == nil:
+		return s.sequence, s.sequence == 0
+	}
+	select {
+	case ack := <-s.future.Ok():
+		p.sent.Store(&sending{sequence: ack.Sequence})
+		return ack.Sequence, false
+	case err := <-s.future.Err(): // whatever the cause, the chunk is sent again
+		refusal, _ := errors.AsType[*jetstream.APIError](err)
+		p.sent.Store(&sending{refusal: refusal})
+		return 0, true
+	default:
+		return 0, false
+	}
+}
+
+// Missing returns the indexes of the postings that the broker will not deliver:
+// they never arrived, were lost, or have been acknowledged. It repairs the queue
+// on the way. Calls must not overlap.
+//
+// Postings come oldest first. If the broker refused the oldest, which is the one
+// that holds the step up, its reason is returned along with the indexes.
+func (l *Line) Missing(ctx context.Context, postings []*Posting) (missing []int, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	defer cancel()
+	var stored []int
+	sequences := make([]uint64, len(postings))
+	for i, p := range postings {
+		var failed bool
+		if sequences[i], failed = p.settle(); failed {
+			missing = append(missing, i)
+		} else if sequences[i] != 0 {
+			stored = append(stored, i)
+		}
+	}
+	stream, consumer, err := l.queue.inspect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var refusal error
+	if len(postings) > 0 {
+		refusal = l.queue.explainRefusal(postings[0], consumer)
+	}
+	if consumer.NumPending == 0 && consumer.NumAckPending == 0 {
+		return append(missing, stored...), refusal
+	}
+	// Looking a message up costs its size, so stop at the first that is there.
+	// Any loss behind it comes to the front in its turn.
+	slices.SortFunc(stored, func(a, b int) int { return int(sequences[a]) - int(sequences[b]) })
+	for _, i := range stored {
+		if sequences[i] > consumer.AckFloor.Stream {
+			held, err := stream.GetMsg(ctx, sequences[i])
+			if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+				return nil, err
+			}
+			// A stream that was lost hands out the same sequences again.
+			if err == nil && bytes.HasPrefix(held.Data, postings[i].Message[:wire.HeaderSize]) {
+				break
+			}
+		}
+		missing = append(missing, i)
+	}
+	return missing, refusal
+}
+
+// explainRefusal returns nil unless the broker refused the posting.
+func (q *Queue) explainRefusal(p *Posting, consumer *jetstream.ConsumerInfo) error {
+	s := p.sent.Load()
+	if s == nil || s.refusal == nil {
+		return nil
+	}
+	advice := raiseLimits
+	if consumer.NumPending > 0 {
+		advice = fmt.Sprintf("start a worker for the %d chunks that it holds, or %s", consumer.NumPending, raiseLimits)
+	}
+	return fmt.Errorf("the broker refuses to store it in the stream %s: %s (%s)", q.stream, describeRefusal(s.refusal), advice)
+}
+
+// inspect returns the stream and the state of its consumer. It replaces a
+// consumer that a partial loss has left ahead of the stream, where it would
+// pass over new messages.
+func (q *Queue) inspect(ctx context.Context) (jetstream.Stream, *jetstream.ConsumerInfo, error) {
+	consumer, err := q.Ensure(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	stream, err := q.js.Stream(ctx, q.stream)
+	if err != nil {
+		return nil, nil, err
+	}
+	if cluster := stream.CachedInfo().Cluster; cluster != nil && cluster.Leader == "" && len(cluster.Replicas) > 0 {
+		return nil, nil, fmt.Errorf("the stream %s has no leader; bring the broker's missing nodes back", q.stream)
+	}
+	if consumer.CachedInfo().Delivered.Stream > stream.CachedInfo().State.LastSeq {
+		if err := stream.DeleteConsumer(ctx, ConsumerName); err != nil {
+			return nil, nil, err
+		}
+		if consumer, err = q.Ensure(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
+	return stream, consumer.CachedInfo(), nil
+}

@@ -1,0 +1,67 @@
+package broker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/tranche/tranche/internal/engine/wire"
+)
+
+const (
+	rollCallWait = 300 * time.Millisecond
+	mostWorkers  = 1000
+)
+
+func (b Bus) rollCallSubject() string { return b.namespace + ".workers" }
+
+// AnswerRollCalls makes a worker known until stop is called.
+func (b Bus) AnswerRollCalls(presence func() wire.Presence) (stop func(), err error) {
+	sub, err := b.conn.Subscribe(b.rollCallSubject(), func(call *nats.Msg) {
+		if answer, err := json.Marshal(presence()); err == nil {
+			_ = call.Respond(answer) // an unanswered call only leaves this worker out of a list
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return func() { _ = sub.Unsubscribe() }, nil
+}
+
+// RollCall returns the workers that answer promptly, by name.
+func (b Bus) RollCall(ctx context.Context) ([]wire.Presence, error) {
+	if !b.Connected() {
+		return nil, errors.New("the broker is unreachable")
+	}
+	sub, err := b.conn.SubscribeSync(b.conn.NewInbox())
+	if err != nil {
+		return nil, err
+	}
+	defer sub.Unsubscribe() //nolint:errcheck // fails only if it is already over
+	if err := b.conn.PublishRequest(b.rollCallSubject(), sub.Subject, nil); err != nil {
+		return nil, err
+	}
+	if err := b.Flush(ctx); err != nil {
+		return nil, errors.New("the broker does not answer")
+	}
+	ctx, cancel := context.WithTimeout(ctx, rollCallWait)
+	defer cancel()
+	var workers []wire.Presence
+	for len(workers) < mostWorkers {
+		answer, err := sub.NextMsgWithContext(ctx)
+		if err != nil {
+			break
+		}
+		var p wire.Presence
+		if json.Unmarshal(answer.Data, &p) == nil && p.Worker != "" {
+			workers = append(workers, p)
+		}
+	}
+	slices.SortFunc(workers, func(a, b wire.Presence) int { return strings.Compare(a.Worker, b.Worker) })
+	return workers, nil
+}

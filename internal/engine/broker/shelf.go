@@ -1,0 +1,62 @@
+package broker
+
+import (
+	"sync"
+
+	"github.com/tranche/tranche/internal/engine/wire"
+)
+
+// A Shelf holds the open chunks of managers whose workers are all in the same
+// process. Only a chunk's head then goes through the broker, which would
+// otherwise copy its records four times. A nil Shelf holds nothing.
+type Shelf struct {
+	mu     sync.Mutex
+	chunks map[wire.ID]wire.Chunk
+}
+
+// ShelfKeeper is an in-process server that no other process can reach.
+type ShelfKeeper interface {
+	Shelf() *Shelf
+}
+
+// Shelf returns the shelf of the connection's server, or nil.
+func (b Bus) Shelf() *Shelf {
+	if keeper, ok := b.conn.Opts.InProcessServer.(ShelfKeeper); ok {
+		return keeper.Shelf()
+	}
+	return nil
+}
+
+// Put stores a chunk.
+func (s *Shelf) Put(chunk wire.Chunk) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.chunks == nil {
+		s.chunks = map[wire.ID]wire.Chunk{}
+	}
+	s.chunks[chunk.ID] = chunk
+}
+
+// Remove drops a chunk.
+func (s *Shelf) Remove(id wire.ID) {
+	if s == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.chunks, id)
+}
+
+// Decode is wire.Decode, with the records from the shelf if it has them.
+func (s *Shelf) Decode(message []byte) (wire.Chunk, error) {
+	chunk, err := wire.Decode(message)
+	if s == nil || err != nil || !chunk.Parcel {
+		return chunk, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if whole, found := s.chunks[chunk.ID]; found {
+		return whole, nil
+	}
+	return chunk, nil
+}

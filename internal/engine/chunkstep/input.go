@@ -1,0 +1,127 @@
+package chunkstep
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/engine/codec"
+	"github.com/tranche/tranche/internal/engine/wire"
+)
+
+// Input is a step's reader.
+type Input interface {
+	// Ranged reports whether it reads ranges of keys.
+	Ranged() bool
+	// Fields lists the fields of its item type.
+	Fields() []string
+	// Read emits the records, or for a ranged reader those within keys. The
+	// content of a typed item is its values of the given fields.
+	Read(ctx context.Context, fields []string, keys chunk.Range, to Intake) error
+}
+
+// Intake takes what an Input reads. It copies what it keeps.
+type Intake interface {
+	// Record takes a record, the content by which it is recognised, and any key.
+	Record(r wire.Record, content, key []byte) error
+	Header(h chunk.Header) error
+	Progress(done, total int64)
+}
+
+type input[T any] struct {
+	reader     chunk.Reader[T]
+	decodes    bool
+	codec      codec.Codec[T]
+	unsendable error
+}
+
+func (in input[T]) Ranged() bool {
+	_, ranged := in.reader.(chunk.RangeReader[T])
+	return ranged
+}
+
+func (input[T]) Fields() []string { return codec.Fields[T]() }
+
+func (in input[T]) Read(ctx context.Context, fields []string, keys chunk.Range, to Intake) error {
+	f := &feeder[T]{input: in, to: to, ranged: in.Ranged(), itemProblem: in.unsendable}
+	if f.itemProblem == nil {
+		f.canon, f.itemProblem = codec.NewCanon[T](fields)
+	}
+	feed := &chunk.Feed[T]{
+		Item:     func(item T) error { return f.keyed(nil, item) },
+		Keyed:    f.keyed,
+		Raw:      f.raw,
+		Reject:   f.reject,
+		Header:   func(h chunk.Header) error { return f.latch(to.Header(h)) },
+		Progress: to.Progress,
+	}
+	var err error
+	if ranges, ok := in.reader.(chunk.RangeReader[T]); ok {
+		err = ranges.ReadRange(ctx, keys, feed)
+	} else {
+		err = in.reader.Read(ctx, feed)
+	}
+	if f.failure != nil {
+		return f.failure
+	}
+	return err
+}
+
+type feeder[T any] struct {
+	input[T]
+	to          Intake
+	ranged      bool
+	canon       codec.Canon[T]
+	itemProblem error
+	item        T
+	encoded     bytes.Buffer
+	content     []byte
+	// failure is the first error that the reader was given. A reader that
+	// ignores it must not end up with a hole in an input that looks complete.
+	failure error
+}
+
+func (f *feeder[T]) latch(err error) error {
+	if f.failure == nil {
+		f.failure = err
+	}
+	return f.failure
+}
+
+func (f *feeder[T]) emit(r wire.Record, content, key []byte) error {
+	switch {
+	case f.failure != nil:
+		return f.failure
+	case f.ranged && len(key) == 0:
+		return f.latch(errors.New("a RangeReader must give every record a key that is not empty, with Feed.Keyed or in Record.Key"))
+	}
+	return f.latch(f.to.Record(r, content, key))
+}
+
+func (f *feeder[T]) keyed(key []byte, item T) (err error) {
+	if f.itemProblem != nil {
+		return f.latch(f.itemProblem)
+	}
+	f.item = item
+	f.encoded.Reset()
+	if err = f.codec.Encode(&f.encoded, &f.item); err == nil {
+		f.content, err = f.canon.Append(f.content[:0], &f.item)
+	}
+	if err != nil {
+		return f.latch(fmt.Errorf("cannot encode an item: %w", err))
+	}
+	return f.emit(wire.Record{Form: wire.Item, Bytes: f.encoded.Bytes()}, f.content, key)
+}
+
+func (f *feeder[T]) raw(r chunk.Record) error {
+	if !f.decodes {
+		return f.latch(errors.New("the reader emits raw records but has no Decode method; if it wraps another reader, it must forward Decode"))
+	}
+	return f.emit(wire.Record{Form: wire.Raw, Line: r.Line, Bytes: r.Bytes}, r.Bytes, r.Key)
+}
+
+func (f *feeder[T]) reject(r chunk.Record, reason error) error {
+	return f.emit(wire.Record{Form: wire.Unreadable, Line: r.Line, Bytes: r.Bytes, Reason: fmt.Sprint(reason)}, r.Bytes, r.Key)
+}

@@ -1,0 +1,100 @@
+package chunkstep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/engine/arena"
+	"github.com/tranche/tranche/internal/engine/codec"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/errs"
+)
+
+// Output turns records into items, holds them, and writes them. One goroutine
+// uses it at a time.
+type Output interface {
+	// Expect says that the records which follow come under the header.
+	Expect(ctx context.Context, header chunk.Header) error
+	// Add decodes and processes a record, and returns how many items it yielded.
+	Add(ctx context.Context, r wire.Record) (items int, phase tally.Phase, err error)
+	// Write hands items [from, to) to the writer.
+	Write(ctx context.Context, from, to int, frame Frame) error
+	// Reset drops the items, and keeps their room for another attempt.
+	Reset()
+}
+
+// Frame is all of a chunk.Batch but its items.
+type Frame struct {
+	Tx       *sqlx.Tx
+	Position func(i int) int64
+	Key      func(i int) string
+}
+
+type output[In, Out any] struct {
+	decoder    chunk.Decoder[In]
+	codec      codec.Codec[In]
+	unsendable error
+	transform  transform[In, Out]
+	writer     chunk.Writer[Out]
+
+	parse func([]byte) (In, error)
+	items []Out
+	arena arena.Arena
+}
+
+func (o *output[In, Out]) Expect(ctx context.Context, header chunk.Header) (err error) {
+	if o.decoder != nil {
+		o.parse, err = o.decoder.Decode(arena.With(ctx, &o.arena), header)
+	}
+	return err
+}
+
+func (o *output[In, Out]) Add(ctx context.Context, r wire.Record) (int, tally.Phase, error) {
+	record, err := o.decode(r)
+	if err != nil {
+		return 0, tally.Read, err
+	}
+	before := len(o.items)
+	items, err := o.transform(ctx, o.items, record)
+	if err != nil {
+		return 0, tally.Process, err
+	}
+	o.items = items
+	return len(items) - before, tally.Process, nil
+}
+
+func (o *output[In, Out]) decode(r wire.Record) (record In, err error) {
+	switch {
+	case r.Form == wire.Unreadable:
+		return record, errs.Reject(errors.New(r.Reason), errs.NoItem)
+	case r.Form == wire.Raw && o.parse != nil:
+		record, err = o.parse(r.Bytes)
+		return record, errs.Reject(err, errs.NoItem)
+	case r.Form == wire.Raw || o.unsendable != nil:
+		err = errors.New("it is in a form that this step's reader does not send")
+	default:
+		record, err = o.codec.Decode(r.Bytes)
+	}
+	if err != nil { // not the record's fault
+		return record, fmt.Errorf("cannot decode the record: %w; if the manager and this worker are different builds, change the job's Version", err)
+	}
+	return record, nil
+}
+
+func (o *output[In, Out]) Reset() {
+	clear(o.items)
+	o.items, o.parse = o.items[:0], nil
+	o.arena.Reset()
+}
+
+func (o *output[In, Out]) Write(ctx context.Context, from, to int, f Frame) error {
+	// A copy, because the writer may keep it, or reorder it and be called again.
+	items := slices.Clone(o.items[from:to])
+	return o.writer.Write(ctx, &chunk.Batch[Out]{Items: items, Tx: f.Tx, Position: f.Position, Key: f.Key})
+}

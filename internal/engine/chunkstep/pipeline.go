@@ -1,0 +1,136 @@
+// Package chunkstep hides a chunk step's item types from the engine. The manager
+// sees an [Input] that yields bytes, and a worker an [Output] that takes them.
+package chunkstep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"reflect"
+	"strings"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/engine/codec"
+)
+
+// Typed is the part of a chunk step that depends on its item types.
+type Typed[In, Out any] struct {
+	Reader  chunk.Reader[In]
+	Process func(context.Context, In) (Out, error)
+	Expand  func(context.Context, In) ([]Out, error)
+	Writer  chunk.Writer[Out]
+}
+
+// Hook is one of a writer's optional methods, or nil.
+type Hook func(context.Context, *chunk.Control) error
+
+// Pipeline is a chunk step without its types.
+type Pipeline struct {
+	Name      string
+	ChunkSize int
+	SkipLimit string
+	Open      func(context.Context) (func(), error)
+
+	Input     Input
+	NewOutput func() Output
+	// Processes and External say that a record may take long.
+	Processes, External bool
+	// CustomWriter says that the writer is of the user's own type, even if it wraps
+	// one of Tranche's.
+	CustomWriter bool
+
+	Check, Prepare, Resume, Checkpoint, Finish Hook
+}
+
+// Optional returns the writer's optional methods by name, for wrapping.
+func (p *Pipeline) Optional() map[string]*Hook {
+	hooks := map[string]*Hook{"Check": &p.Check, "Prepare": &p.Prepare, "Resume": &p.Resume, "Checkpoint": &p.Checkpoint, "Finish": &p.Finish}
+	maps.DeleteFunc(hooks, func(_ string, hook *Hook) bool { return *hook == nil })
+	return hooks
+}
+
+// Fill checks the typed part of a step, and adds it to p.
+func (t Typed[In, Out]) Fill(p *Pipeline) error {
+	if err := t.validate(); err != nil {
+		return err
+	}
+	decoder, _ := t.Reader.(chunk.Decoder[In])
+	items, unsendable := codec.New[In]()
+	if unsendable != nil && decoder == nil {
+		return unsendable
+	}
+	transform, err := t.transform()
+	if err != nil {
+		return err
+	}
+	p.Input = input[In]{t.Reader, decoder != nil, items, unsendable}
+	p.NewOutput = func() Output {
+		return &output[In, Out]{decoder: decoder, codec: items, unsendable: unsendable, transform: transform, writer: t.Writer}
+	}
+	p.Processes = t.Process != nil || t.Expand != nil
+	_, p.External = t.Writer.(chunk.External)
+	p.CustomWriter = !isBuiltIn(reflect.TypeOf(t.Writer))
+	p.Check = hook(t.Writer, chunk.Checker.Check)
+	p.Prepare = hook(t.Writer, chunk.Preparer.Prepare)
+	p.Resume = hook(t.Writer, chunk.Resumer.Resume)
+	p.Checkpoint = hook(t.Writer, chunk.Checkpointer.Checkpoint)
+	p.Finish = hook(t.Writer, chunk.Finisher.Finish)
+	return nil
+}
+
+// isBuiltIn goes by the package, as a type that embeds one has all its methods.
+func isBuiltIn(t reflect.Type) bool {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	module := path.Dir(reflect.TypeFor[chunk.Control]().PkgPath())
+	return t.PkgPath() == module+"/sink" || strings.HasPrefix(t.PkgPath(), module+"/internal/")
+}
+
+func hook[Optional, W any](writer W, method func(Optional, context.Context, *chunk.Control) error) Hook {
+	optional, ok := any(writer).(Optional)
+	if !ok {
+		return nil
+	}
+	return func(ctx context.Context, c *chunk.Control) error { return method(optional, ctx, c) }
+}
+
+func (t Typed[In, Out]) validate() error {
+	switch {
+	case t.Reader == nil:
+		return errors.New("its Reader is required")
+	case t.Writer == nil:
+		return errors.New("its Writer is required")
+	case t.Process != nil && t.Expand != nil:
+		return errors.New("it has both Process and Expand; keep one")
+	}
+	if err := checkReader(t.Reader); err != nil {
+		return err
+	}
+	return CheckWriter(t.Writer)
+}
+
+// transform appends what becomes of one record.
+type transform[In, Out any] func(ctx context.Context, items []Out, record In) ([]Out, error)
+
+func (t Typed[In, Out]) transform() (transform[In, Out], error) {
+	switch {
+	case t.Process != nil:
+		return func(ctx context.Context, items []Out, record In) ([]Out, error) {
+			item, err := t.Process(ctx, record)
+			return append(items, item), err
+		}, nil
+	case t.Expand != nil:
+		return func(ctx context.Context, items []Out, record In) ([]Out, error) {
+			more, err := t.Expand(ctx, record)
+			return append(items, more...), err
+		}, nil
+	}
+	pass := transform[In, In](func(_ context.Context, items []In, record In) ([]In, error) { return append(items, record), nil })
+	if same, ok := any(pass).(transform[In, Out]); ok {
+		return same, nil
+	}
+	return nil, fmt.Errorf("it needs a Process function to turn %s into %s", reflect.TypeFor[In](), reflect.TypeFor[Out]())
+}

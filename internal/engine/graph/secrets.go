@@ -1,0 +1,126 @@
+package graph
+
+import (
+	"context"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/param"
+)
+
+// secrets are texts to keep out of errors, longest first. Errors are stored, and
+// an HTTP client's, for one, quotes its URL.
+type secrets []string
+
+func secretsOf(values param.Values) (s secrets) {
+	const shortest = 4 // anything shorter would match all over a message
+	for secret := range maps.Values(values.WithRole(param.Secret)) {
+		if len(secret) >= shortest {
+			s = append(s, secret, url.QueryEscape(secret), url.PathEscape(secret))
+		}
+	}
+	slices.SortFunc(s, func(a, b string) int { return len(b) - len(a) })
+	return s
+}
+
+type maskedError struct {
+	error
+	text string
+}
+
+func (m maskedError) Error() string { return m.text }
+func (m maskedError) Unwrap() error { return m.error }
+
+// from masks the secrets in err's text, and keeps its verdict.
+func (s secrets) from(err error) error {
+	if err == nil {
+		return nil
+	}
+	text := err.Error()
+	for _, secret := range s {
+		text = strings.ReplaceAll(text, secret, "xxxxx")
+	}
+	if text == err.Error() {
+		return err
+	}
+	return maskedError{err, text}
+}
+
+// guard masks the errors of all the job's code under the node.
+func (s secrets) guard(n *Node) {
+	for i := range n.Children {
+		s.guard(&n.Children[i])
+	}
+	if cond := n.Cond; cond != nil {
+		n.Cond = func(ctx context.Context, earlier map[string]tranche.Outcome) (bool, error) {
+			holds, err := cond(ctx, earlier)
+			return holds, s.from(err)
+		}
+	}
+	if n.Step == nil {
+		return
+	}
+	if before := n.Step.Hooks.Before; before != nil {
+		n.Step.Hooks.Before = func(ctx context.Context) error { return s.from(before(ctx)) }
+	}
+	n.Step.Task = masking(s, n.Step.Task)
+	n.Step.ChunkHooks.Before = masking(s, n.Step.ChunkHooks.Before)
+	if n.Step.Pipeline != nil {
+		s.guardPipeline(n.Step.Pipeline)
+	}
+}
+
+func (s secrets) guardPipeline(p *chunkstep.Pipeline) {
+	for _, hook := range p.Optional() {
+		*hook = masking(s, *hook)
+	}
+	if open := p.Open; open != nil {
+		p.Open = func(ctx context.Context) (func(), error) {
+			closer, err := open(ctx)
+			return closer, s.from(err)
+		}
+	}
+	newOutput := p.NewOutput
+	p.Input, p.NewOutput = maskedInput{p.Input, s}, func() chunkstep.Output { return maskedOutput{newOutput(), s} }
+}
+
+func masking[T any](s secrets, fn func(context.Context, T) error) func(context.Context, T) error {
+	if fn == nil {
+		return nil
+	}
+	return func(ctx context.Context, argument T) error { return s.from(fn(ctx, argument)) }
+}
+
+type maskedInput struct {
+	chunkstep.Input
+	secrets
+}
+
+func (m maskedInput) Read(ctx context.Context, fields []string, keys chunk.Range, to chunkstep.Intake) error {
+	return m.from(m.Input.Read(ctx, fields, keys, to))
+}
+
+type maskedOutput struct {
+	chunkstep.Output
+	secrets
+}
+
+func (m maskedOutput) Expect(ctx context.Context, header chunk.Header) error {
+	return m.from(m.Output.Expect(ctx, header))
+}
+
+func (m maskedOutput) Add(ctx context.Context, r wire.Record) (int, tally.Phase, error) {
+	items, phase, err := m.Output.Add(ctx, r)
+	return items, phase, m.from(err)
+}
+
+func (m maskedOutput) Write(ctx context.Context, from, to int, frame chunkstep.Frame) error {
+	return m.from(m.Output.Write(ctx, from, to, frame))
+}

@@ -1,0 +1,34 @@
+// Package inproc runs a manager and a worker side by side in one process.
+package inproc
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/manager"
+	"github.com/tranche/tranche/worker"
+)
+
+// Run runs the manager, with the worker serving it until it ends. If the worker
+// ends first, so does the execution: as FAILED if the worker failed.
+func Run(ctx context.Context, m *manager.Manager, w *worker.Worker) (manager.Result, error) {
+	managing, endManager := context.WithCancelCause(ctx)
+	defer endManager(nil)
+	// The worker outlives a cancelled ctx until the fence is closed.
+	serving, endWorker := context.WithCancel(context.WithoutCancel(ctx))
+	defer endWorker()
+	served := make(chan error, 1)
+	go func() {
+		err := w.Run(serving)
+		endManager(errs.Mark(errs.ErrFatal, err))
+		served <- err
+	}()
+
+	result, err := m.Run(managing)
+	endWorker()
+	if failure := <-served; failure != nil && errors.Is(err, manager.ErrStopped) {
+		return result, failure
+	}
+	return result, err
+}

@@ -1,0 +1,189 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/lib/pq"
+
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+var (
+	// ErrHeld says that another transaction is working on the chunk.
+	ErrHeld = errors.New("another worker's transaction holds the chunk")
+	// ErrCommitted says that a chunk, or its first part, has been committed before.
+	ErrCommitted = errors.New("the chunk is already committed")
+	// ErrGap says that the part before a claimed one is missing, as after a failover
+	// that lost a commit.
+	ErrGap = errors.New("the chunk's previous part is not committed")
+)
+
+// claimWait bounds the wait for a rival's transaction, which may be frozen.
+const claimWait = 2 * time.Second
+
+// A Claim is a chunk that a worker is about to commit.
+type Claim struct {
+	Seq    int64
+	Span   checkpoint.Span
+	Counts tally.Counts
+}
+
+// PartSeq is the number under which the part of a chunk that starts at position
+// is claimed. The first part has the chunk's own, and so shuts out every copy of
+// the whole. A later part may only start where a committed one ends, and has a
+// number that depends on that alone, so of rivals of any length one commits.
+func PartSeq(seq int64, whole checkpoint.Span, position int64) int64 {
+	if position == whole.Start {
+		return seq
+	}
+	return -position
+}
+
+// Claim records the chunks, which must be in ascending order, as committed by
+// tx. If it fails, tx must be rolled back; if not, tx is the only transaction
+// that will ever commit them.
+func (h Hold) Claim(ctx context.Context, tx sqldb.Tx, claims []Claim) error {
+	return heldIfTimedOut(h.claim(ctx, tx, claims, false))
+}
+
+// ClaimExclusive is Claim for a transaction that must not meet any other chunk
+// of the step: it waits until theirs have ended, and later ones wait for it.
+func (h Hold) ClaimExclusive(ctx context.Context, tx sqldb.Tx, claims []Claim) error {
+	return heldIfTimedOut(h.claim(ctx, tx, claims, true))
+}
+
+func heldIfTimedOut(err error) error {
+	if lockTimedOut(err) {
+		return ErrHeld
+	}
+	return err
+}
+
+// claim spells its values out, as statements without arguments can share a round
+// trip. Each still sees what was committed before it began.
+func (h Hold) claim(ctx context.Context, tx sqldb.Tx, claims []Claim, exclusive bool) error {
+	d := tx.DB.Dialect
+	// First the lock, so that the fence cannot move until this transaction ends.
+	lock := d.Pick(h.lockChunk(ctx, exclusive), "")
+
+	// Then the rows, which settle any race with another copy of a chunk.
+	var rows []byte
+	for _, c := range claims {
+		rows = h.appendRow(append(rows, ','), d, c)
+	}
+	inserted, err := tx.Do(ctx, lock+`
+		INSERT INTO meta.tranche_chunk (step_id, epoch, seq, position, records, digest, `+countColumns+`, first_key, last_key)
+		VALUES `+string(rows[1:])+` ON CONFLICT DO NOTHING`)
+	if err != nil {
+		return err
+	}
+
+	// Only then the step row. An insert also succeeds where a checkpoint has just
+	// deleted the chunk's earlier row, and only a later look at the watermark
+	// shows that.
+	gate, err := h.gateAfter(ctx, tx, d.Pick(`SET LOCAL lock_timeout TO DEFAULT;`, ""))
+	if err == nil && (inserted < int64(len(claims)) || claims[0].Span.Start < gate.Watermark) {
+		return ErrCommitted
+	}
+	if err == nil && claims[0].Seq < 0 {
+		return h.checkAdjoins(ctx, tx, claims[0].Span.Start)
+	}
+	return err
+}
+
+// checkAdjoins fails unless something committed ends at position. It is one
+// statement, so that a checkpoint cannot come between its two looks.
+func (h Hold) checkAdjoins(ctx context.Context, tx sqldb.Tx, position int64) error {
+	adjoins, err := sqldb.Get[bool](ctx, tx, `
+		SELECT watermark = $2 OR EXISTS (SELECT 1 FROM meta.tranche_chunk WHERE step_id = $1 AND position + records = $2)
+		FROM meta.tranche_step WHERE step_id = $1`, h.Step, position)
+	if err == nil && !adjoins {
+		return ErrGap
+	}
+	return err
+}
+
+func (h Hold) appendRow(sql []byte, d sqldb.Dialect, c Claim) []byte {
+	sql = append(append(sql, '('), pq.QuoteLiteral(h.Step)...)
+	n := c.Counts
+	for _, number := range [...]int64{
+		h.Epoch, c.Seq, c.Span.Start, c.Span.Count, int64(c.Span.Digest),
+		n.Written, n.Filtered, n.ReadSkips, n.ProcessSkips, n.WriteSkips, n.Commits, n.Rollbacks,
+	} {
+		sql = strconv.AppendInt(append(sql, ','), number, 10)
+	}
+	for _, key := range [...][]byte{c.Span.FirstKey, c.Span.LastKey} {
+		if len(key) == 0 {
+			sql = append(sql, ",NULL"...)
+		} else {
+			sql = fmt.Appendf(sql, d.Pick(`,decode('%x', 'hex')`, `,x'%x'`), key)
+		}
+	}
+	return append(sql, ')')
+}
+
+type gate struct {
+	Epoch     int64 `db:"epoch"`
+	State     State `db:"state"`
+	Watermark int64 `db:"watermark"`
+}
+
+// gate fails unless the step is open to this epoch.
+func (h Hold) gate(ctx context.Context, tx sqldb.Tx) (gate, error) {
+	return h.gateAfter(ctx, tx, "")
+}
+
+func (h Hold) gateAfter(ctx context.Context, tx sqldb.Tx, settings string) (gate, error) {
+	g, found, err := sqldb.Find[gate](ctx, tx, settings+`SELECT epoch, state, watermark FROM meta.tranche_step WHERE step_id = `+pq.QuoteLiteral(h.Step))
+	switch {
+	case err != nil:
+		return g, err
+	case !found:
+		return g, ErrNoStep
+	case g.Epoch != h.Epoch || g.State != Open:
+		return g, ErrFenced
+	}
+	return g, nil
+}
+
+// Recount corrects a claimed chunk's counts after the writer refused records.
+func (h Hold) Recount(ctx context.Context, tx sqldb.Tx, c Claim) error {
+	return tx.Run(ctx, `UPDATE meta.tranche_chunk SET written = $4, write_skips = $5, rollbacks = $6 WHERE step_id = $1 AND epoch = $2 AND seq = $3`,
+		h.Step, h.Epoch, c.Seq, c.Counts.Written, c.Counts.WriteSkips, c.Counts.Rollbacks)
+}
+
+// Reject is a record that was skipped.
+type Reject struct {
+	Position int64       `db:"position"`
+	Section  int64       `db:"section_id"`
+	Line     int64       `db:"line"`
+	Phase    tally.Phase `db:"phase"`
+	Reason   string      `db:"reason"`
+	Record   []byte      `db:"record"`
+}
+
+// AddRejects stores rejects in their chunk's transaction, and returns the
+// instance's new total. The total stays locked until the transaction ends.
+func (h Hold) AddRejects(ctx context.Context, tx sqldb.Tx, instance string, rejects []Reject) (total int64, err error) {
+	const perStatement, longestReason = 100, 2500
+	for some := range slices.Chunk(rejects, perStatement) {
+		var rows sqldb.Rows
+		for _, r := range some {
+			rows.Add(h.Step, h.Epoch, r.Position, r.Section, r.Line, string(r.Phase), sqldb.Text(r.Reason, longestReason), r.Record)
+		}
+		err := tx.Run(ctx, `INSERT INTO meta.tranche_reject (step_id, epoch, position, section_id, line, phase, reason, record) VALUES `+rows.SQL(), rows.Args...)
+		if err != nil {
+			return 0, err
+		}
+	}
+	return sqldb.Get[int64](ctx, tx, `
+		INSERT INTO meta.tranche_reject_total AS t (instance_token, rejected) VALUES ($1, $2)
+		ON CONFLICT (instance_token) DO UPDATE SET rejected = t.rejected + $2 RETURNING rejected`, instance, len(rejects))
+}

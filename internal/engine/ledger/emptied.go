@@ -1,0 +1,50 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// NoteIfEmpty records that someone has removed all of the table's rows, if that is
+// so, before w's own hide it. from is the table in SQL.
+func (w Writer) NoteIfEmpty(ctx context.Context, tx sqldb.Tx, table Table, from string) error {
+	// Each is one statement, so that rows are seen if their chunk is. CASE spares
+	// the table a look where nothing depends on it.
+	for _, update := range []string{
+		`UPDATE meta.tranche_writer AS o SET emptied = true WHERE ` + among(tx, "table_name", "$2") + `
+			AND CASE WHEN instance_token <> $1 AND wrote AND NOT finished AND ` + hasWritten("o"),
+		`UPDATE meta.tranche_file AS o SET state = 'gone' WHERE state IN ('in', 'pending') AND ` + among(tx, "table_name", "$2") + `
+			AND CASE WHEN step_id NOT IN (SELECT step_id FROM meta.tranche_step WHERE instance_token = $1) AND (ending <> '' OR ` + hasWritten("o") + `)`,
+	} {
+		if _, err := tx.ExecContext(ctx, tx.DB.Meta(update)+` THEN NOT EXISTS (SELECT 1 FROM `+from+`) END`, w.Instance, list(table.contained())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hasWritten is the SQL for whether the step of a row has written a record, and
+// not only filtered or rejected some.
+func hasWritten(row string) string {
+	return `(EXISTS (SELECT 1 FROM meta.tranche_tally t WHERE t.step_id = ` + row + `.step_id AND t.written > 0)
+		OR EXISTS (SELECT 1 FROM meta.tranche_chunk c WHERE c.step_id = ` + row + `.step_id AND c.written > 0))`
+}
+
+// FoundEmptied reports whether another writer has found the table empty since w,
+// which need only have its ids, wrote to it.
+func (w Writer) FoundEmptied(ctx context.Context, tx sqldb.Tx) (bool, error) {
+	return sqldb.Get[bool](ctx, tx, `SELECT EXISTS (SELECT 1 FROM meta.tranche_writer WHERE step_id = $1 AND member = $2 AND emptied)`, w.Step, w.Member)
+}
+
+// NoteRowsSeen is for a chunk of a table whose triggers may send its rows elsewhere.
+// That table's being empty later means something only if it had rows.
+func NoteRowsSeen(ctx context.Context, tx sqldb.Tx, writer, from string) error {
+	_, err := tx.ExecContext(ctx, tx.DB.Meta(`INSERT INTO meta.tranche_rows_seen `)+`SELECT CAST($1 AS text) WHERE EXISTS (SELECT 1 FROM `+from+`) ON CONFLICT DO NOTHING`, writer)
+	return err
+}
+
+// RowsSeen reports whether NoteRowsSeen has found any.
+func RowsSeen(ctx context.Context, tx sqldb.Tx, writer string) (bool, error) {
+	return sqldb.Get[bool](ctx, tx, `SELECT EXISTS (SELECT 1 FROM meta.tranche_rows_seen WHERE step_id = $1)`, writer)
+}

@@ -1,0 +1,69 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// NoSection is the section of records that come under no header.
+const NoSection = 0
+
+// SectionID derives a section's id from its content, so that every epoch gives
+// the same file the same one.
+func SectionID(h chunk.Header) int64 {
+	return int64(xxh3.HashString(fmt.Sprintf("%q%q%q", h.Source, h.Bytes, h.Format))>>1 | 1)
+}
+
+// AddSection stores a header for workers to find.
+func AddSection(ctx context.Context, tx sqldb.Tx, step string, h chunk.Header) error {
+	return tx.Run(ctx, `
+		INSERT INTO meta.tranche_section (step_id, section_id, source, header, format) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT DO NOTHING`, step, SectionID(h), sqldb.Text(h.Source, longestPath), h.Bytes, h.Format)
+}
+
+// ErrNotStored says that a chunk refers to something that no manager stored.
+var ErrNotStored = errors.New("the chunk refers to a header or body that is not in the ledger")
+
+const headerColumns = `source, header AS bytes, format`
+
+// Section returns a stored header.
+func (h Hold) Section(ctx context.Context, id int64) (chunk.Header, error) {
+	if id == NoSection {
+		return chunk.Header{}, nil
+	}
+	return stored[chunk.Header](ctx, h, `SELECT `+headerColumns+` FROM meta.tranche_section WHERE step_id = $1 AND section_id = $2`, h.Step, id)
+}
+
+// Sections returns all of a step's stored headers.
+func (h Hold) Sections(ctx context.Context) ([]chunk.Header, error) {
+	return sqldb.View(ctx, h.DB, func(ctx context.Context, tx sqldb.Tx) ([]chunk.Header, error) {
+		return sqldb.Select[chunk.Header](ctx, tx, `SELECT `+headerColumns+` FROM meta.tranche_section WHERE step_id = $1`, h.Step)
+	})
+}
+
+// AddParcel stores a message that is too large for the broker.
+func AddParcel(ctx context.Context, tx sqldb.Tx, step *Step, position int64, message []byte) error {
+	return tx.Run(ctx, `INSERT INTO meta.tranche_parcel (step_id, epoch, position, body) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+		step.ID, step.Epoch, position, message)
+}
+
+// Parcel returns the stored message of the chunk that starts at position.
+func (h Hold) Parcel(ctx context.Context, position int64) ([]byte, error) {
+	return stored[[]byte](ctx, h, `SELECT body FROM meta.tranche_parcel WHERE step_id = $1 AND epoch = $2 AND position = $3`, h.Step, h.Epoch, position)
+}
+
+func stored[T any](ctx context.Context, h Hold, query string, args ...any) (T, error) {
+	return sqldb.View(ctx, h.DB, func(ctx context.Context, tx sqldb.Tx) (T, error) {
+		value, found, err := sqldb.Find[T](ctx, tx, query, args...)
+		if err == nil && !found {
+			err = ErrNotStored
+		}
+		return value, err
+	})
+}

@@ -1,0 +1,175 @@
+// Package ledger keeps the truth about which records are committed, in the
+// database that they are written to.
+//
+// A manager acts on a step through an [Owner], and a worker through a [Claim].
+// The order of their statements is the protocol; docs/design.md has the reasons.
+package ledger
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"time"
+
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// Ledger is the ledger in one database, whose tables must exist.
+type Ledger struct {
+	DB *sqldb.DB
+}
+
+var (
+	// ErrFenced says that the step is no longer open to this epoch.
+	ErrFenced = errors.New("a later execution has taken the job over")
+	// ErrNoStep says that the ledger has no such step.
+	ErrNoStep = errors.New("the step is not in the ledger")
+)
+
+// State says whether workers may commit a step's chunks.
+type State string
+
+// Only an Open step takes chunks. A Done step never changes again.
+const (
+	Open   State = "open"
+	Closed State = "closed"
+	Done   State = "done"
+)
+
+// Step is one step of one job instance.
+type Step struct {
+	ID       string `db:"step_id"`
+	Instance string `db:"instance_token"`
+	Name     string `db:"step_name"`
+	Epoch    int64  `db:"epoch"`
+	State    State  `db:"state"`
+	Prepared bool   `db:"prepared"`
+
+	Checkpoint sqldb.JSON[checkpoint.Checkpoint] `db:"checkpoint"`
+	Orders     sqldb.JSON[Orders]                `db:"orders"`
+	Context    sqldb.JSON[jobctx.Stored]         `db:"context"`
+}
+
+const stepColumns = `step_id, instance_token, step_name, epoch, state, prepared, checkpoint, orders, context`
+
+// Orders tell workers what to do with a step's chunks, so that a message need
+// carry nothing but data.
+type Orders struct {
+	Job     string            `json:"job"`
+	Version string            `json:"version"`
+	Params  map[string]string `json:"params,omitempty"`
+	// Instance is the job instance's id in the repository.
+	Instance int64 `json:"instance,omitempty"`
+	// Resumed says that an earlier execution opened the step too.
+	Resumed bool `json:"resumed,omitempty"`
+	// Database is the one that the manager opened the step in, and so differs
+	// from a copy's own identity. Older releases leave it out.
+	Database Identity `json:"database,omitzero"`
+	// Parts says that the manager lets a chunk be committed in parts.
+	Parts bool `json:"parts,omitempty"`
+
+	SkipLimit    int64         `json:"skip_limit,omitempty"`
+	RetryLimit   int           `json:"retry_limit,omitempty"`
+	ChunkTimeout time.Duration `json:"chunk_timeout_ns,omitempty"`
+	Rate         float64       `json:"rate,omitempty"`
+
+	// ItemFields are the fields of a typed item that its digest covers.
+	ItemFields []string `json:"item_fields,omitempty"`
+}
+
+// NewID returns 32 random hex digits.
+func NewID() string {
+	var id [16]byte
+	_, _ = rand.Read(id[:]) // documented never to fail
+	return hex.EncodeToString(id[:])
+}
+
+// Enrolment names a step that the ledger must have.
+type Enrolment struct {
+	Name string
+	// Again asks for a fresh row if the step is done.
+	Again bool
+}
+
+// Enrol adds the rows that an instance lacks, and returns its current steps.
+func (l Ledger) Enrol(ctx context.Context, instance string, wanted []Enrolment) (steps []Step, err error) {
+	err = l.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		for _, step := range wanted {
+			err := tx.Run(ctx, `
+				INSERT INTO meta.tranche_step (step_id, instance_token, step_name, generation)
+				SELECT $1, $2, $3, count(*) FROM meta.tranche_step
+				WHERE instance_token = $2 AND step_name = $3 AND state = 'done' AND $4
+				ON CONFLICT DO NOTHING`, NewID(), instance, step.Name, step.Again)
+			if err != nil {
+				return err
+			}
+		}
+		steps, err = currentSteps(ctx, tx, instance)
+		return err
+	})
+	return steps, err
+}
+
+// Steps returns the newest row of each of an instance's steps.
+func (l Ledger) Steps(ctx context.Context, instance string) ([]Step, error) {
+	return sqldb.View(ctx, l.DB, func(ctx context.Context, tx sqldb.Tx) ([]Step, error) {
+		return currentSteps(ctx, tx, instance)
+	})
+}
+
+func currentSteps(ctx context.Context, tx sqldb.Tx, instance string) ([]Step, error) {
+	return sqldb.Select[Step](ctx, tx, `
+		SELECT `+stepColumns+` FROM meta.tranche_step s WHERE instance_token = $1 AND generation =
+			(SELECT max(generation) FROM meta.tranche_step WHERE instance_token = $1 AND step_name = s.step_name)
+		ORDER BY step_name`, instance)
+}
+
+// Step returns one step, or ErrNoStep.
+func (l Ledger) Step(ctx context.Context, id string) (Step, error) {
+	return sqldb.View(ctx, l.DB, func(ctx context.Context, tx sqldb.Tx) (Step, error) {
+		return readStep(ctx, tx, id, "")
+	})
+}
+
+func readStep(ctx context.Context, tx sqldb.Tx, id, locking string) (Step, error) {
+	step, found, err := sqldb.Find[Step](ctx, tx, `SELECT `+stepColumns+` FROM meta.tranche_step WHERE step_id = $1`+locking, id)
+	if err == nil && !found {
+		err = ErrNoStep
+	}
+	return step, err
+}
+
+// Tally is what one execution committed in one step.
+type Tally struct {
+	Step  string `db:"step_name"`
+	Epoch int64  `db:"epoch"`
+	tally.Counts
+}
+
+const (
+	countColumns = `written, filtered, read_skips, process_skips, write_skips, commits, rollbacks`
+	countSums    = `sum(written) AS written, sum(filtered) AS filtered, sum(read_skips) AS read_skips,
+		sum(process_skips) AS process_skips, sum(write_skips) AS write_skips, sum(commits) AS commits, sum(rollbacks) AS rollbacks`
+)
+
+// Tallies returns all that an instance has committed.
+func (l Ledger) Tallies(ctx context.Context, instance string) ([]Tally, error) {
+	const ofInstance = ` JOIN meta.tranche_step s USING (step_id) WHERE s.instance_token = $1`
+	return sqldb.View(ctx, l.DB, func(ctx context.Context, tx sqldb.Tx) ([]Tally, error) {
+		return sqldb.Select[Tally](ctx, tx, `
+			SELECT step_name, epoch, `+countSums+` FROM (
+				SELECT s.step_name, t.epoch, `+countColumns+` FROM meta.tranche_tally t`+ofInstance+`
+				UNION ALL
+				SELECT s.step_name, t.epoch, `+countColumns+` FROM meta.tranche_chunk t`+ofInstance+`
+			) AS counts GROUP BY step_name, epoch`, instance)
+	})
+}
+
+// Written returns how many records a fenced step has written.
+func Written(ctx context.Context, tx sqldb.Tx, step string) (int64, error) {
+	return sqldb.Get[int64](ctx, tx, `SELECT coalesce(sum(written), 0) FROM meta.tranche_tally WHERE step_id = $1`, step)
+}

@@ -1,0 +1,239 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// Mode is what a writer does with the rows that its table already has.
+type Mode string
+
+// The modes.
+const (
+	Append   Mode = "append"
+	Truncate Mode = "truncate"
+	Upsert   Mode = "upsert"
+)
+
+// A Writer is a step's use of one table. The writers of one instance are the job's
+// own business, and never stand in each other's way.
+type Writer struct {
+	Step string `db:"step_id"`
+	// Member tells the writers of one step apart.
+	Member    string `db:"member"`
+	Instance  string `db:"instance_token"`
+	Execution int64  `db:"execution"`
+	Table     string `db:"table_name"`
+	Mode      Mode   `db:"mode"`
+	// Wrote is false while its rows are only staged.
+	Wrote bool `db:"wrote"`
+}
+
+// recordedWriter is a writer as the ledger has it.
+type recordedWriter struct {
+	Writer
+	Serial     int64 `db:"serial"`
+	Finished   bool  `db:"finished"`
+	LeaseUntil int64 `db:"lease_until"`
+	// Live says that its manager holds the lease, and Open that its chunks can commit.
+	Live bool `db:"live"`
+	Open bool `db:"open"`
+	// Changed says that the table is not as it was before the writer began.
+	Changed bool `db:"changed"`
+}
+
+func selectWriters(ctx context.Context, tx sqldb.Tx, condition string, args ...any) ([]recordedWriter, error) {
+	return sqldb.Select[recordedWriter](ctx, tx, `
+		SELECT step_id, member, instance_token, execution, table_name, mode, serial, wrote, finished, lease_until,
+			lease_until > `+tx.DB.Dialect.UnixMillis()+` AS live,
+			EXISTS (SELECT 1 FROM meta.tranche_step s WHERE s.step_id = w.step_id AND s.state = 'open') AS open,
+			wrote AND (finished OR mode = 'truncate' OR `+hasWritten("w")+`
+				OR NOT EXISTS (SELECT 1 FROM meta.tranche_step s WHERE s.step_id = w.step_id)) AS changed -- pruned
+		FROM meta.tranche_writer w WHERE `+condition+` ORDER BY serial DESC`, args...)
+}
+
+func writersOf(ctx context.Context, tx sqldb.Tx, table Table) ([]recordedWriter, error) {
+	return selectWriters(ctx, tx, among(tx, "table_name", "$1"), list(table.sharing()))
+}
+
+// An OvertakenError says that a later load has made an unfinished one obsolete:
+// going on would put old rows over new ones, or add to rows that are gone.
+type OvertakenError struct {
+	By Writer
+}
+
+func (e *OvertakenError) Error() string {
+	did := "written to"
+	if e.By.Mode == Truncate {
+		did = "truncated"
+	}
+	return fmt.Sprintf("another job has %s table %s since this instance began, in execution %d", did, displayName(e.By.Table), e.By.Execution)
+}
+
+// overtaken looks among others for a writer that has overtaken w, which began
+// when serial was the highest.
+func (w Writer) overtaken(serial int64, others []recordedWriter) error {
+	for _, other := range others {
+		if other.Instance != w.Instance && other.Changed && other.Serial > serial && (other.Mode == Truncate || w.Mode != Append) {
+			return &OvertakenError{other.Writer}
+		}
+	}
+	return nil
+}
+
+// A BusyError says that another instance may still write to the table, and that
+// one of the two replaces rows.
+type BusyError struct {
+	Rival Writer
+	// Truncates says that one of the two would undo all the other's work.
+	Truncates bool
+}
+
+func (e *BusyError) Error() string {
+	return fmt.Sprintf("execution %d is writing to table %s in mode %s", e.Rival.Execution, displayName(e.Rival.Table), e.Rival.Mode)
+}
+
+func (w Writer) busy(others []recordedWriter) error {
+	for _, other := range others {
+		if other.Instance != w.Instance && !other.Finished && (other.Live || other.Open) && (other.Mode != Append || w.Mode != Append) {
+			return &BusyError{other.Writer, other.Mode == Truncate || w.Mode == Truncate}
+		}
+	}
+	return nil
+}
+
+// CheckOrder fails with an [OvertakenError] if w must not go on. If it has not
+// begun, it stands where its instance does.
+func (w Writer) CheckOrder(ctx context.Context, tx sqldb.Tx, table Table) error {
+	others, err := writersOf(ctx, tx, table)
+	if err != nil {
+		return err
+	}
+	return w.checkOrder(ctx, tx, others)
+}
+
+func (w Writer) checkOrder(ctx context.Context, tx sqldb.Tx, others []recordedWriter) error {
+	for _, own := range others {
+		if own.Step == w.Step && own.Member == w.Member {
+			return w.overtaken(own.Serial, others)
+		}
+	}
+	serial, found, err := sqldb.Find[int64](ctx, tx, `SELECT serial FROM meta.tranche_instance WHERE instance_token = $1`, w.Instance)
+	if !found {
+		return err
+	}
+	return w.overtaken(serial, others)
+}
+
+// Take makes w a writer of the table, or fails with a [BusyError]. One that is
+// fresh becomes the latest; any other keeps its place, and may be overtaken.
+func (w Writer) Take(ctx context.Context, tx sqldb.Tx, table Table, fresh bool) error {
+	if err := w.verify(ctx, tx, table, fresh); err != nil {
+		return err
+	}
+	return tx.Run(ctx, `
+		INSERT INTO meta.tranche_writer AS w (step_id, member, instance_token, execution, table_name, mode, serial, wrote, finished, lease_until)
+		VALUES ($1, $2, $3, $4, $5, $6, (`+highestSerial+`) + 1, $7, false, 0)
+		ON CONFLICT (step_id, member) DO UPDATE SET execution = $4, table_name = $5, mode = $6, wrote = $7, emptied = false,
+			serial = CASE WHEN $8 THEN excluded.serial ELSE w.serial END`,
+		w.Step, w.Member, w.Instance, w.Execution, w.Table, string(w.Mode), w.Wrote, fresh)
+}
+
+const highestSerial = `SELECT coalesce(max(serial), 0) FROM meta.tranche_writer`
+
+func (w Writer) verify(ctx context.Context, tx sqldb.Tx, table Table, fresh bool) error {
+	if err := table.lock(ctx, tx); err != nil {
+		return err
+	}
+	others, err := writersOf(ctx, tx, table)
+	if err == nil && !fresh {
+		err = w.checkOrder(ctx, tx, others)
+	}
+	if err != nil {
+		return err
+	}
+	return w.busy(others)
+}
+
+// Finish records that all of w's rows are in the table. It fails as Take does if
+// another writer has come in while w's manager was frozen.
+func (w Writer) Finish(ctx context.Context, tx sqldb.Tx, table Table) error {
+	if err := w.verify(ctx, tx, table, false); err != nil {
+		return err
+	}
+	serial, found, err := sqldb.Find[int64](ctx, tx, `
+		UPDATE meta.tranche_writer SET wrote = true, finished = true, lease_until = 0 WHERE step_id = $1 AND member = $2 RETURNING serial`, w.Step, w.Member)
+	if !found {
+		return err
+	}
+	// Whoever an earlier one has overtaken, w has too.
+	return tx.Run(ctx, `
+		DELETE FROM meta.tranche_writer WHERE table_name = $1 AND mode = $2 AND serial < $3
+			AND NOT EXISTS (SELECT 1 FROM meta.tranche_step s WHERE s.step_id = tranche_writer.step_id AND s.state <> 'done')`, w.Table, string(w.Mode), serial)
+}
+
+// NoteLaunch places a new instance after every writer so far.
+func (l Ledger) NoteLaunch(ctx context.Context, instance string) error {
+	return l.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		return tx.Run(ctx, `INSERT INTO meta.tranche_instance (instance_token, serial) VALUES ($1, (`+highestSerial+`)) ON CONFLICT DO NOTHING`, instance)
+	})
+}
+
+// Overtaken returns why an instance that has begun to write cannot be restarted,
+// or nil. It knows nothing of partitions; the launch has the last word.
+func (l Ledger) Overtaken(ctx context.Context, instance string) (*OvertakenError, error) {
+	return sqldb.View(ctx, l.DB, func(ctx context.Context, tx sqldb.Tx) (*OvertakenError, error) {
+		unfinished, err := selectWriters(ctx, tx, `instance_token = $1 AND NOT finished`, instance)
+		for _, w := range unfinished {
+			if err = w.CheckOrder(ctx, tx, Table{Name: w.Table}); err != nil {
+				break
+			}
+		}
+		if overtaken, ok := errors.AsType[*OvertakenError](err); ok {
+			return overtaken, nil
+		}
+		return nil, err
+	})
+}
+
+// TruncatedAfter returns the last execution since the given one that has replaced
+// all of the table's rows, or 0.
+func TruncatedAfter(ctx context.Context, tx sqldb.Tx, table Table, execution int64) (int64, error) {
+	return sqldb.Get[int64](ctx, tx, `
+		SELECT coalesce(max(execution), 0) FROM meta.tranche_writer WHERE mode = 'truncate' AND wrote AND execution > $1 AND `+among(tx, "table_name", "$2"),
+		execution, list(append([]string{table.Name}, table.Parents...)))
+}
+
+// RenewWriters extends an execution's lease on the tables that it has taken, or
+// with no time gives it up. The repository has a lease too, but may be in another
+// database, where other jobs' managers cannot see it.
+func RenewWriters(ctx context.Context, tx sqldb.Tx, instance string, execution int64, lease time.Duration) error {
+	// A row that is locked is being given its lease.
+	return tx.Run(ctx, `
+		UPDATE meta.tranche_writer SET lease_until = `+tx.DB.Dialect.UnixMillis()+` + $3 WHERE (step_id, member) IN (
+			SELECT step_id, member FROM meta.tranche_writer WHERE instance_token = $1 AND execution = $2 AND NOT finished`+
+		tx.DB.Dialect.Pick(` FOR UPDATE SKIP LOCKED`, ``)+`)`, instance, execution, lease.Milliseconds())
+}
+
+// Lease returns when w's lease ends, in Unix milliseconds, or 0 if it has ended.
+func (l Ledger) Lease(ctx context.Context, w Writer) (int64, error) {
+	return sqldb.View(ctx, l.DB, func(ctx context.Context, tx sqldb.Tx) (int64, error) {
+		found, err := selectWriters(ctx, tx, `step_id = $1 AND member = $2`, w.Step, w.Member)
+		if len(found) == 0 || !found[0].Live {
+			return 0, err
+		}
+		return found[0].LeaseUntil, err
+	})
+}
+
+// HasWritten reports whether an instance has put rows into a table, and not only
+// staged them.
+func (l Ledger) HasWritten(ctx context.Context, instance string) (bool, error) {
+	return sqldb.View(ctx, l.DB, func(ctx context.Context, tx sqldb.Tx) (bool, error) {
+		return sqldb.Get[bool](ctx, tx, `SELECT EXISTS (SELECT 1 FROM meta.tranche_writer w WHERE instance_token = $1 AND wrote AND `+hasWritten("w")+`)`, instance)
+	})
+}

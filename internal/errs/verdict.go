@@ -1,0 +1,101 @@
+// Package errs holds the error wrappers by which code says what should
+// happen next. Package chunk exports the ones that users need.
+package errs
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Verdicts that carry no cause.
+var (
+	ErrFilter    = errors.New("record filtered")
+	ErrStartOver = errors.New("the step must start over")
+)
+
+// NoItem is the Item of a rejection that names none.
+const NoItem = -1
+
+// Rejection blames a record.
+type Rejection struct {
+	error
+	// Item is the suspect's index in the batch, or NoItem.
+	Item int
+}
+
+func (r *Rejection) Unwrap() error { return r.error }
+
+// Reject wraps err, unless it is nil, in a Rejection.
+func Reject(err error, item int) error {
+	if err == nil {
+		return nil
+	}
+	return &Rejection{err, item}
+}
+
+// Transient asks for another attempt.
+type Transient struct {
+	error
+	// Wait is the least pause before it.
+	Wait time.Duration
+}
+
+func (t *Transient) Unwrap() error { return t.error }
+
+// Retry wraps err, unless it is nil, in a Transient.
+func Retry(err error, wait time.Duration) error {
+	if err == nil {
+		return nil
+	}
+	return &Transient{err, wait}
+}
+
+// ColumnError says which column of a record is at fault.
+type ColumnError struct {
+	Column string
+	Err    error
+}
+
+func (c *ColumnError) Error() string { return fmt.Sprintf("column %q: %v", c.Column, c.Err) }
+func (c *ColumnError) Unwrap() error { return c.Err }
+
+// Why a launch did not run. Each has its own exit code.
+var (
+	ErrUsage    = errors.New("wrong usage")
+	ErrRefused  = errors.New("refused")
+	ErrStopped  = errors.New("stopped")
+	ErrRunning  = errors.New("already running")
+	ErrComplete = errors.New("already complete")
+)
+
+// ErrFatal marks the cause of a manager's cancelled context, to end its
+// execution as FAILED rather than STOPPED.
+var ErrFatal = errors.New("fatal")
+
+type marked struct {
+	error
+	mark error
+}
+
+func (m marked) Unwrap() []error { return []error{m.error, m.mark} }
+
+// Mark makes err, unless it is nil, match mark without changing its text.
+func Mark(mark, err error) error {
+	if err == nil {
+		return nil
+	}
+	return marked{err, mark}
+}
+
+// Usage marks err as a mistake in the command or configuration.
+func Usage(err error) error { return Mark(ErrUsage, err) }
+
+// Refuse marks err as a reason not to start writing.
+func Refuse(err error) error { return Mark(ErrRefused, err) }
+
+// ErrAdvised marks an error whose text ends with what to do about it.
+var ErrAdvised = errors.New("advised")
+
+// Advise adds the next step to err, in place of any that its callers would add.
+func Advise(err error, next string) error { return Mark(ErrAdvised, fmt.Errorf("%w; %s", err, next)) }

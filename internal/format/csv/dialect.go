@@ -1,0 +1,202 @@
+// Package csv parses CSV and its relatives. Unlike encoding/csv it finds
+// records without parsing them, keeps line ends inside quotes as they are, and
+// tells an empty field from "".
+package csv
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/bits"
+
+	"github.com/tranche/tranche/internal/location"
+	"github.com/tranche/tranche/internal/record/cell"
+)
+
+// None is the delimiter of a file with one column. It is never found, since no
+// record has a line end outside quotes.
+const None = '\n'
+
+// Dialect is how fields are separated.
+type Dialect struct {
+	Delimiter byte `json:"delimiter,omitempty"`
+	// Padded says that spaces after a delimiter are not part of the field.
+	Padded bool `json:"padded,omitempty"`
+	// NoQuotes says that a quote is a character like any other.
+	NoQuotes bool `json:"no_quotes,omitempty"`
+}
+
+var delimiterNames = map[string]byte{"comma": ',', "semicolon": ';', "tab": '\t', "pipe": '|', "space": ' ', "none": None}
+
+// ParseDelimiter reads a character or its name. The empty text gives 0.
+func ParseDelimiter(text string) (byte, error) {
+	switch named, ok := delimiterNames[text]; {
+	case ok, text == "":
+		return named, nil
+	case text == `\t`:
+		return '\t', nil
+	case len(text) == 1 && text[0] < 0x80 && !bytes.ContainsAny([]byte(text), "\"\r\n\x00"):
+		return text[0], nil
+	}
+	return 0, fmt.Errorf("the delimiter %q is not one ASCII character, tab or none", text)
+}
+
+func (d Dialect) String() string {
+	for name, delimiter := range delimiterNames {
+		if delimiter == d.Delimiter {
+			return name
+		}
+	}
+	return string(rune(d.Delimiter))
+}
+
+var errUnclosed = errors.New("a quote is opened and never closed; close it, or add --no-quotes if this file quotes nothing")
+
+// Split is a textfile.Split.
+func (d Dialect) Split(text []byte, final bool) (location.Cut, error) {
+	end, spansLines := location.LineEnd(text), false
+	for from := 0; !d.NoQuotes; from++ {
+		quote := bytes.IndexByte(text[from:end], '"')
+		if quote < 0 {
+			break
+		}
+		if from += quote; !d.atFieldStart(text[:from]) {
+			continue
+		}
+		length, _ := quotedLength(text[from:])
+		if length == 0 && final {
+			return location.Cut{}, errUnclosed
+		} else if length == 0 {
+			return location.Cut{}, nil
+		}
+		if from += length - 1; from > end {
+			end, spansLines = from+location.LineEnd(text[from:]), true
+		}
+	}
+	cut := location.CutAt(text, end, final)
+	if spansLines && cut.Advance > 0 {
+		cut.Lines += location.CountLines(text[:end])
+	}
+	return cut, nil
+}
+
+func (d Dialect) atFieldStart(before []byte) bool {
+	if d.Padded {
+		before = bytes.TrimRight(before, " ")
+	}
+	return len(before) == 0 || before[len(before)-1] == d.Delimiter
+}
+
+// quotedLength measures from an opening quote to the first that is not doubled,
+// inclusive. It returns 0 if there is none.
+func quotedLength(text []byte) (length int, doubled bool) {
+	for length = 1; ; length++ {
+		quote := bytes.IndexByte(text[length:], '"')
+		if quote < 0 {
+			return 0, false
+		}
+		if length += quote + 1; length == len(text) || text[length] != '"' {
+			return length, doubled
+		}
+		doubled = true
+	}
+}
+
+// IsBlank reports whether a record has nothing but spaces and delimiters.
+func (d Dialect) IsBlank(record []byte) bool {
+	for _, c := range record {
+		const endOfFile = 0x1a // as DOS programs write it
+		if c != d.Delimiter && c != ' ' && c != '\t' && c != endOfFile {
+			return false
+		}
+	}
+	return true
+}
+
+// MaxFields is the most fields in a record.
+const MaxFields = 16384
+
+var (
+	errTooWide   = fmt.Errorf("the record has more than the limit of %d fields", MaxFields)
+	errSwallowed = errors.New("a quoted field runs over several lines and ends in the middle of a field; a closing quote is probably missing")
+)
+
+// AppendFields parses a record. The fields may share its memory.
+func (d Dialect) AppendFields(fields []cell.Field, record []byte) ([]cell.Field, error) {
+	for len(fields) < MaxFields {
+		for d.Padded && len(record) > 0 && record[0] == ' ' {
+			record = record[1:]
+		}
+		var end int
+		if len(record) > 0 && record[0] == '"' && !d.NoQuotes {
+			field, length, err := d.quotedField(record)
+			if err != nil {
+				return fields, err
+			}
+			fields, end = append(fields, field), length
+		} else {
+			end = fieldEnd(record, d.Delimiter)
+			fields = append(fields, cell.Field{Text: record[:end:end], Form: cell.Bare})
+		}
+		if end == len(record) {
+			return fields, nil
+		}
+		record = record[end+1:]
+	}
+	return fields, errTooWide
+}
+
+// fieldEnd returns the index of the first delimiter, or else the text's length.
+// Fields are short, so looking at a word at a time beats bytes.IndexByte.
+func fieldEnd(text []byte, delimiter byte) int {
+	end := 0
+	for ; end+wordSize <= len(text); end += wordSize {
+		word := binary.LittleEndian.Uint64(text[end:]) ^ ones*uint64(delimiter)
+		if zeros := (word - ones) &^ word & highs; zeros != 0 {
+			return end + bits.TrailingZeros64(zeros)/8
+		}
+	}
+	for end < len(text) && text[end] != delimiter {
+		end++
+	}
+	return end
+}
+
+func (d Dialect) quotedField(record []byte) (field cell.Field, end int, err error) {
+	length, doubled := quotedLength(record)
+	if length == 0 {
+		return field, 0, errUnclosed
+	}
+	field = cell.Field{Text: record[1 : length-1 : length-1], Form: cell.Quoted}
+	if end = length; end < len(record) && record[end] != d.Delimiter {
+		end += fieldEnd(record[end:], d.Delimiter)
+	}
+	switch {
+	case end > length && len(bytes.TrimLeft(record[length:end], " ")) > 0:
+		if bytes.ContainsAny(field.Text, "\r\n") {
+			return field, 0, errSwallowed
+		}
+		field.Text = withStrayQuotes(record[:end:end], length-1)
+	case doubled:
+		field.Text = bytes.ReplaceAll(field.Text, []byte(`""`), []byte(`"`))
+	}
+	return field, end, nil
+}
+
+// withStrayQuotes reads a field whose quote at index stray is neither doubled
+// nor last. The outer quotes go if they plainly enclose it, as in "12" pipe" and
+// "say "hi" now", and stay in "Big" Jim.
+func withStrayQuotes(text []byte, stray int) []byte {
+	if text[len(text)-1] != '"' {
+		return text
+	}
+	inner := text[1 : len(text)-1]
+	switch {
+	case text[stray-1] == '\\':
+		return bytes.ReplaceAll(inner, []byte(`\"`), []byte(`"`))
+	case text[stray-1] == ' ', bytes.Count(inner, []byte{'"'})%2 == 1:
+		return inner
+	}
+	return text
+}

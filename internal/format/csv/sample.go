@@ -1,0 +1,158 @@
+package csv
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/tranche/tranche/internal/record/cell"
+)
+
+const sampleRows = 200
+
+// A Sample is the start of a file.
+type Sample struct {
+	Text []byte
+	// Whole says that Text is all of the file, whose last Footer rows are no data.
+	Whole  bool
+	Footer int
+	// Line is the number of the first line.
+	Line int64
+
+	noQuotes bool
+}
+
+// sampled is a row of a sample that is not blank.
+type sampled struct {
+	raw    []byte
+	fields []cell.Field
+	// lines is how many lie before the row.
+	lines      int
+	afterBlank bool
+	filled     int
+}
+
+func (r sampled) width() int { return len(r.fields) }
+
+// table is a sample as one dialect reads it.
+type table struct {
+	Dialect
+	rows []sampled
+	// width is the commonest among the later rows, which are below any title.
+	width int
+}
+
+func (s Sample) read(d Dialect) table {
+	d.NoQuotes = s.noQuotes
+	t := table{Dialect: d}
+	text, lines, afterBlank := s.Text, 0, false
+	for len(t.rows) < sampleRows {
+		cut, err := d.Split(text, s.Whole)
+		if err != nil || cut.Advance == 0 {
+			break
+		}
+		r := sampled{raw: text[:cut.Length], lines: lines, afterBlank: afterBlank}
+		text, lines = text[cut.Advance:], lines+cut.Lines
+		r.fields, _ = d.AppendFields(nil, r.raw) // a broken row counts as a short one
+		for _, field := range r.fields {
+			if !isEmpty(field) {
+				r.filled++
+			}
+		}
+		if afterBlank = d.IsBlank(r.raw) || r.filled == 0 && len(r.fields) > 1; !afterBlank {
+			t.rows = append(t.rows, r)
+		}
+	}
+	if s.Whole && len(text) == 0 && len(t.rows) > 0 {
+		t.rows = t.rows[:max(len(t.rows)-s.Footer, 1)]
+	}
+	t.width = commonestWidth(t.rows[len(t.rows)/2:])
+	return t
+}
+
+func isEmpty(field cell.Field) bool { return len(bytes.TrimSpace(field.Text)) == 0 }
+
+func commonestWidth(rows []sampled) (width int) {
+	counts := map[int]int{}
+	for _, r := range rows {
+		w := r.width()
+		if counts[w]++; counts[w] > counts[width] || counts[w] == counts[width] && w > width {
+			width = w
+		}
+	}
+	return width
+}
+
+func (t table) medianFilled() int {
+	var filled []int
+	for _, r := range t.rows[len(t.rows)/2:] {
+		filled = append(filled, r.filled)
+	}
+	slices.Sort(filled)
+	return filled[len(filled)/2]
+}
+
+// isPadded reports whether a space follows each delimiter of the row.
+func (t table) isPadded(r sampled) bool {
+	padded := Dialect{Delimiter: t.Delimiter, Padded: true, NoQuotes: t.NoQuotes}
+	fields, err := padded.AppendFields(nil, r.raw)
+	return err == nil && len(fields) > 1 && t.Delimiter != ' ' && bytes.Count(r.raw, []byte{t.Delimiter, ' '}) >= len(fields)-1
+}
+
+// classOf tells numbers, dates, true and false from all else.
+func classOf(field cell.Field) cell.Class {
+	switch class := cell.Classify(field.Text); class {
+	case cell.Number, cell.Moment:
+		return class
+	case cell.Code:
+		return cell.Number
+	case cell.Truth:
+		if len(bytes.TrimSpace(field.Text)) >= len("true") { // y, n and no are also names
+			return class
+		}
+	default:
+	}
+	return cell.Words
+}
+
+// classBelow is the class of most of a column's values below row i.
+func (t table) classBelow(i, column int) cell.Class {
+	counts, values := map[cell.Class]int{}, 0
+	for _, r := range t.rows[i+1 : min(i+21, len(t.rows))] {
+		if column < r.width() && !isEmpty(r.fields[column]) {
+			counts[classOf(r.fields[column])]++
+			values++
+		}
+	}
+	for class, count := range counts {
+		if count*2 > values {
+			return class
+		}
+	}
+	return cell.Words
+}
+
+// allWords reports whether row i has no number and no date.
+func (t table) allWords(i int) bool {
+	return !slices.ContainsFunc(t.rows[i].fields, func(f cell.Field) bool { return !isEmpty(f) && classOf(f) != cell.Words })
+}
+
+// contrast counts the columns of numbers or dates in which row i is like the
+// rows below it, and those in which it is not. A year may well name a column
+// of other numbers.
+func (t table) contrast(i int) (like, unlike int) {
+	for column, field := range t.rows[i].fields {
+		below := t.classBelow(i, column)
+		switch {
+		case below == cell.Words, isEmpty(field):
+		case classOf(field) != below:
+			unlike++
+		case !isYear(field.Text), column < t.rows[i+1].width() && isYear(t.rows[i+1].fields[column].Text):
+			like++
+		}
+	}
+	return like, unlike
+}
+
+func isYear(text []byte) bool {
+	return len(text) == 4 && "1900" <= string(text) && string(text) < "2100" && len(bytes.Trim(text, "0123456789")) == 0
+}

@@ -1,0 +1,154 @@
+package format
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// maxName is where PostgreSQL cuts a name, in bytes.
+const maxName = 63
+
+// A Name is a field's name, in two spellings.
+type Name struct {
+	// Title is as the file has it. It may be empty or repeated.
+	Title string `json:"title"`
+	// Column is unique in the file, and needs no care in SQL.
+	Column string `json:"column"`
+}
+
+func (n Name) String() string {
+	if n.Title == "" {
+		return n.Column
+	}
+	return n.Title
+}
+
+// Unnamed reports whether the field's place in the header is empty.
+func (n Name) Unnamed() bool { return n.Title == "" }
+
+// Snake turns "Customer Id" into customer_id, cut to a length that SQL keeps.
+func Snake(title string) string {
+	words := strings.FieldsFunc(strings.ToLower(norm.NFC.String(title)), func(r rune) bool { return !isWordRune(r) })
+	return strings.TrimRight(cut(strings.Join(words, "_"), maxName), "_")
+}
+
+func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r) }
+
+// Key is what is left of a name without case, spaces and punctuation.
+func Key(name string) string {
+	return strings.Map(func(r rune) rune {
+		if !isWordRune(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFC.String(name))
+}
+
+func cut(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	for size > 0 && !utf8.RuneStart(text[size]) {
+		size--
+	}
+	return text[:size]
+}
+
+// systemColumns are in every PostgreSQL table.
+var systemColumns = []string{"xmin", "xmax", "cmin", "cmax", "ctid", "tableoid"}
+
+// Names gives each title a column name of its own.
+func Names(titles []string) []Name {
+	names, taken := make([]Name, len(titles)), map[string]bool{}
+	for i, title := range titles {
+		names[i].Title = strings.TrimSpace(title)
+		column := Snake(title)
+		if slices.Contains(systemColumns, column) {
+			column += "_"
+		}
+		if column != "" && !taken[column] {
+			names[i].Column, taken[column] = column, true
+		}
+	}
+	// Made-up names come second, so that they never take a real one.
+	tried := map[string]int{}
+	for i := range names {
+		if names[i].Column != "" {
+			continue
+		}
+		base := Snake(names[i].Title)
+		column := base
+		if base == "" {
+			base = "column_" + strconv.Itoa(i+1)
+			column = base
+		}
+		for taken[column] || slices.Contains(systemColumns, column) {
+			tried[base]++
+			suffix := "_" + strconv.Itoa(tried[base]+1)
+			column = cut(base, maxName-len(suffix)) + suffix
+		}
+		names[i].Column, taken[column] = column, true
+	}
+	return names
+}
+
+// Exactly returns names that are already unique, such as a table's, as they are.
+func Exactly(columns []string) []Name {
+	names := make([]Name, len(columns))
+	for i, column := range columns {
+		names[i] = Name{Title: column, Column: column}
+	}
+	return names
+}
+
+// Match returns for each field the index of its target, or -1. Closer spellings
+// are paired first, and a loose one only if it leaves no choice.
+func Match(fields, targets []Name) []int {
+	matches, taken := slices.Repeat([]int{-1}, len(fields)), make([]bool, len(targets))
+	left := min(len(fields), len(targets))
+	for pass, spell := range []func(Name) string{
+		func(n Name) string { return n.Title },
+		func(n Name) string { return n.Column },
+		func(n Name) string { return Key(n.Column) },
+		func(n Name) string { return Key(cut(n.Title, maxName)) },
+	} {
+		if left == 0 {
+			break
+		}
+		free := map[string][]int{}
+		for j, target := range targets {
+			if spelling := spell(target); !taken[j] && spelling != "" {
+				free[spelling] = append(free[spelling], j)
+			}
+		}
+		for i, field := range fields {
+			if matches[i] >= 0 {
+				continue
+			}
+			spelling := spell(field)
+			if found := free[spelling]; len(found) == 1 || len(found) > 1 && pass == 0 {
+				matches[i], taken[found[0]], free[spelling] = found[0], true, found[1:]
+				left--
+			}
+		}
+	}
+	return matches
+}
+
+// List joins names for a message.
+func List(names []Name) string {
+	const most = 30
+	var shown []string
+	for _, name := range names[:min(len(names), most)] {
+		shown = append(shown, strconv.Quote(name.String()))
+	}
+	if len(names) > most {
+		shown = append(shown, "…")
+	}
+	return strings.Join(shown, ", ")
+}

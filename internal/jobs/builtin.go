@@ -1,0 +1,29 @@
+// Package jobs lists the jobs of the stock command.
+package jobs
+
+import (
+	"strings"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/jobs/load"
+	"github.com/tranche/tranche/internal/jobs/transfer"
+)
+
+// Target is the parameter that makes the target database part of an instance's
+// identity. It has no value when that is the repository's own database.
+const Target = "target"
+
+const versionPrefix = "tranche/"
+
+// Jobs returns the built-in jobs.
+func Jobs() []tranche.Job {
+	jobs := []tranche.Job{load.Job(), transfer.Copy(), transfer.Export()}
+	for i := range jobs {
+		jobs[i].Version = versionPrefix + jobs[i].Version
+		jobs[i].Params = append(jobs[i].Params, tranche.Param{Name: Target, Help: "the database written to"})
+	}
+	return jobs
+}
+
+// Is reports whether the job is a built-in one, not a user's of the same name.
+func Is(job tranche.Job) bool { return strings.HasPrefix(job.Version, versionPrefix) }

@@ -1,0 +1,188 @@
+package load
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector/table"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+type flags = map[string]string
+
+func write(t testing.TB, name, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func bindFlags(t testing.TB, path string, given flags) param.Values {
+	t.Helper()
+	var specs []param.Spec
+	for _, p := range params() {
+		specs = append(specs, param.Spec{Name: p.Name, Type: param.Type(p.Type), Required: p.Required, Default: p.Default, Role: param.Role(p.Role)})
+	}
+	all := flags{"file": path, "table": "t"}
+	for name, value := range given {
+		all[name] = value
+	}
+	values, err := param.Bind(specs, all)
+	require.NoError(t, err)
+	return values
+}
+
+// tableOf reads "id integer, note text default". The empty text is no table.
+func tableOf(columns string) *table.Table {
+	if columns == "" {
+		return nil
+	}
+	name := &table.Table{Name: "t"}
+	for column := range strings.SplitSeq(columns, ", ") {
+		words := strings.Fields(column)
+		name.Columns = append(name.Columns, table.Column{Name: words[0], Kind: row.Kind(words[1]), Type: words[1], HasDefault: len(words) > 2})
+	}
+	return name
+}
+
+// launch plays the engine for the load's reader and planner, with no database.
+type launch struct {
+	values    *jobctx.Values
+	committed int64
+
+	columns string
+	// rows are lines with | for tabs, "filtered", or "line N: " and an error.
+	rows    []string
+	lines   []row.Line
+	header  chunk.Header
+	rejects [][]byte
+	log     bytes.Buffer
+}
+
+func run(t testing.TB, path, table string, given flags) (*launch, error) {
+	t.Helper()
+	l := &launch{values: jobctx.NewValues(jobctx.Stored{})}
+	return l, l.run(t, path, table, given)
+}
+
+// restart is a launch that follows l, after some records were committed.
+func (l *launch) restart() *launch {
+	return &launch{values: jobctx.NewValues(l.values.Stored()), committed: 1}
+}
+
+func (l *launch) run(t testing.TB, path, table string, given flags) error {
+	ctx := jobctx.With(t.Context(), jobctx.Scope{Values: l.values, Logger: slog.New(slog.NewTextHandler(&l.log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
+	s, err := settingsOf(bindFlags(t, path, given))
+	if err != nil {
+		return err
+	}
+	f := files{settings: s, opened: new(opened)}
+	var convert func([]byte) (row.Line, error)
+	return lineReader{f}.Read(ctx, &chunk.Feed[row.Line]{
+		Reject: l.reject,
+		Header: func(header chunk.Header) (err error) {
+			if l.header = header; convert == nil {
+				err = l.plan(ctx, f, table)
+			}
+			if err == nil {
+				convert, err = converterOf(ctx, s, header)
+			}
+			return err
+		},
+		Raw: func(record chunk.Record) error {
+			switch line, err := convert(bytes.Clone(record.Bytes)); {
+			case errors.Is(err, chunk.ErrFilter):
+				l.rows = append(l.rows, "filtered")
+			case err != nil:
+				return l.reject(record, err)
+			default:
+				l.rows, l.lines = append(l.rows, strings.ReplaceAll(string(line), "\t", "|")), append(l.lines, line)
+			}
+			return nil
+		},
+	})
+}
+
+func (l *launch) reject(record chunk.Record, reason error) error {
+	l.rows, l.rejects = append(l.rows, fmt.Sprintf("line %d: %v", record.Line, reason)), append(l.rejects, bytes.Clone(record.Bytes))
+	return nil
+}
+
+func (l *launch) plan(ctx context.Context, f files, table string) error {
+	columns, err := f.columns(ctx, &chunk.Control{Committed: l.committed}, tableOf(table))
+	var described []string
+	for _, column := range columns {
+		described = append(described, column.Name+" "+string(column.Kind))
+	}
+	l.columns = strings.Join(described, ", ")
+	return err
+}
+
+func converterOf(ctx context.Context, s *settings, header chunk.Header) (func([]byte) (row.Line, error), error) {
+	if s.where == "" && len(s.sets) == 0 {
+		return lineReader{}.Decode(ctx, header)
+	}
+	decode, err := fieldReader{}.Decode(ctx, header)
+	return func(raw []byte) (line row.Line, err error) {
+		var fields []cell.Field
+		if fields, err = decode(raw); err != nil {
+			return nil, err
+		}
+		return transform(ctx, fields)
+	}, err
+}
+
+// example is an input with what must come of it.
+type example struct {
+	name, text string
+	table      string
+	flags      flags
+
+	columns string
+	// rows are exact, except that a bad record's need only start right.
+	rows []string
+	logs string
+	// refusal is part of the error.
+	refusal string
+}
+
+func check(t *testing.T, examples map[string]example) {
+	for name, e := range examples {
+		t.Run(name, func(t *testing.T) {
+			if e.name == "" {
+				e.name = "in.csv"
+			}
+			l, err := run(t, write(t, e.name, e.text), e.table, e.flags)
+			if e.refusal != "" {
+				require.ErrorContains(t, err, e.refusal)
+				return
+			}
+			require.NoError(t, err)
+			if e.columns != "" {
+				require.Equal(t, e.columns, l.columns)
+			}
+			for i, want := range e.rows {
+				if i < len(l.rows) && strings.HasPrefix(want, "line ") && strings.HasPrefix(l.rows[i], want) {
+					l.rows[i] = want
+				}
+			}
+			require.Equal(t, e.rows, l.rows)
+			require.Contains(t, strings.ReplaceAll(l.log.String(), `\"`, `"`), e.logs)
+		})
+	}
+}
+
+func rows(lines ...string) []string { return lines }

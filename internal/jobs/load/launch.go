@@ -1,0 +1,102 @@
+package load
+
+import (
+	"context"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/connector/table"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/location"
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// A Launch is one run of the command. It finds and hashes its files once, so that
+// what is read is what was fingerprinted.
+type Launch struct {
+	// Repeats allows files that are in the table already, with a warning.
+	Repeats bool
+
+	hashed chan struct{}
+	paths  []location.Path
+	digest string
+	err    error
+}
+
+// NewLaunch starts to hash the files at once, while the command connects and
+// makes its checks. It gives that up when ctx ends.
+func NewLaunch(ctx context.Context, files string) *Launch {
+	l := &Launch{hashed: make(chan struct{})}
+	go func() {
+		defer close(l.hashed)
+		if l.paths, l.err = location.Expand(files); l.err == nil {
+			l.digest, l.err = location.Fingerprint(ctx, l.paths)
+		}
+	}()
+	return l
+}
+
+// Job returns the load job as this launch runs it.
+func (l *Launch) Job(job tranche.Job) tranche.Job {
+	job.Steps, job.Fingerprint = l.steps, l.fingerprint
+	return job
+}
+
+// await returns the launch with its files hashed. Without a launch, as in a job
+// that no command runs, they are hashed now.
+func (l *Launch) await(ctx context.Context, s *settings) (*Launch, error) {
+	if l == nil {
+		l = NewLaunch(ctx, s.input.Path)
+	}
+	select {
+	case <-l.hashed:
+		return l, l.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// fingerprint identifies a load by its files' digest and its table.
+func (l *Launch) fingerprint(ctx context.Context, p tranche.Params) (tranche.Fingerprint, error) {
+	s, err := settingsOf(p)
+	if err != nil {
+		return tranche.Fingerprint{}, err
+	}
+	canonical, err := sqldb.View(ctx, jobctx.From(ctx).Target, func(ctx context.Context, tx sqldb.Tx) (string, error) {
+		return table.Canonical(ctx, tx.Tx, s.table)
+	})
+	if err != nil {
+		return tranche.Fingerprint{}, err
+	}
+	if l, err = l.await(ctx, s); err != nil {
+		return tranche.Fingerprint{}, err
+	}
+	content := l.digest
+	if content != "" {
+		content += hex.EncodeToString([]byte(canonical))
+	}
+	return tranche.Fingerprint{Content: content, Replaces: s.mode != table.Append}, nil
+}
+
+// IsRepeatOf reports whether the launch, which must have been run, has the input
+// that a completed step read. The context has that step's values. To tell, it
+// reads its pipes into temporary files, which last until release.
+func (l *Launch) IsRepeatOf(ctx context.Context) (same bool, release func(), err error) {
+	release, err = location.Spool(ctx, l.paths)
+	read, known := pipedValue.Get(ctx)
+	return err == nil && known && read == digestsOf(l.paths), release, err
+}
+
+func digestsOf(paths []location.Path) string {
+	var digests strings.Builder
+	for _, path := range paths {
+		digests.WriteString(path.Digest)
+	}
+	return location.DigestOf(digests.String())
+}
+
+func anyPipe(paths []location.Path) bool {
+	return slices.ContainsFunc(paths, func(p location.Path) bool { return p.Pipe })
+}

@@ -1,0 +1,130 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector/table"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/expr"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+const planValue = chunk.Value[*plan](".load")
+
+// A plan says how records become lines. It is stored in the ledger, so fields
+// may be added but not changed.
+type plan struct {
+	// Selection is the fields that are read, and Readings says how. Without
+	// expressions they are in the order of Columns.
+	Selection format.Selection `json:"selection"`
+	Readings  []cell.Reading   `json:"readings"`
+	Nulls     cell.Nulls       `json:"nulls,omitempty"`
+
+	// Columns are the table's, and Sources has for each the index of its field,
+	// or else -1 less the index of its assignment.
+	Columns []row.Column `json:"columns"`
+	Sources []int        `json:"sources"`
+
+	Where string       `json:"where,omitempty"`
+	Sets  []assignment `json:"sets,omitempty"`
+	// Variables has the index of the field behind each name in an expression.
+	Variables map[string]int `json:"variables,omitempty"`
+	// Style is how to read text that an expression gives to a typed column.
+	Style cell.Style `json:"style"`
+
+	bindings format.Memo[*format.Binding]
+	compile  sync.Once
+	formulas formulas
+	err      error
+	records  sync.Pool
+}
+
+type formulas struct {
+	where *expr.Formula
+	sets  []*expr.Formula
+}
+
+func planOf(ctx context.Context) (*plan, error) {
+	if p, ok := planValue.Get(ctx); ok {
+		return p, nil
+	}
+	return nil, errors.New("the load has no plan in the ledger")
+}
+
+// selection is Selection, with what the readings say of it.
+func (p *plan) selection() format.Selection {
+	s := p.Selection
+	s.NeedsWhole = func(slot int, field cell.Field) bool {
+		reading := &p.Readings[slot]
+		_, plain := reading.PlainTime(field.Text)
+		return cell.HasStyle(reading.Kind) && !p.Nulls.Has(field, reading.Kind) && (reading.Kind != row.Date || !plain)
+	}
+	return s
+}
+
+// retyped returns the plan with the kinds that the table has now, since a user
+// may widen the column that a record did not fit.
+func (p *plan) retyped(existing *table.Table) *plan {
+	q := &plan{
+		Selection: p.Selection, Readings: slices.Clone(p.Readings), Nulls: p.Nulls, Columns: slices.Clone(p.Columns),
+		Sources: p.Sources, Where: p.Where, Sets: p.Sets, Variables: p.Variables, Style: p.Style,
+	}
+	for i, column := range p.Columns {
+		found := slices.IndexFunc(existing.Columns, func(c table.Column) bool { return c.Name == column.Name })
+		if found < 0 || kindOf(existing.Columns[found]) == column.Kind {
+			continue
+		}
+		q.Columns[i].Kind = kindOf(existing.Columns[found])
+		if slot := p.Sources[i]; slot >= 0 {
+			if q.Readings[slot].Kind = q.Columns[i].Kind; !cell.HasStyle(column.Kind) {
+				q.Readings[slot].Style = p.Style
+			}
+		}
+	}
+	return q
+}
+
+func (p *plan) parser(header chunk.Header) (*format.Parser, error) {
+	binding, err := p.bindings.Get(header, func(l format.Layout) (*format.Binding, error) { return l.Bind(p.selection()) })
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", header.Source, err)
+	}
+	return binding.Parser(), nil
+}
+
+func (p *plan) compiled() (formulas, error) {
+	p.compile.Do(func() { p.formulas, p.err = p.compileAll() })
+	return p.formulas, errs.Usage(p.err)
+}
+
+func (p *plan) compileAll() (f formulas, err error) {
+	kinds := map[string]row.Kind{}
+	for name, slot := range p.Variables {
+		kinds[name] = p.Readings[slot].Kind
+	}
+	const advice = "text becomes a number with int(x) or float(x), and a number text with string(x)"
+	for _, set := range p.Sets {
+		compiled, err := expr.Compile(set.Expr, kinds, p.Style.Mark)
+		if err != nil {
+			return f, fmt.Errorf("%s: %w; %s", set, err, advice)
+		}
+		f.sets = append(f.sets, compiled)
+	}
+	if p.Where == "" {
+		return f, nil
+	}
+	if f.where, err = expr.Compile(p.Where, kinds, p.Style.Mark); err != nil {
+		return f, fmt.Errorf("%s: %w; %s", whereFlag(p.Where), err, advice)
+	}
+	if kind := f.where.Kind; kind != row.Boolean && kind != row.Other {
+		return f, fmt.Errorf("%s gives %s, not true or false", whereFlag(p.Where), kind)
+	}
+	return f, nil
+}

@@ -1,0 +1,32 @@
+package transfer
+
+import (
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector/file"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// Export returns the job that writes a table or query to a file.
+func Export() tranche.Job {
+	return tranche.Job{
+		Name: "export", Version: "1", Description: "Write a table or query to a file",
+		Params: append(sourceParams(),
+			tranche.Param{Name: "out", Type: tranche.Path, Required: true, Help: "the file to write: .csv, .tsv or .jsonl, then .gz or .zst to compress it"},
+			tranche.Param{Name: "format", Role: tranche.Shaping, Help: "csv, tsv or jsonl (default: by the file's name)"},
+			tranche.Param{Name: "no-header", Type: tranche.Bool, Role: tranche.Shaping, Help: "leave out the line of column names"},
+			tranche.Param{Name: "escape-formulas", Type: tranche.Bool, Role: tranche.Shaping, Help: "put ' before text that a spreadsheet would take for a formula"},
+		),
+		Steps: func(p tranche.Params) ([]tranche.Step, error) {
+			source, err := newReader(p)
+			if err != nil {
+				return nil, err
+			}
+			writer := file.Writer{
+				Path: p.String("out"), Format: p.String("format"), NoHeader: p.Bool("no-header"), EscapeFormulas: p.Bool("escape-formulas"),
+				Columns: func(step *chunk.Control, _ file.Format) ([]row.Column, error) { return columnsOf(step) },
+			}
+			return []tranche.Step{tranche.ChunkStep[row.Line, row.Line]{Name: "export", Reader: source, Writer: writer}}, nil
+		},
+	}
+}

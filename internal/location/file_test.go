@@ -1,0 +1,157 @@
+package location
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/transform"
+)
+
+func openText(t *testing.T, text []byte) *File {
+	path := filepath.Join(t.TempDir(), "in")
+	require.NoError(t, os.WriteFile(path, text, 0o600))
+	f, err := Open(t.Context(), Path{Name: path}, "")
+	require.NoError(t, err)
+	t.Cleanup(f.Close)
+	return f
+}
+
+func TestLineEndsAcrossBlocks(t *testing.T) {
+	for shift := range 3 {
+		const count = blockSize
+		f := openText(t, []byte(strings.Repeat("x", shift)+strings.Repeat("x\r\n", count)))
+		var record Record
+		for line := int64(1); line <= count; line++ {
+			if err := f.Next(Lines, &record); err != nil || record.Line != line || len(record.Bytes) == 0 {
+				require.Failf(t, "wrong record", "line %d: %v, %+v", line, err, record)
+			}
+		}
+		require.Equal(t, io.EOF, f.Next(Lines, &record))
+	}
+}
+
+func TestRecordLimit(t *testing.T) {
+	longest := bytes.Repeat([]byte{'x'}, MaxRecord)
+	f := openText(t, bytes.Join([][]byte{longest, []byte("\r\n"), longest, []byte("xxx\n")}, nil))
+	var record Record
+	require.NoError(t, f.Next(Lines, &record))
+	require.Equal(t, MaxRecord, len(record.Bytes)) //nolint:testifylint // Len would print the record
+	require.ErrorContains(t, f.Next(Lines, &record), "line 2: the record is longer than the limit of 64 MiB")
+	require.LessOrEqual(t, len(f.buffer), MaxRecord+2)
+}
+
+func openStdin(ctx context.Context, t *testing.T, start string) (f *File, producer *os.File) {
+	consumer, producer, err := os.Pipe()
+	require.NoError(t, err)
+	stdin := os.Stdin
+	os.Stdin = consumer
+	t.Cleanup(func() { os.Stdin = stdin; _ = producer.Close() })
+	_, err = producer.WriteString(start)
+	require.NoError(t, err)
+	f, err = Open(ctx, Path{Name: Stdin, Pipe: true}, "")
+	require.NoError(t, err)
+	t.Cleanup(f.Close)
+	return f, producer
+}
+
+func TestSlowPipeIsSampledAndCanBeStopped(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	f, _ := openStdin(ctx, t, "a\nb\nhalf")
+	text, whole, err := f.Sample()
+	require.NoError(t, err)
+	require.Equal(t, "a\nb\nhalf", string(text))
+	require.False(t, whole)
+
+	var record Record
+	for _, file := range []*File{f.Fork(), f} {
+		require.NoError(t, file.Next(Lines, &record))
+		require.NoError(t, file.Next(Lines, &record))
+		require.Equal(t, "b", string(record.Bytes))
+	}
+	require.Equal(t, io.EOF, f.Fork().Next(Lines, &record), "half a line is no record")
+	go stop()
+	require.ErrorIs(t, f.Next(Lines, &record), context.Canceled)
+}
+
+func TestEndOfPipeAfterAStopIsNoEnd(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	f, producer := openStdin(ctx, t, "half")
+	require.NoError(t, producer.Close())
+	stop()
+	require.ErrorIs(t, f.Next(Lines, new(Record)), context.Canceled)
+}
+
+func TestExpand(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "in [1]")
+	require.NoError(t, os.MkdirAll(filepath.Join(folder, "folder.csv"), 0o700))
+	at := func(name string) string { return filepath.Join(folder, name) }
+	for _, name := range []string{"b.csv", "a.csv", "._a.csv", "[a].txt"} {
+		require.NoError(t, os.WriteFile(at(name), []byte("xy"), 0o600))
+	}
+	paths, err := Expand(at("[a].txt") + "\n" + at("*.csv") + "\n-")
+	require.NoError(t, err)
+	require.EqualExportedValues(t, []Path{{Name: at("[a].txt"), Size: 2}, {Name: at("a.csv"), Size: 2}, {Name: at("b.csv"), Size: 2}, {Name: Stdin, Pipe: true}}, paths)
+
+	for patterns, problem := range map[string]string{
+		at("*.json"): "no file matches", "missing.csv": "cannot read missing.csv", at("a.csv") + "\n" + at("*.csv"): "named twice", t.TempDir(): "is a folder", "": "no file",
+	} {
+		_, err := Expand(patterns)
+		require.ErrorContains(t, err, problem)
+	}
+}
+
+func TestDigestIsOfEachFilesContent(t *testing.T) {
+	digest := func(contents ...string) string {
+		folder := t.TempDir()
+		for i, content := range contents {
+			require.NoError(t, os.WriteFile(filepath.Join(folder, fmt.Sprint(i)), []byte(content), 0o600))
+		}
+		paths, err := Expand(filepath.Join(folder, "*"))
+		require.NoError(t, err)
+		sum, err := Fingerprint(t.Context(), paths)
+		require.NoError(t, err)
+		return sum
+	}
+	sum := digest("ab", "c")
+	require.Equal(t, sum, digest("ab", "c"))
+	require.NotContains(t, []string{digest("a", "bc"), digest("ab", "d")}, sum)
+	sum, err := Fingerprint(t.Context(), []Path{{Name: Stdin, Pipe: true}})
+	require.NoError(t, err)
+	require.Empty(t, sum)
+}
+
+// FuzzEncodings checks that what is accepted as text is the whole of the input.
+func FuzzEncodings(f *testing.F) {
+	for _, seed := range []string{"a\x00\x3d\xd8\x00\xde", "\x00\xd8a\x00", "a", "caf\xe9", "caf\xc3\xa9\xff"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, raw []byte) {
+		text, err := io.ReadAll(transform.NewReader(iotest.OneByteReader(bytes.NewReader(raw)), utf16Decoder{order: binary.LittleEndian}))
+		require.NoError(t, err)
+		if utf8.Valid(text) {
+			again, err := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune(string(text))))
+			require.NoError(t, err)
+			require.Equal(t, string(raw), string(again))
+		}
+		set, err := guessCharset(raw)
+		if errors.Is(err, errForeign) || set.guessed {
+			require.False(t, utf8.Valid(raw))
+		}
+		if text, fault := set.toUTF8(raw); set.guessed && fault == nil {
+			require.True(t, utf8.Valid(text))
+			require.Equal(t, len(raw), utf8.RuneCount(text))
+		}
+	})
+}

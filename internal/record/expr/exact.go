@@ -1,0 +1,176 @@
+package expr
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/builtin"
+	"github.com/expr-lang/expr/vm/runtime"
+
+	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+type function = func(arguments ...any) (any, error)
+
+// exactly replaces the library's arithmetic, in which 19.99 * 100 is less than
+// 1999 and integers wrap around. It maps operators and built-ins to their stand-ins.
+type exactly map[string]function
+
+const (
+	exactPrefix = "exact "
+	narrowing   = "approximate"
+)
+
+func exactArithmetic(mark cell.Mark) []expr.Option {
+	e := exactly{
+		narrowing: func(v ...any) (any, error) { return approximate(v[0]), nil },
+		"abs":     absolute, "float": toNumber(mark), "string": toText,
+		"min": extreme("min", runtime.Less), "max": extreme("max", runtime.More),
+	}
+	for _, operator := range []byte("+-*/") {
+		e[string(operator)] = func(v ...any) (any, error) { return calculate(operator, v[0], v[1]) }
+	}
+	for operator, holds := range map[string]func(a, b any) bool{
+		"<": runtime.Less, "<=": runtime.LessOrEqual, ">": runtime.More, ">=": runtime.MoreOrEqual,
+		"==": runtime.Equal, "!=": func(a, b any) bool { return !runtime.Equal(a, b) },
+	} {
+		e[operator] = func(v ...any) (any, error) { return holds(ordered(v[0], v[1])), nil }
+	}
+	for _, name := range []string{"int", "floor", "ceil", "round"} {
+		e[name] = rounding(name)
+	}
+	options := []expr.Option{expr.Patch(e)}
+	for name, f := range e {
+		options = append(options, expr.Function(exactPrefix+name, f))
+	}
+	return options
+}
+
+func (e exactly) Visit(node *ast.Node) {
+	switch n := (*node).(type) {
+	case *ast.UnaryNode:
+		if n.Operator == "-" {
+			call(node, "*", &ast.IntegerNode{Value: -1}, n.Node)
+		}
+	case *ast.BinaryNode:
+		if e[n.Operator] != nil && !is[*ast.NilNode](n.Right) {
+			call(node, n.Operator, n.Left, n.Right)
+		} else if slices.Contains([]string{"**", "^", "%", "in"}, n.Operator) {
+			narrow(&n.Left)
+			narrow(&n.Right)
+		}
+	case *ast.BuiltinNode:
+		if e[n.Name] != nil {
+			call(node, n.Name, n.Arguments...)
+			return
+		}
+		for i := range n.Arguments {
+			narrow(&n.Arguments[i])
+		}
+	case *ast.ArrayNode:
+		for i := range n.Nodes {
+			narrow(&n.Nodes[i])
+		}
+	case *ast.PairNode:
+		narrow(&n.Value)
+	}
+}
+
+func call(node *ast.Node, name string, arguments ...ast.Node) {
+	ast.Patch(node, &ast.CallNode{Callee: &ast.IdentifierNode{Value: exactPrefix + name}, Arguments: arguments})
+}
+
+// narrow keeps a *big.Rat from reaching the library.
+func narrow(node *ast.Node) {
+	switch n := (*node).(type) {
+	case *ast.PredicateNode:
+		narrow(&n.Node)
+	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.ArrayNode, *ast.ConstantNode:
+	default:
+		call(node, narrowing, n)
+	}
+}
+
+func library(name string, arguments ...any) (any, error) {
+	f := builtin.Builtins[builtin.Index[name]]
+	if f.Fast != nil {
+		return f.Fast(arguments[0]), nil
+	}
+	return f.Func(arguments...)
+}
+
+func rounding(name string) function {
+	return func(v ...any) (any, error) {
+		if short, ok := v[0].(float64); ok && math.Abs(short) < floatLimit {
+			return library(name, short)
+		}
+		x := ratOf(v[0])
+		switch {
+		case x == nil && is[float64](v[0]):
+			return nil, fmt.Errorf("%s(%v) is not a number", name, v[0])
+		case x == nil:
+			return library(name, v[0])
+		}
+		result := whole(name, x)
+		if result.IsInt64() {
+			return int(result.Int64()), nil
+		}
+		return new(big.Rat).SetInt(result), nil
+	}
+}
+
+func absolute(v ...any) (any, error) {
+	if runtime.Less(ordered(v[0], 0)) {
+		return calculate('*', -1, v[0])
+	}
+	return v[0], nil
+}
+
+func extreme(name string, beats func(a, b any) bool) function {
+	return func(v ...any) (any, error) {
+		if !slices.ContainsFunc(v, is[*big.Rat]) {
+			return library(name, v...)
+		}
+		best := v[0]
+		for _, value := range v[1:] {
+			if beats(ordered(value, best)) {
+				best = value
+			}
+		}
+		return best, nil
+	}
+}
+
+func toNumber(mark cell.Mark) function {
+	style := cell.Style{Mark: cmp.Or(mark, cell.Plain)}
+	return func(v ...any) (any, error) {
+		switch value := v[0].(type) {
+		case int, *big.Rat:
+			return value, nil
+		case string:
+			plain, err := style.Append(nil, row.Decimal, cell.Field{Text: []byte(value)})
+			if err != nil {
+				return nil, err
+			}
+			return parseNumber(string(plain))
+		}
+		return library("float", v[0])
+	}
+}
+
+func toText(v ...any) (any, error) {
+	switch value := v[0].(type) {
+	case float64, *big.Rat:
+		return formatNumber(value), nil
+	case time.Time:
+		return string(cell.AppendTime(nil, row.Timestamp, value)), nil
+	}
+	return library("string", v[0])
+}

@@ -1,0 +1,164 @@
+package sqldb_test
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/testbed"
+	"github.com/tranche/tranche/internal/testutil/testbed/server"
+)
+
+// setEnvironment replaces the PG variables with the given NAME=value words.
+func setEnvironment(t *testing.T, words string) {
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "PG") {
+			t.Setenv(name, "")
+			require.NoError(t, os.Unsetenv(name))
+		}
+	}
+	for word := range strings.FieldsSeq(words) {
+		name, value, _ := strings.Cut(word, "=")
+		t.Setenv(name, value)
+	}
+}
+
+func mustParse(t *testing.T, source string) *url.URL {
+	parsed, err := url.Parse(source)
+	require.NoError(t, err)
+	return parsed
+}
+
+// deadHost returns an address at which every connection meets the fault.
+func deadHost(t *testing.T, source string, fault testbed.Fault) string {
+	proxy := testbed.NewProxy(t, source)
+	proxy.Break(fault)
+	return mustParse(t, proxy.URL()).Host
+}
+
+func TestURLReachesTheDatabaseThatPsqlDoes(t *testing.T) {
+	dir, err := os.MkdirTemp("", "pg") //nolint:usetesting // a socket's path must be short, and open to the server's user
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	require.NoError(t, os.Chmod(dir, 0o777))
+	access := filepath.Join(dir, "pg_hba.conf")
+	require.NoError(t, os.WriteFile(access, []byte("local all all trust\nhost all all 127.0.0.1/32 trust\n"), 0o644))
+	postgres := testbed.PrivatePostgres(t, "fsync=off", "unix_socket_directories="+dir, "hba_file="+access)
+	admin := testbed.Open(t, postgres.URL())
+	for _, name := range []string{"prod", "scratch", "prod#2"} {
+		_, err := admin.Pool().ExecContext(t.Context(), "CREATE DATABASE "+sqldb.Quote(name))
+		require.NoError(t, err)
+	}
+	live := mustParse(t, postgres.URL())
+	expand := strings.NewReplacer("{host}", live.Host, "{port}", live.Port(), "{user}", live.User.Username(),
+		"{dead}", deadHost(t, postgres.URL(), testbed.Cut), "{dir}", dir, "{escaped}", url.PathEscape(dir)).Replace
+	services := expand("# comment\n[other]\ndbname=scratch\n[prod]\nhost=127.0.0.1\nport={port}\ndbname=prod\ndbname=scratch\nkeepalives=1\n" +
+		"[elsewhere]\nhost=/nowhere,/nowhere\nport=1,2\nuser=nobody\ndbname=prod\nsslmode=require\n")
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "pg_service.conf"), []byte(services), 0o600))
+	bin, err := server.PostgresBin()
+	require.NoError(t, err)
+
+	const file = "PGSERVICEFILE={dir}/pg_service.conf "
+	for _, c := range []struct{ environment, url, host, name string }{
+		{file + "PGSERVICE=prod", "{host}/scratch", "{host}", "scratch"},
+		{file, "{host}/scratch?service=prod", "{host}", "scratch"},
+		{file + "PGSERVICE=elsewhere", "{user}@{host}/scratch?sslmode=disable", "{host}", "scratch"},
+		{file + "PGSERVICE=prod PGDATABASE=scratch PGHOST=/nowhere PGPORT=1", "", "{host}", "prod"},
+		{file + "PGSERVICE=other", "?service=prod", "{host}", "prod"},
+		{"HOME={dir} PGSYSCONFDIR={dir}", "?service=prod", "{host}", "prod"},
+		{"PGDATABASE=prod PGHOST=/nowhere,/nowhere PGPORT=1,2", "{host}/scratch", "{host}", "scratch"},
+		{"PGHOSTADDR=127.0.0.1", "db.invalid:{port}/scratch", "db.invalid:{port}", "scratch"},
+		{"PGGSSENCMODE=disable PGCHANNELBINDING=prefer PGCLIENTENCODING=LATIN1 PGSSLCOMPRESSION=0 PGPORT=", "{host}/prod", "{host}", "prod"},
+		{"", "{host}/scratch?dbname=prod", "{host}", "prod"},
+		{"", "{host}/prod?dbname=prod&dbname=scratch", "{host}", "scratch"},
+		{"", "{host}/prod#2", "{host}", "prod#2"},
+		{"", "z.invalid:9/prod?host=127.0.0.1&port={port}", "{host}", "prod"},
+		{"", "/prod?hostaddr=127.0.0.1&port={port}", "localhost:{port}", "prod"},
+		{"", "db.invalid:{port}/prod?hostaddr=127.0.0.1", "db.invalid:{port}", "prod"},
+		{"", "{escaped}:{port}/prod?sslmode=require", "{dir}:{port}", "prod"},
+		{"", "/prod?host={dir}&port={port}", "{dir}:{port}", "prod"},
+		{"", "{host},{dead}/prod?target_session_attrs=read-write", "{host}", "prod"},
+		{"", "{escaped}:1,{host}/prod", "{dir}:1", "prod"},
+		{"", "{host}/prod?target_session_attrs=prefer-standby", "{host}", "prod"},
+		{"", "{host}/prod?keepalives=1&keepalives_idle=30&keepalives_interval=5&keepalives_count=3&tcp_user_timeout=9000", "{host}", "prod"},
+		{"", "{host}/prod?keepalives=0&gssencmode=prefer&channel_binding=disable&client_encoding=auto&requiressl=0&connect_timeout=-1", "{host}", "prod"},
+	} {
+		t.Run(c.environment+" "+c.url, func(t *testing.T) {
+			setEnvironment(t, expand("PGUSER={user} "+c.environment))
+			source := "postgres://" + expand(c.url)
+			const where = "SELECT current_database() || ' ' || current_user || ' ' || coalesce(inet_server_addr()::text, 'socket')"
+			psql, err := exec.CommandContext(t.Context(), filepath.Join(bin, "psql"), "-XAtwc", where, source).CombinedOutput()
+			require.NoError(t, err, "%s", psql)
+
+			db := testbed.Open(t, source)
+			assert.Equal(t, strings.TrimSpace(string(psql)), testbed.Get[string](t, db, where))
+			assert.Equal(t, c.name, testbed.Get[string](t, db, "SELECT current_database()"))
+			assert.Equal(t, expand("postgres://"+c.host+"/"+c.name), db.Location)
+		})
+	}
+}
+
+func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
+	for _, c := range []struct{ environment, query, want string }{
+		{"", "gssencmode=require", "gssencmode=require is not supported"},
+		{"", "channel_binding=require", "channel_binding=require is not supported"},
+		{"", "channel_binding=requir", "channel_binding=requir is unknown"},
+		{"PGCHANNELBINDING=require", "", "PGCHANNELBINDING=require in the environment is not supported"},
+		{"", "require_auth=scram-sha-256", "require_auth=scram-sha-256 is not supported"},
+		{"", "sslcrl=revoked.pem", "sslcrl=revoked.pem is not supported"},
+		{"", "sslcertmode=require", "sslcertmode=require is not supported"},
+		{"", "sslpassword=hunter", "sslpassword is not supported"},
+		{"", "host=/run&requirepeer=postgres", "requirepeer=postgres is not supported"},
+		{"", "sslrootcert=system&sslmode=require", "needs sslmode=verify-full"},
+		{"", "sslnegotiation=direct&sslmode=prefer", "needs sslmode=require"},
+		{"", "replication=database", "replication=database is not supported"},
+		{"", "host=a,b,c&port=1,2", "one for each of the 3 hosts"},
+		{"", "host=a,b&hostaddr=127.0.0.1", "one address for each of the 2 hosts"},
+		{"", "keepalives_idle=soon", "keepalives_idle=soon must be a whole number"},
+		{"PGDATESTYLE=DMY", "", "PGDATESTYLE=DMY in the environment is not supported"},
+		{"PGSERVICE=gone HOME=" + t.TempDir(), "", `the service "gone" is not defined`},
+	} {
+		t.Run(c.want, func(t *testing.T) {
+			setEnvironment(t, c.environment)
+			_, err := sqldb.ParseAddress("postgres://app:hunter@db.example/sales?" + c.query)
+			require.ErrorIs(t, err, errs.ErrUsage)
+			assert.ErrorContains(t, err, c.want)
+			assert.NotContains(t, err.Error(), "hunter")
+		})
+	}
+}
+
+func TestOldWaysToRequireTLSAreHonoured(t *testing.T) {
+	source := testbed.Postgres(t)
+	for _, query := range []string{"?requiressl=1", "?ssl=true"} {
+		_, err := sqldb.Open(t.Context(), source+query, sqldb.Options{})
+		assert.ErrorContains(t, err, "SSL is not enabled", query)
+	}
+}
+
+func TestSearchForAServerIsBounded(t *testing.T) {
+	t.Parallel()
+	source := testbed.Postgres(t)
+	live := mustParse(t, source)
+	at := func(first, second, query string) string {
+		return fmt.Sprintf("postgres://%s@%s,%s%s?%s", live.User, first, second, live.Path, query)
+	}
+	cut := deadHost(t, source, testbed.Cut)
+	err := finish(t, func() error {
+		_, err := sqldb.Open(t.Context(), at(cut, cut, "target_session_attrs=prefer-standby"), sqldb.Options{})
+		return err
+	})
+	assert.ErrorContains(t, err, "the server is up")
+
+	db := testbed.Open(t, at(deadHost(t, source, testbed.Silence), live.Host, "connect_timeout=2"))
+	assert.Equal(t, live.Path[1:], testbed.Get[string](t, db, "SELECT current_database()"))
+}

@@ -1,0 +1,192 @@
+// Package migrate brings a database's Tranche tables up to date.
+//
+// It is not built on a migration library because it must lock with nothing
+// that outlives a transaction (for PgBouncer), issue no DDL when the schema is
+// current, adopt Spring Batch's tables, and print the same work as a script.
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/schema"
+)
+
+// Part is a set of tables with its own version.
+type Part string
+
+// The parts. Repository needs Spring before it.
+const (
+	Spring     Part = "spring"
+	Repository Part = "repository"
+	Ledger     Part = "ledger"
+)
+
+const (
+	versionTable = `CREATE TABLE IF NOT EXISTS meta.tranche_schema (
+    part          text NOT NULL,
+    version       integer NOT NULL,
+    readable_from integer NOT NULL, -- the oldest version whose programs may still use the tables
+    PRIMARY KEY (part, version)
+);`
+	migrationLock = 0x7472616e636865 // "tranche"
+	timeout       = time.Minute
+)
+
+// migrations returns the part's SQL; version n is at index n-1.
+func migrations(dialect sqldb.Dialect, part Part) []string {
+	var all []string
+	for {
+		text, err := fs.ReadFile(schema.Files(), fmt.Sprintf("%s/%s_%03d.sql", dialect, part, len(all)+1))
+		if err != nil {
+			return all
+		}
+		all = append(all, string(text))
+	}
+}
+
+// recordVersion shuts older programs out, unless the migration's first line
+// says otherwise.
+func recordVersion(part Part, version int, migration string) string {
+	var readableFrom int
+	if _, err := fmt.Sscanf(migration, "-- readable from %d", &readableFrom); err != nil {
+		readableFrom = version
+	}
+	return fmt.Sprintf("INSERT INTO meta.tranche_schema (part, version, readable_from) VALUES ('%s', %d, %d);", part, version, readableFrom)
+}
+
+// State is how many of this program's migrations a database has, of each part.
+type State map[Part]int
+
+// Inspect reads the versions, and refuses tables that this program is too old for.
+func Inspect(ctx context.Context, db *sqldb.DB, parts ...Part) (state State, err error) {
+	err = db.Read(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		state, err = inspect(ctx, tx, parts)
+		return err
+	})
+	return state, err
+}
+
+func inspect(ctx context.Context, tx sqldb.Tx, parts []Part) (State, error) {
+	state := State{}
+	versioned, err := Exists(ctx, tx, "tranche_schema")
+	if err != nil {
+		return nil, err
+	}
+	for _, part := range parts {
+		if versioned {
+			if state[part], err = usableVersion(ctx, tx, part); err != nil {
+				return nil, err
+			}
+		}
+		if part == Spring && state[part] == 0 {
+			if adopted, err := Exists(ctx, tx, "batch_job_instance"); err != nil {
+				return nil, err
+			} else if adopted {
+				state[part] = 1
+			}
+		}
+	}
+	return state, nil
+}
+
+func usableVersion(ctx context.Context, tx sqldb.Tx, part Part) (int, error) {
+	type versions struct {
+		Newest int `db:"newest"`
+		Needed int `db:"needed"`
+	}
+	found, err := sqldb.Get[versions](ctx, tx, `
+		SELECT coalesce(max(version), 0) AS newest, coalesce(max(readable_from), 0) AS needed FROM meta.tranche_schema WHERE part = $1`, string(part))
+	known := len(migrations(tx.DB.Dialect, part))
+	if found.Needed > known {
+		return 0, errs.Refuse(fmt.Errorf("%s has version %d of the %s tables, for programs that know at least version %d, and this one knows only up to %d; upgrade it",
+			tx.DB.Location, found.Newest, part, found.Needed, known))
+	}
+	return min(found.Newest, known), err
+}
+
+// Exists reports whether a table or sequence of Tranche's is there.
+func Exists(ctx context.Context, tx sqldb.Tx, name string) (bool, error) {
+	// Not to_regclass: its cache can miss what was created while this
+	// transaction waited for the migration lock.
+	return sqldb.Get[bool](ctx, tx, tx.DB.Dialect.Pick(
+		`SELECT EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+			WHERE c.relname = $1 AND CASE $2 WHEN '' THEN n.nspname = ANY (current_schemas(false)) ELSE n.nspname = $2 END)`,
+		`SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = $1 COLLATE NOCASE AND $2 = '')`), name, tx.DB.MetaSchema)
+}
+
+// Pending returns the SQL that takes the parts from this state to the newest,
+// or "" if there is none. Table names in it still start with "meta.".
+func (s State) Pending(dialect sqldb.Dialect, parts ...Part) string {
+	var script strings.Builder
+	for _, part := range parts {
+		for i, text := range migrations(dialect, part)[s[part]:] {
+			fmt.Fprintf(&script, "\n%s\n%s\n", text, recordVersion(part, s[part]+i+1, text))
+		}
+	}
+	if script.Len() == 0 {
+		return ""
+	}
+	return versionTable + "\n" + script.String()
+}
+
+// Up applies what is pending, in one transaction. Any number of processes may
+// call it at once. With noCreate it only checks.
+func Up(ctx context.Context, db *sqldb.DB, noCreate bool, parts ...Part) error {
+	state, err := Inspect(ctx, db, parts...)
+	if err != nil || state.Pending(db.Dialect, parts...) == "" {
+		return err
+	}
+	if noCreate {
+		return errs.Refuse(fmt.Errorf("Tranche's tables in %s are missing or out of date, and --no-create is set; "+ //nolint:staticcheck // a name
+			"have their owner run 'tranche migrate' or the output of 'tranche schema'", db.Location))
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err = db.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error { return apply(ctx, tx, parts) })
+	switch {
+	case err == nil, errors.Is(err, errs.ErrRefused):
+		return err
+	case state[parts[len(parts)-1]] > 0: // another schema would have none of what these tables know
+		return sqldb.RefuseUnlessTransient(fmt.Errorf("cannot upgrade Tranche's tables in %s: %w; "+
+			"have their owner run 'tranche migrate' or the output of 'tranche schema --pending'", db.Location, err))
+	}
+	return fmt.Errorf("cannot create Tranche's tables in %s: %w; use --meta-schema, or have a DBA run the output of 'tranche schema'", db.Location, err)
+}
+
+func apply(ctx context.Context, tx sqldb.Tx, parts []Part) error {
+	if tx.DB.Dialect == sqldb.Postgres {
+		if err := tx.Run(ctx, `SELECT pg_advisory_xact_lock($1)`, migrationLock); err != nil {
+			return err
+		}
+		if err := createSchema(ctx, tx); err != nil {
+			return err
+		}
+	}
+	state, err := inspect(ctx, tx, parts)
+	if err != nil {
+		return err
+	}
+	if script := state.Pending(tx.DB.Dialect, parts...); script != "" {
+		return tx.Run(ctx, script)
+	}
+	return nil
+}
+
+// createSchema looks first, because even IF NOT EXISTS needs a right on the
+// database that the owner of an existing schema may lack.
+func createSchema(ctx context.Context, tx sqldb.Tx) error {
+	name := tx.DB.MetaSchema
+	exists, err := sqldb.Get[bool](ctx, tx, `SELECT $1 = '' OR EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)`, name)
+	if err != nil || exists {
+		return err
+	}
+	_, err = tx.ExecContext(ctx, "CREATE SCHEMA "+sqldb.Quote(name))
+	return err
+}

@@ -1,0 +1,47 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+)
+
+// Do runs a statement on Tranche's own tables (see DB.Meta), and returns how
+// many rows it changed.
+func (tx Tx) Do(ctx context.Context, query string, args ...any) (int64, error) {
+	result, err := tx.ExecContext(ctx, tx.DB.Meta(query), tx.DB.charset.mark(query, args)...)
+	if err != nil {
+		return 0, err
+	}
+	changed, _ := result.RowsAffected() // DDL has no count
+	return changed, nil
+}
+
+// Run is Do for a caller that needs no count.
+func (tx Tx) Run(ctx context.Context, query string, args ...any) error {
+	_, err := tx.Do(ctx, query, args...)
+	return err
+}
+
+// Get scans the one row of a query on Tranche's own tables.
+func Get[T any](ctx context.Context, tx Tx, query string, args ...any) (T, error) {
+	var row T
+	err := tx.GetContext(ctx, &row, tx.DB.Meta(query), tx.DB.charset.mark(query, args)...)
+	return row, err
+}
+
+// Find is Get for a row that may not be there.
+func Find[T any](ctx context.Context, tx Tx, query string, args ...any) (row T, found bool, err error) {
+	row, err = Get[T](ctx, tx, query, args...)
+	if errors.Is(err, sql.ErrNoRows) {
+		return row, false, nil
+	}
+	return row, err == nil, err
+}
+
+// Select scans all the rows of a query on Tranche's own tables.
+func Select[T any](ctx context.Context, tx Tx, query string, args ...any) ([]T, error) {
+	var rows []T
+	err := tx.SelectContext(ctx, &rows, tx.DB.Meta(query), tx.DB.charset.mark(query, args)...)
+	return rows, err
+}

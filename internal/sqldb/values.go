@@ -1,0 +1,41 @@
+package sqldb
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Rows builds the VALUES list of a statement that inserts several rows.
+type Rows struct {
+	text strings.Builder
+	// Args are the statement's arguments.
+	Args []any
+}
+
+// Add appends one row.
+func (r *Rows) Add(values ...any) {
+	if len(r.Args) > 0 {
+		r.text.WriteByte(',')
+	}
+	separator := "($"
+	for _, value := range values {
+		r.Args = append(r.Args, value)
+		r.text.WriteString(separator)
+		r.text.WriteString(strconv.Itoa(len(r.Args)))
+		separator = ",$"
+	}
+	r.text.WriteByte(')')
+}
+
+// SQL returns the rows as placeholders.
+func (r *Rows) SQL() string { return r.text.String() }
+
+// Integers returns the numbers as SQL, for the inside of IN ( ). There must be
+// at least one.
+func Integers(numbers []int64) string {
+	var text []byte
+	for _, n := range numbers {
+		text = append(strconv.AppendInt(text, n, 10), ',')
+	}
+	return string(text[:len(text)-1])
+}

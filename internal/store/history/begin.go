@@ -1,0 +1,200 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/migrate"
+)
+
+// Request asks for a new execution.
+type Request struct {
+	Job     string
+	Entries []param.Entry
+	Launch  Launch
+	// EarlierKeys are the families that earlier builds would have put it in; see
+	// param.Values.EarlierKeys.
+	EarlierKeys map[string][]string
+
+	// Content and Replaces are the input's fingerprint.
+	Content  string
+	Replaces bool
+	// Again starts a new instance where the last is complete.
+	Again bool
+	// Unasked says that Again is not the user's word, but follows from the input.
+	Unasked bool
+	// Veto, if set, refuses a launch that would start a new instance.
+	Veto error
+	// Reopen is a COMPLETED execution whose instance may be resumed all the same.
+	Reopen int64
+	// Awaited is the execution whose lease this launch has been waiting for.
+	Awaited int64
+	// Resume names an execution of the instance to go on with.
+	Resume int64
+	// OnlyIfDead resumes only if that execution is the last and its manager died.
+	OnlyIfDead bool
+	// Accept may veto resuming from the instance's last execution.
+	Accept func(ctx context.Context, last Execution) error
+
+	// Token names the instance in the ledger, if it is new.
+	Token   string
+	Target  string
+	Manager string
+	Lease   time.Duration
+}
+
+func (r Request) family() string { return param.JobKey(r.Entries) }
+
+// Begin picks the request's instance, takes its lease and creates an execution.
+// It does not wait: while a lease is held it fails with a [Denial].
+func (h History) Begin(ctx context.Context, r Request) (run Run, err error) {
+	err = h.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		if err := lockJob(ctx, tx, r.Job); err != nil {
+			return err
+		}
+		chosen, err := chooseInstance(ctx, tx, r)
+		if err != nil {
+			return err
+		}
+		run = Run{History: h, Token: r.Token, lease: r.Lease}
+		if last := chosen.last; last != nil {
+			run.Instance, run.Token, run.Previous, chosen.run = last.Instance, last.Token, last.ID, last.Run
+			run.PreviousDied = last.Status.Active()
+			err = succeed(ctx, tx, r, *last)
+		} else {
+			run.Instance, err = insertWithID(ctx, tx, "batch_job_instance", "job_instance_id", `version, job_name, job_key`, `0, $1, $2`,
+				r.Job, param.JobKey(param.WithRunNumber(r.Entries, chosen.run)))
+		}
+		if err != nil {
+			return err
+		}
+		return run.create(ctx, tx, r, chosen.run)
+	})
+	return run, err
+}
+
+// lockJob puts the launches of one job in a line. They are brief, and which
+// instance one belongs to is not known until it has looked.
+func lockJob(ctx context.Context, tx sqldb.Tx, job string) error {
+	if tx.DB.Dialect != sqldb.Postgres {
+		return nil
+	}
+	return tx.Run(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(xxh3.HashString("tranche job "+job)>>1))
+}
+
+func succeed(ctx context.Context, tx sqldb.Tx, r Request, last Execution) error {
+	if err := revokeLease(ctx, tx, last); err != nil {
+		return err
+	}
+	if err := r.Accept(ctx, last); err != nil {
+		return &Denial{err, last}
+	}
+	return tx.Run(ctx, `UPDATE meta.tranche_execution SET unfinished = false WHERE job_execution_id = $1`, last.ID)
+}
+
+// revokeLease takes the lease of an execution that is not running. A manager
+// that wakes up afterwards cannot renew it.
+func revokeLease(ctx context.Context, tx sqldb.Tx, e Execution) error {
+	if e.Running() {
+		return denyRunning(e)
+	}
+	revoked, err := tx.Do(ctx, `UPDATE meta.tranche_execution SET lease_until = NULL WHERE job_execution_id = $1 AND coalesce(lease_until, 0) = $2`, e.ID, e.LeaseUntil)
+	if err == nil && revoked == 0 {
+		return denyRunning(e) // it has just renewed it
+	}
+	return err
+}
+
+func (run *Run) create(ctx context.Context, tx sqldb.Tx, r Request, number int64) (err error) {
+	now := tx.DB.Dialect.LocalTime()
+	run.ID, err = insertWithID(ctx, tx, "batch_job_execution", "job_execution_id",
+		`version, job_instance_id, create_time, start_time, status, exit_code, exit_message, last_updated`,
+		`0, $1, `+now+`, `+now+`, 'STARTING', 'UNKNOWN', '', `+now, run.Instance)
+	if err != nil {
+		return err
+	}
+	for _, e := range param.WithRunNumber(r.Entries, number) {
+		identifying := map[bool]string{true: "Y", false: "N"}[e.Identifying]
+		err := tx.Run(ctx, `
+			INSERT INTO meta.batch_job_execution_params (job_execution_id, parameter_name, parameter_type, parameter_value, identifying)
+			VALUES ($1, $2, $3, $4, $5)`, run.ID, e.Name, e.JavaType, sqldb.Text(e.Value, longText), identifying)
+		if err != nil {
+			return err
+		}
+	}
+	if err := tx.Run(ctx, `INSERT INTO meta.batch_job_execution_context (job_execution_id, short_context) VALUES ($1, '{}')`, run.ID); err != nil {
+		return err
+	}
+	// A purge that also reset the sequences leaves rows here under reused ids.
+	if err := tx.Run(ctx, `DELETE FROM meta.tranche_execution WHERE job_execution_id = $1`, run.ID); err != nil {
+		return err
+	}
+	return tx.Run(ctx, `
+		INSERT INTO meta.tranche_execution (job_execution_id, job_instance_id, job_name, instance_token, family_key, run_number,
+			content_key, target, launch, manager, lease_until, unfinished)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, `+tx.DB.Dialect.UnixMillis()+` + $11, true)`,
+		run.ID, run.Instance, r.Job, run.Token, r.family(), number,
+		r.Content, r.Target, sqldb.JSON[Launch]{V: r.Launch}, r.Manager, r.Lease.Milliseconds())
+}
+
+// longText is the size of Spring Batch's message and value columns.
+const longText = 2500
+
+// insertWithID inserts a row into one of Spring Batch's tables, under the next
+// id of its sequence.
+func insertWithID(ctx context.Context, tx sqldb.Tx, table, idColumn, columns, values string, args ...any) (int64, error) {
+	id := "NULL"
+	if tx.DB.Dialect == sqldb.Postgres {
+		sequence := table + "_seq"
+		if table == "batch_job_instance" {
+			renamed, err := migrate.Exists(ctx, tx, sequence) // in Spring Batch 6
+			if err != nil {
+				return 0, err
+			}
+			if !renamed {
+				sequence = "batch_job_seq"
+			}
+		}
+		args = append(args, tx.DB.Meta("meta."+sequence))
+		id = fmt.Sprintf("nextval($%d::regclass)", len(args))
+	}
+	return sqldb.Get[int64](ctx, tx, fmt.Sprintf(`INSERT INTO meta.%s (%s, %s) VALUES (%s, %s) RETURNING %[2]s`, table, idColumn, columns, id, values), args...)
+}
+
+// AwaitLease calls take until it is not denied by a lease. A lease that is
+// renewed meanwhile has a live manager, and the denial stands; any other runs
+// out. waiting is called once, when the wait begins.
+func AwaitLease(ctx context.Context, waiting func(holder Execution), take func() error) error {
+	var first *Denial
+	for {
+		err := take()
+		denial, denied := errors.AsType[*Denial](err)
+		if !denied || !denial.By.Running() || first != nil && (denial.By.ID != first.By.ID || denial.By.LeaseUntil != first.By.LeaseUntil) {
+			return err
+		}
+		if first == nil {
+			first = denial
+			waiting(denial.By)
+		}
+		if err := pauseForLease(ctx, first.By.ID); err != nil {
+			return err
+		}
+	}
+}
+
+func pauseForLease(ctx context.Context, holder int64) error {
+	const poll = 100 * time.Millisecond
+	select {
+	case <-ctx.Done():
+		return errs.Mark(errs.ErrStopped, fmt.Errorf("stopped while waiting for the lease of execution %d", holder))
+	case <-time.After(poll):
+		return nil
+	}
+}

@@ -1,0 +1,173 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// BeginStep creates a step execution, or finds the one that an earlier call made.
+func (r Run) BeginStep(ctx context.Context, name string) (id int64, err error) {
+	err = r.held(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		var found bool
+		id, found, err = sqldb.Find[int64](ctx, tx, `SELECT step_execution_id FROM meta.batch_step_execution WHERE job_execution_id = $1 AND step_name = $2`, r.ID, name)
+		if err != nil || found {
+			return err
+		}
+		now := tx.DB.Dialect.LocalTime()
+		id, err = insertWithID(ctx, tx, "batch_step_execution", "step_execution_id",
+			`version, step_name, job_execution_id, create_time, start_time, status, commit_count, read_count, filter_count, write_count,
+			read_skip_count, write_skip_count, process_skip_count, rollback_count, exit_code, exit_message, last_updated`,
+			`0, $1, $2, `+now+`, `+now+`, 'STARTED', 0, 0, 0, 0, 0, 0, 0, 0, 'EXECUTING', '', `+now, name, r.ID)
+		if err != nil {
+			return err
+		}
+		return tx.Run(ctx, `INSERT INTO meta.batch_step_execution_context (step_execution_id, short_context) VALUES ($1, '{}')`, id)
+	})
+	return id, err
+}
+
+// EndStep gives a step execution its terminal status, and the instance its
+// counters as the ledger now has them.
+func (r Run) EndStep(ctx context.Context, id int64, o Outcome, tallies []ledger.Tally) error {
+	return r.held(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		if err := copyCounts(ctx, tx, r.Instance, tallies); err != nil {
+			return err
+		}
+		if err := saveContext(ctx, tx, "step", id, o.Context); err != nil {
+			return err
+		}
+		return setOutcome(ctx, tx, "batch_step_execution", "step_execution_id", id, o)
+	})
+}
+
+// saveContext fills the context row of a "job" or "step" execution.
+func saveContext(ctx context.Context, tx sqldb.Tx, kind string, id int64, entries jobctx.Entries) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	whole, err := json.Marshal(entries)
+	if err != nil {
+		return err
+	}
+	short := sqldb.Text(string(whole), longText)
+	return tx.Run(ctx, `UPDATE meta.batch_`+kind+`_execution_context SET short_context = $2, serialized_context = $3 WHERE `+kind+`_execution_id = $1`,
+		id, short, sql.NullString{String: string(whole), Valid: short != string(whole)})
+}
+
+// copyCounts makes an instance's counters equal to the ledger's. They can also
+// fall, if the target has been put back or a step has started over.
+func copyCounts(ctx context.Context, tx sqldb.Tx, instance int64, tallies []ledger.Tally) error {
+	steps, err := stepsOf(ctx, tx, instance)
+	if err != nil {
+		return err
+	}
+	for _, step := range steps {
+		truth := ledger.Tally{Step: step.Name, Epoch: step.Execution}
+		for _, t := range tallies {
+			if t.Step == step.Name && t.Epoch == step.Execution {
+				truth = t
+			}
+		}
+		if truth.Counts != step.Counts {
+			if err := setCounts(ctx, tx, truth, ""); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func setCounts(ctx context.Context, tx sqldb.Tx, t ledger.Tally, condition string) error {
+	// As in Spring Batch, read_count leaves out what could not be read.
+	return tx.Run(ctx, `
+		UPDATE meta.batch_step_execution SET read_count = $3, write_count = $4, filter_count = $5, read_skip_count = $6,
+			process_skip_count = $7, write_skip_count = $8, commit_count = $9, rollback_count = $10, `+touch(tx)+`
+		WHERE job_execution_id = $1 AND step_name = $2`+condition,
+		t.Epoch, t.Step, t.Records()-t.ReadSkips, t.Written, t.Filtered, t.ReadSkips, t.ProcessSkips, t.WriteSkips, t.Commits, t.Rollbacks)
+}
+
+// Step is one run of a step.
+type Step struct {
+	ID        int64        `db:"id"`
+	Execution int64        `db:"execution"`
+	Name      string       `db:"name"`
+	Status    Status       `db:"status"`
+	Message   string       `db:"message"`
+	Start     sql.NullTime `db:"start_time"`
+	End       sql.NullTime `db:"end_time"`
+	tally.Counts
+}
+
+// Steps returns the step executions of all of an instance's executions, oldest
+// first.
+func (h History) Steps(ctx context.Context, instance int64) ([]Step, error) {
+	return sqldb.View(ctx, h.DB, func(ctx context.Context, tx sqldb.Tx) ([]Step, error) {
+		return stepsOf(ctx, tx, instance)
+	})
+}
+
+func stepsOf(ctx context.Context, tx sqldb.Tx, instance int64) ([]Step, error) {
+	return sqldb.Select[Step](ctx, tx, `
+		SELECT s.step_execution_id AS id, s.job_execution_id AS execution, s.step_name AS name, coalesce(s.status, 'UNKNOWN') AS status,
+			coalesce(s.exit_message, '') AS message, s.start_time, s.end_time,
+			coalesce(write_count, 0) AS written, coalesce(filter_count, 0) AS filtered, coalesce(read_skip_count, 0) AS read_skips,
+			coalesce(process_skip_count, 0) AS process_skips, coalesce(write_skip_count, 0) AS write_skips,
+			coalesce(commit_count, 0) AS commits, coalesce(rollback_count, 0) AS rollbacks
+		FROM meta.batch_step_execution s JOIN meta.batch_job_execution e ON e.job_execution_id = s.job_execution_id
+		WHERE e.job_instance_id = $1 ORDER BY s.step_execution_id`, instance)
+}
+
+// Total adds up the counts of steps.
+func Total(steps []Step) (total tally.Counts) {
+	for _, step := range steps {
+		total = total.Plus(step.Counts)
+	}
+	return total
+}
+
+// Checkpoint is the record of one checkpoint.
+type Checkpoint struct {
+	Step      string `db:"step_name"`
+	ID        int64  `db:"checkpoint_id"`
+	Kind      string `db:"kind"`
+	Status    string `db:"status"`
+	Watermark int64  `db:"watermark"`
+	Millis    int64  `db:"duration_ms"`
+	// End is on the database's wall clock.
+	End time.Time `db:"end_time"`
+}
+
+// AddCheckpoints records a step execution's checkpoints, and keeps only its
+// newest few.
+func (r Run) AddCheckpoints(ctx context.Context, step int64, checkpoints []Checkpoint, retain int) error {
+	return r.held(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		for _, c := range checkpoints {
+			err := tx.Run(ctx, `
+				INSERT INTO meta.tranche_checkpoint (step_execution_id, checkpoint_id, kind, status, watermark, duration_ms, end_time)
+				VALUES ($1, $2, $3, $4, $5, $6, `+tx.DB.Dialect.LocalTime()+`) ON CONFLICT DO NOTHING`, step, c.ID, c.Kind, c.Status, c.Watermark, c.Millis)
+			if err != nil {
+				return err
+			}
+		}
+		return tx.Run(ctx, `
+			DELETE FROM meta.tranche_checkpoint WHERE step_execution_id = $1 AND checkpoint_id NOT IN
+				(SELECT checkpoint_id FROM meta.tranche_checkpoint WHERE step_execution_id = $1 ORDER BY checkpoint_id DESC LIMIT $2)`, step, retain)
+	})
+}
+
+// Checkpoints returns an execution's retained checkpoints, oldest first.
+func (h History) Checkpoints(ctx context.Context, execution int64) ([]Checkpoint, error) {
+	return sqldb.View(ctx, h.DB, func(ctx context.Context, tx sqldb.Tx) ([]Checkpoint, error) {
+		return sqldb.Select[Checkpoint](ctx, tx, `
+			SELECT s.step_name, c.checkpoint_id, c.kind, c.status, c.watermark, c.duration_ms, c.end_time
+			FROM meta.tranche_checkpoint c JOIN meta.batch_step_execution s ON s.step_execution_id = c.step_execution_id
+			WHERE s.job_execution_id = $1 ORDER BY c.step_execution_id, c.checkpoint_id`, execution)
+	})
+}

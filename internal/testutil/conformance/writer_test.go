@@ -1,0 +1,65 @@
+package conformance_test
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/testutil/conformance"
+	"github.com/tranche/tranche/internal/testutil/testbed"
+	"github.com/tranche/tranche/sink"
+	"github.com/tranche/tranche/source"
+)
+
+type item = conformance.Item
+
+func insertEach(ctx context.Context, batch *chunk.Batch[item]) error {
+	_, err := batch.Tx.NamedExecContext(ctx, "INSERT INTO items (id, value) VALUES (:id, :value)", batch.Items)
+	return err
+}
+
+func TestWriters(t *testing.T) {
+	writers := map[string]func(*testing.T) conformance.Writer{
+		"SQL": func(*testing.T) conformance.Writer {
+			return conformance.Writer{Writer: sink.SQL[item]{Statement: "INSERT INTO items VALUES (:id, :value)"}}
+		},
+		"Func": func(*testing.T) conformance.Writer { return conformance.Writer{Writer: sink.Func[item](insertEach)} },
+		"All": func(t *testing.T) conformance.Writer {
+			return conformance.Writer{Upserts: true, Writer: sink.All[item]{
+				sink.Table[item]{Name: "twin", Mode: sink.Upsert, Key: []string{"id"}},
+				sink.File[item]{Path: filepath.Join(t.TempDir(), "items.csv")},
+				sink.Table[item]{Name: "items", Mode: sink.Upsert},
+			}}
+		},
+	}
+	for name, mode := range map[string]sink.Mode{"append": sink.Append, "truncate": sink.Truncate, "upsert": sink.Upsert} {
+		for _, atomic := range []bool{false, true} {
+			writers[fmt.Sprintf("%s,atomic=%t", name, atomic)] = func(*testing.T) conformance.Writer {
+				return conformance.Writer{
+					Writer:   sink.Table[item]{Name: "items", Mode: mode, Atomic: atomic},
+					Replaces: mode == sink.Truncate, Upserts: mode == sink.Upsert, Atomic: atomic,
+				}
+			}
+		}
+	}
+	for name, writer := range writers {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			testbed.EachDatabase(t, func(t *testing.T, url string) { writer(t).Test(t, url) })
+		})
+	}
+}
+
+func TestQueryReader(t *testing.T) {
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		testbed.Exec(t, testbed.Open(t, url), `CREATE TABLE t (a text, b int, n int, PRIMARY KEY (a, b));
+			INSERT INTO t VALUES ('y', 1, 4), ('x', 2, 2), ('x', 10, 3), ('x', 1, 1), ('y', 2, 5)`)
+		conformance.Reader[int]{
+			New:  func() chunk.Reader[int] { return source.Query[int]{Table: "t", PageSize: 1} },
+			Show: strconv.Itoa, Want: []string{"1", "2", "3", "4", "5"},
+		}.Test(t, url)
+	})
+}

@@ -1,0 +1,132 @@
+// Package testbed gives tests real databases and brokers, on loopback, that are
+// cleared away when the test ends. It never skips: a server that cannot be had
+// fails the test. The Private functions start servers that a test may crash.
+package testbed
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	_ "modernc.org/sqlite" // the driver that database.Open asks for
+
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/testbed/server"
+)
+
+// patience bounds what should take moments, on a machine that may be busy.
+const patience = time.Minute
+
+// ownPostgres serves a test binary that was not given a server. It ends with
+// the binary.
+var ownPostgres = sync.OnceValues(func() (*server.Postgres, error) {
+	return server.StartSharedPostgres(context.Background())
+})
+
+// Postgres returns the superuser's URL of a new, empty database. Its server is
+// shared with other tests, so roles need unique names, and queries on
+// pg_stat_activity and pg_locks must keep to current_database().
+func Postgres(t testing.TB) string {
+	t.Helper()
+	admin := os.Getenv(server.EnvPostgres)
+	if admin == "" {
+		own, err := ownPostgres()
+		require.NoError(t, err)
+		admin = own.URL()
+	}
+	name := "test_" + strings.ToLower(rand.Text())
+	require.NoError(t, administer(admin, "CREATE DATABASE "+name))
+	t.Cleanup(func() { require.NoError(t, administer(admin, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)")) })
+
+	address, err := url.Parse(admin)
+	require.NoError(t, err)
+	address.Path = "/" + name
+	return address.String()
+}
+
+// PrivatePostgres starts a server that the test may crash or reconfigure. It
+// has PostgreSQL's default durability, unless settings change that.
+func PrivatePostgres(t testing.TB, settings ...string) *server.Postgres {
+	t.Helper()
+	postgres, err := server.StartPostgres(t.Context(), settings...)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, postgres.Close()) })
+	return postgres
+}
+
+// administer runs a statement that no transaction may hold.
+func administer(source, statement string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	if !strings.Contains(source, "?") {
+		source += "?sslmode=prefer"
+	}
+	pool, err := sql.Open("postgres", source)
+	if err != nil {
+		return err
+	}
+	_, err = pool.ExecContext(ctx, statement)
+	return errors.Join(err, pool.Close())
+}
+
+// SQLite returns the path of a database file that does not exist yet.
+func SQLite(t testing.TB) string {
+	t.Helper()
+	return filepath.Join(t.TempDir(), "test.db")
+}
+
+// EachDatabase runs test as the subtests "postgres" and "sqlite", each with an
+// empty database.
+func EachDatabase(t *testing.T, test func(t *testing.T, url string)) {
+	t.Helper()
+	t.Run(string(sqldb.Postgres), func(t *testing.T) { test(t, Postgres(t)) })
+	t.Run(string(sqldb.SQLite), func(t *testing.T) { test(t, SQLite(t)) })
+}
+
+// Open opens a database until the test ends.
+func Open(t testing.TB, url string) *sqldb.DB {
+	t.Helper()
+	db, err := sqldb.Open(t.Context(), url, sqldb.Options{})
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = db.Close() }) // a test may have broken its connections
+	return db
+}
+
+// Exec commits a statement, or several if there are no args.
+func Exec(t testing.TB, db *sqldb.DB, statement string, args ...any) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	require.NoError(t, db.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		return tx.Run(ctx, statement, args...)
+	}), statement)
+}
+
+// Query returns a query's rows. T is one column's type, or a struct with db tags.
+func Query[T any](t testing.TB, db *sqldb.DB, query string, args ...any) (rows []T) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	require.NoError(t, db.Read(ctx, func(ctx context.Context, tx sqldb.Tx) (err error) {
+		rows, err = sqldb.Select[T](ctx, tx, query, args...)
+		return err
+	}), query)
+	return rows
+}
+
+// Get is Query for exactly one row.
+func Get[T any](t testing.TB, db *sqldb.DB, query string, args ...any) T {
+	t.Helper()
+	rows := Query[T](t, db, query, args...)
+	require.Len(t, rows, 1, query)
+	return rows[0]
+}
