@@ -177,7 +177,7 @@ func (s *session) saverFor(e history.Execution, book ledger.Ledger) (saver rejec
 	}
 	steps, err := book.Steps(s.stopping, e.Token)
 	for _, step := range steps {
-		headers, err := ledger.Hold{Ledger: book, Step: step.ID}.Sections(s.stopping)
+		headers, err := ledger.StepRef{Ledger: book, Step: step.ID}.Sections(s.stopping)
 		if err != nil {
 			return saver, err
 		}

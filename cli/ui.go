@@ -53,7 +53,7 @@ func (s *session) serveDashboard(config dashboard.Config) error {
 		if err != nil {
 			return err
 		}
-		config.RollCall = bus.RollCall
+		config.Discover = bus.Discover
 	}
 	listener, err := new(net.ListenConfig).Listen(s.stopping, "tcp", config.Address.String())
 	if err != nil {

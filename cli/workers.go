@@ -53,7 +53,7 @@ func (s *session) callRoll() ([]wire.Presence, error) {
 	if err != nil {
 		return nil, err
 	}
-	return bus.RollCall(s.stopping)
+	return bus.Discover(s.stopping)
 }
 
 func (s *session) workersOnRecord() (workers []wire.Presence, err error) {

@@ -160,7 +160,7 @@ func (r *rig) awaitWorker() {
 	bus, err := broker.NewBus(r.js.Conn(), "")
 	require.NoError(r.t, err)
 	r.await("a worker", func() bool {
-		workers, _ := bus.RollCall(r.t.Context())
+		workers, _ := bus.Discover(r.t.Context())
 		return len(workers) > 0
 	})
 }

@@ -22,10 +22,10 @@ type driver struct {
 	*planner
 	machine *flow.Machine
 	intake  *intake.Intake
-	line    *broker.Line
+	line    *broker.Publisher
 
 	flights map[int64]*flight
-	outbox  chan *broker.Posting
+	outbox  chan *broker.PendingPublish
 
 	errandCtx           context.Context
 	endReading, endWork context.CancelFunc
@@ -44,7 +44,7 @@ type driver struct {
 // flight is a chunk that is open.
 type flight struct {
 	intake.Chunk
-	posting *broker.Posting
+	posting *broker.PendingPublish
 	// divided says that a worker has asked to commit it in parts, and reached how
 	// far those are known to go.
 	divided bool
@@ -56,7 +56,7 @@ func newDriver(s *stepRun) *driver {
 	d := &driver{
 		machine: flow.New(config, time.Now()), line: s.lines[s.step.Name],
 		flights: map[int64]*flight{}, reports: make(chan func(time.Time)),
-		outbox: make(chan *broker.Posting, 2*config.Window.Chunks),
+		outbox: make(chan *broker.PendingPublish, 2*config.Window.Chunks),
 	}
 	var reading context.Context
 	reading, d.endReading = context.WithCancel(s.signals.reading)
@@ -170,20 +170,20 @@ func (d *driver) act(now time.Time) bool {
 }
 
 func (d *driver) add(c intake.Chunk) {
-	if shelf := d.bus.Shelf(); shelf != nil {
+	if shelf := d.bus.LocalStore(); shelf != nil {
 		shelf.Put(wire.Unseal(c.Message, c.Head))
 	}
-	d.flights[c.Seq] = &flight{Chunk: c, reached: c.Span.Start, posting: &broker.Posting{Message: message(c)}}
+	d.flights[c.Seq] = &flight{Chunk: c, reached: c.Span.Start, posting: &broker.PendingPublish{Message: message(c)}}
 	d.machine.Add(time.Now(), flow.Chunk{Start: c.Span.Start, End: c.Span.End(), Bytes: int64(len(c.Message))})
 }
 
 func (d *driver) release(seq int64) {
-	d.bus.Shelf().Remove(wire.ID{Step: d.owner.Step, Epoch: d.owner.Epoch, Seq: seq})
+	d.bus.LocalStore().Remove(wire.ID{Step: d.owner.Step, Epoch: d.owner.Epoch, Seq: seq})
 	delete(d.flights, seq)
 }
 
 func (d *driver) post(f *flight) {
-	f.posting = &broker.Posting{Message: f.posting.Message}
+	f.posting = &broker.PendingPublish{Message: f.posting.Message}
 	select {
 	case d.outbox <- f.posting:
 	default: // the broker is frozen; an audit will bring the chunk back here

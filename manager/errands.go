@@ -14,13 +14,13 @@ import (
 
 // audit looks chunks up in the broker and then in the ledger.
 func (d *driver) audit(seqs []int64) {
-	postings := make([]*broker.Posting, len(seqs))
+	postings := make([]*broker.PendingPublish, len(seqs))
 	for i, seq := range seqs {
 		postings[i] = d.flights[seq].posting
 	}
 	d.errand(func(ctx context.Context) func(time.Time) {
 		missing, brokerErr := d.line.Missing(ctx, postings)
-		survey, err := d.owner.Survey(ctx, seqs)
+		survey, err := d.owner.Audit(ctx, seqs)
 		return func(now time.Time) {
 			d.watch.brokerErr = brokerErr
 			d.ledgerAnswered(now, err)
@@ -34,7 +34,7 @@ func (d *driver) audit(seqs []int64) {
 }
 
 // findings interprets an audit of seqs. missing holds indexes into them.
-func (d *driver) findings(seqs []int64, missing []int, survey ledger.Survey) flow.Findings {
+func (d *driver) findings(seqs []int64, missing []int, survey ledger.Audit) flow.Findings {
 	findings := flow.Findings{Watermark: survey.Watermark}
 	for _, seq := range seqs {
 		f := d.flights[seq]

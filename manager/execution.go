@@ -33,7 +33,7 @@ type execution struct {
 	// rows are the ledger's steps as the fence found them, and lines those of
 	// the chunk steps, by name. Neither changes after the launch.
 	rows  map[string]ledger.Step
-	lines map[string]*broker.Line
+	lines map[string]*broker.Publisher
 	// completed names the steps that earlier executions have done.
 	completed []string
 
@@ -55,7 +55,7 @@ func newExecution(ctx context.Context, m *Manager, command jobctx.Command) *exec
 	return &execution{
 		Manager: m, command: command, tuning: tuning, signals: newSignals(ctx, &m.stop, tuning),
 		log:  m.config.Logger.With("job", m.config.Job.Name),
-		rows: map[string]ledger.Step{}, lines: map[string]*broker.Line{},
+		rows: map[string]ledger.Step{}, lines: map[string]*broker.Publisher{},
 	}
 }
 
@@ -67,7 +67,7 @@ func (r refusal) Unwrap() error { return r.error }
 
 // persist retries fn for as long as a step may stall, while the database is away.
 func persist[T any](ctx context.Context, e *execution, fn func(context.Context) (T, error)) (T, error) {
-	return sqldb.PersistFor(ctx, e.tuning.StallTimeout, fn)
+	return sqldb.RetryFor(ctx, e.tuning.StallTimeout, fn)
 }
 
 func (e *execution) persist(ctx context.Context, fn func(context.Context) error) error {

@@ -117,7 +117,7 @@ func (l *lateRejects) store(ctx context.Context, in ledger.Ledger) error {
 		for ; len(positions) > 0 && retained.Holds(positions[0]); positions = positions[1:] {
 			rows = append(rows, rejects[positions[0]].Reject)
 		}
-		total, err := ledger.Hold{Ledger: in, Step: l.step.ID, Epoch: epoch}.RejectWritten(ctx, l.tx, l.step.Instance, rows)
+		total, err := ledger.StepRef{Ledger: in, Step: l.step.ID, Epoch: epoch}.RejectWritten(ctx, l.tx, l.step.Instance, rows)
 		if err != nil {
 			return err
 		}

@@ -100,7 +100,7 @@ func TestNoReplySettlesAChunkThatHasBeenDivided(t *testing.T) {
 
 func TestAnAuditSettlesAWholeChunkButNotAFirstPart(t *testing.T) {
 	s := newStandIn(t, 2)
-	hold := ledger.Hold{Ledger: ledger.Ledger{DB: s.DB}, Step: s.chunks[0].Step, Epoch: 1}
+	hold := ledger.StepRef{Ledger: ledger.Ledger{DB: s.DB}, Step: s.chunks[0].Step, Epoch: 1}
 	require.NoError(t, s.DB.Write(t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
 		return hold.Claim(ctx, tx, []ledger.Claim{{Seq: 1, Span: checkpoint.Span{Count: 4}}, {Seq: 2, Span: s.chunks[1].Span}})
 	}))

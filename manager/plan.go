@@ -47,7 +47,7 @@ type planner struct {
 }
 
 func (s *stepRun) newPlanner(ctx context.Context) *planner {
-	p := &planner{stepRun: s, pending: s.values(), found: s.row, fields: s.row.Orders.V.ItemFields, cuts: make(chan intake.Chunk)}
+	p := &planner{stepRun: s, pending: s.values(), found: s.row, fields: s.row.Spec.V.ItemFields, cuts: make(chan intake.Chunk)}
 	p.writing.Wrapped = s.step.Pipeline.CustomWriter
 	surroundings := jobctx.From(s.scoped(ctx, s.log, p.pending))
 	surroundings.Reading, surroundings.Writing = &p.reading, &p.writing
@@ -107,7 +107,7 @@ func (p *planner) askWriter() error {
 	_, err := call(p.ctx, p.execution, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, p.persist(ctx, func(ctx context.Context) error {
 			return p.ledger.DB.Read(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-				if err := p.owner.Unhurried(ctx, tx); err != nil {
+				if err := p.owner.AllowIdle(ctx, tx); err != nil {
 					return err
 				}
 				control := p.control(tx, &p.found)
@@ -146,7 +146,7 @@ func (p *planner) Open(located checkpoint.Checkpoint, moves []chunk.Move) error 
 				return err
 			}
 		}
-		step.State, step.Checkpoint.V, step.Orders.V, step.Context.V = ledger.Open, located, orders, stored
+		step.State, step.Checkpoint.V, step.Spec.V, step.Context.V = ledger.Open, located, orders, stored
 		hook := p.step.Pipeline.Prepare
 		if step.Prepared {
 			hook = p.step.Pipeline.Resume
@@ -210,7 +210,7 @@ func (p *planner) Send(c intake.Chunk) error {
 			return err
 		}
 	}
-	c.Parcel = p.bus.Shelf() != nil
+	c.Parcel = p.bus.LocalStore() != nil
 	if !c.Parcel && len(c.Message) > p.bus.MaxMessage() {
 		err := p.keep(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 			return ledger.AddParcel(ctx, tx, step, c.Span.Start, c.Message)
@@ -282,7 +282,7 @@ func (p *planner) checkKeyed() error {
 // committed on trust, and a count would only be checked at the next one.
 func (p *planner) checkUnjudged() error {
 	rejected := p.board.counts(p.step.Name).Rejected()
-	if p.found.Orders.V.SkipLimit != tally.Unbounded || rejected <= p.limit.Count {
+	if p.found.Spec.V.SkipLimit != tally.Unbounded || rejected <= p.limit.Count {
 		return nil
 	}
 	return fmt.Errorf("%s records were rejected under a --skip-limit in percent, which has been changed to %d", tally.Grouped(rejected), p.limit.Count)

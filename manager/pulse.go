@@ -65,7 +65,7 @@ func (e *execution) count(ctx context.Context) {
 }
 
 func (e *execution) callRoll(ctx context.Context) {
-	workers, _ := e.bus.RollCall(ctx) // without a broker, nobody answers
+	workers, _ := e.bus.Discover(ctx) // without a broker, nobody answers
 	if ctx.Err() != nil {
 		return
 	}

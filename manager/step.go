@@ -107,8 +107,8 @@ func (s *stepRun) values() *jobctx.Values {
 	return jobctx.NewValues(stored)
 }
 
-func (s *stepRun) orders() ledger.Orders {
-	return ledger.Orders{Job: s.config.Job.Name, Version: s.config.Job.Version, Params: s.params.Storable(), Instance: s.run.Instance}
+func (s *stepRun) orders() ledger.StepSpec {
+	return ledger.StepSpec{Job: s.config.Job.Name, Version: s.config.Job.Version, Params: s.params.Storable(), Instance: s.run.Instance}
 }
 
 // update runs a fenced transaction that may call the job's own code, and stores
@@ -139,7 +139,7 @@ func (s *stepRun) runTask(ctx context.Context) error {
 	s.wrote.Store(true)
 	stored := s.values().Stored()
 	row, err := s.conclude(ctx, func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
-		step.State, step.Prepared, step.Orders.V, step.Context.V = ledger.Done, true, s.orders(), stored
+		step.State, step.Prepared, step.Spec.V, step.Context.V = ledger.Done, true, s.orders(), stored
 		return withValues(ctx, step, func(ctx context.Context) error { return s.step.Task(ctx, tx.Tx) })
 	})
 	if err != nil {
@@ -171,7 +171,7 @@ func (s *stepRun) closeFence(failed bool) (ledger.Step, error) {
 		timeout = min(timeout, s.tuning.ShutdownTimeout)
 	}
 	for {
-		row, err := sqldb.PersistFor(s.signals.closing, max(timeout, closingTime), s.owner.Fence)
+		row, err := sqldb.RetryFor(s.signals.closing, max(timeout, closingTime), s.owner.Fence)
 		// SQLite has one writer at a time, and the task timeout bounds this one.
 		behindSibling := s.ledger.DB.Dialect == sqldb.SQLite && s.updating.Load() > 0
 		if !behindSibling || !sqldb.Classify(err).Transient() || s.signals.closing.Err() != nil {

@@ -26,7 +26,7 @@ func (e *execution) releaseTables() {
 }
 
 func (e *execution) leaseTables(ctx context.Context, lease time.Duration) error {
-	return e.ledger.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	return e.ledger.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		return ledger.RenewWriters(ctx, tx, e.run.Token, e.run.ID, lease)
 	})
 }
@@ -91,7 +91,7 @@ func (s *stepRun) retire(ctx context.Context, rival ledger.Writer) error {
 	if err != nil || row.State != ledger.Open {
 		return err
 	}
-	owner := ledger.Owner{Hold: ledger.Hold{Ledger: s.ledger, Step: rival.Step, Epoch: rival.Execution}}
+	owner := ledger.Owner{StepRef: ledger.StepRef{Ledger: s.ledger, Step: rival.Step, Epoch: rival.Execution}}
 	if _, err = persist(ctx, s.execution, owner.Retire); errors.Is(err, ledger.ErrFenced) {
 		return nil // its own restart has done that
 	}

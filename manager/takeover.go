@@ -34,11 +34,11 @@ func (e *execution) takeOver() error {
 }
 
 func (e *execution) fence(ctx context.Context, steps []*graph.Step) error {
-	wanted := make([]ledger.Enrolment, len(steps))
+	wanted := make([]ledger.Registration, len(steps))
 	for i, step := range steps {
-		wanted[i] = ledger.Enrolment{Name: step.Name, Again: step.Rules.RunAgain}
+		wanted[i] = ledger.Registration{Name: step.Name, Again: step.Rules.RunAgain}
 	}
-	rows, err := persist(ctx, e, func(ctx context.Context) ([]ledger.Step, error) { return e.ledger.Enrol(ctx, e.run.Token, wanted) })
+	rows, err := persist(ctx, e, func(ctx context.Context) ([]ledger.Step, error) { return e.ledger.Register(ctx, e.run.Token, wanted) })
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (e *execution) listen(ctx context.Context, steps []*graph.Step, rows []ledg
 }
 
 func (e *execution) owner(row ledger.Step) ledger.Owner {
-	return ledger.Owner{Hold: ledger.Hold{Ledger: e.ledger, Step: row.ID, Epoch: e.run.ID}, LockWait: e.tuning.StallTimeout}
+	return ledger.Owner{StepRef: ledger.StepRef{Ledger: e.ledger, Step: row.ID, Epoch: e.run.ID}, LockWait: e.tuning.StallTimeout}
 }
 
 func (e *execution) readTallies(ctx context.Context) ([]ledger.Tally, error) {
@@ -110,7 +110,7 @@ func (e *execution) checkUnchanged(steps []*graph.Step) error {
 		if row.State != ledger.Done && !slices.ContainsFunc(steps, func(s *graph.Step) bool { return s.Name == name && s.Pipeline != nil }) {
 			return e.refuseChange(fmt.Errorf("the job no longer has the chunk step %s, which is half done", name))
 		}
-		if err := param.CheckShaping(e.params, row.Orders.V.Params); err != nil {
+		if err := param.CheckShaping(e.params, row.Spec.V.Params); err != nil {
 			return e.refuseChange(err)
 		}
 	}

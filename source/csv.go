@@ -12,6 +12,7 @@ import (
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/record/cell"
 	"github.com/tranche/tranche/internal/record/fill"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // CSV reads delimited files into T, a struct. It detects the compression, the
@@ -162,7 +163,7 @@ func columnsOf(t reflect.Type) (c columns, err error) {
 	if len(titles) == 0 {
 		return c, fmt.Errorf("source.CSV: %s has no exported field to fill", t)
 	}
-	c.selection.Names, c.selection.IgnoreExtra = format.Names(titles), true
+	c.selection.Names, c.selection.IgnoreExtra = row.Names(titles), true
 	return c, nil
 }
 

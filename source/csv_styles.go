@@ -8,6 +8,7 @@ import (
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 const spellingValue = chunk.Value[*spelling](".csv.spelling")
@@ -28,13 +29,13 @@ func (c columns) styles(ctx context.Context, in *format.Input, given cell.Style,
 	if earlier == nil || earlier.Given != given {
 		earlier = &spelling{}
 	}
-	surveys := make([]*cell.Survey, len(c.targets))
+	surveys := make([]*cell.Profile, len(c.targets))
 	for i, target := range c.targets {
 		name := c.selection.Names[i]
-		surveys[i] = &cell.Survey{Name: name.String(), Kind: target.Kind, Given: given, Earlier: earlier.Styles[name.Column]}
+		surveys[i] = &cell.Profile{Name: name.String(), Kind: target.Kind, Given: given, Earlier: earlier.Styles[name.Column]}
 	}
-	matches := format.Match(in.Layout().Names, c.selection.Names)
-	err := in.Survey(ctx, &format.Survey{Nulls: nulls, Start: func(names []format.Name) *cell.Survey {
+	matches := row.Match(in.Layout().Names, c.selection.Names)
+	err := in.Survey(ctx, &format.Survey{Nulls: nulls, Start: func(names []row.Name) *cell.Profile {
 		if slot := matches[len(names)-1]; slot >= 0 && cell.HasStyle(surveys[slot].Kind) {
 			return surveys[slot]
 		}
@@ -43,7 +44,7 @@ func (c columns) styles(ctx context.Context, in *format.Input, given cell.Style,
 	if err != nil {
 		return nil, err
 	}
-	readings, notes, err := cell.Settle(surveys, in.Semicolons(), jobctx.Logger(ctx).Enabled(ctx, slog.LevelDebug))
+	readings, notes, err := cell.Infer(surveys, in.Semicolons(), jobctx.Logger(ctx).Enabled(ctx, slog.LevelDebug))
 	if err != nil {
 		return nil, err
 	}

@@ -206,7 +206,7 @@ func (r *trial) start(role **process, run func(context.Context, manager.Config) 
 
 // expireLease saves the wait for a dead manager's lease to run out.
 func (r *trial) expireLease() error {
-	return sqldb.Persist(r.t.Context(), func() error {
+	return sqldb.Retry(r.t.Context(), func() error {
 		return r.rig.db.Write(r.t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
 			return tx.Run(ctx, `UPDATE meta.tranche_execution SET lease_until = 1 WHERE lease_until IS NOT NULL`)
 		})

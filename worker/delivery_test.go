@@ -29,7 +29,7 @@ type orphan struct {
 	*enginetest.Rig
 	t      *testing.T
 	job    tranche.Job
-	hold   ledger.Hold
+	hold   ledger.StepRef
 	stream jetstream.Stream
 }
 
@@ -50,12 +50,12 @@ func newOrphan(t *testing.T, r *enginetest.Rig, s step, limits tuning) *orphan {
 	return o
 }
 
-func firstEpoch(t *testing.T, r *enginetest.Rig) ledger.Hold {
-	return ledger.Hold{Ledger: ledger.Ledger{DB: r.DB}, Step: testbed.Get[string](t, r.DB, `SELECT step_id FROM tranche_step`), Epoch: 1}
+func firstEpoch(t *testing.T, r *enginetest.Rig) ledger.StepRef {
+	return ledger.StepRef{Ledger: ledger.Ledger{DB: r.DB}, Step: testbed.Get[string](t, r.DB, `SELECT step_id FROM tranche_step`), Epoch: 1}
 }
 
 // commitFirst enters the first records of chunk 1 in the ledger, as another worker would.
-func commitFirst(t *testing.T, hold ledger.Hold, records int64) {
+func commitFirst(t *testing.T, hold ledger.StepRef, records int64) {
 	require.NoError(t, hold.DB.Write(t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
 		return hold.Claim(ctx, tx, []ledger.Claim{{Seq: 1, Span: checkpoint.Span{Count: records}}})
 	}))
@@ -154,7 +154,7 @@ func TestAChunkIsNotedWhileItIsTriedAndFailsAtTheFourthDeath(t *testing.T) {
 				return err
 			})}, tuning{})
 			for range noted {
-				require.NoError(t, o.hold.TakeUp(t.Context(), 1))
+				require.NoError(t, o.hold.BeginAttempt(t.Context(), 1))
 			}
 			o.redeliver()
 			require.Equal(t, acknowledged, o.answer())

@@ -33,11 +33,11 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery,
 
 	// The claim will tell whether the chunks are wanted. Asking first is only worth
 	// it where they may well not be, or where side effects come before the claim.
-	var known ledger.Survey
+	var known ledger.Audit
 	if first.redelivered() || first.Parcel || s.Pipeline.External {
 		group, known, err = w.dropSettled(ctx, s, group)
 	} else if s.Pipeline.Processes && !s.justCommitted() {
-		err = s.Hold.CheckOpen(ctx)
+		err = s.Ref.CheckOpen(ctx)
 	}
 	if err != nil {
 		w.giveUp(ctx, s, group, err)
@@ -88,12 +88,12 @@ func (w *Worker) giveUp(ctx context.Context, s *step, group []*delivery, reason 
 
 // dropSettled answers for the chunks that the ledger already has an outcome of.
 // It returns the others, and what the ledger knows of them.
-func (w *Worker) dropSettled(ctx context.Context, s *step, group []*delivery) (left []*delivery, survey ledger.Survey, err error) {
+func (w *Worker) dropSettled(ctx context.Context, s *step, group []*delivery) (left []*delivery, survey ledger.Audit, err error) {
 	seqs := make([]int64, len(group))
 	for i, d := range group {
 		seqs[i] = d.Seq
 	}
-	if survey, err = s.Hold.Survey(ctx, seqs); err != nil {
+	if survey, err = s.Ref.Audit(ctx, seqs); err != nil {
 		return group, survey, err
 	}
 	for i, d := range group {
@@ -110,7 +110,7 @@ func (w *Worker) dropSettled(ctx context.Context, s *step, group []*delivery) (l
 	return left, survey, nil
 }
 
-func troubleOf(survey ledger.Survey, seq int64) ledger.Trouble {
+func troubleOf(survey ledger.Audit, seq int64) ledger.Trouble {
 	if at := slices.IndexFunc(survey.Troubled, func(t ledger.Trouble) bool { return t.Seq == seq }); at >= 0 {
 		return survey.Troubled[at]
 	}

@@ -23,12 +23,12 @@ func (w *Worker) monitor(working context.Context, s *step) {
 		}
 		var err error
 		if !s.committedWithin(monitorInterval) {
-			err = s.Hold.CheckOpen(ctx)
+			err = s.Ref.CheckOpen(ctx)
 		}
 		if errors.Is(err, ledger.ErrFenced) || errors.Is(err, ledger.ErrNoStep) {
 			s.end()
 		} else if activity := s.activity(); err == nil && activity != "" {
-			_ = w.bus.Reply(wire.Reply{Step: s.Hold.Step, Epoch: s.Hold.Epoch, Worker: w.name, Activity: activity}) // another will follow
+			_ = w.bus.Reply(wire.Reply{Step: s.Ref.Step, Epoch: s.Ref.Epoch, Worker: w.name, Activity: activity}) // another will follow
 		}
 	}
 }

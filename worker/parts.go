@@ -74,7 +74,7 @@ func (t *task) advance(spent time.Duration) (done bool) {
 // that is further than the task knew.
 func (t *task) catchUp(ctx context.Context) (moved bool, err error) {
 	whole := t.chunks[0]
-	survey, err := t.step.Hold.Survey(ctx, []int64{whole.Seq})
+	survey, err := t.step.Ref.Audit(ctx, []int64{whole.Seq})
 	if err != nil {
 		return false, err
 	}

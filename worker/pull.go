@@ -80,7 +80,7 @@ func (p *puller) accept(fetched jetstream.MessageBatch, err error) (batch []*del
 	}
 	for message := range fetched.Messages() {
 		pulled = true
-		switch chunk, err := p.bus.Shelf().Decode(message.Data()); {
+		switch chunk, err := p.bus.LocalStore().Decode(message.Data()); {
 		case err == nil:
 			batch = append(batch, p.hands.take(p.job.Name, message, chunk, p.consumer.CachedInfo().Config.AckWait))
 		case errors.Is(err, wire.ErrVersion):

@@ -114,7 +114,7 @@ func (t *task) failure(err error) ledger.Failure {
 // evictOverdue ends chunk transactions that have outlasted their deadline. A live
 // worker would have given up by then, so theirs must be frozen or cut off.
 func (t *task) evictOverdue(ctx context.Context) (evicted bool) {
-	ended, err := t.step.Hold.EvictOverdue(ctx, t.step.Timeout)
+	ended, err := t.step.Ref.EvictOverdue(ctx, t.step.Timeout)
 	if err != nil {
 		t.complain("cannot end a frozen worker's transaction", err)
 	} else if ended > 0 {

@@ -20,7 +20,7 @@ import (
 // loneTask returns a task in the only slot of a worker that has no servers.
 func loneTask(t *testing.T, pauseRoom int64) *task {
 	w := &Worker{stopping: t.Context(), slots: semaphore.NewWeighted(1), pauseRoom: semaphore.NewWeighted(pauseRoom)}
-	s := &step{orders: ledger.Orders{RetryLimit: 1}, log: slog.New(slog.DiscardHandler)}
+	s := &step{orders: ledger.StepSpec{RetryLimit: 1}, log: slog.New(slog.DiscardHandler)}
 	s.epoch, s.end = context.WithCancel(t.Context())
 	held := &slot{pool: w.slots}
 	require.True(t, held.acquire(t.Context()))

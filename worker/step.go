@@ -24,7 +24,7 @@ import (
 // worker's own code. A message contributes nothing to it but the ids.
 type step struct {
 	attempt.Step
-	orders  ledger.Orders
+	orders  ledger.StepSpec
 	hooks   tranche.ChunkHooks
 	onPanic func(context.Context, error) tranche.Recovery
 	scope   jobctx.Scope
@@ -74,7 +74,7 @@ func (o openError) Unwrap() error { return o.error }
 
 func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*step, error) {
 	row, err := w.ledger.Step(ctx, id.Step)
-	orders := row.Orders.V
+	orders := row.Spec.V
 	var identity ledger.Identity
 	if err == nil && orders.Database != identity {
 		identity, err = w.ledger.Identify(ctx)
@@ -102,7 +102,7 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 		return nil, err
 	}
 	s := &step{
-		Step:   attempt.Step{Hold: w.hold(id), Instance: row.Instance, SkipLimit: orders.SkipLimit, Pipeline: declared.Pipeline, Timeout: orders.ChunkTimeout},
+		Step:   attempt.Step{Ref: w.hold(id), Instance: row.Instance, SkipLimit: orders.SkipLimit, Pipeline: declared.Pipeline, Timeout: orders.ChunkTimeout},
 		orders: orders, hooks: declared.ChunkHooks, onPanic: job.OnPanic, loaded: time.Now(),
 		log: w.log.With("job", job.Name, "execution", id.Epoch, "step", row.Name),
 	}
@@ -119,13 +119,13 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 	return s, nil
 }
 
-func (w *Worker) hold(id wire.ID) ledger.Hold {
-	return ledger.Hold{Ledger: w.ledger, Step: id.Step, Epoch: id.Epoch}
+func (w *Worker) hold(id wire.ID) ledger.StepRef {
+	return ledger.StepRef{Ledger: w.ledger, Step: id.Step, Epoch: id.Epoch}
 }
 
 func (w *Worker) parameters(job tranche.Job, row ledger.Step) (param.Values, error) {
 	given := map[string]string{}
-	maps.Copy(given, row.Orders.V.Params)
+	maps.Copy(given, row.Spec.V.Params)
 	for _, p := range job.Params {
 		if secret, has := w.config.Secrets[p.Name]; has && p.Role == tranche.Secret {
 			given[p.Name] = secret
@@ -193,7 +193,7 @@ func (s *step) unpack(ctx context.Context, group []*delivery) ([]attempt.Chunk, 
 	for i, d := range group {
 		known := s.section.Load()
 		if known == nil || known.id != d.Section {
-			header, err := s.Hold.Section(ctx, d.Section)
+			header, err := s.Ref.Section(ctx, d.Section)
 			if err != nil {
 				return nil, err
 			}
@@ -204,7 +204,7 @@ func (s *step) unpack(ctx context.Context, group []*delivery) ([]attempt.Chunk, 
 		if !d.Parcel {
 			continue
 		}
-		message, err := s.Hold.Parcel(ctx, d.Span.Start)
+		message, err := s.Ref.Parcel(ctx, d.Span.Start)
 		if err != nil {
 			return nil, err
 		}

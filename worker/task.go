@@ -143,12 +143,12 @@ func (t *task) setUp(ctx context.Context) (end func(), err error) {
 	}
 	end = func() { t.floor.Release(share) }
 	if waited || t.attempts > 0 || t.alone { // the execution may have ended meanwhile
-		err = t.step.Hold.CheckOpen(ctx)
+		err = t.step.Ref.CheckOpen(ctx)
 	}
 	if first := t.group[0]; err == nil && first.redelivered() {
-		if err = t.step.Hold.TakeUp(ctx, first.Seq); err == nil {
+		if err = t.step.Ref.BeginAttempt(ctx, first.Seq); err == nil {
 			end = func() {
-				_ = t.step.Hold.PutDown(context.WithoutCancel(ctx), first.Seq) // if it fails, the chunk is one death closer to the limit
+				_ = t.step.Ref.EndAttempt(context.WithoutCancel(ctx), first.Seq) // if it fails, the chunk is one death closer to the limit
 				t.floor.Release(share)
 			}
 		}
@@ -166,7 +166,7 @@ func (t *task) awaitRate(ctx context.Context) (waited bool, err error) {
 		return false, nil
 	}
 	records := t.trying[0].Span.Count // under a rate, chunks share no transaction
-	wait, err := t.step.Hold.Reserve(ctx, time.Duration(float64(records)/rate*float64(time.Second)))
+	wait, err := t.step.Ref.Reserve(ctx, time.Duration(float64(records)/rate*float64(time.Second)))
 	if err != nil || wait <= 0 {
 		return false, err
 	}

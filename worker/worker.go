@@ -175,7 +175,7 @@ func (w *Worker) start(working context.Context) (stopAnswering func(), err error
 			return nil, err
 		}
 	}
-	if stopAnswering, err = w.bus.AnswerRollCalls(w.presence); err != nil {
+	if stopAnswering, err = w.bus.AnswerDiscovery(w.presence); err != nil {
 		return stopAnswering, err
 	}
 	// No chunk is taken while the start can still fail.

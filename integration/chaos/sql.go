@@ -12,12 +12,12 @@ const retryTimeout = time.Minute
 
 // write may run change again after it has committed.
 func write(ctx context.Context, db *sqldb.DB, change func(context.Context, sqldb.Tx) error) error {
-	_, err := sqldb.PersistFor(ctx, retryTimeout, func(ctx context.Context) (struct{}, error) { return struct{}{}, db.Write(ctx, change) })
+	_, err := sqldb.RetryFor(ctx, retryTimeout, func(ctx context.Context) (struct{}, error) { return struct{}{}, db.Write(ctx, change) })
 	return err
 }
 
 func query[T any](ctx context.Context, db *sqldb.DB, statement string, args ...any) ([]T, error) {
-	return sqldb.PersistFor(ctx, retryTimeout, func(ctx context.Context) ([]T, error) {
+	return sqldb.RetryFor(ctx, retryTimeout, func(ctx context.Context) ([]T, error) {
 		return sqldb.View(ctx, db, func(ctx context.Context, tx sqldb.Tx) ([]T, error) {
 			return sqldb.Select[T](ctx, tx, statement, args...)
 		})

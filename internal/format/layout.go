@@ -10,6 +10,7 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/format/csv"
 	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // Layout is what it takes to parse one file's records.
@@ -30,7 +31,7 @@ type Layout struct {
 	Styles []cell.Style `json:"styles,omitempty"`
 
 	// Names are the fields' names. A JSON file has none of its own.
-	Names []Name `json:"-"`
+	Names []row.Name `json:"-"`
 }
 
 // LayoutOf returns the layout that a header from this package describes.
@@ -70,7 +71,7 @@ func (l *Layout) name(header []byte) error {
 			titles[i] = string(field.Text)
 		}
 	}
-	l.Names = Names(titles)
+	l.Names = row.Names(titles)
 	return nil
 }
 

@@ -10,19 +10,20 @@ import (
 	"github.com/tranche/tranche/internal/format/csv"
 	"github.com/tranche/tranche/internal/format/json"
 	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // A Selection is the fields that are wanted of each record, in order. A file may
 // have them in any order.
 type Selection struct {
-	Names []Name `json:"names"`
+	Names []row.Name `json:"names"`
 	// Optional lists the names that a file may lack, by index.
 	Optional []int `json:"optional,omitempty"`
 	// IgnoreExtra passes over other fields. Otherwise they are an error, unless
 	// they have no name and no value.
 	IgnoreExtra bool `json:"ignore_extra,omitempty"`
 	// Refused are JSON keys that must not be ignored, though they are not wanted.
-	Refused []Name `json:"refused,omitempty"`
+	Refused []row.Name `json:"refused,omitempty"`
 	// NeedsWhole, if set, reports whether a part of this value would pass for
 	// another, so that a fixed-width line must not end inside it.
 	NeedsWhole func(slot int, field cell.Field) bool `json:"-"`
@@ -54,7 +55,7 @@ func (l Layout) Bind(selection Selection) (*Binding, error) {
 		return b, nil
 	}
 	b.sources, b.inOrder = slices.Repeat([]int{-1}, len(selection.Names)), len(l.Names) >= len(selection.Names)
-	for place, slot := range Match(l.Names, selection.Names) {
+	for place, slot := range row.Match(l.Names, selection.Names) {
 		b.inOrder = b.inOrder && (slot == place || place >= len(selection.Names))
 		switch {
 		case slot >= 0:
@@ -63,12 +64,12 @@ func (l Layout) Bind(selection Selection) (*Binding, error) {
 		case l.Names[place].Unnamed():
 			b.empty = append(b.empty, place)
 		default:
-			return nil, fmt.Errorf("the column %q is not among %s; %s", l.Names[place], List(selection.Names), extraAdvice)
+			return nil, fmt.Errorf("the column %q is not among %s; %s", l.Names[place], row.List(selection.Names), extraAdvice)
 		}
 	}
 	for slot, place := range b.sources {
 		if place < 0 && !slices.Contains(selection.Optional, slot) {
-			return nil, fmt.Errorf("there is no column %q, only %s", selection.Names[slot], List(l.Names))
+			return nil, fmt.Errorf("there is no column %q, only %s", selection.Names[slot], row.List(l.Names))
 		}
 	}
 	return b, nil
@@ -252,10 +253,10 @@ func (p *Parser) slot(key []byte) (slot int, err error) {
 	if slot, known := p.learnt[string(key)]; known {
 		return slot, nil
 	}
-	name := Exactly([]string{string(key)})
+	name := row.Exactly([]string{string(key)})
 	if p.discover != nil {
 		slot, err = p.discover(string(key))
-	} else if slot = Match(name, p.selection.Names)[0]; slot < 0 && Match(name, p.selection.Refused)[0] >= 0 {
+	} else if slot = row.Match(name, p.selection.Names)[0]; slot < 0 && row.Match(name, p.selection.Refused)[0] >= 0 {
 		err = errors.New("the first records lack this key, so its column is not being written; load from a file, which can be read ahead")
 	} else if slot < 0 && !p.selection.IgnoreExtra {
 		err = errors.New("no column was planned for this key; " + extraAdvice)

@@ -15,6 +15,7 @@ import (
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/location/fake"
 	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // surveyStride is how many records are seen between asking whether to go on.
@@ -138,15 +139,15 @@ type Survey struct {
 	Nulls cell.Nulls
 	// Start returns the survey of a field, or nil if it is of no interest. The
 	// last of names is the field's. For JSON it is called as keys turn up.
-	Start func(names []Name) *cell.Survey
+	Start func(names []row.Name) *cell.Profile
 	// Unfinished, if set, can keep the survey going when all fields are settled.
-	Unfinished func(names []Name) bool
+	Unfinished func(names []row.Name) bool
 	// Quick stops after a sample, whatever is unsettled.
 	Quick bool
 
 	// Names and Fields are the result.
-	Names  []Name
-	Fields []*cell.Survey
+	Names  []row.Name
+	Fields []*cell.Profile
 	// Partial says that the survey was quick, and wanted to see more.
 	Partial bool
 	// FirstFault is why the first bad record is bad.
@@ -194,7 +195,7 @@ func (in *Input) Survey(ctx context.Context, s *Survey) error {
 	})
 }
 
-func (s *Survey) add(name Name) {
+func (s *Survey) add(name row.Name) {
 	s.Names = append(s.Names, name)
 	s.Fields = append(s.Fields, s.Start(s.Names))
 }
@@ -203,12 +204,7 @@ func (s *Survey) discover(key string) (slot int, err error) {
 	if len(s.Names) == csv.MaxFields {
 		return 0, fmt.Errorf("the records have more than the limit of %d keys", csv.MaxFields)
 	}
-	column := Names([]string{key})[0].Column
-	base := cut(column, maxName-len("_16384"))
-	for n := 2; slices.ContainsFunc(s.Names, func(other Name) bool { return other.Column == column }); n += 1 + n/16 {
-		column = fmt.Sprintf("%s_%d", base, n)
-	}
-	s.add(Name{Title: key, Column: column})
+	s.add(row.NextName(s.Names, key))
 	return len(s.Names) - 1, nil
 }
 
@@ -228,12 +224,12 @@ func (s *Survey) observe(at cell.Place, fields []cell.Field, fault error) bool {
 		return true
 	}
 	unsettled := s.mixed || s.Unfinished != nil && s.Unfinished(s.Names) ||
-		slices.ContainsFunc(s.Fields, func(f *cell.Survey) bool { return f != nil && !f.Settled() })
+		slices.ContainsFunc(s.Fields, func(f *cell.Profile) bool { return f != nil && !f.Settled() })
 	s.Partial, s.Total = unsettled && s.Quick, nil
 	return unsettled && !s.Quick
 }
 
 func isTotal(text []byte) bool {
 	return len(text) >= len("sum") && len(text) <= len("grand total:") && (text[0]|0x20 == 't' || text[0]|0x20 == 'g' || text[0]|0x20 == 's') &&
-		slices.Contains([]string{"total", "totals", "grandtotal", "sum"}, Key(string(text)))
+		slices.Contains([]string{"total", "totals", "grandtotal", "sum"}, row.Key(string(text)))
 }

@@ -134,9 +134,9 @@ func ExplainRollback(ctx context.Context, tx *sqlx.Tx, err error) error {
 		"fix the record, or change RAISE(ROLLBACK) or ON CONFLICT ROLLBACK to ABORT in the schema, and run the job again", err.Error())
 }
 
-// Persist calls fn until it succeeds, fails for good, or ctx ends. It pauses
+// Retry calls fn until it succeeds, fails for good, or ctx ends. It pauses
 // with jitter between calls, and returns fn's last error.
-func Persist(ctx context.Context, fn func() error) error {
+func Retry(ctx context.Context, fn func() error) error {
 	pauses := backoff.ExponentialBackOff{
 		InitialInterval: 10 * time.Millisecond, MaxInterval: 500 * time.Millisecond,
 		Multiplier: 2, RandomizationFactor: 0.5,

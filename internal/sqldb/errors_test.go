@@ -99,7 +99,7 @@ func TestPersist(t *testing.T) {
 	deadlock, duplicate := &pq.Error{Code: "40P01"}, &pq.Error{Code: "23505"}
 	for _, last := range []error{nil, duplicate, io.EOF} {
 		script := []error{deadlock, &pq.Error{Code: "57P03"}, last}
-		err := sqldb.Persist(t.Context(), func() (err error) {
+		err := sqldb.Retry(t.Context(), func() (err error) {
 			err, script = script[0], script[1:]
 			return err
 		})
@@ -110,6 +110,6 @@ func TestPersist(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	assert.Equal(t, deadlock, finish(t, func() error {
-		return sqldb.Persist(ctx, func() error { cancel(); return deadlock })
+		return sqldb.Retry(ctx, func() error { cancel(); return deadlock })
 	}))
 }

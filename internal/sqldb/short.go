@@ -16,9 +16,9 @@ func View[T any](ctx context.Context, db *DB, fn func(context.Context, Tx) (T, e
 	return result, err
 }
 
-// Brief is Write for a short transaction on Tranche's own tables. If this
+// ShortTx is Write for a short transaction on Tranche's own tables. If this
 // process freezes in the middle, the server ends it and frees its locks.
-func (db *DB) Brief(ctx context.Context, fn func(context.Context, Tx) error) error {
+func (db *DB) ShortTx(ctx context.Context, fn func(context.Context, Tx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	return db.Write(ctx, func(ctx context.Context, tx Tx) error {
@@ -31,12 +31,12 @@ func (db *DB) Brief(ctx context.Context, fn func(context.Context, Tx) error) err
 	})
 }
 
-// PersistFor is Persist for a call with a result. It starts no call after
+// RetryFor is Retry for a call with a result. It starts no call after
 // patience has run out, but lets a running one go on until ctx ends.
-func PersistFor[T any](ctx context.Context, patience time.Duration, fn func(context.Context) (T, error)) (result T, err error) {
+func RetryFor[T any](ctx context.Context, patience time.Duration, fn func(context.Context) (T, error)) (result T, err error) {
 	retrying, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	err = Persist(retrying, func() error {
+	err = Retry(retrying, func() error {
 		result, err = fn(ctx)
 		return err
 	})

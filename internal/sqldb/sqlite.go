@@ -38,7 +38,7 @@ func openSQLite(ctx context.Context, path string, opts Options) (*sqlx.DB, error
 	// The first switch to WAL fails at once if another process is making it.
 	ctx, cancel := context.WithTimeout(ctx, 2*connectTimeout)
 	defer cancel()
-	err = Persist(ctx, func() error {
+	err = Retry(ctx, func() error {
 		_, err := pool.ExecContext(ctx, "SELECT count(*) FROM sqlite_schema")
 		return err
 	})

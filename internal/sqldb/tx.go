@@ -138,7 +138,7 @@ func (db *DB) begin(ctx context.Context, conn *sqlx.Conn, readOnly bool, sever f
 		defer time.AfterFunc(connectTimeout, sever).Stop()
 		return conn.BeginTxx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted, ReadOnly: readOnly})
 	}
-	err = Persist(ctx, func() error {
+	err = Retry(ctx, func() error {
 		tx, err = conn.BeginTxx(ctx, &sql.TxOptions{ReadOnly: readOnly})
 		return err
 	})

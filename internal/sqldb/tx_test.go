@@ -234,7 +234,7 @@ func TestPersistRidesOutACrash(t *testing.T) {
 	require.NoError(t, postgres.Crash())
 
 	attempts := 0
-	require.NoError(t, sqldb.Persist(patient(t), func() error {
+	require.NoError(t, sqldb.Retry(patient(t), func() error {
 		if attempts++; attempts == 3 {
 			require.NoError(t, postgres.Start(t.Context()))
 		}

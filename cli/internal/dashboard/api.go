@@ -125,7 +125,7 @@ func (s *server) workers(ctx context.Context, r *http.Request) (workerList, erro
 	if err := queryOf(r).err; err != nil {
 		return workerList{}, err
 	}
-	ask := s.RollCall
+	ask := s.Discover
 	if ask == nil {
 		ask = s.Reader.Workers
 	}

@@ -161,7 +161,7 @@ func TestWorkersAreAskedThroughTheBroker(t *testing.T) {
 	bus, err := broker.NewBus(r.conn, "")
 	require.NoError(t, err)
 	// This repository knows of no job, so only the broker can tell.
-	r.web = httptest.NewServer(New(Config{Reader: newRig(t, testbed.SQLite(t)).config.Reader, RollCall: bus.RollCall}))
+	r.web = httptest.NewServer(New(Config{Reader: newRig(t, testbed.SQLite(t)).config.Reader, Discover: bus.Discover}))
 	defer r.web.Close()
 	r.start("notes", "a", "2", 1)
 	require.Eventually(t, func() bool {

@@ -27,9 +27,9 @@ var assets embed.FS
 type Config struct {
 	// Reader is required.
 	Reader report.Reader
-	// RollCall asks the broker who is alive. Without it, the workers shown are
+	// Discover asks the broker who is alive. Without it, the workers shown are
 	// those that running managers last heard from.
-	RollCall func(context.Context) ([]wire.Presence, error)
+	Discover func(context.Context) ([]wire.Presence, error)
 	// Logger is slog.Default() by default.
 	Logger *slog.Logger
 

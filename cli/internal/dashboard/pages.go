@@ -157,5 +157,5 @@ type workersPage struct {
 
 func (s *server) workersPage(ctx context.Context, r *http.Request) (workersPage, error) {
 	list, err := s.workers(ctx, r)
-	return workersPage{list, s.RollCall != nil}, err
+	return workersPage{list, s.Discover != nil}, err
 }

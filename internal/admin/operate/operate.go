@@ -48,7 +48,7 @@ func (o Operator) Stop(ctx context.Context, id int64, how history.StopRequest) (
 	const slack, poll = time.Minute, 100 * time.Millisecond
 	patience := e.Launch.V.Tuning.ShutdownTimeout + e.Launch.V.Tuning.Lease + slack
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
-		e, err = sqldb.PersistFor(ctx, sqldb.Timeout, func(ctx context.Context) (history.Execution, error) { return repository.Execution(ctx, id) })
+		e, err = sqldb.RetryFor(ctx, sqldb.Timeout, func(ctx context.Context) (history.Execution, error) { return repository.Execution(ctx, id) })
 		switch {
 		case err != nil || !e.Status.Active():
 			return e, err
@@ -117,8 +117,8 @@ func retire(ctx context.Context, book ledger.Ledger, e history.Execution) ([]led
 		return nil, nil, err
 	}
 	for _, step := range steps {
-		owner := ledger.Owner{Hold: ledger.Hold{Ledger: book, Step: step.ID, Epoch: e.ID}}
-		if _, err := sqldb.PersistFor(ctx, sqldb.Timeout, owner.Retire); err != nil && !errors.Is(err, ledger.ErrFenced) {
+		owner := ledger.Owner{StepRef: ledger.StepRef{Ledger: book, Step: step.ID, Epoch: e.ID}}
+		if _, err := sqldb.RetryFor(ctx, sqldb.Timeout, owner.Retire); err != nil && !errors.Is(err, ledger.ErrFenced) {
 			return nil, nil, fmt.Errorf("cannot close step %s: %w", step.Name, err)
 		}
 	}
@@ -129,7 +129,7 @@ func retire(ctx context.Context, book ledger.Ledger, e history.Execution) ([]led
 // dropStaged comes after the status, because until then a restart may need it.
 func (o Operator) dropStaged(ctx context.Context, book ledger.Ledger, steps []ledger.Step) {
 	for _, step := range steps {
-		if err := book.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error { return ledger.AbandonFiles(ctx, tx, step.ID) }); err != nil {
+		if err := book.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error { return ledger.AbandonFiles(ctx, tx, step.ID) }); err != nil {
 			o.Logger.Warn("cannot tell the ledger; an edited copy of the input will need --again", "cause", err)
 		}
 		err := book.DB.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error { return ledger.DropStaged(ctx, tx, step.ID) })

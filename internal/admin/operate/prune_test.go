@@ -58,7 +58,7 @@ func (p past) launch(r history.Request, step string, status history.Status) stri
 		return fmt.Sprintf("complete %t, with %d", errors.Is(err, errs.ErrComplete), p.written(denial.By.Instance))
 	}
 	require.NoError(p.t, err)
-	_, err = p.book.Enrol(ctx, run.Token, []ledger.Enrolment{{Name: step}})
+	_, err = p.book.Register(ctx, run.Token, []ledger.Registration{{Name: step}})
 	require.NoError(p.t, err)
 	id, err := run.BeginStep(ctx, step)
 	require.NoError(p.t, err)

@@ -47,7 +47,7 @@ func orphan(t *testing.T, config store.Config, params map[string]string) {
 	require.NoError(t, err)
 	_, err = run.BeginStep(ctx, "import")
 	require.NoError(t, err)
-	steps, err := book.Enrol(ctx, run.Token, []ledger.Enrolment{{Name: "import"}})
+	steps, err := book.Register(ctx, run.Token, []ledger.Registration{{Name: "import"}})
 	require.NoError(t, err)
 	testbed.Exec(t, book.DB, `INSERT INTO tranche_tally VALUES ($1, $2, 7, 0, 0, 0, 0, 1, 0)`, steps[0].ID, run.ID)
 	require.NoError(t, run.Release(ctx))

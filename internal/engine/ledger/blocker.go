@@ -29,7 +29,7 @@ func (s session) String() string {
 
 // Blocker describes a session, not one of this epoch's, whose lock one of the
 // step's transactions is waiting for. It returns "" if there is none.
-func (h Hold) Blocker(ctx context.Context) (string, error) {
+func (h StepRef) Blocker(ctx context.Context) (string, error) {
 	if h.DB.Dialect != sqldb.Postgres {
 		return "", nil
 	}

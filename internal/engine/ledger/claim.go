@@ -49,13 +49,13 @@ func PartSeq(seq int64, whole checkpoint.Span, position int64) int64 {
 // Claim records the chunks, which must be in ascending order, as committed by
 // tx. If it fails, tx must be rolled back; if not, tx is the only transaction
 // that will ever commit them.
-func (h Hold) Claim(ctx context.Context, tx sqldb.Tx, claims []Claim) error {
+func (h StepRef) Claim(ctx context.Context, tx sqldb.Tx, claims []Claim) error {
 	return heldIfTimedOut(h.claim(ctx, tx, claims, false))
 }
 
 // ClaimExclusive is Claim for a transaction that must not meet any other chunk
 // of the step: it waits until theirs have ended, and later ones wait for it.
-func (h Hold) ClaimExclusive(ctx context.Context, tx sqldb.Tx, claims []Claim) error {
+func (h StepRef) ClaimExclusive(ctx context.Context, tx sqldb.Tx, claims []Claim) error {
 	return heldIfTimedOut(h.claim(ctx, tx, claims, true))
 }
 
@@ -68,7 +68,7 @@ func heldIfTimedOut(err error) error {
 
 // claim spells its values out, as statements without arguments can share a round
 // trip. Each still sees what was committed before it began.
-func (h Hold) claim(ctx context.Context, tx sqldb.Tx, claims []Claim, exclusive bool) error {
+func (h StepRef) claim(ctx context.Context, tx sqldb.Tx, claims []Claim, exclusive bool) error {
 	d := tx.DB.Dialect
 	// First the lock, so that the fence cannot move until this transaction ends.
 	lock := d.Pick(h.lockChunk(ctx, exclusive), "")
@@ -100,7 +100,7 @@ func (h Hold) claim(ctx context.Context, tx sqldb.Tx, claims []Claim, exclusive 
 
 // checkAdjoins fails unless something committed ends at position. It is one
 // statement, so that a checkpoint cannot come between its two looks.
-func (h Hold) checkAdjoins(ctx context.Context, tx sqldb.Tx, position int64) error {
+func (h StepRef) checkAdjoins(ctx context.Context, tx sqldb.Tx, position int64) error {
 	adjoins, err := sqldb.Get[bool](ctx, tx, `
 		SELECT watermark = $2 OR EXISTS (SELECT 1 FROM meta.tranche_chunk WHERE step_id = $1 AND position + records = $2)
 		FROM meta.tranche_step WHERE step_id = $1`, h.Step, position)
@@ -110,7 +110,7 @@ func (h Hold) checkAdjoins(ctx context.Context, tx sqldb.Tx, position int64) err
 	return err
 }
 
-func (h Hold) appendRow(sql []byte, d sqldb.Dialect, c Claim) []byte {
+func (h StepRef) appendRow(sql []byte, d sqldb.Dialect, c Claim) []byte {
 	sql = append(append(sql, '('), pq.QuoteLiteral(h.Step)...)
 	n := c.Counts
 	for _, number := range [...]int64{
@@ -136,11 +136,11 @@ type gate struct {
 }
 
 // gate fails unless the step is open to this epoch.
-func (h Hold) gate(ctx context.Context, tx sqldb.Tx) (gate, error) {
+func (h StepRef) gate(ctx context.Context, tx sqldb.Tx) (gate, error) {
 	return h.gateAfter(ctx, tx, "")
 }
 
-func (h Hold) gateAfter(ctx context.Context, tx sqldb.Tx, settings string) (gate, error) {
+func (h StepRef) gateAfter(ctx context.Context, tx sqldb.Tx, settings string) (gate, error) {
 	g, found, err := sqldb.Find[gate](ctx, tx, settings+`SELECT epoch, state, watermark FROM meta.tranche_step WHERE step_id = `+pq.QuoteLiteral(h.Step))
 	switch {
 	case err != nil:
@@ -154,7 +154,7 @@ func (h Hold) gateAfter(ctx context.Context, tx sqldb.Tx, settings string) (gate
 }
 
 // Recount corrects a claimed chunk's counts after the writer refused records.
-func (h Hold) Recount(ctx context.Context, tx sqldb.Tx, c Claim) error {
+func (h StepRef) Recount(ctx context.Context, tx sqldb.Tx, c Claim) error {
 	return tx.Run(ctx, `UPDATE meta.tranche_chunk SET written = $4, write_skips = $5, rollbacks = $6 WHERE step_id = $1 AND epoch = $2 AND seq = $3`,
 		h.Step, h.Epoch, c.Seq, c.Counts.Written, c.Counts.WriteSkips, c.Counts.Rollbacks)
 }
@@ -171,7 +171,7 @@ type Reject struct {
 
 // AddRejects stores rejects in their chunk's transaction, and returns the
 // instance's new total. The total stays locked until the transaction ends.
-func (h Hold) AddRejects(ctx context.Context, tx sqldb.Tx, instance string, rejects []Reject) (total int64, err error) {
+func (h StepRef) AddRejects(ctx context.Context, tx sqldb.Tx, instance string, rejects []Reject) (total int64, err error) {
 	const perStatement, longestReason = 100, 2500
 	for some := range slices.Chunk(rejects, perStatement) {
 		var rows sqldb.Rows

@@ -58,7 +58,7 @@ func TestAnOpenStepRefusesEveryOtherEpoch(t *testing.T) {
 		for _, other := range []Owner{earlier, later} {
 			assert.ErrorIs(t, commitChunk(ctx, other, 1), ErrFenced)
 			assert.ErrorIs(t, other.CheckOpen(ctx), ErrFenced)
-			_, err := other.Survey(ctx, []int64{1})
+			_, err := other.Audit(ctx, []int64{1})
 			assert.ErrorIs(t, err, ErrFenced)
 		}
 	})

@@ -17,9 +17,9 @@ import (
 
 func TestARefusedCopyIsNoOutage(t *testing.T) {
 	l := ledger.Ledger{DB: writertest.Open(t, testbed.Postgres(t), `CREATE TABLE t (n int)`)}
-	steps, err := l.Enrol(t.Context(), "instance", []ledger.Enrolment{{Name: "step"}})
+	steps, err := l.Register(t.Context(), "instance", []ledger.Registration{{Name: "step"}})
 	require.NoError(t, err)
-	owner := ledger.Owner{Hold: ledger.Hold{Ledger: l, Step: steps[0].ID, Epoch: 1}, LockWait: time.Minute}
+	owner := ledger.Owner{StepRef: ledger.StepRef{Ledger: l, Step: steps[0].ID, Epoch: 1}, LockWait: time.Minute}
 	_, err = owner.Fence(t.Context())
 	require.NoError(t, err)
 

@@ -33,7 +33,7 @@ var ErrNotStored = errors.New("the chunk refers to a header or body that is not 
 const headerColumns = `source, header AS bytes, format`
 
 // Section returns a stored header.
-func (h Hold) Section(ctx context.Context, id int64) (chunk.Header, error) {
+func (h StepRef) Section(ctx context.Context, id int64) (chunk.Header, error) {
 	if id == NoSection {
 		return chunk.Header{}, nil
 	}
@@ -41,7 +41,7 @@ func (h Hold) Section(ctx context.Context, id int64) (chunk.Header, error) {
 }
 
 // Sections returns all of a step's stored headers.
-func (h Hold) Sections(ctx context.Context) ([]chunk.Header, error) {
+func (h StepRef) Sections(ctx context.Context) ([]chunk.Header, error) {
 	return sqldb.View(ctx, h.DB, func(ctx context.Context, tx sqldb.Tx) ([]chunk.Header, error) {
 		return sqldb.Select[chunk.Header](ctx, tx, `SELECT `+headerColumns+` FROM meta.tranche_section WHERE step_id = $1`, h.Step)
 	})
@@ -54,11 +54,11 @@ func AddParcel(ctx context.Context, tx sqldb.Tx, step *Step, position int64, mes
 }
 
 // Parcel returns the stored message of the chunk that starts at position.
-func (h Hold) Parcel(ctx context.Context, position int64) ([]byte, error) {
+func (h StepRef) Parcel(ctx context.Context, position int64) ([]byte, error) {
 	return stored[[]byte](ctx, h, `SELECT body FROM meta.tranche_parcel WHERE step_id = $1 AND epoch = $2 AND position = $3`, h.Step, h.Epoch, position)
 }
 
-func stored[T any](ctx context.Context, h Hold, query string, args ...any) (T, error) {
+func stored[T any](ctx context.Context, h StepRef, query string, args ...any) (T, error) {
 	return sqldb.View(ctx, h.DB, func(ctx context.Context, tx sqldb.Tx) (T, error) {
 		value, found, err := sqldb.Find[T](ctx, tx, query, args...)
 		if err == nil && !found {

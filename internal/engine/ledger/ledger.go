@@ -50,15 +50,15 @@ type Step struct {
 	Prepared bool   `db:"prepared"`
 
 	Checkpoint sqldb.JSON[checkpoint.Checkpoint] `db:"checkpoint"`
-	Orders     sqldb.JSON[Orders]                `db:"orders"`
+	Spec       sqldb.JSON[StepSpec]              `db:"orders"`
 	Context    sqldb.JSON[jobctx.Stored]         `db:"context"`
 }
 
 const stepColumns = `step_id, instance_token, step_name, epoch, state, prepared, checkpoint, orders, context`
 
-// Orders tell workers what to do with a step's chunks, so that a message need
+// StepSpec tell workers what to do with a step's chunks, so that a message need
 // carry nothing but data.
-type Orders struct {
+type StepSpec struct {
 	Job     string            `json:"job"`
 	Version string            `json:"version"`
 	Params  map[string]string `json:"params,omitempty"`
@@ -88,16 +88,16 @@ func NewID() string {
 	return hex.EncodeToString(id[:])
 }
 
-// Enrolment names a step that the ledger must have.
-type Enrolment struct {
+// Registration names a step that the ledger must have.
+type Registration struct {
 	Name string
 	// Again asks for a fresh row if the step is done.
 	Again bool
 }
 
-// Enrol adds the rows that an instance lacks, and returns its current steps.
-func (l Ledger) Enrol(ctx context.Context, instance string, wanted []Enrolment) (steps []Step, err error) {
-	err = l.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+// Register adds the rows that an instance lacks, and returns its current steps.
+func (l Ledger) Register(ctx context.Context, instance string, wanted []Registration) (steps []Step, err error) {
+	err = l.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		for _, step := range wanted {
 			err := tx.Run(ctx, `
 				INSERT INTO meta.tranche_step (step_id, instance_token, step_name, generation)

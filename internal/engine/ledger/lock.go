@@ -14,8 +14,8 @@ import (
 // On SQLite a write transaction excludes all others, so nothing in this file
 // has anything to do there.
 
-// Hold is a step as one epoch sees it. Its Step must be 32 hex digits.
-type Hold struct {
+// StepRef is a step as one epoch sees it. Its Step must be 32 hex digits.
+type StepRef struct {
 	Ledger
 	Step  string
 	Epoch int64
@@ -24,12 +24,12 @@ type Hold struct {
 // lockKey names the step's advisory lock. Chunks hold it shared, and whoever
 // moves the fence holds it alone. It is not the step row's lock, so that
 // checkpoints and chunks never wait for each other.
-func (h Hold) lockKey() int64 { return keyOf(h.Step) }
+func (h StepRef) lockKey() int64 { return keyOf(h.Step) }
 
 // writeLockKey names the advisory lock by which a chunk's transaction keeps the
 // step's others out. They all take it first, most of them shared, so that
 // whoever waits for it holds nothing that another needs.
-func (h Hold) writeLockKey() int64 { return keyOf(h.Step + " write") }
+func (h StepRef) writeLockKey() int64 { return keyOf(h.Step + " write") }
 
 // deadlineKeys is where the advisory locks begin that publish deadlines: a chunk's
 // transaction shares the one at this offset plus its deadline in Unix milliseconds.
@@ -38,7 +38,7 @@ const deadlineKeys = 0x7472 << 48
 
 // lockChunk is the SQL that begins a chunk's transaction. It limits waits for locks
 // only once it has the write lock, which is a queue that ctx alone bounds.
-func (h Hold) lockChunk(ctx context.Context, exclusive bool) string {
+func (h StepRef) lockChunk(ctx context.Context, exclusive bool) string {
 	deadline, _ := ctx.Deadline() // every transaction has one
 	writeLock := "pg_advisory_xact_lock_shared"
 	if exclusive {
@@ -50,7 +50,7 @@ func (h Hold) lockChunk(ctx context.Context, exclusive bool) string {
 }
 
 // name is the application name of a chunk's transaction.
-func (h Hold) name() string { return fmt.Sprintf("tranche %s %d", h.Step, h.Epoch) }
+func (h StepRef) name() string { return fmt.Sprintf("tranche %s %d", h.Step, h.Epoch) }
 
 // taggedEpoch is the SQL for the epoch in the application name of session a, if
 // it is in a transaction of step $1, and otherwise NULL.
@@ -90,14 +90,14 @@ func LostToLock(err error) bool {
 // Evict ends the step's transactions, a manager's too, of this epoch or an
 // earlier one, that are older than age. Nothing less removes a client that froze
 // inside COPY.
-func (h Hold) Evict(ctx context.Context, age time.Duration) (ended int, err error) {
+func (h StepRef) Evict(ctx context.Context, age time.Duration) (ended int, err error) {
 	return h.terminate(ctx, `$3 = 0 OR a.xact_start < clock_timestamp() - $3 * interval '1 millisecond'`, age.Milliseconds())
 }
 
 // EvictOverdue ends the step's chunk transactions that are past their deadline.
 // An older release's publish none, and are judged by their age against timeout;
 // sharing the step's lock tells them from its manager's, which have the same name.
-func (h Hold) EvictOverdue(ctx context.Context, timeout time.Duration) (ended int, err error) {
+func (h StepRef) EvictOverdue(ctx context.Context, timeout time.Duration) (ended int, err error) {
 	const key = `(l.classid::bigint << 32 | l.objid::bigint)`
 	return h.terminate(ctx, `(
 		SELECT coalesce(
@@ -109,7 +109,7 @@ func (h Hold) EvictOverdue(ctx context.Context, timeout time.Duration) (ended in
 
 // terminate ends the step's transactions, up to this epoch, that meet a condition
 // on their session a. Its arguments are numbered from 3.
-func (h Hold) terminate(ctx context.Context, condition string, args ...any) (ended int, err error) {
+func (h StepRef) terminate(ctx context.Context, condition string, args ...any) (ended int, err error) {
 	if h.DB.Dialect != sqldb.Postgres {
 		return 0, nil
 	}

@@ -98,7 +98,7 @@ func TestWorkersEndOnlyChunksAndAFenceAlsoManagers(t *testing.T) {
 	assert.True(t, manager() && releasedManager() && inTime())
 
 	o.Epoch++
-	_, err = sqldb.PersistFor(ctx, time.Minute, o.Fence)
+	_, err = sqldb.RetryFor(ctx, time.Minute, o.Fence)
 	require.NoError(t, err)
 	requireEnded(t, manager)
 	requireEnded(t, releasedManager)

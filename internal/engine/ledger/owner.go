@@ -14,7 +14,7 @@ import (
 // Owner is a manager's hold on a step. Each of its transactions starts by
 // locking the step row, and fails with ErrFenced if a later epoch has it.
 type Owner struct {
-	Hold
+	StepRef
 	// LockWait bounds each wait for a lock in the user's own statements.
 	LockWait time.Duration
 }
@@ -53,14 +53,14 @@ func (o Owner) fenced(ctx context.Context, lockWait time.Duration, change Change
 		return tx.Run(ctx, `
 			UPDATE meta.tranche_step SET epoch = $2, state = $3, prepared = $4, watermark = $5, checkpoint = $6, orders = $7, context = $8
 			WHERE step_id = $1`,
-			step.ID, step.Epoch, string(step.State), step.Prepared, step.Checkpoint.V.Watermark(), step.Checkpoint, step.Orders, step.Context)
+			step.ID, step.Epoch, string(step.State), step.Prepared, step.Checkpoint.V.Watermark(), step.Checkpoint, step.Spec, step.Context)
 	})
 	return step, err
 }
 
-// Unhurried sets up a read-only transaction in which a writer looks around: it
+// AllowIdle sets up a read-only transaction in which a writer looks around: it
 // may sit idle while the input is examined, but not wait for a lock forever.
-func (o Owner) Unhurried(ctx context.Context, tx sqldb.Tx) error {
+func (o Owner) AllowIdle(ctx context.Context, tx sqldb.Tx) error {
 	return onPostgres(ctx, tx, o.tag(o.LockWait)+`SET LOCAL idle_in_transaction_session_timeout = 0`)
 }
 

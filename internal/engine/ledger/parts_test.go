@@ -22,7 +22,7 @@ func TestPartsOfAChunkNeverOverlap(t *testing.T) {
 			})
 		}
 		reached := func() int64 {
-			survey, err := o.Survey(ctx, []int64{1})
+			survey, err := o.Audit(ctx, []int64{1})
 			require.NoError(t, err)
 			return survey.Reached(whole)
 		}

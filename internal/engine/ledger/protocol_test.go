@@ -18,9 +18,9 @@ import (
 func openedStep(t *testing.T, url string) Owner {
 	l := Ledger{DB: testbed.Open(t, url)}
 	require.NoError(t, migrate.Up(t.Context(), l.DB, false, migrate.Ledger))
-	steps, err := l.Enrol(t.Context(), "instance", []Enrolment{{Name: "step"}})
+	steps, err := l.Register(t.Context(), "instance", []Registration{{Name: "step"}})
 	require.NoError(t, err)
-	o := Owner{Hold{l, steps[0].ID, 1}, time.Minute}
+	o := Owner{StepRef{l, steps[0].ID, 1}, time.Minute}
 	_, err = o.Fence(t.Context())
 	require.NoError(t, err)
 	_, err = o.Update(t.Context(), func(_ context.Context, _ sqldb.Tx, s *Step) error { s.State = Open; return nil })
@@ -55,7 +55,7 @@ func TestAChunkCommitsOnceAndOnlyInItsEpoch(t *testing.T) {
 
 		require.NoError(t, o.Fail(ctx, 2, Failure{Message: "first"}))
 		require.NoError(t, o.Fail(ctx, 2, Failure{Message: "second"}))
-		survey, err := o.Survey(ctx, []int64{1, 2, 3})
+		survey, err := o.Audit(ctx, []int64{1, 2, 3})
 		require.NoError(t, err)
 		assert.Equal(t, []checkpoint.Span{{Start: 20, Count: 10}}, survey.Spans)
 		assert.EqualError(t, survey.Troubled[0].Failure.V, "first")
@@ -109,7 +109,7 @@ func TestTheFenceWaitsForAChunkAndEvictsOneThatIsFrozen(t *testing.T) {
 		var step Step
 		err := commitChunk(t.Context(), o, 1, func() {
 			go func() {
-				step, err := sqldb.PersistFor(t.Context(), time.Minute, o.Fence)
+				step, err := sqldb.RetryFor(t.Context(), time.Minute, o.Fence)
 				assert.NoError(t, err)
 				fenced <- step
 			}()

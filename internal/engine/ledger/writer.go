@@ -178,7 +178,7 @@ func (w Writer) Finish(ctx context.Context, tx sqldb.Tx, table Table) error {
 
 // NoteLaunch places a new instance after every writer so far.
 func (l Ledger) NoteLaunch(ctx context.Context, instance string) error {
-	return l.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	return l.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		return tx.Run(ctx, `INSERT INTO meta.tranche_instance (instance_token, serial) VALUES ($1, (`+highestSerial+`)) ON CONFLICT DO NOTHING`, instance)
 	})
 }

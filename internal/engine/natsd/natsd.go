@@ -36,7 +36,7 @@ type Server struct {
 	nats      *server.Server
 	logger    *slog.Logger
 	temporary string
-	shelf     *broker.Shelf
+	shelf     *broker.LocalStore
 }
 
 // Start returns once the server takes connections.
@@ -48,7 +48,7 @@ func Start(c Config, logger *slog.Logger) (_ *Server, err error) {
 		NoSigs: true, // or it would take SIGTERM for itself, and exit
 	}
 	if c.Shelve && options.DontListen {
-		s.shelf = &broker.Shelf{}
+		s.shelf = &broker.LocalStore{}
 	}
 	if c.Port == 0 {
 		options.Port = server.RANDOM_PORT
@@ -100,8 +100,8 @@ func (s *Server) Connect() (*nats.Conn, error) {
 // InProcessConn implements nats.InProcessConnProvider.
 func (s *Server) InProcessConn() (net.Conn, error) { return s.nats.InProcessConn() }
 
-// Shelf implements broker.ShelfKeeper.
-func (s *Server) Shelf() *broker.Shelf { return s.shelf }
+// LocalStore implements broker.LocalStoreProvider.
+func (s *Server) LocalStore() *broker.LocalStore { return s.shelf }
 
 // Close stops the server.
 func (s *Server) Close() {

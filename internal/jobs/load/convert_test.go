@@ -22,7 +22,7 @@ func FuzzDirectConversion(f *testing.F) {
 		f.Add(seed, false)
 		f.Add(seed, true)
 	}
-	p := &plan{Selection: format.Selection{Names: format.Names(strings.Split("a,b,c,d,e,f", ","))}, Readings: []cell.Reading{
+	p := &plan{Selection: format.Selection{Names: row.Names(strings.Split("a,b,c,d,e,f", ","))}, Readings: []cell.Reading{
 		{Kind: row.Integer}, {Kind: row.Text}, {Kind: row.Decimal, Style: cell.Style{Mark: cell.Point}}, {Kind: row.Date}, {Kind: row.Timestamp}, {Kind: row.Text},
 	}}
 	f.Fuzz(func(t *testing.T, text string, tabs bool) {

@@ -41,7 +41,7 @@ func DefaultTable(files string) (string, error) {
 	}
 	stem, _ := format.Stem(files)
 	paths, err := location.Expand(files)
-	switch table := format.Snake(stem); {
+	switch table := row.Snake(stem); {
 	case err != nil:
 		return "", errs.Refuse(err)
 	case len(paths) > 1 || paths[0].Name != files:

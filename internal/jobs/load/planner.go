@@ -25,8 +25,8 @@ type planner struct {
 	survey format.Survey
 
 	result  *plan
-	surveys []*cell.Survey // of the selected fields
-	slots   map[int]int    // the selected fields, by their place in the survey
+	surveys []*cell.Profile // of the selected fields
+	slots   map[int]int     // the selected fields, by their place in the survey
 	notes   []string
 	// quote lets the notes show values.
 	quote bool
@@ -67,9 +67,9 @@ func (s *settings) plan(ctx context.Context, in *format.Input, existing *table.T
 }
 
 // startField says what must be found out about the last of names.
-func (p *planner) startField(names []format.Name) *cell.Survey {
+func (p *planner) startField(names []row.Name) *cell.Profile {
 	name := names[len(names)-1]
-	survey := &cell.Survey{Name: name.String(), Kind: row.Text, Given: p.style}
+	survey := &cell.Profile{Name: name.String(), Kind: row.Text, Given: p.style}
 	column := p.target.columnFor(len(names)-1, name)
 	copied := p.setOf(p.target.alias(len(names)-1, name)) < 0
 	switch {
@@ -82,24 +82,24 @@ func (p *planner) startField(names []format.Name) *cell.Survey {
 	return survey
 }
 
-func (p *planner) isVariable(name format.Name) bool {
-	return slices.ContainsFunc(p.variables, func(v string) bool { return find(v, []format.Name{name}) == 0 })
+func (p *planner) isVariable(name row.Name) bool {
+	return slices.ContainsFunc(p.variables, func(v string) bool { return find(v, []row.Name{name}) == 0 })
 }
 
-func find(name string, among []format.Name) int {
-	return format.Match(format.Exactly([]string{name}), among)[0]
+func find(name string, among []row.Name) int {
+	return row.Match(row.Exactly([]string{name}), among)[0]
 }
 
 // unfinished reports whether later records could change which columns are used.
-func (p *planner) unfinished(names []format.Name) bool {
+func (p *planner) unfinished(names []row.Name) bool {
 	isJSON := p.in.Layout().Format == format.JSON
 	if p.target.missing() {
-		return isJSON || slices.ContainsFunc(names, format.Name.Unnamed)
+		return isJSON || slices.ContainsFunc(names, row.Name.Unnamed)
 	}
 	if !isJSON {
 		return false
 	}
-	for i, place := range format.Match(p.target.names, names) {
+	for i, place := range row.Match(p.target.names, names) {
 		if column := p.target.columns[i]; place < 0 && !column.Generated && p.mustSee(column) {
 			return true
 		}
@@ -117,7 +117,7 @@ func (p *planner) use(place int) int {
 	return p.slots[place]
 }
 
-func (p *planner) add(name format.Name, survey *cell.Survey) {
+func (p *planner) add(name row.Name, survey *cell.Profile) {
 	selection := &p.result.Selection
 	if name.Unnamed() {
 		selection.Optional = append(selection.Optional, len(selection.Names))
@@ -135,7 +135,7 @@ func (p *planner) hasColumn(name string) bool {
 
 // placeFields gives each field its column.
 func (p *planner) placeFields() error {
-	var extra []format.Name
+	var extra []row.Name
 	for place, name := range p.survey.Names {
 		alias := p.target.alias(place, name)
 		column, vacant := row.Column{Name: name.Column}, name.Unnamed() && p.survey.Fields[place].Empty()
@@ -159,7 +159,7 @@ func (p *planner) placeFields() error {
 	case len(extra) > 0 && (!p.ignoreExtra || len(p.result.Columns)+len(p.sets) == 0):
 		return p.target.unknown(p.in.Source(), extra)
 	case len(extra) > 0:
-		p.notes = append(p.notes, "left out: "+format.List(extra))
+		p.notes = append(p.notes, "left out: "+row.List(extra))
 	}
 	return nil
 }
@@ -170,11 +170,11 @@ func (p *planner) placeSets() error {
 		if slices.Contains(p.result.Sources, -1-i) {
 			continue
 		}
-		column := row.Column{Name: format.Names([]string{set.Column})[0].Column}
+		column := row.Column{Name: row.Names([]string{set.Column})[0].Column}
 		if !p.target.missing() {
 			found := find(set.Column, p.target.names)
 			if found < 0 {
-				return fmt.Errorf("%s: table %s has no column %q, only %s", set, p.table, set.Column, format.List(p.target.names))
+				return fmt.Errorf("%s: table %s has no column %q, only %s", set, p.table, set.Column, row.List(p.target.names))
 			}
 			column = row.Column{Name: p.target.columns[found].Name, Kind: p.target.columns[found].Kind}
 		}
@@ -187,14 +187,14 @@ func (p *planner) placeSets() error {
 }
 
 func (p *planner) bindVariables() error {
-	aliases := make([]format.Name, len(p.survey.Names))
+	aliases := make([]row.Name, len(p.survey.Names))
 	for place, name := range p.survey.Names {
 		aliases[place] = p.target.alias(place, name)
 	}
 	for _, variable := range p.variables {
 		place := find(variable, aliases)
 		if place < 0 {
-			return errs.Usage(fmt.Errorf("an expression uses %q, which is no function and not among the input's columns: %s; text needs quotes", variable, format.List(aliases)))
+			return errs.Usage(fmt.Errorf("an expression uses %q, which is no function and not among the input's columns: %s; text needs quotes", variable, row.List(aliases)))
 		}
 		p.result.Variables[variable] = p.use(place)
 	}
@@ -219,7 +219,7 @@ func (p *planner) awaitKeys() error {
 			p.result.Selection.Refused = append(p.result.Selection.Refused, p.target.names[i])
 		default:
 			p.addColumn(row.Column{Name: column.Name, Kind: column.Kind}, len(p.surveys))
-			p.add(p.target.names[i], &cell.Survey{Name: column.Name, Kind: column.Kind, Given: p.style})
+			p.add(p.target.names[i], &cell.Profile{Name: column.Name, Kind: column.Kind, Given: p.style})
 		}
 	}
 	return nil
@@ -231,7 +231,7 @@ func (p *planner) settle() error {
 		return nil
 	}
 	r := p.result
-	readings, notes, err := cell.Settle(p.surveys, p.in.Semicolons(), p.quote)
+	readings, notes, err := cell.Infer(p.surveys, p.in.Semicolons(), p.quote)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/tranche/tranche/internal/format/csv"
 	"github.com/tranche/tranche/internal/record/cell"
 	"github.com/tranche/tranche/internal/record/expr"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // params are named as the command's flags. A word in backquotes is what the
@@ -154,7 +155,7 @@ func (s *settings) parseExpressions(sets string) error {
 		if set.Column == "" || set.Expr == "" {
 			return fmt.Errorf("--set %q is not like COLUMN=EXPR", line)
 		}
-		if s.setOf(format.Exactly([]string{set.Column})[0]) >= 0 {
+		if s.setOf(row.Exactly([]string{set.Column})[0]) >= 0 {
 			return fmt.Errorf("--set computes column %q twice", set.Column)
 		}
 		if err := use(set.String(), set.Expr); err != nil {
@@ -172,10 +173,10 @@ func (a assignment) String() string { return fmt.Sprintf("--set '%s=%s'", a.Colu
 func whereFlag(text string) string  { return fmt.Sprintf("--where '%s'", text) }
 
 // setOf returns the index of the assignment to a column, or -1.
-func (s *settings) setOf(column format.Name) int {
+func (s *settings) setOf(column row.Name) int {
 	names := make([]string, len(s.sets))
 	for i, set := range s.sets {
 		names[i] = set.Column
 	}
-	return format.Match([]format.Name{column}, format.Exactly(names))[0]
+	return row.Match([]row.Name{column}, row.Exactly(names))[0]
 }

@@ -12,7 +12,7 @@ import (
 type target struct {
 	table   string
 	columns []table.Column
-	names   []format.Name
+	names   []row.Name
 	// matches has each field's column, or -1, for a file with a header.
 	matches    []int
 	positional bool
@@ -28,10 +28,10 @@ func (s *settings) targetOf(in *format.Input, existing *table.Table) (target, er
 		column.Kind = kindOf(column)
 		// Unless it can be left out, the writer explains that it cannot be written.
 		if !column.Generated || !s.ignoreExtra && !t.positional {
-			t.columns, t.names = append(t.columns, column), append(t.names, format.Name{Title: column.Name, Column: column.Name})
+			t.columns, t.names = append(t.columns, column), append(t.names, row.Name{Title: column.Name, Column: column.Name})
 		}
 	}
-	if t.matches = format.Match(layout.Names, t.names); !t.positional {
+	if t.matches = row.Match(layout.Names, t.names); !t.positional {
 		return t, nil
 	}
 	if len(layout.Names) != len(t.columns) {
@@ -54,12 +54,12 @@ func kindOf(column table.Column) row.Kind {
 func (t target) missing() bool { return t.table == "" }
 
 // columnFor returns the column of a field, or nil.
-func (t target) columnFor(place int, name format.Name) *table.Column {
+func (t target) columnFor(place int, name row.Name) *table.Column {
 	var match int
 	if place < len(t.matches) {
 		match = t.matches[place]
 	} else {
-		match = format.Match([]format.Name{name}, t.names)[0]
+		match = row.Match([]row.Name{name}, t.names)[0]
 	}
 	if match < 0 {
 		return nil
@@ -68,14 +68,14 @@ func (t target) columnFor(place int, name format.Name) *table.Column {
 }
 
 // alias is what expressions call a field.
-func (t target) alias(place int, name format.Name) format.Name {
+func (t target) alias(place int, name row.Name) row.Name {
 	if t.positional && place < len(t.names) {
 		return t.names[place]
 	}
 	return name
 }
 
-func (t target) unknown(source string, extra []format.Name) error {
+func (t target) unknown(source string, extra []row.Name) error {
 	return fmt.Errorf("%s: table %s has no column for %s; it has %s. Rename fields with --columns, or leave them out with --ignore-extra",
-		source, t.table, format.List(extra), format.List(t.names))
+		source, t.table, row.List(extra), row.List(t.names))
 }

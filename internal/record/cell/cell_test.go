@@ -97,7 +97,7 @@ func FuzzInference(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, values string, semicolons bool, decimal string) {
 		given, _ := ParseStyle(decimal, "")
-		survey := &Survey{Given: given}
+		survey := &Profile{Given: given}
 		var fields []Field
 		for text := range strings.SplitSeq(values, "|") {
 			if field := bare(text); !Nulls(nil).Has(field, row.Other) {
@@ -105,7 +105,7 @@ func FuzzInference(f *testing.F) {
 				survey.Observe(field, nil, Place{})
 			}
 		}
-		readings, _, err := Settle([]*Survey{survey}, semicolons, true)
+		readings, _, err := Infer([]*Profile{survey}, semicolons, true)
 		if err != nil {
 			return
 		}

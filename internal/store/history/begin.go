@@ -55,7 +55,7 @@ func (r Request) family() string { return param.JobKey(r.Entries) }
 // Begin picks the request's instance, takes its lease and creates an execution.
 // It does not wait: while a lease is held it fails with a [Denial].
 func (h History) Begin(ctx context.Context, r Request) (run Run, err error) {
-	err = h.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	err = h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		if err := lockJob(ctx, tx, r.Job); err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 // RequestStop asks an execution's manager to stop. It has no effect on one that
 // has ended, and a request to stop now is never softened.
 func (h History) RequestStop(ctx context.Context, id int64, how StopRequest) error {
-	return h.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	return h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		err := tx.Run(ctx, `UPDATE meta.tranche_execution SET stop_request = $2 WHERE job_execution_id = $1 AND stop_request <> 'now'`, id, string(how))
 		if err != nil {
 			return err
@@ -60,7 +60,7 @@ func (h History) Settle(ctx context.Context, id int64, status Status, tallies []
 // asLast runs fn with launches held off, if the execution is the last of an
 // instance that is not over.
 func (h History) asLast(ctx context.Context, id int64, fn func(context.Context, sqldb.Tx, Execution) error) error {
-	return h.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	return h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		e, err := h.executionByID(ctx, tx, id)
 		if err != nil {
 			return err

@@ -21,7 +21,7 @@ func (h History) AllowDeletes(ctx context.Context, noDDL bool) error {
 		Owner       string `db:"owner"`
 		Owned       bool   `db:"owned"`
 	}
-	return h.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	return h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		p, blocked, err := sqldb.Find[published](ctx, tx, `
 			SELECT format('%I.%I', n.nspname, c.relname) AS qualified, p.pubname,
 				pg_get_userbyid(c.relowner) AS owner, pg_has_role(c.relowner, 'USAGE') AS owned

@@ -38,7 +38,7 @@ const (
 
 // held renews the lease, and runs fn under its lock.
 func (r Run) held(ctx context.Context, fn func(context.Context, sqldb.Tx) error) error {
-	return r.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	return r.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		renewed, err := tx.Do(ctx, `
 			UPDATE meta.tranche_execution SET lease_until = `+tx.DB.Dialect.UnixMillis()+` + $2
 			WHERE job_execution_id = $1 AND lease_until IS NOT NULL
@@ -190,7 +190,7 @@ func setOutcome(ctx context.Context, tx sqldb.Tx, table, idColumn string, id int
 
 // Reported records that the user has been told of an execution's completion.
 func (h History) Reported(ctx context.Context, id int64) error {
-	return h.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	return h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		return tx.Run(ctx, `UPDATE meta.tranche_execution SET ending = '' WHERE job_execution_id = $1 AND ending = 'unreported'`, id)
 	})
 }

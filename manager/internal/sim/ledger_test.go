@@ -156,7 +156,7 @@ func (l *ledger) restart() {
 	l.note(&l.outside, "database restarted")
 }
 
-// claim follows ledger.Hold.Claim.
+// claim follows ledger.StepRef.Claim.
 func (x *tx) claim(rows []chunkRow) (err error) {
 	if err := x.lock(claimWait, func(other *tx) bool { return other.exclusive }); err != nil {
 		return err
@@ -199,11 +199,11 @@ func (l *ledger) gate(t *thread, epoch int64) (watermark int64, err error) {
 }
 
 type survey struct {
-	product.Survey
+	product.Audit
 	failed []int64
 }
 
-// survey follows ledger.Hold.Survey.
+// survey follows ledger.StepRef.Audit.
 func (l *ledger) survey(t *thread, epoch int64, seqs []int64) (s survey, err error) {
 	if t.sleep(l.latency()); l.unlucky() {
 		return s, errConnection

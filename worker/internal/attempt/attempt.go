@@ -26,7 +26,7 @@ import (
 
 // Step is what all attempts at one step's chunks share.
 type Step struct {
-	Hold      ledger.Hold
+	Ref       ledger.StepRef
 	Instance  string
 	SkipLimit int64
 	Pipeline  *chunkstep.Pipeline
@@ -264,7 +264,7 @@ func (a *attempt) storeRejects(ctx context.Context, tx sqldb.Tx) error {
 		}
 	}
 	a.makeReadable(rows)
-	total, err := a.Hold.AddRejects(ctx, tx, a.Instance, rows)
+	total, err := a.Ref.AddRejects(ctx, tx, a.Instance, rows)
 	if over := total - a.SkipLimit; err == nil && over > 0 {
 		return a.overLimit(a.rejects[max(0, int64(len(rows))-over)])
 	}

@@ -50,13 +50,13 @@ func (a *attempt) transactOnce(ctx context.Context, exclusive bool, write func(c
 	defer abort(nil)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeLeft+shortWait, ErrBusy)
 	defer cancel()
-	claim := a.Hold.Claim
+	claim := a.Ref.Claim
 	if exclusive {
-		claim = a.Hold.ClaimExclusive
+		claim = a.Ref.ClaimExclusive
 	}
 	var claimed atomic.Pointer[time.Time]
 	err := errs.Call(ctx, func() error {
-		return a.Hold.DB.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		return a.Ref.DB.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 			if err := claim(ctx, tx, a.claims); err != nil {
 				return err
 			}

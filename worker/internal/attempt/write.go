@@ -99,7 +99,7 @@ func (a *attempt) siftUnderSavepoints(ctx context.Context, tx sqldb.Tx, deferred
 	}, a.rejectSurvivor)
 	for _, claim := range a.claims {
 		if err == nil && claim.Counts.WriteSkips > 0 {
-			err = a.Hold.Recount(ctx, tx, claim)
+			err = a.Ref.Recount(ctx, tx, claim)
 		}
 	}
 	return err
@@ -107,7 +107,7 @@ func (a *attempt) siftUnderSavepoints(ctx context.Context, tx sqldb.Tx, deferred
 
 // deliver calls an external writer between a check of the fence and the claim.
 func (a *attempt) deliver(ctx context.Context) error {
-	if err := a.Hold.CheckOpen(ctx); err != nil {
+	if err := a.Ref.CheckOpen(ctx); err != nil {
 		return err
 	}
 	return bisect.Sift(len(a.survivors), len(a.survivors), func(from, to int) (*bisect.Refusal, error) {
@@ -125,7 +125,7 @@ func (a *attempt) recordDelivery(ctx context.Context) error {
 	defer func(timeLeft time.Duration) { a.timeLeft = timeLeft }(a.timeLeft)
 	retrying, cancel := context.WithTimeout(ctx, a.Timeout)
 	defer cancel()
-	err := sqldb.Persist(retrying, func() error {
+	err := sqldb.Retry(retrying, func() error {
 		a.timeLeft = a.Timeout
 		return a.transact(ctx, false, a.storeRejects)
 	})
@@ -158,7 +158,7 @@ func (a *attempt) ownerOf(item int) int {
 
 func (a *attempt) key(item int) string {
 	s := a.survivors[a.ownerOf(item)]
-	sum := sha256.Sum256(append(fmt.Appendf(nil, "%s %d %d ", a.Hold.Step, s.position, item-int(s.from)), s.bytes...))
+	sum := sha256.Sum256(append(fmt.Appendf(nil, "%s %d %d ", a.Ref.Step, s.position, item-int(s.from)), s.bytes...))
 	return hex.EncodeToString(sum[:16])
 }
 

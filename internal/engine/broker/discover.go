@@ -20,8 +20,8 @@ const (
 
 func (b Bus) rollCallSubject() string { return b.namespace + ".workers" }
 
-// AnswerRollCalls makes a worker known until stop is called.
-func (b Bus) AnswerRollCalls(presence func() wire.Presence) (stop func(), err error) {
+// AnswerDiscovery makes a worker known until stop is called.
+func (b Bus) AnswerDiscovery(presence func() wire.Presence) (stop func(), err error) {
 	sub, err := b.conn.Subscribe(b.rollCallSubject(), func(call *nats.Msg) {
 		if answer, err := json.Marshal(presence()); err == nil {
 			_ = call.Respond(answer) // an unanswered call only leaves this worker out of a list
@@ -33,8 +33,8 @@ func (b Bus) AnswerRollCalls(presence func() wire.Presence) (stop func(), err er
 	return func() { _ = sub.Unsubscribe() }, nil
 }
 
-// RollCall returns the workers that answer promptly, by name.
-func (b Bus) RollCall(ctx context.Context) ([]wire.Presence, error) {
+// Discover returns the workers that answer promptly, by name.
+func (b Bus) Discover(ctx context.Context) ([]wire.Presence, error) {
 	if !b.Connected() {
 		return nil, errors.New("the broker is unreachable")
 	}

@@ -14,11 +14,11 @@ type Reading struct {
 	Style
 }
 
-// Settle decides how to read each surveyed column, and returns notes on what a
+// Infer decides how to read each surveyed column, and returns notes on what a
 // user might not expect. A column that shows nothing follows the others if they
 // agree. Semicolons says that the file is from where decimal commas are usual.
 // Unless quote is set the notes say where a value is, not what, as they are logged.
-func Settle(surveys []*Survey, semicolons, quote bool) ([]Reading, []string, error) {
+func Infer(surveys []*Profile, semicolons, quote bool) ([]Reading, []string, error) {
 	s := settlement{semicolons: semicolons, quote: quote}
 	readings := make([]Reading, len(surveys))
 	for i, survey := range surveys {
@@ -43,7 +43,7 @@ type settlement struct {
 	notes       []string
 }
 
-func (s *settlement) note(survey *Survey, format string, args ...any) {
+func (s *settlement) note(survey *Profile, format string, args ...any) {
 	for i, arg := range args {
 		if w, ok := arg.(*witness); ok && !s.quote {
 			args[i] = fmt.Sprintf("the value in %s line %d", w.Source, w.Line)
@@ -60,7 +60,7 @@ func isMoment(kind row.Kind) bool {
 	return kind == row.Date || kind == row.Timestamp || kind == row.Instant
 }
 
-func (s *settlement) pool(survey *Survey, kind row.Kind) {
+func (s *settlement) pool(survey *Profile, kind row.Kind) {
 	all, own := &s.order, &survey.order
 	if isNumber(kind) {
 		all, own = &s.mark, &survey.mark
@@ -89,7 +89,7 @@ var (
 )
 
 // infer returns the kind that holds every value without loss.
-func (s *settlement) infer(survey *Survey) row.Kind {
+func (s *settlement) infer(survey *Profile) row.Kind {
 	most := Words
 	for class := range classes {
 		if survey.counts[class] > survey.counts[most] {
@@ -120,7 +120,7 @@ func (s *settlement) infer(survey *Survey) row.Kind {
 	return row.Text
 }
 
-func (s *settlement) noteOutlier(survey *Survey, most Class) {
+func (s *settlement) noteOutlier(survey *Profile, most Class) {
 	for class := range classes {
 		if outlier := &survey.firsts[class]; class != most && outlier.seen() {
 			advice := ""
@@ -133,7 +133,7 @@ func (s *settlement) noteOutlier(survey *Survey, most Class) {
 	}
 }
 
-func (s *settlement) inferNumber(survey *Survey) row.Kind {
+func (s *settlement) inferNumber(survey *Profile) row.Kind {
 	if first := &survey.firsts[Number]; dateName.MatchString(survey.Name) && serialDate.MatchString(first.shown) {
 		s.note(survey, "holds numbers like %s; if they are a spreadsheet's dates, format them as dates and save it again", first)
 	}
@@ -152,7 +152,7 @@ func (s *settlement) inferNumber(survey *Survey) row.Kind {
 	return row.Text
 }
 
-func (s *settlement) inferMoment(survey *Survey) row.Kind {
+func (s *settlement) inferMoment(survey *Profile) row.Kind {
 	switch {
 	case survey.order.conflict():
 		s.note(survey, "is text: it has both %s and %s", &survey.order.first, &survey.order.second)
@@ -170,7 +170,7 @@ func (s *settlement) inferMoment(survey *Survey) row.Kind {
 	return row.Text
 }
 
-func (s *settlement) settle(survey *Survey, kind row.Kind) (reading Reading, err error) {
+func (s *settlement) settle(survey *Profile, kind row.Kind) (reading Reading, err error) {
 	reading.Kind = kind
 	switch {
 	case kind == row.Text && survey.quotedNull.seen():
@@ -208,7 +208,7 @@ func choose(own, all *evidence) *evidence {
 	return all
 }
 
-func (s *settlement) settleOrder(survey *Survey) (Order, error) {
+func (s *settlement) settleOrder(survey *Profile) (Order, error) {
 	switch shown := choose(&survey.order, &s.order); {
 	case survey.Given.Order != "":
 		return survey.Given.Order, nil
@@ -233,7 +233,7 @@ func (s *settlement) settleOrder(survey *Survey) (Order, error) {
 	return "", nil
 }
 
-func (s *settlement) settleMark(survey *Survey) (Mark, error) {
+func (s *settlement) settleMark(survey *Profile) (Mark, error) {
 	switch shown := choose(&survey.mark, &s.mark); {
 	case survey.Given.Mark != "":
 		return survey.Given.Mark, nil

@@ -6,29 +6,29 @@ import (
 	"github.com/tranche/tranche/internal/engine/wire"
 )
 
-// A Shelf holds the open chunks of managers whose workers are all in the same
+// A LocalStore holds the open chunks of managers whose workers are all in the same
 // process. Only a chunk's head then goes through the broker, which would
-// otherwise copy its records four times. A nil Shelf holds nothing.
-type Shelf struct {
+// otherwise copy its records four times. A nil LocalStore holds nothing.
+type LocalStore struct {
 	mu     sync.Mutex
 	chunks map[wire.ID]wire.Chunk
 }
 
-// ShelfKeeper is an in-process server that no other process can reach.
-type ShelfKeeper interface {
-	Shelf() *Shelf
+// LocalStoreProvider is an in-process server that no other process can reach.
+type LocalStoreProvider interface {
+	LocalStore() *LocalStore
 }
 
-// Shelf returns the shelf of the connection's server, or nil.
-func (b Bus) Shelf() *Shelf {
-	if keeper, ok := b.conn.Opts.InProcessServer.(ShelfKeeper); ok {
-		return keeper.Shelf()
+// LocalStore returns the shelf of the connection's server, or nil.
+func (b Bus) LocalStore() *LocalStore {
+	if keeper, ok := b.conn.Opts.InProcessServer.(LocalStoreProvider); ok {
+		return keeper.LocalStore()
 	}
 	return nil
 }
 
 // Put stores a chunk.
-func (s *Shelf) Put(chunk wire.Chunk) {
+func (s *LocalStore) Put(chunk wire.Chunk) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.chunks == nil {
@@ -38,7 +38,7 @@ func (s *Shelf) Put(chunk wire.Chunk) {
 }
 
 // Remove drops a chunk.
-func (s *Shelf) Remove(id wire.ID) {
+func (s *LocalStore) Remove(id wire.ID) {
 	if s == nil {
 		return
 	}
@@ -48,7 +48,7 @@ func (s *Shelf) Remove(id wire.ID) {
 }
 
 // Decode is wire.Decode, with the records from the shelf if it has them.
-func (s *Shelf) Decode(message []byte) (wire.Chunk, error) {
+func (s *LocalStore) Decode(message []byte) (wire.Chunk, error) {
 	chunk, err := wire.Decode(message)
 	if s == nil || err != nil || !chunk.Parcel {
 		return chunk, err

@@ -24,7 +24,7 @@ const (
 
 // Classify returns the class of a value that is not empty.
 func Classify(text []byte) Class {
-	var s Survey
+	var s Profile
 	return s.classify(Field{Text: text, Form: Bare}, Place{})
 }
 
@@ -107,8 +107,8 @@ func (e *evidence) upholds(choseFirst bool, how string) error {
 	return nil
 }
 
-// A Survey gathers what one column's values show about its kind and style.
-type Survey struct {
+// A Profile gathers what one column's values show about its kind and style.
+type Profile struct {
 	Name string
 	// Kind is the column's kind, or empty if it is to be inferred.
 	Kind row.Kind
@@ -145,10 +145,10 @@ type Survey struct {
 }
 
 // Empty reports whether no value has been observed.
-func (s *Survey) Empty() bool { return s.values == 0 }
+func (s *Profile) Empty() bool { return s.values == 0 }
 
 // Observe takes the column's next field.
-func (s *Survey) Observe(field Field, nulls Nulls, at Place) {
+func (s *Profile) Observe(field Field, nulls Nulls, at Place) {
 	if nulls.Has(field, row.Other) {
 		switch {
 		case nulls.Has(field, row.Text):
@@ -169,12 +169,12 @@ func (s *Survey) Observe(field Field, nulls Nulls, at Place) {
 	s.firsts[class].note(field.Text, at)
 }
 
-func (s *Survey) plainlyText() bool {
+func (s *Profile) plainlyText() bool {
 	return s.counts[Words] > 100 && s.counts[Words] > s.counts[Number]+s.counts[Moment]+s.counts[Truth]
 }
 
 // Settled reports whether more values are unlikely to change the outcome.
-func (s *Survey) Settled() bool {
+func (s *Profile) Settled() bool {
 	switch s.Kind {
 	case "":
 		return false
@@ -189,7 +189,7 @@ func (s *Survey) Settled() bool {
 	}
 }
 
-func (s *Survey) classify(field Field, at Place) Class {
+func (s *Profile) classify(field Field, at Place) Class {
 	text := trim(field.Text)
 	if field.Form == Nested {
 		return Document
@@ -221,7 +221,7 @@ func (s *Survey) classify(field Field, at Place) Class {
 	return Truth
 }
 
-func (s *Survey) observeNumber(field Field, text []byte, at Place) Class {
+func (s *Profile) observeNumber(field Field, text []byte, at Place) Class {
 	if isPlainInteger(text) {
 		return Number
 	}
@@ -255,7 +255,7 @@ func (s *Survey) observeNumber(field Field, text []byte, at Place) Class {
 	return s.observeParts(&n, literal)
 }
 
-func (s *Survey) observeParts(n *number, literal bool) Class {
+func (s *Profile) observeParts(n *number, literal bool) Class {
 	var room [40]byte
 	exact := n.appendTo(room[:0])
 	integer := n.fraction == nil && n.exponentText == nil
@@ -282,7 +282,7 @@ func (s *Survey) observeParts(n *number, literal bool) Class {
 	return Number
 }
 
-func (s *Survey) observeMoment(m moment, text []byte, at Place) Class {
+func (s *Profile) observeMoment(m moment, text []byte, at Place) Class {
 	dayFits, monthFits := m.valid(), m.unordered && m.swapped().valid()
 	if m.unordered {
 		dayFits, monthFits = dayFits && s.Given.Order != MonthFirst, monthFits && s.Given.Order != DayFirst

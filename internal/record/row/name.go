@@ -1,4 +1,4 @@
-package format
+package row
 
 import (
 	"slices"
@@ -95,6 +95,16 @@ func Names(titles []string) []Name {
 		names[i].Column, taken[column] = column, true
 	}
 	return names
+}
+
+// NextName names a field that turns up after the others, as a JSON key may.
+func NextName(others []Name, title string) Name {
+	column := Names([]string{title})[0].Column
+	base := cut(column, maxName-len("_16384"))
+	for n := 2; slices.ContainsFunc(others, func(other Name) bool { return other.Column == column }); n += 1 + n/16 {
+		column = base + "_" + strconv.Itoa(n)
+	}
+	return Name{Title: title, Column: column}
 }
 
 // Exactly returns names that are already unique, such as a table's, as they are.

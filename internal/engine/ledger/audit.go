@@ -9,8 +9,8 @@ import (
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
-// Survey is what the ledger knows of some chunks of an open step.
-type Survey struct {
+// Audit is what the ledger knows of some chunks of an open step.
+type Audit struct {
 	// Spans are those of their rows and of all later parts, in input order.
 	Spans    []checkpoint.Span
 	Troubled []Trouble
@@ -21,7 +21,7 @@ type Survey struct {
 
 // Reached returns the position before which a surveyed chunk's records are
 // committed: its start, its end, or the end of one of its parts.
-func (s Survey) Reached(chunk checkpoint.Span) int64 {
+func (s Audit) Reached(chunk checkpoint.Span) int64 {
 	reached := max(chunk.Start, s.Watermark)
 	if before := sort.Search(len(s.Spans), func(i int) bool { return s.Spans[i].Start >= chunk.End() }); before > 0 {
 		reached = max(reached, s.Spans[before-1].End())
@@ -47,12 +47,12 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Message }
 
-// Survey looks the chunks up. It fails with ErrFenced unless the step is open
+// Audit looks the chunks up. It fails with ErrFenced unless the step is open
 // to this epoch.
-func (h Hold) Survey(ctx context.Context, seqs []int64) (Survey, error) {
+func (h StepRef) Audit(ctx context.Context, seqs []int64) (Audit, error) {
 	const ofEpoch = ` WHERE step_id = $1 AND epoch = $2 AND `
 	listed := `seq IN (` + sqldb.Integers(seqs) + `)`
-	return sqldb.View(ctx, h.DB, func(ctx context.Context, tx sqldb.Tx) (s Survey, err error) {
+	return sqldb.View(ctx, h.DB, func(ctx context.Context, tx sqldb.Tx) (s Audit, err error) {
 		s.Spans, err = sqldb.Select[checkpoint.Span](ctx, tx, `SELECT position, records FROM meta.tranche_chunk`+ofEpoch+`(seq < 0 OR `+listed+`) ORDER BY position`, h.Step, h.Epoch)
 		if err != nil {
 			return s, err
@@ -68,31 +68,31 @@ func (h Hold) Survey(ctx context.Context, seqs []int64) (Survey, error) {
 }
 
 // CheckOpen fails with ErrFenced unless the step is open to this epoch.
-func (h Hold) CheckOpen(ctx context.Context) error {
+func (h StepRef) CheckOpen(ctx context.Context) error {
 	_, err := sqldb.View(ctx, h.DB, h.gate)
 	return err
 }
 
-// TakeUp notes that a worker is starting on a chunk, so that its death is
-// counted. PutDown takes the note back.
-func (h Hold) TakeUp(ctx context.Context, seq int64) error {
-	return h.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+// BeginAttempt notes that a worker is starting on a chunk, so that its death is
+// counted. EndAttempt takes the note back.
+func (h StepRef) BeginAttempt(ctx context.Context, seq int64) error {
+	return h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		return tx.Run(ctx, `
 			INSERT INTO meta.tranche_trouble AS t (step_id, epoch, seq, attempts) VALUES ($1, $2, $3, 1)
 			ON CONFLICT (step_id, epoch, seq) DO UPDATE SET attempts = t.attempts + 1`, h.Step, h.Epoch, seq)
 	})
 }
 
-// PutDown notes that the worker has survived the chunk.
-func (h Hold) PutDown(ctx context.Context, seq int64) error {
-	return h.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+// EndAttempt notes that the worker has survived the chunk.
+func (h StepRef) EndAttempt(ctx context.Context, seq int64) error {
+	return h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		return tx.Run(ctx, `DELETE FROM meta.tranche_trouble WHERE step_id = $1 AND epoch = $2 AND seq = $3 AND failure IS NULL`, h.Step, h.Epoch, seq)
 	})
 }
 
 // Fail records that a chunk has failed for good. The first cause is kept.
-func (h Hold) Fail(ctx context.Context, seq int64, failure Failure) error {
-	return h.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+func (h StepRef) Fail(ctx context.Context, seq int64, failure Failure) error {
+	return h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		return tx.Run(ctx, `
 			INSERT INTO meta.tranche_trouble AS t (step_id, epoch, seq, failure) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (step_id, epoch, seq) DO UPDATE SET failure = coalesce(t.failure, $4)`,
@@ -102,9 +102,9 @@ func (h Hold) Fail(ctx context.Context, seq int64, failure Failure) error {
 
 // Reserve books the next stretch of a rate-limited step's time, which all its
 // workers share, and returns how long it is until that stretch begins.
-func (h Hold) Reserve(ctx context.Context, stretch time.Duration) (wait time.Duration, err error) {
+func (h StepRef) Reserve(ctx context.Context, stretch time.Duration) (wait time.Duration, err error) {
 	now := h.DB.Dialect.UnixMillis() + ` * 1000`
-	err = h.DB.Brief(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	err = h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		micros, err := sqldb.Get[int64](ctx, tx, `
 			INSERT INTO meta.tranche_pace AS t (step_id, next_at) VALUES ($1, `+now+` + $2)
 			ON CONFLICT (step_id) DO UPDATE SET next_at = `+h.DB.Dialect.Pick("greatest", "max")+`(t.next_at + $2, excluded.next_at)

@@ -14,10 +14,10 @@ import (
 	"github.com/tranche/tranche/internal/engine/wire"
 )
 
-// A Line is a manager's connection to the workers for one step and epoch. It is
+// A Publisher is a manager's connection to the workers for one step and epoch. It is
 // the only way to publish a chunk, and the only way to get one is to subscribe
 // to the replies, so no reply can be sent before it is listened for.
-type Line struct {
+type Publisher struct {
 	queue *Queue
 	sub   *nats.Subscription
 	// Replies drops what it has no room for; the ledger makes up for that.
@@ -32,13 +32,13 @@ func (b Bus) replySubject(step string, epoch int64) string {
 
 // Listen subscribes to a step's replies, and returns once the broker has the
 // subscription.
-func (q *Queue) Listen(ctx context.Context, step string, epoch int64) (*Line, error) {
+func (q *Queue) Listen(ctx context.Context, step string, epoch int64) (*Publisher, error) {
 	replies := make(chan *nats.Msg, replyBacklog)
 	sub, err := q.conn.ChanSubscribe(q.replySubject(step, epoch), replies)
 	if err != nil {
 		return nil, fmt.Errorf("cannot subscribe to replies: %w", err)
 	}
-	line := &Line{queue: q, sub: sub, Replies: replies}
+	line := &Publisher{queue: q, sub: sub, Replies: replies}
 	if err := q.Flush(ctx); err != nil {
 		line.Close()
 		return nil, fmt.Errorf("cannot subscribe to replies: %w", err)
@@ -47,15 +47,15 @@ func (q *Queue) Listen(ctx context.Context, step string, epoch int64) (*Line, er
 }
 
 // Close ends the subscription.
-func (l *Line) Close() { _ = l.sub.Unsubscribe() } // fails only if it is already over
+func (l *Publisher) Close() { _ = l.sub.Unsubscribe() } // fails only if it is already over
 
 // Reply sends a worker's reply, without waiting.
 func (b Bus) Reply(r wire.Reply) error {
 	return b.conn.Publish(b.replySubject(r.Step, r.Epoch), r.Encode())
 }
 
-// A Posting is one attempt to publish a message.
-type Posting struct {
+// A PendingPublish is one attempt to publish a message.
+type PendingPublish struct {
 	Message []byte
 	// sent is nil until Publish has been through it.
 	sent atomic.Pointer[sending]
@@ -73,16 +73,16 @@ type sending struct {
 // Publish sends a message without waiting for the broker's answer. It carries
 // no message id, which would make the broker ignore a needed repeat. A failure
 // shows up in Missing.
-func (l *Line) Publish(p *Posting) {
+func (l *Publisher) Publish(p *PendingPublish) {
 	future, _ := l.queue.js.PublishAsync(l.queue.subject, p.Message)
 	p.sent.Store(&sending{future: future})
 }
 
 // GiveUp marks a posting that will not be published.
-func (p *Posting) GiveUp() { p.sent.Store(&sending{}) }
+func (p *PendingPublish) GiveUp() { p.sent.Store(&sending{}) }
 
 // settle returns the posting's sequence, or 0 while it is on its way.
-func (p *Posting) settle() (sequence uint64, failed bool) {
+func (p *PendingPublish) settle() (sequence uint64, failed bool) {
 	s := p.sent.Load()
 	switch {
 	case s == nil:
@@ -109,7 +109,7 @@ func (p *Posting) settle() (sequence uint64, failed bool) {
 //
 // Postings come oldest first. If the broker refused the oldest, which is the one
 // that holds the step up, its reason is returned along with the indexes.
-func (l *Line) Missing(ctx context.Context, postings []*Posting) (missing []int, err error) {
+func (l *Publisher) Missing(ctx context.Context, postings []*PendingPublish) (missing []int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
 	var stored []int
@@ -153,7 +153,7 @@ func (l *Line) Missing(ctx context.Context, postings []*Posting) (missing []int,
 }
 
 // explainRefusal returns nil unless the broker refused the posting.
-func (q *Queue) explainRefusal(p *Posting, consumer *jetstream.ConsumerInfo) error {
+func (q *Queue) explainRefusal(p *PendingPublish, consumer *jetstream.ConsumerInfo) error {
 	s := p.sent.Load()
 	if s == nil || s.refusal == nil {
 		return nil
