@@ -32,7 +32,14 @@ type Execution struct {
 
 // Current describes the execution that gave the caller its context.
 func Current(ctx context.Context) Execution {
-	current, _ := jobctx.From(ctx).Execution.(Execution)
+	e := jobctx.From(ctx).Execution
+	current := Execution{Job: e.Job, Instance: e.Instance, ID: e.ID, Step: e.Step, Params: Params(e.Params), Failure: e.Failure}
+	if e.Earlier != nil {
+		current.Earlier = make(map[string]Outcome, len(e.Earlier))
+		for name, outcome := range e.Earlier {
+			current.Earlier[name] = Outcome(outcome)
+		}
+	}
 	return current
 }
 
@@ -54,7 +61,7 @@ var errLookedUp = errors.New("the lookup is over")
 // Lookup lends a transaction for reading the target database to code that has
 // none, such as a processor, a condition or a hook. It never commits.
 func Lookup(ctx context.Context, read func(tx *sqlx.Tx) error) error {
-	target := jobctx.From(ctx).Target
+	target := jobctx.From(ctx).DefaultDB
 	if target == nil {
 		return errors.New("tranche.Lookup needs the context of a running job")
 	}

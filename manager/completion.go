@@ -23,7 +23,7 @@ var (
 // same work was asked for, and the target's ledger agrees that it is done.
 func (e *execution) confirmCompletion(ctx context.Context, repository history.History, denial *history.Denial) error {
 	done := denial.By
-	if err := param.CheckShaping(e.params, done.Launch.V.Params, e.command.SameResult...); err != nil {
+	if err := param.CheckShaping(e.params, done.Launch.V.Params, e.options.SameResult...); err != nil {
 		return history.Deny(done, fmt.Errorf("execution %d completed this input, but %w; add --again to run it anew", done.ID, err))
 	}
 	if done.Progress.V.Pruned {
@@ -64,5 +64,5 @@ func (e *execution) confirmCompletion(ctx context.Context, repository history.Hi
 // has other input than was read then.
 func (e *execution) leftInputUnread() (bool, error) {
 	read, err := persist(e.signals.closing, e, e.run.InheritContent)
-	return e.config.Resume == 0 && (e.command.Recurring || read != e.content), err
+	return e.config.Resume == 0 && (e.options.Recurring || read != e.content), err
 }

@@ -64,7 +64,7 @@ func (d *driver) fold(ctx context.Context) func(time.Time) {
 	if d.step.Pipeline.Checkpoint != nil {
 		timeout = max(timeout, d.tuning.StallTimeout)
 	}
-	ctx, cancel := context.WithTimeout(d.scoped(ctx, d.log, nil), timeout)
+	ctx, cancel := context.WithTimeout(d.scoped(ctx, nil), timeout)
 	defer cancel()
 	row, err := errs.Await(ctx, func() (ledger.Step, error) { return d.owner.Update(ctx, d.advance) })
 	logPanic(d.log, err)

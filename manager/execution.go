@@ -9,6 +9,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/engine/broker"
+	"github.com/tranche/tranche/internal/engine/launchopts"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
@@ -22,7 +23,7 @@ type execution struct {
 	tuning  Tuning
 	signals signals
 	log     *slog.Logger
-	command jobctx.Command
+	options launchopts.Options
 	// followsUp says that this launch has just completed an earlier instance. Its
 	// Again may have been meant for that one.
 	followsUp bool
@@ -50,10 +51,10 @@ type execution struct {
 	updating atomic.Int64
 }
 
-func newExecution(ctx context.Context, m *Manager, command jobctx.Command) *execution {
+func newExecution(ctx context.Context, m *Manager) *execution {
 	tuning := m.config.Tuning.withDefaults()
 	return &execution{
-		Manager: m, command: command, tuning: tuning, signals: newSignals(ctx, &m.stop, tuning),
+		Manager: m, options: launchopts.Get(m), tuning: tuning, signals: newSignals(ctx, &m.stop, tuning),
 		log:  m.config.Logger.With("job", m.config.Job.Name),
 		rows: map[string]ledger.Step{}, lines: map[string]*broker.Publisher{},
 	}
@@ -76,11 +77,18 @@ func (e *execution) persist(ctx context.Context, fn func(context.Context) error)
 }
 
 // scoped returns the context for a call into the job's own code.
-func (e *execution) scoped(ctx context.Context, log *slog.Logger, values *jobctx.Values) context.Context {
-	return jobctx.With(ctx, jobctx.Scope{
-		Values: values, Logger: log, Target: e.store.Target(), Stop: e.Stop, Execution: e.describe(),
-		Instance: e.run.Token, Restart: e.config.Resume != 0,
-	})
+func (e *execution) scoped(ctx context.Context, values *jobctx.Values) context.Context {
+	return jobctx.WithValues(jobctx.With(ctx, e.scope()), values)
+}
+
+func (e *execution) scope() jobctx.Scope {
+	return jobctx.Scope{
+		Logger: e.log, DefaultDB: e.store.Target(), Stop: e.Stop,
+		Execution: jobctx.Execution{
+			Job: e.config.Job.Name, Instance: e.run.Instance, ID: e.run.ID, Params: e.params.WithoutSecrets(),
+			LedgerInstance: e.run.Token, ResumedByID: e.config.Resume != 0,
+		},
+	}
 }
 
 // call runs the job's own code under the task timeout.

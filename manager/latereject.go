@@ -38,8 +38,8 @@ func (d *driver) finishWriter(ctx context.Context, tx sqldb.Tx, step *ledger.Ste
 	if late.inInstance, err = ledger.Rejections(ctx, tx, step.Instance); err != nil {
 		return err
 	}
-	writing := &jobctx.Writing{Reject: func(position int64, reason error) error { return late.add(ctx, position, reason) }}
-	if err := d.callHook(jobctx.WithWriting(ctx, writing), d.step.Pipeline.Finish, tx, step); err != nil {
+	writing := &jobctx.WriterLink{Reject: func(position int64, reason error) error { return late.add(ctx, position, reason) }}
+	if err := d.callHook(jobctx.WithWriter(ctx, writing), d.step.Pipeline.Finish, tx, step); err != nil {
 		d.writing.CannotSkip.Store(writing.CannotSkip.Load())
 		return err
 	}

@@ -42,7 +42,7 @@ func (e *execution) launch(result *Result) (err error) {
 	}
 	err = e.end(result, steps, err, stopPulse)
 	if !e.unfenced.Load() {
-		after := e.scoped(e.signals.closing, e.log, steps.values())
+		after := e.scoped(e.signals.closing, steps.values())
 		e.after(after, e.config.Job.Hooks, outcomeOf(err, e.board.counts("")))
 	}
 	if err == nil && unread {
@@ -69,8 +69,8 @@ func (e *execution) begin(ctx context.Context) error {
 	if e.ledger, err = e.store.Ledger(ctx); err != nil {
 		return err
 	}
-	if admit := e.command.Admit; admit != nil {
-		if request.Veto = admit(e.scoped(ctx, e.log, nil)); request.Veto != nil && !errors.Is(request.Veto, ErrRefused) {
+	if admit := e.options.Admit; admit != nil {
+		if request.Veto = admit(e.scoped(ctx, nil)); request.Veto != nil && !errors.Is(request.Veto, ErrRefused) {
 			return request.Veto
 		}
 	}
@@ -105,13 +105,13 @@ func (e *execution) request(ctx context.Context) (history.Request, error) {
 			Version: c.Job.Version, Params: e.params.Storable(), RunID: c.RunID, Tuning: history.Tuning(c.Tuning),
 			LedgerSchema: e.store.Target().MetaSchema,
 		},
-		Again: c.Again || e.command.Recurring, Unasked: e.command.Recurring && (!c.Again || e.followsUp), Resume: c.Resume, OnlyIfDead: e.command.Standby, Accept: e.acceptResume,
+		Again: c.Again || e.options.Recurring, Unasked: e.options.Recurring && (!c.Again || e.followsUp), Resume: c.Resume, OnlyIfDead: e.options.Standby, Accept: e.acceptResume,
 		Token: ledger.NewID(), Target: e.store.TargetLocation(), Manager: fmt.Sprintf("%s:%d", host, os.Getpid()), Lease: e.tuning.Lease,
 	}
 	if c.Job.Fingerprint == nil {
 		return r, nil
 	}
-	fingerprint, err := call(e.scoped(ctx, e.log, nil), e, func(ctx context.Context) (tranche.Fingerprint, error) {
+	fingerprint, err := call(e.scoped(ctx, nil), e, func(ctx context.Context) (tranche.Fingerprint, error) {
 		return c.Job.Fingerprint(ctx, tranche.Params(e.params))
 	})
 	if err != nil {
@@ -153,7 +153,7 @@ func (e *execution) describeDenial(result *Result, err error) {
 }
 
 func (e *execution) runSteps() (trail, error) {
-	if err := e.before(e.scoped(e.signals.working, e.log, trail{}.values()), e.config.Job.Hooks); err != nil {
+	if err := e.before(e.scoped(e.signals.working, trail{}.values()), e.config.Job.Hooks); err != nil {
 		return nil, err
 	}
 	return e.walk(e.chart, nil, setting{})
@@ -167,7 +167,7 @@ func (e *execution) end(result *Result, steps trail, cause error, stopPulse func
 	if _, refused := errors.AsType[refusal](cause); refused && !e.wrote.Load() {
 		cause, record.Ending = errs.Refuse(cause), history.Refused
 	}
-	if cause == nil && e.command.Confirms {
+	if cause == nil && e.options.Confirms {
 		record.Ending = history.Unreported
 	}
 	result.setCounts(e.board.counts(""))

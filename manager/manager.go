@@ -14,6 +14,7 @@ import (
 
 	"github.com/tranche/tranche/internal/engine/broker"
 	"github.com/tranche/tranche/internal/engine/graph"
+	"github.com/tranche/tranche/internal/engine/launchopts"
 	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
@@ -38,6 +39,8 @@ var (
 
 // Manager runs one execution of a job.
 type Manager struct {
+	launchOptions
+
 	config Config
 	store  *store.Store
 	bus    broker.Bus
@@ -48,6 +51,9 @@ type Manager struct {
 	ran  atomic.Bool
 	stop stopSwitch
 }
+
+// launchOptions keeps the embedded field unexported.
+type launchOptions = launchopts.Holder
 
 // New checks the configuration, the job and its parameters. It touches nothing.
 func New(config Config) (*Manager, error) {
@@ -105,12 +111,14 @@ func (m *Manager) Run(ctx context.Context) (Result, error) {
 	if m.ran.Swap(true) {
 		return result, errs.Usage(errors.New("a manager runs once; make another with New"))
 	}
-	command := jobctx.CommandOf(ctx)
-	ctx = jobctx.WithCommand(ctx, jobctx.Command{}) // the job's own code may run managers too
-	err := newExecution(ctx, m, command).launch(&result)
+	if command, ok := jobctx.CommandOf(ctx); ok {
+		launchopts.Set(m, command)
+		ctx = jobctx.WithCommand(ctx, jobctx.Command{})
+	}
+	err := newExecution(ctx, m).launch(&result)
 	if errors.Is(err, errInputUnread) {
 		result = Result{Job: result.Job, Status: string(history.Failed)}
-		second := newExecution(ctx, m, command)
+		second := newExecution(ctx, m)
 		second.followsUp = true
 		err = second.launch(&result)
 	}

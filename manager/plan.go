@@ -34,8 +34,8 @@ type planner struct {
 	limit  tally.Limit
 	cuts   chan intake.Chunk
 
-	reading jobctx.Reading
-	writing jobctx.Writing
+	reading jobctx.ReaderLink
+	writing jobctx.WriterLink
 	// source is that of the last section that was stored.
 	source string
 
@@ -48,10 +48,10 @@ type planner struct {
 
 func (s *stepRun) newPlanner(ctx context.Context) *planner {
 	p := &planner{stepRun: s, pending: s.values(), found: s.row, fields: s.row.Spec.V.ItemFields, cuts: make(chan intake.Chunk)}
-	p.writing.Wrapped = s.step.Pipeline.CustomWriter
-	surroundings := jobctx.From(s.scoped(ctx, s.log, p.pending))
-	surroundings.Reading, surroundings.Writing = &p.reading, &p.writing
-	p.ctx = jobctx.With(ctx, surroundings)
+	p.writing.InsideUserWriter = s.step.Pipeline.CustomWriter
+	scope := s.scope
+	scope.Values, scope.Reader, scope.Writer = p.pending, &p.reading, &p.writing
+	p.ctx = jobctx.With(ctx, scope)
 	p.limit, _ = tally.ParseLimit(cmp.Or(s.tuning.SkipLimit, s.step.Pipeline.SkipLimit)) // New has checked both
 	if s.row.Checkpoint.V.Records() == 0 {
 		p.fields = s.step.Pipeline.Input.Fields()
@@ -151,7 +151,7 @@ func (p *planner) Open(located checkpoint.Checkpoint, moves []chunk.Move) error 
 		if step.Prepared {
 			hook = p.step.Pipeline.Resume
 		}
-		if err := p.callHook(jobctx.WithWriting(ctx, &p.writing), hook, tx, step, moves...); err != nil {
+		if err := p.callHook(jobctx.WithWriter(ctx, &p.writing), hook, tx, step, moves...); err != nil {
 			return err
 		}
 		step.Prepared = true

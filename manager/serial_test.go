@@ -17,7 +17,7 @@ import (
 type serial struct{ enginetest.Writer }
 
 func (serial) Check(ctx context.Context, _ *chunk.Control) error {
-	jobctx.From(ctx).Writing.Serial.Store(true)
+	jobctx.From(ctx).Writer.Serial.Store(true)
 	return nil
 }
 

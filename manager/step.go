@@ -27,21 +27,22 @@ type stepRun struct {
 	row ledger.Step
 	// inherited is the execution context that earlier steps have left.
 	inherited jobctx.Entries
-	// current is what tranche.Current tells the step's code.
-	current tranche.Execution
+	// scope is that of the step's code, without values.
+	scope jobctx.Scope
 	// unsettled says that the step could not be closed, or its outcome recorded.
 	unsettled bool
 }
 
 // scoped returns the context for a call into the step's own code.
-func (s *stepRun) scoped(ctx context.Context, log *slog.Logger, values *jobctx.Values) context.Context {
-	return withCurrent(s.execution.scoped(ctx, log, values), s.current)
+func (s *stepRun) scoped(ctx context.Context, values *jobctx.Values) context.Context {
+	return jobctx.WithValues(jobctx.With(ctx, s.scope), values)
 }
 
 func (e *execution) runStep(step *graph.Step, before trail, at setting) (ended, error) {
 	row := e.rows[step.Name]
 	s := &stepRun{execution: e, step: step, log: e.log.With("step", step.Name), owner: e.owner(row), row: row, inherited: before.entries()}
-	s.current = e.describeAt(step.Name, before, at)
+	s.scope = e.scopeAt(before, at)
+	s.scope.Logger, s.scope.Execution.Step = s.log, step.Name
 	var err error
 	if row.State != ledger.Done {
 		e.started.Store(true)
@@ -69,7 +70,7 @@ func (s *stepRun) start() (err error) {
 	if s.id, err = persist(s.signals.closing, s.execution, func(ctx context.Context) (int64, error) { return s.run.BeginStep(ctx, s.step.Name) }); err != nil {
 		return err
 	}
-	if err = s.before(s.scoped(ctx, s.log, s.values().Seal()), s.step.Hooks); err == nil {
+	if err = s.before(s.scoped(ctx, s.values().Seal()), s.step.Hooks); err == nil {
 		if s.step.Task != nil {
 			err = s.runTask(ctx)
 		} else {
@@ -116,7 +117,7 @@ func (s *stepRun) orders() ledger.StepSpec {
 func (s *stepRun) update(ctx context.Context, change ledger.Change) (ledger.Step, error) {
 	s.updating.Add(1)
 	defer s.updating.Add(-1)
-	return call(s.scoped(ctx, s.log, nil), s.execution, func(ctx context.Context) (ledger.Step, error) {
+	return call(s.scoped(ctx, nil), s.execution, func(ctx context.Context) (ledger.Step, error) {
 		return persist(ctx, s.execution, func(ctx context.Context) (ledger.Step, error) { return s.owner.Update(ctx, change) })
 	})
 }
@@ -204,6 +205,6 @@ func (s *stepRun) finish(cause error) error {
 	if err != nil {
 		return s.leaveUnsettled(unrecorded(cause, "the step's outcome could not be recorded", err))
 	}
-	s.after(s.scoped(ctx, s.log, s.values().Seal()), s.step.Hooks, outcomeOf(cause, s.board.counts(s.step.Name)))
+	s.after(s.scoped(ctx, s.values().Seal()), s.step.Hooks, outcomeOf(cause, s.board.counts(s.step.Name)))
 	return cause
 }

@@ -46,20 +46,14 @@ type setting struct {
 	passed bool
 }
 
-func (e *execution) describe() tranche.Execution {
-	return tranche.Execution{Job: e.config.Job.Name, Instance: e.run.Instance, ID: e.run.ID, Params: tranche.Params(e.params.WithoutSecrets())}
-}
-
-func (e *execution) describeAt(step string, before trail, at setting) tranche.Execution {
-	current := e.describe()
-	current.Step, current.Earlier, current.Failure = step, before.outcomes(), at.failure
-	return current
-}
-
-func withCurrent(ctx context.Context, current tranche.Execution) context.Context {
-	s := jobctx.From(ctx)
-	s.Execution = current
-	return jobctx.With(ctx, s)
+// scopeAt is the scope of the job's code at a point of the walk, without values.
+func (e *execution) scopeAt(before trail, at setting) jobctx.Scope {
+	scope := e.scope()
+	scope.Execution.Earlier, scope.Execution.Failure = map[string]jobctx.Outcome{}, at.failure
+	for _, step := range before {
+		scope.Execution.Earlier[step.name] = jobctx.Outcome(step.outcome)
+	}
+	return scope
 }
 
 // walk runs a node, and returns the trail with its steps added.
@@ -149,7 +143,7 @@ func (e *execution) choose(node graph.Node, before trail, at setting) (graph.Nod
 	if at.passed && !runsAgain(node) {
 		return graph.Node{}, nil
 	}
-	ctx := withCurrent(e.scoped(e.signals.working, e.log, before.values()), e.describeAt("", before, at))
+	ctx := jobctx.WithValues(jobctx.With(e.signals.working, e.scopeAt(before, at)), before.values())
 	holds, err := call(ctx, e, func(ctx context.Context) (bool, error) { return node.Cond(ctx, before.outcomes()) })
 	switch {
 	case err != nil:

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/engine/launchopts"
 	"github.com/tranche/tranche/internal/testutil/enginetest"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/jobrepo"
@@ -105,7 +105,8 @@ func TestAStandbyResumesOnlyFromTheDead(t *testing.T) {
 	takeOver := func() error {
 		m, err := manager.New(config)
 		require.NoError(t, err)
-		_, err = m.Run(jobctx.WithCommand(t.Context(), jobctx.Command{Standby: true}))
+		launchopts.Set(m, launchopts.Options{Standby: true})
+		_, err = m.Run(t.Context())
 		return err
 	}
 	require.ErrorContains(t, takeOver(), "no longer needs taking over")

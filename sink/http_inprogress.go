@@ -66,7 +66,7 @@ func (l *requestLog) has(id requestID) bool {
 // the request: one of this process's that went unanswered, or another's that
 // has not had its time yet.
 func (h HTTP[T]) mayBeInProgress(ctx context.Context, id requestID) bool {
-	return unansweredRequests.has(id) || time.Since(jobctx.EarlierAttempt(ctx)) < max(h.Timeout, httpTimeout)
+	return unansweredRequests.has(id) || time.Since(jobctx.From(ctx).EarlierAttempt) < max(h.Timeout, httpTimeout)
 }
 
 // send makes a request, and keeps unansweredRequests up to date.

@@ -99,10 +99,10 @@ func TestHTTPNoticesThatTheClientRepeatedARequest(t *testing.T) {
 func TestHTTPGivesAnotherWorkersRequestItsTime(t *testing.T) {
 	t.Parallel()
 	h := sink.HTTP[int]{URL: serve(t, (&slowReceiver{first: answer(409)}).ServeHTTP)}
-	assert.Equal(t, "written", postNumber(jobctx.WithEarlierAttempt(t.Context(), time.Now()), h, "k"))
+	assert.Equal(t, "written", postNumber(jobctx.With(t.Context(), jobctx.Scope{EarlierAttempt: time.Now()}), h, "k"))
 
 	h.URL = serve(t, answer(409))
-	assert.Equal(t, "reject", postNumber(jobctx.WithEarlierAttempt(t.Context(), time.Now().Add(-time.Minute)), h, "k"))
+	assert.Equal(t, "reject", postNumber(jobctx.With(t.Context(), jobctx.Scope{EarlierAttempt: time.Now().Add(-time.Minute)}), h, "k"))
 }
 
 func TestHTTPStillRejectsAGenuineConflict(t *testing.T) {

@@ -19,7 +19,7 @@ func TestAWriterLearnsOfEarlierAttempts(t *testing.T) {
 	told := make(chan bool, 3)
 	jobThat := func(end func(context.Context) error) step {
 		return step{Reader: enginetest.Numbers(1), Writer: sink.Func[int](func(ctx context.Context, _ *chunk.Batch[int]) error {
-			told <- !jobctx.EarlierAttempt(ctx).IsZero()
+			told <- !jobctx.From(ctx).EarlierAttempt.IsZero()
 			return end(ctx)
 		})}
 	}

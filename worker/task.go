@@ -108,12 +108,14 @@ func (t *task) try(working context.Context) (attempt.Result, error) {
 	}
 	defer end()
 	t.attempts++
+	scope := t.step.scope
 	switch d := t.group[0]; {
 	case d.redelivered():
-		ctx = jobctx.WithEarlierAttempt(ctx, d.taken)
+		scope.EarlierAttempt = d.taken
 	case t.step.orders.Resumed:
-		ctx = jobctx.WithEarlierAttempt(ctx, t.step.loaded)
+		scope.EarlierAttempt = t.step.loaded
 	}
+	ctx = jobctx.With(ctx, scope)
 	described := t.describe() // now, because the hook may outlive this attempt
 	return t.step.Run(ctx, t.trying, t.rollbacks, func(ctx context.Context) error {
 		for i := 0; i < len(described) && t.step.hooks.Before != nil; i++ {

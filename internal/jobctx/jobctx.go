@@ -1,42 +1,103 @@
-// Package jobctx carries, in a context, what a user's callback may reach of the
-// manager or worker that calls it.
+// Package jobctx defines the one value that Tranche keeps in a context: the
+// [Scope] of a call into a job's code.
+//
+// A dependency belongs here only if no argument can carry it. That is so for what
+// the public API reads from a callback's context, and for what must reach
+// Tranche's own readers and writers through a user's wrapper, which forwards the
+// context but may rebuild the chunk.Feed, Batch or Control.
 package jobctx
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"time"
 
+	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
-// Scope is the surroundings of one callback.
+// Scope is what one callback can reach of the manager or worker that calls it.
 type Scope struct {
+	// Values backs chunk.Value.
 	Values *Values
+	// Logger backs tranche.Logger.
 	Logger *slog.Logger
-	// Target is the database that the job writes to.
-	Target *sqldb.DB
-	// Turns, on a worker, is for large writes to the target.
-	Turns sqldb.Turns
-	// Reading, in a step's reader, is its line to the manager.
-	Reading *Reading
-	// Writing, in a writer's optional methods, is its line to the manager.
-	Writing *Writing
-	// Instance, on a manager, names the job instance in the ledger.
-	Instance string
-	// Restart says that the execution was asked for by an earlier one's id, not by
-	// the job's own command.
-	Restart bool
-	// Stop signals the manager or worker to stop.
+	// Execution backs tranche.Current.
+	Execution Execution
+	// Stop backs tranche.Stop.
 	Stop func()
-	// Execution is a tranche.Execution, which this package cannot name.
-	Execution any
+	// DefaultDB is the target database, for tranche.Lookup and for a source.Query
+	// that names no other. Code that has a transaction uses sqldb.TxOf instead.
+	DefaultDB *sqldb.DB
+
+	// The rest is for Tranche's own readers and writers.
+
+	// Reader is set in a step's reader.
+	Reader *ReaderLink
+	// Writer is set in a writer's Check, Prepare and Resume, and in its Finish if
+	// that may reject records.
+	Writer *WriterLink
+	// EarlierAttempt, in a Write, is the time until which another worker or
+	// execution may have been writing the same items, or zero.
+	EarlierAttempt time.Time
+	// member tells apart the writers of a sink.All. See [WithMember].
+	member string
+
+	// Transitional.
+	Target   *sqldb.DB
+	Turns    sqldb.Turns
+	Reading  *ReaderLink
+	Writing  *WriterLink
+	Instance string
+	Restart  bool
+	pieces   bool
+}
+
+// Execution is the source of a tranche.Execution, which documents the fields
+// that they share.
+type Execution struct {
+	Job          string
+	Instance, ID int64
+	Step         string
+	Params       param.Values
+	Earlier      map[string]Outcome
+	Failure      error
+
+	// LedgerInstance, on a manager, is the job instance's id in the ledger.
+	LedgerInstance string
+	// ResumedByID says that the execution was asked for by an earlier one's id, not
+	// by the job's own command.
+	ResumedByID bool
+}
+
+// Outcome converts to a tranche.Outcome.
+type Outcome struct {
+	Status                            string
+	Err                               error
+	Read, Written, Filtered, Rejected int64
 }
 
 type key struct{}
 
 // With returns a context that carries s.
 func With(ctx context.Context, s Scope) context.Context {
-	return context.WithValue(ctx, key{}, s)
+	s.DefaultDB = cmp.Or(s.DefaultDB, s.Target)
+	s.Target, s.Reading, s.Writing, s.Instance, s.Restart = s.DefaultDB, s.Reader, s.Writer, s.Execution.LedgerInstance, s.Execution.ResumedByID
+	return context.WithValue(ctx, key{}, &s)
+}
+
+// From returns the context's scope, which is empty outside a job.
+func From(ctx context.Context) Scope { return *scopeOf(ctx) }
+
+var outsideJob Scope
+
+// scopeOf saves a copy where a processor may call for every record.
+func scopeOf(ctx context.Context) *Scope {
+	if s, ok := ctx.Value(key{}).(*Scope); ok {
+		return s
+	}
+	return &outsideJob
 }
 
 // WithValues returns a context whose scope has other values.
@@ -46,15 +107,9 @@ func WithValues(ctx context.Context, values *Values) context.Context {
 	return With(ctx, s)
 }
 
-// From returns the context's scope, which is empty outside a job.
-func From(ctx context.Context) Scope {
-	s, _ := ctx.Value(key{}).(Scope)
-	return s
-}
-
 // Logger returns the running job's logger, or one that discards.
 func Logger(ctx context.Context) *slog.Logger {
-	if logger := From(ctx).Logger; logger != nil {
+	if logger := scopeOf(ctx).Logger; logger != nil {
 		return logger
 	}
 	return slog.New(slog.DiscardHandler)

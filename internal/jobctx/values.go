@@ -26,7 +26,7 @@ type Stored struct {
 // Shared returns the entries that the step hands on to later steps.
 func (s Stored) Shared() Entries {
 	shared := maps.Clone(s.Own)
-	maps.DeleteFunc(shared, func(name string, _ json.RawMessage) bool { return strings.HasPrefix(name, ".") })
+	maps.DeleteFunc(shared, func(name string, _ json.RawMessage) bool { return isPrivate(name) })
 	return shared
 }
 
@@ -77,9 +77,20 @@ func (v *Values) Stored() Stored {
 	return Stored{Inherited: v.stored.Inherited, Own: maps.Clone(v.stored.Own)}
 }
 
+// resolve returns the context's Values, and the name that an entry is stored under.
+func resolve(ctx context.Context, name string) (*Values, string) {
+	s := scopeOf(ctx)
+	if isPrivate(name) {
+		name += s.member
+	}
+	return s.Values, name
+}
+
+func isPrivate(name string) bool { return strings.HasPrefix(name, ".") }
+
 // Set stores value under name in the context's Values.
 func Set[T any](ctx context.Context, name string, value T) error {
-	v, name := From(ctx).Values, storedName(ctx, name)
+	v, name := resolve(ctx, name)
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		return fmt.Errorf("value %q: %w", name, err)
@@ -108,7 +119,7 @@ func Set[T any](ctx context.Context, name string, value T) error {
 
 // Get decodes the entry called name in the context's Values.
 func Get[T any](ctx context.Context, name string) (value T, found bool) {
-	v, name := From(ctx).Values, storedName(ctx, name)
+	v, name := resolve(ctx, name)
 	if v == nil {
 		return value, false
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/engine/arena"
 	"github.com/tranche/tranche/internal/engine/codec"
 	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/engine/wire"
@@ -45,12 +44,16 @@ type output[In, Out any] struct {
 
 	parse func([]byte) (In, error)
 	items []Out
-	arena arena.Arena
+	arena Arena
 }
 
 func (o *output[In, Out]) Expect(ctx context.Context, header chunk.Header) (err error) {
-	if o.decoder != nil {
-		o.parse, err = o.decoder.Decode(arena.With(ctx, &o.arena), header)
+	switch decoder := o.decoder.(type) {
+	case nil:
+	case ArenaDecoder[In]:
+		o.parse, err = decoder.DecodeInto(ctx, header, &o.arena)
+	default:
+		o.parse, err = decoder.Decode(ctx, header)
 	}
 	return err
 }

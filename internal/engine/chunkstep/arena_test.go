@@ -1,4 +1,4 @@
-package arena
+package chunkstep
 
 import (
 	"bytes"
@@ -10,7 +10,7 @@ import (
 func TestLoansDoNotOverlapUntilAReset(t *testing.T) {
 	var a Arena
 	var loans [][]byte
-	for i := range 2 * mostBlocks {
+	for i := range 2 * maxBlocks {
 		size := []int{1, blockSize, blockSize + 1}[i%3]
 		loan := a.Take(size)
 		require.Empty(t, loan)
@@ -20,7 +20,7 @@ func TestLoansDoNotOverlapUntilAReset(t *testing.T) {
 	for i, loan := range loans {
 		require.Equal(t, len(loan), bytes.Count(loan, []byte{byte(i)}))
 	}
-	require.Len(t, a.blocks, mostBlocks)
+	require.Len(t, a.blocks, maxBlocks)
 	a.Reset()
 	require.Same(t, &loans[0][0], &a.Take(1)[:1][0])
 }

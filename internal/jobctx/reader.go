@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 )
 
-// Reading is what a reader of files tells its manager besides records. Outside a
-// job it is nil, and nobody listens.
-type Reading struct {
+// ReaderLink is how a reader of files tells its manager things besides records.
+// Outside a job it is nil, which ignores them.
+type ReaderLink struct {
 	advanced atomic.Bool
 
 	mu     sync.Mutex
@@ -17,17 +17,17 @@ type Reading struct {
 }
 
 // Advance says that input has been read, though it may yield no record.
-func (r *Reading) Advance() {
+func (r *ReaderLink) Advance() {
 	if r != nil {
 		r.advanced.Store(true)
 	}
 }
 
 // Advanced reports whether input has been read since the last call.
-func (r *Reading) Advanced() bool { return r.advanced.Swap(false) }
+func (r *ReaderLink) Advanced() bool { return r.advanced.Swap(false) }
 
 // BeforeDone adds a check that the input must pass for the step to be done.
-func (r *Reading) BeforeDone(check func(context.Context) error) {
+func (r *ReaderLink) BeforeDone(check func(context.Context) error) {
 	if r != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -36,7 +36,7 @@ func (r *Reading) BeforeDone(check func(context.Context) error) {
 }
 
 // Verify runs those checks.
-func (r *Reading) Verify(ctx context.Context) error {
+func (r *ReaderLink) Verify(ctx context.Context) error {
 	r.mu.Lock()
 	checks := slices.Clone(r.checks)
 	r.mu.Unlock()

@@ -1,0 +1,62 @@
+package jobctx
+
+import (
+	"context"
+	"sync/atomic"
+)
+
+// WriterLink is how a writer whose records depend on each other tells its manager
+// what it needs. Outside a job it is nil.
+type WriterLink struct {
+	// InsideUserWriter says that the writer is called by one of the user's, which may
+	// keep each record somewhere else too. Nothing committed can be taken back then.
+	InsideUserWriter bool
+	// Serial says that chunks must commit one at a time, in the input's order.
+	Serial atomic.Bool
+	// RejectsLate says that Finish may reject records, so the manager must keep them.
+	RejectsLate atomic.Bool
+	// Emptied says that the table's old rows are gone, though none of the new are in it yet.
+	Emptied atomic.Bool
+	// CannotSkip says that Finish has failed at a record which no skip limit would let pass.
+	CannotSkip atomic.Bool
+	// Reject, in Finish, turns the written record at position into a reject. It
+	// fails if that passes the skip limit.
+	Reject func(position int64, reason error) error
+}
+
+// WithWriter returns the context for one of a writer's optional methods.
+func WithWriter(ctx context.Context, link *WriterLink) context.Context {
+	s := From(ctx)
+	s.Writer = link
+	return With(ctx, s)
+}
+
+// WithMember returns the context for one of the writers of a sink.All. The names
+// of its private values get suffix added, which keeps them apart from the others'.
+func WithMember(ctx context.Context, suffix string) context.Context {
+	s := From(ctx)
+	s.member += suffix
+	return With(ctx, s)
+}
+
+// InsideUserWriter returns that field of the scope's Writer, or false without one.
+func InsideUserWriter(ctx context.Context) bool {
+	link := scopeOf(ctx).Writer
+	return link != nil && link.InsideUserWriter
+}
+
+// MayHaveOtherWriters reports whether other writers may get the same records.
+func MayHaveOtherWriters(ctx context.Context) bool {
+	return scopeOf(ctx).member != "" || InsideUserWriter(ctx)
+}
+
+const badRecordValue = ".badRecord"
+
+// NoteBadRecord records that a step which rejects late has failed at a record.
+func NoteBadRecord(ctx context.Context) error { return Set(ctx, badRecordValue, true) }
+
+// FailedAtBadRecord reports whether an earlier execution called NoteBadRecord.
+func FailedAtBadRecord(ctx context.Context) bool {
+	failed, _ := Get[bool](ctx, badRecordValue)
+	return failed
+}
