@@ -9,6 +9,7 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/record/structs"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/named"
@@ -41,7 +42,7 @@ func (s SQL[T]) compile() (query string, args structs.Fields, err error) {
 		return "", nil, errors.New("sink.SQL: the Statement must refer to the item's fields, as :name")
 	}
 	for _, name := range names {
-		i := table.Match(fields.Names(), name)
+		i := row.Find(fields.Names(), name)
 		if i < 0 {
 			return "", nil, fmt.Errorf("sink.SQL: %T has no field for :%s; it has %s", *new(T), name, strings.Join(fields.Names(), ", "))
 		}

@@ -10,8 +10,8 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
-	"github.com/tranche/tranche/internal/record/cell"
 	"github.com/tranche/tranche/internal/record/fill"
+	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -72,7 +72,7 @@ func (c CSV[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
 	if err != nil {
 		return errs.Usage(err)
 	}
-	given, err := cell.ParseStyle(c.Decimal, c.DateFormat)
+	given, err := parse.NewStyle(c.Decimal, c.DateFormat)
 	if err != nil {
 		return errs.Usage(err)
 	}
@@ -172,7 +172,7 @@ type boundColumns struct {
 	*format.Binding
 	of      reflect.Type
 	targets []fill.Target
-	styles  []cell.Style
+	styles  []parse.Style
 }
 
 func bind(ctx context.Context, t reflect.Type, header chunk.Header) (*boundColumns, error) {

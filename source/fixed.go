@@ -14,8 +14,8 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
-	"github.com/tranche/tranche/internal/record/cell"
 	"github.com/tranche/tranche/internal/record/fill"
+	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -72,12 +72,12 @@ func (f Fixed[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
 
 // Decode implements [chunk.Decoder].
 func (f Fixed[T]) Decode(context.Context, chunk.Header) (func(raw []byte) (T, error), error) {
-	style, err := cell.ParseStyle(f.Decimal, f.DateFormat)
+	style, err := parse.NewStyle(f.Decimal, f.DateFormat)
 	if err != nil {
 		return nil, err
 	}
 	if style.Mark == "" {
-		style.Mark = cell.Plain
+		style.Mark = parse.AssumedPoint
 	}
 	layout, err := fixedLayoutOf(reflect.TypeFor[T](), nil)
 	if err != nil {
@@ -169,7 +169,7 @@ func parsesItself(t reflect.Type) bool {
 	}
 }
 
-func (l fixedLayout) fill(item reflect.Value, line []byte, nulls cell.Nulls, style *cell.Style) error {
+func (l fixedLayout) fill(item reflect.Value, line []byte, nulls row.Nulls, style *parse.Style) error {
 	for i := range l.spans {
 		if err := l.spans[i].fill(item, line, nulls, style); err != nil {
 			return &errs.ColumnError{Column: l.spans[i].Name, Err: inGoTerms(err)}
@@ -185,19 +185,19 @@ func (l fixedLayout) fill(item reflect.Value, line []byte, nulls cell.Nulls, sty
 		prefixes = append(prefixes, kind.prefix)
 	}
 	if len(prefixes) > 0 {
-		return cell.Invalid(line, fmt.Sprintf("starts with none of %q", prefixes))
+		return parse.Invalid(line, fmt.Sprintf("starts with none of %q", prefixes))
 	}
 	return nil
 }
 
-func (s *fixedSpan) fill(item reflect.Value, line []byte, nulls cell.Nulls, style *cell.Style) error {
+func (s *fixedSpan) fill(item reflect.Value, line []byte, nulls row.Nulls, style *parse.Style) error {
 	text := line[format.RuneOffset(line, s.first-1):]
 	allButLast := format.RuneOffset(text, s.last-s.first)
 	cutShort := allButLast == len(text)
 	text = bytes.Trim(text[:allButLast+format.RuneOffset(text[allButLast:], 1)], " ")
-	field := cell.Field{Text: text, Form: cell.Bare}
+	field := row.Field{Text: text, Form: row.Unquoted}
 	if cutShort && !s.mayEndEarly && !nulls.Has(field, s.Kind) {
-		return cell.Invalid(text, fmt.Sprintf("is cut short: the line ends before character %d", s.last))
+		return parse.Invalid(text, fmt.Sprintf("is cut short: the line ends before character %d", s.last))
 	}
 	return s.Set(item, field, nulls, style)
 }

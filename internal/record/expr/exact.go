@@ -13,7 +13,7 @@ import (
 	"github.com/expr-lang/expr/builtin"
 	"github.com/expr-lang/expr/vm/runtime"
 
-	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -28,7 +28,7 @@ const (
 	narrowing   = "approximate"
 )
 
-func exactArithmetic(mark cell.Mark) []expr.Option {
+func exactArithmetic(mark parse.DecimalMark) []expr.Option {
 	e := exactly{
 		narrowing: func(v ...any) (any, error) { return approximate(v[0]), nil },
 		"abs":     absolute, "float": toNumber(mark), "string": toText,
@@ -148,14 +148,14 @@ func extreme(name string, beats func(a, b any) bool) function {
 	}
 }
 
-func toNumber(mark cell.Mark) function {
-	style := cell.Style{Mark: cmp.Or(mark, cell.Plain)}
+func toNumber(mark parse.DecimalMark) function {
+	style := parse.Style{Mark: cmp.Or(mark, parse.AssumedPoint)}
 	return func(v ...any) (any, error) {
 		switch value := v[0].(type) {
 		case int, *big.Rat:
 			return value, nil
 		case string:
-			plain, err := style.Append(nil, row.Decimal, cell.Field{Text: []byte(value)})
+			plain, err := style.Append(nil, row.Decimal, row.Field{Text: []byte(value)})
 			if err != nil {
 				return nil, err
 			}
@@ -170,7 +170,7 @@ func toText(v ...any) (any, error) {
 	case float64, *big.Rat:
 		return formatNumber(value), nil
 	case time.Time:
-		return string(cell.AppendTime(nil, row.Timestamp, value)), nil
+		return string(row.AppendTime(nil, row.Timestamp, value)), nil
 	}
 	return library("string", v[0])
 }

@@ -19,20 +19,20 @@ import (
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
 
-	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
 // Variables parses text, and returns the names of the columns that it uses.
 func Variables(text string) ([]string, error) {
-	r, _, err := parse(text)
+	r, _, err := parseTree(text)
 	if err != nil {
 		return nil, err
 	}
 	return slices.Sorted(maps.Keys(r.used)), nil
 }
 
-func parse(text string) (*renamer, ast.Node, error) {
+func parseTree(text string) (*renamer, ast.Node, error) {
 	tree, err := parser.Parse(text)
 	if err != nil {
 		return nil, nil, oneLine(err)
@@ -65,8 +65,8 @@ type Formula struct {
 
 // Compile checks text against the kinds of its variables. Mark, which may be
 // empty, is how float() reads text.
-func Compile(text string, kinds map[string]row.Kind, mark cell.Mark) (*Formula, error) {
-	r, root, err := parse(text)
+func Compile(text string, kinds map[string]row.Kind, mark parse.DecimalMark) (*Formula, error) {
+	r, root, err := parseTree(text)
 	if err != nil {
 		return nil, err
 	}
@@ -178,7 +178,7 @@ func (r *Record) set(name string, value any) {
 }
 
 // Set gives a variable the value of a field that is not NULL.
-func (r *Record) Set(name string, reading cell.Reading, field cell.Field) (err error) {
+func (r *Record) Set(name string, reading parse.Spec, field row.Field) (err error) {
 	var value any
 	switch reading.Kind {
 	case row.Integer:
@@ -190,7 +190,7 @@ func (r *Record) Set(name string, reading cell.Reading, field cell.Field) (err e
 			value, err = parseNumber(string(r.scratch))
 		}
 	case row.Boolean:
-		value, err = cell.Bool(field.Text)
+		value, err = parse.Bool(field.Text)
 	case row.Date, row.Timestamp, row.Instant:
 		var at time.Time
 		if at, err = reading.Time(field.Text); reading.Kind == row.Date {
@@ -215,26 +215,26 @@ func (r *Record) Holds(f *Formula) (bool, error) {
 }
 
 // Eval returns the result as if a file had held it.
-func (r *Record) Eval(f *Formula) (cell.Field, error) {
+func (r *Record) Eval(f *Formula) (row.Field, error) {
 	value, err := r.machine.Run(f.program, r.values)
 	if err != nil {
-		return cell.Field{}, oneLine(err)
+		return row.Field{}, oneLine(err)
 	}
 	switch value := value.(type) {
 	case nil:
-		return cell.Field{}, nil
+		return row.Field{}, nil
 	case string:
-		return cell.Field{Text: []byte(value), Form: cell.Quoted}, nil
+		return row.Field{Text: []byte(value), Form: row.Quoted}, nil
 	case float64, *big.Rat:
-		return cell.Field{Text: []byte(formatNumber(value)), Form: cell.Literal}, nil
+		return row.Field{Text: []byte(formatNumber(value)), Form: row.JSONLiteral}, nil
 	case int, int64, bool:
-		return cell.Field{Text: fmt.Append(nil, value), Form: cell.Literal}, nil
+		return row.Field{Text: fmt.Append(nil, value), Form: row.JSONLiteral}, nil
 	case time.Duration:
-		return cell.Field{Text: []byte(value.String()), Form: cell.String}, nil
+		return row.Field{Text: []byte(value.String()), Form: row.JSONString}, nil
 	case time.Time:
-		return cell.Field{Text: cell.AppendTime(nil, row.Timestamp, value), Form: cell.String}, nil
+		return row.Field{Text: row.AppendTime(nil, row.Timestamp, value), Form: row.JSONString}, nil
 	default:
 		text, err := json.Marshal(value)
-		return cell.Field{Text: text, Form: cell.Nested}, err
+		return row.Field{Text: text, Form: row.JSONNested}, err
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -26,7 +26,7 @@ type Target struct {
 }
 
 // A setter stores a field in a zero value. It may be given NULL.
-type setter func(value reflect.Value, field cell.Field, style *cell.Style) error
+type setter func(value reflect.Value, field row.Field, style *parse.Style) error
 
 // Fields lists a struct's exported fields, with those of embedded structs.
 func Fields(t reflect.Type) ([]reflect.StructField, error) {
@@ -67,8 +67,8 @@ func (t Target) AsNumber() Target {
 	}
 	set := t.set
 	t.Kind, t.plain = row.Decimal, notPlain
-	t.set = func(v reflect.Value, field cell.Field, style *cell.Style) (err error) {
-		if field.Form != cell.Absent {
+	t.set = func(v reflect.Value, field row.Field, style *parse.Style) (err error) {
+		if field.Form != row.Absent {
 			if field.Text, err = style.Append(nil, row.Decimal, field); err != nil {
 				return err
 			}
@@ -79,9 +79,9 @@ func (t Target) AsNumber() Target {
 }
 
 // Set stores field in item, a struct in which the target is still zero.
-func (t *Target) Set(item reflect.Value, field cell.Field, nulls cell.Nulls, style *cell.Style) error {
+func (t *Target) Set(item reflect.Value, field row.Field, nulls row.Nulls, style *parse.Style) error {
 	if nulls.Has(field, t.Kind) {
-		field = cell.Field{}
+		field = row.Field{}
 	}
 	return t.set(item.FieldByIndex(t.Index), field, style)
 }
@@ -121,8 +121,8 @@ func setterOf(t reflect.Type) (setter, row.Kind, error) {
 }
 
 func required(set setter) setter {
-	return func(v reflect.Value, field cell.Field, style *cell.Style) error {
-		if field.Form == cell.Absent {
+	return func(v reflect.Value, field row.Field, style *parse.Style) error {
+		if field.Form == row.Absent {
 			return errEmpty
 		}
 		return set(v, field, style)
@@ -131,15 +131,15 @@ func required(set setter) setter {
 
 func optional(inner reflect.Type, open func(reflect.Value) reflect.Value) (setter, row.Kind, error) {
 	set, kind, err := setterOf(inner)
-	return func(v reflect.Value, field cell.Field, style *cell.Style) error {
-		if field.Form == cell.Absent {
+	return func(v reflect.Value, field row.Field, style *parse.Style) error {
+		if field.Form == row.Absent {
 			return nil
 		}
 		return set(open(v), field, style)
 	}, kind, err
 }
 
-func setString(v reflect.Value, field cell.Field, _ *cell.Style) error {
+func setString(v reflect.Value, field row.Field, _ *parse.Style) error {
 	v.SetString(stringOf(field.Text))
 	return nil
 }
@@ -148,28 +148,28 @@ func stringOf(text []byte) string {
 	return unsafe.String(unsafe.SliceData(text), len(text)) //nolint:gosec // a field's text never changes
 }
 
-func setBytes(v reflect.Value, field cell.Field, _ *cell.Style) error {
-	value, err := cell.Bytes(field.Text)
-	if field.Form != cell.Absent {
+func setBytes(v reflect.Value, field row.Field, _ *parse.Style) error {
+	value, err := parse.Bytes(field.Text)
+	if field.Form != row.Absent {
 		v.SetBytes(append([]byte{}, value...))
 	}
 	return err
 }
 
-func setBool(v reflect.Value, field cell.Field, _ *cell.Style) error {
-	value, err := cell.Bool(field.Text)
+func setBool(v reflect.Value, field row.Field, _ *parse.Style) error {
+	value, err := parse.Bool(field.Text)
 	v.SetBool(value)
 	return err
 }
 
-func setTime(v reflect.Value, field cell.Field, style *cell.Style) (err error) {
+func setTime(v reflect.Value, field row.Field, style *parse.Style) (err error) {
 	*v.Addr().Interface().(*time.Time), err = style.Time(field.Text)
 	return err
 }
 
-func setInteger(v reflect.Value, field cell.Field, style *cell.Style) error {
+func setInteger(v reflect.Value, field row.Field, style *parse.Style) error {
 	var room [24]byte
-	text, err := style.AppendWhole(room[:0], field.Text)
+	text, err := style.AppendInteger(room[:0], field.Text)
 	if err != nil {
 		return err
 	}
@@ -183,30 +183,30 @@ func setInteger(v reflect.Value, field cell.Field, style *cell.Style) error {
 		v.SetUint(value)
 	}
 	if err != nil {
-		return cell.Invalid(field.Text, "is out of range for "+v.Kind().String())
+		return parse.Invalid(field.Text, "is out of range for "+v.Kind().String())
 	}
 	return nil
 }
 
-func setFloat(v reflect.Value, field cell.Field, style *cell.Style) error {
+func setFloat(v reflect.Value, field row.Field, style *parse.Style) error {
 	text, err := style.Append(nil, row.Float, field)
 	if err != nil {
 		return err
 	}
 	value, err := strconv.ParseFloat(string(text), v.Type().Bits())
 	if err != nil {
-		return cell.Invalid(field.Text, "is out of range for "+v.Kind().String())
+		return parse.Invalid(field.Text, "is out of range for "+v.Kind().String())
 	}
 	v.SetFloat(value)
 	return nil
 }
 
 // setItself leaves the parsing to the type. Only a Scanner can be told of NULL.
-func setItself(v reflect.Value, field cell.Field, _ *cell.Style) (err error) {
+func setItself(v reflect.Value, field row.Field, _ *parse.Style) (err error) {
 	scanner, scans := reflect.TypeAssert[sql.Scanner](v.Addr())
 	unmarshaler, unmarshals := reflect.TypeAssert[encoding.TextUnmarshaler](v.Addr())
 	switch {
-	case scans && field.Form == cell.Absent:
+	case scans && field.Form == row.Absent:
 		err = scanner.Scan(nil)
 	case unmarshals:
 		err = unmarshaler.UnmarshalText(append([]byte{}, field.Text...))
@@ -214,7 +214,7 @@ func setItself(v reflect.Value, field cell.Field, _ *cell.Style) (err error) {
 		err = scanner.Scan(string(field.Text))
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", cell.Show(field.Text), err)
+		return fmt.Errorf("%s: %w", parse.Excerpt(field.Text), err)
 	}
 	return nil
 }

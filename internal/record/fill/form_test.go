@@ -7,7 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/parse"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // FuzzPlainTargets holds the targets that are set without reflection to Set.
@@ -25,18 +26,18 @@ func FuzzPlainTargets(f *testing.F) {
 	fields, err := Fields(reflect.TypeFor[item]())
 	require.NoError(f, err)
 	f.Fuzz(func(t *testing.T, text string, styled bool) {
-		var style cell.Style
+		var style parse.Style
 		if styled {
-			style = cell.Style{Mark: cell.Comma, Layout: "%Y-%d-%m"}
+			style = parse.Style{Mark: parse.Comma, Layout: "%Y-%d-%m"}
 		}
 		for _, field := range fields {
 			target, err := NewTarget(field)
 			require.NoError(t, err)
-			value := cell.Field{Text: []byte(text), Form: cell.Bare}
+			value := row.Field{Text: []byte(text), Form: row.Unquoted}
 			var want, got item
 			wantErr := target.Set(reflect.ValueOf(&want).Elem(), value, nil, &style)
-			form := Form{Targets: []Target{target}, Styles: []cell.Style{style}}
-			_, err = form.Fill(reflect.ValueOf(&got).Elem(), []cell.Field{value})
+			form := Form{Targets: []Target{target}, Styles: []parse.Style{style}}
+			_, err = form.Fill(reflect.ValueOf(&got).Elem(), []row.Field{value})
 			require.Equal(t, wantErr, err)
 			require.Equal(t, want, got)
 		}

@@ -13,7 +13,7 @@ import (
 // maxName is where PostgreSQL cuts a name, in bytes.
 const maxName = 63
 
-// A Name is a field's name, in two spellings.
+// A Name is a field's name as the file has it, and as a column would.
 type Name struct {
 	// Title is as the file has it. It may be empty or repeated.
 	Title string `json:"title"`
@@ -38,16 +38,6 @@ func Snake(title string) string {
 }
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r) }
-
-// Key is what is left of a name without case, spaces and punctuation.
-func Key(name string) string {
-	return strings.Map(func(r rune) rune {
-		if !isWordRune(r) {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, norm.NFC.String(name))
-}
 
 func cut(text string, size int) string {
 	if len(text) <= size {
@@ -114,40 +104,6 @@ func Exactly(columns []string) []Name {
 		names[i] = Name{Title: column, Column: column}
 	}
 	return names
-}
-
-// Match returns for each field the index of its target, or -1. Closer spellings
-// are paired first, and a loose one only if it leaves no choice.
-func Match(fields, targets []Name) []int {
-	matches, taken := slices.Repeat([]int{-1}, len(fields)), make([]bool, len(targets))
-	left := min(len(fields), len(targets))
-	for pass, spell := range []func(Name) string{
-		func(n Name) string { return n.Title },
-		func(n Name) string { return n.Column },
-		func(n Name) string { return Key(n.Column) },
-		func(n Name) string { return Key(cut(n.Title, maxName)) },
-	} {
-		if left == 0 {
-			break
-		}
-		free := map[string][]int{}
-		for j, target := range targets {
-			if spelling := spell(target); !taken[j] && spelling != "" {
-				free[spelling] = append(free[spelling], j)
-			}
-		}
-		for i, field := range fields {
-			if matches[i] >= 0 {
-				continue
-			}
-			spelling := spell(field)
-			if found := free[spelling]; len(found) == 1 || len(found) > 1 && pass == 0 {
-				matches[i], taken[found[0]], free[spelling] = found[0], true, found[1:]
-				left--
-			}
-		}
-	}
-	return matches
 }
 
 // List joins names for a message.

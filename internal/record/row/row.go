@@ -1,6 +1,9 @@
-// Package row is the one form in which rows of any shape pass between
-// Tranche's own sources and sinks: a line of PostgreSQL's COPY text format.
-// Writing it to PostgreSQL is then a copy of bytes.
+// Package row is the vocabulary that Tranche's own sources and sinks share.
+//
+// A format splits a record into [Field] values, which are text as the input has
+// it. Package parse turns each into the canonical text of its column's [Kind], and
+// those make a [Line]. A Line is in PostgreSQL's COPY text format, so writing it
+// to PostgreSQL is a copy of bytes. [Match] and [Find] pair up columns by name.
 package row
 
 import (
@@ -11,10 +14,10 @@ import (
 // Line is a row's fields, escaped and joined by tabs, with no line end.
 type Line []byte
 
-// Kind is the type of a column, which decides how its fields are spelt.
+// Kind is the type of a column, which decides how its fields are written.
 type Kind string
 
-// The kinds, with the spelling that every source gives and every sink takes.
+// The kinds, with the canonical text that every source gives and every sink takes.
 const (
 	Text      Kind = "text"
 	Integer   Kind = "integer"     // -12
@@ -29,6 +32,12 @@ const (
 	// Other is any type that only the database can parse, such as uuid.
 	Other Kind = "other"
 )
+
+// IsNumber reports whether k is Integer, Decimal or Float.
+func (k Kind) IsNumber() bool { return k == Integer || k == Decimal || k == Float }
+
+// IsTime reports whether k is Date, Timestamp or Instant.
+func (k Kind) IsTime() bool { return k == Date || k == Timestamp || k == Instant }
 
 // Column is a named, typed place in a row.
 type Column struct {

@@ -40,7 +40,7 @@ func split(line row.Line) (fields []*string) {
 	return fields
 }
 
-func TestSpelling(t *testing.T) {
+func TestEscaping(t *testing.T) {
 	assert.Equal(t, `a\tb\r\n`+"\t"+`\N`+"\t\t"+`\\N`, string(join([]*string{new("a\tb\r\n"), nil, new(""), new(`\N`)})))
 	assert.Equal(t, `x\\`, string(row.AppendText([]byte("x"), []byte(`\`))))
 }

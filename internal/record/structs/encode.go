@@ -1,7 +1,6 @@
 package structs
 
 import (
-	"bytes"
 	"database/sql/driver"
 	"encoding"
 	"encoding/hex"
@@ -148,14 +147,7 @@ func appendTime(line []byte, at time.Time) []byte {
 	if _, offset := at.Zone(); offset%60 != 0 || at.Year() < 1 {
 		return append(line, pq.FormatTimestamp(at)...)
 	}
-	// RFC 3339 is the one layout that package time formats quickly.
-	start := len(line)
-	line = at.AppendFormat(line, time.RFC3339Nano)
-	line[start+bytes.IndexByte(line[start:], 'T')] = ' '
-	if last := len(line) - 1; line[last] == 'Z' {
-		return append(line[:last], "+00:00"...)
-	}
-	return line
+	return row.AppendZonedTime(line, at)
 }
 
 func appendBytes(line, value []byte, column row.Column) []byte {

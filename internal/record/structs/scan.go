@@ -11,7 +11,7 @@ import (
 
 	"github.com/lib/pq"
 
-	"github.com/tranche/tranche/internal/connector/table"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // Whole is the field that is all of a T, for a T that is one value.
@@ -97,7 +97,7 @@ func textOf(source any) []byte {
 func scanTime(v reflect.Value, source any) error {
 	at, ok := source.(time.Time)
 	if !ok {
-		if at, ok = table.ParseTime(string(textOf(source))); !ok {
+		if at, ok = row.ParseTime(string(textOf(source))); !ok {
 			return fmt.Errorf("%q is not a time", textOf(source))
 		}
 	}

@@ -1,4 +1,4 @@
-package cell
+package parse
 
 import (
 	"bytes"
@@ -13,10 +13,10 @@ type cursor struct {
 	failed bool
 }
 
-func (c *cursor) need(ok bool) { c.failed = c.failed || !ok }
-func (c *cursor) done() bool   { return !c.failed && len(c.rest) == 0 }
+func (c *cursor) require(ok bool) { c.failed = c.failed || !ok }
+func (c *cursor) done() bool      { return !c.failed && len(c.rest) == 0 }
 
-// take passes one byte if it is in set, and returns it, or else 0.
+// take skips one byte if it is in set, and returns it, or else 0.
 func (c *cursor) take(set string) byte {
 	if len(c.rest) == 0 || strings.IndexByte(set, c.rest[0]) < 0 {
 		return 0
@@ -26,7 +26,7 @@ func (c *cursor) take(set string) byte {
 	return taken
 }
 
-// takeWord passes word, in any case, if it is next.
+// takeWord skips word, in any case, if it is next.
 func (c *cursor) takeWord(word string) bool {
 	if len(c.rest) < len(word) || !bytes.EqualFold(c.rest[:len(word)], []byte(word)) {
 		return false
@@ -43,9 +43,9 @@ func (c *cursor) spaces() {
 	}
 }
 
-func (c *cursor) number(fewest, most int) (value int) {
-	digits := min(countDigits(c.rest), most)
-	c.need(digits >= fewest)
+func (c *cursor) number(minDigits, maxDigits int) (value int) {
+	digits := min(countDigits(c.rest), maxDigits)
+	c.require(digits >= minDigits)
 	for _, digit := range c.rest[:digits] {
 		value = value*10 + int(digit-'0')
 	}
@@ -61,7 +61,7 @@ func (c *cursor) monthName() int {
 			return int(month)
 		}
 	}
-	c.need(false)
+	c.require(false)
 	return 0
 }
 
@@ -74,8 +74,8 @@ func (c *cursor) weekday() bool {
 	return false
 }
 
-// gap passes what stands around a month's name.
-func (c *cursor) gap() {
+// separator skips what stands around a month's name.
+func (c *cursor) separator() {
 	c.take(",.-/")
 	c.spaces()
 }
@@ -84,129 +84,129 @@ func (c *cursor) ordinal() {
 	_ = c.takeWord("st") || c.takeWord("nd") || c.takeWord("rd") || c.takeWord("th")
 }
 
-func (c *cursor) year(m *moment) {
-	m.shortYear = countDigits(c.rest) == 2
-	if m.shortYear {
-		m.year = 2000 + c.number(2, 2)
+func (c *cursor) year(d *DateTime) {
+	d.ShortYear = countDigits(c.rest) == 2
+	if d.ShortYear {
+		d.Year = 2000 + c.number(2, 2)
 	} else {
-		m.year = c.number(4, 4)
+		d.Year = c.number(4, 4)
 	}
 }
 
-// scanMoment reads the common spellings. It does not check the ranges.
-func scanMoment(text []byte) (m moment, ok bool) {
+// ScanDateTime reads the common formats. It does not check the ranges.
+func ScanDateTime(text []byte) (d DateTime, ok bool) {
 	c := cursor{rest: text}
 	if c.weekday() {
-		c.gap()
+		c.separator()
 	}
-	c.date(&m)
+	c.date(&d)
 	if !c.failed && len(c.rest) > 0 {
-		c.need(c.take("Tt ,") != 0)
+		c.require(c.take("Tt ,") != 0)
 		c.spaces()
-		c.clock(&m)
+		c.clock(&d)
 	}
-	return m, c.done()
+	return d, c.done()
 }
 
-func (c *cursor) date(m *moment) {
+func (c *cursor) date(d *DateTime) {
 	switch countDigits(c.rest) {
 	case 0: // Jan 31, 2024
-		m.month = c.monthName()
-		c.gap()
-		m.day = c.number(1, 2)
+		d.Month = c.monthName()
+		c.separator()
+		d.Day = c.number(1, 2)
 		c.ordinal()
-		c.need(countDigits(c.rest) == 0)
-		c.gap()
-		c.year(m)
+		c.require(countDigits(c.rest) == 0)
+		c.separator()
+		c.year(d)
 	case 8: // 20240131, in years that 31012024 and 01312024 cannot be taken for
-		m.year, m.month, m.day = c.number(4, 4), c.number(2, 2), c.number(2, 2)
-		c.need(1900 <= m.year && m.year < 2100)
+		d.Year, d.Month, d.Day = c.number(4, 4), c.number(2, 2), c.number(2, 2)
+		c.require(1900 <= d.Year && d.Year < 2100)
 	case 4: // 2024-01-31, 2024/Jan/31
-		m.year = c.number(4, 4)
+		d.Year = c.number(4, 4)
 		separator := c.take("-/.")
 		if c.atLetter() {
-			m.month = c.monthName()
+			d.Month = c.monthName()
 		} else {
-			m.month = c.number(1, 2)
+			d.Month = c.number(1, 2)
 		}
-		c.need(separator != 0 && c.take("-/.") == separator)
-		m.day = c.number(1, 2)
+		c.require(separator != 0 && c.take("-/.") == separator)
+		d.Day = c.number(1, 2)
 	default:
-		c.dateEndingInYear(m)
+		c.dateEndingInYear(d)
 	}
 }
 
 // dateEndingInYear reads 31/01/2024, 1/31/2024 and 31 Jan 2024.
-func (c *cursor) dateEndingInYear(m *moment) {
-	m.day = c.number(1, 2)
+func (c *cursor) dateEndingInYear(d *DateTime) {
+	d.Day = c.number(1, 2)
 	c.ordinal()
 	separator := c.take("-/.")
 	c.spaces()
 	if c.atLetter() {
-		m.month = c.monthName()
-		c.gap()
+		d.Month = c.monthName()
+		c.separator()
 	} else {
-		m.month, m.unordered = c.number(1, 2), true
-		c.need(separator != 0 && c.take("-/.") == separator)
+		d.Month, d.Unordered = c.number(1, 2), true
+		c.require(separator != 0 && c.take("-/.") == separator)
 		c.spaces()
 	}
-	c.year(m)
+	c.year(d)
 }
 
-func (c *cursor) clock(m *moment) {
-	m.timed, m.hour = true, c.number(1, 2)
-	c.need(c.take(":") != 0)
-	m.minute = c.number(2, 2)
+func (c *cursor) clock(d *DateTime) {
+	d.HasClock, d.Hour = true, c.number(1, 2)
+	c.require(c.take(":") != 0)
+	d.Minute = c.number(2, 2)
 	if c.take(":") != 0 {
-		if m.second = c.number(2, 2); c.take(".,") != 0 {
-			c.fraction(m)
+		if d.Second = c.number(2, 2); c.take(".,") != 0 {
+			c.fraction(d)
 		}
 	}
 	if len(c.rest) == 0 {
 		return
 	}
 	c.spaces()
-	c.halfDay(m)
+	c.amPM(d)
 	if c.spaces(); len(c.rest) > 0 {
-		c.zone(m)
+		c.zone(d)
 	}
 }
 
-func (c *cursor) fraction(m *moment) {
+func (c *cursor) fraction(d *DateTime) {
 	digits := min(countDigits(c.rest), 9)
-	m.nanos = c.number(1, 9)
+	d.Nanos = c.number(1, 9)
 	for range 9 - digits {
-		m.nanos *= 10
+		d.Nanos *= 10
 	}
 }
 
-func (c *cursor) halfDay(m *moment) bool {
+func (c *cursor) amPM(d *DateTime) bool {
 	afternoon := c.takeWord("pm")
 	if !afternoon && !c.takeWord("am") {
 		return false
 	}
-	c.need(1 <= m.hour && m.hour <= 12)
-	if m.hour %= 12; afternoon {
-		m.hour += 12
+	c.require(1 <= d.Hour && d.Hour <= 12)
+	if d.Hour %= 12; afternoon {
+		d.Hour += 12
 	}
 	return true
 }
 
-func (c *cursor) zone(m *moment) {
-	m.zoned = true
+func (c *cursor) zone(d *DateTime) {
+	d.HasZone = true
 	named := c.takeWord("Z") || c.takeWord("UTC") || c.takeWord("GMT")
 	sign := c.take("+-")
 	if sign == 0 {
-		c.need(named)
+		c.require(named)
 		return
 	}
 	hours, minutes := c.number(2, 2), 0
 	if c.take(":") != 0 || countDigits(c.rest) > 0 {
 		minutes = c.number(2, 2)
 	}
-	c.need(hours < 16 && minutes < 60)
-	if m.offset = hours*3600 + minutes*60; sign == '-' {
-		m.offset = -m.offset
+	c.require(hours < 16 && minutes < 60)
+	if d.Offset = hours*3600 + minutes*60; sign == '-' {
+		d.Offset = -d.Offset
 	}
 }
 
@@ -243,53 +243,53 @@ func parseLayout(format string) (Style, error) {
 	return style, nil
 }
 
-// scanLayout reads text by a layout from parseLayout.
-func scanLayout(layout string, text []byte) (m moment, ok bool) {
+// ScanLayout reads text by a [Style]'s Layout. It does not check the ranges.
+func ScanLayout(layout string, text []byte) (d DateTime, ok bool) {
 	c := cursor{rest: text, failed: layout == ""}
 	for i := 0; i < len(layout) && !c.failed; i++ {
 		if layout[i] != '%' || i+1 == len(layout) {
-			c.need(c.take(layout[i:i+1]) != 0)
+			c.require(c.take(layout[i:i+1]) != 0)
 			continue
 		}
 		// Numbers that touch each other need all their digits.
-		fewest := 1
+		minDigits := 1
 		if i >= 2 && layout[i-2] == '%' && layout[i-1] != 'b' || i+3 < len(layout) && layout[i+2] == '%' && layout[i+3] != 'b' {
-			fewest = 2
+			minDigits = 2
 		}
 		i++
-		c.directive(layout[i], fewest, &m)
+		c.directive(layout[i], minDigits, &d)
 	}
-	return m, c.done()
+	return d, c.done()
 }
 
-func (c *cursor) directive(letter byte, fewest int, m *moment) {
+func (c *cursor) directive(letter byte, minDigits int, d *DateTime) {
 	switch letter {
 	case 'Y':
-		m.year = c.number(4, 4)
+		d.Year = c.number(4, 4)
 	case 'y': // 69 to 99 are in the 1900s, as POSIX has it
-		m.year = 1969 + (c.number(2, 2)+31)%100
+		d.Year = 1969 + (c.number(2, 2)+31)%100
 	case 'm':
-		m.month = c.number(fewest, 2)
+		d.Month = c.number(minDigits, 2)
 	case 'b':
-		m.month = c.monthName()
+		d.Month = c.monthName()
 	case 'd':
 		c.spaces()
-		m.day = c.number(fewest, 2)
+		d.Day = c.number(minDigits, 2)
 	case 'a':
-		c.need(c.weekday())
+		c.require(c.weekday())
 	case 'H', 'I':
-		m.timed, m.hour = true, c.number(fewest, 2)
+		d.HasClock, d.Hour = true, c.number(minDigits, 2)
 	case 'M':
-		m.minute = c.number(2, 2)
+		d.Minute = c.number(2, 2)
 	case 'S':
-		m.second = c.number(2, 2)
+		d.Second = c.number(2, 2)
 	case 'f':
-		c.fraction(m)
+		c.fraction(d)
 	case 'p':
-		c.need(c.halfDay(m))
+		c.require(c.amPM(d))
 	case 'z':
-		c.zone(m)
+		c.zone(d)
 	default:
-		c.need(c.take("%") != 0)
+		c.require(c.take("%") != 0)
 	}
 }

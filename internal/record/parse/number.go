@@ -1,4 +1,4 @@
-package cell
+package parse
 
 import (
 	"bytes"
@@ -6,72 +6,74 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
-// Mark is a column's decimal mark. If it is empty, 1,234 and 1.234 are refused.
-type Mark string
+// DecimalMark is a column's decimal mark. If it is empty, 1,234 and 1.234 are refused.
+type DecimalMark string
 
 // The marks.
 const (
-	Point Mark = "."
-	Comma Mark = ","
-	// Plain is a point that nothing in the input has confirmed. No comma is
+	Point DecimalMark = "."
+	Comma DecimalMark = ","
+	// AssumedPoint is a point that nothing in the input has confirmed. No comma is
 	// accepted, since it might show that the points were not decimal after all.
-	Plain Mark = "plain"
+	AssumedPoint DecimalMark = "plain"
 )
 
 // maxExponent bounds the zeros that an exponent may stand for.
 const maxExponent = 1000
 
-// number is the parts of a number's text.
-type number struct {
-	negative bool
-	// decorated is a plus, brackets or a trailing minus, which codes also have.
-	decorated bool
-	// whole may hold thousands separators.
-	whole, fraction []byte
-	separator       string
-	separators      int
-	exponent        int
-	// exponentText includes the sign, if one is written.
-	exponentText []byte
+// A Number is the parts of a number's text.
+type Number struct {
+	Negative bool
+	// Decorated is a plus, brackets or a trailing minus, which codes also have.
+	Decorated bool
+	// Whole may hold thousands separators.
+	Whole, Fraction []byte
+	Separator       string
+	Separators      int
+	Exponent        int
+	// ExponentText includes the sign, if one is written.
+	ExponentText []byte
 }
 
-func parseNumber(text []byte, mark byte) (n number, ok bool) {
+// ScanNumber splits text that has the given decimal mark, if it has any.
+func ScanNumber(text []byte, mark byte) (n Number, ok bool) {
 	text = n.cutSign(text)
 	end := n.scanWhole(text, mark)
-	n.whole, text = text[:end], text[end:]
+	n.Whole, text = text[:end], text[end:]
 	if len(text) > 0 && text[0] == mark {
 		end = 1 + countDigits(text[1:])
-		n.fraction, text = text[1:end], text[end:]
+		n.Fraction, text = text[1:end], text[end:]
 	}
-	if len(n.whole)+len(n.fraction) == 0 {
+	if len(n.Whole)+len(n.Fraction) == 0 {
 		return n, false
 	}
 	if len(text) > 1 && text[0]|0x20 == 'e' {
 		var err error
-		n.exponentText = text[1:]
-		n.exponent, err = strconv.Atoi(string(n.exponentText))
-		return n, err == nil && -maxExponent <= n.exponent && n.exponent <= maxExponent
+		n.ExponentText = text[1:]
+		n.Exponent, err = strconv.Atoi(string(n.ExponentText))
+		return n, err == nil && -maxExponent <= n.Exponent && n.Exponent <= maxExponent
 	}
 	return n, len(text) == 0
 }
 
-func (n *number) cutSign(text []byte) []byte {
+func (n *Number) cutSign(text []byte) []byte {
 	last := len(text) - 1
 	switch {
 	case last < 1:
 	case text[0] == '-':
-		n.negative, text = true, text[1:]
+		n.Negative, text = true, text[1:]
 	case text[0] == '+':
-		n.decorated, text = true, text[1:]
+		n.Decorated, text = true, text[1:]
 	case text[0] == '(' && text[last] == ')':
-		n.negative, n.decorated, text = true, true, text[1:last]
+		n.Negative, n.Decorated, text = true, true, text[1:last]
 	case text[last] == '-':
-		n.negative, n.decorated, text = true, true, text[:last]
+		n.Negative, n.Decorated, text = true, true, text[:last]
 	default:
-		text, n.negative = bytes.CutPrefix(text, []byte("\u2212"))
+		text, n.Negative = bytes.CutPrefix(text, []byte("\u2212"))
 	}
 	return text
 }
@@ -79,7 +81,7 @@ func (n *number) cutSign(text []byte) []byte {
 var thousandsSeparators = [...]string{",", ".", " ", "'", "\u00a0", "\u202f", "\u2009", "\u2019"}
 
 // scanWhole returns the length of the digits before the decimal mark.
-func (n *number) scanWhole(text []byte, mark byte) int {
+func (n *Number) scanWhole(text []byte, mark byte) int {
 	end := countDigits(text)
 	if end == 0 || end > 3 || end == len(text) || text[0] == '0' || text[end] == mark {
 		return end
@@ -90,28 +92,28 @@ func (n *number) scanWhole(text []byte, mark byte) int {
 			if !found || countDigits(rest) != 3 {
 				break
 			}
-			n.separator, n.separators, end = separator, n.separators+1, end+len(separator)+3
+			n.Separator, n.Separators, end = separator, n.Separators+1, end+len(separator)+3
 		}
-		if n.separators > 0 {
+		if n.Separators > 0 {
 			break
 		}
 	}
 	return end
 }
 
-// appendTo appends the exact value, with no exponent and no needless zeros in
+// AppendTo appends the exact value, with no exponent and no needless zeros in
 // front. Those behind the point are kept, as they show the precision.
-func (n *number) appendTo(line []byte) []byte {
+func (n *Number) AppendTo(line []byte) []byte {
 	var room [40]byte
 	digits := room[:0]
-	for _, c := range n.whole {
+	for _, c := range n.Whole {
 		if isDigit(c) {
 			digits = append(digits, c)
 		}
 	}
-	digits = bytes.TrimLeft(append(digits, n.fraction...), "0")
-	scale := len(n.fraction) - n.exponent
-	if n.negative && len(digits) > 0 {
+	digits = bytes.TrimLeft(append(digits, n.Fraction...), "0")
+	scale := len(n.Fraction) - n.Exponent
+	if n.Negative && len(digits) > 0 {
 		line = append(line, '-')
 	}
 	whole := max(len(digits)-max(scale, 0), 0)
@@ -133,17 +135,17 @@ func appendZeros(line []byte, count int) []byte {
 	return line
 }
 
-// isPlainInteger reports whether text is already an Integer's spelling.
-func isPlainInteger(text []byte) bool {
+// IsCanonicalInteger reports whether text is an Integer's canonical text.
+func IsCanonicalInteger(text []byte) bool {
 	if len(text) > 1 && text[0] == '-' && text[1] != '0' {
 		text = text[1:]
 	}
 	return len(text) > 0 && len(text) <= 18 && countDigits(text) == len(text) && (text[0] != '0' || len(text) == 1)
 }
 
-// PlainInteger reads text that is already an Integer's spelling, in any style.
-func PlainInteger(text []byte) (value int64, ok bool) {
-	if !isPlainInteger(text) {
+// CanonicalInteger reads text that is canonical for an Integer, which it is in any style.
+func CanonicalInteger(text []byte) (value int64, ok bool) {
+	if !IsCanonicalInteger(text) {
 		return 0, false
 	}
 	sign := int64(1)
@@ -156,31 +158,32 @@ func PlainInteger(text []byte) (value int64, ok bool) {
 	return sign * value, true
 }
 
-// isPlainDecimal reports whether text is already a Decimal's spelling.
-func isPlainDecimal(text []byte) bool {
+// isCanonicalDecimal reports whether text is a Decimal's canonical text.
+func isCanonicalDecimal(text []byte) bool {
 	point := bytes.IndexByte(text, '.')
 	if point < 0 {
-		return isPlainInteger(text)
+		return IsCanonicalInteger(text)
 	}
 	fraction := text[point+1:]
-	return isPlainInteger(text[:point]) && len(fraction) > 0 && countDigits(fraction) == len(fraction)
+	return IsCanonicalInteger(text[:point]) && len(fraction) > 0 && countDigits(fraction) == len(fraction)
 }
 
-func hasMark(text []byte) bool {
+// HasMark reports whether text has a point or a comma.
+func HasMark(text []byte) bool {
 	return bytes.IndexByte(text, '.') >= 0 || bytes.IndexByte(text, ',') >= 0
 }
 
-func (m Mark) appendNumber(line []byte, kind row.Kind, text []byte) ([]byte, error) {
+func (m DecimalMark) appendNumber(line []byte, kind row.Kind, text []byte) ([]byte, error) {
 	switch {
-	case isPlainInteger(text):
+	case IsCanonicalInteger(text):
 		return append(line, text...), nil
 	case kind == row.Float:
 		return m.appendFloat(line, text)
 	case kind == row.Decimal:
 		n, err := m.parse(text, "a number")
-		return n.appendTo(line), err
+		return n.AppendTo(line), err
 	}
-	whole, err := Style{Mark: m}.AppendWhole(line, text)
+	whole, err := Style{Mark: m}.AppendInteger(line, text)
 	if err != nil {
 		return nil, err
 	}
@@ -190,9 +193,9 @@ func (m Mark) appendNumber(line []byte, kind row.Kind, text []byte) ([]byte, err
 	return whole, nil
 }
 
-// AppendWhole appends an integer of any size.
-func (s Style) AppendWhole(line, text []byte) ([]byte, error) {
-	if text = trim(text); isPlainInteger(text) {
+// AppendInteger appends an integer of any size.
+func (s Style) AppendInteger(line, text []byte) ([]byte, error) {
+	if text = row.TrimSpace(text); IsCanonicalInteger(text) {
 		return append(line, text...), nil
 	}
 	n, err := s.Mark.parse(text, "an integer")
@@ -200,7 +203,7 @@ func (s Style) AppendWhole(line, text []byte) ([]byte, error) {
 		return nil, err
 	}
 	start := len(line)
-	line = n.appendTo(line)
+	line = n.AppendTo(line)
 	whole, fraction, _ := bytes.Cut(line[start:], []byte{'.'})
 	if len(bytes.TrimLeft(fraction, "0")) > 0 {
 		return nil, Invalid(text, "is not an integer")
@@ -208,7 +211,7 @@ func (s Style) AppendWhole(line, text []byte) ([]byte, error) {
 	return line[:start+len(whole)], nil
 }
 
-func (m Mark) appendFloat(line, text []byte) ([]byte, error) {
+func (m DecimalMark) appendFloat(line, text []byte) ([]byte, error) {
 	if name := nonFinite(text); name != "" {
 		return append(line, name...), nil
 	}
@@ -217,7 +220,7 @@ func (m Mark) appendFloat(line, text []byte) ([]byte, error) {
 		return nil, err
 	}
 	start := len(line)
-	if line = n.appendTo(line); n.exponentText == nil && len(text) < 300 {
+	if line = n.AppendTo(line); n.ExponentText == nil && len(text) < 300 {
 		return line, nil
 	}
 	value, _ := strconv.ParseFloat(string(line[start:]), 64)
@@ -242,25 +245,26 @@ func nonFinite(text []byte) string {
 	return ""
 }
 
-const markAdvice = "say which with --decimal . or --decimal ,"
+// ErrNeedsMark ends the messages about numbers that can be read in more than one way.
+var ErrNeedsMark = errs.Errorf("say which with %[1]s . or %[1]s ,", errs.Decimal)
 
-func (m Mark) parse(text []byte, wanted string) (number, error) {
-	withPoint, pointFits := parseNumber(text, '.')
-	if pointFits && (m == Point || m == Plain && withPoint.separator != ",") {
+func (m DecimalMark) parse(text []byte, wanted string) (Number, error) {
+	withPoint, pointFits := ScanNumber(text, '.')
+	if pointFits && (m == Point || m == AssumedPoint && withPoint.Separator != ",") {
 		return withPoint, nil
 	}
-	withComma, commaFits := parseNumber(text, ',')
+	withComma, commaFits := ScanNumber(text, ',')
 	switch {
-	case commaFits && (m == Comma || !hasMark(text) || m == "" && !pointFits):
+	case commaFits && (m == Comma || !HasMark(text) || m == "" && !pointFits):
 		return withComma, nil
 	case pointFits && m == "" && !commaFits:
 		return withPoint, nil
-	case m == "" && pointFits, m == Plain && (pointFits || commaFits):
-		return number{}, Invalid(text, "may have a decimal mark or a thousands separator; "+markAdvice)
+	case m == "" && pointFits, m == AssumedPoint && (pointFits || commaFits):
+		return Number{}, Invalidf(text, "may have a decimal mark or a thousands separator; %w", ErrNeedsMark)
 	case pointFits:
-		return number{}, Invalid(text, "is not a number with a decimal comma, as the column's are; see --decimal")
+		return Number{}, Invalidf(text, "is not a number with a decimal comma, as the column's are; see %s", errs.Decimal)
 	case commaFits:
-		return number{}, Invalid(text, "is not a number with a decimal point, as the column's are; see --decimal")
+		return Number{}, Invalidf(text, "is not a number with a decimal point, as the column's are; see %s", errs.Decimal)
 	}
-	return number{}, Invalid(text, "is not "+wanted)
+	return Number{}, Invalid(text, "is not "+wanted)
 }

@@ -1,4 +1,4 @@
-package cell
+package parse
 
 import (
 	"fmt"
@@ -13,10 +13,10 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 )
 
-func bare(text string) Field { return Field{Text: []byte(text), Form: Bare} }
+func bare(text string) row.Field { return row.Field{Text: []byte(text), Form: row.Unquoted} }
 
-func TestTimesSurviveEverySpelling(t *testing.T) {
-	spellings := map[string]Style{
+func TestTimesSurviveEveryFormat(t *testing.T) {
+	formats := map[string]Style{
 		time.RFC3339Nano:                            {},
 		"2006/1/2 15:04:05,999999999 -0700":         {},
 		"Monday, January 2, 2006 3:04:05.999999 PM": {},
@@ -27,7 +27,7 @@ func TestTimesSurviveEverySpelling(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		want := time.UnixMicro(rapid.Int64Range(-3e16, 25e16).Draw(t, "micros")).UTC()
-		for layout, style := range spellings {
+		for layout, style := range formats {
 			at := want
 			if strings.Contains(layout, "07") {
 				at = at.In(time.FixedZone("", 900*rapid.IntRange(-48, 56).Draw(t, "offset")))
@@ -39,7 +39,7 @@ func TestTimesSurviveEverySpelling(t *testing.T) {
 	})
 }
 
-func TestDecimalsSurviveEverySpelling(t *testing.T) {
+func TestDecimalsSurviveEveryFormat(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		whole := rapid.StringMatching(`[1-9][0-9]{0,2}(_[0-9]{3}){0,9}`).Draw(t, "whole")
 		fraction := rapid.StringMatching(`(\.[0-9]{1,30})?`).Draw(t, "fraction")
@@ -47,13 +47,13 @@ func TestDecimalsSurviveEverySpelling(t *testing.T) {
 		sign := rapid.SampledFrom([]string{"-%s", "(%s)", "%s-", "\u2212%s"}).Draw(t, "sign")
 		text := fmt.Sprintf(sign, strings.NewReplacer(".", marks[0], "_", marks[1]).Replace(whole+fraction))
 
-		got, err := Style{Mark: Mark(marks[0])}.Append(nil, row.Decimal, bare(text))
+		got, err := Style{Mark: DecimalMark(marks[0])}.Append(nil, row.Decimal, bare(text))
 		require.NoError(t, err)
 		require.Equal(t, "-"+strings.ReplaceAll(whole, "_", "")+fraction, string(got))
 	})
 }
 
-// FuzzValue checks that a result is its own spelling, and agrees with the
+// FuzzValue checks that a result parses to itself, and agrees with the
 // standard library wherever that can read the text.
 func FuzzValue(f *testing.F) {
 	for _, seed := range []string{"-0.50e-3", "(1,234.5)", "1.234,5", "2024-02-29", "2024-01-02 03:04:05", "2024-01-31T10:00:00.5+01:00", "31 Jan 2024 1:05 pm", "13/1/2024", "Yes"} {
@@ -61,9 +61,9 @@ func FuzzValue(f *testing.F) {
 	}
 	f.Add("310124 01PM", "%d%m%y %I%p")
 	f.Fuzz(func(t *testing.T, text, format string) {
-		style, _ := ParseStyle(".", format)
-		if at, ok := style.PlainTime([]byte(text)); ok {
-			m, err := style.parseMoment([]byte(text))
+		style, _ := NewStyle(".", format)
+		if at, ok := style.CanonicalTime([]byte(text)); ok {
+			m, err := style.parseTime([]byte(text))
 			require.NoError(t, err)
 			require.Equal(t, m.time(), at)
 		}
@@ -84,34 +84,8 @@ func FuzzValue(f *testing.F) {
 				}
 			}
 			if want, err := time.Parse(time.RFC3339, text); err == nil && kind == row.Instant && style.Layout == "" {
-				require.Equal(t, string(AppendTime(nil, kind, want.Round(time.Microsecond))), string(got))
+				require.Equal(t, string(row.AppendTime(nil, kind, want.Round(time.Microsecond))), string(got))
 			}
-		}
-	})
-}
-
-// FuzzInference checks that a column's kind holds every value it was inferred from.
-func FuzzInference(f *testing.F) {
-	for _, seed := range []string{"1|2.5|1e+3", "1,234|0,5", "1.234|1.234.567", "13/01/2024|1/2/2024 10:00", "y|N", "1.5e+300|1,234", "2024-01-31T10:00Z"} {
-		f.Add(seed, false, "")
-	}
-	f.Fuzz(func(t *testing.T, values string, semicolons bool, decimal string) {
-		given, _ := ParseStyle(decimal, "")
-		survey := &Profile{Given: given}
-		var fields []Field
-		for text := range strings.SplitSeq(values, "|") {
-			if field := bare(text); !Nulls(nil).Has(field, row.Other) {
-				fields = append(fields, field)
-				survey.Observe(field, nil, Place{})
-			}
-		}
-		readings, _, err := Infer([]*Profile{survey}, semicolons, true)
-		if err != nil {
-			return
-		}
-		for _, field := range fields {
-			_, err := readings[0].Append(nil, readings[0].Kind, field)
-			require.NoError(t, err, "as %v", readings[0])
 		}
 	})
 }
