@@ -1,0 +1,117 @@
+package csv
+
+import (
+	"bytes"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// Format is CSV and TSV.
+type Format struct{}
+
+// Outputs implements [format.Writable].
+func (Format) Outputs() []format.Output {
+	return []format.Output{
+		{Name: "csv", NewEncoder: func(o format.EncoderOptions) format.Encoder { return &encoder{o, ','} }},
+		{Name: "tsv", NewEncoder: func(o format.EncoderOptions) format.Encoder { return &encoder{o, '\t'} }},
+	}
+}
+
+type encoder struct {
+	format.EncoderOptions
+	delimiter byte
+}
+
+func (e *encoder) Header() (out []byte) {
+	if e.NoHeader {
+		return nil
+	}
+	for i, column := range e.Columns {
+		if i > 0 {
+			out = append(out, e.delimiter)
+		}
+		out = e.appendValue(out, []byte(column.Name), row.Text)
+	}
+	return append(out, '\n')
+}
+
+func (e *encoder) AppendRow(out []byte, line row.Line) ([]byte, error) {
+	if err := format.CheckRow(line, e.Columns); err != nil {
+		return nil, err
+	}
+	i := 0
+	for text, valid := range line.Fields() {
+		if i > 0 {
+			out = append(out, e.delimiter)
+		}
+		if valid {
+			out = e.appendValue(out, text, e.Columns[i].Kind)
+		}
+		i++
+	}
+	return append(out, '\n'), nil
+}
+
+// appendValue quotes the empty string, which tells it from NULL, and whatever
+// else some reader might trim, split or take for something other than text.
+func (e *encoder) appendValue(out, text []byte, kind row.Kind) []byte {
+	if e.EscapeFormulas && looksLikeFormula(text) && !format.IsNumber(text, kind) {
+		text = append([]byte{'\''}, text...)
+	}
+	quote := len(text) == 0 || text[0] == ' ' || text[len(text)-1] == ' ' || bytes.ContainsAny(text, mustQuote+";\t") ||
+		string(text) == endOfCopy || bytes.HasPrefix(text, []byte(byteOrderMark))
+	return appendField(out, text, quote)
+}
+
+func looksLikeFormula(text []byte) bool {
+	text = bytes.TrimLeft(text, " ")
+	return len(text) > 0 && strings.IndexByte("=+-@\t\r\n", text[0]) >= 0
+}
+
+// AppendLine appends a row with commas, as few quotes as can be, and no line end.
+// NULL is an empty field, and empty text is quoted. Any bytes are accepted.
+func AppendLine(out []byte, line row.Line) []byte {
+	separator := ""
+	for text, valid := range line.Fields() {
+		out, separator = append(out, separator...), ","
+		out = appendField(out, text, valid && (len(text) == 0 || bytes.ContainsAny(text, mustQuote)))
+	}
+	return out
+}
+
+// AppendStrings appends texts as one record with commas and no line end. There
+// is no NULL among them, so empty text needs no quotes.
+func AppendStrings(out []byte, texts []string) []byte {
+	for i, text := range texts {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		first, _ := utf8.DecodeRuneInString(text)
+		out = appendField(out, text, unicode.IsSpace(first) || strings.ContainsAny(text, mustQuote) || text == endOfCopy)
+	}
+	return out
+}
+
+const (
+	mustQuote     = ",\"\r\n"
+	byteOrderMark = "\ufeff"
+	// endOfCopy, alone on a line, ends the data of PostgreSQL's COPY.
+	endOfCopy = `\.`
+)
+
+func appendField[S string | []byte](out []byte, text S, quote bool) []byte {
+	if !quote {
+		return append(out, text...)
+	}
+	out = append(out, '"')
+	for i := range len(text) {
+		if out = append(out, text[i]); text[i] == '"' {
+			out = append(out, '"')
+		}
+	}
+	return append(out, '"')
+}

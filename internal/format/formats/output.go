@@ -1,0 +1,56 @@
+package formats
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/format/internal/format"
+)
+
+// OutputNamed returns the output with that name or alias, in any case.
+func OutputNamed(name string) (format.Output, error) {
+	var names []string
+	for _, output := range outputs() {
+		if lower := strings.ToLower(name); lower == output.Name || slices.Contains(output.Aliases, lower) {
+			return output, nil
+		}
+		names = append(names, output.Name)
+	}
+	return format.Output{}, errs.Usage(unknown(name, names))
+}
+
+// OutputFor returns the named output or, if name is empty, the one that the
+// file's extension means. Compression is the file's suffix for that, if any.
+func OutputFor(name, path, compression string) (format.Output, error) {
+	if name != "" {
+		return OutputNamed(name)
+	}
+	extension := filepath.Ext(path[:len(path)-len(compression)])
+	if output, err := OutputNamed(strings.TrimPrefix(extension, ".")); err == nil {
+		return output, nil
+	}
+	var extensions []string
+	for _, output := range outputs() {
+		extensions = append(extensions, "."+output.Name)
+	}
+	return format.Output{}, errs.Usage(fmt.Errorf("the name %s does not tell the format: end it in %s, or give the format (--format)", filepath.Base(path), oneOf(extensions)))
+}
+
+func outputs() (list []format.Output) {
+	for _, f := range slices.Backward(all) {
+		list = append(list, f.Outputs()...)
+	}
+	return list
+}
+
+func unknown(name string, names []string) error {
+	return fmt.Errorf("the format %q is not %s", name, oneOf(names))
+}
+
+func oneOf(words []string) string {
+	last := len(words) - 1
+	return strings.Join(words[:last], ", ") + " or " + words[last]
+}
