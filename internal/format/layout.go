@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format/csv"
 	"github.com/tranche/tranche/internal/record/cell"
 	"github.com/tranche/tranche/internal/record/row"
@@ -107,7 +108,7 @@ func RuneOffset(text []byte, count int) (offset int) {
 }
 
 var (
-	errNotUTF8 = errors.New("the text is not valid UTF-8; if the whole file is in another encoding, name it with --encoding")
+	errNotUTF8 = errs.Errorf("the text is not valid UTF-8; if the whole file is in another encoding, name it with %s", errs.Encoding)
 	errNUL     = errors.New("the text has a NUL byte, which a database cannot store")
 )
 

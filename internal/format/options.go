@@ -67,7 +67,7 @@ func (o Options) Check() error {
 	case len(o.Widths) > 0 && slices.Min(o.Widths) < 1:
 		err = errors.New("each of --widths must be 1 or more")
 	case len(o.Widths) > 0 && len(o.Columns) > 0 && len(o.Widths) != len(o.Columns):
-		err = fmt.Errorf("--widths has %d fields, but --columns names %d", len(o.Widths), len(o.Columns))
+		err = errs.Errorf("--widths has %d fields, but %s names %d", len(o.Widths), errs.Columns, len(o.Columns))
 	}
 	return errs.Usage(cmp.Or(err, location.CheckEncoding(o.Encoding)))
 }

@@ -171,9 +171,9 @@ func (p *Parser) pick(record []byte) ([]cell.Field, error) {
 		case count > len(l.Names):
 			return nil, fmt.Errorf("the record has %d fields, not %d; a field that holds the delimiter needs quotes", count, l.RowWidth)
 		case !l.PadRows && count == 1:
-			return nil, fmt.Errorf("the record has 1 of %d fields, %s; see --skip-footer and --pad-rows", l.RowWidth, cell.Show(record))
+			return nil, errs.Errorf("the record has 1 of %d fields, %s; see %s and %s", l.RowWidth, cell.Show(record), errs.SkipFooter, errs.PadRows)
 		case !l.PadRows:
-			return nil, fmt.Errorf("the record has %d of %d fields; --pad-rows takes missing last fields as NULL", count, l.RowWidth)
+			return nil, errs.Errorf("the record has %d of %d fields; %s takes missing last fields as NULL", count, l.RowWidth, errs.PadRows)
 		}
 	}
 	if l.Format == Fixed && !l.PadRows {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format/csv"
 	"github.com/tranche/tranche/internal/format/json"
 	"github.com/tranche/tranche/internal/jobctx"
@@ -64,7 +65,7 @@ func (p *part) begin(o Options, known *csv.Shape) error {
 	switch p.layout.Format, p.style = o.format(p.file.Path.Name, sample.Text); p.layout.Format {
 	case JSON:
 		if o.NoHeader || len(o.Columns) > 0 {
-			err = errors.New("JSON names its own fields; leave out --no-header and --columns")
+			err = errs.Errorf("JSON names its own fields; leave out %s and %s", errs.NoHeader, errs.Columns)
 		}
 	case Fixed:
 		p.layout.Widths, p.layout.Width, p.layout.RowWidth = o.Widths, len(o.Widths), len(o.Widths)
@@ -153,7 +154,8 @@ func (p *part) detect(sample csv.Sample, hints csv.Hints, known *csv.Shape) (err
 	case len(l.Columns) > 0 && len(l.Columns) != s.Width && len(l.Columns) != s.RowWidth:
 		return fmt.Errorf("its rows have %d fields, but %d columns are named", s.Width, len(l.Columns))
 	case !fits && !l.PadRows && s.Short > 1 && s.Short*2 > s.Rows:
-		return fmt.Errorf("%d of its first %d rows have fewer than the header's %d fields; add --pad-rows to take missing last fields as NULL, or --skip-lines if that is no header", s.Short, s.Rows, s.Width)
+		return errs.Errorf("%d of its first %d rows have fewer than the header's %d fields; add %s to take missing last fields as NULL, or %s if that is no header",
+			s.Short, s.Rows, s.Width, errs.PadRows, errs.SkipLines)
 	}
 	l.Dialect, l.Width, l.RowWidth = s.Dialect, s.Width, s.RowWidth
 	return nil

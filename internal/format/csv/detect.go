@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/cell"
 )
 
@@ -84,7 +85,7 @@ func (s Sample) whyNoRows(d Dialect) error {
 	if s.Whole {
 		return ErrEmpty
 	}
-	return errors.New("no row ends near the start of the file; see --skip-lines and --format")
+	return errs.Errorf("no row ends near the start of the file; see %s and --format", errs.SkipLines)
 }
 
 // Refit finds a known header in a sample, and returns its shape there. What a
@@ -196,6 +197,6 @@ func (s Sample) bestTable(given byte) (table, error) {
 	case commoner.width >= 2*rarer.width:
 		return commoner.table, nil
 	default:
-		return table{}, fmt.Errorf("the delimiter may be %s or %s; say which with --delimiter", rarer.Dialect, commoner.Dialect)
+		return table{}, errs.Errorf("the delimiter may be %s or %s; say which with %s", rarer.Dialect, commoner.Dialect, errs.Delimiter)
 	}
 }

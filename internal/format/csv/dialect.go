@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/record/cell"
 )
@@ -51,7 +52,7 @@ func (d Dialect) String() string {
 	return string(rune(d.Delimiter))
 }
 
-var errUnclosed = errors.New("a quote is opened and never closed; close it, or add --no-quotes if this file quotes nothing")
+var errUnclosed = errs.Errorf("a quote is opened and never closed; close it, or add %s if this file quotes nothing", errs.NoQuotes)
 
 // Split is a textfile.Split.
 func (d Dialect) Split(text []byte, final bool) (location.Cut, error) {

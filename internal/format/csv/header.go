@@ -1,9 +1,10 @@
 package csv
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/cell"
 )
 
@@ -23,7 +24,7 @@ func (t table) findHeader(firstLine int64) (int, error) {
 	}
 	if t.startsWithData() {
 		line := firstLine + int64(t.rows[0].lines)
-		return 0, fmt.Errorf("line %d looks like data, not a header: add --no-header, or --skip-lines %d if it is the header", line, line-1)
+		return 0, errs.Errorf("line %d looks like data, not a header: add %s, or %s if it is the header", line, errs.NoHeader, headerOn(line))
 	}
 	return 0, nil
 }
@@ -78,9 +79,21 @@ func (t table) belowSparseRows() int {
 
 func (t table) titleOrHeader(candidate int, firstLine int64) error {
 	first, below := firstLine+int64(t.rows[0].lines), firstLine+int64(t.rows[candidate].lines)
-	otherwise := fmt.Sprintf("--skip-lines %d", first-1)
+	otherwise := headerOn(first)
 	if t.rows[0].width() == 1 {
-		otherwise = "--delimiter none, if the file has one column"
+		otherwise = withValue(errs.Delimiter, "none, if the file has one column")
 	}
-	return fmt.Errorf("the header may be line %d or line %d: for line %[2]d add --skip-lines %d, and for line %[1]d %[4]s", first, below, below-1, otherwise)
+	return errs.Errorf("the header may be line %d or line %d: for line %[2]d add %s, and for line %[1]d %[4]s", first, below, headerOn(below), otherwise)
+}
+
+// headerOn returns the setting which says that the header is on that line.
+func headerOn(line int64) errs.Setting {
+	if line == 1 {
+		return errs.NoTitles
+	}
+	return withValue(errs.SkipLines, strconv.FormatInt(line-1, 10))
+}
+
+func withValue(s errs.Setting, value string) errs.Setting {
+	return errs.Setting{Flag: s.Flag + " " + value, Field: s.Field + " " + value}
 }

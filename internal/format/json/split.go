@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/record/cell"
 )
@@ -110,7 +111,7 @@ func (a *array) split(text []byte, final bool) (location.Cut, error) {
 	}
 	switch c := text[0]; {
 	case a.closed:
-		return location.Cut{}, errors.New("there is more text after the JSON array; if each line is a record, add --format jsonl")
+		return location.Cut{}, errs.Errorf("there is more text after the JSON array; if each line is a record, add %s", errs.JSONLines)
 	case !a.opened && c == '[':
 		a.opened = true
 	case c == ']':
