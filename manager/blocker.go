@@ -9,6 +9,7 @@ import (
 
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/store/history"
+	"github.com/tranche/tranche/internal/wait"
 )
 
 const (
@@ -55,13 +56,8 @@ func (s *stepRun) watchBlockers(ctx context.Context) (last sighting) {
 	began := time.Now()
 	var logged time.Time
 	restore := func() {}
-	for pause := s.noticeTime(); ; pause = blockerInterval {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			restore()
-			return last
-		}
+	defer func() { restore() }()
+	for pause := s.noticeTime(); wait.Sleep(ctx, pause); pause = blockerInterval {
 		session, _ := s.owner.Blocker(ctx) // the transaction itself reports a database that does not answer
 		now := time.Now()
 		if session != "" {
@@ -76,6 +72,7 @@ func (s *stepRun) watchBlockers(ctx context.Context) (last sighting) {
 			s.log.Warn(fmt.Sprintf("no progress for %s: %s", now.Sub(began).Round(time.Second), waiting))
 		}
 	}
+	return last
 }
 
 // showWaiting posts what a step is waiting for, until restore is called. A task

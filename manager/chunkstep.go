@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/tranche/tranche/internal/engine/ledger"
-	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store/history"
@@ -43,9 +44,9 @@ func (s *stepRun) runChunks() error {
 }
 
 func advice(failure *ledger.Failure, done int64, d *driver) string {
-	progress := tally.Grouped(done)
+	progress := humanize.Comma(done)
 	if d.inputRead {
-		progress += " of " + tally.Grouped(d.total)
+		progress += " of " + humanize.Comma(d.total)
 	}
 	if failure.BadRecord {
 		return progress + " records are done. Mend the record and run the same command, or allow rejects with --skip-limit."

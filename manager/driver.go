@@ -12,6 +12,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/wait"
 	"github.com/tranche/tranche/manager/internal/flow"
 	"github.com/tranche/tranche/manager/internal/intake"
 )
@@ -272,13 +273,8 @@ func (d *driver) read(context.Context) func(time.Time) {
 // flushSlowInput pauses after each call. A full window holds a call up, and a
 // ticker would then follow it with another at once, and cut a chunk short.
 func (d *driver) flushSlowInput() {
-	for {
-		select {
-		case <-time.After(500 * time.Millisecond):
-			d.intake.FlushStale()
-		case <-d.ctx.Done():
-			return
-		}
+	for wait.Sleep(d.ctx, 500*time.Millisecond) {
+		d.intake.FlushStale()
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/checkpoint"
 	"github.com/tranche/tranche/internal/engine/chunkstep"
@@ -285,7 +287,7 @@ func (p *planner) checkUnjudged() error {
 	if p.found.Spec.V.SkipLimit != tally.Unbounded || rejected <= p.limit.Count {
 		return nil
 	}
-	return fmt.Errorf("%s records were rejected under a --skip-limit in percent, which has been changed to %d", tally.Grouped(rejected), p.limit.Count)
+	return fmt.Errorf("%s records were rejected under a --skip-limit in percent, which has been changed to %d", humanize.Comma(rejected), p.limit.Count)
 }
 
 // checkPercent applies a skip limit that is a percentage of total records.
@@ -295,5 +297,5 @@ func (p *planner) checkPercent(total int64) error {
 		return nil
 	}
 	return fmt.Errorf("%s records were rejected, which is more than %g%% of the input; see 'rejects', and raise --skip-limit to go on",
-		tally.Grouped(rejected), p.limit.Percent)
+		humanize.Comma(rejected), p.limit.Percent)
 }

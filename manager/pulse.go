@@ -11,6 +11,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/store/history"
+	"github.com/tranche/tranche/internal/wait"
 )
 
 // startPulse starts what goes on for as long as the execution does. Each has its
@@ -20,13 +21,8 @@ func (e *execution) startPulse() (stop func()) {
 	var running sync.WaitGroup
 	every := func(first, interval time.Duration, task func(context.Context)) {
 		running.Go(func() {
-			for pause := first; ; pause = interval {
-				select {
-				case <-time.After(pause):
-					task(ctx)
-				case <-ctx.Done():
-					return
-				}
+			for pause := first; wait.Sleep(ctx, pause); pause = interval {
+				task(ctx)
 			}
 		})
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/wait"
 )
 
 // signals are three contexts that end one after another as an execution stops.
@@ -58,10 +59,8 @@ func newSignals(ctx context.Context, stop *stopSwitch, t Tuning) signals {
 		defer endClosing()
 		<-reading.Done()
 		lastCall := time.After(t.ShutdownTimeout - closingTime)
-		select {
-		case <-time.After(t.drainTimeout()):
+		if wait.Sleep(working, t.drainTimeout()) {
 			abort(errDrainOver)
-		case <-working.Done():
 		}
 		// Closing also gets what the drain has left of the shutdown timeout, unless
 		// the caller wants to leave.
@@ -74,10 +73,7 @@ func newSignals(ctx context.Context, stop *stopSwitch, t Tuning) signals {
 		case <-leave:
 		case <-closing.Done():
 		}
-		select {
-		case <-time.After(closingTime):
-		case <-closing.Done():
-		}
+		wait.Sleep(closing, closingTime)
 	}()
 	return signals{reading, working, closing, abort, func() { abort(nil); endReading(); endClosing() }}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store/history"
+	"github.com/tranche/tranche/internal/wait"
 )
 
 // renewTables keeps other instances off the tables that this execution has taken.
@@ -49,12 +50,7 @@ func (s *stepRun) whenTablesAreFree(ctx context.Context, open func() error) erro
 // rival is waited for only if the table keeps both loads' rows.
 func (s *stepRun) outlast(ctx context.Context, busy *ledger.BusyError, deadline time.Time) error {
 	const poll = 100 * time.Millisecond
-	for first := int64(0); ; {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(poll):
-		}
+	for first := int64(0); wait.Sleep(ctx, poll); {
 		lease, err := persist(ctx, s.execution, func(ctx context.Context) (int64, error) { return s.leaseOf(ctx, busy.Rival) })
 		switch {
 		case err != nil:
@@ -68,6 +64,7 @@ func (s *stepRun) outlast(ctx context.Context, busy *ledger.BusyError, deadline 
 			return busy
 		}
 	}
+	return ctx.Err()
 }
 
 // leaseOf also asks the repository, as the first release's managers renew no lease

@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/tranche/tranche/internal/engine/graph"
 	"github.com/tranche/tranche/internal/engine/ledger"
-	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/param"
 )
 
@@ -96,7 +97,7 @@ func (e *execution) readTallies(ctx context.Context) ([]ledger.Tally, error) {
 func (e *execution) announce() {
 	message := "starting"
 	if e.run.Previous != 0 {
-		message = fmt.Sprintf("resuming after execution %d, with %s records done", e.run.Previous, tally.Grouped(e.board.counts("").Records()))
+		message = fmt.Sprintf("resuming after execution %d, with %s records done", e.run.Previous, humanize.Comma(e.board.counts("").Records()))
 	}
 	e.log.Info(message+"; writing to "+e.store.Target().Location, "instance", e.run.Instance)
 }
@@ -119,5 +120,5 @@ func (e *execution) checkUnchanged(steps []*graph.Step) error {
 
 func (e *execution) refuseChange(change error) error {
 	return refusal{fmt.Errorf("%w. %s records are in. Undo the change and run the same command, or keep those rows and give the instance up with 'abandon %d'",
-		change, tally.Grouped(e.board.counts("").Records()), e.run.ID)}
+		change, humanize.Comma(e.board.counts("").Records()), e.run.ID)}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/wait"
 )
 
 // judge turns an answer into a verdict. Its body is given without secrets.
@@ -37,9 +38,9 @@ func judge(response *http.Response, body string, suspect int, inProgress bool) e
 	if body = strings.TrimSpace(body); body != "" {
 		err = fmt.Errorf("%w: %q", err, sqldb.Text(body, 300))
 	}
-	wait, asksToWait := retryAfter(response.Header)
+	pause, asksToWait := retryAfter(response.Header)
 	if code == http.StatusConflict && inProgress {
-		return chunk.RetryAfter(wait, fmt.Errorf("%w; %w", err, errKeyInProgress))
+		return chunk.RetryAfter(pause, fmt.Errorf("%w; %w", err, errKeyInProgress))
 	}
 	switch code {
 	case http.StatusBadRequest, http.StatusUnprocessableEntity:
@@ -54,28 +55,23 @@ func judge(response *http.Response, body string, suspect int, inProgress bool) e
 			return err
 		}
 	}
-	return chunk.RetryAfter(wait, err)
+	return chunk.RetryAfter(pause, err)
 }
 
-// waitOut pauses after a passing error, unless that would use up the chunk's time.
+// waitOut pauses after a transient error, unless that would use up the chunk's time.
 func waitOut(ctx context.Context, err error, tries int) bool {
-	passing, ok := errors.AsType[*errs.Transient](err)
+	transient, ok := errors.AsType[*errs.Transient](err)
 	if !ok {
 		return false
 	}
-	pause := max(passing.Wait, 100*time.Millisecond<<tries)
+	pause := max(transient.Wait, 100*time.Millisecond<<tries)
 	if deadline, bounded := ctx.Deadline(); bounded && time.Until(deadline) < 2*pause {
 		return false
 	}
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return true
-	}
+	return wait.Sleep(ctx, pause)
 }
 
-func retryAfter(header http.Header) (wait time.Duration, given bool) {
+func retryAfter(header http.Header) (pause time.Duration, given bool) {
 	const longest = time.Hour
 	text := header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {

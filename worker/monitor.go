@@ -7,6 +7,7 @@ import (
 
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/wait"
 )
 
 const monitorInterval = 400 * time.Millisecond
@@ -17,7 +18,7 @@ const monitorInterval = 400 * time.Millisecond
 func (w *Worker) monitor(working context.Context, s *step) {
 	ctx, cancel := s.whileOpen(working)
 	defer cancel()
-	for sleep(ctx, monitorInterval) {
+	for wait.Sleep(ctx, monitorInterval) {
 		if s.held.Load() == 0 {
 			continue
 		}

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/tranche/tranche/internal/wait"
 )
 
 const (
@@ -49,18 +51,8 @@ func (t *task) pause(length time.Duration) error {
 		defer t.pauseRoom.Release(bytes)
 		t.slot.release()
 	}
-	if !sleep(ctx, length) || !t.slot.acquire(ctx) {
+	if !wait.Sleep(ctx, length) || !t.slot.acquire(ctx) {
 		return errStopping
 	}
 	return nil
-}
-
-// sleep reports whether it lasted its full length.
-func sleep(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/engine/broker"
 	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/wait"
 )
 
 // pullWait bounds one pull, and so how long one that the broker has lost goes
@@ -108,7 +109,7 @@ func (p *puller) repair() {
 			p.complain("cannot pull chunks", err, "job", p.job.Name)
 		}
 	}
-	sleep(p.stopping, 50*time.Millisecond) // a pull can fail at once, again and again
+	wait.Sleep(p.stopping, 50*time.Millisecond) // a pull can fail at once, again and again
 }
 
 // groups sorts chunks into those that may share a transaction. A pull brings

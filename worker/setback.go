@@ -10,6 +10,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/wait"
 	"github.com/tranche/tranche/worker/internal/attempt"
 )
 
@@ -128,7 +129,7 @@ func (t *task) waitOutOutage(ctx context.Context, err error) (again bool) {
 	if t.step.blocked.Store(true); t.outageBegan.IsZero() {
 		t.outageBegan = time.Now()
 	}
-	if time.Since(t.outageBegan) < outagePatience && sleep(t.stopping, min(t.pauses.NextBackOff(), time.Second)) {
+	if time.Since(t.outageBegan) < outagePatience && wait.Sleep(t.stopping, min(t.pauses.NextBackOff(), time.Second)) {
 		return true
 	}
 	t.giveUp(ctx, t.step, t.group, fmt.Errorf("the worker cannot use its database %s: %w", t.ledger.DB.Location, err))

@@ -24,10 +24,10 @@ import (
 	"github.com/tranche/tranche/internal/engine/broker"
 	"github.com/tranche/tranche/internal/engine/graph"
 	"github.com/tranche/tranche/internal/engine/ledger"
-	"github.com/tranche/tranche/internal/engine/suspend"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store"
+	"github.com/tranche/tranche/internal/wait"
 	"github.com/tranche/tranche/jobrepo"
 )
 
@@ -146,7 +146,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	defer context.AfterFunc(ctx, w.stop)()
 	w.started = time.Now()
 	var stopAnswering func()
-	err := suspend.Retry(func() (err error) {
+	err := wait.RetryIfFrozen(func() (err error) {
 		stopAnswering, err = w.start(working)
 		return err
 	})

@@ -27,7 +27,10 @@ type Config struct {
 	Token string
 	// Cert and Key, if set, are the files with which it requires TLS.
 	Cert, Key string
-	// Shelve, without a Host, keeps chunks' records out of the messages.
+	// LocalStore, without a Host, keeps chunks' records out of the messages. See
+	// broker.LocalStore.
+	LocalStore bool
+	// Shelve is the transitional name of LocalStore.
 	Shelve bool
 }
 
@@ -47,7 +50,7 @@ func Start(c Config, logger *slog.Logger) (_ *Server, err error) {
 		Host: c.Host, Port: c.Port, DontListen: c.Host == "",
 		NoSigs: true, // or it would take SIGTERM for itself, and exit
 	}
-	if c.Shelve && options.DontListen {
+	if (c.LocalStore || c.Shelve) && options.DontListen {
 		s.shelf = &broker.LocalStore{}
 	}
 	if c.Port == 0 {

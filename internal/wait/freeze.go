@@ -1,6 +1,4 @@
-// Package suspend keeps a process that was frozen, as by SIGSTOP or a paused
-// virtual machine, from blaming its servers for the deadlines that it missed.
-package suspend
+package wait
 
 import (
 	"errors"
@@ -13,14 +11,16 @@ const (
 	tick = 100 * time.Millisecond
 	// shortestFreeze is below every deadline of a start-up.
 	shortestFreeze = time.Second
-	mostCalls      = 5
+	maxCalls       = 5
 )
 
-// Retry calls fn, and again if it failed and the process stood still meanwhile.
-func Retry(fn func() error) error {
+// RetryIfFrozen calls fn, and again if it failed and the process was frozen
+// meanwhile, as by SIGSTOP or a paused virtual machine. Otherwise the servers would
+// be blamed for the deadlines that it missed.
+func RetryIfFrozen(fn func() error) error {
 	for call := 1; ; call++ {
 		froze, err := watch(fn)
-		if err == nil || !froze || call == mostCalls || errors.Is(err, errs.ErrUsage) {
+		if err == nil || !froze || call == maxCalls || errors.Is(err, errs.ErrUsage) {
 			return err
 		}
 	}
