@@ -6,114 +6,82 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/tranche/tranche/internal/location/fake"
+	"github.com/tranche/tranche/internal/location/driver"
 )
 
 // Digests are stored, so their definitions can never change.
 
-// Fingerprint reads the files, gives each path its Digest, and holds every later
-// read of it to the same bytes. It returns a digest of all the bytes as they are
-// on disk, which is empty if any path is a pipe.
-func Fingerprint(ctx context.Context, paths []Path) (string, error) {
+// Fingerprint gives each object but a pipe its Digest, and holds every later read
+// of it to the same bytes. It returns a digest of all the bytes as they are
+// stored, which is empty if any object is a pipe.
+func Fingerprint(ctx context.Context, objects []Object) (_ string, err error) {
 	all := xxh3.New()
-	for i := range paths {
-		switch path := &paths[i]; {
-		case path.Pipe:
-		case fake.Is(path.Name):
-			_, _ = fmt.Fprintf(all, "%q", path.Name)
-			path.Digest = path.Name
-		default:
-			_, _ = fmt.Fprintf(all, "%d:", path.Size)
-			if err := path.hash(ctx, all); err != nil {
-				return "", cannotRead(path.Name, err)
-			}
+	for i, object := range objects {
+		if objects[i].Digest, err = object.source.Fingerprint(ctx, all); err != nil {
+			return "", driver.CannotRead(object.Label, err)
 		}
 	}
-	if slices.ContainsFunc(paths, func(p Path) bool { return p.Pipe }) {
+	if AnyPipe(objects) {
 		return "", nil
 	}
-	return digestOf(all), nil
+	return driver.Digest(all), nil
 }
 
 // DigestOf is the digest of a file with this content.
 func DigestOf(content string) string { return fmt.Sprintf("%x", xxh3.HashString128(content).Bytes()) }
 
-func digestOf(hash *xxh3.Hasher) string { return fmt.Sprintf("%x", hash.Sum128().Bytes()) }
-
-func (p *Path) hash(ctx context.Context, all io.Writer) error {
-	file, err := os.Open(p.Name)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	var hashes []uint64
-	blocks := newGuard(file, *p)
-	blocks.onBlock = func(block []byte) {
-		hashes = append(hashes, xxh3.Hash(block))
-		_, _ = all.Write(block)
-	}
-	raw := untilDone(ctx, blocks)
-	p.Digest = contentDigest(ctx, raw)
-	_, err = io.Copy(io.Discard, raw)
-	p.blockHashes = hashes
-	return err
-}
-
-// contentDigest is empty for damaged compression, which the read will report.
-func contentDigest(ctx context.Context, raw io.Reader) string {
-	s, hash := &stream{Reader: raw}, xxh3.New()
-	defer s.close()
-	if s.decompress() != nil {
-		return ""
-	}
-	if _, err := io.CopyBuffer(hash, untilDone(ctx, s), make([]byte, blockSize)); err != nil {
-		return ""
-	}
-	return digestOf(hash)
-}
-
-// Spool reads the pipes among paths to their ends, so that their digests are known
-// before they are used. Their content waits in temporary files until release.
-func Spool(ctx context.Context, paths []Path) (release func(), err error) {
-	var spools []*os.File
+// Spool reads the pipes among objects to their ends, so that their digests are
+// known before they are used. Their content waits in temporary files until release.
+func Spool(ctx context.Context, objects []Object) (release func(), err error) {
+	var files []*os.File
 	release = func() {
-		for _, spool := range spools {
-			_ = spool.Close() // its content is no longer wanted
-			_ = os.Remove(spool.Name())
+		for _, file := range files {
+			_ = file.Close() // its content is no longer wanted
+			_ = os.Remove(file.Name())
 		}
 	}
-	for i := range paths {
-		if !paths[i].Pipe {
+	for i := range objects {
+		if !objects[i].Pipe {
 			continue
 		}
-		spool, err := os.CreateTemp("", "tranche-pipe-")
+		file, err := os.CreateTemp("", "tranche-pipe-")
 		if err == nil {
-			spools = append(spools, spool)
-			_ = os.Remove(spool.Name()) // so that a kill leaves nothing; Windows waits for release
-			err = paths[i].spoolTo(ctx, spool)
+			files = append(files, file)
+			_ = os.Remove(file.Name()) // so that a kill leaves nothing; Windows waits for release
+			err = objects[i].spoolTo(ctx, file)
 		}
 		if err != nil {
-			return release, fmt.Errorf("cannot copy %s to a temporary file in %s: %w", paths[i], os.TempDir(), err)
+			return release, fmt.Errorf("cannot copy %s to a temporary file in %s: %w", objects[i], os.TempDir(), err)
 		}
 	}
 	return release, nil
 }
 
-func (p *Path) spoolTo(ctx context.Context, spool *os.File) error {
-	s, from, err := openPipe(ctx, func() (*stream, error) { return openContent(ctx, *p, new(atomic.Int64)) })
+func (o *Object) spoolTo(ctx context.Context, file *os.File) error {
+	content, err := o.Open(ctx)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(spool, readerFunc(func(into []byte) (int, error) { return from.read(ctx, into, nil) }))
+	defer content.Close()
+	_, err = io.Copy(file, content)
 	if err = errors.Join(err, context.Cause(ctx)); err != nil {
 		return err
 	}
-	p.Digest, p.spool = digestOf(s.hash), spool
-	_, err = spool.Seek(0, io.SeekStart)
+	o.Digest, o.source = content.Digest(), spooled{o.source, file}
+	_, err = file.Seek(0, io.SeekStart)
 	return err
 }
+
+// spooled is a pipe whose content is in a temporary file. It is its own reader.
+type spooled struct {
+	driver.Object
+	io.Reader
+}
+
+func (s spooled) Open(context.Context) (driver.Reader, error) { return s, nil }
+func (s spooled) Sample() driver.Object                       { return s }
+func (spooled) Progress() int64                               { return 0 }
+func (spooled) Close() error                                  { return nil }

@@ -1,4 +1,4 @@
-package location
+package textfile
 
 import (
 	"os"
@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche/internal/location/guard"
 )
 
 // Go jobs take no fingerprint, so their files have only a size and a time.
@@ -19,22 +21,21 @@ func TestNoRecordComesFromAFileThatHasChanged(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "in.csv")
 			require.NoError(t, os.WriteFile(path, []byte(old), 0o600))
 			require.NoError(t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
-			paths, err := Expand(path)
-			require.NoError(t, err)
-			file, err := Open(t.Context(), paths[0], "")
+			object := find(t, path)
+			file, err := Open(t.Context(), object, "")
 			require.NoError(t, err)
 			defer file.Close()
 			var record Record
 			require.NoError(t, file.Next(Lines, &record))
-			require.NoError(t, paths[0].Verify(t.Context()))
+			require.NoError(t, object.Verify(t.Context()))
 
 			require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 			for err == nil {
 				require.Equal(t, line, string(record.Bytes)+"\n")
 				err = file.Next(Lines, &record)
 			}
-			require.ErrorIs(t, err, errChanged)
-			require.ErrorIs(t, paths[0].Verify(t.Context()), errChanged)
+			require.ErrorIs(t, err, guard.ErrChanged)
+			require.ErrorIs(t, object.Verify(t.Context()), guard.ErrChanged)
 		})
 	}
 }
@@ -48,12 +49,12 @@ func TestAFileOnStandardInputIsGuardedToo(t *testing.T) {
 	defer func(stdin *os.File) { os.Stdin = stdin }(os.Stdin)
 	os.Stdin = redirected
 
-	file, err := Open(t.Context(), Path{Name: Stdin, Pipe: true}, "")
+	file, err := Open(t.Context(), find(t, "-"), "")
 	require.NoError(t, err)
 	defer file.Close()
 	require.NoError(t, os.Truncate(path, 0))
 	for record := new(Record); err == nil; {
 		err = file.Next(Lines, record)
 	}
-	require.ErrorIs(t, err, errChanged)
+	require.ErrorIs(t, err, guard.ErrChanged)
 }

@@ -1,11 +1,10 @@
-package location
+package textfile
 
 import (
 	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -17,12 +16,20 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/transform"
+
+	"github.com/tranche/tranche/internal/location"
 )
+
+func find(t *testing.T, pattern string) location.Object {
+	objects, err := location.List(t.Context(), pattern)
+	require.NoError(t, err)
+	return objects[0]
+}
 
 func openText(t *testing.T, text []byte) *File {
 	path := filepath.Join(t.TempDir(), "in")
 	require.NoError(t, os.WriteFile(path, text, 0o600))
-	f, err := Open(t.Context(), Path{Name: path}, "")
+	f, err := Open(t.Context(), find(t, path), "")
 	require.NoError(t, err)
 	t.Cleanup(f.Close)
 	return f
@@ -60,7 +67,7 @@ func openStdin(ctx context.Context, t *testing.T, start string) (f *File, produc
 	t.Cleanup(func() { os.Stdin = stdin; _ = producer.Close() })
 	_, err = producer.WriteString(start)
 	require.NoError(t, err)
-	f, err = Open(ctx, Path{Name: Stdin, Pipe: true}, "")
+	f, err = Open(ctx, find(t, "-"), "")
 	require.NoError(t, err)
 	t.Cleanup(f.Close)
 	return f, producer
@@ -91,45 +98,6 @@ func TestEndOfPipeAfterAStopIsNoEnd(t *testing.T) {
 	require.NoError(t, producer.Close())
 	stop()
 	require.ErrorIs(t, f.Next(Lines, new(Record)), context.Canceled)
-}
-
-func TestExpand(t *testing.T) {
-	folder := filepath.Join(t.TempDir(), "in [1]")
-	require.NoError(t, os.MkdirAll(filepath.Join(folder, "folder.csv"), 0o700))
-	at := func(name string) string { return filepath.Join(folder, name) }
-	for _, name := range []string{"b.csv", "a.csv", "._a.csv", "[a].txt"} {
-		require.NoError(t, os.WriteFile(at(name), []byte("xy"), 0o600))
-	}
-	paths, err := Expand(at("[a].txt") + "\n" + at("*.csv") + "\n-")
-	require.NoError(t, err)
-	require.EqualExportedValues(t, []Path{{Name: at("[a].txt"), Size: 2}, {Name: at("a.csv"), Size: 2}, {Name: at("b.csv"), Size: 2}, {Name: Stdin, Pipe: true}}, paths)
-
-	for patterns, problem := range map[string]string{
-		at("*.json"): "no file matches", "missing.csv": "cannot read missing.csv", at("a.csv") + "\n" + at("*.csv"): "named twice", t.TempDir(): "is a folder", "": "no file",
-	} {
-		_, err := Expand(patterns)
-		require.ErrorContains(t, err, problem)
-	}
-}
-
-func TestDigestIsOfEachFilesContent(t *testing.T) {
-	digest := func(contents ...string) string {
-		folder := t.TempDir()
-		for i, content := range contents {
-			require.NoError(t, os.WriteFile(filepath.Join(folder, fmt.Sprint(i)), []byte(content), 0o600))
-		}
-		paths, err := Expand(filepath.Join(folder, "*"))
-		require.NoError(t, err)
-		sum, err := Fingerprint(t.Context(), paths)
-		require.NoError(t, err)
-		return sum
-	}
-	sum := digest("ab", "c")
-	require.Equal(t, sum, digest("ab", "c"))
-	require.NotContains(t, []string{digest("a", "bc"), digest("ab", "d")}, sum)
-	sum, err := Fingerprint(t.Context(), []Path{{Name: Stdin, Pipe: true}})
-	require.NoError(t, err)
-	require.Empty(t, sum)
 }
 
 // FuzzEncodings checks that what is accepted as text is the whole of the input.

@@ -1,5 +1,3 @@
-// Package location reads files and pipes as records of UTF-8 text, in bounded
-// memory, whatever their compression, encoding and line ends.
 package location
 
 import (
@@ -8,19 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync/atomic"
 	"time"
+
+	"github.com/tranche/tranche/internal/location/driver"
 )
 
 const (
 	// MaxRecord is the size in bytes of the largest record.
 	MaxRecord = 64 << 20
 
-	blockSize = 256 << 10
+	blockSize = driver.BlockSize
 	maxSample = 4 << 20
-	// pipePatience is how long a slow pipe may hold up a look ahead.
-	pipePatience = time.Second
-	signalGrace  = 100 * time.Millisecond
+	// lookAheadTimeout is how long a slow pipe may hold up a look ahead.
+	lookAheadTimeout = time.Second
 )
 
 // A Record is valid until the next one is read.
@@ -33,15 +31,14 @@ type Record struct {
 
 // File is an open input.
 type File struct {
-	// Path gets its Digest, if it is a pipe, when the end has been read.
+	// Object gets its Digest, if it is a pipe, when the end has been read.
 	Path        Path
 	Compression string
 	// OnRead, if set, is called whenever text has arrived.
 	OnRead func()
 
-	read    func(into []byte, patience <-chan time.Time) (int, error)
-	close   func()
-	done    *atomic.Int64
+	// stream is nil in a fork.
+	stream  *stream
 	charset charset
 
 	buffer, unread []byte
@@ -49,52 +46,35 @@ type File struct {
 	line           int64
 }
 
-// Open opens path. The encoding is detected if it is empty. Reads fail once ctx
+// Open opens object. The encoding is detected if it is empty. Reads fail once ctx
 // has ended, even those that are blocked.
-func Open(ctx context.Context, path Path, encoding string) (*File, error) {
-	set, err := lookupCharset(encoding)
+func Open(ctx context.Context, object Path, encoding string) (*File, error) {
+	named, err := lookupCharset(encoding)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	f := &File{Path: path, done: new(atomic.Int64), line: 1, close: cancel}
-	open := func() (*stream, error) { return openStream(ctx, path, set, f.done) }
-	var s *stream
-	var p *pipe
-	if path.Pipe {
-		s, p, err = openPipe(ctx, open)
-	} else if s, err = open(); err == nil {
-		f.close = func() { s.close(); cancel() }
+	if object.Generated {
+		if object.Name != object.Label {
+			object = object.Sample()
+		}
+		named = utf8Charset
 	}
+	s, err := openStream(ctx, object, named)
 	if err != nil {
-		cancel()
-		return nil, cannotRead(path.String(), err)
+		return nil, driver.CannotRead(object.Label, err)
 	}
-	f.Compression, f.charset = s.compression, s.charset
-	f.read = func(into []byte, patience <-chan time.Time) (n int, err error) {
-		if p != nil {
-			n, err = p.read(ctx, into, patience)
-		} else {
-			n, err = s.Read(into)
-		}
-		// The signal that stops a job also ends its producer, and that end must
-		// not pass for the end of the input.
-		if ctx.Err() != nil {
-			return 0, context.Cause(ctx)
-		}
-		if p != nil && errors.Is(err, io.EOF) {
-			f.Path.Digest = digestOf(s.hash)
-		}
-		return n, err
-	}
-	return f, nil
+	return &File{Path: object, Compression: s.content.Compression, stream: s, charset: s.charset, line: 1}, nil
 }
 
-// Close releases the file.
-func (f *File) Close() { f.close() }
+// Close releases the file. It may be called again.
+func (f *File) Close() {
+	if f.stream != nil {
+		f.stream.close()
+	}
+}
 
-// Done says how much of Path.Size has been read.
-func (f *File) Done() int64 { return f.done.Load() }
+// Progress says how much of Object.Size has been read. A fork has none.
+func (f *File) Done() int64 { return f.stream.content.Progress() }
 
 // Encoding names the encoding. It is empty while all the text has been ASCII.
 func (f *File) Encoding() string { return f.charset.name }
@@ -106,7 +86,7 @@ func (f *File) Line() int64 { return f.line }
 // is all of it. Its ASCII is reliable, but the rest may not be transcoded yet.
 func (f *File) Sample() (text []byte, whole bool, err error) {
 	for !f.final && len(f.unread) < maxSample && CountLines(f.unread) < 2 {
-		if err := f.more(); err != nil {
+		if err := f.readMore(); err != nil {
 			return nil, false, err
 		}
 	}
@@ -124,7 +104,7 @@ func (f *File) Sample() (text []byte, whole bool, err error) {
 // Fork returns a file of the whole records that have been read ahead. It is the
 // only way to see any of a pipe twice.
 func (f *File) Fork() *File {
-	return &File{Path: f.Path, close: func() {}, done: f.done, charset: f.charset, unread: bytes.Clone(f.unread), final: f.final, line: f.line}
+	return &File{Path: f.Path, charset: f.charset, unread: bytes.Clone(f.unread), final: f.final, line: f.line}
 }
 
 // Next reads the next record into record, or returns io.EOF.
@@ -136,10 +116,10 @@ func (f *File) Next(split Split, record *Record) error {
 			return fmt.Errorf("%s line %d: %w", f.Path, f.line, err)
 		case cut.Length > MaxRecord, cut.Advance == 0 && len(f.unread) > MaxRecord+1:
 			return fmt.Errorf("%s line %d: the record is longer than the limit of %d MiB; look for a quote that is never closed", f.Path, f.line, MaxRecord>>20)
-		case cut.Advance == 0 && (f.final || f.read == nil):
+		case cut.Advance == 0 && (f.final || f.stream == nil):
 			return io.EOF
 		case cut.Advance == 0:
-			if err := f.more(); err != nil {
+			if err := f.readMore(); err != nil {
 				return err
 			}
 			continue
@@ -183,8 +163,8 @@ func (f *File) chooseCharset() (err error) {
 	return nil
 }
 
-// more waits for more text. A long record doubles, since each try scans it anew.
-func (f *File) more() error {
+// readMore waits for more text. A long record doubles, since each try scans it anew.
+func (f *File) readMore() error {
 	had := len(f.unread)
 	want := min(max(2*had, blockSize), MaxRecord+2)
 	f.reserve(want)
@@ -201,13 +181,13 @@ func (f *File) more() error {
 
 // fill reads until want bytes are unread, the input ends, or a pipe is slow.
 func (f *File) fill(want int) error {
-	if f.final || f.read == nil || len(f.unread) >= want {
+	if f.final || f.stream == nil || len(f.unread) >= want {
 		return nil
 	}
 	f.reserve(want)
-	patience := time.After(pipePatience)
+	timeout := time.After(lookAheadTimeout)
 	for len(f.unread) < want && !f.final {
-		if err := f.readOnce(patience); errors.Is(err, errSlow) {
+		if err := f.readOnce(timeout); errors.Is(err, errTimeout) {
 			break
 		} else if err != nil {
 			return err
@@ -227,19 +207,19 @@ func (f *File) reserve(size int) {
 	f.unread = f.buffer[:copy(f.buffer, f.unread)]
 }
 
-func (f *File) readOnce(patience <-chan time.Time) error {
-	n, err := f.read(f.unread[len(f.unread):cap(f.unread)], patience)
+func (f *File) readOnce(timeout <-chan time.Time) error {
+	n, err := f.stream.read(f.unread[len(f.unread):cap(f.unread)], timeout)
 	f.unread = f.unread[:len(f.unread)+n]
 	if n > 0 && f.OnRead != nil {
 		f.OnRead()
 	}
 	switch {
 	case errors.Is(err, io.EOF):
-		f.final = true
+		f.final, f.Path.Digest = true, f.stream.content.Digest()
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("cannot read %s: its %s data is cut short; get a whole copy", f.Path, f.Compression)
 	case err != nil:
-		return cannotRead(f.Path.String(), err)
+		return driver.CannotRead(f.Path.Label, err)
 	}
 	return nil
 }

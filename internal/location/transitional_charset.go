@@ -3,7 +3,6 @@ package location
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf16"
@@ -36,6 +35,8 @@ type charset struct {
 	guessed bool
 }
 
+var utf8Charset = charset{name: utf8Name}
+
 func utf16Charset(name string, order binary.ByteOrder) charset {
 	return charset{name: name, decoder: func() transform.Transformer { return utf16Decoder{order: order} }}
 }
@@ -55,7 +56,7 @@ func lookupCharset(name string) (charset, error) {
 	case "":
 		return charset{}, nil
 	case "utf8", "utf8sig", "ascii", "usascii":
-		return charset{name: utf8Name}, nil
+		return utf8Charset, nil
 	case "utf16", "utf16le":
 		return utf16Charset("utf-16le", binary.LittleEndian), nil
 	case "utf16be":
@@ -80,7 +81,7 @@ func (c charset) seeing(head []byte) (charset, int) {
 	unmarked := c.name == "" && len(head) >= 4
 	switch {
 	case has("\xef\xbb\xbf"):
-		return charset{name: utf8Name}, 3
+		return utf8Charset, 3
 	case has("\xff\xfe\x00\x00"):
 		return libraryCharset("utf-32le", utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)), 4
 	case has("\x00\x00\xfe\xff"):
@@ -97,7 +98,7 @@ func (c charset) seeing(head []byte) (charset, int) {
 	return c, 0
 }
 
-var errForeign = errors.New("the text is neither UTF-8 nor Western European; name its encoding with --encoding, such as windows-1251, shift_jis or macintosh")
+var errForeign = errs.Errorf("the text is neither UTF-8 nor Western European; name its encoding with %s, such as windows-1251, shift_jis or macintosh", errs.Encoding)
 
 // guessCharset chooses between UTF-8 and Windows-1252, which includes Latin-1,
 // for text that is not all ASCII.
@@ -113,7 +114,7 @@ func guessCharset(text []byte) (charset, error) {
 		i += size
 	}
 	if valid >= invalid {
-		return charset{name: utf8Name}, nil
+		return utf8Charset, nil
 	}
 	for i, c := range text {
 		if c < utf8.RuneSelf {
@@ -134,7 +135,7 @@ func guessCharset(text []byte) (charset, error) {
 	return charset{name: westernName, guessed: true}, nil
 }
 
-var errMixed = errors.New("the record is in UTF-8, but the text before it is in Windows-1252; save the file in one encoding, or name it with --encoding")
+var errMixed = errs.Errorf("the record is in UTF-8, but the text before it is in Windows-1252; save the file in one encoding, or name it with %s", errs.Encoding)
 
 // toUTF8 finishes a record's transcoding. A record that cannot be transcoded is
 // returned as it is, with the reason.
@@ -156,7 +157,7 @@ func (c charset) toUTF8(record []byte) ([]byte, error) {
 }
 
 func (c charset) invalid() error {
-	return fmt.Errorf("the record is not valid %s; name the file's encoding with --encoding", c.name)
+	return errs.Errorf("the record is not valid %s; name the file's encoding with %s", c.name, errs.Encoding)
 }
 
 func isASCII(text []byte) bool {

@@ -1,0 +1,95 @@
+// Package driver declares what a location implements. Everything else uses
+// package location, which adds what all locations share: lists of patterns,
+// decompression, and the digests and spooling of pipes.
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/zeebo/xxh3"
+)
+
+// BlockSize is how many bytes are read at a time.
+const BlockSize = 256 << 10
+
+// A Location is a kind of place that input comes from.
+type Location interface {
+	// Claims reports whether pattern is in this location's syntax. It does no I/O.
+	Claims(pattern string) bool
+	// List returns the objects that pattern matches, sorted by name. It is an
+	// error if there are none.
+	List(ctx context.Context, pattern string) ([]Object, error)
+}
+
+// An Object is one input, as it was when it was listed.
+type Object interface {
+	Info() Info
+	// Open returns the bytes as they are stored. A read fails rather than return
+	// bytes that have changed, and one that is blocked fails when ctx ends.
+	Open(ctx context.Context) (Reader, error)
+	// Fingerprint writes to w whatever identifies the stored bytes, and holds
+	// later reads to those bytes. It returns a digest of the content, which does
+	// not depend on compression. Both are stored, so neither can ever change. A
+	// pipe has neither.
+	Fingerprint(ctx context.Context, w io.Writer) (digest string, err error)
+	// Verify fails if what was read is no longer the whole of the object.
+	Verify(ctx context.Context) error
+	// Sample returns the object to look ahead at: this one, or a smaller one that
+	// says as much about its fields.
+	Sample() Object
+}
+
+// Info describes an [Object].
+type Info struct {
+	// Name is a pattern that lists this object alone.
+	Name string
+	// Label is what messages and the ledger call it.
+	Label string
+	// Base is its name without any folder, if it has one. It suggests a format
+	// and a table.
+	Base string
+	// Size is in the unit of [Reader.Progress], usually bytes. It is 0 for a pipe.
+	Size int64
+	// Pipe says that it can be read only once, and may be slow to arrive.
+	Pipe bool
+	// Generated says that it is made up on demand. It is then always CSV in UTF-8
+	// with a header, whatever the options say.
+	Generated bool
+}
+
+// A Reader is an open [Object].
+type Reader interface {
+	io.ReadCloser
+	// Progress says how much of [Info.Size] has been read.
+	Progress() int64
+}
+
+// Digest formats a hash as it is stored.
+func Digest(hash *xxh3.Hasher) string { return fmt.Sprintf("%x", hash.Sum128().Bytes()) }
+
+// CannotRead adds an object's label to an error from listing or reading it.
+func CannotRead(label string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot read %s: %w", label, err)
+}
+
+// UntilDone returns a reader that fails once ctx has ended.
+func UntilDone(ctx context.Context, r io.Reader) io.Reader { return &untilDone{ctx, r} }
+
+type untilDone struct {
+	ctx context.Context
+	r   io.Reader
+}
+
+func (u *untilDone) Read(p []byte) (int, error) {
+	if u.ctx.Err() != nil {
+		return 0, context.Cause(u.ctx)
+	}
+	return u.r.Read(p)
+}

@@ -1,0 +1,86 @@
+package local
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/tranche/tranche/internal/location/compression"
+	"github.com/tranche/tranche/internal/location/driver"
+	"github.com/tranche/tranche/internal/location/guard"
+)
+
+// file is the [driver.Object] for a regular file.
+type file struct {
+	path    string
+	version guard.Version
+}
+
+func (f *file) Info() driver.Info {
+	return driver.Info{Name: f.path, Label: f.path, Base: filepath.Base(f.path), Size: f.version.Info.Size()}
+}
+
+func (f *file) Sample() driver.Object { return f }
+
+func (f *file) Open(context.Context) (driver.Reader, error) {
+	opened, err := os.Open(f.path)
+	if err != nil {
+		return nil, err
+	}
+	return guard.NewReader(opened, f.version), nil
+}
+
+// Fingerprint takes the hash of each block, and of the content, in one pass.
+func (f *file) Fingerprint(ctx context.Context, w io.Writer) (string, error) {
+	opened, err := os.Open(f.path)
+	if err != nil {
+		return "", err
+	}
+	defer opened.Close()
+	_, _ = fmt.Fprintf(w, "%d:", f.version.Info.Size())
+	var hashes []uint64
+	blocks := guard.NewReader(opened, f.version)
+	blocks.OnBlock = func(block []byte) {
+		hashes = append(hashes, xxh3.Hash(block))
+		_, _ = w.Write(block)
+	}
+	stored := driver.UntilDone(ctx, blocks)
+	digest := contentDigest(ctx, stored)
+	_, err = io.Copy(io.Discard, stored)
+	f.version.BlockHashes = hashes
+	return digest, err
+}
+
+// contentDigest is empty for damaged compression, which the read will report.
+func contentDigest(ctx context.Context, stored io.Reader) string {
+	content, _, err := compression.Decompress(stored)
+	if err != nil {
+		return ""
+	}
+	defer content.Close()
+	hash := xxh3.New()
+	if _, err := io.CopyBuffer(hash, driver.UntilDone(ctx, content), make([]byte, driver.BlockSize)); err != nil {
+		return ""
+	}
+	return driver.Digest(hash)
+}
+
+// Verify fails if the file has been written to, as when it has grown after its
+// end was read. Moving, deleting or replacing a file leaves what was read of it
+// whole, and is no change.
+func (f *file) Verify(ctx context.Context) error {
+	opened, err := os.Open(f.path)
+	if err != nil {
+		return nil //nolint:nilerr // it has been taken away
+	}
+	defer opened.Close()
+	now, err := opened.Stat()
+	if err == nil && os.SameFile(f.version.Info, now) && f.version.LooksChanged(now) {
+		_, err = io.Copy(io.Discard, driver.UntilDone(ctx, guard.NewReader(opened, f.version)))
+	}
+	return err
+}

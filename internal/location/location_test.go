@@ -1,0 +1,60 @@
+package location
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche/internal/location/driver"
+)
+
+func TestList(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "in [1]")
+	require.NoError(t, os.MkdirAll(filepath.Join(folder, "folder.csv"), 0o700))
+	at := func(name string) string { return filepath.Join(folder, name) }
+	for _, name := range []string{"b.csv", "a.csv", "._a.csv", "[a].txt"} {
+		require.NoError(t, os.WriteFile(at(name), []byte("xy"), 0o600))
+	}
+	objects, err := List(t.Context(), at("[a].txt")+"\n"+at("*.csv")+"\n-")
+	require.NoError(t, err)
+	var found []driver.Info
+	for _, object := range objects {
+		found = append(found, object.Info)
+	}
+	file := func(name string) driver.Info {
+		return driver.Info{Name: at(name), Label: at(name), Base: name, Size: 2}
+	}
+	require.Equal(t, []driver.Info{file("[a].txt"), file("a.csv"), file("b.csv"), {Name: "-", Label: "standard input", Pipe: true}}, found)
+
+	for patterns, problem := range map[string]string{
+		at("*.json"): "no file matches", "missing.csv": "cannot read missing.csv", at("a.csv") + "\n" + at("*.csv"): "named twice", t.TempDir(): "is a folder", "": "no file",
+	} {
+		_, err := List(t.Context(), patterns)
+		require.ErrorContains(t, err, problem)
+	}
+}
+
+func TestDigestIsOfEachFilesContent(t *testing.T) {
+	digest := func(contents ...string) string {
+		folder := t.TempDir()
+		for i, content := range contents {
+			require.NoError(t, os.WriteFile(filepath.Join(folder, fmt.Sprint(i)), []byte(content), 0o600))
+		}
+		objects, err := List(t.Context(), filepath.Join(folder, "*"))
+		require.NoError(t, err)
+		sum, err := Fingerprint(t.Context(), objects)
+		require.NoError(t, err)
+		return sum
+	}
+	sum := digest("ab", "c")
+	require.Equal(t, sum, digest("ab", "c"))
+	require.NotContains(t, []string{digest("a", "bc"), digest("ab", "d")}, sum)
+	stdin, err := List(t.Context(), "-")
+	require.NoError(t, err)
+	sum, err = Fingerprint(t.Context(), stdin)
+	require.NoError(t, err)
+	require.Empty(t, sum)
+}

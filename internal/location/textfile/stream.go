@@ -1,0 +1,142 @@
+package textfile
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"golang.org/x/text/transform"
+
+	"github.com/tranche/tranche/internal/location"
+)
+
+// A stream is an object's content as text: in UTF-8, unless its charset is still
+// to be guessed.
+type stream struct {
+	ctx     context.Context
+	content *location.Reader
+	charset charset
+	text    io.Reader
+	// ahead, for a pipe, does the reading of text.
+	ahead *readAhead
+	close func()
+}
+
+func openStream(ctx context.Context, object location.Object, named charset) (*stream, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	content, err := object.Open(ctx)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	s := &stream{ctx: ctx, content: content, close: sync.OnceFunc(func() { cancel(); content.Close() })}
+	if s.text, s.charset, err = decode(content, named); err != nil {
+		s.close()
+		return nil, err
+	}
+	if object.Pipe {
+		s.ahead, s.close = &readAhead{blocks: make(chan []byte, 1)}, cancel
+		go func() {
+			defer content.Close()
+			s.ahead.run(ctx, s.text)
+		}()
+	}
+	return s, nil
+}
+
+var errTimeout = errors.New("the pipe has no more for now")
+
+// read gives up on a pipe with errTimeout when timeout, which may be nil, fires.
+func (s *stream) read(p []byte, timeout <-chan time.Time) (n int, err error) {
+	if s.ahead != nil {
+		n, err = s.ahead.read(p, timeout)
+	} else {
+		n, err = s.text.Read(p)
+	}
+	if s.ctx.Err() != nil { // an end that was buffered must not hide a stop
+		return 0, context.Cause(s.ctx)
+	}
+	return n, err
+}
+
+// notText lists the starts of files that are often taken for text.
+var notText = []struct{ magic, advice string }{
+	{"PK\x03\x04", "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV"},
+	{"\xd0\xcf\x11\xe0", "an Excel workbook; save the sheet as CSV"},
+	{"PAR1\x15", "a Parquet file; convert it to CSV or JSON Lines"},
+	{"<?xml", "XML"},
+	{"<!DOCTYPE", "a web page"},
+	{"<!doctype", "a web page"},
+	{"<html", "a web page"},
+	{"%PDF-", "a PDF document"},
+	{"SQLite format 3\x00", "a SQLite database; use tranche copy"},
+	{"BZh91AY", "compressed with bzip2; pipe it through bzcat"},
+	{"\xfd7zXZ", "compressed with xz; pipe it through xzcat"},
+}
+
+// decode returns content without its byte-order mark, and transcoded if its
+// charset is known.
+func decode(content io.Reader, named charset) (io.Reader, charset, error) {
+	buffered := bufio.NewReader(content)
+	if _, err := buffered.Peek(4); err != nil && !errors.Is(err, io.EOF) {
+		return nil, named, err
+	}
+	head, _ := buffered.Peek(buffered.Buffered())
+	for _, kind := range notText {
+		if bytes.HasPrefix(head, []byte(kind.magic)) {
+			return nil, named, fmt.Errorf("it is not CSV or JSON but %s", kind.advice)
+		}
+	}
+	set, markLength := named.seeing(head)
+	_, _ = buffered.Discard(markLength) // it is buffered
+	if set.decoder == nil {
+		return buffered, set, nil
+	}
+	return transform.NewReader(buffered, set.decoder()), set, nil
+}
+
+// readAhead reads on a goroutine of its own, so that a wait can time out. A
+// deadline on the pipe itself would leave its decoders failed for good.
+type readAhead struct {
+	blocks chan []byte
+	err    error // set before blocks is closed
+	unread []byte
+}
+
+func (r *readAhead) run(ctx context.Context, from io.Reader) {
+	defer close(r.blocks)
+	for free := []byte(nil); r.err == nil; {
+		if len(free) < 4<<10 {
+			free = make([]byte, blockSize)
+		}
+		n, err := from.Read(free)
+		select {
+		case r.blocks <- free[:n]:
+			free, r.err = free[n:], err
+		case <-ctx.Done():
+			r.err = context.Cause(ctx)
+		}
+	}
+}
+
+func (r *readAhead) read(p []byte, timeout <-chan time.Time) (int, error) {
+	if len(r.unread) == 0 {
+		var open bool
+		select {
+		case r.unread, open = <-r.blocks:
+			if !open {
+				return 0, r.err
+			}
+		case <-timeout:
+			return 0, errTimeout
+		}
+	}
+	n := copy(p, r.unread)
+	r.unread = r.unread[n:]
+	return n, nil
+}
