@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 	"github.com/tranche/tranche/internal/sqldb/migrate"
 )
 
@@ -19,8 +20,9 @@ func (s *session) schemaCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			parts := []migrate.Part{migrate.Spring, migrate.Repository, migrate.Ledger}
-			d, state := sqldb.Dialect(dialect), migrate.State{}
-			if d != sqldb.Postgres && d != sqldb.SQLite {
+			state := migrate.State{}
+			d, known := dialects.Named[sqldb.WritableDialect](dialect)
+			if !known {
 				return usage("--dialect is postgres or sqlite, not %q", dialect)
 			}
 			if pending {
@@ -36,13 +38,16 @@ func (s *session) schemaCommand() *cobra.Command {
 			return s.printScript(d, state.Pending(d, parts...))
 		},
 	}
-	command.Flags().StringVar(&dialect, "dialect", string(sqldb.Postgres), "the `kind` of database: postgres or sqlite")
+	command.Flags().StringVar(&dialect, "dialect", "postgres", "the `kind` of database: postgres or sqlite")
 	command.Flags().BoolVar(&pending, "pending", false, "print only what --db lacks, as after an upgrade or beside Spring Batch's tables")
 	return command
 }
 
-func (s *session) printScript(d sqldb.Dialect, script string) error {
-	schema := d.Pick(s.databases.MetaSchema, "")
+func (s *session) printScript(d sqldb.WritableDialect, script string) error {
+	var schema string
+	if d.HasSchemas() {
+		schema = s.databases.MetaSchema
+	}
 	if script = sqldb.Meta(schema, script); script != "" {
 		if schema != "" {
 			script = "CREATE SCHEMA IF NOT EXISTS " + sqldb.Quote(schema) + ";\n\n" + script
@@ -50,7 +55,7 @@ func (s *session) printScript(d sqldb.Dialect, script string) error {
 		script = "BEGIN;\n\n" + script + "\nCOMMIT;\n"
 	}
 	if s.json {
-		return printJSON(s, map[string]string{"dialect": string(d), "sql": script})
+		return printJSON(s, map[string]string{"dialect": d.Name(), "sql": script})
 	}
 	_, err := fmt.Fprint(s.Stdout, script)
 	return err

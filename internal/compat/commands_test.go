@@ -99,7 +99,7 @@ func restoreCommands(t *testing.T, url string) *commandSite {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
 	s := &commandSite{t: t, url: url, dir: dir, db: testbed.Open(t, url)}
-	files := filepath.Join(commandsFixture, string(s.db.Dialect))
+	files := filepath.Join(commandsFixture, s.db.Dialect.Name())
 	require.NoError(t, os.CopyFS(dir, os.DirFS(files)))
 
 	script := strings.ReplaceAll(string(read(t, files, "database.sql")), commandsFolder, dir)

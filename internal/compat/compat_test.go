@@ -17,6 +17,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/checkpoint"
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/restart"
@@ -72,9 +73,9 @@ func TestEarlierVersionsAreResumed(t *testing.T) {
 }
 
 func resume(t *testing.T, url, folder string, chunksSurvive bool) {
-	address, err := sqldb.ParseAddress(url)
+	address, err := dialects.ParseAddress(url)
 	require.NoError(t, err)
-	files := filepath.Join(folder, string(address.Dialect))
+	files := filepath.Join(folder, address.Dialect.Name())
 	r := newRig(t, url, string(read(t, files, "database.sql")))
 	all := launches(folder)
 	r.requireHalfFinished(len(all))

@@ -44,7 +44,7 @@ func write(t *testing.T, folder, name string, content []byte) {
 
 func makeFixtures(t *testing.T, url, folder string) {
 	r := newRig(t, url, startingTables())
-	out := filepath.Join(folder, string(r.db.Dialect))
+	out := filepath.Join(folder, r.db.Dialect.Name())
 	for _, l := range launches(folder) {
 		chunks, stop := r.intercept(l, 0, 10, 20, 30, 40, 50)
 		for _, position := range []int64{0, 10, 30, 40, 50} {

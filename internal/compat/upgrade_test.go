@@ -19,7 +19,7 @@ import (
 
 func restoreV1(t *testing.T, url string) *sqldb.DB {
 	db := testbed.Open(t, url)
-	testbed.Exec(t, db, string(read(t, "testdata/v1", string(db.Dialect), "database.sql")))
+	testbed.Exec(t, db, string(read(t, "testdata/v1", db.Dialect.Name(), "database.sql")))
 	return db
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
@@ -34,7 +35,7 @@ func TestLocation(t *testing.T) {
 		"postgres://app@db.example/a%40b":                          "postgres://db.example:5432/a@b",
 		"data/../jobs.db":                                          filepath.Join(here, "jobs.db"),
 	} {
-		address, err := sqldb.ParseAddress(source)
+		address, err := dialects.ParseAddress(source)
 		require.NoError(t, err, source)
 		assert.Equal(t, want, address.Location)
 		assert.Equal(t, strings.HasPrefix(want, "postgres:"), address.Dialect == sqldb.Postgres, source)
@@ -61,7 +62,7 @@ func TestBadAddressIsRefusedWithoutItsPassword(t *testing.T) {
 		"postgres://app:hunter@db.example:port/sales",
 		"postgres://app:hunter@db.example/sales?sslmode=maybe",
 	} {
-		address, err := sqldb.ParseAddress(source)
+		address, err := dialects.ParseAddress(source)
 		if assert.ErrorIs(t, err, errs.ErrUsage, "%s is read as %s", source, address.Location) {
 			assert.NotContains(t, err.Error(), "hunter", source)
 		}
@@ -90,7 +91,7 @@ func TestFailedOpenNamesThePlaceButNotThePassword(t *testing.T) {
 		with(good, "p@ss/word", "_gone"):  "does not exist",
 		with(down.URL(), "p@ss/word", ""): "the server is up",
 	} {
-		_, err := sqldb.Open(t.Context(), source, sqldb.Options{})
+		_, err := dialects.Open(t.Context(), source, sqldb.Options{})
 		require.ErrorContains(t, err, cause)
 		assert.ErrorContains(t, err, "postgres://127.0.0.1:")
 		assert.NotRegexp(t, "wrongword|/word|%2Fword", err.Error())
@@ -103,7 +104,7 @@ func TestTLSIsPreferredAsInPsql(t *testing.T) {
 		return testbed.Get[bool](t, testbed.Open(t, postgres.URL()+query), "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
 	}
 	assert.False(t, encrypted(""))
-	_, err := sqldb.Open(t.Context(), postgres.URL()+"?sslmode=require", sqldb.Options{})
+	_, err := dialects.Open(t.Context(), postgres.URL()+"?sslmode=require", sqldb.Options{})
 	assert.ErrorContains(t, err, "SSL")
 
 	certificate, key := testbed.Certificate(t)
@@ -116,6 +117,17 @@ func TestTLSIsPreferredAsInPsql(t *testing.T) {
 	assert.True(t, encrypted("?sslrootcert="+root))
 	stranger, _ := testbed.Certificate(t)
 	require.NoError(t, os.WriteFile(root, stranger, 0o600))
-	_, err = sqldb.Open(t.Context(), postgres.URL()+"?sslrootcert="+root, sqldb.Options{})
+	_, err = dialects.Open(t.Context(), postgres.URL()+"?sslrootcert="+root, sqldb.Options{})
 	assert.ErrorContains(t, err, "certificate")
+}
+
+func TestLocalServer(t *testing.T) {
+	for source, want := range map[string]bool{
+		"postgres://localhost/d": true, "postgres://127.0.0.1:5433/d": true, "postgres://[::1]/d": true, "postgres:///d?host=/run/postgresql": true,
+		"postgres://db.example/d": false, "postgres://192.0.2.1/d": false, "tranche.db": false,
+	} {
+		address, err := dialects.ParseAddress(source)
+		require.NoError(t, err)
+		assert.Equal(t, want, address.LocalServer, source)
+	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
@@ -129,7 +130,7 @@ func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
 	} {
 		t.Run(c.want, func(t *testing.T) {
 			setEnvironment(t, c.environment)
-			_, err := sqldb.ParseAddress("postgres://app:hunter@db.example/sales?" + c.query)
+			_, err := dialects.ParseAddress("postgres://app:hunter@db.example/sales?" + c.query)
 			require.ErrorIs(t, err, errs.ErrUsage)
 			assert.ErrorContains(t, err, c.want)
 			assert.NotContains(t, err.Error(), "hunter")
@@ -140,7 +141,7 @@ func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
 func TestOldWaysToRequireTLSAreHonoured(t *testing.T) {
 	source := testbed.Postgres(t)
 	for _, query := range []string{"?requiressl=1", "?ssl=true"} {
-		_, err := sqldb.Open(t.Context(), source+query, sqldb.Options{})
+		_, err := dialects.Open(t.Context(), source+query, sqldb.Options{})
 		assert.ErrorContains(t, err, "SSL is not enabled", query)
 	}
 }
@@ -154,7 +155,7 @@ func TestSearchForAServerIsBounded(t *testing.T) {
 	}
 	cut := deadHost(t, source, testbed.Cut)
 	err := finish(t, func() error {
-		_, err := sqldb.Open(t.Context(), at(cut, cut, "target_session_attrs=prefer-standby"), sqldb.Options{})
+		_, err := dialects.Open(t.Context(), at(cut, cut, "target_session_attrs=prefer-standby"), sqldb.Options{})
 		return err
 	})
 	assert.ErrorContains(t, err, "the server is up")

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
@@ -63,14 +64,14 @@ func TestSQLitePathIsTakenLiterally(t *testing.T) {
 func TestSQLiteRefusesWhatIsNotADatabase(t *testing.T) {
 	dir := t.TempDir()
 	for name, opts := range map[string]sqldb.Options{"no/dir.db": {}, "a.db": {MustExist: true}, "b.db": {ReadOnly: true}} {
-		_, err := sqldb.Open(t.Context(), filepath.Join(dir, name), opts)
+		_, err := dialects.Open(t.Context(), filepath.Join(dir, name), opts)
 		assert.ErrorIs(t, err, os.ErrNotExist, name)
 		assert.NoFileExists(t, filepath.Join(dir, name))
 	}
 
 	path, content := filepath.Join(dir, "input.csv"), strings.Repeat("a,b\n", 100)
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-	_, err := sqldb.Open(t.Context(), path, sqldb.Options{})
+	_, err := dialects.Open(t.Context(), path, sqldb.Options{})
 	require.ErrorContains(t, err, "not a database")
 	after, err := os.ReadFile(path)
 	require.NoError(t, err)
@@ -80,7 +81,7 @@ func TestSQLiteRefusesWhatIsNotADatabase(t *testing.T) {
 func TestReadOnlySQLiteCannotChange(t *testing.T) {
 	path := testbed.SQLite(t)
 	openWithTable(t, path)
-	db, err := sqldb.Open(t.Context(), path, sqldb.Options{ReadOnly: true})
+	db, err := dialects.Open(t.Context(), path, sqldb.Options{ReadOnly: true})
 	require.NoError(t, err)
 	defer db.Close()
 	require.ErrorContains(t, db.Write(t.Context(), statement("PRAGMA query_only = 0; INSERT INTO t VALUES (1, '')")), "readonly")
@@ -92,7 +93,7 @@ func TestManyOpenOneNewSQLiteFile(t *testing.T) {
 	var group errgroup.Group
 	for n := range 8 {
 		group.Go(func() error {
-			db, err := sqldb.Open(t.Context(), path, sqldb.Options{})
+			db, err := dialects.Open(t.Context(), path, sqldb.Options{})
 			if err != nil {
 				return err
 			}
@@ -112,7 +113,7 @@ func TestManyOpenOneNewSQLiteFile(t *testing.T) {
 func TestMetaSchemaIsQuotedAndIgnoredBySQLite(t *testing.T) {
 	const schema = `a"; DROP b`
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
-		db, err := sqldb.Open(t.Context(), url, sqldb.Options{MetaSchema: schema})
+		db, err := dialects.Open(t.Context(), url, sqldb.Options{MetaSchema: schema})
 		require.NoError(t, err)
 		defer db.Close()
 		if db.Dialect == sqldb.Postgres {

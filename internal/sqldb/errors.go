@@ -5,12 +5,10 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"slices"
-	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/jmoiron/sqlx"
-	"github.com/lib/pq"
+
+	"github.com/tranche/tranche/internal/errs"
 )
 
 // Class says what to do about an error.
@@ -31,32 +29,47 @@ const (
 // Transient reports whether trying again could help.
 func (c Class) Transient() bool { return c == Contended || c == Unavailable }
 
-type unavailableError struct{ error }
+// Cause singles out the errors that some caller treats apart from their class.
+type Cause int
 
-func (u unavailableError) Unwrap() error { return u.error }
+const (
+	// OtherCause is that of all the rest.
+	OtherCause Cause = iota
+	// LoginRefused means wrong credentials, or a database that does not exist.
+	LoginRefused
+	// LockTimeout means that a wait for a lock passed the limit that was set for it.
+	LockTimeout
+	// StatementTimeout means that the database cancelled a statement, as it does a slow one.
+	StatementTimeout
+	// Deadlock means that the transaction was ended so that another could go on.
+	Deadlock
+	// WriteRefused means that the transaction or the database is read-only.
+	WriteRefused
+	// FailedEarlier means that COMMIT was refused because a statement had failed.
+	FailedEarlier
+)
 
-// unavailable marks err as coming from the connection, not from a statement.
-func unavailable(ctx context.Context, err error) error {
-	if ctx.Err() != nil && !errors.Is(err, ctx.Err()) {
-		err = fmt.Errorf("%w: %w", ctx.Err(), err)
-	}
-	// Wrong credentials and a missing database do not mend themselves.
-	if server, ok := errors.AsType[*pq.Error](err); ok && slices.Contains([]string{"28", "3D"}, string(server.Code.Class())) {
-		return err
-	}
-	return unavailableError{err}
+// A Diagnosis is what a dialect makes of one of its driver's errors.
+type Diagnosis struct {
+	Class Class
+	Cause Cause
 }
 
-type sqliteError interface {
-	error
-	Code() int
-}
+// registered are the dialects that this program links.
+var registered []Dialect
 
-// refusedByServer reports whether err is a live server's answer.
-func refusedByServer(err error) bool {
-	_, postgres := errors.AsType[*pq.Error](err)
-	_, sqlite := errors.AsType[sqliteError](err)
-	return (postgres || sqlite) && Classify(err) != Unavailable
+// Register makes a dialect's errors known to [Classify], which also gets errors from
+// connections that a job's own code has opened. Only an init function may call it.
+func Register(d Dialect) { registered = append(registered, d) }
+
+// diagnose returns a nil dialect unless err is from a driver.
+func diagnose(err error) (Dialect, Diagnosis) {
+	for _, d := range registered {
+		if diagnosis, ok := d.Diagnose(err); ok {
+			return d, diagnosis
+		}
+	}
+	return nil, Diagnosis{}
 }
 
 // Classify judges an error from a transaction.
@@ -64,92 +77,55 @@ func Classify(err error) Class {
 	if _, ok := errors.AsType[unavailableError](err); ok || errors.Is(err, driver.ErrBadConn) {
 		return Unavailable
 	}
-	if server, ok := errors.AsType[*pq.Error](err); ok {
-		return classifyPostgres(server)
-	}
-	if engine, ok := errors.AsType[sqliteError](err); ok {
-		return classifySQLite(engine.Code())
-	}
-	return Permanent
+	_, diagnosis := diagnose(err)
+	return diagnosis.Class
 }
 
-// serverLimits are the files of PostgreSQL's source that report limits of the
-// server: transaction ids, commands and the size of a table. They share their
-// code with a value that is too large, and their messages may be translated.
-var serverLimits = []string{"varsup.c", "multixact.c", "xact.c", "md.c", "bufmgr.c", "localbuf.c"}
-
-func classifyPostgres(server *pq.Error) Class {
-	code := string(server.Code)
-	switch code {
-	case "21000", "44000", "P0001":
-		return BadData
-	case "2200H": // a sequence has run out
-		return Permanent
-	case "42501": // a row that a policy forbids, or else a missing privilege
-		if server.Routine == "ExecWithCheckOptions" {
-			return BadData
-		}
-	case "54000":
-		if !slices.Contains(serverLimits, server.File) {
-			return BadData
-		}
-	case "40001", "40P01", "55P03", "57014":
-		return Contended
-	case "57P01", "57P02", "57P03", "53300", "25006", "25P03":
-		return Unavailable
-	}
-	switch code[:min(2, len(code))] {
-	case "22", "23":
-		return BadData
-	case "08":
-		return Unavailable
-	}
-	return Permanent
+// CauseOf returns the cause of an error from a transaction.
+func CauseOf(err error) Cause {
+	_, diagnosis := diagnose(err)
+	return diagnosis.Cause
 }
 
-func classifySQLite(extendedCode int) Class {
-	const busy, locked, tooBig, constraint, mismatch = 5, 6, 18, 19, 20
-	switch extendedCode & 0xff {
-	case busy, locked:
-		return Contended
-	case tooBig, constraint, mismatch:
-		return BadData
+type unavailableError struct{ error }
+
+func (u unavailableError) Unwrap() error { return u.error }
+
+// MarkUnavailable puts err in the class [Unavailable].
+func MarkUnavailable(err error) error { return unavailableError{err} }
+
+// ConnError marks err as coming from the connection, not from a statement. That
+// makes it [Unavailable], unless the login was refused, which waiting does not fix.
+func ConnError(ctx context.Context, err error) error {
+	if ctx.Err() != nil && !errors.Is(err, ctx.Err()) {
+		err = fmt.Errorf("%w: %w", ctx.Err(), err)
 	}
-	return Permanent
+	if CauseOf(err) == LoginRefused {
+		return err
+	}
+	return MarkUnavailable(err)
 }
 
-// ExplainRollback returns nil unless SQLite answered the statement that failed
+// errUnreachable marks a failure to open a database that may be transient. It is not
+// [Unavailable], as nothing waits for a server that has never answered.
+var errUnreachable = errors.New("unreachable")
+
+// RefuseUnlessTransient marks an error from a launch's first checks as a refusal.
+// A database that is down is not one: schedulers retry a failure, but not that.
+func RefuseUnlessTransient(err error) error {
+	if Classify(err).Transient() || errors.Is(err, errUnreachable) {
+		return err
+	}
+	return errs.Refuse(err)
+}
+
+// ExplainRollback returns nil unless the database answered the statement that failed
 // with err by rolling back the whole transaction. Its result then replaces err,
 // and blames no record, as there is no transaction left to reject one in.
 func ExplainRollback(ctx context.Context, tx *sqlx.Tx, err error) error {
-	if DialectOf(tx) != SQLite || Classify(err) != BadData {
-		return nil
+	source, _ := diagnose(err)
+	if d, ok := source.(WritableDialect); ok && Classify(err) == BadData {
+		return d.ExplainRollback(ctx, tx, err)
 	}
-	// BEGIN fails inside a transaction. Outside one, it keeps any later statement
-	// from committing by itself.
-	if _, inside := tx.ExecContext(ctx, "BEGIN"); inside != nil {
-		return nil //nolint:nilerr // that failure is the answer
-	}
-	return fmt.Errorf("a record made SQLite roll back its whole chunk, so it cannot be skipped: %s; "+
-		"fix the record, or change RAISE(ROLLBACK) or ON CONFLICT ROLLBACK to ABORT in the schema, and run the job again", err.Error())
-}
-
-// Retry calls fn until it succeeds, fails for good, or ctx ends. It pauses
-// with jitter between calls, and returns fn's last error.
-func Retry(ctx context.Context, fn func() error) error {
-	pauses := backoff.ExponentialBackOff{
-		InitialInterval: 10 * time.Millisecond, MaxInterval: 500 * time.Millisecond,
-		Multiplier: 2, RandomizationFactor: 0.5,
-	}
-	for {
-		err := fn()
-		if err == nil || !Classify(err).Transient() {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(pauses.NextBackOff()):
-		}
-	}
+	return nil
 }

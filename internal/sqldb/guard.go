@@ -10,9 +10,11 @@ import (
 	"github.com/jmoiron/sqlx"
 )
 
-var errUnsupportedDriver = errors.New("this database driver is not supported: use the version in Tranche's go.mod")
+// ErrUnsupportedDriver says that a driver lacks something that its dialect relies on.
+var ErrUnsupportedDriver = errors.New("this database driver is not supported: use the version in Tranche's go.mod")
 
-type driverConn interface {
+// DriverConn is what Tranche needs of a driver's connection.
+type DriverConn interface {
 	driver.Conn
 	driver.ConnBeginTx
 	driver.ConnPrepareContext
@@ -23,45 +25,44 @@ type driverConn interface {
 	driver.Pinger
 }
 
-// guardedConn keeps the code that a transaction is lent to from ending it. That
+// A GuardedConn keeps the code that a transaction is handed to from ending it. That
 // would commit the ledger's row with only part of the work that it stands for.
-type guardedConn struct {
-	driverConn
-	*sockets
-	dialect Dialect
-	// writable records that checkWritable has passed on this connection.
-	writable bool
+type GuardedConn struct {
+	DriverConn
+	syntax    Syntax
+	interrupt func()
+	aborted   atomic.Bool
 
-	// lent is true while the transaction's function runs.
-	lent atomic.Bool
+	// watching is true while the transaction's function runs.
+	watching atomic.Bool
 	// misuse is that function's first attempt to end the transaction.
-	misuse atomic.Pointer[error]
-	// aborted says that SQLite has rolled the transaction back.
-	aborted atomic.Bool
+	misuse     atomic.Pointer[error]
+	rolledBack atomic.Bool
 }
 
-func guard(conn driver.Conn, dialect Dialect, sockets *sockets) (*guardedConn, error) {
-	full, ok := conn.(driverConn)
-	if !ok {
-		return nil, errors.Join(errUnsupportedDriver, conn.Close())
-	}
-	return &guardedConn{driverConn: full, sockets: sockets, dialect: dialect}, nil
+// Guard wraps a new connection. interrupt must end any wait on the network, from
+// another goroutine; the connection is not used again.
+func Guard(conn DriverConn, syntax Syntax, interrupt func()) *GuardedConn {
+	return &GuardedConn{DriverConn: conn, syntax: syntax, interrupt: interrupt}
 }
 
-func guardOf(conn *sqlx.Conn) (guarded *guardedConn, err error) {
-	err = conn.Raw(func(inner any) error {
-		guarded, _ = inner.(*guardedConn) // the pool has no others
-		return nil
-	})
-	return guarded, err
+// MayCommit is for a database that can veto a commit which no statement asked for.
+func (c *GuardedConn) MayCommit() bool { return !c.watching.Load() }
+
+// NoteRollback is for a database that can roll a transaction back unasked.
+func (c *GuardedConn) NoteRollback() { c.rolledBack.Store(true) }
+
+func (c *GuardedConn) abort() {
+	c.aborted.Store(true)
+	c.interrupt()
 }
 
-// lend calls fn under guard. If there is a misuse, the transaction must not commit.
-func (c *guardedConn) lend(fn func() error) (misuse, err error) {
+// watch calls fn under guard. If there is a misuse, the transaction must not commit.
+func (c *GuardedConn) watch(fn func() error) (misuse, err error) {
 	c.misuse.Store(nil)
-	c.aborted.Store(false)
-	c.lent.Store(true)
-	defer c.lent.Store(false)
+	c.rolledBack.Store(false)
+	c.watching.Store(true)
+	defer c.watching.Store(false)
 	err = fn()
 	if first := c.misuse.Load(); first != nil {
 		return *first, err
@@ -70,62 +71,53 @@ func (c *guardedConn) lend(fn func() error) (misuse, err error) {
 }
 
 // refuse records an attempt to end the transaction, in case its error is ignored.
-func (c *guardedConn) refuse(attempt string) error {
+func (c *GuardedConn) refuse(attempt string) error {
 	err := fmt.Errorf("the job's code %s, so its transaction was rolled back: Tranche ends the transaction itself; remove that and run again", attempt)
 	c.misuse.CompareAndSwap(nil, &err)
 	return err
 }
 
-func (c *guardedConn) checkStatements(query string) error {
-	if c.lent.Load() {
-		if command := c.dialect.transactionEnd(query); command != "" {
+func (c *GuardedConn) checkStatements(query string) error {
+	if c.watching.Load() {
+		if command := transactionEnd(c.syntax, query); command != "" {
 			return c.refuse("sent the statement " + command)
 		}
 	}
 	return nil
 }
 
-func (c *guardedConn) IsValid() bool { return !c.isSevered() && c.driverConn.IsValid() }
+func (c *GuardedConn) IsValid() bool { return !c.aborted.Load() && c.DriverConn.IsValid() }
 
-func (c *guardedConn) CheckNamedValue(arg *driver.NamedValue) error {
-	if _, isMark := arg.Value.(ownTables); isMark {
-		return nil
-	}
-	if checker, ok := c.driverConn.(driver.NamedValueChecker); ok {
+func (c *GuardedConn) CheckNamedValue(arg *driver.NamedValue) error {
+	if checker, ok := c.DriverConn.(driver.NamedValueChecker); ok {
 		return checker.CheckNamedValue(arg)
 	}
 	return driver.ErrSkip
 }
 
-func (c *guardedConn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
+func (c *GuardedConn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
 	if err := c.checkStatements(query); err != nil {
 		return nil, err
 	}
-	return c.driverConn.PrepareContext(ctx, query)
+	return c.DriverConn.PrepareContext(ctx, query)
 }
 
-func (c *guardedConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+func (c *GuardedConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
 	if err := c.checkStatements(query); err != nil {
 		return nil, err
 	}
-	if own, args, marked := cutMark(args); marked {
-		return own.exec(ctx, c.driverConn, query, args)
-	}
-	return c.driverConn.ExecContext(ctx, query, args)
+	return c.DriverConn.ExecContext(ctx, query, args)
 }
 
-func (c *guardedConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+func (c *GuardedConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
 	if err := c.checkStatements(query); err != nil {
 		return nil, err
 	}
-	if own, args, marked := cutMark(args); marked {
-		return own.query(ctx, c.driverConn, query, args)
-	}
-	return c.driverConn.QueryContext(ctx, query, args)
+	return c.DriverConn.QueryContext(ctx, query, args)
 }
 
-func (c *guardedConn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, error) {
-	tx, err := c.driverConn.BeginTx(ctx, opts)
+func (c *GuardedConn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, error) {
+	tx, err := c.DriverConn.BeginTx(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -134,28 +126,52 @@ func (c *guardedConn) BeginTx(ctx context.Context, opts driver.TxOptions) (drive
 
 type guardedTx struct {
 	driver.Tx
-	conn *guardedConn
+	conn *GuardedConn
 	// contextErr is not nil once database/sql may roll back by itself.
 	contextErr func() error
 }
 
 func (t guardedTx) Commit() error {
-	if !t.conn.lent.Load() {
+	if !t.conn.watching.Load() {
 		return t.Tx.Commit()
 	}
 	if t.Tx.Rollback() != nil {
-		t.conn.sever()
+		t.conn.abort()
 	}
 	return t.conn.refuse("called Tx.Commit")
 }
 
 func (t guardedTx) Rollback() error {
-	if t.conn.lent.Load() && t.contextErr() == nil {
+	if t.conn.watching.Load() && t.contextErr() == nil {
 		_ = t.conn.refuse("called Tx.Rollback") // the owner reports it
 	}
 	err := t.Tx.Rollback()
 	if err != nil {
-		t.conn.sever()
+		t.conn.abort()
 	}
 	return err
 }
+
+// Conn is a connection that has been taken from the pool for a transaction.
+type Conn struct {
+	*sqlx.Conn
+	guard *GuardedConn
+}
+
+func takeConn(ctx context.Context, pool *sqlx.DB) (conn Conn, err error) {
+	if conn.Conn, err = pool.Connx(ctx); err != nil {
+		return conn, err
+	}
+	err = conn.Raw(func(inner any) error {
+		conn.guard, _ = inner.(*GuardedConn) // the pool has no others
+		return nil
+	})
+	return conn, err
+}
+
+// Driver returns what the dialect gave to [Guard]. Statements may be sent on it only
+// inside Raw, which keeps database/sql away meanwhile.
+func (c Conn) Driver() DriverConn { return c.guard.DriverConn }
+
+// Abort ends any wait on the network, and keeps the connection from being reused.
+func (c Conn) Abort() { c.guard.abort() }

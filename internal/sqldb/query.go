@@ -4,12 +4,13 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"strings"
 )
 
 // Do runs a statement on Tranche's own tables (see DB.Meta), and returns how
 // many rows it changed.
 func (tx Tx) Do(ctx context.Context, query string, args ...any) (int64, error) {
-	result, err := tx.ExecContext(ctx, tx.DB.Meta(query), tx.DB.charset.mark(query, args)...)
+	result, err := tx.ExecContext(ctx, tx.DB.Meta(query), tx.DB.escapeText(query, args)...)
 	if err != nil {
 		return 0, err
 	}
@@ -26,7 +27,7 @@ func (tx Tx) Run(ctx context.Context, query string, args ...any) error {
 // Get scans the one row of a query on Tranche's own tables.
 func Get[T any](ctx context.Context, tx Tx, query string, args ...any) (T, error) {
 	var row T
-	err := tx.GetContext(ctx, &row, tx.DB.Meta(query), tx.DB.charset.mark(query, args)...)
+	err := tx.GetContext(ctx, &row, tx.DB.Meta(query), tx.DB.escapeText(query, args)...)
 	return row, err
 }
 
@@ -42,6 +43,13 @@ func Find[T any](ctx context.Context, tx Tx, query string, args ...any) (row T, 
 // Select scans all the rows of a query on Tranche's own tables.
 func Select[T any](ctx context.Context, tx Tx, query string, args ...any) ([]T, error) {
 	var rows []T
-	err := tx.SelectContext(ctx, &rows, tx.DB.Meta(query), tx.DB.charset.mark(query, args)...)
+	err := tx.SelectContext(ctx, &rows, tx.DB.Meta(query), tx.DB.escapeText(query, args)...)
 	return rows, err
+}
+
+func (db *DB) escapeText(query string, args []any) []any {
+	if escaper, ok := db.backend.(TextEscaper); ok && strings.Contains(query, "meta.") {
+		return escaper.EscapeText(args)
+	}
+	return args
 }

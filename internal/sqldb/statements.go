@@ -7,12 +7,12 @@ import (
 
 // transactionEnd returns the first command in query that would end the
 // transaction, or "".
-func (d Dialect) transactionEnd(query string) string {
+func transactionEnd(syntax Syntax, query string) string {
 	if !mayEndTransaction(query) {
 		return ""
 	}
 	inBody := false // of a trigger or a function, which has statements and an END of its own
-	for _, words := range d.statements(query) {
+	for _, words := range statements(syntax.Lexer(), query) {
 		switch command := words[0]; {
 		case inBody:
 			inBody = command != "END"
@@ -21,7 +21,7 @@ func (d Dialect) transactionEnd(query string) string {
 		case command == "PREPARE" && len(words) == 3 && words[1] == "TRANSACTION":
 			return "PREPARE TRANSACTION"
 		default:
-			inBody = d.opensBody(words)
+			inBody = command == "CREATE" && syntax.OpensBody(words)
 		}
 	}
 	return ""
@@ -41,33 +41,15 @@ func mayEndTransaction(query string) bool {
 }
 
 // statements returns the tokens of each statement that has any, in upper case.
-func (d Dialect) statements(query string) [][]string {
+func statements(lexer *Lexer, query string) [][]string {
 	all := [][]string{nil}
-	for query != "" {
-		length, blank := d.NextToken(query)
+	for _, token := range lexer.Tokens(query) {
 		// SQLite takes a byte order mark for a space.
-		if token := strings.TrimLeft(query[:length], "\uFEFF"); token == ";" {
+		if token = strings.TrimLeft(token, "\uFEFF"); token == ";" {
 			all = append(all, nil)
-		} else if !blank && token != "" {
+		} else if token != "" {
 			all[len(all)-1] = append(all[len(all)-1], strings.ToUpper(token))
 		}
-		query = query[length:]
 	}
 	return slices.DeleteFunc(all, func(words []string) bool { return words == nil })
-}
-
-// opensBody reports whether a statement goes on past its first semicolon.
-func (d Dialect) opensBody(words []string) bool {
-	if words[0] != "CREATE" {
-		return false
-	}
-	if d == SQLite {
-		return slices.Contains(words[:min(3, len(words))], "TRIGGER") && slices.Contains(words, "BEGIN")
-	}
-	for i := 1; i+2 < len(words); i++ {
-		if words[i] == "BEGIN" && words[i+1] == "ATOMIC" {
-			return words[i+2] != "END"
-		}
-	}
-	return len(words) > 2 && slices.Equal(words[len(words)-2:], []string{"BEGIN", "ATOMIC"})
 }

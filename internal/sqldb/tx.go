@@ -5,97 +5,204 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
+	"weak"
 
 	"github.com/jmoiron/sqlx"
-	"github.com/lib/pq"
 )
 
 const (
 	// Timeout bounds a transaction whose context has no deadline, and is what
 	// Tranche allows its own short transactions.
 	Timeout = 10 * time.Second
-	// severGrace lets the driver cancel a query before its socket is closed.
-	severGrace = 200 * time.Millisecond
+	// abortGrace lets the driver cancel a query before its socket is closed.
+	abortGrace = 200 * time.Millisecond
 )
 
 // Tx is an open transaction.
 type Tx struct {
 	*sqlx.Tx
 	DB *DB
+	// Conn is the connection under it, for what database/sql cannot do.
+	Conn Conn
+	// Hints is shared by all copies of the Tx.
+	Hints *Hints
 }
 
-// connKey is where a transaction's context has the connection under it.
-type connKey struct{}
+// Hints are what a transaction's owner tells the writers that it hands it to.
+type Hints struct {
+	// Piecewise says that the transaction is written piece by piece, to find bad
+	// records, and so holds locks from one Write to the next.
+	Piecewise bool
+	// BulkLimiter, if set, is what large writes acquire first.
+	BulkLimiter BulkLimiter
+}
+
+// knownTxs maps a weak pointer to each sql.Tx that a DB began to the rest of its Tx.
+// An entry outlasts the transaction, as a writer that has timed out may too.
+var knownTxs sync.Map
+
+func (db *DB) newTx(tx *sqlx.Tx, conn Conn) Tx {
+	own, key := Tx{DB: db, Conn: conn, Hints: &Hints{}}, weak.Make(tx.Tx)
+	knownTxs.Store(key, own)
+	runtime.AddCleanup(tx.Tx, func(key weak.Pointer[sql.Tx]) { knownTxs.Delete(key) }, key)
+	own.Tx = tx
+	return own
+}
+
+// TxOf returns the Tx behind a transaction that has come through the public API.
+func TxOf(tx *sqlx.Tx) (Tx, error) {
+	if tx != nil {
+		entry, _ := knownTxs.Load(weak.Make(tx.Tx))
+		if own, ok := entry.(Tx); ok {
+			own.Tx = tx
+			return own, nil
+		}
+	}
+	return Tx{}, errors.New("this writer needs the transaction that Tranche began; pass it on as it came")
+}
 
 // Write runs fn in a READ COMMITTED transaction and commits it, unless fn
 // fails or tries to end it. When ctx ends, so do the transaction and any wait on
 // the network.
 func (db *DB) Write(ctx context.Context, fn func(context.Context, Tx) error) error {
-	return db.transact(ctx, false, fn)
-}
-
-// Read is Write for a transaction that changes nothing.
-func (db *DB) Read(ctx context.Context, fn func(context.Context, Tx) error) error {
-	return db.transact(ctx, true, fn)
-}
-
-func (db *DB) transact(ctx context.Context, readOnly bool, fn func(context.Context, Tx) error) error {
-	if _, bounded := ctx.Deadline(); !bounded {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, Timeout)
-		defer cancel()
-	}
-	if db.Dialect == SQLite && !readOnly {
-		release, err := db.awaitWriteTurn(ctx)
+	ctx, cancel := withDefaultTimeout(ctx)
+	defer cancel()
+	if db.writeQueue != nil {
+		release, err := db.queueToWrite(ctx)
 		if err != nil {
 			return err
 		}
 		defer release()
 	}
-	conn, err := db.pool.Connx(ctx)
+	return db.transact(ctx, false, func(tx *sqlx.Tx, conn Conn) error { return fn(withConn(ctx, conn), db.newTx(tx, conn)) })
+}
+
+// Read is Write for a transaction that changes nothing.
+func (db *DB) Read(ctx context.Context, fn func(context.Context, Tx) error) error {
+	ctx, cancel := withDefaultTimeout(ctx)
+	defer cancel()
+	return db.transact(ctx, true, func(tx *sqlx.Tx, conn Conn) error { return fn(ctx, db.newTx(tx, conn)) })
+}
+
+// ReadTx is [DB.Read] for a database of any dialect.
+func (r *Reader) ReadTx(ctx context.Context, fn func(context.Context, *sqlx.Tx) error) error {
+	ctx, cancel := withDefaultTimeout(ctx)
+	defer cancel()
+	return r.transact(ctx, true, func(tx *sqlx.Tx, _ Conn) error { return fn(ctx, tx) })
+}
+
+// ShortTx is Write for a short transaction on Tranche's own tables. If this
+// process freezes in the middle, the server ends it and frees its locks.
+func (db *DB) ShortTx(ctx context.Context, fn func(context.Context, Tx) error) error {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	return db.Write(ctx, func(ctx context.Context, tx Tx) error {
+		if err := db.Dialect.LimitIdle(ctx, tx); err != nil {
+			return err
+		}
+		return fn(ctx, tx)
+	})
+}
+
+// View runs a short read-only transaction for its result.
+func View[T any](ctx context.Context, db *DB, fn func(context.Context, Tx) (T, error)) (result T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	err = db.Read(ctx, func(ctx context.Context, tx Tx) error {
+		result, err = fn(ctx, tx)
+		return err
+	})
+	return result, err
+}
+
+// DeferredCheck returns a function that fails if what the transaction has
+// written from now on would be refused at COMMIT.
+func (tx Tx) DeferredCheck(ctx context.Context) (check func() error, err error) {
+	return tx.DB.Dialect.DeferredCheck(ctx, tx)
+}
+
+func withDefaultTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	if _, bounded := ctx.Deadline(); bounded {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, Timeout)
+}
+
+func (db *DB) queueToWrite(ctx context.Context) (release func(), err error) {
+	select {
+	case db.writeQueue <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ConnError(ctx, errors.New("another transaction holds the SQLite database"))
+	}
+	// The context ends the transaction even if its function never returns.
+	leave := sync.OnceFunc(func() { <-db.writeQueue })
+	stop := context.AfterFunc(ctx, leave)
+	return func() { stop(); leave() }, nil
+}
+
+func (r *Reader) transact(ctx context.Context, readOnly bool, fn func(*sqlx.Tx, Conn) error) error {
+	conn, err := takeConn(ctx, r.Pool())
 	if err != nil {
-		return unavailable(ctx, err)
+		return ConnError(ctx, err)
 	}
 	defer conn.Close()
-	guarded, err := guardOf(conn)
-	if err != nil {
-		return unavailable(ctx, err)
-	}
-	sever := guarded.sever
-	disarm := context.AfterFunc(ctx, func() { time.AfterFunc(severGrace, sever) })
+	disarm := context.AfterFunc(ctx, func() { time.AfterFunc(abortGrace, conn.Abort) })
 	defer func() {
 		if !disarm() {
-			sever() // now, and not under the next transaction that takes it from the pool
+			conn.Abort() // now, and not under the next transaction that takes it from the pool
 		}
 	}()
 
-	tx, err := db.begin(ctx, conn, readOnly, sever)
+	tx, err := r.backend.Begin(ctx, conn, readOnly)
 	if err != nil {
-		sever()
-		return unavailable(ctx, err)
+		conn.Abort()
+		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // for a panic in fn; the other paths have ended it
-	if db.Dialect == Postgres && !readOnly && !guarded.writable {
-		if err := db.checkWritable(ctx, tx, sever); err != nil {
-			return err
-		}
-		guarded.writable = true
-	}
-	misuse, err := guarded.lend(func() error { return fn(context.WithValue(ctx, connKey{}, conn), Tx{tx, db}) })
+	misuse, err := conn.guard.watch(func() error { return fn(tx, conn) })
 	switch {
 	case misuse != nil:
 		return rollbackMisused(tx, misuse, err)
 	case err != nil:
-		return db.rollback(ctx, tx, err, sever)
-	case guarded.aborted.Load() && ctx.Err() == nil:
+		return r.rollback(ctx, tx, conn, err)
+	case conn.guard.rolledBack.Load() && ctx.Err() == nil:
 		return errErrorIgnored
 	}
-	return commit(ctx, tx, sever)
+	return commit(ctx, tx, conn)
 }
 
 var errErrorIgnored = errors.New("a statement failed and its error was ignored, so the transaction was rolled back: return that error")
+
+func commit(ctx context.Context, tx *sqlx.Tx, conn Conn) error {
+	err := tx.Commit()
+	if err == nil {
+		return nil
+	}
+	switch source, diagnosis := diagnose(err); {
+	case diagnosis.Cause == FailedEarlier:
+		return errErrorIgnored
+	case source != nil && Classify(err) != Unavailable: // a live database has refused
+		return err
+	}
+	conn.Abort()
+	return ConnError(ctx, fmt.Errorf("the outcome of COMMIT is unknown: %w", err))
+}
+
+func (r *Reader) rollback(ctx context.Context, tx *sqlx.Tx, conn Conn, cause error) error {
+	if tx.Rollback() == nil {
+		return cause
+	}
+	// A failed rollback shows that the connection to a server was at fault, whatever
+	// fn made of it. Such a connection can go on failing, so it is not reused.
+	conn.Abort()
+	if !r.IsFile || ctx.Err() != nil {
+		return ConnError(ctx, cause)
+	}
+	return cause
+}
 
 func rollbackMisused(tx *sqlx.Tx, misuse, result error) error {
 	_ = tx.Rollback() // it may have ended already; if this fails, the connection is dropped
@@ -104,55 +211,4 @@ func rollbackMisused(tx *sqlx.Tx, misuse, result error) error {
 	}
 	// Not wrapped: it may be a verdict on a record that is not at fault.
 	return fmt.Errorf("%w (it then failed with: %s)", misuse, result.Error())
-}
-
-func commit(ctx context.Context, tx *sqlx.Tx, sever func()) error {
-	switch err := tx.Commit(); {
-	case err == nil, refusedByServer(err):
-		return err
-	case errors.Is(err, pq.ErrInFailedTransaction):
-		return errErrorIgnored
-	default:
-		sever()
-		return unavailable(ctx, fmt.Errorf("the outcome of COMMIT is unknown: %w", err))
-	}
-}
-
-func (db *DB) rollback(ctx context.Context, tx *sqlx.Tx, cause error, sever func()) error {
-	err := tx.Rollback()
-	if err == nil {
-		return cause
-	}
-	// A failed rollback shows that the connection was the trouble, whatever fn
-	// made of it. Such a connection can go on failing, so it is not reused.
-	sever()
-	if db.Dialect == Postgres || ctx.Err() != nil {
-		return unavailable(ctx, cause)
-	}
-	return cause
-}
-
-func (db *DB) begin(ctx context.Context, conn *sqlx.Conn, readOnly bool, sever func()) (tx *sqlx.Tx, err error) {
-	if db.Dialect == Postgres {
-		// However long the transaction may take, a live server answers BEGIN at once.
-		defer time.AfterFunc(connectTimeout, sever).Stop()
-		return conn.BeginTxx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted, ReadOnly: readOnly})
-	}
-	err = Retry(ctx, func() error {
-		tx, err = conn.BeginTxx(ctx, &sql.TxOptions{ReadOnly: readOnly})
-		return err
-	})
-	return tx, err
-}
-
-func (db *DB) awaitWriteTurn(ctx context.Context) (release func(), err error) {
-	select {
-	case db.writeTurn <- struct{}{}:
-	case <-ctx.Done():
-		return nil, unavailable(ctx, errors.New("another transaction holds the SQLite database"))
-	}
-	// The context ends the transaction even if its function never returns.
-	giveUp := sync.OnceFunc(func() { <-db.writeTurn })
-	stop := context.AfterFunc(ctx, giveUp)
-	return func() { stop(); giveUp() }, nil
 }

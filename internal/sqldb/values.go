@@ -39,3 +39,20 @@ func Integers(numbers []int64) string {
 	}
 	return string(text[:len(text)-1])
 }
+
+// Quote returns name as a quoted identifier of standard SQL.
+func Quote(name string) string {
+	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+}
+
+// Text makes s fit a text column of limit characters, whatever it holds.
+func Text(s string, limit int) string {
+	s = strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
+	if len(s) <= limit {
+		return s
+	}
+	if runes := []rune(s); len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return s
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 	"github.com/tranche/tranche/internal/sqldb/migrate"
 	"github.com/tranche/tranche/internal/store/history"
 )
@@ -18,7 +19,7 @@ import (
 func Look(ctx context.Context, c Config) (*Store, error) {
 	repositorySource, targetSource := c.Sources()
 	options := sqldb.Options{MetaSchema: c.MetaSchema, QueryOnly: true}
-	repository, err := sqldb.Open(ctx, repositorySource, options)
+	repository, err := dialects.Open(ctx, repositorySource, options)
 	if errors.Is(err, fs.ErrNotExist) && c.DB == "" && c.Target == "" {
 		return nil, errs.Usage(fmt.Errorf("this folder has no %s: %w; name the repository with --db", DefaultDB, ErrEmpty))
 	}
@@ -29,7 +30,7 @@ func Look(ctx context.Context, c Config) (*Store, error) {
 	if targetSource == repositorySource {
 		return s, nil
 	}
-	target, err := sqldb.Open(ctx, targetSource, options)
+	target, err := dialects.Open(ctx, targetSource, options)
 	if s.targetErr = err; err == nil {
 		s.target = target
 	}

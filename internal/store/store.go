@@ -12,6 +12,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 	"github.com/tranche/tranche/internal/sqldb/migrate"
 	"github.com/tranche/tranche/internal/store/history"
 )
@@ -48,20 +49,20 @@ type Store struct {
 func Open(ctx context.Context, c Config, mustExist bool) (*Store, error) {
 	repositorySource, targetSource := c.Sources()
 	options := sqldb.Options{MetaSchema: c.MetaSchema, MustExist: mustExist}
-	address, err := sqldb.ParseAddress(repositorySource)
+	address, err := dialects.ParseAddress(repositorySource)
 	if err != nil {
 		return nil, err
 	}
 	// The target first, so that no repository file is made for a launch that
 	// cannot reach it.
 	s := &Store{noCreate: c.NoCreate}
-	if s.target, err = sqldb.Open(ctx, targetSource, options); err != nil {
+	if s.target, err = dialects.Open(ctx, targetSource, options); err != nil {
 		return nil, err
 	}
 	if s.repository = s.target; repositorySource == targetSource || address.Dialect == sqldb.SQLite && address.Location == s.target.Location {
 		return s, nil
 	}
-	if s.repository, err = sqldb.Open(ctx, repositorySource, options); err != nil {
+	if s.repository, err = dialects.Open(ctx, repositorySource, options); err != nil {
 		return nil, errors.Join(err, s.target.Close())
 	}
 	return s, nil

@@ -18,6 +18,7 @@ import (
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 )
 
 // Query is a statement, and where to run it.
@@ -32,7 +33,7 @@ var errRollBack = errors.New("done")
 
 // Run prints the query's result.
 func (q Query) Run(ctx context.Context, out Printer) error {
-	address, err := sqldb.ParseAddress(q.DB)
+	address, err := dialects.ParseAddress(q.DB)
 	if err != nil {
 		return err
 	}
@@ -52,7 +53,7 @@ func (q Query) Run(ctx context.Context, out Printer) error {
 }
 
 func (q Query) run(ctx context.Context, s statement, out Printer) (failure error) {
-	db, err := sqldb.Open(ctx, q.DB, sqldb.Options{MetaSchema: q.MetaSchema, QueryOnly: true})
+	db, err := dialects.Open(ctx, q.DB, sqldb.Options{MetaSchema: q.MetaSchema, QueryOnly: true})
 	if err != nil {
 		return err
 	}

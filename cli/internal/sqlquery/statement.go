@@ -27,19 +27,16 @@ func parse(dialect sqldb.Dialect, text string) (statement, error) {
 	var s statement
 	var tokens []string
 	ended := false
-	for at := 0; at < len(text); {
-		length, blank := dialect.NextToken(text[at:])
-		token := text[at : at+length]
-		switch at += length; {
-		case blank:
+	for start, token := range dialect.Lexer().Tokens(text) {
+		switch end := start + len(token); {
 		case token == ";":
 			ended = true
 		case ended:
 			return s, errors.New("sql is read-only, and runs one statement at a time")
-		case strings.EqualFold(token, "u") && strings.HasPrefix(text[at:], `&"`):
+		case strings.EqualFold(token, "u") && strings.HasPrefix(text[end:], `&"`):
 			return s, errors.New(`write the U&"..." name without escapes`)
 		default:
-			tokens, s.text = append(tokens, token), text[:at]
+			tokens, s.text = append(tokens, token), text[:end]
 		}
 	}
 	for i, token := range tokens {

@@ -93,7 +93,7 @@ func TestCommandsAreSafeToPaste(t *testing.T) {
 func TestSpringBatchTablesAreReadAsTheyAre(t *testing.T) {
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
 		db := testbed.Open(t, url)
-		tables, err := fs.ReadFile(schema.Files(), string(db.Dialect)+"/spring_001.sql")
+		tables, err := fs.ReadFile(schema.Files(), db.Dialect.Name()+"/spring_001.sql")
 		require.NoError(t, err)
 		testbed.Exec(t, db, string(tables)+`
 			INSERT INTO batch_job_instance VALUES (1, 0, 'legacy', 'key');

@@ -45,7 +45,7 @@ const (
 )
 
 // foreign is the dialect of a driver that is neither PostgreSQL's nor SQLite's.
-const foreign sqldb.Dialect = "other"
+var foreign sqldb.Dialect
 
 // A session is a source that is open and described.
 type session struct {
@@ -127,7 +127,7 @@ func (s *session) useHandle() {
 	default:
 		s.dialect = foreign
 	}
-	db := sqlx.NewDb(s.DB, string(s.dialect))
+	db := sqlx.NewDb(s.DB, "")
 	s.transact = func(ctx context.Context, fn func(context.Context, *sqlx.Tx) error) error {
 		tx, err := db.BeginTxx(ctx, &sql.TxOptions{ReadOnly: s.dialect != foreign}) // not every driver can
 		if err != nil {

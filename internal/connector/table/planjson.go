@@ -3,6 +3,9 @@ package table
 import (
 	"cmp"
 	"encoding/json"
+
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 )
 
 // planFields is a plan without its methods.
@@ -26,9 +29,13 @@ func (p *plan) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (p *plan) UnmarshalJSON(text []byte) error {
-	var stored storedPlan
+	var stored struct {
+		storedPlan
+		Dialect string `json:"dialect"`
+	}
 	err := json.Unmarshal(text, &stored)
 	*p = plan(stored.planFields)
+	p.Dialect, _ = dialects.Named[sqldb.Dialect](stored.Dialect)
 	p.Table = cmp.Or(p.Table, stored.ParentsFirstTable)
 	return err
 }

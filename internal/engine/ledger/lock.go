@@ -46,7 +46,7 @@ func (h StepRef) lockChunk(ctx context.Context, exclusive bool) string {
 	}
 	return tagAs(h.name(), 0) + fmt.Sprintf(
 		`SELECT pg_advisory_xact_lock_shared(%d + %s), %s(%d), set_config('lock_timeout', '%d', true), pg_advisory_xact_lock_shared(%d);`,
-		deadlineKeys+time.Until(deadline).Milliseconds(), sqldb.Postgres.UnixMillis(), writeLock, h.writeLockKey(), claimWait.Milliseconds(), h.lockKey())
+		deadlineKeys+time.Until(deadline).Milliseconds(), h.DB.Dialect.UnixMillis(), writeLock, h.writeLockKey(), claimWait.Milliseconds(), h.lockKey())
 }
 
 // name is the application name of a chunk's transaction.
@@ -101,7 +101,7 @@ func (h StepRef) EvictOverdue(ctx context.Context, timeout time.Duration) (ended
 	const key = `(l.classid::bigint << 32 | l.objid::bigint)`
 	return h.terminate(ctx, `(
 		SELECT coalesce(
-			min(`+key+` - $4) FILTER (WHERE `+key+` >> 44 = $4::bigint >> 44) < `+sqldb.Postgres.UnixMillis()+`,
+			min(`+key+` - $4) FILTER (WHERE `+key+` >> 44 = $4::bigint >> 44) < `+h.DB.Dialect.UnixMillis()+`,
 			bool_or(`+key+` = $5) AND a.xact_start < clock_timestamp() - $3 * interval '1 millisecond')
 		FROM pg_locks l WHERE l.pid = a.pid AND l.locktype = 'advisory' AND l.objsubid = 1 AND l.mode = 'ShareLock')`,
 		timeout.Milliseconds(), int64(deadlineKeys), h.lockKey())

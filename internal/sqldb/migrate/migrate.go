@@ -43,7 +43,7 @@ const (
 func migrations(dialect sqldb.Dialect, part Part) []string {
 	var all []string
 	for {
-		text, err := fs.ReadFile(schema.Files(), fmt.Sprintf("%s/%s_%03d.sql", dialect, part, len(all)+1))
+		text, err := fs.ReadFile(schema.Files(), fmt.Sprintf("%s/%s_%03d.sql", dialect.Name(), part, len(all)+1))
 		if err != nil {
 			return all
 		}

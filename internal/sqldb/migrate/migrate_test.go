@@ -9,6 +9,7 @@ import (
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
@@ -52,7 +53,7 @@ func TestAwkwardSchemaNames(t *testing.T) {
 	t.Parallel()
 	url := testbed.Postgres(t)
 	for _, name := range []string{"meta", `My "meta.x'; $1 é`} {
-		db, err := sqldb.Open(t.Context(), url, sqldb.Options{MetaSchema: name})
+		db, err := dialects.Open(t.Context(), url, sqldb.Options{MetaSchema: name})
 		require.NoError(t, err)
 		assert.NoError(t, Up(t.Context(), db, false, allParts...), name)
 		assert.NoError(t, Up(t.Context(), db, true, allParts...), name)

@@ -20,6 +20,7 @@ import (
 	_ "modernc.org/sqlite" // the driver that database.Open asks for
 
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
 
@@ -88,14 +89,14 @@ func SQLite(t testing.TB) string {
 // empty database.
 func EachDatabase(t *testing.T, test func(t *testing.T, url string)) {
 	t.Helper()
-	t.Run(string(sqldb.Postgres), func(t *testing.T) { test(t, Postgres(t)) })
-	t.Run(string(sqldb.SQLite), func(t *testing.T) { test(t, SQLite(t)) })
+	t.Run(sqldb.Postgres.Name(), func(t *testing.T) { test(t, Postgres(t)) })
+	t.Run(sqldb.SQLite.Name(), func(t *testing.T) { test(t, SQLite(t)) })
 }
 
 // Open opens a database until the test ends.
 func Open(t testing.TB, url string) *sqldb.DB {
 	t.Helper()
-	db, err := sqldb.Open(t.Context(), url, sqldb.Options{})
+	db, err := dialects.Open(t.Context(), url, sqldb.Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = db.Close() }) // a test may have broken its connections
 	return db

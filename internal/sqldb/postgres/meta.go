@@ -1,10 +1,12 @@
-package sqldb
+package postgres
 
 import (
 	"fmt"
 
 	"github.com/lib/pq"
 )
+
+func (Dialect) HasSchemas() bool { return true }
 
 const dropBetweenReaders = `
 DECLARE
@@ -33,9 +35,8 @@ BEGIN
 		'a helper table has a foreign key to %%s, and cannot be dropped while another transaction uses that; run the command again when it has ended', parents);
 END`
 
-// DropTable is the SQL that drops a table if it exists. On PostgreSQL that locks
-// the tables which its foreign keys refer to, and their readers would queue behind
-// a wait for the lock. So it tries briefly and often, and fails after 3 seconds.
-func (d Dialect) DropTable(quoted string) string {
-	return d.Pick("DO "+pq.QuoteLiteral(fmt.Sprintf(dropBetweenReaders, pq.QuoteLiteral(quoted))), "DROP TABLE IF EXISTS "+quoted)
+// DropTable locks the tables that the foreign keys refer to, and their readers would
+// queue behind a wait for the lock. So it tries briefly and often, and fails after 3 seconds.
+func (Dialect) DropTable(quoted string) string {
+	return "DO " + pq.QuoteLiteral(fmt.Sprintf(dropBetweenReaders, pq.QuoteLiteral(quoted)))
 }

@@ -1,4 +1,4 @@
-package sqldb
+package postgres
 
 import (
 	"context"
@@ -39,39 +39,54 @@ const springText = 2500
 
 var escapedRune = regexp.MustCompile(`<U\+([0-9A-F]{4,6})>`)
 
-// ownTables is a last argument that tells the connection to escape a statement's
+// escapeMark is a last argument that tells the connection to escape a statement's
 // text. The connection gets every argument and column as a plain string, whatever
 // its Go type.
-type ownTables struct{ *charset }
+type escapeMark struct{ *charset }
 
-// mark adds ownTables to the arguments of a query that needs it.
-func (c *charset) mark(query string, args []any) []any {
-	if c == nil || !strings.Contains(query, "meta.") {
+func (b *backend) EscapeText(args []any) []any {
+	if b.charset == nil {
 		return args
 	}
-	return append(slices.Clip(args), ownTables{c})
+	return append(slices.Clip(args), escapeMark{b.charset})
 }
 
-func cutMark(args []driver.NamedValue) (own ownTables, rest []driver.NamedValue, marked bool) {
-	if len(args) == 0 {
-		return own, nil, false
+// cutMark returns a nil charset unless args end with an escapeMark.
+func cutMark(args []driver.NamedValue) (*charset, []driver.NamedValue) {
+	if last := len(args) - 1; last >= 0 {
+		if mark, ok := args[last].Value.(escapeMark); ok {
+			return mark.charset, args[:last]
+		}
 	}
-	own, marked = args[len(args)-1].Value.(ownTables)
-	return own, args[:len(args)-1], marked
+	return nil, args
 }
 
-func (c *charset) exec(ctx context.Context, conn driverConn, query string, args []driver.NamedValue) (driver.Result, error) {
-	if err := c.escapeArgs(ctx, conn, query, args); err != nil {
+func (c *conn) CheckNamedValue(arg *driver.NamedValue) error {
+	if _, isMark := arg.Value.(escapeMark); isMark {
+		return nil
+	}
+	return c.pqConn.CheckNamedValue(arg)
+}
+
+func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	charset, args := cutMark(args)
+	if charset != nil {
+		if err := charset.escapeArgs(ctx, c.pqConn, query, args); err != nil {
+			return nil, err
+		}
+	}
+	return c.pqConn.ExecContext(ctx, query, args)
+}
+
+func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	charset, args := cutMark(args)
+	if charset == nil {
+		return c.pqConn.QueryContext(ctx, query, args)
+	}
+	if err := charset.escapeArgs(ctx, c.pqConn, query, args); err != nil {
 		return nil, err
 	}
-	return conn.ExecContext(ctx, query, args)
-}
-
-func (c *charset) query(ctx context.Context, conn driverConn, query string, args []driver.NamedValue) (driver.Rows, error) {
-	if err := c.escapeArgs(ctx, conn, query, args); err != nil {
-		return nil, err
-	}
-	rows, err := conn.QueryContext(ctx, query, args)
+	rows, err := c.pqConn.QueryContext(ctx, query, args)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +95,7 @@ func (c *charset) query(ctx context.Context, conn driverConn, query string, args
 
 var springTable = regexp.MustCompile(`\bbatch_(job|step)_`)
 
-func (c *charset) escapeArgs(ctx context.Context, conn driverConn, query string, args []driver.NamedValue) error {
+func (c *charset) escapeArgs(ctx context.Context, conn pqConn, query string, args []driver.NamedValue) error {
 	for i, arg := range args {
 		text, isText := arg.Value.(string)
 		if !isText || !utf8.ValidString(text) {
@@ -98,7 +113,7 @@ func (c *charset) escapeArgs(ctx context.Context, conn driverConn, query string,
 	return nil
 }
 
-func (c *charset) escape(ctx context.Context, conn driverConn, text string) (string, error) {
+func (c *charset) escape(ctx context.Context, conn pqConn, text string) (string, error) {
 	// Text that looks like an escape must be read back as it is.
 	text = escapedRune.ReplaceAllString(text, "<U+003C>U+${1}>")
 	var escaped strings.Builder
@@ -118,7 +133,7 @@ func (c *charset) escape(ctx context.Context, conn driverConn, text string) (str
 
 // canStore asks the server, since only it knows its encoding exactly. Escaping
 // too much would hide rows that were stored without escapes.
-func (c *charset) canStore(ctx context.Context, conn driverConn, r rune) (bool, error) {
+func (c *charset) canStore(ctx context.Context, conn pqConn, r rune) (bool, error) {
 	if r < utf8.RuneSelf || c.countsBytes {
 		return true, nil
 	}

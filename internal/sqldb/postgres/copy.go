@@ -1,4 +1,4 @@
-package sqldb
+package postgres
 
 import (
 	"context"
@@ -8,9 +8,8 @@ import (
 	"iter"
 	"unsafe"
 
-	"github.com/jmoiron/sqlx"
-
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 type copyStatement interface {
@@ -18,36 +17,28 @@ type copyStatement interface {
 	CopyData(ctx context.Context, line string) (driver.Result, error)
 }
 
-// Copy runs a COPY ... FROM STDIN statement in the transaction that ctx came
-// from, and returns the server's count of rows.
+// Copy runs a COPY ... FROM STDIN statement in tx, and returns the
+// server's count of rows.
 //
 // Each block is one or more rows in COPY's text format, joined by newlines,
 // with none after the last. A block may be reused once the next is asked for.
-// A panic in blocks is returned as a [verdict.Panic].
-func Copy(ctx context.Context, statement string, blocks iter.Seq[[]byte]) (rows int64, err error) {
-	conn, ok := ctx.Value(connKey{}).(*sqlx.Conn)
-	if !ok {
-		return 0, errors.New("COPY needs the context that came with the transaction")
-	}
+// A panic in blocks is returned as a [errs.Panic].
+func Copy(ctx context.Context, tx sqldb.Tx, statement string, blocks iter.Seq[[]byte]) (rows int64, err error) {
 	// The transaction's context already guards the socket. A second watch would
 	// cost a goroutine for each block.
 	unwatched := context.WithoutCancel(ctx)
-	err = conn.Raw(func(inner any) error {
+	err = tx.Conn.Raw(func(any) error {
 		// Raw takes a panic for a bad connection; see keepConn.
 		return keepConn(errs.Contain(func() error {
-			rows, err = copyBlocks(unwatched, inner, statement, blocks)
+			rows, err = copyBlocks(unwatched, tx.Conn.Driver(), statement, blocks)
 			return err
 		}))
 	})
 	return rows, err
 }
 
-func copyBlocks(ctx context.Context, conn any, statement string, blocks iter.Seq[[]byte]) (int64, error) {
-	postgres, ok := conn.(*guardedConn)
-	if !ok || postgres.dialect != Postgres {
-		return 0, errors.New("COPY needs a PostgreSQL connection")
-	}
-	prepared, err := postgres.PrepareContext(ctx, statement)
+func copyBlocks(ctx context.Context, session sqldb.DriverConn, statement string, blocks iter.Seq[[]byte]) (int64, error) {
+	prepared, err := session.PrepareContext(ctx, statement)
 	if err != nil {
 		return 0, err
 	}
@@ -73,7 +64,7 @@ func copyBlocks(ctx context.Context, conn any, statement string, blocks iter.Seq
 // connection, and so wait forever for the transaction that is open on it.
 func keepConn(err error) error {
 	if errors.Is(err, driver.ErrBadConn) {
-		return unavailableError{errors.New("the connection to the database was lost")}
+		return sqldb.MarkUnavailable(errors.New("the connection to the database was lost"))
 	}
 	return err
 }

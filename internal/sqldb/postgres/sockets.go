@@ -1,4 +1,4 @@
-package sqldb
+package postgres
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // sockets dials for one connection, and for the requests that cancel its
@@ -13,13 +15,13 @@ import (
 type sockets struct {
 	dialer net.Dialer
 
-	mu      sync.Mutex
-	open    []net.Conn
-	severed bool
+	mu     sync.Mutex
+	open   []net.Conn
+	closed bool
 }
 
 func (s *sockets) Dial(network, address string) (net.Conn, error) {
-	return s.DialTimeout(network, address, connectTimeout)
+	return s.DialTimeout(network, address, sqldb.ConnectTimeout)
 }
 
 func (s *sockets) DialTimeout(network, address string, timeout time.Duration) (net.Conn, error) {
@@ -35,16 +37,16 @@ func (s *sockets) DialContext(ctx context.Context, network, address string) (net
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.severed {
+	if s.closed {
 		return nil, errors.Join(net.ErrClosed, conn.Close())
 	}
 	s.open = append(s.open, conn)
 	return conn, nil
 }
 
-// closeSpent closes all sockets but the last. When lib/pq falls back from TLS it
+// closeAbandoned closes all sockets but the last. When lib/pq falls back from TLS it
 // leaves the first one open, and with it a process on the server.
-func (s *sockets) closeSpent() {
+func (s *sockets) closeAbandoned() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for ; len(s.open) > 1; s.open = s.open[1:] {
@@ -52,17 +54,17 @@ func (s *sockets) closeSpent() {
 	}
 }
 
-func (s *sockets) sever() {
+func (s *sockets) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.severed = true
+	s.closed = true
 	for _, conn := range s.open {
 		_ = conn.Close() // it may be closed already
 	}
 }
 
-func (s *sockets) isSevered() bool {
+func (s *sockets) isClosed() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.severed
+	return s.closed
 }

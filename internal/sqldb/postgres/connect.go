@@ -1,64 +1,44 @@
-package sqldb
+package postgres
 
 import (
 	"context"
-	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"time"
 
-	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
 
-	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/postgres/conninfo"
 )
 
-func (db *DB) openPostgres(ctx context.Context) error {
-	pool := sqlx.NewDb(sql.OpenDB(postgresConnector{db.postgres}), string(Postgres))
-	// Callers bound their own concurrency, so the pool only has to keep what
-	// they use, and give it back to the server when they go quiet.
-	pool.SetMaxIdleConns(256)
-	pool.SetConnMaxIdleTime(30 * time.Second)
-	db.pool = pool
-	conn, err := pool.Conn(ctx) // not under the time limit of a transaction: there may be many hosts to try
-	if err == nil {
-		err = conn.Close()
-	}
-	if err == nil {
-		err = db.Read(ctx, db.readSettings)
-	}
-	if err != nil {
-		if Classify(unavailable(ctx, err)) == Unavailable {
-			err = errs.Mark(errUnreachable, err)
-		}
-		return errors.Join(fmt.Errorf("%w; check the URL and that the server is up", err), pool.Close())
-	}
-	return nil
+// pqConn is lib/pq's connection.
+type pqConn interface {
+	sqldb.DriverConn
+	driver.NamedValueChecker
 }
 
-func (db *DB) readSettings(ctx context.Context, tx Tx) error {
-	var encoding string
-	var readOnly bool
-	err := tx.QueryRowContext(ctx, `SELECT current_setting('server_encoding'), current_setting('default_transaction_read_only') = 'on'`).
-		Scan(&encoding, &readOnly)
-	db.charset = newCharset(encoding)
-	db.wasWritable.Store(!readOnly)
-	return err
+// conn is a session. It escapes the text of the statements that ask for it; see charset.
+type conn struct {
+	pqConn
+	sockets *sockets
+	// writable records that checkWritable has passed in this session.
+	writable bool
 }
 
-// postgresConnector makes connections that can be severed. Cancelling a context
+func (c *conn) IsValid() bool { return !c.sockets.isClosed() && c.pqConn.IsValid() }
+
+// connector makes connections that can be interrupted. Cancelling a context
 // does not wake lib/pq from a read on a dead socket; closing the socket does.
-type postgresConnector struct{ info conninfo.Info }
+type connector struct{ info conninfo.Info }
 
-func (postgresConnector) Driver() driver.Driver { return &pq.Driver{} }
+func (connector) Driver() driver.Driver { return &pq.Driver{} }
 
 // Connect tries the servers in turn. It does not leave that to lib/pq, whose
 // search for a standby never ends.
-func (c postgresConnector) Connect(ctx context.Context) (driver.Conn, error) {
+func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	if !c.info.PreferStandby {
 		return c.connectToFirst(ctx, c.info.Servers[0].Config.TargetSessionAttrs)
 	}
@@ -69,7 +49,7 @@ func (c postgresConnector) Connect(ctx context.Context) (driver.Conn, error) {
 }
 
 // connectToFirst returns a connection to the first server of the kind that is wanted.
-func (c postgresConnector) connectToFirst(ctx context.Context, want pq.TargetSessionAttrs) (driver.Conn, error) {
+func (c connector) connectToFirst(ctx context.Context, want pq.TargetSessionAttrs) (driver.Conn, error) {
 	servers := slices.Clone(c.info.Servers)
 	if c.info.Shuffle {
 		rand.Shuffle(len(servers), func(i, j int) { servers[i], servers[j] = servers[j], servers[i] })
@@ -92,7 +72,7 @@ func (c postgresConnector) connectToFirst(ctx context.Context, want pq.TargetSes
 	return nil, errors.Join(failures...)
 }
 
-func (c postgresConnector) connectTo(ctx context.Context, config pq.Config) (driver.Conn, error) {
+func (c connector) connectTo(ctx context.Context, config pq.Config) (driver.Conn, error) {
 	inner, err := pq.NewConnectorConfig(config)
 	if err != nil {
 		return nil, err
@@ -103,15 +83,19 @@ func (c postgresConnector) connectTo(ctx context.Context, config pq.Config) (dri
 	// server whether it is a standby.
 	limited, cancel := context.WithTimeout(ctx, config.ConnectTimeout)
 	defer cancel()
-	defer context.AfterFunc(limited, dialer.sever)()
-	conn, err := inner.Connect(limited)
+	defer context.AfterFunc(limited, dialer.close)()
+	opened, err := inner.Connect(limited)
 	if err != nil {
-		dialer.sever()
+		dialer.close()
 		if limited.Err() != nil && ctx.Err() == nil {
 			err = fmt.Errorf("timeout: no answer within %s", config.ConnectTimeout)
 		}
 		return nil, err
 	}
-	dialer.closeSpent()
-	return guard(conn, Postgres, dialer)
+	dialer.closeAbandoned()
+	full, ok := opened.(pqConn)
+	if !ok {
+		return nil, errors.Join(sqldb.ErrUnsupportedDriver, opened.Close())
+	}
+	return sqldb.Guard(&conn{pqConn: full, sockets: dialer}, Dialect{}, dialer.close), nil
 }

@@ -1,0 +1,66 @@
+// Package dialects lists the kinds of database that Tranche knows, and opens a
+// database by the address that a user gave.
+//
+// To add a dialect, write a package beside postgres and sqlite with a type that is a
+// [sqldb.Dialect], or a [sqldb.WritableDialect] with migrations in package schema.
+// Add it to [All], and give testbed a way to make such a database. This package's
+// tests, which every dialect must pass, then cover it.
+package dialects
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/postgres"
+	"github.com/tranche/tranche/internal/sqldb/sqlite"
+)
+
+// All is every dialect.
+var All = []sqldb.Dialect{postgres.Dialect{}, sqlite.Dialect{}}
+
+func init() {
+	for _, d := range All {
+		sqldb.Register(d)
+	}
+}
+
+// Named returns the dialect of that name, if it is a D.
+func Named[D sqldb.Dialect](name string) (dialect D, found bool) {
+	for _, d := range All {
+		if d.Name() == name {
+			dialect, found = d.(D)
+		}
+	}
+	return dialect, found
+}
+
+// ParseAddress reads a database's URL or path. Its errors never repeat source,
+// which may hold a password.
+func ParseAddress(source string) (sqldb.Address, error) {
+	for _, d := range All {
+		if d.Accepts(source) {
+			return d.ParseAddress(source)
+		}
+	}
+	return sqldb.Address{}, errs.Usage(errors.New("a database is a SQLite file's path or a URL like postgres://user@host:5432/name"))
+}
+
+// Open connects to a database that can hold Tranche's tables.
+func Open(ctx context.Context, source string, opts sqldb.Options) (*sqldb.DB, error) {
+	address, err := ParseAddress(source)
+	if err != nil {
+		return nil, err
+	}
+	return address.Open(ctx, opts)
+}
+
+// OpenReader connects to a database that is only to be read.
+func OpenReader(ctx context.Context, source string) (*sqldb.Reader, error) {
+	address, err := ParseAddress(source)
+	if err != nil {
+		return nil, err
+	}
+	return address.OpenReader(ctx)
+}

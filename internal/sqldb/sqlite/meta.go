@@ -1,0 +1,5 @@
+package sqlite
+
+func (Dialect) HasSchemas() bool { return false }
+
+func (Dialect) DropTable(quoted string) string { return "DROP TABLE IF EXISTS " + quoted }
