@@ -267,12 +267,25 @@ func BenchmarkCSVDecode(b *testing.B) {
 		Day                                                                time.Time
 	}
 	const line = `123456,00000003a45cdc0,Bafi,Gorha,Kalomi and Sons,East Junkalo,Zanvetu Islands,555.010.3456,555-010-0199x718,bafi.gorha@example.com,2021-04-23,https://www.example.com/`
-	reader := source.CSV[customer]{Path: fileOf(b, "Index,Id,First,Last,Company,City,Country,Phone 1,Phone 2,Mail,Day,Web\n")}
-	var parse func([]byte) (customer, error)
-	require.NoError(b, reader.Read(b.Context(), &chunk.Feed[customer]{Header: func(header chunk.Header) (err error) {
-		parse, err = reader.Decode(b.Context(), header)
-		return err
-	}}))
+	path := fileOf(b, "Index,Id,First,Last,Company,City,Country,Phone 1,Phone 2,Mail,Day,Web\n")
+	b.Run("default", func(b *testing.B) { benchmarkDecode(b, source.CSV[customer]{Path: path}, line) })
+	b.Run("null", func(b *testing.B) { benchmarkDecode(b, source.CSV[customer]{Path: path, Null: []string{"N/A"}}, line) })
+}
+
+func BenchmarkFixedDecode(b *testing.B) {
+	const line = "DBafi00125for March "
+	benchmarkDecode(b, source.Fixed[payment]{Path: fileOf(b, line)}, line)
+}
+
+func benchmarkDecode[T any](b *testing.B, reader chunk.Reader[T], line string) {
+	var parse func([]byte) (T, error)
+	require.NoError(b, reader.Read(b.Context(), &chunk.Feed[T]{
+		Header: func(header chunk.Header) (err error) {
+			parse, err = reader.(chunk.Decoder[T]).Decode(b.Context(), header)
+			return err
+		},
+		Raw: func(chunk.Record) error { return nil },
+	}))
 	record := []byte(line)
 	b.ReportAllocs()
 	for b.Loop() {

@@ -140,3 +140,22 @@ func TestEncodingDoesNotAllocate(t *testing.T) {
 	assert.Zero(t, testing.AllocsPerRun(100, func() { _, err = encoder.Append(buffer, item) }))
 	assert.NoError(t, err)
 }
+
+func BenchmarkEncode(b *testing.B) {
+	type customer struct {
+		Index                                  int64
+		ID, First, Last, Company, City, Mobile string
+		Note                                   *string
+		Joined                                 time.Time
+	}
+	fields, err := Of[customer]("db")
+	require.NoError(b, err)
+	encoder, buffer := NewEncoder[customer](fields, fields.Columns()), make([]byte, 0, 256)
+	item := &customer{123456, "00000003a45cdc0", "Bafi", "Gorha", "Kalomi and Sons", "East Junkalo", "555.010.3456", new("none"), time.Unix(1619136000, 0).UTC()}
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, err := encoder.Append(buffer, item); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
