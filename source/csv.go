@@ -1,22 +1,20 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"reflect"
-	"strings"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
-	"github.com/tranche/tranche/internal/record/fill"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/record/structs"
 )
 
 // CSV reads delimited files into T, a struct. It detects the compression, the
-// encoding, the delimiter, title rows, and how dates and numbers are spelt, and
+// encoding, the delimiter, title rows, and how dates and numbers are written, and
 // refuses a file that leaves any of them in doubt.
 //
 // A field takes the column named by its csv tag, else its db tag, else its own
@@ -61,7 +59,7 @@ type CSV[T any] struct {
 	Null []string
 	// Decimal is the decimal mark, "." or ",". It is detected by default.
 	Decimal string
-	// DateFormat is like "%d/%m/%Y". By default the common spellings are read, and
+	// DateFormat is like "%d/%m/%Y". By default the common formats are read, and
 	// the order of day and month is detected. A time with no zone is in UTC.
 	DateFormat string
 }
@@ -111,14 +109,14 @@ func (c CSV[T]) Decode(ctx context.Context, header chunk.Header) (func(raw []byt
 	}
 	var item, zero T
 	parser, value := bound.Parser(), reflect.ValueOf(&item).Elem()
-	form := &fill.Form{Targets: bound.targets, Styles: bound.styles, Nulls: c.Null, Lacks: bound.Lacks}
+	filler := &structs.Filler{Targets: bound.targets, Styles: bound.styles, Nulls: c.Null, Lacks: bound.Lacks}
 	return func(raw []byte) (T, error) {
 		fields, err := parser.Parse(raw)
 		if err != nil {
 			return zero, inGoTerms(err)
 		}
 		item = zero
-		if target, err := form.Fill(value, fields); err != nil {
+		if target, err := filler.Fill(value, fields); err != nil {
 			return zero, &errs.ColumnError{Column: bound.Title(target), Err: inGoTerms(err)}
 		}
 		return item, nil
@@ -127,27 +125,26 @@ func (c CSV[T]) Decode(ctx context.Context, header chunk.Header) (func(raw []byt
 
 // columns are the fields of a struct that CSV fills.
 type columns struct {
-	targets   []fill.Target
+	targets   []structs.Target
 	selection format.Selection
 }
 
 func columnsOf(t reflect.Type) (c columns, err error) {
-	fields, err := fill.Fields(t)
+	fields, err := structs.Fillable(t)
 	if err != nil {
 		return c, fmt.Errorf("source.CSV: %w", err)
 	}
 	var titles []string
 	for _, field := range fields {
-		name, options, _ := strings.Cut(field.Tag.Get("csv"), ",")
-		dbName, _, _ := strings.Cut(field.Tag.Get("db"), ",")
-		if name = cmp.Or(name, dbName, field.Name); name == "-" {
+		name, options := structs.CSVTag(field)
+		if name == "-" {
 			continue
 		}
-		target, err := fill.NewTarget(field)
+		target, err := structs.NewTarget(field)
 		if err != nil {
 			return c, fmt.Errorf("source.CSV of %s: %w", t, err)
 		}
-		for option := range strings.SplitSeq(options, ",") {
+		for _, option := range options {
 			switch option {
 			case "", "omitempty": // the second is for other packages' writers
 			case "optional":
@@ -171,7 +168,7 @@ func columnsOf(t reflect.Type) (c columns, err error) {
 type boundColumns struct {
 	*format.Binding
 	of      reflect.Type
-	targets []fill.Target
+	targets []structs.Target
 	styles  []parse.Style
 }
 

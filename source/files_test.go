@@ -117,7 +117,7 @@ func TestCSVRefusals(t *testing.T) {
 	require.ErrorContains(t, err, "field M")
 }
 
-func TestCSVSpellsNumbersForTypesThatParseThemselves(t *testing.T) {
+func TestCSVNormalizesNumbersForTypesThatParseThemselves(t *testing.T) {
 	type price struct {
 		Exact *big.Rat `csv:",number"`
 		Text  string   `csv:",optional,number"`
@@ -142,7 +142,7 @@ func TestCSVWithoutAHeader(t *testing.T) {
 	require.Equal(t, []dated{{1, midnight(2024, 1, 2)}}, items)
 }
 
-func TestCSVKeepsItsReadingOverARestart(t *testing.T) {
+func TestCSVKeepsItsStylesOverARestart(t *testing.T) {
 	ctx := jobctx.WithValues(t.Context(), jobctx.NewValues(jobctx.Stored{}))
 	const start = "n,day\n1,01/02/2024\n"
 	for _, rest := range []string{"x,13/02/2024\n", ""} {

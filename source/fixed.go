@@ -3,8 +3,6 @@ package source
 import (
 	"bytes"
 	"context"
-	"database/sql"
-	"encoding"
 	"fmt"
 	"reflect"
 	"slices"
@@ -14,9 +12,9 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
-	"github.com/tranche/tranche/internal/record/fill"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/record/structs"
 )
 
 // Fixed reads lines of fixed-width fields into T, a struct. A tag gives a field's
@@ -55,7 +53,7 @@ type Fixed[T any] struct {
 	Null []string
 	// Decimal is the decimal mark, "." or ",". By default it is a point.
 	Decimal string
-	// DateFormat is like "%d%m%y". By default only spellings that cannot be
+	// DateFormat is like "%d%m%y". By default only formats that cannot be
 	// mistaken are read, such as 20260131 and 2026-01-31.
 	DateFormat string
 }
@@ -79,110 +77,107 @@ func (f Fixed[T]) Decode(context.Context, chunk.Header) (func(raw []byte) (T, er
 	if style.Mark == "" {
 		style.Mark = parse.AssumedPoint
 	}
-	layout, err := fixedLayoutOf(reflect.TypeFor[T](), nil)
+	layout, err := newFixedLayout(reflect.TypeFor[T](), style, f.Null, nil)
 	if err != nil {
 		return nil, fmt.Errorf("source.Fixed: %w", err)
 	}
-	return func(raw []byte) (item T, err error) {
-		if err = format.CheckText(raw); err == nil {
-			err = layout.fill(reflect.ValueOf(&item).Elem(), raw, f.Null, &style)
+	var item, zero T
+	value := reflect.ValueOf(&item).Elem()
+	return func(raw []byte) (T, error) {
+		item = zero
+		err := format.CheckText(raw)
+		if err == nil {
+			err = layout.fill(value, raw)
 		}
 		return item, inGoTerms(err)
 	}, nil
 }
 
+// A fixedLayout fills one struct from a line.
 type fixedLayout struct {
-	spans []fixedSpan
-	kinds []fixedKind
+	// spans has one for each of the filler's targets.
+	spans    []fixedSpan
+	filler   structs.Filler
+	variants []fixedVariant
+	scratch  []row.Field
 }
 
-type fixedSpan struct {
-	fill.Target
-	first, last int
-	mayEndEarly bool
-}
+type fixedSpan struct{ first, last int }
 
-type fixedKind struct {
-	fixedLayout
+// A fixedVariant is the pointer field for the lines that start with a prefix.
+type fixedVariant struct {
 	prefix string
 	index  []int
+	layout *fixedLayout
 }
 
-func fixedLayoutOf(t reflect.Type, within []reflect.Type) (l fixedLayout, err error) {
+func newFixedLayout(t reflect.Type, style parse.Style, nulls row.Nulls, within []reflect.Type) (*fixedLayout, error) {
 	if slices.Contains(within, t) {
-		return l, fmt.Errorf("%s holds itself", t)
+		return nil, fmt.Errorf("%s holds itself", t)
 	}
-	fields, err := fill.Fields(t)
+	fields, err := structs.Fillable(t)
 	if err != nil {
-		return l, err
+		return nil, err
 	}
+	l := &fixedLayout{filler: structs.Filler{Nulls: nulls}}
 	for _, field := range fields {
 		tag := field.Tag.Get("fixed")
-		switch prefix, isKind := strings.CutPrefix(tag, "prefix="); {
+		switch prefix, isVariant := strings.CutPrefix(tag, "prefix="); {
 		case tag == "", tag == "-":
-		case isKind && field.Type.Kind() != reflect.Pointer:
+		case !isVariant:
+			err = l.addSpan(field, tag, style)
+		case field.Type.Kind() != reflect.Pointer:
 			err = fmt.Errorf("field %s has a prefix, so it must be a pointer to a struct", field.Name)
-		case isKind:
-			kind := fixedKind{prefix: prefix, index: field.Index}
-			kind.fixedLayout, err = fixedLayoutOf(field.Type.Elem(), append(within, t))
-			l.kinds = append(l.kinds, kind)
 		default:
-			var span fixedSpan
-			span, err = fixedSpanOf(field, tag)
-			l.spans = append(l.spans, span)
+			variant := fixedVariant{prefix: prefix, index: field.Index}
+			variant.layout, err = newFixedLayout(field.Type.Elem(), style, nulls, append(within, t))
+			l.variants = append(l.variants, variant)
 		}
 		if err != nil {
-			return l, err
+			return nil, err
 		}
 	}
-	if len(l.spans)+len(l.kinds)+len(within) == 0 {
-		return l, fmt.Errorf("%s has no field with a tag like `fixed:\"1-10\"`", t)
+	if len(l.spans)+len(l.variants)+len(within) == 0 {
+		return nil, fmt.Errorf("%s has no field with a tag like `fixed:\"1-10\"`", t)
 	}
 	return l, nil
 }
 
-func fixedSpanOf(field reflect.StructField, tag string) (span fixedSpan, err error) {
+func (l *fixedLayout) addSpan(field structs.Field, tag string, style parse.Style) error {
 	first, last, isRange := strings.Cut(tag, "-")
 	if !isRange {
 		last = first
 	}
+	var span fixedSpan
 	span.first, _ = strconv.Atoi(first)
 	span.last, _ = strconv.Atoi(last)
 	if span.first < 1 || span.last < span.first {
-		return span, fmt.Errorf("field %s: the tag %q is not like \"1-10\" or \"prefix=H\"", field.Name, tag)
+		return fmt.Errorf("field %s: the tag %q is not like \"1-10\" or \"prefix=H\"", field.Name, tag)
 	}
-	span.Target, err = fill.NewTarget(field)
-	// A part of a number or a time is often another valid one.
-	span.mayEndEarly = span.Kind == row.Boolean || span.Kind == row.Text && !parsesItself(field.Type)
-	return span, err
+	target, err := structs.NewTarget(field)
+	l.spans, l.filler.Targets, l.filler.Styles = append(l.spans, span), append(l.filler.Targets, target), append(l.filler.Styles, style)
+	return err
 }
 
-// parsesItself looks through pointers and sql.Null types, as filling does.
-func parsesItself(t reflect.Type) bool {
-	switch pointer := reflect.PointerTo(t); {
-	case t.Kind() == reflect.Pointer:
-		return parsesItself(t.Elem())
-	case t.PkgPath() == "database/sql" && t.Kind() == reflect.Struct:
-		return parsesItself(t.Field(0).Type)
-	default:
-		return pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) || pointer.Implements(reflect.TypeFor[sql.Scanner]())
+func (l *fixedLayout) fill(item reflect.Value, line []byte) error {
+	// The fields before one that is cut short are filled, so that the error is about
+	// the first bad field.
+	fields, err := l.split(line)
+	at := len(fields)
+	if target, fillErr := l.filler.Fill(item, fields); fillErr != nil {
+		at, err = target, fillErr
 	}
-}
-
-func (l fixedLayout) fill(item reflect.Value, line []byte, nulls row.Nulls, style *parse.Style) error {
-	for i := range l.spans {
-		if err := l.spans[i].fill(item, line, nulls, style); err != nil {
-			return &errs.ColumnError{Column: l.spans[i].Name, Err: inGoTerms(err)}
-		}
+	if err != nil {
+		return &errs.ColumnError{Column: l.filler.Targets[at].Name, Err: inGoTerms(err)}
 	}
 	var prefixes []string
-	for _, kind := range l.kinds {
-		if bytes.HasPrefix(line, []byte(kind.prefix)) {
-			pointer := item.FieldByIndex(kind.index)
+	for _, variant := range l.variants {
+		if bytes.HasPrefix(line, []byte(variant.prefix)) {
+			pointer := item.FieldByIndex(variant.index)
 			pointer.Set(reflect.New(pointer.Type().Elem()))
-			return kind.fill(pointer.Elem(), line, nulls, style)
+			return variant.layout.fill(pointer.Elem(), line)
 		}
-		prefixes = append(prefixes, kind.prefix)
+		prefixes = append(prefixes, variant.prefix)
 	}
 	if len(prefixes) > 0 {
 		return parse.Invalid(line, fmt.Sprintf("starts with none of %q", prefixes))
@@ -190,14 +185,25 @@ func (l fixedLayout) fill(item reflect.Value, line []byte, nulls row.Nulls, styl
 	return nil
 }
 
-func (s *fixedSpan) fill(item reflect.Value, line []byte, nulls row.Nulls, style *parse.Style) error {
-	text := line[format.RuneOffset(line, s.first-1):]
-	allButLast := format.RuneOffset(text, s.last-s.first)
-	cutShort := allButLast == len(text)
-	text = bytes.Trim(text[:allButLast+format.RuneOffset(text[allButLast:], 1)], " ")
-	field := row.Field{Text: text, Form: row.Unquoted}
-	if cutShort && !s.mayEndEarly && !nulls.Has(field, s.Kind) {
-		return parse.Invalid(text, fmt.Sprintf("is cut short: the line ends before character %d", s.last))
+// split returns the line's fields, as far as the first that is cut short.
+func (l *fixedLayout) split(line []byte) ([]row.Field, error) {
+	l.scratch = l.scratch[:0]
+	for i, s := range l.spans {
+		text := line[format.RuneOffset(line, s.first-1):]
+		allButLast := format.RuneOffset(text, s.last-s.first)
+		short := allButLast == len(text)
+		text = bytes.Trim(text[:allButLast+format.RuneOffset(text[allButLast:], 1)], " ")
+		field := row.Field{Text: text, Form: row.Unquoted}
+		if target := &l.filler.Targets[i]; short && !mayEndEarly(target) && !l.filler.Nulls.Has(field, target.Kind) {
+			return l.scratch, parse.Invalidf(field.Text, "is cut short: the line ends before character %d", s.last)
+		}
+		l.scratch = append(l.scratch, field)
 	}
-	return s.Set(item, field, nulls, style)
+	return l.scratch, nil
+}
+
+// mayEndEarly is false where a part of a value is often another valid one, as with
+// numbers and times.
+func mayEndEarly(target *structs.Target) bool {
+	return target.Kind == row.Boolean || target.Kind == row.Text && !target.ParsesItself
 }

@@ -24,24 +24,21 @@ import (
 type appender func(line []byte, v reflect.Value) ([]byte, error)
 
 // An Encoder turns items into lines.
-type Encoder[T any] struct {
-	fields    Fields
-	appenders []appender
-	// stringAt has the offset of each plain string that is directly in T, or -1.
-	// Most fields are such, and reflection would double their cost.
-	stringAt []int
+type Encoder[T any] struct{ fields []encodedField }
+
+type encodedField struct {
+	Field
+	append appender
+	// isString says that the field is a string at its offset, as most are.
+	isString bool
 }
 
 // NewEncoder writes each of fields in the way that suits the column at its index.
 func NewEncoder[T any](fields Fields, columns []row.Column) Encoder[T] {
-	e := Encoder[T]{fields: fields}
+	e := Encoder[T]{make([]encodedField, len(fields))}
 	for i, field := range fields {
-		e.appenders = append(e.appenders, appenderFor(field.typ, columns[i]))
-		offset := -1
-		if t := reflect.TypeFor[T](); t.Kind() == reflect.Struct && len(field.index) == 1 && field.typ == reflect.TypeFor[string]() && columns[i].Kind != row.Bytes {
-			offset = int(t.Field(field.index[0]).Offset)
-		}
-		e.stringAt = append(e.stringAt, offset)
+		isString := field.Type == reflect.TypeFor[string]() && !field.behindPointer && columns[i].Kind != row.Bytes
+		e.fields[i] = encodedField{field, appenderFor(field.Type, columns[i]), isString}
 	}
 	return e
 }
@@ -59,23 +56,23 @@ func (e Encoder[T]) Append(buffer []byte, item *T) (_ []byte, err error) {
 		if i > 0 {
 			buffer = append(buffer, '\t')
 		}
-		if offset := e.stringAt[i]; offset >= 0 {
-			buffer = row.AppendText(buffer, *(*string)(unsafe.Add(unsafe.Pointer(item), offset))) //nolint:gosec // the offset is of T's field
-		} else if value, ok := e.fields[i].in(v); !ok {
+		if field := &e.fields[i]; field.isString {
+			buffer = row.AppendText(buffer, *(*string)(unsafe.Add(unsafe.Pointer(item), field.offset))) //nolint:gosec // the offset is of T's field
+		} else if value, ok := field.in(v); !ok {
 			buffer = append(buffer, row.Null...)
-		} else if buffer, err = e.appenders[i](buffer, value); err != nil {
-			return nil, &errs.ColumnError{Column: e.fields[i].Name, Err: err}
+		} else if buffer, err = field.append(buffer, value); err != nil {
+			return nil, &errs.ColumnError{Column: field.Name, Err: err}
 		}
 	}
 	return buffer, nil
 }
 
 func appenderFor(t reflect.Type, column row.Column) appender {
-	switch formOf(t) {
-	case formPointer:
+	switch sqlClass(t) {
+	case classPointer:
 		inner := appenderFor(t.Elem(), column)
 		return orNull(func(line []byte, v reflect.Value) ([]byte, error) { return inner(line, v.Elem()) })
-	case formNullable:
+	case classSQLNull:
 		inner := appenderFor(t.Field(0).Type, column)
 		return func(line []byte, v reflect.Value) ([]byte, error) {
 			if !v.Field(1).Bool() {
@@ -83,7 +80,7 @@ func appenderFor(t reflect.Type, column row.Column) appender {
 			}
 			return inner(line, v.Field(0))
 		}
-	case formTime:
+	case classTime:
 		return func(line []byte, v reflect.Value) ([]byte, error) {
 			at, _ := reflect.TypeAssert[*time.Time](v.Addr())
 			if year := at.Year(); column.Kind == row.Date && year >= 1 && year <= 9999 { // the database would parse the rest only to drop it
@@ -91,24 +88,24 @@ func appenderFor(t reflect.Type, column row.Column) appender {
 			}
 			return appendTime(line, *at), nil
 		}
-	case formRawJSON:
+	case classRawJSON:
 		return func(line []byte, v reflect.Value) ([]byte, error) {
 			if v.Len() == 0 {
 				return append(line, row.Null...), nil
 			}
 			return appendBytes(line, v.Bytes(), column), nil
 		}
-	case formBytes:
+	case classBytes:
 		return orNull(func(line []byte, v reflect.Value) ([]byte, error) { return appendBytes(line, v.Bytes(), column), nil })
-	case formString:
+	case classString:
 		return func(line []byte, v reflect.Value) ([]byte, error) { return appendString(line, v.String(), column), nil }
-	case formBool:
+	case classBool:
 		return func(line []byte, v reflect.Value) ([]byte, error) { return appendBool(line, v.Bool(), column), nil }
-	case formInt:
+	case classInt:
 		return intAppender(t, column)
-	case formUint:
+	case classUint:
 		return func(line []byte, v reflect.Value) ([]byte, error) { return strconv.AppendUint(line, v.Uint(), 10), nil }
-	case formFloat:
+	case classFloat:
 		return func(line []byte, v reflect.Value) ([]byte, error) {
 			return row.AppendFloat(line, v.Float(), t.Bits()), nil
 		}
@@ -218,30 +215,30 @@ func Arg[T any](field Field, item *T) (driver.Value, error) {
 }
 
 func driverValue(v reflect.Value, asArray bool) (driver.Value, error) {
-	form := formOf(v.Type())
-	if slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Interface, reflect.Map, reflect.Slice}, v.Kind()) && form != formValuer && v.IsNil() {
+	class := sqlClass(v.Type())
+	if slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Interface, reflect.Map, reflect.Slice}, v.Kind()) && class != classValuer && v.IsNil() {
 		return nil, nil
 	}
-	switch form {
-	case formPointer:
+	switch class {
+	case classPointer:
 		return driverValue(v.Elem(), asArray)
-	case formInterface:
+	case classInterface:
 		addressable := reflect.New(v.Elem().Type()).Elem()
 		addressable.Set(v.Elem())
 		return driverValue(addressable, asArray)
-	case formValuer:
+	case classValuer:
 		valuer, _ := reflect.TypeAssert[driver.Valuer](v.Addr())
 		return valuer.Value()
-	case formRawJSON:
+	case classRawJSON:
 		if v.Len() == 0 {
 			return nil, nil
 		}
 		return string(v.Bytes()), nil
-	case formText:
+	case classText:
 		marshaler, _ := reflect.TypeAssert[encoding.TextMarshaler](v.Addr())
 		text, err := marshaler.MarshalText()
 		return string(text), err
-	case formJSON:
+	case classJSON:
 		if asArray {
 			return pq.Array(v.Interface()).Value()
 		}

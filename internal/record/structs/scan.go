@@ -15,45 +15,45 @@ import (
 )
 
 // Whole is the field that is all of a T, for a T that is one value.
-func Whole[T any]() Field { return Field{typ: reflect.TypeFor[T]()} }
+func Whole[T any]() Field { return Field{Type: reflect.TypeFor[T]()} }
 
 // Destination returns a function that gives Rows.Scan what it needs to fill the
 // field of an item from a column, whose type is as the driver names it.
 func Destination[T any](field Field, columnType string) func(item *T) (any, error) {
-	fill := fillerFor(indirect(field.typ), columnType)
+	scan := scanFuncFor(indirect(field.Type), columnType)
 	return func(item *T) (any, error) {
 		v := reflect.ValueOf(item).Elem()
-		for _, i := range field.index {
+		for _, i := range field.Index {
 			if v.Kind() == reflect.Pointer && v.IsNil() && !v.CanSet() {
 				return nil, fmt.Errorf("field %s cannot be set through a pointer to an unexported struct", field.Path)
 			}
 			v = allocate(v).Field(i)
 		}
-		if fill == nil {
+		if scan == nil {
 			return v.Addr().Interface(), nil
 		}
-		return scanner{v, fill}, nil
+		return scanner{v, scan}, nil
 	}
 }
 
-type filler func(v reflect.Value, source any) error
+type scanFunc func(v reflect.Value, source any) error
 
-// fillerFor returns nil for a type that database/sql can fill.
-func fillerFor(t reflect.Type, columnType string) filler {
-	switch form := formOf(t); {
-	case form == formNullable && formOf(t.Field(0).Type) == formTime:
+// scanFuncFor returns nil for a type that database/sql can fill.
+func scanFuncFor(t reflect.Type, columnType string) scanFunc {
+	switch class := sqlClass(t); {
+	case class == classSQLNull && sqlClass(t.Field(0).Type) == classTime:
 		return scanNullTime
 	case implements[sql.Scanner](t):
 		return nil
-	case form == formTime:
+	case class == classTime:
 		return scanTime
-	case form == formRawJSON:
+	case class == classRawJSON:
 		return scanRaw
-	case form == formText && implements[encoding.TextUnmarshaler](t):
+	case class == classText && implements[encoding.TextUnmarshaler](t):
 		return scanText
-	case form == formJSON && strings.HasPrefix(columnType, "_"): // a PostgreSQL array
+	case class == classJSON && strings.HasPrefix(columnType, "_"): // a PostgreSQL array
 		return scanArray
-	case form == formJSON:
+	case class == classJSON:
 		return scanJSON
 	default:
 		return nil
@@ -74,14 +74,14 @@ func allocate(v reflect.Value) reflect.Value {
 // A scanner fills a zero field in a way that database/sql does not know.
 type scanner struct {
 	field reflect.Value
-	fill  filler
+	scan  scanFunc
 }
 
 func (s scanner) Scan(source any) error {
 	if source != nil {
-		return s.fill(allocate(s.field), source)
+		return s.scan(allocate(s.field), source)
 	}
-	if t := s.field.Type(); t.Kind() == reflect.Struct && formOf(t) != formNullable {
+	if t := s.field.Type(); t.Kind() == reflect.Struct && sqlClass(t) != classSQLNull {
 		return fmt.Errorf("NULL does not fit a %s; make the field a pointer", t)
 	}
 	return nil

@@ -1,5 +1,4 @@
-// Package fill stores a record's fields in a struct's.
-package fill
+package structs
 
 import (
 	"database/sql"
@@ -15,58 +14,38 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 )
 
-// A Target is a struct's field that can be filled from text.
+// A Target is a struct's field that can be filled from text. Its Kind is how the
+// text is read.
 type Target struct {
-	reflect.StructField
-	// Kind is how the text is read.
-	Kind row.Kind
+	Field
+	// ParsesItself says that the type has an UnmarshalText or a Scan method.
+	ParsesItself bool
 
-	set   setter
-	plain plain
+	set    setter
+	direct directType
 }
 
 // A setter stores a field in a zero value. It may be given NULL.
 type setter func(value reflect.Value, field row.Field, style *parse.Style) error
 
-// Fields lists a struct's exported fields, with those of embedded structs.
-func Fields(t reflect.Type) ([]reflect.StructField, error) {
-	if t.Kind() != reflect.Struct {
-		return nil, fmt.Errorf("%s is not a struct", t)
+// NewTarget checks that a [Fillable] field's type can be read from text.
+func NewTarget(field Field) (Target, error) {
+	t := Target{Field: field, ParsesItself: textClass(valueType(field.Type)) == classText, direct: directTypeOf(field)}
+	if t.set, t.Kind = setterFor(field.Type); t.Kind == "" {
+		return Target{}, fmt.Errorf("field %s: a %s cannot be read from text; give it an UnmarshalText method, or leave it out with the tag \"-\"",
+			field.Name, valueType(field.Type))
 	}
-	var fields []reflect.StructField
-	opaque := -1 // the embedded field that is filled, or left out, as a whole
-	for _, field := range reflect.VisibleFields(t) {
-		switch _, _, err := setterOf(field.Type); {
-		case field.Index[0] == opaque:
-		case field.Anonymous && field.Tag == "" && field.Type.Kind() == reflect.Struct && err != nil:
-		case field.Anonymous && field.Tag == "" && err != nil:
-			return nil, fmt.Errorf("%s embeds %s; only a plain struct can be embedded", t, field.Type)
-		case field.IsExported():
-			if fields = append(fields, field); len(field.Index) == 1 {
-				opaque = field.Index[0]
-			}
-		}
-	}
-	return fields, nil
+	return t, nil
 }
 
-// NewTarget checks that the field's type can be read from text.
-func NewTarget(field reflect.StructField) (Target, error) {
-	set, kind, err := setterOf(field.Type)
-	if err != nil {
-		return Target{}, fmt.Errorf("field %s: %w", field.Name, err)
-	}
-	return Target{StructField: field, Kind: kind, set: set, plain: plainOf(field)}, nil
-}
-
-// AsNumber gives a target that takes text the plain spelling of a number, such as
-// -1234.5, however the input spells it.
+// AsNumber gives a target that takes text the canonical text of a number, such as
+// -1234.5, however the input writes it.
 func (t Target) AsNumber() Target {
 	if t.Kind != row.Text {
 		return t
 	}
 	set := t.set
-	t.Kind, t.plain = row.Decimal, notPlain
+	t.Kind, t.direct = row.Decimal, notDirect
 	t.set = func(v reflect.Value, field row.Field, style *parse.Style) (err error) {
 		if field.Form != row.Absent {
 			if field.Text, err = style.Append(nil, row.Decimal, field); err != nil {
@@ -78,46 +57,38 @@ func (t Target) AsNumber() Target {
 	return t
 }
 
-// Set stores field in item, a struct in which the target is still zero.
-func (t *Target) Set(item reflect.Value, field row.Field, nulls row.Nulls, style *parse.Style) error {
-	if nulls.Has(field, t.Kind) {
-		field = row.Field{}
-	}
-	return t.set(item.FieldByIndex(t.Index), field, style)
-}
-
 var errEmpty = errors.New("the value is missing; a field that may be empty needs a pointer or an sql.Null type")
 
-func setterOf(t reflect.Type) (setter, row.Kind, error) {
-	switch pointer := reflect.PointerTo(t); {
-	case t == reflect.TypeFor[time.Time]():
-		return required(setTime), row.Timestamp, nil
-	case t.Kind() == reflect.Pointer:
+// setterFor returns no kind for a type that cannot be read from text.
+func setterFor(t reflect.Type) (setter, row.Kind) {
+	switch textClass(t) {
+	case classPointer:
 		return optional(t.Elem(), func(v reflect.Value) reflect.Value {
 			v.Set(reflect.New(t.Elem()))
 			return v.Elem()
 		})
-	case t.PkgPath() == "database/sql" && t.Kind() == reflect.Struct && t.NumField() == 2 && t.Field(1).Name == "Valid":
+	case classSQLNull:
 		return optional(t.Field(0).Type, func(v reflect.Value) reflect.Value {
 			v.Field(1).SetBool(true)
 			return v.Field(0)
 		})
-	case pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()), pointer.Implements(reflect.TypeFor[sql.Scanner]()):
-		return setItself, row.Text, nil
+	case classTime:
+		return required(setTime), row.Timestamp
+	case classText:
+		return setByMethod, row.Text
+	case classString:
+		return setString, row.Text
+	case classBytes:
+		return setBytes, row.Text
+	case classBool:
+		return required(setBool), row.Boolean
+	case classInt, classUint:
+		return required(setInteger), row.Integer
+	case classFloat:
+		return required(setFloat), row.Float
+	default:
+		return nil, ""
 	}
-	switch zero := reflect.Zero(t); {
-	case t.Kind() == reflect.String:
-		return setString, row.Text, nil
-	case t.Kind() == reflect.Bool:
-		return required(setBool), row.Boolean, nil
-	case zero.CanInt(), zero.CanUint():
-		return required(setInteger), row.Integer, nil
-	case zero.CanFloat():
-		return required(setFloat), row.Float, nil
-	case t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
-		return setBytes, row.Text, nil
-	}
-	return nil, "", fmt.Errorf("a %s cannot be read from text; give it an UnmarshalText method, or leave it out with the tag \"-\"", t)
 }
 
 func required(set setter) setter {
@@ -129,14 +100,14 @@ func required(set setter) setter {
 	}
 }
 
-func optional(inner reflect.Type, open func(reflect.Value) reflect.Value) (setter, row.Kind, error) {
-	set, kind, err := setterOf(inner)
+func optional(inner reflect.Type, makePresent func(reflect.Value) reflect.Value) (setter, row.Kind) {
+	set, kind := setterFor(inner)
 	return func(v reflect.Value, field row.Field, style *parse.Style) error {
 		if field.Form == row.Absent {
 			return nil
 		}
-		return set(open(v), field, style)
-	}, kind, err
+		return set(makePresent(v), field, style)
+	}, kind
 }
 
 func setString(v reflect.Value, field row.Field, _ *parse.Style) error {
@@ -201,8 +172,8 @@ func setFloat(v reflect.Value, field row.Field, style *parse.Style) error {
 	return nil
 }
 
-// setItself leaves the parsing to the type. Only a Scanner can be told of NULL.
-func setItself(v reflect.Value, field row.Field, _ *parse.Style) (err error) {
+// setByMethod leaves the parsing to the type. Only a Scanner can be told of NULL.
+func setByMethod(v reflect.Value, field row.Field, _ *parse.Style) (err error) {
 	scanner, scans := reflect.TypeAssert[sql.Scanner](v.Addr())
 	unmarshaler, unmarshals := reflect.TypeAssert[encoding.TextUnmarshaler](v.Addr())
 	switch {
