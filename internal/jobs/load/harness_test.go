@@ -13,9 +13,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/record/cell"
 	"github.com/tranche/tranche/internal/record/row"
@@ -50,12 +52,12 @@ func tableOf(columns string) *table.Table {
 	if columns == "" {
 		return nil
 	}
-	name := &table.Table{Name: "t"}
+	existing := &table.Table{Name: "t"}
 	for column := range strings.SplitSeq(columns, ", ") {
 		words := strings.Fields(column)
-		name.Columns = append(name.Columns, table.Column{Name: words[0], Kind: row.Kind(words[1]), Type: words[1], HasDefault: len(words) > 2})
+		existing.Columns = append(existing.Columns, table.Column{Name: words[0], Kind: row.Kind(words[1]), Type: words[1], HasDefault: len(words) > 2})
 	}
-	return name
+	return existing
 }
 
 // launch plays the engine for the load's reader and planner, with no database.
@@ -89,16 +91,16 @@ func (l *launch) run(t testing.TB, path, table string, given flags) error {
 	if err != nil {
 		return err
 	}
-	f := files{settings: s, opened: new(opened)}
+	rows := (*Launch)(nil).pipeline(s)
 	var convert func([]byte) (row.Line, error)
-	return lineReader{f}.Read(ctx, &chunk.Feed[row.Line]{
+	return rows.Source.Read(ctx, &chunk.Feed[row.Line]{
 		Reject: l.reject,
 		Header: func(header chunk.Header) (err error) {
 			if l.header = header; convert == nil {
-				err = l.plan(ctx, f, table)
+				err = l.plan(ctx, rows, table)
 			}
 			if err == nil {
-				convert, err = converterOf(ctx, s, header)
+				convert, err = converterOf(ctx, rows, header)
 			}
 			return err
 		},
@@ -121,8 +123,8 @@ func (l *launch) reject(record chunk.Record, reason error) error {
 	return nil
 }
 
-func (l *launch) plan(ctx context.Context, f files, table string) error {
-	columns, err := f.columns(ctx, &chunk.Control{Committed: l.committed}, tableOf(table))
+func (l *launch) plan(ctx context.Context, rows pipeline.Pipeline, table string) error {
+	columns, err := rows.Columns(ctx, &chunk.Control{Committed: l.committed}, tableOf(table))
 	var described []string
 	for _, column := range columns {
 		described = append(described, column.Name+" "+string(column.Kind))
@@ -131,17 +133,20 @@ func (l *launch) plan(ctx context.Context, f files, table string) error {
 	return err
 }
 
-func converterOf(ctx context.Context, s *settings, header chunk.Header) (func([]byte) (row.Line, error), error) {
-	if s.where == "" && len(s.sets) == 0 {
-		return lineReader{}.Decode(ctx, header)
+// converterOf does to a record what a worker would.
+func converterOf(ctx context.Context, rows pipeline.Pipeline, header chunk.Header) (func([]byte) (row.Line, error), error) {
+	step := rows.Step(name, nil)
+	if direct, ok := step.(tranche.ChunkStep[row.Line, row.Line]); ok {
+		return direct.Reader.(chunk.Decoder[row.Line]).Decode(ctx, header)
 	}
-	decode, err := fieldReader{}.Decode(ctx, header)
-	return func(raw []byte) (line row.Line, err error) {
-		var fields []cell.Field
-		if fields, err = decode(raw); err != nil {
+	parsing := step.(tranche.ChunkStep[[]cell.Field, row.Line])
+	decode, err := parsing.Reader.(chunk.Decoder[[]cell.Field]).Decode(ctx, header)
+	return func(raw []byte) (row.Line, error) {
+		fields, err := decode(raw)
+		if err != nil {
 			return nil, err
 		}
-		return transform(ctx, fields)
+		return parsing.Process(ctx, fields)
 	}, err
 }
 

@@ -65,7 +65,7 @@ func (l *Launch) fingerprint(ctx context.Context, p tranche.Params) (tranche.Fin
 		return tranche.Fingerprint{}, err
 	}
 	canonical, err := sqldb.View(ctx, jobctx.From(ctx).Target, func(ctx context.Context, tx sqldb.Tx) (string, error) {
-		return table.Canonical(ctx, tx.Tx, s.table)
+		return table.Canonical(ctx, tx.Tx, s.table.Name)
 	})
 	if err != nil {
 		return tranche.Fingerprint{}, err
@@ -77,7 +77,7 @@ func (l *Launch) fingerprint(ctx context.Context, p tranche.Params) (tranche.Fin
 	if content != "" {
 		content += hex.EncodeToString([]byte(canonical))
 	}
-	return tranche.Fingerprint{Content: content, Replaces: s.mode != table.Append}, nil
+	return tranche.Fingerprint{Content: content, Replaces: s.table.Mode != table.Append}, nil
 }
 
 // IsRepeatOf reports whether the launch, which must have been run, has the input

@@ -20,7 +20,7 @@ import (
 // under the table's lock; this is so that a refusal leaves no instance behind.
 func (l *Launch) Admit(ctx context.Context, values Values) error {
 	s, err := settingsOf(values)
-	if err != nil || s.mode != table.Append || l.Repeats {
+	if err != nil || s.table.Mode != table.Append || l.Repeats {
 		return err
 	}
 	if _, err := l.await(ctx, s); err != nil || anyPipe(l.paths) { // only the step may open a pipe
@@ -28,7 +28,7 @@ func (l *Launch) Admit(ctx context.Context, values Values) error {
 	}
 	db := jobctx.From(ctx).Target
 	loaded, err := sqldb.View(ctx, db, func(ctx context.Context, tx sqldb.Tx) ([]ledger.LoadedFile, error) {
-		target, err := table.FindTarget(ctx, tx, s.table)
+		target, err := table.FindTarget(ctx, tx, s.table.Name)
 		if target == nil {
 			return nil, err
 		}
@@ -53,7 +53,7 @@ func (l *Launch) Admit(ctx context.Context, values Values) error {
 	if found == nil || found.isAllowed() {
 		return nil
 	}
-	return found.refusal(s.table)
+	return found.refusal(s.table.Name)
 }
 
 func filesOf(paths []location.Path) []ledger.File {

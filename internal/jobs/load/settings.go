@@ -11,9 +11,8 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/csv"
+	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/record/cell"
-	"github.com/tranche/tranche/internal/record/expr"
-	"github.com/tranche/tranche/internal/record/row"
 )
 
 // params are named as the command's flags. A word in backquotes is what the
@@ -63,55 +62,38 @@ type Values interface {
 }
 
 type settings struct {
-	input       format.Options
-	table       string
-	mode        table.Mode
-	key         []string
-	dryRun      bool
-	atomic      bool
-	ignoreExtra bool
-	allText     bool
-	nulls       cell.Nulls
-	style       cell.Style
-	where       string
-	sets        []assignment
-	// variables are the names that the expressions use.
-	variables []string
-}
-
-type assignment struct {
-	Column string `json:"column"`
-	Expr   string `json:"expr"`
+	input    format.Options
+	pipeline pipeline.Options
+	// table lacks its Columns.
+	table table.Writer
 }
 
 func settingsOf(p Values) (*settings, error) {
 	s := &settings{
-		table: p.String("table"), atomic: p.Bool("atomic"), ignoreExtra: p.Bool("ignore-extra"), allText: p.Bool("all-text"),
-		key: list(p.String("key")), where: strings.TrimSpace(p.String("where")),
+		table:    table.Writer{Name: p.String("table"), Key: splitList(p.String("key")), Atomic: p.Bool("atomic")},
+		pipeline: pipeline.Options{Table: p.String("table"), IgnoreExtra: p.Bool("ignore-extra"), AllText: p.Bool("all-text")},
 		input: format.Options{
 			Path: p.String("file"), Format: format.Format(strings.ToLower(p.String("format"))),
 			Delimiter: p.String("delimiter"), Encoding: p.String("encoding"),
-			NoHeader: p.Bool("no-header"), NoQuotes: p.Bool("no-quotes"), Columns: list(p.String("columns")),
+			NoHeader: p.Bool("no-header"), NoQuotes: p.Bool("no-quotes"), Columns: splitList(p.String("columns")),
 			SkipLines: int(p.Int("skip-lines")), NoTitles: p.Has("skip-lines"), SkipFooter: int(p.Int("skip-footer")),
 			PadRows: p.Bool("pad-rows"), Trim: p.Bool("trim"),
 		},
 	}
 	if p.Has("null") {
-		s.nulls = strings.Split(p.String("null"), "\n")
+		s.pipeline.Nulls = strings.Split(p.String("null"), "\n")
 	}
-	var modeErr, styleErr error
-	s.mode, modeErr = table.ParseMode(p.String("mode"))
-	s.style, styleErr = cell.ParseStyle(p.String("decimal"), p.String("date-format"))
-	err := errors.Join(modeErr, styleErr, s.parseWidths(p.String("widths")), s.input.Check(), s.parseExpressions(p.String("set")))
-	return s, errs.Usage(err)
+	var modeErr, styleErr, expressionErr error
+	s.table.Mode, modeErr = table.ParseMode(p.String("mode"))
+	s.pipeline.Upsert = s.table.Mode == table.Upsert
+	s.pipeline.Style, styleErr = cell.ParseStyle(p.String("decimal"), p.String("date-format"))
+	sets := strings.FieldsFunc(p.String("set"), func(r rune) bool { return r == '\n' })
+	s.pipeline.Expressions, expressionErr = pipeline.ParseExpressions(p.String("where"), sets)
+	return s, errs.Usage(errors.Join(modeErr, styleErr, s.parseWidths(p.String("widths")), s.input.Check(), expressionErr))
 }
 
-func lines(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
-}
-
-// list splits at commas. A name that has one is quoted, as in CSV.
-func list(text string) []string {
+// splitList splits at commas. A name that has one is quoted, as in CSV.
+func splitList(text string) []string {
 	if text == "" {
 		return nil
 	}
@@ -127,7 +109,7 @@ func list(text string) []string {
 }
 
 func (s *settings) parseWidths(text string) error {
-	for _, item := range list(text) {
+	for _, item := range splitList(text) {
 		width, err := strconv.Atoi(item)
 		if err != nil {
 			return fmt.Errorf("--widths %q is not a list of numbers like 8,20,10", text)
@@ -138,45 +120,4 @@ func (s *settings) parseWidths(text string) error {
 		return errors.New("--format fixed needs --widths, such as 8,20,10")
 	}
 	return nil
-}
-
-func (s *settings) parseExpressions(sets string) error {
-	use := func(flag, text string) error {
-		variables, err := expr.Variables(text)
-		if err != nil {
-			return fmt.Errorf("%s: %w", flag, err)
-		}
-		s.variables = append(s.variables, variables...)
-		return nil
-	}
-	for _, line := range lines(sets) {
-		column, text, _ := strings.Cut(line, "=")
-		set := assignment{strings.TrimSpace(column), strings.TrimSpace(text)}
-		if set.Column == "" || set.Expr == "" {
-			return fmt.Errorf("--set %q is not like COLUMN=EXPR", line)
-		}
-		if s.setOf(row.Exactly([]string{set.Column})[0]) >= 0 {
-			return fmt.Errorf("--set computes column %q twice", set.Column)
-		}
-		if err := use(set.String(), set.Expr); err != nil {
-			return err
-		}
-		s.sets = append(s.sets, set)
-	}
-	if s.where == "" {
-		return nil
-	}
-	return use(whereFlag(s.where), s.where)
-}
-
-func (a assignment) String() string { return fmt.Sprintf("--set '%s=%s'", a.Column, a.Expr) }
-func whereFlag(text string) string  { return fmt.Sprintf("--where '%s'", text) }
-
-// setOf returns the index of the assignment to a column, or -1.
-func (s *settings) setOf(column row.Name) int {
-	names := make([]string, len(s.sets))
-	for i, set := range s.sets {
-		names[i] = set.Column
-	}
-	return row.Match([]row.Name{column}, row.Exactly(names))[0]
 }

@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -23,12 +25,26 @@ const (
 // writer's methods come first, as they lock what the ledger knows of the table.
 type tableWriter struct {
 	table.Writer
-	files files
+	source  connector.Source
+	launch  *Launch
+	manager *managerState
 }
 
-func (w tableWriter) Check(ctx context.Context, step *chunk.Control) (err error) {
-	if err = w.Writer.Check(ctx, step); err == nil {
-		w.files.opened.files, err = describeFiles(ctx, w.files.opened.input)
+// managerState passes from one of the writer's optional methods to the next.
+type managerState struct {
+	input  *format.Input
+	files  []ledger.File
+	target *table.Target
+}
+
+func (w tableWriter) Check(ctx context.Context, step *chunk.Control) error {
+	if err := w.Writer.Check(ctx, step); err != nil {
+		return err
+	}
+	schema, err := w.source.Schema(step)
+	if err == nil {
+		w.manager.input = schema.Files
+		w.manager.files, err = describeFiles(ctx, schema.Files)
 	}
 	return err
 }
@@ -48,29 +64,27 @@ func (w tableWriter) Resume(ctx context.Context, step *chunk.Control) error {
 }
 
 func (w tableWriter) begin(ctx context.Context, step *chunk.Control) (err error) {
-	if launch := w.files.launch; launch != nil && launch.Repeats {
+	if w.launch != nil && w.launch.Repeats {
 		if err := repeatsValue.Set(ctx, true); err != nil {
 			return err
 		}
 	}
-	opened := w.files.opened
 	tx := sqldb.Tx{Tx: step.Tx, DB: jobctx.From(ctx).Target}
-	if opened.target, err = w.Target(ctx, tx); err != nil {
+	if w.manager.target, err = w.Target(ctx, tx); err != nil {
 		return err
 	}
 	if err := w.checkRepeats(ctx, tx, step); err != nil {
 		return err
 	}
-	return w.Entry(ctx, step, opened.target.Name).AddFiles(ctx, tx, opened.files)
+	return w.Entry(ctx, step, w.manager.target.Name).AddFiles(ctx, tx, w.manager.files)
 }
 
 func (w tableWriter) checkRepeats(ctx context.Context, tx sqldb.Tx, step *chunk.Control) error {
 	if w.Mode != table.Append {
 		return nil
 	}
-	opened := w.files.opened
-	loaded, err := loadedLike(ctx, tx, opened.target, opened.files, step.StepID)
-	repeat := cmp.Or(findSame(opened.files, loaded), findEdited(opened.files, loaded))
+	loaded, err := loadedLike(ctx, tx, w.manager.target, w.manager.files, step.StepID)
+	repeat := cmp.Or(findSame(w.manager.files, loaded), findEdited(w.manager.files, loaded))
 	if repeat == nil {
 		return err
 	}
@@ -85,14 +99,14 @@ func (w tableWriter) Finish(ctx context.Context, step *chunk.Control) error {
 	if err := w.Writer.Finish(ctx, step); err != nil {
 		return err
 	}
-	opened, tx := w.files.opened, sqldb.Tx{Tx: step.Tx, DB: jobctx.From(ctx).Target}
+	tx := sqldb.Tx{Tx: step.Tx, DB: jobctx.From(ctx).Target}
 	// Staged files stood in nobody's way while their manager was frozen.
 	if allowed, _ := repeatsValue.Get(ctx); w.Staged(ctx) && !allowed {
 		if err := w.checkRepeats(ctx, tx, step); err != nil {
 			return err
 		}
 	}
-	paths, files := opened.input.Paths(), slices.Clone(opened.files)
+	paths, files := w.manager.input.Paths(), slices.Clone(w.manager.files)
 	for i := range files {
 		files[i].Digest = paths[i].Digest // a pipe's is known only now
 	}
@@ -102,5 +116,5 @@ func (w tableWriter) Finish(ctx context.Context, step *chunk.Control) error {
 		}
 	}
 	files = slices.DeleteFunc(files, func(f ledger.File) bool { return len(f.FirstRecords.V) == 0 })
-	return w.Entry(ctx, step, opened.target.Name).FinishFiles(ctx, tx, files)
+	return w.Entry(ctx, step, w.manager.target.Name).FinishFiles(ctx, tx, files)
 }

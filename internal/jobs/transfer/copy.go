@@ -1,17 +1,16 @@
 package transfer
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -39,58 +38,28 @@ func copySteps(p tranche.Params) ([]tranche.Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := tableWriter{source: source, ignoreExtra: p.Bool("ignore-extra")}
-	w.Writer = table.Writer{Name: p.String("table"), Mode: mode, Key: splitList(p.String("key")), Atomic: p.Bool("atomic")}
-	w.Columns = w.columns
-	return []tranche.Step{tranche.ChunkStep[row.Line, row.Line]{Name: "copy", Reader: source, Writer: w}}, nil
-}
-
-// omitted lists the fields of each line that are not written.
-const omitted = chunk.Value[[]int](".omitted")
-
-type tableWriter struct {
-	table.Writer
-	source      reader
-	ignoreExtra bool
-}
-
-func (w tableWriter) columns(ctx context.Context, step *chunk.Control, existing *table.Table) ([]row.Column, error) {
-	all, err := columnsOf(step)
-	if err != nil {
-		return nil, err
-	}
-	if existing == nil {
-		return all, omitted.Set(ctx, nil)
-	}
-	if err := w.refuseOwnSource(ctx, step, existing); err != nil {
-		return nil, err
-	}
-	var written []row.Column
-	var left []int
-	for i, column := range all {
-		target, found := existing.Find(column.Name)
-		switch {
-		case !found && !w.ignoreExtra:
-			return nil, errs.Refuse(fmt.Errorf("table %s has no column %q; rename it in a --query, or leave it out with --ignore-extra", w.Name, column.Name))
-		case !found, target.Generated:
-			left = append(left, i)
-		default:
-			written = append(written, column)
+	sink := table.Writer{Name: p.String("table"), Mode: mode, Key: splitList(p.String("key")), Atomic: p.Bool("atomic")}
+	rows := pipeline.Pipeline{Source: source, Options: pipeline.Options{Table: sink.Name, Upsert: mode == table.Upsert, IgnoreExtra: p.Bool("ignore-extra")}}
+	sink.Columns = func(ctx context.Context, step *chunk.Control, existing *table.Table) ([]row.Column, error) {
+		if existing != nil && !sink.Atomic && mode != table.Upsert {
+			if err := source.refuseOwnTable(ctx, step, sink.Name, existing); err != nil {
+				return nil, err
+			}
 		}
+		return rows.Columns(ctx, step, existing)
 	}
-	return written, omitted.Set(ctx, left)
+	return []tranche.Step{rows.Step("copy", sink)}, nil
 }
 
-// refuseOwnSource stops a copy from emptying the table that it is about to read,
+// refuseOwnTable stops a copy from emptying the table that it is about to read,
 // or from reading its own rows for ever.
-func (w tableWriter) refuseOwnSource(ctx context.Context, step *chunk.Control, existing *table.Table) error {
-	target := jobctx.From(ctx).Target
-	if w.Atomic || w.Mode == table.Upsert || w.source.location != "" && (target == nil || target.Location != w.source.location) {
+func (r reader) refuseOwnTable(ctx context.Context, step *chunk.Control, name string, existing *table.Table) error {
+	if target := jobctx.From(ctx).Target; r.location != "" && (target == nil || target.Location != r.location) {
 		return nil
 	}
-	same, err := w.source.names(ctx, step, existing)
+	same, err := r.names(ctx, step, existing)
 	if same {
-		return errs.Refuse(fmt.Errorf("the source names table %s, which would change while it is read; add --atomic", w.Name))
+		return errs.Refuse(fmt.Errorf("the source names table %s, which would change while it is read; add --atomic", name))
 	}
 	return err
 }
@@ -102,23 +71,4 @@ func (r reader) names(ctx context.Context, step *chunk.Control, existing *table.
 	}
 	from, err := table.Describe(ctx, step.Tx, r.Table)
 	return from != nil && from.SQL() == existing.SQL(), err
-}
-
-func (w tableWriter) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
-	left, _ := omitted.Get(ctx)
-	if len(left) == 0 {
-		return w.Writer.Write(ctx, batch)
-	}
-	narrow := *batch
-	narrow.Items = make([]row.Line, len(batch.Items))
-	for i, line := range batch.Items {
-		var kept [][]byte
-		for j, field := range bytes.Split(line, []byte{'\t'}) {
-			if !slices.Contains(left, j) {
-				kept = append(kept, field)
-			}
-		}
-		narrow.Items[i] = bytes.Join(kept, []byte{'\t'})
-	}
-	return w.Writer.Write(ctx, &narrow)
 }

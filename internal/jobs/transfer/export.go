@@ -1,9 +1,12 @@
 package transfer
 
 import (
+	"context"
+
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector/file"
+	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -22,11 +25,13 @@ func Export() tranche.Job {
 			if err != nil {
 				return nil, err
 			}
-			writer := file.Writer{
+			rows := pipeline.Pipeline{Source: source}
+			return []tranche.Step{rows.Step("export", file.Writer{
 				Path: p.String("out"), Format: p.String("format"), NoHeader: p.Bool("no-header"), EscapeFormulas: p.Bool("escape-formulas"),
-				Columns: func(step *chunk.Control, _ file.Format) ([]row.Column, error) { return columnsOf(step) },
-			}
-			return []tranche.Step{tranche.ChunkStep[row.Line, row.Line]{Name: "export", Reader: source, Writer: writer}}, nil
+				Columns: func(step *chunk.Control, _ file.Format) ([]row.Column, error) {
+					return rows.Columns(context.TODO(), step, nil)
+				},
+			})}, nil
 		},
 	}
 }

@@ -1,54 +1,64 @@
-package load
+package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/record/cell"
 	"github.com/tranche/tranche/internal/record/expr"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
-// fieldReader leaves the fields as text, so that a record which --where drops
-// need not suit the table.
-type fieldReader struct{ files }
+// parsingReader has the workers parse raw records but leave the fields as text, so
+// that a record which --where drops need not suit the sink.
+type parsingReader struct{ source connector.Source }
 
-func (r fieldReader) Read(ctx context.Context, feed *chunk.Feed[[]cell.Field]) error {
-	return read(ctx, r.files, feed)
+// Read has no items to emit, so it needs only the feed's other functions.
+func (r parsingReader) Read(ctx context.Context, feed *chunk.Feed[[]cell.Field]) error {
+	return r.source.Read(ctx, &chunk.Feed[row.Line]{Raw: feed.Raw, Header: feed.Header, Reject: feed.Reject, Progress: feed.Progress})
 }
 
-func (fieldReader) Decode(ctx context.Context, header chunk.Header) (func([]byte) ([]cell.Field, error), error) {
-	p, err := planOf(ctx)
-	if err != nil {
-		return nil, err
-	}
-	parser, err := p.parser(header)
+func (parsingReader) Decode(ctx context.Context, header chunk.Header) (func([]byte) ([]cell.Field, error), error) {
+	_, parser, err := parserFor(ctx, header)
 	return func(record []byte) ([]cell.Field, error) {
 		fields, err := parser.Parse(record)
 		return slices.Clone(fields), err
 	}, err
 }
 
-func transform(ctx context.Context, fields []cell.Field) (row.Line, error) {
+func transformLine(ctx context.Context, line row.Line) (row.Line, error) {
+	var fields []cell.Field
+	for text, valid := range line.Fields() {
+		if fields = append(fields, cell.Field{}); valid {
+			fields[len(fields)-1] = cell.Field{Text: text, Form: cell.Quoted}
+		}
+	}
+	return transformFields(ctx, fields)
+}
+
+func transformFields(ctx context.Context, fields []cell.Field) (row.Line, error) {
 	p, err := planOf(ctx)
+	if err == nil {
+		_, err = p.compiled()
+	}
 	if err != nil {
 		return nil, err
 	}
-	f, err := p.compiled()
-	if err != nil {
+	line, err := p.transform(fields)
+	if errors.Is(err, chunk.ErrFilter) {
 		return nil, err
-	}
-	line, kept, err := p.transform(f, fields)
-	if err == nil && !kept {
-		return nil, chunk.ErrFilter
 	}
 	return line, chunk.Reject(err)
 }
 
-func (p *plan) transform(f formulas, fields []cell.Field) (line row.Line, kept bool, err error) {
+// transform returns the line for a record, or [chunk.ErrFilter]. The plan must be compiled.
+func (p *plan) transform(fields []cell.Field) (line row.Line, err error) {
+	f := p.formulas
 	record, _ := p.records.Get().(*expr.Record)
 	if record == nil {
 		record = new(expr.Record)
@@ -56,12 +66,12 @@ func (p *plan) transform(f formulas, fields []cell.Field) (line row.Line, kept b
 	defer p.records.Put(record)
 	if f.where != nil {
 		if err = p.bind(record, f.where, fields); err != nil {
-			return nil, false, err
+			return nil, err
 		}
-		if kept, err = record.Holds(f.where); err != nil {
-			return nil, false, fmt.Errorf("%s: %w", whereFlag(p.Where), err)
+		if kept, err := record.Holds(f.where); err != nil {
+			return nil, fmt.Errorf("%s: %w", whereFlag(p.Where), err)
 		} else if !kept {
-			return nil, false, nil
+			return nil, chunk.ErrFilter
 		}
 	}
 	size := 0
@@ -69,20 +79,20 @@ func (p *plan) transform(f formulas, fields []cell.Field) (line row.Line, kept b
 		size += len(field.Text) + 3
 	}
 	line = make(row.Line, 0, size+16*len(f.sets))
-	for i, source := range p.Sources {
+	for i, from := range p.Origins {
 		if i > 0 {
 			line = append(line, '\t')
 		}
-		if source >= 0 {
-			line, err = p.appendField(line, source, fields[source])
-		} else if line, err = p.appendComputed(line, p.Columns[i].Kind, record, f.sets[-1-source], fields); err != nil {
-			err = fmt.Errorf("%s: %w", p.Sets[-1-source], err)
+		if slot, isField := from.field(); isField {
+			line, err = p.appendField(line, slot, fields[slot])
+		} else if line, err = p.appendComputed(line, p.Columns[i].Kind, record, f.sets[from.set()], fields); err != nil {
+			err = fmt.Errorf("%s: %w", p.Sets[from.set()], err)
 		}
 		if err != nil {
-			return nil, false, err
+			return nil, err
 		}
 	}
-	return line, true, nil
+	return line, nil
 }
 
 func (p *plan) bind(record *expr.Record, f *expr.Formula, fields []cell.Field) error {
@@ -91,7 +101,7 @@ func (p *plan) bind(record *expr.Record, f *expr.Formula, fields []cell.Field) e
 		if p.Nulls.Has(fields[slot], p.Readings[slot].Kind) {
 			record.SetNull(name)
 		} else if err := record.Set(name, p.Readings[slot], fields[slot]); err != nil {
-			return p.blame(slot, err)
+			return p.inColumn(slot, err)
 		}
 	}
 	return nil

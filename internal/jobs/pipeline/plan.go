@@ -1,4 +1,4 @@
-package load
+package pipeline
 
 import (
 	"context"
@@ -16,6 +16,7 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 )
 
+// planValue has the name of the first job that had a plan.
 const planValue = chunk.Value[*plan](".load")
 
 // A plan says how records become lines. It is stored in the ledger, so fields
@@ -27,14 +28,13 @@ type plan struct {
 	Readings  []cell.Reading   `json:"readings"`
 	Nulls     cell.Nulls       `json:"nulls,omitempty"`
 
-	// Columns are the table's, and Sources has for each the index of its field,
-	// or else -1 less the index of its assignment.
+	// Columns are the sink's, and Origins says where each gets its value.
 	Columns []row.Column `json:"columns"`
-	Sources []int        `json:"sources"`
+	Origins []origin     `json:"sources"`
 
 	Where string       `json:"where,omitempty"`
 	Sets  []assignment `json:"sets,omitempty"`
-	// Variables has the index of the field behind each name in an expression.
+	// Variables has the slot of the field behind each name in an expression.
 	Variables map[string]int `json:"variables,omitempty"`
 	// Style is how to read text that an expression gives to a typed column.
 	Style cell.Style `json:"style"`
@@ -45,6 +45,15 @@ type plan struct {
 	err      error
 	records  sync.Pool
 }
+
+// An origin is the slot of a selected field or, if it is negative, an assignment.
+type origin int
+
+func fromField(slot int) origin { return origin(slot) }
+func fromSet(index int) origin  { return origin(-1 - index) }
+
+func (o origin) field() (slot int, ok bool) { return int(o), o >= 0 }
+func (o origin) set() (index int)           { return int(-1 - o) }
 
 type formulas struct {
 	where *expr.Formula
@@ -74,7 +83,7 @@ func (p *plan) selection() format.Selection {
 func (p *plan) retyped(existing *table.Table) *plan {
 	q := &plan{
 		Selection: p.Selection, Readings: slices.Clone(p.Readings), Nulls: p.Nulls, Columns: slices.Clone(p.Columns),
-		Sources: p.Sources, Where: p.Where, Sets: p.Sets, Variables: p.Variables, Style: p.Style,
+		Origins: p.Origins, Where: p.Where, Sets: p.Sets, Variables: p.Variables, Style: p.Style,
 	}
 	for i, column := range p.Columns {
 		found := slices.IndexFunc(existing.Columns, func(c table.Column) bool { return c.Name == column.Name })
@@ -82,7 +91,7 @@ func (p *plan) retyped(existing *table.Table) *plan {
 			continue
 		}
 		q.Columns[i].Kind = kindOf(existing.Columns[found])
-		if slot := p.Sources[i]; slot >= 0 {
+		if slot, isField := p.Origins[i].field(); isField {
 			if q.Readings[slot].Kind = q.Columns[i].Kind; !cell.HasStyle(column.Kind) {
 				q.Readings[slot].Style = p.Style
 			}
@@ -91,12 +100,17 @@ func (p *plan) retyped(existing *table.Table) *plan {
 	return q
 }
 
-func (p *plan) parser(header chunk.Header) (*format.Parser, error) {
+// parserFor returns the step's plan, and a parser of its selection for the records under a header.
+func parserFor(ctx context.Context, header chunk.Header) (*plan, *format.Parser, error) {
+	p, err := planOf(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
 	binding, err := p.bindings.Get(header, func(l format.Layout) (*format.Binding, error) { return l.Bind(p.selection()) })
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", header.Source, err)
+		return nil, nil, fmt.Errorf("%s: %w", header.Source, err)
 	}
-	return binding.Parser(), nil
+	return p, binding.Parser(), nil
 }
 
 func (p *plan) compiled() (formulas, error) {

@@ -1,10 +1,11 @@
-package load
+package pipeline
 
 import (
 	"context"
 	"slices"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/engine/arena"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
@@ -13,19 +14,11 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 )
 
-// lineReader turns records straight into the table's lines.
-type lineReader struct{ files }
+// convertingReader has the workers turn raw records straight into the sink's lines.
+type convertingReader struct{ connector.Source }
 
-func (r lineReader) Read(ctx context.Context, feed *chunk.Feed[row.Line]) error {
-	return read(ctx, r.files, feed)
-}
-
-func (lineReader) Decode(ctx context.Context, header chunk.Header) (func([]byte) (row.Line, error), error) {
-	p, err := planOf(ctx)
-	if err != nil {
-		return nil, err
-	}
-	parser, err := p.parser(header)
+func (convertingReader) Decode(ctx context.Context, header chunk.Header) (func([]byte) (row.Line, error), error) {
+	p, parser, err := parserFor(ctx, header)
 	if err != nil {
 		return nil, err
 	}
@@ -123,10 +116,10 @@ func (p *plan) appendField(line []byte, slot int, field cell.Field) ([]byte, err
 		return append(line, row.Null...), nil
 	}
 	line, err := reading.Append(line, reading.Kind, field)
-	return line, p.blame(slot, err)
+	return line, p.inColumn(slot, err)
 }
 
-func (p *plan) blame(slot int, err error) error {
+func (p *plan) inColumn(slot int, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -2,13 +2,12 @@ package load
 
 import (
 	"context"
-	"fmt"
 
+	"github.com/tranche/tranche/internal/connector/file"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/location"
-	"github.com/tranche/tranche/internal/record/cell"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -24,22 +23,23 @@ func Preflight(ctx context.Context, values Values, db *sqldb.DB) error {
 	if err != nil || paths[0].Pipe {
 		return errs.Refuse(err)
 	}
-	in, existing, err := s.look(ctx, db)
+	in, existing, err := s.open(ctx, db)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	p, _, err := s.plan(ctx, in, existing, true)
-	if err == nil && p != nil && len(s.key) > 0 { // only for its check of the key
-		_, err = table.CreateStatement(sqldb.SQLite, "t", p.Columns, s.key)
+	columns, known, err := s.pipeline.Sample(ctx, file.SchemaOf(in), existing)
+	if known && len(s.table.Key) > 0 { // only for its check of the key
+		_, err = table.CreateStatement(sqldb.SQLite, "t", columns, s.table.Key)
 	}
 	return errs.Refuse(err)
 }
 
-func (s *settings) look(ctx context.Context, db *sqldb.DB) (in *format.Input, existing *table.Table, err error) {
+// open opens the files, and describes the table if it exists.
+func (s *settings) open(ctx context.Context, db *sqldb.DB) (in *format.Input, existing *table.Table, err error) {
 	if db != nil {
 		err = db.Read(ctx, func(ctx context.Context, tx sqldb.Tx) (err error) {
-			existing, err = table.Describe(ctx, tx.Tx, s.table)
+			existing, err = table.Describe(ctx, tx.Tx, s.table.Name)
 			return err
 		})
 		if err != nil {
@@ -64,12 +64,6 @@ type Preview struct {
 	Problems []string `json:"problems"`
 }
 
-const (
-	previewRows = 10
-	// previewRecords bounds the search for rows that --where keeps.
-	previewRecords = 100_000
-)
-
 // DryRun plans a load and writes nothing. A nil db stands for an empty SQLite
 // database.
 func DryRun(ctx context.Context, values Values, db *sqldb.DB) (*Preview, error) {
@@ -77,49 +71,30 @@ func DryRun(ctx context.Context, values Values, db *sqldb.DB) (*Preview, error) 
 	if err != nil {
 		return nil, err
 	}
-	in, existing, err := s.look(ctx, db)
+	in, existing, err := s.open(ctx, db)
 	if err != nil {
 		return nil, err
 	}
 	defer in.Close()
-	s.dryRun = true
-	p, notes, err := s.plan(ctx, in, existing, false)
+	rows, err := s.pipeline.Preview(ctx, file.SchemaOf(in), existing)
 	if err != nil {
 		return nil, errs.Refuse(err)
 	}
-	v := &Preview{Detected: append([]string{in.Describe()}, notes...), Table: s.table, Columns: p.Columns, Rows: [][]*string{}, Problems: []string{}}
+	v := &Preview{
+		Detected: append([]string{in.Describe()}, rows.Notes...), Table: s.table.Name, Columns: rows.Columns,
+		Rows: [][]*string{}, Problems: append([]string{}, rows.Problems...),
+	}
+	for _, line := range rows.Rows {
+		v.Rows = append(v.Rows, valuesOf(line))
+	}
 	if existing == nil {
 		dialect := sqldb.SQLite
 		if db != nil {
 			dialect = db.Dialect
 		}
-		if v.DDL, err = table.CreateStatement(dialect, s.table, p.Columns, s.key); err != nil {
-			return nil, err
-		}
+		v.DDL, err = table.CreateStatement(dialect, s.table.Name, rows.Columns, s.table.Key)
 	}
-	return v, errs.Refuse(v.fill(ctx, in, p))
-}
-
-func (v *Preview) fill(ctx context.Context, in *format.Input, p *plan) error {
-	f, err := p.compiled()
-	if err != nil {
-		return err
-	}
-	records := 0
-	return in.Preview(ctx, p.selection(), func(at cell.Place, fields []cell.Field, err error) bool {
-		var line row.Line
-		var kept bool
-		if err == nil {
-			line, kept, err = p.transform(f, fields)
-		}
-		if err != nil {
-			v.Problems = append(v.Problems, fmt.Sprintf("%s line %d: %v", at.Source, at.Line, err))
-		} else if kept {
-			v.Rows = append(v.Rows, valuesOf(line))
-		}
-		records++
-		return len(v.Rows)+len(v.Problems) < previewRows && records < previewRecords
-	})
+	return v, err
 }
 
 func valuesOf(line row.Line) (values []*string) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/connector/query"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/row"
@@ -123,9 +124,12 @@ func (r reader) header(columns []row.Column) (chunk.Header, error) {
 	return chunk.Header{Source: source, Bytes: bytes.TrimSuffix(line.Bytes(), []byte("\n")), Format: format}, err
 }
 
-func columnsOf(step *chunk.Control) (columns []row.Column, err error) {
-	if err := json.Unmarshal(step.Header.Format, &columns); err != nil {
-		return nil, fmt.Errorf("the source did not describe its columns: %w", err)
+func (reader) Raw() bool { return false }
+
+func (reader) Schema(step *chunk.Control) (schema connector.Schema, err error) {
+	if err := json.Unmarshal(step.Header.Format, &schema.Columns); err != nil {
+		return schema, fmt.Errorf("the source did not describe its columns: %w", err)
 	}
-	return columns, nil
+	schema.Source = step.Header.Source
+	return schema, nil
 }

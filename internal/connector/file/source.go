@@ -1,0 +1,51 @@
+package file
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector"
+	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/location"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// Source is the [connector.Source] of files, in any location and format.
+type Source struct {
+	Options format.Options
+	// Paths returns the files to read. It runs on the manager.
+	Paths func(context.Context) ([]location.Path, error)
+
+	// opened is set by Read, which takes turns with the callers of Schema.
+	opened *format.Input
+}
+
+// Raw implements [connector.Source].
+func (*Source) Raw() bool { return true }
+
+// Read implements [chunk.Reader].
+func (s *Source) Read(ctx context.Context, feed *chunk.Feed[row.Line]) error {
+	paths, err := s.Paths(ctx)
+	if err != nil {
+		return err
+	}
+	if s.opened, err = format.OpenPaths(ctx, s.Options, paths); err != nil {
+		return err
+	}
+	defer s.opened.Close()
+	return format.Feed(ctx, s.opened, feed)
+}
+
+// Schema implements [connector.Source].
+func (s *Source) Schema(*chunk.Control) (connector.Schema, error) {
+	if s.opened == nil {
+		return connector.Schema{}, errors.New("the table cannot be planned before the input is open")
+	}
+	return SchemaOf(s.opened), nil
+}
+
+// SchemaOf returns the schema of files that are open.
+func SchemaOf(files *format.Input) connector.Schema {
+	return connector.Schema{Source: files.Source(), Files: files}
+}

@@ -1,0 +1,76 @@
+package pipeline
+
+import (
+	"fmt"
+
+	"github.com/tranche/tranche/internal/connector/table"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// destination is an existing table as the source sees it. The zero value stands for
+// a new table or a file, which gets a column for each field.
+type destination struct {
+	exists  bool
+	columns []table.Column
+	names   []row.Name
+	// matches has the column of each field that is known from the start, or -1.
+	matches []int
+	// positional says that the fields have no names, and are the columns in order.
+	positional bool
+}
+
+// matchDestination pairs the fields that are known from the start with the table's columns.
+func (p *planner) matchDestination(existing *table.Table, fields []row.Name, positional bool) error {
+	if existing == nil {
+		return nil
+	}
+	d := &p.destination
+	d.exists, d.positional = true, positional
+	for _, column := range existing.Columns {
+		column.Kind = kindOf(column)
+		// Unless it can be left out, the sink explains that it cannot be written.
+		if !column.Generated || !p.IgnoreExtra && !positional {
+			d.columns, d.names = append(d.columns, column), append(d.names, row.Name{Title: column.Name, Column: column.Name})
+		}
+	}
+	if d.matches = row.Match(fields, d.names); !positional {
+		return nil
+	}
+	if len(fields) != len(d.columns) {
+		return fmt.Errorf("%s has no header and %d fields, but table %s has %d columns; name the fields with --columns",
+			p.schema.Source, len(fields), p.Table, len(d.columns))
+	}
+	for field := range d.matches {
+		d.matches[field] = field
+	}
+	return nil
+}
+
+func kindOf(column table.Column) row.Kind {
+	if column.Kind == row.Other && column.Type == "" { // SQLite needs no type
+		return row.Text
+	}
+	return column.Kind
+}
+
+// columnFor returns the column of the field at an index, or nil.
+func (d destination) columnFor(field int, name row.Name) *table.Column {
+	var match int
+	if field < len(d.matches) {
+		match = d.matches[field]
+	} else {
+		match = row.Match([]row.Name{name}, d.names)[0]
+	}
+	if match < 0 {
+		return nil
+	}
+	return &d.columns[match]
+}
+
+// alias is what expressions call a field.
+func (d destination) alias(field int, name row.Name) row.Name {
+	if d.positional && field < len(d.names) {
+		return d.names[field]
+	}
+	return name
+}

@@ -1,0 +1,96 @@
+package pipeline
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/expr"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// Options say how fields become columns. The zero value keeps every row and field.
+type Options struct {
+	// Table is the sink's table as the user named it. It is empty for a file.
+	Table string
+	// Upsert says that the sink updates rows, so that writing NULL to a column is not
+	// the same as leaving it out.
+	Upsert bool
+	// IgnoreExtra leaves out the fields that the table has no column for.
+	IgnoreExtra bool
+	// AllText infers no types for a new table.
+	AllText     bool
+	Nulls       cell.Nulls
+	Style       cell.Style
+	Expressions Expressions
+}
+
+// Expressions filter records and compute columns.
+type Expressions struct {
+	where string
+	sets  []assignment
+	// variables are the names that they use.
+	variables []string
+}
+
+// An assignment is part of the stored plan.
+type assignment struct {
+	Column string `json:"column"`
+	Expr   string `json:"expr"`
+}
+
+func (a assignment) String() string { return fmt.Sprintf("--set '%s=%s'", a.Column, a.Expr) }
+func whereFlag(text string) string  { return fmt.Sprintf("--where '%s'", text) }
+
+// ParseExpressions reads a condition, which may be empty, and assignments like COLUMN=EXPR.
+func ParseExpressions(where string, sets []string) (e Expressions, err error) {
+	for _, line := range sets {
+		column, text, _ := strings.Cut(line, "=")
+		set := assignment{strings.TrimSpace(column), strings.TrimSpace(text)}
+		if set.Column == "" || set.Expr == "" {
+			return e, fmt.Errorf("--set %q is not like COLUMN=EXPR", line)
+		}
+		if e.setOf(row.Name{Title: set.Column, Column: set.Column}) >= 0 {
+			return e, fmt.Errorf("--set computes column %q twice", set.Column)
+		}
+		if err := e.addVariables(set.String(), set.Expr); err != nil {
+			return e, err
+		}
+		e.sets = append(e.sets, set)
+	}
+	if e.where = strings.TrimSpace(where); e.where != "" {
+		err = e.addVariables(whereFlag(e.where), e.where)
+	}
+	return e, err
+}
+
+func (e *Expressions) addVariables(flag, text string) error {
+	variables, err := expr.Variables(text)
+	if err != nil {
+		return fmt.Errorf("%s: %w", flag, err)
+	}
+	e.variables = append(e.variables, variables...)
+	return nil
+}
+
+func (e *Expressions) isEmpty() bool { return e.where == "" && len(e.sets) == 0 }
+
+// setOf returns the index of the assignment to a column, or -1.
+func (e *Expressions) setOf(column row.Name) int {
+	names := make([]string, len(e.sets))
+	for i, set := range e.sets {
+		names[i] = set.Column
+	}
+	return row.Match([]row.Name{column}, row.Exactly(names))[0]
+}
+
+// uses reports whether an expression reads the field.
+func (e *Expressions) uses(field row.Name) bool {
+	return slices.ContainsFunc(e.variables, func(v string) bool { return indexOf(v, []row.Name{field}) == 0 })
+}
+
+// indexOf returns the index of the name that a user's word stands for, or -1.
+func indexOf(word string, among []row.Name) int {
+	return row.Match(row.Exactly([]string{word}), among)[0]
+}

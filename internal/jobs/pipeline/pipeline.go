@@ -1,0 +1,76 @@
+// Package pipeline is the one step that load, copy and export all run:
+//
+//	source -> transforms -> sink
+//
+// The source and the sink are connectors, and this package is what lies between
+// them. On the manager, [Pipeline.Columns] matches the source's fields to the
+// sink's columns, and stores that plan in the ledger. The workers follow the plan,
+// each record taking the shortest path that it can:
+//
+//	convert.go    a raw record is parsed, and each value checked and converted
+//	transform.go  the same, with the expressions of --where and --set
+//	project.go    a typed row needs neither, and at most loses some fields
+package pipeline
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector"
+	"github.com/tranche/tranche/internal/connector/table"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// A Pipeline is a source, and what is done to its rows on their way to a sink.
+type Pipeline struct {
+	Source connector.Source
+	Options
+}
+
+// Step returns the step that writes the rows to sink, whose [connector.ColumnsFunc]
+// must be [Pipeline.Columns].
+func (p Pipeline) Step(name string, sink connector.Sink) tranche.Step {
+	switch raw, transforms := p.Source.Raw(), !p.Expressions.isEmpty(); {
+	case raw && transforms:
+		return tranche.ChunkStep[[]cell.Field, row.Line]{Name: name, Reader: parsingReader{p.Source}, Process: transformFields, Writer: sink}
+	case raw:
+		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: convertingReader{p.Source}, Writer: sink}
+	case transforms:
+		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: p.Source, Process: transformLine, Writer: sink}
+	default:
+		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: p.Source, Writer: projecting(sink)}
+	}
+}
+
+// Columns is the sink's [connector.ColumnsFunc]. It makes the plan.
+func (p Pipeline) Columns(ctx context.Context, step *chunk.Control, existing *table.Table) ([]row.Column, error) {
+	// Once records are committed the plan stands, so that an edit of the input
+	// cannot change how the rest is read. Only the table's types can.
+	if stored, ok := planValue.Get(ctx); ok && step.Committed > 0 && existing != nil {
+		retyped := stored.retyped(existing)
+		if _, err := retyped.compiled(); err != nil {
+			return nil, err
+		}
+		return retyped.Columns, planValue.Set(ctx, retyped)
+	}
+	schema, err := p.Source.Schema(step)
+	if err != nil {
+		return nil, err
+	}
+	if !p.Source.Raw() && p.Expressions.isEmpty() {
+		return p.planProjection(ctx, schema.Columns, existing)
+	}
+	log := jobctx.Logger(ctx)
+	planner := planner{Options: p.Options, schema: schema, showValues: log.Enabled(ctx, slog.LevelDebug)}
+	if err := planner.run(ctx, existing); err != nil {
+		return nil, err
+	}
+	for _, note := range planner.notes {
+		log.Info(note)
+	}
+	return planner.plan.Columns, planValue.Set(ctx, planner.plan)
+}

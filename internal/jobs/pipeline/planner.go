@@ -1,0 +1,213 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tranche/tranche/internal/connector"
+	"github.com/tranche/tranche/internal/connector/table"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// maxColumns is PostgreSQL's limit, which is lower than SQLite's.
+const maxColumns = 1600
+
+// planner makes one plan.
+type planner struct {
+	Options
+	schema connector.Schema
+	// sampleOnly reads only the start of the files. If that is not enough to infer
+	// the types, only the names are checked.
+	sampleOnly bool
+	// showValues lets the notes quote the input.
+	showValues bool
+
+	destination destination
+	fields      sourceFields
+	// slots has the index in the plan's selection of each selected field.
+	slots map[int]int
+	// selected has the profile for each slot.
+	selected []*cell.Profile
+
+	// plan is nil if a sample did not show which fields there are.
+	plan  *plan
+	notes []string
+}
+
+// run fits the source to a table, or designs the columns if existing is nil.
+func (p *planner) run(ctx context.Context, existing *table.Table) (err error) {
+	p.slots, p.plan = map[int]int{}, &plan{
+		Selection: format.Selection{IgnoreExtra: p.IgnoreExtra}, Nulls: p.Nulls, Style: p.Style,
+		Where: p.Expressions.where, Sets: p.Expressions.sets, Variables: map[string]int{},
+	}
+	files := p.schema.Files
+	if files == nil {
+		err = p.declareFields(existing)
+	} else {
+		err = p.profileFields(ctx, existing)
+	}
+	if err != nil || p.fields.partial && p.fields.selfNaming {
+		p.plan = nil
+		return err
+	}
+	for _, stage := range []func() error{p.mapFields, p.mapSets, p.bindVariables} {
+		if err := stage(); err != nil {
+			return err
+		}
+	}
+	if p.fields.selfNaming {
+		p.mapUnseenKeys()
+	}
+	if files != nil {
+		err = files.Check(ctx, p.plan.Selection)
+	}
+	if err != nil || p.fields.partial {
+		return err
+	}
+	return p.inferTypes()
+}
+
+// selectField has the field read, and returns its slot.
+func (p *planner) selectField(field int) int {
+	if _, selected := p.slots[field]; !selected {
+		p.slots[field] = p.addSlot(p.fields.names[field], p.fields.profiles[field])
+	}
+	return p.slots[field]
+}
+
+func (p *planner) addSlot(name row.Name, profile *cell.Profile) (slot int) {
+	selection, slot := &p.plan.Selection, len(p.selected)
+	if name.Unnamed() {
+		selection.Optional = append(selection.Optional, slot)
+	}
+	selection.Names, p.selected = append(selection.Names, name), append(p.selected, profile)
+	return slot
+}
+
+func (p *planner) addColumn(column row.Column, from origin) {
+	p.plan.Columns, p.plan.Origins = append(p.plan.Columns, column), append(p.plan.Origins, from)
+}
+
+func (p *planner) hasColumn(name string) bool {
+	return slices.ContainsFunc(p.plan.Columns, func(c row.Column) bool { return c.Name == name })
+}
+
+// mapFields gives each field its column. An assignment of the same name takes its place.
+func (p *planner) mapFields() error {
+	var extra []row.Name
+	for field, name := range p.fields.names {
+		alias, column := p.destination.alias(field, name), row.Column{Name: name.Column}
+		switch match := p.destination.columnFor(field, name); {
+		case match != nil && !p.hasColumn(match.Name):
+			column = row.Column{Name: match.Name, Kind: match.Kind}
+		case name.Unnamed() && p.fields.profiles[field].Empty(), p.destination.exists && p.Expressions.uses(alias):
+			continue
+		case p.destination.exists:
+			extra = append(extra, name)
+			continue
+		}
+		from := fromField(p.selectField(field))
+		if set := p.Expressions.setOf(alias); set >= 0 && !slices.Contains(p.plan.Origins, fromSet(set)) {
+			from = fromSet(set)
+		}
+		p.addColumn(column, from)
+	}
+	switch {
+	case len(extra) > 0 && (!p.IgnoreExtra || len(p.plan.Columns)+len(p.plan.Sets) == 0):
+		return fmt.Errorf("%s: table %s has no column for %s; it has %s. Rename fields with --columns, or leave them out with --ignore-extra",
+			p.schema.Source, p.Table, row.List(extra), row.List(p.destination.names))
+	case len(extra) > 0:
+		p.notes = append(p.notes, "left out: "+row.List(extra))
+	}
+	return nil
+}
+
+// mapSets adds the computed columns that take no field's place.
+func (p *planner) mapSets() error {
+	for i, set := range p.plan.Sets {
+		if slices.Contains(p.plan.Origins, fromSet(i)) {
+			continue
+		}
+		column := row.Column{Name: row.Names([]string{set.Column})[0].Column}
+		if d := p.destination; d.exists {
+			match := indexOf(set.Column, d.names)
+			if match < 0 {
+				return fmt.Errorf("%s: table %s has no column %q, only %s", set, p.Table, set.Column, row.List(d.names))
+			}
+			column = row.Column{Name: d.columns[match].Name, Kind: d.columns[match].Kind}
+		}
+		p.addColumn(column, fromSet(i))
+	}
+	if count := len(p.plan.Columns); count > maxColumns && !p.destination.exists {
+		return fmt.Errorf("%s has %d columns, and the limit is %d; create a table with those that you need, and add --ignore-extra", p.schema.Source, count, maxColumns)
+	}
+	return nil
+}
+
+func (p *planner) bindVariables() error {
+	aliases := make([]row.Name, len(p.fields.names))
+	for field, name := range p.fields.names {
+		aliases[field] = p.destination.alias(field, name)
+	}
+	for _, variable := range p.Expressions.variables {
+		field := indexOf(variable, aliases)
+		if field < 0 {
+			return errs.Usage(fmt.Errorf("an expression uses %q, which is no function and not among the input's columns: %s; text needs quotes", variable, row.List(aliases)))
+		}
+		p.plan.Variables[variable] = p.selectField(field)
+	}
+	return nil
+}
+
+// mapUnseenKeys plans for the columns whose keys the profiled records lacked.
+func (p *planner) mapUnseenKeys() {
+	for i, column := range p.destination.columns {
+		switch name := p.destination.names[i]; {
+		case p.hasColumn(column.Name), column.Generated:
+		case len(p.fields.names) > 0 && p.needsValue(column):
+			p.plan.Selection.Refused = append(p.plan.Selection.Refused, name)
+		default:
+			slot := p.addSlot(name, &cell.Profile{Name: column.Name, Kind: column.Kind, Given: p.Style})
+			p.addColumn(row.Column{Name: column.Name, Kind: column.Kind}, fromField(slot))
+		}
+	}
+}
+
+// inferTypes decides the kinds and styles, and checks the expressions against them.
+func (p *planner) inferTypes() error {
+	files, plan := p.schema.Files, p.plan
+	readings, notes, err := cell.Infer(p.selected, files != nil && files.Semicolons(), p.showValues)
+	if err != nil {
+		return err
+	}
+	plan.Readings, p.notes = readings, append(p.notes, notes...)
+	for i, from := range plan.Origins {
+		if slot, isField := from.field(); isField && p.destination.exists {
+			readings[slot].Kind = plan.Columns[i].Kind
+		} else if isField {
+			plan.Columns[i].Kind = readings[slot].Kind
+		}
+	}
+	compiled, err := plan.compiled()
+	if err != nil {
+		return err
+	}
+	for i, from := range plan.Origins {
+		if _, isField := from.field(); !isField && !p.destination.exists {
+			if plan.Columns[i].Kind = compiled.sets[from.set()].Kind; p.AllText || plan.Columns[i].Kind == row.Other {
+				plan.Columns[i].Kind = row.Text
+			}
+		}
+	}
+	if files != nil && !files.Rereadable() && !p.destination.exists && !p.AllText {
+		p.notes = append(p.notes, "the new table's columns are text, as the input can be read only once; for other types, create the table first")
+	}
+	if at := p.fields.total; at != nil {
+		p.notes = append(p.notes, fmt.Sprintf("%s line %d looks like a row of totals; --skip-footer 1 leaves it out", at.Source, at.Line))
+	}
+	return nil
+}

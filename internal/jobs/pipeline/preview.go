@@ -1,0 +1,61 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector"
+	"github.com/tranche/tranche/internal/connector/table"
+	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// Sample plans from the first records of each file, and so finds most of what would
+// refuse the step. It returns no columns if later records could change them.
+func (o Options) Sample(ctx context.Context, schema connector.Schema, existing *table.Table) (columns []row.Column, known bool, err error) {
+	p := planner{Options: o, schema: schema, sampleOnly: true}
+	if err := p.run(ctx, existing); err != nil || p.plan == nil {
+		return nil, false, err
+	}
+	return p.plan.Columns, true, nil
+}
+
+// A Preview is what a pipeline would make of some files.
+type Preview struct {
+	// Notes say what was detected or assumed.
+	Notes   []string
+	Columns []row.Column
+	// Rows are the first ones, and Problems the bad records among them.
+	Rows     []row.Line
+	Problems []string
+}
+
+const (
+	previewRows = 10
+	// previewRecords bounds the search for rows that --where keeps.
+	previewRecords = 100_000
+)
+
+// Preview plans as a step would, and transforms the first records. The schema must have Files.
+func (o Options) Preview(ctx context.Context, schema connector.Schema, existing *table.Table) (*Preview, error) {
+	p := planner{Options: o, schema: schema, showValues: true}
+	if err := p.run(ctx, existing); err != nil {
+		return nil, err
+	}
+	v, records := &Preview{Notes: p.notes, Columns: p.plan.Columns}, 0
+	return v, schema.Files.Preview(ctx, p.plan.selection(), func(at cell.Place, fields []cell.Field, err error) bool {
+		var line row.Line
+		if err == nil {
+			line, err = p.plan.transform(fields)
+		}
+		if err == nil {
+			v.Rows = append(v.Rows, line)
+		} else if !errors.Is(err, chunk.ErrFilter) {
+			v.Problems = append(v.Problems, fmt.Sprintf("%s line %d: %v", at.Source, at.Line, err))
+		}
+		records++
+		return len(v.Rows)+len(v.Problems) < previewRows && records < previewRecords
+	})
+}
