@@ -42,7 +42,7 @@ func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 		),
 		Args: cobra.MinimumNArgs(1),
 	}
-	l := &launch{job: job, preflight: s.preflightLoad}
+	l := &launch{job: job, files: new(load.Launch)}
 	given := paramFlags{repeatable: load.Repeatable, except: []string{"file"}}.add(command.Flags(), job)
 	dryRun := command.Flags().Bool("dry-run", false, "print what was detected, the DDL and the first rows, and write nothing")
 	s.addLaunchFlags(command, l)
@@ -61,8 +61,9 @@ func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 		l.recurring = l.runID == "" && load.ReadsPipe(l.params["file"])
 		hashing, stop := context.WithCancel(s.leaving)
 		defer stop()
-		if values, err := param.Bind(graph.Specs(job), l.params); err == nil { // the launch reports the error
-			l.files = load.NewLaunch(hashing, values.String("file"))
+		l.preflight = func(values param.Values) error {
+			l.files.Hash(hashing, values.String("file"))
+			return s.preflightLoad(values)
 		}
 		if err := s.launch(*l); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/engine/graph"
+	"github.com/tranche/tranche/internal/engine/launchopts"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
@@ -14,6 +15,7 @@ import (
 	"github.com/tranche/tranche/internal/jobs/load"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/store"
 	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/manager"
 )
@@ -24,7 +26,7 @@ import (
 // run is a manager's configuration, with what the command line adds to it.
 type run struct {
 	config  manager.Config
-	command jobctx.Command
+	command launchopts.Options
 	// files, for a load, may have been started ahead.
 	files *load.Launch
 }
@@ -44,12 +46,13 @@ func (r *run) preventRepeats(hashing context.Context) {
 		return
 	}
 	if r.files == nil {
-		r.files = load.NewLaunch(hashing, values.String("file"))
+		r.files = new(load.Launch)
 	}
+	r.files.Hash(hashing, values.String("file"))
 	r.files.Repeats = c.Again || c.RunID != ""
 	c.Job = r.files.Job(c.Job)
 	if c.Resume == 0 {
-		r.command.Admit = func(ctx context.Context) error { return r.files.Admit(ctx, values) }
+		r.command.Admit = func(ctx context.Context) error { return r.files.Admit(ctx, values, (*store.Store)(c.Repo).Target()) }
 	}
 }
 
@@ -128,7 +131,7 @@ func (s *session) stepValuesOf(execution int64) (history.Execution, context.Cont
 		return e, nil, err
 	}
 	steps, err := book.Steps(s.stopping, e.Token)
-	surroundings := jobctx.Scope{Target: book.DB}
+	surroundings := jobctx.Scope{DefaultDB: book.DB}
 	if len(steps) > 0 {
 		surroundings.Values = jobctx.NewValues(steps[0].Context.V)
 	}

@@ -19,7 +19,6 @@ import (
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/param"
-	"github.com/tranche/tranche/internal/record/cell"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -139,8 +138,8 @@ func converterOf(ctx context.Context, rows pipeline.Pipeline, header chunk.Heade
 	if direct, ok := step.(tranche.ChunkStep[row.Line, row.Line]); ok {
 		return direct.Reader.(chunk.Decoder[row.Line]).Decode(ctx, header)
 	}
-	parsing := step.(tranche.ChunkStep[[]cell.Field, row.Line])
-	decode, err := parsing.Reader.(chunk.Decoder[[]cell.Field]).Decode(ctx, header)
+	parsing := step.(tranche.ChunkStep[[]row.Field, row.Line])
+	decode, err := parsing.Reader.(chunk.Decoder[[]row.Field]).Decode(ctx, header)
 	return func(raw []byte) (row.Line, error) {
 		fields, err := decode(raw)
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/connector/table"
@@ -19,23 +20,25 @@ type Launch struct {
 	// Repeats allows files that are in the table already, with a warning.
 	Repeats bool
 
+	start  sync.Once
 	hashed chan struct{}
 	paths  []location.Path
 	digest string
 	err    error
 }
 
-// NewLaunch starts to hash the files at once, while the command connects and
-// makes its checks. It gives that up when ctx ends.
-func NewLaunch(ctx context.Context, files string) *Launch {
-	l := &Launch{hashed: make(chan struct{})}
-	go func() {
-		defer close(l.hashed)
-		if l.paths, l.err = location.Expand(files); l.err == nil {
-			l.digest, l.err = location.Fingerprint(ctx, l.paths)
-		}
-	}()
-	return l
+// Hash starts to hash the files, if that has not been done, so that it overlaps
+// with the command's connecting and checking. It gives up when ctx ends.
+func (l *Launch) Hash(ctx context.Context, files string) {
+	l.start.Do(func() {
+		l.hashed = make(chan struct{})
+		go func() {
+			defer close(l.hashed)
+			if l.paths, l.err = location.Expand(files); l.err == nil {
+				l.digest, l.err = location.Fingerprint(ctx, l.paths)
+			}
+		}()
+	})
 }
 
 // Job returns the load job as this launch runs it.
@@ -48,8 +51,9 @@ func (l *Launch) Job(job tranche.Job) tranche.Job {
 // that no command runs, they are hashed now.
 func (l *Launch) await(ctx context.Context, s *settings) (*Launch, error) {
 	if l == nil {
-		l = NewLaunch(ctx, s.input.Path)
+		l = new(Launch)
 	}
+	l.Hash(ctx, s.input.Path)
 	select {
 	case <-l.hashed:
 		return l, l.err
@@ -64,7 +68,7 @@ func (l *Launch) fingerprint(ctx context.Context, p tranche.Params) (tranche.Fin
 	if err != nil {
 		return tranche.Fingerprint{}, err
 	}
-	canonical, err := sqldb.View(ctx, jobctx.From(ctx).Target, func(ctx context.Context, tx sqldb.Tx) (string, error) {
+	canonical, err := sqldb.View(ctx, jobctx.From(ctx).DefaultDB, func(ctx context.Context, tx sqldb.Tx) (string, error) {
 		return table.Canonical(ctx, tx.Tx, s.table.Name)
 	})
 	if err != nil {

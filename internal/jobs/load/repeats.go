@@ -10,7 +10,6 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/errs/shell"
 	"github.com/tranche/tranche/internal/format"
-	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/location/fake"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -18,7 +17,7 @@ import (
 
 // Admit refuses to start an append that would repeat a file. The step checks again
 // under the table's lock; this is so that a refusal leaves no instance behind.
-func (l *Launch) Admit(ctx context.Context, values Values) error {
+func (l *Launch) Admit(ctx context.Context, values Values, db *sqldb.DB) error {
 	s, err := settingsOf(values)
 	if err != nil || s.table.Mode != table.Append || l.Repeats {
 		return err
@@ -26,7 +25,6 @@ func (l *Launch) Admit(ctx context.Context, values Values) error {
 	if _, err := l.await(ctx, s); err != nil || anyPipe(l.paths) { // only the step may open a pipe
 		return err
 	}
-	db := jobctx.From(ctx).Target
 	loaded, err := sqldb.View(ctx, db, func(ctx context.Context, tx sqldb.Tx) ([]ledger.LoadedFile, error) {
 		target, err := table.FindTarget(ctx, tx, s.table.Name)
 		if target == nil {

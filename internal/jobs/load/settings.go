@@ -12,7 +12,7 @@ import (
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/csv"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
-	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/parse"
 )
 
 // params are named as the command's flags. A word in backquotes is what the
@@ -86,7 +86,7 @@ func settingsOf(p Values) (*settings, error) {
 	var modeErr, styleErr, expressionErr error
 	s.table.Mode, modeErr = table.ParseMode(p.String("mode"))
 	s.pipeline.Upsert = s.table.Mode == table.Upsert
-	s.pipeline.Style, styleErr = cell.ParseStyle(p.String("decimal"), p.String("date-format"))
+	s.pipeline.Style, styleErr = parse.NewStyle(p.String("decimal"), p.String("date-format"))
 	sets := strings.FieldsFunc(p.String("set"), func(r rune) bool { return r == '\n' })
 	s.pipeline.Expressions, expressionErr = pipeline.ParseExpressions(p.String("where"), sets)
 	return s, errs.Usage(errors.Join(modeErr, styleErr, s.parseWidths(p.String("widths")), s.input.Check(), expressionErr))

@@ -6,30 +6,35 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
-	"github.com/tranche/tranche/internal/engine/arena"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/csv"
-	"github.com/tranche/tranche/internal/record/cell"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
 // convertingReader has the workers turn raw records straight into the sink's lines.
 type convertingReader struct{ connector.Source }
 
-func (convertingReader) Decode(ctx context.Context, header chunk.Header) (func([]byte) (row.Line, error), error) {
+var _ chunkstep.ArenaDecoder[row.Line] = convertingReader{}
+
+func (r convertingReader) Decode(ctx context.Context, header chunk.Header) (func([]byte) (row.Line, error), error) {
+	return r.DecodeInto(ctx, header, nil)
+}
+
+func (convertingReader) DecodeInto(ctx context.Context, header chunk.Header, arena *chunkstep.Arena) (func([]byte) (row.Line, error), error) {
 	p, parser, err := parserFor(ctx, header)
 	if err != nil {
 		return nil, err
 	}
-	return p.converter(parser, arena.From(ctx)).convert, nil
+	return p.converter(parser, arena).convert, nil
 }
 
 // converter is the hot path of a load. Its lines last as long as the arena.
 type converter struct {
 	*plan
 	parser *format.Parser
-	arena  *arena.Arena
+	arena  *chunkstep.Arena
 	free   []byte
 
 	// shortcuts has an entry for each field, if records may be copied directly.
@@ -41,14 +46,14 @@ type shortcut struct {
 	verbatim func([]byte) bool
 }
 
-func (p *plan) converter(parser *format.Parser, memory *arena.Arena) *converter {
-	c := &converter{plan: p, parser: parser, arena: memory}
+func (p *plan) converter(parser *format.Parser, arena *chunkstep.Arena) *converter {
+	c := &converter{plan: p, parser: parser, arena: arena}
 	if parser.Direct() {
 		c.shortcuts = make([]shortcut, len(p.Readings))
 	}
 	for slot := range c.shortcuts {
 		if len(p.Nulls) == 0 {
-			c.shortcuts[slot] = shortcut{p.Readings[slot].Kind == row.Text, p.Readings[slot].Verbatim()}
+			c.shortcuts[slot] = shortcut{p.Readings[slot].Kind == row.Text, p.Readings[slot].CanonicalTest()}
 		}
 	}
 	return c
@@ -110,7 +115,7 @@ func (c *converter) appendDirectly(line, record []byte) (_ []byte, done bool) {
 	return line, true
 }
 
-func (p *plan) appendField(line []byte, slot int, field cell.Field) ([]byte, error) {
+func (p *plan) appendField(line []byte, slot int, field row.Field) ([]byte, error) {
 	reading := &p.Readings[slot]
 	if p.Nulls.Has(field, reading.Kind) {
 		return append(line, row.Null...), nil

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/csv"
-	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -18,8 +18,8 @@ func FuzzDirectConversion(f *testing.F) {
 		f.Add(seed, false)
 		f.Add(seed, true)
 	}
-	p := &plan{Selection: format.Selection{Names: row.Names(strings.Split("a,b,c,d,e,f", ","))}, Readings: []cell.Reading{
-		{Kind: row.Integer}, {Kind: row.Text}, {Kind: row.Decimal, Style: cell.Style{Mark: cell.Point}}, {Kind: row.Date}, {Kind: row.Timestamp}, {Kind: row.Text},
+	p := &plan{Selection: format.Selection{Names: row.Names(strings.Split("a,b,c,d,e,f", ","))}, Readings: []parse.Spec{
+		{Kind: row.Integer}, {Kind: row.Text}, {Kind: row.Decimal, Style: parse.Style{Mark: parse.Point}}, {Kind: row.Date}, {Kind: row.Timestamp}, {Kind: row.Text},
 	}}
 	f.Fuzz(func(t *testing.T, text string, tabs bool) {
 		dialect := csv.Dialect{Delimiter: ','}

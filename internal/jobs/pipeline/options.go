@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tranche/tranche/internal/record/cell"
 	"github.com/tranche/tranche/internal/record/expr"
+	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -21,8 +21,8 @@ type Options struct {
 	IgnoreExtra bool
 	// AllText infers no types for a new table.
 	AllText     bool
-	Nulls       cell.Nulls
-	Style       cell.Style
+	Nulls       row.Nulls
+	Style       parse.Style
 	Expressions Expressions
 }
 

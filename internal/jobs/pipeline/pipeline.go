@@ -21,7 +21,6 @@ import (
 	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/jobctx"
-	"github.com/tranche/tranche/internal/record/cell"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -36,7 +35,7 @@ type Pipeline struct {
 func (p Pipeline) Step(name string, sink connector.Sink) tranche.Step {
 	switch raw, transforms := p.Source.Raw(), !p.Expressions.isEmpty(); {
 	case raw && transforms:
-		return tranche.ChunkStep[[]cell.Field, row.Line]{Name: name, Reader: parsingReader{p.Source}, Process: transformFields, Writer: sink}
+		return tranche.ChunkStep[[]row.Field, row.Line]{Name: name, Reader: parsingReader{p.Source}, Process: transformFields, Writer: sink}
 	case raw:
 		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: convertingReader{p.Source}, Writer: sink}
 	case transforms:

@@ -11,8 +11,8 @@ import (
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
-	"github.com/tranche/tranche/internal/record/cell"
 	"github.com/tranche/tranche/internal/record/expr"
+	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -25,8 +25,8 @@ type plan struct {
 	// Selection is the fields that are read, and Readings says how. Without
 	// expressions they are in the order of Columns.
 	Selection format.Selection `json:"selection"`
-	Readings  []cell.Reading   `json:"readings"`
-	Nulls     cell.Nulls       `json:"nulls,omitempty"`
+	Readings  []parse.Spec     `json:"readings"`
+	Nulls     row.Nulls        `json:"nulls,omitempty"`
 
 	// Columns are the sink's, and Origins says where each gets its value.
 	Columns []row.Column `json:"columns"`
@@ -37,7 +37,7 @@ type plan struct {
 	// Variables has the slot of the field behind each name in an expression.
 	Variables map[string]int `json:"variables,omitempty"`
 	// Style is how to read text that an expression gives to a typed column.
-	Style cell.Style `json:"style"`
+	Style parse.Style `json:"style"`
 
 	bindings format.Memo[*format.Binding]
 	compile  sync.Once
@@ -70,10 +70,10 @@ func planOf(ctx context.Context) (*plan, error) {
 // selection is Selection, with what the readings say of it.
 func (p *plan) selection() format.Selection {
 	s := p.Selection
-	s.NeedsWhole = func(slot int, field cell.Field) bool {
+	s.NeedsWhole = func(slot int, field row.Field) bool {
 		reading := &p.Readings[slot]
-		_, plain := reading.PlainTime(field.Text)
-		return cell.HasStyle(reading.Kind) && !p.Nulls.Has(field, reading.Kind) && (reading.Kind != row.Date || !plain)
+		_, plain := reading.CanonicalTime(field.Text)
+		return parse.HasStyle(reading.Kind) && !p.Nulls.Has(field, reading.Kind) && (reading.Kind != row.Date || !plain)
 	}
 	return s
 }
@@ -92,7 +92,7 @@ func (p *plan) retyped(existing *table.Table) *plan {
 		}
 		q.Columns[i].Kind = kindOf(existing.Columns[found])
 		if slot, isField := p.Origins[i].field(); isField {
-			if q.Readings[slot].Kind = q.Columns[i].Kind; !cell.HasStyle(column.Kind) {
+			if q.Readings[slot].Kind = q.Columns[i].Kind; !parse.HasStyle(column.Kind) {
 				q.Readings[slot].Style = p.Style
 			}
 		}

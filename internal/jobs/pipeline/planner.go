@@ -9,7 +9,7 @@ import (
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
-	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -31,7 +31,7 @@ type planner struct {
 	// slots has the index in the plan's selection of each selected field.
 	slots map[int]int
 	// selected has the profile for each slot.
-	selected []*cell.Profile
+	selected []*infer.Profile
 
 	// plan is nil if a sample did not show which fields there are.
 	plan  *plan
@@ -79,7 +79,7 @@ func (p *planner) selectField(field int) int {
 	return p.slots[field]
 }
 
-func (p *planner) addSlot(name row.Name, profile *cell.Profile) (slot int) {
+func (p *planner) addSlot(name row.Name, profile *infer.Profile) (slot int) {
 	selection, slot := &p.plan.Selection, len(p.selected)
 	if name.Unnamed() {
 		selection.Optional = append(selection.Optional, slot)
@@ -171,7 +171,7 @@ func (p *planner) mapUnseenKeys() {
 		case len(p.fields.names) > 0 && p.needsValue(column):
 			p.plan.Selection.Refused = append(p.plan.Selection.Refused, name)
 		default:
-			slot := p.addSlot(name, &cell.Profile{Name: column.Name, Kind: column.Kind, Given: p.Style})
+			slot := p.addSlot(name, &infer.Profile{Name: column.Name, Kind: column.Kind, Given: p.Style})
 			p.addColumn(row.Column{Name: column.Name, Kind: column.Kind}, fromField(slot))
 		}
 	}
@@ -180,7 +180,7 @@ func (p *planner) mapUnseenKeys() {
 // inferTypes decides the kinds and styles, and checks the expressions against them.
 func (p *planner) inferTypes() error {
 	files, plan := p.schema.Files, p.plan
-	readings, notes, err := cell.Infer(p.selected, files != nil && files.Semicolons(), p.showValues)
+	readings, notes, err := infer.Columns(p.selected, files != nil && files.Semicolons(), p.showValues)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/connector/table"
-	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -45,7 +45,7 @@ func (o Options) Preview(ctx context.Context, schema connector.Schema, existing 
 		return nil, err
 	}
 	v, records := &Preview{Notes: p.notes, Columns: p.plan.Columns}, 0
-	return v, schema.Files.Preview(ctx, p.plan.selection(), func(at cell.Place, fields []cell.Field, err error) bool {
+	return v, schema.Files.Preview(ctx, p.plan.selection(), func(at infer.Position, fields []row.Field, err error) bool {
 		var line row.Line
 		if err == nil {
 			line, err = p.plan.transform(fields)

@@ -6,21 +6,22 @@ import (
 
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/format"
-	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/infer"
+	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
 // sourceFields is what the planner has learnt of the source's fields.
 type sourceFields struct {
 	names    []row.Name
-	profiles []*cell.Profile
+	profiles []*infer.Profile
 	// selfNaming says that each record names its own fields, as in JSON, so that a
 	// later one may have others.
 	selfNaming bool
 	// partial says that a sample was not enough to infer the types.
 	partial bool
 	// total is where the last record is, if it looks like a row of totals.
-	total *cell.Place
+	total *infer.Position
 }
 
 // declareFields takes the types that the source declares. It selects every field,
@@ -29,7 +30,7 @@ func (p *planner) declareFields(existing *table.Table) error {
 	f := &p.fields
 	for i, column := range p.schema.Columns {
 		f.names = append(f.names, row.Name{Title: column.Name, Column: column.Name})
-		f.profiles = append(f.profiles, &cell.Profile{Name: column.Name, Kind: column.Kind, Given: cell.Style{Mark: cell.Plain}})
+		f.profiles = append(f.profiles, &infer.Profile{Name: column.Name, Kind: column.Kind, Given: parse.Style{Mark: parse.AssumedPoint}})
 		p.selectField(i)
 	}
 	return p.matchDestination(existing, f.names, false)
@@ -55,9 +56,9 @@ func (p *planner) profileFields(ctx context.Context, existing *table.Table) erro
 
 // newProfile says what must be found out about the last of names. A profile with no
 // kind infers one.
-func (p *planner) newProfile(names []row.Name) *cell.Profile {
+func (p *planner) newProfile(names []row.Name) *infer.Profile {
 	field := len(names) - 1
-	profile := &cell.Profile{Name: names[field].String(), Kind: row.Text, Given: p.Style}
+	profile := &infer.Profile{Name: names[field].String(), Kind: row.Text, Given: p.Style}
 	column, alias := p.destination.columnFor(field, names[field]), p.destination.alias(field, names[field])
 	copied := p.Expressions.setOf(alias) < 0
 	switch {

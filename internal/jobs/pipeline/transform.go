@@ -9,8 +9,8 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/format"
-	"github.com/tranche/tranche/internal/record/cell"
 	"github.com/tranche/tranche/internal/record/expr"
+	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -19,29 +19,29 @@ import (
 type parsingReader struct{ source connector.Source }
 
 // Read has no items to emit, so it needs only the feed's other functions.
-func (r parsingReader) Read(ctx context.Context, feed *chunk.Feed[[]cell.Field]) error {
+func (r parsingReader) Read(ctx context.Context, feed *chunk.Feed[[]row.Field]) error {
 	return r.source.Read(ctx, &chunk.Feed[row.Line]{Raw: feed.Raw, Header: feed.Header, Reject: feed.Reject, Progress: feed.Progress})
 }
 
-func (parsingReader) Decode(ctx context.Context, header chunk.Header) (func([]byte) ([]cell.Field, error), error) {
+func (parsingReader) Decode(ctx context.Context, header chunk.Header) (func([]byte) ([]row.Field, error), error) {
 	_, parser, err := parserFor(ctx, header)
-	return func(record []byte) ([]cell.Field, error) {
+	return func(record []byte) ([]row.Field, error) {
 		fields, err := parser.Parse(record)
 		return slices.Clone(fields), err
 	}, err
 }
 
 func transformLine(ctx context.Context, line row.Line) (row.Line, error) {
-	var fields []cell.Field
+	var fields []row.Field
 	for text, valid := range line.Fields() {
-		if fields = append(fields, cell.Field{}); valid {
-			fields[len(fields)-1] = cell.Field{Text: text, Form: cell.Quoted}
+		if fields = append(fields, row.Field{}); valid {
+			fields[len(fields)-1] = row.Field{Text: text, Form: row.Quoted}
 		}
 	}
 	return transformFields(ctx, fields)
 }
 
-func transformFields(ctx context.Context, fields []cell.Field) (row.Line, error) {
+func transformFields(ctx context.Context, fields []row.Field) (row.Line, error) {
 	p, err := planOf(ctx)
 	if err == nil {
 		_, err = p.compiled()
@@ -57,7 +57,7 @@ func transformFields(ctx context.Context, fields []cell.Field) (row.Line, error)
 }
 
 // transform returns the line for a record, or [chunk.ErrFilter]. The plan must be compiled.
-func (p *plan) transform(fields []cell.Field) (line row.Line, err error) {
+func (p *plan) transform(fields []row.Field) (line row.Line, err error) {
 	f := p.formulas
 	record, _ := p.records.Get().(*expr.Record)
 	if record == nil {
@@ -95,7 +95,7 @@ func (p *plan) transform(fields []cell.Field) (line row.Line, err error) {
 	return line, nil
 }
 
-func (p *plan) bind(record *expr.Record, f *expr.Formula, fields []cell.Field) error {
+func (p *plan) bind(record *expr.Record, f *expr.Formula, fields []row.Field) error {
 	for _, name := range f.Variables {
 		slot := p.Variables[name]
 		if p.Nulls.Has(fields[slot], p.Readings[slot].Kind) {
@@ -107,7 +107,7 @@ func (p *plan) bind(record *expr.Record, f *expr.Formula, fields []cell.Field) e
 	return nil
 }
 
-func (p *plan) appendComputed(line []byte, kind row.Kind, record *expr.Record, f *expr.Formula, fields []cell.Field) ([]byte, error) {
+func (p *plan) appendComputed(line []byte, kind row.Kind, record *expr.Record, f *expr.Formula, fields []row.Field) ([]byte, error) {
 	// A column that is only renamed keeps every digit.
 	if slot := p.Variables[f.Copies]; f.Copies != "" && (p.Readings[slot].Kind == kind || kind == row.Text) {
 		if p.Nulls.Has(fields[slot], p.Readings[slot].Kind) {
@@ -126,10 +126,10 @@ func (p *plan) appendComputed(line []byte, kind row.Kind, record *expr.Record, f
 		return nil, err
 	}
 	style := p.Style
-	if result.Form != cell.Quoted {
-		style = cell.Style{}
+	if result.Form != row.Quoted {
+		style = parse.Style{}
 	}
-	if (cell.Nulls{}).Has(result, kind) {
+	if (row.Nulls{}).Has(result, kind) {
 		return append(line, row.Null...), nil
 	}
 	return style.Append(line, kind, result)
