@@ -9,7 +9,7 @@ import (
 	"github.com/expr-lang/expr/vm/runtime"
 )
 
-// A number is an int, a float64 that stands for its shortest decimal spelling,
+// A number is an int, a float64 that stands for its shortest decimal form,
 // or a *big.Rat where neither would be exact. So the usual ones are cheap, and
 // suit the library's own functions.
 
@@ -19,8 +19,8 @@ const (
 	floatLimit  = 1e15
 )
 
-// parseNumber reads what strconv.ParseFloat does, with every digit.
-func parseNumber(text string) (any, error) {
+// exactNumber reads what strconv.ParseFloat does, with every digit.
+func exactNumber(text string) (any, error) {
 	value, err := strconv.ParseFloat(text, 64)
 	if err == nil && (len(text) <= floatDigits && math.Abs(value) < floatLimit || value == 0) {
 		return value, nil
@@ -46,7 +46,7 @@ func ratOf(value any) (exact *big.Rat) {
 	return exact
 }
 
-// approximate gives the library a value that it knows.
+// approximate turns a *big.Rat, which the library does not know, into a float64.
 func approximate(value any) any {
 	if exact, ok := value.(*big.Rat); ok {
 		value, _ = exact.Float64()
@@ -54,8 +54,9 @@ func approximate(value any) any {
 	return value
 }
 
-// fraction writes a short number as two whole ones, the second a power of ten.
-func fraction(value any) (units, scale float64, ok bool) {
+// scaled returns a number of few digits as whole units and the power of ten that
+// they are divided by.
+func scaled(value any) (units, scale float64, ok bool) {
 	switch value := value.(type) {
 	case int:
 		return float64(value), 1, math.Abs(float64(value)) < floatLimit
@@ -69,11 +70,11 @@ func fraction(value any) (units, scale float64, ok bool) {
 	return 0, 0, false
 }
 
-// calculateShort spares most records the cost of a big.Rat. Whole numbers below
+// calculateFast spares most records the cost of a big.Rat. Whole numbers below
 // floatLimit are exact in a float64, and so is all that it does with them.
-func calculateShort(operator byte, a, b any) (result any, ok bool) {
-	x, xScale, xOK := fraction(a)
-	y, yScale, yOK := fraction(b)
+func calculateFast(operator byte, a, b any) (result any, ok bool) {
+	x, xScale, xOK := scaled(a)
+	y, yScale, yOK := scaled(b)
 	var units float64
 	scale := max(xScale, yScale)
 	switch operator {
@@ -104,12 +105,12 @@ var errZeroDivisor = errors.New("division by zero")
 
 // calculate applies + - * or / exactly. It leaves text and times to the library.
 func calculate(operator byte, a, b any) (any, error) {
-	if result, ok := calculateShort(operator, a, b); ok {
+	if result, ok := calculateFast(operator, a, b); ok {
 		return result, nil
 	}
 	x, y := ratOf(a), ratOf(b)
 	if x == nil || y == nil {
-		return calculateOther(operator, approximate(a), approximate(b)), nil
+		return calculateInLibrary(operator, approximate(a), approximate(b)), nil
 	}
 	result := new(big.Rat)
 	switch operator {
@@ -131,7 +132,7 @@ func calculate(operator byte, a, b any) (any, error) {
 	return result, nil
 }
 
-func calculateOther(operator byte, a, b any) any {
+func calculateInLibrary(operator byte, a, b any) any {
 	switch operator {
 	case '+':
 		return runtime.Add(a, b)
@@ -144,8 +145,8 @@ func calculateOther(operator byte, a, b any) any {
 	}
 }
 
-// ordered returns values that the library orders as a and b should be.
-func ordered(a, b any) (x, y any) {
+// comparands returns values that the library orders as a and b should be.
+func comparands(a, b any) (x, y any) {
 	if is[*big.Rat](a) || is[*big.Rat](b) {
 		if x, y := ratOf(a), ratOf(b); x != nil && y != nil {
 			return x.Cmp(y), 0
@@ -154,8 +155,8 @@ func ordered(a, b any) (x, y any) {
 	return approximate(a), approximate(b)
 }
 
-// whole rounds as the function of that name does: int, floor, ceil or round.
-func whole(function string, x *big.Rat) *big.Int {
+// roundRat rounds as the function of that name does: int, floor, ceil or round.
+func roundRat(function string, x *big.Rat) *big.Int {
 	quotient, rest := new(big.Int).QuoRem(x.Num(), x.Denom(), new(big.Int))
 	sign := rest.Sign()
 	if function == "floor" && sign < 0 || function == "ceil" && sign > 0 ||
@@ -165,7 +166,7 @@ func whole(function string, x *big.Rat) *big.Int {
 	return quotient
 }
 
-// formatNumber spells a float64 or a *big.Rat without an exponent.
+// formatNumber writes a float64 or a *big.Rat without an exponent.
 func formatNumber(value any) string {
 	if exact, ok := value.(*big.Rat); ok {
 		if places, finite := exact.FloatPrec(); finite {

@@ -17,7 +17,7 @@ func TestCalculationsAgreeWithRationals(t *testing.T) {
 			return int(units), big.NewRat(units, 1)
 		}
 		exact, _ := new(big.Rat).SetString(fmt.Sprintf("%de-%d", units, random.IntN(11)))
-		value, err := parseNumber(formatNumber(exact))
+		value, err := exactNumber(formatNumber(exact))
 		require.NoError(t, err)
 		return value, exact
 	}

@@ -11,14 +11,14 @@ import (
 )
 
 // The prefix keeps a column called date or count apart from the function.
-const prefix = "column "
+const columnPrefix = "column "
 
-func variable(name string) string { return prefix + name }
+func variable(name string) string { return columnPrefix + name }
 
-// columnOf returns the column that a renamed node stands for, if any.
+// columnOf returns the column that a resolved node stands for, if any.
 func columnOf(node ast.Node) string {
-	if id, ok := node.(*ast.IdentifierNode); ok && strings.HasPrefix(id.Value, prefix) {
-		return id.Value[len(prefix):]
+	if id, ok := node.(*ast.IdentifierNode); ok && strings.HasPrefix(id.Value, columnPrefix) {
+		return id.Value[len(columnPrefix):]
 	}
 	return ""
 }
@@ -32,15 +32,15 @@ func (d declarations) Visit(node *ast.Node) {
 	}
 }
 
-// renamer turns columns, whether written as name or $env["Some Name"], into
+// columnResolver turns columns, whether written as name or $env["Some Name"], into
 // variables. It also lets a date be compared with a text like "2026-01-31".
-type renamer struct {
+type columnResolver struct {
 	declared declarations
 	used     map[string]bool
 	kinds    map[string]row.Kind
 }
 
-func (r *renamer) Visit(node *ast.Node) {
+func (r *columnResolver) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.IdentifierNode:
 		if n.Value == "null" {
@@ -70,14 +70,14 @@ func (r *renamer) Visit(node *ast.Node) {
 	}
 }
 
-func (r *renamer) use(node *ast.Node, name string) {
+func (r *columnResolver) use(node *ast.Node, name string) {
 	r.used[name] = true
 	ast.Patch(node, &ast.IdentifierNode{Value: variable(name)})
 }
 
-func (r *renamer) asDate(column ast.Node, text *ast.Node) {
+func (r *columnResolver) asDate(column ast.Node, text *ast.Node) {
 	kind := r.kinds[columnOf(column)]
-	if _, isText := (*text).(*ast.StringNode); isText && (kind == row.Date || kind == row.Timestamp || kind == row.Instant) {
+	if _, isText := (*text).(*ast.StringNode); isText && kind.IsTime() {
 		ast.Patch(text, &ast.BuiltinNode{Name: "date", Arguments: []ast.Node{*text}})
 	}
 }
@@ -140,7 +140,7 @@ func (g nullGuard) orFalse(node *ast.Node, operands ...ast.Node) {
 	g.guard(node, &ast.BoolNode{Value: false}, operands)
 }
 
-func (g nullGuard) guard(node *ast.Node, instead ast.Node, operands []ast.Node) (columns []string) {
+func (g nullGuard) guard(node *ast.Node, fallback ast.Node, operands []ast.Node) (columns []string) {
 	for _, operand := range operands {
 		columns = append(columns, g[operand]...)
 	}
@@ -148,7 +148,7 @@ func (g nullGuard) guard(node *ast.Node, instead ast.Node, operands []ast.Node) 
 	columns = slices.Compact(columns)
 	for _, column := range columns {
 		isNull := &ast.BinaryNode{Operator: "==", Left: &ast.IdentifierNode{Value: column}, Right: &ast.NilNode{}}
-		ast.Patch(node, &ast.ConditionalNode{Cond: isNull, Exp1: instead, Exp2: *node})
+		ast.Patch(node, &ast.ConditionalNode{Cond: isNull, Exp1: fallback, Exp2: *node})
 	}
 	return columns
 }

@@ -19,29 +19,29 @@ import (
 
 type function = func(arguments ...any) (any, error)
 
-// exactly replaces the library's arithmetic, in which 19.99 * 100 is less than
-// 1999 and integers wrap around. It maps operators and built-ins to their stand-ins.
-type exactly map[string]function
+// exactOperations replaces the library's arithmetic, in which 19.99 * 100 is less than
+// 1999 and integers wrap around. It maps operators and built-ins to their replacements.
+type exactOperations map[string]function
 
 const (
-	exactPrefix = "exact "
-	narrowing   = "approximate"
+	exactPrefix     = "exact "
+	approximateName = "approximate"
 )
 
 func exactArithmetic(mark parse.DecimalMark) []expr.Option {
-	e := exactly{
-		narrowing: func(v ...any) (any, error) { return approximate(v[0]), nil },
-		"abs":     absolute, "float": toNumber(mark), "string": toText,
-		"min": extreme("min", runtime.Less), "max": extreme("max", runtime.More),
+	e := exactOperations{
+		approximateName: func(v ...any) (any, error) { return approximate(v[0]), nil },
+		"abs":           absolute, "float": toNumber(mark), "string": toText,
+		"min": minOrMax("min", runtime.Less), "max": minOrMax("max", runtime.More),
 	}
 	for _, operator := range []byte("+-*/") {
 		e[string(operator)] = func(v ...any) (any, error) { return calculate(operator, v[0], v[1]) }
 	}
-	for operator, holds := range map[string]func(a, b any) bool{
+	for operator, compare := range map[string]func(a, b any) bool{
 		"<": runtime.Less, "<=": runtime.LessOrEqual, ">": runtime.More, ">=": runtime.MoreOrEqual,
 		"==": runtime.Equal, "!=": func(a, b any) bool { return !runtime.Equal(a, b) },
 	} {
-		e[operator] = func(v ...any) (any, error) { return holds(ordered(v[0], v[1])), nil }
+		e[operator] = func(v ...any) (any, error) { return compare(comparands(v[0], v[1])), nil }
 	}
 	for _, name := range []string{"int", "floor", "ceil", "round"} {
 		e[name] = rounding(name)
@@ -53,52 +53,52 @@ func exactArithmetic(mark parse.DecimalMark) []expr.Option {
 	return options
 }
 
-func (e exactly) Visit(node *ast.Node) {
+func (e exactOperations) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.UnaryNode:
 		if n.Operator == "-" {
-			call(node, "*", &ast.IntegerNode{Value: -1}, n.Node)
+			patchCall(node, "*", &ast.IntegerNode{Value: -1}, n.Node)
 		}
 	case *ast.BinaryNode:
 		if e[n.Operator] != nil && !is[*ast.NilNode](n.Right) {
-			call(node, n.Operator, n.Left, n.Right)
+			patchCall(node, n.Operator, n.Left, n.Right)
 		} else if slices.Contains([]string{"**", "^", "%", "in"}, n.Operator) {
-			narrow(&n.Left)
-			narrow(&n.Right)
+			wrapApproximate(&n.Left)
+			wrapApproximate(&n.Right)
 		}
 	case *ast.BuiltinNode:
 		if e[n.Name] != nil {
-			call(node, n.Name, n.Arguments...)
+			patchCall(node, n.Name, n.Arguments...)
 			return
 		}
 		for i := range n.Arguments {
-			narrow(&n.Arguments[i])
+			wrapApproximate(&n.Arguments[i])
 		}
 	case *ast.ArrayNode:
 		for i := range n.Nodes {
-			narrow(&n.Nodes[i])
+			wrapApproximate(&n.Nodes[i])
 		}
 	case *ast.PairNode:
-		narrow(&n.Value)
+		wrapApproximate(&n.Value)
 	}
 }
 
-func call(node *ast.Node, name string, arguments ...ast.Node) {
+func patchCall(node *ast.Node, name string, arguments ...ast.Node) {
 	ast.Patch(node, &ast.CallNode{Callee: &ast.IdentifierNode{Value: exactPrefix + name}, Arguments: arguments})
 }
 
-// narrow keeps a *big.Rat from reaching the library.
-func narrow(node *ast.Node) {
+// wrapApproximate keeps a *big.Rat from reaching the library.
+func wrapApproximate(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.PredicateNode:
-		narrow(&n.Node)
+		wrapApproximate(&n.Node)
 	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.ArrayNode, *ast.ConstantNode:
 	default:
-		call(node, narrowing, n)
+		patchCall(node, approximateName, n)
 	}
 }
 
-func library(name string, arguments ...any) (any, error) {
+func callBuiltin(name string, arguments ...any) (any, error) {
 	f := builtin.Builtins[builtin.Index[name]]
 	if f.Fast != nil {
 		return f.Fast(arguments[0]), nil
@@ -109,16 +109,16 @@ func library(name string, arguments ...any) (any, error) {
 func rounding(name string) function {
 	return func(v ...any) (any, error) {
 		if short, ok := v[0].(float64); ok && math.Abs(short) < floatLimit {
-			return library(name, short)
+			return callBuiltin(name, short)
 		}
 		x := ratOf(v[0])
 		switch {
 		case x == nil && is[float64](v[0]):
 			return nil, fmt.Errorf("%s(%v) is not a number", name, v[0])
 		case x == nil:
-			return library(name, v[0])
+			return callBuiltin(name, v[0])
 		}
-		result := whole(name, x)
+		result := roundRat(name, x)
 		if result.IsInt64() {
 			return int(result.Int64()), nil
 		}
@@ -127,20 +127,20 @@ func rounding(name string) function {
 }
 
 func absolute(v ...any) (any, error) {
-	if runtime.Less(ordered(v[0], 0)) {
+	if runtime.Less(comparands(v[0], 0)) {
 		return calculate('*', -1, v[0])
 	}
 	return v[0], nil
 }
 
-func extreme(name string, beats func(a, b any) bool) function {
+func minOrMax(name string, better func(a, b any) bool) function {
 	return func(v ...any) (any, error) {
 		if !slices.ContainsFunc(v, is[*big.Rat]) {
-			return library(name, v...)
+			return callBuiltin(name, v...)
 		}
 		best := v[0]
 		for _, value := range v[1:] {
-			if beats(ordered(value, best)) {
+			if better(comparands(value, best)) {
 				best = value
 			}
 		}
@@ -159,9 +159,9 @@ func toNumber(mark parse.DecimalMark) function {
 			if err != nil {
 				return nil, err
 			}
-			return parseNumber(string(plain))
+			return exactNumber(string(plain))
 		}
-		return library("float", v[0])
+		return callBuiltin("float", v[0])
 	}
 }
 
@@ -172,5 +172,5 @@ func toText(v ...any) (any, error) {
 	case time.Time:
 		return string(row.AppendTime(nil, row.Timestamp, value)), nil
 	}
-	return library("string", v[0])
+	return callBuiltin("string", v[0])
 }

@@ -1,0 +1,93 @@
+package expr
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/big"
+	"strconv"
+	"time"
+
+	"github.com/expr-lang/expr/vm"
+
+	"github.com/tranche/tranche/internal/record/parse"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// An Env holds the variables of one record, for one goroutine.
+type Env struct {
+	values  map[string]any
+	machine vm.VM
+	scratch []byte
+}
+
+// SetNull makes a variable NULL.
+func (e *Env) SetNull(name string) { e.set(name, nil) }
+
+func (e *Env) set(name string, value any) {
+	if e.values == nil {
+		e.values = map[string]any{}
+	}
+	e.values[variable(name)] = value
+}
+
+// Set gives a variable the value of a field that is not NULL.
+func (e *Env) Set(name string, spec parse.Spec, field row.Field) (err error) {
+	var value any
+	switch spec.Kind {
+	case row.Integer:
+		if e.scratch, err = spec.Append(e.scratch[:0], row.Integer, field); err == nil {
+			value, err = strconv.Atoi(string(e.scratch))
+		}
+	case row.Decimal, row.Float:
+		if e.scratch, err = spec.Append(e.scratch[:0], spec.Kind, field); err == nil {
+			value, err = exactNumber(string(e.scratch))
+		}
+	case row.Boolean:
+		value, err = parse.Bool(field.Text)
+	case row.Date, row.Timestamp, row.Instant:
+		var at time.Time
+		if at, err = spec.Time(field.Text); spec.Kind == row.Date {
+			at = time.Date(at.Year(), at.Month(), at.Day(), at.Hour(), at.Minute(), at.Second(), at.Nanosecond(), time.UTC)
+		}
+		value = at.UTC()
+	default:
+		value = string(field.Text)
+	}
+	e.set(name, value)
+	return err
+}
+
+// EvalBool evaluates a condition. NULL is false.
+func (e *Env) EvalBool(p *Program) (bool, error) {
+	value, err := e.machine.Run(p.compiled, e.values)
+	result, isBool := value.(bool)
+	if err == nil && !isBool && value != nil {
+		err = fmt.Errorf("the result is %v, not true or false", value)
+	}
+	return result, withoutSnippet(err)
+}
+
+// Eval returns the result as if a file had held it.
+func (e *Env) Eval(p *Program) (row.Field, error) {
+	value, err := e.machine.Run(p.compiled, e.values)
+	if err != nil {
+		return row.Field{}, withoutSnippet(err)
+	}
+	switch value := value.(type) {
+	case nil:
+		return row.Field{}, nil
+	case string:
+		return row.Field{Text: []byte(value), Form: row.Quoted}, nil
+	case float64, *big.Rat:
+		return row.Field{Text: []byte(formatNumber(value)), Form: row.JSONLiteral}, nil
+	case int, int64, bool:
+		return row.Field{Text: fmt.Append(nil, value), Form: row.JSONLiteral}, nil
+	case time.Duration:
+		return row.Field{Text: []byte(value.String()), Form: row.JSONString}, nil
+	case time.Time:
+		return row.Field{Text: row.AppendTime(nil, row.Timestamp, value), Form: row.JSONString}, nil
+	default:
+		text, err := json.Marshal(value)
+		return row.Field{Text: text, Form: row.JSONNested}, err
+	}
+}
