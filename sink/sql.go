@@ -12,7 +12,6 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/record/structs"
 	"github.com/tranche/tranche/internal/sqldb"
-	"github.com/tranche/tranche/internal/sqldb/named"
 )
 
 // SQL runs a statement for each item, in the chunk's transaction. Chunks run in
@@ -37,7 +36,7 @@ func (s SQL[T]) compile() (query string, args structs.Fields, err error) {
 	if err != nil {
 		return "", nil, fmt.Errorf("sink.SQL: %w", err)
 	}
-	query, names := named.Compile(s.Statement)
+	query, names := sqldb.NumberParams(s.Statement)
 	if len(names) == 0 {
 		return "", nil, errors.New("sink.SQL: the Statement must refer to the item's fields, as :name")
 	}

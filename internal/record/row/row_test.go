@@ -12,6 +12,7 @@ import (
 
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/postgres"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
@@ -74,7 +75,7 @@ func TestPostgresReadsTheSameText(t *testing.T) {
 		lines = append(lines, join([]*string{text}))
 	}
 	require.NoError(t, db.Write(t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
-		_, err := sqldb.Copy(ctx, "COPY t (s) FROM STDIN", slices.Values(lines))
+		_, err := postgres.Copy(ctx, tx, "COPY t (s) FROM STDIN", slices.Values(lines))
 		return err
 	}))
 	type stored struct{ S *string }
