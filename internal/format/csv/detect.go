@@ -3,12 +3,12 @@ package csv
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // maxTitles is the most rows that are sought above a header.
@@ -24,7 +24,8 @@ type Hints struct {
 	NoTitles bool
 }
 
-// Shape is what a sample shows about a file.
+// Shape is what a sample shows about a file. It is stored, so fields may be added
+// but not changed.
 type Shape struct {
 	Dialect
 	// Titles counts the rows above the header that are not blank.
@@ -41,9 +42,6 @@ type Shape struct {
 	// Short counts the rows that lack fields, of Rows.
 	Short, Rows int
 }
-
-// ErrEmpty is the error of a file with no rows at all.
-var ErrEmpty = errors.New("the file is empty")
 
 // Detect works out a file's shape, or says which flag must settle it.
 func Detect(sample Sample, hints Hints) (Shape, error) {
@@ -83,7 +81,7 @@ func (s Sample) whyNoRows(d Dialect) error {
 		text = text[cut.Advance:]
 	}
 	if s.Whole {
-		return ErrEmpty
+		return format.ErrNoHeader
 	}
 	return errs.Errorf("no row ends near the start of the file; see %s and --format", errs.SkipLines)
 }
@@ -116,7 +114,7 @@ func (t table) shape(header int) Shape {
 	usual := commonestWidth(rows)
 	fewest := min(usual, s.Width)
 	filledBeyond := func(r sampled) bool {
-		return slices.ContainsFunc(r.fields[min(fewest, r.width()):], func(f cell.Field) bool { return !isEmpty(f) })
+		return slices.ContainsFunc(r.fields[min(fewest, r.width()):], func(f row.Field) bool { return !isEmpty(f) })
 	}
 	if len(rows) > 0 && !filledBeyond(head) && (usual < s.Width || !slices.ContainsFunc(rows, filledBeyond)) {
 		s.RowWidth = usual
@@ -162,8 +160,8 @@ func (s Sample) fit(delimiter byte) fit {
 
 // endsInStrayQuote finds the halves of a quoted field that was cut at a
 // delimiter which is not the file's.
-func endsInStrayQuote(f cell.Field) bool {
-	return f.Form == cell.Bare && bytes.HasSuffix(f.Text, []byte{'"'}) && bytes.Count(f.Text, []byte{'"'})%2 == 1
+func endsInStrayQuote(f row.Field) bool {
+	return f.Form == row.Unquoted && bytes.HasSuffix(f.Text, []byte{'"'}) && bytes.Count(f.Text, []byte{'"'})%2 == 1
 }
 
 func (s Sample) bestTable(given byte) (table, error) {

@@ -1,6 +1,3 @@
-// Package csv parses CSV and its relatives. Unlike encoding/csv it finds
-// records without parsing them, keeps line ends inside quotes as they are, and
-// tells an empty field from "".
 package csv
 
 import (
@@ -11,15 +8,16 @@ import (
 	"math/bits"
 
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/location"
-	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/location/textfile"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // None is the delimiter of a file with one column. It is never found, since no
 // record has a line end outside quotes.
 const None = '\n'
 
-// Dialect is how fields are separated.
+// Dialect is how fields are separated. It is the format's [format.Syntax].
 type Dialect struct {
 	Delimiter byte `json:"delimiter,omitempty"`
 	// Padded says that spaces after a delimiter are not part of the field.
@@ -54,9 +52,9 @@ func (d Dialect) String() string {
 
 var errUnclosed = errs.Errorf("a quote is opened and never closed; close it, or add %s if this file quotes nothing", errs.NoQuotes)
 
-// Split is a textfile.Split.
-func (d Dialect) Split(text []byte, final bool) (location.Cut, error) {
-	end, spansLines := location.LineEnd(text), false
+// Split is a [textfile.Split].
+func (d Dialect) Split(text []byte, final bool) (textfile.Cut, error) {
+	end, spansLines := textfile.LineEnd(text), false
 	for from := 0; !d.NoQuotes; from++ {
 		quote := bytes.IndexByte(text[from:end], '"')
 		if quote < 0 {
@@ -67,17 +65,17 @@ func (d Dialect) Split(text []byte, final bool) (location.Cut, error) {
 		}
 		length, _ := quotedLength(text[from:])
 		if length == 0 && final {
-			return location.Cut{}, errUnclosed
+			return textfile.Cut{}, errUnclosed
 		} else if length == 0 {
-			return location.Cut{}, nil
+			return textfile.Cut{}, nil
 		}
 		if from += length - 1; from > end {
-			end, spansLines = from+location.LineEnd(text[from:]), true
+			end, spansLines = from+textfile.LineEnd(text[from:]), true
 		}
 	}
-	cut := location.CutAt(text, end, final)
+	cut := textfile.CutAt(text, end, final)
 	if spansLines && cut.Advance > 0 {
-		cut.Lines += location.CountLines(text[:end])
+		cut.Lines += textfile.CountLines(text[:end])
 	}
 	return cut, nil
 }
@@ -104,28 +102,14 @@ func quotedLength(text []byte) (length int, doubled bool) {
 	}
 }
 
-// IsBlank reports whether a record has nothing but spaces and delimiters.
-func (d Dialect) IsBlank(record []byte) bool {
-	for _, c := range record {
-		const endOfFile = 0x1a // as DOS programs write it
-		if c != d.Delimiter && c != ' ' && c != '\t' && c != endOfFile {
-			return false
-		}
-	}
-	return true
-}
-
-// MaxFields is the most fields in a record.
-const MaxFields = 16384
-
 var (
-	errTooWide   = fmt.Errorf("the record has more than the limit of %d fields", MaxFields)
+	errTooWide   = fmt.Errorf("the record has more than the limit of %d fields", format.MaxFields)
 	errSwallowed = errors.New("a quoted field runs over several lines and ends in the middle of a field; a closing quote is probably missing")
 )
 
 // AppendFields parses a record. The fields may share its memory.
-func (d Dialect) AppendFields(fields []cell.Field, record []byte) ([]cell.Field, error) {
-	for len(fields) < MaxFields {
+func (d Dialect) AppendFields(fields []row.Field, record []byte) ([]row.Field, error) {
+	for len(fields) < format.MaxFields {
 		for d.Padded && len(record) > 0 && record[0] == ' ' {
 			record = record[1:]
 		}
@@ -138,7 +122,7 @@ func (d Dialect) AppendFields(fields []cell.Field, record []byte) ([]cell.Field,
 			fields, end = append(fields, field), length
 		} else {
 			end = fieldEnd(record, d.Delimiter)
-			fields = append(fields, cell.Field{Text: record[:end:end], Form: cell.Bare})
+			fields = append(fields, row.Field{Text: record[:end:end], Form: row.Unquoted})
 		}
 		if end == len(record) {
 			return fields, nil
@@ -164,12 +148,12 @@ func fieldEnd(text []byte, delimiter byte) int {
 	return end
 }
 
-func (d Dialect) quotedField(record []byte) (field cell.Field, end int, err error) {
+func (d Dialect) quotedField(record []byte) (field row.Field, end int, err error) {
 	length, doubled := quotedLength(record)
 	if length == 0 {
 		return field, 0, errUnclosed
 	}
-	field = cell.Field{Text: record[1 : length-1 : length-1], Form: cell.Quoted}
+	field = row.Field{Text: record[1 : length-1 : length-1], Form: row.Quoted}
 	if end = length; end < len(record) && record[end] != d.Delimiter {
 		end += fieldEnd(record[end:], d.Delimiter)
 	}

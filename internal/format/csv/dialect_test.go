@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/tranche/tranche/internal/format/internal/format"
 )
 
 func parseAll(d Dialect, text []byte) (records [][]string, err error) {
@@ -49,10 +51,10 @@ func TestReadsWhatTheStandardLibraryWrites(t *testing.T) {
 
 func TestFieldLimit(t *testing.T) {
 	d := Dialect{Delimiter: ','}
-	fields, err := d.AppendFields(nil, bytes.Repeat([]byte{','}, MaxFields-1))
+	fields, err := d.AppendFields(nil, bytes.Repeat([]byte{','}, format.MaxFields-1))
 	require.NoError(t, err)
-	require.Len(t, fields, MaxFields)
-	_, err = d.AppendFields(nil, bytes.Repeat([]byte{','}, MaxFields))
+	require.Len(t, fields, format.MaxFields)
+	_, err = d.AppendFields(nil, bytes.Repeat([]byte{','}, format.MaxFields))
 	require.ErrorIs(t, err, errTooWide)
 }
 
@@ -76,7 +78,7 @@ func FuzzParse(f *testing.F) {
 		require.False(t, wholeErr == nil && whole.Advance == len(text) && err == errUnclosed, "Split and AppendFields agree on the quotes") //nolint:errorlint // never wrapped
 		standard := csv.NewReader(bytes.NewReader(text))
 		standard.FieldsPerRecord = -1
-		if want, invalid := standard.ReadAll(); invalid == nil && !padded && !bytes.ContainsRune(text, '\r') && len(text) < MaxFields {
+		if want, invalid := standard.ReadAll(); invalid == nil && !padded && !bytes.ContainsRune(text, '\r') && len(text) < format.MaxFields {
 			require.NoError(t, err)
 			require.Equal(t, want, got)
 		}

@@ -10,14 +10,11 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 )
 
-// Format is CSV and TSV.
-type Format struct{}
-
 // Outputs implements [format.Writable].
 func (Format) Outputs() []format.Output {
 	return []format.Output{
-		{Name: "csv", NewEncoder: func(o format.EncoderOptions) format.Encoder { return &encoder{o, ','} }},
-		{Name: "tsv", NewEncoder: func(o format.EncoderOptions) format.Encoder { return &encoder{o, '\t'} }},
+		{Name: Name, NewEncoder: func(o format.EncoderOptions) format.Encoder { return &encoder{o, ','} }},
+		{Name: TabName, NewEncoder: func(o format.EncoderOptions) format.Encoder { return &encoder{o, '\t'} }},
 	}
 }
 

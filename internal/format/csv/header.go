@@ -5,7 +5,8 @@ import (
 	"strconv"
 
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/infer"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // findHeader passes over titles only on good evidence, since a wrong guess
@@ -58,7 +59,7 @@ func (t table) rivalHeader() int {
 
 func (t table) startsWithData() bool {
 	if len(t.rows) == 1 {
-		return !slices.ContainsFunc(t.rows[0].fields, func(f cell.Field) bool { return classOf(f) == cell.Words || isYear(f.Text) })
+		return !slices.ContainsFunc(t.rows[0].fields, func(f row.Field) bool { return classOf(f) == infer.Text || isYear(f.Text) })
 	}
 	like, unlike := t.contrast(0)
 	return like > 0 && unlike == 0

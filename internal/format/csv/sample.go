@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/record/infer"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 const sampleRows = 200
@@ -24,7 +26,7 @@ type Sample struct {
 // sampled is a row of a sample that is not blank.
 type sampled struct {
 	raw    []byte
-	fields []cell.Field
+	fields []row.Field
 	// lines is how many lie before the row.
 	lines      int
 	afterBlank bool
@@ -58,7 +60,7 @@ func (s Sample) read(d Dialect) table {
 				r.filled++
 			}
 		}
-		if afterBlank = d.IsBlank(r.raw) || r.filled == 0 && len(r.fields) > 1; !afterBlank {
+		if afterBlank = format.IsBlank(r.raw, d.Delimiter) || r.filled == 0 && len(r.fields) > 1; !afterBlank {
 			t.rows = append(t.rows, r)
 		}
 	}
@@ -69,7 +71,7 @@ func (s Sample) read(d Dialect) table {
 	return t
 }
 
-func isEmpty(field cell.Field) bool { return len(bytes.TrimSpace(field.Text)) == 0 }
+func isEmpty(field row.Field) bool { return len(bytes.TrimSpace(field.Text)) == 0 }
 
 func commonestWidth(rows []sampled) (width int) {
 	counts := map[int]int{}
@@ -99,24 +101,24 @@ func (t table) isPadded(r sampled) bool {
 }
 
 // classOf tells numbers, dates, true and false from all else.
-func classOf(field cell.Field) cell.Class {
-	switch class := cell.Classify(field.Text); class {
-	case cell.Number, cell.Moment:
+func classOf(field row.Field) infer.Class {
+	switch class := infer.Classify(field.Text); class {
+	case infer.Number, infer.Time:
 		return class
-	case cell.Code:
-		return cell.Number
-	case cell.Truth:
+	case infer.Code:
+		return infer.Number
+	case infer.Boolean:
 		if len(bytes.TrimSpace(field.Text)) >= len("true") { // y, n and no are also names
 			return class
 		}
 	default:
 	}
-	return cell.Words
+	return infer.Text
 }
 
 // classBelow is the class of most of a column's values below row i.
-func (t table) classBelow(i, column int) cell.Class {
-	counts, values := map[cell.Class]int{}, 0
+func (t table) classBelow(i, column int) infer.Class {
+	counts, values := map[infer.Class]int{}, 0
 	for _, r := range t.rows[i+1 : min(i+21, len(t.rows))] {
 		if column < r.width() && !isEmpty(r.fields[column]) {
 			counts[classOf(r.fields[column])]++
@@ -128,12 +130,12 @@ func (t table) classBelow(i, column int) cell.Class {
 			return class
 		}
 	}
-	return cell.Words
+	return infer.Text
 }
 
 // allWords reports whether row i has no number and no date.
 func (t table) allWords(i int) bool {
-	return !slices.ContainsFunc(t.rows[i].fields, func(f cell.Field) bool { return !isEmpty(f) && classOf(f) != cell.Words })
+	return !slices.ContainsFunc(t.rows[i].fields, func(f row.Field) bool { return !isEmpty(f) && classOf(f) != infer.Text })
 }
 
 // contrast counts the columns of numbers or dates in which row i is like the
@@ -143,7 +145,7 @@ func (t table) contrast(i int) (like, unlike int) {
 	for column, field := range t.rows[i].fields {
 		below := t.classBelow(i, column)
 		switch {
-		case below == cell.Words, isEmpty(field):
+		case below == infer.Text, isEmpty(field):
 		case classOf(field) != below:
 			unlike++
 		case !isYear(field.Text), column < t.rows[i+1].width() && isYear(t.rows[i+1].fields[column].Text):

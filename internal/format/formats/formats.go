@@ -1,10 +1,93 @@
-// Package formats lists the file formats, and finds the one for a name or a file.
+// Package formats lists the file formats, and finds the one for a name, a file or
+// a stored layout. Package format says what a format is.
 package formats
 
 import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format/csv"
+	"github.com/tranche/tranche/internal/format/fixed"
 	"github.com/tranche/tranche/internal/format/internal/format"
 	"github.com/tranche/tranche/internal/format/json"
+	"github.com/tranche/tranche/internal/location/textfile"
 )
 
-var all = []format.Writable{json.Format{}, csv.Format{}}
+// all are asked in order whether they recognize a file, and the last takes any. One
+// that is not text must come before those that open the file as text. Messages list
+// them in reverse.
+var all = []format.Format{
+	fixed.Format{},
+	json.Format{},
+	csv.Format{},
+}
+
+// maxFooter bounds the records that are held back.
+const maxFooter = 1000
+
+// Check reports what is wrong with the options, without touching any file.
+func Check(o format.Options) error {
+	if _, err := named(o.Format); o.Format != "" && err != nil {
+		return errs.Usage(err)
+	}
+	if o.SkipLines < 0 || o.SkipFooter < 0 || o.SkipFooter > maxFooter {
+		return errs.Usage(fmt.Errorf("the lines to skip cannot be negative, or for a footer more than %d", maxFooter))
+	}
+	for _, f := range all {
+		if err := f.Check(o); err != nil {
+			return errs.Usage(err)
+		}
+	}
+	return errs.Usage(textfile.CheckEncoding(o.Encoding))
+}
+
+// Open reads a file up to its first record, in the format that its options name, or
+// else in the first that recognizes it. The options must have passed [Check].
+func Open(ctx context.Context, file format.File) (reader format.Reader, err error) {
+	if file.Object.Generated {
+		file.Options = format.Options{Columns: file.Options.Columns}
+	}
+	f, err := choose(ctx, &file)
+	if err == nil {
+		reader, err = f.Open(ctx, &file)
+	}
+	if err != nil {
+		file.Close()
+	}
+	return reader, err
+}
+
+func choose(ctx context.Context, file *format.File) (format.Format, error) {
+	if file.Options.Format != "" {
+		return named(file.Options.Format)
+	}
+	for _, f := range all {
+		if recognized, err := f.Recognizes(ctx, file); recognized || err != nil {
+			return f, err
+		}
+	}
+	return nil, fmt.Errorf("%s is in no known format", file.Object)
+}
+
+func named(name string) (format.Format, error) {
+	var names []string
+	for _, f := range slices.Backward(all) {
+		if slices.Contains(f.Names(), name) {
+			return f, nil
+		}
+		names = append(names, f.Names()...)
+	}
+	return nil, unknown(name, names)
+}
+
+func unknown(name string, names []string) error {
+	return fmt.Errorf("the format %q is not %s", name, oneOf(names))
+}
+
+func oneOf(words []string) string {
+	last := len(words) - 1
+	return strings.Join(words[:last], ", ") + " or " + words[last]
+}

@@ -41,16 +41,9 @@ func OutputFor(name, path, compression string) (format.Output, error) {
 
 func outputs() (list []format.Output) {
 	for _, f := range slices.Backward(all) {
-		list = append(list, f.Outputs()...)
+		if writable, ok := f.(format.Writable); ok {
+			list = append(list, writable.Outputs()...)
+		}
 	}
 	return list
-}
-
-func unknown(name string, names []string) error {
-	return fmt.Errorf("the format %q is not %s", name, oneOf(names))
-}
-
-func oneOf(words []string) string {
-	last := len(words) - 1
-	return strings.Join(words[:last], ", ") + " or " + words[last]
 }

@@ -9,12 +9,6 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 )
 
-// Format is JSON.
-type Format struct{}
-
-// LinesName is the format name of JSON Lines.
-const LinesName = "jsonl"
-
 // Outputs implements [format.Writable].
 func (Format) Outputs() []format.Output {
 	return []format.Output{{

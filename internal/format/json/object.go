@@ -9,17 +9,18 @@ import (
 	"unicode/utf8"
 
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/record/parse"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
-// Members calls visit for each member of the object that is record.
-func Members(record []byte, visit func(key []byte, value cell.Field) error) error {
+// eachMember calls visit for each member of the object that is record.
+func eachMember(record []byte, visit func(key []byte, value row.Field) error) error {
 	if !json.Valid(record) {
 		return fmt.Errorf("the record is not JSON: %w", json.Unmarshal(record, new(json.RawMessage)))
 	}
 	text := skipSpace(record)
 	if text[0] != '{' {
-		return cell.Invalid(text, "is not a JSON object")
+		return parse.Invalid(text, "is not a JSON object")
 	}
 	// The text is valid, so each step below finds what it expects.
 	for text = skipSpace(text[1:]); len(text) > 0 && text[0] == '"'; text = skipSpace(skipSpace(text)[1:]) {
@@ -42,19 +43,19 @@ func Members(record []byte, visit func(key []byte, value cell.Field) error) erro
 	return nil
 }
 
-func fieldOf(value []byte) (cell.Field, error) {
+func fieldOf(value []byte) (row.Field, error) {
 	switch value[0] {
 	case 'n':
-		return cell.Field{}, nil
+		return row.Field{}, nil
 	case '"':
 		text, err := unquote(value)
-		return cell.Field{Text: text, Form: cell.String}, err
+		return row.Field{Text: text, Form: row.JSONString}, err
 	case '{', '[':
 		var compact bytes.Buffer
 		err := json.Compact(&compact, value)
-		return cell.Field{Text: compact.Bytes(), Form: cell.Nested}, err
+		return row.Field{Text: compact.Bytes(), Form: row.JSONNested}, err
 	default:
-		return cell.Field{Text: value, Form: cell.Literal}, nil
+		return row.Field{Text: value, Form: row.JSONLiteral}, nil
 	}
 }
 

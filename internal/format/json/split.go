@@ -1,5 +1,3 @@
-// Package json finds the records of a JSON file without parsing them, and
-// takes an object apart without losing the digits of its numbers.
 package json
 
 import (
@@ -9,18 +7,18 @@ import (
 	"fmt"
 
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/location"
-	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/location/textfile"
+	"github.com/tranche/tranche/internal/record/parse"
 )
 
-// Style is how a file holds its records.
-type Style string
+// style is how a file holds its records.
+type style string
 
-// The styles.
 const (
-	Lines    Style = "JSON Lines"
-	Array    Style = "JSON array"
-	Sequence Style = "JSON sequence" // indented objects, as jq prints them
+	lineStyle     style = "JSON Lines"
+	arrayStyle    style = "JSON array"
+	sequenceStyle style = "JSON sequence" // indented objects, as jq prints them
 )
 
 const space = " \t\r\n"
@@ -32,86 +30,85 @@ func skipSpace(text []byte) []byte {
 	return text
 }
 
-// Sniff returns the style of a file that starts with text, and whether that
+// sniff returns the style of a file that starts with text, and whether that
 // start is JSON beyond doubt.
-func Sniff(text []byte) (style Style, certain bool) {
+func sniff(text []byte) (_ style, certain bool) {
 	if text = skipSpace(text); len(text) == 0 {
-		return Lines, false
+		return lineStyle, false
 	}
 	next := skipSpace(text[1:])
 	followedBy := func(set string) bool { return len(next) > 0 && bytes.ContainsAny(next[:1], set) }
 	switch {
 	case text[0] == '[':
-		return Array, followedBy("{]")
+		return arrayStyle, followedBy("{]")
 	case text[0] != '{':
-		return Lines, false
-	case len(skipSpace(text[1:location.LineEnd(text)])) == 0 && followedBy(`"`), !fillsItsLine(text):
-		return Sequence, true
+		return lineStyle, false
+	case len(skipSpace(text[1:textfile.LineEnd(text)])) == 0 && followedBy(`"`), !fillsItsLine(text):
+		return sequenceStyle, true
 	}
-	return Lines, followedBy(`"}`)
+	return lineStyle, followedBy(`"}`)
 }
 
 // fillsItsLine is false if text starts with a sound object that runs over its
 // first line, or is followed there by another.
 func fillsItsLine(text []byte) bool {
-	length, end := valueLength(text), location.LineEnd(text)
+	length, end := valueLength(text), textfile.LineEnd(text)
 	if length < 0 || !json.Valid(text[:length]) {
 		return true
 	}
 	return length <= end && !bytes.HasPrefix(skipSpace(text[length:end]), []byte{'{'})
 }
 
-// Split returns a textfile.Split for one pass over a file.
-func (s Style) Split() location.Split {
+func (s style) framing() format.Framing {
 	switch s {
-	case Array:
-		return new(array).split
-	case Sequence:
-		return splitSequence
+	case arrayStyle:
+		return format.Framing{Split: new(array).split, Rewrite: onOneLine()}
+	case sequenceStyle:
+		return format.Framing{Split: splitSequence, Rewrite: onOneLine()}
 	default:
-		return location.Lines
+		return format.Framing{Split: textfile.Lines}
 	}
 }
 
 // skip passes length bytes, but not half of a CRLF.
-func skip(text []byte, length int, final bool) location.Cut {
+func skip(text []byte, length int, final bool) textfile.Cut {
 	if !final && length == len(text) && bytes.HasSuffix(text, []byte{'\r'}) {
 		length--
 	}
-	return location.Cut{Advance: length, Lines: location.CountLines(text[:length]), Skip: true}
+	return textfile.Cut{Advance: length, Lines: textfile.CountLines(text[:length]), Skip: true}
 }
 
 var errCutShort = errors.New("the JSON is cut short")
 
-func splitSequence(text []byte, final bool) (location.Cut, error) {
+func splitSequence(text []byte, final bool) (textfile.Cut, error) {
 	if spaces := len(text) - len(skipSpace(text)); spaces > 0 || len(text) == 0 {
 		return skip(text, spaces, final), nil
 	}
 	length := valueLength(text)
 	switch {
 	case length == 0:
-		return location.Cut{}, fmt.Errorf("a JSON value is missing before %s", cell.Show(text[:1]))
+		return textfile.Cut{}, fmt.Errorf("a JSON value is missing before %s", parse.Excerpt(text[:1]))
 	case length < 0 && final:
-		return location.Cut{}, errCutShort
+		return textfile.Cut{}, errCutShort
 	case length < 0:
-		return location.Cut{}, nil
+		return textfile.Cut{}, nil
 	}
-	return location.Cut{Length: length, Advance: length, Lines: location.CountLines(text[:length])}, nil
+	return textfile.Cut{Length: length, Advance: length, Lines: textfile.CountLines(text[:length])}, nil
 }
 
 // array is the state of a pass over one JSON array.
 type array struct{ opened, afterValue, closed bool }
 
-func (a *array) split(text []byte, final bool) (location.Cut, error) {
+func (a *array) split(text []byte, final bool) (textfile.Cut, error) {
 	if spaces := len(text) - len(skipSpace(text)); spaces > 0 || len(text) == 0 {
 		if spaces == 0 && final && !a.closed {
-			return location.Cut{}, errCutShort
+			return textfile.Cut{}, errCutShort
 		}
 		return skip(text, spaces, final), nil
 	}
 	switch c := text[0]; {
 	case a.closed:
-		return location.Cut{}, errs.Errorf("there is more text after the JSON array; if each line is a record, add %s", errs.JSONLines)
+		return textfile.Cut{}, errs.Errorf("there is more text after the JSON array; if each line is a record, add %s", errs.JSONLines)
 	case !a.opened && c == '[':
 		a.opened = true
 	case c == ']':
@@ -119,13 +116,13 @@ func (a *array) split(text []byte, final bool) (location.Cut, error) {
 	case a.afterValue && c == ',':
 		a.afterValue = false
 	case a.afterValue:
-		return location.Cut{}, fmt.Errorf("a comma is missing before %s", cell.Show(text[:location.LineEnd(text)]))
+		return textfile.Cut{}, fmt.Errorf("a comma is missing before %s", parse.Excerpt(text[:textfile.LineEnd(text)]))
 	default:
 		cut, err := splitSequence(text, final)
 		a.afterValue = cut.Advance > 0
 		return cut, err
 	}
-	return location.Cut{Advance: 1, Skip: true}, nil
+	return textfile.Cut{Advance: 1, Skip: true}, nil
 }
 
 // valueLength measures the value that text starts with, minding only strings
@@ -169,10 +166,22 @@ func stringLength(text []byte) int {
 	return -1
 }
 
-// AppendOneLine appends a value without its line ends and indentation, so that
-// any style of file gives records that can be saved as JSON Lines. A line end
+// onOneLine returns a function that rewrites records, so that any style of file
+// gives ones that can be saved as JSON Lines.
+func onOneLine() func(record []byte) []byte {
+	var line []byte
+	return func(record []byte) []byte {
+		if bytes.IndexByte(record, '\n') < 0 && bytes.IndexByte(record, '\r') < 0 {
+			return record
+		}
+		line = appendOneLine(line[:0], record)
+		return line
+	}
+}
+
+// appendOneLine appends a value without its line ends and indentation. A line end
 // inside a string is an error, and stays.
-func AppendOneLine(line, value []byte) []byte {
+func appendOneLine(line, value []byte) []byte {
 	for len(value) > 0 {
 		length := 1
 		switch value[0] {

@@ -8,13 +8,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tranche/tranche/internal/location"
-	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/location/textfile"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // elements splits an array whose text arrives stride bytes at a time.
 func elements(text []byte, stride int) (records [][]byte, lines int, err error) {
-	split := Array.Split()
+	split := arrayStyle.framing().Split
 	for start, end := 0, 0; ; {
 		cut, err := split(text[start:end], end == len(text))
 		switch {
@@ -25,7 +25,7 @@ func elements(text []byte, stride int) (records [][]byte, lines int, err error) 
 		case cut.Advance == 0:
 			end = min(end+stride, len(text))
 		case !cut.Skip:
-			records = append(records, AppendOneLine(nil, text[start:start+cut.Length]))
+			records = append(records, appendOneLine(nil, text[start:start+cut.Length]))
 		}
 		start, lines = start+cut.Advance, lines+cut.Lines
 	}
@@ -48,10 +48,10 @@ func FuzzArray(f *testing.F) {
 			return
 		}
 		require.NoError(t, err)
-		require.Equal(t, location.CountLines(text), lines)
+		require.Equal(t, textfile.CountLines(text), lines)
 		require.Len(t, got, len(want))
 		for i := range want {
-			require.Zero(t, location.CountLines(got[i]))
+			require.Zero(t, textfile.CountLines(got[i]))
 			require.Equal(t, compact(t, want[i]), compact(t, got[i]))
 		}
 	})
@@ -62,8 +62,8 @@ func FuzzMembers(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		got := map[string]cell.Field{}
-		err := Members(text, func(key []byte, value cell.Field) error {
+		got := map[string]row.Field{}
+		err := eachMember(text, func(key []byte, value row.Field) error {
 			got[string(key)] = value
 			return nil
 		})
@@ -79,9 +79,9 @@ func FuzzMembers(f *testing.F) {
 		require.Len(t, got, len(want))
 		for key, value := range want {
 			expected := compact(t, value)
-			if form := got[key].Form; form == cell.String {
+			if form := got[key].Form; form == row.JSONString {
 				require.NoError(t, json.Unmarshal(value, &expected))
-			} else if form == cell.Absent {
+			} else if form == row.Absent {
 				require.Equal(t, "null", expected)
 				continue
 			}

@@ -9,7 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/tranche/tranche/internal/record/cell"
+	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 func TestEveryByteIsClassifiedAtEveryPlace(t *testing.T) {
@@ -34,19 +35,19 @@ func TestEveryByteIsClassifiedAtEveryPlace(t *testing.T) {
 	}
 }
 
-// checkOutline holds an outline to the general parser, and reports whether the
-// record was ordinary.
-func checkOutline(t require.TestingT, d Dialect, record []byte) bool {
-	outliner := d.Outliner()
-	outliner.Ends(bytes.Repeat([]byte("\",\x00\xff"), len(record))) // what it leaves in the buffers must not count
-	ends := outliner.Ends(record)
+// checkScan holds the scanner to the general parser, and reports whether the
+// record was plain.
+func checkScan(t require.TestingT, d Dialect, record []byte) bool {
+	s := scanner{delimiter: d.Delimiter}
+	s.FieldEnds(bytes.Repeat([]byte("\",\x00\xff"), len(record))) // what it leaves in the buffers must not count
+	ends := s.FieldEnds(record)
 	if ends == nil {
 		return false
 	}
-	var got []cell.Field
+	var got []row.Field
 	start := 0
 	for _, end := range ends {
-		field := FieldOf(record[start:end])
+		field := format.PlainField(record[start:end])
 		got, start = append(got, field), end+1
 		require.True(t, utf8.Valid(field.Text))
 		require.False(t, bytes.ContainsFunc(field.Text, func(r rune) bool { return (r < ' ' || r == '\\') && r != rune(d.Delimiter) }))
@@ -57,13 +58,13 @@ func checkOutline(t require.TestingT, d Dialect, record []byte) bool {
 	return true
 }
 
-func TestOrdinaryRecordsAreOutlined(t *testing.T) {
+func TestPlainRecordsAreScanned(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		d := Dialect{Delimiter: rapid.SampledFrom([]byte(",;\t\\")).Draw(t, "delimiter")}
 		// The low bits of ¬, ¢ and ܜ include those of a comma, a quote and a backslash.
 		field := rapid.OneOf(rapid.StringMatching(`[a !#+\-\x7f¬¢ܜ]{0,40}`), rapid.StringMatching(`"[a,;¢]{0,70}"`))
 		record := strings.Join(rapid.SliceOfN(field, 1, 20).Draw(t, "fields"), string(rune(d.Delimiter)))
-		require.True(t, checkOutline(t, d, []byte(record)))
+		require.True(t, checkScan(t, d, []byte(record)))
 	})
 }
 
@@ -73,28 +74,28 @@ func TestOneOddByteAnywhereLeavesARecordToTheParser(t *testing.T) {
 			for _, odd := range []byte("\x00\t\n\r\x1f\\\"\xac\xff") {
 				record := bytes.Repeat([]byte{'a'}, length)
 				record[at] = odd
-				require.Nil(t, Dialect{Delimiter: ','}.Outliner().Ends(record), "%q", record)
+				require.Nil(t, (&scanner{delimiter: ','}).FieldEnds(record), "%q", record)
 			}
 		}
 	}
 }
 
-func FuzzOutline(f *testing.F) {
+func FuzzScan(f *testing.F) {
 	for _, seed := range []string{`1,"a,b",,"",é,last`, `"a""b",c,d`, `"a" ,"b",c`, `a"b","c",d`, `abc,def,"ghi`, `abc,def,"`, `"",""""`} {
 		f.Add([]byte(seed), byte(','))
 	}
 	f.Fuzz(func(t *testing.T, record []byte, delimiter byte) {
-		if _, err := ParseDelimiter(string([]byte{delimiter})); err == nil && len(record) < MaxFields {
-			checkOutline(t, Dialect{Delimiter: delimiter}, record)
+		if _, err := ParseDelimiter(string([]byte{delimiter})); err == nil && len(record) < format.MaxFields {
+			checkScan(t, Dialect{Delimiter: delimiter}, record)
 		}
 	})
 }
 
 func TestQuotesAreJudgedAcrossBlocks(t *testing.T) {
-	for text, ordinary := range map[string]bool{`,"a,b",c`: true, `,""`: true, `"a",c`: false, `,"a"b,c`: false, `,"a""b"`: false, `,"a,b`: false} {
+	for text, plain := range map[string]bool{`,"a,b",c`: true, `,""`: true, `"a",c`: false, `,"a"b,c`: false, `,"a""b"`: false, `,"a,b`: false} {
 		for before := 1; before < 3*blockSize; before++ {
 			record := strings.Repeat("x", before) + text
-			require.Equal(t, ordinary, checkOutline(t, Dialect{Delimiter: ','}, []byte(record)), record)
+			require.Equal(t, plain, checkScan(t, Dialect{Delimiter: ','}, []byte(record)), record)
 		}
 	}
 }

@@ -1,0 +1,97 @@
+package fixed
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/record/parse"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// A Span is a field's first and last character in a line, counted from 1.
+type Span struct{ First, Last int }
+
+// Cut returns the span's field without the spaces around it, and whether the line
+// ends before the span does.
+func (s Span) Cut(line []byte) (field row.Field, short bool) {
+	field, _, short = cut(line[offsetOf(line, s.First-1):], s.Last-s.First+1)
+	return field, short
+}
+
+// cut takes a field of width characters from the start of text.
+func cut(text []byte, width int) (field row.Field, rest []byte, short bool) {
+	last := offsetOf(text, width-1)
+	end := last + offsetOf(text[last:], 1)
+	return row.Field{Text: bytes.Trim(text[:end], " "), Form: row.Unquoted}, text[end:], last == len(text)
+}
+
+// offsetOf returns the length in bytes of text's first count characters.
+func offsetOf(text []byte, count int) (offset int) {
+	for ; count > 0 && offset < len(text); count-- {
+		_, size := utf8.DecodeRune(text[offset:])
+		offset += size
+	}
+	return offset
+}
+
+type syntax struct {
+	Widths []int `json:"widths,omitempty"`
+}
+
+func (syntax) Keyed() bool { return false }
+
+func (s syntax) Titles(header []byte) ([]row.Field, error) {
+	titles, _, err := s.appendFields(nil, header)
+	return titles, err
+}
+
+// appendFields also reports whether the line ends inside the last field that it has.
+func (s syntax) appendFields(fields []row.Field, line []byte) (_ []row.Field, short bool, err error) {
+	for _, width := range s.Widths {
+		if len(line) == 0 {
+			break
+		}
+		var field row.Field
+		field, line, short = cut(line, width)
+		fields = append(fields, field)
+	}
+	if rest := bytes.TrimSpace(line); len(rest) > 0 {
+		return nil, false, parse.Invalid(rest, "lies beyond the last of --widths")
+	}
+	return fields, short, nil
+}
+
+func (s syntax) NewParser(b *format.Binding) format.Parser {
+	return &parser{format.NewRowSelector(b), s}
+}
+
+type parser struct {
+	format.RowSelector
+	syntax
+}
+
+func (p *parser) Parse(line []byte) ([]row.Field, error) { return p.ParseText(line, p.parse) }
+
+func (p *parser) parse(line []byte) (_ []row.Field, err error) {
+	var short bool
+	if p.Row, short, err = p.appendFields(p.Row[:0], line); err != nil {
+		return nil, err
+	}
+	// A line that lacks whole fields is for Select to judge.
+	if last := len(p.Widths) - 1; short && len(p.Row) > last {
+		if title, needed := p.NeedsWhole(last); needed {
+			return nil, &errs.ColumnError{Column: title, Err: p.cutShort(p.Row[last])}
+		}
+	}
+	return p.Select(line)
+}
+
+func (s syntax) cutShort(field row.Field) error {
+	total := 0
+	for _, width := range s.Widths {
+		total += width
+	}
+	return parse.Invalidf(field.Text, "may be cut short: the line ends before character %d; %s accepts lines that end early", total, errs.PadRows)
+}

@@ -1,0 +1,142 @@
+// Package input reads a list of files on the manager, in whatever formats they are.
+//
+// [Open] finds the files and reads the first one's header. Before any record is
+// sent, the methods of [Input] can look ahead: to check the fields' names, to
+// preview records, or to profile their values. [Feed] then sends the records, raw,
+// each file's after a header from which formats.LayoutOf gives a worker the layout.
+package input
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/format/formats"
+	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/location"
+	"github.com/tranche/tranche/internal/record/parse"
+)
+
+// Input is a list of files, with the first one open.
+type Input struct {
+	// Styles, if set before [Feed], travel to the workers in each layout.
+	Styles []parse.Style
+
+	options format.Options
+	objects []location.Object
+	manager *jobctx.ReaderLink
+	first   format.Reader
+	// pipeStart is the start of the first file, if that is a pipe.
+	pipeStart format.Reader
+}
+
+// Open finds the files and reads the first one's header. Outside a job, manager is nil.
+func Open(ctx context.Context, o format.Options, manager *jobctx.ReaderLink) (*Input, error) {
+	if err := formats.Check(o); err != nil {
+		return nil, err
+	}
+	objects, err := location.List(ctx, o.Path)
+	if err != nil {
+		return nil, err
+	}
+	return OpenObjects(ctx, o, objects, manager)
+}
+
+// OpenObjects is [Open] for options that have been checked and files that have been found.
+func OpenObjects(ctx context.Context, o format.Options, objects []location.Object, manager *jobctx.ReaderLink) (_ *Input, err error) {
+	in := &Input{options: o, objects: slices.Clone(objects), manager: manager}
+	if in.first, err = in.open(ctx, objects[0], loadShape(ctx, o)); err != nil {
+		return nil, err
+	}
+	if objects[0].Pipe {
+		in.pipeStart = in.first.Fork()
+	}
+	return in, nil
+}
+
+func (in *Input) open(ctx context.Context, object location.Object, knownShape json.RawMessage) (format.Reader, error) {
+	return formats.Open(ctx, format.File{Object: object, Options: in.options, KnownShape: knownShape, OnRead: in.manager.Advance})
+}
+
+// Close releases the first file.
+func (in *Input) Close() { in.first.Close() }
+
+// Objects are the files. A pipe has its digest once it has been fed.
+func (in *Input) Objects() []location.Object { return in.objects }
+
+// Rereadable reports whether all of the input can be seen before it is fed.
+func (in *Input) Rereadable() bool { return !location.AnyPipe(in.objects) }
+
+// Source names the first file.
+func (in *Input) Source() string { return in.objects[0].Label }
+
+// Layout is the first file's.
+func (in *Input) Layout() format.Layout { return in.first.Info().Layout }
+
+// Semicolons is the first file's [format.Info.Semicolons].
+func (in *Input) Semicolons() bool { return in.first.Info().Semicolons }
+
+// Describe says what was detected in the first file.
+func (in *Input) Describe() string { return describe(in.Source(), in.first.Info()) }
+
+func describe(source string, info format.Info) string {
+	return source + ": " + strings.Join(info.Facts, ", ")
+}
+
+// Feed emits every record, raw. It may be called once.
+func Feed[T any](ctx context.Context, in *Input, log *slog.Logger, feed *chunk.Feed[T]) (err error) {
+	shape := in.first.Info().Shape
+	saveShape(ctx, in.options, shape)
+
+	var done, total int64
+	for _, object := range in.objects {
+		total += object.Size
+	}
+	for i, object := range in.objects {
+		reader := in.first
+		if i > 0 {
+			if reader, err = in.open(ctx, object, shape); err != nil {
+				return err
+			}
+		}
+		err = feedFile(object.String(), reader, in.Styles, log, feed, func() {
+			if feed.Progress != nil && total > 0 && !object.Pipe {
+				feed.Progress(done+min(reader.Progress(), object.Size), total)
+			}
+		})
+		if reader.Close(); err != nil {
+			return err
+		}
+		in.objects[i].Digest = reader.Digest()
+		done += object.Size
+		in.manager.BeforeDone(object.Verify)
+	}
+	return nil
+}
+
+func feedFile[T any](source string, reader format.Reader, styles []parse.Style, log *slog.Logger, feed *chunk.Feed[T], progress func()) error {
+	info := reader.Info()
+	log.Info("reading " + describe(source, info))
+	info.Layout.Styles = styles
+	if err := feed.Header(chunk.Header{Source: source, Bytes: info.Header, Format: info.Layout.JSON()}); err != nil {
+		return err
+	}
+	var count int
+	err := reader.Records(log, func(r *format.Record) error {
+		if count++; count%1024 == 0 {
+			progress()
+		}
+		if r.Fault != nil {
+			return feed.Reject(chunk.Record{Bytes: r.Bytes, Line: r.Line}, r.Fault)
+		}
+		return feed.Raw(chunk.Record{Bytes: r.Bytes, Line: r.Line})
+	})
+	if err == nil {
+		progress()
+	}
+	return err
+}

@@ -1,0 +1,129 @@
+package input
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"unicode"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/record/infer"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// openFile is a file that is being looked ahead at.
+type openFile struct {
+	format.Reader
+	source string
+	// index is its place among the input's files.
+	index int
+}
+
+// errStop ends a look ahead early, and is no failure.
+var errStop = errors.New("enough has been seen")
+
+// lookAhead visits what can be seen of the input without using it up: files, and
+// the start of a first pipe. It may run while the input is being fed.
+func (in *Input) lookAhead(ctx context.Context, visit func(openFile) error) (err error) {
+	for i := range in.objects {
+		var reader format.Reader
+		object := &in.objects[i]
+		source := object.Label
+		switch {
+		case object.Pipe && i > 0:
+			continue
+		case object.Pipe:
+			reader = in.pipeStart.Fork()
+		default:
+			sample := object.Sample()
+			source = sample.Label
+			if reader, err = in.open(ctx, sample, in.first.Info().Shape); err != nil {
+				return err
+			}
+		}
+		err = visit(openFile{reader, source, i})
+		if reader.Close(); errors.Is(err, errStop) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// records logs nothing, since Feed will.
+func (f openFile) records(visit format.Visitor) error {
+	return f.Records(slog.New(slog.DiscardHandler), visit)
+}
+
+func (f openFile) bind(selection format.Selection) (*format.Binding, error) {
+	binding, err := f.Info().Layout.Bind(selection)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.source, err)
+	}
+	return binding, nil
+}
+
+// A FieldVisitor is given a record's fields, or why it is bad. It returns false to stop.
+type FieldVisitor func(at infer.Position, fields []row.Field, fault error) bool
+
+func (f openFile) parse(selection format.Selection, visit FieldVisitor) error {
+	binding, err := f.bind(selection)
+	if err != nil {
+		return err
+	}
+	parser, semicolons := binding.NewParser(), f.Info().Semicolons
+	return f.records(func(record *format.Record) error {
+		fields, err := []row.Field(nil), record.Fault
+		if err == nil {
+			fields, err = parser.Parse(record.Bytes)
+		}
+		if !visit(infer.Position{Source: f.source, Line: record.Line, Semicolons: semicolons}, fields, err) {
+			return errStop
+		}
+		return nil
+	})
+}
+
+// Check binds the selection to every file that can be looked at.
+func (in *Input) Check(ctx context.Context, selection format.Selection) error {
+	return in.lookAhead(ctx, func(f openFile) error {
+		_, err := f.bind(selection)
+		return err
+	})
+}
+
+// Preview visits the first records, until visit returns false.
+func (in *Input) Preview(ctx context.Context, selection format.Selection, visit FieldVisitor) error {
+	return in.lookAhead(ctx, func(f openFile) error { return f.parse(selection, visit) })
+}
+
+// FirstRecords returns, for each file, the hashes of up to count of its first
+// records. A pipe that is not the first file cannot be looked at.
+func (in *Input) FirstRecords(ctx context.Context, count int) ([][]uint64, error) {
+	all := make([][]uint64, len(in.objects))
+	return all, in.lookAhead(ctx, func(f openFile) error {
+		hashes := &all[f.index]
+		err := f.records(func(record *format.Record) error {
+			if *hashes = append(*hashes, hashWords(record.Bytes)); len(*hashes) == count {
+				return errStop
+			}
+			return nil
+		})
+		if errors.Is(err, errStop) {
+			return nil // go on to the next file
+		}
+		return err
+	})
+}
+
+// hashWords leaves out quotes, delimiters and spaces, which a spreadsheet may
+// change when it saves a file. Its results are stored.
+func hashWords(record []byte) uint64 {
+	words := bytes.FieldsFunc(record, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
+	return xxh3.Hash(bytes.Join(words, []byte{' '}))
+}

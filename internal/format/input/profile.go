@@ -1,0 +1,122 @@
+package input
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/record/infer"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// profileStride is how many records are seen between asking whether to go on.
+const profileStride = 2000
+
+// ProfileOptions say what [Input.Profile] is to find out.
+type ProfileOptions struct {
+	Nulls row.Nulls
+	// NewField returns an empty profile for the last of names, or nil if that field
+	// is of no interest. For a keyed format it is called as keys turn up.
+	NewField func(names []row.Name) *infer.Profile
+	// NeedsMore, if set, can keep the pass going when all fields are settled.
+	NeedsMore func(names []row.Name) bool
+	// SampleOnly stops after the first records, whatever is unsettled.
+	SampleOnly bool
+}
+
+// A Profile is what the input's fields were seen to hold.
+type Profile struct {
+	Names []row.Name
+	// Fields has what NewField returned for each of Names.
+	Fields []*infer.Profile
+	// Partial says that SampleOnly stopped a pass that needed more.
+	Partial bool
+	// FirstFault is why the first bad record is bad.
+	FirstFault error
+	// TotalsRow is where the last record is, if it looks like a row of totals.
+	TotalsRow *infer.Position
+}
+
+// Profile looks through the input until each field is settled. Bad records are
+// skipped, to be rejected when they are fed.
+func (in *Input) Profile(ctx context.Context, o ProfileOptions) (*Profile, error) {
+	p := &profiler{ProfileOptions: o}
+	for _, name := range in.Layout().Names {
+		p.add(name)
+	}
+	if len(in.objects) > 1 {
+		err := in.lookAhead(ctx, func(f openFile) error {
+			p.mixedLocales = p.mixedLocales || f.Info().Semicolons != in.Semicolons()
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return &p.Profile, in.lookAhead(ctx, func(f openFile) error {
+		selection := format.Selection{Names: p.Names, IgnoreExtra: true}
+		for index := range p.Names {
+			selection.Optional = append(selection.Optional, index)
+		}
+		if in.Layout().Keyed() {
+			selection.OnNewKey = p.addKey
+		}
+		// A run of empty lines can stand for any number of records with no read between.
+		err := f.parse(selection, func(at infer.Position, fields []row.Field, fault error) bool {
+			return p.observe(at, fields, fault) && (p.records%profileStride != 0 || ctx.Err() == nil)
+		})
+		return cmp.Or(context.Cause(ctx), err)
+	})
+}
+
+type profiler struct {
+	ProfileOptions
+	Profile
+	records int
+	// mixedLocales says that the files differ in their likely decimal mark, so that
+	// the first says nothing of the others.
+	mixedLocales bool
+}
+
+func (p *profiler) add(name row.Name) {
+	p.Names = append(p.Names, name)
+	p.Fields = append(p.Fields, p.NewField(p.Names))
+}
+
+func (p *profiler) addKey(key string) (index int, err error) {
+	if len(p.Names) == format.MaxFields {
+		return 0, fmt.Errorf("the records have more than the limit of %d keys", format.MaxFields)
+	}
+	p.add(row.NextName(p.Names, key))
+	return len(p.Names) - 1, nil
+}
+
+// observe reports whether to go on.
+func (p *profiler) observe(at infer.Position, fields []row.Field, fault error) bool {
+	if fault != nil && p.FirstFault == nil {
+		p.FirstFault = fmt.Errorf("%s line %d: %w", at.Source, at.Line, fault)
+	}
+	for index, field := range fields {
+		if profile := p.Fields[index]; profile != nil {
+			profile.Observe(field, p.Nulls, at)
+		}
+	}
+	if p.TotalsRow = nil; len(fields) > 1 && isTotal(fields[0].Text) {
+		p.TotalsRow = new(at)
+	}
+	if p.records++; p.records%profileStride != 0 {
+		return true
+	}
+	unsettled := p.mixedLocales || p.NeedsMore != nil && p.NeedsMore(p.Names) ||
+		slices.ContainsFunc(p.Fields, func(f *infer.Profile) bool { return f != nil && !f.Settled() })
+	p.Partial, p.TotalsRow = unsettled && p.SampleOnly, nil
+	return unsettled && !p.SampleOnly
+}
+
+// isTotal tests the length and first letter only to spare most records the rest.
+func isTotal(text []byte) bool {
+	return len(text) >= len("sum") && len(text) <= len("grand total:") && (text[0]|0x20 == 't' || text[0]|0x20 == 'g' || text[0]|0x20 == 's') &&
+		slices.Contains([]string{"total", "totals", "grandtotal", "sum"}, row.Key(string(text)))
+}

@@ -1,0 +1,131 @@
+package format
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/record/parse"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// A Selection is the fields that are wanted of each record, in order. A file may
+// have them in any order. It is stored, so fields may be added but not changed.
+//
+// In this package a field's index is in the selection, and its position in the record.
+type Selection struct {
+	Names []row.Name `json:"names"`
+	// Optional lists the names that a file may lack, by index.
+	Optional []int `json:"optional,omitempty"`
+	// IgnoreExtra skips other fields. Otherwise they are an error, unless they have
+	// no name and no value.
+	IgnoreExtra bool `json:"ignore_extra,omitempty"`
+	// Refused are keys that must not be ignored, though they are not wanted.
+	Refused []row.Name `json:"refused,omitempty"`
+
+	// NeedsWhole, if set, reports whether the start of this value would pass for
+	// another, so that a record must not end inside it.
+	NeedsWhole func(index int, field row.Field) bool `json:"-"`
+	// OnNewKey, if set, gives an index to each key that is not among Names.
+	OnNewKey func(key string) (index int, err error) `json:"-"`
+}
+
+// A Binding pairs a selection with a layout. Goroutines may share it.
+type Binding struct {
+	layout    Layout
+	selection Selection
+
+	// indexes has, for a keyed layout, the index of each selected key.
+	indexes map[string]int
+
+	// positions has, for any other, the position of each selected field, or -1.
+	positions []int
+	// inOrder says that the selected fields are the record's first ones.
+	inOrder bool
+	// unnamed has the positions that must hold nothing.
+	unnamed []int
+}
+
+const extraAdvice = "add --ignore-extra to leave it out"
+
+// Bind checks that files of this layout have the selected fields.
+func (l Layout) Bind(selection Selection) (*Binding, error) {
+	l.Syntax = cmp.Or(l.Syntax, l.Dialect) // transitional
+	b := &Binding{layout: l, selection: selection}
+	if l.Keyed() {
+		b.indexes = map[string]int{}
+		for index, name := range selection.Names {
+			b.indexes[name.Title] = index
+		}
+		return b, nil
+	}
+	b.positions, b.inOrder = slices.Repeat([]int{-1}, len(selection.Names)), len(l.Names) >= len(selection.Names)
+	for position, index := range row.Match(l.Names, selection.Names) {
+		b.inOrder = b.inOrder && (index == position || position >= len(selection.Names))
+		switch {
+		case index >= 0:
+			b.positions[index] = position
+		case selection.IgnoreExtra:
+		case l.Names[position].Unnamed():
+			b.unnamed = append(b.unnamed, position)
+		default:
+			return nil, fmt.Errorf("the column %q is not among %s; %s", l.Names[position], row.List(selection.Names), extraAdvice)
+		}
+	}
+	for index, position := range b.positions {
+		if position < 0 && !slices.Contains(selection.Optional, index) {
+			return nil, fmt.Errorf("there is no column %q, only %s", selection.Names[index], row.List(l.Names))
+		}
+	}
+	return b, nil
+}
+
+// NewParser returns a parser for one goroutine.
+func (b *Binding) NewParser() Parser { return b.layout.Syntax.NewParser(b) }
+
+// Lacks reports whether the file has no field for an optional name.
+func (b *Binding) Lacks(index int) bool { return b.positions != nil && b.positions[index] < 0 }
+
+// Title is what the file calls a selected field.
+func (b *Binding) Title(index int) string {
+	if b.positions == nil || b.Lacks(index) {
+		return b.selection.Names[index].String()
+	}
+	return b.layout.Names[b.positions[index]].String()
+}
+
+// ParseText calls parseRecord for a record that must pass [CheckText]. If it does
+// not, the error names the field at fault.
+func (b *Binding) ParseText(record []byte, parseRecord func([]byte) ([]row.Field, error)) ([]row.Field, error) {
+	fault := CheckText(record)
+	fields, err := parseRecord(record)
+	if fault == nil {
+		return fields, err
+	}
+	for index, field := range fields[:min(len(fields), len(b.selection.Names))] {
+		if err := CheckText(field.Text); err != nil {
+			return nil, &errs.ColumnError{Column: b.Title(index), Err: fmt.Errorf("in %s, %w", parse.Excerpt(field.Text), err)}
+		}
+	}
+	return nil, fault
+}
+
+var (
+	errNotUTF8 = errs.Errorf("the text is not valid UTF-8; if the whole file is in another encoding, name it with %s", errs.Encoding)
+	errNUL     = errors.New("the text has a NUL byte, which a database cannot store")
+)
+
+// CheckText refuses what no database would store as text.
+func CheckText(text []byte) error {
+	if !utf8.Valid(text) {
+		return errNotUTF8
+	}
+	if bytes.IndexByte(text, 0) >= 0 {
+		return errNUL
+	}
+	return nil
+}

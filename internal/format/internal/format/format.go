@@ -1,0 +1,101 @@
+// Package format declares what a file format is, and holds what formats share.
+//
+// Reading has two halves. On the manager, a [Format] opens a [File] and gives a
+// [Reader], which finds the records without parsing them. The file's [Layout]
+// travels with them to the workers, where [Layout.Bind] pairs it with the
+// [Selection] of fields that a job wants, and a [Parser] turns each record into
+// those fields. A format that is [Writable] also has an [Encoder].
+//
+// Package input reads a list of files, in whatever formats they are.
+//
+// To add a format, implement [Format] in a package below this one, add it to the
+// list in formats/formats.go, and put samples in its testdata/samples for the
+// conformance suite in package formats. Package fixed is a short example. If it
+// is text, [File.Text] and [Text.NewReader] do most of the reading.
+package format
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+
+	"github.com/tranche/tranche/internal/location"
+	"github.com/tranche/tranche/internal/location/textfile"
+)
+
+// A Format is a kind of file.
+type Format interface {
+	// Names are the values of [Options.Format] that choose it. The first is the one
+	// in its layouts.
+	Names() []string
+	// Check refuses options that are its own and make no sense. It is called
+	// whichever format is chosen.
+	Check(Options) error
+	// Recognizes reports whether a file is in this format, going by its options,
+	// content and extension. It is called only if no format is named.
+	Recognizes(context.Context, *File) (bool, error)
+	// Open reads up to the first record.
+	Open(context.Context, *File) (Reader, error)
+	// NewSyntax returns an empty syntax, for a worker to unmarshal a layout into.
+	NewSyntax() Syntax
+}
+
+// A File is an input whose format is being found. Formats take turns to look at
+// it, and a pipe can be opened only once, so they share its [File.Text].
+type File struct {
+	Object  location.Object
+	Options Options
+	// KnownShape is the [Info.Shape] of an earlier launch or an earlier file, if
+	// there is one. It may be another format's.
+	KnownShape json.RawMessage
+	// OnRead, if set, is to be called whenever input arrives, so that a long
+	// stretch with no records is not taken for a stall.
+	OnRead func()
+
+	text *Text
+}
+
+// Close releases a file for which no [Reader] has been returned.
+func (f *File) Close() {
+	if f.text != nil {
+		f.text.file.Close()
+	}
+}
+
+// A Reader finds the records of one file.
+type Reader interface {
+	Info() Info
+	// Records visits each record until visit fails, and logs what it left out. It
+	// may be called once.
+	Records(log *slog.Logger, visit Visitor) error
+	// Fork returns a reader of the records that have been read ahead, without using
+	// them up. It is how the start of a pipe is seen twice.
+	Fork() Reader
+	// Progress says how much of the object's Size has been read.
+	Progress() int64
+	// Digest is the object's, which a pipe has once all of it has been read.
+	Digest() string
+	// Close releases the file. It may be called again.
+	Close()
+}
+
+// Info is what the start of a file shows.
+type Info struct {
+	Layout Layout
+	// Header is the text that names the fields, if there is any.
+	Header []byte
+	// Facts tell the user what was detected, a few words each.
+	Facts []string
+	// Semicolons says that the file is delimited as it is where numbers have a
+	// decimal comma.
+	Semicolons bool
+	// Shape, if set, is what the format had to guess. It is stored, and comes back
+	// as [File.KnownShape], so that an edit of the file cannot change the guess.
+	Shape json.RawMessage
+}
+
+// A Record is the bytes that a [Parser] takes, and where they are in the file.
+type Record = textfile.Record
+
+// A Visitor is given each record, which is valid only until it returns.
+type Visitor func(*Record) error

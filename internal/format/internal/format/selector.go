@@ -1,0 +1,156 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/record/parse"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// A RowSelector picks the selected fields from records that have theirs in the
+// layout's order. It serves one [Parser].
+type RowSelector struct {
+	*Binding
+	// Row is all of the current record's fields. The parser refills it, and then
+	// calls Select.
+	Row []row.Field
+
+	selected []row.Field
+}
+
+// NewRowSelector returns a selector for a binding that is not keyed.
+func NewRowSelector(b *Binding) RowSelector {
+	return RowSelector{Binding: b, Row: make([]row.Field, 0, len(b.layout.Names)), selected: make([]row.Field, len(b.selection.Names))}
+}
+
+// Select returns the selected fields of Row, which came from record.
+func (s *RowSelector) Select(record []byte) ([]row.Field, error) {
+	l := &s.layout
+	if count := len(s.Row); count != l.Width && count != l.RowWidth {
+		switch {
+		case count > len(l.Names):
+			return nil, fmt.Errorf("the record has %d fields, not %d; a field that holds the delimiter needs quotes", count, l.RowWidth)
+		case !l.PadRows && count == 1:
+			return nil, errs.Errorf("the record has 1 of %d fields, %s; see %s and %s", l.RowWidth, parse.Excerpt(record), errs.SkipFooter, errs.PadRows)
+		case !l.PadRows:
+			return nil, errs.Errorf("the record has %d of %d fields; %s takes missing last fields as NULL", count, l.RowWidth, errs.PadRows)
+		}
+	}
+	for len(s.Row) < len(l.Names) {
+		s.Row = append(s.Row, row.Field{})
+	}
+	for _, position := range s.unnamed {
+		if text := bytes.TrimSpace(s.Row[position].Text); len(text) > 0 {
+			return nil, fmt.Errorf("field %d has no name and no column, but holds %s; %s", position+1, parse.Excerpt(text), extraAdvice)
+		}
+	}
+	if s.inOrder {
+		return s.trim(s.Row[:len(s.positions)]), nil
+	}
+	for index, position := range s.positions {
+		if position >= 0 {
+			s.selected[index] = s.Row[position]
+		}
+	}
+	return s.trim(s.selected), nil
+}
+
+// NeedsWhole reports whether the record must not end inside the field of Row at
+// position, and if so returns its title. See [Selection.NeedsWhole].
+func (s *RowSelector) NeedsWhole(position int) (title string, needed bool) {
+	index := slices.Index(s.positions, position)
+	if index < 0 || s.layout.PadRows || s.selection.NeedsWhole == nil || !s.selection.NeedsWhole(index, s.Row[position]) {
+		return "", false
+	}
+	return s.Title(index), true
+}
+
+// A KeySelector picks the selected fields from records that name theirs. It serves
+// one [Parser], which for each record calls Reset, then Set for each field, then
+// Selected.
+type KeySelector struct {
+	*Binding
+	selected []row.Field
+	seen     []bool
+	// matched caches the index of each key that is not exactly a selected name.
+	matched map[string]int
+}
+
+// NewKeySelector returns a selector for a keyed binding.
+func NewKeySelector(b *Binding) KeySelector {
+	return KeySelector{Binding: b, selected: make([]row.Field, len(b.selection.Names)), seen: make([]bool, len(b.selection.Names))}
+}
+
+// Reset starts a record.
+func (s *KeySelector) Reset() {
+	clear(s.selected)
+	clear(s.seen)
+}
+
+// Set takes one of the record's fields.
+func (s *KeySelector) Set(key []byte, value row.Field) error {
+	index, err := s.indexOf(key)
+	if err != nil {
+		return &errs.ColumnError{Column: string(key), Err: err}
+	}
+	if index < 0 {
+		return nil
+	}
+	for len(s.selected) <= index { // OnNewKey has added it
+		s.selected, s.seen = append(s.selected, row.Field{}), append(s.seen, false)
+	}
+	if s.seen[index] {
+		return &errs.ColumnError{Column: string(key), Err: errors.New("the record has this key twice")}
+	}
+	s.selected[index], s.seen[index] = value, true
+	return nil
+}
+
+// Selected returns the record's selected fields.
+func (s *KeySelector) Selected() []row.Field { return s.trim(s.selected) }
+
+// indexOf returns -1 for a key that is ignored.
+func (s *KeySelector) indexOf(key []byte) (int, error) {
+	if index, known := s.indexes[string(key)]; known {
+		return index, nil
+	}
+	if index, known := s.matched[string(key)]; known {
+		return index, nil
+	}
+	if s.matched == nil {
+		s.matched = map[string]int{}
+	}
+	index, err := s.selection.match(string(key))
+	if err == nil && len(s.matched) < MaxFields {
+		s.matched[string(key)] = index
+	}
+	return index, err
+}
+
+func (s *Selection) match(key string) (int, error) {
+	if s.OnNewKey != nil {
+		return s.OnNewKey(key)
+	}
+	name := row.Exactly([]string{key})
+	switch index := row.Match(name, s.Names)[0]; {
+	case index < 0 && row.Match(name, s.Refused)[0] >= 0:
+		return 0, errors.New("the first records lack this key, so its column is not being written; load from a file, which can be read ahead")
+	case index < 0 && !s.IgnoreExtra:
+		return 0, errors.New("no column was planned for this key; " + extraAdvice)
+	default:
+		return index, nil
+	}
+}
+
+func (b *Binding) trim(fields []row.Field) []row.Field {
+	if b.layout.Trim {
+		for i := range fields {
+			fields[i].Text = bytes.TrimSpace(fields[i].Text)
+		}
+	}
+	return fields
+}
