@@ -3,8 +3,8 @@ package cli
 import (
 	"log/slog"
 
-	"github.com/tranche/tranche/cli/internal/gauge"
 	"github.com/tranche/tranche/cli/internal/metrics"
+	"github.com/tranche/tranche/cli/internal/term"
 	"github.com/tranche/tranche/internal/admin/report"
 	"github.com/tranche/tranche/internal/listen"
 	"github.com/tranche/tranche/internal/store"
@@ -59,7 +59,7 @@ func (s *session) openMetrics() error {
 func (s *session) showProgress(r run, m *manager.Manager) (stop func()) {
 	// A standby may run several managers, and there is only one status line.
 	if s.screen.Terminal() && s.logFormat == "text" && s.logLevel <= slog.LevelInfo && !r.command.Standby {
-		return gauge.Bar(s.screen, m.Progress)
+		return term.ProgressBar(s.screen, m.Progress)
 	}
-	return gauge.Lines(s.log.With("job", r.config.Job.Name), m.Progress)
+	return term.LogProgress(s.log.With("job", r.config.Job.Name), m.Progress)
 }

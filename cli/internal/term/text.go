@@ -1,5 +1,6 @@
-// Package term writes for people at a terminal: logs, a status line and
-// tables. Text that comes from users or their data is shown, never obeyed.
+// Package term writes for people at a terminal: logs, a job's progress and
+// tables. Control characters in users' text and data are escaped, so that the
+// terminal never acts on them.
 package term
 
 import (

@@ -1,7 +1,4 @@
-// Package gauge shows how a running job is getting on: as a live bar on a
-// terminal, and otherwise as a log line now and then. It polls the manager, so
-// it costs nothing for each record.
-package gauge
+package term
 
 import (
 	"fmt"
@@ -11,32 +8,32 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tranche/tranche/cli/internal/term"
 	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/manager"
 )
 
 const (
-	frame = 200 * time.Millisecond
+	pollInterval = 200 * time.Millisecond
 	// The pause between log lines doubles from the first to the longest.
 	firstPause, longestPause = 5 * time.Second, 30 * time.Second
 	// rateWindow is how far back the rate looks.
 	rateWindow = 5 * time.Second
 )
 
-// Bar keeps a bar on the screen's status line until stop is called.
-func Bar(screen *term.Screen, progress func() manager.Progress) (stop func()) {
-	halt := poll(progress, func(r reading) { screen.Status(r.bar) })
+// ProgressBar keeps a bar on the screen's status line until stop is called. It
+// polls, so it costs nothing for each record.
+func ProgressBar(screen *Screen, progress func() manager.Progress) (stop func()) {
+	stopPolling := pollProgress(progress, func(r reading) { screen.Status(r.bar) })
 	return func() {
-		halt()
+		stopPolling()
 		screen.Status(func(int) string { return "" })
 	}
 }
 
-// Lines logs the progress now and then until stop is called.
-func Lines(log *slog.Logger, progress func() manager.Progress) (stop func()) {
+// LogProgress logs the progress now and then until stop is called.
+func LogProgress(log *slog.Logger, progress func() manager.Progress) (stop func()) {
 	pause, last := firstPause, time.Now()
-	return poll(progress, func(r reading) {
+	return pollProgress(progress, func(r reading) {
 		if time.Since(last) >= pause {
 			pause, last = min(2*pause, longestPause), time.Now()
 			log.Info("progress: "+strings.Join(r.facts(), ", "), "execution", r.execution, "step", r.step, "done", r.done, "total", r.total)
@@ -44,8 +41,8 @@ func Lines(log *slog.Logger, progress func() manager.Progress) (stop func()) {
 	})
 }
 
-func poll(progress func() manager.Progress, show func(reading)) (stop func()) {
-	ticker, stopped := time.NewTicker(frame), make(chan struct{})
+func pollProgress(progress func() manager.Progress, show func(reading)) (stop func()) {
+	ticker, stopped := time.NewTicker(pollInterval), make(chan struct{})
 	var polling sync.WaitGroup
 	polling.Go(func() {
 		var m meter
@@ -113,7 +110,7 @@ func (m *meter) read(now time.Time, p manager.Progress) reading {
 	return r
 }
 
-// facts are in the order in which they are worth their room.
+// facts puts the most useful first, as a narrow screen cuts off the last.
 func (r reading) facts() []string {
 	facts := []string{tally.Grouped(r.done) + " records"}
 	if r.total > 0 {
@@ -126,7 +123,7 @@ func (r reading) facts() []string {
 	}
 	const year = 365 * 24 * 3600
 	if left := float64(r.total-r.done) / r.rate; r.rate > 0 && left > 0 && left < year {
-		facts = append(facts, term.Duration(time.Duration(left+1)*time.Second)+" left")
+		facts = append(facts, Duration(time.Duration(left+1)*time.Second)+" left")
 	}
 	if r.rejected > 0 {
 		facts = append(facts, tally.Grouped(r.rejected)+" rejected")
@@ -140,8 +137,8 @@ func (r reading) facts() []string {
 func (r reading) bar(columns int) string {
 	// The bar's length leaves the facts room to grow, so that it does not jitter.
 	const longestName, factsRoom, shortest, longest = 20, 58, 5, 40
-	name, facts := term.Clip(term.Printable(r.step), longestName), strings.Join(r.facts(), "  ")
-	length := min(columns-term.Width(name)-max(factsRoom, len(facts))-2, longest)
+	name, facts := Clip(Printable(r.step), longestName), strings.Join(r.facts(), "  ")
+	length := min(columns-Width(name)-max(factsRoom, len(facts))-2, longest)
 	if r.total == 0 || length < shortest {
 		return name + " " + facts
 	}

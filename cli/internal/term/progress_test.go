@@ -1,4 +1,4 @@
-package gauge
+package term
 
 import (
 	"testing"
@@ -9,7 +9,7 @@ import (
 	"github.com/tranche/tranche/manager"
 )
 
-func TestBar(t *testing.T) {
+func TestProgressBar(t *testing.T) {
 	var m meter
 	at := func(seconds int, steps ...manager.StepProgress) reading {
 		return m.read(time.Unix(int64(seconds), 0), manager.Progress{Workers: 2, Steps: steps})
