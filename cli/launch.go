@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"strconv"
 	"time"
@@ -11,10 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/cli/internal/term"
 	"github.com/tranche/tranche/internal/engine/graph"
 	"github.com/tranche/tranche/internal/engine/inproc"
+	"github.com/tranche/tranche/internal/engine/launchopts"
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/internal/jobs/load"
 	"github.com/tranche/tranche/internal/param"
@@ -59,7 +61,7 @@ func (s *session) launch(l launch) error {
 	if err != nil {
 		return s.report(notLaunched(l.job.Name), 0, err)
 	}
-	return s.manage(run{config: config, command: jobctx.Command{Recurring: l.recurring}, files: l.files})
+	return s.manage(run{config: config, command: launchopts.Options{Recurring: l.recurring}, files: l.files})
 }
 
 func notLaunched(job string) manager.Result {
@@ -127,7 +129,7 @@ func (s *session) manage(r run) error {
 }
 
 func (s *session) runManager(r run) (manager.Result, error) {
-	config, ctx := r.config, jobctx.WithCommand(s.leaving, r.command)
+	config := r.config
 	if s.stopping.Err() != nil {
 		return notLaunched(config.Job.Name), errStoppedEarly
 	}
@@ -135,18 +137,28 @@ func (s *session) runManager(r run) (manager.Result, error) {
 	if err != nil {
 		return notLaunched(config.Job.Name), err
 	}
+	launchopts.Set(m, r.command)
 	defer context.AfterFunc(s.stopping, m.Stop)()
 	defer s.metrics.AddManager(config.Job.Name, m.Progress, s.conn.IsConnected)()
 	defer s.showProgress(r, m)()
 	if s.profile == profileManager {
-		return m.Run(ctx)
+		return m.Run(s.leaving)
 	}
 	w, err := s.newWorker([]tranche.Job{config.Job}, config.Params)
 	if err != nil {
 		return notLaunched(config.Job.Name), err
 	}
 	defer s.metrics.AddWorker(w.Stats)()
-	return inproc.Run(ctx, m, w)
+	return inproc.Run(s.leaving, m, w)
+}
+
+// showProgress follows a manager until stop is called.
+func (s *session) showProgress(r run, m *manager.Manager) (stop func()) {
+	// A standby may run several managers, and there is only one status line.
+	if s.screen.Terminal() && s.logFormat == "text" && s.logLevel <= slog.LevelInfo && !r.command.Standby {
+		return term.ProgressBar(s.screen, m.Progress)
+	}
+	return term.LogProgress(s.log.With("job", r.config.Job.Name), m.Progress)
 }
 
 // resultJSON is what --json prints for an execution.
@@ -198,7 +210,7 @@ func explained(r manager.Result, cause error) error {
 }
 
 func summary(r manager.Result, took time.Duration) string {
-	line := fmt.Sprintf("%s %s: %s (execution %d", printable(r.Job), r.Status, countsText(r.Read, r.Written, r.Filtered, r.Rejected), r.Execution)
+	line := fmt.Sprintf("%s %s: %s (execution %d", term.Printable(r.Job), r.Status, countsText(r.Read, r.Written, r.Filtered, r.Rejected), r.Execution)
 	if took > 0 {
 		line += ", " + took.Round(10*time.Millisecond).String()
 	}

@@ -7,19 +7,21 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/tranche/tranche/cli/internal/term"
 	"github.com/tranche/tranche/internal/admin/report"
-	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/errs/shell"
 	"github.com/tranche/tranche/internal/store/history"
 )
 
-func statuses() []string {
-	return []string{"STARTING", "STARTED", "STOPPING", "STOPPED", "COMPLETED", "FAILED", "ABANDONED"}
+func statuses() (names []string) {
+	for _, status := range report.Statuses() {
+		names = append(names, string(status))
+	}
+	return names
 }
 
 func (s *session) listCommand() *cobra.Command {
@@ -70,7 +72,7 @@ func (s *session) list(filter report.Filter) error {
 	table.Add("ID", "INSTANCE", "JOB", "STATUS", "STARTED", "TOOK", "WRITTEN", "REJECTED", "DETAIL")
 	for _, e := range list {
 		table.Add(strconv.FormatInt(e.Execution, 10), strconv.FormatInt(e.Instance, 10), e.Job, statusText(e), clock(e.Started), took(e),
-			tally.Grouped(e.Written), tally.Grouped(e.Rejected), detail(e))
+			humanize.Comma(e.Written), humanize.Comma(e.Rejected), detail(e))
 	}
 	return table.Flush()
 }
@@ -85,16 +87,12 @@ func statusText(e report.Summary) string {
 
 func clock(stamp string) string { return strings.Replace(stamp, "T", " ", 1) }
 
-func seconds(length float64) string {
-	return term.Duration(time.Duration(length * float64(time.Second)))
-}
-
 // took is empty where nobody knows when the execution ended.
 func took(e report.Summary) string {
 	if e.State == report.Dead || e.State == report.Unknown {
 		return ""
 	}
-	return seconds(e.Seconds)
+	return term.Seconds(e.Seconds)
 }
 
 // detail is what is wrong with an execution, or else what it works on.

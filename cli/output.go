@@ -8,8 +8,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/tranche/tranche/cli/internal/term"
-	"github.com/tranche/tranche/internal/engine/tally"
 )
 
 // printJSON writes a result on one line.
@@ -58,15 +59,13 @@ func withoutPasswords(text string) string {
 	return namedPassword.ReplaceAllString(urlCredentials.ReplaceAllString(text, "${1}***@"), "${1}***")
 }
 
-func printable(text string) string { return term.Printable(text) }
-
 func counted(count int64, noun string) string {
 	if count == 1 {
 		return "1 " + noun
 	}
-	return tally.Grouped(count) + " " + noun + "s"
+	return humanize.Comma(count) + " " + noun + "s"
 }
 
 func countsText(read, written, filtered, rejected int64) string {
-	return fmt.Sprintf("%s read, %s written, %s filtered, %s rejected", tally.Grouped(read), tally.Grouped(written), tally.Grouped(filtered), tally.Grouped(rejected))
+	return fmt.Sprintf("%s read, %s written, %s filtered, %s rejected", humanize.Comma(read), humanize.Comma(written), humanize.Comma(filtered), humanize.Comma(rejected))
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -13,8 +14,10 @@ import (
 
 	"github.com/tranche/tranche/cli/internal/term"
 	"github.com/tranche/tranche/internal/admin/rejectfile"
+	"github.com/tranche/tranche/internal/admin/report"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/format/csv"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/store/history"
@@ -29,7 +32,7 @@ func (s *session) rejectsCommand() *cobra.Command {
 			"under their original header, ready to mend and load; those under another header go to FILE-2, and so on.",
 		Example: s.example("rejects", "rejects 42 --out bad.csv"),
 		Args:    cobra.MaximumNArgs(1),
-		RunE:    func(_ *cobra.Command, args []string) error { return s.rejects(args, out) },
+		RunE:    s.inspection(func(reader report.Reader, id int64) error { return s.rejects(reader, id, out) }),
 	}
 	command.Flags().StringVar(&out, "out", "", "the `file` to save them in, or - for standard output")
 	return command
@@ -37,11 +40,7 @@ func (s *session) rejectsCommand() *cobra.Command {
 
 type rejectList = iter.Seq2[ledger.Rejected, error]
 
-func (s *session) rejects(args []string, out string) error {
-	reader, id, err := s.readerFor(args)
-	if err != nil {
-		return err
-	}
+func (s *session) rejects(reader report.Reader, id int64, out string) error {
 	e, err := reader.Find(s.stopping, id)
 	if err != nil {
 		return err
@@ -76,11 +75,11 @@ func (s *session) readsRows(e history.Execution) bool {
 	return ours && e.Job != "load"
 }
 
-// rowsAsCSV respells the rows that copy and export read, to match their header.
+// rowsAsCSV converts the rows that copy and export read, to match their header.
 func rowsAsCSV(rejects rejectList) rejectList {
 	return func(yield func(ledger.Rejected, error) bool) {
 		for r, err := range rejects {
-			if r.Record = rejectfile.CSV(row.Line(r.Record)); !yield(r, err) {
+			if r.Record = csv.AppendLine(nil, row.Line(r.Record)); !yield(r, err) {
 				return
 			}
 		}
@@ -163,8 +162,8 @@ func (s *session) saveRejects(e history.Execution, book ledger.Ledger, rejects r
 
 // saverFor finds the instance's header, and every file that it has used.
 func (s *session) saverFor(e history.Execution, book ledger.Ledger) (saver rejectfile.Saver, err error) {
-	for _, location := range []string{s.store.Repository().Location, book.DB.Location} {
-		saver.Keep = append(saver.Keep, location, location+"-wal", location+"-shm")
+	for _, path := range []string{s.store.Repository().Location, book.DB.Location} {
+		saver.Keep = append(saver.Keep, path, path+"-wal", path+"-shm")
 	}
 	attempts, err := history.History{DB: s.store.Repository()}.Executions(s.stopping, history.Filter{Instance: e.Instance})
 	if err != nil {
@@ -172,7 +171,7 @@ func (s *session) saverFor(e history.Execution, book ledger.Ledger) (saver rejec
 	}
 	for _, attempt := range attempts {
 		for _, value := range attempt.Launch.V.Params {
-			saver.Keep = append(saver.Keep, filesNamed(value)...)
+			saver.Keep = append(saver.Keep, filesNamed(s.stopping, value)...)
 		}
 	}
 	steps, err := book.Steps(s.stopping, e.Token)
@@ -189,11 +188,11 @@ func (s *session) saverFor(e history.Execution, book ledger.Ledger) (saver rejec
 }
 
 // filesNamed reads a parameter's value as paths and globs, whatever its type.
-func filesNamed(value string) (names []string) {
+func filesNamed(ctx context.Context, value string) (names []string) {
 	for pattern := range strings.SplitSeq(value, "\n") {
-		paths, _ := location.Expand(pattern) // most values name no file
-		for _, path := range paths {
-			names = append(names, path.Name)
+		objects, _ := location.List(ctx, pattern) // most values name no file
+		for _, object := range objects {
+			names = append(names, object.Name)
 		}
 	}
 	return names

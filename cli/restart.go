@@ -14,8 +14,8 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/admin/report"
+	"github.com/tranche/tranche/internal/engine/launchopts"
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/jobs/transfer"
 	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/manager"
@@ -33,6 +33,7 @@ type restarter struct {
 	params     map[string]string
 	base       manager.Config
 	repository history.History
+	reports    report.Reader
 }
 
 func (s *session) restartCommand() *cobra.Command {
@@ -93,6 +94,7 @@ func (r *restarter) dispatch(id int64) (err error) {
 	if r.base, err = r.managerConfig(!r.watch); err != nil {
 		return err
 	}
+	r.reports = r.newReader()
 	if r.watch {
 		return r.standBy()
 	}
@@ -118,7 +120,7 @@ func (r *restarter) resume(id int64) error {
 	if r.job != "" && e.Job != r.job {
 		return usage("execution %d is of job %s, not %s", id, e.Job, r.job)
 	}
-	base, job := r.base, r.jobNamed(e.Job)
+	base, job := r.base, r.reports.Job(e.Job)
 	base.Params = secretsOf(job)
 	maps.Copy(base.Params, r.params)
 	if r.from != "" && slices.ContainsFunc(job.Params, func(p tranche.Param) bool { return p.Name == transfer.From }) {
@@ -131,7 +133,7 @@ func (r *restarter) resume(id int64) error {
 	if err != nil {
 		return r.report(notLaunched(e.Job), 0, err)
 	}
-	return r.manage(run{config: config, command: jobctx.Command{Standby: r.watch}})
+	return r.manage(run{config: config, command: launchopts.Options{Standby: r.watch}})
 }
 
 // retuned applies the flags that were given, even those that are zero, which
@@ -149,14 +151,6 @@ func retuned(stored manager.Tuning, given *pflag.FlagSet) (_ manager.Tuning, err
 	return s.tuning, err
 }
 
-// jobNamed returns the zero job if this program has none of that name.
-func (s *session) jobNamed(name string) tranche.Job {
-	if at := slices.IndexFunc(s.Jobs, func(job tranche.Job) bool { return job.Name == name }); at >= 0 {
-		return s.Jobs[at]
-	}
-	return tranche.Job{}
-}
-
 // candidates returns the unfinished executions of this program's jobs, oldest
 // first. A lease that has not run out yet is watched, to see who holds it.
 func (r *restarter) candidates() (restartable, running []history.Execution, err error) {
@@ -165,7 +159,7 @@ func (r *restarter) candidates() (restartable, running []history.Execution, err 
 		return nil, nil, err
 	}
 	for _, e := range slices.Backward(unfinished) {
-		if e.Over() || r.jobNamed(e.Job).Name == "" {
+		if e.Over() || r.reports.Job(e.Job).Name == "" {
 			continue
 		}
 		alive := false
@@ -220,7 +214,7 @@ func (r *restarter) resumeAll() (first error) {
 		if r.stopping.Err() != nil {
 			return cmp.Or(first, manager.ErrStopped)
 		}
-		if reason := r.needsOperator(e); reason != "" {
+		if reason := r.reports.NeedsOperator(r.stopping, e); reason != "" {
 			r.log.Warn(fmt.Sprintf("leaving execution %d to an operator, as %s; see 'status %[1]d'", e.ID, reason))
 			continue
 		}
@@ -229,21 +223,4 @@ func (r *restarter) resumeAll() (first error) {
 		}
 	}
 	return first
-}
-
-// needsOperator says why an execution must not be resumed unless it is named.
-func (r *restarter) needsOperator(e history.Execution) string {
-	if r.readsStandardInput(e.Job, e.Launch.V.Params) {
-		return "it reads standard input"
-	}
-	if later := (report.Reader{Store: r.store, Jobs: r.Jobs}).Overtaker(r.stopping, e); later != 0 {
-		return fmt.Sprintf("it would overwrite what execution %d has written since", later)
-	}
-	return ""
-}
-
-func (s *session) readsStandardInput(job string, params map[string]string) bool {
-	return slices.ContainsFunc(s.jobNamed(job).Params, func(p tranche.Param) bool {
-		return p.Type == tranche.Path && slices.Contains(strings.Split(params[p.Name], "\n"), "-")
-	})
 }

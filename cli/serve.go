@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/engine/suspend"
 	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/wait"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/worker"
 )
@@ -24,8 +24,7 @@ func (s *session) serve() error {
 	}
 	defer context.AfterFunc(s.stopping, w.Stop)()
 	defer s.metrics.AddWorker(w.Stats)()
-	names := s.jobNames()
-	s.log.Info(fmt.Sprintf("serving %s; writing to %s", strings.Join(names, ", "), s.store.Target().Location))
+	s.log.Info(fmt.Sprintf("serving %s; writing to %s", strings.Join(s.jobNames(), ", "), s.store.Target().Location))
 	return w.Run(s.leaving)
 }
 
@@ -33,11 +32,11 @@ func (s *session) openWorker() (*worker.Worker, error) {
 	if err := s.openMetrics(); err != nil {
 		return nil, err
 	}
-	if err := suspend.Retry(s.openBroker); err != nil {
+	if err := wait.RetryIfFrozen(s.openBroker); err != nil {
 		return nil, err
 	}
 	_, s.databases.DB = s.databases.Sources() // a worker has no use for the repository
-	if err := suspend.Retry(func() error { return s.openStore(false) }); err != nil {
+	if err := wait.RetryIfFrozen(func() error { return s.openStore(false) }); err != nil {
 		return nil, err
 	}
 	return s.newWorker(s.Jobs, secretsOf(s.Jobs...))

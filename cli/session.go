@@ -10,8 +10,10 @@ import (
 
 	"github.com/tranche/tranche/cli/internal/metrics"
 	"github.com/tranche/tranche/cli/internal/term"
+	"github.com/tranche/tranche/internal/admin/report"
 	"github.com/tranche/tranche/internal/engine/broker"
 	"github.com/tranche/tranche/internal/engine/natsd"
+	"github.com/tranche/tranche/internal/listen"
 	"github.com/tranche/tranche/internal/store"
 )
 
@@ -81,7 +83,7 @@ func (s *session) openBroker() (err error) {
 		return usage("--profile %s needs --nats, the URL of a broker that managers and workers share; '%s broker' starts one", s.profile, s.Name)
 	default:
 		var server *natsd.Server
-		if server, err = natsd.Start(natsd.Config{Shelve: true}, s.log); err != nil {
+		if server, err = natsd.Start(natsd.Config{LocalStore: true}, s.log); err != nil {
 			return err
 		}
 		s.onClose(server.Close)
@@ -91,4 +93,48 @@ func (s *session) openBroker() (err error) {
 		s.onClose(s.conn.Close)
 	}
 	return err
+}
+
+func (s *session) openBus() (broker.Bus, error) {
+	if err := s.openBroker(); err != nil {
+		return broker.Bus{}, err
+	}
+	return broker.NewBus(s.conn, s.namespace)
+}
+
+// openMetrics starts listening, once, if --metrics is given.
+func (s *session) openMetrics() error {
+	if s.metricsAddress == "" || s.metrics != nil {
+		return nil
+	}
+	address, err := listen.Parse(s.metricsAddress)
+	if err != nil {
+		return usage("--metrics: %w", err)
+	}
+	if s.metrics, err = metrics.Serve(s.stopping, address, s.Version, s.log); err != nil {
+		return err
+	}
+	s.onClose(s.metrics.Close)
+	s.log.Info("serving /metrics, /healthz and /readyz on " + s.metrics.URL)
+	return nil
+}
+
+// reader opens the databases for a command that only looks.
+func (s *session) reader() (_ report.Reader, err error) {
+	if s.store == nil {
+		if s.store, err = store.Look(s.stopping, s.databases); err != nil {
+			return report.Reader{}, err
+		}
+		s.onClose(func() { _ = s.store.Close() }) // it was only read
+	}
+	return s.newReader(), nil
+}
+
+func (s *session) newReader() report.Reader {
+	return report.Reader{Store: s.store, Jobs: s.Jobs, Invocation: s.invocation()}
+}
+
+// invocation is how to run this program again on the same databases.
+func (s *session) invocation() report.Invocation {
+	return report.Invocation{Program: s.Name, DB: s.typed.DB, Target: s.typed.Target, MetaSchema: s.typed.MetaSchema, HasTarget: s.databases.Target != ""}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/internal/store/history"
+	"github.com/tranche/tranche/internal/wait"
 )
 
 const (
@@ -32,7 +33,7 @@ func (r *restarter) standBy() (err error) {
 	var takeovers atomic.Int64
 	reachable.Store(true)
 	defer r.metrics.AddStandby(func() bool { return reachable.Load() && r.conn.IsConnected() }, takeovers.Load)()
-	for ; r.stopping.Err() == nil; r.pause(standbyPoll) {
+	for ; r.stopping.Err() == nil; wait.Sleep(r.stopping, standbyPoll) {
 		orphans, err := r.repository.Orphans(r.stopping, r.maxTakeovers)
 		if err != nil && reachable.Load() && r.stopping.Err() == nil {
 			r.log.Warn("cannot read the job repository; still trying", "cause", err)
@@ -75,19 +76,12 @@ type launchRecord struct {
 }
 
 func (r *restarter) isOurs(e history.Orphan) bool {
-	return r.jobNamed(e.Job).Name != "" && (r.job == "" || r.job == e.Job)
+	return r.reports.Job(e.Job).Name != "" && (r.job == "" || r.job == e.Job)
 }
 
 func (r *restarter) reasonToLeave(e history.Orphan, tried launchRecord) string {
 	if e.Deadly || tried.count >= r.maxTakeovers {
 		return "--max-takeovers is used up"
 	}
-	return r.needsOperator(e.Execution)
-}
-
-func (s *session) pause(length time.Duration) {
-	select {
-	case <-time.After(length):
-	case <-s.stopping.Done():
-	}
+	return r.reports.NeedsOperator(r.stopping, e.Execution)
 }

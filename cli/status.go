@@ -5,11 +5,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/tranche/tranche/cli/internal/term"
 	"github.com/tranche/tranche/internal/admin/report"
-	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/store/history"
 )
 
@@ -21,15 +21,28 @@ func (s *session) statusCommand() *cobra.Command {
 			"checkpoints and other attempts, and what to type next. It exits 0 whatever the execution's status.",
 		Example: s.example("status", "status 42 --json"),
 		Args:    cobra.MaximumNArgs(1),
-		RunE:    func(_ *cobra.Command, args []string) error { return s.status(args) },
+		RunE:    s.inspection(s.status),
 	}
 }
 
-func (s *session) status(args []string) error {
-	reader, id, err := s.readerFor(args)
-	if err != nil {
-		return err
+// inspection makes a command that looks at one execution. If none is named, id is 0.
+func (s *session) inspection(look func(reader report.Reader, id int64) error) func(*cobra.Command, []string) error {
+	return func(_ *cobra.Command, args []string) (err error) {
+		var id int64
+		if len(args) > 0 {
+			if id, err = parseExecution(args[0]); err != nil {
+				return err
+			}
+		}
+		reader, err := s.reader()
+		if err != nil {
+			return err
+		}
+		return look(reader, id)
 	}
+}
+
+func (s *session) status(reader report.Reader, id int64) error {
 	r, err := reader.Describe(s.stopping, id)
 	if err != nil {
 		return err
@@ -107,9 +120,9 @@ func (p *statusPage) overview() {
 	switch {
 	case p.Started == "":
 	case p.Ended != "":
-		p.fact("Started", clock(p.Started)+", and took "+seconds(p.Seconds))
+		p.fact("Started", clock(p.Started)+", and took "+term.Seconds(p.Seconds))
 	default:
-		p.fact("Started", clock(p.Started)+", "+seconds(p.Seconds)+" ago")
+		p.fact("Started", clock(p.Started)+", "+term.Seconds(p.Seconds)+" ago")
 	}
 	p.fact("Parameters", paramsText(p.Summary))
 	p.fact("Writes to", p.Target)
@@ -134,7 +147,7 @@ func (p *statusPage) steps() {
 		if progress := step.Progress; progress != nil && step.Status != history.Completed {
 			if done := max(step.Read, progress.Committed); progress.Total > 0 {
 				total := max(progress.Total, done)
-				notes = append(notes, fmt.Sprintf("%d%% of about %s", done*100/total, tally.Grouped(total)))
+				notes = append(notes, fmt.Sprintf("%d%% of about %s", done*100/total, humanize.Comma(total)))
 			}
 			if step.Status.Active() && p.State != report.Dead {
 				notes = append(notes, counted(int64(progress.InFlight), "chunk")+" in flight")
@@ -143,8 +156,8 @@ func (p *statusPage) steps() {
 			notes = append(notes, fmt.Sprintf("in execution %d", step.Execution))
 		}
 		rows = append(rows, []string{
-			step.Name, string(step.Status), tally.Grouped(step.Written), tally.Grouped(step.Filtered), tally.Grouped(step.Rejected),
-			tally.Grouped(step.Commits), tally.Grouped(step.Rollbacks), strings.Join(notes, ", "),
+			step.Name, string(step.Status), humanize.Comma(step.Written), humanize.Comma(step.Filtered), humanize.Comma(step.Rejected),
+			humanize.Comma(step.Commits), humanize.Comma(step.Rollbacks), strings.Join(notes, ", "),
 		})
 	}
 	p.section("Steps", rows, 2, 3, 4, 5, 6)
@@ -162,7 +175,7 @@ func (p *statusPage) checkpoints() {
 	title, shown := newest("Checkpoints", p.Checkpoints)
 	rows := [][]string{{"STEP", "ID", "KIND", "STATUS", "WATERMARK", "TOOK", "AT"}}
 	for _, c := range shown {
-		rows = append(rows, []string{c.Step, strconv.FormatInt(c.ID, 10), c.Kind, c.Status, tally.Grouped(c.Watermark), tally.Grouped(c.Millis) + "ms", clock(c.Ended)})
+		rows = append(rows, []string{c.Step, strconv.FormatInt(c.ID, 10), c.Kind, c.Status, humanize.Comma(c.Watermark), humanize.Comma(c.Millis) + "ms", clock(c.Ended)})
 	}
 	p.section(title, rows, 1, 4, 5)
 }
@@ -172,7 +185,7 @@ func (p *statusPage) attempts() {
 	rows := [][]string{{"ID", "STATUS", "STARTED", "WRITTEN", "CAUSE"}}
 	for _, e := range shown {
 		cause, _, _ := strings.Cut(e.Error, "\n")
-		rows = append(rows, []string{strconv.FormatInt(e.Execution, 10), statusText(e), clock(e.Started), tally.Grouped(e.Written), cause})
+		rows = append(rows, []string{strconv.FormatInt(e.Execution, 10), statusText(e), clock(e.Started), humanize.Comma(e.Written), cause})
 	}
 	p.section(title, rows, 0, 3)
 }

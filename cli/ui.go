@@ -6,8 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tranche/tranche/cli/internal/dashboard"
-	"github.com/tranche/tranche/internal/admin/report"
-	"github.com/tranche/tranche/internal/engine/broker"
 	"github.com/tranche/tranche/internal/listen"
 )
 
@@ -43,13 +41,9 @@ func (s *session) serveDashboard(config dashboard.Config) error {
 	if err := s.openStore(true); err != nil {
 		return err
 	}
-	config.Reader = report.Reader{Store: s.store, Jobs: s.Jobs, Invocation: s.invocation()}
-	config.Logger = s.log
+	config.Reader, config.Logger = s.newReader(), s.log
 	if s.nats.URL != "" {
-		if err := s.openBroker(); err != nil {
-			return err
-		}
-		bus, err := broker.NewBus(s.conn, s.namespace)
+		bus, err := s.openBus()
 		if err != nil {
 			return err
 		}

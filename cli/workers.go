@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tranche/tranche/cli/internal/term"
-	"github.com/tranche/tranche/internal/engine/broker"
+	"github.com/tranche/tranche/internal/admin/report"
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/store"
 )
@@ -35,7 +35,7 @@ func (s *session) workersCommand() *cobra.Command {
 			case err != nil:
 				return err
 			case s.json:
-				return printJSON(s, withEmptyLists(workers))
+				return printJSON(s, report.WithEmptyLists(workers))
 			case len(workers) == 0:
 				s.log.Info(none)
 				return nil
@@ -46,10 +46,7 @@ func (s *session) workersCommand() *cobra.Command {
 }
 
 func (s *session) callRoll() ([]wire.Presence, error) {
-	if err := s.openBroker(); err != nil {
-		return nil, err
-	}
-	bus, err := broker.NewBus(s.conn, s.namespace)
+	bus, err := s.openBus()
 	if err != nil {
 		return nil, err
 	}
@@ -67,14 +64,6 @@ func (s *session) workersOnRecord() (workers []wire.Presence, err error) {
 	return workers, err
 }
 
-// withEmptyLists keeps null out of the JSON.
-func withEmptyLists(workers []wire.Presence) []wire.Presence {
-	for i := range workers {
-		workers[i].Holding = append([]wire.Held{}, workers[i].Holding...)
-	}
-	return append([]wire.Presence{}, workers...)
-}
-
 func (s *session) printWorkers(workers []wire.Presence) error {
 	table := term.NewTable(s.Stdout)
 	table.Add("WORKER", "UP", "BUSY", "JOBS", "HELD LONGEST")
@@ -86,7 +75,7 @@ func (s *session) printWorkers(workers []wire.Presence) error {
 		oldest, longest := "", -1.0
 		for _, held := range w.Holding {
 			if held.Seconds > longest {
-				oldest, longest = fmt.Sprintf("chunk %d of %s execution %d, for %s", held.Seq, held.Job, held.Execution, seconds(held.Seconds)), held.Seconds
+				oldest, longest = fmt.Sprintf("chunk %d of %s execution %d, for %s", held.Seq, held.Job, held.Execution, term.Seconds(held.Seconds)), held.Seconds
 			}
 		}
 		table.Add(w.Worker, term.Duration(time.Since(w.Started)), strconv.Itoa(len(w.Holding))+"/"+strconv.Itoa(w.Concurrency), strings.Join(jobs, " "), oldest)

@@ -133,12 +133,7 @@ func (s *server) workers(ctx context.Context, r *http.Request) (workerList, erro
 	if statusOf(err) == http.StatusNotFound {
 		err = nil // no job has run yet
 	}
-	list := workerList{[]wire.Presence{}}
-	for _, w := range found {
-		w.Holding = append([]wire.Held{}, w.Holding...) // [] rather than null
-		list.Workers = append(list.Workers, w)
-	}
-	return list, err
+	return workerList{report.WithEmptyLists(found)}, err
 }
 
 func (s *server) stop(ctx context.Context, r *http.Request) (report.Report, error) {

@@ -11,20 +11,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/tranche/tranche/cli/internal/term"
 	"github.com/tranche/tranche/internal/admin/report"
-	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/engine/wire"
 )
 
 func formats() template.FuncMap {
 	return template.FuncMap{
-		"count": tally.Grouped, "rate": rate, "span": span, "text": visible, "subject": subject, "slots": slots, "longest": longest, "millis": millis,
+		"count": humanize.Comma, "rate": rate, "span": term.Seconds, "text": visible, "subject": subject, "slots": slots, "longest": longest, "millis": millis,
 		"base":  filepath.Base,
 		"lower": func(value any) string { return strings.ToLower(fmt.Sprint(value)) },
 		"when":  func(stamp string) string { return strings.Replace(stamp, "T", " ", 1) },
 		"clock": func(stamp string) string { return stamp[strings.IndexByte(stamp, 'T')+1:] },
-		"age":   func(t time.Time) string { return span(time.Since(t).Seconds()) },
+		"age":   func(t time.Time) string { return term.Duration(time.Since(t)) },
 	}
 }
 
@@ -43,15 +44,11 @@ func rate(n float64) string {
 	return strconv.FormatFloat(math.Round(n*100)/100, 'g', 3, 64) + units[0]
 }
 
-func span(seconds float64) string {
-	return term.Duration(time.Duration(seconds * float64(time.Second)))
-}
-
 func millis(n int64) string {
 	if n < 1000 {
 		return strconv.FormatInt(n, 10) + "ms"
 	}
-	return span(float64(n) / 1000)
+	return term.Seconds(float64(n) / 1000)
 }
 
 // subject tells one instance of a job from another, in a line.

@@ -76,7 +76,7 @@ func (s *server) executionsPage(ctx context.Context, r *http.Request) (p executi
 	if p.executionList, err = s.list(ctx, p.Filter); err != nil {
 		return p, err
 	}
-	if p.Statuses = statuses(); p.More {
+	if p.Statuses = report.Statuses(); p.More {
 		older := r.URL.Query()
 		older.Set("before", strconv.FormatInt(p.Executions[len(p.Executions)-1].Execution, 10))
 		p.Older = "/?" + older.Encode()

@@ -19,10 +19,6 @@ import (
 
 const defaultLimit, mostLimit = 50, 500
 
-func statuses() []history.Status {
-	return []history.Status{history.Starting, history.Started, history.Stopping, history.Stopped, history.Completed, history.Failed, history.Abandoned}
-}
-
 // query reads a request's parameters, and keeps the first thing wrong with them.
 type query struct {
 	values url.Values
@@ -72,7 +68,7 @@ func filterOf(r *http.Request) (report.Filter, error) {
 		Job: q.values.Get("job"), Status: history.Status(strings.ToUpper(q.values.Get("status"))),
 		Instance: q.number("instance"), Unfinished: q.flag("unfinished"), Before: q.number("before"), Limit: q.limit(),
 	}
-	q.check(f.Status == "" || slices.Contains(statuses(), f.Status), "status is one of %v, not %q", statuses(), f.Status)
+	q.check(f.Status == "" || slices.Contains(report.Statuses(), f.Status), "status is one of %v, not %q", report.Statuses(), f.Status)
 	q.check(sqldb.Text(f.Job, 100) == f.Job, "no job can have that name")
 	return report.Filter{Filter: f}, q.err
 }

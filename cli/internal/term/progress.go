@@ -8,7 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/dustin/go-humanize"
+
 	"github.com/tranche/tranche/manager"
 )
 
@@ -112,12 +113,12 @@ func (m *meter) read(now time.Time, p manager.Progress) reading {
 
 // facts puts the most useful first, as a narrow screen cuts off the last.
 func (r reading) facts() []string {
-	facts := []string{tally.Grouped(r.done) + " records"}
+	facts := []string{humanize.Comma(r.done) + " records"}
 	if r.total > 0 {
-		facts = []string{fmt.Sprintf("%d%%", r.done*100/r.total), tally.Grouped(r.done)}
+		facts = []string{fmt.Sprintf("%d%%", r.done*100/r.total), humanize.Comma(r.done)}
 	}
 	if r.rate >= 10 || r.rate == 0 {
-		facts = append(facts, tally.Grouped(int64(r.rate))+"/s")
+		facts = append(facts, humanize.Comma(int64(r.rate))+"/s")
 	} else if r.rate > 0 {
 		facts = append(facts, fmt.Sprintf("%.1f/s", r.rate))
 	}
@@ -126,7 +127,7 @@ func (r reading) facts() []string {
 		facts = append(facts, Duration(time.Duration(left+1)*time.Second)+" left")
 	}
 	if r.rejected > 0 {
-		facts = append(facts, tally.Grouped(r.rejected)+" rejected")
+		facts = append(facts, humanize.Comma(r.rejected)+" rejected")
 	}
 	if r.workers == 1 {
 		return append(facts, "1 worker")

@@ -98,3 +98,6 @@ func Duration(d time.Duration) string {
 		return fmt.Sprintf("%dd%02dh", s/day, s%day/time.Hour)
 	}
 }
+
+// Seconds is [Duration] for a number of seconds.
+func Seconds(seconds float64) string { return Duration(time.Duration(seconds * float64(time.Second))) }

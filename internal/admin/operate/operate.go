@@ -14,6 +14,7 @@ import (
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store"
 	"github.com/tranche/tranche/internal/store/history"
+	"github.com/tranche/tranche/internal/wait"
 )
 
 // Operator acts on the executions in one repository.
@@ -59,10 +60,8 @@ func (o Operator) Stop(ctx context.Context, id int64, how history.StopRequest) (
 				return settled, err
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, poll) {
 			return e, fmt.Errorf("execution %d has been asked to stop, and has not yet: %w", id, ctx.Err())
-		case <-time.After(poll):
 		}
 	}
 	return e, fmt.Errorf("execution %d has not stopped after %s; end its process on %s, and run this again", id, patience, e.Manager)

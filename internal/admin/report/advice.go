@@ -116,9 +116,9 @@ func (r Reader) advise(e, last history.Execution, report Report, overtaker int64
 }
 
 func (r Reader) restart(e history.Execution, i Invocation, state State) (advice Advice, possible bool) {
-	var job tranche.Job
-	if at := slices.IndexFunc(r.Jobs, func(job tranche.Job) bool { return job.Name == e.Job }); at >= 0 {
-		job = r.Jobs[at]
+	job := r.Job(e.Job)
+	if r.readsStdin(e) {
+		return Advice{Action: "restart", Why: "it read standard input: run the same pipe again to resume"}, !job.NoRestart
 	}
 	advice = Advice{Action: "restart", Why: map[State]string{
 		Dead: "take over from the dead manager", Stopped: "resume where it stopped",
@@ -130,8 +130,6 @@ func (r Reader) restart(e history.Execution, i Invocation, state State) (advice 
 	args := []string{"restart", strconv.FormatInt(e.ID, 10)}
 	for _, p := range job.Params {
 		switch {
-		case p.Type == tranche.Path && slices.Contains(strings.Split(e.Launch.V.Params[p.Name], "\n"), "-"):
-			return Advice{Action: "restart", Why: "it read standard input: run the same pipe again to resume"}, !job.NoRestart
 		case p.Role != tranche.Secret:
 		case jobs.Is(job) && p.Name == transfer.From:
 			advice.Why += "; add --from if the source needs a password"

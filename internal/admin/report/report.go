@@ -165,6 +165,11 @@ func (r Reader) Find(ctx context.Context, id int64) (history.Execution, error) {
 	return latest[0], nil
 }
 
+// Statuses lists what [Filter] can select by.
+func Statuses() []history.Status {
+	return []history.Status{history.Starting, history.Started, history.Stopping, history.Stopped, history.Completed, history.Failed, history.Abandoned}
+}
+
 // Filter selects executions.
 type Filter struct {
 	history.Filter
@@ -243,7 +248,7 @@ func (r Reader) Describe(ctx context.Context, id int64) (Report, error) {
 	}
 	var overtaker int64
 	if e.Restartable() {
-		overtaker = r.Overtaker(ctx, e)
+		overtaker = r.overtaker(ctx, e)
 		report.Restartable = overtaker == 0
 	}
 	report.Next = r.advise(e, last, report, overtaker)
@@ -269,4 +274,13 @@ func (r Reader) Workers(ctx context.Context) ([]wire.Presence, error) {
 	}
 	slices.SortStableFunc(workers, func(a, b wire.Presence) int { return cmp.Compare(a.Worker, b.Worker) })
 	return slices.CompactFunc(workers, func(a, b wire.Presence) bool { return a.Worker == b.Worker }), err
+}
+
+// WithEmptyLists returns workers with no nil slice, which would be null in JSON.
+func WithEmptyLists(workers []wire.Presence) []wire.Presence {
+	workers = append([]wire.Presence{}, workers...)
+	for i := range workers {
+		workers[i].Holding = append([]wire.Held{}, workers[i].Holding...)
+	}
+	return workers
 }
