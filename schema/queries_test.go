@@ -131,7 +131,7 @@ func TestTheManualNamesEveryTableAndViewColumn(t *testing.T) {
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
 		command(t, url)(0, "migrate")
 		db := testbed.Open(t, url)
-		names := testbed.Query[string](t, db, db.Dialect.Pick(
+		names := testbed.Query[string](t, db, testbed.Pick(db,
 			`SELECT table_name FROM information_schema.tables WHERE table_schema = 'public'`,
 			`SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite%'`))
 		require.NotEmpty(t, names)
@@ -139,7 +139,7 @@ func TestTheManualNamesEveryTableAndViewColumn(t *testing.T) {
 			assert.True(t, strings.Contains(manual(t), "`"+name+"`"), "docs/sql.md does not name %s", name) //nolint:testifylint // Contains would print the page
 		}
 		for _, view := range []string{"tranche_progress", "tranche_failures", "tranche_rejects"} {
-			columns := testbed.Query[string](t, db, db.Dialect.Pick(
+			columns := testbed.Query[string](t, db, testbed.Pick(db,
 				`SELECT column_name FROM information_schema.columns WHERE table_name = $1 ORDER BY ordinal_position`,
 				`SELECT name FROM pragma_table_info($1)`), view)
 			row := regexp.MustCompile("(?m)^\\| `" + view + "`.*").FindString(manual(t))
@@ -157,7 +157,7 @@ func TestViewsWithTheLedgerElsewhereAndAnyBytes(t *testing.T) {
 		file := writeFile(t, "ages.csv", "id,age\n1,2\n2,\xff\x00\n")
 		command(t, repository)(0, "load", file, "--encoding", "utf-8", "--skip-limit", "1", "--target", url, "--meta-schema", "jobs")
 
-		view := target.Dialect.Pick("jobs.tranche_rejects", "tranche_rejects")
+		view := testbed.Pick(target, "jobs.tranche_rejects", "tranche_rejects")
 		assert.Equal(t, "1|load|"+file+"|3|2,\xff\x00", table(t, target, `SELECT job_execution_id, job_name, source, line, record FROM `+view))
 		assert.Regexp(t, "^2,", table(t, target, `SELECT record_text FROM `+view))
 		assert.Equal(t, "COMPLETED|2|100.0|1|1", table(t, testbed.Open(t, repository), `SELECT status, done, percent, written, rejected FROM jobs.tranche_progress`))

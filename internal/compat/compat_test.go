@@ -16,7 +16,6 @@ import (
 
 	"github.com/tranche/tranche/internal/engine/checkpoint"
 	"github.com/tranche/tranche/internal/engine/wire"
-	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/manager"
@@ -153,8 +152,8 @@ func (r *rig) checkTable(table string) {
 			want = append(want, fmt.Sprintf("%d|%s|%d|%s", id, e.Owner, e.Amount, e.Day.Format(time.DateOnly)))
 		}
 	}
-	day := r.db.Dialect.Pick(`to_char(day::timestamptz AT TIME ZONE 'UTC', 'YYYY-MM-DD')`, `substr(day, 1, 10)`)
-	if r.db.Dialect == sqldb.Postgres && table != "typed" && table != "keyed" {
+	day := testbed.Pick(r.db, `to_char(day::timestamptz AT TIME ZONE 'UTC', 'YYYY-MM-DD')`, `substr(day, 1, 10)`)
+	if testbed.IsPostgres(r.db) && table != "typed" && table != "keyed" {
 		day = `to_char(day, 'YYYY-MM-DD')`
 	}
 	assert.Equal(r.t, want, testbed.Query[string](r.t, r.db, `SELECT id || '|' || owner || '|' || amount || '|' || `+day+` FROM `+table+` ORDER BY id`), table)

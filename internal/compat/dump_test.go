@@ -26,12 +26,12 @@ const postgresTables = `
 func dump(t *testing.T, db *sqldb.DB) string {
 	query := func(statement string, args ...any) []string { return testbed.Query[string](t, db, statement, args...) }
 	// In order of creation, so that foreign keys hold.
-	tables := query(db.Dialect.Pick(
+	tables := query(testbed.Pick(db,
 		`SELECT relname FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace ORDER BY oid`,
 		`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY rowid`))
 
 	script := []string{"-- Generated, with made-up data. Never edit it."}
-	if db.Dialect == sqldb.SQLite {
+	if !testbed.IsPostgres(db) {
 		script = append(script, query(`SELECT sql || ';' FROM sqlite_schema WHERE sql IS NOT NULL AND name NOT LIKE 'sqlite%' ORDER BY rowid`)...)
 	} else {
 		migrations := db.Meta(migrate.State{}.Pending(db.Dialect, migrate.Spring, migrate.Repository, migrate.Ledger))
@@ -45,7 +45,7 @@ func dump(t *testing.T, db *sqldb.DB) string {
 		script = append(script, query(`SELECT format('SELECT setval(%L, %s);', sequencename, last_value) FROM pg_sequences WHERE last_value IS NOT NULL`)...)
 	}
 	for _, table := range tables {
-		values := query(db.Dialect.Pick(
+		values := query(testbed.Pick(db,
 			`SELECT format('quote_nullable(%I)', column_name) FROM information_schema.columns WHERE table_name = $1 ORDER BY ordinal_position`,
 			`SELECT 'quote("' || name || '")' FROM pragma_table_info($1)`), table)
 		if rows := query(`SELECT ` + strings.Join(values, ` || ', ' || `) + ` FROM ` + table); len(rows) > 0 {

@@ -116,11 +116,11 @@ func TestMetaSchemaIsQuotedAndIgnoredBySQLite(t *testing.T) {
 		db, err := dialects.Open(t.Context(), url, sqldb.Options{MetaSchema: schema})
 		require.NoError(t, err)
 		defer db.Close()
-		if db.Dialect == sqldb.Postgres {
+		if testbed.IsPostgres(db) {
 			testbed.Exec(t, db, "CREATE SCHEMA "+sqldb.Quote(schema))
 		}
 		testbed.Exec(t, db, "CREATE TABLE meta.t AS SELECT 7 AS n")
-		assert.Equal(t, 7, testbed.Get[int](t, db, "SELECT n FROM "+db.Dialect.Pick(`"a""; DROP b".t`, "t")))
+		assert.Equal(t, 7, testbed.Get[int](t, db, "SELECT n FROM "+testbed.Pick(db, `"a""; DROP b".t`, "t")))
 	})
 }
 

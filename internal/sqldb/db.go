@@ -74,11 +74,20 @@ type DB struct {
 	writeQueue chan struct{}
 }
 
+// Writable returns the dialect, or a usage error if it can only be read.
+func (a Address) Writable() (WritableDialect, error) {
+	dialect, ok := a.Dialect.(WritableDialect)
+	if !ok {
+		return nil, errs.Usage(fmt.Errorf("%s can only be read from; name a database that can hold the job tables", a.Location))
+	}
+	return dialect, nil
+}
+
 // Open connects to a database whose dialect must be writable.
 func (a Address) Open(ctx context.Context, opts Options) (*DB, error) {
-	dialect, writable := a.Dialect.(WritableDialect)
-	if !writable {
-		return nil, errs.Usage(fmt.Errorf("%s can only be read from; name another database for the job's tables", a.Location))
+	dialect, err := a.Writable()
+	if err != nil {
+		return nil, err
 	}
 	reader, err := a.connect(ctx, opts)
 	if err != nil {

@@ -2,6 +2,7 @@ package sqldb
 
 import (
 	"context"
+	"time"
 
 	"github.com/jmoiron/sqlx"
 )
@@ -26,7 +27,10 @@ type WritableDialect interface {
 
 	Transactions
 	Expressions
+	Locking
+	Sessions
 	MetaTables
+	AdHocQueries
 	TableWriter
 }
 
@@ -90,8 +94,6 @@ type Syntax interface {
 type Transactions interface {
 	// SingleWriter reports whether a write transaction excludes all others.
 	SingleWriter() bool
-	// LimitIdle has the database end tx, and free its locks, if this process freezes.
-	LimitIdle(ctx context.Context, tx Tx) error
 	// DeferredCheck returns a function that fails if what tx has written from now on
 	// would be refused at COMMIT.
 	DeferredCheck(ctx context.Context, tx Tx) (check func() error, err error)
@@ -106,12 +108,25 @@ type Expressions interface {
 	LocalTime() string
 	// UnixMillis is the database's clock in milliseconds since 1970.
 	UnixMillis() string
+	// SecondsBetween is the time from one LocalTime to another.
+	SecondsBetween(from, to string) string
+	// Greatest is the larger of two numbers.
+	Greatest(a, b string) string
+	// JSONElements is a table of a JSON array's strings, in a column named value.
+	JSONElements(array string) string
+	// Literal and AppendBytesLiteral write values into a statement that has no arguments.
+	Literal(text string) string
+	AppendBytesLiteral(sql, value []byte) []byte
 }
 
-// MetaTables is what it takes to create and remove Tranche's own tables.
-type MetaTables interface {
-	// HasSchemas reports whether the tables can be put in a schema of their own.
-	HasSchemas() bool
-	// DropTable returns the SQL that drops a table if it exists.
-	DropTable(quoted string) string
+// AdHocQueries is what it takes to run an operator's own query so that it cannot write.
+type AdHocQueries interface {
+	// ExplainedWrite gets the tokens of an EXPLAIN, brackets aside. It returns the
+	// keyword by which that could change something in a read-only transaction, or "".
+	ExplainedWrite(words []string) string
+	// Confine prepares a read-only transaction for a query that may take timeout. It
+	// refuses if one of calls names a function that acts outside the transaction.
+	Confine(ctx context.Context, tx Tx, calls []string, timeout time.Duration) error
+	// ScansBinary reports whether a []byte from a column of the type is not text.
+	ScansBinary(columnType string) bool
 }

@@ -66,7 +66,7 @@ func TestBorrowerCannotEndTheTransaction(t *testing.T) {
 func TestStatementsThatOnlyLookLikeAnEndAreRun(t *testing.T) {
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
 		db := openWithTable(t, url)
-		body := db.Dialect.Pick(
+		body := testbed.Pick(db,
 			`DO $x$ BEGIN PERFORM 1; END $x$; CREATE FUNCTION f() RETURNS int BEGIN ATOMIC SELECT CASE WHEN true THEN 1 END; END`,
 			`CREATE TEMP TRIGGER f AFTER DELETE ON t BEGIN SELECT CASE WHEN true THEN 1 END; END`)
 		require.ErrorContains(t, db.Write(patient(t), statement(body+"; END")), "sent the statement END")

@@ -18,8 +18,12 @@ func (tx Tx) Do(ctx context.Context, query string, args ...any) (int64, error) {
 	return changed, nil
 }
 
-// Run is Do for a caller that needs no count.
+// Run is Do for a caller that needs no count. It sends nothing if query is empty, as
+// it is where a dialect has no need of it.
 func (tx Tx) Run(ctx context.Context, query string, args ...any) error {
+	if query == "" {
+		return nil
+	}
 	_, err := tx.Do(ctx, query, args...)
 	return err
 }

@@ -100,7 +100,7 @@ func (db *DB) ShortTx(ctx context.Context, fn func(context.Context, Tx) error) e
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	return db.Write(ctx, func(ctx context.Context, tx Tx) error {
-		if err := db.Dialect.LimitIdle(ctx, tx); err != nil {
+		if err := tx.Run(ctx, db.Dialect.LimitIdle()); err != nil {
 			return err
 		}
 		return fn(ctx, tx)

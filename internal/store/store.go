@@ -59,7 +59,7 @@ func Open(ctx context.Context, c Config, mustExist bool) (*Store, error) {
 	if s.target, err = dialects.Open(ctx, targetSource, options); err != nil {
 		return nil, err
 	}
-	if s.repository = s.target; repositorySource == targetSource || address.Dialect == sqldb.SQLite && address.Location == s.target.Location {
+	if s.repository = s.target; repositorySource == targetSource || address.IsFile && address.Location == s.target.Location {
 		return s, nil
 	}
 	if s.repository, err = dialects.Open(ctx, repositorySource, options); err != nil {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/tranche/tranche/cli/internal/sqlquery"
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
@@ -43,7 +42,7 @@ func TestNothingWrites(t *testing.T) {
 			`SELECT 1; COMMIT; DELETE FROM t`, `SELECT ';' -- '` + "\n; DELETE FROM t", `WITH x AS (SELECT 1) DELETE FROM t`,
 			`WITH x AS (SELECT 1) UPDATE t SET n = 2 RETURNING n`, ``, `;`,
 		}
-		if db.Dialect == sqldb.Postgres {
+		if testbed.IsPostgres(db) {
 			testbed.Exec(t, db, `CREATE SEQUENCE s;
 				CREATE FUNCTION bump() RETURNS bigint LANGUAGE sql AS 'SELECT nextval(''s'')';
 				CREATE FUNCTION unlock() RETURNS void LANGUAGE plpgsql AS 'BEGIN SET TRANSACTION READ WRITE; DELETE FROM t; END'`)
@@ -68,7 +67,7 @@ func TestNothingWrites(t *testing.T) {
 		}
 		assert.Equal(t, []int{1}, testbed.Query[int](t, db, `SELECT n FROM t`))
 		assert.NoFileExists(t, filepath.Join(folder, "written"))
-		if db.Dialect == sqldb.Postgres {
+		if testbed.IsPostgres(db) {
 			assert.False(t, testbed.Get[bool](t, db, `SELECT is_called OR to_regclass('u') IS NOT NULL FROM s`))
 		}
 	})

@@ -33,7 +33,7 @@ type value struct {
 	text string
 }
 
-func valueOf(dialect sqldb.Dialect, columnType string, scanned any) value {
+func valueOf(dialect sqldb.AdHocQueries, columnType string, scanned any) value {
 	switch v := scanned.(type) {
 	case nil:
 		return value{}
@@ -51,7 +51,7 @@ func valueOf(dialect sqldb.Dialect, columnType string, scanned any) value {
 		return value{text, v.Format(timeLayout(columnType, v))}
 	case []byte:
 		switch {
-		case dialect == sqldb.SQLite || columnType == "BYTEA":
+		case dialect.ScansBinary(columnType):
 			return value{text, `\x` + hex.EncodeToString(v)}
 		case columnType == "NUMERIC" && json.Valid(v):
 			return value{number, string(v)}

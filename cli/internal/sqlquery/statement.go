@@ -1,9 +1,9 @@
 package sqlquery
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,7 +20,7 @@ type statement struct {
 var readingKinds = []string{"select", "with", "values", "table", "show", "explain"}
 
 // parse finds no more in the text than where its tokens begin and end.
-func parse(dialect sqldb.Dialect, text string) (statement, error) {
+func parse(dialect sqldb.WritableDialect, text string) (statement, error) {
 	if strings.Contains(text, "\x00") {
 		return statement{}, errors.New("the statement holds a NUL character")
 	}
@@ -48,21 +48,14 @@ func parse(dialect sqldb.Dialect, text string) (statement, error) {
 	return s, checkKind(dialect, tokens)
 }
 
-func checkKind(dialect sqldb.Dialect, tokens []string) error {
+func checkKind(dialect sqldb.AdHocQueries, tokens []string) error {
 	words := slices.DeleteFunc(tokens, func(token string) bool { return token == "(" })
 	if len(words) == 0 {
 		return errors.New("the statement is empty")
 	}
 	kind := strings.ToLower(words[0])
-	// SQLite obeys some pragmas as it parses them, even to explain them.
-	if dialect == sqldb.SQLite && kind == "explain" && slices.ContainsFunc(words[:min(4, len(words))], func(w string) bool { return strings.EqualFold(w, "pragma") }) {
-		kind = "pragma"
-	}
-	// PostgreSQL does not check these two against a read-only transaction when it explains them.
-	if dialect == sqldb.Postgres && kind == "explain" {
-		if at := slices.IndexFunc(words, regexp.MustCompile(`(?i)^(create|into|refresh)$`).MatchString); at >= 0 {
-			kind = words[at]
-		}
+	if kind == "explain" {
+		kind = cmp.Or(dialect.ExplainedWrite(words), kind)
 	}
 	if !slices.Contains(readingKinds, kind) {
 		return fmt.Errorf("sql is read-only: it runs SELECT, WITH, VALUES, TABLE, SHOW and EXPLAIN, not %.20s", strings.ToUpper(kind))

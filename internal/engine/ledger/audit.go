@@ -107,7 +107,7 @@ func (h StepRef) Reserve(ctx context.Context, stretch time.Duration) (wait time.
 	err = h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		micros, err := sqldb.Get[int64](ctx, tx, `
 			INSERT INTO meta.tranche_pace AS t (step_id, next_at) VALUES ($1, `+now+` + $2)
-			ON CONFLICT (step_id) DO UPDATE SET next_at = `+h.DB.Dialect.Pick("greatest", "max")+`(t.next_at + $2, excluded.next_at)
+			ON CONFLICT (step_id) DO UPDATE SET next_at = `+h.DB.Dialect.Greatest(`t.next_at + $2`, `excluded.next_at`)+`
 			RETURNING next_at - $2 - `+now, h.Step, stretch.Microseconds())
 		wait = time.Duration(micros) * time.Microsecond
 		return err

@@ -3,12 +3,9 @@ package ledger
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"time"
-
-	"github.com/lib/pq"
 
 	"github.com/tranche/tranche/internal/engine/checkpoint"
 	"github.com/tranche/tranche/internal/engine/tally"
@@ -50,13 +47,13 @@ func PartSeq(seq int64, whole checkpoint.Span, position int64) int64 {
 // tx. If it fails, tx must be rolled back; if not, tx is the only transaction
 // that will ever commit them.
 func (h StepRef) Claim(ctx context.Context, tx sqldb.Tx, claims []Claim) error {
-	return heldIfTimedOut(h.claim(ctx, tx, claims, false))
+	return heldIfTimedOut(h.claim(ctx, tx, claims, sqldb.Shared))
 }
 
 // ClaimExclusive is Claim for a transaction that must not meet any other chunk
 // of the step: it waits until theirs have ended, and later ones wait for it.
 func (h StepRef) ClaimExclusive(ctx context.Context, tx sqldb.Tx, claims []Claim) error {
-	return heldIfTimedOut(h.claim(ctx, tx, claims, true))
+	return heldIfTimedOut(h.claim(ctx, tx, claims, sqldb.Exclusive))
 }
 
 func heldIfTimedOut(err error) error {
@@ -66,12 +63,16 @@ func heldIfTimedOut(err error) error {
 	return err
 }
 
-// claim spells its values out, as statements without arguments can share a round
+// claim writes its values as literals, as statements without arguments can share a round
 // trip. Each still sees what was committed before it began.
-func (h StepRef) claim(ctx context.Context, tx sqldb.Tx, claims []Claim, exclusive bool) error {
+func (h StepRef) claim(ctx context.Context, tx sqldb.Tx, claims []Claim, mode sqldb.LockMode) error {
 	d := tx.DB.Dialect
-	// First the lock, so that the fence cannot move until this transaction ends.
-	lock := d.Pick(h.lockChunk(ctx, exclusive), "")
+	deadline, _ := ctx.Deadline() // every transaction has one
+
+	// First the locks, so that the fence cannot move until this transaction ends.
+	lock, restoreWait := d.BeginChunk(h.tag(), sqldb.ChunkLocks{
+		Deadline: deadline, WriteKey: h.writeKey(), WriteMode: mode, FenceKey: h.fenceKey(), Wait: claimWait,
+	})
 
 	// Then the rows, which settle any race with another copy of a chunk.
 	var rows []byte
@@ -88,7 +89,7 @@ func (h StepRef) claim(ctx context.Context, tx sqldb.Tx, claims []Claim, exclusi
 	// Only then the step row. An insert also succeeds where a checkpoint has just
 	// deleted the chunk's earlier row, and only a later look at the watermark
 	// shows that.
-	gate, err := h.gateAfter(ctx, tx, d.Pick(`SET LOCAL lock_timeout TO DEFAULT;`, ""))
+	gate, err := h.gateAfter(ctx, tx, restoreWait)
 	if err == nil && (inserted < int64(len(claims)) || claims[0].Span.Start < gate.Watermark) {
 		return ErrCommitted
 	}
@@ -110,8 +111,8 @@ func (h StepRef) checkAdjoins(ctx context.Context, tx sqldb.Tx, position int64) 
 	return err
 }
 
-func (h StepRef) appendRow(sql []byte, d sqldb.Dialect, c Claim) []byte {
-	sql = append(append(sql, '('), pq.QuoteLiteral(h.Step)...)
+func (h StepRef) appendRow(sql []byte, d sqldb.Expressions, c Claim) []byte {
+	sql = append(append(sql, '('), d.Literal(h.Step)...)
 	n := c.Counts
 	for _, number := range [...]int64{
 		h.Epoch, c.Seq, c.Span.Start, c.Span.Count, int64(c.Span.Digest),
@@ -123,7 +124,7 @@ func (h StepRef) appendRow(sql []byte, d sqldb.Dialect, c Claim) []byte {
 		if len(key) == 0 {
 			sql = append(sql, ",NULL"...)
 		} else {
-			sql = fmt.Appendf(sql, d.Pick(`,decode('%x', 'hex')`, `,x'%x'`), key)
+			sql = d.AppendBytesLiteral(append(sql, ','), key)
 		}
 	}
 	return append(sql, ')')
@@ -141,7 +142,7 @@ func (h StepRef) gate(ctx context.Context, tx sqldb.Tx) (gate, error) {
 }
 
 func (h StepRef) gateAfter(ctx context.Context, tx sqldb.Tx, settings string) (gate, error) {
-	g, found, err := sqldb.Find[gate](ctx, tx, settings+`SELECT epoch, state, watermark FROM meta.tranche_step WHERE step_id = `+pq.QuoteLiteral(h.Step))
+	g, found, err := sqldb.Find[gate](ctx, tx, settings+`SELECT epoch, state, watermark FROM meta.tranche_step WHERE step_id = `+tx.DB.Dialect.Literal(h.Step))
 	switch {
 	case err != nil:
 		return g, err

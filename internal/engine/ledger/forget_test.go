@@ -24,7 +24,7 @@ func TestAStepThatStartsOverForgetsItsOwnWorkAndNoOther(t *testing.T) {
 		assert.EqualValues(t, 10, writtenSoFar(t, o))
 		assert.EqualValues(t, 3, reject(t, sibling, 2, 3))
 		assert.Equal(t, []string{sibling.Step}, testbed.Query[string](t, o.DB, `SELECT step_id FROM tranche_part`))
-		assert.Equal(t, []string{"tranche_stage_" + sibling.Step}, testbed.Query[string](t, o.DB, o.DB.Dialect.Pick(
+		assert.Equal(t, []string{"tranche_stage_" + sibling.Step}, testbed.Query[string](t, o.DB, testbed.Pick(o.DB,
 			`SELECT tablename FROM pg_tables WHERE tablename LIKE 'tranche_stage%'`,
 			`SELECT name FROM sqlite_schema WHERE name LIKE 'tranche_stage%'`)))
 	})

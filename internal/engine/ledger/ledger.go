@@ -68,7 +68,7 @@ type StepSpec struct {
 	Resumed bool `json:"resumed,omitempty"`
 	// Database is the one that the manager opened the step in, and so differs
 	// from a copy's own identity. Older releases leave it out.
-	Database Identity `json:"database,omitzero"`
+	Database sqldb.Identity `json:"database,omitzero"`
 	// Parts says that the manager lets a chunk be committed in parts.
 	Parts bool `json:"parts,omitempty"`
 
@@ -86,6 +86,11 @@ func NewID() string {
 	var id [16]byte
 	_, _ = rand.Read(id[:]) // documented never to fail
 	return hex.EncodeToString(id[:])
+}
+
+// Identify returns the identity of the ledger's database.
+func (l Ledger) Identify(ctx context.Context) (sqldb.Identity, error) {
+	return sqldb.View(ctx, l.DB, l.DB.Dialect.Identify)
 }
 
 // Registration names a step that the ledger must have.

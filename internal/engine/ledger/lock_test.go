@@ -83,9 +83,9 @@ func TestWorkersEndOnlyChunksAndAFenceAlsoManagers(t *testing.T) {
 		return freezeAfter(t, o.DB, func(tx sqldb.Tx) error { return tx.Run(ctx, statements+`SELECT pg_sleep(0.01)`) })
 	}
 	releasedTag := fmt.Sprintf(`SET LOCAL application_name = 'tranche %s %d';`, o.Step, o.Epoch)
-	manager := after(o.tag(time.Minute) + `SELECT FROM tranche_step FOR NO KEY UPDATE;`)
+	manager := after(o.DB.Dialect.BeginManager(o.tag(), time.Minute) + `SELECT FROM tranche_step FOR NO KEY UPDATE;`)
 	releasedManager := after(releasedTag)
-	releasedChunk := after(releasedTag + fmt.Sprintf(`SELECT pg_advisory_xact_lock_shared(%d);`, o.lockKey()))
+	releasedChunk := after(releasedTag + fmt.Sprintf(`SELECT pg_advisory_xact_lock_shared(%d);`, o.fenceKey()))
 	inTime := freezeAfter(t, o.DB, claimUntil(t, o, 1, time.Hour))
 
 	ended, err := o.EvictOverdue(ctx, time.Hour)

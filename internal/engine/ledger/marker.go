@@ -6,11 +6,11 @@ import (
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
-// PostgreSQL empties unlogged tables when it recovers from a crash, and a standby
+// A server empties unlogged tables when it recovers from a crash, and a standby
 // never had their rows, while the ledger goes on saying that they are committed.
 // A step's crash marker is itself unlogged, so it is lost together with them.
 
-// SetCrashMarker must come before the step's rows. It is for PostgreSQL only.
+// SetCrashMarker must come before the step's rows. The dialect must have unlogged tables.
 func SetCrashMarker(ctx context.Context, tx sqldb.Tx, step string) error {
 	return tx.Run(ctx, `INSERT INTO meta.tranche_crash_marker VALUES ($1) ON CONFLICT DO NOTHING`, step)
 }

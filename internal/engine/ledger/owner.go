@@ -38,10 +38,10 @@ func (o Owner) Update(ctx context.Context, change Change) (Step, error) {
 
 func (o Owner) fenced(ctx context.Context, lockWait time.Duration, change Change) (step Step, err error) {
 	err = o.DB.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		if err := onPostgres(ctx, tx, o.tag(lockWait)); err != nil {
+		if err := tx.Run(ctx, o.DB.Dialect.BeginManager(o.tag(), lockWait)); err != nil {
 			return err
 		}
-		if step, err = readStep(ctx, tx, o.Step, tx.DB.Dialect.Pick(" FOR NO KEY UPDATE", "")); err != nil {
+		if step, err = readStep(ctx, tx, o.Step, o.DB.Dialect.LockRow()); err != nil {
 			return err
 		}
 		if step.Epoch > o.Epoch {
@@ -61,7 +61,7 @@ func (o Owner) fenced(ctx context.Context, lockWait time.Duration, change Change
 // AllowIdle sets up a read-only transaction in which a writer looks around: it
 // may sit idle while the input is examined, but not wait for a lock forever.
 func (o Owner) AllowIdle(ctx context.Context, tx sqldb.Tx) error {
-	return onPostgres(ctx, tx, o.tag(o.LockWait)+`SET LOCAL idle_in_transaction_session_timeout = 0`)
+	return tx.Run(ctx, o.DB.Dialect.BeginManager(o.tag(), o.LockWait)+o.DB.Dialect.AllowIdle())
 }
 
 // fenceGrace is how long transactions in flight may hold the fence up before
@@ -85,7 +85,7 @@ func (o Owner) fence(ctx context.Context, owner int64) (Step, error) {
 	ctx, cancel := context.WithTimeout(ctx, sqldb.Timeout)
 	defer cancel()
 	step, err := o.fenced(ctx, fenceGrace, func(ctx context.Context, tx sqldb.Tx, step *Step) error {
-		if err := onPostgres(ctx, tx, fmt.Sprintf(`SELECT pg_advisory_xact_lock(%d)`, o.lockKey())); err != nil {
+		if err := tx.Run(ctx, lockSQL(tx, o.fenceKey(), sqldb.Exclusive)); err != nil {
 			return err
 		}
 		step.Epoch = owner

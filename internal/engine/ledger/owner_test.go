@@ -127,7 +127,9 @@ func TestEvictionSparesLaterEpochsAndCopiesOfTheDatabase(t *testing.T) {
 	earlier := openedStep(t, testbed.Postgres(t))
 	later := restarted(t, earlier)
 	freezeAfter(t, later.DB, claimUntil(t, later, 1, time.Hour))
-	freezeAfter(t, testbed.Open(t, testbed.Postgres(t)), func(tx sqldb.Tx) error { return tx.Run(t.Context(), earlier.tag(time.Minute)) })
+	freezeAfter(t, testbed.Open(t, testbed.Postgres(t)), func(tx sqldb.Tx) error {
+		return tx.Run(t.Context(), earlier.DB.Dialect.BeginManager(earlier.tag(), time.Minute))
+	})
 	ended, err := earlier.Evict(t.Context(), 0)
 	require.NoError(t, err)
 	assert.Zero(t, ended)

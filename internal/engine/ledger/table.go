@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -29,16 +28,15 @@ func (t Table) lock(ctx context.Context, tx sqldb.Tx) error {
 	key := func(name string) int64 { return keyOf("tranche table " + name) }
 	var statements strings.Builder
 	for _, parent := range t.Parents {
-		fmt.Fprintf(&statements, `SELECT pg_advisory_xact_lock_shared(%d);`, key(parent))
+		statements.WriteString(lockSQL(tx, key(parent), sqldb.Shared))
 	}
-	fmt.Fprintf(&statements, `SELECT pg_advisory_xact_lock(%d)`, key(t.Name))
-	return onPostgres(ctx, tx, statements.String())
+	return tx.Run(ctx, statements.String()+lockSQL(tx, key(t.Name), sqldb.Exclusive))
 }
 
 // among is the SQL for column being in the list that the placeholder is given, as
-// a [database.JSON]. A list of any length is then one argument.
+// a [sqldb.JSON]. A list of any length is then one argument.
 func among(tx sqldb.Tx, column, placeholder string) string {
-	return column + ` IN (SELECT value FROM ` + tx.DB.Dialect.Pick(`json_array_elements_text(`+placeholder+`::json)`, `json_each(`+placeholder+`)`) + `)`
+	return column + ` IN (SELECT value FROM ` + tx.DB.Dialect.JSONElements(placeholder) + `)`
 }
 
 func list(texts []string) sqldb.JSON[[]string] { return sqldb.JSON[[]string]{V: texts} }

@@ -216,7 +216,7 @@ func RenewWriters(ctx context.Context, tx sqldb.Tx, instance string, execution i
 	return tx.Run(ctx, `
 		UPDATE meta.tranche_writer SET lease_until = `+tx.DB.Dialect.UnixMillis()+` + $3 WHERE (step_id, member) IN (
 			SELECT step_id, member FROM meta.tranche_writer WHERE instance_token = $1 AND execution = $2 AND NOT finished`+
-		tx.DB.Dialect.Pick(` FOR UPDATE SKIP LOCKED`, ``)+`)`, instance, execution, lease.Milliseconds())
+		tx.DB.Dialect.SkipLocked()+`)`, instance, execution, lease.Milliseconds())
 }
 
 // Lease returns when w's lease ends, in Unix milliseconds, or 0 if it has ended.

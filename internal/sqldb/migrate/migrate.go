@@ -40,7 +40,7 @@ const (
 )
 
 // migrations returns the part's SQL; version n is at index n-1.
-func migrations(dialect sqldb.Dialect, part Part) []string {
+func migrations(dialect sqldb.WritableDialect, part Part) []string {
 	var all []string
 	for {
 		text, err := fs.ReadFile(schema.Files(), fmt.Sprintf("%s/%s_%03d.sql", dialect.Name(), part, len(all)+1))
@@ -75,7 +75,7 @@ func Inspect(ctx context.Context, db *sqldb.DB, parts ...Part) (state State, err
 
 func inspect(ctx context.Context, tx sqldb.Tx, parts []Part) (State, error) {
 	state := State{}
-	versioned, err := Exists(ctx, tx, "tranche_schema")
+	versioned, err := tx.DB.Dialect.MetaExists(ctx, tx, "tranche_schema")
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +86,7 @@ func inspect(ctx context.Context, tx sqldb.Tx, parts []Part) (State, error) {
 			}
 		}
 		if part == Spring && state[part] == 0 {
-			if adopted, err := Exists(ctx, tx, "batch_job_instance"); err != nil {
+			if adopted, err := tx.DB.Dialect.MetaExists(ctx, tx, "batch_job_instance"); err != nil {
 				return nil, err
 			} else if adopted {
 				state[part] = 1
@@ -111,19 +111,9 @@ func usableVersion(ctx context.Context, tx sqldb.Tx, part Part) (int, error) {
 	return min(found.Newest, known), err
 }
 
-// Exists reports whether a table or sequence of Tranche's is there.
-func Exists(ctx context.Context, tx sqldb.Tx, name string) (bool, error) {
-	// Not to_regclass: its cache can miss what was created while this
-	// transaction waited for the migration lock.
-	return sqldb.Get[bool](ctx, tx, tx.DB.Dialect.Pick(
-		`SELECT EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-			WHERE c.relname = $1 AND CASE $2 WHEN '' THEN n.nspname = ANY (current_schemas(false)) ELSE n.nspname = $2 END)`,
-		`SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = $1 COLLATE NOCASE AND $2 = '')`), name, tx.DB.MetaSchema)
-}
-
 // Pending returns the SQL that takes the parts from this state to the newest,
 // or "" if there is none. Table names in it still start with "meta.".
-func (s State) Pending(dialect sqldb.Dialect, parts ...Part) string {
+func (s State) Pending(dialect sqldb.WritableDialect, parts ...Part) string {
 	var script strings.Builder
 	for _, part := range parts {
 		for i, text := range migrations(dialect, part)[s[part]:] {
@@ -161,32 +151,15 @@ func Up(ctx context.Context, db *sqldb.DB, noCreate bool, parts ...Part) error {
 }
 
 func apply(ctx context.Context, tx sqldb.Tx, parts []Part) error {
-	if tx.DB.Dialect == sqldb.Postgres {
-		if err := tx.Run(ctx, `SELECT pg_advisory_xact_lock($1)`, migrationLock); err != nil {
-			return err
-		}
-		if err := createSchema(ctx, tx); err != nil {
-			return err
-		}
+	if err := tx.Run(ctx, tx.DB.Dialect.Lock("$1", sqldb.Exclusive), migrationLock); err != nil {
+		return err
+	}
+	if err := tx.DB.Dialect.CreateMetaSchema(ctx, tx); err != nil {
+		return err
 	}
 	state, err := inspect(ctx, tx, parts)
 	if err != nil {
 		return err
 	}
-	if script := state.Pending(tx.DB.Dialect, parts...); script != "" {
-		return tx.Run(ctx, script)
-	}
-	return nil
-}
-
-// createSchema looks first, because even IF NOT EXISTS needs a right on the
-// database that the owner of an existing schema may lack.
-func createSchema(ctx context.Context, tx sqldb.Tx) error {
-	name := tx.DB.MetaSchema
-	exists, err := sqldb.Get[bool](ctx, tx, `SELECT $1 = '' OR EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)`, name)
-	if err != nil || exists {
-		return err
-	}
-	_, err = tx.ExecContext(ctx, "CREATE SCHEMA "+sqldb.Quote(name))
-	return err
+	return tx.Run(ctx, state.Pending(tx.DB.Dialect, parts...))
 }

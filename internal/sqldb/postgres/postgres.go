@@ -22,10 +22,6 @@ func (d Dialect) String() string { return d.Name() }
 
 func (Dialect) SingleWriter() bool { return false }
 
-func (Dialect) LimitIdle(ctx context.Context, tx sqldb.Tx) error {
-	return tx.Run(ctx, `SET LOCAL idle_in_transaction_session_timeout = '5s'`)
-}
-
 func (Dialect) DeferredCheck(ctx context.Context, tx sqldb.Tx) (func() error, error) {
 	return func() error { return tx.Run(ctx, `SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED`) }, nil
 }

@@ -1,7 +1,10 @@
 package postgres
 
 import (
+	"fmt"
 	"slices"
+
+	"github.com/lib/pq"
 
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -32,3 +35,17 @@ func (Dialect) OpensBody(words []string) bool {
 
 func (Dialect) LocalTime() string  { return "clock_timestamp()::timestamp" }
 func (Dialect) UnixMillis() string { return "(extract(epoch FROM clock_timestamp()) * 1000)::bigint" }
+
+func (Dialect) SecondsBetween(from, to string) string {
+	return "extract(epoch FROM " + to + " - " + from + ")"
+}
+
+func (Dialect) Greatest(a, b string) string { return "greatest(" + a + ", " + b + ")" }
+func (Dialect) JSONElements(array string) string {
+	return "json_array_elements_text(" + array + "::json)"
+}
+func (Dialect) Literal(text string) string { return pq.QuoteLiteral(text) }
+
+func (Dialect) AppendBytesLiteral(sql, value []byte) []byte {
+	return fmt.Appendf(sql, "decode('%x', 'hex')", value)
+}

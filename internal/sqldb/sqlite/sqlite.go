@@ -25,9 +25,6 @@ func (d Dialect) String() string { return d.Name() }
 
 func (Dialect) SingleWriter() bool { return true }
 
-// LimitIdle can do nothing, as there is no server to end a transaction.
-func (Dialect) LimitIdle(context.Context, sqldb.Tx) error { return nil }
-
 func (Dialect) DeferredCheck(ctx context.Context, tx sqldb.Tx) (func() error, error) {
 	// SQLite can only list all violations, old ones included.
 	const violations = `SELECT count(*) FROM pragma_foreign_key_check`

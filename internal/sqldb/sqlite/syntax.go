@@ -1,7 +1,9 @@
 package sqlite
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -22,3 +24,13 @@ func (Dialect) OpensBody(words []string) bool {
 
 func (Dialect) LocalTime() string  { return "strftime('%Y-%m-%d %H:%M:%f', 'now', 'localtime')" }
 func (Dialect) UnixMillis() string { return "CAST(unixepoch('subsec') * 1000 AS integer)" }
+
+func (Dialect) SecondsBetween(from, to string) string {
+	return "(julianday(" + to + ") - julianday(" + from + ")) * 86400"
+}
+
+func (Dialect) Greatest(a, b string) string      { return "max(" + a + ", " + b + ")" }
+func (Dialect) JSONElements(array string) string { return "json_each(" + array + ")" }
+func (Dialect) Literal(text string) string       { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+func (Dialect) AppendBytesLiteral(sql, value []byte) []byte { return fmt.Appendf(sql, "x'%x'", value) }

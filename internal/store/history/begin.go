@@ -11,7 +11,6 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
-	"github.com/tranche/tranche/internal/sqldb/migrate"
 )
 
 // Request asks for a new execution.
@@ -83,10 +82,7 @@ func (h History) Begin(ctx context.Context, r Request) (run Run, err error) {
 // lockJob puts the launches of one job in a line. They are brief, and which
 // instance one belongs to is not known until it has looked.
 func lockJob(ctx context.Context, tx sqldb.Tx, job string) error {
-	if tx.DB.Dialect != sqldb.Postgres {
-		return nil
-	}
-	return tx.Run(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(xxh3.HashString("tranche job "+job)>>1))
+	return tx.Run(ctx, tx.DB.Dialect.Lock("$1", sqldb.Exclusive), int64(xxh3.HashString("tranche job "+job)>>1))
 }
 
 func succeed(ctx context.Context, tx sqldb.Tx, r Request, last Execution) error {
@@ -150,20 +146,9 @@ const longText = 2500
 // insertWithID inserts a row into one of Spring Batch's tables, under the next
 // id of its sequence.
 func insertWithID(ctx context.Context, tx sqldb.Tx, table, idColumn, columns, values string, args ...any) (int64, error) {
-	id := "NULL"
-	if tx.DB.Dialect == sqldb.Postgres {
-		sequence := table + "_seq"
-		if table == "batch_job_instance" {
-			renamed, err := migrate.Exists(ctx, tx, sequence) // in Spring Batch 6
-			if err != nil {
-				return 0, err
-			}
-			if !renamed {
-				sequence = "batch_job_seq"
-			}
-		}
-		args = append(args, tx.DB.Meta("meta."+sequence))
-		id = fmt.Sprintf("nextval($%d::regclass)", len(args))
+	id, args, err := tx.DB.Dialect.NextID(ctx, tx, table, args)
+	if err != nil {
+		return 0, err
 	}
 	return sqldb.Get[int64](ctx, tx, fmt.Sprintf(`INSERT INTO meta.%s (%s, %s) VALUES (%s, %s) RETURNING %[2]s`, table, idColumn, columns, id, values), args...)
 }

@@ -123,8 +123,7 @@ func (h History) selectExecutions(ctx context.Context, tx sqldb.Tx, tail string,
 		ours = noExecutions
 	}
 	d := tx.DB.Dialect
-	end := `coalesce(e.end_time, ` + d.LocalTime() + `)`
-	seconds := d.Pick(`extract(epoch FROM `+end+` - e.start_time)`, `(julianday(`+end+`) - julianday(e.start_time)) * 86400`)
+	seconds := d.SecondsBetween(`e.start_time`, `coalesce(e.end_time, `+d.LocalTime()+`)`)
 	return sqldb.Select[Execution](ctx, tx, `
 		SELECT e.job_execution_id AS id, e.job_instance_id AS instance, i.job_name AS job, coalesce(e.status, 'UNKNOWN') AS status,
 			coalesce(e.exit_message, '') AS message, e.start_time, e.end_time, coalesce(`+seconds+`, 0) AS seconds,

@@ -42,8 +42,7 @@ type decider struct {
 func (h History) Prunable(ctx context.Context, age time.Duration, before int64, limit int) ([]Pruning, error) {
 	return sqldb.View(ctx, h.DB, func(ctx context.Context, tx sqldb.Tx) ([]Pruning, error) {
 		d := tx.DB.Dialect
-		ended := `coalesce(e.last_updated, e.end_time)`
-		old := d.Pick(`extract(epoch FROM `+d.LocalTime()+` - `+ended+`)`, `(julianday(`+d.LocalTime()+`) - julianday(`+ended+`)) * 86400`)
+		old := d.SecondsBetween(`coalesce(e.last_updated, e.end_time)`, d.LocalTime())
 		lasts, err := selectExecutions(ctx, tx, fmt.Sprintf(`
 			WHERE t.job_execution_id < $1 AND e.status IN ('COMPLETED', 'ABANDONED') AND %s >= $2
 			  AND NOT EXISTS (SELECT 1 FROM meta.tranche_execution n WHERE n.job_instance_id = t.job_instance_id AND n.job_execution_id > t.job_execution_id)
@@ -178,4 +177,10 @@ func inheritCounts(ctx context.Context, tx sqldb.Tx, p Pruning) error {
 		}
 	}
 	return nil
+}
+
+// AllowDeletes must come before Prune: a database's replication may forbid deleting
+// from a table that has no primary key. With noDDL it only checks.
+func (h History) AllowDeletes(ctx context.Context, noDDL bool) error {
+	return h.DB.Dialect.AllowDeletes(ctx, h.DB, noDDL)
 }

@@ -87,7 +87,7 @@ func TestTheJobTablesSuitAnOperator(t *testing.T) {
 			JOIN batch_step_execution s USING (job_execution_id) JOIN batch_step_execution_context USING (step_execution_id)`))
 		assert.Equal(t, strings.Fields(`step_execution_id version step_name job_execution_id create_time start_time end_time status commit_count read_count
 			filter_count write_count read_skip_count write_skip_count process_skip_count rollback_count exit_code exit_message last_updated`),
-			testbed.Query[string](t, h.DB, h.DB.Dialect.Pick(
+			testbed.Query[string](t, h.DB, testbed.Pick(h.DB,
 				`SELECT column_name FROM information_schema.columns WHERE table_name = 'batch_step_execution' ORDER BY ordinal_position`,
 				`SELECT name FROM pragma_table_info('batch_step_execution') ORDER BY cid`)))
 

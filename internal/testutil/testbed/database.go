@@ -17,10 +17,12 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	_ "modernc.org/sqlite" // the driver that database.Open asks for
+	_ "modernc.org/sqlite" // the driver that package sqlite asks for
 
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
+	"github.com/tranche/tranche/internal/sqldb/postgres"
+	"github.com/tranche/tranche/internal/sqldb/sqlite"
 	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
 
@@ -58,10 +60,10 @@ func Postgres(t testing.TB) string {
 // has PostgreSQL's default durability, unless settings change that.
 func PrivatePostgres(t testing.TB, settings ...string) *server.Postgres {
 	t.Helper()
-	postgres, err := server.StartPostgres(t.Context(), settings...)
+	private, err := server.StartPostgres(t.Context(), settings...)
 	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, postgres.Close()) })
-	return postgres
+	t.Cleanup(func() { require.NoError(t, private.Close()) })
+	return private
 }
 
 // administer runs a statement that no transaction may hold.
@@ -85,12 +87,38 @@ func SQLite(t testing.TB) string {
 	return filepath.Join(t.TempDir(), "test.db")
 }
 
-// EachDatabase runs test as the subtests "postgres" and "sqlite", each with an
-// empty database.
+// emptyDatabase has, for each dialect, the function that returns a new database's address.
+var emptyDatabase = map[sqldb.Dialect]func(testing.TB) string{postgres.Dialect{}: Postgres, sqlite.Dialect{}: SQLite}
+
+// EachDialect runs test as a subtest for each dialect that is a D, with an empty database.
+func EachDialect[D sqldb.Dialect](t *testing.T, test func(t *testing.T, dialect D, url string)) {
+	t.Helper()
+	for _, d := range dialects.All {
+		if dialect, ok := d.(D); ok {
+			require.Contains(t, emptyDatabase, d, "testbed cannot make a database of this dialect")
+			t.Run(d.Name(), func(t *testing.T) { test(t, dialect, emptyDatabase[d](t)) })
+		}
+	}
+}
+
+// EachDatabase is EachDialect for those that jobs can write to.
 func EachDatabase(t *testing.T, test func(t *testing.T, url string)) {
 	t.Helper()
-	t.Run(sqldb.Postgres.Name(), func(t *testing.T) { test(t, Postgres(t)) })
-	t.Run(sqldb.SQLite.Name(), func(t *testing.T) { test(t, SQLite(t)) })
+	EachDialect(t, func(t *testing.T, _ sqldb.WritableDialect, url string) { test(t, url) })
+}
+
+// IsPostgres is for the part of a test that only PostgreSQL can do.
+func IsPostgres(db *sqldb.DB) bool { return db.Dialect == postgres.Dialect{} }
+
+// Pick returns what a test has for the database's dialect.
+func Pick[T any](db *sqldb.DB, onPostgres, onSQLite T) T {
+	switch db.Dialect.(type) {
+	case postgres.Dialect:
+		return onPostgres
+	case sqlite.Dialect:
+		return onSQLite
+	}
+	panic("the test has nothing for " + db.Dialect.Name())
 }
 
 // Open opens a database until the test ends.

@@ -1,4 +1,4 @@
-package history
+package postgres
 
 import (
 	"context"
@@ -8,20 +8,31 @@ import (
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
+func (d Dialect) NextID(ctx context.Context, tx sqldb.Tx, table string, args []any) (string, []any, error) {
+	sequence := table + "_seq"
+	if table == "batch_job_instance" {
+		renamed, err := d.MetaExists(ctx, tx, sequence) // in Spring Batch 6
+		if err != nil {
+			return "", nil, err
+		}
+		if !renamed {
+			sequence = "batch_job_seq"
+		}
+	}
+	return fmt.Sprintf("nextval($%d::regclass)", len(args)+1), append(args, tx.DB.Meta("meta."+sequence)), nil
+}
+
 // AllowDeletes gives batch_job_execution_params a replica identity if it needs
 // one. It is the one job table without a primary key, and PostgreSQL refuses to
 // delete from such a table while a publication includes it.
-func (h History) AllowDeletes(ctx context.Context, noDDL bool) error {
-	if h.DB.Dialect != sqldb.Postgres {
-		return nil
-	}
+func (Dialect) AllowDeletes(ctx context.Context, db *sqldb.DB, noDDL bool) error {
 	type published struct {
 		Table       string `db:"qualified"`
 		Publication string `db:"pubname"`
 		Owner       string `db:"owner"`
 		Owned       bool   `db:"owned"`
 	}
-	return h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	return db.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		p, blocked, err := sqldb.Find[published](ctx, tx, `
 			SELECT format('%I.%I', n.nspname, c.relname) AS qualified, p.pubname,
 				pg_get_userbyid(c.relowner) AS owner, pg_has_role(c.relowner, 'USAGE') AS owned
@@ -31,7 +42,7 @@ func (h History) AllowDeletes(ctx context.Context, noDDL bool) error {
 			JOIN pg_publication p ON p.pubname = t.pubname AND p.pubdelete
 			WHERE c.oid = $1::regclass AND c.relreplident <> 'f'
 				AND NOT EXISTS (SELECT 1 FROM pg_index i WHERE i.indrelid = c.oid AND (i.indisreplident OR i.indisprimary AND c.relreplident = 'd'))
-			LIMIT 1`, h.DB.Meta("meta.batch_job_execution_params"))
+			LIMIT 1`, db.Meta("meta.batch_job_execution_params"))
 		if err != nil || !blocked {
 			return err
 		}

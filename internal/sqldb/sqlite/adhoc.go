@@ -1,0 +1,23 @@
+package sqlite
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// ExplainedWrite finds a pragma, as SQLite obeys some while it parses them.
+func (Dialect) ExplainedWrite(words []string) string {
+	if slices.ContainsFunc(words[:min(4, len(words))], func(w string) bool { return strings.EqualFold(w, "pragma") }) {
+		return "pragma"
+	}
+	return ""
+}
+
+// Confine has nothing to add to a connection that is opened as query_only.
+func (Dialect) Confine(context.Context, sqldb.Tx, []string, time.Duration) error { return nil }
+
+func (Dialect) ScansBinary(string) bool { return true }
