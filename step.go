@@ -64,9 +64,9 @@ type ChunkStep[In, Out any] struct {
 // that being part of the API: the engine finds it as the step's first field.
 type compiler[In, Out any] struct{}
 
-func (compiler[In, Out]) Compile(step Step) (*chunkstep.Pipeline, Rules, Hooks, ChunkHooks, error) {
+func (compiler[In, Out]) Compile(step Step) (*chunkstep.Step, Rules, Hooks, ChunkHooks, error) {
 	s, _ := step.(ChunkStep[In, Out])
-	p := &chunkstep.Pipeline{Name: s.Name, ChunkSize: s.ChunkSize, SkipLimit: s.SkipLimit, Open: s.Open}
+	p := &chunkstep.Step{Name: s.Name, ChunkSize: s.ChunkSize, SkipLimit: s.SkipLimit, Open: s.Open}
 	err := chunkstep.Typed[In, Out]{Reader: s.Reader, Process: s.Process, Expand: s.Expand, Writer: s.Writer}.Fill(p)
 	return p, s.Rules, s.Hooks, s.ChunkHooks, err
 }

@@ -32,7 +32,7 @@ func TestARestartPassesOverCompletedSteps(t *testing.T) {
 func TestParallelBranchesRunAtOnceAndKeepTheirOwnCheckpoints(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r rig) {
 		left, right := numbering("left", 4), numbering("right", 4)
-		var mended atomic.Bool
+		var fixed atomic.Bool
 		var processed journal
 		var leftChunks atomic.Int64
 		leftCommitted, rightBegan := make(chan struct{}), make(chan struct{})
@@ -42,7 +42,7 @@ func TestParallelBranchesRunAtOnceAndKeepTheirOwnCheckpoints(t *testing.T) {
 			}
 		}
 		left.Process = tranche.Chain(func(ctx context.Context, n int) (int, error) {
-			if mended.Load() {
+			if fixed.Load() {
 				processed.add("%d", n)
 			} else if n == 4 { // ends only if the branches overlap
 				_, _ = await(ctx, leftCommitted), await(ctx, rightBegan)
@@ -60,7 +60,7 @@ func TestParallelBranchesRunAtOnceAndKeepTheirOwnCheckpoints(t *testing.T) {
 		assert.Equal(t, []string{"left1", "left2", "right1", "right2", "right3", "right4", "rightmost"}, r.notes())
 		assert.Equal(t, []string{"left 2", "right 4"}, r.query(`SELECT step_name || ' ' || watermark FROM tranche_step WHERE watermark > 0 ORDER BY 1`))
 
-		mended.Store(true)
+		fixed.Store(true)
 		assert.EqualValues(t, 8, r.completes().Written)
 		assert.Equal(t, []string{"3", "4"}, processed.all())
 		assert.Equal(t, []string{"left1", "left2", "left3", "left4", "right1", "right2", "right3", "right4", "rightmost", "z"}, r.notes())

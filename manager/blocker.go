@@ -21,18 +21,18 @@ const (
 
 var errBlocked = errors.New("waiting for a lock held by")
 
-// sighting is when a session was last seen to block one of a step's transactions.
-type sighting struct {
+// seenBlocker is when a session was last seen to block one of a step's transactions.
+type seenBlocker struct {
 	session string
 	at      time.Time
 }
 
-func (s sighting) current(now time.Time) bool { return now.Sub(s.at) < blockerMemory }
+func (s seenBlocker) current(now time.Time) bool { return now.Sub(s.at) < blockerMemory }
 
-func (s sighting) String() string { return errBlocked.Error() + " " + s.session }
+func (s seenBlocker) String() string { return errBlocked.Error() + " " + s.session }
 
 // explain adds the blocker to a failure that it may have caused.
-func (s sighting) explain(now time.Time, err error) error {
+func (s seenBlocker) explain(now time.Time, err error) error {
 	if err == nil || !s.current(now) || errors.Is(err, ErrStopped) || errors.Is(err, errBlocked) {
 		return err
 	}
@@ -44,7 +44,7 @@ func (s sighting) explain(now time.Time, err error) error {
 func (s *stepRun) reportingBlockers(ctx context.Context, transaction func() (ledger.Step, error)) (ledger.Step, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	last := make(chan sighting, 1)
+	last := make(chan seenBlocker, 1)
 	go func() { last <- s.watchBlockers(ctx) }()
 	row, err := transaction()
 	cancel()
@@ -52,7 +52,7 @@ func (s *stepRun) reportingBlockers(ctx context.Context, transaction func() (led
 }
 
 // watchBlockers returns its last sighting when ctx ends.
-func (s *stepRun) watchBlockers(ctx context.Context) (last sighting) {
+func (s *stepRun) watchBlockers(ctx context.Context) (last seenBlocker) {
 	began := time.Now()
 	var logged time.Time
 	restore := func() {}
@@ -61,13 +61,13 @@ func (s *stepRun) watchBlockers(ctx context.Context) (last sighting) {
 		session, _ := s.owner.Blocker(ctx) // the transaction itself reports a database that does not answer
 		now := time.Now()
 		if session != "" {
-			last = sighting{session, now}
+			last = seenBlocker{session, now}
 		}
 		if restore(); !last.current(now) {
 			continue
 		}
 		waiting := "the step is " + last.String()
-		if restore = s.board.showWaiting(s.step.Name, waiting); now.Sub(logged) >= quietReminder {
+		if restore = s.stats.showWaiting(s.step.Name, waiting); now.Sub(logged) >= idleReminder {
 			logged = now
 			s.log.Warn(fmt.Sprintf("no progress for %s: %s", now.Sub(began).Round(time.Second), waiting))
 		}
@@ -77,7 +77,7 @@ func (s *stepRun) watchBlockers(ctx context.Context) (last sighting) {
 
 // showWaiting posts what a step is waiting for, until restore is called. A task
 // is on the board only for so long.
-func (b *board) showWaiting(step, waiting string) (restore func()) {
+func (b *stats) showWaiting(step, waiting string) (restore func()) {
 	named := func(p history.StepProgress) bool { return p.Name == step }
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -46,7 +46,7 @@ func TestAWaitForALockNamesItsHolder(t *testing.T) {
 			require.ErrorContains(t, err, named)
 			assert.ErrorContains(t, err, "idle in transaction")
 
-			m := r.Launch(r.Config(job, tuning{StallTimeout: enginetest.Patience}))
+			m := r.Launch(r.Config(job, tuning{StallTimeout: enginetest.Timeout}))
 			enginetest.Await(t, "the status names it", func() bool {
 				return testbed.Get[bool](t, r.DB, `SELECT count(*) > 0 FROM tranche_execution
 					WHERE job_execution_id = 2 AND strpos(progress::jsonb #>> '{steps,0,waiting}', $1) > 0`, named)

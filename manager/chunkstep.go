@@ -36,7 +36,7 @@ func (s *stepRun) runChunks() error {
 	switch failure, ok := errors.AsType[*ledger.Failure](cause); {
 	case !ok || s.unsettled:
 		return cause
-	case failure.BadRecord && d.writing.RejectsLate.Load():
+	case failure.BadRecord && d.writerLink.RejectsLate.Load():
 		return d.failAtRecord(failure)
 	default:
 		return fmt.Errorf("%w\n%s", cause, advice(failure, checkpoint.Records(), d))
@@ -56,24 +56,24 @@ func advice(failure *ledger.Failure, done int64, d *driver) string {
 
 // complete runs the writer's last steps. The step is done when they commit.
 func (d *driver) complete() error {
-	ctx, p := d.signals.working, d.step.Pipeline
+	ctx, p := d.signals.working, d.step.Chunked
 	if d.limit.Percent > 0 {
 		if _, err := d.readTallies(ctx); err != nil {
-			return d.signals.blame(ctx, err)
+			return d.signals.orInterruption(ctx, err)
 		}
 		if err := d.checkPercent(d.total); err != nil {
 			return err
 		}
 	}
-	if err := d.reading.Verify(ctx); err != nil {
-		return d.signals.blame(ctx, err)
+	if err := d.readerLink.Verify(ctx); err != nil {
+		return d.signals.orInterruption(ctx, err)
 	}
 	if p.Checkpoint != nil {
-		if _, err := d.update(ctx, d.advance); err != nil {
+		if _, err := d.update(ctx, d.foldTx); err != nil {
 			return d.close(err)
 		}
 	}
-	row, err := d.conclude(ctx, func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
+	row, err := d.finalUpdate(ctx, func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 		step.State = ledger.Done
 		return d.finishWriter(ctx, tx, step)
 	})
@@ -91,12 +91,12 @@ func (d *driver) complete() error {
 	return nil
 }
 
-// advance is the transaction of a checkpoint.
-func (d *driver) advance(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
+// foldTx is the transaction of a checkpoint.
+func (d *driver) foldTx(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 	if err := ledger.Advance(ctx, tx, step); err != nil {
 		return err
 	}
-	return d.callHook(ctx, d.step.Pipeline.Checkpoint, tx, step)
+	return d.callHook(ctx, d.step.Chunked.Checkpoint, tx, step)
 }
 
 // saveCheckpoints adds to a history that is only for people, so a failure does

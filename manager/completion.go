@@ -63,6 +63,6 @@ func (e *execution) confirmCompletion(ctx context.Context, repository history.Hi
 // last manager was killed just after its finish. It reports whether this launch
 // has other input than was read then.
 func (e *execution) leftInputUnread() (bool, error) {
-	read, err := persist(e.signals.closing, e, e.run.InheritContent)
+	read, err := retry(e.signals.closing, e, e.run.InheritContent)
 	return e.config.Resume == 0 && (e.options.Recurring || read != e.content), err
 }

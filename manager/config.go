@@ -100,7 +100,7 @@ func (t Tuning) drainTimeout() time.Duration {
 }
 
 // chunkLimits returns the most records and bytes in one of a step's chunks.
-func (t Tuning) chunkLimits(p *chunkstep.Pipeline, maxMessage int) (records, bytes int) {
+func (t Tuning) chunkLimits(p *chunkstep.Step, maxMessage int) (records, bytes int) {
 	records, bytes = cmp.Or(t.ChunkSize, p.ChunkSize), maxMessage
 	if records > 0 {
 		return records, bytes

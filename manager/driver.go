@@ -21,31 +21,31 @@ import (
 // never blocks: whatever can wait runs as an errand, and reports back.
 type driver struct {
 	*planner
-	machine *flow.Machine
-	intake  *intake.Intake
-	line    *broker.Publisher
+	machine   *flow.Machine
+	intake    *intake.Intake
+	publisher *broker.Publisher
 
-	flights map[int64]*flight
-	outbox  chan *broker.PendingPublish
+	inFlight map[int64]*openChunk
+	outbox   chan *broker.PendingPublish
 
-	errandCtx           context.Context
+	backgroundCtx       context.Context
 	endReading, endWork context.CancelFunc
-	errands             sync.WaitGroup
-	// reports are what errands have to tell the loop.
-	reports chan func(now time.Time)
+	backgroundGroup     sync.WaitGroup
+	// results are what errands have to tell the loop.
+	results chan func(now time.Time)
 
 	inputRead bool
 	total     int64
 	// unsaved checkpoints wait while an earlier batch of them is being saved.
-	unsaved []flow.Checkpoint
-	saving  bool
-	watch   watch
+	unsaved     []flow.Checkpoint
+	saving      bool
+	diagnostics diagnostics
 }
 
-// flight is a chunk that is open.
-type flight struct {
+// openChunk is a chunk that is open.
+type openChunk struct {
 	intake.Chunk
-	posting *broker.PendingPublish
+	pending *broker.PendingPublish
 	// divided says that a worker has asked to commit it in parts, and reached how
 	// far those are known to go.
 	divided bool
@@ -55,17 +55,17 @@ type flight struct {
 func newDriver(s *stepRun) *driver {
 	config := s.tuning.flow()
 	d := &driver{
-		machine: flow.New(config, time.Now()), line: s.lines[s.step.Name],
-		flights: map[int64]*flight{}, reports: make(chan func(time.Time)),
+		machine: flow.New(config, time.Now()), publisher: s.publishers[s.step.Name],
+		inFlight: map[int64]*openChunk{}, results: make(chan func(time.Time)),
 		outbox: make(chan *broker.PendingPublish, 2*config.Window.Chunks),
 	}
 	var reading context.Context
 	reading, d.endReading = context.WithCancel(s.signals.reading)
-	d.errandCtx, d.endWork = context.WithCancel(s.signals.closing)
+	d.backgroundCtx, d.endWork = context.WithCancel(s.signals.closing)
 	d.planner = s.newPlanner(reading)
-	records, bytes := s.tuning.chunkLimits(s.step.Pipeline, s.bus.MaxMessage())
+	records, bytes := s.tuning.chunkLimits(s.step.Chunked, s.bus.MaxMessage())
 	d.intake = intake.New(intake.Config{
-		Input: s.step.Pipeline.Input, Fields: d.fields, Committed: s.row.Checkpoint.V,
+		Input: s.step.Chunked.Input, Fields: d.fields, Committed: s.row.Checkpoint.V,
 		Step: s.row.ID, Epoch: s.run.ID, MaxRecords: records, MaxBytes: bytes,
 	}, d.planner)
 	return d
@@ -73,24 +73,24 @@ func newDriver(s *stepRun) *driver {
 
 // drive runs until the machine says that it is over, and returns its cause.
 func (d *driver) drive() error {
-	defer d.halt()
-	d.errand(d.read)
-	d.errands.Go(d.publish)
-	d.errands.Go(d.flushSlowInput)
+	defer d.stopBackground()
+	d.background(d.read)
+	d.backgroundGroup.Go(d.publish)
+	d.backgroundGroup.Go(d.flushSlowInput)
 	ticker := time.NewTicker(min(100*time.Millisecond, max(d.tuning.CheckpointInterval/2, time.Millisecond)))
 	defer ticker.Stop()
 	stop, abort := d.signals.reading.Done(), d.signals.working.Done()
-	for !d.act(time.Now()) {
-		var cuts chan intake.Chunk
+	for !d.dispatch(time.Now()) {
+		var chunks chan intake.Chunk
 		if d.hasRoom() {
-			cuts = d.cuts
+			chunks = d.chunks
 		}
 		select {
-		case c := <-cuts:
+		case c := <-chunks:
 			d.add(c)
-		case reply := <-d.line.Replies:
-			d.hear(reply)
-		case report := <-d.reports:
+		case reply := <-d.publisher.Replies:
+			d.handleReply(reply)
+		case report := <-d.results:
 			report(time.Now())
 		case <-ticker.C:
 			d.observe(time.Now())
@@ -107,7 +107,7 @@ func (d *driver) drive() error {
 }
 
 func (d *driver) hasRoom() bool {
-	return d.machine.HasRoom() && (!d.writing.Serial.Load() || d.machine.View().Open.Chunks == 0)
+	return d.machine.HasRoom() && (!d.writerLink.Serial.Load() || d.machine.View().Open.Chunks == 0)
 }
 
 // announceDrain tells whoever asked for a stop what it is waiting for.
@@ -138,14 +138,14 @@ func (d *driver) cause() error {
 	case errors.Is(cause, flow.ErrStalled):
 		return d.stalled()
 	case chunkFailed && !failure.BadRecord:
-		return d.watch.blocker.explain(time.Now(), cause)
+		return d.diagnostics.blocker.explain(time.Now(), cause)
 	default:
 		return cause
 	}
 }
 
-// act does what the machine asks, and reports whether it is over.
-func (d *driver) act(now time.Time) bool {
+// dispatch does what the machine asks, and reports whether it is over.
+func (d *driver) dispatch(now time.Time) bool {
 	ready := d.machine.Ready(now)
 	d.unsaved = append(d.unsaved, ready.Checkpoints...)
 	if ready.Over {
@@ -155,7 +155,7 @@ func (d *driver) act(now time.Time) bool {
 		d.endReading()
 	}
 	for _, seq := range ready.Publish {
-		d.post(d.flights[seq])
+		d.enqueue(d.inFlight[seq])
 	}
 	for _, seq := range ready.Release {
 		d.release(seq)
@@ -164,58 +164,58 @@ func (d *driver) act(now time.Time) bool {
 		d.audit(ready.Audit)
 	}
 	if ready.Fold {
-		d.errand(d.fold)
+		d.background(d.fold)
 	}
 	d.saveLater()
 	return false
 }
 
 func (d *driver) add(c intake.Chunk) {
-	if shelf := d.bus.LocalStore(); shelf != nil {
-		shelf.Put(wire.Unseal(c.Message, c.Head))
+	if local := d.bus.LocalStore(); local != nil {
+		local.Put(wire.Unseal(c.Message, c.Head))
 	}
-	d.flights[c.Seq] = &flight{Chunk: c, reached: c.Span.Start, posting: &broker.PendingPublish{Message: message(c)}}
+	d.inFlight[c.Seq] = &openChunk{Chunk: c, reached: c.Span.Start, pending: &broker.PendingPublish{Message: message(c)}}
 	d.machine.Add(time.Now(), flow.Chunk{Start: c.Span.Start, End: c.Span.End(), Bytes: int64(len(c.Message))})
 }
 
 func (d *driver) release(seq int64) {
 	d.bus.LocalStore().Remove(wire.ID{Step: d.owner.Step, Epoch: d.owner.Epoch, Seq: seq})
-	delete(d.flights, seq)
+	delete(d.inFlight, seq)
 }
 
-func (d *driver) post(f *flight) {
-	f.posting = &broker.PendingPublish{Message: f.posting.Message}
+func (d *driver) enqueue(f *openChunk) {
+	f.pending = &broker.PendingPublish{Message: f.pending.Message}
 	select {
-	case d.outbox <- f.posting:
+	case d.outbox <- f.pending:
 	default: // the broker is frozen; an audit will bring the chunk back here
-		f.posting.GiveUp()
+		f.pending.GiveUp()
 	}
 }
 
 func (d *driver) publish() {
 	for {
 		select {
-		case posting := <-d.outbox:
-			d.line.Publish(posting)
-		case <-d.errandCtx.Done():
+		case pending := <-d.outbox:
+			d.publisher.Publish(pending)
+		case <-d.backgroundCtx.Done():
 			return
 		}
 	}
 }
 
-func (d *driver) hear(message *nats.Msg) {
+func (d *driver) handleReply(message *nats.Msg) {
 	reply, err := wire.DecodeReply(message.Data)
 	if err != nil || reply.Step != d.owner.Step || reply.Epoch != d.owner.Epoch {
-		d.watch.ignored++
+		d.diagnostics.ignored++
 		return
 	}
 	now := time.Now()
 	for _, commit := range reply.Committed {
-		switch f := d.flights[commit.Seq]; {
+		switch f := d.inFlight[commit.Seq]; {
 		case f != nil && f.divided: // an older release's worker takes the first part for the whole
 			d.machine.LookInLedger()
 		case f == nil || f.Span.Digest != commit.Digest || !d.machine.Committed(now, commit.Seq):
-			d.watch.ignored++
+			d.diagnostics.ignored++
 		}
 	}
 	if reply.Describe != nil {
@@ -236,19 +236,19 @@ func (d *driver) hear(message *nats.Msg) {
 // is an empty span if the chunk is no longer open.
 func (d *driver) describePart(request *nats.Msg, part wire.Part) {
 	var whole intake.Chunk
-	if f := d.flights[part.Seq]; f != nil {
+	if f := d.inFlight[part.Seq]; f != nil {
 		whole, f.divided = f.Chunk, true
 	}
-	d.errands.Go(func() { broker.AnswerPart(request, whole.Part(part.Start, part.Count)) })
+	d.backgroundGroup.Go(func() { broker.AnswerPart(request, whole.Part(part.Start, part.Count)) })
 }
 
-// errand runs task aside, and then what it returns in the loop.
-func (d *driver) errand(task func(context.Context) (report func(now time.Time))) {
-	d.errands.Go(func() {
-		report := task(d.errandCtx)
+// background runs task aside, and then what it returns in the loop.
+func (d *driver) background(task func(context.Context) (report func(now time.Time))) {
+	d.backgroundGroup.Go(func() {
+		report := task(d.backgroundCtx)
 		select {
-		case d.reports <- report:
-		case <-d.errandCtx.Done():
+		case d.results <- report:
+		case <-d.backgroundCtx.Done():
 		}
 	})
 }
@@ -262,7 +262,7 @@ func (d *driver) read(context.Context) func(time.Time) {
 		switch {
 		case interrupted && !panicked: // the machine has the cause, or is about to
 		case err != nil:
-			d.machine.Fail(now, d.watch.blocker.explain(now, err))
+			d.machine.Fail(now, d.diagnostics.blocker.explain(now, err))
 		default:
 			d.inputRead, d.total = true, total
 			d.machine.InputEnded()
@@ -278,12 +278,12 @@ func (d *driver) flushSlowInput() {
 	}
 }
 
-// halt ends the errands. One that is stuck on a frozen broker is left behind.
-func (d *driver) halt() {
+// stopBackground ends the errands. One that is stuck on a frozen broker is left behind.
+func (d *driver) stopBackground() {
 	d.endReading()
 	d.endWork()
-	for seq := range d.flights {
+	for seq := range d.inFlight {
 		d.release(seq)
 	}
-	_ = errs.Call(d.errandCtx, func() error { d.errands.Wait(); return nil })
+	_ = errs.Call(d.backgroundCtx, func() error { d.backgroundGroup.Wait(); return nil })
 }

@@ -24,17 +24,17 @@ type execution struct {
 	signals signals
 	log     *slog.Logger
 	options launchopts.Options
-	// followsUp says that this launch has just completed an earlier instance. Its
+	// isFollowUp says that this launch has just completed an earlier instance. Its
 	// Again may have been meant for that one.
-	followsUp bool
+	isFollowUp bool
 
 	ledger ledger.Ledger
 	run    history.Run
 	queue  *broker.Queue
 	// rows are the ledger's steps as the fence found them, and lines those of
 	// the chunk steps, by name. Neither changes after the launch.
-	rows  map[string]ledger.Step
-	lines map[string]*broker.Publisher
+	rows       map[string]ledger.Step
+	publishers map[string]*broker.Publisher
 	// completed names the steps that earlier executions have done.
 	completed []string
 
@@ -56,7 +56,7 @@ func newExecution(ctx context.Context, m *Manager) *execution {
 	return &execution{
 		Manager: m, options: launchopts.Get(m), tuning: tuning, signals: newSignals(ctx, &m.stop, tuning),
 		log:  m.config.Logger.With("job", m.config.Job.Name),
-		rows: map[string]ledger.Step{}, lines: map[string]*broker.Publisher{},
+		rows: map[string]ledger.Step{}, publishers: map[string]*broker.Publisher{},
 	}
 }
 
@@ -66,13 +66,13 @@ type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
 
-// persist retries fn for as long as a step may stall, while the database is away.
-func persist[T any](ctx context.Context, e *execution, fn func(context.Context) (T, error)) (T, error) {
+// retry retries fn for as long as a step may stall, while the database is away.
+func retry[T any](ctx context.Context, e *execution, fn func(context.Context) (T, error)) (T, error) {
 	return sqldb.RetryFor(ctx, e.tuning.StallTimeout, fn)
 }
 
-func (e *execution) persist(ctx context.Context, fn func(context.Context) error) error {
-	_, err := persist(ctx, e, func(ctx context.Context) (struct{}, error) { return struct{}{}, fn(ctx) })
+func (e *execution) retry(ctx context.Context, fn func(context.Context) error) error {
+	_, err := retry(ctx, e, func(ctx context.Context) (struct{}, error) { return struct{}{}, fn(ctx) })
 	return err
 }
 
@@ -100,7 +100,7 @@ func call[T any](ctx context.Context, e *execution, fn func(context.Context) (T,
 		err = fmt.Errorf("not finished after %s; raise --task-timeout if it needs longer: %w", e.tuning.TaskTimeout, err)
 	}
 	logPanic(jobctx.Logger(ctx), err)
-	return result, e.signals.blame(ctx, err)
+	return result, e.signals.orInterruption(ctx, err)
 }
 
 func logPanic(log *slog.Logger, err error) {

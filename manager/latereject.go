@@ -28,19 +28,19 @@ type lateRejects struct {
 
 // finishWriter calls the writer's Finish, and stores what that rejects.
 func (d *driver) finishWriter(ctx context.Context, tx sqldb.Tx, step *ledger.Step) (err error) {
-	if !d.writing.RejectsLate.Load() {
-		return d.callHook(ctx, d.step.Pipeline.Finish, tx, step)
+	if !d.writerLink.RejectsLate.Load() {
+		return d.callHook(ctx, d.step.Chunked.Finish, tx, step)
 	}
 	late := &lateRejects{
 		tx: tx, step: step, limit: d.limit, reasons: map[int64]string{},
-		inStep: d.board.counts(d.step.Name).Rejected(), records: d.total,
+		inStep: d.stats.counts(d.step.Name).Rejected(), records: d.total,
 	}
 	if late.inInstance, err = ledger.Rejections(ctx, tx, step.Instance); err != nil {
 		return err
 	}
-	writing := &jobctx.WriterLink{Reject: func(position int64, reason error) error { return late.add(ctx, position, reason) }}
-	if err := d.callHook(jobctx.WithWriter(ctx, writing), d.step.Pipeline.Finish, tx, step); err != nil {
-		d.writing.CannotSkip.Store(writing.CannotSkip.Load())
+	link := &jobctx.WriterLink{Reject: func(position int64, reason error) error { return late.add(ctx, position, reason) }}
+	if err := d.callHook(jobctx.WithWriter(ctx, link), d.step.Chunked.Finish, tx, step); err != nil {
+		d.writerLink.CannotSkip.Store(link.CannotSkip.Load())
 		return err
 	}
 	if err := late.store(ctx, d.ledger); err != nil {
@@ -135,10 +135,10 @@ func (d *driver) failAtRecord(failure *ledger.Failure) error {
 		return withValues(ctx, step, jobctx.NoteBadRecord)
 	})
 	state, next := "No record is in the table yet.", "Fix the record and run the same command, or allow rejects with --skip-limit."
-	if d.writing.Emptied.Load() {
+	if d.writerLink.Emptied.Load() {
 		state = "The table's old rows are gone, and no record is in it yet."
 	}
-	if d.writing.CannotSkip.Load() {
+	if d.writerLink.CannotSkip.Load() {
 		next = "Do that, fix the record and run the same command."
 	}
 	if err != nil {

@@ -21,18 +21,18 @@ func (e *execution) launch(result *Result) (err error) {
 	if e.queue, err = e.bus.Queue(e.config.Job.Name); err != nil {
 		return err
 	}
-	defer e.hangUp()
-	if err := e.signals.blame(ctx, e.begin(ctx)); err != nil {
+	defer e.closeBroker()
+	if err := e.signals.orInterruption(ctx, e.begin(ctx)); err != nil {
 		e.describeDenial(result, err)
 		return err
 	}
 	result.Instance, result.Execution = e.run.Instance, e.run.ID
 	e.log = e.log.With("execution", e.run.ID)
-	e.board.begin(e.run.Instance, e.run.ID)
+	e.stats.begin(e.run.Instance, e.run.ID)
 
-	stopPulse := e.startPulse()
-	defer stopPulse()
-	var steps trail
+	stopHeartbeat := e.startHeartbeat()
+	defer stopHeartbeat()
+	var steps stepResults
 	if err = e.takeOver(); err == nil {
 		steps, err = e.runSteps()
 	}
@@ -40,10 +40,10 @@ func (e *execution) launch(result *Result) (err error) {
 	if err == nil && !e.started.Load() {
 		unread, err = e.leftInputUnread()
 	}
-	err = e.end(result, steps, err, stopPulse)
+	err = e.end(result, steps, err, stopHeartbeat)
 	if !e.unfenced.Load() {
 		after := e.scoped(e.signals.closing, steps.values())
-		e.after(after, e.config.Job.Hooks, outcomeOf(err, e.board.counts("")))
+		e.after(after, e.config.Job.Hooks, outcomeOf(err, e.stats.counts("")))
 	}
 	if err == nil && unread {
 		e.log.Info("the earlier execution had done all its work; now for this launch's own input")
@@ -105,7 +105,7 @@ func (e *execution) request(ctx context.Context) (history.Request, error) {
 			Version: c.Job.Version, Params: e.params.Storable(), RunID: c.RunID, Tuning: history.Tuning(c.Tuning),
 			LedgerSchema: e.store.Target().MetaSchema,
 		},
-		Again: c.Again || e.options.Recurring, Unasked: e.options.Recurring && (!c.Again || e.followsUp), Resume: c.Resume, OnlyIfDead: e.options.Standby, Accept: e.acceptResume,
+		Again: c.Again || e.options.Recurring, Unasked: e.options.Recurring && (!c.Again || e.isFollowUp), Resume: c.Resume, OnlyIfDead: e.options.Standby, Accept: e.acceptResume,
 		Token: ledger.NewID(), Target: e.store.TargetLocation(), Manager: fmt.Sprintf("%s:%d", host, os.Getpid()), Lease: e.tuning.Lease,
 	}
 	if c.Job.Fingerprint == nil {
@@ -152,16 +152,16 @@ func (e *execution) describeDenial(result *Result, err error) {
 	}
 }
 
-func (e *execution) runSteps() (trail, error) {
-	if err := e.before(e.scoped(e.signals.working, trail{}.values()), e.config.Job.Hooks); err != nil {
+func (e *execution) runSteps() (stepResults, error) {
+	if err := e.before(e.scoped(e.signals.working, stepResults{}.values()), e.config.Job.Hooks); err != nil {
 		return nil, err
 	}
-	return e.walk(e.chart, nil, setting{})
+	return e.walk(e.root, nil, walkState{})
 }
 
 // end records the execution's outcome, unless that would be a promise that the
 // fence does not keep.
-func (e *execution) end(result *Result, steps trail, cause error, stopPulse func()) error {
+func (e *execution) end(result *Result, steps stepResults, cause error, stopHeartbeat func()) error {
 	ctx := e.signals.closing
 	record := recordOf(cause, steps.entries())
 	if _, refused := errors.AsType[refusal](cause); refused && !e.wrote.Load() {
@@ -170,8 +170,8 @@ func (e *execution) end(result *Result, steps trail, cause error, stopPulse func
 	if cause == nil && e.options.Confirms {
 		record.Ending = history.Unreported
 	}
-	result.setCounts(e.board.counts(""))
-	if stopPulse(); cause != nil {
+	result.setCounts(e.stats.counts(""))
+	if stopHeartbeat(); cause != nil {
 		e.releaseTables()
 	}
 	if e.unfenced.Load() {
@@ -180,7 +180,7 @@ func (e *execution) end(result *Result, steps trail, cause error, stopPulse func
 		_ = e.run.Release(brief) // otherwise the lease runs out by itself
 		return cause
 	}
-	err := e.persist(ctx, func(ctx context.Context) error { return e.run.End(ctx, record, e.board.progress()) })
+	err := e.retry(ctx, func(ctx context.Context) error { return e.run.End(ctx, record, e.stats.progress()) })
 	switch {
 	case err == nil:
 		result.Status = string(record.Status)
@@ -202,11 +202,11 @@ func unrecorded(cause error, problem string, err error) error {
 	return fmt.Errorf("%s; then %s (%w); run the same command again", cause.Error(), problem, err)
 }
 
-// hangUp does not wait long for a broker that has frozen.
-func (e *execution) hangUp() {
+// closeBroker does not wait long for a broker that has frozen.
+func (e *execution) closeBroker() {
 	_ = errs.Call(e.signals.closing, func() error {
-		for _, line := range e.lines {
-			line.Close()
+		for _, publisher := range e.publishers {
+			publisher.Close()
 		}
 		e.queue.Close()
 		return nil
@@ -214,6 +214,6 @@ func (e *execution) hangUp() {
 }
 
 // values is the execution context after the steps, for reading.
-func (t trail) values() *jobctx.Values {
+func (t stepResults) values() *jobctx.Values {
 	return jobctx.NewValues(jobctx.Stored{Inherited: t.entries()}).Seal()
 }

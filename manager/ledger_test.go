@@ -24,21 +24,21 @@ import (
 	"github.com/tranche/tranche/worker"
 )
 
-// standIn plays the worker for a manager that has published all its chunks.
-type standIn struct {
+// fakeWorker plays the worker for a manager that has published all its chunks.
+type fakeWorker struct {
 	*enginetest.Rig
 	enginetest.Managing
 	t      *testing.T
 	chunks []wire.Chunk
 }
 
-func newStandIn(t *testing.T, chunks int) standIn {
-	s := standIn{Rig: newRig(t), t: t}
+func newFakeWorker(t *testing.T, chunks int) fakeWorker {
+	s := fakeWorker{Rig: newRig(t), t: t}
 	requests, err := s.NATS.SubscribeSync("tranche.requests.>")
 	require.NoError(t, err)
 	s.Managing = s.Launch(s.Config(enginetest.Job(step{Reader: enginetest.Numbers(10 * chunks)}), tuning{CheckpointInterval: time.Hour}))
 	for len(s.chunks) < chunks {
-		message, err := requests.NextMsg(enginetest.Patience)
+		message, err := requests.NextMsg(enginetest.Timeout)
 		require.NoError(t, err)
 		c, err := wire.Decode(message.Data)
 		require.NoError(t, err)
@@ -50,28 +50,28 @@ func newStandIn(t *testing.T, chunks int) standIn {
 	return s
 }
 
-func (s standIn) replyTo(c wire.Chunk, reply wire.Reply) {
+func (s fakeWorker) replyTo(c wire.Chunk, reply wire.Reply) {
 	reply.Step, reply.Epoch = c.Step, c.Epoch
 	require.NoError(s.t, s.NATS.Publish("tranche.replies."+c.Step+".1", reply.Encode()))
 }
 
-func (s standIn) confirm(c wire.Chunk) {
+func (s fakeWorker) confirm(c wire.Chunk) {
 	s.replyTo(c, wire.Reply{Committed: []wire.Commit{{Seq: c.Seq, Digest: c.Span.Digest}}})
 }
 
-// openAfterNews waits until the manager has settled or ignored as many things,
+// openAfterEvents waits until the manager has settled or ignored as many things,
 // and returns how many chunks are still open.
-func (s standIn) openAfterNews(news int) (open int) {
+func (s fakeWorker) openAfterEvents(events int) (open int) {
 	enginetest.Await(s.t, "the manager has the news", func() bool {
 		progress := s.Progress().Steps[0]
 		open = progress.InFlight
-		return len(s.chunks)-open+int(progress.IgnoredReplies) >= news
+		return len(s.chunks)-open+int(progress.IgnoredReplies) >= events
 	})
 	return open
 }
 
 func TestAReplyThatTheLedgerDoesNotBearOutCompletesNothing(t *testing.T) {
-	s := newStandIn(t, 1)
+	s := newFakeWorker(t, 1)
 	s.confirm(s.chunks[0])
 	_, err := s.Wait()
 	require.ErrorIs(t, err, flow.ErrLedgerBehind)
@@ -81,38 +81,38 @@ func TestAReplyThatTheLedgerDoesNotBearOutCompletesNothing(t *testing.T) {
 }
 
 func TestAReplyForAnotherEpochOrOtherRecordsSettlesNothing(t *testing.T) {
-	s := newStandIn(t, 3)
+	s := newFakeWorker(t, 3)
 	s.chunks[0].Epoch++
 	s.chunks[1].Span.Digest++
 	s.confirm(s.chunks[0])
 	s.confirm(s.chunks[1])
-	assert.Equal(t, 3, s.openAfterNews(2))
+	assert.Equal(t, 3, s.openAfterEvents(2))
 }
 
 // The first release's worker takes a committed first part for the whole chunk.
 func TestNoReplySettlesAChunkThatHasBeenDivided(t *testing.T) {
-	s := newStandIn(t, 2)
+	s := newFakeWorker(t, 2)
 	s.replyTo(s.chunks[0], wire.Reply{Describe: &wire.Part{Seq: 1, Count: 4}})
 	s.confirm(s.chunks[0])
 	s.replyTo(s.chunks[0], wire.Reply{Committed: []wire.Commit{{Seq: 99}}}) // to tell that those were heard
-	assert.Equal(t, 2, s.openAfterNews(1))
+	assert.Equal(t, 2, s.openAfterEvents(1))
 }
 
 func TestAnAuditSettlesAWholeChunkButNotAFirstPart(t *testing.T) {
-	s := newStandIn(t, 2)
-	hold := ledger.StepRef{Ledger: ledger.Ledger{DB: s.DB}, Step: s.chunks[0].Step, Epoch: 1}
+	s := newFakeWorker(t, 2)
+	ref := ledger.StepRef{Ledger: ledger.Ledger{DB: s.DB}, Step: s.chunks[0].Step, Epoch: 1}
 	require.NoError(t, s.DB.Write(t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
-		return hold.Claim(ctx, tx, []ledger.Claim{{Seq: 1, Span: checkpoint.Span{Count: 4}}, {Seq: 2, Span: s.chunks[1].Span}})
+		return ref.Claim(ctx, tx, []ledger.Claim{{Seq: 1, Span: checkpoint.Span{Count: 4}}, {Seq: 2, Span: s.chunks[1].Span}})
 	}))
-	assert.Equal(t, 1, s.openAfterNews(1))
+	assert.Equal(t, 1, s.openAfterEvents(1))
 }
 
 func TestAWriterHasALastCheckpointBeforeItsFinish(t *testing.T) {
 	var calls []string
-	noting := func(call string) func(context.Context) error {
+	recording := func(call string) func(context.Context) error {
 		return func(context.Context) error { calls = append(calls, call); return nil }
 	}
-	_, err := newRig(t).Run(enginetest.Job(step{Writer: managed{checkpoint: noting("checkpoint"), finish: noting("finish")}}), tuning{CheckpointInterval: time.Hour})
+	_, err := newRig(t).Run(enginetest.Job(step{Writer: managed{checkpoint: recording("checkpoint"), finish: recording("finish")}}), tuning{CheckpointInterval: time.Hour})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"checkpoint", "finish"}, calls)
 }
@@ -133,7 +133,7 @@ func TestACheckpointThatFailsForGoodFailsTheStep(t *testing.T) {
 
 func TestNoStatusIsRecordedWhileChunksCanStillCommit(t *testing.T) {
 	t.Parallel()
-	for name, spoil := range map[string]string{
+	for name, sabotage := range map[string]string{
 		"stuck":      `ALTER TABLE tranche_step ADD CHECK (state = 'open')`,
 		"taken over": `UPDATE tranche_step SET epoch = 2`,
 	} {
@@ -141,7 +141,7 @@ func TestNoStatusIsRecordedWhileChunksCanStillCommit(t *testing.T) {
 			r := enginetest.New(t, testbed.Postgres(t))
 			m := r.Launch(r.Config(enginetest.Job(step{}), tuning{}))
 			awaitInFlight(t, m, 10)
-			testbed.Exec(t, r.DB, spoil)
+			testbed.Exec(t, r.DB, sabotage)
 			m.Cancel()
 			_, err := m.Wait()
 			require.Error(t, err)

@@ -45,8 +45,8 @@ type Manager struct {
 	store  *store.Store
 	bus    broker.Bus
 	params param.Values
-	chart  graph.Node
-	board  board
+	root   graph.Node
+	stats  stats
 
 	ran  atomic.Bool
 	stop stopSwitch
@@ -75,7 +75,7 @@ func New(config Config) (*Manager, error) {
 	if m.params, err = param.Bind(graph.Specs(config.Job), config.Params); err != nil {
 		return nil, err
 	}
-	if m.chart, err = graph.Build(config.Job, m.params); err != nil {
+	if m.root, err = graph.Build(config.Job, m.params); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -119,7 +119,7 @@ func (m *Manager) Run(ctx context.Context) (Result, error) {
 	if errors.Is(err, errInputUnread) {
 		result = Result{Job: result.Job, Status: string(history.Failed)}
 		second := newExecution(ctx, m)
-		second.followsUp = true
+		second.isFollowUp = true
 		err = second.launch(&result)
 	}
 	return result, err
@@ -128,4 +128,4 @@ func (m *Manager) Run(ctx context.Context) (Result, error) {
 // Stop asks for a savepoint: the manager stops reading, lets the chunks in
 // flight finish within the shutdown timeout, and ends the execution as STOPPED.
 // Stop only signals, so it is safe anywhere, any number of times.
-func (m *Manager) Stop() { m.stop.press() }
+func (m *Manager) Stop() { m.stop.request() }

@@ -242,7 +242,7 @@ func TestRecordsLargerThanAMessage(t *testing.T) {
 
 func TestNewRefusesBadSettings(t *testing.T) {
 	r := newRig(t)
-	for want, spoil := range map[string]func(*manager.Config){
+	for want, sabotage := range map[string]func(*manager.Config){
 		"Config.Repo": func(c *manager.Config) { c.Repo = nil },
 		"Config.NATS": func(c *manager.Config) { c.NATS = nil },
 		"namespace":   func(c *manager.Config) { c.Namespace = "a.b" },
@@ -253,7 +253,7 @@ func TestNewRefusesBadSettings(t *testing.T) {
 		"skip limit":  func(c *manager.Config) { c.Tuning.SkipLimit = "lots" },
 	} {
 		config := r.Config(enginetest.Job(step{}), tuning{})
-		spoil(&config)
+		sabotage(&config)
 		_, err := manager.New(config)
 		assert.ErrorIs(t, err, manager.ErrUsage, want)
 		assert.ErrorContains(t, err, want)

@@ -34,10 +34,10 @@ type planner struct {
 	found  ledger.Step
 	fields []string
 	limit  tally.Limit
-	cuts   chan intake.Chunk
+	chunks chan intake.Chunk
 
-	reading jobctx.ReaderLink
-	writing jobctx.WriterLink
+	readerLink jobctx.ReaderLink
+	writerLink jobctx.WriterLink
 	// source is that of the last section that was stored.
 	source string
 
@@ -49,21 +49,21 @@ type planner struct {
 }
 
 func (s *stepRun) newPlanner(ctx context.Context) *planner {
-	p := &planner{stepRun: s, pending: s.values(), found: s.row, fields: s.row.Spec.V.ItemFields, cuts: make(chan intake.Chunk)}
-	p.writing.InsideUserWriter = s.step.Pipeline.CustomWriter
+	p := &planner{stepRun: s, pending: s.values(), found: s.row, fields: s.row.Spec.V.ItemFields, chunks: make(chan intake.Chunk)}
+	p.writerLink.InsideUserWriter = s.step.Chunked.HasUserWriter
 	scope := s.scope
-	scope.Values, scope.Reader, scope.Writer = p.pending, &p.reading, &p.writing
+	scope.Values, scope.Reader, scope.Writer = p.pending, &p.readerLink, &p.writerLink
 	p.ctx = jobctx.With(ctx, scope)
-	p.limit, _ = tally.ParseLimit(cmp.Or(s.tuning.SkipLimit, s.step.Pipeline.SkipLimit)) // New has checked both
+	p.limit, _ = tally.ParseLimit(cmp.Or(s.tuning.SkipLimit, s.step.Chunked.SkipLimit)) // New has checked both
 	if s.row.Checkpoint.V.Records() == 0 {
-		p.fields = s.step.Pipeline.Input.Fields()
+		p.fields = s.step.Chunked.Input.Fields()
 	}
 	p.first.Store(&chunk.Header{})
 	return p
 }
 
-// atWork reports that the step is making progress which yields no record.
-func (p *planner) atWork() bool { return p.reading.Advanced() || p.busy.Load() }
+// makingProgress reports that the step is making progress which yields no record.
+func (p *planner) makingProgress() bool { return p.readerLink.Advanced() || p.busy.Load() }
 
 func (p *planner) control(tx sqldb.Tx, step *ledger.Step) *chunk.Control {
 	return &chunk.Control{
@@ -88,8 +88,8 @@ func (p *planner) Check(first chunk.Header) (startedOver bool, err error) {
 	p.busy.Store(true)
 	defer p.busy.Store(false)
 	fromReader := p.pending.Changes()
-	if err = p.askWriter(); !errors.Is(err, chunk.ErrStartOver) {
-		return false, cmp.Or(err, p.checkKeyed(), p.checkUnjudged())
+	if err = p.checkWriter(); !errors.Is(err, chunk.ErrStartOver) {
+		return false, cmp.Or(err, p.checkKeyed(), p.checkPercentEscape())
 	}
 	if p.found.Checkpoint.V.Records() > 0 {
 		p.log.Warn("starting the step over", "cause", err)
@@ -98,16 +98,16 @@ func (p *planner) Check(first chunk.Header) (startedOver bool, err error) {
 		return false, err
 	}
 	p.pending.Reset(jobctx.Stored{Inherited: p.inherited, Own: fromReader})
-	return true, p.askWriter()
+	return true, p.checkWriter()
 }
 
-func (p *planner) askWriter() error {
-	check := p.step.Pipeline.Check
+func (p *planner) checkWriter() error {
+	check := p.step.Chunked.Check
 	if check == nil {
 		return nil
 	}
 	_, err := call(p.ctx, p.execution, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, p.persist(ctx, func(ctx context.Context) error {
+		return struct{}{}, p.retry(ctx, func(ctx context.Context) error {
 			return p.ledger.DB.Read(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 				if err := p.owner.AllowIdle(ctx, tx); err != nil {
 					return err
@@ -128,32 +128,32 @@ func (p *planner) askWriter() error {
 func (p *planner) Open(located checkpoint.Checkpoint, moves []chunk.Move) error {
 	p.busy.Store(true)
 	defer p.busy.Store(false)
-	identity, unidentified := persist(p.ctx, p.execution, p.ledger.Identify)
+	identity, unidentified := retry(p.ctx, p.execution, p.ledger.Identify)
 	if unidentified != nil {
 		return &prepareError{unidentified}
 	}
-	orders := p.orders()
+	spec := p.spec()
 	// An external writer may have a request under way, which only the same items repeat safely.
-	orders.Database, orders.Parts = identity, !p.step.Pipeline.External
-	orders.SkipLimit, orders.RetryLimit, orders.ItemFields = p.limit.Count, p.tuning.RetryLimit, p.fields
-	orders.ChunkTimeout, orders.Rate = p.tuning.ChunkTimeout, p.tuning.Rate
+	spec.Database, spec.Parts = identity, !p.step.Chunked.External
+	spec.SkipLimit, spec.RetryLimit, spec.ItemFields = p.limit.Count, p.tuning.RetryLimit, p.fields
+	spec.ChunkTimeout, spec.Rate = p.tuning.ChunkTimeout, p.tuning.Rate
 	stored := p.pending.Seal().Stored()
 	open := func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 		if step.State == ledger.Open { // an earlier attempt did commit
 			return nil
 		}
-		orders.Resumed = step.Prepared
-		if p.writing.RejectsLate.Load() {
+		spec.Resumed = step.Prepared
+		if p.writerLink.RejectsLate.Load() {
 			if err := ledger.TrimRetained(ctx, tx, step, moves); err != nil {
 				return err
 			}
 		}
-		step.State, step.Checkpoint.V, step.Spec.V, step.Context.V = ledger.Open, located, orders, stored
-		hook := p.step.Pipeline.Prepare
+		step.State, step.Checkpoint.V, step.Spec.V, step.Context.V = ledger.Open, located, spec, stored
+		hook := p.step.Chunked.Prepare
 		if step.Prepared {
-			hook = p.step.Pipeline.Resume
+			hook = p.step.Chunked.Resume
 		}
-		if err := p.callHook(jobctx.WithWriter(ctx, &p.writing), hook, tx, step, moves...); err != nil {
+		if err := p.callHook(jobctx.WithWriter(ctx, &p.writerLink), hook, tx, step, moves...); err != nil {
 			return err
 		}
 		step.Prepared = true
@@ -184,7 +184,7 @@ func (p *prepareError) Unwrap() error { return p.error }
 func (p *planner) Section(h chunk.Header, position int64) (int64, error) {
 	previous := p.source
 	p.source = h.Source
-	return ledger.SectionID(h), p.keep(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
+	return ledger.SectionID(h), p.shortUpdate(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 		if err := ledger.AddSection(ctx, tx, step.ID, h); err != nil {
 			return err
 		}
@@ -192,9 +192,9 @@ func (p *planner) Section(h chunk.Header, position int64) (int64, error) {
 	})
 }
 
-// keep runs a short fenced transaction of Tranche's own.
-func (p *planner) keep(change ledger.Change) error {
-	return p.persist(p.ctx, func(ctx context.Context) error {
+// shortUpdate runs a short fenced transaction of Tranche's own.
+func (p *planner) shortUpdate(change ledger.Change) error {
+	return p.retry(p.ctx, func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, sqldb.Timeout)
 		defer cancel()
 		_, err := p.owner.Update(ctx, change)
@@ -204,8 +204,8 @@ func (p *planner) keep(change ledger.Change) error {
 
 // Send implements intake.Manager.
 func (p *planner) Send(c intake.Chunk) error {
-	if p.writing.RejectsLate.Load() {
-		err := p.keep(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
+	if p.writerLink.RejectsLate.Load() {
+		err := p.shortUpdate(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 			return ledger.RetainChunk(ctx, tx, step, c.Seq, c.Section, c.Span, c.Message)
 		})
 		if err != nil {
@@ -214,7 +214,7 @@ func (p *planner) Send(c intake.Chunk) error {
 	}
 	c.Parcel = p.bus.LocalStore() != nil
 	if !c.Parcel && len(c.Message) > p.bus.MaxMessage() {
-		err := p.keep(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
+		err := p.shortUpdate(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 			return ledger.AddParcel(ctx, tx, step, c.Span.Start, c.Message)
 		})
 		if err != nil {
@@ -223,7 +223,7 @@ func (p *planner) Send(c intake.Chunk) error {
 		c.Parcel = true
 	}
 	select {
-	case p.cuts <- c:
+	case p.chunks <- c:
 		return nil
 	case <-p.ctx.Done():
 		return p.ctx.Err()
@@ -241,7 +241,7 @@ func message(c intake.Chunk) []byte {
 
 // explain says what an error from the intake means for the execution.
 func (p *planner) explain(err error) error {
-	if err = p.signals.blame(p.ctx, err); err == nil || p.ctx.Err() != nil {
+	if err = p.signals.orInterruption(p.ctx, err); err == nil || p.ctx.Err() != nil {
 		return err
 	}
 	logPanic(p.log, err)
@@ -274,16 +274,16 @@ func (p *planner) headerChanged() bool {
 func (p *planner) checkKeyed() error {
 	committed := p.found.Checkpoint.V
 	unkeyed := func(s checkpoint.Span) bool { return s.Count > 0 && len(s.LastKey) == 0 }
-	if p.step.Pipeline.Input.Ranged() && (unkeyed(committed.Prefix) || slices.ContainsFunc(committed.Carried, unkeyed)) {
+	if p.step.Chunked.Input.Ranged() && (unkeyed(committed.Prefix) || slices.ContainsFunc(committed.Carried, unkeyed)) {
 		return errors.New("the reader now reads by key, and did not when records were committed")
 	}
 	return nil
 }
 
-// checkUnjudged keeps a restart from escaping a percentage. Its rejects were
+// checkPercentEscape keeps a restart from escaping a percentage. Its rejects were
 // committed on trust, and a count would only be checked at the next one.
-func (p *planner) checkUnjudged() error {
-	rejected := p.board.counts(p.step.Name).Rejected()
+func (p *planner) checkPercentEscape() error {
+	rejected := p.stats.counts(p.step.Name).Rejected()
 	if p.found.Spec.V.SkipLimit != tally.Unbounded || rejected <= p.limit.Count {
 		return nil
 	}
@@ -292,7 +292,7 @@ func (p *planner) checkUnjudged() error {
 
 // checkPercent applies a skip limit that is a percentage of total records.
 func (p *planner) checkPercent(total int64) error {
-	rejected := p.board.counts(p.step.Name).Rejected()
+	rejected := p.stats.counts(p.step.Name).Rejected()
 	if !p.limit.Passed(rejected, total) {
 		return nil
 	}

@@ -40,7 +40,7 @@ type StepProgress struct {
 
 // Progress returns the state of the execution. Any goroutine may call it.
 func (m *Manager) Progress() Progress {
-	b := &m.board
+	b := &m.stats
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	p := Progress{Instance: b.instance, Execution: b.execution, Workers: len(b.workers)}
@@ -54,8 +54,8 @@ func (m *Manager) Progress() Progress {
 	return p
 }
 
-// board is where an execution's goroutines post what they know.
-type board struct {
+// stats is where an execution's goroutines post what they know.
+type stats struct {
 	mu                  sync.Mutex
 	instance, execution int64
 	began               time.Time
@@ -69,13 +69,13 @@ type board struct {
 	talliesSet int
 }
 
-func (b *board) begin(instance, execution int64) {
+func (b *stats) begin(instance, execution int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.instance, b.execution, b.began, b.folded = instance, execution, time.Now(), map[string]time.Time{}
 }
 
-func (b *board) setStep(p history.StepProgress, folded time.Time) {
+func (b *stats) setStep(p history.StepProgress, folded time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.folded[p.Name] = folded
@@ -86,22 +86,22 @@ func (b *board) setStep(p history.StepProgress, folded time.Time) {
 	}
 }
 
-func (b *board) setWorkers(workers []wire.Presence) {
+func (b *stats) setWorkers(workers []wire.Presence) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.workers = workers
 }
 
-func (b *board) setTallies(tallies []ledger.Tally) {
+func (b *stats) setTallies(tallies []ledger.Tally) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.talliesSet++
-	b.postTallies(tallies)
+	b.storeTallies(tallies)
 }
 
 // refreshTallies posts what read returns, unless a step has posted a reading
 // meanwhile, which may be newer and may be its last.
-func (b *board) refreshTallies(read func() ([]ledger.Tally, error)) {
+func (b *stats) refreshTallies(read func() ([]ledger.Tally, error)) {
 	b.mu.Lock()
 	before := b.talliesSet
 	b.mu.Unlock()
@@ -109,14 +109,14 @@ func (b *board) refreshTallies(read func() ([]ledger.Tally, error)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err == nil && b.talliesSet == before {
-		b.postTallies(tallies)
+		b.storeTallies(tallies)
 	}
 }
 
 // mostSamples bounds the throughput trace, which is thinned as it grows.
-const mostSamples = 120
+const maxSamples = 120
 
-func (b *board) postTallies(tallies []ledger.Tally) {
+func (b *stats) storeTallies(tallies []ledger.Tally) {
 	b.tallies = tallies
 	sample := history.Sample{Seconds: time.Since(b.began).Round(10 * time.Millisecond).Seconds()}
 	for _, t := range tallies {
@@ -125,19 +125,19 @@ func (b *board) postTallies(tallies []ledger.Tally) {
 		}
 	}
 	// The newest sample is replaced until it is far enough from the one before.
-	if n := len(b.samples); n >= 2 && b.samples[n-1].Seconds-b.samples[n-2].Seconds < sample.Seconds/mostSamples {
+	if n := len(b.samples); n >= 2 && b.samples[n-1].Seconds-b.samples[n-2].Seconds < sample.Seconds/maxSamples {
 		b.samples = b.samples[:n-1]
 	}
-	if b.samples = append(b.samples, sample); len(b.samples) > mostSamples {
-		for i := range mostSamples/2 + 1 {
+	if b.samples = append(b.samples, sample); len(b.samples) > maxSamples {
+		for i := range maxSamples/2 + 1 {
 			b.samples[i] = b.samples[2*i]
 		}
-		b.samples = b.samples[:mostSamples/2+1]
+		b.samples = b.samples[:maxSamples/2+1]
 	}
 }
 
 // counts returns the instance's counts for a step, or for all if step is "".
-func (b *board) counts(step string) tally.Counts {
+func (b *stats) counts(step string) tally.Counts {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return sumOf(b.tallies, step)
@@ -152,9 +152,9 @@ func sumOf(tallies []ledger.Tally, step string) (sum tally.Counts) {
 	return sum
 }
 
-func (b *board) progress() history.Progress { return b.pulse().Progress }
+func (b *stats) progress() history.Progress { return b.heartbeat().Progress }
 
-func (b *board) pulse() history.Pulse {
+func (b *stats) heartbeat() history.Pulse {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return history.Pulse{

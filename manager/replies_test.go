@@ -41,7 +41,7 @@ func TestRepliesAreSubscribedBeforeTheFenceOrAnyChunk(t *testing.T) {
 	// Holding the step row stops the restart at the first statement of its fence.
 	job := enginetest.Job(step{})
 	var m enginetest.Managing
-	ctx, cancel := context.WithTimeout(t.Context(), enginetest.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), enginetest.Timeout)
 	defer cancel()
 	require.NoError(t, r.DB.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		require.NoError(t, tx.Run(ctx, `SELECT FROM tranche_step FOR NO KEY UPDATE`))

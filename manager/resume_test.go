@@ -62,7 +62,7 @@ func TestAnExecutionThatHasWrittenIsNotCalledRefused(t *testing.T) {
 func TestARestartStoresWhereTheCommittedRecordsHaveMovedTo(t *testing.T) {
 	r := newRig(t)
 	job := enginetest.Job(step{Reader: enginetest.Lines("1", "x", "4"), ChunkSize: 1})
-	m := r.Launch(r.Config(job, tuning{ShutdownTimeout: enginetest.Patience}))
+	m := r.Launch(r.Config(job, tuning{ShutdownTimeout: enginetest.Timeout}))
 	awaitInFlight(t, m, 3)
 	w := r.Serve(worker.Config{}, job)
 	_, err := m.Wait()

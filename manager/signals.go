@@ -30,14 +30,14 @@ var errDrainOver = errors.New("the time for draining is over")
 // for a stop and then returns could be taken to have read the whole input.
 type stopSwitch struct {
 	mu         sync.Mutex
-	pressed    bool
+	requested  bool
 	endReading context.CancelFunc
 }
 
-func (s *stopSwitch) press() {
+func (s *stopSwitch) request() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.pressed = true; s.endReading != nil {
+	if s.requested = true; s.endReading != nil {
 		s.endReading()
 	}
 }
@@ -45,7 +45,7 @@ func (s *stopSwitch) press() {
 func (s *stopSwitch) connect(endReading context.CancelFunc) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.endReading = endReading; s.pressed {
+	if s.endReading = endReading; s.requested {
 		endReading()
 	}
 }
@@ -58,7 +58,7 @@ func newSignals(ctx context.Context, stop *stopSwitch, t Tuning) signals {
 	go func() {
 		defer endClosing()
 		<-reading.Done()
-		lastCall := time.After(t.ShutdownTimeout - closingTime)
+		closingDue := time.After(t.ShutdownTimeout - closingTime)
 		if wait.Sleep(working, t.drainTimeout()) {
 			abort(errDrainOver)
 		}
@@ -69,7 +69,7 @@ func newSignals(ctx context.Context, stop *stopSwitch, t Tuning) signals {
 			leave = nil
 		}
 		select {
-		case <-lastCall:
+		case <-closingDue:
 		case <-leave:
 		case <-closing.Done():
 		}
@@ -95,8 +95,8 @@ func (s signals) interruption() error {
 	}
 }
 
-// blame returns the interruption in place of an error that it probably caused.
-func (s signals) blame(ctx context.Context, err error) error {
+// orInterruption returns the interruption in place of an error that it probably caused.
+func (s signals) orInterruption(ctx context.Context, err error) error {
 	if _, panicked := errors.AsType[*errs.Panic](err); err == nil || panicked || ctx.Err() == nil {
 		return err
 	}

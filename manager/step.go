@@ -38,7 +38,7 @@ func (s *stepRun) scoped(ctx context.Context, values *jobctx.Values) context.Con
 	return jobctx.WithValues(jobctx.With(ctx, s.scope), values)
 }
 
-func (e *execution) runStep(step *graph.Step, before trail, at setting) (ended, error) {
+func (e *execution) runStep(step *graph.Step, before stepResults, at walkState) (stepResult, error) {
 	row := e.rows[step.Name]
 	s := &stepRun{execution: e, step: step, log: e.log.With("step", step.Name), owner: e.owner(row), row: row, inherited: before.entries()}
 	s.scope = e.scopeAt(before, at)
@@ -51,7 +51,7 @@ func (e *execution) runStep(step *graph.Step, before trail, at setting) (ended, 
 	if err != nil && len(e.rows) > 1 && !errors.Is(err, ErrStopped) {
 		err = fmt.Errorf("step %s: %w", step.Name, err)
 	}
-	return ended{step.Name, outcomeOf(err, e.board.counts(step.Name)), s.row.Context.V.Shared()}, err
+	return stepResult{step.Name, outcomeOf(err, e.stats.counts(step.Name)), s.row.Context.V.Shared()}, err
 }
 
 func outcomeOf(err error, c tally.Counts) tranche.Outcome {
@@ -64,10 +64,10 @@ func (s *stepRun) start() (err error) {
 		return err
 	}
 	if err := s.checkStartLimit(ctx); err != nil {
-		return s.signals.blame(ctx, err)
+		return s.signals.orInterruption(ctx, err)
 	}
 	// Not under ctx: a step that may have been recorded as begun must be ended.
-	if s.id, err = persist(s.signals.closing, s.execution, func(ctx context.Context) (int64, error) { return s.run.BeginStep(ctx, s.step.Name) }); err != nil {
+	if s.id, err = retry(s.signals.closing, s.execution, func(ctx context.Context) (int64, error) { return s.run.BeginStep(ctx, s.step.Name) }); err != nil {
 		return err
 	}
 	if err = s.before(s.scoped(ctx, s.values().Seal()), s.step.Hooks); err == nil {
@@ -85,7 +85,7 @@ func (s *stepRun) checkStartLimit(ctx context.Context) error {
 	if limit <= 0 {
 		return nil
 	}
-	steps, err := persist(ctx, s.execution, func(ctx context.Context) ([]history.Step, error) { return s.run.Steps(ctx, s.run.Instance) })
+	steps, err := retry(ctx, s.execution, func(ctx context.Context) ([]history.Step, error) { return s.run.Steps(ctx, s.run.Instance) })
 	starts := 0
 	for _, step := range steps {
 		if step.Name == s.step.Name {
@@ -108,7 +108,7 @@ func (s *stepRun) values() *jobctx.Values {
 	return jobctx.NewValues(stored)
 }
 
-func (s *stepRun) orders() ledger.StepSpec {
+func (s *stepRun) spec() ledger.StepSpec {
 	return ledger.StepSpec{Job: s.config.Job.Name, Version: s.config.Job.Version, Params: s.params.Storable(), Instance: s.run.Instance}
 }
 
@@ -118,13 +118,13 @@ func (s *stepRun) update(ctx context.Context, change ledger.Change) (ledger.Step
 	s.updating.Add(1)
 	defer s.updating.Add(-1)
 	return call(s.scoped(ctx, nil), s.execution, func(ctx context.Context) (ledger.Step, error) {
-		return persist(ctx, s.execution, func(ctx context.Context) (ledger.Step, error) { return s.owner.Update(ctx, change) })
+		return retry(ctx, s.execution, func(ctx context.Context) (ledger.Step, error) { return s.owner.Update(ctx, change) })
 	})
 }
 
-// conclude is update for the transaction that ends the step, when no driver is
+// finalUpdate is update for the transaction that ends the step, when no driver is
 // left to say what it waits for.
-func (s *stepRun) conclude(ctx context.Context, change ledger.Change) (ledger.Step, error) {
+func (s *stepRun) finalUpdate(ctx context.Context, change ledger.Change) (ledger.Step, error) {
 	return s.reportingBlockers(ctx, func() (ledger.Step, error) { return s.update(ctx, change) })
 }
 
@@ -139,8 +139,8 @@ func withValues(ctx context.Context, step *ledger.Step, fn func(context.Context)
 func (s *stepRun) runTask(ctx context.Context) error {
 	s.wrote.Store(true)
 	stored := s.values().Stored()
-	row, err := s.conclude(ctx, func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
-		step.State, step.Prepared, step.Spec.V, step.Context.V = ledger.Done, true, s.orders(), stored
+	row, err := s.finalUpdate(ctx, func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
+		step.State, step.Prepared, step.Spec.V, step.Context.V = ledger.Done, true, s.spec(), stored
 		return withValues(ctx, step, func(ctx context.Context) error { return s.step.Task(ctx, tx.Tx) })
 	})
 	if err != nil {
@@ -198,13 +198,13 @@ func (s *stepRun) finish(cause error) error {
 	ctx := s.signals.closing
 	tallies, err := s.readTallies(ctx)
 	if err == nil {
-		err = s.persist(ctx, func(ctx context.Context) error {
+		err = s.retry(ctx, func(ctx context.Context) error {
 			return s.run.EndStep(ctx, s.id, recordOf(cause, s.row.Context.V.Own), tallies)
 		})
 	}
 	if err != nil {
 		return s.leaveUnsettled(unrecorded(cause, "the step's outcome could not be recorded", err))
 	}
-	s.after(s.scoped(ctx, s.values().Seal()), s.step.Hooks, outcomeOf(cause, s.board.counts(s.step.Name)))
+	s.after(s.scoped(ctx, s.values().Seal()), s.step.Hooks, outcomeOf(cause, s.stats.counts(s.step.Name)))
 	return cause
 }

@@ -88,7 +88,7 @@ func TestStopBeforeRunStartsNothing(t *testing.T) {
 func TestStopDrainsTheChunksInFlight(t *testing.T) {
 	r := newRig(t)
 	job := enginetest.Job(step{})
-	m := r.Launch(r.Config(job, tuning{Window: 3, ShutdownTimeout: enginetest.Patience}))
+	m := r.Launch(r.Config(job, tuning{Window: 3, ShutdownTimeout: enginetest.Timeout}))
 	awaitInFlight(t, m, 3)
 	m.Stop()
 	enginetest.Await(t, "it is stopping", func() bool {

@@ -40,23 +40,23 @@ func (s *stepRun) whenTablesAreFree(ctx context.Context, open func() error) erro
 		if !ok || time.Now().After(deadline) {
 			return err
 		}
-		if err := s.outlast(ctx, busy, deadline); err != nil {
-			return s.signals.blame(ctx, err)
+		if err := s.awaitRival(ctx, busy, deadline); err != nil {
+			return s.signals.orInterruption(ctx, err)
 		}
 	}
 }
 
-// outlast waits for a rival's lease to end, and then shuts its chunks out. A live
+// awaitRival waits for a rival's lease to end, and then shuts its chunks out. A live
 // rival is waited for only if the table keeps both loads' rows.
-func (s *stepRun) outlast(ctx context.Context, busy *ledger.BusyError, deadline time.Time) error {
+func (s *stepRun) awaitRival(ctx context.Context, busy *ledger.BusyError, deadline time.Time) error {
 	const poll = 100 * time.Millisecond
 	for first := int64(0); wait.Sleep(ctx, poll); {
-		lease, err := persist(ctx, s.execution, func(ctx context.Context) (int64, error) { return s.leaseOf(ctx, busy.Rival) })
+		lease, err := retry(ctx, s.execution, func(ctx context.Context) (int64, error) { return s.leaseOf(ctx, busy.Rival) })
 		switch {
 		case err != nil:
 			return err
 		case lease == 0:
-			return s.retire(ctx, busy.Rival)
+			return s.fenceRival(ctx, busy.Rival)
 		case first == 0:
 			first = lease
 			s.log.Info(fmt.Sprintf("%v; waiting", busy))
@@ -83,13 +83,13 @@ func (s *stepRun) leaseOf(ctx context.Context, rival ledger.Writer) (until int64
 	return 0, err
 }
 
-func (s *stepRun) retire(ctx context.Context, rival ledger.Writer) error {
-	row, err := persist(ctx, s.execution, func(ctx context.Context) (ledger.Step, error) { return s.ledger.Step(ctx, rival.Step) })
+func (s *stepRun) fenceRival(ctx context.Context, rival ledger.Writer) error {
+	row, err := retry(ctx, s.execution, func(ctx context.Context) (ledger.Step, error) { return s.ledger.Step(ctx, rival.Step) })
 	if err != nil || row.State != ledger.Open {
 		return err
 	}
 	owner := ledger.Owner{StepRef: ledger.StepRef{Ledger: s.ledger, Step: rival.Step, Epoch: rival.Execution}}
-	if _, err = persist(ctx, s.execution, owner.Retire); errors.Is(err, ledger.ErrFenced) {
+	if _, err = retry(ctx, s.execution, owner.Retire); errors.Is(err, ledger.ErrFenced) {
 		return nil // its own restart has done that
 	}
 	return err

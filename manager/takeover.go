@@ -21,7 +21,7 @@ func (e *execution) takeOver() error {
 	if e.run.PreviousDied {
 		ctx = e.signals.closing // even a stop has to wait for its fence
 	}
-	steps := e.chart.Steps()
+	steps := e.root.Steps()
 	err := e.fence(ctx, steps)
 	switch {
 	case err == nil:
@@ -31,7 +31,7 @@ func (e *execution) takeOver() error {
 		e.unfenced.Store(true)
 		return unrecorded(nil, fmt.Sprintf("execution %d could not be taken over", e.run.Previous), err)
 	}
-	return e.signals.blame(ctx, err)
+	return e.signals.orInterruption(ctx, err)
 }
 
 func (e *execution) fence(ctx context.Context, steps []*graph.Step) error {
@@ -39,7 +39,7 @@ func (e *execution) fence(ctx context.Context, steps []*graph.Step) error {
 	for i, step := range steps {
 		wanted[i] = ledger.Registration{Name: step.Name, Again: step.Rules.RunAgain}
 	}
-	rows, err := persist(ctx, e, func(ctx context.Context) ([]ledger.Step, error) { return e.ledger.Register(ctx, e.run.Token, wanted) })
+	rows, err := retry(ctx, e, func(ctx context.Context) ([]ledger.Step, error) { return e.ledger.Register(ctx, e.run.Token, wanted) })
 	if err != nil {
 		return err
 	}
@@ -47,16 +47,16 @@ func (e *execution) fence(ctx context.Context, steps []*graph.Step) error {
 		return err
 	}
 	for _, row := range rows {
-		if e.rows[row.Name], err = persist(ctx, e, e.owner(row).Fence); errors.Is(err, ledger.ErrFenced) {
+		if e.rows[row.Name], err = retry(ctx, e, e.owner(row).Fence); errors.Is(err, ledger.ErrFenced) {
 			return fmt.Errorf("%w; if the job repository was put back to an earlier state, abandon this instance", err)
 		} else if err != nil {
 			return fmt.Errorf("cannot take step %s over: %w", row.Name, err)
 		}
 	}
 	if e.run.Previous != 0 {
-		e.completed, err = persist(ctx, e, func(ctx context.Context) ([]string, error) { return e.ledger.Completed(ctx, e.run.Token) })
+		e.completed, err = retry(ctx, e, func(ctx context.Context) ([]string, error) { return e.ledger.Completed(ctx, e.run.Token) })
 	} else {
-		err = e.persist(ctx, func(ctx context.Context) error { return e.ledger.NoteLaunch(ctx, e.run.Token) })
+		err = e.retry(ctx, func(ctx context.Context) error { return e.ledger.NoteLaunch(ctx, e.run.Token) })
 	}
 	if err != nil {
 		return err
@@ -65,19 +65,19 @@ func (e *execution) fence(ctx context.Context, steps []*graph.Step) error {
 	if err != nil {
 		return err
 	}
-	return e.persist(ctx, func(ctx context.Context) error { return e.run.Start(ctx, tallies) })
+	return e.retry(ctx, func(ctx context.Context) error { return e.run.Start(ctx, tallies) })
 }
 
 func (e *execution) listen(ctx context.Context, steps []*graph.Step, rows []ledger.Step) error {
 	for _, row := range rows {
-		if !slices.ContainsFunc(steps, func(s *graph.Step) bool { return s.Name == row.Name && s.Pipeline != nil }) {
+		if !slices.ContainsFunc(steps, func(s *graph.Step) bool { return s.Name == row.Name && s.Chunked != nil }) {
 			continue
 		}
-		line, err := e.queue.Listen(ctx, row.ID, e.run.ID)
+		publisher, err := e.queue.Listen(ctx, row.ID, e.run.ID)
 		if err != nil {
 			return err
 		}
-		e.lines[row.Name] = line
+		e.publishers[row.Name] = publisher
 	}
 	return nil
 }
@@ -87,9 +87,9 @@ func (e *execution) owner(row ledger.Step) ledger.Owner {
 }
 
 func (e *execution) readTallies(ctx context.Context) ([]ledger.Tally, error) {
-	tallies, err := persist(ctx, e, func(ctx context.Context) ([]ledger.Tally, error) { return e.ledger.Tallies(ctx, e.run.Token) })
+	tallies, err := retry(ctx, e, func(ctx context.Context) ([]ledger.Tally, error) { return e.ledger.Tallies(ctx, e.run.Token) })
 	if err == nil {
-		e.board.setTallies(tallies)
+		e.stats.setTallies(tallies)
 	}
 	return tallies, err
 }
@@ -97,7 +97,7 @@ func (e *execution) readTallies(ctx context.Context) ([]ledger.Tally, error) {
 func (e *execution) announce() {
 	message := "starting"
 	if e.run.Previous != 0 {
-		message = fmt.Sprintf("resuming after execution %d, with %s records done", e.run.Previous, humanize.Comma(e.board.counts("").Records()))
+		message = fmt.Sprintf("resuming after execution %d, with %s records done", e.run.Previous, humanize.Comma(e.stats.counts("").Records()))
 	}
 	e.log.Info(message+"; writing to "+e.store.Target().Location, "instance", e.run.Instance)
 }
@@ -108,7 +108,7 @@ func (e *execution) checkUnchanged(steps []*graph.Step) error {
 		if row.Checkpoint.V.Records() == 0 && row.State != ledger.Done {
 			continue
 		}
-		if row.State != ledger.Done && !slices.ContainsFunc(steps, func(s *graph.Step) bool { return s.Name == name && s.Pipeline != nil }) {
+		if row.State != ledger.Done && !slices.ContainsFunc(steps, func(s *graph.Step) bool { return s.Name == name && s.Chunked != nil }) {
 			return e.refuseChange(fmt.Errorf("the job no longer has the chunk step %s, which is half done", name))
 		}
 		if err := param.CheckShaping(e.params, row.Spec.V.Params); err != nil {
@@ -120,5 +120,5 @@ func (e *execution) checkUnchanged(steps []*graph.Step) error {
 
 func (e *execution) refuseChange(change error) error {
 	return refusal{fmt.Errorf("%w. %s records are in. Undo the change and run the same command, or keep those rows and give the instance up with 'abandon %d'",
-		change, humanize.Comma(e.board.counts("").Records()), e.run.ID)}
+		change, humanize.Comma(e.stats.counts("").Records()), e.run.ID)}
 }

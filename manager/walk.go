@@ -13,16 +13,16 @@ import (
 	"github.com/tranche/tranche/internal/jobctx"
 )
 
-// trail is the steps that lead up to a point in the job, in order.
-type trail []ended
+// stepResults is the steps that lead up to a point in the job, in order.
+type stepResults []stepResult
 
-type ended struct {
+type stepResult struct {
 	name    string
 	outcome tranche.Outcome
 	shared  jobctx.Entries
 }
 
-func (t trail) entries() jobctx.Entries {
+func (t stepResults) entries() jobctx.Entries {
 	entries := jobctx.Entries{}
 	for _, step := range t {
 		maps.Copy(entries, step.shared)
@@ -30,7 +30,7 @@ func (t trail) entries() jobctx.Entries {
 	return entries
 }
 
-func (t trail) outcomes() map[string]tranche.Outcome {
+func (t stepResults) outcomes() map[string]tranche.Outcome {
 	outcomes := map[string]tranche.Outcome{}
 	for _, step := range t {
 		outcomes[step.name] = step.outcome
@@ -38,8 +38,8 @@ func (t trail) outcomes() map[string]tranche.Outcome {
 	return outcomes
 }
 
-// setting is what a node must know of the lists that it is in.
-type setting struct {
+// walkState is what a node must know of the lists that it is in.
+type walkState struct {
 	// failure is the cause that an enclosing OnFailure answers.
 	failure error
 	// passed says that an earlier execution got beyond the node.
@@ -47,7 +47,7 @@ type setting struct {
 }
 
 // scopeAt is the scope of the job's code at a point of the walk, without values.
-func (e *execution) scopeAt(before trail, at setting) jobctx.Scope {
+func (e *execution) scopeAt(before stepResults, at walkState) jobctx.Scope {
 	scope := e.scope()
 	scope.Execution.Earlier, scope.Execution.Failure = map[string]jobctx.Outcome{}, at.failure
 	for _, step := range before {
@@ -57,13 +57,13 @@ func (e *execution) scopeAt(before trail, at setting) jobctx.Scope {
 }
 
 // walk runs a node, and returns the trail with its steps added.
-func (e *execution) walk(node graph.Node, before trail, at setting) (trail, error) {
+func (e *execution) walk(node graph.Node, before stepResults, at walkState) (stepResults, error) {
 	switch node.Kind {
 	case graph.Leaf:
 		step, err := e.runStep(node.Step, before, at)
 		return append(slices.Clip(before), step), err
 	case graph.Parallel:
-		return e.walkTogether(node.Children, before, at)
+		return e.walkParallel(node.Children, before, at)
 	case graph.If:
 		branch, err := e.choose(node, before, at)
 		if err != nil {
@@ -71,11 +71,11 @@ func (e *execution) walk(node graph.Node, before trail, at setting) (trail, erro
 		}
 		return e.walk(branch, before, at)
 	default:
-		return e.walkInOrder(node.Children, before, at)
+		return e.walkSequence(node.Children, before, at)
 	}
 }
 
-func (e *execution) walkInOrder(nodes []graph.Node, so trail, at setting) (_ trail, cause error) {
+func (e *execution) walkSequence(nodes []graph.Node, done stepResults, at walkState) (_ stepResults, cause error) {
 	reached := 0
 	for i, node := range nodes {
 		if node.Kind != graph.OnFailure && e.reached(node) {
@@ -85,27 +85,27 @@ func (e *execution) walkInOrder(nodes []graph.Node, so trail, at setting) (_ tra
 	for i, node := range nodes {
 		switch handler := node.Kind == graph.OnFailure; {
 		case cause == nil && !handler:
-			so, cause = e.walk(node, so, setting{at.failure, at.passed || i < reached})
+			done, cause = e.walk(node, done, walkState{at.failure, at.passed || i < reached})
 		case cause != nil && handler && e.signals.interruption() == nil && !e.unfenced.Load():
 			var err error
-			if so, err = e.walk(node, so, setting{failure: cause}); err != nil {
+			if done, err = e.walk(node, done, walkState{failure: cause}); err != nil {
 				e.log.Error("an OnFailure step did not complete", "cause", err)
 			}
 		}
 	}
-	return so, cause
+	return done, cause
 }
 
-func (e *execution) walkTogether(nodes []graph.Node, before trail, at setting) (_ trail, cause error) {
-	branches := make([]trail, len(nodes))
+func (e *execution) walkParallel(nodes []graph.Node, before stepResults, at walkState) (_ stepResults, cause error) {
+	branches := make([]stepResults, len(nodes))
 	var running sync.WaitGroup
 	var mu sync.Mutex
 	for i, node := range nodes {
 		running.Go(func() {
-			so, err := e.walk(node, before, at)
+			done, err := e.walk(node, before, at)
 			mu.Lock()
 			defer mu.Unlock()
-			branches[i] = so[len(before):]
+			branches[i] = done[len(before):]
 			if cause == nil || err != nil && errors.Is(cause, ErrStopped) {
 				cause = err
 			}
@@ -136,7 +136,7 @@ func runsAgain(node graph.Node) bool {
 
 // choose keeps to an earlier choice. Leaving a branch that has begun would
 // strand its records, and entering one that was passed would run it out of order.
-func (e *execution) choose(node graph.Node, before trail, at setting) (graph.Node, error) {
+func (e *execution) choose(node graph.Node, before stepResults, at walkState) (graph.Node, error) {
 	if i := slices.IndexFunc(node.Children, e.begun); i >= 0 {
 		return node.Children[i], nil
 	}

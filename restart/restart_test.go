@@ -132,21 +132,21 @@ func TestAnAddedDefaultDoesNotRepeatAnInstance(t *testing.T) {
 		_, err := run(before, nil)
 		require.ErrorContains(t, err, "fifty")
 
-		mended := map[string]string{"mended": "true"}
-		_, err = run(after, mended)
+		fixed := map[string]string{"mended": "true"}
+		_, err = run(after, fixed)
 		require.ErrorIs(t, err, manager.ErrRefused)
 		require.ErrorContains(t, err, "not identified by grade, zone;")
 		require.ErrorContains(t, err, "'restart 1'")
 
 		base := rig.Config(tranche.Job{}, manager.Tuning{})
-		base.Params = mended
+		base.Params = fixed
 		config, err := restart.Config(t.Context(), base, []tranche.Job{after}, 1)
 		require.NoError(t, err)
 		_, err = rig.Launch(config).Wait()
 		require.NoError(t, err)
 		rig.RequireExact(100)
 
-		_, err = run(latest, mended)
+		_, err = run(latest, fixed)
 		require.ErrorIs(t, err, manager.ErrComplete)
 		rig.RequireExact(100)
 

@@ -126,7 +126,7 @@ func (h HTTP[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 		}
 		body, key := bytes.Join(lines[first:i+1], nil), requestKey(keys[first:i+1])
 		err := h.post(ctx, target, body, key, suspect)
-		for tries := 0; tries < retriesInPlace(err, first > 0) && waitOut(ctx, err, tries); tries++ {
+		for tries := 0; tries < retriesInPlace(err, first > 0) && pauseBeforeRetry(ctx, err, tries); tries++ {
 			err = h.post(ctx, target, body, key, suspect)
 		}
 		if err != nil {
@@ -198,14 +198,14 @@ func (h HTTP[T]) post(ctx context.Context, target *url.URL, body []byte, key str
 	}
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, httpAnswerSize))
-	return judge(response, conceal(string(answer), target, h.Header), suspect, h.mayBeInProgress(ctx, id))
+	return verdictOf(response, redact(string(answer), target, h.Header), suspect, h.mayBeInProgress(ctx, id))
 }
 
 // followIfSafe refuses the redirects that drop the body, and those that would
 // show the headers to another host.
 func followIfSafe(next *http.Request, via []*http.Request) error {
-	const most = 5
-	if first := via[0].URL; next.Method != http.MethodPost || next.URL.Scheme != first.Scheme || next.URL.Host != first.Host || len(via) > most {
+	const maxRedirects = 5
+	if first := via[0].URL; next.Method != http.MethodPost || next.URL.Scheme != first.Scheme || next.URL.Host != first.Host || len(via) > maxRedirects {
 		return http.ErrUseLastResponse
 	}
 	return nil

@@ -18,9 +18,9 @@ import (
 	"github.com/tranche/tranche/internal/wait"
 )
 
-// judge turns an answer into a verdict. Its body is given without secrets.
+// verdictOf turns an answer into a verdict. Its body is given without secrets.
 // inProgress says that the server may still be handling the request's key.
-func judge(response *http.Response, body string, suspect int, inProgress bool) error {
+func verdictOf(response *http.Response, body string, suspect int, inProgress bool) error {
 	code := response.StatusCode
 	if code/100 == 2 {
 		return nil
@@ -58,8 +58,8 @@ func judge(response *http.Response, body string, suspect int, inProgress bool) e
 	return chunk.RetryAfter(pause, err)
 }
 
-// waitOut pauses after a transient error, unless that would use up the chunk's time.
-func waitOut(ctx context.Context, err error, tries int) bool {
+// pauseBeforeRetry pauses after a transient error, unless that would use up the chunk's time.
+func pauseBeforeRetry(ctx context.Context, err error, tries int) bool {
 	transient, ok := errors.AsType[*errs.Transient](err)
 	if !ok {
 		return false
@@ -88,9 +88,9 @@ func retryAfter(header http.Header) (pause time.Duration, given bool) {
 	return min(max(at.Sub(now), 0), longest), true
 }
 
-// conceal removes from an answer whatever of the request might be a secret, as
+// redact removes from an answer whatever of the request might be a secret, as
 // servers are apt to quote it.
-func conceal(answer string, target *url.URL, header http.Header) string {
+func redact(answer string, target *url.URL, header http.Header) string {
 	password, _ := target.User.Password()
 	secrets := append(strings.Split(target.Path, "/"), password, target.RawQuery)
 	for _, values := range target.Query() {

@@ -26,7 +26,7 @@ const (
 	// not answer.
 	unansweredFor = 10 * time.Minute
 	// mostUnanswered is far more than can pile up, since each costs a chunk a retry.
-	mostUnanswered = 1 << 16
+	maxUnanswered = 1 << 16
 )
 
 type requestID struct{ url, key string }
@@ -45,7 +45,7 @@ func (l *requestLog) add(id requestID) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	maps.DeleteFunc(l.times, func(_ requestID, at time.Time) bool {
-		return time.Since(at) >= unansweredFor || len(l.times) >= mostUnanswered
+		return time.Since(at) >= unansweredFor || len(l.times) >= maxUnanswered
 	})
 	l.times[id] = time.Now()
 }

@@ -34,9 +34,9 @@ func Crash(t testing.TB, config Config) {
 	if config.Job.NoRestart {
 		t.Fatalf("tranchetest: job %s has NoRestart, so it cannot be run again after a crash", config.Job.Name)
 	}
-	e := &experiment{t: t, config: config, seed: seedOf(t, config)}
+	e := &crashTest{t: t, config: config, seed: seedOf(t, config)}
 	e.runCleanly()
-	for _, crashes := range e.census.schedules(e.seed) {
+	for _, crashes := range e.sites.schedules(e.seed) {
 		if outcome := e.run(crashes); outcome.problem != "" {
 			t.Fatalf("%s\nTo replay, set Config.Seed or run: %s=%d go test -run '%s'", e.diagnose(outcome), seedVariable, e.seed, t.Name())
 		}
@@ -58,17 +58,17 @@ func seedOf(t testing.TB, config Config) uint64 {
 	return 1 + rand.Uint64N(1e9)
 }
 
-// experiment is one call of Crash.
-type experiment struct {
+// crashTest is one call of Crash.
+type crashTest struct {
 	t      testing.TB
 	config Config
 	seed   uint64
-	// census and want come from the clean run.
-	census census
-	want   []string
+	// coverage and want come from the clean run.
+	sites coverage
+	want  []string
 }
 
-func (e *experiment) snapshot(rig *Rig) []string {
+func (e *crashTest) snapshot(rig *Rig) []string {
 	e.t.Helper()
 	if e.config.Snapshot != nil {
 		return e.config.Snapshot(e.t, rig.DB)
@@ -79,19 +79,19 @@ func (e *experiment) snapshot(rig *Rig) []string {
 }
 
 // runCleanly also refuses a comparison that could not fail.
-func (e *experiment) runCleanly() {
+func (e *crashTest) runCleanly() {
 	e.t.Helper()
 	rig := newRig(e.t, e.config, slog.LevelWarn)
 	var blank []string
 	if e.config.Snapshot == nil { // the user's may need what the job creates
 		blank = e.snapshot(rig)
 	}
-	clean := newTrial(e.t, rig, nil, nil)
+	clean := newCrashRun(e.t, rig, nil, nil)
 	if err := clean.run(); err != nil {
 		e.t.Fatalf("job %s did not complete, even without a crash: %v", e.config.Job.Name, err)
 	}
-	e.census, e.want = clean.census(), e.snapshot(rig)
-	for at := range e.census {
+	e.sites, e.want = clean.reachedSites(), e.snapshot(rig)
+	for at := range e.sites {
 		if at.moment == afterExternalWrite && e.config.Snapshot == nil {
 			e.t.Fatalf("tranchetest: step %q writes outside the database; set Config.Snapshot to report what was received", at.step)
 		}
@@ -104,17 +104,17 @@ func (e *experiment) runCleanly() {
 // outcome is how a run compares with the clean one.
 type outcome struct {
 	// problem is empty if they are alike.
-	problem string
-	err     error
-	struck  []crash
+	problem  string
+	err      error
+	injected []crash
 }
 
-func (e *experiment) run(crashes []crash) outcome {
+func (e *crashTest) run(crashes []crash) outcome {
 	e.t.Helper()
 	rig := newRig(e.t, e.config, slog.LevelError)
-	trial := newTrial(e.t, rig, crashes, e.census)
-	o := outcome{err: trial.run()}
-	o.struck = trial.struckSoFar()
+	crashRun := newCrashRun(e.t, rig, crashes, e.sites)
+	o := outcome{err: crashRun.run()}
+	o.injected = crashRun.injectedSoFar()
 	if o.err != nil {
 		o.problem = "the job did not complete: " + o.err.Error()
 	} else if lines := difference(e.want, e.snapshot(rig)); lines != "" {
@@ -124,17 +124,17 @@ func (e *experiment) run(crashes []crash) outcome {
 }
 
 // diagnose looks for the least that brings a problem about: no crash, or one.
-func (e *experiment) diagnose(found outcome) string {
+func (e *crashTest) diagnose(found outcome) string {
 	e.t.Helper()
 	if _, lost := errors.AsType[*checkpoint.LostError](found.err); lost {
 		return "The reader's order is not stable: a restart did not get the same records in the same order. " +
 			"Sort by a unique key, or use a RangeReader such as source.Query.\n" + found.describe()
 	}
-	if calm := e.run(nil); calm.problem != "" {
+	if uncrashed := e.run(nil); uncrashed.problem != "" {
 		return "Two runs without a crash differ, so the job depends on the clock, on chance, or on how chunks are cut and ordered. " +
-			"Remove that, or leave it out of Config.Snapshot.\n" + calm.describe()
+			"Remove that, or leave it out of Config.Snapshot.\n" + uncrashed.describe()
 	}
-	for _, suspect := range found.struck {
+	for _, suspect := range found.injected {
 		if alone := e.run([]crash{suspect}); alone.problem != "" {
 			return suspect.moment.advice() + "\n" + alone.describe()
 		}
@@ -144,7 +144,7 @@ func (e *experiment) diagnose(found outcome) string {
 
 func (o outcome) describe() string {
 	text := ""
-	for _, c := range o.struck {
+	for _, c := range o.injected {
 		text += fmt.Sprintf("Crash: %s.\n", c)
 	}
 	return text + "Then " + o.problem

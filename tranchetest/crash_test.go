@@ -190,9 +190,9 @@ func TestCrashesLookLikeDeaths(t *testing.T) {
 			{site{"task", afterTask}, 0, theManager},
 		}
 		rig := newRig(t, Config{Job: correctJob(), Database: database}, slog.LevelError)
-		trial := newTrial(t, rig, crashes, census{})
-		require.NoError(t, trial.run())
-		assert.ElementsMatch(t, crashes, trial.struckSoFar())
+		crashRun := newCrashRun(t, rig, crashes, coverage{})
+		require.NoError(t, crashRun.run())
+		assert.ElementsMatch(t, crashes, crashRun.injectedSoFar())
 		var endings []string
 		require.NoError(t, rig.DB.SelectContext(t.Context(), &endings, `SELECT status || ' ' || exit_message FROM batch_job_execution ORDER BY job_execution_id`))
 		require.Len(t, endings, 5)
@@ -259,7 +259,7 @@ func TestCrashRefusesWhatItCannotJudge(t *testing.T) {
 }
 
 func TestASeedFixesTheSchedule(t *testing.T) {
-	sites := census{{"a", afterWrite}: 999, {"a", afterCommit}: 999, {"b", afterTask}: 0}
+	sites := coverage{{"a", afterWrite}: 999, {"a", afterCommit}: 999, {"b", afterTask}: 0}
 	runs := sites.schedules(1)
 	assert.Equal(t, runs, sites.schedules(1))
 	assert.NotEqual(t, runs, sites.schedules(2))

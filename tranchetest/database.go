@@ -30,8 +30,8 @@ func Postgres(server string) func(testing.TB) string {
 			t.Fatalf("tranchetest: Postgres needs a URL like postgres://user@host/database")
 		}
 		name := "tranchetest_" + strings.ToLower(rand.Text())
-		must(t, administer(server, "CREATE DATABASE "+name))
-		t.Cleanup(func() { must(t, administer(server, "DROP DATABASE "+name+" WITH (FORCE)")) })
+		must(t, execOutsideTx(server, "CREATE DATABASE "+name))
+		t.Cleanup(func() { must(t, execOutsideTx(server, "DROP DATABASE "+name+" WITH (FORCE)")) })
 		query := address.Query()
 		query.Del("dbname") // it would win over the path
 		address.Path, address.RawQuery = "/"+name, query.Encode()
@@ -39,8 +39,8 @@ func Postgres(server string) func(testing.TB) string {
 	}
 }
 
-// administer runs a statement that no transaction may hold.
-func administer(server, statement string) error {
+// execOutsideTx runs a statement that no transaction may hold.
+func execOutsideTx(server, statement string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	db, err := sqldb.Open(ctx, server, sqldb.Options{})

@@ -68,8 +68,8 @@ type site struct {
 	moment moment
 }
 
-// A census has the sites that a run came to, and the furthest record at each.
-type census map[site]int64
+// A coverage has the sites that a run came to, and the furthest record at each.
+type coverage map[site]int64
 
 // victims says who dies.
 type victims int
@@ -98,7 +98,7 @@ func (c crash) String() string {
 
 // schedules returns the crashes of three runs. Each has one at every site, and
 // together they try each choice of victims there.
-func (c census) schedules(seed uint64) (runs [3][]crash) {
+func (c coverage) schedules(seed uint64) (runs [3][]crash) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	sites := slices.SortedFunc(maps.Keys(c), func(a, b site) int { return cmp.Or(cmp.Compare(a.moment, b.moment), cmp.Compare(a.step, b.step)) })
 	for _, at := range sites {

@@ -81,7 +81,7 @@ func concatenation(parts []string) string {
 // difference lists the first few lines that got has more or less often than
 // want, or is empty.
 func difference(want, got []string) string {
-	const mostLines = 10
+	const maxLines = 10
 	counts := map[string][2]int{}
 	for side, lines := range [][]string{want, got} {
 		for _, line := range lines {
@@ -93,7 +93,7 @@ func difference(want, got []string) string {
 	maps.DeleteFunc(counts, func(_ string, count [2]int) bool { return count[0] == count[1] })
 	var text strings.Builder
 	for i, line := range slices.Sorted(maps.Keys(counts)) {
-		if i == mostLines {
+		if i == maxLines {
 			fmt.Fprintf(&text, "\n  and %d more", len(counts)-i)
 			break
 		}

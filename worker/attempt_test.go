@@ -67,7 +67,7 @@ func TestAChunkThatIsWrittenThriceCountsEachRejectOnce(t *testing.T) {
 }
 
 func TestAChunkThatAloneIsOverTheSkipLimitIsNotDelivered(t *testing.T) {
-	var received diary[int]
+	var received recorder[int]
 	_, err := newRig(t).Run(enginetest.Job(step{Reader: enginetest.Lines("1", "x"), Writer: receiver(&received)}), tuning{})
 	require.ErrorContains(t, err, "--skip-limit")
 	assert.Empty(t, received.all())
@@ -75,7 +75,7 @@ func TestAChunkThatAloneIsOverTheSkipLimitIsNotDelivered(t *testing.T) {
 
 func TestEqualRecordsHaveTheirOwnKeysAndKeepThemOverARestart(t *testing.T) {
 	r := newRig(t)
-	var keys diary[string]
+	var keys recorder[string]
 	failOnce := once(func(context.Context) error { return errors.New("broken") })
 	job := enginetest.Job(step{Reader: enginetest.Lines("7", "7"), Writer: sink.Call[int](func(ctx context.Context, batch *chunk.Batch[int]) error {
 		for i := range batch.Items {

@@ -20,8 +20,8 @@ import (
 	"github.com/tranche/tranche/worker"
 )
 
-// meeting returns a function whose first two callers wait for each other.
-func meeting() func() {
+// barrier returns a function whose first two callers wait for each other.
+func barrier() func() {
 	var arrived atomic.Int64
 	var both sync.WaitGroup
 	both.Add(2)
@@ -37,7 +37,7 @@ func TestADeadlockBetweenAStepsChunksUsesNoRetry(t *testing.T) {
 	t.Parallel()
 	r := enginetest.New(t, testbed.Postgres(t))
 	testbed.Exec(t, r.DB, `CREATE TABLE totals (id int, n int); INSERT INTO totals VALUES (1, 0), (2, 0)`)
-	meet := meeting()
+	meet := barrier()
 	_, err := r.Run(enginetest.Job(step{Reader: enginetest.Numbers(2), ChunkSize: 1, Writer: enginetest.Writer(func(ctx context.Context, batch *chunk.Batch[int]) error {
 		for _, id := range []int{batch.Items[0], 3 - batch.Items[0]} {
 			if _, err := batch.Tx.ExecContext(ctx, `UPDATE totals SET n = n + 1 WHERE id = $1`, id); err != nil {
@@ -88,7 +88,7 @@ func TestChunksWithRefusalsAloneStayParallel(t *testing.T) {
 	t.Parallel()
 	r := enginetest.New(t, testbed.Postgres(t))
 	testbed.Exec(t, r.DB, `ALTER TABLE numbers ADD CHECK (n % 10 <> 0)`)
-	meet := meeting() // only a piece without the refused record gets that far
+	meet := barrier() // only a piece without the refused record gets that far
 	_, err := r.Run(enginetest.Job(step{Reader: enginetest.Numbers(20), Writer: enginetest.Writer(func(context.Context, *chunk.Batch[int]) error {
 		meet()
 		return nil

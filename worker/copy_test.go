@@ -38,7 +38,7 @@ func copyOf(t *testing.T, r *enginetest.Rig, url string) string {
 }
 
 // logged collects a logger's lines.
-type logged struct{ diary[string] }
+type logged struct{ recorder[string] }
 
 func (l *logged) Write(line []byte) (int, error) { l.add(string(line)); return len(line), nil }
 

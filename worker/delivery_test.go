@@ -29,7 +29,7 @@ type orphan struct {
 	*enginetest.Rig
 	t      *testing.T
 	job    tranche.Job
-	hold   ledger.StepRef
+	ref    ledger.StepRef
 	stream jetstream.Stream
 }
 
@@ -46,7 +46,7 @@ func newOrphan(t *testing.T, r *enginetest.Rig, s step, limits tuning) *orphan {
 	m.Cancel()
 	_, _ = m.Wait() // stopped
 	testbed.Exec(t, r.DB, `UPDATE tranche_step SET state = 'open'`)
-	o.hold = firstEpoch(t, r)
+	o.ref = firstEpoch(t, r)
 	return o
 }
 
@@ -55,9 +55,9 @@ func firstEpoch(t *testing.T, r *enginetest.Rig) ledger.StepRef {
 }
 
 // commitFirst enters the first records of chunk 1 in the ledger, as another worker would.
-func commitFirst(t *testing.T, hold ledger.StepRef, records int64) {
-	require.NoError(t, hold.DB.Write(t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
-		return hold.Claim(ctx, tx, []ledger.Claim{{Seq: 1, Span: checkpoint.Span{Count: records}}})
+func commitFirst(t *testing.T, ref ledger.StepRef, records int64) {
+	require.NoError(t, ref.DB.Write(t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
+		return ref.Claim(ctx, tx, []ledger.Claim{{Seq: 1, Span: checkpoint.Span{Count: records}}})
 	}))
 }
 
@@ -65,7 +65,7 @@ func commitFirst(t *testing.T, hold ledger.StepRef, records int64) {
 func (o *orphan) redeliver() {
 	consumer, err := o.stream.Consumer(o.t.Context(), enginetest.Receive(o.t, o.stream.ConsumerNames(o.t.Context()).Name()))
 	require.NoError(o.t, err)
-	message, err := consumer.Next(jetstream.FetchMaxWait(enginetest.Patience))
+	message, err := consumer.Next(jetstream.FetchMaxWait(enginetest.Timeout))
 	require.NoError(o.t, err)
 	require.NoError(o.t, message.Nak())
 }
@@ -98,7 +98,7 @@ func (o *orphan) failure() string {
 }
 
 // receiver is an external writer.
-func receiver(received *diary[int]) sink.Call[int] {
+func receiver(received *recorder[int]) sink.Call[int] {
 	return func(_ context.Context, batch *chunk.Batch[int]) error {
 		for _, n := range batch.Items {
 			received.add(n)
@@ -108,11 +108,11 @@ func receiver(received *diary[int]) sink.Call[int] {
 }
 
 func TestACopyOfACommittedChunkIsNotWritten(t *testing.T) {
-	var received diary[int]
+	var received recorder[int]
 	for name, writer := range map[string]chunk.Writer[int]{"sql": enginetest.Writer(nil), "external": receiver(&received)} {
 		t.Run(name, func(t *testing.T) {
 			o := newOrphan(t, newRig(t), step{Writer: writer}, tuning{})
-			commitFirst(t, o.hold, 10)
+			commitFirst(t, o.ref, 10)
 			assert.Equal(t, acknowledged, o.answer())
 			assert.Empty(t, append(o.Written(), received.all()...))
 			assert.Empty(t, o.failure())
@@ -136,7 +136,7 @@ func TestOnlyWhatFollowsAnotherWorkersPartIsWritten(t *testing.T) {
 
 func TestAChunkThatHasFailedIsNotTriedAgain(t *testing.T) {
 	o := newOrphan(t, newRig(t), step{}, tuning{})
-	require.NoError(t, o.hold.Fail(t.Context(), 1, ledger.Failure{Message: "broken"}))
+	require.NoError(t, o.ref.Fail(t.Context(), 1, ledger.Failure{Message: "broken"}))
 	o.redeliver()
 	assert.Equal(t, acknowledged, o.answer())
 	assert.Empty(t, o.Written())
@@ -154,7 +154,7 @@ func TestAChunkIsNotedWhileItIsTriedAndFailsAtTheFourthDeath(t *testing.T) {
 				return err
 			})}, tuning{})
 			for range noted {
-				require.NoError(t, o.hold.BeginAttempt(t.Context(), 1))
+				require.NoError(t, o.ref.BeginAttempt(t.Context(), 1))
 			}
 			o.redeliver()
 			require.Equal(t, acknowledged, o.answer())
@@ -189,7 +189,7 @@ func TestAFailureThatCannotBeRecordedIsNotAcknowledged(t *testing.T) {
 }
 
 func TestAWorkerThatCannotServeAChunkLeavesItToOthers(t *testing.T) {
-	for name, spoil := range map[string]func(*orphan){
+	for name, sabotage := range map[string]func(*orphan){
 		"version":  func(o *orphan) { o.job.Version = "other" },
 		"standby":  func(o *orphan) { testbed.Exec(o.t, o.DB, `UPDATE tranche_step SET epoch = 0`) },
 		"copy":     func(o *orphan) { o.Rig = on(o.t, o.Rig, copyOf(o.t, o.Rig, "")) },
@@ -197,7 +197,7 @@ func TestAWorkerThatCannotServeAChunkLeavesItToOthers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := newOrphan(t, newRig(t), step{}, tuning{})
-			spoil(o)
+			sabotage(o)
 			assert.Equal(t, handedBack, o.answer())
 			assert.Empty(t, o.Written())
 		})
@@ -228,7 +228,7 @@ func TestAWorkerEndsTheOverdueTransactionThatHoldsItsChunk(t *testing.T) {
 	o := newOrphan(t, enginetest.New(t, testbed.Postgres(t)), step{}, tuning{})
 	frozen, err := o.DB.Pool().BeginTxx(t.Context(), nil)
 	require.NoError(t, err)
-	require.NoError(t, o.hold.Claim(frozenPastDeadline{t.Context()}, sqldb.Tx{Tx: frozen, DB: o.DB}, []ledger.Claim{{Seq: 1, Span: checkpoint.Span{Count: 10}}}))
+	require.NoError(t, o.ref.Claim(frozenPastDeadline{t.Context()}, sqldb.Tx{Tx: frozen, DB: o.DB}, []ledger.Claim{{Seq: 1, Span: checkpoint.Span{Count: 10}}}))
 	require.Equal(t, handedBack, o.answer())
 	require.Error(t, frozen.Commit())
 	enginetest.Await(t, "the chunk is written", func() bool { return len(o.Written()) == 10 })
@@ -250,7 +250,7 @@ func TestAnOutageUsesNoRetryAndIsWaitedOutOnlySoLong(t *testing.T) {
 
 func TestAnExternalWriterIsNotCalledOnceTheFenceHasClosed(t *testing.T) {
 	r := newRig(t)
-	var received diary[int]
+	var received recorder[int]
 	o := newOrphan(t, r, step{Writer: receiver(&received), Process: func(ctx context.Context, n int) (_ int, err error) {
 		if n == 10 {
 			_, err = r.DB.Pool().ExecContext(ctx, `UPDATE tranche_step SET state = 'closed'`)
@@ -263,7 +263,7 @@ func TestAnExternalWriterIsNotCalledOnceTheFenceHasClosed(t *testing.T) {
 
 func TestADeliveryIsNotRepeatedBecauseItsRecordingMustBe(t *testing.T) {
 	t.Parallel()
-	var received diary[int]
+	var received recorder[int]
 	o := newOrphan(t, enginetest.New(t, testbed.Postgres(t)), step{Writer: receiver(&received)}, tuning{})
 	testbed.Exec(t, o.DB, `
 		CREATE SEQUENCE tries;
@@ -281,7 +281,7 @@ func TestALoneAttemptIsCancelledWhenTheFenceCloses(t *testing.T) {
 		assert.NoError(t, err)
 		ended <- hang(ctx)
 		return n, ctx.Err()
-	}}, tuning{ChunkTimeout: enginetest.Patience / 3})
+	}}, tuning{ChunkTimeout: enginetest.Timeout / 3})
 	assert.Equal(t, acknowledged, o.answer())
 	assert.ErrorIs(t, enginetest.Receive(t, ended), context.Canceled)
 }

@@ -19,7 +19,7 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery,
 	s, done, err := w.steps.use(ctx, keyOf(job.Name, first.ID), func(ctx context.Context) (*step, error) { return w.loadStep(ctx, job, first.ID) })
 	defer done()
 	if _, own := errors.AsType[openError](err); own && !attempt.Transient(err) && ctx.Err() == nil {
-		w.condemn(ctx, group, ledger.Failure{Message: err.Error()})
+		w.failPermanently(ctx, group, ledger.Failure{Message: err.Error()})
 		return
 	}
 	if err == nil && s.over() {
@@ -34,9 +34,9 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery,
 	// The claim will tell whether the chunks are wanted. Asking first is only worth
 	// it where they may well not be, or where side effects come before the claim.
 	var known ledger.Audit
-	if first.redelivered() || first.Parcel || s.Pipeline.External {
+	if first.redelivered() || first.Parcel || s.Chunked.External {
 		group, known, err = w.dropSettled(ctx, s, group)
-	} else if s.Pipeline.Processes && !s.justCommitted() {
+	} else if s.Chunked.Processes && !s.justCommitted() {
 		err = s.Ref.CheckOpen(ctx)
 	}
 	if err != nil {
@@ -54,8 +54,8 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery,
 	t := newTask(w, s, group, chunks, slot)
 	t.reached = known.Reached(group[0].Span)
 	deaths := troubleOf(known, group[0].Seq).Attempts
-	if deaths >= mostDeaths {
-		w.condemn(ctx, group, ledger.Failure{
+	if deaths >= maxDeaths {
+		w.failPermanently(ctx, group, ledger.Failure{
 			Message: fmt.Sprintf("%s: %d workers in a row died or froze while working on this chunk; see their logs", chunks[0].Where(), deaths+1),
 		})
 		return
@@ -73,9 +73,9 @@ func (w *Worker) giveUp(ctx context.Context, s *step, group []*delivery, reason 
 		if s != nil {
 			s.end()
 		}
-		w.dispose(group)
+		w.ack(group)
 	case errors.Is(reason, ledger.ErrNotStored): // forged, or committed meanwhile; the manager resends what it needs
-		w.dispose(group)
+		w.ack(group)
 	case ctx.Err() != nil:
 		w.release(group)
 	default:
@@ -88,54 +88,54 @@ func (w *Worker) giveUp(ctx context.Context, s *step, group []*delivery, reason 
 
 // dropSettled answers for the chunks that the ledger already has an outcome of.
 // It returns the others, and what the ledger knows of them.
-func (w *Worker) dropSettled(ctx context.Context, s *step, group []*delivery) (left []*delivery, survey ledger.Audit, err error) {
+func (w *Worker) dropSettled(ctx context.Context, s *step, group []*delivery) (left []*delivery, audit ledger.Audit, err error) {
 	seqs := make([]int64, len(group))
 	for i, d := range group {
 		seqs[i] = d.Seq
 	}
-	if survey, err = s.Ref.Audit(ctx, seqs); err != nil {
-		return group, survey, err
+	if audit, err = s.Ref.Audit(ctx, seqs); err != nil {
+		return group, audit, err
 	}
 	for i, d := range group {
 		switch {
-		case survey.Reached(d.Span) == d.Span.End():
+		case audit.Reached(d.Span) == d.Span.End():
 			w.confirm(group[i : i+1])
-		case troubleOf(survey, d.Seq).Failure.V != nil:
+		case troubleOf(audit, d.Seq).Failure.V != nil:
 			w.reply(group, wire.Reply{LookInLedger: true})
-			w.dispose(group[i : i+1])
+			w.ack(group[i : i+1])
 		default:
 			left = append(left, d)
 		}
 	}
-	return left, survey, nil
+	return left, audit, nil
 }
 
-func troubleOf(survey ledger.Audit, seq int64) ledger.Trouble {
-	if at := slices.IndexFunc(survey.Troubled, func(t ledger.Trouble) bool { return t.Seq == seq }); at >= 0 {
-		return survey.Troubled[at]
+func troubleOf(audit ledger.Audit, seq int64) ledger.Trouble {
+	if at := slices.IndexFunc(audit.Troubled, func(t ledger.Trouble) bool { return t.Seq == seq }); at >= 0 {
+		return audit.Troubled[at]
 	}
 	return ledger.Trouble{}
 }
 
 // mostDeaths is how many workers may die over a redelivered chunk. The one that
 // had it first is not counted, as first deliveries leave no note.
-const mostDeaths = 3
+const maxDeaths = 3
 
-// condemn fails the chunks for good. The ledger has the failure before the
+// failPermanently fails the chunks for good. The ledger has the failure before the
 // broker has the acknowledgement, so a lost reply hides nothing.
-func (w *Worker) condemn(ctx context.Context, group []*delivery, failure ledger.Failure) {
+func (w *Worker) failPermanently(ctx context.Context, group []*delivery, failure ledger.Failure) {
 	first := group[0]
 	for _, d := range group {
-		if err := w.hold(d.ID).Fail(ctx, d.Seq, failure); err != nil {
+		if err := w.stepRef(d.ID).Fail(ctx, d.Seq, failure); err != nil {
 			w.giveUp(ctx, nil, group, fmt.Errorf("a failure could not be recorded: %w", err))
 			return
 		}
 	}
 	w.stats.failed.Add(int64(len(group)))
-	if w.complaints.allow("failure") {
+	if w.logLimit.allow("failure") {
 		w.log.Info("a chunk has failed; its manager reports why", "job", first.job, "execution", first.Epoch, "chunk", first.Seq)
 	}
 	w.log.Debug("the cause of the failure", "chunk", first.Seq, "cause", failure.Message)
 	w.reply(group, wire.Reply{LookInLedger: true})
-	w.dispose(group)
+	w.ack(group)
 }

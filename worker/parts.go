@@ -31,7 +31,7 @@ func (t *task) chooseRecords(ctx context.Context) error {
 	whole := t.chunks[0]
 	count := whole.Span.End() - t.reached
 	count = min(count, cmp.Or(t.size, t.step.partSize.Load(), count))
-	if last := t.trying[0].Span; last.Start == t.reached && last.Count == count {
+	if last := t.current[0].Span; last.Start == t.reached && last.Count == count {
 		return nil
 	}
 	span, err := t.bus.DescribePart(ctx, whole.ID, t.reached, count)
@@ -40,24 +40,24 @@ func (t *task) chooseRecords(ctx context.Context) error {
 	}
 	part := attempt.Chunk{Chunk: whole.Slice(span), Header: whole.Header}
 	part.Seq = ledger.PartSeq(whole.Seq, whole.Span, span.Start)
-	t.trying = []attempt.Chunk{part}
+	t.current = []attempt.Chunk{part}
 	return nil
 }
 
 // shrink follows a timeout. The step's other chunks need not find out for themselves.
 func (t *task) shrink() {
-	slow := t.trying[0].Span
+	slow := t.current[0].Span
 	t.size, t.slowUntil = max(1, slow.Count/4), slow.End()
 	t.step.partSize.Store(t.size)
-	if t.complaints.allow("shrink") {
+	if t.logLimit.allow("shrink") {
 		t.step.log.Warn("a chunk timed out; committing in smaller parts", "chunk", t.group[0].Seq, "records", t.size)
 	}
 }
 
-// advance follows a commit, and reports whether the chunk is done. Parts grow
+// partCommitted follows a commit, and reports whether the chunk is done. Parts grow
 // again while twice as many records would fit with ease.
-func (t *task) advance(spent time.Duration) (done bool) {
-	part := t.trying[0].Span
+func (t *task) partCommitted(spent time.Duration) (done bool) {
+	part := t.current[0].Span
 	t.reached = part.End()
 	limit := cmp.Or(t.size, t.step.partSize.Load())
 	if limit == 0 || t.reached < t.slowUntil || spent > t.step.Timeout/4 {
@@ -74,11 +74,11 @@ func (t *task) advance(spent time.Duration) (done bool) {
 // that is further than the task knew.
 func (t *task) catchUp(ctx context.Context) (moved bool, err error) {
 	whole := t.chunks[0]
-	survey, err := t.step.Ref.Audit(ctx, []int64{whole.Seq})
+	audit, err := t.step.Ref.Audit(ctx, []int64{whole.Seq})
 	if err != nil {
 		return false, err
 	}
 	before := t.reached
-	t.reached = survey.Reached(whole.Span)
+	t.reached = audit.Reached(whole.Span)
 	return t.reached > before, nil
 }

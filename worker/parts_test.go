@@ -61,7 +61,7 @@ func TestAChunkShrinksToFitTheServersStatementTimeout(t *testing.T) {
 
 func TestAnExternalWritersChunkIsOnlyRepeatedWhole(t *testing.T) {
 	r := newRig(t)
-	var sizes diary[int]
+	var sizes recorder[int]
 	job := enginetest.Job(step{Reader: enginetest.Numbers(8), Writer: sink.Call[int](func(ctx context.Context, batch *chunk.Batch[int]) error {
 		if sizes.add(len(batch.Items)); len(batch.Items) > 4 {
 			return hang(ctx)
@@ -114,9 +114,9 @@ func TestOnlyARecordThatDoesNotFitFailsAndARestartGoesOnFromIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			var mended atomic.Bool
+			var fixed atomic.Bool
 			job := enginetest.Job(step{Reader: reader, Process: func(ctx context.Context, n int) (int, error) {
-				if n == 14 && !mended.Load() {
+				if n == 14 && !fixed.Load() {
 					return n, hang(ctx)
 				}
 				return n, nil
@@ -124,7 +124,7 @@ func TestOnlyARecordThatDoesNotFitFailsAndARestartGoesOnFromIt(t *testing.T) {
 			_, err := r.Run(job, tuning{ChunkTimeout: shortTimeout, RetryLimit: 1, Window: 1})
 			require.ErrorContains(t, err, "record 14: not finished within the chunk timeout of 500ms, even for this one record alone; raise --chunk-timeout")
 			r.RequireExact(13)
-			mended.Store(true)
+			fixed.Store(true)
 			_, err = r.Run(job, tuning{})
 			require.NoError(t, err)
 			r.RequireExact(20)
@@ -166,7 +166,7 @@ func TestAnOutageDoesNotShrinkChunks(t *testing.T) {
 	t.Parallel()
 	url := testbed.Postgres(t)
 	r, proxy := enginetest.New(t, url), testbed.NewProxy(t, url)
-	var sizes diary[int]
+	var sizes recorder[int]
 	job := enginetest.Job(step{Reader: enginetest.Numbers(10), Process: func(_ context.Context, n int) (int, error) {
 		if n == 1 && len(sizes.all()) == 1 {
 			proxy.Break(testbed.Silence)

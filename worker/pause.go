@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// pauseRoomBytes is room for several steps' default windows.
-	pauseRoomBytes = 128 << 20
+	// maxPausedBytes is room for several steps' default windows.
+	maxPausedBytes = 128 << 20
 	// taskBytes is roughly what a waiting task takes besides its records.
 	taskBytes = 16 << 10
 )
@@ -47,8 +47,8 @@ func (t *task) pause(length time.Duration) error {
 	for _, c := range t.chunks {
 		bytes += int64(c.Size())
 	}
-	if t.pauseRoom.TryAcquire(bytes) {
-		defer t.pauseRoom.Release(bytes)
+	if t.pausedBytes.TryAcquire(bytes) {
+		defer t.pausedBytes.Release(bytes)
 		t.slot.release()
 	}
 	if !wait.Sleep(ctx, length) || !t.slot.acquire(ctx) {

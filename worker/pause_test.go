@@ -23,9 +23,9 @@ import (
 func TestPausesHoldNoSlotAndEndWithTheirExecution(t *testing.T) {
 	r := newRig(t)
 	var calls atomic.Int64
-	var mended atomic.Bool
+	var fixed atomic.Bool
 	job := enginetest.Job(step{Process: func(_ context.Context, n int) (int, error) {
-		if calls.Add(1); !mended.Load() {
+		if calls.Add(1); !fixed.Load() {
 			return n, chunk.RetryAfter(time.Hour, errors.New("busy"))
 		}
 		return n, nil
@@ -39,7 +39,7 @@ func TestPausesHoldNoSlotAndEndWithTheirExecution(t *testing.T) {
 	enginetest.Await(t, "the worker lets them go", func() bool { return w.Stats().Holding == 0 })
 	assert.EqualValues(t, 10, calls.Load())
 
-	mended.Store(true)
+	fixed.Store(true)
 	_, err = r.Launch(r.Config(job, tuning{})).Wait()
 	require.NoError(t, err)
 	r.RequireExact(100)
@@ -123,7 +123,7 @@ func TestARetryThatWaitsForTheRateHoldsNoSlot(t *testing.T) {
 
 func TestAChunkSizeThatWasSetIsKeptUnderARate(t *testing.T) {
 	r := newRig(t)
-	var sizes diary[int]
+	var sizes recorder[int]
 	_, err := r.Run(enginetest.Job(step{Reader: enginetest.Numbers(200), ChunkSize: 100, Writer: enginetest.Writer(func(_ context.Context, batch *chunk.Batch[int]) error {
 		sizes.add(len(batch.Items))
 		return nil
@@ -134,7 +134,7 @@ func TestAChunkSizeThatWasSetIsKeptUnderARate(t *testing.T) {
 
 func TestAnExternalWriterKeepsItsChunkSizeBesideAQuickStep(t *testing.T) {
 	r := newRig(t)
-	var sizes diary[int]
+	var sizes recorder[int]
 	// The quick step's chunks come first, so that a pull for their companions
 	// brings the other's.
 	quickSent := make(chan struct{})

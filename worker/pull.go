@@ -47,7 +47,7 @@ func (p *puller) run(working context.Context) {
 		if !pulled {
 			p.repair()
 		}
-		for _, group := range groups(batch, p.steps.companions) {
+		for _, group := range groups(batch, p.steps.groupRoom) {
 			if p.slots.Acquire(p.stopping, 1) != nil {
 				p.release(group)
 				continue
@@ -67,7 +67,7 @@ func (p *puller) pull() (batch []*delivery, pulled bool) {
 	defer cancel()
 	batch, pulled = p.accept(p.consumer.Fetch(1, jetstream.FetchContext(ctx)))
 	if len(batch) == 1 && !batch[0].redelivered() {
-		if more := p.steps.companions(batch[0]); more > 0 {
+		if more := p.steps.groupRoom(batch[0]); more > 0 {
 			others, _ := p.accept(p.consumer.FetchNoWait(more))
 			batch = append(batch, others...)
 		}
@@ -83,13 +83,13 @@ func (p *puller) accept(fetched jetstream.MessageBatch, err error) (batch []*del
 		pulled = true
 		switch chunk, err := p.bus.LocalStore().Decode(message.Data()); {
 		case err == nil:
-			batch = append(batch, p.hands.take(p.job.Name, message, chunk, p.consumer.CachedInfo().Config.AckWait))
+			batch = append(batch, p.inFlight.add(p.job.Name, message, chunk, p.consumer.CachedInfo().Config.AckWait))
 		case errors.Is(err, wire.ErrVersion):
-			p.complain("left a message for another worker", err, "job", p.job.Name)
-			giveBack(message, handBackDelay)
+			p.warnThrottled("left a message for another worker", err, "job", p.job.Name)
+			nak(message, handBackDelay)
 		default:
 			p.stats.garbage.Add(1)
-			p.complain("dropped a message", err, "job", p.job.Name, "dropped", p.stats.garbage.Load())
+			p.warnThrottled("dropped a message", err, "job", p.job.Name, "dropped", p.stats.garbage.Load())
 			_ = message.Term() // if this is lost, the message comes back here
 		}
 	}
@@ -106,7 +106,7 @@ func (p *puller) repair() {
 		if consumer, err := p.queue.Ensure(p.stopping); err == nil {
 			p.consumer = consumer
 		} else if p.stopping.Err() == nil {
-			p.complain("cannot pull chunks", err, "job", p.job.Name)
+			p.warnThrottled("cannot pull chunks", err, "job", p.job.Name)
 		}
 	}
 	wait.Sleep(p.stopping, 50*time.Millisecond) // a pull can fail at once, again and again
@@ -114,17 +114,17 @@ func (p *puller) repair() {
 
 // groups sorts chunks into those that may share a transaction. A pull brings
 // whatever is waiting, of any step, so each chunk has its own say in how many.
-func groups(batch []*delivery, companions func(*delivery) int) (all [][]*delivery) {
+func groups(batch []*delivery, groupRoom func(*delivery) int) (all [][]*delivery) {
 	slices.SortFunc(batch, func(a, b *delivery) int {
 		return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Epoch, b.Epoch), cmp.Compare(a.Seq, b.Seq))
 	})
 	room := 0
 	for i, d := range batch {
-		most := companions(d)
-		if i > 0 && d.follows(batch[i-1]) && min(room, most) >= len(all[len(all)-1]) {
-			all[len(all)-1], room = append(all[len(all)-1], d), min(room, most)
+		limit := groupRoom(d)
+		if i > 0 && d.follows(batch[i-1]) && min(room, limit) >= len(all[len(all)-1]) {
+			all[len(all)-1], room = append(all[len(all)-1], d), min(room, limit)
 		} else {
-			room = most
+			room = limit
 			all = append(all, []*delivery{d})
 		}
 	}

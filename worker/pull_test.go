@@ -9,8 +9,8 @@ import (
 )
 
 func TestOnlyFirstDeliveriesOfOneStepAndEpochShareATransaction(t *testing.T) {
-	of := func(step string, epoch, seq int64, times uint64) *delivery {
-		return &delivery{Chunk: wire.Chunk{Head: wire.Head{ID: wire.ID{Step: step, Epoch: epoch, Seq: seq}}}, times: times}
+	of := func(step string, epoch, seq int64, deliveries uint64) *delivery {
+		return &delivery{Chunk: wire.Chunk{Head: wire.Head{ID: wire.ID{Step: step, Epoch: epoch, Seq: seq}}}, deliveries: deliveries}
 	}
 	var seqs [][]int64
 	batch := []*delivery{of("a", 1, 2, 1), of("a", 1, 1, 1), of("a", 2, 3, 1), of("b", 2, 4, 1), of("b", 2, 5, 2)}

@@ -116,7 +116,7 @@ func TestTheSkipLimitHoldsOverChunksAndExecutions(t *testing.T) {
 // runWaiting runs a job whose 100 chunks of one record all wait for one slot.
 func runWaiting(t *testing.T, r *enginetest.Rig, writer enginetest.Writer) error {
 	job := enginetest.Job(step{ChunkSize: 1, Writer: writer})
-	m := r.Launch(r.Config(job, tuning{ShutdownTimeout: enginetest.Patience}))
+	m := r.Launch(r.Config(job, tuning{ShutdownTimeout: enginetest.Timeout}))
 	enginetest.Await(t, "all are published", func() bool {
 		steps := m.Progress().Steps
 		return len(steps) > 0 && steps[0].InFlight == 100
@@ -130,7 +130,7 @@ func runWaiting(t *testing.T, r *enginetest.Rig, writer enginetest.Writer) error
 
 func TestWaitingChunksShareATransactionAndGoSinglyAfterAnError(t *testing.T) {
 	r := newRig(t)
-	var batches diary[[]int]
+	var batches recorder[[]int]
 	var doomed int
 	err := runWaiting(t, r, func(_ context.Context, batch *chunk.Batch[int]) error {
 		if batches.add(batch.Items); doomed == 0 && len(batch.Items) > 1 {

@@ -44,7 +44,7 @@ func (c *counters) add(r attempt.Result) {
 func (w *Worker) Stats() Stats {
 	c := &w.stats
 	return Stats{
-		Ready: c.ready.Load() && w.bus.Connected(), Holding: len(w.hands.list()),
+		Ready: c.ready.Load() && w.bus.Connected(), Holding: len(w.inFlight.list()),
 		Written: c.written.Load(), Filtered: c.filtered.Load(), Rejected: c.rejected.Load(),
 		Committed: c.committed.Load(), Failed: c.failed.Load(), HandedBack: c.handedBack.Load(), Retries: c.retries.Load(),
 		Garbage: c.garbage.Load(), Processing: time.Duration(c.processing.Load()), Writing: time.Duration(c.writing.Load()),

@@ -24,7 +24,7 @@ import (
 // worker's own code. A message contributes nothing to it but the ids.
 type step struct {
 	attempt.Step
-	orders  ledger.StepSpec
+	spec    ledger.StepSpec
 	hooks   tranche.ChunkHooks
 	onPanic func(context.Context, error) tranche.Recovery
 	scope   jobctx.Scope
@@ -74,9 +74,9 @@ func (o openError) Unwrap() error { return o.error }
 
 func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*step, error) {
 	row, err := w.ledger.Step(ctx, id.Step)
-	orders := row.Spec.V
+	spec := row.Spec.V
 	var identity ledger.Identity
-	if err == nil && orders.Database != identity {
+	if err == nil && spec.Database != identity {
 		identity, err = w.ledger.Identify(ctx)
 	}
 	switch {
@@ -84,14 +84,14 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 		return nil, fmt.Errorf("its step is not in %s; give the workers the manager's --target and --meta-schema", w.ledger.DB.Location)
 	case err != nil:
 		return nil, fmt.Errorf("the worker cannot read its database %s: %w", w.ledger.DB.Location, err)
-	case identity.Differs(orders.Database):
+	case identity.Differs(spec.Database):
 		return nil, fmt.Errorf("%s is a copy of the database that the step was opened in; give the workers the manager's --target, or restart the manager on the copy", w.ledger.DB.Location)
 	case row.Epoch < id.Epoch:
 		return nil, fmt.Errorf("%s knows nothing of execution %d, so it is an old copy or a lagging standby; give the workers the manager's --target", w.ledger.DB.Location, id.Epoch)
-	case row.Epoch != id.Epoch || row.State != ledger.Open || orders.Job != job.Name:
+	case row.Epoch != id.Epoch || row.State != ledger.Open || spec.Job != job.Name:
 		return nil, ledger.ErrFenced
-	case orders.Version != job.Version:
-		return nil, fmt.Errorf("the manager runs version %q of job %s, and this worker has version %q", orders.Version, job.Name, job.Version)
+	case spec.Version != job.Version:
+		return nil, fmt.Errorf("the manager runs version %q of job %s, and this worker has version %q", spec.Version, job.Name, job.Version)
 	}
 	values, err := w.parameters(job, row)
 	if err != nil {
@@ -102,12 +102,12 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 		return nil, err
 	}
 	s := &step{
-		Step:   attempt.Step{Ref: w.hold(id), Instance: row.Instance, SkipLimit: orders.SkipLimit, Pipeline: declared.Pipeline, Timeout: orders.ChunkTimeout},
-		orders: orders, hooks: declared.ChunkHooks, onPanic: job.OnPanic, loaded: time.Now(),
+		Step: attempt.Step{Ref: w.stepRef(id), Instance: row.Instance, SkipLimit: spec.SkipLimit, Chunked: declared.Chunked, Timeout: spec.ChunkTimeout},
+		spec: spec, hooks: declared.ChunkHooks, onPanic: job.OnPanic, loaded: time.Now(),
 		log: w.log.With("job", job.Name, "execution", id.Epoch, "step", row.Name),
 	}
 	s.scope = jobctx.Scope{Values: jobctx.NewValues(row.Context.V).Seal(), Logger: s.log, DefaultDB: w.ledger.DB, Turns: w.turns, Stop: w.Stop}
-	s.scope.Execution = jobctx.Execution{Job: job.Name, Instance: orders.Instance, ID: id.Epoch, Step: row.Name, Params: values.WithoutSecrets()}
+	s.scope.Execution = jobctx.Execution{Job: job.Name, Instance: spec.Instance, ID: id.Epoch, Step: row.Name, Params: values.WithoutSecrets()}
 	s.epoch, s.end = context.WithCancel(context.WithoutCancel(ctx))
 	s.held.Add(1) // for Open, which has the chunk timeout
 	defer s.held.Add(-1)
@@ -119,7 +119,7 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 	return s, nil
 }
 
-func (w *Worker) hold(id wire.ID) ledger.StepRef {
+func (w *Worker) stepRef(id wire.ID) ledger.StepRef {
 	return ledger.StepRef{Ledger: w.ledger, Step: id.Step, Epoch: id.Epoch}
 }
 
@@ -135,12 +135,12 @@ func (w *Worker) parameters(job tranche.Job, row ledger.Step) (param.Values, err
 }
 
 func declaration(job tranche.Job, values param.Values, row ledger.Step) (*graph.Step, error) {
-	chart, err := graph.Build(job, values)
+	root, err := graph.Build(job, values)
 	if err != nil {
 		return nil, err
 	}
-	for _, declared := range chart.Steps() {
-		if declared.Name == row.Name && declared.Pipeline != nil {
+	for _, declared := range root.Steps() {
+		if declared.Name == row.Name && declared.Chunked != nil {
 			return declared, nil
 		}
 	}
@@ -151,14 +151,14 @@ func declaration(job tranche.Job, values param.Values, row ledger.Step) (*graph.
 // in use, because the clients that it makes may keep it.
 func (s *step) open(ctx context.Context) error {
 	s.close = s.end
-	if s.Pipeline.Open == nil {
+	if s.Chunked.Open == nil {
 		return nil
 	}
 	inUse, end := context.WithCancel(jobctx.With(context.WithoutCancel(ctx), s.scope))
-	opening, cancel := context.WithTimeout(ctx, s.orders.ChunkTimeout)
+	opening, cancel := context.WithTimeout(ctx, s.spec.ChunkTimeout)
 	defer cancel()
 	keep := context.AfterFunc(opening, end)
-	closer, err := errs.Await(opening, func() (func(), error) { return s.Pipeline.Open(inUse) })
+	closer, err := errs.Await(opening, func() (func(), error) { return s.Chunked.Open(inUse) })
 	if keep(); err != nil {
 		end()
 		return openError{fmt.Errorf("the step's Open function failed: %w", err)}
@@ -168,7 +168,7 @@ func (s *step) open(ctx context.Context) error {
 		if s.end(); closer == nil {
 			return
 		}
-		closing, cancel := context.WithTimeout(inUse, s.orders.ChunkTimeout)
+		closing, cancel := context.WithTimeout(inUse, s.spec.ChunkTimeout)
 		defer cancel()
 		if err := errs.Call(closing, func() error { closer(); return nil }); err != nil {
 			s.log.Error("closing the step failed", "cause", err)
@@ -215,14 +215,14 @@ func (s *step) unpack(ctx context.Context, group []*delivery) ([]attempt.Chunk, 
 	return chunks, nil
 }
 
-// companions is how many more chunks like d should share its transaction: as
+// groupRoom is how many more chunks like d should share its transaction: as
 // many as make one of ordinary size, if they are quick enough that no other
 // worker will miss them.
-func (s *step) companions(d *delivery) int {
-	const mostChunks, mostBytes, mostTime = 128, 1 << 20, 100 * time.Millisecond
+func (s *step) groupRoom(d *delivery) int {
+	const maxChunks, maxBytes, maxTime = 128, 1 << 20, 100 * time.Millisecond
 	perRecord := s.recordTime.Load()
-	if perRecord == 0 || s.Pipeline.External || s.orders.Rate > 0 || s.partSize.Load() > 0 || d.Parcel {
+	if perRecord == 0 || s.Chunked.External || s.spec.Rate > 0 || s.partSize.Load() > 0 || d.Parcel {
 		return 0
 	}
-	return min(mostChunks, mostBytes/d.Size(), int(int64(mostTime)/perRecord/d.Span.Count)) - 1
+	return min(maxChunks, maxBytes/d.Size(), int(int64(maxTime)/perRecord/d.Span.Count)) - 1
 }

@@ -69,12 +69,12 @@ func (c *stepCache) use(ctx context.Context, key stepKey, load func(context.Cont
 	return entry.step.Load(), done, entry.failure
 }
 
-// companions is step.companions, for a step that is loaded.
-func (c *stepCache) companions(d *delivery) int {
+// groupRoom is step.companions, for a step that is loaded.
+func (c *stepCache) groupRoom(d *delivery) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if entry := c.entries[keyOf(d.job, d.ID)]; entry != nil && entry.step.Load() != nil {
-		return entry.step.Load().companions(d)
+		return entry.step.Load().groupRoom(d)
 	}
 	return 0
 }

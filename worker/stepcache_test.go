@@ -17,9 +17,9 @@ import (
 func TestACloserThatBlocksHoldsNothingUpAndHasADeadline(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var inUse <-chan struct{}
-		s := &step{orders: ledger.StepSpec{ChunkTimeout: time.Minute}, log: slog.New(slog.DiscardHandler)}
+		s := &step{spec: ledger.StepSpec{ChunkTimeout: time.Minute}, log: slog.New(slog.DiscardHandler)}
 		s.epoch, s.end = context.WithCancel(t.Context())
-		s.Pipeline = &chunkstep.Pipeline{Open: func(ctx context.Context) (func(), error) {
+		s.Chunked = &chunkstep.Step{Open: func(ctx context.Context) (func(), error) {
 			inUse = ctx.Done()
 			return func() { <-t.Context().Done() }, nil
 		}}

@@ -24,21 +24,21 @@ type task struct {
 	// itself, so that chunks which only happened to be beside it are not blamed.
 	alone bool
 
-	// trying is what the latest attempt was at: the chunks, or a part of the only one.
-	trying []attempt.Chunk
+	// current is what the latest attempt was at: the chunks, or a part of the only one.
+	current []attempt.Chunk
 	parts
 
 	// failures count against the retry limit, rollbacks also include timeouts that
 	// made the part smaller, and attempts also outages.
 	attempts, rollbacks, failures int
 	outageBegan                   time.Time
-	pauses                        backoff.ExponentialBackOff
+	backOff                       backoff.ExponentialBackOff
 }
 
 func newTask(w *Worker, s *step, group []*delivery, chunks []attempt.Chunk, slot *slot) *task {
 	return &task{
-		Worker: w, step: s, slot: slot, group: group, chunks: chunks, trying: chunks, parts: parts{reached: chunks[0].Span.Start},
-		pauses: backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, MaxInterval: 10 * time.Second, Multiplier: 2, RandomizationFactor: 0.5},
+		Worker: w, step: s, slot: slot, group: group, chunks: chunks, current: chunks, parts: parts{reached: chunks[0].Span.Start},
+		backOff: backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, MaxInterval: 10 * time.Second, Multiplier: 2, RandomizationFactor: 0.5},
 	}
 }
 
@@ -49,7 +49,7 @@ func (t *task) shared() bool { return len(t.group) > 1 }
 func (t *task) run(ctx context.Context) {
 	for {
 		if result, err := t.try(ctx); err != nil {
-			if again := t.judge(ctx, err); !again {
+			if again := t.handleError(ctx, err); !again {
 				return
 			}
 		} else if done := t.committed(ctx, result); done {
@@ -75,8 +75,8 @@ func (t *task) committed(ctx context.Context, result attempt.Result) (done bool)
 	t.runHooks(ctx, result)
 	t.step.recordTime.Store(max(1, int64(result.Processing+result.Writing)/result.Counts.Records()))
 	t.attempts, t.rollbacks, t.failures, t.outageBegan = 0, 0, 0, time.Time{}
-	t.pauses.Reset()
-	return t.shared() || t.advance(result.Spent)
+	t.backOff.Reset()
+	return t.shared() || t.partCommitted(result.Spent)
 }
 
 func (t *task) split(ctx context.Context) {
@@ -111,13 +111,13 @@ func (t *task) try(working context.Context) (attempt.Result, error) {
 	scope := t.step.scope
 	switch d := t.group[0]; {
 	case d.redelivered():
-		scope.EarlierAttempt = d.taken
-	case t.step.orders.Resumed:
+		scope.EarlierAttempt = d.received
+	case t.step.spec.Resumed:
 		scope.EarlierAttempt = t.step.loaded
 	}
 	ctx = jobctx.With(ctx, scope)
 	described := t.describe() // now, because the hook may outlive this attempt
-	return t.step.Run(ctx, t.trying, t.rollbacks, func(ctx context.Context) error {
+	return t.step.Run(ctx, t.current, t.rollbacks, func(ctx context.Context) error {
 		for i := 0; i < len(described) && t.step.hooks.Before != nil; i++ {
 			if err := t.step.hooks.Before(ctx, described[i]); err != nil {
 				return err
@@ -140,10 +140,10 @@ func (t *task) setUp(ctx context.Context) (end func(), err error) {
 	if t.alone {
 		share = int64(t.config.Concurrency)
 	}
-	if t.floor.Acquire(t.stopping, share) != nil {
+	if t.attemptSlots.Acquire(t.stopping, share) != nil {
 		return nil, errStopping
 	}
-	end = func() { t.floor.Release(share) }
+	end = func() { t.attemptSlots.Release(share) }
 	if waited || t.attempts > 0 || t.alone { // the execution may have ended meanwhile
 		err = t.step.Ref.CheckOpen(ctx)
 	}
@@ -151,7 +151,7 @@ func (t *task) setUp(ctx context.Context) (end func(), err error) {
 		if err = t.step.Ref.BeginAttempt(ctx, first.Seq); err == nil {
 			end = func() {
 				_ = t.step.Ref.EndAttempt(context.WithoutCancel(ctx), first.Seq) // if it fails, the chunk is one death closer to the limit
-				t.floor.Release(share)
+				t.attemptSlots.Release(share)
 			}
 		}
 	}
@@ -163,11 +163,11 @@ func (t *task) setUp(ctx context.Context) (end func(), err error) {
 
 // awaitRate holds the step to its rate, over all workers and all attempts.
 func (t *task) awaitRate(ctx context.Context) (waited bool, err error) {
-	rate := t.step.orders.Rate
+	rate := t.step.spec.Rate
 	if rate == 0 {
 		return false, nil
 	}
-	records := t.trying[0].Span.Count // under a rate, chunks share no transaction
+	records := t.current[0].Span.Count // under a rate, chunks share no transaction
 	wait, err := t.step.Ref.Reserve(ctx, time.Duration(float64(records)/rate*float64(time.Second)))
 	if err != nil || wait <= 0 {
 		return false, err
@@ -176,8 +176,8 @@ func (t *task) awaitRate(ctx context.Context) (waited bool, err error) {
 }
 
 func (t *task) describe() []tranche.Chunk {
-	described := make([]tranche.Chunk, len(t.trying))
-	for i, c := range t.trying {
+	described := make([]tranche.Chunk, len(t.current))
+	for i, c := range t.current {
 		described[i] = tranche.Chunk{Position: c.Span.Start, Records: int(c.Span.Count), Attempt: t.attempts}
 	}
 	return described
@@ -204,7 +204,7 @@ func (t *task) runHooks(ctx context.Context, result attempt.Result) {
 
 // notify runs hooks that cannot change what has happened.
 func (t *task) notify(ctx context.Context, hook func(context.Context)) {
-	ctx, cancel := context.WithTimeout(ctx, t.step.orders.ChunkTimeout)
+	ctx, cancel := context.WithTimeout(ctx, t.step.spec.ChunkTimeout)
 	defer cancel()
 	if err := errs.Call(ctx, func() error { hook(ctx); return nil }); err != nil {
 		t.step.log.Error("a hook did not finish", "chunk", t.group[0].Seq, "cause", err)

@@ -71,15 +71,15 @@ type Worker struct {
 
 	// slots bounds the chunks that are being worked on, and floor lets a chunk have
 	// the process to itself.
-	slots, floor *semaphore.Weighted
-	// pauseRoom bounds the bytes of the chunks that wait without a slot.
-	pauseRoom  *semaphore.Weighted
-	turns      sqldb.Turns
-	hands      hands
-	steps      stepCache
-	stats      counters
-	complaints throttle
-	busy       sync.WaitGroup
+	slots, attemptSlots *semaphore.Weighted
+	// pausedBytes bounds the bytes of the chunks that wait without a slot.
+	pausedBytes *semaphore.Weighted
+	turns       sqldb.Turns
+	inFlight    inFlight
+	steps       stepCache
+	stats       counters
+	logLimit    throttle
+	busy        sync.WaitGroup
 
 	ran atomic.Bool
 	// stopping ends when a stop is asked for.
@@ -115,8 +115,8 @@ func New(config Config) (*Worker, error) {
 	w := &Worker{
 		config: config, bus: bus, turns: turns, name: fmt.Sprintf("%s:%d-%s", host, os.Getpid(), ledger.NewID()[:4]),
 		log:   cmp.Or(config.Logger, slog.Default()),
-		slots: semaphore.NewWeighted(int64(config.Concurrency)), floor: semaphore.NewWeighted(int64(config.Concurrency)),
-		pauseRoom: semaphore.NewWeighted(pauseRoomBytes),
+		slots: semaphore.NewWeighted(int64(config.Concurrency)), attemptSlots: semaphore.NewWeighted(int64(config.Concurrency)),
+		pausedBytes: semaphore.NewWeighted(maxPausedBytes),
 	}
 	w.stopping, w.stop = context.WithCancel(context.Background())
 	return w, nil
@@ -158,7 +158,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	w.stats.ready.Store(false)
 	closingTime := min(w.config.ShutdownTimeout/4, time.Second)
 	defer time.AfterFunc(w.config.ShutdownTimeout-closingTime, abort).Stop()
-	w.windDown(working, stopAnswering)
+	w.shutDown(working, stopAnswering)
 	if cause := w.cause.Load(); cause != nil {
 		return *cause
 	}
@@ -182,15 +182,15 @@ func (w *Worker) start(working context.Context) (stopAnswering func(), err error
 	for _, p := range pullers {
 		w.busy.Go(func() { p.run(working) })
 	}
-	go w.keepHouse(working)
+	go w.maintain(working)
 	w.stats.ready.Store(true)
 	return stopAnswering, nil
 }
 
-// windDown waits for the chunks in hand. Once working has ended they return
+// shutDown waits for the chunks in hand. Once working has ended they return
 // promptly, unless they are stuck on a frozen broker, and then they are left.
-func (w *Worker) windDown(working context.Context, stopAnswering func()) {
-	const grace = 2 * errs.Patience
+func (w *Worker) shutDown(working context.Context, stopAnswering func()) {
+	const grace = 2 * errs.GracePeriod
 	closing, cancel := context.WithCancel(context.WithoutCancel(working))
 	defer cancel()
 	defer context.AfterFunc(working, func() { time.AfterFunc(grace, cancel) })()
@@ -207,16 +207,16 @@ func (w *Worker) windDown(working context.Context, stopAnswering func()) {
 	})
 }
 
-// keepHouse tells the broker which chunks are still in hand, and closes the
+// maintain tells the broker which chunks are still in hand, and closes the
 // steps that have gone quiet.
-func (w *Worker) keepHouse(working context.Context) {
+func (w *Worker) maintain(working context.Context) {
 	const stepIdleTime = time.Minute
 	ticker := time.NewTicker(100 * time.Millisecond)
 	defer ticker.Stop()
 	for {
 		select {
 		case now := <-ticker.C:
-			w.hands.extend(now)
+			w.inFlight.extend(now)
 			w.steps.closeIdle(stepIdleTime)
 		case <-working.Done():
 			return

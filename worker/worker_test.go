@@ -33,20 +33,20 @@ func newRig(t *testing.T) *enginetest.Rig {
 	return enginetest.New(t, testbed.SQLite(t))
 }
 
-// diary collects values from several goroutines.
-type diary[T any] struct {
+// recorder collects values from several goroutines.
+type recorder[T any] struct {
 	mu     sync.Mutex
 	values []T
 }
 
-func (d *diary[T]) add(value T) (count int) {
+func (d *recorder[T]) add(value T) (count int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.values = append(d.values, value)
 	return len(d.values)
 }
 
-func (d *diary[T]) all() []T {
+func (d *recorder[T]) all() []T {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return slices.Clone(d.values)
@@ -98,10 +98,10 @@ func once(fn action) action {
 	}
 }
 
-func TestPassingFailuresAreRetriedAfterGrowingPauses(t *testing.T) {
+func TestTransientFailuresAreRetriedAfterGrowingPauses(t *testing.T) {
 	eachPlace(t, func(t *testing.T, place func(action) step) {
 		r := newRig(t)
-		var calls diary[time.Time]
+		var calls recorder[time.Time]
 		_, err := r.Run(enginetest.Job(place(func(context.Context) error {
 			switch calls.add(time.Now()) {
 			case 1:
@@ -210,7 +210,7 @@ func TestPanicsInTheHandlerAndInLateHooksChangeNothing(t *testing.T) {
 	r.RequireExact(100)
 }
 
-func TestStopFromACallbackFinishesTheChunkInHand(t *testing.T) {
+func TestStopFromACallbackFinishesTheChunkInFlight(t *testing.T) {
 	eachPlace(t, func(t *testing.T, place func(action) step) {
 		r := newRig(t)
 		job := enginetest.Job(place(func(ctx context.Context) error { tranche.Stop(ctx); tranche.Stop(ctx); return nil }))

@@ -16,8 +16,8 @@ type Panic struct {
 
 func (p *Panic) Error() string { return "panic: " + p.Message }
 
-// Contain calls fn, and returns its panic as an error.
-func Contain(fn func() error) (err error) {
+// Recover calls fn, and returns its panic as an error.
+func Recover(fn func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
 			err = &Panic{Message: fmt.Sprint(value), Stack: string(debug.Stack())}
@@ -26,8 +26,8 @@ func Contain(fn func() error) (err error) {
 	return fn()
 }
 
-// Patience is how long a user's code is given to notice that its context ended.
-const Patience = 500 * time.Millisecond
+// GracePeriod is how long a user's code is given to notice that its context ended.
+const GracePeriod = 500 * time.Millisecond
 
 // Await is Contain for code that may ignore its context. Soon after ctx ends it
 // returns ctx's error, and leaves fn to finish by itself.
@@ -40,7 +40,7 @@ func Await[T any](ctx context.Context, fn func() (T, error)) (T, error) {
 	go func() {
 		r := result{err: errors.New("the job's code called runtime.Goexit")}
 		defer func() { done <- r }()
-		r.err = Contain(func() (err error) {
+		r.err = Recover(func() (err error) {
 			r.value, err = fn()
 			return err
 		})
@@ -51,7 +51,7 @@ func Await[T any](ctx context.Context, fn func() (T, error)) (T, error) {
 	case <-ctx.Done():
 		select {
 		case r = <-done:
-		case <-time.After(Patience):
+		case <-time.After(GracePeriod):
 			r.err = ctx.Err()
 		}
 	}

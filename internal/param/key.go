@@ -78,7 +78,7 @@ func hashIdentifying(entries []Entry, format string) string {
 // lacked some of the identifying parameters which are at their defaults, each
 // with the names of those.
 func (v Values) EarlierKeys(runID string) map[string][]string {
-	const most = 1024 // every choice among ten parameters; of more, the smallest choices
+	const maxKeys = 1024 // every choice among ten parameters; of more, the smallest choices
 	entries := v.Entries(runID)
 	var defaulted []string
 	for _, e := range entries {
@@ -87,7 +87,7 @@ func (v Values) EarlierKeys(runID string) map[string][]string {
 		}
 	}
 	keys := map[string][]string{}
-	for queue := [][]string{nil}; len(queue) > 0 && len(keys) < most; queue = queue[1:] {
+	for queue := [][]string{nil}; len(queue) > 0 && len(keys) < maxKeys; queue = queue[1:] {
 		for _, name := range defaulted {
 			if fewer := queue[0]; len(fewer) == 0 || name > fewer[len(fewer)-1] {
 				lacked := append(slices.Clone(fewer), name)

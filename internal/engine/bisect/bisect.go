@@ -17,10 +17,10 @@ type Refusal struct {
 	Suspect int
 }
 
-// Sift writes records [0, n) in order, at most piece at a time, and calls reject
+// Write writes records [0, n) in order, at most piece at a time, and calls reject
 // for each one that is refused when written alone. A refused write must leave
 // nothing behind. An error from either function ends the work.
-func Sift(n, piece int, write func(from, to int) (*Refusal, error), reject func(i int, err error) error) error {
+func Write(n, piece int, write func(from, to int) (*Refusal, error), reject func(i int, err error) error) error {
 	var ends []int // where the coming writes must end, nearest last
 	for at := 0; at < n; {
 		end := min(n, at+piece)
@@ -49,20 +49,20 @@ func Sift(n, piece int, write func(from, to int) (*Refusal, error), reject func(
 	return nil
 }
 
-// Gauge learns how often a step's writer refuses records. Goroutines may share
+// Estimator learns how often a step's writer refuses records. Goroutines may share
 // one: a lost update only costs speed.
-type Gauge struct {
+type Estimator struct {
 	// gap is the usual number of records between refused ones, or 0 if there
 	// have been none for a while.
 	gap atomic.Int64
 }
 
-// Dirty reports whether the next write is likely to be refused.
-func (g *Gauge) Dirty() bool { return g.gap.Load() > 0 }
+// ExpectsRefusal reports whether the next write is likely to be refused.
+func (g *Estimator) ExpectsRefusal() bool { return g.gap.Load() > 0 }
 
-// Piece returns how many of n records to write at a time. Small pieces cost
+// PieceSize returns how many of n records to write at a time. Small pieces cost
 // round trips, and large ones lose more work to each refusal.
-func (g *Gauge) Piece(n int) int {
+func (g *Estimator) PieceSize(n int) int {
 	const recordsPerRoundTrip = 125
 	gap := g.gap.Load()
 	if gap == 0 {
@@ -72,7 +72,7 @@ func (g *Gauge) Piece(n int) int {
 }
 
 // Observe takes the outcome of writing n records.
-func (g *Gauge) Observe(n, refused int) {
+func (g *Estimator) Observe(n, refused int) {
 	switch gap := g.gap.Load(); {
 	case refused > 0:
 		g.gap.Store(max(1, (gap+int64(n/refused))/2))

@@ -21,7 +21,7 @@ type Address struct {
 	Creds, CA, Cert, Key string
 }
 
-const startPatience = 2 * time.Second
+const startTimeout = 2 * time.Second
 
 // Connect dials the broker. One that was started a moment ago gets a few seconds
 // to begin listening; once connected, it reconnects for as long as it is open.
@@ -57,9 +57,9 @@ func Connect(address Address, logger *slog.Logger, extra ...nats.Option) (*nats.
 		return nil, err
 	}
 	conn, err := nats.Connect(address.URL, options...)
-	for deadline := time.Now().Add(startPatience); errors.Is(err, nats.ErrNoServers) && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(startTimeout); errors.Is(err, nats.ErrNoServers) && time.Now().Before(deadline); {
 		logger.Debug("waiting for the broker to listen", "broker", location)
-		time.Sleep(startPatience / 20)
+		time.Sleep(startTimeout / 20)
 		conn, err = nats.Connect(address.URL, options...)
 	}
 	if err != nil {

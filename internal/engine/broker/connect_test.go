@@ -12,19 +12,19 @@ import (
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
-type logWatcher func(line string)
+type logWatcher func(publisher string)
 
-func (w logWatcher) Write(line []byte) (int, error) {
-	w(string(line))
-	return len(line), nil
+func (w logWatcher) Write(publisher []byte) (int, error) {
+	w(string(publisher))
+	return len(publisher), nil
 }
 
 func TestConnectWaitsForABrokerThatIsStarting(t *testing.T) {
 	server := testbed.PrivateNATS(t)
 	require.NoError(t, server.Kill())
 	var started sync.Once
-	watcher := logWatcher(func(line string) {
-		if strings.Contains(line, "waiting for the broker") {
+	watcher := logWatcher(func(publisher string) {
+		if strings.Contains(publisher, "waiting for the broker") {
 			started.Do(func() { require.NoError(t, server.Start(t.Context())) })
 		}
 	})

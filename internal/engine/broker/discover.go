@@ -14,15 +14,15 @@ import (
 )
 
 const (
-	rollCallWait = 300 * time.Millisecond
-	mostWorkers  = 1000
+	discoveryWait = 300 * time.Millisecond
+	maxWorkers    = 1000
 )
 
-func (b Bus) rollCallSubject() string { return b.namespace + ".workers" }
+func (b Bus) discoverySubject() string { return b.namespace + ".workers" }
 
 // AnswerDiscovery makes a worker known until stop is called.
 func (b Bus) AnswerDiscovery(presence func() wire.Presence) (stop func(), err error) {
-	sub, err := b.conn.Subscribe(b.rollCallSubject(), func(call *nats.Msg) {
+	sub, err := b.conn.Subscribe(b.discoverySubject(), func(call *nats.Msg) {
 		if answer, err := json.Marshal(presence()); err == nil {
 			_ = call.Respond(answer) // an unanswered call only leaves this worker out of a list
 		}
@@ -43,16 +43,16 @@ func (b Bus) Discover(ctx context.Context) ([]wire.Presence, error) {
 		return nil, err
 	}
 	defer sub.Unsubscribe() //nolint:errcheck // fails only if it is already over
-	if err := b.conn.PublishRequest(b.rollCallSubject(), sub.Subject, nil); err != nil {
+	if err := b.conn.PublishRequest(b.discoverySubject(), sub.Subject, nil); err != nil {
 		return nil, err
 	}
 	if err := b.Flush(ctx); err != nil {
 		return nil, errors.New("the broker does not answer")
 	}
-	ctx, cancel := context.WithTimeout(ctx, rollCallWait)
+	ctx, cancel := context.WithTimeout(ctx, discoveryWait)
 	defer cancel()
 	var workers []wire.Presence
-	for len(workers) < mostWorkers {
+	for len(workers) < maxWorkers {
 		answer, err := sub.NextMsgWithContext(ctx)
 		if err != nil {
 			break

@@ -21,8 +21,8 @@ type LocalStoreProvider interface {
 
 // LocalStore returns the shelf of the connection's server, or nil.
 func (b Bus) LocalStore() *LocalStore {
-	if keeper, ok := b.conn.Opts.InProcessServer.(LocalStoreProvider); ok {
-		return keeper.LocalStore()
+	if provider, ok := b.conn.Opts.InProcessServer.(LocalStoreProvider); ok {
+		return provider.LocalStore()
 	}
 	return nil
 }

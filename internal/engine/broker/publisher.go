@@ -38,16 +38,16 @@ func (q *Queue) Listen(ctx context.Context, step string, epoch int64) (*Publishe
 	if err != nil {
 		return nil, fmt.Errorf("cannot subscribe to replies: %w", err)
 	}
-	line := &Publisher{queue: q, sub: sub, Replies: replies}
+	publisher := &Publisher{queue: q, sub: sub, Replies: replies}
 	if err := q.Flush(ctx); err != nil {
-		line.Close()
+		publisher.Close()
 		return nil, fmt.Errorf("cannot subscribe to replies: %w", err)
 	}
-	return line, nil
+	return publisher, nil
 }
 
 // Close ends the subscription.
-func (l *Publisher) Close() { _ = l.sub.Unsubscribe() } // fails only if it is already over
+func (pub *Publisher) Close() { _ = pub.sub.Unsubscribe() } // fails only if it is already over
 
 // Reply sends a worker's reply, without waiting.
 func (b Bus) Reply(r wire.Reply) error {
@@ -58,10 +58,10 @@ func (b Bus) Reply(r wire.Reply) error {
 type PendingPublish struct {
 	Message []byte
 	// sent is nil until Publish has been through it.
-	sent atomic.Pointer[sending]
+	sent atomic.Pointer[publishResult]
 }
 
-type sending struct {
+type publishResult struct {
 	// future is nil if the message never left.
 	future jetstream.PubAckFuture
 	// sequence is the message's place in the stream, once it is known.
@@ -73,16 +73,16 @@ type sending struct {
 // Publish sends a message without waiting for the broker's answer. It carries
 // no message id, which would make the broker ignore a needed repeat. A failure
 // shows up in Missing.
-func (l *Publisher) Publish(p *PendingPublish) {
-	future, _ := l.queue.js.PublishAsync(l.queue.subject, p.Message)
-	p.sent.Store(&sending{future: future})
+func (pub *Publisher) Publish(p *PendingPublish) {
+	future, _ := pub.queue.js.PublishAsync(pub.queue.subject, p.Message)
+	p.sent.Store(&publishResult{future: future})
 }
 
 // GiveUp marks a posting that will not be published.
-func (p *PendingPublish) GiveUp() { p.sent.Store(&sending{}) }
+func (p *PendingPublish) GiveUp() { p.sent.Store(&publishResult{}) }
 
-// settle returns the posting's sequence, or 0 while it is on its way.
-func (p *PendingPublish) settle() (sequence uint64, failed bool) {
+// outcome returns the posting's sequence, or 0 while it is on its way.
+func (p *PendingPublish) outcome() (sequence uint64, failed bool) {
 	s := p.sent.Load()
 	switch {
 	case s == nil:
@@ -92,11 +92,11 @@ func (p *PendingPublish) settle() (sequence uint64, failed bool) {
 	}
 	select {
 	case ack := <-s.future.Ok():
-		p.sent.Store(&sending{sequence: ack.Sequence})
+		p.sent.Store(&publishResult{sequence: ack.Sequence})
 		return ack.Sequence, false
 	case err := <-s.future.Err(): // whatever the cause, the chunk is sent again
 		refusal, _ := errors.AsType[*jetstream.APIError](err)
-		p.sent.Store(&sending{refusal: refusal})
+		p.sent.Store(&publishResult{refusal: refusal})
 		return 0, true
 	default:
 		return 0, false
@@ -109,26 +109,26 @@ func (p *PendingPublish) settle() (sequence uint64, failed bool) {
 //
 // Postings come oldest first. If the broker refused the oldest, which is the one
 // that holds the step up, its reason is returned along with the indexes.
-func (l *Publisher) Missing(ctx context.Context, postings []*PendingPublish) (missing []int, err error) {
+func (pub *Publisher) Missing(ctx context.Context, publishes []*PendingPublish) (missing []int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
 	var stored []int
-	sequences := make([]uint64, len(postings))
-	for i, p := range postings {
+	sequences := make([]uint64, len(publishes))
+	for i, p := range publishes {
 		var failed bool
-		if sequences[i], failed = p.settle(); failed {
+		if sequences[i], failed = p.outcome(); failed {
 			missing = append(missing, i)
 		} else if sequences[i] != 0 {
 			stored = append(stored, i)
 		}
 	}
-	stream, consumer, err := l.queue.inspect(ctx)
+	stream, consumer, err := pub.queue.inspect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var refusal error
-	if len(postings) > 0 {
-		refusal = l.queue.explainRefusal(postings[0], consumer)
+	if len(publishes) > 0 {
+		refusal = pub.queue.explainRefusal(publishes[0], consumer)
 	}
 	if consumer.NumPending == 0 && consumer.NumAckPending == 0 {
 		return append(missing, stored...), refusal
@@ -143,7 +143,7 @@ func (l *Publisher) Missing(ctx context.Context, postings []*PendingPublish) (mi
 				return nil, err
 			}
 			// A stream that was lost hands out the same sequences again.
-			if err == nil && bytes.HasPrefix(held.Data, postings[i].Message[:wire.HeaderSize]) {
+			if err == nil && bytes.HasPrefix(held.Data, publishes[i].Message[:wire.HeaderSize]) {
 				break
 			}
 		}

@@ -163,10 +163,10 @@ func (b Bus) noJetStream(err error) error {
 // Await is Ensure at start-up. It gives a broker that has just started, or is
 // electing a leader, a few seconds.
 func (q *Queue) Await(ctx context.Context) (jetstream.Consumer, error) {
-	patience := requestTimeout
+	timeout := requestTimeout
 	if q.clustered() { // a request during an election gets no answer at all
-		patience = electionTime
+		timeout = electionTime
 	}
 	return backoff.Retry(ctx, func() (jetstream.Consumer, error) { return q.Ensure(ctx) },
-		backoff.WithBackOff(backoff.NewConstantBackOff(250*time.Millisecond)), backoff.WithMaxElapsedTime(patience))
+		backoff.WithBackOff(backoff.NewConstantBackOff(250*time.Millisecond)), backoff.WithMaxElapsedTime(timeout))
 }

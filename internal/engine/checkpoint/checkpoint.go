@@ -46,9 +46,9 @@ func (c Checkpoint) Records() int64 {
 	return total
 }
 
-// Absorb returns the checkpoint with all the spans added. They must not overlap
+// FoldAll returns the checkpoint with all the spans added. They must not overlap
 // it or each other.
-func (c Checkpoint) Absorb(spans []Span) Checkpoint {
+func (c Checkpoint) FoldAll(spans []Span) Checkpoint {
 	all := slices.Concat(c.Carried, spans)
 	slices.SortFunc(all, func(a, b Span) int { return cmp.Compare(a.Start, b.Start) })
 	merged := []Span{c.Prefix}
@@ -62,11 +62,11 @@ func (c Checkpoint) Absorb(spans []Span) Checkpoint {
 	return Checkpoint{Prefix: merged[0], Carried: merged[1:]}
 }
 
-// Advance moves the watermark over the chunks and carried spans that adjoin it.
+// Fold moves the watermark over the chunks and carried spans that adjoin it.
 // Chunks beyond the new watermark are not taken in: while their epoch lasts,
 // only their rows stop them from being written again.
-func (c Checkpoint) Advance(chunks []Span) Checkpoint {
-	prefix := c.Absorb(chunks).Prefix
+func (c Checkpoint) Fold(chunks []Span) Checkpoint {
+	prefix := c.FoldAll(chunks).Prefix
 	beyond := slices.DeleteFunc(slices.Clone(c.Carried), func(s Span) bool { return s.Start < prefix.End() })
 	return Checkpoint{Prefix: prefix, Carried: beyond}
 }

@@ -26,8 +26,8 @@ type Typed[In, Out any] struct {
 // Hook is one of a writer's optional methods, or nil.
 type Hook func(context.Context, *chunk.Control) error
 
-// Pipeline is a chunk step without its types.
-type Pipeline struct {
+// Step is a chunk step without its types.
+type Step struct {
 	Name      string
 	ChunkSize int
 	SkipLimit string
@@ -37,41 +37,41 @@ type Pipeline struct {
 	NewOutput func() Output
 	// Processes and External say that a record may take long.
 	Processes, External bool
-	// CustomWriter says that the writer is of the user's own type, even if it wraps
+	// HasUserWriter says that the writer is of the user's own type, even if it wraps
 	// one of Tranche's.
-	CustomWriter bool
+	HasUserWriter bool
 
 	Check, Prepare, Resume, Checkpoint, Finish Hook
 }
 
 // Optional returns the writer's optional methods by name, for wrapping.
-func (p *Pipeline) Optional() map[string]*Hook {
+func (p *Step) Optional() map[string]*Hook {
 	hooks := map[string]*Hook{"Check": &p.Check, "Prepare": &p.Prepare, "Resume": &p.Resume, "Checkpoint": &p.Checkpoint, "Finish": &p.Finish}
 	maps.DeleteFunc(hooks, func(_ string, hook *Hook) bool { return *hook == nil })
 	return hooks
 }
 
 // Fill checks the typed part of a step, and adds it to p.
-func (t Typed[In, Out]) Fill(p *Pipeline) error {
+func (t Typed[In, Out]) Fill(p *Step) error {
 	if err := t.validate(); err != nil {
 		return err
 	}
 	decoder, _ := t.Reader.(chunk.Decoder[In])
-	items, unsendable := codec.New[In]()
-	if unsendable != nil && decoder == nil {
-		return unsendable
+	items, codecErr := codec.New[In]()
+	if codecErr != nil && decoder == nil {
+		return codecErr
 	}
 	transform, err := t.transform()
 	if err != nil {
 		return err
 	}
-	p.Input = input[In]{t.Reader, decoder != nil, items, unsendable}
+	p.Input = input[In]{t.Reader, decoder != nil, items, codecErr}
 	p.NewOutput = func() Output {
-		return &output[In, Out]{decoder: decoder, codec: items, unsendable: unsendable, transform: transform, writer: t.Writer}
+		return &output[In, Out]{decoder: decoder, codec: items, codecErr: codecErr, transform: transform, writer: t.Writer}
 	}
 	p.Processes = t.Process != nil || t.Expand != nil
 	_, p.External = t.Writer.(chunk.External)
-	p.CustomWriter = !isBuiltIn(reflect.TypeOf(t.Writer))
+	p.HasUserWriter = !isBuiltIn(reflect.TypeOf(t.Writer))
 	p.Check = hook(t.Writer, chunk.Checker.Check)
 	p.Prepare = hook(t.Writer, chunk.Preparer.Prepare)
 	p.Resume = hook(t.Writer, chunk.Resumer.Resume)

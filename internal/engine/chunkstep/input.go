@@ -31,10 +31,10 @@ type Intake interface {
 }
 
 type input[T any] struct {
-	reader     chunk.Reader[T]
-	decodes    bool
-	codec      codec.Codec[T]
-	unsendable error
+	reader   chunk.Reader[T]
+	decodes  bool
+	codec    codec.Codec[T]
+	codecErr error
 }
 
 func (in input[T]) Ranged() bool {
@@ -45,16 +45,16 @@ func (in input[T]) Ranged() bool {
 func (input[T]) Fields() []string { return codec.Fields[T]() }
 
 func (in input[T]) Read(ctx context.Context, fields []string, keys chunk.Range, to Intake) error {
-	f := &feeder[T]{input: in, to: to, ranged: in.Ranged(), itemProblem: in.unsendable}
-	if f.itemProblem == nil {
-		f.canon, f.itemProblem = codec.NewCanon[T](fields)
+	f := &feeder[T]{input: in, to: to, ranged: in.Ranged(), itemErr: in.codecErr}
+	if f.itemErr == nil {
+		f.canonicalizer, f.itemErr = codec.NewCanonicalizer[T](fields)
 	}
 	feed := &chunk.Feed[T]{
 		Item:     func(item T) error { return f.keyed(nil, item) },
 		Keyed:    f.keyed,
 		Raw:      f.raw,
 		Reject:   f.reject,
-		Header:   func(h chunk.Header) error { return f.latch(to.Header(h)) },
+		Header:   func(h chunk.Header) error { return f.keepFirst(to.Header(h)) },
 		Progress: to.Progress,
 	}
 	var err error
@@ -71,19 +71,19 @@ func (in input[T]) Read(ctx context.Context, fields []string, keys chunk.Range, 
 
 type feeder[T any] struct {
 	input[T]
-	to          Intake
-	ranged      bool
-	canon       codec.Canon[T]
-	itemProblem error
-	item        T
-	encoded     bytes.Buffer
-	content     []byte
+	to            Intake
+	ranged        bool
+	canonicalizer codec.Canonicalizer[T]
+	itemErr       error
+	item          T
+	encoded       bytes.Buffer
+	content       []byte
 	// failure is the first error that the reader was given. A reader that
 	// ignores it must not end up with a hole in an input that looks complete.
 	failure error
 }
 
-func (f *feeder[T]) latch(err error) error {
+func (f *feeder[T]) keepFirst(err error) error {
 	if f.failure == nil {
 		f.failure = err
 	}
@@ -95,29 +95,29 @@ func (f *feeder[T]) emit(r wire.Record, content, key []byte) error {
 	case f.failure != nil:
 		return f.failure
 	case f.ranged && len(key) == 0:
-		return f.latch(errors.New("a RangeReader must give every record a key that is not empty, with Feed.Keyed or in Record.Key"))
+		return f.keepFirst(errors.New("a RangeReader must give every record a key that is not empty, with Feed.Keyed or in Record.Key"))
 	}
-	return f.latch(f.to.Record(r, content, key))
+	return f.keepFirst(f.to.Record(r, content, key))
 }
 
 func (f *feeder[T]) keyed(key []byte, item T) (err error) {
-	if f.itemProblem != nil {
-		return f.latch(f.itemProblem)
+	if f.itemErr != nil {
+		return f.keepFirst(f.itemErr)
 	}
 	f.item = item
 	f.encoded.Reset()
 	if err = f.codec.Encode(&f.encoded, &f.item); err == nil {
-		f.content, err = f.canon.Append(f.content[:0], &f.item)
+		f.content, err = f.canonicalizer.Append(f.content[:0], &f.item)
 	}
 	if err != nil {
-		return f.latch(fmt.Errorf("cannot encode an item: %w", err))
+		return f.keepFirst(fmt.Errorf("cannot encode an item: %w", err))
 	}
 	return f.emit(wire.Record{Form: wire.Item, Bytes: f.encoded.Bytes()}, f.content, key)
 }
 
 func (f *feeder[T]) raw(r chunk.Record) error {
 	if !f.decodes {
-		return f.latch(errors.New("the reader emits raw records but has no Decode method; if it wraps another reader, it must forward Decode"))
+		return f.keepFirst(errors.New("the reader emits raw records but has no Decode method; if it wraps another reader, it must forward Decode"))
 	}
 	return f.emit(wire.Record{Form: wire.Raw, Line: r.Line, Bytes: r.Bytes}, r.Bytes, r.Key)
 }

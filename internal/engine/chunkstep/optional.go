@@ -26,7 +26,7 @@ func checkOverride(t reflect.Type) error {
 		if seen[t] = true; t.Kind() == reflect.Pointer {
 			t = t.Elem()
 		}
-		if t.Kind() != reflect.Struct || len(written(t, "ReadRange")) > 0 {
+		if t.Kind() != reflect.Struct || len(withSource(t, "ReadRange")) > 0 {
 			return nil
 		}
 		var inner []reflect.Type
@@ -57,10 +57,10 @@ func methods(t reflect.Type, name string) (found []reflect.Method) {
 	return found
 }
 
-// written returns the full names of those of a struct's methods that have source
+// withSource returns the full names of those of a struct's methods that have source
 // code. Reflection cannot tell an override from a promoted method, but the
 // compiler's wrapper for the second is in no file.
-func written(t reflect.Type, name string) (names []string) {
+func withSource(t reflect.Type, name string) (names []string) {
 	for _, method := range methods(t, name) {
 		entry := method.Func.Pointer()
 		if code := runtime.FuncForPC(entry); code != nil {
@@ -77,7 +77,7 @@ func written(t reflect.Type, name string) (names []string) {
 func declares(t reflect.Type, name string) bool {
 	receiver, _, _ := strings.Cut(t.Name(), "[")
 	plain := strings.NewReplacer("(*", "", ")", "", "[...]", "", "%2e", ".")
-	return slices.ContainsFunc(written(t, name), func(full string) bool { return plain.Replace(full) == t.PkgPath()+"."+receiver+"."+name })
+	return slices.ContainsFunc(withSource(t, name), func(full string) bool { return plain.Replace(full) == t.PkgPath()+"."+receiver+"."+name })
 }
 
 // CheckWriter refuses a writer with an optional method that would not be called.

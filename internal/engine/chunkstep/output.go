@@ -18,36 +18,36 @@ import (
 // Output turns records into items, holds them, and writes them. One goroutine
 // uses it at a time.
 type Output interface {
-	// Expect says that the records which follow come under the header.
-	Expect(ctx context.Context, header chunk.Header) error
+	// SetHeader says that the records which follow come under the header.
+	SetHeader(ctx context.Context, header chunk.Header) error
 	// Add decodes and processes a record, and returns how many items it yielded.
 	Add(ctx context.Context, r wire.Record) (items int, phase tally.Phase, err error)
 	// Write hands items [from, to) to the writer.
-	Write(ctx context.Context, from, to int, frame Frame) error
+	Write(ctx context.Context, from, to int, frame BatchInfo) error
 	// Reset drops the items, and keeps their room for another attempt.
 	Reset()
 }
 
-// Frame is all of a chunk.Batch but its items.
-type Frame struct {
+// BatchInfo is all of a chunk.Batch but its items.
+type BatchInfo struct {
 	Tx       *sqlx.Tx
 	Position func(i int) int64
 	Key      func(i int) string
 }
 
 type output[In, Out any] struct {
-	decoder    chunk.Decoder[In]
-	codec      codec.Codec[In]
-	unsendable error
-	transform  transform[In, Out]
-	writer     chunk.Writer[Out]
+	decoder   chunk.Decoder[In]
+	codec     codec.Codec[In]
+	codecErr  error
+	transform transform[In, Out]
+	writer    chunk.Writer[Out]
 
 	parse func([]byte) (In, error)
 	items []Out
 	arena Arena
 }
 
-func (o *output[In, Out]) Expect(ctx context.Context, header chunk.Header) (err error) {
+func (o *output[In, Out]) SetHeader(ctx context.Context, header chunk.Header) (err error) {
 	switch decoder := o.decoder.(type) {
 	case nil:
 	case ArenaDecoder[In]:
@@ -79,7 +79,7 @@ func (o *output[In, Out]) decode(r wire.Record) (record In, err error) {
 	case r.Form == wire.Raw && o.parse != nil:
 		record, err = o.parse(r.Bytes)
 		return record, errs.Reject(err, errs.NoItem)
-	case r.Form == wire.Raw || o.unsendable != nil:
+	case r.Form == wire.Raw || o.codecErr != nil:
 		err = errors.New("it is in a form that this step's reader does not send")
 	default:
 		record, err = o.codec.Decode(r.Bytes)
@@ -96,7 +96,7 @@ func (o *output[In, Out]) Reset() {
 	o.arena.Reset()
 }
 
-func (o *output[In, Out]) Write(ctx context.Context, from, to int, f Frame) error {
+func (o *output[In, Out]) Write(ctx context.Context, from, to int, f BatchInfo) error {
 	// A copy, because the writer may keep it, or reorder it and be called again.
 	items := slices.Clone(o.items[from:to])
 	return o.writer.Write(ctx, &chunk.Batch[Out]{Items: items, Tx: f.Tx, Position: f.Position, Key: f.Key})

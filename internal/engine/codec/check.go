@@ -68,7 +68,7 @@ func checkNotPromoted(t reflect.Type, path string) error {
 	return nil
 }
 
-func leftBehind(field reflect.StructField) bool {
+func isSkipped(field reflect.StructField) bool {
 	return field.Name == "_" || field.Tag.Get("cbor") == "-"
 }
 
@@ -84,7 +84,7 @@ func checkFields(t reflect.Type, path string, seen map[reflect.Type]bool) error 
 		reachable := field.IsExported() || field.Anonymous && field.Type.Kind() == reflect.Struct && !encodesItself(field.Type)
 		var err error
 		switch {
-		case leftBehind(field):
+		case isSkipped(field):
 		case field.Tag.Get("json") == "-" && field.Tag.Get("cbor") == "":
 			err = fmt.Errorf(`%s has the tag json:"-"; add cbor:"%s" to send it, or cbor:"-" to leave it behind`, describe(at), field.Name)
 		case !reachable:

@@ -17,7 +17,7 @@ import (
 
 // Codec encodes and decodes items of one type.
 type Codec[T any] struct {
-	root *shape
+	root *coder
 }
 
 // New returns a codec, unless a T could lose something on the way.
@@ -25,7 +25,7 @@ func New[T any]() (Codec[T], error) {
 	if err := checkType(reflect.TypeFor[T](), "", map[reflect.Type]bool{}); err != nil {
 		return Codec[T]{}, fmt.Errorf("items of type %s cannot be sent to workers: %w", reflect.TypeFor[T](), err)
 	}
-	s := shapes{known: map[reflect.Type]*shape{}}
+	s := coders{known: map[reflect.Type]*coder{}}
 	var err error
 	if s.marshaller, err = encoderOptions().EncMode(); err != nil {
 		return Codec[T]{}, err

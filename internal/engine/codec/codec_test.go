@@ -226,7 +226,7 @@ func TestAnotherBuildDropsNothingInSilence(t *testing.T) {
 }
 
 func canonical[T any](t *testing.T, fields []string, item T) string {
-	canon, err := NewCanon[T](fields)
+	canon, err := NewCanonicalizer[T](fields)
 	require.NoError(t, err)
 	form, err := canon.Append(nil, &item)
 	require.NoError(t, err)
@@ -255,7 +255,7 @@ func TestDigestsOutliveNewFields(t *testing.T) {
 	assert.Equal(t, stored, canonical(t, fields, old{-3, at, []*Named{{"x"}, nil}, tags}))
 	assert.Equal(t, stored, canonical(t, fields, grown{tags, true, []*line{{"new", "x"}, nil}, -3, at.In(time.FixedZone("", 3600))}))
 
-	_, err := NewCanon[old](Fields[grown]())
+	_, err := NewCanonicalizer[old](Fields[grown]())
 	require.ErrorContains(t, err, "no longer has the field Added")
 	assert.NotEqual(t, canonical(t, nil, colour(1)), canonical(t, nil, colour(2)))
 	assert.NotEqual(t, canonical(t, nil, []string{"a", "b"}), canonical(t, nil, []string{"ab", ""}))

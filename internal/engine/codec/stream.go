@@ -14,7 +14,7 @@ const (
 	null, double = 0xf6, 0xfb
 )
 
-const deepest = 1000
+const maxDepth = 1000
 
 var (
 	errMismatch = errors.New("it does not fit the item type")
@@ -42,7 +42,7 @@ func (s *stream) expect(ok bool) bool {
 }
 
 func (s *stream) visit(fn func(*stream, reflect.Value), v reflect.Value) {
-	if s.depth++; s.depth > deepest {
+	if s.depth++; s.depth > maxDepth {
 		s.fail(errTooDeep)
 	}
 	if s.err == nil {

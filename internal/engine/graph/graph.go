@@ -48,7 +48,7 @@ type Step struct {
 
 	Task func(context.Context, *sqlx.Tx) error
 
-	Pipeline   *chunkstep.Pipeline
+	Chunked    *chunkstep.Step
 	ChunkHooks tranche.ChunkHooks
 }
 
@@ -103,7 +103,7 @@ func Check(jobs ...tranche.Job) error {
 
 // Build calls the job's Steps function and checks what it returns.
 func Build(job tranche.Job, values param.Values) (root Node, err error) {
-	err = errs.Contain(func() error {
+	err = errs.Recover(func() error {
 		steps, err := job.Steps(tranche.Params(values))
 		if err != nil {
 			return err
@@ -117,8 +117,8 @@ func Build(job tranche.Job, values param.Values) (root Node, err error) {
 		return nil
 	})
 	if hidden := secretsOf(values); len(hidden) > 0 {
-		hidden.guard(&root)
-		err = hidden.from(err)
+		hidden.maskNode(&root)
+		err = hidden.mask(err)
 	}
 	return root, errs.Usage(err)
 }
@@ -137,7 +137,7 @@ type Built struct {
 }
 
 type compiler interface {
-	Compile(tranche.Step) (*chunkstep.Pipeline, tranche.Rules, tranche.Hooks, tranche.ChunkHooks, error)
+	Compile(tranche.Step) (*chunkstep.Step, tranche.Rules, tranche.Hooks, tranche.ChunkHooks, error)
 }
 
 // compilerOf recognises a ChunkStep of any types by its first field.
@@ -157,7 +157,7 @@ func (b builder) chunkStep(c compiler, step tranche.Step) (Node, error) {
 	if p.ChunkSize < 0 {
 		err = errors.New("its ChunkSize is negative")
 	}
-	return b.leaf(&Step{Name: p.Name, Rules: rules, Hooks: hooks, Pipeline: p, ChunkHooks: chunkHooks}, err)
+	return b.leaf(&Step{Name: p.Name, Rules: rules, Hooks: hooks, Chunked: p, ChunkHooks: chunkHooks}, err)
 }
 
 func (b builder) node(step tranche.Step, follows bool) (Node, error) {

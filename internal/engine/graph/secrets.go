@@ -39,7 +39,7 @@ func (m maskedError) Error() string { return m.text }
 func (m maskedError) Unwrap() error { return m.error }
 
 // from masks the secrets in err's text, and keeps its verdict.
-func (s secrets) from(err error) error {
+func (s secrets) mask(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -53,38 +53,38 @@ func (s secrets) from(err error) error {
 	return maskedError{err, text}
 }
 
-// guard masks the errors of all the job's code under the node.
-func (s secrets) guard(n *Node) {
+// maskNode masks the errors of all the job's code under the node.
+func (s secrets) maskNode(n *Node) {
 	for i := range n.Children {
-		s.guard(&n.Children[i])
+		s.maskNode(&n.Children[i])
 	}
 	if cond := n.Cond; cond != nil {
 		n.Cond = func(ctx context.Context, earlier map[string]tranche.Outcome) (bool, error) {
 			holds, err := cond(ctx, earlier)
-			return holds, s.from(err)
+			return holds, s.mask(err)
 		}
 	}
 	if n.Step == nil {
 		return
 	}
 	if before := n.Step.Hooks.Before; before != nil {
-		n.Step.Hooks.Before = func(ctx context.Context) error { return s.from(before(ctx)) }
+		n.Step.Hooks.Before = func(ctx context.Context) error { return s.mask(before(ctx)) }
 	}
 	n.Step.Task = masking(s, n.Step.Task)
 	n.Step.ChunkHooks.Before = masking(s, n.Step.ChunkHooks.Before)
-	if n.Step.Pipeline != nil {
-		s.guardPipeline(n.Step.Pipeline)
+	if n.Step.Chunked != nil {
+		s.maskChunked(n.Step.Chunked)
 	}
 }
 
-func (s secrets) guardPipeline(p *chunkstep.Pipeline) {
+func (s secrets) maskChunked(p *chunkstep.Step) {
 	for _, hook := range p.Optional() {
 		*hook = masking(s, *hook)
 	}
 	if open := p.Open; open != nil {
 		p.Open = func(ctx context.Context) (func(), error) {
 			closer, err := open(ctx)
-			return closer, s.from(err)
+			return closer, s.mask(err)
 		}
 	}
 	newOutput := p.NewOutput
@@ -95,7 +95,7 @@ func masking[T any](s secrets, fn func(context.Context, T) error) func(context.C
 	if fn == nil {
 		return nil
 	}
-	return func(ctx context.Context, argument T) error { return s.from(fn(ctx, argument)) }
+	return func(ctx context.Context, argument T) error { return s.mask(fn(ctx, argument)) }
 }
 
 type maskedInput struct {
@@ -104,7 +104,7 @@ type maskedInput struct {
 }
 
 func (m maskedInput) Read(ctx context.Context, fields []string, keys chunk.Range, to chunkstep.Intake) error {
-	return m.from(m.Input.Read(ctx, fields, keys, to))
+	return m.mask(m.Input.Read(ctx, fields, keys, to))
 }
 
 type maskedOutput struct {
@@ -112,15 +112,15 @@ type maskedOutput struct {
 	secrets
 }
 
-func (m maskedOutput) Expect(ctx context.Context, header chunk.Header) error {
-	return m.from(m.Output.Expect(ctx, header))
+func (m maskedOutput) SetHeader(ctx context.Context, header chunk.Header) error {
+	return m.mask(m.Output.SetHeader(ctx, header))
 }
 
 func (m maskedOutput) Add(ctx context.Context, r wire.Record) (int, tally.Phase, error) {
 	items, phase, err := m.Output.Add(ctx, r)
-	return items, phase, m.from(err)
+	return items, phase, m.mask(err)
 }
 
-func (m maskedOutput) Write(ctx context.Context, from, to int, frame chunkstep.Frame) error {
-	return m.from(m.Output.Write(ctx, from, to, frame))
+func (m maskedOutput) Write(ctx context.Context, from, to int, info chunkstep.BatchInfo) error {
+	return m.mask(m.Output.Write(ctx, from, to, info))
 }

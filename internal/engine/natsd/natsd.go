@@ -36,10 +36,10 @@ type Config struct {
 
 // Server is a running server.
 type Server struct {
-	nats      *server.Server
-	logger    *slog.Logger
-	temporary string
-	shelf     *broker.LocalStore
+	nats       *server.Server
+	logger     *slog.Logger
+	temporary  string
+	localStore *broker.LocalStore
 }
 
 // Start returns once the server takes connections.
@@ -51,7 +51,7 @@ func Start(c Config, logger *slog.Logger) (_ *Server, err error) {
 		NoSigs: true, // or it would take SIGTERM for itself, and exit
 	}
 	if (c.LocalStore || c.Shelve) && options.DontListen {
-		s.shelf = &broker.LocalStore{}
+		s.localStore = &broker.LocalStore{}
 	}
 	if c.Port == 0 {
 		options.Port = server.RANDOM_PORT
@@ -104,12 +104,12 @@ func (s *Server) Connect() (*nats.Conn, error) {
 func (s *Server) InProcessConn() (net.Conn, error) { return s.nats.InProcessConn() }
 
 // LocalStore implements broker.LocalStoreProvider.
-func (s *Server) LocalStore() *broker.LocalStore { return s.shelf }
+func (s *Server) LocalStore() *broker.LocalStore { return s.localStore }
 
 // Close stops the server.
 func (s *Server) Close() {
 	if s.nats != nil {
-		if s.shelf != nil {
+		if s.localStore != nil {
 			// Or Shutdown would spend 50 ms on warning clients that have already left.
 			_ = s.nats.DisableJetStream()
 		}

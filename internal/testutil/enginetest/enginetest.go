@@ -25,8 +25,8 @@ import (
 	"github.com/tranche/tranche/worker"
 )
 
-// Patience bounds what should take moments, on a machine that may be busy.
-const Patience = time.Minute
+// GracePeriod bounds what should take moments, on a machine that may be busy.
+const Timeout = time.Minute
 
 // Rig is a broker and a database with the table numbers(n), which has no key
 // so that repeats show.
@@ -145,7 +145,7 @@ func (r *Rig) Serve(config worker.Config, jobs ...tranche.Job) Serving {
 // Config returns a manager's configuration.
 func (r *Rig) Config(job tranche.Job, tuning manager.Tuning) manager.Config {
 	if tuning.StallTimeout == 0 {
-		tuning.StallTimeout = Patience / 2
+		tuning.StallTimeout = Timeout / 2
 	}
 	return manager.Config{Repo: r.Repo, NATS: r.NATS, Logger: r.Log, Job: job, Tuning: tuning}
 }
@@ -218,7 +218,7 @@ func Receive[T any](t *testing.T, from <-chan T) (value T) {
 	t.Helper()
 	select {
 	case value = <-from:
-	case <-time.After(Patience):
+	case <-time.After(Timeout):
 		t.Fatal("timed out")
 	}
 	return value
@@ -227,7 +227,7 @@ func Receive[T any](t *testing.T, from <-chan T) (value T) {
 // Await fails the test if the condition does not come true.
 func Await(t *testing.T, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !condition(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(Timeout); !condition(); time.Sleep(10 * time.Millisecond) {
 		require.True(t, time.Now().Before(deadline), "timed out waiting until %s", what)
 	}
 }

@@ -225,7 +225,7 @@ func (m *Machine) Folded(now time.Time, watermark int64) {
 	m.foldTarget = 0
 	m.committedBefore(now, watermark)
 	m.window.fold(watermark)
-	m.record(m.tracker.advance(now, watermark))
+	m.record(m.tracker.complete(now, watermark))
 }
 
 // FoldFailed reports a fold that may be tried again.
@@ -324,7 +324,7 @@ func (m *Machine) Close(now time.Time, watermark int64) []Checkpoint {
 	case errors.Is(m.cause, ErrStopped) && !m.cancelled:
 		m.tracker.settleSavepoint(watermark)
 	}
-	return append(m.tracker.advance(now, watermark), m.tracker.abortBeyond(now, watermark)...)
+	return append(m.tracker.complete(now, watermark), m.tracker.abortBeyond(now, watermark)...)
 }
 
 func (m *Machine) record(ended []Checkpoint) {

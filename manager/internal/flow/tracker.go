@@ -63,8 +63,8 @@ func (t *tracker) covered(position int64) bool {
 	return len(t.pending) > 0 && t.pending[0].Watermark <= position && !t.pending[0].awaitsFence()
 }
 
-// advance ends the checkpoints that the watermark covers.
-func (t *tracker) advance(now time.Time, watermark int64) (ended []Checkpoint) {
+// complete ends the checkpoints that the watermark covers.
+func (t *tracker) complete(now time.Time, watermark int64) (ended []Checkpoint) {
 	for t.covered(watermark) {
 		ended, t.pending = append(ended, t.pending[0].end(now, Subsumed)), t.pending[1:]
 	}

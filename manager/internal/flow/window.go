@@ -141,11 +141,11 @@ type View struct {
 
 // View describes the window.
 func (m *Machine) View() View {
-	const lettersBehind, mostLetters = 40, 240
+	const lettersBehind, maxLetters = 40, 240
 	w := &m.window
 	from := max(0, w.contiguous-lettersBehind)
-	letters := make([]byte, 0, mostLetters)
-	for _, e := range w.chunks[from:min(len(w.chunks), from+mostLetters)] {
+	letters := make([]byte, 0, maxLetters)
+	for _, e := range w.chunks[from:min(len(w.chunks), from+maxLetters)] {
 		letters = append(letters, byte(e.state))
 	}
 	v := View{Committed: w.committedRecords, Open: w.open, Resent: w.resends, Letters: string(letters), FirstLetter: w.first + int64(from)}

@@ -56,9 +56,9 @@ type Intake struct {
 	mu      sync.Mutex
 	checked bool
 	// plan knows where the carried spans are. It is nil once the step is open.
-	plan     planner
+	plan     locator
 	spool    spool
-	cutter   cutter
+	chunker  chunker
 	position int64
 
 	first, section *chunk.Header
@@ -71,7 +71,7 @@ type Intake struct {
 
 // New returns an intake that has not begun to read.
 func New(config Config, manager Manager) *Intake {
-	return &Intake{config: config, manager: manager, cutter: cutter{config: config, manager: manager}}
+	return &Intake{config: config, manager: manager, chunker: chunker{config: config, manager: manager}}
 }
 
 var errReadAgain = errors.New("the step has started over")
@@ -94,7 +94,7 @@ func (in *Intake) Run(ctx context.Context) (total int64, err error) {
 		err = in.end()
 	}
 	// What was read before a failure is still good, and mending comes after it.
-	if flushed := in.cutter.flush(); err == nil {
+	if flushed := in.chunker.flush(); err == nil {
 		err = flushed
 	}
 	return in.position, err
@@ -104,8 +104,8 @@ func (in *Intake) read(ctx context.Context, keys chunk.Range) error {
 	return in.config.Input.Read(ctx, in.config.Fields, keys, in)
 }
 
-// planner is span.Locator, or for a keyed input, gaps.
-type planner interface {
+// locator is span.Locator, or for a keyed input, gaps.
+type locator interface {
 	Next(hash uint64) error
 	End() error
 	Located() (carried []checkpoint.Span, ok bool)
@@ -136,7 +136,7 @@ func (in *Intake) Record(r wire.Record, content, key []byte) error {
 	in.position++
 	in.seen.Store(in.position)
 	if in.plan == nil {
-		return in.cutter.add(&e)
+		return in.chunker.add(&e)
 	}
 	if e.position >= in.config.Committed.Watermark() {
 		if err := in.spool.add(&e); err != nil {
@@ -182,7 +182,7 @@ func (in *Intake) openIfLocated() error {
 			moves = append(moves, chunk.Move{From: was.Start, To: carried[i].Start, Count: was.Count})
 		}
 	}
-	if err := in.manager.Open(checkpoint.Checkpoint{Prefix: committed.Prefix}.Absorb(carried), moves); err != nil {
+	if err := in.manager.Open(checkpoint.Checkpoint{Prefix: committed.Prefix}.FoldAll(carried), moves); err != nil {
 		return err
 	}
 	in.plan = nil
@@ -193,7 +193,7 @@ func (in *Intake) openIfLocated() error {
 		if len(carried) > 0 && carried[0].Start <= e.position {
 			return nil
 		}
-		return in.cutter.add(e)
+		return in.chunker.add(e)
 	})
 }
 
@@ -226,8 +226,8 @@ func (in *Intake) Seen() (seen, estimate int64) { return in.seen.Load(), in.esti
 func (in *Intake) FlushStale() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.cutter.stale {
-		_ = in.cutter.flush() // the cutter keeps the error for the reader
+	if in.chunker.stale {
+		_ = in.chunker.flush() // the cutter keeps the error for the reader
 	}
-	in.cutter.stale = in.cutter.open.Span.Count > 0
+	in.chunker.stale = in.chunker.open.Span.Count > 0
 }

@@ -111,7 +111,7 @@ func (s *session) commit(t *testing.T, chunks ...int) (c checkpoint.Checkpoint) 
 	_, err := s.run(t.Context())
 	require.NoError(t, err)
 	for _, i := range chunks {
-		c = c.Absorb([]checkpoint.Span{s.sent[i].Span})
+		c = c.FoldAll([]checkpoint.Span{s.sent[i].Span})
 	}
 	return c
 }

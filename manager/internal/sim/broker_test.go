@@ -10,11 +10,11 @@ import (
 // broker is a work queue, and plain subjects for the replies.
 type broker struct {
 	*world
-	queue []*posting
+	queue []*publication
 }
 
-// A posting is one attempt to publish a chunk.
-type posting struct {
+// A publication is one attempt to publish a chunk.
+type publication struct {
 	message   []byte
 	visibleAt time.Duration
 	delivered int
@@ -22,8 +22,8 @@ type posting struct {
 	leftAt int64
 }
 
-func (b *broker) publish(message []byte) *posting {
-	p := &posting{message: message}
+func (b *broker) publish(message []byte) *publication {
+	p := &publication{message: message}
 	b.after(&b.outside, b.latency(), func() {
 		if b.unlucky() {
 			p.leftAt = b.turn
@@ -31,7 +31,7 @@ func (b *broker) publish(message []byte) *posting {
 			return
 		}
 		if b.queue = append(b.queue, p); b.unlucky() {
-			b.queue = append(b.queue, &posting{message: message, visibleAt: b.now + b.latency()})
+			b.queue = append(b.queue, &publication{message: message, visibleAt: b.now + b.latency()})
 			b.note(&b.outside, "chunk doubled")
 		}
 	})
@@ -39,7 +39,7 @@ func (b *broker) publish(message []byte) *posting {
 }
 
 // pull waits for a message, and adds up to more of those that are waiting.
-func (b *broker) pull(t *thread, more int) (batch []*posting) {
+func (b *broker) pull(t *thread, more int) (batch []*publication) {
 	for {
 		soonest := never
 		for _, p := range b.queue {
@@ -53,18 +53,18 @@ func (b *broker) pull(t *thread, more int) (batch []*posting) {
 			return batch
 		}
 		t.await(soonest-b.now, func() bool {
-			return slices.ContainsFunc(b.queue, func(p *posting) bool { return p.visibleAt < soonest })
+			return slices.ContainsFunc(b.queue, func(p *publication) bool { return p.visibleAt < soonest })
 		})
 	}
 }
 
-func (b *broker) ack(p *posting) {
+func (b *broker) ack(p *publication) {
 	if at := slices.Index(b.queue, p); at >= 0 && !b.unlucky() {
 		p.leftAt, b.queue = b.turn, slices.Delete(b.queue, at, at+1)
 	}
 }
 
-func (b *broker) handBack(p *posting) { p.visibleAt = b.now + 20*ms }
+func (b *broker) handBack(p *publication) { p.visibleAt = b.now + 20*ms }
 
 func (b *broker) wipe() {
 	for _, p := range b.queue {
@@ -81,6 +81,6 @@ func (b *broker) reply(r wire.Reply) {
 		b.note(&b.outside, "reply lost or doubled")
 	}
 	for range copies {
-		b.after(m.host, b.latency(), func() { m.hear(r) })
+		b.after(m.host, b.latency(), func() { m.handleReply(r) })
 	}
 }

@@ -198,13 +198,13 @@ func (l *ledger) gate(t *thread, epoch int64) (watermark int64, err error) {
 	return l.step.checkpoint.Watermark(), nil
 }
 
-type survey struct {
+type audit struct {
 	product.Audit
 	failed []int64
 }
 
-// survey follows ledger.StepRef.Audit.
-func (l *ledger) survey(t *thread, epoch int64, seqs []int64) (s survey, err error) {
+// audit follows ledger.StepRef.Audit.
+func (l *ledger) audit(t *thread, epoch int64, seqs []int64) (s audit, err error) {
 	if t.sleep(l.latency()); l.unlucky() {
 		return s, errConnection
 	}
@@ -250,8 +250,8 @@ func (l *ledger) fence(t *thread, epoch int64) (stepRow, error) {
 		if err != nil {
 			return err
 		}
-		step.state, step.checkpoint = closed, step.checkpoint.Absorb(spansOf(rows))
-		return x.absorb(rows)
+		step.state, step.checkpoint = closed, step.checkpoint.FoldAll(spansOf(rows))
+		return x.foldRows(rows)
 	})
 	if errors.Is(err, errLockTimeout) {
 		l.evict(t.host, epoch, 0)
@@ -259,20 +259,20 @@ func (l *ledger) fence(t *thread, epoch int64) (stepRow, error) {
 	return step, err
 }
 
-// advance follows ledger.Advance.
-func advance(x *tx, step *stepRow) error {
+// fold follows ledger.Advance.
+func fold(x *tx, step *stepRow) error {
 	rows, err := x.chunkRows()
 	if err != nil {
 		return err
 	}
-	step.checkpoint = step.checkpoint.Advance(spansOf(rows))
+	step.checkpoint = step.checkpoint.Fold(spansOf(rows))
 	if n := len(rows); x.sabotage == foldJumpsGaps && n > 0 {
 		step.checkpoint.Prefix.Count = max(step.checkpoint.Watermark(), rows[n-1].span.End())
 	}
 	if x.sabotage != foldDeletesAllRows {
 		rows = slices.DeleteFunc(rows, func(c chunkRow) bool { return c.span.Start >= step.checkpoint.Watermark() })
 	}
-	return x.absorb(rows)
+	return x.foldRows(rows)
 }
 
 func (x *tx) chunkRows() ([]chunkRow, error) {
@@ -280,9 +280,9 @@ func (x *tx) chunkRows() ([]chunkRow, error) {
 	return slices.Clone(x.chunks), err
 }
 
-// absorb tallies the rows that it was given, but like the real one it deletes
+// foldRows tallies the rows that it was given, but like the real one it deletes
 // by position, and so whatever has been committed there since.
-func (x *tx) absorb(rows []chunkRow) error {
+func (x *tx) foldRows(rows []chunkRow) error {
 	if len(rows) == 0 {
 		return nil
 	}

@@ -27,7 +27,7 @@ type manager struct {
 	endReading context.CancelFunc
 	records    []record
 	tampered   bool
-	flights    map[int64]*posting
+	inFlight   map[int64]*publication
 	chunks     map[int64]intake.Chunk
 	total      int64
 	recorded   map[int64]bool
@@ -38,7 +38,7 @@ type manager struct {
 
 func (w *world) startManager() *manager {
 	window := 1 + w.Int64N(8)
-	m := &manager{world: w, epoch: int64(len(w.managers) + 1), flights: map[int64]*posting{}, chunks: map[int64]intake.Chunk{}, recorded: map[int64]bool{}, config: flow.Config{
+	m := &manager{world: w, epoch: int64(len(w.managers) + 1), inFlight: map[int64]*publication{}, chunks: map[int64]intake.Chunk{}, recorded: map[int64]bool{}, config: flow.Config{
 		Window:             flow.Load{Chunks: window, Records: math.MaxInt64, Bytes: pick[int64](w, 300, 1<<20, 1<<20)},
 		Distance:           flow.Load{Chunks: window + w.Int64N(12), Records: pick[int64](w, 12, 1000, 1000), Bytes: 1 << 20},
 		CheckpointInterval: pick(w, 5*ms, 40*ms, never), AuditInterval: 40 * ms,
@@ -54,7 +54,7 @@ func (w *world) startManager() *manager {
 	return m
 }
 
-func persist(fn func() (stepRow, error)) (stepRow, error) {
+func retry(fn func() (stepRow, error)) (stepRow, error) {
 	for {
 		if step, err := fn(); err == nil || errors.Is(err, errFenced) {
 			return step, err
@@ -63,7 +63,7 @@ func persist(fn func() (stepRow, error)) (stepRow, error) {
 }
 
 func (m *manager) fence(t *thread) (stepRow, error) {
-	step, err := persist(func() (stepRow, error) { return m.db.fence(t, m.epoch) })
+	step, err := retry(func() (stepRow, error) { return m.db.fence(t, m.epoch) })
 	if err != nil {
 		m.note(m.host, "zombie fenced out")
 	} else {
@@ -83,7 +83,7 @@ func (m *manager) run(t *thread) error {
 	m.endReading = cancel
 	m.spawn(m.host, func(t *thread) { m.read(ctx, t, step.checkpoint) })
 	for !t.await(15*ms, func() bool { return m.over }) {
-		m.act()
+		m.dispatch()
 	}
 	cause := m.machine.Cause()
 	m.require(!errors.Is(cause, flow.ErrStalled) && !errors.Is(cause, flow.ErrLedgerBehind), "the machine gave up: %v", cause)
@@ -95,7 +95,7 @@ func (m *manager) run(t *thread) error {
 		return cause
 	}
 	m.require(step.checkpoint.Watermark() == m.total && len(step.checkpoint.Carried) == 0, "the machine finished before the ledger covered the input")
-	_, err = persist(func() (stepRow, error) {
+	_, err = retry(func() (stepRow, error) {
 		return m.db.fenced(t, m.epoch, stallTimeout, func(_ *tx, step *stepRow) error { step.state = done; return nil })
 	})
 	return err
@@ -143,7 +143,7 @@ func (m *manager) read(ctx context.Context, t *thread, committed checkpoint.Chec
 		m.total = total
 		m.machine.InputEnded()
 	}
-	m.act()
+	m.dispatch()
 }
 
 func (*manager) Check(chunk.Header) (bool, error)           { return false, nil }
@@ -153,7 +153,7 @@ func (m *manager) Open(located checkpoint.Checkpoint, moves []chunk.Move) error 
 	if len(moves) > 0 {
 		m.note(m.host, "carried spans moved", moves)
 	}
-	_, err := persist(func() (stepRow, error) {
+	_, err := retry(func() (stepRow, error) {
 		return m.db.fenced(m.reading, m.epoch, stallTimeout, func(x *tx, step *stepRow) error {
 			if m.over || m.machine.Cause() != nil { // the real transaction has lost its context
 				return errFenced
@@ -173,15 +173,15 @@ func (m *manager) Send(c intake.Chunk) error {
 	if !m.machine.HasRoom() {
 		return context.Canceled
 	}
-	m.flights[c.Seq], m.chunks[c.Seq] = &posting{message: c.Message, leftAt: unsent}, c
+	m.inFlight[c.Seq], m.chunks[c.Seq] = &publication{message: c.Message, leftAt: unsent}, c
 	m.machine.Add(m.clock(), flow.Chunk{Start: c.Span.Start, End: c.Span.End(), Bytes: int64(len(c.Message))})
-	m.act()
+	m.dispatch()
 	return nil
 }
 
 const unsent = -1
 
-func (m *manager) act() {
+func (m *manager) dispatch() {
 	if m.over {
 		return
 	}
@@ -194,16 +194,16 @@ func (m *manager) act() {
 		return
 	}
 	for _, seq := range ready.Publish {
-		if old := m.flights[seq]; old.leftAt != unsent {
+		if old := m.inFlight[seq]; old.leftAt != unsent {
 			m.note(m.host, "chunk sent again", seq)
 			m.oracle.checkResend(chunkID{m.epoch, seq}, old)
 		}
-		m.flights[seq] = m.broker.publish(m.flights[seq].message)
+		m.inFlight[seq] = m.broker.publish(m.inFlight[seq].message)
 	}
 	for _, seq := range ready.Release {
-		delete(m.flights, seq)
+		delete(m.inFlight, seq)
 	}
-	m.require(int64(len(m.flights)) <= m.config.Window.Chunks, "%d chunks in flight is over the window", len(m.flights))
+	m.require(int64(len(m.inFlight)) <= m.config.Window.Chunks, "%d chunks in flight is over the window", len(m.inFlight))
 	if len(ready.Audit) > 0 {
 		m.audit(ready.Audit)
 	}
@@ -221,7 +221,7 @@ func (m *manager) record(checkpoints []flow.Checkpoint) {
 	}
 }
 
-func (m *manager) hear(r wire.Reply) {
+func (m *manager) handleReply(r wire.Reply) {
 	if m.over {
 		return
 	}
@@ -233,26 +233,26 @@ func (m *manager) hear(r wire.Reply) {
 	if r.LookInLedger {
 		m.machine.LookInLedger()
 	}
-	m.act()
+	m.dispatch()
 }
 
 func (m *manager) describePart(seq, start, count int64) checkpoint.Span {
-	if m.over || m.flights[seq] == nil || m.unlucky() {
+	if m.over || m.inFlight[seq] == nil || m.unlucky() {
 		return checkpoint.Span{}
 	}
 	return m.chunks[seq].Part(start, count)
 }
 
 func (m *manager) audit(seqs []int64) {
-	postings := make([]*posting, len(seqs))
+	publications := make([]*publication, len(seqs))
 	for i, seq := range seqs {
-		postings[i] = m.flights[seq]
+		publications[i] = m.inFlight[seq]
 	}
 	m.spawn(m.host, func(t *thread) {
 		var f flow.Findings
 		askBroker := func() {
 			t.sleep(m.latency())
-			for i, p := range postings {
+			for i, p := range publications {
 				if p.leftAt != 0 && m.sabotage != nothingIsSentAgain {
 					f.Missing = append(f.Missing, seqs[i])
 				}
@@ -261,7 +261,7 @@ func (m *manager) audit(seqs []int64) {
 		if m.sabotage != auditAsksBrokerLast {
 			askBroker()
 		}
-		s, err := m.db.survey(t, m.epoch, seqs)
+		s, err := m.db.audit(t, m.epoch, seqs)
 		if m.sabotage == auditAsksBrokerLast {
 			askBroker()
 		}
@@ -286,7 +286,7 @@ func (m *manager) fold(t *thread) {
 		if m.over { // the real transaction has lost its context
 			return errConnection
 		}
-		return advance(x, step)
+		return fold(x, step)
 	})
 	m.answered(err, func() {
 		if err != nil {
@@ -305,7 +305,7 @@ func (m *manager) answered(err error, report func()) {
 		m.machine.Cancel(m.clock(), err)
 	}
 	report()
-	m.act()
+	m.dispatch()
 }
 
 func (m *manager) stop() {

@@ -75,7 +75,7 @@ func (o *oracle) checkLedger() {
 
 // checkResend allows for a commit that no audit could have seen: one after the
 // broker let the chunk go.
-func (o *oracle) checkResend(id chunkID, last *posting) {
+func (o *oracle) checkResend(id chunkID, last *publication) {
 	o.require(last.leftAt != 0, "chunk %v is sent again while the broker has it", id)
 	at, committed := o.committedAt[id]
 	o.require(!committed || at > last.leftAt, "chunk %v is sent again although the ledger had it", id)

@@ -18,7 +18,7 @@ type worker struct {
 }
 
 type delivery struct {
-	*posting
+	*publication
 	row chunkRow
 }
 
@@ -53,7 +53,7 @@ func countsOf(texts []string) (c tally.Counts) {
 }
 
 // groups decodes messages, and sorts them into those that share a transaction.
-func (k worker) groups(batch []*posting) (groups [][]delivery) {
+func (k worker) groups(batch []*publication) (groups [][]delivery) {
 	var all []delivery
 	for _, p := range batch {
 		c, err := wire.Decode(p.message)
@@ -90,7 +90,7 @@ func (k worker) handle(group []delivery) {
 		k.confirm(group)
 	case errors.Is(err, errFenced):
 		k.note(k.thread.host, "chunk fenced out", first.row.chunkID)
-		k.dispose(group)
+		k.ack(group)
 	case len(group) > 1:
 		k.note(k.thread.host, "group split")
 		for i := range group {
@@ -104,12 +104,12 @@ func (k worker) handle(group []delivery) {
 		k.db.failed = append(k.db.failed, first.row.chunkID)
 		k.thread.sleep(k.latency())
 		k.broker.reply(wire.Reply{Epoch: first.row.epoch, LookInLedger: true})
-		k.dispose(group)
+		k.ack(group)
 	case errors.Is(err, errLockTimeout):
 		k.db.evict(k.thread.host, first.row.epoch, chunkTimeout)
-		k.broker.handBack(first.posting)
+		k.broker.handBack(first.publication)
 	case errors.Is(err, errUndescribed):
-		k.broker.handBack(first.posting)
+		k.broker.handBack(first.publication)
 	default:
 		k.handle(group)
 	}
@@ -127,7 +127,7 @@ func (k worker) try(group []delivery) error {
 	reached, unsure := first.span.Start, group[0].delivered > 1
 	for reached < first.span.End() {
 		if unsure {
-			s, err := k.db.survey(k.thread, first.epoch, []int64{first.seq})
+			s, err := k.db.audit(k.thread, first.epoch, []int64{first.seq})
 			if err != nil {
 				return err
 			}
@@ -193,12 +193,12 @@ func (k worker) confirm(group []delivery) {
 		reply.Committed = append(reply.Committed, wire.Commit{Seq: d.row.seq, Digest: d.row.span.Digest})
 	}
 	k.broker.reply(reply)
-	k.dispose(group)
+	k.ack(group)
 }
 
-func (k worker) dispose(group []delivery) {
+func (k worker) ack(group []delivery) {
 	k.thread.sleep(k.latency())
 	for _, d := range group {
-		k.broker.ack(d.posting)
+		k.broker.ack(d.publication)
 	}
 }

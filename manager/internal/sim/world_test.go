@@ -67,7 +67,7 @@ func simulate(seed uint64, s sabotage, trace io.Writer, seen map[string]int) err
 		w.startWorker()
 	}
 	w.spawn(&w.outside, w.operate)
-	w.spawn(&w.outside, w.wreck)
+	w.spawn(&w.outside, w.injectFaults)
 	for running := true; running; {
 		running = w.step(deadline) && w.violation == nil && !w.finished
 	}
@@ -120,8 +120,8 @@ func (w *world) operate(t *thread) {
 	w.finished = true
 }
 
-// wreck causes the large faults.
-func (w *world) wreck(t *thread) {
+// injectFaults causes the large faults.
+func (w *world) injectFaults(t *thread) {
 	pace := pick(w, 40*ms, 120*ms, 400*ms)
 	for t.sleep(w.upTo(pace)); !w.calm() && w.db.step.state != done; t.sleep(w.upTo(pace)) {
 		m, worker := w.managers[len(w.managers)-1], w.IntN(len(w.workers))

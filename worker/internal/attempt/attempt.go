@@ -29,16 +29,16 @@ type Step struct {
 	Ref       ledger.StepRef
 	Instance  string
 	SkipLimit int64
-	Pipeline  *chunkstep.Pipeline
+	Chunked   *chunkstep.Step
 	// Timeout bounds an attempt's own work, but not its waits for a transaction.
 	Timeout time.Duration
 
-	gauge      bisect.Gauge
+	refusals   bisect.Estimator
 	contention contention
 	// deferred says that the target has refused a record only at COMMIT.
 	deferred atomic.Bool
-	// benches are kept between attempts: they are as large as the records.
-	benches sync.Pool
+	// scratchPool are kept between attempts: they are as large as the records.
+	scratchPool sync.Pool
 }
 
 // Chunk is a chunk with its header.
@@ -108,8 +108,8 @@ func blamesRecord(err error) bool {
 	return (rejected || sqldb.Classify(err) == sqldb.BadData) && !Transient(err)
 }
 
-// survivor is a record that has items to write.
-type survivor struct {
+// keptRecord is a record that has items to write.
+type keptRecord struct {
 	position, line int64
 	bytes          []byte
 	chunk          int32
@@ -117,29 +117,29 @@ type survivor struct {
 	from, to int32
 }
 
-// bench holds the records of one attempt.
-type bench struct {
-	output    chunkstep.Output
-	survivors []survivor
+// scratch holds the records of one attempt.
+type scratch struct {
+	output chunkstep.Output
+	kept   []keptRecord
 }
 
-func (s *Step) takeBench() *bench {
-	if b, ok := s.benches.Get().(*bench); ok {
+func (s *Step) getScratch() *scratch {
+	if b, ok := s.scratchPool.Get().(*scratch); ok {
 		return b
 	}
-	return &bench{output: s.Pipeline.NewOutput()}
+	return &scratch{output: s.Chunked.NewOutput()}
 }
 
-func (s *Step) returnBench(b *bench) {
+func (s *Step) putScratch(b *scratch) {
 	b.output.Reset()
-	clear(b.survivors)
-	b.survivors = b.survivors[:0]
-	s.benches.Put(b)
+	clear(b.kept)
+	b.kept = b.kept[:0]
+	s.scratchPool.Put(b)
 }
 
 type attempt struct {
 	*Step
-	*bench
+	*scratch
 	chunks  []Chunk
 	claims  []ledger.Claim
 	rejects []Reject
@@ -153,7 +153,7 @@ type attempt struct {
 // Code that ignores its context is left running, so after an error nothing of the
 // attempt is read or reused.
 func (s *Step) Run(ctx context.Context, chunks []Chunk, rollbacks int, before func(context.Context) error) (Result, error) {
-	a := &attempt{Step: s, chunks: chunks, bench: s.takeBench()}
+	a := &attempt{Step: s, chunks: chunks, scratch: s.getScratch()}
 	began := time.Now()
 	bounded, cancel := context.WithTimeoutCause(ctx, s.Timeout, ErrTimedOut)
 	defer cancel()
@@ -168,16 +168,16 @@ func (s *Step) Run(ctx context.Context, chunks []Chunk, rollbacks int, before fu
 				return err
 			}
 		}
-		if result.Processing = time.Since(began); s.Pipeline.External {
-			return a.deliver(bounded)
+		if result.Processing = time.Since(began); s.Chunked.External {
+			return a.writeExternal(bounded)
 		}
 		return nil
 	})
 	if err != nil {
-		return Result{}, blameClock(bounded, err)
+		return Result{}, orTimeout(bounded, err)
 	}
-	if a.timeLeft = s.Timeout - time.Since(began); s.Pipeline.External {
-		err = a.recordDelivery(ctx)
+	if a.timeLeft = s.Timeout - time.Since(began); s.Chunked.External {
+		err = a.recordExternalWrite(ctx)
 	} else {
 		err = a.commit(ctx)
 	}
@@ -188,19 +188,19 @@ func (s *Step) Run(ctx context.Context, chunks []Chunk, rollbacks int, before fu
 	for _, claim := range a.claims {
 		result.Counts = result.Counts.Plus(claim.Counts)
 	}
-	s.returnBench(a.bench)
+	s.putScratch(a.scratch)
 	return result, nil
 }
 
 func (a *attempt) process(ctx context.Context, index int) error {
 	c, counts := a.chunks[index], &a.claims[index].Counts
 	if index == 0 || c.Section != a.chunks[index-1].Section {
-		if err := a.output.Expect(ctx, c.Header); err != nil {
+		if err := a.output.SetHeader(ctx, c.Header); err != nil {
 			return err
 		}
 	}
 	place := checkpoint.Place{Source: c.Header.Source}
-	err := errs.Contain(func() error {
+	err := errs.Recover(func() error {
 		for position, record := range c.Records() {
 			if place.Position, place.Line = position, record.Line; ctx.Err() != nil {
 				return ctx.Err()
@@ -209,7 +209,7 @@ func (a *attempt) process(ctx context.Context, index int) error {
 			case items > 0:
 				counts.Written++
 				from := a.itemCount()
-				a.survivors = append(a.survivors, survivor{position, record.Line, record.Bytes, int32(index), from, from + int32(items)})
+				a.kept = append(a.kept, keptRecord{position, record.Line, record.Bytes, int32(index), from, from + int32(items)})
 			case err == nil || errors.Is(err, errs.ErrFilter):
 				counts.Filtered++
 			case blamesRecord(err) && ctx.Err() == nil:
@@ -229,10 +229,10 @@ func (a *attempt) process(ctx context.Context, index int) error {
 }
 
 func (a *attempt) itemCount() int32 {
-	if len(a.survivors) == 0 {
+	if len(a.kept) == 0 {
 		return 0
 	}
-	return a.survivors[len(a.survivors)-1].to
+	return a.kept[len(a.kept)-1].to
 }
 
 // reject skips a record, unless these chunks alone are over the limit.

@@ -22,8 +22,8 @@ var (
 	errLate = errors.New("the transaction began too late to have its full time")
 )
 
-// blameClock replaces an error that came of ctx running out of time.
-func blameClock(ctx context.Context, err error) error {
+// orTimeout replaces an error that came of ctx running out of time.
+func orTimeout(ctx context.Context, err error) error {
 	if _, panicked := errors.AsType[*errs.Panic](err); err == nil || panicked || ctx.Err() == nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (a *attempt) transactOnce(ctx context.Context, exclusive bool, write func(c
 			return write(ctx, tx)
 		})
 	})
-	err, since := blameClock(ctx, err), claimed.Load()
+	err, since := orTimeout(ctx, err), claimed.Load()
 	switch {
 	case since == nil && statementTimedOut(err):
 		return errLate
@@ -100,10 +100,10 @@ type contention struct {
 }
 
 func (c *contention) observe() {
-	const firstRun, longestRun = 64, 1 << 24
+	const firstRun, maxRun = 64, 1 << 24
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.run = min(max(firstRun, 4*c.run), longestRun)
+	c.run = min(max(firstRun, 4*c.run), maxRun)
 	c.runLeft = c.run
 }
 

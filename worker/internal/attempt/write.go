@@ -30,27 +30,27 @@ import (
 // other chunks kept out. Only a loss then, which is to an outsider, is an error.
 func (a *attempt) commit(ctx context.Context) error {
 	claims, rejects := slices.Clone(a.claims), len(a.rejects)
-	sifting, exclusive := a.gauge.Dirty(), a.contention.exclusive()
+	bisecting, exclusive := a.refusals.ExpectsRefusal(), a.contention.exclusive()
 	for {
-		deferred, timeLeft := sifting && a.deferred.Load(), a.timeLeft
+		deferred, timeLeft := bisecting && a.deferred.Load(), a.timeLeft
 		var reachedCommit atomic.Bool
 		err := a.transact(ctx, exclusive, func(ctx context.Context, tx sqldb.Tx) error {
-			err := a.writeAll(ctx, tx, sifting, deferred)
+			err := a.writeAll(ctx, tx, bisecting, deferred)
 			reachedCommit.Store(err == nil)
 			return err
 		})
 		_, placed := errors.AsType[*RecordError](err)
 		switch {
 		case err == nil:
-			a.gauge.Observe(len(a.survivors), len(a.rejects)-rejects)
+			a.refusals.Observe(len(a.kept), len(a.rejects)-rejects)
 			return nil
 		case ledger.LostToLock(err) && !exclusive:
 			a.contention.observe()
 			exclusive, a.timeLeft = true, timeLeft
-		case placed || !blamesRecord(err) || deferred || sifting && !reachedCommit.Load():
+		case placed || !blamesRecord(err) || deferred || bisecting && !reachedCommit.Load():
 			return err
 		default:
-			if sifting = true; reachedCommit.Load() {
+			if bisecting = true; reachedCommit.Load() {
 				a.deferred.Store(true)
 			}
 		}
@@ -61,12 +61,12 @@ func (a *attempt) commit(ctx context.Context) error {
 	}
 }
 
-func (a *attempt) writeAll(ctx context.Context, tx sqldb.Tx, sifting, deferred bool) error {
+func (a *attempt) writeAll(ctx context.Context, tx sqldb.Tx, bisecting, deferred bool) error {
 	var err error
-	if sifting {
-		err = a.siftUnderSavepoints(jobctx.WithPieces(ctx), tx, deferred)
+	if bisecting {
+		err = a.bisectUnderSavepoints(jobctx.WithPieces(ctx), tx, deferred)
 	} else {
-		err = a.write(ctx, tx, 0, len(a.survivors))
+		err = a.write(ctx, tx, 0, len(a.kept))
 	}
 	if err != nil {
 		return err
@@ -74,7 +74,7 @@ func (a *attempt) writeAll(ctx context.Context, tx sqldb.Tx, sifting, deferred b
 	return a.storeRejects(ctx, tx)
 }
 
-func (a *attempt) siftUnderSavepoints(ctx context.Context, tx sqldb.Tx, deferred bool) (err error) {
+func (a *attempt) bisectUnderSavepoints(ctx context.Context, tx sqldb.Tx, deferred bool) (err error) {
 	check := func() error { return nil }
 	if deferred {
 		if check, err = tx.DeferredCheck(ctx); err != nil {
@@ -84,7 +84,7 @@ func (a *attempt) siftUnderSavepoints(ctx context.Context, tx sqldb.Tx, deferred
 	if err := tx.Run(ctx, `SAVEPOINT tranche_piece`); err != nil {
 		return err
 	}
-	err = bisect.Sift(len(a.survivors), a.gauge.Piece(len(a.survivors)), func(from, to int) (*bisect.Refusal, error) {
+	err = bisect.Write(len(a.kept), a.refusals.PieceSize(len(a.kept)), func(from, to int) (*bisect.Refusal, error) {
 		err := a.write(ctx, tx, from, to)
 		if err == nil {
 			err = check()
@@ -96,7 +96,7 @@ func (a *attempt) siftUnderSavepoints(ctx context.Context, tx sqldb.Tx, deferred
 			return a.refusal(err, from), tx.Run(ctx, `ROLLBACK TO tranche_piece`)
 		}
 		return nil, err
-	}, a.rejectSurvivor)
+	}, a.rejectKept)
 	for _, claim := range a.claims {
 		if err == nil && claim.Counts.WriteSkips > 0 {
 			err = a.Ref.Recount(ctx, tx, claim)
@@ -105,23 +105,23 @@ func (a *attempt) siftUnderSavepoints(ctx context.Context, tx sqldb.Tx, deferred
 	return err
 }
 
-// deliver calls an external writer between a check of the fence and the claim.
-func (a *attempt) deliver(ctx context.Context) error {
+// writeExternal calls an external writer between a check of the fence and the claim.
+func (a *attempt) writeExternal(ctx context.Context) error {
 	if err := a.Ref.CheckOpen(ctx); err != nil {
 		return err
 	}
-	return bisect.Sift(len(a.survivors), len(a.survivors), func(from, to int) (*bisect.Refusal, error) {
+	return bisect.Write(len(a.kept), len(a.kept), func(from, to int) (*bisect.Refusal, error) {
 		err := a.write(ctx, sqldb.Tx{}, from, to)
 		if err != nil && blamesRecord(err) {
 			return a.refusal(err, from), nil
 		}
 		return nil, err
-	}, a.rejectSurvivor)
+	}, a.rejectKept)
 }
 
-// recordDelivery has a timeout of its own, and waits out an outage for as long:
+// recordExternalWrite has a timeout of its own, and waits out an outage for as long:
 // giving up here means delivering everything again.
-func (a *attempt) recordDelivery(ctx context.Context) error {
+func (a *attempt) recordExternalWrite(ctx context.Context) error {
 	defer func(timeLeft time.Duration) { a.timeLeft = timeLeft }(a.timeLeft)
 	retrying, cancel := context.WithTimeout(ctx, a.Timeout)
 	defer cancel()
@@ -140,24 +140,24 @@ func (a *attempt) write(ctx context.Context, tx sqldb.Tx, from, to int) error {
 	if from == to {
 		return nil
 	}
-	first := int(a.survivors[from].from)
-	return a.output.Write(ctx, first, int(a.survivors[to-1].to), chunkstep.Frame{
+	first := int(a.kept[from].from)
+	return a.output.Write(ctx, first, int(a.kept[to-1].to), chunkstep.BatchInfo{
 		Tx:       tx.Tx,
-		Position: func(i int) int64 { return a.survivors[a.ownerOf(first+i)].position },
+		Position: func(i int) int64 { return a.kept[a.recordOf(first+i)].position },
 		Key:      func(i int) string { return a.key(first + i) },
 	})
 }
 
-// ownerOf returns the index of the survivor that an item came from.
-func (a *attempt) ownerOf(item int) int {
-	if int(a.itemCount()) == len(a.survivors) {
+// recordOf returns the index of the survivor that an item came from.
+func (a *attempt) recordOf(item int) int {
+	if int(a.itemCount()) == len(a.kept) {
 		return item
 	}
-	return sort.Search(len(a.survivors), func(i int) bool { return int(a.survivors[i].to) > item })
+	return sort.Search(len(a.kept), func(i int) bool { return int(a.kept[i].to) > item })
 }
 
 func (a *attempt) key(item int) string {
-	s := a.survivors[a.ownerOf(item)]
+	s := a.kept[a.recordOf(item)]
 	sum := sha256.Sum256(append(fmt.Appendf(nil, "%s %d %d ", a.Ref.Step, s.position, item-int(s.from)), s.bytes...))
 	return hex.EncodeToString(sum[:16])
 }
@@ -165,13 +165,13 @@ func (a *attempt) key(item int) string {
 func (a *attempt) refusal(err error, from int) *bisect.Refusal {
 	refusal := &bisect.Refusal{Err: err, Suspect: bisect.NoSuspect}
 	if rejection, ok := errors.AsType[*errs.Rejection](err); ok && rejection.Item >= 0 {
-		refusal.Suspect = a.ownerOf(int(a.survivors[from].from) + rejection.Item)
+		refusal.Suspect = a.recordOf(int(a.kept[from].from) + rejection.Item)
 	}
 	return refusal
 }
 
-func (a *attempt) rejectSurvivor(i int, err error) error {
-	s := a.survivors[i]
+func (a *attempt) rejectKept(i int, err error) error {
+	s := a.kept[i]
 	a.claims[s.chunk].Counts.Written--
 	place := checkpoint.Place{Source: a.chunks[s.chunk].Header.Source, Line: s.line, Position: s.position}
 	return a.reject(Reject{place, tally.Write, err, int(s.chunk), s.bytes})

@@ -12,26 +12,26 @@ import (
 	"github.com/fxamacker/cbor/v2"
 )
 
-// A shape writes and reads the values of one type. It reads into a zero value.
-type shape struct {
+// A coder writes and reads the values of one type. It reads into a zero value.
+type coder struct {
 	write, read func(*stream, reflect.Value)
 }
 
-type shapes struct {
-	known        map[reflect.Type]*shape
+type coders struct {
+	known        map[reflect.Type]*coder
 	marshaller   cbor.EncMode
 	unmarshaller cbor.DecMode
 }
 
-func (all shapes) of(t reflect.Type) *shape {
+func (all coders) of(t reflect.Type) *coder {
 	if known := all.known[t]; known != nil {
 		return known
 	}
-	s := new(shape)
+	s := new(coder)
 	all.known[t] = s
 	switch kind := t.Kind(); {
 	case t == reflect.TypeFor[time.Time]():
-		*s = shape{writeTime, readTime}
+		*s = coder{writeTime, readTime}
 	case encodesItself(t):
 		*s = all.marshalled(t)
 	case kind == reflect.Struct:
@@ -41,19 +41,19 @@ func (all shapes) of(t reflect.Type) *shape {
 	case kind == reflect.Map:
 		*s = orNil(mapOf(all.of(t.Key()), all.of(t.Elem())))
 	case kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
-		*s = orNil(shape{writeValue, readValue})
+		*s = orNil(coder{writeValue, readValue})
 	case kind == reflect.Slice:
 		*s = orNil(listOf(all.of(t.Elem())))
 	case kind == reflect.Array:
 		*s = listOf(all.of(t.Elem()))
 	default:
-		*s = shape{writeValue, readValue}
+		*s = coder{writeValue, readValue}
 	}
 	return s
 }
 
-func (all shapes) marshalled(t reflect.Type) shape {
-	return shape{func(s *stream, v reflect.Value) {
+func (all coders) marshalled(t reflect.Type) coder {
+	return coder{func(s *stream, v reflect.Value) {
 		addressable := reflect.New(t)
 		addressable.Elem().Set(v)
 		encoded, err := all.marshaller.Marshal(addressable.Interface())
@@ -65,21 +65,21 @@ func (all shapes) marshalled(t reflect.Type) shape {
 }
 
 // structOf takes an embedded struct as one field, so that no name hides another.
-func (all shapes) structOf(t reflect.Type) shape {
+func (all coders) structOf(t reflect.Type) coder {
 	type member struct {
-		*shape
+		*coder
 		name  string
 		index int
 	}
 	var members []member
 	byName := map[string]member{}
 	for field := range t.Fields() {
-		if !leftBehind(field) {
+		if !isSkipped(field) {
 			m := member{all.of(field.Type), wireName(field), field.Index[0]}
 			members, byName[m.name] = append(members, m), m
 		}
 	}
-	return shape{func(s *stream, v reflect.Value) {
+	return coder{func(s *stream, v reflect.Value) {
 		s.put(mapping, uint64(len(members)))
 		for _, m := range members {
 			s.putText(m.name)
@@ -98,8 +98,8 @@ func (all shapes) structOf(t reflect.Type) shape {
 	}}
 }
 
-func orNil(present shape) shape {
-	return shape{func(s *stream, v reflect.Value) {
+func orNil(present coder) coder {
+	return coder{func(s *stream, v reflect.Value) {
 		if v.IsNil() {
 			s.data = append(s.data, null)
 		} else {
@@ -115,12 +115,12 @@ func orNil(present shape) shape {
 }
 
 // pointerTo tells a pointer to nil from nil by putting it in an array of one.
-func pointerTo(elem *shape) shape {
+func pointerTo(elem *coder) coder {
 	wraps := func(v reflect.Value) bool {
 		kind := v.Type().Elem().Kind()
 		return kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map
 	}
-	return shape{func(s *stream, v reflect.Value) {
+	return coder{func(s *stream, v reflect.Value) {
 		if wraps(v) {
 			s.put(array, 1)
 		}
@@ -132,8 +132,8 @@ func pointerTo(elem *shape) shape {
 	}}
 }
 
-func listOf(elem *shape) shape {
-	return shape{func(s *stream, v reflect.Value) {
+func listOf(elem *coder) coder {
+	return coder{func(s *stream, v reflect.Value) {
 		s.put(array, uint64(v.Len()))
 		for i := range v.Len() {
 			s.visit(elem.write, v.Index(i))
@@ -150,8 +150,8 @@ func listOf(elem *shape) shape {
 	}}
 }
 
-func mapOf(key, elem *shape) shape {
-	return shape{func(s *stream, v reflect.Value) {
+func mapOf(key, elem *coder) coder {
+	return coder{func(s *stream, v reflect.Value) {
 		var entries [][]byte
 		for k, e := range v.Seq2() {
 			entry := stream{depth: s.depth, err: s.err}

@@ -15,28 +15,28 @@ import (
 )
 
 const (
-	// outagePatience is how long a worker waits for its database before it lets
+	// outageTimeout is how long a worker waits for its database before it lets
 	// another worker try.
-	outagePatience = 3 * time.Second
-	// longestPause bounds what RetryAfter may ask for.
-	longestPause = time.Hour
+	outageTimeout = 3 * time.Second
+	// maxPause bounds what RetryAfter may ask for.
+	maxPause = time.Hour
 )
 
-// judge decides what a failed attempt means, and reports whether to try again.
-func (t *task) judge(ctx context.Context, err error) (again bool) {
+// handleError decides what a failed attempt means, and reports whether to try again.
+func (t *task) handleError(ctx context.Context, err error) (again bool) {
 	if p, panicked := errors.AsType[*errs.Panic](err); panicked {
-		return t.judgePanic(ctx, err, p)
+		return t.handlePanic(ctx, err, p)
 	}
 	_, beforeAttempt := errors.AsType[setupError](err)
 	switch {
 	case t.step.over():
-		t.dispose(t.group)
+		t.ack(t.group)
 	case errors.Is(err, errStopping):
 		t.release(t.group)
 	case errors.Is(err, ledger.ErrFenced), errors.Is(err, ledger.ErrNoStep), ctx.Err() != nil:
 		t.giveUp(ctx, t.step, t.group, err)
 	case errors.Is(err, ledger.ErrCommitted) && !t.shared(), errors.Is(err, ledger.ErrGap):
-		return t.judgeRepeat(ctx)
+		return t.handleRepeat(ctx)
 	case errors.Is(err, ledger.ErrHeld) && !t.shared(), errors.Is(err, attempt.ErrBusy):
 		t.evictOverdue(ctx)
 		t.giveUp(ctx, t.step, t.group, err)
@@ -45,21 +45,21 @@ func (t *task) judge(ctx context.Context, err error) (again bool) {
 	case beforeAttempt:
 		t.giveUp(ctx, t.step, t.group, err)
 	case attempt.TooSlow(err):
-		return t.judgeTimeout(ctx, err)
+		return t.handleTimeout(ctx, err)
 	case attempt.Transient(err):
 		return t.retry(ctx, err)
 	case t.shared():
 		return true
 	default:
-		t.condemn(ctx, t.group, t.failure(err))
+		t.failPermanently(ctx, t.group, t.failure(err))
 	}
 	return false
 }
 
-// judgeRepeat goes on from wherever the ledger says that the chunk's commits end.
-func (t *task) judgeRepeat(ctx context.Context) (again bool) {
+// handleRepeat goes on from wherever the ledger says that the chunk's commits end.
+func (t *task) handleRepeat(ctx context.Context) (again bool) {
 	if _, err := t.catchUp(ctx); err != nil {
-		return t.judge(ctx, setupError{err})
+		return t.handleError(ctx, setupError{err})
 	}
 	return t.confirmIfDone()
 }
@@ -71,16 +71,16 @@ func (t *task) confirmIfDone() (again bool) {
 	return !t.done()
 }
 
-// judgeTimeout makes the next attempt smaller, unless the time went on something
+// handleTimeout makes the next attempt smaller, unless the time went on something
 // else: an outage, a lost answer to COMMIT, or a frozen worker's locks.
-func (t *task) judgeTimeout(ctx context.Context, cause error) (again bool) {
+func (t *task) handleTimeout(ctx context.Context, cause error) (again bool) {
 	evicted := t.evictOverdue(ctx)
 	if t.shared() {
 		return true
 	}
 	moved, err := t.catchUp(ctx)
 	if err != nil {
-		return t.judge(ctx, setupError{err})
+		return t.handleError(ctx, setupError{err})
 	}
 	limit := "the server's statement_timeout"
 	if errors.Is(cause, attempt.ErrTimedOut) {
@@ -89,9 +89,9 @@ func (t *task) judgeTimeout(ctx context.Context, cause error) (again bool) {
 	switch {
 	case moved:
 		return t.confirmIfDone()
-	case t.trying[0].Span.Count == 1:
+	case t.current[0].Span.Count == 1:
 		return t.retry(ctx, fmt.Errorf("%w, even for this one record alone; raise %s, or remove what holds the record up", cause, limit))
-	case !t.step.orders.Parts:
+	case !t.step.spec.Parts:
 		return t.retry(ctx, fmt.Errorf("%w; lower --chunk-size or raise %s", cause, limit))
 	case !evicted:
 		t.shrink()
@@ -106,7 +106,7 @@ func (t *task) failure(err error) ledger.Failure {
 	if record, placed := errors.AsType[*attempt.RecordError](err); placed {
 		failure.BadRecord = record.Bad
 	} else {
-		failure.Message = t.trying[0].Where() + ": " + failure.Message
+		failure.Message = t.current[0].Where() + ": " + failure.Message
 	}
 	failure.Message = sqldb.Text(failure.Message, longest)
 	return failure
@@ -117,7 +117,7 @@ func (t *task) failure(err error) ledger.Failure {
 func (t *task) evictOverdue(ctx context.Context) (evicted bool) {
 	ended, err := t.step.Ref.EvictOverdue(ctx, t.step.Timeout)
 	if err != nil {
-		t.complain("cannot end a frozen worker's transaction", err)
+		t.warnThrottled("cannot end a frozen worker's transaction", err)
 	} else if ended > 0 {
 		t.step.log.Warn("ended a transaction that had outlasted the chunk timeout", "count", ended)
 	}
@@ -129,7 +129,7 @@ func (t *task) waitOutOutage(ctx context.Context, err error) (again bool) {
 	if t.step.blocked.Store(true); t.outageBegan.IsZero() {
 		t.outageBegan = time.Now()
 	}
-	if time.Since(t.outageBegan) < outagePatience && wait.Sleep(t.stopping, min(t.pauses.NextBackOff(), time.Second)) {
+	if time.Since(t.outageBegan) < outageTimeout && wait.Sleep(t.stopping, min(t.backOff.NextBackOff(), time.Second)) {
 		return true
 	}
 	t.giveUp(ctx, t.step, t.group, fmt.Errorf("the worker cannot use its database %s: %w", t.ledger.DB.Location, err))
@@ -137,17 +137,17 @@ func (t *task) waitOutOutage(ctx context.Context, err error) (again bool) {
 }
 
 func (t *task) retry(ctx context.Context, err error) (again bool) {
-	if t.failures++; t.failures > t.step.orders.RetryLimit && !t.shared() {
-		t.condemn(ctx, t.group, t.failure(fmt.Errorf("%w (attempt %d, the last that --retry-limit allows)", err, t.failures)))
+	if t.failures++; t.failures > t.step.spec.RetryLimit && !t.shared() {
+		t.failPermanently(ctx, t.group, t.failure(fmt.Errorf("%w (attempt %d, the last that --retry-limit allows)", err, t.failures)))
 		return false
 	}
 	t.announceRetry(ctx, err)
-	wait := t.pauses.NextBackOff()
+	wait := t.backOff.NextBackOff()
 	if asked, ok := errors.AsType[*errs.Transient](err); ok {
-		wait += min(asked.Wait, longestPause)
+		wait += min(asked.Wait, maxPause)
 	}
 	if err := t.pause(wait); err != nil {
-		return t.judge(ctx, err)
+		return t.handleError(ctx, err)
 	}
 	return true
 }
@@ -156,7 +156,7 @@ func (t *task) announceRetry(ctx context.Context, err error) {
 	t.rollbacks, t.outageBegan = t.rollbacks+1, time.Time{}
 	t.step.blocked.Store(false)
 	t.stats.retries.Add(1)
-	if t.complaints.allow("retry") {
+	if t.logLimit.allow("retry") {
 		t.step.log.Info("retrying a chunk", "chunk", t.group[0].Seq, "failures", t.rollbacks)
 	}
 	t.step.log.Debug("the cause of the retry", "chunk", t.group[0].Seq, "cause", err)
@@ -169,12 +169,12 @@ func (t *task) announceRetry(ctx context.Context, err error) {
 	}
 }
 
-func (t *task) judgePanic(ctx context.Context, err error, p *errs.Panic) (again bool) {
+func (t *task) handlePanic(ctx context.Context, err error, p *errs.Panic) (again bool) {
 	t.step.log.Error("the job's code panicked", "chunk", t.group[0].Seq, "panic", p.Message, "stack", p.Stack)
 	cause := t.failure(err)
 	recovery := tranche.CarryOn
 	if handler := t.step.onPanic; handler != nil {
-		asking, cancel := context.WithTimeout(ctx, t.step.orders.ChunkTimeout)
+		asking, cancel := context.WithTimeout(ctx, t.step.spec.ChunkTimeout)
 		defer cancel()
 		var broken error
 		if recovery, broken = errs.Await(asking, func() (tranche.Recovery, error) { return handler(asking, err), nil }); broken != nil {
@@ -183,7 +183,7 @@ func (t *task) judgePanic(ctx context.Context, err error, p *errs.Panic) (again 
 	}
 	switch {
 	case recovery == tranche.FailJob:
-		t.condemn(ctx, t.group, cause)
+		t.failPermanently(ctx, t.group, cause)
 	case recovery == tranche.StopWorker || t.stopping.Err() != nil:
 		// Whoever asked for the stop, the panic is what the operator must hear of.
 		t.fail(&cause)

@@ -14,9 +14,9 @@ import (
 	"github.com/tranche/tranche/internal/wait"
 )
 
-// startPulse starts what goes on for as long as the execution does. Each has its
+// startHeartbeat starts what goes on for as long as the execution does. Each has its
 // own goroutine, so that a slow target or broker cannot cost the lease.
-func (e *execution) startPulse() (stop func()) {
+func (e *execution) startHeartbeat() (stop func()) {
 	ctx, cancel := context.WithCancel(e.signals.closing)
 	var running sync.WaitGroup
 	every := func(first, interval time.Duration, task func(context.Context)) {
@@ -27,24 +27,24 @@ func (e *execution) startPulse() (stop func()) {
 		})
 	}
 	renewal := min(time.Second, e.tuning.Lease/4)
-	every(renewal, renewal, e.beat)
+	every(renewal, renewal, e.renewLease)
 	every(renewal, renewal, e.renewTables)
-	every(time.Second/2, time.Second, e.count)
-	every(time.Second/4, time.Second, e.callRoll)
+	every(time.Second/2, time.Second, e.refreshCounts)
+	every(time.Second/4, time.Second, e.discoverWorkers)
 	return func() {
 		cancel()
 		_ = errs.Call(ctx, func() error { running.Wait(); return nil })
 	}
 }
 
-// beat renews the lease. Failing to is not fatal: the fence, not the lease, is
+// renewLease renews the lease. Failing to is not fatal: the fence, not the lease, is
 // what keeps two managers apart.
-func (e *execution) beat(ctx context.Context) {
+func (e *execution) renewLease(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, max(e.tuning.Lease/2, time.Second))
 	defer cancel()
-	pulse := e.board.pulse()
-	pulse.Stopping = errors.Is(e.signals.interruption(), ErrStopped)
-	switch request, err := e.run.Beat(ctx, pulse); {
+	heartbeat := e.stats.heartbeat()
+	heartbeat.Stopping = errors.Is(e.signals.interruption(), ErrStopped)
+	switch request, err := e.run.Beat(ctx, heartbeat); {
 	case errors.Is(err, history.ErrLeaseLost):
 		e.signals.fail(err)
 	case err != nil:
@@ -56,16 +56,16 @@ func (e *execution) beat(ctx context.Context) {
 	}
 }
 
-func (e *execution) count(ctx context.Context) {
-	e.board.refreshTallies(func() ([]ledger.Tally, error) { return e.ledger.Tallies(ctx, e.run.Token) })
+func (e *execution) refreshCounts(ctx context.Context) {
+	e.stats.refreshTallies(func() ([]ledger.Tally, error) { return e.ledger.Tallies(ctx, e.run.Token) })
 }
 
-func (e *execution) callRoll(ctx context.Context) {
+func (e *execution) discoverWorkers(ctx context.Context) {
 	workers, _ := e.bus.Discover(ctx) // without a broker, nobody answers
 	if ctx.Err() != nil {
 		return
 	}
-	e.board.setWorkers(slices.DeleteFunc(workers, func(w wire.Presence) bool {
+	e.stats.setWorkers(slices.DeleteFunc(workers, func(w wire.Presence) bool {
 		_, serves := w.Jobs[e.config.Job.Name]
 		return !serves
 	}))

@@ -14,14 +14,14 @@ import (
 )
 
 const (
-	// quietNotice is how long nothing may move before the cause is reported, and
-	// quietReminder how often that is repeated.
-	quietNotice   = 5 * time.Second
-	quietReminder = 30 * time.Second
+	// idleNotice is how long nothing may move before the cause is reported, and
+	// idleReminder how often that is repeated.
+	idleNotice   = 5 * time.Second
+	idleReminder = 30 * time.Second
 )
 
-// watch is what a driver knows of how its step is faring.
-type watch struct {
+// diagnostics is what a driver knows of how its step is faring.
+type diagnostics struct {
 	seen, watermark int64
 	folded          time.Time
 	ignored         int64
@@ -40,7 +40,7 @@ type watch struct {
 
 	// busySince is when the writer's Check or Prepare began, while one is running.
 	busySince time.Time
-	blocker   sighting
+	blocker   seenBlocker
 	// nextLookup is when to ask for a blocker again, once lookingUp is over.
 	nextLookup time.Time
 	lookingUp  bool
@@ -48,8 +48,8 @@ type watch struct {
 
 func (d *driver) observe(now time.Time) {
 	seen, estimate := d.intake.Seen()
-	if seen != d.watch.seen || d.atWork() {
-		d.watch.seen = seen
+	if seen != d.diagnostics.seen || d.makingProgress() {
+		d.diagnostics.seen = seen
 		d.machine.ReaderAdvanced(now)
 	}
 	if d.bus.Closed() {
@@ -65,33 +65,33 @@ func (d *driver) observe(now time.Time) {
 		d.machine.Fail(now, err)
 	}
 	if !d.busy.Load() {
-		d.watch.busySince = time.Time{}
-	} else if d.watch.busySince.IsZero() {
-		d.watch.busySince = now
+		d.diagnostics.busySince = time.Time{}
+	} else if d.diagnostics.busySince.IsZero() {
+		d.diagnostics.busySince = now
 	}
 	d.lookForBlocker(now)
-	if quiet := d.quiet(now); quiet >= d.noticeTime() && now.Sub(d.watch.noticed) >= quietReminder {
-		d.watch.noticed = now
-		d.log.Warn(fmt.Sprintf("no progress for %s: %s", quiet.Round(time.Second), d.diagnose(now)))
+	if idleFor := d.idleFor(now); idleFor >= d.noticeTime() && now.Sub(d.diagnostics.noticed) >= idleReminder {
+		d.diagnostics.noticed = now
+		d.log.Warn(fmt.Sprintf("no progress for %s: %s", idleFor.Round(time.Second), d.diagnose(now)))
 	}
 	d.report(now, nil)
 }
 
-// noticeTime is quietNotice, or less if the step would stall too soon after it.
-func (s *stepRun) noticeTime() time.Duration { return min(quietNotice, s.tuning.StallTimeout/2) }
+// noticeTime is idleNotice, or less if the step would stall too soon after it.
+func (s *stepRun) noticeTime() time.Duration { return min(idleNotice, s.tuning.StallTimeout/2) }
 
-// quiet is how long nothing has moved. The writer's own preparation counts only
+// idleFor is how long nothing has moved. The writer's own preparation counts only
 // while it waits for a lock.
-func (d *driver) quiet(now time.Time) time.Duration {
-	if !d.watch.busySince.IsZero() && d.watch.blocker.current(now) {
-		return now.Sub(d.watch.busySince)
+func (d *driver) idleFor(now time.Time) time.Duration {
+	if !d.diagnostics.busySince.IsZero() && d.diagnostics.blocker.current(now) {
+		return now.Sub(d.diagnostics.busySince)
 	}
 	return d.machine.Idle(now)
 }
 
 // lookForBlocker begins soon enough for the first notice to have the answer.
 func (d *driver) lookForBlocker(now time.Time) {
-	w, waited := &d.watch, d.machine.Idle(now)
+	w, waited := &d.diagnostics, d.machine.Idle(now)
 	if !w.busySince.IsZero() {
 		waited = now.Sub(w.busySince)
 	}
@@ -99,7 +99,7 @@ func (d *driver) lookForBlocker(now time.Time) {
 		return
 	}
 	w.lookingUp = true
-	d.errand(func(ctx context.Context) func(time.Time) {
+	d.background(func(ctx context.Context) func(time.Time) {
 		blocker, _ := d.owner.Blocker(ctx) // an audit reports a database that does not answer
 		return func(now time.Time) {
 			w.lookingUp, w.nextLookup = false, now.Add(blockerInterval)
@@ -109,7 +109,7 @@ func (d *driver) lookForBlocker(now time.Time) {
 			if !w.blocker.current(now) {
 				w.noticed = time.Time{} // news, however recent the last notice
 			}
-			w.blocker = sighting{blocker, now}
+			w.blocker = seenBlocker{blocker, now}
 		}
 	})
 }
@@ -117,14 +117,14 @@ func (d *driver) lookForBlocker(now time.Time) {
 // noteActivity holds the stall off, unless the work is a wait for an outsider's
 // lock, which neither more time nor smaller chunks will end.
 func (d *driver) noteActivity(now time.Time, reply wire.Reply) {
-	d.watch.heartbeat, d.watch.heard = reply, now
-	if !d.watch.blocker.current(now) {
+	d.diagnostics.heartbeat, d.diagnostics.heard = reply, now
+	if !d.diagnostics.blocker.current(now) {
 		d.machine.Heartbeat(now)
 	}
 }
 
-// heardLately reports whether a worker has just said that this is its activity.
-func (w *watch) heardLately(now time.Time, activity wire.Activity) bool {
+// recentActivity reports whether a worker has just said that this is its activity.
+func (w *diagnostics) recentActivity(now time.Time, activity wire.Activity) bool {
 	const lately = 2 * time.Second
 	return w.heartbeat.Activity == activity && now.Sub(w.heard) < lately
 }
@@ -142,36 +142,36 @@ func (d *driver) report(now time.Time, closed *checkpoint.Checkpoint) {
 		before = opened
 	}
 	p := history.StepProgress{
-		Name: d.step.Name, Committed: before.Records() + view.Committed, Watermark: max(before.Watermark(), d.watch.watermark), Total: total,
-		InFlight: int(view.Open.Chunks), Chunks: view.Letters, FirstChunk: view.FirstLetter, Resent: view.Resent, IgnoredReplies: d.watch.ignored,
+		Name: d.step.Name, Committed: before.Records() + view.Committed, Watermark: max(before.Watermark(), d.diagnostics.watermark), Total: total,
+		InFlight: int(view.Open.Chunks), Chunks: view.Letters, FirstChunk: view.FirstLetter, Resent: view.Resent, IgnoredReplies: d.diagnostics.ignored,
 	}
-	for _, f := range d.flights {
+	for _, f := range d.inFlight {
 		p.Committed += f.reached - f.Span.Start
 	}
 	switch {
 	case closed != nil:
-		p.Committed, p.Watermark, p.InFlight, d.watch.folded = closed.Records(), closed.Watermark(), 0, now
+		p.Committed, p.Watermark, p.InFlight, d.diagnostics.folded = closed.Records(), closed.Watermark(), 0, now
 		if p.IgnoredReplies > 0 {
 			d.log.Info("ignored replies that were late, repeated or not understood", "count", p.IgnoredReplies)
 		}
-	case d.quiet(now) >= d.noticeTime():
+	case d.idleFor(now) >= d.noticeTime():
 		p.Waiting = d.diagnose(now)
 	}
-	d.board.setStep(p, d.watch.folded)
+	d.stats.setStep(p, d.diagnostics.folded)
 }
 
 func (d *driver) noteHandBack(now time.Time, reply wire.Reply) {
 	const longest = 500
-	d.watch.handedBack = now
-	d.watch.handBack = sqldb.Text(fmt.Sprintf("worker %s handed a chunk back: %s", reply.Worker, reply.HandedBack), longest)
-	if now.Sub(d.watch.warned) >= quietReminder {
-		d.watch.warned = now
-		d.log.Warn(d.watch.handBack)
+	d.diagnostics.handedBack = now
+	d.diagnostics.handBack = sqldb.Text(fmt.Sprintf("worker %s handed a chunk back: %s", reply.Worker, reply.HandedBack), longest)
+	if now.Sub(d.diagnostics.warned) >= idleReminder {
+		d.diagnostics.warned = now
+		d.log.Warn(d.diagnostics.handBack)
 	}
 	// Workers that keep taking chunks up and handing them back send heartbeats too.
-	if committed := d.machine.View().Committed; d.watch.refusedSince.IsZero() || committed != d.watch.refusedAt {
-		d.watch.refusedSince, d.watch.refusedAt = now, committed
-	} else if now.Sub(d.watch.refusedSince) >= d.tuning.StallTimeout {
+	if committed := d.machine.View().Committed; d.diagnostics.refusedSince.IsZero() || committed != d.diagnostics.refusedAt {
+		d.diagnostics.refusedSince, d.diagnostics.refusedAt = now, committed
+	} else if now.Sub(d.diagnostics.refusedSince) >= d.tuning.StallTimeout {
 		d.machine.Cancel(now, flow.ErrStalled)
 	}
 }
@@ -184,30 +184,30 @@ func (d *driver) stalled() error {
 // diagnose says what the step is waiting for.
 func (d *driver) diagnose(now time.Time) string {
 	seq := d.machine.View().OldestOpen
-	oldest := d.flights[seq]
+	oldest := d.inFlight[seq]
 	switch {
-	case d.watch.ledgerErr != nil:
-		return "the database is not answering: " + d.watch.ledgerErr.Error()
-	case oldest == nil && d.watch.blocker.current(now):
-		return "the writer is " + d.watch.blocker.String()
+	case d.diagnostics.ledgerErr != nil:
+		return "the database is not answering: " + d.diagnostics.ledgerErr.Error()
+	case oldest == nil && d.diagnostics.blocker.current(now):
+		return "the writer is " + d.diagnostics.blocker.String()
 	case oldest == nil:
 		return "the reader has produced no record"
 	}
-	return fmt.Sprintf("chunk %d (%s) is waiting, and %s", seq, oldest.First.Through(oldest.Last), d.whereabouts(now, seq))
+	return fmt.Sprintf("chunk %d (%s) is waiting, and %s", seq, oldest.First.Through(oldest.Last), d.explainWait(now, seq))
 }
 
-func (d *driver) whereabouts(now time.Time, seq int64) string {
+func (d *driver) explainWait(now time.Time, seq int64) string {
 	switch {
 	case !d.bus.Connected():
 		return "the broker is unreachable"
-	case d.watch.brokerErr != nil:
-		return d.watch.brokerErr.Error()
-	case d.watch.blocker.current(now):
-		return "the step is " + d.watch.blocker.String()
-	case d.watch.heardLately(now, wire.Pausing):
-		return fmt.Sprintf("worker %s is pausing before a retry, or for --rate", d.watch.heartbeat.Worker)
+	case d.diagnostics.brokerErr != nil:
+		return d.diagnostics.brokerErr.Error()
+	case d.diagnostics.blocker.current(now):
+		return "the step is " + d.diagnostics.blocker.String()
+	case d.diagnostics.recentActivity(now, wire.Pausing):
+		return fmt.Sprintf("worker %s is pausing before a retry, or for --rate", d.diagnostics.heartbeat.Worker)
 	}
-	workers := d.board.progress().Workers
+	workers := d.stats.progress().Workers
 	for _, worker := range workers {
 		for _, held := range worker.Holding {
 			if held.Step == d.owner.Step && held.Execution == d.owner.Epoch && held.Seq == seq && held.Seconds >= 1 {
@@ -216,10 +216,10 @@ func (d *driver) whereabouts(now time.Time, seq int64) string {
 		}
 	}
 	switch {
-	case now.Sub(d.watch.handedBack) < quietReminder:
-		return d.watch.handBack
-	case d.watch.heardLately(now, wire.Working):
-		return fmt.Sprintf("worker %s is at work on the step", d.watch.heartbeat.Worker)
+	case now.Sub(d.diagnostics.handedBack) < idleReminder:
+		return d.diagnostics.handBack
+	case d.diagnostics.recentActivity(now, wire.Working):
+		return fmt.Sprintf("worker %s is at work on the step", d.diagnostics.heartbeat.Worker)
 	case len(workers) == 0:
 		return fmt.Sprintf("no worker listens for job %s (start one with --profile worker and the same --nats and --namespace)", d.config.Job.Name)
 	default:

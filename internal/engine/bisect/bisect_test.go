@@ -15,7 +15,7 @@ var errBad = errors.New("bad")
 // run sifts records, of which those marked are bad. suspect is given the first
 // bad one of a refused write.
 func run(t require.TestingT, bad []bool, piece int, suspect func(int) int) (outcomes []bool, writes int) {
-	require.NoError(t, Sift(len(bad), piece, func(from, to int) (*Refusal, error) {
+	require.NoError(t, Write(len(bad), piece, func(from, to int) (*Refusal, error) {
 		writes++
 		require.True(t, from == len(outcomes) && from < to && to-from <= piece, "write [%d, %d)", from, to)
 		if i := slices.Index(bad[from:to], true); i >= 0 {
@@ -53,20 +53,20 @@ func TestOneBadRecordCostsFewWrites(t *testing.T) {
 }
 
 func TestAnErrorEndsTheWork(t *testing.T) {
-	assert.Equal(t, errBad, Sift(4, 4, func(int, int) (*Refusal, error) { return nil, errBad }, nil))
-	assert.Equal(t, errBad, Sift(4, 4, func(int, int) (*Refusal, error) { return &Refusal{}, nil }, func(int, error) error { return errBad }))
+	assert.Equal(t, errBad, Write(4, 4, func(int, int) (*Refusal, error) { return nil, errBad }, nil))
+	assert.Equal(t, errBad, Write(4, 4, func(int, int) (*Refusal, error) { return &Refusal{}, nil }, func(int, error) error { return errBad }))
 }
 
 func TestTheGaugeFollowsTheInput(t *testing.T) {
-	var rare, frequent Gauge
-	assert.False(t, rare.Dirty())
+	var rare, frequent Estimator
+	assert.False(t, rare.ExpectsRefusal())
 	rare.Observe(10_000, 1)
 	frequent.Observe(10_000, 1000)
-	assert.True(t, rare.Dirty())
-	assert.Less(t, frequent.Piece(10_000), rare.Piece(10_000))
+	assert.True(t, rare.ExpectsRefusal())
+	assert.Less(t, frequent.PieceSize(10_000), rare.PieceSize(10_000))
 	for range 20 {
 		frequent.Observe(10_000, 0)
 	}
-	assert.False(t, frequent.Dirty())
-	assert.Positive(t, frequent.Piece(0))
+	assert.False(t, frequent.ExpectsRefusal())
+	assert.Positive(t, frequent.PieceSize(0))
 }

@@ -44,33 +44,33 @@ func (p *process) kill() {
 	p.cancel()
 }
 
-// A trial runs a job to its end, through some crashes.
-type trial struct {
+// A crashRun runs a job to its end, through some crashes.
+type crashRun struct {
 	t   testing.TB
 	rig *Rig
 	// clean is the census of the clean run, or nil if this is that run.
-	clean census
+	clean coverage
 	// deaths wakes run when a crash has struck.
 	deaths chan struct{}
 
-	mu              sync.Mutex
-	manager, worker *process
-	pending, struck []crash
-	reached         census
+	mu                sync.Mutex
+	manager, worker   *process
+	pending, injected []crash
+	reached           coverage
 }
 
-func newTrial(t testing.TB, rig *Rig, crashes []crash, clean census) *trial {
-	return &trial{t: t, rig: rig, clean: clean, deaths: make(chan struct{}, 1), pending: slices.Clone(crashes), reached: census{}}
+func newCrashRun(t testing.TB, rig *Rig, crashes []crash, clean coverage) *crashRun {
+	return &crashRun{t: t, rig: rig, clean: clean, deaths: make(chan struct{}, 1), pending: slices.Clone(crashes), reached: coverage{}}
 }
 
 // reach is called by process p at each site. It fails if p is dead afterwards.
-func (r *trial) reach(p *process, at site, position int64) error {
+func (r *crashRun) reach(p *process, at site, position int64) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.reached[at] = max(r.reached[at], position)
 	due := slices.IndexFunc(r.pending, func(c crash) bool { return c.site == at && c.position <= position })
 	if due >= 0 && !p.dead.Load() {
-		r.strike(r.pending[due])
+		r.inject(r.pending[due])
 		r.pending = slices.Delete(r.pending, due, due+1)
 	}
 	if p.dead.Load() {
@@ -79,8 +79,8 @@ func (r *trial) reach(p *process, at site, position int64) error {
 	return nil
 }
 
-func (r *trial) strike(c crash) {
-	r.struck = append(r.struck, c)
+func (r *crashRun) inject(c crash) {
+	r.injected = append(r.injected, c)
 	if c.victims&theManager != 0 {
 		r.manager.kill()
 	}
@@ -93,21 +93,21 @@ func (r *trial) strike(c crash) {
 	}
 }
 
-func (r *trial) census() census {
+func (r *crashRun) reachedSites() coverage {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return maps.Clone(r.reached)
 }
 
-// struckSoFar returns the crashes that have struck, likeliest suspect first.
-func (r *trial) struckSoFar() []crash {
+// injectedSoFar returns the crashes that have struck, likeliest suspect first.
+func (r *crashRun) injectedSoFar() []crash {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.SortedStableFunc(slices.Values(r.struck), func(a, b crash) int { return cmp.Compare(a.moment, b.moment) })
+	return slices.SortedStableFunc(slices.Values(r.injected), func(a, b crash) int { return cmp.Compare(a.moment, b.moment) })
 }
 
 // run replaces whoever dies, until a manager lives to its end.
-func (r *trial) run() error {
+func (r *crashRun) run() error {
 	r.t.Helper()
 	r.startWorker()
 	r.startManager()
@@ -159,7 +159,7 @@ func hasEnded(p *process) bool {
 	}
 }
 
-func (r *trial) startManager() {
+func (r *crashRun) startManager() {
 	r.t.Helper()
 	r.start(&r.manager, func(ctx context.Context, config manager.Config) error {
 		m, err := manager.New(config)
@@ -170,7 +170,7 @@ func (r *trial) startManager() {
 	})
 }
 
-func (r *trial) startWorker() {
+func (r *crashRun) startWorker() {
 	r.t.Helper()
 	r.start(&r.worker, func(ctx context.Context, config manager.Config) error {
 		w, err := workerFor(config)
@@ -181,12 +181,12 @@ func (r *trial) startWorker() {
 	})
 }
 
-func (r *trial) start(role **process, run func(context.Context, manager.Config) error) {
+func (r *crashRun) start(role **process, run func(context.Context, manager.Config) error) {
 	r.t.Helper()
 	ctx, cancel := context.WithCancel(r.t.Context())
 	p := &process{config: r.rig.Launch, cancel: cancel, ended: make(chan struct{})}
 	c := &p.config
-	c.Job, c.Logger = tripwire{r, p}.job(c.Job), slog.New(mortalHandler{c.Logger.Handler(), p})
+	c.Job, c.Logger = injector{r, p}.job(c.Job), slog.New(processLogHandler{c.Logger.Handler(), p})
 	c.Tuning.CheckpointInterval = cmp.Or(c.Tuning.CheckpointInterval, 25*time.Millisecond)
 	var err error
 	c.Repo, err = jobrepo.Open(ctx, jobrepo.Config{DB: r.rig.source})
@@ -205,7 +205,7 @@ func (r *trial) start(role **process, run func(context.Context, manager.Config) 
 }
 
 // expireLease saves the wait for a dead manager's lease to run out.
-func (r *trial) expireLease() error {
+func (r *crashRun) expireLease() error {
 	return sqldb.Retry(r.t.Context(), func() error {
 		return r.rig.db.Write(r.t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
 			return tx.Run(ctx, `UPDATE meta.tranche_execution SET lease_until = 1 WHERE lease_until IS NOT NULL`)
@@ -215,7 +215,7 @@ func (r *trial) expireLease() error {
 
 // redeliver saves the wait for the broker to give up on a dead worker: the next
 // worker makes a new consumer, which gets all that was not acknowledged.
-func (r *trial) redeliver() error {
+func (r *crashRun) redeliver() error {
 	js, err := jetstream.New(r.rig.Launch.NATS)
 	if err != nil {
 		return err

@@ -11,31 +11,31 @@ import (
 	"github.com/tranche/tranche/internal/param"
 )
 
-// A tripwire wraps one process's copy of a job, so that it tells the trial of
+// A injector wraps one process's copy of a job, so that it tells the trial of
 // each site that it comes to. The engine knows nothing of it.
-type tripwire struct {
-	trial *trial
-	in    *process
+type injector struct {
+	crashRun *crashRun
+	in       *process
 }
 
-func (w tripwire) reach(step string, m moment, position int64) error {
-	return w.trial.reach(w.in, site{step, m}, position)
+func (w injector) reach(step string, m moment, position int64) error {
+	return w.crashRun.reach(w.in, site{step, m}, position)
 }
 
-func (w tripwire) job(job tranche.Job) tranche.Job {
+func (w injector) job(job tranche.Job) tranche.Job {
 	if job.Steps == nil {
 		return job // for the engine to refuse
 	}
-	wired := job
-	wired.Hooks.After = whileAlive(w.in, job.Hooks.After)
-	wired.Steps = func(p tranche.Params) ([]tranche.Step, error) {
+	wrapped := job
+	wrapped.Hooks.After = whileAlive(w.in, job.Hooks.After)
+	wrapped.Steps = func(p tranche.Params) ([]tranche.Step, error) {
 		root, err := graph.Build(job, param.Values(p))
 		for _, step := range root.Steps() {
 			w.step(step)
 		}
 		return []tranche.Step{graph.Built{Root: root}}, err
 	}
-	return wired
+	return wrapped
 }
 
 // whileAlive returns a hook that a dead process does not run. It may be given nil.
@@ -47,7 +47,7 @@ func whileAlive[T any](p *process, hook func(context.Context, T)) func(context.C
 	}
 }
 
-func (w tripwire) step(s *graph.Step) {
+func (w injector) step(s *graph.Step) {
 	s.Rules.StartLimit = 0
 	after := whileAlive(w.in, s.Hooks.After)
 	s.Hooks.After = func(ctx context.Context, outcome tranche.Outcome) {
@@ -56,15 +56,15 @@ func (w tripwire) step(s *graph.Step) {
 		}
 	}
 	if s.Task != nil {
-		s.Task = then(w, s.Task, site{s.Name, afterTask})
+		s.Task = thenReach(w, s.Task, site{s.Name, afterTask})
 		return
 	}
 	w.chunkHooks(s.Name, &s.ChunkHooks)
-	w.pipeline(s.Pipeline)
+	w.chunked(s.Chunked)
 }
 
-// then returns fn followed by a site.
-func then[T any](w tripwire, fn func(context.Context, T) error, at site) func(context.Context, T) error {
+// thenReach returns fn followed by a site.
+func thenReach[T any](w injector, fn func(context.Context, T) error, at site) func(context.Context, T) error {
 	return func(ctx context.Context, argument T) error {
 		if err := fn(ctx, argument); err != nil {
 			return err
@@ -73,7 +73,7 @@ func then[T any](w tripwire, fn func(context.Context, T) error, at site) func(co
 	}
 }
 
-func (w tripwire) chunkHooks(step string, hooks *tranche.ChunkHooks) {
+func (w injector) chunkHooks(step string, hooks *tranche.ChunkHooks) {
 	last := func(c tranche.Chunk) int64 { return c.Position + int64(c.Records) - 1 }
 	before, after := hooks.Before, whileAlive(w.in, hooks.After)
 	hooks.Before = func(ctx context.Context, c tranche.Chunk) error {
@@ -88,59 +88,59 @@ func (w tripwire) chunkHooks(step string, hooks *tranche.ChunkHooks) {
 	}
 }
 
-func (w tripwire) pipeline(p *chunkstep.Pipeline) {
-	const leastChunks, mostRecords = 5, 250
-	if last, known := w.trial.clean[site{p.Name, whileReading}]; known {
-		if size := int(min(max((last+1)/leastChunks, 1), mostRecords)); p.ChunkSize == 0 || size < p.ChunkSize {
+func (w injector) chunked(p *chunkstep.Step) {
+	const leastChunks, maxRecords = 5, 250
+	if last, known := w.crashRun.clean[site{p.Name, whileReading}]; known {
+		if size := int(min(max((last+1)/leastChunks, 1), maxRecords)); p.ChunkSize == 0 || size < p.ChunkSize {
 			p.ChunkSize = size
 		}
 	}
 	for m, hook := range map[moment]*chunkstep.Hook{afterPrepare: &p.Prepare, afterCheckpoint: &p.Checkpoint, afterFinish: &p.Finish} {
 		if *hook != nil {
-			*hook = then(w, *hook, site{p.Name, m})
+			*hook = thenReach(w, *hook, site{p.Name, m})
 		}
 	}
 	written, newOutput := site{p.Name, afterWrite}, p.NewOutput
 	if p.External {
 		written.moment = afterExternalWrite
 	}
-	p.Input = wiredInput{p.Input, w, p.Name}
-	p.NewOutput = func() chunkstep.Output { return wiredOutput{newOutput(), w, written} }
+	p.Input = injectedInput{p.Input, w, p.Name}
+	p.NewOutput = func() chunkstep.Output { return injectedOutput{newOutput(), w, written} }
 }
 
-type wiredInput struct {
+type injectedInput struct {
 	chunkstep.Input
-	wire tripwire
-	step string
+	injector injector
+	step     string
 }
 
-func (in wiredInput) Read(ctx context.Context, fields []string, keys chunk.Range, to chunkstep.Intake) error {
-	return in.Input.Read(ctx, fields, keys, &wiredIntake{Intake: to, input: in})
+func (in injectedInput) Read(ctx context.Context, fields []string, keys chunk.Range, to chunkstep.Intake) error {
+	return in.Input.Read(ctx, fields, keys, &injectedIntake{Intake: to, input: in})
 }
 
-type wiredIntake struct {
+type injectedIntake struct {
 	chunkstep.Intake
-	input    wiredInput
+	input    injectedInput
 	position int64
 }
 
-func (in *wiredIntake) Record(r wire.Record, content, key []byte) error {
+func (in *injectedIntake) Record(r wire.Record, content, key []byte) error {
 	if err := in.Intake.Record(r, content, key); err != nil {
 		return err
 	}
 	in.position++
-	return in.input.wire.reach(in.input.step, whileReading, in.position-1)
+	return in.input.injector.reach(in.input.step, whileReading, in.position-1)
 }
 
-type wiredOutput struct {
+type injectedOutput struct {
 	chunkstep.Output
-	wire    tripwire
-	written site
+	injector injector
+	written  site
 }
 
-func (o wiredOutput) Write(ctx context.Context, from, to int, frame chunkstep.Frame) error {
-	if err := o.Output.Write(ctx, from, to, frame); err != nil {
+func (o injectedOutput) Write(ctx context.Context, from, to int, info chunkstep.BatchInfo) error {
+	if err := o.Output.Write(ctx, from, to, info); err != nil {
 		return err
 	}
-	return o.wire.reach(o.written.step, o.written.moment, frame.Position(to-from-1))
+	return o.injector.reach(o.written.step, o.written.moment, info.Position(to-from-1))
 }

@@ -14,19 +14,19 @@ import (
 
 // audit looks chunks up in the broker and then in the ledger.
 func (d *driver) audit(seqs []int64) {
-	postings := make([]*broker.PendingPublish, len(seqs))
+	publishes := make([]*broker.PendingPublish, len(seqs))
 	for i, seq := range seqs {
-		postings[i] = d.flights[seq].posting
+		publishes[i] = d.inFlight[seq].pending
 	}
-	d.errand(func(ctx context.Context) func(time.Time) {
-		missing, brokerErr := d.line.Missing(ctx, postings)
-		survey, err := d.owner.Audit(ctx, seqs)
+	d.background(func(ctx context.Context) func(time.Time) {
+		missing, brokerErr := d.publisher.Missing(ctx, publishes)
+		audit, err := d.owner.Audit(ctx, seqs)
 		return func(now time.Time) {
-			d.watch.brokerErr = brokerErr
-			d.ledgerAnswered(now, err)
+			d.diagnostics.brokerErr = brokerErr
+			d.checkLedgerError(now, err)
 			var findings flow.Findings
 			if err == nil {
-				findings = d.findings(seqs, missing, survey)
+				findings = d.findings(seqs, missing, audit)
 			}
 			d.machine.Audited(now, findings)
 		}
@@ -34,14 +34,14 @@ func (d *driver) audit(seqs []int64) {
 }
 
 // findings interprets an audit of seqs. missing holds indexes into them.
-func (d *driver) findings(seqs []int64, missing []int, survey ledger.Audit) flow.Findings {
-	findings := flow.Findings{Watermark: survey.Watermark}
+func (d *driver) findings(seqs []int64, missing []int, audit ledger.Audit) flow.Findings {
+	findings := flow.Findings{Watermark: audit.Watermark}
 	for _, seq := range seqs {
-		f := d.flights[seq]
+		f := d.inFlight[seq]
 		if f == nil {
 			continue
 		}
-		if reached := survey.Reached(f.Span); reached == f.Span.End() {
+		if reached := audit.Reached(f.Span); reached == f.Span.End() {
 			findings.Committed = append(findings.Committed, seq)
 		} else if reached > f.reached {
 			f.reached, findings.Advanced = reached, true
@@ -50,7 +50,7 @@ func (d *driver) findings(seqs []int64, missing []int, survey ledger.Audit) flow
 	for _, i := range missing {
 		findings.Missing = append(findings.Missing, seqs[i])
 	}
-	for _, trouble := range survey.Troubled {
+	for _, trouble := range audit.Troubled {
 		if trouble.Failure.V != nil {
 			findings.Failed = append(findings.Failed, flow.Failure{Seq: trouble.Seq, Err: trouble.Failure.V})
 		}
@@ -61,26 +61,26 @@ func (d *driver) findings(seqs []int64, missing []int, survey ledger.Audit) flow
 // fold advances the watermark.
 func (d *driver) fold(ctx context.Context) func(time.Time) {
 	timeout := sqldb.Timeout
-	if d.step.Pipeline.Checkpoint != nil {
+	if d.step.Chunked.Checkpoint != nil {
 		timeout = max(timeout, d.tuning.StallTimeout)
 	}
 	ctx, cancel := context.WithTimeout(d.scoped(ctx, nil), timeout)
 	defer cancel()
-	row, err := errs.Await(ctx, func() (ledger.Step, error) { return d.owner.Update(ctx, d.advance) })
+	row, err := errs.Await(ctx, func() (ledger.Step, error) { return d.owner.Update(ctx, d.foldTx) })
 	logPanic(d.log, err)
 	return func(now time.Time) {
-		if d.ledgerAnswered(now, err); err != nil {
+		if d.checkLedgerError(now, err); err != nil {
 			d.machine.FoldFailed(now)
 			return
 		}
-		d.watch.watermark, d.watch.folded = row.Checkpoint.V.Watermark(), now
-		d.machine.Folded(now, d.watch.watermark)
+		d.diagnostics.watermark, d.diagnostics.folded = row.Checkpoint.V.Watermark(), now
+		d.machine.Folded(now, d.diagnostics.watermark)
 	}
 }
 
-// ledgerAnswered ends the step at an error that waiting will not mend.
-func (d *driver) ledgerAnswered(now time.Time, err error) {
-	if d.watch.ledgerErr = err; err != nil && !sqldb.Classify(err).Transient() {
+// checkLedgerError ends the step at an error that waiting will not mend.
+func (d *driver) checkLedgerError(now time.Time, err error) {
+	if d.diagnostics.ledgerErr = err; err != nil && !sqldb.Classify(err).Transient() {
 		d.machine.Cancel(now, err)
 	}
 }
@@ -94,7 +94,7 @@ func (d *driver) saveLater() {
 	}
 	batch := slices.Clone(d.unsaved)
 	d.saving = true
-	d.errand(func(ctx context.Context) func(time.Time) {
+	d.background(func(ctx context.Context) func(time.Time) {
 		d.saveCheckpoints(ctx, batch)
 		return func(time.Time) {
 			d.saving = false

@@ -17,7 +17,7 @@ const (
 	handBackDelay = 500 * time.Millisecond
 	// mostHandBacks ends the rounds of a chunk that no worker can take. If its
 	// manager is still there, it sends the chunk afresh.
-	mostHandBacks = 100
+	maxHandBacks = 100
 )
 
 func (w *Worker) reply(group []*delivery, reply wire.Reply) {
@@ -32,13 +32,13 @@ func (w *Worker) confirm(group []*delivery) {
 		commits[i] = wire.Commit{Seq: d.Seq, Digest: d.Span.Digest}
 	}
 	w.reply(group, wire.Reply{Committed: commits})
-	w.dispose(group)
+	w.ack(group)
 }
 
-// dispose tells the broker that nobody needs the chunks any more.
-func (w *Worker) dispose(group []*delivery) {
+// ack tells the broker that nobody needs the chunks any more.
+func (w *Worker) ack(group []*delivery) {
 	for _, d := range group {
-		w.hands.drop(d)
+		w.inFlight.remove(d)
 		_ = d.message.Ack()
 	}
 }
@@ -46,8 +46,8 @@ func (w *Worker) dispose(group []*delivery) {
 // release passes chunks straight on to another worker.
 func (w *Worker) release(group []*delivery) {
 	for _, d := range group {
-		w.hands.drop(d)
-		giveBack(d.message, time.Millisecond)
+		w.inFlight.remove(d)
+		nak(d.message, time.Millisecond)
 	}
 }
 
@@ -55,25 +55,25 @@ func (w *Worker) release(group []*delivery) {
 func (w *Worker) handBack(group []*delivery, reason error) {
 	const longest = 400
 	w.stats.handedBack.Add(int64(len(group)))
-	w.complain("handed a chunk back", reason, "job", group[0].job, "execution", group[0].Epoch, "chunk", group[0].Seq)
+	w.warnThrottled("handed a chunk back", reason, "job", group[0].job, "execution", group[0].Epoch, "chunk", group[0].Seq)
 	w.reply(group, wire.Reply{HandedBack: sqldb.Text(reason.Error(), longest)})
 	for _, d := range group {
-		w.hands.drop(d)
-		giveBack(d.message, handBackDelay)
+		w.inFlight.remove(d)
+		nak(d.message, handBackDelay)
 	}
 }
 
-func giveBack(message jetstream.Msg, delay time.Duration) {
-	if deliveries(message) >= mostHandBacks {
+func nak(message jetstream.Msg, delay time.Duration) {
+	if deliveryCount(message) >= maxHandBacks {
 		_ = message.Term()
 		return
 	}
 	_ = message.NakWithDelay(delay)
 }
 
-// complain logs a trouble that can come many times a second.
-func (w *Worker) complain(message string, cause error, attributes ...any) {
-	if w.complaints.allow(message) {
+// warnThrottled logs a trouble that can come many times a second.
+func (w *Worker) warnThrottled(message string, cause error, attributes ...any) {
+	if w.logLimit.allow(message) {
 		w.log.Warn(message, append(attributes, "cause", cause)...)
 	}
 }

@@ -14,16 +14,16 @@ import (
 // delivery is a chunk that this worker has taken from the broker.
 type delivery struct {
 	wire.Chunk
-	message jetstream.Msg
-	job     string
-	times   uint64
+	message    jetstream.Msg
+	job        string
+	deliveries uint64
 
-	taken, extended time.Time
-	ackWait         time.Duration
+	received, extended time.Time
+	ackWait            time.Duration
 }
 
 // redelivered reports whether a worker may have died over the chunk.
-func (d *delivery) redelivered() bool { return d.times > 1 }
+func (d *delivery) redelivered() bool { return d.deliveries > 1 }
 
 // follows reports whether d may share a transaction with the chunk before it.
 func (d *delivery) follows(before *delivery) bool {
@@ -31,7 +31,7 @@ func (d *delivery) follows(before *delivery) bool {
 	return d.Step == before.Step && d.Epoch == before.Epoch && d.Seq > before.Seq && plain(d) && plain(before)
 }
 
-func deliveries(message jetstream.Msg) uint64 {
+func deliveryCount(message jetstream.Msg) uint64 {
 	metadata, err := message.Metadata()
 	if err != nil {
 		return 1
@@ -39,15 +39,15 @@ func deliveries(message jetstream.Msg) uint64 {
 	return metadata.NumDelivered
 }
 
-// hands holds the deliveries that are not yet answered.
-type hands struct {
+// inFlight holds the deliveries that are not yet answered.
+type inFlight struct {
 	mu   sync.Mutex
 	held map[*delivery]struct{}
 }
 
-func (h *hands) take(job string, message jetstream.Msg, chunk wire.Chunk, ackWait time.Duration) *delivery {
+func (h *inFlight) add(job string, message jetstream.Msg, chunk wire.Chunk, ackWait time.Duration) *delivery {
 	now := time.Now()
-	d := &delivery{Chunk: chunk, message: message, job: job, times: deliveries(message), taken: now, extended: now, ackWait: ackWait}
+	d := &delivery{Chunk: chunk, message: message, job: job, deliveries: deliveryCount(message), received: now, extended: now, ackWait: ackWait}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.held == nil {
@@ -57,7 +57,7 @@ func (h *hands) take(job string, message jetstream.Msg, chunk wire.Chunk, ackWai
 	return d
 }
 
-func (h *hands) drop(d *delivery) {
+func (h *inFlight) remove(d *delivery) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	delete(h.held, d)
@@ -66,7 +66,7 @@ func (h *hands) drop(d *delivery) {
 // extend keeps the broker from giving the held chunks to another worker. It is
 // no lease, and needs no deadline of its own: every hold ends, because attempts
 // are bounded in number and in time.
-func (h *hands) extend(now time.Time) {
+func (h *inFlight) extend(now time.Time) {
 	var due []jetstream.Msg
 	h.mu.Lock()
 	for d := range h.held {
@@ -80,12 +80,12 @@ func (h *hands) extend(now time.Time) {
 	}
 }
 
-func (h *hands) list() []wire.Held {
+func (h *inFlight) list() []wire.Held {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	list := make([]wire.Held, 0, len(h.held))
 	for d := range h.held {
-		list = append(list, wire.Held{Job: d.job, Step: d.Step, Execution: d.Epoch, Seq: d.Seq, Seconds: time.Since(d.taken).Round(time.Millisecond).Seconds()})
+		list = append(list, wire.Held{Job: d.job, Step: d.Step, Execution: d.Epoch, Seq: d.Seq, Seconds: time.Since(d.received).Round(time.Millisecond).Seconds()})
 	}
 	slices.SortFunc(list, func(a, b wire.Held) int {
 		return cmp.Or(cmp.Compare(a.Execution, b.Execution), cmp.Compare(a.Seq, b.Seq))
@@ -94,9 +94,9 @@ func (h *hands) list() []wire.Held {
 }
 
 func (w *Worker) presence() wire.Presence {
-	const mostListed = 64
-	held := w.hands.list()
-	p := wire.Presence{Worker: w.name, Started: w.started, Jobs: map[string]string{}, Concurrency: w.config.Concurrency, Holding: held[:min(len(held), mostListed)]}
+	const maxListed = 64
+	held := w.inFlight.list()
+	p := wire.Presence{Worker: w.name, Started: w.started, Jobs: map[string]string{}, Concurrency: w.config.Concurrency, Holding: held[:min(len(held), maxListed)]}
 	for _, job := range w.config.Jobs {
 		p.Jobs[job.Name] = job.Version
 	}

@@ -43,15 +43,15 @@ func TestVerdictsSurviveWrapping(t *testing.T) {
 func explode(value any) error { panic(value) }
 
 func TestContain(t *testing.T) {
-	assert.NoError(t, errs.Contain(func() error { return nil }))
-	assert.Equal(t, io.EOF, errs.Contain(func() error { return io.EOF }))
+	assert.NoError(t, errs.Recover(func() error { return nil }))
+	assert.Equal(t, io.EOF, errs.Recover(func() error { return io.EOF }))
 
 	for _, value := range []any{"boom", nil, errs.ErrFilter} {
-		err := errs.Contain(func() error { return explode(value) })
+		err := errs.Recover(func() error { return explode(value) })
 		var contained *errs.Panic
 		require.ErrorAs(t, err, &contained)
 		assert.Contains(t, contained.Stack, "explode")
 		assert.NotErrorIs(t, err, errs.ErrFilter, "a panic is never a verdict")
 	}
-	assert.EqualError(t, errs.Contain(func() error { return explode("boom") }), "panic: boom")
+	assert.EqualError(t, errs.Recover(func() error { return explode("boom") }), "panic: boom")
 }

@@ -25,8 +25,8 @@ type entry struct {
 	section  *chunk.Header
 }
 
-// cutter fills one chunk at a time. A chunk is contiguous, and has one header.
-type cutter struct {
+// chunker fills one chunk at a time. A chunk is contiguous, and has one header.
+type chunker struct {
 	config  Config
 	manager Manager
 
@@ -40,7 +40,7 @@ type cutter struct {
 	failure   error
 }
 
-func (c *cutter) add(e *entry) error {
+func (c *chunker) add(e *entry) error {
 	const framing = 32
 	fits := len(c.open.Message)+len(e.Bytes)+len(e.Reason)+len(c.open.Span.FirstKey)+len(e.key)+framing <= c.config.MaxBytes
 	if !fits || e.section != c.section || e.position != c.open.Span.End() {
@@ -66,7 +66,7 @@ func (c *cutter) add(e *entry) error {
 	return nil
 }
 
-func (c *cutter) begin(e *entry) error {
+func (c *chunker) begin(e *entry) error {
 	if c.failure == nil && e.section != c.section {
 		c.section = e.section
 		c.sectionID, c.failure = c.manager.Section(*e.section, e.position)
@@ -89,7 +89,7 @@ func (c *cutter) begin(e *entry) error {
 	return nil
 }
 
-func (c *cutter) flush() error {
+func (c *chunker) flush() error {
 	if full := c.open; c.failure == nil && full.Span.Count > 0 {
 		full.Message = wire.Seal(full.Message, full.Head)
 		c.open, c.stale, c.lastSize = Chunk{}, false, len(full.Message)

@@ -12,10 +12,10 @@ import (
 	"time"
 )
 
-// A Canon writes items in the form that is hashed for the ledger. Digests
+// A Canonicalizer writes items in the form that is hashed for the ledger. Digests
 // outlive builds, so the form depends only on the values of a stored list of
 // fields: not on their order or tags, nor on fields that were added later.
-type Canon[T any] struct {
+type Canonicalizer[T any] struct {
 	write writer
 }
 
@@ -28,21 +28,21 @@ func Fields[T any]() []string {
 	return slices.Sorted(maps.Keys(c.met))
 }
 
-// NewCanon returns the canon over the fields, which Fields gave for this or an
+// NewCanonicalizer returns the canon over the fields, which Fields gave for this or an
 // earlier version of T.
-func NewCanon[T any](fields []string) (Canon[T], error) {
+func NewCanonicalizer[T any](fields []string) (Canonicalizer[T], error) {
 	c := newCompiler(func(path string) bool { return slices.Contains(fields, path) })
 	write := c.compile(reflect.TypeFor[T](), "")
 	for _, path := range fields {
 		if !c.met[path] {
-			return Canon[T]{}, fmt.Errorf("the item type no longer has the field %s, so committed records cannot be recognised", path)
+			return Canonicalizer[T]{}, fmt.Errorf("the item type no longer has the field %s, so committed records cannot be recognised", path)
 		}
 	}
-	return Canon[T]{write}, nil
+	return Canonicalizer[T]{write}, nil
 }
 
 // Append appends the item's canonical form.
-func (c Canon[T]) Append(out []byte, item *T) ([]byte, error) {
+func (c Canonicalizer[T]) Append(out []byte, item *T) ([]byte, error) {
 	return c.write(out, reflect.ValueOf(item).Elem())
 }
 
@@ -87,7 +87,7 @@ func (c compiler) structWriter(t reflect.Type, path string) writer {
 	var writers []writer
 	for _, field := range fields {
 		at := strings.TrimPrefix(path+"."+field.Name, ".")
-		if leftBehind(field) || c.wanted != nil && !c.wanted(at) {
+		if isSkipped(field) || c.wanted != nil && !c.wanted(at) {
 			continue
 		}
 		c.met[at] = true

@@ -67,8 +67,8 @@ func TestACheckpointIsTheSameHoweverChunksArrive(t *testing.T) {
 		input := drawRecords(t, 40)
 		chunks := drawChunks(t, input)
 		cut := rapid.IntRange(0, len(chunks)).Draw(t, "cut")
-		all, earlier := Checkpoint{}.Absorb(chunks), Checkpoint{}.Absorb(chunks[:cut])
-		require.Equal(t, all, earlier.Absorb(chunks[cut:]))
+		all, earlier := Checkpoint{}.FoldAll(chunks), Checkpoint{}.FoldAll(chunks[:cut])
+		require.Equal(t, all, earlier.FoldAll(chunks[cut:]))
 
 		var records int64
 		for _, c := range chunks {
@@ -83,11 +83,11 @@ func TestACheckpointIsTheSameHoweverChunksArrive(t *testing.T) {
 			require.Equal(t, Span{s.Start, s.Count, digestOf(input[s.Start:end]...), []byte{byte(s.Start)}, []byte{byte(end - 1)}}, s)
 		}
 
-		advanced := earlier.Advance(chunks[cut:])
-		require.Equal(t, all.Prefix, advanced.Prefix)
-		require.Subset(t, earlier.Carried, advanced.Carried)
-		left := slices.DeleteFunc(chunks[cut:], func(s Span) bool { return s.Start < advanced.Watermark() })
-		require.Equal(t, all, advanced.Absorb(left))
+		folded := earlier.Fold(chunks[cut:])
+		require.Equal(t, all.Prefix, folded.Prefix)
+		require.Subset(t, earlier.Carried, folded.Carried)
+		left := slices.DeleteFunc(chunks[cut:], func(s Span) bool { return s.Start < folded.Watermark() })
+		require.Equal(t, all, folded.FoldAll(left))
 	})
 }
 
@@ -123,7 +123,7 @@ func fits(spans []Span, old, input []uint64) bool {
 func TestSpansAreFoundExactlyWhenTheyAreThere(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		old := drawRecords(t, 25)
-		c := Checkpoint{}.Absorb(drawChunks(t, old))
+		c := Checkpoint{}.FoldAll(drawChunks(t, old))
 		found, err := locate(c, old)
 		require.NoError(t, err)
 		require.Equal(t, c.Carried, found, "an input that was not edited keeps its positions")

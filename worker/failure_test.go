@@ -18,9 +18,9 @@ import (
 )
 
 // loneTask returns a task in the only slot of a worker that has no servers.
-func loneTask(t *testing.T, pauseRoom int64) *task {
-	w := &Worker{stopping: t.Context(), slots: semaphore.NewWeighted(1), pauseRoom: semaphore.NewWeighted(pauseRoom)}
-	s := &step{orders: ledger.StepSpec{RetryLimit: 1}, log: slog.New(slog.DiscardHandler)}
+func loneTask(t *testing.T, pausedBytes int64) *task {
+	w := &Worker{stopping: t.Context(), slots: semaphore.NewWeighted(1), pausedBytes: semaphore.NewWeighted(pausedBytes)}
+	s := &step{spec: ledger.StepSpec{RetryLimit: 1}, log: slog.New(slog.DiscardHandler)}
 	s.epoch, s.end = context.WithCancel(t.Context())
 	held := &slot{pool: w.slots}
 	require.True(t, held.acquire(t.Context()))
@@ -31,7 +31,7 @@ func TestRetryAfterIsHonouredUpToAnHour(t *testing.T) {
 	for asked, want := range map[time.Duration]time.Duration{15 * time.Minute: 15 * time.Minute, time.Hour: time.Hour, 48 * time.Hour: time.Hour} {
 		synctest.Test(t, func(t *testing.T) {
 			began := time.Now()
-			require.True(t, loneTask(t, pauseRoomBytes).judge(t.Context(), chunk.RetryAfter(asked, errors.New("busy"))))
+			require.True(t, loneTask(t, maxPausedBytes).handleError(t.Context(), chunk.RetryAfter(asked, errors.New("busy"))))
 			assert.Equal(t, want, time.Since(began).Truncate(time.Second))
 		})
 	}
@@ -49,7 +49,7 @@ func TestAPauseKeepsItsSlotOnlyWhenTooManyChunksWait(t *testing.T) {
 			}
 			require.NoError(t, <-ended)
 			assert.False(t, task.slots.TryAcquire(1), "it has its slot again")
-			assert.True(t, task.pauseRoom.TryAcquire(room))
+			assert.True(t, task.pausedBytes.TryAcquire(room))
 		})
 	}
 }
