@@ -173,8 +173,8 @@ func (s *stepRun) closeFence(failed bool) (ledger.Step, error) {
 	}
 	for {
 		row, err := sqldb.RetryFor(s.signals.closing, max(timeout, closingTime), s.owner.Fence)
-		// SQLite has one writer at a time, and the task timeout bounds this one.
-		behindSibling := s.ledger.DB.Dialect == sqldb.SQLite && s.updating.Load() > 0
+		// Another step may hold the only write transaction. The task timeout bounds that wait.
+		behindSibling := s.ledger.DB.Dialect.SingleWriter() && s.updating.Load() > 0
 		if !behindSibling || !sqldb.Classify(err).Transient() || s.signals.closing.Err() != nil {
 			return row, err
 		}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 )
 
 func temporarySQLite(t testing.TB) string { return filepath.Join(t.TempDir(), "tranche.db") }
@@ -43,7 +44,7 @@ func Postgres(server string) func(testing.TB) string {
 func execOutsideTx(server, statement string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	db, err := sqldb.Open(ctx, server, sqldb.Options{})
+	db, err := dialects.Open(ctx, server, sqldb.Options{})
 	if err != nil {
 		return err
 	}

@@ -18,20 +18,22 @@ type column struct {
 	Default string `db:"filler"`
 }
 
-const (
-	postgresColumns = `
+// snapshotSQL has, by dialect, the query for every table's columns, and the function
+// that turns any value into a literal.
+var snapshotSQL = map[string]struct{ columns, quote string }{
+	"postgres": {quote: "quote_nullable", columns: `
 		SELECT c.relname AS relation, c.oid::regclass::text AS quoted, a.attname AS name,
 			CASE WHEN a.attidentity <> '' THEN 'nextval(' ELSE coalesce(pg_get_expr(d.adbin, d.adrelid), '') END AS filler
 		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
 		LEFT JOIN pg_attrdef d ON d.adrelid = c.oid AND d.adnum = a.attnum
 		WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND n.nspname !~ '^(pg_|information_schema$)'
-		ORDER BY c.oid, a.attnum`
-	sqliteColumns = `
+		ORDER BY c.oid, a.attnum`},
+	"sqlite": {quote: "quote", columns: `
 		SELECT t.name AS relation, '"' || replace(t.name, '"', '""') || '"' AS quoted, c.name AS name,
 			CASE WHEN c.pk AND t.sql LIKE '%AUTOINCREMENT%' THEN 'nextval(' ELSE coalesce(c.dflt_value, '') END AS filler
-		FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' ORDER BY t.name, c.cid`
-)
+		FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' ORDER BY t.name, c.cid`},
+}
 
 var (
 	ownTable = regexp.MustCompile(`^(tranche_|sqlite_|batch_job_instance$|batch_(job|step)_execution(_params|_context)?$)`)
@@ -41,8 +43,12 @@ var (
 
 // tableRows returns a line for each row of the user's tables.
 func tableRows(ctx context.Context, db *sqldb.DB) (lines []string, err error) {
+	dialect, known := snapshotSQL[db.Dialect.Name()]
+	if !known {
+		return nil, fmt.Errorf("there is no default snapshot of a %s database; set Config.Snapshot", db.Dialect.Name())
+	}
 	var columns []column
-	if err := db.Pool().SelectContext(ctx, &columns, db.Dialect.Pick(postgresColumns, sqliteColumns)); err != nil {
+	if err := db.Pool().SelectContext(ctx, &columns, dialect.columns); err != nil {
 		return nil, err
 	}
 	tables := map[string][]string{}
@@ -54,7 +60,7 @@ func tableRows(ctx context.Context, db *sqldb.DB) (lines []string, err error) {
 			tables[c.Quoted] = []string{literal(c.Table + ":")}
 		}
 		if !volatile.MatchString(c.Default) {
-			value := fmt.Sprintf(db.Dialect.Pick("quote_nullable(%s)", "quote(%s)"), sqldb.Quote(c.Name))
+			value := dialect.quote + "(" + sqldb.Quote(c.Name) + ")"
 			tables[c.Quoted] = append(tables[c.Quoted], "("+literal(" "+c.Name+"=")+" || "+value+")")
 		}
 	}

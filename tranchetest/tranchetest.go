@@ -20,6 +20,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/inproc"
 	"github.com/tranche/tranche/internal/engine/natsd"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/worker"
@@ -99,7 +100,7 @@ func newRig(t testing.TB, config Config, level slog.Level) *Rig {
 		Launch: manager.Config{Job: config.Job, Params: config.Params, Tuning: config.Tuning, Logger: testLogger(t, level)},
 	}
 	var err error
-	r.db, err = sqldb.Open(t.Context(), r.source, sqldb.Options{})
+	r.db, err = dialects.Open(t.Context(), r.source, sqldb.Options{})
 	must(t, err)
 	t.Cleanup(func() { _ = r.db.Close() }) // nothing is left to write
 	if r.DB = r.db.Pool(); config.Setup != nil {

@@ -74,7 +74,7 @@ type Worker struct {
 	slots, attemptSlots *semaphore.Weighted
 	// pausedBytes bounds the bytes of the chunks that wait without a slot.
 	pausedBytes *semaphore.Weighted
-	turns       sqldb.Turns
+	bulkLimiter sqldb.BulkLimiter
 	inFlight    inFlight
 	steps       stepCache
 	stats       counters
@@ -105,15 +105,15 @@ func New(config Config) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	var turns sqldb.Turns
-	if config.Concurrency == 0 && (*store.Store)(config.Repo).Target().OnThisMachine() {
-		turns = sqldb.LocalTurns()
+	var bulkLimiter sqldb.BulkLimiter
+	if config.Concurrency == 0 && (*store.Store)(config.Repo).Target().LocalServer {
+		bulkLimiter = sqldb.NewBulkLimiter()
 	}
 	config.Concurrency = cmp.Or(config.Concurrency, min(max(2*runtime.GOMAXPROCS(0), 4), 16))
 	config.ShutdownTimeout = cmp.Or(config.ShutdownTimeout, 10*time.Second)
 	host, _ := os.Hostname() // only for people to read
 	w := &Worker{
-		config: config, bus: bus, turns: turns, name: fmt.Sprintf("%s:%d-%s", host, os.Getpid(), ledger.NewID()[:4]),
+		config: config, bus: bus, bulkLimiter: bulkLimiter, name: fmt.Sprintf("%s:%d-%s", host, os.Getpid(), ledger.NewID()[:4]),
 		log:   cmp.Or(config.Logger, slog.Default()),
 		slots: semaphore.NewWeighted(int64(config.Concurrency)), attemptSlots: semaphore.NewWeighted(int64(config.Concurrency)),
 		pausedBytes: semaphore.NewWeighted(maxPausedBytes),

@@ -15,7 +15,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/testutil/enginetest"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/manager"
@@ -272,17 +272,21 @@ func TestGarbageIsCountedAndDropped(t *testing.T) {
 	r.RequireExact(100)
 }
 
-func TestOnlyTheDefaultConcurrencyTakesTurns(t *testing.T) {
+func TestOnlyTheDefaultConcurrencyLimitsBulkWrites(t *testing.T) {
+	t.Parallel()
 	for concurrency, want := range map[int]int{0: max(runtime.NumCPU(), 2), 3: 0} {
 		r := enginetest.New(t, testbed.Postgres(t))
-		var turns atomic.Int64
-		job := enginetest.Job(step{Process: func(ctx context.Context, n int) (int, error) {
-			turns.Store(int64(cap(jobctx.From(ctx).Turns)))
-			return n, nil
-		}})
+		var slots atomic.Int64
+		job := enginetest.Job(step{Writer: enginetest.Writer(func(_ context.Context, batch *chunk.Batch[int]) error {
+			tx, err := sqldb.TxOf(batch.Tx)
+			if err == nil {
+				slots.Store(int64(cap(tx.Hints.BulkLimiter)))
+			}
+			return err
+		})})
 		r.Serve(worker.Config{Concurrency: concurrency}, job)
 		_, err := r.Launch(r.Config(job, tuning{})).Wait()
 		require.NoError(t, err)
-		assert.EqualValues(t, want, turns.Load())
+		assert.EqualValues(t, want, slots.Load())
 	}
 }

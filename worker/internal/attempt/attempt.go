@@ -32,6 +32,8 @@ type Step struct {
 	Chunked   *chunkstep.Step
 	// Timeout bounds an attempt's own work, but not its waits for a transaction.
 	Timeout time.Duration
+	// BulkLimiter, which may be nil, is passed to the writer with its transaction.
+	BulkLimiter sqldb.BulkLimiter
 
 	refusals   bisect.Estimator
 	contention contention

@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lib/pq"
-
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -86,10 +84,7 @@ func (a *attempt) transactOnce(ctx context.Context, exclusive bool, write func(c
 // the server's statement_timeout.
 func TooSlow(err error) bool { return errors.Is(err, ErrTimedOut) || statementTimedOut(err) }
 
-func statementTimedOut(err error) bool {
-	server, ok := errors.AsType[*pq.Error](err)
-	return ok && server.Code == "57014"
-}
+func statementTimedOut(err error) bool { return sqldb.CauseOf(err) == sqldb.StatementTimeout }
 
 // contention decides when a step's transactions run one at a time. A deadlock
 // costs a second, so each is followed by a longer run of them than the last: a

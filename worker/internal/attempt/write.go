@@ -62,6 +62,7 @@ func (a *attempt) commit(ctx context.Context) error {
 }
 
 func (a *attempt) writeAll(ctx context.Context, tx sqldb.Tx, bisecting, deferred bool) error {
+	tx.Hints.Piecewise, tx.Hints.BulkLimiter = bisecting, a.BulkLimiter
 	var err error
 	if bisecting {
 		err = a.bisectUnderSavepoints(jobctx.WithPieces(ctx), tx, deferred)
