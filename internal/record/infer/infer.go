@@ -14,10 +14,10 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 )
 
-// Columns decides how to read each profiled column, and returns notes on what a
-// user might not expect. A column that shows nothing follows the others if they
-// agree. Semicolons says that the file is from where decimal commas are usual.
-// Unless showValues is set the notes say where a value is, not what, as they are logged.
+// Columns decides how to parse each profiled column, and returns notes on what a
+// user might not expect. A column with no evidence of its own follows the others if
+// they agree. semicolons is as in [Position]. The notes are logged, so they quote
+// values only if showValues is set, and otherwise say where they are.
 func Columns(profiles []*Profile, semicolons, showValues bool) ([]parse.Spec, []string, error) {
 	in := inference{semicolons: semicolons, showValues: showValues}
 	specs := make([]parse.Spec, len(profiles))
@@ -51,24 +51,6 @@ func (in *inference) note(p *Profile, format string, args ...any) {
 		}
 	}
 	in.notes = append(in.notes, fmt.Sprintf("column %q ", p.Name)+fmt.Sprintf(format, args...))
-}
-
-func (in *inference) addEvidence(p *Profile, kind row.Kind) {
-	all, own := &in.order, &p.order
-	if kind.IsNumber() {
-		all, own = &in.mark, &p.mark
-	} else if !kind.IsTime() {
-		return
-	}
-	for origin, proven := range own.proven {
-		all.proven[origin] = all.proven[origin] || proven
-	}
-	if !all.first.seen() {
-		all.first = own.first
-	}
-	if !all.second.seen() {
-		all.second = own.second
-	}
 }
 
 const nullAdvice = "; if that means no value, name it with --null"
@@ -107,7 +89,7 @@ func (in *inference) inferKind(p *Profile) row.Kind {
 		return in.inferNumber(p)
 	case most == Time:
 		return in.inferTime(p)
-	case p.trues+p.falses < p.values, p.trues > 0 && p.falses > 0:
+	case p.trues+p.falses < p.values, p.trues > 0 && p.falses > 0: // a column of only "f" may be codes
 		return row.Boolean
 	}
 	return row.Text
@@ -161,103 +143,4 @@ func (in *inference) inferTime(p *Profile) row.Kind {
 		return row.Date
 	}
 	return row.Text
-}
-
-func (in *inference) chooseStyle(p *Profile, kind row.Kind) (spec parse.Spec, err error) {
-	spec.Kind = kind
-	switch {
-	case kind == row.Text && p.quotedNull.seen():
-		in.note(p, "keeps %s as text, as it is in quotes; to make it NULL, add --null '%s'", &p.quotedNull, p.quotedNull.quoted)
-	case kind.IsTime():
-		spec.Layout = p.Given.Layout
-		spec.Order, err = in.chooseOrder(p)
-	case kind.IsNumber():
-		if kind != row.Float && p.roundedID.seen() {
-			in.note(p, "has %s; if that is an id, a spreadsheet has dropped its last digits", &p.roundedID)
-		}
-		if p.Kind == "" && p.mark.second.seen() && in.mark.conflict() && !in.semicolons {
-			in.note(p, "is text: %s may be a list, since %s has a decimal point", &p.mark.second, &in.mark.first)
-			return parse.Spec{Kind: row.Text}, nil
-		}
-		if spec.Mark, err = in.chooseMark(p); p.Kind != "" {
-			break
-		}
-		// Whether 1.234 or 1,234 has a fraction is known only now.
-		if kind == row.Integer && p.mark.either.seen() &&
-			(spec.Mark == parse.Comma && p.ambiguousComma.seen() || spec.Mark != parse.Comma && p.ambiguousPoint.seen()) {
-			spec.Kind = row.Decimal
-		}
-	}
-	return spec, err
-}
-
-const unlikeFiles = "and the files that show which have another delimiter"
-
-// relevant returns the evidence to go by: the column's own, or else the file's.
-func relevant(own, all *evidence) *evidence {
-	if own.decided() || all.conflict() {
-		return own
-	}
-	return all
-}
-
-func (in *inference) chooseOrder(p *Profile) (parse.DateOrder, error) {
-	switch basis := relevant(&p.order, &in.order); {
-	case p.Given.Order != "":
-		return p.Given.Order, nil
-	case p.Earlier.Order != "":
-		return p.Earlier.Order, p.order.checkEarlier(p.Earlier.Order == parse.DayFirst, "with the "+string(p.Earlier.Order))
-	case basis.conflict():
-		return "", errs.Errorf("%s has the day first, but %s the month; mend the file, or %w", &basis.first, &basis.second, parse.ErrNeedsOrder)
-	case p.order.unproven(&in.order) != nil:
-		return "", errs.Errorf("%s may have the day or the month first, %s; %w", p.order.unproven(&in.order), unlikeFiles, parse.ErrNeedsOrder)
-	case basis.decided():
-		order, proof := parse.DayFirst, &basis.first
-		if !proof.seen() {
-			order, proof = parse.MonthFirst, &basis.second
-		}
-		if p.unordered {
-			in.note(p, "has the %s, going by %s", order, proof)
-		}
-		return order, nil
-	case p.order.either.seen():
-		return "", errs.Errorf("%s may have the day or the month first; %w", &p.order.either, parse.ErrNeedsOrder)
-	}
-	return "", nil
-}
-
-func (in *inference) chooseMark(p *Profile) (parse.DecimalMark, error) {
-	switch basis := relevant(&p.mark, &in.mark); {
-	case p.Given.Mark != "":
-		return p.Given.Mark, nil
-	case p.Earlier.Mark != "":
-		return p.Earlier.Mark, p.mark.checkEarlier(p.Earlier.Mark != parse.Comma, "with the other decimal mark")
-	case basis.conflict():
-		return "", errs.Errorf("%s has a decimal point, but %s a decimal comma; mend the file, or %w", &basis.first, &basis.second, parse.ErrNeedsMark)
-	case p.mark.unproven(&in.mark) != nil:
-		return "", errs.Errorf("%s may have a decimal mark or a thousands separator, %s; %w", p.mark.unproven(&in.mark), unlikeFiles, parse.ErrNeedsMark)
-	case basis.first.seen():
-		if p.ambiguousComma.seen() {
-			in.note(p, "has commas between thousands, going by %s", &basis.first)
-		}
-		return parse.Point, nil
-	case basis.second.seen():
-		if p.mark.decided() || p.mark.either.seen() {
-			in.note(p, "has a decimal comma, going by %s", &basis.second)
-		}
-		return parse.Comma, nil
-	}
-	ambiguous := &p.ambiguousComma
-	if in.semicolons || p.mark.ambiguous[withSemicolons].seen() || p.Kind == row.Integer || in.mark.conflict() {
-		ambiguous = &p.mark.either
-	} else if !ambiguous.seen() {
-		if p.ambiguousPoint.seen() {
-			in.note(p, "is taken to have a decimal point; if %s has a thousands separator, add --decimal ,", &p.ambiguousPoint)
-		}
-		return parse.AssumedPoint, nil
-	}
-	if ambiguous.seen() {
-		return "", errs.Errorf("%s may have a decimal mark or a thousands separator; %w", ambiguous, parse.ErrNeedsMark)
-	}
-	return "", nil
 }

@@ -33,8 +33,8 @@ func Classify(text []byte) Class {
 type Position struct {
 	Source string
 	Line   int64
-	// Semicolons says that the file is delimited as it is where numbers have a
-	// decimal comma, and dates the day first.
+	// Semicolons says that they delimit the file, as is usual in locales that have a
+	// decimal comma and put the day first.
 	Semicolons bool
 }
 
@@ -53,60 +53,6 @@ func (e *example) note(text []byte, at Position) {
 }
 
 func (e *example) String() string { return fmt.Sprintf("%s (%s line %d)", e.quoted, e.Source, e.Line) }
-
-// evidence is what a column shows about a choice between two readings: day or
-// month first, and point or comma.
-type evidence struct {
-	first, second, either example
-	// Files with and without semicolons come from different places, so one sort
-	// proves nothing about the other.
-	proven    [2]bool
-	ambiguous [2]example
-}
-
-const withSemicolons = 1
-
-func (e *evidence) note(firstFits, secondFits bool, text []byte, at Position) {
-	origin := 0
-	if at.Semicolons {
-		origin = withSemicolons
-	}
-	e.proven[origin] = e.proven[origin] || firstFits != secondFits
-	switch {
-	case firstFits && secondFits:
-		e.either.note(text, at)
-		e.ambiguous[origin].note(text, at)
-	case firstFits:
-		e.first.note(text, at)
-	case secondFits:
-		e.second.note(text, at)
-	}
-}
-
-func (e *evidence) decided() bool  { return e.first.seen() || e.second.seen() }
-func (e *evidence) conflict() bool { return e.first.seen() && e.second.seen() }
-
-// unproven returns an ambiguous value that only files of the other sort bear on.
-func (e *evidence) unproven(all *evidence) *example {
-	for origin := range e.ambiguous {
-		if e.ambiguous[origin].seen() && !all.proven[origin] && all.decided() {
-			return &e.ambiguous[origin]
-		}
-	}
-	return nil
-}
-
-// checkEarlier returns an error if all the evidence is against an earlier choice.
-func (e *evidence) checkEarlier(choseFirst bool, how string) error {
-	pro, contra := &e.first, &e.second
-	if !choseFirst {
-		pro, contra = contra, pro
-	}
-	if contra.seen() && !pro.seen() {
-		return fmt.Errorf("an earlier run read it %s, which %s contradicts; mend that, or abandon the run", how, contra)
-	}
-	return nil
-}
 
 // A Profile gathers what one column's values show about its kind and style.
 type Profile struct {
@@ -170,6 +116,7 @@ func (p *Profile) Observe(field row.Field, nulls row.Nulls, at Position) {
 	p.examples[class].note(field.Text, at)
 }
 
+// clearlyText reports whether classifying more values would be wasted work.
 func (p *Profile) clearlyText() bool {
 	return p.counts[Text] > 100 && p.counts[Text] > p.counts[Number]+p.counts[Time]+p.counts[Boolean]
 }

@@ -36,7 +36,7 @@ func NewStyle(decimal, dateFormat string) (Style, error) {
 	return style, err
 }
 
-// HasStyle reports whether a style bears on how values of the kind are read.
+// HasStyle reports whether a style affects how values of the kind are read.
 func HasStyle(kind row.Kind) bool { return kind.IsNumber() || kind.IsTime() }
 
 // A Spec is how a column is to be parsed.
