@@ -8,6 +8,9 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/format/csv"
+	"github.com/tranche/tranche/internal/format/formats"
+	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/record/structs"
@@ -74,23 +77,17 @@ func (c CSV[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
 	if err != nil {
 		return errs.Usage(err)
 	}
-	in, err := format.Open(ctx, c.options(columns))
-	if err != nil {
-		return inGoTerms(err)
-	}
-	defer in.Close()
-	if err := in.Check(ctx, columns.selection); err != nil {
-		return inGoTerms(err)
-	}
-	if in.Styles, err = columns.styles(ctx, in, given, c.Null); err != nil {
-		return inGoTerms(err)
-	}
-	return inGoTerms(format.Feed(ctx, in, feed))
+	return readFiles(ctx, c.options(columns), feed, func(in *input.Input) (err error) {
+		if err = in.Check(ctx, columns.selection); err == nil {
+			in.Styles, err = columns.inferStyles(ctx, in, given, c.Null)
+		}
+		return err
+	})
 }
 
 func (c CSV[T]) options(columns columns) format.Options {
 	o := format.Options{
-		Path: c.Path, Format: format.CSV, Delimiter: c.Delimiter, NoQuotes: c.NoQuotes, Encoding: c.Encoding, NoHeader: c.NoHeader, Columns: c.Columns,
+		Path: c.Path, Format: csv.Name, Delimiter: c.Delimiter, NoQuotes: c.NoQuotes, Encoding: c.Encoding, NoHeader: c.NoHeader, Columns: c.Columns,
 		SkipLines: max(c.SkipLines, 0), NoTitles: c.SkipLines != 0, SkipFooter: c.SkipFooter, PadRows: c.PadRows, Trim: c.Trim,
 	}
 	if c.NoHeader && len(c.Columns) == 0 {
@@ -105,19 +102,19 @@ func (c CSV[T]) options(columns columns) format.Options {
 func (c CSV[T]) Decode(ctx context.Context, header chunk.Header) (func(raw []byte) (T, error), error) {
 	bound, err := bind(ctx, reflect.TypeFor[T](), header)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", header.Source, inGoTerms(err))
+		return nil, fmt.Errorf("%s: %w", header.Source, errs.WithFieldNames(err))
 	}
 	var item, zero T
-	parser, value := bound.Parser(), reflect.ValueOf(&item).Elem()
+	parser, value := bound.NewParser(), reflect.ValueOf(&item).Elem()
 	filler := &structs.Filler{Targets: bound.targets, Styles: bound.styles, Nulls: c.Null, Lacks: bound.Lacks}
 	return func(raw []byte) (T, error) {
 		fields, err := parser.Parse(raw)
 		if err != nil {
-			return zero, inGoTerms(err)
+			return zero, errs.WithFieldNames(err)
 		}
 		item = zero
 		if target, err := filler.Fill(value, fields); err != nil {
-			return zero, &errs.ColumnError{Column: bound.Title(target), Err: inGoTerms(err)}
+			return zero, &errs.ColumnError{Column: bound.Title(target), Err: errs.WithFieldNames(err)}
 		}
 		return item, nil
 	}, nil
@@ -167,11 +164,13 @@ func columnsOf(t reflect.Type) (c columns, err error) {
 // boundColumns are columns as one file has them.
 type boundColumns struct {
 	*format.Binding
-	of      reflect.Type
-	targets []structs.Target
-	styles  []parse.Style
+	itemType reflect.Type
+	targets  []structs.Target
+	styles   []parse.Style
 }
 
+// bind pairs the fields of t with a file's columns. In a job, the result is cached
+// with the step's saved styles.
 func bind(ctx context.Context, t reflect.Type, header chunk.Header) (*boundColumns, error) {
 	build := func(layout format.Layout) (*boundColumns, error) {
 		columns, err := columnsOf(t)
@@ -184,10 +183,10 @@ func bind(ctx context.Context, t reflect.Type, header chunk.Header) (*boundColum
 		binding, err := layout.Bind(columns.selection)
 		return &boundColumns{binding, t, columns.targets, layout.Styles}, err
 	}
-	if known, ok := spellingValue.Get(ctx); ok {
-		if bound, err := known.bound.Get(header, build); err != nil || bound.of == t {
+	if known, ok := stylesValue.Get(ctx); ok {
+		if bound, err := known.bound.Get(header, build); err != nil || bound.itemType == t {
 			return bound, err
 		}
 	}
-	return new(format.Memo[*boundColumns]).Get(header, build)
+	return new(formats.LayoutCache[*boundColumns]).Get(header, build)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/format/fixed"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/record/structs"
@@ -63,9 +64,8 @@ func (f Fixed[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
 	if _, err := f.Decode(ctx, chunk.Header{}); err != nil {
 		return errs.Usage(err)
 	}
-	return inGoTerms(format.Read(ctx, format.Options{
-		Path: f.Path, Format: format.Fixed, NoHeader: true, Encoding: f.Encoding, SkipLines: f.SkipLines, SkipFooter: f.SkipFooter,
-	}, feed))
+	options := format.Options{Path: f.Path, Format: fixed.Name, NoHeader: true, Encoding: f.Encoding, SkipLines: f.SkipLines, SkipFooter: f.SkipFooter}
+	return readFiles(ctx, options, feed, nil)
 }
 
 // Decode implements [chunk.Decoder].
@@ -89,20 +89,18 @@ func (f Fixed[T]) Decode(context.Context, chunk.Header) (func(raw []byte) (T, er
 		if err == nil {
 			err = layout.fill(value, raw)
 		}
-		return item, inGoTerms(err)
+		return item, errs.WithFieldNames(err)
 	}, nil
 }
 
 // A fixedLayout fills one struct from a line.
 type fixedLayout struct {
 	// spans has one for each of the filler's targets.
-	spans    []fixedSpan
+	spans    []fixed.Span
 	filler   structs.Filler
 	variants []fixedVariant
 	scratch  []row.Field
 }
-
-type fixedSpan struct{ first, last int }
 
 // A fixedVariant is the pointer field for the lines that start with a prefix.
 type fixedVariant struct {
@@ -148,10 +146,10 @@ func (l *fixedLayout) addSpan(field structs.Field, tag string, style parse.Style
 	if !isRange {
 		last = first
 	}
-	var span fixedSpan
-	span.first, _ = strconv.Atoi(first)
-	span.last, _ = strconv.Atoi(last)
-	if span.first < 1 || span.last < span.first {
+	var span fixed.Span
+	span.First, _ = strconv.Atoi(first)
+	span.Last, _ = strconv.Atoi(last)
+	if span.First < 1 || span.Last < span.First {
 		return fmt.Errorf("field %s: the tag %q is not like \"1-10\" or \"prefix=H\"", field.Name, tag)
 	}
 	target, err := structs.NewTarget(field)
@@ -168,7 +166,7 @@ func (l *fixedLayout) fill(item reflect.Value, line []byte) error {
 		at, err = target, fillErr
 	}
 	if err != nil {
-		return &errs.ColumnError{Column: l.filler.Targets[at].Name, Err: inGoTerms(err)}
+		return &errs.ColumnError{Column: l.filler.Targets[at].Name, Err: errs.WithFieldNames(err)}
 	}
 	var prefixes []string
 	for _, variant := range l.variants {
@@ -188,14 +186,10 @@ func (l *fixedLayout) fill(item reflect.Value, line []byte) error {
 // split returns the line's fields, as far as the first that is cut short.
 func (l *fixedLayout) split(line []byte) ([]row.Field, error) {
 	l.scratch = l.scratch[:0]
-	for i, s := range l.spans {
-		text := line[format.RuneOffset(line, s.first-1):]
-		allButLast := format.RuneOffset(text, s.last-s.first)
-		short := allButLast == len(text)
-		text = bytes.Trim(text[:allButLast+format.RuneOffset(text[allButLast:], 1)], " ")
-		field := row.Field{Text: text, Form: row.Unquoted}
+	for i, span := range l.spans {
+		field, short := span.Cut(line)
 		if target := &l.filler.Targets[i]; short && !mayEndEarly(target) && !l.filler.Nulls.Has(field, target.Kind) {
-			return l.scratch, parse.Invalidf(field.Text, "is cut short: the line ends before character %d", s.last)
+			return l.scratch, parse.Invalidf(field.Text, "is cut short: the line ends before character %d", span.Last)
 		}
 		l.scratch = append(l.scratch, field)
 	}

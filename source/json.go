@@ -10,6 +10,7 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
+	jsonformat "github.com/tranche/tranche/internal/format/json"
 )
 
 // JSON reads JSON Lines, or the elements of one array of any length, into T as
@@ -26,11 +27,11 @@ type JSON[T any] struct {
 
 // Read implements [chunk.Reader].
 func (j JSON[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
-	options := format.Options{Path: j.Path, Format: format.JSON, Encoding: j.Encoding}
+	options := format.Options{Path: j.Path, Format: jsonformat.Name, Encoding: j.Encoding}
 	if j.Lines {
-		options.Format = format.JSONL
+		options.Format = jsonformat.LinesName
 	}
-	return inGoTerms(format.Read(ctx, options, feed))
+	return readFiles(ctx, options, feed, nil)
 }
 
 // Decode implements [chunk.Decoder].
@@ -38,7 +39,7 @@ func (JSON[T]) Decode(context.Context, chunk.Header) (func(raw []byte) (T, error
 	return func(raw []byte) (item T, err error) {
 		// Unmarshal would quietly put U+FFFD for the one, and a zero T for the other.
 		if !utf8.Valid(raw) {
-			return item, inGoTerms(format.CheckText(raw))
+			return item, errs.WithFieldNames(format.CheckText(raw))
 		}
 		if string(raw) == "null" {
 			return item, errors.New("the record is null")

@@ -1,0 +1,27 @@
+package source
+
+import (
+	"context"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/format/input"
+	"github.com/tranche/tranche/internal/jobctx"
+)
+
+// readFiles feeds the files' records, unparsed. inspect, if it is not nil, first
+// looks at the open input.
+func readFiles[T any](ctx context.Context, options format.Options, feed *chunk.Feed[T], inspect func(*input.Input) error) error {
+	in, err := input.Open(ctx, options, jobctx.From(ctx).Reader)
+	if err != nil {
+		return errs.WithFieldNames(err)
+	}
+	defer in.Close()
+	if inspect != nil {
+		if err := inspect(in); err != nil {
+			return errs.WithFieldNames(err)
+		}
+	}
+	return errs.WithFieldNames(input.Feed(ctx, in, jobctx.Logger(ctx), feed))
+}
