@@ -8,15 +8,16 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/record/structs"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
-// ReadItems emits the rows in a range of keys as structs, or as the values of
+// Items emits the rows in a range of keys as structs, or as the values of
 // their one column.
-func ReadItems[T any](ctx context.Context, source Source, keys chunk.Range, emit func(key []byte, item T) error) error {
-	s, err := source.open(ctx)
+func Items[T any](ctx context.Context, source Source, defaultDB *sqldb.DB, keys chunk.Range, emit func(key []byte, item T) error) error {
+	s, err := source.open(ctx, defaultDB)
 	if err != nil {
 		return err
 	}
@@ -27,10 +28,10 @@ func ReadItems[T any](ctx context.Context, source Source, keys chunk.Range, emit
 	}
 	targets, destinations := make([]any, len(fields)), make([]func(*T) (any, error), len(fields))
 	for i, field := range fields {
-		destinations[i] = structs.Destination[T](field, columns[i].typ)
+		destinations[i] = structs.Destination[T](field, columns[i].Type)
 	}
-	return read(ctx, s, keys, shape[T]{
-		selected: s.list(columns, "%s", ", "),
+	return read(ctx, s, keys, decoder[T]{
+		selected: s.list(columns, "%s"),
 		targets: func(item *T) (_ []any, err error) {
 			for i, destination := range destinations {
 				if targets[i], err = destination(item); err != nil {
@@ -47,9 +48,9 @@ func ReadItems[T any](ctx context.Context, source Source, keys chunk.Range, emit
 // unnoticed, so it is an error; a column without a field is not fetched.
 func matchFields[T any](s *session) (fields structs.Fields, columns []column, err error) {
 	if !structs.IsStruct[T]() {
-		others := slices.DeleteFunc(slices.Clone(s.columns), func(c column) bool { return len(s.columns) > 1 && slices.Contains(s.key, c) })
+		others := slices.DeleteFunc(slices.Clone(s.query.Columns), func(c column) bool { return len(s.query.Columns) > 1 && slices.Contains(s.key, c) })
 		if len(others) != 1 {
-			return nil, nil, errs.Usage(fmt.Errorf("%s has %d columns, so it must be read into a struct, not a %T", s.name(), len(s.columns), *new(T)))
+			return nil, nil, errs.Usage(fmt.Errorf("%s has %d columns, so it must be read into a struct, not a %T", s.name(), len(s.query.Columns), *new(T)))
 		}
 		return structs.Fields{structs.Whole[T]()}, others, nil
 	}
@@ -57,12 +58,12 @@ func matchFields[T any](s *session) (fields structs.Fields, columns []column, er
 		return nil, nil, errs.Usage(err)
 	}
 	for _, field := range fields {
-		i := table.Match(names(s.columns), field.Name)
+		i := row.Find(names(s.query.Columns), field.Name)
 		if i < 0 {
 			return nil, nil, errs.Refuse(fmt.Errorf("%s has no column %q for field %s; tag it with one of %s, or with `db:\"-\"`",
-				s.name(), field.Name, field.Path, strings.Join(names(s.columns), ", ")))
+				s.name(), field.Name, field.Path, strings.Join(names(s.query.Columns), ", ")))
 		}
-		columns = append(columns, s.columns[i])
+		columns = append(columns, s.query.Columns[i])
 	}
 	return fields, columns, nil
 }

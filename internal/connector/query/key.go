@@ -103,8 +103,8 @@ func parsePart(tag byte, body []byte) (value any, ok bool) {
 	}
 }
 
-// showKey spells a key for a message.
-func showKey(key []byte) string {
+// formatKey formats a key for a message.
+func formatKey(key []byte) string {
 	values, _ := parseKey(key)
 	parts := make([]string, len(values))
 	for i, value := range values {

@@ -27,8 +27,8 @@ const (
 	slowPageBytes = 16 << 20
 )
 
-// A shape turns rows into items.
-type shape[T any] struct {
+// A decoder turns rows into items.
+type decoder[T any] struct {
 	selected string
 	// targets returns what Scan fills from the selected columns.
 	targets func(item *T) ([]any, error)
@@ -43,12 +43,12 @@ type page[T any] struct {
 	full  bool
 }
 
-func read[T any](ctx context.Context, s *session, keys chunk.Range, form shape[T], emit func(key []byte, item T) error) error {
+func read[T any](ctx context.Context, s *session, keys chunk.Range, decode decoder[T], emit func(key []byte, item T) error) error {
 	if err := s.pinKey(ctx, keys); err != nil {
 		return err
 	}
 	if keys.Before == nil {
-		if err := s.view(ctx, s.refuseNullKeys); err != nil {
+		if err := s.inTx(ctx, s.refuseNullKeys); err != nil {
 			return err
 		}
 	}
@@ -59,8 +59,8 @@ func read[T any](ctx context.Context, s *session, keys chunk.Range, form shape[T
 		}
 		var p page[T]
 		began, budget := time.Now(), pageBytes
-		err := s.view(ctx, func(ctx context.Context, tx *sqlx.Tx) (err error) {
-			p, err = fetch(ctx, tx, s, keys, size, form)
+		err := s.inTx(ctx, func(ctx context.Context, tx *sqlx.Tx) (err error) {
+			p, err = fetch(ctx, tx, s, keys, size, decode)
 			return err
 		})
 		if err != nil {
@@ -85,13 +85,13 @@ func read[T any](ctx context.Context, s *session, keys chunk.Range, form shape[T
 // refuseNullKeys looks for the rows that no comparison of keys would find.
 func (s *session) refuseNullKeys(ctx context.Context, tx *sqlx.Tx) error {
 	for _, c := range s.key {
-		if s.table != nil {
-			if described, _ := s.table.Find(c.name); described.NotNull {
+		if s.query.Table != nil {
+			if described, _ := s.query.Table.Find(c.Name); described.NotNull {
 				continue
 			}
 		}
 		var found []int
-		query := s.with + "SELECT 1 FROM tranche_source q WHERE q." + s.quote(c.name) + " IS NULL LIMIT 1"
+		query := s.query.With + "SELECT 1 FROM tranche_source q WHERE q." + s.paging.Quote(c.Name) + " IS NULL LIMIT 1"
 		if err := tx.SelectContext(ctx, &found, query, s.Args...); err != nil {
 			return err
 		}
@@ -103,11 +103,11 @@ func (s *session) refuseNullKeys(ctx context.Context, tx *sqlx.Tx) error {
 }
 
 func nullKey(c column) error {
-	return errs.Refuse(fmt.Errorf("its key column %q is NULL in some rows; choose a key that is never NULL", c.name))
+	return errs.Refuse(fmt.Errorf("its key column %q is NULL in some rows; choose a key that is never NULL", c.Name))
 }
 
 func (s *session) repeatedKey(key []byte) error {
-	return fmt.Errorf("its key (%s) is %s in more than one row; add a column that makes it unique", strings.Join(names(s.key), ", "), showKey(key))
+	return fmt.Errorf("its key (%s) is %s in more than one row; add a column that makes it unique", strings.Join(names(s.key), ", "), formatKey(key))
 }
 
 // Which end of the range a row's key equals.
@@ -122,7 +122,7 @@ const (
 // unique, by the database's own idea of equal, where > would skip it in silence.
 func (s *session) pageQuery(keys chunk.Range, selected string, limit int) (query string, args []any, err error) {
 	args = slices.Clone(s.Args)
-	tuple := s.list(s.key, "%s", ", ")
+	tuple := s.list(s.key, "%s")
 	compare := func(operator string, key []byte) string {
 		values, parseErr := parseKey(key)
 		if parseErr != nil || len(values) != len(s.key) {
@@ -131,7 +131,7 @@ func (s *session) pageQuery(keys chunk.Range, selected string, limit int) (query
 		marks := make([]string, len(values))
 		for i, value := range values {
 			args = append(args, value)
-			marks[i] = s.placeholder(len(args))
+			marks[i] = s.paging.Placeholder(len(args))
 		}
 		return "(" + tuple + ") " + operator + " (" + strings.Join(marks, ", ") + ")"
 	}
@@ -148,18 +148,17 @@ func (s *session) pageQuery(keys chunk.Range, selected string, limit int) (query
 		}
 	}
 	return fmt.Sprintf("%sSELECT %s, %s, %s ELSE 0 END FROM tranche_source q WHERE %s ORDER BY %s LIMIT %d",
-		s.with, selected, s.exactKey(), mark, where, tuple, limit), args, err
+		s.query.With, selected, s.exactKey(), mark, where, tuple, limit), args, err
 }
 
-func fetch[T any](ctx context.Context, tx *sqlx.Tx, s *session, keys chunk.Range, size int, form shape[T]) (p page[T], err error) {
+func fetch[T any](ctx context.Context, tx *sqlx.Tx, s *session, keys chunk.Range, size int, decode decoder[T]) (p page[T], err error) {
 	limit := size + 2 // for the ends
-	query, args, err := s.pageQuery(keys, form.selected, limit)
+	query, args, err := s.pageQuery(keys, decode.selected, limit)
 	if err != nil {
 		return p, err
 	}
-	if s.dialect == sqldb.Postgres {
-		const portableText = "SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex; SET LOCAL IntervalStyle = postgres; SET LOCAL DateStyle = ISO"
-		if _, err := tx.ExecContext(ctx, portableText); err != nil {
+	if s.paging.Setup != "" {
+		if _, err := tx.ExecContext(ctx, s.paging.Setup); err != nil {
 			return p, err
 		}
 	}
@@ -169,7 +168,7 @@ func fetch[T any](ctx context.Context, tx *sqlx.Tx, s *session, keys chunk.Range
 	}
 	defer rows.Close()
 	var seen [3]int
-	scanner := newRowScanner(s, form)
+	scanner := newRowScanner(s, decode)
 	for rows.Next() {
 		key, err := scanner.scan(rows)
 		if err != nil {
@@ -182,9 +181,9 @@ func fetch[T any](ctx context.Context, tx *sqlx.Tx, s *session, keys chunk.Range
 		if scanner.end != inside {
 			continue
 		}
-		n, err := form.complete(&scanner.item)
+		n, err := decode.complete(&scanner.item)
 		if err != nil {
-			return p, fmt.Errorf("the row with key %s: %w", showKey(key), err)
+			return p, fmt.Errorf("the row with key %s: %w", formatKey(key), err)
 		}
 		p.keys, p.items, p.bytes = append(p.keys, key), append(p.items, scanner.item), p.bytes+n+len(key)+rowOverhead
 		if p.bytes > 2*slowPageBytes { // the rows have grown much wider
@@ -198,7 +197,7 @@ func fetch[T any](ctx context.Context, tx *sqlx.Tx, s *session, keys chunk.Range
 
 type rowScanner[T any] struct {
 	*session
-	form    shape[T]
+	decode  decoder[T]
 	targets []any
 
 	item   T
@@ -206,14 +205,14 @@ type rowScanner[T any] struct {
 	end    int
 }
 
-func newRowScanner[T any](s *session, form shape[T]) *rowScanner[T] {
-	return &rowScanner[T]{session: s, form: form, values: make([]any, len(s.key))}
+func newRowScanner[T any](s *session, decode decoder[T]) *rowScanner[T] {
+	return &rowScanner[T]{session: s, decode: decode, values: make([]any, len(s.key))}
 }
 
 // scan fills the item, and returns its key.
 func (r *rowScanner[T]) scan(rows *sql.Rows) (key []byte, err error) {
 	r.item = *new(T)
-	own, err := r.form.targets(&r.item)
+	own, err := r.decode.targets(&r.item)
 	if err != nil {
 		return nil, err
 	}
@@ -230,9 +229,29 @@ func (r *rowScanner[T]) scan(rows *sql.Rows) (key []byte, err error) {
 			return nil, nullKey(r.key[i])
 		}
 		// Some drivers give text as bytes, which would go back without a collation.
-		if text, ok := value.([]byte); ok && r.dialect != sqldb.SQLite && !r.isBinary(r.key[i]) {
+		if text, ok := value.([]byte); ok && !r.paging.DynamicTypes && !r.isBinary(r.key[i]) {
 			r.values[i] = string(text)
 		}
 	}
 	return encodeKey(r.values)
+}
+
+// list fills format's %s with each of the columns.
+func (s *session) list(columns []column, format string) string {
+	return sqldb.Join(columns, ", ", func(c column) string { return fmt.Sprintf(format, "q."+s.paging.Quote(c.Name)) })
+}
+
+// exactKey selects the key so that it can be sent back unchanged. The drivers
+// would take the text of a binary column for its bytes.
+func (s *session) exactKey() string {
+	return sqldb.Join(s.key, ", ", func(c column) string {
+		if s.isBinary(c) {
+			return s.list([]column{c}, "%s")
+		}
+		return s.list([]column{c}, s.paging.Exact)
+	})
+}
+
+func (s *session) isBinary(c column) bool {
+	return !s.paging.DynamicTypes && (c.Type == "BYTEA" || strings.Contains(c.Type, "BINARY") || strings.Contains(c.Type, "BLOB"))
 }

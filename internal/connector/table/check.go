@@ -62,14 +62,14 @@ func (w Writer) checkNew(ctx context.Context, step *chunk.Control, table *Table)
 }
 
 func (w Writer) checkSchema(ctx context.Context, step *chunk.Control) error {
-	name, err := parseName(sqldb.DialectOf(step.Tx), w.Name)
-	if err != nil || name.schema.folded == "" {
+	name, err := sqldb.DialectOf(step.Tx).ParseTableName(w.Name)
+	if err != nil || name.Schema.Folded == "" {
 		return err
 	}
 	var exists bool
-	err = step.Tx.GetContext(ctx, &exists, "SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)", name.schema.folded)
+	err = step.Tx.GetContext(ctx, &exists, "SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)", name.Schema.Folded)
 	if err == nil && !exists {
-		return refuse("table %s cannot be created, as there is no schema %q; create that first", w.Name, name.schema.folded)
+		return refuse("table %s cannot be created, as there is no schema %q; create that first", w.Name, name.Schema.Folded)
 	}
 	return err
 }
@@ -154,7 +154,7 @@ func (w Writer) checkWritten(ctx context.Context, step *chunk.Control, table *Ta
 		return nil, changed("table %s has been emptied", w.Name)
 	}
 	for _, name := range old.names() {
-		if _, ok := table.column(name); !ok {
+		if _, ok := table.Column(name); !ok {
 			return nil, changed("column %q of table %s has been dropped or renamed", name, w.Name)
 		}
 	}
@@ -164,7 +164,7 @@ func (w Writer) checkWritten(ctx context.Context, step *chunk.Control, table *Ta
 		return nil, err
 	case !slices.Equal(p.Key, old.Key):
 		return nil, changed("the key has changed from (%s) to (%s)", strings.Join(old.Key, ", "), strings.Join(p.Key, ", "))
-	case p.Staged && !sameSet(p.names(), old.names()):
+	case p.Staged && !sqldb.SameSet(p.names(), old.names()):
 		return nil, changed("the columns have changed from (%s) to (%s)", strings.Join(old.names(), ", "), strings.Join(p.names(), ", "))
 	}
 	if err := p.checkHelper(ctx, step); errors.Is(err, errNoHelper) {
@@ -225,9 +225,9 @@ func (p *plan) checkHelper(ctx context.Context, step *chunk.Control) error {
 
 // shapeOf changes when the user alters a table's columns or constraints.
 func shapeOf(table *Table) string {
-	return fmt.Sprint(joinEach(table.Columns, ",", func(c Column) string {
+	return fmt.Sprint(sqldb.Join(table.Columns, ",", func(c Column) string {
 		return fmt.Sprint(c.Name, " ", c.Type, c.NotNull, c.HasDefault)
-	}), table.rules, table.triggered)
+	}), table.Constraints, table.Triggered)
 }
 
 // An identity tells a table from a later one of the same name.
@@ -255,13 +255,13 @@ func (p *plan) identify(ctx context.Context, step *chunk.Control, table *Table) 
 		return id, err
 	}
 	if p.Dialect == sqldb.Postgres {
-		id.Table = table.oid
+		id.Table = table.ID
 		err = step.Tx.GetContext(ctx, &id.Ledger,
 			"SELECT concat(oid, '/', to_regclass($1)::oid) FROM pg_database WHERE datname = current_database()",
 			sqldb.Meta(jobctx.MetaSchema(ctx), "meta.tranche_part"))
 		return id, err
 	}
-	if id.Marked = !step.NoCreate && !table.view; id.Marked {
+	if id.Marked = !step.NoCreate && !table.View; id.Marked {
 		err = run(ctx, step.Tx, "CREATE INDEX "+sqldb.Quote(p.Mark)+" ON "+p.Table+" (0) WHERE 0")
 	}
 	return id, err

@@ -9,6 +9,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // On PostgreSQL the keys table holds keys as text, which for some types depends
@@ -26,10 +27,10 @@ var keyTextSettings = []setting{
 }
 
 var (
-	fixSettings = "SELECT " + joinEach(keyTextSettings, ", ", func(s setting) string {
+	fixSettings = "SELECT " + sqldb.Join(keyTextSettings, ", ", func(s setting) string {
 		return fmt.Sprintf("set_config('tranche.%s', current_setting('%[1]s'), true), set_config('%[1]s', '%s', true)", s.name, s.value)
 	})
-	restoreSettings = "SELECT " + joinEach(keyTextSettings, ", ", func(s setting) string {
+	restoreSettings = "SELECT " + sqldb.Join(keyTextSettings, ", ", func(s setting) string {
 		return fmt.Sprintf("set_config('%s', current_setting('tranche.%[1]s'), true)", s.name)
 	})
 )

@@ -38,19 +38,19 @@ ORDER BY c.oid`
 
 func lineageOf(ctx context.Context, tx *sqlx.Tx, table *Table) (lineage, error) {
 	if sqldb.DialectOf(tx) == sqldb.SQLite {
-		return lineage{Table: ledger.Table{Name: lowerASCII(table.SQL())}}, nil
+		return lineage{Table: ledger.Table{Name: sqldb.LowerASCII(table.SQL())}}, nil
 	}
 	var relatives []struct {
 		Schema, Name     string
 		Parent, Unlogged bool
 		File             int64
 	}
-	if err := tx.SelectContext(ctx, &relatives, lineagePostgres, table.oid); err != nil {
+	if err := tx.SelectContext(ctx, &relatives, lineagePostgres, table.ID); err != nil {
 		return lineage{}, fmt.Errorf("table %s: %w", table.Name, err)
 	}
 	l, files := lineage{Table: ledger.Table{Name: table.SQL()}}, int64(0)
 	for _, relative := range relatives {
-		name := qualified(relative.Schema, relative.Name)
+		name := sqldb.Qualified(relative.Schema, relative.Name)
 		if relative.Parent {
 			l.Parents = append(l.Parents, name)
 			continue

@@ -21,7 +21,7 @@ import (
 
 // watchForLoss notes what will later show that the table has lost rows.
 func (p *plan) watchForLoss(ctx context.Context, step *chunk.Control, table *Table, l lineage) error {
-	if p.Identity.Witness = ""; (p.Triggered || table.view) && !p.Staged && !table.unreadable {
+	if p.Identity.Witness = ""; (p.Triggered || table.View) && !p.Staged && !table.Unreadable {
 		p.Identity.Witness = step.StepID
 	}
 	if p.Dialect != sqldb.Postgres {
@@ -41,11 +41,11 @@ func (p *plan) noteRowsSeen(ctx context.Context, tx *sqlx.Tx) error {
 // wasEmptied catches the user who clears a half-loaded table to begin again, and
 // would get only the other half.
 func (p *plan) wasEmptied(ctx context.Context, step *chunk.Control, table *Table) (bool, error) {
-	if step.Written == 0 || p.Staged || table.unreadable {
+	if step.Written == 0 || p.Staged || table.Unreadable {
 		return false, nil
 	}
 	tx := ledgerTx(ctx, step)
-	if p.Triggered || table.view {
+	if p.Triggered || table.View {
 		if seen, err := ledger.RowsSeen(ctx, tx, step.StepID); !seen {
 			return false, err
 		}
@@ -87,7 +87,7 @@ func (p *plan) checkNoLoss(ctx context.Context, step *chunk.Control, table *Tabl
 	}
 	// VACUUM FULL replaces the files too, so only a count can tell. It says nothing
 	// where a record need not make a row of its own.
-	if p.Identity.Storage == "" || p.Identity.Storage == l.storage || p.Mode == Upsert || p.Triggered || table.view || table.unreadable {
+	if p.Identity.Storage == "" || p.Identity.Storage == l.storage || p.Mode == Upsert || p.Triggered || table.View || table.Unreadable {
 		return nil
 	}
 	written, err := ledger.Written(ctx, ledgerTx(ctx, step), ledgerID(step))

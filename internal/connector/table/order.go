@@ -114,8 +114,8 @@ func (p *plan) updatesUniqueKey(ctx context.Context, tx *sqlx.Tx, table *Table) 
 		err = tx.GetContext(ctx, &updates, updatesUniqueKeyPostgres, p.Table, pq.Array(p.Key), pq.Array(changed))
 		return updates, err
 	}
-	for _, unique := range table.uniques {
-		if !subset(p.Key, unique) && slices.ContainsFunc(unique, func(name string) bool { return slices.Contains(changed, name) }) {
+	for _, unique := range table.UniqueKeys {
+		if !sqldb.Subset(p.Key, unique) && slices.ContainsFunc(unique, func(name string) bool { return slices.Contains(changed, name) }) {
 			return true, nil
 		}
 	}
@@ -129,7 +129,7 @@ func (p *plan) eachRepeat(ctx context.Context, tx *sqlx.Tx, helper string, found
 	return eachResult(ctx, tx, fmt.Sprintf(`
 		SELECT tranche_position, tranche_previous FROM (
 			SELECT tranche_position, lag(tranche_position) OVER (PARTITION BY %s ORDER BY tranche_position) AS tranche_previous FROM %s
-		) r WHERE tranche_previous < tranche_position ORDER BY 1`, quoteAll(p.Key), helper),
+		) r WHERE tranche_previous < tranche_position ORDER BY 1`, sqldb.QuoteAll(p.Key), helper),
 		func(r struct {
 			Position int64 `db:"tranche_position"`
 			Previous int64 `db:"tranche_previous"`

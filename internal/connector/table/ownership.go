@@ -62,7 +62,7 @@ func (w Writer) take(ctx context.Context, step *chunk.Control, p *plan, table *T
 	}
 	entry, tx := w.Entry(ctx, step, l.Name), ledgerTx(ctx, step)
 	entry.Wrote = !p.Staged || p.truncatesFirst()
-	if err := entry.Take(ctx, tx, l.Table, isFresh(ctx, step)); err != nil || table.unreadable {
+	if err := entry.Take(ctx, tx, l.Table, isFresh(ctx, step)); err != nil || table.Unreadable {
 		return l, err
 	}
 	return l, entry.NoteIfEmpty(ctx, tx, l.Table, table.SQL())
@@ -99,7 +99,7 @@ func (w Writer) Target(ctx context.Context, tx sqldb.Tx) (*Target, error) {
 
 // IsEmpty reports whether the table is known to have no rows.
 func (t *Target) IsEmpty(ctx context.Context, tx sqldb.Tx) (bool, error) {
-	if t.table.unreadable {
+	if t.table.Unreadable {
 		return false, nil
 	}
 	return isEmpty(ctx, tx.Tx, t.table.SQL())

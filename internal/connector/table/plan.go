@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"slices"
 	"strings"
@@ -85,8 +86,8 @@ func (w Writer) newPlan(ctx context.Context, step *chunk.Control, columns []row.
 	id := step.StepID
 	return &plan{
 		Dialect: sqldb.DialectOf(step.Tx), Name: w.Name, Mode: w.Mode, Staged: w.Atomic, Given: columns,
-		Stage: qualified(jobctx.MetaSchema(ctx), "tranche_stage_"+id),
-		Keys:  qualified(jobctx.MetaSchema(ctx), "tranche_keys_"+id),
+		Stage: sqldb.Qualified(jobctx.MetaSchema(ctx), "tranche_stage_"+id),
+		Keys:  sqldb.Qualified(jobctx.MetaSchema(ctx), "tranche_keys_"+id),
 		Mark:  "tranche_mark_" + id,
 	}
 }
@@ -108,14 +109,14 @@ func (w Writer) planMissing(ctx context.Context, step *chunk.Control, columns []
 func (w Writer) planFor(ctx context.Context, step *chunk.Control, table *Table, columns []row.Column) (*plan, error) {
 	p := w.newPlan(ctx, step, columns)
 	// The table under a view may have triggers that the view does not show.
-	p.Table, p.Triggered = table.SQL(), table.triggered || table.view && table.refusesCopy
-	p.Rehearse = p.Dialect == sqldb.SQLite && !table.triggered && !table.refersToSelf && !table.view
+	p.Table, p.Triggered = table.SQL(), table.Triggered || table.View && table.RefusesCopy
+	p.Rehearse = p.Dialect == sqldb.SQLite && !table.Triggered && !table.RefersToSelf && !table.View
 	// OR ABORT would also override the other clauses, and those inside triggers.
-	p.Abort = slices.Contains(table.conflictClauses, "ROLLBACK") && !table.resolvesConflicts() && !table.triggered
+	p.Abort = slices.Contains(table.ConflictClauses, "ROLLBACK") && !resolvesConflicts(table) && !table.Triggered
 	if err := p.planColumns(table); err != nil {
 		return nil, err
 	}
-	if table.view && w.Mode != Append {
+	if table.View && w.Mode != Append {
 		return nil, refuse("%s is not an ordinary table, so rows can only be appended to it; append, or name the table that holds its rows", w.Name)
 	}
 	if w.Mode == Upsert {
@@ -135,7 +136,7 @@ func (w Writer) planFor(ctx context.Context, step *chunk.Control, table *Table, 
 	switch {
 	case p.Staged:
 		return p, p.planStage(ctx, step.Tx, table)
-	case p.Mode == Upsert && p.Dialect == sqldb.Postgres, table.refusesCopy:
+	case p.Mode == Upsert && p.Dialect == sqldb.Postgres, table.RefusesCopy:
 		if p.Scratch = p.helperBody(table, "c"); p.Ordered {
 			p.Scratch += ", UNIQUE (" + orderColumns + ")" // for its index
 		}
@@ -164,7 +165,7 @@ func (p *plan) planColumns(table *Table) error {
 		names = append(names, column.Name)
 		p.Columns = append(p.Columns, row.Column{Name: column.Name, Kind: column.Kind, Type: column.Type})
 	}
-	if table.triggered && p.Dialect == sqldb.Postgres {
+	if table.Triggered && p.Dialect == sqldb.Postgres {
 		return nil // the trigger may fill the others
 	}
 	for _, column := range table.Columns {
@@ -185,12 +186,12 @@ func (p *plan) planKey(table *Table, key []string) (err error) {
 	if p.Key, err = resolveKey(key, p.names()); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(table.uniques, func(unique []string) bool { return sameSet(unique, p.Key) }) {
+	if !slices.ContainsFunc(table.UniqueKeys, func(unique []string) bool { return sqldb.SameSet(unique, p.Key) }) {
 		return refuse("an upsert needs a unique index on its key, and one that is not deferrable; make it with: CREATE UNIQUE INDEX %s ON %s (%s)",
-			sqldb.Quote(table.Name+"_upsert_key"), p.Table, quoteAll(p.Key))
+			sqldb.Quote(table.Name+"_upsert_key"), p.Table, sqldb.QuoteAll(p.Key))
 	}
 	for _, name := range p.names() {
-		if column, _ := table.column(name); column.Fixed && !slices.Contains(p.Key, name) {
+		if column, _ := table.Column(name); column.InsertOnly && !slices.Contains(p.Key, name) {
 			return refuse("column %q of table %s is GENERATED ALWAYS, so an upsert cannot update it; leave it out, or make it the key", name, p.Name)
 		}
 	}
@@ -251,4 +252,18 @@ func run(ctx context.Context, tx *sqlx.Tx, statements ...string) error {
 func isEmpty(ctx context.Context, tx *sqlx.Tx, table string) (empty bool, err error) {
 	err = tx.GetContext(ctx, &empty, "SELECT NOT EXISTS (SELECT 1 FROM "+table+")")
 	return empty, err
+}
+
+func eachRow[A any](ctx context.Context, tx *sqlx.Tx, query string, arg A, scan func(*sql.Rows) error) error {
+	rows, err := tx.QueryContext(ctx, query, arg)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
 }

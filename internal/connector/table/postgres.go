@@ -75,7 +75,7 @@ func (p *plan) copyInto(ctx context.Context, batch *chunk.Batch[row.Line], table
 	if size >= largeCopy {
 		defer jobctx.From(ctx).Turns.Await(ctx)()
 	}
-	columns, ordered := quoteAll(p.names()), table != p.Table
+	columns, ordered := sqldb.QuoteAll(p.names()), table != p.Table
 	if ordered {
 		columns += ", " + orderColumns
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // A foreignKey is checked by a query. Were the stage to repeat the constraint,
@@ -65,23 +66,23 @@ func (p *plan) planProbes(ctx context.Context, tx *sqlx.Tx, table *Table) error 
 	if p.mendsRows() {
 		return nil
 	}
-	err := eachRow(ctx, tx, foreignKeysPostgres, table.oid, func(rows *sql.Rows) error {
+	err := eachRow(ctx, tx, foreignKeysPostgres, table.ID, func(rows *sql.Rows) error {
 		var key foreignKey
 		err := rows.Scan(&key.Name, &key.Parent, pq.Array(&key.Columns), &key.Broken)
-		if subset(key.Columns, p.names()) {
+		if sqldb.Subset(key.Columns, p.names()) {
 			p.ForeignKeys = append(p.ForeignKeys, key)
 		}
 		return err
 	})
 	// A plan that rejects late finds these clashes as it publishes, at less cost for each.
-	if err != nil || p.Mode != Append || p.RejectsLate || table.unreadable || len(table.uniques) == 0 {
+	if err != nil || p.Mode != Append || p.RejectsLate || table.Unreadable || len(table.UniqueKeys) == 0 {
 		return err
 	}
 	if empty, err := isEmpty(ctx, tx, p.Table); empty || err != nil {
 		return err
 	}
-	p.Probes = slices.DeleteFunc(slices.Clone(table.uniques), func(key []string) bool { return !subset(key, p.names()) })
-	p.Only = !table.partitioned
+	p.Probes = slices.DeleteFunc(slices.Clone(table.UniqueKeys), func(key []string) bool { return !sqldb.Subset(key, p.names()) })
+	p.Only = !table.Partitioned
 	return nil
 }
 
@@ -92,7 +93,7 @@ func (p *plan) probe(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 		table = "ONLY " + table
 	}
 	for _, key := range p.Probes {
-		clash := fmt.Sprintf("EXISTS (SELECT FROM %s t WHERE (%s) = (%s) OFFSET 0)", table, prefixed("t.", key), prefixed("s.", key))
+		clash := fmt.Sprintf("EXISTS (SELECT FROM %s t WHERE (%s) = (%s) OFFSET 0)", table, sqldb.Prefixed("t.", key), sqldb.Prefixed("s.", key))
 		if err := p.rejectWhere(ctx, batch, clash, key, "duplicate key: table "+p.Name+" already has"); err != nil {
 			return err
 		}
@@ -113,7 +114,7 @@ func (p *plan) rejectWhere(ctx context.Context, batch *chunk.Batch[row.Line], co
 	last := len(batch.Items) - 1
 	err := batch.Tx.QueryRowContext(ctx, fmt.Sprintf(
 		"SELECT s.tranche_item, concat_ws(', ', %s) FROM %s s WHERE s.tranche_position BETWEEN $1 AND $2 AND %s ORDER BY s.tranche_position LIMIT 1",
-		prefixed("s.", key), p.Stage, condition), batch.Position(0), batch.Position(last)).Scan(&item, &value)
+		sqldb.Prefixed("s.", key), p.Stage, condition), batch.Position(0), batch.Position(last)).Scan(&item, &value)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return nil

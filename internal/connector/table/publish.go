@@ -88,5 +88,5 @@ func (p *plan) insertFrom(helper string) string {
 		verb = "INSERT OR ABORT"
 	}
 	return fmt.Sprintf("%s INTO %s (%s) %sSELECT %[3]s FROM %[5]s WHERE true ORDER BY %s",
-		verb, p.Table, quoteAll(p.names()), p.Dialect.Pick("OVERRIDING SYSTEM VALUE ", ""), helper, orderColumns)
+		verb, p.Table, sqldb.QuoteAll(p.names()), p.Dialect.Pick("OVERRIDING SYSTEM VALUE ", ""), helper, orderColumns)
 }

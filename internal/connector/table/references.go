@@ -71,10 +71,10 @@ func (p *plan) readGraph(ctx context.Context, tx sqldb.Tx) (g stagedGraph, err e
 // blankRowids reports whether SQLite is left to number some or all of the rows in
 // the column that key refers to.
 func (p *plan) blankRowids(ctx context.Context, tx sqldb.Tx, key selfKey) (some, all bool, err error) {
-	if !key.ToRowid || !subset(key.Referenced, p.names()) {
+	if !key.ToRowid || !sqldb.Subset(key.Referenced, p.names()) {
 		return key.ToRowid, key.ToRowid, nil
 	}
-	err = tx.QueryRowContext(ctx, fmt.Sprintf("SELECT count(%[1]s) < count(*), count(%[1]s) = 0 FROM %s", quoteAll(key.Referenced), p.Stage)).Scan(&some, &all)
+	err = tx.QueryRowContext(ctx, fmt.Sprintf("SELECT count(%[1]s) < count(*), count(%[1]s) = 0 FROM %s", sqldb.QuoteAll(key.Referenced), p.Stage)).Scan(&some, &all)
 	return some, all, err
 }
 
@@ -90,7 +90,7 @@ type reference struct {
 func (p *plan) readReferences(ctx context.Context, tx sqldb.Tx, g stagedGraph, key selfKey) error {
 	ranked := fmt.Sprintf(`(
 		SELECT %[1]s, tranche_position, dense_rank() OVER (ORDER BY %[1]s) - 1 AS tranche_rank, row_number() OVER (PARTITION BY %[1]s) AS tranche_copy
-		FROM %s) ranked`, quoteAll(key.Referenced), p.Stage)
+		FROM %s) ranked`, sqldb.QuoteAll(key.Referenced), p.Stage)
 	var holders []settle.Parents // by rank
 	err := eachResult(ctx, tx.Tx, "SELECT tranche_position AS position, tranche_rank AS rank FROM "+ranked+" ORDER BY 2, 1", func(r reference) {
 		if int(r.Rank.Int64) == len(holders) {
@@ -104,7 +104,7 @@ func (p *plan) readReferences(ctx context.Context, tx sqldb.Tx, g stagedGraph, k
 	query := fmt.Sprintf(`
 		SELECT s.tranche_position AS position, p.tranche_rank AS rank, CASE WHEN p.tranche_rank IS NULL THEN concat_ws(', ', %s) ELSE '' END AS value
 		FROM (SELECT * FROM %s s WHERE %s) s LEFT JOIN (SELECT * FROM %s WHERE tranche_copy = 1) p ON %s ORDER BY 1, s.tranche_item`,
-		prefixed("s.", key.Columns), p.Stage, cmp.Or(key.Broken, "true"), ranked, key.Refers)
+		sqldb.Prefixed("s.", key.Columns), p.Stage, cmp.Or(key.Broken, "true"), ranked, key.Refers)
 	lost := key.violation("the record that it refers to is rejected")
 	return eachResult(ctx, tx.Tx, query, func(r reference) {
 		if child := g.recordAt(r.Position); r.Rank.Valid {

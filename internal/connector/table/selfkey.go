@@ -60,21 +60,21 @@ FROM pragma_foreign_key_list($1) WHERE "table" = $1 COLLATE NOCASE GROUP BY id O
 
 // findSelfKeys leaves out the keys that are NULL in every row of the input.
 func (p *plan) findSelfKeys(ctx context.Context, tx *sqlx.Tx, table *Table) (keys []selfKey, err error) {
-	query, name, scan := selfKeysSQLite, table.Name, table.scanSelfKeySQLite
+	query, name, scan := selfKeysSQLite, table.Name, func(r *sql.Rows) (selfKey, error) { return scanSelfKeySQLite(table, r) }
 	if p.Dialect == sqldb.Postgres {
 		query, name, scan = selfKeysPostgres, p.Table, scanSelfKeyPostgres
 	}
 	written := p.names()
 	filled := func(name string) bool {
-		column, found := table.column(name)
+		column, found := table.Column(name)
 		return !found || column.HasDefault || column.Generated || p.Triggered || slices.Contains(written, name)
 	}
 	err = eachRow(ctx, tx, query, name, func(rows *sql.Rows) error {
 		key, err := scan(rows)
-		if !subset(key.Columns, written) {
+		if !sqldb.Subset(key.Columns, written) {
 			key.Broken = ""
 		}
-		if !subset(slices.Concat(key.Columns, key.Referenced), written) {
+		if !sqldb.Subset(slices.Concat(key.Columns, key.Referenced), written) {
 			key.Refers = ""
 		}
 		if slices.ContainsFunc(key.Columns, filled) {
@@ -90,7 +90,7 @@ func scanSelfKeyPostgres(rows *sql.Rows) (key selfKey, err error) {
 	return key, err
 }
 
-func (t *Table) scanSelfKeySQLite(rows *sql.Rows) (key selfKey, err error) {
+func scanSelfKeySQLite(t *Table, rows *sql.Rows) (key selfKey, err error) {
 	var from, to, indexes []byte
 	if err := rows.Scan(&from, &to, &key.MayBeDeferred, &indexes); err != nil {
 		return key, err
@@ -118,7 +118,7 @@ func (t *Table) scanSelfKeySQLite(rows *sql.Rows) (key selfKey, err error) {
 	}
 	key.Refers, key.Index = strings.Join(equal, " AND "), strings.Join(index, ", ")
 	key.Broken = fmt.Sprintf("%s AND NOT EXISTS (SELECT 1 FROM %s p WHERE %s)", strings.Join(present, " AND "), t.SQL(), key.Refers)
-	if slices.ContainsFunc(existing, func(index []string) bool { return sameSet(index[:min(len(index), len(sought))], sought) }) {
+	if slices.ContainsFunc(existing, func(index []string) bool { return sqldb.SameSet(index[:min(len(index), len(sought))], sought) }) {
 		key.Index = ""
 	}
 	return key, nil

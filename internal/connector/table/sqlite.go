@@ -34,7 +34,7 @@ func (c cells) row(i int) []any { return c.values[i*c.width : (i+1)*c.width] }
 
 func (p *plan) appendSQLite(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 	var parseErr error
-	stored, err := p.insertEach(ctx, batch.Tx, p.Table+" ("+quoteAll(p.names())+")", len(p.Columns), "", p.parsedAhead(batch.Items, &parseErr))
+	stored, err := p.insertEach(ctx, batch.Tx, p.Table+" ("+sqldb.QuoteAll(p.names())+")", len(p.Columns), "", p.parsedAhead(batch.Items, &parseErr))
 	if err = cmp.Or(err, parseErr); err != nil {
 		return err
 	}

@@ -97,7 +97,7 @@ func parseBytes(text string) ([]byte, bool) {
 // sqliteTime gives each moment one spelling, which sorts in order and which
 // SQLite's date functions read.
 func sqliteTime(kind row.Kind, text string) (string, bool) {
-	at, ok := ParseTime(text)
+	at, ok := row.ParseTime(text)
 	switch {
 	case !ok:
 		return text, text == "infinity" || text == "-infinity"
@@ -110,22 +110,4 @@ func sqliteTime(kind row.Kind, text string) (string, bool) {
 	default:
 		return at.UTC().Round(time.Microsecond).Format("2006-01-02 15:04:05.999999-07:00"), true
 	}
-}
-
-// ParseTime reads an ISO date, with or without a time and an offset.
-func ParseTime(text string) (time.Time, bool) {
-	if len(text) <= len(time.DateOnly) {
-		at, err := time.Parse(time.DateOnly, text)
-		return at, err == nil
-	}
-	text = strings.Replace(text, "T", " ", 1)
-	for _, layout := range [...]string{
-		time.DateTime, time.DateTime + "Z07:00", time.DateTime + "Z07", time.DateTime + "Z0700", time.DateTime + "Z07:00:00",
-		"2006-01-02 15:04", "2006-01-02 15:04Z07:00",
-	} {
-		if at, err := time.Parse(layout, text); err == nil {
-			return at, true
-		}
-	}
-	return time.Time{}, false
 }

@@ -35,10 +35,10 @@ func columnDefinition(column Column) string {
 func (p *plan) helperBody(table *Table, kinds string) string {
 	var parts []string
 	for _, name := range p.names() {
-		column, _ := table.column(name)
+		column, _ := table.Column(name)
 		definition := columnDefinition(column)
 		filledLater := p.mendsRows() || p.RejectsLate && p.Dialect == sqldb.SQLite && column.HasDefault // as a rowid is
-		if slices.Contains(p.Key, name) || column.NotNull && !filledLater && !table.resolvesConflicts() {
+		if slices.Contains(p.Key, name) || column.NotNull && !filledLater && !resolvesConflicts(table) {
 			definition += " NOT NULL"
 		}
 		parts = append(parts, definition)
@@ -51,9 +51,9 @@ func (p *plan) helperBody(table *Table, kinds string) string {
 func (p *plan) mendsRows() bool { return p.Triggered && p.Dialect == sqldb.Postgres }
 
 func (p *plan) rulesOf(table *Table, kinds string) (definitions []string) {
-	for _, r := range table.rules {
-		if strings.Contains(kinds, r.kind) && subset(r.columns, p.names()) && !p.mendsRows() && !table.resolvesConflicts() {
-			definitions = append(definitions, r.definition)
+	for _, r := range table.Constraints {
+		if strings.Contains(kinds, r.Kind) && sqldb.Subset(r.Columns, p.names()) && !p.mendsRows() && !resolvesConflicts(table) {
+			definitions = append(definitions, r.Definition)
 		}
 	}
 	return definitions
@@ -111,9 +111,9 @@ func (p *plan) restage(ctx context.Context, step *chunk.Control) error {
 	setAside := []string{"CREATE TEMPORARY TABLE " + old + " AS SELECT * FROM " + p.Stage, "DROP TABLE " + p.Stage}
 	if p.Dialect == sqldb.Postgres { // where the drop may lock other tables, and so comes last
 		name := "tranche_restage_" + step.StepID
-		old, setAside = qualified(jobctx.MetaSchema(ctx), name), []string{"ALTER TABLE " + p.Stage + " RENAME TO " + sqldb.Quote(name)}
+		old, setAside = sqldb.Qualified(jobctx.MetaSchema(ctx), name), []string{"ALTER TABLE " + p.Stage + " RENAME TO " + sqldb.Quote(name)}
 	}
-	columns := quoteAll(p.names()) + ", " + orderColumns
+	columns := sqldb.QuoteAll(p.names()) + ", " + orderColumns
 	refill := "INSERT INTO " + p.Stage + " (" + columns + ") SELECT " + columns + " FROM " + old
 	err := run(ctx, step.Tx, slices.Concat(setAside, p.StageDDL, []string{refill})...)
 	if err != nil {
@@ -133,10 +133,6 @@ func (p *plan) stagePostgres(ctx context.Context, batch *chunk.Batch[row.Line]) 
 	return p.probe(ctx, batch)
 }
 
-func prefixed(alias string, names []string) string {
-	return joinEach(names, ", ", func(name string) string { return alias + sqldb.Quote(name) })
-}
-
 func (p *plan) stageSQLite(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 	rows, err := p.cellsOf(batch, true)
 	if err != nil {
@@ -149,7 +145,7 @@ func (p *plan) stageSQLite(ctx context.Context, batch *chunk.Batch[row.Line]) er
 	if err := p.rehearse(ctx, batch.Tx, unordered); err != nil {
 		return err
 	}
-	_, err = p.insert(ctx, batch.Tx, p.Stage+" ("+quoteAll(p.names())+", "+orderColumns+")", rows, "")
+	_, err = p.insert(ctx, batch.Tx, p.Stage+" ("+sqldb.QuoteAll(p.names())+", "+orderColumns+")", rows, "")
 	return err
 }
 
@@ -169,7 +165,7 @@ func (p *plan) rehearse(ctx context.Context, tx *sqlx.Tx, rows cells) error {
 	if err := run(ctx, tx, "SAVEPOINT tranche_rehearsal"); err != nil {
 		return err
 	}
-	if _, err := p.insert(ctx, tx, p.Table+" ("+quoteAll(p.names())+")", rows, onConflict); err != nil {
+	if _, err := p.insert(ctx, tx, p.Table+" ("+sqldb.QuoteAll(p.names())+")", rows, onConflict); err != nil {
 		return err
 	}
 	return run(ctx, tx, "ROLLBACK TO tranche_rehearsal", "RELEASE tranche_rehearsal")

@@ -15,7 +15,7 @@ import (
 // checkTarget refuses a table that cannot be written in the plan's mode, and
 // warns of one for which less is promised.
 func (p *plan) checkTarget(ctx context.Context, step *chunk.Control, table *Table) error {
-	if table.view {
+	if table.View {
 		if err := p.checkInsertable(ctx, step.Tx); err != nil {
 			return err
 		}
@@ -28,7 +28,7 @@ func (p *plan) checkTarget(ctx context.Context, step *chunk.Control, table *Tabl
 	if p.Dialect == sqldb.Postgres {
 		return p.checkPostgresTarget(ctx, step, table)
 	}
-	if table.resolvesConflicts() && !p.needsHelper() {
+	if resolvesConflicts(table) && !p.needsHelper() {
 		p.warnOfTarget(ctx, step, "the table has ON CONFLICT IGNORE or REPLACE and chunks commit in any order, so of two records with one key either may stay; --atomic keeps the input's order")
 	}
 	return nil
@@ -38,7 +38,7 @@ func (p *plan) checkTarget(ctx context.Context, step *chunk.Control, table *Tabl
 // and foreign tables take one.
 func (p *plan) checkInsertable(ctx context.Context, tx *sqlx.Tx) error {
 	err := run(ctx, tx, fmt.Sprintf("EXPLAIN INSERT INTO %s (%s) %sSELECT %s WHERE false",
-		p.Table, quoteAll(p.names()), p.Dialect.Pick("OVERRIDING SYSTEM VALUE ", ""), strings.Repeat(", NULL", len(p.Columns))[2:]))
+		p.Table, sqldb.QuoteAll(p.names()), p.Dialect.Pick("OVERRIDING SYSTEM VALUE ", ""), strings.Repeat(", NULL", len(p.Columns))[2:]))
 	if err == nil || ctx.Err() != nil || sqldb.Classify(err).Transient() {
 		return err
 	}
@@ -88,9 +88,9 @@ func (p *plan) checkPostgresTarget(ctx context.Context, step *chunk.Control, tab
 		return fmt.Errorf("table %s: %w", p.Name, err)
 	}
 	switch {
-	case table.rowSecurity && p.Mode == Truncate:
+	case table.RowSecurity && p.Mode == Truncate:
 		return refuse("table %s cannot be truncated, as row-level security may hide some of its rows from this role; append or upsert, or use a role with BYPASSRLS", p.Name)
-	case table.rowSecurity && !traits.Policy:
+	case table.RowSecurity && !traits.Policy:
 		return refuse("table %s has row-level security, and no policy lets this role insert; create one, or use a role with BYPASSRLS", p.Name)
 	case p.Mode == Upsert && traits.Rules:
 		return refuse("table %s has a rule on INSERT or UPDATE, with which PostgreSQL cannot upsert; replace the rule with a trigger, or append", p.Name)

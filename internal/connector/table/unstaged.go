@@ -81,8 +81,8 @@ func (p *plan) findOrphan(ctx context.Context, batch *chunk.Batch[row.Line], key
 	if err != nil {
 		return nil, err
 	}
-	columns := joinEach(p.names(), ", ", func(name string) string { return "? AS " + sqldb.Quote(name) })
-	lookup, err := batch.Tx.PreparexContext(ctx, fmt.Sprintf("SELECT concat_ws(', ', %s) FROM (SELECT %s) s WHERE %s", prefixed("s.", key.Columns), columns, key.Broken))
+	columns := sqldb.Join(p.names(), ", ", func(name string) string { return "? AS " + sqldb.Quote(name) })
+	lookup, err := batch.Tx.PreparexContext(ctx, fmt.Sprintf("SELECT concat_ws(', ', %s) FROM (SELECT %s) s WHERE %s", sqldb.Prefixed("s.", key.Columns), columns, key.Broken))
 	if err != nil {
 		return nil, err
 	}

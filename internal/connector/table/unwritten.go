@@ -92,7 +92,7 @@ func (p *plan) planUnwritten(ctx context.Context, tx *sqlx.Tx, table *Table) err
 	if err := tx.SelectContext(ctx, &u.Constraints, unwrittenConstraintsPostgres, p.Table, pq.Array(u.Columns), p.Triggered); err != nil {
 		return err
 	}
-	return tx.SelectContext(ctx, &u.Defaults, defaultsPostgres, table.oid, pq.Array(u.Columns))
+	return tx.SelectContext(ctx, &u.Defaults, defaultsPostgres, table.ID, pq.Array(u.Columns))
 }
 
 func (p *plan) defaultFault(column, text string) error {

@@ -25,12 +25,12 @@ import (
 
 func (p *plan) createKeys(table *Table) []string {
 	if p.Dialect == sqldb.SQLite {
-		columns := joinEach(p.Key, ", ", func(name string) string {
-			column, _ := table.column(name)
+		columns := sqldb.Join(p.Key, ", ", func(name string) string {
+			column, _ := table.Column(name)
 			return columnDefinition(column)
 		})
 		return []string{fmt.Sprintf("CREATE TABLE %s (%s, tranche_position BIGINT NOT NULL, PRIMARY KEY (%s)) WITHOUT ROWID",
-			p.Keys, columns, quoteAll(p.Key))}
+			p.Keys, columns, sqldb.QuoteAll(p.Key))}
 	}
 	return []string{
 		fmt.Sprintf("CREATE TABLE %s (last bigint NOT NULL, positions bigint[] NOT NULL, %s)", p.Keys, p.eachKey("k%[1]d text[] NOT NULL")),
@@ -51,18 +51,18 @@ func (p *plan) eachKey(format string) string {
 
 func (p *plan) onConflict() string {
 	others := slices.DeleteFunc(p.names(), func(name string) bool { return slices.Contains(p.Key, name) })
-	clause := " ON CONFLICT (" + quoteAll(p.Key) + ") DO "
+	clause := " ON CONFLICT (" + sqldb.QuoteAll(p.Key) + ") DO "
 	if len(others) == 0 {
 		return clause + "NOTHING"
 	}
-	return clause + "UPDATE SET " + joinEach(others, ", ", func(name string) string {
+	return clause + "UPDATE SET " + sqldb.Join(others, ", ", func(name string) string {
 		return sqldb.Quote(name) + " = excluded." + sqldb.Quote(name)
 	})
 }
 
 // newestOf selects the last row of each key in a helper table, in key order.
 func (p *plan) newestOf(helper, columns string) string {
-	return fmt.Sprintf("SELECT DISTINCT ON (%[1]s) %s FROM %s ORDER BY %[1]s, tranche_position DESC, tranche_item DESC", quoteAll(p.Key), columns, helper)
+	return fmt.Sprintf("SELECT DISTINCT ON (%[1]s) %s FROM %s ORDER BY %[1]s, tranche_position DESC, tranche_item DESC", sqldb.QuoteAll(p.Key), columns, helper)
 }
 
 func (p *plan) upsertPostgres(ctx context.Context, batch *chunk.Batch[row.Line]) error {
@@ -93,7 +93,7 @@ func (p *plan) upsertPostgres(ctx context.Context, batch *chunk.Batch[row.Line])
 // key first, this one waits on that row until it commits, and sees it afterwards.
 // Then the upsert is undone and repeated with fewer rows, so the loop ends.
 func (p *plan) merge(ctx context.Context, tx *sqlx.Tx, scratch string, first int64) error {
-	columns := quoteAll(p.names())
+	columns := sqldb.QuoteAll(p.names())
 	upsert := fmt.Sprintf("SAVEPOINT tranche_upsert; INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE %s%s", p.Table, columns, p.newestOf(scratch, columns), p.onConflict())
 	for {
 		before, _, err := p.dropSuperseded(ctx, tx, scratch, first, 0)
@@ -127,7 +127,7 @@ func (p *plan) upsertCounted(ctx context.Context, tx *sqlx.Tx, upsert, helper st
 		return err
 	}
 	var keys int64
-	if err := tx.GetContext(ctx, &keys, fmt.Sprintf("SELECT count(*) FROM (SELECT DISTINCT %s FROM %s) k", quoteAll(p.Key), helper)); err != nil {
+	if err := tx.GetContext(ctx, &keys, fmt.Sprintf("SELECT count(*) FROM (SELECT DISTINCT %s FROM %s) k", sqldb.QuoteAll(p.Key), helper)); err != nil {
 		return err
 	}
 	stored, _ := result.RowsAffected() // an INSERT has a count
@@ -192,7 +192,7 @@ func (p *plan) upsertSQLite(ctx context.Context, batch *chunk.Batch[row.Line]) e
 	if err := p.rehearse(ctx, batch.Tx, superseded); err != nil {
 		return err
 	}
-	stored, err := p.insert(ctx, batch.Tx, p.Table+" ("+quoteAll(names)+")", newest, p.onConflict())
+	stored, err := p.insert(ctx, batch.Tx, p.Table+" ("+sqldb.QuoteAll(names)+")", newest, p.onConflict())
 	if err != nil || len(p.Key) == len(p.Columns) {
 		return err
 	}
@@ -220,7 +220,7 @@ func (p *plan) shift(ctx context.Context, step *chunk.Control) error {
 
 // Shifted is the SQL for the position in column after moves, which are not none.
 func Shifted(column string, moves []chunk.Move) string {
-	return "CASE " + joinEach(moves, " ", func(m chunk.Move) string {
+	return "CASE " + sqldb.Join(moves, " ", func(m chunk.Move) string {
 		return fmt.Sprintf("WHEN %[1]s BETWEEN %d AND %d THEN %[1]s + (%[4]d)", column, m.From, m.From+m.Count-1, m.To-m.From)
 	}) + " ELSE " + column + " END"
 }

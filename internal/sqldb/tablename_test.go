@@ -1,4 +1,4 @@
-package table
+package sqldb_test
 
 import (
 	"testing"
@@ -8,9 +8,10 @@ import (
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/sqlite"
 )
 
-func TestParseName(t *testing.T) {
+func TestSplitTableName(t *testing.T) {
 	for text, want := range map[string]string{
 		`Orders`:         `"orders"`,
 		`"Orders"`:       `"Orders"`,
@@ -21,40 +22,30 @@ func TestParseName(t *testing.T) {
 		`t; DROP TABLE`:  `"t; drop table"`,
 		`"meta."."meta"`: `"meta."."meta"`,
 	} {
-		name, err := parseName(sqldb.Postgres, text)
+		name, err := sqldb.SplitTableName(text)
 		require.NoError(t, err, text)
-		assert.Equal(t, want, name.sql())
+		assert.Equal(t, want, name.SQL())
 	}
 	for _, text := range []string{``, ` `, `a.`, `.a`, `a.b.c`, `"a`, `a"b`, `"a"b`, `""`, "a\x00", "\xff"} {
-		_, err := parseName(sqldb.Postgres, text)
+		_, err := sqldb.SplitTableName(text)
 		assert.ErrorIs(t, err, errs.ErrUsage, text)
 	}
-	_, err := parseName(sqldb.SQLite, "sales.orders")
+	_, err := sqlite.Dialect{}.ParseTableName("sales.orders")
 	assert.ErrorContains(t, err, "SQLite has no schemas")
 }
 
-func FuzzParseName(f *testing.F) {
+func FuzzSplitTableName(f *testing.F) {
 	for _, seed := range []string{`a`, `A."b""c"`, `"a" . b`, `a.b.c`, `"`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		name, err := parseName(sqldb.Postgres, text)
+		name, err := sqldb.SplitTableName(text)
 		if err != nil {
 			return
 		}
-		again, err := parseName(sqldb.Postgres, name.sql())
+		again, err := sqldb.SplitTableName(name.SQL())
 		require.NoError(t, err)
-		require.Equal(t, name.schema.folded, again.schema.typed)
-		require.Equal(t, name.table.folded, again.table.typed)
+		require.Equal(t, name.Schema.Folded, again.Schema.Typed)
+		require.Equal(t, name.Table.Folded, again.Table.Typed)
 	})
-}
-
-func TestMatch(t *testing.T) {
-	names := []string{"customer_id", "Straße", "ａ１", "caf\u00e9", "#", "%", "a b", "a_b", "名前"}
-	for want, index := range map[string]int{
-		" Customer-ID ": 0, "STRASSE": 1, "A1": 2, "CAFE\u0301": 3, "#": 4, "%": 5, "a_b": 7, "名 前": 8,
-		"AB": -1, "cafe": -1, "?": -1,
-	} {
-		assert.Equal(t, index, Match(names, want), want)
-	}
 }

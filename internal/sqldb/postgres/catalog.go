@@ -1,6 +1,7 @@
-package table
+package postgres
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -9,11 +10,12 @@ import (
 	"github.com/lib/pq"
 
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // The catalog is queried rather than to_regclass, whose cache may not yet show
 // a table that another instance has just created.
-const findPostgres = `
+const findTableQuery = `
 SELECT c.oid::bigint, n.nspname, c.relname, c.relkind NOT IN ('r', 'p'), NOT has_table_privilege(c.oid, 'SELECT') OR c.relhasrules OR c.relrowsecurity,
   EXISTS (SELECT FROM pg_trigger g
     WHERE (g.tgrelid = c.oid OR g.tgrelid IN (SELECT relid FROM pg_partition_tree(c.oid)))
@@ -25,7 +27,7 @@ WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relname IN ($3::text::name, $
 ORDER BY c.relname <> $3::text::name, n.nspname <> $1::text::name, array_position(current_schemas(true), n.nspname)
 LIMIT 1`
 
-const columnsPostgres = `
+const columnsQuery = `
 SELECT a.attname AS name, coalesce(base.typname, t.typname) AS kind, format_type(a.atttypid, a.atttypmod) AS type,
   a.attnotnull OR t.typnotnull AS not_null,
   a.atthasdef OR a.attidentity <> '' OR t.typdefault IS NOT NULL AS has_default,
@@ -35,7 +37,7 @@ FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid LEFT JOIN pg_type base 
 WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped
 ORDER BY a.attnum`
 
-const keysPostgres = `
+const uniqueKeysQuery = `
 SELECT i.indisprimary, i.indimmediate, ARRAY(
   SELECT a.attname::text FROM unnest(i.indkey::int2[]) WITH ORDINALITY k(attnum, n)
   JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = k.attnum
@@ -46,7 +48,7 @@ ORDER BY i.indexrelid::regclass::text`
 
 // A constraint that makes an index cannot keep its name, which is the index's.
 // A check on the whole row or on a system column names no real column.
-const rulesPostgres = `
+const constraintsQuery = `
 SELECT c.contype::text,
   CASE WHEN c.contype IN ('c', 'f') THEN format('CONSTRAINT %I ', c.conname) ELSE '' END || pg_get_constraintdef(c.oid),
   ARRAY(SELECT coalesce(a.attname::text, '') FROM unnest(c.conkey) k
@@ -65,85 +67,57 @@ WHERE i.indrelid = $1 AND i.indisunique AND i.indisvalid AND pg_get_indexdef(i.i
   AND NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = i.indexrelid AND contype IN ('p', 'u'))
 ORDER BY 1, 2`
 
-func describePostgres(ctx context.Context, tx *sqlx.Tx, name tableName) (*Table, error) {
-	var t Table
+func (Dialect) ParseTableName(text string) (sqldb.TableName, error) {
+	return sqldb.SplitTableName(text)
+}
+
+// FindTable does as psql does: a name without quotes is folded to lower case and
+// sought along the search path. Failing that, it is taken as it was typed.
+func (Dialect) FindTable(ctx context.Context, tx *sqlx.Tx, name sqldb.TableName) (*sqldb.Table, error) {
+	var t sqldb.Table
 	var isView bool
-	err := tx.QueryRowContext(ctx, findPostgres, name.schema.folded, name.schema.typed, name.table.folded, name.table.typed).
-		Scan(&t.oid, &t.Schema, &t.Name, &t.view, &t.unreadable, &t.triggered, &t.partitioned, &t.rowSecurity, &isView)
+	err := tx.QueryRowContext(ctx, findTableQuery, name.Schema.Folded, name.Schema.Typed, name.Table.Folded, name.Table.Typed).
+		Scan(&t.ID, &t.Schema, &t.Name, &t.View, &t.Unreadable, &t.Triggered, &t.Partitioned, &t.RowSecurity, &isView)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	t.refusesCopy = t.rowSecurity || isView && !t.triggered
-	if err := tx.SelectContext(ctx, &t.Columns, columnsPostgres, t.oid); err != nil {
+	t.RefusesCopy, t.TriggersFixRows = t.RowSecurity || isView && !t.Triggered, t.Triggered
+	if err := tx.SelectContext(ctx, &t.Columns, columnsQuery, t.ID); err != nil {
 		return nil, err
 	}
 	for i, column := range t.Columns {
-		t.Columns[i].Kind = PostgresKind(string(column.Kind))
+		t.Columns[i].Kind = kindOf(string(column.Kind))
 	}
-	err = eachRow(ctx, tx, keysPostgres, t.oid, func(rows *sql.Rows) error {
-		var primary, immediate bool
-		var columns pq.StringArray
-		err := rows.Scan(&primary, &immediate, &columns)
+	var primary, immediate bool
+	var key pq.StringArray
+	err = sqldb.EachRow(ctx, tx, uniqueKeysQuery, []any{t.ID}, []any{&primary, &immediate, &key}, func() {
 		if primary {
-			t.PrimaryKey = columns
+			t.PrimaryKey = key
 		}
 		if immediate {
-			t.uniques = append(t.uniques, columns)
+			t.UniqueKeys = append(t.UniqueKeys, key)
 		}
-		return err
+		key = nil // or the next scan may reuse it
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &t, eachRow(ctx, tx, rulesPostgres, t.oid, func(rows *sql.Rows) error {
-		var r rule
-		err := rows.Scan(&r.kind, &r.definition, pq.Array(&r.columns))
-		t.rules = append(t.rules, r)
-		return err
+	var c sqldb.Constraint
+	return &t, sqldb.EachRow(ctx, tx, constraintsQuery, []any{t.ID}, []any{&c.Kind, &c.Definition, pq.Array(&c.Columns)}, func() {
+		t.Constraints, c = append(t.Constraints, c), sqldb.Constraint{}
 	})
 }
 
-func eachRow[A any](ctx context.Context, tx *sqlx.Tx, query string, arg A, scan func(*sql.Rows) error) error {
-	rows, err := tx.QueryContext(ctx, query, arg)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := scan(rows); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
+// kinds are by a type's name in pg_type.
+var kinds = map[string]row.Kind{
+	"text": row.Text, "varchar": row.Text, "bpchar": row.Text, "name": row.Text, "citext": row.Text,
+	"int2": row.Integer, "int4": row.Integer, "int8": row.Integer,
+	"numeric": row.Decimal, "float4": row.Float, "float8": row.Float,
+	"date": row.Date, "timestamp": row.Timestamp, "timestamptz": row.Instant,
+	"bool": row.Boolean, "bytea": row.Bytes, "json": row.JSON, "jsonb": row.JSON,
 }
 
-// PostgresKind returns the kind of a type, given its name in pg_type.
-func PostgresKind(typeName string) row.Kind {
-	switch typeName {
-	case "text", "varchar", "bpchar", "name", "citext":
-		return row.Text
-	case "int2", "int4", "int8":
-		return row.Integer
-	case "numeric":
-		return row.Decimal
-	case "float4", "float8":
-		return row.Float
-	case "bool":
-		return row.Boolean
-	case "date":
-		return row.Date
-	case "timestamp":
-		return row.Timestamp
-	case "timestamptz":
-		return row.Instant
-	case "bytea":
-		return row.Bytes
-	case "json", "jsonb":
-		return row.JSON
-	default:
-		return row.Other
-	}
-}
+func kindOf(typeName string) row.Kind { return cmp.Or(kinds[typeName], row.Other) }

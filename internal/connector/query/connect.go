@@ -1,0 +1,87 @@
+package query
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
+)
+
+// A connection is the database that a source reads.
+type connection struct {
+	// catalog is nil for a user's handle on a driver of no known dialect.
+	catalog  sqldb.TableReader
+	paging   sqldb.Paging
+	transact func(context.Context, func(context.Context, *sqlx.Tx) error) error
+	close    func() error
+}
+
+func (s Source) connect(ctx context.Context, defaultDB *sqldb.DB) (connection, error) {
+	switch {
+	case s.DB != nil:
+		return useHandle(s.DB), nil
+	case s.URL != "":
+		db, err := dialects.OpenReader(ctx, s.URL)
+		if err != nil {
+			return connection{}, err
+		}
+		return connection{db.Dialect, db.Dialect.Paging(), db.ReadTx, db.Close}, nil
+	case defaultDB == nil:
+		return connection{}, errs.Usage(errors.New("outside a job, a query needs a database handle or a URL"))
+	}
+	return connection{defaultDB.Dialect, defaultDB.Dialect.Paging(), defaultDB.ReadTx, leaveOpen}, nil
+}
+
+func leaveOpen() error { return nil }
+
+var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// genericPaging is what most databases understand. They disagree on quotes, so a
+// name gets them only if it needs them.
+var genericPaging = sqldb.Paging{
+	Exact:       "%s",
+	Placeholder: func(int) string { return "?" },
+	Quote: func(name string) string {
+		if plainName.MatchString(name) {
+			return name
+		}
+		return sqldb.Quote(name)
+	},
+}
+
+// useHandle reads through a user's own handle, whatever its driver.
+func useHandle(handle *sql.DB) connection {
+	driver := reflect.TypeOf(handle.Driver())
+	if driver.Kind() == reflect.Pointer {
+		driver = driver.Elem()
+	}
+	c := connection{paging: genericPaging, close: leaveOpen}
+	for _, d := range dialects.All {
+		if slices.ContainsFunc(d.Paging().Drivers, func(path string) bool { return strings.Contains(driver.PkgPath(), path) }) {
+			c.catalog, c.paging = d, d.Paging()
+			break
+		}
+	}
+	db, options := sqlx.NewDb(handle, ""), &sql.TxOptions{ReadOnly: c.catalog != nil} // not every driver can
+	c.transact = func(ctx context.Context, fn func(context.Context, *sqlx.Tx) error) error {
+		tx, err := db.BeginTxx(ctx, options)
+		if err != nil {
+			return errs.Retry(err, 0)
+		}
+		err = fn(ctx, tx)
+		if tx.Rollback() != nil { // so the connection was at fault
+			return errs.Retry(err, 0)
+		}
+		return err
+	}
+	return c
+}

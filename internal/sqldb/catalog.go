@@ -1,0 +1,107 @@
+package sqldb
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// Table describes a table or view that exists. A dialect leaves zero the fields
+// that its database has no notion of.
+type Table struct {
+	Schema, Name string
+	// ID tells the table from a later one of the same name.
+	ID         int64
+	Columns    []Column
+	PrimaryKey []string
+	// UniqueKeys are those that ON CONFLICT can name.
+	UniqueKeys  [][]string
+	Constraints []Constraint
+
+	// View is also true of anything else that does not store its own rows.
+	View bool
+	// Partitioned tables hold no rows of their own, so ONLY would hide them all.
+	Partitioned bool
+	// Unreadable says that a SELECT by this role may not show what it writes.
+	Unreadable bool
+	// RowSecurity says that policies limit what this role reads and writes.
+	RowSecurity bool
+	// RefusesCopy says that rows must be sent by INSERT.
+	RefusesCopy bool
+	// Triggered says that a trigger may change or drop a row before it is stored, and
+	// TriggersFixRows that it may fill in or correct a row that would be refused.
+	Triggered, TriggersFixRows bool
+	RefersToSelf               bool
+	// ConflictClauses are the actions after ON CONFLICT in the table's definition.
+	ConflictClauses []string
+	// DynamicTypes says that a column of the kind [row.Other] stores any kind of value.
+	DynamicTypes bool
+}
+
+// Column describes a column of a [Table].
+type Column struct {
+	Name string
+	Kind row.Kind
+	// Type is as the database writes it.
+	Type    string
+	NotNull bool `db:"not_null"`
+	// HasDefault is also true of serial and identity columns.
+	HasDefault bool `db:"has_default"`
+	// Generated columns are computed, and cannot be written.
+	Generated bool
+	// InsertOnly columns cannot be updated.
+	InsertOnly bool `db:"fixed"`
+	// Collation is quoted, or empty for the type's own.
+	Collation string
+}
+
+// A Constraint is a check or unique key that a helper table can repeat. Plans store
+// it as [fmt.Sprint] prints it, so its fields may not change.
+type Constraint struct {
+	Kind       string // c for a check, p or u for a key, f for a foreign key, i for an index
+	Definition string
+	Columns    []string
+}
+
+// Describe finds the table that a user means by name, or returns nil.
+func Describe(ctx context.Context, d TableReader, tx *sqlx.Tx, name string) (*Table, error) {
+	parsed, err := d.ParseTableName(name)
+	if err != nil {
+		return nil, err
+	}
+	table, err := d.FindTable(ctx, tx, parsed)
+	if err != nil {
+		return nil, fmt.Errorf("table %s: %w", name, err)
+	}
+	return table, nil
+}
+
+// Describe is [Describe] in the transaction's own dialect.
+func (tx Tx) Describe(ctx context.Context, name string) (*Table, error) {
+	return Describe(ctx, tx.DB.Dialect, tx.Tx, name)
+}
+
+// SQL is the table's quoted name.
+func (t *Table) SQL() string { return Qualified(t.Schema, t.Name) }
+
+// Names lists the columns' names.
+func (t *Table) Names() []string {
+	return mapSlice(t.Columns, func(c Column) string { return c.Name })
+}
+
+// Find returns the column that a user means by name; see [row.Find].
+func (t *Table) Find(name string) (Column, bool) { return t.columnAt(row.Find(t.Names(), name)) }
+
+// Column returns the column of exactly that name.
+func (t *Table) Column(name string) (Column, bool) { return t.columnAt(slices.Index(t.Names(), name)) }
+
+func (t *Table) columnAt(i int) (Column, bool) {
+	if i < 0 {
+		return Column{}, false
+	}
+	return t.Columns[i], true
+}
