@@ -8,6 +8,7 @@ import (
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/location/compression"
 )
 
 // OutputNamed returns the output with that name or alias, in any case.
@@ -23,12 +24,13 @@ func OutputNamed(name string) (format.Output, error) {
 }
 
 // OutputFor returns the named output or, if name is empty, the one that the
-// file's extension means. Compression is the file's suffix for that, if any.
-func OutputFor(name, path, compression string) (format.Output, error) {
+// file's extension means.
+func OutputFor(name, path string) (format.Output, error) {
 	if name != "" {
 		return OutputNamed(name)
 	}
-	extension := filepath.Ext(path[:len(path)-len(compression)])
+	_, compressed := compression.ForFile(path)
+	extension := filepath.Ext(path[:len(path)-len(compressed)])
 	if output, err := OutputNamed(strings.TrimPrefix(extension, ".")); err == nil {
 		return output, nil
 	}

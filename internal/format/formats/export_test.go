@@ -1,0 +1,4 @@
+package formats
+
+// All is the list, for the conformance suite.
+var All = all
