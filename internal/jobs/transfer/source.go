@@ -3,18 +3,14 @@
 package transfer
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/csv"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/connector/query"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/row"
@@ -38,14 +34,14 @@ func sourceParams() []tranche.Param {
 	}
 }
 
-// reader emits a database's rows, under a header that describes their columns.
+// reader is the source, with the location that the instance has for it.
 type reader struct {
-	query.Source
+	query.Rows
 	location string
 }
 
 func newReader(p tranche.Params) (reader, error) {
-	r := reader{query.Source{URL: p.String(From), Table: p.String("from-table"), SQL: p.String("query"), Key: splitList(p.String("order-key"))}, p.String(Location)}
+	r := reader{query.Rows{Source: query.Source{URL: p.String(From), Table: p.String("from-table"), SQL: p.String("query"), Key: splitList(p.String("order-key"))}}, p.String(Location)}
 	switch {
 	case (r.Table == "") == (r.SQL == ""):
 		return r, errs.Usage(errors.New("say what to read, with either --from-table or --query"))
@@ -83,13 +79,7 @@ func (r reader) ReadRange(ctx context.Context, keys chunk.Range, feed *chunk.Fee
 	if err := r.checkLocation(); err != nil {
 		return err
 	}
-	return query.ReadLines(ctx, r.Source, keys, func(columns []row.Column) error {
-		header, err := r.header(columns)
-		if err != nil {
-			return err
-		}
-		return feed.Header(header)
-	}, feed.Keyed)
+	return r.Rows.ReadRange(ctx, keys, feed)
 }
 
 // checkLocation keeps a restart from going on with another database's rows.
@@ -105,31 +95,4 @@ func (r reader) checkLocation() error {
 		return errs.Refuse(fmt.Errorf("--from is %s, but this job's %s is %q", address.Location, Location, r.location))
 	}
 	return err
-}
-
-func (r reader) header(columns []row.Column) (chunk.Header, error) {
-	names := make([]string, len(columns))
-	for i, column := range columns {
-		names[i] = column.Name
-	}
-	var line bytes.Buffer
-	if err := csv.NewWriter(&line).WriteAll([][]string{names}); err != nil {
-		return chunk.Header{}, err
-	}
-	source := "the query"
-	if r.Table != "" {
-		source = "table " + r.Table
-	}
-	format, err := json.Marshal(columns)
-	return chunk.Header{Source: source, Bytes: bytes.TrimSuffix(line.Bytes(), []byte("\n")), Format: format}, err
-}
-
-func (reader) Raw() bool { return false }
-
-func (reader) Schema(step *chunk.Control) (schema connector.Schema, err error) {
-	if err := json.Unmarshal(step.Header.Format, &schema.Columns); err != nil {
-		return schema, fmt.Errorf("the source did not describe its columns: %w", err)
-	}
-	schema.Source = step.Header.Source
-	return schema, nil
 }

@@ -33,22 +33,49 @@ type Item struct {
 	Value string
 }
 
-// Writer is a writer of items to the table "items", and what it promises.
+// Writer is a writer of items, and what it promises.
 type Writer struct {
 	Writer chunk.Writer[Item]
-	// Replaces says that the table's old rows go.
+	// Destination is what it writes to. By default that is the table "items".
+	Destination Destination
+	// Replaces says that the old items go.
 	Replaces bool
 	// Upserts says that the last item of an id wins. Only then has the table a
 	// key, so that otherwise a repeat shows.
 	Upserts bool
-	// Atomic says that no row shows before the end.
+	// Atomic says that no item shows before the end.
 	Atomic bool
+	// Ordered says that the items keep the input's order.
+	Ordered bool
 }
 
-// badValue is what the table refuses.
-const badValue = "bad"
+// A Destination is where a writer's items end up, as its users would see it.
+type Destination interface {
+	// Reset leaves it with one item.
+	Reset(t *testing.T, only Item)
+	Items(t *testing.T) []Item
+	// BadValue is a value that it cannot take.
+	BadValue() string
+}
 
-var oldRow = Item{-1, "old"}
+// itemsTable has a key only if one is needed.
+type itemsTable struct {
+	db  *sqldb.DB
+	key string
+}
+
+func (i itemsTable) Reset(t *testing.T, only Item) {
+	testbed.Exec(t, i.db, fmt.Sprintf(`DROP TABLE IF EXISTS items; CREATE TABLE items (id integer %s, value text CHECK (value <> '%s'));
+		INSERT INTO items VALUES (%d, '%s')`, i.key, i.BadValue(), only.ID, only.Value))
+}
+
+func (i itemsTable) Items(t *testing.T) []Item {
+	return testbed.Query[Item](t, i.db, "SELECT id, value FROM items")
+}
+
+func (itemsTable) BadValue() string { return "bad" }
+
+var oldItem = Item{-1, "old"}
 
 // Test runs the writer under a real manager and worker, on the database at url.
 func (w Writer) Test(t *testing.T, url string) {
@@ -59,6 +86,13 @@ func (w Writer) Test(t *testing.T, url string) {
 	require.NoError(t, err)
 	defer repo.Close()
 	b := &writerBed{Writer: w, db: testbed.Open(t, url), repo: repo, conn: conn}
+	if b.Destination == nil {
+		table := itemsTable{db: b.db}
+		if w.Upserts {
+			table.key = "PRIMARY KEY"
+		}
+		b.Destination = table
+	}
 	t.Run("crashes", b.crashes)
 	t.Run("edited input", b.editedInput)
 }
@@ -85,7 +119,7 @@ func (b *writerBed) crashes(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 11))
 	input, bad := b.begin(t, 200), []int64{0, 41, 42, 117, 199}
 	for _, i := range bad {
-		input[i].Value = badValue
+		input[i].Value = b.Destination.BadValue()
 	}
 	traps := []Item{input[50+random.IntN(15)], input[100+random.IntN(15)], input[150+random.IntN(15)]}
 	for round, how := range []mishap{cancel, fail, cancel} {
@@ -101,7 +135,7 @@ func (b *writerBed) crashes(t *testing.T) {
 		}})
 		require.Error(t, err)
 		if b.Atomic {
-			require.Equal(t, []Item{oldRow}, b.rows(t))
+			require.Equal(t, []Item{oldItem}, b.Destination.Items(t))
 		}
 	}
 	result, err := b.launch(t, run{input: input, chunkSize: 16, skipLimit: len(bad)})
@@ -138,14 +172,9 @@ func (b *writerBed) editedInput(t *testing.T) {
 	b.verify(t, input, result)
 }
 
-// begin makes the table anew, and returns an input in which ids repeat.
+// begin resets the destination, and returns an input in which ids repeat.
 func (b *writerBed) begin(t *testing.T, records int) (input []Item) {
-	key := ""
-	if b.Upserts {
-		key = "PRIMARY KEY"
-	}
-	testbed.Exec(t, b.db, fmt.Sprintf(`DROP TABLE IF EXISTS items; CREATE TABLE items (id integer %s, value text CHECK (value <> '%s'));
-		INSERT INTO items VALUES (%d, '%s')`, key, badValue, oldRow.ID, oldRow.Value))
+	b.Destination.Reset(t, oldItem)
 	random := rand.New(rand.NewPCG(1, uint64(records)))
 	for i := range records {
 		input = append(input, Item{random.IntN(records / 4), "v" + strconv.Itoa(i)})
@@ -153,12 +182,8 @@ func (b *writerBed) begin(t *testing.T, records int) (input []Item) {
 	return input
 }
 
-func (b *writerBed) rows(t *testing.T) []Item {
-	return testbed.Query[Item](t, b.db, "SELECT id, value FROM items")
-}
-
 func (b *writerBed) verify(t *testing.T, input []Item, result manager.Result) {
-	want := slices.DeleteFunc(slices.Clone(input), func(item Item) bool { return item.Value == badValue })
+	want := slices.DeleteFunc(slices.Clone(input), func(item Item) bool { return item.Value == b.Destination.BadValue() })
 	assert.Equal(t, []int64{int64(len(input)), int64(len(want)), int64(len(input) - len(want))}, []int64{result.Read, result.Written, result.Rejected})
 	if b.Upserts {
 		last := map[int]Item{}
@@ -168,9 +193,12 @@ func (b *writerBed) verify(t *testing.T, input []Item, result manager.Result) {
 		want = slices.Collect(maps.Values(last))
 	}
 	if !b.Replaces {
-		want = append(want, oldRow)
+		want = append(want, oldItem)
 	}
-	assert.ElementsMatch(t, want, b.rows(t))
+	assert.ElementsMatch(t, want, b.Destination.Items(t))
+	if b.Ordered {
+		assert.Equal(t, want, b.Destination.Items(t))
+	}
 	assert.Empty(t, writertest.Helpers(t, b.db))
 }
 

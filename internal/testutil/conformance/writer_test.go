@@ -3,9 +3,13 @@ package conformance_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/testutil/conformance"
@@ -21,12 +25,36 @@ func insertEach(ctx context.Context, batch *chunk.Batch[item]) error {
 	return err
 }
 
+type csvFile string
+
+func (f csvFile) Reset(t *testing.T, only item) {
+	require.NoError(t, os.WriteFile(string(f), fmt.Appendf(nil, "%d,%s\n", only.ID, only.Value), 0o600))
+}
+
+func (f csvFile) Items(t *testing.T) (items []item) {
+	content, err := os.ReadFile(string(f))
+	require.NoError(t, err)
+	for line := range strings.Lines(string(content)) {
+		id, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), ",")
+		number, err := strconv.Atoi(id)
+		require.NoError(t, err)
+		items = append(items, item{ID: number, Value: value})
+	}
+	return items
+}
+
+func (csvFile) BadValue() string { return "not UTF-8: \xff" }
+
 func TestWriters(t *testing.T) {
 	writers := map[string]func(*testing.T) conformance.Writer{
 		"SQL": func(*testing.T) conformance.Writer {
 			return conformance.Writer{Writer: sink.SQL[item]{Statement: "INSERT INTO items VALUES (:id, :value)"}}
 		},
 		"Func": func(*testing.T) conformance.Writer { return conformance.Writer{Writer: sink.Func[item](insertEach)} },
+		"File": func(t *testing.T) conformance.Writer {
+			path := filepath.Join(t.TempDir(), "items.csv")
+			return conformance.Writer{Writer: sink.File[item]{Path: path, NoHeader: true}, Destination: csvFile(path), Replaces: true, Atomic: true, Ordered: true}
+		},
 		"All": func(t *testing.T) conformance.Writer {
 			return conformance.Writer{Upserts: true, Writer: sink.All[item]{
 				sink.Table[item]{Name: "twin", Mode: sink.Upsert, Key: []string{"id"}},
