@@ -20,6 +20,7 @@ import (
 	"github.com/tranche/tranche/internal/jobs/load"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/jobrepo"
 )
@@ -50,7 +51,7 @@ func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 		l.params = given()
 		l.params["file"] = strings.Join(files, "\n")
 		if l.params["table"] == "" {
-			if l.params["table"], err = load.DefaultTable(l.params["file"]); err != nil {
+			if l.params["table"], err = load.DefaultTable(s.leaving, l.params["file"]); err != nil {
 				return s.report(notLaunched(job.Name), 0, err)
 			}
 		}
@@ -58,7 +59,7 @@ func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 			return s.dryRun(*l)
 		}
 		// A pipe is new each time, unless a run id says otherwise.
-		l.recurring = l.runID == "" && load.ReadsPipe(l.params["file"])
+		l.recurring = l.runID == "" && load.ReadsPipe(s.leaving, l.params["file"])
 		hashing, stop := context.WithCancel(s.leaving)
 		defer stop()
 		l.preflight = func(values param.Values) error {
@@ -95,7 +96,7 @@ func (s *session) warnOfHalfLoads(table string) {
 // SQLite file that does not exist yet.
 func (s *session) lookAtTarget(look func(*sqldb.DB) error) error {
 	_, target := s.databases.Sources()
-	db, err := sqldb.Open(s.stopping, target, sqldb.Options{MustExist: true})
+	db, err := dialects.Open(s.stopping, target, sqldb.Options{MustExist: true})
 	if err == nil {
 		defer db.Close()
 	} else if !errors.Is(err, fs.ErrNotExist) {

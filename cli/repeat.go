@@ -41,7 +41,7 @@ func (r *run) preventRepeats(hashing context.Context) {
 	r.command.SameResult = []string{"atomic"}
 	// Only an append does harm when it is repeated, and only a table or a pipe has
 	// nothing to be recognised by.
-	r.command.Confirms = values.String("mode") == "append" && c.RunID == "" && (c.Job.Name == "copy" || load.ReadsPipe(values.String("file")))
+	r.command.Confirms = values.String("mode") == "append" && c.RunID == "" && (c.Job.Name == "copy" || load.ReadsPipe(hashing, values.String("file")))
 	if c.Job.Name != "load" {
 		return
 	}

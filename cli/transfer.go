@@ -12,6 +12,7 @@ import (
 	"github.com/tranche/tranche/internal/jobs/transfer"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 )
 
 const transferHelp = "Rows are read a page at a time in the order of a key that is unique and never NULL.\n" +
@@ -43,7 +44,7 @@ func (s *session) transferCommand(job tranche.Job, preflight func(param.Values) 
 	command.RunE = func(*cobra.Command, []string) error {
 		l.params = given()
 		if from := cmp.Or(l.params[transfer.From], secretsOf(job)[transfer.From]); from != "" {
-			address, err := sqldb.ParseAddress(from)
+			address, err := dialects.ParseAddress(from)
 			if err != nil {
 				return s.report(notLaunched(job.Name), 0, err)
 			}
@@ -74,8 +75,8 @@ func (s *session) preflightExport(values param.Values) error {
 // isDatabaseFile reports whether path is the SQLite database at source, which
 // need not exist yet.
 func isDatabaseFile(path, source string) bool {
-	address, err := sqldb.ParseAddress(source)
-	if err != nil || address.Dialect != sqldb.SQLite {
+	address, err := dialects.ParseAddress(source)
+	if err != nil || !address.IsFile {
 		return false
 	}
 	file, _ := os.Stat(path) // a missing file is the same as no other

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 )
 
 const chunkSize, blockSize = 1 << 20, 64 << 10
@@ -34,7 +35,7 @@ func run(ctx context.Context, args []string) error {
 	if len(args) != 2 {
 		return errors.New("give a database's URL and a file")
 	}
-	db, err := sqldb.Open(ctx, args[0], sqldb.Options{})
+	db, err := dialects.Open(ctx, args[0], sqldb.Options{})
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/tranche/tranche/integration/internal/program"
 	"github.com/tranche/tranche/internal/engine/broker"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
 
@@ -57,7 +58,7 @@ func (s *site) start(ctx context.Context, cluster bool) (err error) {
 	if s.postgres, err = server.StartPostgres(ctx); err != nil {
 		return err
 	}
-	if s.db, err = sqldb.Open(ctx, s.postgres.URL(), sqldb.Options{}); err != nil {
+	if s.db, err = dialects.Open(ctx, s.postgres.URL(), sqldb.Options{}); err != nil {
 		return err
 	}
 	if err := s.createLedger(ctx); err != nil {

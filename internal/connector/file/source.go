@@ -14,8 +14,8 @@ import (
 // Source is the [connector.Source] of files, in any location and format.
 type Source struct {
 	Options format.Options
-	// Paths returns the files to read. It runs on the manager.
-	Paths func(context.Context) ([]location.Path, error)
+	// List returns the files to read. It runs on the manager.
+	List func(context.Context) ([]location.Object, error)
 
 	// opened is set by Read, which takes turns with the callers of Schema.
 	opened *format.Input
@@ -26,11 +26,11 @@ func (*Source) Raw() bool { return true }
 
 // Read implements [chunk.Reader].
 func (s *Source) Read(ctx context.Context, feed *chunk.Feed[row.Line]) error {
-	paths, err := s.Paths(ctx)
+	objects, err := s.List(ctx)
 	if err != nil {
 		return err
 	}
-	if s.opened, err = format.OpenPaths(ctx, s.Options, paths); err != nil {
+	if s.opened, err = format.OpenPaths(ctx, s.Options, objects); err != nil {
 		return err
 	}
 	defer s.opened.Close()

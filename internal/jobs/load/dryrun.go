@@ -10,6 +10,7 @@ import (
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/sqlite"
 )
 
 // Preflight finds, from a sample of each file, most of what would refuse a new
@@ -19,8 +20,8 @@ func Preflight(ctx context.Context, values Values, db *sqldb.DB) error {
 	if err != nil {
 		return err
 	}
-	paths, err := location.Expand(s.input.Path)
-	if err != nil || paths[0].Pipe {
+	objects, err := location.List(ctx, s.input.Path)
+	if err != nil || objects[0].Pipe {
 		return errs.Refuse(err)
 	}
 	in, existing, err := s.open(ctx, db)
@@ -30,7 +31,7 @@ func Preflight(ctx context.Context, values Values, db *sqldb.DB) error {
 	defer in.Close()
 	columns, known, err := s.pipeline.Sample(ctx, file.SchemaOf(in), existing)
 	if known && len(s.table.Key) > 0 { // only for its check of the key
-		_, err = table.CreateStatement(sqldb.SQLite, "t", columns, s.table.Key)
+		_, err = table.CreateStatement(sqlite.Dialect{}, "t", columns, s.table.Key)
 	}
 	return errs.Refuse(err)
 }
@@ -88,7 +89,7 @@ func DryRun(ctx context.Context, values Values, db *sqldb.DB) (*Preview, error) 
 		v.Rows = append(v.Rows, valuesOf(line))
 	}
 	if existing == nil {
-		dialect := sqldb.SQLite
+		var dialect sqldb.WritableDialect = sqlite.Dialect{}
 		if db != nil {
 			dialect = db.Dialect
 		}

@@ -4,15 +4,12 @@ package load
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/connector/file"
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/location"
-	"github.com/tranche/tranche/internal/location/fake"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -32,18 +29,16 @@ func Job() tranche.Job {
 }
 
 // DefaultTable names the table for files, which are one on each line.
-func DefaultTable(files string) (string, error) {
-	if fake.Is(files) && !strings.Contains(files, "\n") {
-		return "fake", nil
-	}
-	stem, _ := format.Stem(files)
-	paths, err := location.Expand(files)
-	switch table := row.Snake(stem); {
-	case err != nil:
+func DefaultTable(ctx context.Context, files string) (string, error) {
+	objects, err := location.List(ctx, files)
+	if err != nil {
 		return "", errs.Refuse(err)
-	case len(paths) > 1 || paths[0].Name != files:
+	}
+	stem, _ := objects[0].Stem()
+	switch table := row.Snake(stem); {
+	case len(objects) > 1 || objects[0].Name != files:
 		return "", errs.Usage(errors.New("name the table with --table, as there may be several files"))
-	case paths[0].Pipe || table == "":
+	case objects[0].Pipe || table == "":
 		return "", errs.Usage(errors.New("name the table with --table, as the input has no name to give it"))
 	default:
 		return table, nil
@@ -52,9 +47,9 @@ func DefaultTable(files string) (string, error) {
 
 // ReadsPipe reports whether any of files can be read only once, so that its name
 // says nothing of its content.
-func ReadsPipe(files string) bool {
-	paths, _ := location.Expand(files) // the launch reports a missing file
-	return anyPipe(paths)
+func ReadsPipe(ctx context.Context, files string) bool {
+	objects, _ := location.List(ctx, files) // the launch reports a missing file
+	return location.AnyPipe(objects)
 }
 
 func (l *Launch) steps(p tranche.Params) ([]tranche.Step, error) {
@@ -69,11 +64,11 @@ func (l *Launch) steps(p tranche.Params) ([]tranche.Step, error) {
 }
 
 func (l *Launch) pipeline(s *settings) pipeline.Pipeline {
-	return pipeline.Pipeline{Options: s.pipeline, Source: &file.Source{Options: s.input, Paths: func(ctx context.Context) ([]location.Path, error) {
+	return pipeline.Pipeline{Options: s.pipeline, Source: &file.Source{Options: s.input, List: func(ctx context.Context) ([]location.Object, error) {
 		hashed, err := l.await(ctx, s)
 		if err != nil {
 			return nil, err
 		}
-		return hashed.paths, nil
+		return hashed.objects, nil
 	}}}
 }

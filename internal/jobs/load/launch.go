@@ -3,7 +3,6 @@ package load
 import (
 	"context"
 	"encoding/hex"
-	"slices"
 	"strings"
 	"sync"
 
@@ -20,11 +19,11 @@ type Launch struct {
 	// Repeats allows files that are in the table already, with a warning.
 	Repeats bool
 
-	start  sync.Once
-	hashed chan struct{}
-	paths  []location.Path
-	digest string
-	err    error
+	start   sync.Once
+	hashed  chan struct{}
+	objects []location.Object
+	digest  string
+	err     error
 }
 
 // Hash starts to hash the files, if that has not been done, so that it overlaps
@@ -34,8 +33,8 @@ func (l *Launch) Hash(ctx context.Context, files string) {
 		l.hashed = make(chan struct{})
 		go func() {
 			defer close(l.hashed)
-			if l.paths, l.err = location.Expand(files); l.err == nil {
-				l.digest, l.err = location.Fingerprint(ctx, l.paths)
+			if l.objects, l.err = location.List(ctx, files); l.err == nil {
+				l.digest, l.err = location.Fingerprint(ctx, l.objects)
 			}
 		}()
 	})
@@ -88,19 +87,15 @@ func (l *Launch) fingerprint(ctx context.Context, p tranche.Params) (tranche.Fin
 // that a completed step read. The context has that step's values. To tell, it
 // reads its pipes into temporary files, which last until release.
 func (l *Launch) IsRepeatOf(ctx context.Context) (same bool, release func(), err error) {
-	release, err = location.Spool(ctx, l.paths)
+	release, err = location.Spool(ctx, l.objects)
 	read, known := pipedValue.Get(ctx)
-	return err == nil && known && read == digestsOf(l.paths), release, err
+	return err == nil && known && read == digestsOf(l.objects), release, err
 }
 
-func digestsOf(paths []location.Path) string {
+func digestsOf(objects []location.Object) string {
 	var digests strings.Builder
-	for _, path := range paths {
-		digests.WriteString(path.Digest)
+	for _, object := range objects {
+		digests.WriteString(object.Digest)
 	}
 	return location.DigestOf(digests.String())
-}
-
-func anyPipe(paths []location.Path) bool {
-	return slices.ContainsFunc(paths, func(p location.Path) bool { return p.Pipe })
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/tranche/tranche/internal/errs/shell"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/location"
-	"github.com/tranche/tranche/internal/location/fake"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -22,7 +21,7 @@ func (l *Launch) Admit(ctx context.Context, values Values, db *sqldb.DB) error {
 	if err != nil || s.table.Mode != table.Append || l.Repeats {
 		return err
 	}
-	if _, err := l.await(ctx, s); err != nil || anyPipe(l.paths) { // only the step may open a pipe
+	if _, err := l.await(ctx, s); err != nil || location.AnyPipe(l.objects) { // only the step may open a pipe
 		return err
 	}
 	loaded, err := sqldb.View(ctx, db, func(ctx context.Context, tx sqldb.Tx) ([]ledger.LoadedFile, error) {
@@ -30,14 +29,14 @@ func (l *Launch) Admit(ctx context.Context, values Values, db *sqldb.DB) error {
 		if target == nil {
 			return nil, err
 		}
-		return loadedLike(ctx, tx, target, filesOf(l.paths), "")
+		return loadedLike(ctx, tx, target, filesOf(l.objects), "")
 	})
 	if len(loaded) == 0 {
 		return err
 	}
-	found := findSame(filesOf(l.paths), loaded)
+	found := findSame(filesOf(l.objects), loaded)
 	if found == nil { // only now is it worth opening the files
-		in, err := format.OpenPaths(ctx, s.input, l.paths)
+		in, err := format.OpenPaths(ctx, s.input, l.objects)
 		if err != nil {
 			return errs.Refuse(err)
 		}
@@ -54,17 +53,17 @@ func (l *Launch) Admit(ctx context.Context, values Values, db *sqldb.DB) error {
 	return found.refusal(s.table.Name)
 }
 
-func filesOf(paths []location.Path) []ledger.File {
-	files := make([]ledger.File, len(paths))
-	for i, path := range paths {
-		if files[i].Path = path.String(); !path.Pipe { // a pipe is new each time
-			files[i].Digest = path.Digest
+func filesOf(objects []location.Object) []ledger.File {
+	files := make([]ledger.File, len(objects))
+	for i, object := range objects {
+		if files[i].Path = object.String(); !object.Pipe { // a pipe is new each time
+			files[i].Digest = object.Digest
 		}
 	}
 	return files
 }
 
-// describeFiles returns a file for each of the input's paths, with its first records.
+// describeFiles returns a file for each of the input's objects, with its first records.
 func describeFiles(ctx context.Context, in *format.Input) ([]ledger.File, error) {
 	const sampled = 32
 	first, err := in.FirstRecords(ctx, sampled)
@@ -120,7 +119,7 @@ func findEdited(files []ledger.File, loaded []ledger.LoadedFile) (found *repeat)
 	byRecord := map[uint64][]int{}
 	for i, other := range loaded {
 		for _, record := range other.FirstRecords.V {
-			if with := byRecord[record]; !fake.Is(other.Path) && (len(with) == 0 || with[len(with)-1] != i) { // generated rows all start alike
+			if with := byRecord[record]; !location.IsGenerated(other.Path) && (len(with) == 0 || with[len(with)-1] != i) { // generated rows all start alike
 				byRecord[record] = append(with, i)
 			}
 		}

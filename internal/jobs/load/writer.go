@@ -11,6 +11,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -63,13 +64,16 @@ func (w tableWriter) Resume(ctx context.Context, step *chunk.Control) error {
 	return w.begin(ctx, step)
 }
 
-func (w tableWriter) begin(ctx context.Context, step *chunk.Control) (err error) {
+func (w tableWriter) begin(ctx context.Context, step *chunk.Control) error {
 	if w.launch != nil && w.launch.Repeats {
 		if err := repeatsValue.Set(ctx, true); err != nil {
 			return err
 		}
 	}
-	tx := sqldb.Tx{Tx: step.Tx, DB: jobctx.From(ctx).Target}
+	tx, err := sqldb.TxOf(step.Tx)
+	if err != nil {
+		return err
+	}
 	if w.manager.target, err = w.Target(ctx, tx); err != nil {
 		return err
 	}
@@ -99,19 +103,22 @@ func (w tableWriter) Finish(ctx context.Context, step *chunk.Control) error {
 	if err := w.Writer.Finish(ctx, step); err != nil {
 		return err
 	}
-	tx := sqldb.Tx{Tx: step.Tx, DB: jobctx.From(ctx).Target}
+	tx, err := sqldb.TxOf(step.Tx)
+	if err != nil {
+		return err
+	}
 	// Staged files stood in nobody's way while their manager was frozen.
 	if allowed, _ := repeatsValue.Get(ctx); w.Staged(ctx) && !allowed {
 		if err := w.checkRepeats(ctx, tx, step); err != nil {
 			return err
 		}
 	}
-	paths, files := w.manager.input.Paths(), slices.Clone(w.manager.files)
+	objects, files := w.manager.input.Paths(), slices.Clone(w.manager.files)
 	for i := range files {
-		files[i].Digest = paths[i].Digest // a pipe's is known only now
+		files[i].Digest = objects[i].Digest // a pipe's is known only now
 	}
-	if anyPipe(paths) {
-		if err := pipedValue.Set(ctx, digestsOf(paths)); err != nil {
+	if location.AnyPipe(objects) {
+		if err := pipedValue.Set(ctx, digestsOf(objects)); err != nil {
 			return err
 		}
 	}

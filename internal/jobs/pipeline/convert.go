@@ -42,25 +42,25 @@ type converter struct {
 }
 
 type shortcut struct {
-	isText   bool
-	verbatim func([]byte) bool
+	isText      bool
+	isCanonical func([]byte) bool
 }
 
 func (p *plan) converter(parser *format.Parser, arena *chunkstep.Arena) *converter {
 	c := &converter{plan: p, parser: parser, arena: arena}
 	if parser.Direct() {
-		c.shortcuts = make([]shortcut, len(p.Readings))
+		c.shortcuts = make([]shortcut, len(p.Specs))
 	}
 	for slot := range c.shortcuts {
 		if len(p.Nulls) == 0 {
-			c.shortcuts[slot] = shortcut{p.Readings[slot].Kind == row.Text, p.Readings[slot].CanonicalTest()}
+			c.shortcuts[slot] = shortcut{p.Specs[slot].Kind == row.Text, p.Specs[slot].CanonicalTest()}
 		}
 	}
 	return c
 }
 
 func (c *converter) convert(record []byte) (line row.Line, err error) {
-	if need := len(record) + 3*len(c.Readings); cap(c.free) < need {
+	if need := len(record) + 3*len(c.Specs); cap(c.free) < need {
 		c.free = c.arena.Take(need)
 	}
 	line, done := c.appendDirectly(c.free, record)
@@ -101,7 +101,7 @@ func (c *converter) appendDirectly(line, record []byte) (_ []byte, done bool) {
 	shift, start := len(line), 0
 	line = append(line, record...)
 	for slot, end := range ends {
-		if field, s := record[start:end], &c.shortcuts[slot]; len(field) == 0 || field[0] == '"' || !s.isText && (s.verbatim == nil || !s.verbatim(field)) {
+		if field, s := record[start:end], &c.shortcuts[slot]; len(field) == 0 || field[0] == '"' || !s.isText && (s.isCanonical == nil || !s.isCanonical(field)) {
 			var err error
 			if line, err = c.appendField(line[:shift+start], slot, csv.FieldOf(field)); err != nil {
 				return nil, false
@@ -116,11 +116,11 @@ func (c *converter) appendDirectly(line, record []byte) (_ []byte, done bool) {
 }
 
 func (p *plan) appendField(line []byte, slot int, field row.Field) ([]byte, error) {
-	reading := &p.Readings[slot]
-	if p.Nulls.Has(field, reading.Kind) {
+	spec := &p.Specs[slot]
+	if p.Nulls.Has(field, spec.Kind) {
 		return append(line, row.Null...), nil
 	}
-	line, err := reading.Append(line, reading.Kind, field)
+	line, err := spec.Append(line, spec.Kind, field)
 	return line, p.inColumn(slot, err)
 }
 

@@ -22,10 +22,10 @@ const planValue = chunk.Value[*plan](".load")
 // A plan says how records become lines. It is stored in the ledger, so fields
 // may be added but not changed.
 type plan struct {
-	// Selection is the fields that are read, and Readings says how. Without
+	// Selection is the fields that are read, and Specs says how. Without
 	// expressions they are in the order of Columns.
 	Selection format.Selection `json:"selection"`
-	Readings  []parse.Spec     `json:"readings"`
+	Specs     []parse.Spec     `json:"readings"`
 	Nulls     row.Nulls        `json:"nulls,omitempty"`
 
 	// Columns are the sink's, and Origins says where each gets its value.
@@ -41,9 +41,9 @@ type plan struct {
 
 	bindings format.Memo[*format.Binding]
 	compile  sync.Once
-	formulas formulas
+	programs programs
 	err      error
-	records  sync.Pool
+	envs     sync.Pool
 }
 
 // An origin is the slot of a selected field or, if it is negative, an assignment.
@@ -55,9 +55,9 @@ func fromSet(index int) origin  { return origin(-1 - index) }
 func (o origin) field() (slot int, ok bool) { return int(o), o >= 0 }
 func (o origin) set() (index int)           { return int(-1 - o) }
 
-type formulas struct {
-	where *expr.Formula
-	sets  []*expr.Formula
+type programs struct {
+	where *expr.Program
+	sets  []*expr.Program
 }
 
 func planOf(ctx context.Context) (*plan, error) {
@@ -67,13 +67,13 @@ func planOf(ctx context.Context) (*plan, error) {
 	return nil, errors.New("the load has no plan in the ledger")
 }
 
-// selection is Selection, with what the readings say of it.
+// selection is Selection, with what the specs say of it.
 func (p *plan) selection() format.Selection {
 	s := p.Selection
 	s.NeedsWhole = func(slot int, field row.Field) bool {
-		reading := &p.Readings[slot]
-		_, plain := reading.CanonicalTime(field.Text)
-		return parse.HasStyle(reading.Kind) && !p.Nulls.Has(field, reading.Kind) && (reading.Kind != row.Date || !plain)
+		spec := &p.Specs[slot]
+		_, plain := spec.CanonicalTime(field.Text)
+		return parse.HasStyle(spec.Kind) && !p.Nulls.Has(field, spec.Kind) && (spec.Kind != row.Date || !plain)
 	}
 	return s
 }
@@ -82,7 +82,7 @@ func (p *plan) selection() format.Selection {
 // may widen the column that a record did not fit.
 func (p *plan) retyped(existing *table.Table) *plan {
 	q := &plan{
-		Selection: p.Selection, Readings: slices.Clone(p.Readings), Nulls: p.Nulls, Columns: slices.Clone(p.Columns),
+		Selection: p.Selection, Specs: slices.Clone(p.Specs), Nulls: p.Nulls, Columns: slices.Clone(p.Columns),
 		Origins: p.Origins, Where: p.Where, Sets: p.Sets, Variables: p.Variables, Style: p.Style,
 	}
 	for i, column := range p.Columns {
@@ -92,8 +92,8 @@ func (p *plan) retyped(existing *table.Table) *plan {
 		}
 		q.Columns[i].Kind = kindOf(existing.Columns[found])
 		if slot, isField := p.Origins[i].field(); isField {
-			if q.Readings[slot].Kind = q.Columns[i].Kind; !parse.HasStyle(column.Kind) {
-				q.Readings[slot].Style = p.Style
+			if q.Specs[slot].Kind = q.Columns[i].Kind; !parse.HasStyle(column.Kind) {
+				q.Specs[slot].Style = p.Style
 			}
 		}
 	}
@@ -113,15 +113,15 @@ func parserFor(ctx context.Context, header chunk.Header) (*plan, *format.Parser,
 	return p, binding.Parser(), nil
 }
 
-func (p *plan) compiled() (formulas, error) {
-	p.compile.Do(func() { p.formulas, p.err = p.compileAll() })
-	return p.formulas, errs.Usage(p.err)
+func (p *plan) compiled() (programs, error) {
+	p.compile.Do(func() { p.programs, p.err = p.compileAll() })
+	return p.programs, errs.Usage(p.err)
 }
 
-func (p *plan) compileAll() (f formulas, err error) {
+func (p *plan) compileAll() (f programs, err error) {
 	kinds := map[string]row.Kind{}
 	for name, slot := range p.Variables {
-		kinds[name] = p.Readings[slot].Kind
+		kinds[name] = p.Specs[slot].Kind
 	}
 	const advice = "text becomes a number with int(x) or float(x), and a number text with string(x)"
 	for _, set := range p.Sets {

@@ -180,16 +180,16 @@ func (p *planner) mapUnseenKeys() {
 // inferTypes decides the kinds and styles, and checks the expressions against them.
 func (p *planner) inferTypes() error {
 	files, plan := p.schema.Files, p.plan
-	readings, notes, err := infer.Columns(p.selected, files != nil && files.Semicolons(), p.showValues)
+	specs, notes, err := infer.Columns(p.selected, files != nil && files.Semicolons(), p.showValues)
 	if err != nil {
 		return err
 	}
-	plan.Readings, p.notes = readings, append(p.notes, notes...)
+	plan.Specs, p.notes = specs, append(p.notes, notes...)
 	for i, from := range plan.Origins {
 		if slot, isField := from.field(); isField && p.destination.exists {
-			readings[slot].Kind = plan.Columns[i].Kind
+			specs[slot].Kind = plan.Columns[i].Kind
 		} else if isField {
-			plan.Columns[i].Kind = readings[slot].Kind
+			plan.Columns[i].Kind = specs[slot].Kind
 		}
 	}
 	compiled, err := plan.compiled()

@@ -58,17 +58,17 @@ func transformFields(ctx context.Context, fields []row.Field) (row.Line, error) 
 
 // transform returns the line for a record, or [chunk.ErrFilter]. The plan must be compiled.
 func (p *plan) transform(fields []row.Field) (line row.Line, err error) {
-	f := p.formulas
-	record, _ := p.records.Get().(*expr.Record)
-	if record == nil {
-		record = new(expr.Record)
+	f := p.programs
+	env, _ := p.envs.Get().(*expr.Env)
+	if env == nil {
+		env = new(expr.Env)
 	}
-	defer p.records.Put(record)
+	defer p.envs.Put(env)
 	if f.where != nil {
-		if err = p.bind(record, f.where, fields); err != nil {
+		if err = p.bind(env, f.where, fields); err != nil {
 			return nil, err
 		}
-		if kept, err := record.Holds(f.where); err != nil {
+		if kept, err := env.EvalBool(f.where); err != nil {
 			return nil, fmt.Errorf("%s: %w", whereFlag(p.Where), err)
 		} else if !kept {
 			return nil, chunk.ErrFilter
@@ -85,7 +85,7 @@ func (p *plan) transform(fields []row.Field) (line row.Line, err error) {
 		}
 		if slot, isField := from.field(); isField {
 			line, err = p.appendField(line, slot, fields[slot])
-		} else if line, err = p.appendComputed(line, p.Columns[i].Kind, record, f.sets[from.set()], fields); err != nil {
+		} else if line, err = p.appendComputed(line, p.Columns[i].Kind, env, f.sets[from.set()], fields); err != nil {
 			err = fmt.Errorf("%s: %w", p.Sets[from.set()], err)
 		}
 		if err != nil {
@@ -95,30 +95,30 @@ func (p *plan) transform(fields []row.Field) (line row.Line, err error) {
 	return line, nil
 }
 
-func (p *plan) bind(record *expr.Record, f *expr.Formula, fields []row.Field) error {
+func (p *plan) bind(env *expr.Env, f *expr.Program, fields []row.Field) error {
 	for _, name := range f.Variables {
 		slot := p.Variables[name]
-		if p.Nulls.Has(fields[slot], p.Readings[slot].Kind) {
-			record.SetNull(name)
-		} else if err := record.Set(name, p.Readings[slot], fields[slot]); err != nil {
+		if p.Nulls.Has(fields[slot], p.Specs[slot].Kind) {
+			env.SetNull(name)
+		} else if err := env.Set(name, p.Specs[slot], fields[slot]); err != nil {
 			return p.inColumn(slot, err)
 		}
 	}
 	return nil
 }
 
-func (p *plan) appendComputed(line []byte, kind row.Kind, record *expr.Record, f *expr.Formula, fields []row.Field) ([]byte, error) {
+func (p *plan) appendComputed(line []byte, kind row.Kind, env *expr.Env, f *expr.Program, fields []row.Field) ([]byte, error) {
 	// A column that is only renamed keeps every digit.
-	if slot := p.Variables[f.Copies]; f.Copies != "" && (p.Readings[slot].Kind == kind || kind == row.Text) {
-		if p.Nulls.Has(fields[slot], p.Readings[slot].Kind) {
+	if slot := p.Variables[f.Copies]; f.Copies != "" && (p.Specs[slot].Kind == kind || kind == row.Text) {
+		if p.Nulls.Has(fields[slot], p.Specs[slot].Kind) {
 			return append(line, row.Null...), nil
 		}
-		return p.Readings[slot].Append(line, kind, fields[slot])
+		return p.Specs[slot].Append(line, kind, fields[slot])
 	}
-	if err := p.bind(record, f, fields); err != nil {
+	if err := p.bind(env, f, fields); err != nil {
 		return nil, err
 	}
-	result, err := record.Eval(f)
+	result, err := env.Eval(f)
 	if err != nil {
 		return nil, err
 	}

@@ -9,9 +9,9 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // Copy returns the job that writes a table or query to a table.
@@ -54,8 +54,8 @@ func copySteps(p tranche.Params) ([]tranche.Step, error) {
 // refuseOwnTable stops a copy from emptying the table that it is about to read,
 // or from reading its own rows for ever.
 func (r reader) refuseOwnTable(ctx context.Context, step *chunk.Control, name string, existing *table.Table) error {
-	if target := jobctx.From(ctx).Target; r.location != "" && (target == nil || target.Location != r.location) {
-		return nil
+	if tx, err := sqldb.TxOf(step.Tx); err != nil || r.location != "" && tx.DB.Location != r.location {
+		return err
 	}
 	same, err := r.names(ctx, step, existing)
 	if same {

@@ -14,7 +14,7 @@ import (
 	"github.com/tranche/tranche/internal/connector/query"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/row"
-	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 )
 
 // The parameters that say which database is read. From may hold a password, so
@@ -90,7 +90,7 @@ func (r reader) checkLocation() error {
 		}
 		return nil
 	}
-	address, err := sqldb.ParseAddress(r.URL)
+	address, err := dialects.ParseAddress(r.URL)
 	if err == nil && address.Location != r.location {
 		return errs.Refuse(fmt.Errorf("--from is %s, but this job's %s is %q", address.Location, Location, r.location))
 	}
