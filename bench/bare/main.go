@@ -1,6 +1,6 @@
 // Bare is the least that any parallel loader can do, so its time is PostgreSQL's
 // own. It sends a file that is already in COPY's text format as load would: a
-// megabyte to a transaction, on as many connections, taking the same turns. It
+// megabyte to a transaction, on as many connections, taking the same limiter. It
 // checks nothing and keeps no record.
 //
 //	bare URL FILE
@@ -20,6 +20,7 @@ import (
 
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
+	"github.com/tranche/tranche/internal/sqldb/postgres"
 )
 
 const chunkSize, blockSize = 1 << 20, 64 << 10
@@ -50,16 +51,16 @@ func run(ctx context.Context, args []string) error {
 		return err
 	}
 
-	turns := sqldb.LocalTurns()
+	limiter := sqldb.NewBulkLimiter()
 	senders, ctx := errgroup.WithContext(ctx)
-	for range min(2*cap(turns), 16) {
+	for range min(2*cap(limiter), 16) {
 		senders.Go(func() error {
 			for buffer := make([]byte, chunkSize, chunkSize+blockSize); ; {
 				chunk, err := in.next(buffer)
 				if err != nil || len(chunk) == 0 {
 					return err
 				}
-				if err := send(ctx, db, turns, chunk); err != nil {
+				if err := send(ctx, db, limiter, chunk); err != nil {
 					return err
 				}
 			}
@@ -88,10 +89,10 @@ func (l *lines) next(buffer []byte) ([]byte, error) {
 	return append(buffer[:n], rest...), err
 }
 
-func send(ctx context.Context, db *sqldb.DB, turns sqldb.Turns, chunk []byte) error {
-	return db.Write(ctx, func(ctx context.Context, _ sqldb.Tx) error {
-		defer turns.Await(ctx)()
-		_, err := sqldb.Copy(ctx, "COPY customers FROM STDIN", func(yield func([]byte) bool) {
+func send(ctx context.Context, db *sqldb.DB, limiter sqldb.BulkLimiter, chunk []byte) error {
+	return db.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		defer limiter.Acquire(ctx)()
+		_, err := postgres.Copy(ctx, tx, "COPY customers FROM STDIN", func(yield func([]byte) bool) {
 			for len(chunk) > 0 {
 				end := min(blockSize, len(chunk)-1)
 				end += bytes.IndexByte(chunk[end:], '\n')

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/tranche/tranche/integration/internal/program"
-	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // A delivery changes the folder, and returns what the operator then asks to load.
@@ -62,7 +61,7 @@ type kind struct {
 	crashes bool
 }
 
-func (k kind) suits(t table) bool { return !k.crashes || t.dialect == sqldb.Postgres }
+func (k kind) suits(t table) bool { return !k.crashes || t.dialect == postgres }
 
 // An event happens while no command runs.
 type event struct {

@@ -15,7 +15,6 @@ import (
 	_ "github.com/tranche/tranche/cli" // so that a change to the stock binary
 	"github.com/tranche/tranche/integration/internal/program"
 	_ "github.com/tranche/tranche/internal/jobs" // is a change to this test
-	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
@@ -68,7 +67,7 @@ func play(t *testing.T, s scenario, binary string, counts *tally, verbose bool) 
 	folder := newFolder(trace)
 	site := &site{t: trace, binary: binary, dir: folder.dir, tally: counts}
 	switch {
-	case s.table.dialect == sqldb.SQLite:
+	case s.table.dialect == sqlite:
 		site.url = testbed.SQLite(t)
 	case s.crashesServer():
 		// A crashing server waits for a frozen client that has only just connected.

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // oracle judges each run by the model, and by what it has seen before. Which
@@ -205,7 +203,7 @@ func (o *oracle) mayEscape(m mode, records, rows []record) (doubtful []record) {
 		replaced := m == upsertMode && slices.ContainsFunc(records[i+1:], func(later record) bool { return later.ID == r.ID })
 		excused := o.table.vetoed(r) || o.table.isOrphan(r, rows)
 		if o.table.malformed(r) {
-			excused = o.table.dialect == sqldb.Postgres && o.table.hasTrigger()
+			excused = o.table.dialect == postgres && o.table.hasTrigger()
 		}
 		if replaced && excused {
 			doubtful = append(doubtful, r)

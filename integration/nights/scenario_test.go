@@ -5,8 +5,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
-
-	"github.com/tranche/tranche/internal/sqldb"
 )
 
 type dice struct{ *rand.Rand }
@@ -61,7 +59,7 @@ const (
 )
 
 var (
-	dialects  = []sqldb.Dialect{sqldb.Postgres, sqldb.SQLite}
+	dialects  = []dialect{postgres, sqlite}
 	modes     = []mode{appendMode, truncateMode, upsertMode}
 	reactions = []reaction{fixInPlace, fixUnderNewName, allowRejects, restartByID, restartLater, abandon}
 )
@@ -177,7 +175,7 @@ func (t table) traits() (traits []string) {
 	return traits
 }
 
-func modeTrait(dialect sqldb.Dialect, m mode, atomic bool) string {
+func modeTrait(dialect dialect, m mode, atomic bool) string {
 	return fmt.Sprintf("%s: %s, atomic %t", dialect, m, atomic)
 }
 

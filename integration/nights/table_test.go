@@ -4,8 +4,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+)
 
-	"github.com/tranche/tranche/internal/sqldb"
+type dialect string
+
+const (
+	postgres dialect = "postgres"
+	sqlite   dialect = "sqlite"
 )
 
 // A feature is something that the target table may have.
@@ -33,7 +38,7 @@ const (
 
 // table is the target, which is always named t and has the columns of a record.
 type table struct {
-	dialect  sqldb.Dialect
+	dialect  dialect
 	features []feature
 }
 
@@ -47,14 +52,14 @@ func (t table) admits(f feature) bool {
 	case secondKey, selfReference:
 		return t.has(primaryKey)
 	case partitions: // every unique key would have to include id
-		return t.dialect == sqldb.Postgres && !t.has(secondKey)
+		return t.dialect == postgres && !t.has(secondKey)
 	case unlogged: // a partitioned table is logged, and may not refer to partitions that are not
-		return t.dialect == sqldb.Postgres && (!t.has(partitions) || !t.has(selfReference))
+		return t.dialect == postgres && (!t.has(partitions) || !t.has(selfReference))
 	}
 	return true
 }
 
-func randomTable(d dice, dialect sqldb.Dialect) table {
+func randomTable(d dice, dialect dialect) table {
 	t := table{dialect: dialect}
 	for _, f := range features {
 		percent := 35
@@ -100,7 +105,7 @@ func (t table) ddl() string {
 
 func (t table) refusingTrigger() string {
 	when := "NEW.amount = " + refusedAmount
-	if t.dialect == sqldb.Postgres {
+	if t.dialect == postgres {
 		return postgresTrigger("refuse", when, "RAISE 'unlucky'")
 	}
 	return sqliteTriggers("refuse", "BEFORE", when, "SELECT RAISE(ABORT, 'unlucky')")
@@ -108,7 +113,7 @@ func (t table) refusingTrigger() string {
 
 func (t table) changingTrigger() string {
 	when, set := fmt.Sprint("NEW.amount > ", highestAmount), fmt.Sprint("amount = ", highestAmount)
-	if t.dialect == sqldb.Postgres {
+	if t.dialect == postgres {
 		return postgresTrigger("cap", when, "NEW."+set)
 	}
 	return sqliteTriggers("cap", "AFTER", when, "UPDATE t SET "+set+" WHERE rowid = NEW.rowid")

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector/table"
-	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -29,7 +29,7 @@ type Schema struct {
 	// Columns are the fields of a source that declares their types, as a table does.
 	Columns []row.Column
 	// Files are an input whose types must be inferred, or taken from the sink.
-	Files *format.Input
+	Files *input.Input
 }
 
 // A Sink writes rows exactly once. Write runs on the workers, and the other

@@ -7,6 +7,8 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/format/input"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/record/row"
 )
@@ -18,7 +20,7 @@ type Source struct {
 	List func(context.Context) ([]location.Object, error)
 
 	// opened is set by Read, which takes turns with the callers of Schema.
-	opened *format.Input
+	opened *input.Input
 }
 
 // Raw implements [connector.Source].
@@ -30,11 +32,11 @@ func (s *Source) Read(ctx context.Context, feed *chunk.Feed[row.Line]) error {
 	if err != nil {
 		return err
 	}
-	if s.opened, err = format.OpenPaths(ctx, s.Options, objects); err != nil {
+	if s.opened, err = input.OpenObjects(ctx, s.Options, objects, jobctx.From(ctx).Reader); err != nil {
 		return err
 	}
 	defer s.opened.Close()
-	return format.Feed(ctx, s.opened, feed)
+	return input.Feed(ctx, s.opened, jobctx.Logger(ctx), feed)
 }
 
 // Schema implements [connector.Source].
@@ -46,6 +48,6 @@ func (s *Source) Schema(*chunk.Control) (connector.Schema, error) {
 }
 
 // SchemaOf returns the schema of files that are open.
-func SchemaOf(files *format.Input) connector.Schema {
+func SchemaOf(files *input.Input) connector.Schema {
 	return connector.Schema{Source: files.Source(), Files: files}
 }

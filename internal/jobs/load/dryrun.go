@@ -6,7 +6,7 @@ import (
 	"github.com/tranche/tranche/internal/connector/file"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -37,7 +37,7 @@ func Preflight(ctx context.Context, values Values, db *sqldb.DB) error {
 }
 
 // open opens the files, and describes the table if it exists.
-func (s *settings) open(ctx context.Context, db *sqldb.DB) (in *format.Input, existing *table.Table, err error) {
+func (s *settings) open(ctx context.Context, db *sqldb.DB) (in *input.Input, existing *table.Table, err error) {
 	if db != nil {
 		err = db.Read(ctx, func(ctx context.Context, tx sqldb.Tx) (err error) {
 			existing, err = table.Describe(ctx, tx.Tx, s.table.Name)
@@ -47,7 +47,7 @@ func (s *settings) open(ctx context.Context, db *sqldb.DB) (in *format.Input, ex
 			return nil, nil, err
 		}
 	}
-	in, err = format.Open(ctx, s.input)
+	in, err = input.Open(ctx, s.input, nil)
 	return in, existing, errs.Refuse(err)
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/errs/shell"
-	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -36,7 +36,7 @@ func (l *Launch) Admit(ctx context.Context, values Values, db *sqldb.DB) error {
 	}
 	found := findSame(filesOf(l.objects), loaded)
 	if found == nil { // only now is it worth opening the files
-		in, err := format.OpenPaths(ctx, s.input, l.objects)
+		in, err := input.OpenObjects(ctx, s.input, l.objects, nil)
 		if err != nil {
 			return errs.Refuse(err)
 		}
@@ -64,10 +64,10 @@ func filesOf(objects []location.Object) []ledger.File {
 }
 
 // describeFiles returns a file for each of the input's objects, with its first records.
-func describeFiles(ctx context.Context, in *format.Input) ([]ledger.File, error) {
+func describeFiles(ctx context.Context, in *input.Input) ([]ledger.File, error) {
 	const sampled = 32
 	first, err := in.FirstRecords(ctx, sampled)
-	files := filesOf(in.Paths())
+	files := filesOf(in.Objects())
 	for i := range files {
 		files[i].FirstRecords.V = first[i]
 	}

@@ -11,6 +11,8 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/csv"
+	"github.com/tranche/tranche/internal/format/fixed"
+	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/record/parse"
 )
@@ -73,7 +75,7 @@ func settingsOf(p Values) (*settings, error) {
 		table:    table.Writer{Name: p.String("table"), Key: splitList(p.String("key")), Atomic: p.Bool("atomic")},
 		pipeline: pipeline.Options{Table: p.String("table"), IgnoreExtra: p.Bool("ignore-extra"), AllText: p.Bool("all-text")},
 		input: format.Options{
-			Path: p.String("file"), Format: format.Format(strings.ToLower(p.String("format"))),
+			Path: p.String("file"), Format: strings.ToLower(p.String("format")),
 			Delimiter: p.String("delimiter"), Encoding: p.String("encoding"),
 			NoHeader: p.Bool("no-header"), NoQuotes: p.Bool("no-quotes"), Columns: splitList(p.String("columns")),
 			SkipLines: int(p.Int("skip-lines")), NoTitles: p.Has("skip-lines"), SkipFooter: int(p.Int("skip-footer")),
@@ -89,7 +91,7 @@ func settingsOf(p Values) (*settings, error) {
 	s.pipeline.Style, styleErr = parse.NewStyle(p.String("decimal"), p.String("date-format"))
 	sets := strings.FieldsFunc(p.String("set"), func(r rune) bool { return r == '\n' })
 	s.pipeline.Expressions, expressionErr = pipeline.ParseExpressions(p.String("where"), sets)
-	return s, errs.Usage(errors.Join(modeErr, styleErr, s.parseWidths(p.String("widths")), s.input.Check(), expressionErr))
+	return s, errs.Usage(errors.Join(modeErr, styleErr, s.parseWidths(p.String("widths")), formats.Check(s.input), expressionErr))
 }
 
 // splitList splits at commas. A name that has one is quoted, as in CSV.
@@ -116,7 +118,7 @@ func (s *settings) parseWidths(text string) error {
 		}
 		s.input.Widths = append(s.input.Widths, width)
 	}
-	if s.input.Format == format.Fixed && text == "" {
+	if s.input.Format == fixed.Name && text == "" {
 		return errors.New("--format fixed needs --widths, such as 8,20,10")
 	}
 	return nil

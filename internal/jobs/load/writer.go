@@ -9,7 +9,7 @@ import (
 	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/engine/ledger"
-	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -33,7 +33,7 @@ type tableWriter struct {
 
 // managerState passes from one of the writer's optional methods to the next.
 type managerState struct {
-	input  *format.Input
+	input  *input.Input
 	files  []ledger.File
 	target *table.Target
 }
@@ -113,7 +113,7 @@ func (w tableWriter) Finish(ctx context.Context, step *chunk.Control) error {
 			return err
 		}
 	}
-	objects, files := w.manager.input.Paths(), slices.Clone(w.manager.files)
+	objects, files := w.manager.input.Objects(), slices.Clone(w.manager.files)
 	for i := range files {
 		files[i].Digest = objects[i].Digest // a pipe's is known only now
 	}

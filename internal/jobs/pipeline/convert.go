@@ -9,7 +9,6 @@ import (
 	"github.com/tranche/tranche/internal/engine/chunkstep"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
-	"github.com/tranche/tranche/internal/format/csv"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -23,21 +22,22 @@ func (r convertingReader) Decode(ctx context.Context, header chunk.Header) (func
 }
 
 func (convertingReader) DecodeInto(ctx context.Context, header chunk.Header, arena *chunkstep.Arena) (func([]byte) (row.Line, error), error) {
-	p, parser, err := parserFor(ctx, header)
+	p, binding, err := bindPlan(ctx, header)
 	if err != nil {
 		return nil, err
 	}
-	return p.converter(parser, arena).convert, nil
+	return p.converter(binding, arena).convert, nil
 }
 
 // converter is the hot path of a load. Its lines last as long as the arena.
 type converter struct {
 	*plan
-	parser *format.Parser
+	parser format.RecordParser
 	arena  *chunkstep.Arena
 	free   []byte
 
-	// shortcuts has an entry for each field, if records may be copied directly.
+	// fast is nil unless records may be copied directly. Then each field has a shortcut.
+	fast      format.FastPath
 	shortcuts []shortcut
 }
 
@@ -46,14 +46,16 @@ type shortcut struct {
 	isCanonical func([]byte) bool
 }
 
-func (p *plan) converter(parser *format.Parser, arena *chunkstep.Arena) *converter {
-	c := &converter{plan: p, parser: parser, arena: arena}
-	if parser.Direct() {
-		c.shortcuts = make([]shortcut, len(p.Specs))
+func (p *plan) converter(binding *format.Binding, arena *chunkstep.Arena) *converter {
+	c := &converter{plan: p, fast: binding.NewFastPath(), arena: arena}
+	if c.fast == nil {
+		c.parser = binding.NewParser()
+		return c
 	}
-	for slot := range c.shortcuts {
+	c.parser, c.shortcuts = c.fast, make([]shortcut, len(p.Specs))
+	for index := range c.shortcuts {
 		if len(p.Nulls) == 0 {
-			c.shortcuts[slot] = shortcut{p.Specs[slot].Kind == row.Text, p.Specs[slot].CanonicalTest()}
+			c.shortcuts[index] = shortcut{p.Specs[index].Kind == row.Text, p.Specs[index].CanonicalTest()}
 		}
 	}
 	return c
@@ -75,11 +77,11 @@ func (c *converter) convert(record []byte) (line row.Line, err error) {
 
 func (c *converter) appendParsed(line, record []byte) ([]byte, error) {
 	fields, err := c.parser.Parse(record)
-	for slot := 0; slot < len(fields) && err == nil; slot++ {
-		if slot > 0 {
+	for index := 0; index < len(fields) && err == nil; index++ {
+		if index > 0 {
 			line = append(line, '\t')
 		}
-		line, err = c.appendField(line, slot, fields[slot])
+		line, err = c.appendField(line, index, fields[index])
 	}
 	return line, err
 }
@@ -90,20 +92,20 @@ func (c *converter) appendParsed(line, record []byte) ([]byte, error) {
 // Most fields stay as they are, so it copies the record whole and turns its
 // delimiters into tabs. After a field that changes, it copies the rest anew.
 func (c *converter) appendDirectly(line, record []byte) (_ []byte, done bool) {
-	if len(c.shortcuts) == 0 {
+	if c.fast == nil {
 		return nil, false
 	}
-	ends := c.parser.Ends(record)
+	ends := c.fast.FieldEnds(record)
 	if len(ends) != len(c.shortcuts) {
 		return nil, false
 	}
 	// shift is where the record would start in the line, going by its unread part.
 	shift, start := len(line), 0
 	line = append(line, record...)
-	for slot, end := range ends {
-		if field, s := record[start:end], &c.shortcuts[slot]; len(field) == 0 || field[0] == '"' || !s.isText && (s.isCanonical == nil || !s.isCanonical(field)) {
+	for index, end := range ends {
+		if field, s := record[start:end], &c.shortcuts[index]; len(field) == 0 || field[0] == '"' || !s.isText && (s.isCanonical == nil || !s.isCanonical(field)) {
 			var err error
-			if line, err = c.appendField(line[:shift+start], slot, csv.FieldOf(field)); err != nil {
+			if line, err = c.appendField(line[:shift+start], index, format.PlainField(field)); err != nil {
 				return nil, false
 			}
 			shift, line = len(line)-end, append(line, record[end:]...)
@@ -115,18 +117,18 @@ func (c *converter) appendDirectly(line, record []byte) (_ []byte, done bool) {
 	return line, true
 }
 
-func (p *plan) appendField(line []byte, slot int, field row.Field) ([]byte, error) {
-	spec := &p.Specs[slot]
+func (p *plan) appendField(line []byte, index int, field row.Field) ([]byte, error) {
+	spec := &p.Specs[index]
 	if p.Nulls.Has(field, spec.Kind) {
 		return append(line, row.Null...), nil
 	}
 	line, err := spec.Append(line, spec.Kind, field)
-	return line, p.inColumn(slot, err)
+	return line, p.inColumn(index, err)
 }
 
-func (p *plan) inColumn(slot int, err error) error {
+func (p *plan) inColumn(index int, err error) error {
 	if err == nil {
 		return nil
 	}
-	return &errs.ColumnError{Column: p.Selection.Names[slot].String(), Err: err}
+	return &errs.ColumnError{Column: p.Selection.Names[index].String(), Err: err}
 }

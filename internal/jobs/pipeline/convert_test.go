@@ -30,12 +30,11 @@ func FuzzDirectConversion(f *testing.F) {
 		if err != nil {
 			return
 		}
-		binding, err := format.Layout{Format: format.CSV, Dialect: dialect, Width: 6, RowWidth: 6, Names: p.Selection.Names}.Bind(p.Selection)
+		binding, err := format.Layout{Format: csv.Name, Syntax: dialect, Width: 6, RowWidth: 6, Names: p.Selection.Names}.Bind(p.Selection)
 		require.NoError(t, err)
-		c, record := p.converter(binding.Parser(), nil), []byte(text[:cut.Length])
+		c, record := p.converter(binding, nil), []byte(text[:cut.Length])
 		require.Len(t, c.shortcuts, 6)
 		if direct, done := c.appendDirectly(nil, record); done {
-			c.parser.Outliner = nil
 			parsed, err := c.appendParsed(nil, record)
 			require.NoError(t, err)
 			require.Equal(t, string(parsed), string(direct))

@@ -40,8 +40,8 @@ func (p *planner) matchDestination(existing *table.Table, fields []row.Name, pos
 		return fmt.Errorf("%s has no header and %d fields, but table %s has %d columns; name the fields with --columns",
 			p.schema.Source, len(fields), p.Table, len(d.columns))
 	}
-	for field := range d.matches {
-		d.matches[field] = field
+	for position := range d.matches {
+		d.matches[position] = position
 	}
 	return nil
 }
@@ -53,11 +53,11 @@ func kindOf(column table.Column) row.Kind {
 	return column.Kind
 }
 
-// columnFor returns the column of the field at an index, or nil.
-func (d destination) columnFor(field int, name row.Name) *table.Column {
+// columnFor returns the column of the field at a position, or nil.
+func (d destination) columnFor(position int, name row.Name) *table.Column {
 	var match int
-	if field < len(d.matches) {
-		match = d.matches[field]
+	if position < len(d.matches) {
+		match = d.matches[position]
 	} else {
 		match = row.Match([]row.Name{name}, d.names)[0]
 	}
@@ -68,9 +68,9 @@ func (d destination) columnFor(field int, name row.Name) *table.Column {
 }
 
 // alias is what expressions call a field.
-func (d destination) alias(field int, name row.Name) row.Name {
-	if d.positional && field < len(d.names) {
-		return d.names[field]
+func (d destination) alias(position int, name row.Name) row.Name {
+	if d.positional && position < len(d.names) {
+		return d.names[position]
 	}
 	return name
 }

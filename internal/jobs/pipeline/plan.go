@@ -11,6 +11,7 @@ import (
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/record/expr"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
@@ -34,26 +35,26 @@ type plan struct {
 
 	Where string       `json:"where,omitempty"`
 	Sets  []assignment `json:"sets,omitempty"`
-	// Variables has the slot of the field behind each name in an expression.
+	// Variables has the index of the field behind each name in an expression.
 	Variables map[string]int `json:"variables,omitempty"`
 	// Style is how to read text that an expression gives to a typed column.
 	Style parse.Style `json:"style"`
 
-	bindings format.Memo[*format.Binding]
+	bindings formats.LayoutCache[*format.Binding]
 	compile  sync.Once
 	programs programs
 	err      error
 	envs     sync.Pool
 }
 
-// An origin is the slot of a selected field or, if it is negative, an assignment.
+// An origin is the index of a selected field or, if it is negative, an assignment.
 type origin int
 
-func fromField(slot int) origin { return origin(slot) }
-func fromSet(index int) origin  { return origin(-1 - index) }
+func fromField(index int) origin { return origin(index) }
+func fromSet(index int) origin   { return origin(-1 - index) }
 
-func (o origin) field() (slot int, ok bool) { return int(o), o >= 0 }
-func (o origin) set() (index int)           { return int(-1 - o) }
+func (o origin) field() (index int, ok bool) { return int(o), o >= 0 }
+func (o origin) set() (index int)            { return int(-1 - o) }
 
 type programs struct {
 	where *expr.Program
@@ -70,8 +71,8 @@ func planOf(ctx context.Context) (*plan, error) {
 // selection is Selection, with what the specs say of it.
 func (p *plan) selection() format.Selection {
 	s := p.Selection
-	s.NeedsWhole = func(slot int, field row.Field) bool {
-		spec := &p.Specs[slot]
+	s.NeedsWhole = func(index int, field row.Field) bool {
+		spec := &p.Specs[index]
 		_, plain := spec.CanonicalTime(field.Text)
 		return parse.HasStyle(spec.Kind) && !p.Nulls.Has(field, spec.Kind) && (spec.Kind != row.Date || !plain)
 	}
@@ -91,17 +92,17 @@ func (p *plan) retyped(existing *table.Table) *plan {
 			continue
 		}
 		q.Columns[i].Kind = kindOf(existing.Columns[found])
-		if slot, isField := p.Origins[i].field(); isField {
-			if q.Specs[slot].Kind = q.Columns[i].Kind; !parse.HasStyle(column.Kind) {
-				q.Specs[slot].Style = p.Style
+		if index, isField := p.Origins[i].field(); isField {
+			if q.Specs[index].Kind = q.Columns[i].Kind; !parse.HasStyle(column.Kind) {
+				q.Specs[index].Style = p.Style
 			}
 		}
 	}
 	return q
 }
 
-// parserFor returns the step's plan, and a parser of its selection for the records under a header.
-func parserFor(ctx context.Context, header chunk.Header) (*plan, *format.Parser, error) {
+// bindPlan returns the step's plan, with its selection bound to the records under a header.
+func bindPlan(ctx context.Context, header chunk.Header) (*plan, *format.Binding, error) {
 	p, err := planOf(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -110,7 +111,7 @@ func parserFor(ctx context.Context, header chunk.Header) (*plan, *format.Parser,
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", header.Source, err)
 	}
-	return p, binding.Parser(), nil
+	return p, binding, nil
 }
 
 func (p *plan) compiled() (programs, error) {
@@ -120,8 +121,8 @@ func (p *plan) compiled() (programs, error) {
 
 func (p *plan) compileAll() (f programs, err error) {
 	kinds := map[string]row.Kind{}
-	for name, slot := range p.Variables {
-		kinds[name] = p.Specs[slot].Kind
+	for name, index := range p.Variables {
+		kinds[name] = p.Specs[index].Kind
 	}
 	const advice = "text becomes a number with int(x) or float(x), and a number text with string(x)"
 	for _, set := range p.Sets {

@@ -9,6 +9,7 @@ import (
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/row"
 )
@@ -27,10 +28,13 @@ type planner struct {
 	showValues bool
 
 	destination destination
-	fields      sourceFields
-	// slots has the index in the plan's selection of each selected field.
-	slots map[int]int
-	// selected has the profile for each slot.
+	fields      input.Profile
+	// keyed says that each record names its own fields, as in JSON, so that a later
+	// one may have others.
+	keyed bool
+	// indexes has the index in the plan's selection of each selected field.
+	indexes map[int]int
+	// selected has the profile of each selected field.
 	selected []*infer.Profile
 
 	// plan is nil if a sample did not show which fields there are.
@@ -40,7 +44,7 @@ type planner struct {
 
 // run fits the source to a table, or designs the columns if existing is nil.
 func (p *planner) run(ctx context.Context, existing *table.Table) (err error) {
-	p.slots, p.plan = map[int]int{}, &plan{
+	p.indexes, p.plan = map[int]int{}, &plan{
 		Selection: format.Selection{IgnoreExtra: p.IgnoreExtra}, Nulls: p.Nulls, Style: p.Style,
 		Where: p.Expressions.where, Sets: p.Expressions.sets, Variables: map[string]int{},
 	}
@@ -50,7 +54,7 @@ func (p *planner) run(ctx context.Context, existing *table.Table) (err error) {
 	} else {
 		err = p.profileFields(ctx, existing)
 	}
-	if err != nil || p.fields.partial && p.fields.selfNaming {
+	if err != nil || p.fields.Partial && p.keyed {
 		p.plan = nil
 		return err
 	}
@@ -59,33 +63,33 @@ func (p *planner) run(ctx context.Context, existing *table.Table) (err error) {
 			return err
 		}
 	}
-	if p.fields.selfNaming {
+	if p.keyed {
 		p.mapUnseenKeys()
 	}
 	if files != nil {
 		err = files.Check(ctx, p.plan.Selection)
 	}
-	if err != nil || p.fields.partial {
+	if err != nil || p.fields.Partial {
 		return err
 	}
 	return p.inferTypes()
 }
 
-// selectField has the field read, and returns its slot.
-func (p *planner) selectField(field int) int {
-	if _, selected := p.slots[field]; !selected {
-		p.slots[field] = p.addSlot(p.fields.names[field], p.fields.profiles[field])
+// selectField has the field at a position read, and returns its index in the selection.
+func (p *planner) selectField(position int) int {
+	if _, selected := p.indexes[position]; !selected {
+		p.indexes[position] = p.addSelected(p.fields.Names[position], p.fields.Fields[position])
 	}
-	return p.slots[field]
+	return p.indexes[position]
 }
 
-func (p *planner) addSlot(name row.Name, profile *infer.Profile) (slot int) {
-	selection, slot := &p.plan.Selection, len(p.selected)
+func (p *planner) addSelected(name row.Name, profile *infer.Profile) (index int) {
+	selection, index := &p.plan.Selection, len(p.selected)
 	if name.Unnamed() {
-		selection.Optional = append(selection.Optional, slot)
+		selection.Optional = append(selection.Optional, index)
 	}
 	selection.Names, p.selected = append(selection.Names, name), append(p.selected, profile)
-	return slot
+	return index
 }
 
 func (p *planner) addColumn(column row.Column, from origin) {
@@ -99,18 +103,18 @@ func (p *planner) hasColumn(name string) bool {
 // mapFields gives each field its column. An assignment of the same name takes its place.
 func (p *planner) mapFields() error {
 	var extra []row.Name
-	for field, name := range p.fields.names {
-		alias, column := p.destination.alias(field, name), row.Column{Name: name.Column}
-		switch match := p.destination.columnFor(field, name); {
+	for position, name := range p.fields.Names {
+		alias, column := p.destination.alias(position, name), row.Column{Name: name.Column}
+		switch match := p.destination.columnFor(position, name); {
 		case match != nil && !p.hasColumn(match.Name):
 			column = row.Column{Name: match.Name, Kind: match.Kind}
-		case name.Unnamed() && p.fields.profiles[field].Empty(), p.destination.exists && p.Expressions.uses(alias):
+		case name.Unnamed() && p.fields.Fields[position].Empty(), p.destination.exists && p.Expressions.uses(alias):
 			continue
 		case p.destination.exists:
 			extra = append(extra, name)
 			continue
 		}
-		from := fromField(p.selectField(field))
+		from := fromField(p.selectField(position))
 		if set := p.Expressions.setOf(alias); set >= 0 && !slices.Contains(p.plan.Origins, fromSet(set)) {
 			from = fromSet(set)
 		}
@@ -149,16 +153,16 @@ func (p *planner) mapSets() error {
 }
 
 func (p *planner) bindVariables() error {
-	aliases := make([]row.Name, len(p.fields.names))
-	for field, name := range p.fields.names {
-		aliases[field] = p.destination.alias(field, name)
+	aliases := make([]row.Name, len(p.fields.Names))
+	for position, name := range p.fields.Names {
+		aliases[position] = p.destination.alias(position, name)
 	}
 	for _, variable := range p.Expressions.variables {
-		field := indexOf(variable, aliases)
-		if field < 0 {
+		position := indexOf(variable, aliases)
+		if position < 0 {
 			return errs.Usage(fmt.Errorf("an expression uses %q, which is no function and not among the input's columns: %s; text needs quotes", variable, row.List(aliases)))
 		}
-		p.plan.Variables[variable] = p.selectField(field)
+		p.plan.Variables[variable] = p.selectField(position)
 	}
 	return nil
 }
@@ -168,11 +172,11 @@ func (p *planner) mapUnseenKeys() {
 	for i, column := range p.destination.columns {
 		switch name := p.destination.names[i]; {
 		case p.hasColumn(column.Name), column.Generated:
-		case len(p.fields.names) > 0 && p.needsValue(column):
+		case len(p.fields.Names) > 0 && p.needsValue(column):
 			p.plan.Selection.Refused = append(p.plan.Selection.Refused, name)
 		default:
-			slot := p.addSlot(name, &infer.Profile{Name: column.Name, Kind: column.Kind, Given: p.Style})
-			p.addColumn(row.Column{Name: column.Name, Kind: column.Kind}, fromField(slot))
+			index := p.addSelected(name, &infer.Profile{Name: column.Name, Kind: column.Kind, Given: p.Style})
+			p.addColumn(row.Column{Name: column.Name, Kind: column.Kind}, fromField(index))
 		}
 	}
 }
@@ -186,10 +190,10 @@ func (p *planner) inferTypes() error {
 	}
 	plan.Specs, p.notes = specs, append(p.notes, notes...)
 	for i, from := range plan.Origins {
-		if slot, isField := from.field(); isField && p.destination.exists {
-			specs[slot].Kind = plan.Columns[i].Kind
+		if index, isField := from.field(); isField && p.destination.exists {
+			specs[index].Kind = plan.Columns[i].Kind
 		} else if isField {
-			plan.Columns[i].Kind = specs[slot].Kind
+			plan.Columns[i].Kind = specs[index].Kind
 		}
 	}
 	compiled, err := plan.compiled()
@@ -206,7 +210,7 @@ func (p *planner) inferTypes() error {
 	if files != nil && !files.Rereadable() && !p.destination.exists && !p.AllText {
 		p.notes = append(p.notes, "the new table's columns are text, as the input can be read only once; for other types, create the table first")
 	}
-	if at := p.fields.total; at != nil {
+	if at := p.fields.TotalsRow; at != nil {
 		p.notes = append(p.notes, fmt.Sprintf("%s line %d looks like a row of totals; --skip-footer 1 leaves it out", at.Source, at.Line))
 	}
 	return nil

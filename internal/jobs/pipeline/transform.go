@@ -24,11 +24,15 @@ func (r parsingReader) Read(ctx context.Context, feed *chunk.Feed[[]row.Field]) 
 }
 
 func (parsingReader) Decode(ctx context.Context, header chunk.Header) (func([]byte) ([]row.Field, error), error) {
-	_, parser, err := parserFor(ctx, header)
+	_, binding, err := bindPlan(ctx, header)
+	if err != nil {
+		return nil, err
+	}
+	parser := binding.NewParser()
 	return func(record []byte) ([]row.Field, error) {
 		fields, err := parser.Parse(record)
 		return slices.Clone(fields), err
-	}, err
+	}, nil
 }
 
 func transformLine(ctx context.Context, line row.Line) (row.Line, error) {
@@ -83,8 +87,8 @@ func (p *plan) transform(fields []row.Field) (line row.Line, err error) {
 		if i > 0 {
 			line = append(line, '\t')
 		}
-		if slot, isField := from.field(); isField {
-			line, err = p.appendField(line, slot, fields[slot])
+		if index, isField := from.field(); isField {
+			line, err = p.appendField(line, index, fields[index])
 		} else if line, err = p.appendComputed(line, p.Columns[i].Kind, env, f.sets[from.set()], fields); err != nil {
 			err = fmt.Errorf("%s: %w", p.Sets[from.set()], err)
 		}
@@ -97,11 +101,11 @@ func (p *plan) transform(fields []row.Field) (line row.Line, err error) {
 
 func (p *plan) bind(env *expr.Env, f *expr.Program, fields []row.Field) error {
 	for _, name := range f.Variables {
-		slot := p.Variables[name]
-		if p.Nulls.Has(fields[slot], p.Specs[slot].Kind) {
+		index := p.Variables[name]
+		if p.Nulls.Has(fields[index], p.Specs[index].Kind) {
 			env.SetNull(name)
-		} else if err := env.Set(name, p.Specs[slot], fields[slot]); err != nil {
-			return p.inColumn(slot, err)
+		} else if err := env.Set(name, p.Specs[index], fields[index]); err != nil {
+			return p.inColumn(index, err)
 		}
 	}
 	return nil
@@ -109,11 +113,11 @@ func (p *plan) bind(env *expr.Env, f *expr.Program, fields []row.Field) error {
 
 func (p *plan) appendComputed(line []byte, kind row.Kind, env *expr.Env, f *expr.Program, fields []row.Field) ([]byte, error) {
 	// A column that is only renamed keeps every digit.
-	if slot := p.Variables[f.Copies]; f.Copies != "" && (p.Specs[slot].Kind == kind || kind == row.Text) {
-		if p.Nulls.Has(fields[slot], p.Specs[slot].Kind) {
+	if index := p.Variables[f.Copies]; f.Copies != "" && (p.Specs[index].Kind == kind || kind == row.Text) {
+		if p.Nulls.Has(fields[index], p.Specs[index].Kind) {
 			return append(line, row.Null...), nil
 		}
-		return p.Specs[slot].Append(line, kind, fields[slot])
+		return p.Specs[index].Append(line, kind, fields[index])
 	}
 	if err := p.bind(env, f, fields); err != nil {
 		return nil, err
