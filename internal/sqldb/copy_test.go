@@ -109,7 +109,7 @@ func TestCopyOnALostConnection(t *testing.T) {
 				})
 				assertUnavailable(t, err)
 
-				proxy.Mend()
+				proxy.Restore()
 				_, err = copyIn(patient(t), t, db, "COPY t FROM STDIN", reusing("2\tx"))
 				require.NoError(t, err)
 				assert.Equal(t, []int{2}, numbers(t, admin))

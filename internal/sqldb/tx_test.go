@@ -188,7 +188,7 @@ func TestBrokenSocketEndsTheTransaction(t *testing.T) {
 					assertUnavailable(t, finish(t, write))
 				}
 
-				proxy.Mend()
+				proxy.Restore()
 				require.NoError(t, db.Write(patient(t), insert(2)), "the broken connection is not used again")
 				assert.Equal(t, []int{2}, numbers(t, db))
 			})

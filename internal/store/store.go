@@ -37,9 +37,9 @@ func (c Config) Sources() (repository, target string) {
 type Store struct {
 	repository, target *sqldb.DB
 	noCreate           bool
-	// lookOnly says that the ledger is only read, and may be of any version.
-	lookOnly bool
-	// targetErr is why Look went on without the target.
+	// readOnly says that the ledger is only read, and may be of any version.
+	readOnly bool
+	// targetErr is why OpenReadOnly went on without the target.
 	targetErr error
 
 	historyReady, ledgerReady atomic.Bool
@@ -95,7 +95,7 @@ func (s *Store) History(ctx context.Context) (history.History, error) {
 
 // Ledger returns the ledger, with its tables up to date.
 func (s *Store) Ledger(ctx context.Context) (ledger.Ledger, error) {
-	if s.lookOnly && !s.ledgerReady.Load() {
+	if s.readOnly && !s.ledgerReady.Load() {
 		state, err := migrate.Inspect(ctx, s.target, migrate.Ledger)
 		s.ledgerReady.Store(err == nil && state[migrate.Ledger] > 0)
 	}

@@ -43,8 +43,8 @@ func valueOf(dialect sqldb.AdHocQueries, columnType string, scanned any) value {
 		if math.IsInf(v, 0) || math.IsNaN(v) {
 			return value{text, strings.NewReplacer("+Inf", "Infinity", "Inf", "Infinity").Replace(fmt.Sprint(v))}
 		}
-		spelt, _ := json.Marshal(v) // it is finite
-		return value{number, string(spelt)}
+		encoded, _ := json.Marshal(v) // it is finite
+		return value{number, string(encoded)}
 	case bool:
 		return value{literal, strconv.FormatBool(v)}
 	case time.Time:
@@ -63,7 +63,7 @@ func valueOf(dialect sqldb.AdHocQueries, columnType string, scanned any) value {
 	return value{text, fmt.Sprint(scanned)}
 }
 
-// timeLayout spells a time as its column would, since both drivers parse them.
+// timeLayout formats a time as its column would, since both drivers parse them.
 func timeLayout(columnType string, t time.Time) string {
 	const clock, zone = "15:04:05.999999999", "-07:00"
 	_, offset := t.Zone()
@@ -171,8 +171,8 @@ func (p *jsonPrinter) row(values []value) error {
 }
 
 func jsonString(s string) []byte {
-	spelt, _ := json.Marshal(s) // a string cannot fail
-	return spelt
+	encoded, _ := json.Marshal(s) // a string cannot fail
+	return encoded
 }
 
 func (p *jsonPrinter) end() error {

@@ -46,14 +46,14 @@ func PartSeq(seq int64, whole checkpoint.Span, position int64) int64 {
 // Claim records the chunks, which must be in ascending order, as committed by
 // tx. If it fails, tx must be rolled back; if not, tx is the only transaction
 // that will ever commit them.
-func (h StepRef) Claim(ctx context.Context, tx sqldb.Tx, claims []Claim) error {
-	return heldIfTimedOut(h.claim(ctx, tx, claims, sqldb.Shared))
+func (ref StepRef) Claim(ctx context.Context, tx sqldb.Tx, claims []Claim) error {
+	return heldIfTimedOut(ref.claim(ctx, tx, claims, sqldb.Shared))
 }
 
 // ClaimExclusive is Claim for a transaction that must not meet any other chunk
 // of the step: it waits until theirs have ended, and later ones wait for it.
-func (h StepRef) ClaimExclusive(ctx context.Context, tx sqldb.Tx, claims []Claim) error {
-	return heldIfTimedOut(h.claim(ctx, tx, claims, sqldb.Exclusive))
+func (ref StepRef) ClaimExclusive(ctx context.Context, tx sqldb.Tx, claims []Claim) error {
+	return heldIfTimedOut(ref.claim(ctx, tx, claims, sqldb.Exclusive))
 }
 
 func heldIfTimedOut(err error) error {
@@ -65,19 +65,19 @@ func heldIfTimedOut(err error) error {
 
 // claim writes its values as literals, as statements without arguments can share a round
 // trip. Each still sees what was committed before it began.
-func (h StepRef) claim(ctx context.Context, tx sqldb.Tx, claims []Claim, mode sqldb.LockMode) error {
+func (ref StepRef) claim(ctx context.Context, tx sqldb.Tx, claims []Claim, mode sqldb.LockMode) error {
 	d := tx.DB.Dialect
 	deadline, _ := ctx.Deadline() // every transaction has one
 
 	// First the locks, so that the fence cannot move until this transaction ends.
-	lock, restoreWait := d.BeginChunk(h.tag(), sqldb.ChunkLocks{
-		Deadline: deadline, WriteKey: h.writeKey(), WriteMode: mode, FenceKey: h.fenceKey(), Wait: claimWait,
+	lock, restoreWait := d.BeginChunk(ref.tag(), sqldb.ChunkLocks{
+		Deadline: deadline, WriteKey: ref.writeKey(), WriteMode: mode, FenceKey: ref.fenceKey(), Wait: claimWait,
 	})
 
 	// Then the rows, which settle any race with another copy of a chunk.
 	var rows []byte
 	for _, c := range claims {
-		rows = h.appendRow(append(rows, ','), d, c)
+		rows = ref.appendRow(append(rows, ','), d, c)
 	}
 	inserted, err := tx.Do(ctx, lock+`
 		INSERT INTO meta.tranche_chunk (step_id, epoch, seq, position, records, digest, `+countColumns+`, first_key, last_key)
@@ -89,33 +89,33 @@ func (h StepRef) claim(ctx context.Context, tx sqldb.Tx, claims []Claim, mode sq
 	// Only then the step row. An insert also succeeds where a checkpoint has just
 	// deleted the chunk's earlier row, and only a later look at the watermark
 	// shows that.
-	gate, err := h.gateAfter(ctx, tx, restoreWait)
-	if err == nil && (inserted < int64(len(claims)) || claims[0].Span.Start < gate.Watermark) {
+	fence, err := ref.checkFenceAfter(ctx, tx, restoreWait)
+	if err == nil && (inserted < int64(len(claims)) || claims[0].Span.Start < fence.Watermark) {
 		return ErrCommitted
 	}
 	if err == nil && claims[0].Seq < 0 {
-		return h.checkAdjoins(ctx, tx, claims[0].Span.Start)
+		return ref.checkAdjoins(ctx, tx, claims[0].Span.Start)
 	}
 	return err
 }
 
 // checkAdjoins fails unless something committed ends at position. It is one
 // statement, so that a checkpoint cannot come between its two looks.
-func (h StepRef) checkAdjoins(ctx context.Context, tx sqldb.Tx, position int64) error {
+func (ref StepRef) checkAdjoins(ctx context.Context, tx sqldb.Tx, position int64) error {
 	adjoins, err := sqldb.Get[bool](ctx, tx, `
 		SELECT watermark = $2 OR EXISTS (SELECT 1 FROM meta.tranche_chunk WHERE step_id = $1 AND position + records = $2)
-		FROM meta.tranche_step WHERE step_id = $1`, h.Step, position)
+		FROM meta.tranche_step WHERE step_id = $1`, ref.Step, position)
 	if err == nil && !adjoins {
 		return ErrGap
 	}
 	return err
 }
 
-func (h StepRef) appendRow(sql []byte, d sqldb.Expressions, c Claim) []byte {
-	sql = append(append(sql, '('), d.Literal(h.Step)...)
+func (ref StepRef) appendRow(sql []byte, d sqldb.Expressions, c Claim) []byte {
+	sql = append(append(sql, '('), d.Literal(ref.Step)...)
 	n := c.Counts
 	for _, number := range [...]int64{
-		h.Epoch, c.Seq, c.Span.Start, c.Span.Count, int64(c.Span.Digest),
+		ref.Epoch, c.Seq, c.Span.Start, c.Span.Count, int64(c.Span.Digest),
 		n.Written, n.Filtered, n.ReadSkips, n.ProcessSkips, n.WriteSkips, n.Commits, n.Rollbacks,
 	} {
 		sql = strconv.AppendInt(append(sql, ','), number, 10)
@@ -130,34 +130,34 @@ func (h StepRef) appendRow(sql []byte, d sqldb.Expressions, c Claim) []byte {
 	return append(sql, ')')
 }
 
-type gate struct {
+type fenceState struct {
 	Epoch     int64 `db:"epoch"`
 	State     State `db:"state"`
 	Watermark int64 `db:"watermark"`
 }
 
-// gate fails unless the step is open to this epoch.
-func (h StepRef) gate(ctx context.Context, tx sqldb.Tx) (gate, error) {
-	return h.gateAfter(ctx, tx, "")
+// checkFence fails unless the step is open to this epoch.
+func (ref StepRef) checkFence(ctx context.Context, tx sqldb.Tx) (fenceState, error) {
+	return ref.checkFenceAfter(ctx, tx, "")
 }
 
-func (h StepRef) gateAfter(ctx context.Context, tx sqldb.Tx, settings string) (gate, error) {
-	g, found, err := sqldb.Find[gate](ctx, tx, settings+`SELECT epoch, state, watermark FROM meta.tranche_step WHERE step_id = `+tx.DB.Dialect.Literal(h.Step))
+func (ref StepRef) checkFenceAfter(ctx context.Context, tx sqldb.Tx, settings string) (fenceState, error) {
+	fence, found, err := sqldb.Find[fenceState](ctx, tx, settings+`SELECT epoch, state, watermark FROM meta.tranche_step WHERE step_id = `+tx.DB.Dialect.Literal(ref.Step))
 	switch {
 	case err != nil:
-		return g, err
+		return fence, err
 	case !found:
-		return g, ErrNoStep
-	case g.Epoch != h.Epoch || g.State != Open:
-		return g, ErrFenced
+		return fence, ErrNoStep
+	case fence.Epoch != ref.Epoch || fence.State != Open:
+		return fence, ErrFenced
 	}
-	return g, nil
+	return fence, nil
 }
 
 // Recount corrects a claimed chunk's counts after the writer refused records.
-func (h StepRef) Recount(ctx context.Context, tx sqldb.Tx, c Claim) error {
+func (ref StepRef) Recount(ctx context.Context, tx sqldb.Tx, c Claim) error {
 	return tx.Run(ctx, `UPDATE meta.tranche_chunk SET written = $4, write_skips = $5, rollbacks = $6 WHERE step_id = $1 AND epoch = $2 AND seq = $3`,
-		h.Step, h.Epoch, c.Seq, c.Counts.Written, c.Counts.WriteSkips, c.Counts.Rollbacks)
+		ref.Step, ref.Epoch, c.Seq, c.Counts.Written, c.Counts.WriteSkips, c.Counts.Rollbacks)
 }
 
 // Reject is a record that was skipped.
@@ -172,12 +172,12 @@ type Reject struct {
 
 // AddRejects stores rejects in their chunk's transaction, and returns the
 // instance's new total. The total stays locked until the transaction ends.
-func (h StepRef) AddRejects(ctx context.Context, tx sqldb.Tx, instance string, rejects []Reject) (total int64, err error) {
+func (ref StepRef) AddRejects(ctx context.Context, tx sqldb.Tx, instance string, rejects []Reject) (total int64, err error) {
 	const perStatement, longestReason = 100, 2500
 	for some := range slices.Chunk(rejects, perStatement) {
 		var rows sqldb.Rows
 		for _, r := range some {
-			rows.Add(h.Step, h.Epoch, r.Position, r.Section, r.Line, string(r.Phase), sqldb.Text(r.Reason, longestReason), r.Record)
+			rows.Add(ref.Step, ref.Epoch, r.Position, r.Section, r.Line, string(r.Phase), sqldb.Text(r.Reason, longestReason), r.Record)
 		}
 		err := tx.Run(ctx, `INSERT INTO meta.tranche_reject (step_id, epoch, position, section_id, line, phase, reason, record) VALUES `+rows.SQL(), rows.Args...)
 		if err != nil {

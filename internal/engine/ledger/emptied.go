@@ -12,10 +12,10 @@ func (w Writer) NoteIfEmpty(ctx context.Context, tx sqldb.Tx, table Table, from 
 	// Each is one statement, so that rows are seen if their chunk is. CASE spares
 	// the table a look where nothing depends on it.
 	for _, update := range []string{
-		`UPDATE meta.tranche_writer AS o SET emptied = true WHERE ` + among(tx, "table_name", "$2") + `
-			AND CASE WHEN instance_token <> $1 AND wrote AND NOT finished AND ` + hasWritten("o"),
-		`UPDATE meta.tranche_file AS o SET state = 'gone' WHERE state IN ('in', 'pending') AND ` + among(tx, "table_name", "$2") + `
-			AND CASE WHEN step_id NOT IN (SELECT step_id FROM meta.tranche_step WHERE instance_token = $1) AND (ending <> '' OR ` + hasWritten("o") + `)`,
+		`UPDATE meta.tranche_writer AS o SET emptied = true WHERE ` + inList(tx, "table_name", "$2") + `
+			AND CASE WHEN instance_token <> $1 AND wrote AND NOT finished AND ` + stepWrote("o"),
+		`UPDATE meta.tranche_file AS o SET state = 'gone' WHERE state IN ('in', 'pending') AND ` + inList(tx, "table_name", "$2") + `
+			AND CASE WHEN step_id NOT IN (SELECT step_id FROM meta.tranche_step WHERE instance_token = $1) AND (ending <> '' OR ` + stepWrote("o") + `)`,
 	} {
 		if _, err := tx.ExecContext(ctx, tx.DB.Meta(update)+` THEN NOT EXISTS (SELECT 1 FROM `+from+`) END`, w.Instance, list(table.contained())); err != nil {
 			return err
@@ -24,9 +24,9 @@ func (w Writer) NoteIfEmpty(ctx context.Context, tx sqldb.Tx, table Table, from 
 	return nil
 }
 
-// hasWritten is the SQL for whether the step of a row has written a record, and
+// stepWrote is the SQL for whether the step of a row has written a record, and
 // not only filtered or rejected some.
-func hasWritten(row string) string {
+func stepWrote(row string) string {
 	return `(EXISTS (SELECT 1 FROM meta.tranche_tally t WHERE t.step_id = ` + row + `.step_id AND t.written > 0)
 		OR EXISTS (SELECT 1 FROM meta.tranche_chunk c WHERE c.step_id = ` + row + `.step_id AND c.written > 0))`
 }

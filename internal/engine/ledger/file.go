@@ -92,9 +92,9 @@ func BeginFile(ctx context.Context, tx sqldb.Tx, step, previous, path string, po
 		WHERE step_id = $1 AND path_hash IN ($2, $3) AND state = 'pending'`, step, keyOf(previous), keyOf(path), position)
 }
 
-// enterFiles comes before chunk rows are deleted, as only they tell which files
+// markFilesLoaded comes before chunk rows are deleted, as only they tell which files
 // have had a chunk committed. Workers so need know nothing of files.
-func enterFiles(ctx context.Context, tx sqldb.Tx, step string) error {
+func markFilesLoaded(ctx context.Context, tx sqldb.Tx, step string) error {
 	return tx.Run(ctx, `
 		UPDATE meta.tranche_file AS f SET state = 'in' WHERE step_id = $1 AND state = 'pending' AND position IS NOT NULL AND EXISTS (
 			SELECT 1 FROM meta.tranche_chunk c
@@ -103,7 +103,7 @@ func enterFiles(ctx context.Context, tx sqldb.Tx, step string) error {
 
 // Truncated forgets the files whose rows w has just removed from the table.
 func (w Writer) Truncated(ctx context.Context, tx sqldb.Tx, table Table) error {
-	return tx.Run(ctx, `DELETE FROM meta.tranche_file WHERE step_id <> $1 AND `+among(tx, "table_name", "$2"), w.Step, list(table.contained()))
+	return tx.Run(ctx, `DELETE FROM meta.tranche_file WHERE step_id <> $1 AND `+inList(tx, "table_name", "$2"), w.Step, list(table.contained()))
 }
 
 // A LoadedFile is a file that has rows in a table, or is about to.
@@ -134,8 +134,8 @@ func LoadedFiles(ctx context.Context, tx sqldb.Tx, table Table, files []File) ([
 			SELECT f.*, (SELECT s.state FROM meta.tranche_step s WHERE s.step_id = f.step_id) AS step_state,
 				EXISTS (SELECT 1 FROM meta.tranche_writer w WHERE w.step_id = f.step_id AND w.lease_until > `+tx.DB.Dialect.UnixMillis()+`) AS running
 			FROM meta.tranche_file f
-			WHERE `+among(tx, "table_name", "$1")+`
-				AND (ending <> 'finished' OR `+among(tx, "digest", "$2")+` OR path_hash IN (`+sqldb.Integers(paths)+`))
+			WHERE `+inList(tx, "table_name", "$1")+`
+				AND (ending <> 'finished' OR `+inList(tx, "digest", "$2")+` OR path_hash IN (`+sqldb.Integers(paths)+`))
 		) f
 		WHERE state = 'in' OR state <> 'gone' AND running OR state = 'pending' AND position IS NOT NULL AND step_state = 'open'
 		ORDER BY execution DESC, path`, list(table.sharing()), list(digests))

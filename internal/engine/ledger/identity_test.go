@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
@@ -15,7 +16,7 @@ func TestAnyRoleCanIdentifyItsDatabase(t *testing.T) {
 	t.Parallel()
 	source := testbed.Postgres(t)
 	admin := openedStep(t, source)
-	identify := func(l Ledger) Identity {
+	identify := func(l Ledger) sqldb.Identity {
 		id, err := l.Identify(t.Context())
 		require.NoError(t, err)
 		return id
@@ -24,11 +25,11 @@ func TestAnyRoleCanIdentifyItsDatabase(t *testing.T) {
 	assert.NotEmpty(t, id.Cluster)
 	assert.Equal(t, id, identify(plain))
 	assert.True(t, id.Differs(identify(Ledger{DB: testbed.Open(t, testbed.Postgres(t))})))
-	assert.True(t, id.Differs(Identity{Cluster: "1", Database: id.Database}))
-	assert.False(t, id.Differs(Identity{}), "orders of the first release")
+	assert.True(t, id.Differs(sqldb.Identity{Cluster: "1", Database: id.Database}))
+	assert.False(t, id.Differs(sqldb.Identity{}), "a spec of the first release")
 
 	testbed.Exec(t, admin.DB, `REVOKE EXECUTE ON FUNCTION pg_control_system FROM PUBLIC`)
-	assert.Equal(t, Identity{Database: id.Database}, identify(plain))
+	assert.Equal(t, sqldb.Identity{Database: id.Database}, identify(plain))
 	assert.False(t, id.Differs(identify(plain)))
 }
 

@@ -33,33 +33,33 @@ var ErrNotStored = errors.New("the chunk refers to a header or body that is not 
 const headerColumns = `source, header AS bytes, format`
 
 // Section returns a stored header.
-func (h StepRef) Section(ctx context.Context, id int64) (chunk.Header, error) {
+func (ref StepRef) Section(ctx context.Context, id int64) (chunk.Header, error) {
 	if id == NoSection {
 		return chunk.Header{}, nil
 	}
-	return stored[chunk.Header](ctx, h, `SELECT `+headerColumns+` FROM meta.tranche_section WHERE step_id = $1 AND section_id = $2`, h.Step, id)
+	return stored[chunk.Header](ctx, ref, `SELECT `+headerColumns+` FROM meta.tranche_section WHERE step_id = $1 AND section_id = $2`, ref.Step, id)
 }
 
 // Sections returns all of a step's stored headers.
-func (h StepRef) Sections(ctx context.Context) ([]chunk.Header, error) {
-	return sqldb.View(ctx, h.DB, func(ctx context.Context, tx sqldb.Tx) ([]chunk.Header, error) {
-		return sqldb.Select[chunk.Header](ctx, tx, `SELECT `+headerColumns+` FROM meta.tranche_section WHERE step_id = $1`, h.Step)
+func (ref StepRef) Sections(ctx context.Context) ([]chunk.Header, error) {
+	return sqldb.View(ctx, ref.DB, func(ctx context.Context, tx sqldb.Tx) ([]chunk.Header, error) {
+		return sqldb.Select[chunk.Header](ctx, tx, `SELECT `+headerColumns+` FROM meta.tranche_section WHERE step_id = $1`, ref.Step)
 	})
 }
 
-// AddParcel stores a message that is too large for the broker.
-func AddParcel(ctx context.Context, tx sqldb.Tx, step *Step, position int64, message []byte) error {
+// StoreLargeChunk stores a message that is too large for the broker.
+func StoreLargeChunk(ctx context.Context, tx sqldb.Tx, step *Step, position int64, message []byte) error {
 	return tx.Run(ctx, `INSERT INTO meta.tranche_parcel (step_id, epoch, position, body) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
 		step.ID, step.Epoch, position, message)
 }
 
-// Parcel returns the stored message of the chunk that starts at position.
-func (h StepRef) Parcel(ctx context.Context, position int64) ([]byte, error) {
-	return stored[[]byte](ctx, h, `SELECT body FROM meta.tranche_parcel WHERE step_id = $1 AND epoch = $2 AND position = $3`, h.Step, h.Epoch, position)
+// LargeChunk returns the stored message of the chunk that starts at position.
+func (ref StepRef) LargeChunk(ctx context.Context, position int64) ([]byte, error) {
+	return stored[[]byte](ctx, ref, `SELECT body FROM meta.tranche_parcel WHERE step_id = $1 AND epoch = $2 AND position = $3`, ref.Step, ref.Epoch, position)
 }
 
-func stored[T any](ctx context.Context, h StepRef, query string, args ...any) (T, error) {
-	return sqldb.View(ctx, h.DB, func(ctx context.Context, tx sqldb.Tx) (T, error) {
+func stored[T any](ctx context.Context, ref StepRef, query string, args ...any) (T, error) {
+	return sqldb.View(ctx, ref.DB, func(ctx context.Context, tx sqldb.Tx) (T, error) {
 		value, found, err := sqldb.Find[T](ctx, tx, query, args...)
 		if err == nil && !found {
 			err = ErrNotStored

@@ -56,7 +56,7 @@ type Step struct {
 
 const stepColumns = `step_id, instance_token, step_name, epoch, state, prepared, checkpoint, orders, context`
 
-// StepSpec tell workers what to do with a step's chunks, so that a message need
+// StepSpec tells workers what to do with a step's chunks, so that a message need
 // carry nothing but data.
 type StepSpec struct {
 	Job     string            `json:"job"`

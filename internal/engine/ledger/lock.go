@@ -24,14 +24,14 @@ func keyOf(name string) int64 { return int64(xxh3.HashString(name) >> 1) }
 // fenceKey names the fence's lock. Chunks hold it shared, and whoever moves the
 // fence holds it alone. It is not the step row's lock, so that checkpoints and
 // chunks never wait for each other.
-func (h StepRef) fenceKey() int64 { return keyOf(h.Step) }
+func (ref StepRef) fenceKey() int64 { return keyOf(ref.Step) }
 
 // writeKey names the lock by which a chunk's transaction keeps the step's others
 // out. They all take it first, most of them shared, so that whoever waits for it
 // holds nothing that another needs.
-func (h StepRef) writeKey() int64 { return keyOf(h.Step + " write") }
+func (ref StepRef) writeKey() int64 { return keyOf(ref.Step + " write") }
 
-func (h StepRef) tag() sqldb.Tag { return sqldb.Tag{Step: h.Step, Epoch: h.Epoch} }
+func (ref StepRef) tag() sqldb.Tag { return sqldb.Tag{Step: ref.Step, Epoch: ref.Epoch} }
 
 // lockSQL takes a lock until the transaction ends.
 func lockSQL(tx sqldb.Tx, key int64, mode sqldb.LockMode) string {
@@ -45,18 +45,18 @@ func LostToLock(err error) bool { return sqldb.CauseOf(err) == sqldb.Deadlock ||
 
 // Evict ends the step's transactions, a manager's too, of this epoch or an
 // earlier one, that are older than age.
-func (h StepRef) Evict(ctx context.Context, age time.Duration) (ended int, err error) {
-	return h.DB.Dialect.Evict(ctx, h.DB, h.tag(), age)
+func (ref StepRef) Evict(ctx context.Context, age time.Duration) (ended int, err error) {
+	return ref.DB.Dialect.Evict(ctx, ref.DB, ref.tag(), age)
 }
 
 // EvictOverdue ends the step's chunk transactions that are past their deadline.
 // An older release's publish none, and are judged by their age against timeout.
-func (h StepRef) EvictOverdue(ctx context.Context, timeout time.Duration) (ended int, err error) {
-	return h.DB.Dialect.EvictOverdue(ctx, h.DB, h.tag(), h.fenceKey(), timeout)
+func (ref StepRef) EvictOverdue(ctx context.Context, timeout time.Duration) (ended int, err error) {
+	return ref.DB.Dialect.EvictOverdue(ctx, ref.DB, ref.tag(), ref.fenceKey(), timeout)
 }
 
 // Blocker describes a session, not one of this epoch's, whose lock one of the
 // step's transactions is waiting for. It returns "" if there is none.
-func (h StepRef) Blocker(ctx context.Context) (string, error) {
-	return h.DB.Dialect.Blocker(ctx, h.DB, h.tag())
+func (ref StepRef) Blocker(ctx context.Context) (string, error) {
+	return ref.DB.Dialect.Blocker(ctx, ref.DB, ref.tag())
 }

@@ -98,7 +98,7 @@ func (o Owner) fence(ctx context.Context, owner int64) (Step, error) {
 			return err
 		}
 		step.Checkpoint.V = step.Checkpoint.V.Absorb(spansOf(chunks))
-		if err := absorb(ctx, tx, step.ID, chunks); err != nil {
+		if err := foldRows(ctx, tx, step.ID, chunks); err != nil {
 			return err
 		}
 		return deleteFrom(ctx, tx, step.ID, "tranche_trouble", "tranche_parcel", "tranche_pace")
@@ -111,9 +111,9 @@ func (o Owner) fence(ctx context.Context, owner int64) (Step, error) {
 	return step, err
 }
 
-// Advance moves the step's watermark over the chunks that adjoin it, and
+// Fold moves the step's watermark over the chunks that adjoin it, and
 // deletes their rows.
-func Advance(ctx context.Context, tx sqldb.Tx, step *Step) error {
+func Fold(ctx context.Context, tx sqldb.Tx, step *Step) error {
 	chunks, err := chunkRows(ctx, tx, step.ID)
 	if err != nil {
 		return err
@@ -123,7 +123,7 @@ func Advance(ctx context.Context, tx sqldb.Tx, step *Step) error {
 	for passed < len(chunks) && chunks[passed].Start < watermark {
 		passed++
 	}
-	if err := absorb(ctx, tx, step.ID, chunks[:passed]); err != nil {
+	if err := foldRows(ctx, tx, step.ID, chunks[:passed]); err != nil {
 		return err
 	}
 	return tx.Run(ctx, `DELETE FROM meta.tranche_parcel WHERE step_id = $1 AND position < $2`, step.ID, watermark)
@@ -136,7 +136,7 @@ type chunkRow struct {
 }
 
 // chunkRows returns a step's chunk rows in input order. They are all of one
-// epoch, because moving the fence absorbs them.
+// epoch, because moving the fence folds them.
 func chunkRows(ctx context.Context, tx sqldb.Tx, step string) ([]chunkRow, error) {
 	return sqldb.Select[chunkRow](ctx, tx, `
 		SELECT epoch, position, records, digest, first_key, last_key, `+countColumns+`
@@ -151,12 +151,12 @@ func spansOf(chunks []chunkRow) []checkpoint.Span {
 	return spans
 }
 
-// absorb replaces a step's first chunk rows by their sum.
-func absorb(ctx context.Context, tx sqldb.Tx, step string, chunks []chunkRow) error {
+// foldRows replaces a step's first chunk rows by their sum.
+func foldRows(ctx context.Context, tx sqldb.Tx, step string, chunks []chunkRow) error {
 	if len(chunks) == 0 {
 		return nil
 	}
-	if err := enterFiles(ctx, tx, step); err != nil {
+	if err := markFilesLoaded(ctx, tx, step); err != nil {
 		return err
 	}
 	var sum tally.Counts

@@ -65,7 +65,7 @@ func TestARetiredManagerCannotOpenItsStepAgain(t *testing.T) {
 	})
 }
 
-func TestAChunkIsCountedOnceBeforeAndAfterItIsAbsorbed(t *testing.T) {
+func TestAChunkIsCountedOnceBeforeAndAfterItIsFolded(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, o Owner) {
 		require.NoError(t, errors.Join(commitChunk(t.Context(), o, 1), commitChunk(t.Context(), o, 3)))
 		assert.EqualValues(t, 20, writtenSoFar(t, o))
@@ -81,9 +81,9 @@ func TestCheckpointsAtOnceCountAChunkOnce(t *testing.T) {
 	o, second := openedStep(t, testbed.Postgres(t)), make(chan error, 1)
 	require.NoError(t, commitChunk(t.Context(), o, 1))
 	mustUpdate(t, o, func(ctx context.Context, tx sqldb.Tx, step *Step) error {
-		err := Advance(ctx, tx, step)
+		err := Fold(ctx, tx, step)
 		go func() {
-			_, err := o.Update(t.Context(), Advance)
+			_, err := o.Update(t.Context(), Fold)
 			second <- err
 		}()
 		awaitLockWait(t, o.DB)
@@ -93,13 +93,13 @@ func TestCheckpointsAtOnceCountAChunkOnce(t *testing.T) {
 	assert.EqualValues(t, 10, writtenSoFar(t, o))
 }
 
-func TestACheckpointKeepsTheParcelsOfOpenChunks(t *testing.T) {
+func TestACheckpointKeepsTheLargeChunksThatAreOpen(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, o Owner) {
 		mustUpdate(t, o, func(ctx context.Context, tx sqldb.Tx, step *Step) error {
-			return errors.Join(AddParcel(ctx, tx, step, 0, []byte("first")), AddParcel(ctx, tx, step, 10, []byte("second")))
+			return errors.Join(StoreLargeChunk(ctx, tx, step, 0, []byte("first")), StoreLargeChunk(ctx, tx, step, 10, []byte("second")))
 		})
 		require.NoError(t, commitChunk(t.Context(), o, 1))
-		mustUpdate(t, o, Advance)
+		mustUpdate(t, o, Fold)
 		assert.Equal(t, []string{"second"}, testbed.Query[string](t, o.DB, `SELECT body FROM tranche_parcel`))
 	})
 }
@@ -109,7 +109,7 @@ func TestAnOwnersWaitForALockIsBounded(t *testing.T) {
 	o := openedStep(t, testbed.Postgres(t))
 	freezeAfter(t, o.DB, func(tx sqldb.Tx) error { return tx.Run(t.Context(), `LOCK tranche_chunk`) })
 	o.LockWait = time.Millisecond
-	_, err := o.Update(t.Context(), Advance)
+	_, err := o.Update(t.Context(), Fold)
 	assert.True(t, lockTimedOut(err), err)
 }
 

@@ -35,7 +35,7 @@ func TestPartsOfAChunkNeverOverlap(t *testing.T) {
 			assert.ErrorIs(t, commit(0, 10), ErrCommitted, "a late copy of the whole")
 			assert.ErrorIs(t, commit(2, 10), ErrCommitted, "a longer rival")
 			assert.ErrorIs(t, commit(6, 10), ErrGap)
-			_, err := o.Update(ctx, Advance)
+			_, err := o.Update(ctx, Fold)
 			require.NoError(t, err)
 		}
 		require.NoError(t, commit(5, 10))

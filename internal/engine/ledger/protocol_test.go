@@ -47,7 +47,7 @@ func TestAChunkCommitsOnceAndOnlyInItsEpoch(t *testing.T) {
 		ctx, o := t.Context(), openedStep(t, url)
 		require.NoError(t, commitChunk(ctx, o, 1))
 		require.NoError(t, commitChunk(ctx, o, 3))
-		step, err := o.Update(ctx, Advance)
+		step, err := o.Update(ctx, Fold)
 		require.NoError(t, err)
 		assert.EqualValues(t, 10, step.Checkpoint.V.Watermark())
 		assert.ErrorIs(t, commitChunk(ctx, o, 1), ErrCommitted, "by the watermark")
@@ -67,7 +67,7 @@ func TestAChunkCommitsOnceAndOnlyInItsEpoch(t *testing.T) {
 		assert.Equal(t, []checkpoint.Span{{Start: 20, Count: 10}}, step.Checkpoint.V.Carried)
 		assert.ErrorIs(t, commitChunk(ctx, o, 2), ErrFenced)
 		assert.ErrorIs(t, commitChunk(ctx, next, 2), ErrFenced, "it is not open yet")
-		_, err = o.Update(ctx, Advance)
+		_, err = o.Update(ctx, Fold)
 		assert.ErrorIs(t, err, ErrFenced)
 		tallies, err := o.Tallies(ctx, "instance")
 		require.NoError(t, err)
@@ -92,7 +92,7 @@ func TestARepeatThatRacesACheckpointIsRefused(t *testing.T) {
 		o, repeat := openedStep(t, url), make(chan error, 1)
 		require.NoError(t, commitChunk(t.Context(), o, 1))
 		_, err := o.Update(t.Context(), func(ctx context.Context, tx sqldb.Tx, step *Step) error {
-			err := Advance(ctx, tx, step)
+			err := Fold(ctx, tx, step)
 			go func() { repeat <- commitChunk(t.Context(), o, 1) }()
 			awaitLockWait(t, admin)
 			return err

@@ -94,11 +94,11 @@ func Rejections(ctx context.Context, tx sqldb.Tx, instance string) (int64, error
 
 // RejectWritten is AddRejects for records that this epoch has counted as written,
 // in a step that is closed.
-func (h StepRef) RejectWritten(ctx context.Context, tx sqldb.Tx, instance string, rejects []Reject) (total int64, err error) {
+func (ref StepRef) RejectWritten(ctx context.Context, tx sqldb.Tx, instance string, rejects []Reject) (total int64, err error) {
 	err = tx.Run(ctx, `UPDATE meta.tranche_tally SET written = written - $3, write_skips = write_skips + $3 WHERE step_id = $1 AND epoch = $2`,
-		h.Step, h.Epoch, len(rejects))
+		ref.Step, ref.Epoch, len(rejects))
 	if err != nil {
 		return 0, err
 	}
-	return h.AddRejects(ctx, tx, instance, rejects)
+	return ref.AddRejects(ctx, tx, instance, rejects)
 }

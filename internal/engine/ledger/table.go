@@ -33,9 +33,9 @@ func (t Table) lock(ctx context.Context, tx sqldb.Tx) error {
 	return tx.Run(ctx, statements.String()+lockSQL(tx, key(t.Name), sqldb.Exclusive))
 }
 
-// among is the SQL for column being in the list that the placeholder is given, as
+// inList is the SQL for column being in the list that the placeholder is given, as
 // a [sqldb.JSON]. A list of any length is then one argument.
-func among(tx sqldb.Tx, column, placeholder string) string {
+func inList(tx sqldb.Tx, column, placeholder string) string {
 	return column + ` IN (SELECT value FROM ` + tx.DB.Dialect.JSONElements(placeholder) + `)`
 }
 

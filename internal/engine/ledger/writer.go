@@ -51,13 +51,13 @@ func selectWriters(ctx context.Context, tx sqldb.Tx, condition string, args ...a
 		SELECT step_id, member, instance_token, execution, table_name, mode, serial, wrote, finished, lease_until,
 			lease_until > `+tx.DB.Dialect.UnixMillis()+` AS live,
 			EXISTS (SELECT 1 FROM meta.tranche_step s WHERE s.step_id = w.step_id AND s.state = 'open') AS open,
-			wrote AND (finished OR mode = 'truncate' OR `+hasWritten("w")+`
+			wrote AND (finished OR mode = 'truncate' OR `+stepWrote("w")+`
 				OR NOT EXISTS (SELECT 1 FROM meta.tranche_step s WHERE s.step_id = w.step_id)) AS changed -- pruned
 		FROM meta.tranche_writer w WHERE `+condition+` ORDER BY serial DESC`, args...)
 }
 
 func writersOf(ctx context.Context, tx sqldb.Tx, table Table) ([]recordedWriter, error) {
-	return selectWriters(ctx, tx, among(tx, "table_name", "$1"), list(table.sharing()))
+	return selectWriters(ctx, tx, inList(tx, "table_name", "$1"), list(table.sharing()))
 }
 
 // An OvertakenError says that a later load has made an unfinished one obsolete:
@@ -204,7 +204,7 @@ func (l Ledger) Overtaken(ctx context.Context, instance string) (*OvertakenError
 // all of the table's rows, or 0.
 func TruncatedAfter(ctx context.Context, tx sqldb.Tx, table Table, execution int64) (int64, error) {
 	return sqldb.Get[int64](ctx, tx, `
-		SELECT coalesce(max(execution), 0) FROM meta.tranche_writer WHERE mode = 'truncate' AND wrote AND execution > $1 AND `+among(tx, "table_name", "$2"),
+		SELECT coalesce(max(execution), 0) FROM meta.tranche_writer WHERE mode = 'truncate' AND wrote AND execution > $1 AND `+inList(tx, "table_name", "$2"),
 		execution, list(append([]string{table.Name}, table.Parents...)))
 }
 
@@ -234,6 +234,6 @@ func (l Ledger) Lease(ctx context.Context, w Writer) (int64, error) {
 // staged them.
 func (l Ledger) HasWritten(ctx context.Context, instance string) (bool, error) {
 	return sqldb.View(ctx, l.DB, func(ctx context.Context, tx sqldb.Tx) (bool, error) {
-		return sqldb.Get[bool](ctx, tx, `SELECT EXISTS (SELECT 1 FROM meta.tranche_writer w WHERE instance_token = $1 AND wrote AND `+hasWritten("w")+`)`, instance)
+		return sqldb.Get[bool](ctx, tx, `SELECT EXISTS (SELECT 1 FROM meta.tranche_writer w WHERE instance_token = $1 AND wrote AND `+stepWrote("w")+`)`, instance)
 	})
 }

@@ -66,7 +66,7 @@ func (h History) Begin(ctx context.Context, r Request) (run Run, err error) {
 		if last := chosen.last; last != nil {
 			run.Instance, run.Token, run.Previous, chosen.run = last.Instance, last.Token, last.ID, last.Run
 			run.PreviousDied = last.Status.Active()
-			err = succeed(ctx, tx, r, *last)
+			err = takeOver(ctx, tx, r, *last)
 		} else {
 			run.Instance, err = insertWithID(ctx, tx, "batch_job_instance", "job_instance_id", `version, job_name, job_key`, `0, $1, $2`,
 				r.Job, param.JobKey(param.WithRunNumber(r.Entries, chosen.run)))
@@ -85,7 +85,7 @@ func lockJob(ctx context.Context, tx sqldb.Tx, job string) error {
 	return tx.Run(ctx, tx.DB.Dialect.Lock("$1", sqldb.Exclusive), int64(xxh3.HashString("tranche job "+job)>>1))
 }
 
-func succeed(ctx context.Context, tx sqldb.Tx, r Request, last Execution) error {
+func takeOver(ctx context.Context, tx sqldb.Tx, r Request, last Execution) error {
 	if err := revokeLease(ctx, tx, last); err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 var ErrUnreported = errors.New("a completion was never reported")
 
 // A Denial says that an earlier execution stands in the way of a launch. It
-// matches one of the verdict package's errors.
+// matches one of the errs package's errors.
 type Denial struct {
 	error
 	By Execution
@@ -54,78 +54,78 @@ type choice struct {
 // chooseInstance decides what running a command means, given what ran before.
 // A family is the instances that one command makes when it is repeated.
 func chooseInstance(ctx context.Context, tx sqldb.Tx, r Request) (choice, error) {
-	twin, err := twinOf(ctx, tx, r)
+	sameContent, err := lastWithContent(ctx, tx, r)
 	if err != nil {
 		return choice{}, err
 	}
 	if r.Resume != 0 {
-		return chooseResumed(ctx, tx, r, twin)
+		return chooseResumed(ctx, tx, r, sameContent)
 	}
-	kin, hasKin, err := lastOfInstance(ctx, tx, `t.job_name = $1 AND t.family_key = $2`, r.Job, r.family())
+	sameParams, hasSameParams, err := lastOfInstance(ctx, tx, `t.job_name = $1 AND t.family_key = $2`, r.Job, r.family())
 	if err != nil {
 		return choice{}, err
 	}
-	if hasKin && !kin.Over() {
-		return chooseUnfinished(r, kin, twin)
+	if hasSameParams && !sameParams.Over() {
+		return chooseUnfinished(r, sameParams, sameContent)
 	}
-	if twin.ID != 0 && !twin.Over() {
-		return choice{last: &twin}, nil
+	if sameContent.ID != 0 && !sameContent.Over() {
+		return choice{last: &sameContent}, nil
 	}
-	forerunner, err := forerunnerOf(ctx, tx, r)
+	earlier, err := lastOfEarlierBuild(ctx, tx, r)
 	if err != nil {
 		return choice{}, err
 	}
-	if !hasKin {
-		kin = forerunner
+	if !hasSameParams {
+		sameParams = earlier
 	}
-	for _, e := range []Execution{kin, twin} {
+	for _, e := range []Execution{sameParams, sameContent} {
 		// Its input may or may not have been this launch's, as with two pipes.
 		if r.Again && e.ID == r.Awaited && e.Status == Completed {
 			return choice{}, deny(errs.ErrRunning, e, "execution %d was running when this command began, and has completed since; run the command again if it is still wanted", e.ID)
 		}
 	}
 	if !r.Again {
-		if err := refuseRepeat(ctx, tx, r, kin, twin); err != nil {
+		if err := refuseRepeat(ctx, tx, r, sameParams, sameContent); err != nil {
 			return choice{}, err
 		}
 	}
-	if r.Unasked && kin.Status == Completed && kin.Ending == Unreported {
+	if r.Unasked && sameParams.Status == Completed && sameParams.Ending == Unreported {
 		return choice{}, &Denial{errs.Mark(ErrUnreported, errs.Refuse(fmt.Errorf("execution %d has completed, but was cut off before it could say so, and its rows are in. "+
-			"If this is that run again, there is nothing left to do; if it is a new one, run the command once more, or with --again", kin.ID))), kin}
+			"If this is that run again, there is nothing left to do; if it is a new one, run the command once more, or with --again", sameParams.ID))), sameParams}
 	}
 	if r.Veto != nil {
 		return choice{}, r.Veto
 	}
-	if hasKin {
-		return freeRun(ctx, tx, r, kin.Run+1, true)
+	if hasSameParams {
+		return nextFreeRun(ctx, tx, r, sameParams.Run+1, true)
 	}
-	return freeRun(ctx, tx, r, 0, r.Again)
+	return nextFreeRun(ctx, tx, r, 0, r.Again)
 }
 
-// twinOf returns the last execution of the instance that last had the request's
+// lastWithContent returns the last execution of the instance that last had the request's
 // content, or the zero Execution.
-func twinOf(ctx context.Context, tx sqldb.Tx, r Request) (Execution, error) {
+func lastWithContent(ctx context.Context, tx sqldb.Tx, r Request) (Execution, error) {
 	if r.Content == "" || r.Launch.RunID != "" {
 		return Execution{}, nil
 	}
-	twin, _, err := lastOfInstance(ctx, tx, `t.content_key <> '' AND t.content_key = $2 AND t.job_name = $1 AND t.ending <> 'refused'`, r.Job, r.Content)
-	if err != nil || twin.Status != Completed || twin.Content == r.Content {
-		return twin, err
+	sameContent, _, err := lastOfInstance(ctx, tx, `t.content_key <> '' AND t.content_key = $2 AND t.job_name = $1 AND t.ending <> 'refused'`, r.Job, r.Content)
+	if err != nil || sameContent.Status != Completed || sameContent.Content == r.Content {
+		return sameContent, err
 	}
 	// It was completed with other content, so it matters only for rows that would repeat.
 	written, err := sqldb.Get[bool](ctx, tx, `
 		SELECT EXISTS (SELECT 1 FROM meta.tranche_execution t JOIN meta.batch_step_execution s ON s.job_execution_id = t.job_execution_id
-			WHERE t.job_instance_id = $1 AND t.content_key = $2 AND s.write_count > 0)`, twin.Instance, r.Content)
+			WHERE t.job_instance_id = $1 AND t.content_key = $2 AND s.write_count > 0)`, sameContent.Instance, r.Content)
 	if r.Replaces || !written {
 		return Execution{}, err
 	}
-	return twin, nil
+	return sameContent, nil
 }
 
-// forerunnerOf returns the last execution of the same command in a build that
+// lastOfEarlierBuild returns the last execution of the same command in a build that
 // had fewer parameters, or the zero Execution. An unfinished one is in the way:
 // only its operator knows whether the new defaults mean the same work.
-func forerunnerOf(ctx context.Context, tx sqldb.Tx, r Request) (Execution, error) {
+func lastOfEarlierBuild(ctx context.Context, tx sqldb.Tx, r Request) (Execution, error) {
 	if len(r.EarlierKeys) == 0 {
 		return Execution{}, nil
 	}
@@ -151,21 +151,21 @@ func forerunnerOf(ctx context.Context, tx sqldb.Tx, r Request) (Execution, error
 }
 
 // chooseUnfinished goes on from last, unless another instance has taken the
-// same content up since, as when a mended copy was run and then put in its place.
-func chooseUnfinished(r Request, last, twin Execution) (choice, error) {
+// same content up since, as when a fixed copy was run and then put in its place.
+func chooseUnfinished(r Request, last, sameContent Execution) (choice, error) {
 	switch {
-	case twin.ID <= last.ID || twin.Status == Abandoned || last.Running():
+	case sameContent.ID <= last.ID || sameContent.Status == Abandoned || last.Running():
 		return choice{last: &last}, nil
-	case twin.Status != Completed:
-		return choice{last: &twin}, nil
+	case sameContent.Status != Completed:
+		return choice{last: &sameContent}, nil
 	case r.Again || r.Replaces:
 		return choice{last: &last}, nil
 	}
-	if twin.Content != r.Content {
-		return choice{}, denyEdited(twin)
+	if sameContent.Content != r.Content {
+		return choice{}, denyEdited(sameContent)
 	}
-	return choice{}, deny(errs.ErrComplete, twin, "execution %d has already completed this input, under another name; "+
-		"give the unfinished instance up with 'abandon %d'", twin.ID, last.ID)
+	return choice{}, deny(errs.ErrComplete, sameContent, "execution %d has already completed this input, under another name; "+
+		"give the unfinished instance up with 'abandon %d'", sameContent.ID, last.ID)
 }
 
 // lastOfInstance returns the last execution of the instance that the newest
@@ -178,7 +178,7 @@ func lastOfInstance(ctx context.Context, tx sqldb.Tx, condition string, args ...
 	return newest(ctx, tx, `t.job_instance_id = $1`, match.Instance)
 }
 
-func chooseResumed(ctx context.Context, tx sqldb.Tx, r Request, twin Execution) (choice, error) {
+func chooseResumed(ctx context.Context, tx sqldb.Tx, r Request, sameContent Execution) (choice, error) {
 	last, found, err := lastOfInstance(ctx, tx, `t.job_execution_id = $1 AND t.job_name = $2`, r.Resume, r.Job)
 	switch {
 	case err != nil:
@@ -193,38 +193,38 @@ func chooseResumed(ctx context.Context, tx sqldb.Tx, r Request, twin Execution) 
 		return choice{}, deny(errs.ErrRefused, last, "execution %d was abandoned; run the original command to start a new instance", last.ID)
 	case r.OnlyIfDead && (last.ID != r.Resume || !last.Dead() || last.Status == Stopping):
 		return choice{}, deny(errs.ErrRunning, last, "execution %d no longer needs taking over", r.Resume)
-	case !twin.Over(): // the instance was named, so no other takes its place
+	case !sameContent.Over(): // the instance was named, so no other takes its place
 		return choice{last: &last}, nil
 	}
-	return chooseUnfinished(r, last, twin)
+	return chooseUnfinished(r, last, sameContent)
 }
 
-// refuseRepeat guards against doing completed work again by accident. kin had
-// the same parameters and twin the same content; either may be missing.
-func refuseRepeat(ctx context.Context, tx sqldb.Tx, r Request, kin, twin Execution) error {
-	changed := r.Content != "" && kin.Content != "" && r.Content != kin.Content
-	if kin.Status == Completed && !changed {
-		return denyComplete(kin)
+// refuseRepeat guards against doing completed work again by accident. sameParams had
+// the same parameters and sameContent the same content; either may be missing.
+func refuseRepeat(ctx context.Context, tx sqldb.Tx, r Request, sameParams, sameContent Execution) error {
+	changed := r.Content != "" && sameParams.Content != "" && r.Content != sameParams.Content
+	if sameParams.Status == Completed && !changed {
+		return denyComplete(sameParams)
 	}
-	if twin.Status == Completed && twin.Content != r.Content {
-		return denyEdited(twin)
+	if sameContent.Status == Completed && sameContent.Content != r.Content {
+		return denyEdited(sameContent)
 	}
-	if twin.Status == Completed {
+	if sameContent.Status == Completed {
 		// What replaces its target may have been replaced in turn since.
-		_, superseded, err := newest(ctx, tx, `t.job_execution_id > $1 AND t.job_name = $2`, twin.ID, r.Job)
+		_, superseded, err := newest(ctx, tx, `t.job_execution_id > $1 AND t.job_name = $2`, sameContent.ID, r.Job)
 		if err != nil {
 			return err
 		}
 		if !r.Replaces || !superseded {
-			return denyComplete(twin)
+			return denyComplete(sameContent)
 		}
 	}
-	if kin.Status == Completed && !r.Replaces {
+	if sameParams.Status == Completed && !r.Replaces {
 		if r.Veto != nil { // it knows better which rows would be repeated
-			return &Denial{r.Veto, kin}
+			return &Denial{r.Veto, sameParams}
 		}
-		return deny(errs.ErrRefused, kin, "execution %d completed with this input, which has changed since; running it again may repeat rows. "+
-			"If the content is all new, add --again, or give each run its own --run-id", kin.ID)
+		return deny(errs.ErrRefused, sameParams, "execution %d completed with this input, which has changed since; running it again may repeat rows. "+
+			"If the content is all new, add --again, or give each run its own --run-id", sameParams.ID)
 	}
 	return nil
 }

@@ -23,18 +23,18 @@ func (h History) RequestStop(ctx context.Context, id int64, how StopRequest) err
 	})
 }
 
-// Seize takes the lease from an instance's last execution, for an operator who
+// RevokeLease takes the lease from an instance's last execution, for an operator who
 // will end it. While the lease is held it fails with a [Denial].
-func (h History) Seize(ctx context.Context, id int64) error {
-	return h.asLast(ctx, id, revokeLease)
+func (h History) RevokeLease(ctx context.Context, id int64) error {
+	return h.withLastExecution(ctx, id, revokeLease)
 }
 
-// Settle ends a seized execution, whose fence must be closed, as STOPPED or
+// EndRevoked ends a revoked execution, whose fence must be closed, as STOPPED or
 // ABANDONED. Abandoning is the one change that a terminal status allows, as in
 // Spring Batch; the message is kept. Nil tallies leave the counters alone.
-func (h History) Settle(ctx context.Context, id int64, status Status, tallies []ledger.Tally) error {
-	return h.asLast(ctx, id, func(ctx context.Context, tx sqldb.Tx, e Execution) error {
-		if err := buryDead(ctx, tx, e.Instance, id); err != nil {
+func (h History) EndRevoked(ctx context.Context, id int64, status Status, tallies []ledger.Tally) error {
+	return h.withLastExecution(ctx, id, func(ctx context.Context, tx sqldb.Tx, e Execution) error {
+		if err := failDead(ctx, tx, e.Instance, id); err != nil {
 			return err
 		}
 		if tallies != nil {
@@ -53,13 +53,13 @@ func (h History) Settle(ctx context.Context, id int64, status Status, tallies []
 		if err := tx.Run(ctx, `UPDATE meta.tranche_execution SET unfinished = false WHERE job_execution_id = $1`, id); err != nil {
 			return err
 		}
-		return tx.Run(ctx, `UPDATE meta.batch_job_execution SET status = 'ABANDONED', exit_code = 'ABANDONED', `+touch(tx)+` WHERE job_execution_id = $1`, id)
+		return tx.Run(ctx, `UPDATE meta.batch_job_execution SET status = 'ABANDONED', exit_code = 'ABANDONED', `+bumpVersion(tx)+` WHERE job_execution_id = $1`, id)
 	})
 }
 
-// asLast runs fn with launches held off, if the execution is the last of an
+// withLastExecution runs fn with launches held off, if the execution is the last of an
 // instance that is not over.
-func (h History) asLast(ctx context.Context, id int64, fn func(context.Context, sqldb.Tx, Execution) error) error {
+func (h History) withLastExecution(ctx context.Context, id int64, fn func(context.Context, sqldb.Tx, Execution) error) error {
 	return h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		e, err := h.executionByID(ctx, tx, id)
 		if err != nil {

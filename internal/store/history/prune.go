@@ -20,17 +20,17 @@ type Pruning struct {
 	Whole bool
 }
 
-// decider is an execution, with what it means to later launches.
-type decider struct {
+// candidate is an execution, with what it means to later launches.
+type candidate struct {
 	ID       int64 `db:"id"`
 	Instance int64 `db:"instance"`
 	// Consulted says that chooseInstance can still find this execution, and
 	// Shadows that without it, it would find another instance's.
 	Consulted bool `db:"consulted"`
 	Shadows   bool `db:"shadows"`
-	// Ties says that it is its instance's last with these parameters. The
+	// HoldsKey says that it is its instance's last with these parameters. The
 	// instance's job key may be theirs, so it stays for as long as the instance.
-	Ties bool `db:"ties"`
+	HoldsKey bool `db:"holds_key"`
 }
 
 // Prunable looks at up to limit of Tranche's instances that have been over for
@@ -50,16 +50,16 @@ func (h History) Prunable(ctx context.Context, age time.Duration, before int64, 
 		if len(lasts) == 0 {
 			return nil, err
 		}
-		deciders, err := decidersOf(ctx, tx, lasts)
+		candidates, err := candidatesOf(ctx, tx, lasts)
 		prunings := make([]Pruning, len(lasts))
 		for i, last := range lasts {
-			prunings[i] = pruningOf(last, slices.DeleteFunc(slices.Clone(deciders), func(d decider) bool { return d.Instance != last.Instance }))
+			prunings[i] = pruningOf(last, slices.DeleteFunc(slices.Clone(candidates), func(d candidate) bool { return d.Instance != last.Instance }))
 		}
 		return prunings, err
 	})
 }
 
-func decidersOf(ctx context.Context, tx sqldb.Tx, lasts []Execution) ([]decider, error) {
+func candidatesOf(ctx context.Context, tx sqldb.Tx, lasts []Execution) ([]candidate, error) {
 	instances := make([]int64, len(lasts))
 	for i, last := range lasts {
 		instances[i] = last.Instance
@@ -78,21 +78,21 @@ func decidersOf(ctx context.Context, tx sqldb.Tx, lasts []Execution) ([]decider,
 		return newest(search) + ` AND ` + other + search + ` AND o.job_instance_id <> t.job_instance_id)`
 	}
 	// An execution that Spring Batch added to the instance keeps it whole.
-	return sqldb.Select[decider](ctx, tx, `
+	return sqldb.Select[candidate](ctx, tx, `
 		SELECT e.job_execution_id AS id, e.job_instance_id AS instance,
 			t.job_execution_id IS NULL OR `+newest(family)+` OR t.content_key <> '' AND `+newest(content)+` AS consulted,
 			t.job_execution_id IS NULL OR `+shadows(family)+` OR `+shadows(content)+` OR `+shadows(job)+` AS shadows,
-			`+newest(family+` AND o.job_instance_id = t.job_instance_id`)+` AS ties
+			`+newest(family+` AND o.job_instance_id = t.job_instance_id`)+` AS holds_key
 		FROM meta.batch_job_execution e
 		LEFT JOIN meta.tranche_execution t ON t.job_execution_id = e.job_execution_id AND t.job_instance_id = e.job_instance_id
 		WHERE e.job_instance_id IN (`+sqldb.Integers(instances)+`)`)
 }
 
-func pruningOf(last Execution, executions []decider) Pruning {
-	needed := func(d decider) bool { return d.Shadows || d.Consulted && last.Status == Completed }
+func pruningOf(last Execution, executions []candidate) Pruning {
+	needed := func(d candidate) bool { return d.Shadows || d.Consulted && last.Status == Completed }
 	p := Pruning{Last: last, Whole: !slices.ContainsFunc(executions, needed)}
 	for _, d := range executions {
-		if p.Whole || !d.Ties && !needed(d) {
+		if p.Whole || !d.HoldsKey && !needed(d) {
 			p.Drop = append(p.Drop, d.ID)
 		}
 	}
@@ -102,8 +102,8 @@ func pruningOf(last Execution, executions []decider) Pruning {
 // Prune carries prunings out, in one transaction. An instance that stays keeps
 // its totals, and loses its checkpoints and progress.
 func (h History) Prune(ctx context.Context, prunings []Pruning) error {
-	const patience = 5 * time.Minute // Spring Batch's own schema has no index on its foreign keys
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	const timeout = 5 * time.Minute // Spring Batch's own schema has no index on its foreign keys
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	return h.DB.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		// No job has an empty name. Two prunes must not both move the same counts.
@@ -157,22 +157,22 @@ func inheritCounts(ctx context.Context, tx sqldb.Tx, p Pruning) error {
 	if err != nil {
 		return err
 	}
-	heirs := map[string]*ledger.Tally{}
+	totals := map[string]*ledger.Tally{}
 	for _, step := range slices.Backward(steps) {
 		if step.Execution != p.Last.ID && !slices.Contains(p.Drop, step.Execution) {
 			continue
 		}
-		if heirs[step.Name] == nil {
-			heirs[step.Name] = &ledger.Tally{Step: step.Name, Epoch: p.Last.ID}
+		if totals[step.Name] == nil {
+			totals[step.Name] = &ledger.Tally{Step: step.Name, Epoch: p.Last.ID}
 			// The last execution has no row for a step that it passed over.
 			if err := tx.Run(ctx, `UPDATE meta.batch_step_execution SET job_execution_id = $2 WHERE step_execution_id = $1`, step.ID, p.Last.ID); err != nil {
 				return err
 			}
 		}
-		heirs[step.Name].Counts = heirs[step.Name].Plus(step.Counts)
+		totals[step.Name].Counts = totals[step.Name].Plus(step.Counts)
 	}
-	for _, heir := range heirs {
-		if err := setCounts(ctx, tx, *heir, ""); err != nil {
+	for _, total := range totals {
+		if err := setCounts(ctx, tx, *total, ""); err != nil {
 			return err
 		}
 	}

@@ -59,7 +59,7 @@ func TestRunningACommandAgain(t *testing.T) {
 		denied(same, errs.ErrRunning)
 		testbed.Exec(t, h.DB, `UPDATE tranche_execution SET lease_until = 1`)
 		assert.Equal(t, dead.Instance, runTo(same, Failed))
-		_, err := dead.Beat(t.Context(), Pulse{})
+		_, err := dead.Renew(t.Context(), Heartbeat{})
 		require.ErrorIs(t, err, ErrLeaseLost)
 		assert.Equal(t, dead.Instance, runTo(moved, Stopped))
 		assert.Equal(t, dead.Instance, runTo(again, Completed))
@@ -93,7 +93,7 @@ func TestTheJobTablesSuitAnOperator(t *testing.T) {
 
 		run = started(t, h, loadOf("a", ""))
 		testbed.Exec(t, h.DB, `UPDATE batch_job_execution SET status = 'FAILED'`)
-		_, err = run.Beat(ctx, Pulse{})
+		_, err = run.Renew(ctx, Heartbeat{})
 		require.ErrorIs(t, err, ErrLeaseLost)
 		assert.Equal(t, run.ID, started(t, h, loadOf("a", "")).Previous)
 

@@ -36,8 +36,8 @@ const (
 	StopNow   StopRequest = "now"
 )
 
-// held renews the lease, and runs fn under its lock.
-func (r Run) held(ctx context.Context, fn func(context.Context, sqldb.Tx) error) error {
+// withLease renews the lease, and runs fn under its lock.
+func (r Run) withLease(ctx context.Context, fn func(context.Context, sqldb.Tx) error) error {
 	return r.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		renewed, err := tx.Do(ctx, `
 			UPDATE meta.tranche_execution SET lease_until = `+tx.DB.Dialect.UnixMillis()+` + $2
@@ -56,26 +56,26 @@ func (r Run) held(ctx context.Context, fn func(context.Context, sqldb.Tx) error)
 // Start marks the execution STARTED. The fence must be up: it also ends the
 // instance's dead executions, and copies all its counters from the ledger.
 func (r Run) Start(ctx context.Context, tallies []ledger.Tally) error {
-	return r.held(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	return r.withLease(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		if r.Previous != 0 {
-			if err := buryDead(ctx, tx, r.Instance, r.ID); err != nil {
+			if err := failDead(ctx, tx, r.Instance, r.ID); err != nil {
 				return err
 			}
 			if err := copyCounts(ctx, tx, r.Instance, tallies); err != nil {
 				return err
 			}
 		}
-		return tx.Run(ctx, `UPDATE meta.batch_job_execution SET status = 'STARTED', `+touch(tx)+` WHERE job_execution_id = $1 AND status = 'STARTING'`, r.ID)
+		return tx.Run(ctx, `UPDATE meta.batch_job_execution SET status = 'STARTED', `+bumpVersion(tx)+` WHERE job_execution_id = $1 AND status = 'STARTING'`, r.ID)
 	})
 }
 
-// touch is the SQL that every update of one of Spring Batch's rows includes.
-func touch(tx sqldb.Tx) string {
+// bumpVersion is the SQL that every update of one of Spring Batch's rows includes.
+func bumpVersion(tx sqldb.Tx) string {
 	return `version = version + 1, last_updated = ` + tx.DB.Dialect.LocalTime()
 }
 
-// buryDead fails the instance's executions before the given one that never ended.
-func buryDead(ctx context.Context, tx sqldb.Tx, instance, before int64) error {
+// failDead fails the instance's executions before the given one that never ended.
+func failDead(ctx context.Context, tx sqldb.Tx, instance, before int64) error {
 	dead, err := sqldb.Select[int64](ctx, tx, `
 		SELECT e.job_execution_id FROM meta.tranche_execution t JOIN meta.batch_job_execution e ON e.job_execution_id = t.job_execution_id
 		WHERE t.job_instance_id = $1 AND t.job_execution_id < $2 AND `+isActive, instance, before)
@@ -87,17 +87,17 @@ func buryDead(ctx context.Context, tx sqldb.Tx, instance, before int64) error {
 	return err
 }
 
-// Pulse is what a manager reports as it renews its lease.
-type Pulse struct {
+// Heartbeat is what a manager reports as it renews its lease.
+type Heartbeat struct {
 	Progress Progress
 	// Tallies are the ledger's, or nil if it could not be read.
 	Tallies  []ledger.Tally
 	Stopping bool
 }
 
-// Beat renews the lease, records the pulse, and returns any request to stop.
-func (r Run) Beat(ctx context.Context, p Pulse) (request StopRequest, err error) {
-	err = r.held(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+// Renew renews the lease, records the heartbeat, and returns any request to stop.
+func (r Run) Renew(ctx context.Context, p Heartbeat) (request StopRequest, err error) {
+	err = r.withLease(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		for _, t := range p.Tallies {
 			if t.Epoch != r.ID {
 				continue
@@ -128,7 +128,7 @@ func (r Run) saveProgress(ctx context.Context, tx sqldb.Tx, p Progress) error {
 }
 
 func markStopping(ctx context.Context, tx sqldb.Tx, id int64) error {
-	return tx.Run(ctx, `UPDATE meta.batch_job_execution SET status = 'STOPPING', `+touch(tx)+`
+	return tx.Run(ctx, `UPDATE meta.batch_job_execution SET status = 'STOPPING', `+bumpVersion(tx)+`
 		WHERE job_execution_id = $1 AND status IN ('STARTING', 'STARTED')`, id)
 }
 
@@ -144,7 +144,7 @@ type Outcome struct {
 // End gives the execution its terminal status and gives up the lease. Calling it
 // again, after a commit whose outcome was unknown, is harmless.
 func (r Run) End(ctx context.Context, o Outcome, p Progress) error {
-	err := r.held(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	err := r.withLease(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		if err := saveContext(ctx, tx, "job", r.ID, o.Context); err != nil {
 			return err
 		}
@@ -164,7 +164,7 @@ func (r Run) End(ctx context.Context, o Outcome, p Progress) error {
 // Release gives up the lease of an execution that could not be ended, so that
 // the next manager need not wait for it.
 func (r Run) Release(ctx context.Context) error {
-	return r.held(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	return r.withLease(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		return tx.Run(ctx, `UPDATE meta.tranche_execution SET lease_until = NULL WHERE job_execution_id = $1`, r.ID)
 	})
 }
@@ -184,7 +184,7 @@ func end(ctx context.Context, tx sqldb.Tx, id int64, o Outcome) error {
 
 func setOutcome(ctx context.Context, tx sqldb.Tx, table, idColumn string, id int64, o Outcome) error {
 	return tx.Run(ctx, `
-		UPDATE meta.`+table+` SET status = $2, exit_code = $4, exit_message = $3, end_time = `+tx.DB.Dialect.LocalTime()+`, `+touch(tx)+`
+		UPDATE meta.`+table+` SET status = $2, exit_code = $4, exit_message = $3, end_time = `+tx.DB.Dialect.LocalTime()+`, `+bumpVersion(tx)+`
 		WHERE `+idColumn+` = $1 AND `+isActive, id, string(o.Status), sqldb.Text(o.Message, longText), string(o.Status))
 }
 
@@ -198,7 +198,7 @@ func (h History) Reported(ctx context.Context, id int64) error {
 // InheritContent is for an execution that has run no step. It gives it the
 // fingerprint of the last that did, which is of the input that was really read.
 func (r Run) InheritContent(ctx context.Context) (content string, err error) {
-	err = r.held(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	err = r.withLease(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		content, err = sqldb.Get[string](ctx, tx, `
 			UPDATE meta.tranche_execution SET content_key = coalesce((
 				SELECT t.content_key FROM meta.tranche_execution t JOIN meta.batch_step_execution s ON s.job_execution_id = t.job_execution_id

@@ -9,10 +9,10 @@ import (
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
-// freeRun returns the first run number from run on whose job keys are unused.
+// nextFreeRun returns the first run number from run on whose job keys are unused.
 // Keys can be taken by instances that Spring Batch 5 or 6 ran, or that were
-// purged in part; passOver says to go past those.
-func freeRun(ctx context.Context, tx sqldb.Tx, r Request, run int64, passOver bool) (choice, error) {
+// purged in part; skipTaken says to go past those.
+func nextFreeRun(ctx context.Context, tx sqldb.Tx, r Request, run int64, skipTaken bool) (choice, error) {
 	for ; ; run++ {
 		entries := param.WithRunNumber(r.Entries, run)
 		instances, err := sqldb.Select[int64](ctx, tx, `SELECT job_instance_id FROM meta.batch_job_instance WHERE job_name = $1 AND job_key IN ($2, $3)`,
@@ -20,7 +20,7 @@ func freeRun(ctx context.Context, tx sqldb.Tx, r Request, run int64, passOver bo
 		if err != nil || len(instances) == 0 {
 			return choice{run: run}, err
 		}
-		if passOver {
+		if skipTaken {
 			continue
 		}
 		if err := denyForeign(ctx, tx, instances); err != nil {

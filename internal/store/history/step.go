@@ -14,7 +14,7 @@ import (
 
 // BeginStep creates a step execution, or finds the one that an earlier call made.
 func (r Run) BeginStep(ctx context.Context, name string) (id int64, err error) {
-	err = r.held(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	err = r.withLease(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		var found bool
 		id, found, err = sqldb.Find[int64](ctx, tx, `SELECT step_execution_id FROM meta.batch_step_execution WHERE job_execution_id = $1 AND step_name = $2`, r.ID, name)
 		if err != nil || found {
@@ -36,7 +36,7 @@ func (r Run) BeginStep(ctx context.Context, name string) (id int64, err error) {
 // EndStep gives a step execution its terminal status, and the instance its
 // counters as the ledger now has them.
 func (r Run) EndStep(ctx context.Context, id int64, o Outcome, tallies []ledger.Tally) error {
-	return r.held(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	return r.withLease(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		if err := copyCounts(ctx, tx, r.Instance, tallies); err != nil {
 			return err
 		}
@@ -88,7 +88,7 @@ func setCounts(ctx context.Context, tx sqldb.Tx, t ledger.Tally, condition strin
 	// As in Spring Batch, read_count leaves out what could not be read.
 	return tx.Run(ctx, `
 		UPDATE meta.batch_step_execution SET read_count = $3, write_count = $4, filter_count = $5, read_skip_count = $6,
-			process_skip_count = $7, write_skip_count = $8, commit_count = $9, rollback_count = $10, `+touch(tx)+`
+			process_skip_count = $7, write_skip_count = $8, commit_count = $9, rollback_count = $10, `+bumpVersion(tx)+`
 		WHERE job_execution_id = $1 AND step_name = $2`+condition,
 		t.Epoch, t.Step, t.Records()-t.ReadSkips, t.Written, t.Filtered, t.ReadSkips, t.ProcessSkips, t.WriteSkips, t.Commits, t.Rollbacks)
 }
@@ -147,7 +147,7 @@ type Checkpoint struct {
 // AddCheckpoints records a step execution's checkpoints, and keeps only its
 // newest few.
 func (r Run) AddCheckpoints(ctx context.Context, step int64, checkpoints []Checkpoint, retain int) error {
-	return r.held(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	return r.withLease(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		for _, c := range checkpoints {
 			err := tx.Run(ctx, `
 				INSERT INTO meta.tranche_checkpoint (step_execution_id, checkpoint_id, kind, status, watermark, duration_ms, end_time)

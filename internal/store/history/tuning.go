@@ -9,8 +9,8 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 )
 
-// MostWindow is the widest window, in chunks.
-const MostWindow = 16384
+// MaxWindow is the widest window, in chunks.
+const MaxWindow = 16384
 
 // Tuning is manager.Tuning as it is stored. Durations are in nanoseconds.
 type Tuning struct {
@@ -42,8 +42,8 @@ func (t Tuning) problem() error {
 		}
 	}
 	switch {
-	case t.Window > MostWindow:
-		return fmt.Errorf("the window must be at most %d chunks", MostWindow)
+	case t.Window > MaxWindow:
+		return fmt.Errorf("the window must be at most %d chunks", MaxWindow)
 	case t.Rate != 0 && !(t.Rate >= 0.001 && t.Rate <= 1e12):
 		return errors.New("the rate must be at least 0.001 records a second")
 	case t.Lease != 0 && t.Lease < 200*time.Millisecond:

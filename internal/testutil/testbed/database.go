@@ -26,8 +26,8 @@ import (
 	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
 
-// patience bounds what should take moments, on a machine that may be busy.
-const patience = time.Minute
+// timeout bounds what should take moments, on a machine that may be busy.
+const timeout = time.Minute
 
 // ownPostgres serves a test binary that was not given a server. It ends with
 // the binary.
@@ -68,7 +68,7 @@ func PrivatePostgres(t testing.TB, settings ...string) *server.Postgres {
 
 // administer runs a statement that no transaction may hold.
 func administer(source, statement string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	if !strings.Contains(source, "?") {
 		source += "?sslmode=prefer"
@@ -133,7 +133,7 @@ func Open(t testing.TB, url string) *sqldb.DB {
 // Exec commits a statement, or several if there are no args.
 func Exec(t testing.TB, db *sqldb.DB, statement string, args ...any) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	require.NoError(t, db.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		return tx.Run(ctx, statement, args...)
@@ -143,7 +143,7 @@ func Exec(t testing.TB, db *sqldb.DB, statement string, args ...any) {
 // Query returns a query's rows. T is one column's type, or a struct with db tags.
 func Query[T any](t testing.TB, db *sqldb.DB, query string, args ...any) (rows []T) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	require.NoError(t, db.Read(ctx, func(ctx context.Context, tx sqldb.Tx) (err error) {
 		rows, err = sqldb.Select[T](ctx, tx, query, args...)

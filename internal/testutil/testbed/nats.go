@@ -27,7 +27,7 @@ func NATS(t testing.TB) string {
 		embedded.Shutdown()
 		embedded.WaitForShutdown()
 	})
-	require.True(t, embedded.ReadyForConnections(patience), "the NATS server did not start")
+	require.True(t, embedded.ReadyForConnections(timeout), "the NATS server did not start")
 	return embedded.ClientURL()
 }
 

@@ -84,7 +84,7 @@ func (p *Proxy) URL() string { return p.url }
 // Unclosed counts the connections that neither end has closed.
 func (p *Proxy) Unclosed() int { return int(p.unclosed.Load()) }
 
-// Break applies fault to every connection, and to new ones until Mend.
+// Break applies fault to every connection, and to new ones until Restore.
 func (p *Proxy) Break(fault Fault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -94,8 +94,8 @@ func (p *Proxy) Break(fault Fault) {
 	}
 }
 
-// Mend lets new connections through. Broken ones stay broken.
-func (p *Proxy) Mend() {
+// Restore lets new connections through. Broken ones stay broken.
+func (p *Proxy) Restore() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.newcomer = 0
@@ -116,7 +116,7 @@ func (p *Proxy) LoseCommit(marker string, fault Fault) <-chan struct{} {
 }
 
 func (p *Proxy) serve(client net.Conn) {
-	server, err := (&net.Dialer{Timeout: patience}).DialContext(context.Background(), "tcp", p.server)
+	server, err := (&net.Dialer{Timeout: timeout}).DialContext(context.Background(), "tcp", p.server)
 	if err != nil {
 		_ = client.Close()
 		return

@@ -18,12 +18,12 @@ func TestTheNextChunkSaysNothingOfThisOne(t *testing.T) {
 	assert.Zero(t, s.Reached(checkpoint.Span{Count: 10}))
 }
 
-func TestASurveyThatRacesACheckpointFindsTheChunk(t *testing.T) {
+func TestAnAuditThatRacesACheckpointFindsTheChunk(t *testing.T) {
 	t.Parallel()
 	o, found := openedStep(t, testbed.Postgres(t)), make(chan Audit, 1)
 	require.NoError(t, commitChunk(t.Context(), o, 1))
 	mustUpdate(t, o, func(ctx context.Context, tx sqldb.Tx, step *Step) error {
-		err := errors.Join(Advance(ctx, tx, step), tx.Run(ctx, `LOCK tranche_chunk`))
+		err := errors.Join(Fold(ctx, tx, step), tx.Run(ctx, `LOCK tranche_chunk`))
 		go func() {
 			survey, err := o.Audit(t.Context(), []int64{1})
 			assert.NoError(t, err)
@@ -35,7 +35,7 @@ func TestASurveyThatRacesACheckpointFindsTheChunk(t *testing.T) {
 	assert.EqualValues(t, 10, (<-found).Reached(checkpoint.Span{Count: 10}))
 }
 
-func TestTroubleCountsDeathsAndKeepsFailuresWithinAnEpoch(t *testing.T) {
+func TestIncidentsCountDeathsAndKeepFailuresWithinAnEpoch(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, earlier Owner) {
 		ctx, o := t.Context(), restarted(t, earlier)
 		require.NoError(t, errors.Join(
@@ -46,6 +46,6 @@ func TestTroubleCountsDeathsAndKeepsFailuresWithinAnEpoch(t *testing.T) {
 		))
 		survey, err := o.Audit(ctx, []int64{1, 2, 3, 4})
 		require.NoError(t, err)
-		assert.Equal(t, []Trouble{{Seq: 1, Attempts: 2}, {Seq: 3, Failure: sqldb.JSON[*Failure]{V: &Failure{Message: "broken"}}}}, survey.Troubled)
+		assert.Equal(t, []Incident{{Seq: 1, Attempts: 2}, {Seq: 3, Failure: sqldb.JSON[*Failure]{V: &Failure{Message: "broken"}}}}, survey.Troubled)
 	})
 }

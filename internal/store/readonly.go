@@ -13,10 +13,10 @@ import (
 	"github.com/tranche/tranche/internal/store/history"
 )
 
-// Look opens the databases for a command that only reads: nothing is created or
+// OpenReadOnly opens the databases for a command that only reads: nothing is created or
 // upgraded. A target that cannot be reached is no error, since that may be the
 // very trouble that is being looked into; LedgerOf then gives the cause.
-func Look(ctx context.Context, c Config) (*Store, error) {
+func OpenReadOnly(ctx context.Context, c Config) (*Store, error) {
 	repositorySource, targetSource := c.Sources()
 	options := sqldb.Options{MetaSchema: c.MetaSchema, QueryOnly: true}
 	repository, err := dialects.Open(ctx, repositorySource, options)
@@ -26,7 +26,7 @@ func Look(ctx context.Context, c Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{repository: repository, target: repository, noCreate: true, lookOnly: true}
+	s := &Store{repository: repository, target: repository, noCreate: true, readOnly: true}
 	if targetSource == repositorySource {
 		return s, nil
 	}

@@ -1,0 +1,6 @@
+package testbed
+
+// Mend is replaced by Restore.
+//
+//go:fix inline
+func (p *Proxy) Mend() { p.Restore() }
