@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/tranche/tranche/internal/wait"
 )
 
 // Retry calls fn until it succeeds, fails for good, or ctx ends. It pauses
@@ -16,13 +18,8 @@ func Retry(ctx context.Context, fn func() error) error {
 	}
 	for {
 		err := fn()
-		if err == nil || !Classify(err).Transient() {
+		if err == nil || !Classify(err).Transient() || !wait.Sleep(ctx, pauses.NextBackOff()) {
 			return err
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(pauses.NextBackOff()):
 		}
 	}
 }

@@ -3,7 +3,6 @@ package sqlquery
 import (
 	"bufio"
 	"bytes"
-	"encoding/csv"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/cli/internal/term"
+	"github.com/tranche/tranche/internal/format/csv"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -114,13 +114,18 @@ func texts(values []value) []string {
 }
 
 // CSV prints a header and rows, with NULL as an empty field.
-func CSV(out io.Writer) Printer { return csvPrinter{csv.NewWriter(out)} }
+func CSV(out io.Writer) Printer { return csvPrinter{bufio.NewWriter(out)} }
 
-type csvPrinter struct{ *csv.Writer }
+type csvPrinter struct{ out *bufio.Writer }
 
-func (p csvPrinter) begin(columns []string)   { _ = p.Write(columns) } // end has the error
-func (p csvPrinter) row(values []value) error { return p.Write(texts(values)) }
-func (p csvPrinter) end() error               { p.Flush(); return p.Error() }
+func (p csvPrinter) begin(columns []string)   { _ = p.line(columns) } // end has the error
+func (p csvPrinter) row(values []value) error { return p.line(texts(values)) }
+func (p csvPrinter) end() error               { return p.out.Flush() }
+
+func (p csvPrinter) line(fields []string) error {
+	_, err := p.out.Write(append(csv.AppendStrings(p.out.AvailableBuffer(), fields), '\n'))
+	return err
+}
 
 // JSON prints an array of objects, one on each line. A repeated column name
 // gets a suffix, so that no value is lost.

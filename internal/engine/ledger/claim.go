@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 	"time"
 
@@ -158,33 +157,4 @@ func (ref StepRef) checkFenceAfter(ctx context.Context, tx sqldb.Tx, settings st
 func (ref StepRef) Recount(ctx context.Context, tx sqldb.Tx, c Claim) error {
 	return tx.Run(ctx, `UPDATE meta.tranche_chunk SET written = $4, write_skips = $5, rollbacks = $6 WHERE step_id = $1 AND epoch = $2 AND seq = $3`,
 		ref.Step, ref.Epoch, c.Seq, c.Counts.Written, c.Counts.WriteSkips, c.Counts.Rollbacks)
-}
-
-// Reject is a record that was skipped.
-type Reject struct {
-	Position int64       `db:"position"`
-	Section  int64       `db:"section_id"`
-	Line     int64       `db:"line"`
-	Phase    tally.Phase `db:"phase"`
-	Reason   string      `db:"reason"`
-	Record   []byte      `db:"record"`
-}
-
-// AddRejects stores rejects in their chunk's transaction, and returns the
-// instance's new total. The total stays locked until the transaction ends.
-func (ref StepRef) AddRejects(ctx context.Context, tx sqldb.Tx, instance string, rejects []Reject) (total int64, err error) {
-	const perStatement, longestReason = 100, 2500
-	for some := range slices.Chunk(rejects, perStatement) {
-		var rows sqldb.Rows
-		for _, r := range some {
-			rows.Add(ref.Step, ref.Epoch, r.Position, r.Section, r.Line, string(r.Phase), sqldb.Text(r.Reason, longestReason), r.Record)
-		}
-		err := tx.Run(ctx, `INSERT INTO meta.tranche_reject (step_id, epoch, position, section_id, line, phase, reason, record) VALUES `+rows.SQL(), rows.Args...)
-		if err != nil {
-			return 0, err
-		}
-	}
-	return sqldb.Get[int64](ctx, tx, `
-		INSERT INTO meta.tranche_reject_total AS t (instance_token, rejected) VALUES ($1, $2)
-		ON CONFLICT (instance_token) DO UPDATE SET rejected = t.rejected + $2 RETURNING rejected`, instance, len(rejects))
 }

@@ -24,13 +24,6 @@ func (w Writer) NoteIfEmpty(ctx context.Context, tx sqldb.Tx, table Table, from 
 	return nil
 }
 
-// stepWrote is the SQL for whether the step of a row has written a record, and
-// not only filtered or rejected some.
-func stepWrote(row string) string {
-	return `(EXISTS (SELECT 1 FROM meta.tranche_tally t WHERE t.step_id = ` + row + `.step_id AND t.written > 0)
-		OR EXISTS (SELECT 1 FROM meta.tranche_chunk c WHERE c.step_id = ` + row + `.step_id AND c.written > 0))`
-}
-
 // FoundEmptied reports whether another writer has found the table empty since w,
 // which need only have its ids, wrote to it.
 func (w Writer) FoundEmptied(ctx context.Context, tx sqldb.Tx) (bool, error) {

@@ -3,6 +3,8 @@
 //
 // A manager acts on a step through an [Owner], and a worker through a [Claim].
 // The order of their statements is the protocol; docs/design.md has the reasons.
+// A [Writer] is a step's use of one table, by which loads keep out of each other's
+// way. What differs between databases comes from a [sqldb.WritableDialect].
 package ledger
 
 import (
@@ -131,6 +133,14 @@ func currentSteps(ctx context.Context, tx sqldb.Tx, instance string) ([]Step, er
 		SELECT `+stepColumns+` FROM meta.tranche_step s WHERE instance_token = $1 AND generation =
 			(SELECT max(generation) FROM meta.tranche_step WHERE instance_token = $1 AND step_name = s.step_name)
 		ORDER BY step_name`, instance)
+}
+
+// Completed returns the names of the instance's steps that have been done, even
+// if they have since been registered to run again.
+func (l Ledger) Completed(ctx context.Context, instance string) ([]string, error) {
+	return sqldb.View(ctx, l.DB, func(ctx context.Context, tx sqldb.Tx) ([]string, error) {
+		return sqldb.Select[string](ctx, tx, `SELECT DISTINCT step_name FROM meta.tranche_step WHERE instance_token = $1 AND state = 'done'`, instance)
+	})
 }
 
 // Step returns one step, or ErrNoStep.

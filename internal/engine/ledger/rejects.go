@@ -3,9 +3,56 @@ package ledger
 import (
 	"context"
 	"iter"
+	"slices"
 
+	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/sqldb"
 )
+
+// Reject is a record that was skipped.
+type Reject struct {
+	Position int64       `db:"position"`
+	Section  int64       `db:"section_id"`
+	Line     int64       `db:"line"`
+	Phase    tally.Phase `db:"phase"`
+	Reason   string      `db:"reason"`
+	Record   []byte      `db:"record"`
+}
+
+// AddRejects stores rejects in their chunk's transaction, and returns the
+// instance's new total. The total stays locked until the transaction ends.
+func (ref StepRef) AddRejects(ctx context.Context, tx sqldb.Tx, instance string, rejects []Reject) (total int64, err error) {
+	const perStatement, longestReason = 100, 2500
+	for some := range slices.Chunk(rejects, perStatement) {
+		var rows sqldb.Rows
+		for _, r := range some {
+			rows.Add(ref.Step, ref.Epoch, r.Position, r.Section, r.Line, string(r.Phase), sqldb.Text(r.Reason, longestReason), r.Record)
+		}
+		err := tx.Run(ctx, `INSERT INTO meta.tranche_reject (step_id, epoch, position, section_id, line, phase, reason, record) VALUES `+rows.SQL(), rows.Args...)
+		if err != nil {
+			return 0, err
+		}
+	}
+	return sqldb.Get[int64](ctx, tx, `
+		INSERT INTO meta.tranche_reject_total AS t (instance_token, rejected) VALUES ($1, $2)
+		ON CONFLICT (instance_token) DO UPDATE SET rejected = t.rejected + $2 RETURNING rejected`, instance, len(rejects))
+}
+
+// Rejections returns how many records an instance has rejected.
+func Rejections(ctx context.Context, tx sqldb.Tx, instance string) (int64, error) {
+	return sqldb.Get[int64](ctx, tx, `SELECT coalesce(max(rejected), 0) FROM meta.tranche_reject_total WHERE instance_token = $1`, instance)
+}
+
+// RejectWritten is AddRejects for records that this epoch has counted as written,
+// in a step that is closed.
+func (ref StepRef) RejectWritten(ctx context.Context, tx sqldb.Tx, instance string, rejects []Reject) (total int64, err error) {
+	err = tx.Run(ctx, `UPDATE meta.tranche_tally SET written = written - $3, write_skips = write_skips + $3 WHERE step_id = $1 AND epoch = $2`,
+		ref.Step, ref.Epoch, len(rejects))
+	if err != nil {
+		return 0, err
+	}
+	return ref.AddRejects(ctx, tx, instance, rejects)
+}
 
 // Rejected is a stored reject, with where it came from.
 type Rejected struct {

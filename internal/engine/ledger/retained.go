@@ -86,19 +86,3 @@ func FindRetained(ctx context.Context, tx sqldb.Tx, step string, position int64)
 func DropRetained(ctx context.Context, tx sqldb.Tx, step string) error {
 	return deleteFrom(ctx, tx, step, "tranche_retained_chunk")
 }
-
-// Rejections returns how many records an instance has rejected.
-func Rejections(ctx context.Context, tx sqldb.Tx, instance string) (int64, error) {
-	return sqldb.Get[int64](ctx, tx, `SELECT coalesce(max(rejected), 0) FROM meta.tranche_reject_total WHERE instance_token = $1`, instance)
-}
-
-// RejectWritten is AddRejects for records that this epoch has counted as written,
-// in a step that is closed.
-func (ref StepRef) RejectWritten(ctx context.Context, tx sqldb.Tx, instance string, rejects []Reject) (total int64, err error) {
-	err = tx.Run(ctx, `UPDATE meta.tranche_tally SET written = written - $3, write_skips = write_skips + $3 WHERE step_id = $1 AND epoch = $2`,
-		ref.Step, ref.Epoch, len(rejects))
-	if err != nil {
-		return 0, err
-	}
-	return ref.AddRejects(ctx, tx, instance, rejects)
-}

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -36,9 +35,8 @@ type Writer struct {
 // recordedWriter is a writer as the ledger has it.
 type recordedWriter struct {
 	Writer
-	Serial     int64 `db:"serial"`
-	Finished   bool  `db:"finished"`
-	LeaseUntil int64 `db:"lease_until"`
+	Serial   int64 `db:"serial"`
+	Finished bool  `db:"finished"`
 	// Live says that its manager holds the lease, and Open that its chunks can commit.
 	Live bool `db:"live"`
 	Open bool `db:"open"`
@@ -46,9 +44,16 @@ type recordedWriter struct {
 	Changed bool `db:"changed"`
 }
 
+// stepWrote is the SQL for whether the step of a row has written a record, and
+// not only filtered or rejected some.
+func stepWrote(row string) string {
+	return `(EXISTS (SELECT 1 FROM meta.tranche_tally t WHERE t.step_id = ` + row + `.step_id AND t.written > 0)
+		OR EXISTS (SELECT 1 FROM meta.tranche_chunk c WHERE c.step_id = ` + row + `.step_id AND c.written > 0))`
+}
+
 func selectWriters(ctx context.Context, tx sqldb.Tx, condition string, args ...any) ([]recordedWriter, error) {
 	return sqldb.Select[recordedWriter](ctx, tx, `
-		SELECT step_id, member, instance_token, execution, table_name, mode, serial, wrote, finished, lease_until,
+		SELECT step_id, member, instance_token, execution, table_name, mode, serial, wrote, finished,
 			lease_until > `+tx.DB.Dialect.UnixMillis()+` AS live,
 			EXISTS (SELECT 1 FROM meta.tranche_step s WHERE s.step_id = w.step_id AND s.state = 'open') AS open,
 			wrote AND (finished OR mode = 'truncate' OR `+stepWrote("w")+`
@@ -58,31 +63,6 @@ func selectWriters(ctx context.Context, tx sqldb.Tx, condition string, args ...a
 
 func writersOf(ctx context.Context, tx sqldb.Tx, table Table) ([]recordedWriter, error) {
 	return selectWriters(ctx, tx, inList(tx, "table_name", "$1"), list(table.sharing()))
-}
-
-// An OvertakenError says that a later load has made an unfinished one obsolete:
-// going on would put old rows over new ones, or add to rows that are gone.
-type OvertakenError struct {
-	By Writer
-}
-
-func (e *OvertakenError) Error() string {
-	did := "written to"
-	if e.By.Mode == Truncate {
-		did = "truncated"
-	}
-	return fmt.Sprintf("another job has %s table %s since this instance began, in execution %d", did, displayName(e.By.Table), e.By.Execution)
-}
-
-// overtaken looks among others for a writer that has overtaken w, which began
-// when serial was the highest.
-func (w Writer) overtaken(serial int64, others []recordedWriter) error {
-	for _, other := range others {
-		if other.Instance != w.Instance && other.Changed && other.Serial > serial && (other.Mode == Truncate || w.Mode != Append) {
-			return &OvertakenError{other.Writer}
-		}
-	}
-	return nil
 }
 
 // A BusyError says that another instance may still write to the table, and that
@@ -104,29 +84,6 @@ func (w Writer) busy(others []recordedWriter) error {
 		}
 	}
 	return nil
-}
-
-// CheckOrder fails with an [OvertakenError] if w must not go on. If it has not
-// begun, it stands where its instance does.
-func (w Writer) CheckOrder(ctx context.Context, tx sqldb.Tx, table Table) error {
-	others, err := writersOf(ctx, tx, table)
-	if err != nil {
-		return err
-	}
-	return w.checkOrder(ctx, tx, others)
-}
-
-func (w Writer) checkOrder(ctx context.Context, tx sqldb.Tx, others []recordedWriter) error {
-	for _, own := range others {
-		if own.Step == w.Step && own.Member == w.Member {
-			return w.overtaken(own.Serial, others)
-		}
-	}
-	serial, found, err := sqldb.Find[int64](ctx, tx, `SELECT serial FROM meta.tranche_instance WHERE instance_token = $1`, w.Instance)
-	if !found {
-		return err
-	}
-	return w.overtaken(serial, others)
 }
 
 // Take makes w a writer of the table, or fails with a [BusyError]. One that is
@@ -176,38 +133,6 @@ func (w Writer) Finish(ctx context.Context, tx sqldb.Tx, table Table) error {
 			AND NOT EXISTS (SELECT 1 FROM meta.tranche_step s WHERE s.step_id = tranche_writer.step_id AND s.state <> 'done')`, w.Table, string(w.Mode), serial)
 }
 
-// NoteLaunch places a new instance after every writer so far.
-func (l Ledger) NoteLaunch(ctx context.Context, instance string) error {
-	return l.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		return tx.Run(ctx, `INSERT INTO meta.tranche_instance (instance_token, serial) VALUES ($1, (`+highestSerial+`)) ON CONFLICT DO NOTHING`, instance)
-	})
-}
-
-// Overtaken returns why an instance that has begun to write cannot be restarted,
-// or nil. It knows nothing of partitions; the launch has the last word.
-func (l Ledger) Overtaken(ctx context.Context, instance string) (*OvertakenError, error) {
-	return sqldb.View(ctx, l.DB, func(ctx context.Context, tx sqldb.Tx) (*OvertakenError, error) {
-		unfinished, err := selectWriters(ctx, tx, `instance_token = $1 AND NOT finished`, instance)
-		for _, w := range unfinished {
-			if err = w.CheckOrder(ctx, tx, Table{Name: w.Table}); err != nil {
-				break
-			}
-		}
-		if overtaken, ok := errors.AsType[*OvertakenError](err); ok {
-			return overtaken, nil
-		}
-		return nil, err
-	})
-}
-
-// TruncatedAfter returns the last execution since the given one that has replaced
-// all of the table's rows, or 0.
-func TruncatedAfter(ctx context.Context, tx sqldb.Tx, table Table, execution int64) (int64, error) {
-	return sqldb.Get[int64](ctx, tx, `
-		SELECT coalesce(max(execution), 0) FROM meta.tranche_writer WHERE mode = 'truncate' AND wrote AND execution > $1 AND `+inList(tx, "table_name", "$2"),
-		execution, list(append([]string{table.Name}, table.Parents...)))
-}
-
 // RenewWriters extends an execution's lease on the tables that it has taken, or
 // with no time gives it up. The repository has a lease too, but may be in another
 // database, where other jobs' managers cannot see it.
@@ -222,16 +147,14 @@ func RenewWriters(ctx context.Context, tx sqldb.Tx, instance string, execution i
 // Lease returns when w's lease ends, in Unix milliseconds, or 0 if it has ended.
 func (l Ledger) Lease(ctx context.Context, w Writer) (int64, error) {
 	return sqldb.View(ctx, l.DB, func(ctx context.Context, tx sqldb.Tx) (int64, error) {
-		found, err := selectWriters(ctx, tx, `step_id = $1 AND member = $2`, w.Step, w.Member)
-		if len(found) == 0 || !found[0].Live {
-			return 0, err
-		}
-		return found[0].LeaseUntil, err
+		until, _, err := sqldb.Find[int64](ctx, tx, `
+			SELECT lease_until FROM meta.tranche_writer WHERE step_id = $1 AND member = $2 AND lease_until > `+l.DB.Dialect.UnixMillis(), w.Step, w.Member)
+		return until, err
 	})
 }
 
 // HasWritten reports whether an instance has put rows into a table, and not only
-// staged them.
+// staged them. Unlike Changed, it does not count a truncate or a finish that wrote none.
 func (l Ledger) HasWritten(ctx context.Context, instance string) (bool, error) {
 	return sqldb.View(ctx, l.DB, func(ctx context.Context, tx sqldb.Tx) (bool, error) {
 		return sqldb.Get[bool](ctx, tx, `SELECT EXISTS (SELECT 1 FROM meta.tranche_writer w WHERE instance_token = $1 AND wrote AND `+stepWrote("w")+`)`, instance)

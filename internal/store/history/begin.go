@@ -2,13 +2,11 @@ package history
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -95,19 +93,6 @@ func takeOver(ctx context.Context, tx sqldb.Tx, r Request, last Execution) error
 	return tx.Run(ctx, `UPDATE meta.tranche_execution SET unfinished = false WHERE job_execution_id = $1`, last.ID)
 }
 
-// revokeLease takes the lease of an execution that is not running. A manager
-// that wakes up afterwards cannot renew it.
-func revokeLease(ctx context.Context, tx sqldb.Tx, e Execution) error {
-	if e.Running() {
-		return denyRunning(e)
-	}
-	revoked, err := tx.Do(ctx, `UPDATE meta.tranche_execution SET lease_until = NULL WHERE job_execution_id = $1 AND coalesce(lease_until, 0) = $2`, e.ID, e.LeaseUntil)
-	if err == nil && revoked == 0 {
-		return denyRunning(e) // it has just renewed it
-	}
-	return err
-}
-
 func (run *Run) create(ctx context.Context, tx sqldb.Tx, r Request, number int64) (err error) {
 	now := tx.DB.Dialect.LocalTime()
 	run.ID, err = insertWithID(ctx, tx, "batch_job_execution", "job_execution_id",
@@ -151,35 +136,4 @@ func insertWithID(ctx context.Context, tx sqldb.Tx, table, idColumn, columns, va
 		return 0, err
 	}
 	return sqldb.Get[int64](ctx, tx, fmt.Sprintf(`INSERT INTO meta.%s (%s, %s) VALUES (%s, %s) RETURNING %[2]s`, table, idColumn, columns, id, values), args...)
-}
-
-// AwaitLease calls take until it is not denied by a lease. A lease that is
-// renewed meanwhile has a live manager, and the denial stands; any other runs
-// out. waiting is called once, when the wait begins.
-func AwaitLease(ctx context.Context, waiting func(holder Execution), take func() error) error {
-	var first *Denial
-	for {
-		err := take()
-		denial, denied := errors.AsType[*Denial](err)
-		if !denied || !denial.By.Running() || first != nil && (denial.By.ID != first.By.ID || denial.By.LeaseUntil != first.By.LeaseUntil) {
-			return err
-		}
-		if first == nil {
-			first = denial
-			waiting(denial.By)
-		}
-		if err := pauseForLease(ctx, first.By.ID); err != nil {
-			return err
-		}
-	}
-}
-
-func pauseForLease(ctx context.Context, holder int64) error {
-	const poll = 100 * time.Millisecond
-	select {
-	case <-ctx.Done():
-		return errs.Mark(errs.ErrStopped, fmt.Errorf("stopped while waiting for the lease of execution %d", holder))
-	case <-time.After(poll):
-		return nil
-	}
 }

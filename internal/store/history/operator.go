@@ -85,22 +85,6 @@ func (h History) withLastExecution(ctx context.Context, id int64, fn func(contex
 	})
 }
 
-// Alive watches an execution's lease until it is renewed or runs out.
-func (h History) Alive(ctx context.Context, e Execution) (bool, error) {
-	for {
-		now, err := h.Execution(ctx, e.ID)
-		if err != nil || !now.Running() {
-			return false, err
-		}
-		if now.LeaseUntil != e.LeaseUntil {
-			return true, nil
-		}
-		if err := pauseForLease(ctx, e.ID); err != nil {
-			return false, err
-		}
-	}
-}
-
 // An Orphan is an execution whose manager has died.
 type Orphan struct {
 	Execution
