@@ -11,6 +11,7 @@ import (
 
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/postgres"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/internal/testutil/writertest"
 )
@@ -24,7 +25,7 @@ func TestARefusedCopyIsNoOutage(t *testing.T) {
 	require.NoError(t, err)
 
 	_, err = owner.Update(t.Context(), func(ctx context.Context, tx sqldb.Tx, _ *ledger.Step) error {
-		_, err := sqldb.Copy(ctx, "COPY t FROM STDIN", slices.Values([][]byte{[]byte("not a number")}))
+		_, err := postgres.Copy(ctx, tx, "COPY t FROM STDIN", slices.Values([][]byte{[]byte("not a number")}))
 		return err
 	})
 	assert.Equal(t, sqldb.BadData, sqldb.Classify(err), err)

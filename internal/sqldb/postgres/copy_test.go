@@ -1,4 +1,4 @@
-package sqldb_test
+package postgres_test
 
 import (
 	"context"
@@ -13,13 +13,15 @@ import (
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/postgres"
+	"github.com/tranche/tranche/internal/testutil/dbtest"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
 func copyIn(ctx context.Context, t *testing.T, db *sqldb.DB, statement string, blocks iter.Seq[[]byte]) (rows int64, err error) {
-	err = finish(t, func() error {
+	err = dbtest.Finish(t, func() error {
 		return db.Write(ctx, func(ctx context.Context, tx sqldb.Tx) (err error) {
-			rows, err = sqldb.Copy(ctx, statement, blocks)
+			rows, err = postgres.Copy(ctx, tx, statement, blocks)
 			return err
 		})
 	})
@@ -43,18 +45,18 @@ func TestCopy(t *testing.T) {
 	testbed.Exec(t, db, "CREATE TABLE t (n serial, s text)")
 	long := strings.Repeat("x", 300_000)
 
-	rows, err := copyIn(patient(t), t, db, "COPY t (s) FROM STDIN", reusing("a\nb\\tc", "", long, `\N`, `\\.`))
+	rows, err := copyIn(dbtest.LongContext(t), t, db, "COPY t (s) FROM STDIN", reusing("a\nb\\tc", "", long, `\N`, `\\.`))
 	require.NoError(t, err)
 	assert.EqualValues(t, 6, rows)
 	assert.Equal(t, []string{"a", "b\tc", "", long, "null", `\.`}, testbed.Query[string](t, db, "SELECT coalesce(s, 'null') FROM t ORDER BY n"))
 
-	rows, err = copyIn(patient(t), t, db, "COPY t (s) FROM STDIN", reusing())
+	rows, err = copyIn(dbtest.LongContext(t), t, db, "COPY t (s) FROM STDIN", reusing())
 	require.NoError(t, err)
 	assert.Zero(t, rows)
 }
 
 func TestRefusedCopyKeepsItsCauseAndItsConnection(t *testing.T) {
-	db := openWithTable(t, testbed.Postgres(t))
+	db := dbtest.OpenWithTable(t, testbed.Postgres(t))
 	backend := testbed.Get[int](t, db, "SELECT pg_backend_pid()")
 	good := slices.Repeat([]string{"1\t" + strings.Repeat("x", 100_000)}, 50)
 	for name, c := range map[string]struct {
@@ -69,11 +71,11 @@ func TestRefusedCopyKeepsItsCauseAndItsConnection(t *testing.T) {
 		"no column":     {"COPY t (gone) FROM STDIN", good, sqldb.Permanent, `"gone"`},
 		"not a COPY":    {"SELECT 1", good, sqldb.Permanent, "not a COPY"},
 	} {
-		_, err := copyIn(patient(t), t, db, c.statement, reusing(c.blocks...))
+		_, err := copyIn(dbtest.LongContext(t), t, db, c.statement, reusing(c.blocks...))
 		require.ErrorContains(t, err, c.cause, name)
 		assert.Equal(t, c.class, sqldb.Classify(err), name)
 	}
-	assert.Empty(t, numbers(t, db))
+	assert.Empty(t, dbtest.Numbers(t, db))
 	assert.Equal(t, backend, testbed.Get[int](t, db, "SELECT pg_backend_pid()"))
 }
 
@@ -84,10 +86,10 @@ func TestCopyOnALostConnection(t *testing.T) {
 			t.Run(how+" "+when, func(t *testing.T) {
 				t.Parallel()
 				url := testbed.Postgres(t)
-				admin, proxy := openWithTable(t, url), testbed.NewProxy(t, url)
+				admin, proxy := dbtest.OpenWithTable(t, url), testbed.NewProxy(t, url)
 				db := testbed.Open(t, proxy.URL())
 				backend := testbed.Get[int](t, db, "SELECT pg_backend_pid()")
-				ctx, cancel := context.WithCancel(patient(t))
+				ctx, cancel := context.WithCancel(dbtest.LongContext(t))
 				defer cancel()
 
 				_, err := copyIn(ctx, t, db, "COPY t FROM STDIN", func(yield func([]byte) bool) {
@@ -96,7 +98,7 @@ func TestCopyOnALostConnection(t *testing.T) {
 					}
 					switch how {
 					case "terminated":
-						assert.NoError(t, admin.Write(ctx, statement("SELECT pg_terminate_backend($1, 30000)", backend)))
+						assert.NoError(t, admin.Write(ctx, dbtest.Statement("SELECT pg_terminate_backend($1, 30000)", backend)))
 					case "silent":
 						time.AfterFunc(100*time.Millisecond, cancel)
 					}
@@ -107,25 +109,25 @@ func TestCopyOnALostConnection(t *testing.T) {
 						continue
 					}
 				})
-				assertUnavailable(t, err)
+				dbtest.AssertUnavailable(t, err)
 
 				proxy.Restore()
-				_, err = copyIn(patient(t), t, db, "COPY t FROM STDIN", reusing("2\tx"))
+				_, err = copyIn(dbtest.LongContext(t), t, db, "COPY t FROM STDIN", reusing("2\tx"))
 				require.NoError(t, err)
-				assert.Equal(t, []int{2}, numbers(t, admin))
+				assert.Equal(t, []int{2}, dbtest.Numbers(t, admin))
 			})
 		}
 	}
 }
 
 func TestPanicWhileCopyingIsContained(t *testing.T) {
-	db := openWithTable(t, testbed.Postgres(t))
-	_, err := copyIn(patient(t), t, db, "COPY t FROM STDIN", func(yield func([]byte) bool) {
+	db := dbtest.OpenWithTable(t, testbed.Postgres(t))
+	_, err := copyIn(dbtest.LongContext(t), t, db, "COPY t FROM STDIN", func(yield func([]byte) bool) {
 		yield([]byte("1\tx"))
 		panic("in a Valuer")
 	})
 	var contained *errs.Panic
 	require.ErrorAs(t, err, &contained)
 	assert.Equal(t, "in a Valuer", contained.Message)
-	assert.Empty(t, numbers(t, db))
+	assert.Empty(t, dbtest.Numbers(t, db))
 }

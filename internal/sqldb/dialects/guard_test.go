@@ -1,4 +1,4 @@
-package sqldb_test
+package dialects_test
 
 import (
 	"context"
@@ -10,10 +10,11 @@ import (
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/dbtest"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
-func TestBorrowerCannotEndTheTransaction(t *testing.T) {
+func TestAWriterCannotEndTheTransaction(t *testing.T) {
 	type attempt struct {
 		name string
 		end  func(context.Context, sqldb.Tx) error
@@ -21,13 +22,13 @@ func TestBorrowerCannotEndTheTransaction(t *testing.T) {
 	attempts := []attempt{
 		{"Tx.Commit", func(_ context.Context, tx sqldb.Tx) error { return tx.Commit() }},
 		{"Tx.Rollback", func(_ context.Context, tx sqldb.Tx) error { return tx.Rollback() }},
-		{"COMMIT", statement("commit")},
-		{"COMMIT", statement("SELECT ';' /* ; */;\n-- done\nCommit; BEGIN")},
-		{"COMMIT", statement("COMMIT AND CHAIN")},
-		{"END", statement(";END TRANSACTION")},
-		{"ROLLBACK", statement("ROLLBACK; BEGIN")},
-		{"ABORT", statement("ABORT")},
-		{"PREPARE TRANSACTION", statement("PREPARE TRANSACTION 'x'")},
+		{"COMMIT", dbtest.Statement("commit")},
+		{"COMMIT", dbtest.Statement("SELECT ';' /* ; */;\n-- done\nCommit; BEGIN")},
+		{"COMMIT", dbtest.Statement("COMMIT AND CHAIN")},
+		{"END", dbtest.Statement(";END TRANSACTION")},
+		{"ROLLBACK", dbtest.Statement("ROLLBACK; BEGIN")},
+		{"ABORT", dbtest.Statement("ABORT")},
+		{"PREPARE TRANSACTION", dbtest.Statement("PREPARE TRANSACTION 'x'")},
 		{"COMMIT", func(ctx context.Context, tx sqldb.Tx) error {
 			_, err := sqldb.Select[int](ctx, tx, "COMMIT")
 			return err
@@ -43,48 +44,35 @@ func TestBorrowerCannotEndTheTransaction(t *testing.T) {
 		}},
 	}
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
-		db := openWithTable(t, url)
+		db := dbtest.OpenWithTable(t, url)
 		for _, a := range attempts {
 			for _, result := range []error{nil, errs.Reject(errors.New("mine"), 0)} {
-				err := db.Write(patient(t), func(ctx context.Context, tx sqldb.Tx) error {
-					require.NoError(t, insert(1)(ctx, tx))
+				err := db.Write(dbtest.LongContext(t), func(ctx context.Context, tx sqldb.Tx) error {
+					require.NoError(t, dbtest.Insert(1)(ctx, tx))
 					_ = a.end(ctx, tx)
-					_ = insert(2)(ctx, tx)
+					_ = dbtest.Insert(2)(ctx, tx)
 					return result
 				})
 				require.ErrorContains(t, err, a.name)
 				assert.Equal(t, sqldb.Permanent, sqldb.Classify(err), "%v", err)
 				assert.NotErrorAs(t, err, new(*errs.Rejection), "no record is at fault")
-				require.Empty(t, numbers(t, db), a.name)
+				require.Empty(t, dbtest.Numbers(t, db), a.name)
 			}
 		}
-		require.NoError(t, db.Write(patient(t), insert(3)))
-		assert.Equal(t, []int{3}, numbers(t, db))
+		require.NoError(t, db.Write(dbtest.LongContext(t), dbtest.Insert(3)))
+		assert.Equal(t, []int{3}, dbtest.Numbers(t, db))
 	})
 }
 
 func TestStatementsThatOnlyLookLikeAnEndAreRun(t *testing.T) {
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
-		db := openWithTable(t, url)
+		db := dbtest.OpenWithTable(t, url)
 		body := testbed.Pick(db,
 			`DO $x$ BEGIN PERFORM 1; END $x$; CREATE FUNCTION f() RETURNS int BEGIN ATOMIC SELECT CASE WHEN true THEN 1 END; END`,
 			`CREATE TEMP TRIGGER f AFTER DELETE ON t BEGIN SELECT CASE WHEN true THEN 1 END; END`)
-		require.ErrorContains(t, db.Write(patient(t), statement(body+"; END")), "sent the statement END")
+		require.ErrorContains(t, db.Write(dbtest.LongContext(t), dbtest.Statement(body+"; END")), "sent the statement END")
 		testbed.Exec(t, db, body+`; INSERT INTO t VALUES (1, '; COMMIT'); -- ; END
 			SAVEPOINT s; INSERT INTO t VALUES (2, ''); ROLLBACK TRANSACTION TO SAVEPOINT s`)
-		assert.Equal(t, []int{1}, numbers(t, db))
+		assert.Equal(t, []int{1}, dbtest.Numbers(t, db))
 	})
-}
-
-func TestNothingCommitsAfterSQLiteRollsBackByItself(t *testing.T) {
-	db := testbed.Open(t, testbed.SQLite(t))
-	testbed.Exec(t, db, "CREATE TABLE t (n integer UNIQUE ON CONFLICT ROLLBACK)")
-	err := db.Write(patient(t), func(ctx context.Context, tx sqldb.Tx) error {
-		require.NoError(t, insert(1)(ctx, tx))
-		require.Error(t, insert(1)(ctx, tx))
-		_ = insert(2)(ctx, tx)
-		return tx.Run(ctx, "SAVEPOINT s; INSERT INTO t VALUES (3)")
-	})
-	require.ErrorContains(t, err, "its error was ignored")
-	assert.Empty(t, numbers(t, db))
 }

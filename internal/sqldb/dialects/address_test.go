@@ -1,21 +1,22 @@
-package sqldb_test
+package dialects_test
 
 import (
-	"crypto/rand"
-	"net/url"
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/jmoiron/sqlx"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
+	"github.com/tranche/tranche/internal/sqldb/postgres"
+	"github.com/tranche/tranche/internal/testutil/dbtest"
 	"github.com/tranche/tranche/internal/testutil/testbed"
-	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
 
 func TestLocation(t *testing.T) {
@@ -38,7 +39,7 @@ func TestLocation(t *testing.T) {
 		address, err := dialects.ParseAddress(source)
 		require.NoError(t, err, source)
 		assert.Equal(t, want, address.Location)
-		assert.Equal(t, strings.HasPrefix(want, "postgres:"), address.Dialect == sqldb.Postgres, source)
+		assert.Equal(t, strings.HasPrefix(want, "postgres:"), address.Dialect == postgres.Dialect{}, source)
 	}
 }
 
@@ -69,58 +70,6 @@ func TestBadAddressIsRefusedWithoutItsPassword(t *testing.T) {
 	}
 }
 
-func TestFailedOpenNamesThePlaceButNotThePassword(t *testing.T) {
-	good := testbed.Postgres(t)
-	db := testbed.Open(t, good)
-	role := "role_" + strings.ToLower(rand.Text())
-	testbed.Exec(t, db, "CREATE ROLE "+role+" LOGIN PASSWORD 'p@ss/word' IN ROLE "+server.PasswordGroup)
-	t.Cleanup(func() { testbed.Exec(t, db, "DROP ROLE "+role) })
-	with := func(source, password, suffix string) string {
-		address, err := url.Parse(source)
-		require.NoError(t, err)
-		address.User = url.UserPassword(role, password)
-		address.Path += suffix
-		return address.String()
-	}
-	require.Equal(t, role, testbed.Get[string](t, testbed.Open(t, with(good, "p@ss/word", "")), "SELECT current_user"))
-
-	down := testbed.NewProxy(t, good)
-	down.Break(testbed.Cut)
-	for source, cause := range map[string]string{
-		with(good, "wrongword", ""):       "password authentication failed",
-		with(good, "p@ss/word", "_gone"):  "does not exist",
-		with(down.URL(), "p@ss/word", ""): "the server is up",
-	} {
-		_, err := dialects.Open(t.Context(), source, sqldb.Options{})
-		require.ErrorContains(t, err, cause)
-		assert.ErrorContains(t, err, "postgres://127.0.0.1:")
-		assert.NotRegexp(t, "wrongword|/word|%2Fword", err.Error())
-	}
-}
-
-func TestTLSIsPreferredAsInPsql(t *testing.T) {
-	postgres := testbed.PrivatePostgres(t, "fsync=off")
-	encrypted := func(query string) bool {
-		return testbed.Get[bool](t, testbed.Open(t, postgres.URL()+query), "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
-	}
-	assert.False(t, encrypted(""))
-	_, err := dialects.Open(t.Context(), postgres.URL()+"?sslmode=require", sqldb.Options{})
-	assert.ErrorContains(t, err, "SSL")
-
-	certificate, key := testbed.Certificate(t)
-	require.NoError(t, postgres.ServeTLS(t.Context(), certificate, key))
-	assert.True(t, encrypted(""))
-	assert.False(t, encrypted("?sslmode=disable"))
-
-	root := filepath.Join(t.TempDir(), "root.crt")
-	require.NoError(t, os.WriteFile(root, certificate, 0o600))
-	assert.True(t, encrypted("?sslrootcert="+root))
-	stranger, _ := testbed.Certificate(t)
-	require.NoError(t, os.WriteFile(root, stranger, 0o600))
-	_, err = dialects.Open(t.Context(), postgres.URL()+"?sslrootcert="+root, sqldb.Options{})
-	assert.ErrorContains(t, err, "certificate")
-}
-
 func TestLocalServer(t *testing.T) {
 	for source, want := range map[string]bool{
 		"postgres://localhost/d": true, "postgres://127.0.0.1:5433/d": true, "postgres://[::1]/d": true, "postgres:///d?host=/run/postgresql": true,
@@ -130,4 +79,42 @@ func TestLocalServer(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, address.LocalServer, source)
 	}
+}
+
+func TestADialectIsFoundByItsNameAndItsAddresses(t *testing.T) {
+	testbed.EachDialect(t, func(t *testing.T, dialect sqldb.Dialect, url string) {
+		named, _ := dialects.Named[sqldb.Dialect](dialect.Name())
+		assert.Equal(t, dialect, named)
+		for _, d := range dialects.All {
+			assert.Equal(t, d == dialect, d.Accepts(url), d.Name())
+		}
+		address, err := dialects.ParseAddress(url)
+		require.NoError(t, err)
+		assert.Equal(t, dialect, address.Dialect)
+	})
+	_, found := dialects.Named[sqldb.Dialect]("oracle")
+	assert.False(t, found)
+}
+
+func TestADialectThatIsOnlyReadHoldsNoLedger(t *testing.T) {
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		db := dbtest.OpenWithTable(t, url)
+		testbed.Exec(t, db, "INSERT INTO t (n) VALUES (7)")
+		address := db.Address
+		address.Dialect = struct{ sqldb.Dialect }{address.Dialect}
+		_, err := address.Open(t.Context(), sqldb.Options{})
+		require.ErrorIs(t, err, errs.ErrUsage)
+
+		reader, err := address.OpenReader(t.Context())
+		require.NoError(t, err)
+		defer reader.Close()
+		err = reader.ReadTx(t.Context(), func(ctx context.Context, tx *sqlx.Tx) error {
+			var n int
+			require.NoError(t, tx.GetContext(ctx, &n, "SELECT n FROM t"))
+			assert.Equal(t, 7, n)
+			_, err := tx.ExecContext(ctx, "DELETE FROM t")
+			return err
+		})
+		assert.Equal(t, sqldb.WriteRefused, sqldb.CauseOf(err), "%v", err)
+	})
 }

@@ -1,4 +1,4 @@
-package sqldb_test
+package postgres_test
 
 import (
 	"strings"
@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/dbtest"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
@@ -55,6 +56,6 @@ func TestOwnTablesHoldAnyTextInAnyEncoding(t *testing.T) {
 func TestUsersTextIsNotEscaped(t *testing.T) {
 	db := openEncoded(t, "LATIN1")
 	testbed.Exec(t, db, "CREATE TABLE t (s text)")
-	err := db.Write(patient(t), statement("INSERT INTO t VALUES ($1)", "€"))
+	err := db.Write(dbtest.LongContext(t), dbtest.Statement("INSERT INTO t VALUES ($1)", "€"))
 	assert.Equal(t, sqldb.BadData, sqldb.Classify(err), "%v", err)
 }

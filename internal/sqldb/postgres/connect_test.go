@@ -1,6 +1,7 @@
-package sqldb_test
+package postgres_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net/url"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,6 +17,7 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
+	"github.com/tranche/tranche/internal/testutil/dbtest"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
@@ -53,15 +56,15 @@ func TestURLReachesTheDatabaseThatPsqlDoes(t *testing.T) {
 	require.NoError(t, os.Chmod(dir, 0o777))
 	access := filepath.Join(dir, "pg_hba.conf")
 	require.NoError(t, os.WriteFile(access, []byte("local all all trust\nhost all all 127.0.0.1/32 trust\n"), 0o644))
-	postgres := testbed.PrivatePostgres(t, "fsync=off", "unix_socket_directories="+dir, "hba_file="+access)
-	admin := testbed.Open(t, postgres.URL())
+	private := testbed.PrivatePostgres(t, "fsync=off", "unix_socket_directories="+dir, "hba_file="+access)
+	admin := testbed.Open(t, private.URL())
 	for _, name := range []string{"prod", "scratch", "prod#2"} {
 		_, err := admin.Pool().ExecContext(t.Context(), "CREATE DATABASE "+sqldb.Quote(name))
 		require.NoError(t, err)
 	}
-	live := mustParse(t, postgres.URL())
+	live := mustParse(t, private.URL())
 	expand := strings.NewReplacer("{host}", live.Host, "{port}", live.Port(), "{user}", live.User.Username(),
-		"{dead}", deadHost(t, postgres.URL(), testbed.Cut), "{dir}", dir, "{escaped}", url.PathEscape(dir)).Replace
+		"{dead}", deadHost(t, private.URL(), testbed.Cut), "{dir}", dir, "{escaped}", url.PathEscape(dir)).Replace
 	services := expand("# comment\n[other]\ndbname=scratch\n[prod]\nhost=127.0.0.1\nport={port}\ndbname=prod\ndbname=scratch\nkeepalives=1\n" +
 		"[elsewhere]\nhost=/nowhere,/nowhere\nport=1,2\nuser=nobody\ndbname=prod\nsslmode=require\n")
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "pg_service.conf"), []byte(services), 0o600))
@@ -154,7 +157,7 @@ func TestSearchForAServerIsBounded(t *testing.T) {
 		return fmt.Sprintf("postgres://%s@%s,%s%s?%s", live.User, first, second, live.Path, query)
 	}
 	cut := deadHost(t, source, testbed.Cut)
-	err := finish(t, func() error {
+	err := dbtest.Finish(t, func() error {
 		_, err := dialects.Open(t.Context(), at(cut, cut, "target_session_attrs=prefer-standby"), sqldb.Options{})
 		return err
 	})
@@ -162,4 +165,64 @@ func TestSearchForAServerIsBounded(t *testing.T) {
 
 	db := testbed.Open(t, at(deadHost(t, source, testbed.Silence), live.Host, "connect_timeout=2"))
 	assert.Equal(t, live.Path[1:], testbed.Get[string](t, db, "SELECT current_database()"))
+}
+
+func TestFailedOpenNamesThePlaceButNotThePassword(t *testing.T) {
+	good := testbed.Postgres(t)
+	db := testbed.Open(t, good)
+	role := "role_" + strings.ToLower(rand.Text())
+	testbed.Exec(t, db, "CREATE ROLE "+role+" LOGIN PASSWORD 'p@ss/word' IN ROLE "+server.PasswordGroup)
+	t.Cleanup(func() { testbed.Exec(t, db, "DROP ROLE "+role) })
+	with := func(source, password, suffix string) string {
+		address, err := url.Parse(source)
+		require.NoError(t, err)
+		address.User = url.UserPassword(role, password)
+		address.Path += suffix
+		return address.String()
+	}
+	require.Equal(t, role, testbed.Get[string](t, testbed.Open(t, with(good, "p@ss/word", "")), "SELECT current_user"))
+
+	down := testbed.NewProxy(t, good)
+	down.Break(testbed.Cut)
+	for source, cause := range map[string]string{
+		with(good, "wrongword", ""):       "password authentication failed",
+		with(good, "p@ss/word", "_gone"):  "does not exist",
+		with(down.URL(), "p@ss/word", ""): "the server is up",
+	} {
+		_, err := dialects.Open(t.Context(), source, sqldb.Options{})
+		require.ErrorContains(t, err, cause)
+		assert.ErrorContains(t, err, "postgres://127.0.0.1:")
+		assert.NotRegexp(t, "wrongword|/word|%2Fword", err.Error())
+	}
+}
+
+func TestTLSIsPreferredAsInPsql(t *testing.T) {
+	private := testbed.PrivatePostgres(t, "fsync=off")
+	encrypted := func(query string) bool {
+		return testbed.Get[bool](t, testbed.Open(t, private.URL()+query), "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
+	}
+	assert.False(t, encrypted(""))
+	_, err := dialects.Open(t.Context(), private.URL()+"?sslmode=require", sqldb.Options{})
+	assert.ErrorContains(t, err, "SSL")
+
+	certificate, key := testbed.Certificate(t)
+	require.NoError(t, private.ServeTLS(t.Context(), certificate, key))
+	assert.True(t, encrypted(""))
+	assert.False(t, encrypted("?sslmode=disable"))
+
+	root := filepath.Join(t.TempDir(), "root.crt")
+	require.NoError(t, os.WriteFile(root, certificate, 0o600))
+	assert.True(t, encrypted("?sslrootcert="+root))
+	stranger, _ := testbed.Certificate(t)
+	require.NoError(t, os.WriteFile(root, stranger, 0o600))
+	_, err = dialects.Open(t.Context(), private.URL()+"?sslrootcert="+root, sqldb.Options{})
+	assert.ErrorContains(t, err, "certificate")
+}
+
+func TestFallingBackFromTLSLeavesNoConnectionBehind(t *testing.T) {
+	proxy := testbed.NewProxy(t, testbed.Postgres(t))
+	require.NotContains(t, proxy.URL(), "sslmode")
+	db := testbed.Open(t, proxy.URL())
+	require.Eventually(t, func() bool { return proxy.Unclosed() == 1 }, 20*time.Second, 10*time.Millisecond)
+	assert.False(t, testbed.Get[bool](t, db, "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()"))
 }
