@@ -97,7 +97,7 @@ func (o Owner) fence(ctx context.Context, owner int64) (Step, error) {
 		if err != nil {
 			return err
 		}
-		step.Checkpoint.V = step.Checkpoint.V.Absorb(spansOf(chunks))
+		step.Checkpoint.V = step.Checkpoint.V.FoldAll(spansOf(chunks))
 		if err := foldRows(ctx, tx, step.ID, chunks); err != nil {
 			return err
 		}
@@ -118,7 +118,7 @@ func Fold(ctx context.Context, tx sqldb.Tx, step *Step) error {
 	if err != nil {
 		return err
 	}
-	step.Checkpoint.V = step.Checkpoint.V.Advance(spansOf(chunks))
+	step.Checkpoint.V = step.Checkpoint.V.Fold(spansOf(chunks))
 	watermark, passed := step.Checkpoint.V.Watermark(), 0
 	for passed < len(chunks) && chunks[passed].Start < watermark {
 		passed++

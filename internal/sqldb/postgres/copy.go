@@ -29,7 +29,7 @@ func Copy(ctx context.Context, tx sqldb.Tx, statement string, blocks iter.Seq[[]
 	unwatched := context.WithoutCancel(ctx)
 	err = tx.Conn.Raw(func(any) error {
 		// Raw takes a panic for a bad connection; see keepConn.
-		return keepConn(errs.Contain(func() error {
+		return keepConn(errs.Recover(func() error {
 			rows, err = copyBlocks(unwatched, tx.Conn.Driver(), statement, blocks)
 			return err
 		}))
