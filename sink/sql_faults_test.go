@@ -16,12 +16,12 @@ import (
 func TestSQLFailsWhereNoItemCanBeRejected(t *testing.T) {
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
 		db := writertest.Open(t, url)
-		testbed.Exec(t, db, db.Dialect.Pick(
+		testbed.Exec(t, db, testbed.Pick(db,
 			`CREATE TABLE t (n smallserial, text text); SELECT setval('t_n_seq', 32766)`,
 			`CREATE TABLE t (text text UNIQUE ON CONFLICT ROLLBACK)`))
 		err := writertest.Start[note](t, db, sink.SQL[note]{Statement: `INSERT INTO t (text) VALUES (:text)`}).Write(0, notes("a", "a")...)
 		assert.ErrorContains(t, err, "on record 2")
-		assert.ErrorContains(t, err, db.Dialect.Pick("widen the sequence", "to ABORT"))
+		assert.ErrorContains(t, err, testbed.Pick(db, "widen the sequence", "to ABORT"))
 		_, rejected := errors.AsType[*errs.Rejection](err)
 		assert.False(t, rejected)
 		assert.Equal(t, sqldb.Permanent, sqldb.Classify(err))

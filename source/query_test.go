@@ -18,7 +18,6 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/jobctx"
-	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/internal/testutil/writertest"
 	"github.com/tranche/tranche/sink"
@@ -51,29 +50,28 @@ func assertPagesByKey(t *testing.T, q source.Query[int], want []int) {
 }
 
 func TestQueryKeysOfEveryType(t *testing.T) {
-	ascending := map[sqldb.Dialect]map[string]string{
-		sqldb.Postgres: {
-			"bigint":      `-9223372036854775807; 9007199254740992; 9007199254740993`,
-			"text":        `''; 'a'; 'a''b'`,
-			"char(3)":     `'a'; 'ab'; 'b'`,
-			"numeric":     `0.10000000000000000001; 0.10000000000000000002; 10`,
-			"real":        `0.1; 0.2; 0.3`,
-			"timestamptz": `'-infinity'; '2026-01-31 00:00:00.000001+05'; '2026-01-31 00:00:00.000002+05'`,
-			"uuid":        `'00000000-0000-0000-0000-000000000000'; '00000000-0000-0000-0000-00000000000a'; 'f0000000-0000-0000-0000-000000000000'`,
-			"bytea":       `''; '\x00'; '\xff5c'`,
-		},
-		sqldb.SQLite: {
-			"INTEGER":  `-9223372036854775807; 9007199254740992; 9007199254740993`,
-			"TEXT":     `''; '007'; '7'`,
-			"REAL":     `0.1; 0.2; 0.30000000000000004`,
-			"DATETIME": `'2026-01-31 00:00'; '2026-01-31T00:00:00.10Z'; '2026-02-01'`,
-			"BLOB":     `x''; x'00'; x'ff'`,
-			"":         `10; '1'; x'00'`,
-		},
+	// Each type has three values in ascending order.
+	onPostgres := map[string]string{
+		"bigint":      `-9223372036854775807; 9007199254740992; 9007199254740993`,
+		"text":        `''; 'a'; 'a''b'`,
+		"char(3)":     `'a'; 'ab'; 'b'`,
+		"numeric":     `0.10000000000000000001; 0.10000000000000000002; 10`,
+		"real":        `0.1; 0.2; 0.3`,
+		"timestamptz": `'-infinity'; '2026-01-31 00:00:00.000001+05'; '2026-01-31 00:00:00.000002+05'`,
+		"uuid":        `'00000000-0000-0000-0000-000000000000'; '00000000-0000-0000-0000-00000000000a'; 'f0000000-0000-0000-0000-000000000000'`,
+		"bytea":       `''; '\x00'; '\xff5c'`,
+	}
+	onSQLite := map[string]string{
+		"INTEGER":  `-9223372036854775807; 9007199254740992; 9007199254740993`,
+		"TEXT":     `''; '007'; '7'`,
+		"REAL":     `0.1; 0.2; 0.30000000000000004`,
+		"DATETIME": `'2026-01-31 00:00'; '2026-01-31T00:00:00.10Z'; '2026-02-01'`,
+		"BLOB":     `x''; x'00'; x'ff'`,
+		"":         `10; '1'; x'00'`,
 	}
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
 		db := testbed.Open(t, url)
-		for typ, values := range ascending[db.Dialect] {
+		for typ, values := range testbed.Pick(db, onPostgres, onSQLite) {
 			t.Run(typ, func(t *testing.T) {
 				v := strings.Split(values, "; ")
 				testbed.Exec(t, db, fmt.Sprintf(`DROP TABLE IF EXISTS t; CREATE TABLE t (n int, g int, k %s, PRIMARY KEY (g, k));
@@ -206,7 +204,7 @@ func drawStoredRecord(t *rapid.T) storedRecord {
 func TestQueryReadsWhatTableWrote(t *testing.T) {
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
 		db := writertest.Open(t, url)
-		ctx := jobctx.With(t.Context(), jobctx.Scope{Target: db})
+		ctx := jobctx.With(t.Context(), jobctx.Scope{DefaultDB: db})
 		rapid.Check(t, func(r *rapid.T) {
 			records := rapid.SliceOfN(rapid.Custom(drawStoredRecord), 1, 40).Draw(r, "records")
 			for i := range records {
