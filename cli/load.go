@@ -92,24 +92,26 @@ func (s *session) warnOfHalfLoads(table string) {
 	}
 }
 
-// lookAtTarget calls look with the target database, which is nil if it is a
-// SQLite file that does not exist yet.
-func (s *session) lookAtTarget(look func(*sqldb.DB) error) error {
-	_, target := s.databases.Sources()
-	db, err := dialects.Open(s.stopping, target, sqldb.Options{MustExist: true})
+// inspectTarget calls inspect with the target database, and creates no file for it.
+func (s *session) inspectTarget(inspect func(load.Target) error) error {
+	_, source := s.databases.Sources()
+	db, err := dialects.Open(s.stopping, source, sqldb.Options{MustExist: true})
 	if err == nil {
 		defer db.Close()
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return inspect(load.Target{Dialect: db.Dialect, DB: db})
 	}
-	return look(db)
+	address, _ := dialects.ParseAddress(source) // if it fails, so did Open
+	if dialect, writable := address.Dialect.(sqldb.WritableDialect); writable && errors.Is(err, fs.ErrNotExist) {
+		return inspect(load.Target{Dialect: dialect})
+	}
+	return err
 }
 
 func (s *session) preflightLoad(values param.Values) error {
-	check := func(db *sqldb.DB) error {
+	check := func(target load.Target) error {
 		// A preflight sees the input as new. An instance that has begun remembers
 		// how to read it, and the launch has better things to say about changes.
-		if err := load.Preflight(s.stopping, values, db); err != nil && (errors.Is(err, fs.ErrNotExist) || !s.mayHaveBegun(values)) {
+		if err := load.Preflight(s.stopping, values, target); err != nil && (errors.Is(err, fs.ErrNotExist) || !s.mayHaveBegun(values)) {
 			return sqldb.RefuseUnlessTransient(err)
 		}
 		return nil
@@ -117,11 +119,11 @@ func (s *session) preflightLoad(values param.Values) error {
 	// The launch goes on with the same connection, whose caches are then warm.
 	switch err := s.openStore(true); {
 	case errors.Is(err, fs.ErrNotExist):
-		return s.lookAtTarget(check)
+		return s.inspectTarget(check)
 	case err != nil:
 		return err
 	}
-	return check(s.store.Target())
+	return check(load.Target{Dialect: s.store.Target().Dialect, DB: s.store.Target()})
 }
 
 func (s *session) mayHaveBegun(values param.Values) bool {
@@ -144,8 +146,8 @@ func (s *session) dryRun(l launch) error {
 	if err != nil {
 		return err
 	}
-	return s.lookAtTarget(func(db *sqldb.DB) error {
-		preview, err := load.DryRun(s.stopping, values, db)
+	return s.inspectTarget(func(target load.Target) error {
+		preview, err := load.DryRun(s.stopping, values, target)
 		switch {
 		case err != nil:
 			return err

@@ -175,11 +175,11 @@ func (r *rig) awaitEmptyQueue() {
 
 // refuse makes the table refuse one record, until mend is called.
 func (r *rig) refuse(id int, reason string) (mend func()) {
-	r.exec(fmt.Sprintf(r.db.Dialect.Pick(`
+	r.exec(fmt.Sprintf(testbed.Pick(r.db, `
 		CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE '%[2]s'; END $$;
 		CREATE TRIGGER refuse BEFORE INSERT ON records FOR EACH ROW WHEN (NEW.id = %[1]d) EXECUTE FUNCTION refuse()`,
 		`CREATE TRIGGER refuse BEFORE INSERT ON records WHEN NEW.id = %[1]d BEGIN SELECT RAISE(ABORT, '%[2]s'); END`), id, reason))
-	return func() { r.exec(r.db.Dialect.Pick(`DROP FUNCTION refuse CASCADE`, `DROP TRIGGER refuse`)) }
+	return func() { r.exec(testbed.Pick(r.db, `DROP FUNCTION refuse CASCADE`, `DROP TRIGGER refuse`)) }
 }
 
 // exact waits for a manager to complete, having written just these records.

@@ -1,6 +1,6 @@
 // Bare is the least that any parallel loader can do, so its time is PostgreSQL's
 // own. It sends a file that is already in COPY's text format as load would: a
-// megabyte to a transaction, on as many connections, taking the same limiter. It
+// megabyte to a transaction, on as many connections, under the same limit on COPYs. It
 // checks nothing and keeps no record.
 //
 //	bare URL FILE

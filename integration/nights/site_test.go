@@ -174,7 +174,7 @@ func (s *site) observe(p *program.Process, r *run) {
 // awaitTransactions waits for any COMMIT that a killed process had sent.
 func (s *site) awaitTransactions() {
 	s.until("the killed process's transactions end", func() bool {
-		return s.db.Dialect.SingleWriter() || testbed.Get[bool](s.t, s.db, `
+		return !testbed.IsPostgres(s.db) || testbed.Get[bool](s.t, s.db, `
 			SELECT NOT EXISTS (SELECT FROM pg_stat_activity
 				WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid() AND xact_start IS NOT NULL)`)
 	})

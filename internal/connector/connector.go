@@ -6,9 +6,9 @@ import (
 	"context"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // A Source reads rows with a schema, on the manager.
@@ -47,4 +47,4 @@ type Sink interface {
 // A ColumnsFunc returns the columns that each row will hold, in order. existing is
 // the table that they must fit, or nil if the sink makes its own. It runs on the
 // manager, perhaps more than once in a launch; the last call counts.
-type ColumnsFunc = func(ctx context.Context, step *chunk.Control, existing *table.Table) ([]row.Column, error)
+type ColumnsFunc = func(ctx context.Context, step *chunk.Control, existing *sqldb.Table) ([]row.Column, error)

@@ -144,7 +144,7 @@ func TestAnEmptiedTableWithTriggersIsNoticedUnlessItWasAlwaysEmpty(t *testing.T)
 	for name, diverts := range map[string]bool{"keeps its rows": false, "sends them elsewhere": true} {
 		t.Run(name, func(t *testing.T) {
 			onEachDatabase(t, func(t *testing.T, r *rig) {
-				r.exec(fmt.Sprintf(`CREATE TABLE other (n integer);`+r.db.Dialect.Pick(`
+				r.exec(fmt.Sprintf(`CREATE TABLE other (n integer);`+testbed.Pick(r.db, `
 					CREATE FUNCTION route() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO other VALUES (NEW.n); IF %t THEN RETURN NULL; END IF; RETURN NEW; END $$;
 					CREATE TRIGGER route BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION route()`,
 					`CREATE TRIGGER route BEFORE INSERT ON t BEGIN INSERT INTO other VALUES (NEW.n); SELECT RAISE(IGNORE) WHERE %t; END`), diverts))

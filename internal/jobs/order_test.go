@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/testutil/enginetest"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
@@ -74,7 +73,7 @@ func TestATableThatRefersToItselfLoadsInAnyOrder(t *testing.T) {
 func TestADeepChainIsQuickWithOrWithoutAnOrphan(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r *rig) {
 		n := 20_000
-		if underRaceDetector && r.db.Dialect == sqldb.SQLite {
+		if underRaceDetector && !testbed.IsPostgres(r.db) {
 			// SQLite is Go code here, which the detector slows some fifty times. A
 			// pass for each level would still take millions of statements.
 			n = 4_000
@@ -134,7 +133,7 @@ func TestTheAdviceOnAnOrphanPastTheLimitWorks(t *testing.T) {
 
 func TestATriggerOnATableThatRefersToItselfRejectsSingly(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r *rig) {
-		r.create(tree + r.db.Dialect.Pick(`;
+		r.create(tree + testbed.Pick(r.db, `;
 			CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'unlucky'; END $$;
 			CREATE TRIGGER refuse BEFORE INSERT ON t FOR EACH ROW WHEN (NEW.n IN (13, 21)) EXECUTE FUNCTION refuse()`, `;
 			CREATE TRIGGER refuse BEFORE INSERT ON t WHEN NEW.n IN (13, 21) BEGIN SELECT RAISE(ABORT, 'unlucky'); END`))
@@ -148,7 +147,7 @@ func TestATriggerOnATableThatRefersToItselfRejectsSingly(t *testing.T) {
 func TestCompositeKeysToAPartitionedTableItself(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r *rig) {
 		r.create(`CREATE TABLE t (n integer, k text, up integer, peer integer, PRIMARY KEY (n, k),
-			FOREIGN KEY (up, k) REFERENCES t, FOREIGN KEY (k, peer) REFERENCES t (k, n))` + r.db.Dialect.Pick(` PARTITION BY HASH (n);
+			FOREIGN KEY (up, k) REFERENCES t, FOREIGN KEY (k, peer) REFERENCES t (k, n))` + testbed.Pick(r.db, ` PARTITION BY HASH (n);
 			CREATE TABLE t0 PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 0); CREATE TABLE t1 PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 1)`, ""))
 		r.load(0, r.csv("n,k,up,peer", "4,a,3,1", "5,b,4,", "3,a,2,4", "6,a,1,5", "2,a,1,", "1,a,,"), "--chunk-size=1", "--skip-limit=2")
 		r.holds(1, 4)
@@ -207,8 +206,8 @@ func TestWithoutAStageAMissingParentIsNeverSkipped(t *testing.T) {
 func TestATableThatRefersToItselfKeepsItsOwnWaysWithARow(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r *rig) {
 		// COPY ignores rules, and SQLite numbers a row that has no id.
-		r.create(`CREATE TABLE t (n integer PRIMARY KEY NOT NULL, up integer REFERENCES t)` + r.db.Dialect.Pick(`; CREATE RULE never AS ON INSERT TO t DO INSTEAD NOTHING`, ""))
-		r.load(0, r.csv("n,up", "1,", r.db.Dialect.Pick("2,1", ",1")))
+		r.create(`CREATE TABLE t (n integer PRIMARY KEY NOT NULL, up integer REFERENCES t)` + testbed.Pick(r.db, `; CREATE RULE never AS ON INSERT TO t DO INSTEAD NOTHING`, ""))
+		r.load(0, r.csv("n,up", "1,", testbed.Pick(r.db, "2,1", ",1")))
 		r.holds(1, 2)
 	})
 }

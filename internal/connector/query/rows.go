@@ -8,6 +8,7 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/format/csv"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -24,7 +25,7 @@ func (r Rows) Read(ctx context.Context, feed *chunk.Feed[row.Line]) error {
 
 // ReadRange implements [chunk.RangeReader].
 func (r Rows) ReadRange(ctx context.Context, keys chunk.Range, feed *chunk.Feed[row.Line]) error {
-	return ReadLines(ctx, r.Source, keys, func(columns []row.Column) (err error) {
+	return Lines(ctx, r.Source, jobctx.From(ctx).DefaultDB, keys, func(columns []row.Column) (err error) {
 		names := make([]string, len(columns))
 		for i, column := range columns {
 			names[i] = column.Name

@@ -10,12 +10,18 @@ import (
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
-	"github.com/tranche/tranche/internal/sqldb/sqlite"
 )
 
+// A Target is the database that a load would write to.
+type Target struct {
+	Dialect sqldb.WritableDialect
+	// DB is nil for a file that does not exist yet.
+	DB *sqldb.DB
+}
+
 // Preflight finds, from a sample of each file, most of what would refuse a new
-// load. It leaves pipes unread. A nil db stands for an empty database.
-func Preflight(ctx context.Context, values Values, db *sqldb.DB) error {
+// load. It leaves pipes unread.
+func Preflight(ctx context.Context, values Values, target Target) error {
 	s, err := settingsOf(values)
 	if err != nil {
 		return err
@@ -24,23 +30,23 @@ func Preflight(ctx context.Context, values Values, db *sqldb.DB) error {
 	if err != nil || objects[0].Pipe {
 		return errs.Refuse(err)
 	}
-	in, existing, err := s.open(ctx, db)
+	in, existing, err := s.open(ctx, target.DB)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
 	columns, known, err := s.pipeline.Sample(ctx, file.SchemaOf(in), existing)
 	if known && len(s.table.Key) > 0 { // only for its check of the key
-		_, err = table.CreateStatement(sqlite.Dialect{}, "t", columns, s.table.Key)
+		_, err = table.CreateStatement(target.Dialect, "t", columns, s.table.Key)
 	}
 	return errs.Refuse(err)
 }
 
 // open opens the files, and describes the table if it exists.
-func (s *settings) open(ctx context.Context, db *sqldb.DB) (in *input.Input, existing *table.Table, err error) {
+func (s *settings) open(ctx context.Context, db *sqldb.DB) (in *input.Input, existing *sqldb.Table, err error) {
 	if db != nil {
 		err = db.Read(ctx, func(ctx context.Context, tx sqldb.Tx) (err error) {
-			existing, err = table.Describe(ctx, tx.Tx, s.table.Name)
+			existing, err = tx.Describe(ctx, s.table.Name)
 			return err
 		})
 		if err != nil {
@@ -65,14 +71,13 @@ type Preview struct {
 	Problems []string `json:"problems"`
 }
 
-// DryRun plans a load and writes nothing. A nil db stands for an empty SQLite
-// database.
-func DryRun(ctx context.Context, values Values, db *sqldb.DB) (*Preview, error) {
+// DryRun plans a load and writes nothing.
+func DryRun(ctx context.Context, values Values, target Target) (*Preview, error) {
 	s, err := settingsOf(values)
 	if err != nil {
 		return nil, err
 	}
-	in, existing, err := s.open(ctx, db)
+	in, existing, err := s.open(ctx, target.DB)
 	if err != nil {
 		return nil, err
 	}
@@ -89,11 +94,7 @@ func DryRun(ctx context.Context, values Values, db *sqldb.DB) (*Preview, error) 
 		v.Rows = append(v.Rows, valuesOf(line))
 	}
 	if existing == nil {
-		var dialect sqldb.WritableDialect = sqlite.Dialect{}
-		if db != nil {
-			dialect = db.Dialect
-		}
-		v.DDL, err = table.CreateStatement(dialect, s.table.Name, rows.Columns, s.table.Key)
+		v.DDL, err = table.CreateStatement(target.Dialect, s.table.Name, rows.Columns, s.table.Key)
 	}
 	return v, err
 }

@@ -15,11 +15,11 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 type flags = map[string]string
@@ -47,14 +47,14 @@ func bindFlags(t testing.TB, path string, given flags) param.Values {
 }
 
 // tableOf reads "id integer, note text default". The empty text is no table.
-func tableOf(columns string) *table.Table {
+func tableOf(columns string) *sqldb.Table {
 	if columns == "" {
 		return nil
 	}
-	existing := &table.Table{Name: "t"}
+	existing := &sqldb.Table{Name: "t"}
 	for column := range strings.SplitSeq(columns, ", ") {
 		words := strings.Fields(column)
-		existing.Columns = append(existing.Columns, table.Column{Name: words[0], Kind: row.Kind(words[1]), Type: words[1], HasDefault: len(words) > 2})
+		existing.Columns = append(existing.Columns, sqldb.Column{Name: words[0], Kind: row.Kind(words[1]), Type: words[1], HasDefault: len(words) > 2})
 	}
 	return existing
 }

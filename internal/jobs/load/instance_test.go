@@ -116,7 +116,7 @@ func TestAnotherAddressOfTheTargetResumes(t *testing.T) {
 func TestAnotherSpellingOfTheTableIsTheSameLoad(t *testing.T) {
 	t.Parallel()
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
-		qualified := testbed.Open(t, url).Dialect.Pick("public.t", "main.t")
+		qualified := testbed.Pick(testbed.Open(t, url), "public.t", "main.t")
 		path := numbersFile(t, filepath.Join(t.TempDir(), "t.csv"), 1, 30, 25)
 		failing := []string{path, "--chunk-size", "10", "--set", "n=int(n)"}
 		command(t, 1, url, append(failing, "--table", "T")...)

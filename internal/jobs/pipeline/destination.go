@@ -3,15 +3,15 @@ package pipeline
 import (
 	"fmt"
 
-	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // destination is an existing table as the source sees it. The zero value stands for
 // a new table or a file, which gets a column for each field.
 type destination struct {
 	exists  bool
-	columns []table.Column
+	columns []sqldb.Column
 	names   []row.Name
 	// matches has the column of each field that is known from the start, or -1.
 	matches []int
@@ -20,7 +20,7 @@ type destination struct {
 }
 
 // matchDestination pairs the fields that are known from the start with the table's columns.
-func (p *planner) matchDestination(existing *table.Table, fields []row.Name, positional bool) error {
+func (p *planner) matchDestination(existing *sqldb.Table, fields []row.Name, positional bool) error {
 	if existing == nil {
 		return nil
 	}
@@ -46,7 +46,7 @@ func (p *planner) matchDestination(existing *table.Table, fields []row.Name, pos
 	return nil
 }
 
-func kindOf(column table.Column) row.Kind {
+func kindOf(column sqldb.Column) row.Kind {
 	if column.Kind == row.Other && column.Type == "" { // SQLite needs no type
 		return row.Text
 	}
@@ -54,7 +54,7 @@ func kindOf(column table.Column) row.Kind {
 }
 
 // columnFor returns the column of the field at a position, or nil.
-func (d destination) columnFor(position int, name row.Name) *table.Column {
+func (d destination) columnFor(position int, name row.Name) *sqldb.Column {
 	var match int
 	if position < len(d.matches) {
 		match = d.matches[position]

@@ -19,9 +19,9 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
-	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // A Pipeline is a source, and what is done to its rows on their way to a sink.
@@ -46,7 +46,7 @@ func (p Pipeline) Step(name string, sink connector.Sink) tranche.Step {
 }
 
 // Columns is the sink's [connector.ColumnsFunc]. It makes the plan.
-func (p Pipeline) Columns(ctx context.Context, step *chunk.Control, existing *table.Table) ([]row.Column, error) {
+func (p Pipeline) Columns(ctx context.Context, step *chunk.Control, existing *sqldb.Table) ([]row.Column, error) {
 	// Once records are committed the plan stands, so that an edit of the input
 	// cannot change how the rest is read. Only the table's types can.
 	if stored, ok := planValue.Get(ctx); ok && step.Committed > 0 && existing != nil {

@@ -8,13 +8,13 @@ import (
 	"sync"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/record/expr"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // planValue has the name of the first job that had a plan.
@@ -81,13 +81,13 @@ func (p *plan) selection() format.Selection {
 
 // retyped returns the plan with the kinds that the table has now, since a user
 // may widen the column that a record did not fit.
-func (p *plan) retyped(existing *table.Table) *plan {
+func (p *plan) retyped(existing *sqldb.Table) *plan {
 	q := &plan{
 		Selection: p.Selection, Specs: slices.Clone(p.Specs), Nulls: p.Nulls, Columns: slices.Clone(p.Columns),
 		Origins: p.Origins, Where: p.Where, Sets: p.Sets, Variables: p.Variables, Style: p.Style,
 	}
 	for i, column := range p.Columns {
-		found := slices.IndexFunc(existing.Columns, func(c table.Column) bool { return c.Name == column.Name })
+		found := slices.IndexFunc(existing.Columns, func(c sqldb.Column) bool { return c.Name == column.Name })
 		if found < 0 || kindOf(existing.Columns[found]) == column.Kind {
 			continue
 		}

@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	"github.com/tranche/tranche/internal/connector"
-	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // maxColumns is PostgreSQL's limit, which is lower than SQLite's.
@@ -43,7 +43,7 @@ type planner struct {
 }
 
 // run fits the source to a table, or designs the columns if existing is nil.
-func (p *planner) run(ctx context.Context, existing *table.Table) (err error) {
+func (p *planner) run(ctx context.Context, existing *sqldb.Table) (err error) {
 	p.indexes, p.plan = map[int]int{}, &plan{
 		Selection: format.Selection{IgnoreExtra: p.IgnoreExtra}, Nulls: p.Nulls, Style: p.Style,
 		Where: p.Expressions.where, Sets: p.Expressions.sets, Variables: map[string]int{},

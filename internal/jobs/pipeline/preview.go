@@ -7,14 +7,14 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
-	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // Sample plans from the first records of each file, and so finds most of what would
 // refuse the step. It returns no columns if later records could change them.
-func (o Options) Sample(ctx context.Context, schema connector.Schema, existing *table.Table) (columns []row.Column, known bool, err error) {
+func (o Options) Sample(ctx context.Context, schema connector.Schema, existing *sqldb.Table) (columns []row.Column, known bool, err error) {
 	p := planner{Options: o, schema: schema, sampleOnly: true}
 	if err := p.run(ctx, existing); err != nil || p.plan == nil {
 		return nil, false, err
@@ -39,7 +39,7 @@ const (
 )
 
 // Preview plans as a step would, and transforms the first records. The schema must have Files.
-func (o Options) Preview(ctx context.Context, schema connector.Schema, existing *table.Table) (*Preview, error) {
+func (o Options) Preview(ctx context.Context, schema connector.Schema, existing *sqldb.Table) (*Preview, error) {
 	p := planner{Options: o, schema: schema, showValues: true}
 	if err := p.run(ctx, existing); err != nil {
 		return nil, err

@@ -4,16 +4,16 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // declareFields takes the types that the source declares. It selects every field,
 // as a typed row is only split, and never parsed by name.
-func (p *planner) declareFields(existing *table.Table) error {
+func (p *planner) declareFields(existing *sqldb.Table) error {
 	f := &p.fields
 	for i, column := range p.schema.Columns {
 		f.Names = append(f.Names, row.Name{Title: column.Name, Column: column.Name})
@@ -24,7 +24,7 @@ func (p *planner) declareFields(existing *table.Table) error {
 }
 
 // profileFields reads ahead in the files, for as long as that can change the plan.
-func (p *planner) profileFields(ctx context.Context, existing *table.Table) error {
+func (p *planner) profileFields(ctx context.Context, existing *sqldb.Table) error {
 	layout := p.schema.Files.Layout()
 	p.keyed = layout.Keyed()
 	if err := p.matchDestination(existing, layout.Names, layout.Positional()); err != nil {
@@ -75,6 +75,6 @@ func (p *planner) expectsMoreFields(names []row.Name) bool {
 
 // needsValue reports whether a column may be written only if some record has its
 // key, because NULL is not the same as leaving it alone.
-func (p *planner) needsValue(column table.Column) bool {
+func (p *planner) needsValue(column sqldb.Column) bool {
 	return column.HasDefault || column.NotNull || p.Upsert
 }

@@ -8,16 +8,16 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
-	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // omittedValue lists the fields of each typed row that are not written.
 const omittedValue = chunk.Value[[]int](".omitted")
 
 // planProjection keeps the columns that the table has and can write.
-func (o Options) planProjection(ctx context.Context, columns []row.Column, existing *table.Table) (written []row.Column, err error) {
+func (o Options) planProjection(ctx context.Context, columns []row.Column, existing *sqldb.Table) (written []row.Column, err error) {
 	switch {
 	case o.Table == "":
 		return columns, nil

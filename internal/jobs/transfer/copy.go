@@ -40,7 +40,7 @@ func copySteps(p tranche.Params) ([]tranche.Step, error) {
 	}
 	sink := table.Writer{Name: p.String("table"), Mode: mode, Key: splitList(p.String("key")), Atomic: p.Bool("atomic")}
 	rows := pipeline.Pipeline{Source: source, Options: pipeline.Options{Table: sink.Name, Upsert: mode == table.Upsert, IgnoreExtra: p.Bool("ignore-extra")}}
-	sink.Columns = func(ctx context.Context, step *chunk.Control, existing *table.Table) ([]row.Column, error) {
+	sink.Columns = func(ctx context.Context, step *chunk.Control, existing *sqldb.Table) ([]row.Column, error) {
 		if existing != nil && !sink.Atomic && mode != table.Upsert {
 			if err := source.refuseOwnTable(ctx, step, sink.Name, existing); err != nil {
 				return nil, err
@@ -53,11 +53,12 @@ func copySteps(p tranche.Params) ([]tranche.Step, error) {
 
 // refuseOwnTable stops a copy from emptying the table that it is about to read,
 // or from reading its own rows for ever.
-func (r reader) refuseOwnTable(ctx context.Context, step *chunk.Control, name string, existing *table.Table) error {
-	if tx, err := sqldb.TxOf(step.Tx); err != nil || r.location != "" && tx.DB.Location != r.location {
+func (r reader) refuseOwnTable(ctx context.Context, step *chunk.Control, name string, existing *sqldb.Table) error {
+	tx, err := sqldb.TxOf(step.Tx)
+	if err != nil || r.location != "" && tx.DB.Location != r.location {
 		return err
 	}
-	same, err := r.names(ctx, step, existing)
+	same, err := r.names(ctx, tx, existing)
 	if same {
 		return errs.Refuse(fmt.Errorf("the source names table %s, which would change while it is read; add --atomic", name))
 	}
@@ -65,10 +66,10 @@ func (r reader) refuseOwnTable(ctx context.Context, step *chunk.Control, name st
 }
 
 // names reports whether the source is the table, or is a query that mentions it.
-func (r reader) names(ctx context.Context, step *chunk.Control, existing *table.Table) (bool, error) {
+func (r reader) names(ctx context.Context, tx sqldb.Tx, existing *sqldb.Table) (bool, error) {
 	if r.Table == "" {
 		return regexp.MatchString(`(?i)(^|[^\pL\pN_])`+regexp.QuoteMeta(existing.Name)+`($|[^\pL\pN_])`, r.SQL)
 	}
-	from, err := table.Describe(ctx, step.Tx, r.Table)
+	from, err := tx.Describe(ctx, r.Table)
 	return from != nil && from.SQL() == existing.SQL(), err
 }

@@ -59,7 +59,7 @@ func Preflight(ctx context.Context, p tranche.Params, target string) error {
 		return err
 	}
 	r.URL = cmp.Or(r.URL, target)
-	return r.Probe(ctx)
+	return query.Probe(ctx, r.Source, nil)
 }
 
 func splitList(text string) (parts []string) {
