@@ -10,7 +10,7 @@ import (
 )
 
 // A Step is a [ChunkStep] or a [TaskStep], or a [Sequence], [Parallel], [If] or
-// [OnFailure] of other steps. A restart passes over the completed ones.
+// [OnFailure] of other steps. A restart skips the completed ones.
 type Step interface {
 	isStep()
 }

@@ -10,7 +10,7 @@ import "context"
 // A Reader produces a step's input, on the manager.
 //
 // Read emits the whole input from its start, in the same order every time.
-// It keeps no position: on a restart Tranche passes over what is committed,
+// It keeps no position: on a restart Tranche skips what is committed,
 // and checks as it goes that those records have not changed. Read must return
 // as soon as a Feed function returns an error.
 type Reader[T any] interface {

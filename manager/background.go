@@ -37,14 +37,14 @@ func (d *driver) audit(seqs []int64) {
 func (d *driver) findings(seqs []int64, missing []int, audit ledger.Audit) flow.Findings {
 	findings := flow.Findings{Watermark: audit.Watermark}
 	for _, seq := range seqs {
-		f := d.inFlight[seq]
-		if f == nil {
+		open := d.inFlight[seq]
+		if open == nil {
 			continue
 		}
-		if reached := audit.Reached(f.Span); reached == f.Span.End() {
+		if reached := audit.Reached(open.Span); reached == open.Span.End() {
 			findings.Committed = append(findings.Committed, seq)
-		} else if reached > f.reached {
-			f.reached, findings.Advanced = reached, true
+		} else if reached > open.reached {
+			open.reached, findings.Advanced = reached, true
 		}
 	}
 	for _, i := range missing {
@@ -58,7 +58,7 @@ func (d *driver) findings(seqs []int64, missing []int, audit ledger.Audit) flow.
 	return findings
 }
 
-// fold advances the watermark.
+// fold moves the adjoining chunk rows into the checkpoint, and so the watermark on.
 func (d *driver) fold(ctx context.Context) func(time.Time) {
 	timeout := sqldb.Timeout
 	if d.step.Chunked.Checkpoint != nil {
@@ -78,7 +78,8 @@ func (d *driver) fold(ctx context.Context) func(time.Time) {
 	}
 }
 
-// checkLedgerError ends the step at an error that waiting will not mend.
+// checkLedgerError notes the ledger's last error, and ends the step unless that is
+// transient.
 func (d *driver) checkLedgerError(now time.Time, err error) {
 	if d.diagnostics.ledgerErr = err; err != nil && !sqldb.Classify(err).Transient() {
 		d.machine.Cancel(now, err)

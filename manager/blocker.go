@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	// blockerInterval is how often a step that is quiet looks for a blocker.
+	// blockerInterval is how often an idle step looks for a blocker.
 	blockerInterval = 500 * time.Millisecond
-	// blockerMemory bridges the gaps between a transaction's tries for a lock.
+	// blockerMemory is how long a blocker stays current. It covers the pauses between a
+	// transaction's tries for a lock.
 	blockerMemory = 3 * time.Second
 )
 
@@ -51,7 +52,7 @@ func (s *stepRun) reportingBlockers(ctx context.Context, transaction func() (led
 	return row, (<-last).explain(time.Now(), err)
 }
 
-// watchBlockers returns its last sighting when ctx ends.
+// watchBlockers polls until ctx ends, and returns the last blocker that it saw.
 func (s *stepRun) watchBlockers(ctx context.Context) (last seenBlocker) {
 	began := time.Now()
 	var logged time.Time
@@ -75,24 +76,24 @@ func (s *stepRun) watchBlockers(ctx context.Context) (last seenBlocker) {
 	return last
 }
 
-// showWaiting posts what a step is waiting for, until restore is called. A task
-// is on the board only for so long.
-func (b *stats) showWaiting(step, waiting string) (restore func()) {
+// showWaiting sets what a step is waiting for, until restore is called. A task step
+// is listed only until then.
+func (st *stats) showWaiting(step, waiting string) (restore func()) {
 	named := func(p history.StepProgress) bool { return p.Name == step }
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	listed := slices.ContainsFunc(b.steps, named)
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	listed := slices.ContainsFunc(st.steps, named)
 	if !listed {
-		b.steps = append(b.steps, history.StepProgress{Name: step})
+		st.steps = append(st.steps, history.StepProgress{Name: step})
 	}
-	b.steps[slices.IndexFunc(b.steps, named)].Waiting = waiting
+	st.steps[slices.IndexFunc(st.steps, named)].Waiting = waiting
 	return func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
+		st.mu.Lock()
+		defer st.mu.Unlock()
 		if listed {
-			b.steps[slices.IndexFunc(b.steps, named)].Waiting = ""
+			st.steps[slices.IndexFunc(st.steps, named)].Waiting = ""
 		} else {
-			b.steps = slices.DeleteFunc(b.steps, named)
+			st.steps = slices.DeleteFunc(st.steps, named)
 		}
 	}
 }

@@ -54,7 +54,8 @@ func advice(failure *ledger.Failure, done int64, d *driver) string {
 	return progress + " records are done. Remove the cause and run the same command."
 }
 
-// complete runs the writer's last steps. The step is done when they commit.
+// complete makes the final checks and calls the writer's Finish. The step is done
+// when that commits.
 func (d *driver) complete() error {
 	ctx, p := d.signals.working, d.step.Chunked
 	if d.limit.Percent > 0 {

@@ -59,9 +59,9 @@ func (e *execution) confirmCompletion(ctx context.Context, repository history.Hi
 		"do the rest with 'restart %[1]d'", done.ID, e.ledger.DB.Location))
 }
 
-// leftInputUnread is for an execution that found every step done, as when the
-// last manager was killed just after its finish. It reports whether this launch
-// has other input than was read then.
+// leftInputUnread reports whether this launch has other input than an earlier one
+// read. It is for an execution that found every step done, as when the last manager
+// was killed just after its finish.
 func (e *execution) leftInputUnread() (bool, error) {
 	read, err := retry(e.signals.closing, e, e.run.InheritContent)
 	return e.config.Resume == 0 && (e.options.Recurring || read != e.content), err

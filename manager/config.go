@@ -91,8 +91,8 @@ func (t Tuning) withDefaults() Tuning {
 	return t
 }
 
-// closingTime is kept back from a stop, for closing the fence and recording the
-// outcome.
+// closingTime is the part of a stop that is reserved for closing the fence and
+// recording the outcome.
 const closingTime = 3 * time.Second
 
 func (t Tuning) drainTimeout() time.Duration {

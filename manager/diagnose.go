@@ -14,13 +14,13 @@ import (
 )
 
 const (
-	// idleNotice is how long nothing may move before the cause is reported, and
+	// idleNotice is how long a step may be idle before the cause is logged, and
 	// idleReminder how often that is repeated.
 	idleNotice   = 5 * time.Second
 	idleReminder = 30 * time.Second
 )
 
-// diagnostics is what a driver knows of how its step is faring.
+// diagnostics is what a driver keeps to report progress and to explain a stall.
 type diagnostics struct {
 	seen, watermark int64
 	folded          time.Time
@@ -34,7 +34,7 @@ type diagnostics struct {
 	refusedSince time.Time
 	refusedAt    int64
 
-	// heartbeat is the last that a worker sent, and heard when.
+	// heartbeat is the last one that a worker sent, and heard is when it came.
 	heartbeat wire.Reply
 	heard     time.Time
 
@@ -55,7 +55,7 @@ func (d *driver) observe(now time.Time) {
 	if d.bus.Closed() {
 		d.machine.Cancel(now, errors.New("the connection to the broker is closed for good; run the same command again"))
 	}
-	// An estimate may be wrong, so a percentage is only lost early by a wide margin.
+	// An estimate may be wrong, so it is doubled before a limit in percent is applied.
 	if d.inputRead {
 		estimate = d.total
 	} else if estimate > 0 {
@@ -80,8 +80,8 @@ func (d *driver) observe(now time.Time) {
 // noticeTime is idleNotice, or less if the step would stall too soon after it.
 func (s *stepRun) noticeTime() time.Duration { return min(idleNotice, s.tuning.StallTimeout/2) }
 
-// idleFor is how long nothing has moved. The writer's own preparation counts only
-// while it waits for a lock.
+// idleFor is how long the step has made no progress. The writer's Check or Prepare
+// counts only while it waits for a lock.
 func (d *driver) idleFor(now time.Time) time.Duration {
 	if !d.diagnostics.busySince.IsZero() && d.diagnostics.blocker.current(now) {
 		return now.Sub(d.diagnostics.busySince)
@@ -89,33 +89,35 @@ func (d *driver) idleFor(now time.Time) time.Duration {
 	return d.machine.Idle(now)
 }
 
-// lookForBlocker begins soon enough for the first notice to have the answer.
+// lookForBlocker asks the database which session blocks an idle step. It starts
+// early, so that the first warning can name it.
 func (d *driver) lookForBlocker(now time.Time) {
-	w, waited := &d.diagnostics, d.machine.Idle(now)
-	if !w.busySince.IsZero() {
-		waited = now.Sub(w.busySince)
+	diag, waited := &d.diagnostics, d.machine.Idle(now)
+	if !diag.busySince.IsZero() {
+		waited = now.Sub(diag.busySince)
 	}
-	if waited < d.noticeTime()/2 || w.lookingUp || now.Before(w.nextLookup) {
+	if waited < d.noticeTime()/2 || diag.lookingUp || now.Before(diag.nextLookup) {
 		return
 	}
-	w.lookingUp = true
+	diag.lookingUp = true
 	d.background(func(ctx context.Context) func(time.Time) {
 		blocker, _ := d.owner.Blocker(ctx) // an audit reports a database that does not answer
 		return func(now time.Time) {
-			w.lookingUp, w.nextLookup = false, now.Add(blockerInterval)
+			diag.lookingUp, diag.nextLookup = false, now.Add(blockerInterval)
 			if blocker == "" {
 				return
 			}
-			if !w.blocker.current(now) {
-				w.noticed = time.Time{} // news, however recent the last notice
+			if !diag.blocker.current(now) {
+				diag.noticed = time.Time{} // report a new blocker at once
 			}
-			w.blocker = seenBlocker{blocker, now}
+			diag.blocker = seenBlocker{blocker, now}
 		}
 	})
 }
 
-// noteActivity holds the stall off, unless the work is a wait for an outsider's
-// lock, which neither more time nor smaller chunks will end.
+// noteActivity takes a worker's heartbeat. That postpones a stall, unless the worker
+// is waiting for an outsider's lock, which neither more time nor smaller chunks will
+// end.
 func (d *driver) noteActivity(now time.Time, reply wire.Reply) {
 	d.diagnostics.heartbeat, d.diagnostics.heard = reply, now
 	if !d.diagnostics.blocker.current(now) {
@@ -123,14 +125,14 @@ func (d *driver) noteActivity(now time.Time, reply wire.Reply) {
 	}
 }
 
-// recentActivity reports whether a worker has just said that this is its activity.
-func (w *diagnostics) recentActivity(now time.Time, activity wire.Activity) bool {
+// recentActivity reports whether the last heartbeat is recent and names activity.
+func (diag *diagnostics) recentActivity(now time.Time, activity wire.Activity) bool {
 	const lately = 2 * time.Second
-	return w.heartbeat.Activity == activity && now.Sub(w.heard) < lately
+	return diag.heartbeat.Activity == activity && now.Sub(diag.heard) < lately
 }
 
-// report puts the step's state on the board. closed is the checkpoint at the
-// closed fence, if it has come to that.
+// report updates the step's stats. closed is its checkpoint once the fence has
+// closed, and nil before.
 func (d *driver) report(now time.Time, closed *checkpoint.Checkpoint) {
 	view := d.machine.View()
 	_, total := d.intake.Seen()
@@ -145,8 +147,8 @@ func (d *driver) report(now time.Time, closed *checkpoint.Checkpoint) {
 		Name: d.step.Name, Committed: before.Records() + view.Committed, Watermark: max(before.Watermark(), d.diagnostics.watermark), Total: total,
 		InFlight: int(view.Open.Chunks), Chunks: view.Letters, FirstChunk: view.FirstLetter, Resent: view.Resent, IgnoredReplies: d.diagnostics.ignored,
 	}
-	for _, f := range d.inFlight {
-		p.Committed += f.reached - f.Span.Start
+	for _, open := range d.inFlight {
+		p.Committed += open.reached - open.Span.Start
 	}
 	switch {
 	case closed != nil:
@@ -168,7 +170,8 @@ func (d *driver) noteHandBack(now time.Time, reply wire.Reply) {
 		d.diagnostics.warned = now
 		d.log.Warn(d.diagnostics.handBack)
 	}
-	// Workers that keep taking chunks up and handing them back send heartbeats too.
+	// Workers that keep handing chunks back send heartbeats too, so the machine would
+	// never see this stall.
 	if committed := d.machine.View().Committed; d.diagnostics.refusedSince.IsZero() || committed != d.diagnostics.refusedAt {
 		d.diagnostics.refusedSince, d.diagnostics.refusedAt = now, committed
 	} else if now.Sub(d.diagnostics.refusedSince) >= d.tuning.StallTimeout {

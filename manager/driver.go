@@ -17,8 +17,8 @@ import (
 	"github.com/tranche/tranche/manager/internal/intake"
 )
 
-// driver is the I/O around a step's flow.Machine. Its loop owns every field and
-// never blocks: whatever can wait runs as an errand, and reports back.
+// driver does the I/O around a step's flow.Machine. Its loop owns every field and
+// never blocks: whatever can wait runs as a background task.
 type driver struct {
 	*planner
 	machine   *flow.Machine
@@ -31,7 +31,7 @@ type driver struct {
 	backgroundCtx       context.Context
 	endReading, endWork context.CancelFunc
 	backgroundGroup     sync.WaitGroup
-	// results are what errands have to tell the loop.
+	// results are the background tasks' callbacks, which the loop runs.
 	results chan func(now time.Time)
 
 	inputRead bool
@@ -42,7 +42,7 @@ type driver struct {
 	diagnostics diagnostics
 }
 
-// openChunk is a chunk that is open.
+// openChunk is a chunk that has been sent and has no outcome yet.
 type openChunk struct {
 	intake.Chunk
 	pending *broker.PendingPublish
@@ -183,12 +183,12 @@ func (d *driver) release(seq int64) {
 	delete(d.inFlight, seq)
 }
 
-func (d *driver) enqueue(f *openChunk) {
-	f.pending = &broker.PendingPublish{Message: f.pending.Message}
+func (d *driver) enqueue(open *openChunk) {
+	open.pending = &broker.PendingPublish{Message: open.pending.Message}
 	select {
-	case d.outbox <- f.pending:
+	case d.outbox <- open.pending:
 	default: // the broker is frozen; an audit will bring the chunk back here
-		f.pending.GiveUp()
+		open.pending.GiveUp()
 	}
 }
 
@@ -211,10 +211,10 @@ func (d *driver) handleReply(message *nats.Msg) {
 	}
 	now := time.Now()
 	for _, commit := range reply.Committed {
-		switch f := d.inFlight[commit.Seq]; {
-		case f != nil && f.divided: // an older release's worker takes the first part for the whole
+		switch open := d.inFlight[commit.Seq]; {
+		case open != nil && open.divided: // an older release's worker takes the first part for the whole
 			d.machine.LookInLedger()
-		case f == nil || f.Span.Digest != commit.Digest || !d.machine.Committed(now, commit.Seq):
+		case open == nil || open.Span.Digest != commit.Digest || !d.machine.Committed(now, commit.Seq):
 			d.diagnostics.ignored++
 		}
 	}
@@ -236,13 +236,14 @@ func (d *driver) handleReply(message *nats.Msg) {
 // is an empty span if the chunk is no longer open.
 func (d *driver) describePart(request *nats.Msg, part wire.Part) {
 	var whole intake.Chunk
-	if f := d.inFlight[part.Seq]; f != nil {
-		whole, f.divided = f.Chunk, true
+	if open := d.inFlight[part.Seq]; open != nil {
+		whole, open.divided = open.Chunk, true
 	}
 	d.backgroundGroup.Go(func() { broker.AnswerPart(request, whole.Part(part.Start, part.Count)) })
 }
 
-// background runs task aside, and then what it returns in the loop.
+// background runs task on its own goroutine, and the callback that it returns in the
+// loop.
 func (d *driver) background(task func(context.Context) (report func(now time.Time))) {
 	d.backgroundGroup.Go(func() {
 		report := task(d.backgroundCtx)
@@ -270,15 +271,16 @@ func (d *driver) read(context.Context) func(time.Time) {
 	}
 }
 
-// flushSlowInput pauses after each call. A full window holds a call up, and a
-// ticker would then follow it with another at once, and cut a chunk short.
+// flushSlowInput sends the partial chunks of a slow reader. It uses no ticker, which
+// after a call that a full window held up would fire at once, and cut a chunk short.
 func (d *driver) flushSlowInput() {
 	for wait.Sleep(d.ctx, 500*time.Millisecond) {
 		d.intake.FlushStale()
 	}
 }
 
-// stopBackground ends the errands. One that is stuck on a frozen broker is left behind.
+// stopBackground ends the background tasks. One that is stuck on a frozen broker is
+// left running.
 func (d *driver) stopBackground() {
 	d.endReading()
 	d.endWork()

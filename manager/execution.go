@@ -17,7 +17,7 @@ import (
 	"github.com/tranche/tranche/internal/store/history"
 )
 
-// execution is a manager at work.
+// execution is one launch of a manager, from its lease to its recorded outcome.
 type execution struct {
 	*Manager
 	tuning  Tuning
@@ -31,8 +31,8 @@ type execution struct {
 	ledger ledger.Ledger
 	run    history.Run
 	queue  *broker.Queue
-	// rows are the ledger's steps as the fence found them, and lines those of
-	// the chunk steps, by name. Neither changes after the launch.
+	// rows are the ledger's steps as the fence found them, and publishers those of the
+	// chunk steps, by name. Neither changes after the launch.
 	rows       map[string]ledger.Step
 	publishers map[string]*broker.Publisher
 	// completed names the steps that earlier executions have done.
@@ -41,7 +41,7 @@ type execution struct {
 	// content is the fingerprint of this launch's input.
 	content string
 
-	// started says that a step has been run, not passed over.
+	// started says that a step has been run, not skipped as done.
 	started atomic.Bool
 	// wrote says that a step has got past its checks.
 	wrote atomic.Bool
@@ -66,7 +66,7 @@ type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
 
-// retry retries fn for as long as a step may stall, while the database is away.
+// retry repeats fn after transient database errors, up to the stall timeout.
 func retry[T any](ctx context.Context, e *execution, fn func(context.Context) (T, error)) (T, error) {
 	return sqldb.RetryFor(ctx, e.tuning.StallTimeout, fn)
 }
@@ -117,7 +117,7 @@ func (e *execution) before(ctx context.Context, hooks tranche.Hooks) error {
 	return err
 }
 
-// after cannot change an outcome that is already recorded.
+// after runs an After hook. Its failure is only logged, as the outcome is recorded.
 func (e *execution) after(ctx context.Context, hooks tranche.Hooks, outcome tranche.Outcome) {
 	if hooks.After == nil {
 		return

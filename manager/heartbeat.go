@@ -14,8 +14,8 @@ import (
 	"github.com/tranche/tranche/internal/wait"
 )
 
-// startHeartbeat starts what goes on for as long as the execution does. Each has its
-// own goroutine, so that a slow target or broker cannot cost the lease.
+// startHeartbeat starts the execution's periodic tasks. Each has its own goroutine,
+// so that a slow target or broker cannot delay the lease's renewal.
 func (e *execution) startHeartbeat() (stop func()) {
 	ctx, cancel := context.WithCancel(e.signals.closing)
 	var running sync.WaitGroup
@@ -37,8 +37,8 @@ func (e *execution) startHeartbeat() (stop func()) {
 	}
 }
 
-// renewLease renews the lease. Failing to is not fatal: the fence, not the lease, is
-// what keeps two managers apart.
+// renewLease also stores the progress and picks up requests to stop. A failure is
+// not fatal: the fence, not the lease, is what keeps two managers apart.
 func (e *execution) renewLease(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, max(e.tuning.Lease/2, time.Second))
 	defer cancel()

@@ -14,7 +14,7 @@ import (
 	"github.com/tranche/tranche/internal/store/history"
 )
 
-// launch is the one path of a first run and a restart.
+// launch runs the execution. A first run and a restart take this same path.
 func (e *execution) launch(result *Result) (err error) {
 	defer e.signals.release()
 	ctx := e.signals.reading
@@ -52,8 +52,8 @@ func (e *execution) launch(result *Result) (err error) {
 	return err
 }
 
-// begin takes the instance's lease and creates the execution. What can be found
-// wrong without one is found first.
+// begin takes the instance's lease and creates the execution. The checks that need
+// no execution come first, so that their failures leave none behind.
 func (e *execution) begin(ctx context.Context) error {
 	request, err := e.request(ctx)
 	if err != nil {
@@ -159,8 +159,8 @@ func (e *execution) runSteps() (stepResults, error) {
 	return e.walk(e.root, nil, walkState{})
 }
 
-// end records the execution's outcome, unless that would be a promise that the
-// fence does not keep.
+// end records the execution's outcome, unless a fence is still open: no row may
+// appear after a final status.
 func (e *execution) end(result *Result, steps stepResults, cause error, stopHeartbeat func()) error {
 	ctx := e.signals.closing
 	record := recordOf(cause, steps.entries())
@@ -191,7 +191,8 @@ func (e *execution) end(result *Result, steps stepResults, cause error, stopHear
 	return unrecorded(cause, "the outcome could not be recorded", err)
 }
 
-// unrecorded is a plain failure, whatever the cause was going to be.
+// unrecorded reports that an ending could not be recorded. It does not wrap cause,
+// so that a stop or a refusal becomes a plain failure.
 func unrecorded(cause error, problem string, err error) error {
 	if sqldb.Classify(err) == sqldb.Unavailable {
 		problem += ", as the database is unreachable"

@@ -1,7 +1,7 @@
 // Package manager runs a job from the sending side: it reads the input,
 // publishes chunks for workers, and records the execution.
 //
-// Launching and restarting are one act. A manager whose job and parameters
+// Launching and restarting are the same. A manager whose job and parameters
 // match an unfinished instance resumes it.
 package manager
 

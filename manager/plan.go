@@ -42,7 +42,7 @@ type planner struct {
 	source string
 
 	first atomic.Pointer[chunk.Header]
-	// busy says that the writer is at work under the task timeout, which is no stall.
+	// busy says that the writer is running under the task timeout, so it is not idle.
 	busy atomic.Bool
 	// opened is the checkpoint that the step was opened with.
 	opened atomic.Pointer[checkpoint.Checkpoint]
@@ -133,7 +133,8 @@ func (p *planner) Open(located checkpoint.Checkpoint, moves []chunk.Move) error 
 		return &prepareError{unidentified}
 	}
 	spec := p.spec()
-	// An external writer may have a request under way, which only the same items repeat safely.
+	// An external writer may have a request under way, which is safe to repeat only with
+	// the same items, so its chunks are never divided.
 	spec.Database, spec.Parts = identity, !p.step.Chunked.External
 	spec.SkipLimit, spec.RetryLimit, spec.ItemFields = p.limit.Count, p.tuning.RetryLimit, p.fields
 	spec.ChunkTimeout, spec.Rate = p.tuning.ChunkTimeout, p.tuning.Rate
@@ -280,8 +281,9 @@ func (p *planner) checkKeyed() error {
 	return nil
 }
 
-// checkPercentEscape keeps a restart from escaping a percentage. Its rejects were
-// committed on trust, and a count would only be checked at the next one.
+// checkPercentEscape refuses a restart that replaces a limit in percent by a count
+// which the committed rejects already exceed. Workers would notice only at the next
+// reject.
 func (p *planner) checkPercentEscape() error {
 	rejected := p.stats.counts(p.step.Name).Rejected()
 	if p.found.Spec.V.SkipLimit != tally.Unbounded || rejected <= p.limit.Count {

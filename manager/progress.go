@@ -15,7 +15,7 @@ import (
 type Progress struct {
 	// Instance and Execution are 0 until the lease is taken.
 	Instance, Execution int64
-	// Workers counts those that answered the last roll call.
+	// Workers counts those that answered the last discovery request.
 	Workers int
 	// Steps are the chunk steps that this execution has begun.
 	Steps []StepProgress
@@ -40,21 +40,21 @@ type StepProgress struct {
 
 // Progress returns the state of the execution. Any goroutine may call it.
 func (m *Manager) Progress() Progress {
-	b := &m.stats
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	p := Progress{Instance: b.instance, Execution: b.execution, Workers: len(b.workers)}
-	for _, s := range b.steps {
-		c := sumOf(b.tallies, s.Name)
+	st := &m.stats
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	p := Progress{Instance: st.instance, Execution: st.execution, Workers: len(st.workers)}
+	for _, s := range st.steps {
+		c := sumOf(st.tallies, s.Name)
 		p.Steps = append(p.Steps, StepProgress{
 			Name: s.Name, Done: s.Committed, Total: s.Total, Written: c.Written, Filtered: c.Filtered, Rejected: c.Rejected(),
-			InFlight: s.InFlight, Resent: s.Resent, IgnoredReplies: s.IgnoredReplies, Checkpointed: b.folded[s.Name],
+			InFlight: s.InFlight, Resent: s.Resent, IgnoredReplies: s.IgnoredReplies, Checkpointed: st.folded[s.Name],
 		})
 	}
 	return p
 }
 
-// stats is where an execution's goroutines post what they know.
+// stats is the progress that an execution's goroutines share.
 type stats struct {
 	mu                  sync.Mutex
 	instance, execution int64
@@ -65,82 +65,82 @@ type stats struct {
 	workers []wire.Presence
 	samples []history.Sample
 	tallies []ledger.Tally
-	// talliesSet counts the readings of the ledger that steps have posted.
+	// talliesSet counts the readings of the ledger that steps have stored.
 	talliesSet int
 }
 
-func (b *stats) begin(instance, execution int64) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.instance, b.execution, b.began, b.folded = instance, execution, time.Now(), map[string]time.Time{}
+func (st *stats) begin(instance, execution int64) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.instance, st.execution, st.began, st.folded = instance, execution, time.Now(), map[string]time.Time{}
 }
 
-func (b *stats) setStep(p history.StepProgress, folded time.Time) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.folded[p.Name] = folded
-	if i := slices.IndexFunc(b.steps, func(s history.StepProgress) bool { return s.Name == p.Name }); i >= 0 {
-		b.steps[i] = p
+func (st *stats) setStep(p history.StepProgress, folded time.Time) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.folded[p.Name] = folded
+	if i := slices.IndexFunc(st.steps, func(s history.StepProgress) bool { return s.Name == p.Name }); i >= 0 {
+		st.steps[i] = p
 	} else {
-		b.steps = append(b.steps, p)
+		st.steps = append(st.steps, p)
 	}
 }
 
-func (b *stats) setWorkers(workers []wire.Presence) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.workers = workers
+func (st *stats) setWorkers(workers []wire.Presence) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.workers = workers
 }
 
-func (b *stats) setTallies(tallies []ledger.Tally) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.talliesSet++
-	b.storeTallies(tallies)
+func (st *stats) setTallies(tallies []ledger.Tally) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.talliesSet++
+	st.storeTallies(tallies)
 }
 
-// refreshTallies posts what read returns, unless a step has posted a reading
+// refreshTallies stores what read returns, unless a step has stored a reading
 // meanwhile, which may be newer and may be its last.
-func (b *stats) refreshTallies(read func() ([]ledger.Tally, error)) {
-	b.mu.Lock()
-	before := b.talliesSet
-	b.mu.Unlock()
+func (st *stats) refreshTallies(read func() ([]ledger.Tally, error)) {
+	st.mu.Lock()
+	before := st.talliesSet
+	st.mu.Unlock()
 	tallies, err := read()
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if err == nil && b.talliesSet == before {
-		b.storeTallies(tallies)
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if err == nil && st.talliesSet == before {
+		st.storeTallies(tallies)
 	}
 }
 
-// mostSamples bounds the throughput trace, which is thinned as it grows.
+// maxSamples bounds the throughput trace, which is thinned as it grows.
 const maxSamples = 120
 
-func (b *stats) storeTallies(tallies []ledger.Tally) {
-	b.tallies = tallies
-	sample := history.Sample{Seconds: time.Since(b.began).Round(10 * time.Millisecond).Seconds()}
+func (st *stats) storeTallies(tallies []ledger.Tally) {
+	st.tallies = tallies
+	sample := history.Sample{Seconds: time.Since(st.began).Round(10 * time.Millisecond).Seconds()}
 	for _, t := range tallies {
-		if t.Epoch == b.execution {
+		if t.Epoch == st.execution {
 			sample.Records += t.Records()
 		}
 	}
 	// The newest sample is replaced until it is far enough from the one before.
-	if n := len(b.samples); n >= 2 && b.samples[n-1].Seconds-b.samples[n-2].Seconds < sample.Seconds/maxSamples {
-		b.samples = b.samples[:n-1]
+	if n := len(st.samples); n >= 2 && st.samples[n-1].Seconds-st.samples[n-2].Seconds < sample.Seconds/maxSamples {
+		st.samples = st.samples[:n-1]
 	}
-	if b.samples = append(b.samples, sample); len(b.samples) > maxSamples {
+	if st.samples = append(st.samples, sample); len(st.samples) > maxSamples {
 		for i := range maxSamples/2 + 1 {
-			b.samples[i] = b.samples[2*i]
+			st.samples[i] = st.samples[2*i]
 		}
-		b.samples = b.samples[:maxSamples/2+1]
+		st.samples = st.samples[:maxSamples/2+1]
 	}
 }
 
 // counts returns the instance's counts for a step, or for all if step is "".
-func (b *stats) counts(step string) tally.Counts {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return sumOf(b.tallies, step)
+func (st *stats) counts(step string) tally.Counts {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return sumOf(st.tallies, step)
 }
 
 func sumOf(tallies []ledger.Tally, step string) (sum tally.Counts) {
@@ -152,13 +152,13 @@ func sumOf(tallies []ledger.Tally, step string) (sum tally.Counts) {
 	return sum
 }
 
-func (b *stats) progress() history.Progress { return b.heartbeat().Progress }
+func (st *stats) progress() history.Progress { return st.heartbeat().Progress }
 
-func (b *stats) heartbeat() history.Pulse {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (st *stats) heartbeat() history.Pulse {
+	st.mu.Lock()
+	defer st.mu.Unlock()
 	return history.Pulse{
-		Progress: history.Progress{Steps: slices.Clone(b.steps), Workers: b.workers, Samples: slices.Clone(b.samples)},
-		Tallies:  b.tallies,
+		Progress: history.Progress{Steps: slices.Clone(st.steps), Workers: st.workers, Samples: slices.Clone(st.samples)},
+		Tallies:  st.tallies,
 	}
 }

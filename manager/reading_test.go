@@ -20,7 +20,7 @@ import (
 	"github.com/tranche/tranche/source"
 )
 
-// Empty lines stand for any long read that yields no record, such as a survey.
+// Empty lines stand for any long read that yields no record, such as inferring types.
 func TestReadingIsProgressAndAStopEndsIt(t *testing.T) {
 	t.Parallel()
 	const stallTimeout = 2 * time.Second

@@ -26,8 +26,8 @@ type signals struct {
 
 var errDrainOver = errors.New("the time for draining is over")
 
-// stopSwitch ends the reading before press returns. Otherwise a reader that asks
-// for a stop and then returns could be taken to have read the whole input.
+// stopSwitch cancels the reading context before request returns. Otherwise a reader
+// that asks for a stop and then returns could be taken to have read the whole input.
 type stopSwitch struct {
 	mu         sync.Mutex
 	requested  bool
@@ -63,7 +63,7 @@ func newSignals(ctx context.Context, stop *stopSwitch, t Tuning) signals {
 			abort(errDrainOver)
 		}
 		// Closing also gets what the drain has left of the shutdown timeout, unless
-		// the caller wants to leave.
+		// the caller has cancelled.
 		leave := ctx.Done()
 		if errors.Is(context.Cause(ctx), errs.ErrFatal) {
 			leave = nil

@@ -122,8 +122,8 @@ func (s *stepRun) update(ctx context.Context, change ledger.Change) (ledger.Step
 	})
 }
 
-// finalUpdate is update for the transaction that ends the step, when no driver is
-// left to say what it waits for.
+// finalUpdate is update for the transaction that ends the step. No driver is running
+// then, so it reports blockers itself.
 func (s *stepRun) finalUpdate(ctx context.Context, change ledger.Change) (ledger.Step, error) {
 	return s.reportingBlockers(ctx, func() (ledger.Step, error) { return s.update(ctx, change) })
 }
@@ -151,7 +151,8 @@ func (s *stepRun) runTask(ctx context.Context) error {
 	return nil
 }
 
-// close closes the fence, and returns what cause has become.
+// close closes the fence. It returns nil if the step turns out to be done, the
+// fence's error if that failed, and otherwise cause.
 func (s *stepRun) close(cause error) error {
 	row, err := s.closeFence(cause != nil)
 	switch {

@@ -46,8 +46,9 @@ func (s *stepRun) whenTablesAreFree(ctx context.Context, open func() error) erro
 	}
 }
 
-// awaitRival waits for a rival's lease to end, and then shuts its chunks out. A live
-// rival is waited for only if the table keeps both loads' rows.
+// awaitRival waits for the lease of another instance on the table to end, and then
+// fences that one's step. A live rival is waited for only if the table keeps both
+// loads' rows.
 func (s *stepRun) awaitRival(ctx context.Context, busy *ledger.BusyError, deadline time.Time) error {
 	const poll = 100 * time.Millisecond
 	for first := int64(0); wait.Sleep(ctx, poll); {
@@ -67,8 +68,8 @@ func (s *stepRun) awaitRival(ctx context.Context, busy *ledger.BusyError, deadli
 	return ctx.Err()
 }
 
-// leaseOf also asks the repository, as the first release's managers renew no lease
-// in the ledger.
+// leaseOf returns when a rival's lease ends, or 0. It also asks the repository, as
+// the first release's managers renew no lease in the ledger.
 func (s *stepRun) leaseOf(ctx context.Context, rival ledger.Writer) (until int64, err error) {
 	if until, err = s.ledger.Lease(ctx, rival); until != 0 || err != nil {
 		return until, err

@@ -13,7 +13,7 @@ import (
 	"github.com/tranche/tranche/internal/jobctx"
 )
 
-// stepResults is the steps that lead up to a point in the job, in order.
+// stepResults are those of the steps that lead up to a point in the job, in order.
 type stepResults []stepResult
 
 type stepResult struct {
@@ -38,9 +38,9 @@ func (t stepResults) outcomes() map[string]tranche.Outcome {
 	return outcomes
 }
 
-// walkState is what a node must know of the lists that it is in.
+// walkState is what a node inherits from the lists around it.
 type walkState struct {
-	// failure is the cause that an enclosing OnFailure answers.
+	// failure is the cause that an enclosing OnFailure handles.
 	failure error
 	// passed says that an earlier execution got beyond the node.
 	passed bool
@@ -56,7 +56,7 @@ func (e *execution) scopeAt(before stepResults, at walkState) jobctx.Scope {
 	return scope
 }
 
-// walk runs a node, and returns the trail with its steps added.
+// walk runs a node, and returns before with the results of its steps added.
 func (e *execution) walk(node graph.Node, before stepResults, at walkState) (stepResults, error) {
 	switch node.Kind {
 	case graph.Leaf:
@@ -120,7 +120,7 @@ func (e *execution) reached(node graph.Node) bool {
 	return e.begun(node) || slices.ContainsFunc(node.Steps(), func(s *graph.Step) bool { return slices.Contains(e.completed, s.Name) })
 }
 
-// begun is reached without the completed runs of steps that run again.
+// begun is like reached, but ignores completed runs of steps that have RunAgain.
 func (e *execution) begun(node graph.Node) bool {
 	return slices.ContainsFunc(node.Steps(), func(s *graph.Step) bool { return e.rows[s.Name].Prepared })
 }
@@ -134,8 +134,9 @@ func runsAgain(node graph.Node) bool {
 	return node.Kind != graph.OnFailure && slices.ContainsFunc(node.Children, runsAgain)
 }
 
-// choose keeps to an earlier choice. Leaving a branch that has begun would
-// strand its records, and entering one that was passed would run it out of order.
+// choose picks an If's branch, and keeps to an earlier choice. Leaving a branch that
+// has begun would strand its records, and entering one that was passed would run it
+// out of order.
 func (e *execution) choose(node graph.Node, before stepResults, at walkState) (graph.Node, error) {
 	if i := slices.IndexFunc(node.Children, e.begun); i >= 0 {
 		return node.Children[i], nil

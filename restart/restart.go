@@ -54,7 +54,8 @@ func Config(ctx context.Context, base manager.Config, jobs []tranche.Job, execut
 	return config, err
 }
 
-// lastLaunch passes over launches that were refused, as they would be again.
+// lastLaunch returns the instance's latest launch, skipping those that were refused,
+// as they would be again.
 func lastLaunch(ctx context.Context, repository history.History, e history.Execution) (history.Launch, error) {
 	executions, err := repository.Executions(ctx, history.Filter{Instance: e.Instance})
 	if at := slices.IndexFunc(executions, func(e history.Execution) bool { return e.Ending != history.Refused }); at >= 0 {

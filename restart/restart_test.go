@@ -19,19 +19,19 @@ import (
 	"github.com/tranche/tranche/worker"
 )
 
-// failsAtFifty fails there until its parameter "mended" is set.
+// failsAtFifty fails there until its parameter "fixed" is set.
 func failsAtFifty() tranche.Job {
 	return tranche.Job{
 		Name: "count",
 		Params: []tranche.Param{
 			{Name: "day", Type: tranche.Date},
 			{Name: "unit", Role: tranche.Shaping},
-			{Name: "mended", Type: tranche.Bool, Role: tranche.Tuning},
+			{Name: "fixed", Type: tranche.Bool, Role: tranche.Tuning},
 			{Name: "key", Role: tranche.Secret},
 		},
 		Steps: func(p tranche.Params) ([]tranche.Step, error) {
 			return enginetest.Job(enginetest.Step{Process: func(_ context.Context, n int) (int, error) {
-				if n == 50 && !p.Bool("mended") {
+				if n == 50 && !p.Bool("fixed") {
 					return 0, errors.New("fifty")
 				}
 				return n, nil
@@ -60,10 +60,10 @@ func TestConfigResumesWithWhatWasStored(t *testing.T) {
 		require.ErrorIs(t, err, manager.ErrRefused)
 
 		base := rig.Config(tranche.Job{}, manager.Tuning{ChunkSize: 11})
-		base.Params = map[string]string{"mended": "true"}
+		base.Params = map[string]string{"fixed": "true"}
 		config, err := restart.Config(t.Context(), base, []tranche.Job{job}, 2)
 		require.NoError(t, err)
-		assert.Equal(t, map[string]string{"day": "2026-01-31", "unit": "kg", "mended": "true"}, config.Params)
+		assert.Equal(t, map[string]string{"day": "2026-01-31", "unit": "kg", "fixed": "true"}, config.Params)
 		assert.Equal(t, 11, config.Tuning.ChunkSize)
 		assert.Equal(t, "3", config.Tuning.SkipLimit)
 
@@ -99,7 +99,7 @@ func TestConfigRefusesWhatItCannotResume(t *testing.T) {
 func TestAStandbyResumesOnlyFromTheDead(t *testing.T) {
 	rig, job := failed(t, testbed.SQLite(t))
 	base := rig.Config(tranche.Job{}, manager.Tuning{})
-	base.Params = map[string]string{"mended": "true"}
+	base.Params = map[string]string{"fixed": "true"}
 	config, err := restart.Config(t.Context(), base, []tranche.Job{job}, 1)
 	require.NoError(t, err)
 	takeOver := func() error {
@@ -132,7 +132,7 @@ func TestAnAddedDefaultDoesNotRepeatAnInstance(t *testing.T) {
 		_, err := run(before, nil)
 		require.ErrorContains(t, err, "fifty")
 
-		fixed := map[string]string{"mended": "true"}
+		fixed := map[string]string{"fixed": "true"}
 		_, err = run(after, fixed)
 		require.ErrorIs(t, err, manager.ErrRefused)
 		require.ErrorContains(t, err, "not identified by grade, zone;")
@@ -150,7 +150,7 @@ func TestAnAddedDefaultDoesNotRepeatAnInstance(t *testing.T) {
 		require.ErrorIs(t, err, manager.ErrComplete)
 		rig.RequireExact(100)
 
-		result, err := run(after, map[string]string{"mended": "true", "zone": "us"})
+		result, err := run(after, map[string]string{"fixed": "true", "zone": "us"})
 		require.NoError(t, err)
 		assert.EqualValues(t, 2, result.Instance, "another value is another instance")
 	})
@@ -176,7 +176,7 @@ func TestAnAddedDefaultFindsAnInstanceThatWentOnUnderAnotherPath(t *testing.T) {
 			require.ErrorContains(t, err, "fifty")
 			require.EqualValues(t, 1, result.Instance)
 		}
-		content = "mended"
+		content = "fixed"
 		_, err := run(after, "first")
 		require.ErrorIs(t, err, manager.ErrRefused)
 		require.ErrorContains(t, err, "not identified by zone;")

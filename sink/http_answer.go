@@ -46,7 +46,7 @@ func verdictOf(response *http.Response, body string, suspect int, inProgress boo
 	case http.StatusBadRequest, http.StatusUnprocessableEntity:
 		return errs.Reject(err, suspect)
 	case http.StatusConflict, http.StatusRequestEntityTooLarge:
-		if !asksToWait { // as a server does while it has the same key in hand
+		if !asksToWait { // as a server does while it is still handling the same key
 			return errs.Reject(err, suspect)
 		}
 	case http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests:

@@ -22,10 +22,10 @@ var errKeyInProgress = errors.New("an earlier request with this idempotency key 
 	"run the job again once the server has finished it, and raise the writer's Timeout if the server is slow")
 
 const (
-	// unansweredFor is how long a server may be at work on a request that it did
+	// unansweredFor is how long a server may go on handling a request that it did
 	// not answer.
 	unansweredFor = 10 * time.Minute
-	// mostUnanswered is far more than can pile up, since each costs a chunk a retry.
+	// maxUnanswered is far more than can pile up, since each costs a chunk a retry.
 	maxUnanswered = 1 << 16
 )
 
@@ -64,7 +64,7 @@ func (l *requestLog) has(id requestID) bool {
 
 // mayBeInProgress reports whether the server may be handling an earlier copy of
 // the request: one of this process's that went unanswered, or another's that
-// has not had its time yet.
+// has not timed out yet.
 func (h HTTP[T]) mayBeInProgress(ctx context.Context, id requestID) bool {
 	return unansweredRequests.has(id) || time.Since(jobctx.From(ctx).EarlierAttempt) < max(h.Timeout, httpTimeout)
 }

@@ -63,7 +63,7 @@ type crashTest struct {
 	t      testing.TB
 	config Config
 	seed   uint64
-	// coverage and want come from the clean run.
+	// sites and want come from the clean run.
 	sites coverage
 	want  []string
 }
@@ -123,7 +123,7 @@ func (e *crashTest) run(crashes []crash) outcome {
 	return o
 }
 
-// diagnose looks for the least that brings a problem about: no crash, or one.
+// diagnose looks for the simplest run that shows the problem: with no crash, or one.
 func (e *crashTest) diagnose(found outcome) string {
 	e.t.Helper()
 	if _, lost := errors.AsType[*checkpoint.LostError](found.err); lost {

@@ -21,7 +21,7 @@ import (
 	"github.com/tranche/tranche/manager"
 )
 
-// A process stands for a manager's or a worker's, with connections of its own.
+// A process simulates a manager's or a worker's, with connections of its own.
 type process struct {
 	config manager.Config
 	cancel context.CancelFunc
@@ -40,7 +40,7 @@ func (p *process) kill() {
 		return
 	}
 	p.config.NATS.Close()
-	_ = p.config.Repo.Close() // whatever it loses is the point
+	_ = p.config.Repo.Close() // a crash loses whatever is in progress
 	p.cancel()
 }
 
@@ -48,9 +48,9 @@ func (p *process) kill() {
 type crashRun struct {
 	t   testing.TB
 	rig *Rig
-	// clean is the census of the clean run, or nil if this is that run.
+	// clean is the coverage of the clean run, or nil if this is that run.
 	clean coverage
-	// deaths wakes run when a crash has struck.
+	// deaths wakes run when a crash has been injected.
 	deaths chan struct{}
 
 	mu                sync.Mutex
@@ -99,7 +99,7 @@ func (r *crashRun) reachedSites() coverage {
 	return maps.Clone(r.reached)
 }
 
-// injectedSoFar returns the crashes that have struck, likeliest suspect first.
+// injectedSoFar returns the crashes so far, the likeliest cause of a problem first.
 func (r *crashRun) injectedSoFar() []crash {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -11,27 +11,27 @@ import (
 	"github.com/tranche/tranche/internal/param"
 )
 
-// A injector wraps one process's copy of a job, so that it tells the trial of
-// each site that it comes to. The engine knows nothing of it.
+// An injector wraps one process's copy of a job, so that it reports each site that
+// it reaches to the crashRun. The engine knows nothing of it.
 type injector struct {
 	crashRun *crashRun
 	in       *process
 }
 
-func (w injector) reach(step string, m moment, position int64) error {
-	return w.crashRun.reach(w.in, site{step, m}, position)
+func (inj injector) reach(step string, m moment, position int64) error {
+	return inj.crashRun.reach(inj.in, site{step, m}, position)
 }
 
-func (w injector) job(job tranche.Job) tranche.Job {
+func (inj injector) job(job tranche.Job) tranche.Job {
 	if job.Steps == nil {
 		return job // for the engine to refuse
 	}
 	wrapped := job
-	wrapped.Hooks.After = whileAlive(w.in, job.Hooks.After)
+	wrapped.Hooks.After = whileAlive(inj.in, job.Hooks.After)
 	wrapped.Steps = func(p tranche.Params) ([]tranche.Step, error) {
 		root, err := graph.Build(job, param.Values(p))
 		for _, step := range root.Steps() {
-			w.step(step)
+			inj.step(step)
 		}
 		return []tranche.Step{graph.Built{Root: root}}, err
 	}
@@ -47,65 +47,65 @@ func whileAlive[T any](p *process, hook func(context.Context, T)) func(context.C
 	}
 }
 
-func (w injector) step(s *graph.Step) {
+func (inj injector) step(s *graph.Step) {
 	s.Rules.StartLimit = 0
-	after := whileAlive(w.in, s.Hooks.After)
+	after := whileAlive(inj.in, s.Hooks.After)
 	s.Hooks.After = func(ctx context.Context, outcome tranche.Outcome) {
 		if after(ctx, outcome); outcome.Err == nil {
-			_ = w.reach(s.Name, afterStep, 0) // the process finds out by itself
+			_ = inj.reach(s.Name, afterStep, 0) // the process finds out by itself
 		}
 	}
 	if s.Task != nil {
-		s.Task = thenReach(w, s.Task, site{s.Name, afterTask})
+		s.Task = thenReach(inj, s.Task, site{s.Name, afterTask})
 		return
 	}
-	w.chunkHooks(s.Name, &s.ChunkHooks)
-	w.chunked(s.Chunked)
+	inj.chunkHooks(s.Name, &s.ChunkHooks)
+	inj.chunked(s.Chunked)
 }
 
 // thenReach returns fn followed by a site.
-func thenReach[T any](w injector, fn func(context.Context, T) error, at site) func(context.Context, T) error {
+func thenReach[T any](inj injector, fn func(context.Context, T) error, at site) func(context.Context, T) error {
 	return func(ctx context.Context, argument T) error {
 		if err := fn(ctx, argument); err != nil {
 			return err
 		}
-		return w.reach(at.step, at.moment, 0)
+		return inj.reach(at.step, at.moment, 0)
 	}
 }
 
-func (w injector) chunkHooks(step string, hooks *tranche.ChunkHooks) {
+func (inj injector) chunkHooks(step string, hooks *tranche.ChunkHooks) {
 	last := func(c tranche.Chunk) int64 { return c.Position + int64(c.Records) - 1 }
-	before, after := hooks.Before, whileAlive(w.in, hooks.After)
+	before, after := hooks.Before, whileAlive(inj.in, hooks.After)
 	hooks.Before = func(ctx context.Context, c tranche.Chunk) error {
-		if err := w.reach(step, beforeChunk, last(c)); err != nil || before == nil {
+		if err := inj.reach(step, beforeChunk, last(c)); err != nil || before == nil {
 			return err
 		}
 		return before(ctx, c)
 	}
 	hooks.After = func(ctx context.Context, c tranche.Chunk) {
 		after(ctx, c)
-		_ = w.reach(step, afterCommit, last(c)) // a dead process cannot reply
+		_ = inj.reach(step, afterCommit, last(c)) // a dead process cannot reply
 	}
 }
 
-func (w injector) chunked(p *chunkstep.Step) {
+func (inj injector) chunked(p *chunkstep.Step) {
 	const leastChunks, maxRecords = 5, 250
-	if last, known := w.crashRun.clean[site{p.Name, whileReading}]; known {
+	if last, known := inj.crashRun.clean[site{p.Name, whileReading}]; known {
 		if size := int(min(max((last+1)/leastChunks, 1), maxRecords)); p.ChunkSize == 0 || size < p.ChunkSize {
 			p.ChunkSize = size
 		}
 	}
 	for m, hook := range map[moment]*chunkstep.Hook{afterPrepare: &p.Prepare, afterCheckpoint: &p.Checkpoint, afterFinish: &p.Finish} {
 		if *hook != nil {
-			*hook = thenReach(w, *hook, site{p.Name, m})
+			*hook = thenReach(inj, *hook, site{p.Name, m})
 		}
 	}
 	written, newOutput := site{p.Name, afterWrite}, p.NewOutput
 	if p.External {
 		written.moment = afterExternalWrite
 	}
-	p.Input = injectedInput{p.Input, w, p.Name}
-	p.NewOutput = func() chunkstep.Output { return injectedOutput{newOutput(), w, written} }
+	p.Input = injectedInput{p.Input, inj, p.Name}
+	p.NewOutput = func() chunkstep.Output { return injectedOutput{newOutput(), inj, written} }
 }
 
 type injectedInput struct {

@@ -68,7 +68,7 @@ type site struct {
 	moment moment
 }
 
-// A coverage has the sites that a run came to, and the furthest record at each.
+// coverage has the sites that a run reached, and the furthest record at each.
 type coverage map[site]int64
 
 // victims says who dies.
@@ -80,7 +80,7 @@ const (
 	both = theWorker | theManager
 )
 
-// A crash strikes once, when its site is reached with this record or a later one.
+// A crash happens once, when its site is reached with this record or a later one.
 type crash struct {
 	site
 	position int64

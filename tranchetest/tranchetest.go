@@ -48,7 +48,7 @@ type Config struct {
 	// one. The default is every row of every table but Tranche's own, without the
 	// columns that default to a sequence, the clock or a random value.
 	Snapshot func(t testing.TB, db *sqlx.DB) []string
-	// Seed chooses where [Crash] strikes. By default each call draws a new one.
+	// Seed chooses where [Crash] kills. By default each call draws a new one.
 	// The environment variable TRANCHETEST_SEED overrides it.
 	Seed uint64
 }

@@ -236,7 +236,7 @@ func TestAWorkerEndsTheOverdueTransactionThatHoldsItsChunk(t *testing.T) {
 
 func TestAnOutageUsesNoRetryAndIsWaitedOutOnlySoLong(t *testing.T) {
 	t.Parallel()
-	const tooMany = 10 // the pauses between as many add up to twice the worker's patience
+	const tooMany = 10 // the pauses between as many add up to twice the worker's outage timeout
 	var attempts atomic.Int64
 	o := newOrphan(t, enginetest.New(t, testbed.Postgres(t)), step{Writer: enginetest.Writer(func(ctx context.Context, batch *chunk.Batch[int]) (err error) {
 		if attempts.Add(1) <= tooMany {

@@ -56,7 +56,8 @@ func (t *task) handleError(ctx context.Context, err error) (again bool) {
 	return false
 }
 
-// handleRepeat goes on from wherever the ledger says that the chunk's commits end.
+// handleRepeat follows a claim that found records already committed. It goes on from
+// where the ledger says that they end.
 func (t *task) handleRepeat(ctx context.Context) (again bool) {
 	if _, err := t.catchUp(ctx); err != nil {
 		return t.handleError(ctx, setupError{err})
@@ -124,7 +125,8 @@ func (t *task) evictOverdue(ctx context.Context) (evicted bool) {
 	return ended > 0
 }
 
-// waitOutOutage keeps its slot, as no other chunk could use it.
+// waitOutOutage pauses briefly while the database is unreachable, and then hands the
+// chunks back. It keeps its slot, as no other chunk could use it.
 func (t *task) waitOutOutage(ctx context.Context, err error) (again bool) {
 	if t.step.blocked.Store(true); t.outageBegan.IsZero() {
 		t.outageBegan = time.Now()
@@ -142,11 +144,11 @@ func (t *task) retry(ctx context.Context, err error) (again bool) {
 		return false
 	}
 	t.announceRetry(ctx, err)
-	wait := t.backOff.NextBackOff()
+	delay := t.backOff.NextBackOff()
 	if asked, ok := errors.AsType[*errs.Transient](err); ok {
-		wait += min(asked.Wait, maxPause)
+		delay += min(asked.Wait, maxPause)
 	}
-	if err := t.pause(wait); err != nil {
+	if err := t.pause(delay); err != nil {
 		return t.handleError(ctx, err)
 	}
 	return true
@@ -185,7 +187,7 @@ func (t *task) handlePanic(ctx context.Context, err error, p *errs.Panic) (again
 	case recovery == tranche.FailJob:
 		t.failPermanently(ctx, t.group, cause)
 	case recovery == tranche.StopWorker || t.stopping.Err() != nil:
-		// Whoever asked for the stop, the panic is what the operator must hear of.
+		// Whoever asked for the stop, the panic is the cause to report.
 		t.fail(&cause)
 		t.handBack(t.group, errors.New("the worker is stopping after a panic"))
 	default:

@@ -13,7 +13,8 @@ import (
 	"github.com/tranche/tranche/worker/internal/attempt"
 )
 
-// handle sees a group of chunks of one step and epoch through to an answer.
+// handle works on a group of chunks of one step and epoch, until each has been
+// acknowledged or returned to the broker.
 func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery, slot *slot) {
 	first := group[0]
 	s, done, err := w.steps.use(ctx, keyOf(job.Name, first.ID), func(ctx context.Context) (*step, error) { return w.loadStep(ctx, job, first.ID) })
@@ -31,8 +32,8 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery,
 	}
 	ctx = jobctx.With(ctx, s.scope)
 
-	// The claim will tell whether the chunks are wanted. Asking first is only worth
-	// it where they may well not be, or where side effects come before the claim.
+	// The claim checks that the chunks are still wanted. An earlier check is worth its
+	// round trip only if they may well not be, or if side effects precede the claim.
 	var known ledger.Audit
 	if first.redelivered() || first.Parcel || s.Chunked.External {
 		group, known, err = w.dropSettled(ctx, s, group)
@@ -66,7 +67,7 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery,
 	t.run(ctx)
 }
 
-// giveUp answers for chunks that cannot be attempted here and now.
+// giveUp acknowledges or returns chunks that cannot be attempted here and now.
 func (w *Worker) giveUp(ctx context.Context, s *step, group []*delivery, reason error) {
 	switch {
 	case errors.Is(reason, ledger.ErrFenced):
@@ -86,8 +87,8 @@ func (w *Worker) giveUp(ctx context.Context, s *step, group []*delivery, reason 
 	}
 }
 
-// dropSettled answers for the chunks that the ledger already has an outcome of.
-// It returns the others, and what the ledger knows of them.
+// dropSettled acknowledges the chunks that the ledger already has an outcome of. It
+// returns the others, and what the ledger knows of them.
 func (w *Worker) dropSettled(ctx context.Context, s *step, group []*delivery) (left []*delivery, audit ledger.Audit, err error) {
 	seqs := make([]int64, len(group))
 	for i, d := range group {
@@ -117,12 +118,12 @@ func troubleOf(audit ledger.Audit, seq int64) ledger.Trouble {
 	return ledger.Trouble{}
 }
 
-// mostDeaths is how many workers may die over a redelivered chunk. The one that
-// had it first is not counted, as first deliveries leave no note.
+// maxDeaths is how many workers may die while attempting a redelivered chunk. The
+// first to receive it is not counted, as only redeliveries are noted in the ledger.
 const maxDeaths = 3
 
-// failPermanently fails the chunks for good. The ledger has the failure before the
-// broker has the acknowledgement, so a lost reply hides nothing.
+// failPermanently records the chunks' failure in the ledger, and only then
+// acknowledges them, so a lost reply hides nothing.
 func (w *Worker) failPermanently(ctx context.Context, group []*delivery, failure ledger.Failure) {
 	first := group[0]
 	for _, d := range group {

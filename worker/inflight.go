@@ -22,7 +22,7 @@ type delivery struct {
 	ackWait            time.Duration
 }
 
-// redelivered reports whether a worker may have died over the chunk.
+// redelivered reports whether a worker may have died while it had the chunk.
 func (d *delivery) redelivered() bool { return d.deliveries > 1 }
 
 // follows reports whether d may share a transaction with the chunk before it.
@@ -45,46 +45,45 @@ type inFlight struct {
 	held map[*delivery]struct{}
 }
 
-func (h *inFlight) add(job string, message jetstream.Msg, chunk wire.Chunk, ackWait time.Duration) *delivery {
+func (f *inFlight) add(job string, message jetstream.Msg, chunk wire.Chunk, ackWait time.Duration) *delivery {
 	now := time.Now()
 	d := &delivery{Chunk: chunk, message: message, job: job, deliveries: deliveryCount(message), received: now, extended: now, ackWait: ackWait}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.held == nil {
-		h.held = map[*delivery]struct{}{}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.held == nil {
+		f.held = map[*delivery]struct{}{}
 	}
-	h.held[d] = struct{}{}
+	f.held[d] = struct{}{}
 	return d
 }
 
-func (h *inFlight) remove(d *delivery) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	delete(h.held, d)
+func (f *inFlight) remove(d *delivery) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.held, d)
 }
 
-// extend keeps the broker from giving the held chunks to another worker. It is
-// no lease, and needs no deadline of its own: every hold ends, because attempts
-// are bounded in number and in time.
-func (h *inFlight) extend(now time.Time) {
+// extend keeps the broker from redelivering the chunks to another worker. It needs
+// no deadline of its own, because attempts are bounded in number and in time.
+func (f *inFlight) extend(now time.Time) {
 	var due []jetstream.Msg
-	h.mu.Lock()
-	for d := range h.held {
+	f.mu.Lock()
+	for d := range f.held {
 		if now.Sub(d.extended) >= d.ackWait/5 {
 			d.extended, due = now, append(due, d.message)
 		}
 	}
-	h.mu.Unlock()
+	f.mu.Unlock()
 	for _, message := range due {
 		_ = message.InProgress() // at worst, the chunk is attempted twice
 	}
 }
 
-func (h *inFlight) list() []wire.Held {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	list := make([]wire.Held, 0, len(h.held))
-	for d := range h.held {
+func (f *inFlight) list() []wire.Held {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	list := make([]wire.Held, 0, len(f.held))
+	for d := range f.held {
 		list = append(list, wire.Held{Job: d.job, Step: d.Step, Execution: d.Epoch, Seq: d.Seq, Seconds: time.Since(d.received).Round(time.Millisecond).Seconds()})
 	}
 	slices.SortFunc(list, func(a, b wire.Held) int {

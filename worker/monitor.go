@@ -12,9 +12,9 @@ import (
 
 const monitorInterval = 400 * time.Millisecond
 
-// monitor watches over a step while the worker holds chunks of it. When the
-// fence has closed it ends their attempts and pauses. Until then it tells the
-// manager that they are no stall.
+// monitor polls a step while the worker holds chunks of it. Once the fence has
+// closed it ends their attempts and pauses. Until then it sends the manager
+// heartbeats.
 func (w *Worker) monitor(working context.Context, s *step) {
 	ctx, cancel := s.whileOpen(working)
 	defer cancel()
@@ -34,7 +34,8 @@ func (w *Worker) monitor(working context.Context, s *step) {
 	}
 }
 
-// activity is "" while attempts get nowhere, as they can go on doing for ever.
+// activity is what a heartbeat reports. It is "" while the step is blocked, which
+// could last for ever and so must count as a stall.
 func (s *step) activity() wire.Activity {
 	switch {
 	case s.pausing.Load() > 0:

@@ -23,7 +23,7 @@ type parts struct {
 // done reports that the task's only chunk is committed.
 func (t *task) done() bool { return t.reached == t.chunks[0].Span.End() }
 
-// chooseRecords sets what the next attempt is at.
+// chooseRecords sets the records of the next attempt: the whole chunk or a part.
 func (t *task) chooseRecords(ctx context.Context) error {
 	if t.shared() {
 		return nil
@@ -44,7 +44,7 @@ func (t *task) chooseRecords(ctx context.Context) error {
 	return nil
 }
 
-// shrink follows a timeout. The step's other chunks need not find out for themselves.
+// shrink makes parts smaller after a timeout, for the step's other chunks too.
 func (t *task) shrink() {
 	slow := t.current[0].Span
 	t.size, t.slowUntil = max(1, slow.Count/4), slow.End()
@@ -54,8 +54,8 @@ func (t *task) shrink() {
 	}
 }
 
-// partCommitted follows a commit, and reports whether the chunk is done. Parts grow
-// again while twice as many records would fit with ease.
+// partCommitted notes a commit, and reports whether the chunk is done. Parts grow
+// again while twice as many records would easily fit in the timeout.
 func (t *task) partCommitted(spent time.Duration) (done bool) {
 	part := t.current[0].Span
 	t.reached = part.End()

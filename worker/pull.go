@@ -96,8 +96,8 @@ func (p *puller) accept(fetched jetstream.MessageBatch, err error) (batch []*del
 	return batch, pulled
 }
 
-// repair follows a pull that brought nothing, which is also how a lost stream
-// or consumer looks.
+// repair recreates a lost stream or consumer. It is called after every empty pull,
+// as that is the only symptom.
 func (p *puller) repair() {
 	if p.bus.Closed() {
 		p.fail(errors.New("the connection to the broker is closed for good"))
@@ -112,8 +112,8 @@ func (p *puller) repair() {
 	wait.Sleep(p.stopping, 50*time.Millisecond) // a pull can fail at once, again and again
 }
 
-// groups sorts chunks into those that may share a transaction. A pull brings
-// whatever is waiting, of any step, so each chunk has its own say in how many.
+// groups sorts chunks into those that may share a transaction. A pull brings chunks
+// of any step, so a group is limited by the least groupRoom among its chunks.
 func groups(batch []*delivery, groupRoom func(*delivery) int) (all [][]*delivery) {
 	slices.SortFunc(batch, func(a, b *delivery) int {
 		return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Epoch, b.Epoch), cmp.Compare(a.Seq, b.Seq))

@@ -10,13 +10,13 @@ import (
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
-// Every answer in this file may be lost. The broker then delivers the chunk
-// again, or the manager finds the truth in the ledger.
+// Every reply and acknowledgement may be lost. The broker then delivers the chunk
+// again, or the manager finds its outcome in the ledger.
 
 const (
 	handBackDelay = 500 * time.Millisecond
-	// mostHandBacks ends the rounds of a chunk that no worker can take. If its
-	// manager is still there, it sends the chunk afresh.
+	// maxHandBacks drops a chunk that no worker can take. If its manager is still
+	// running, it publishes the chunk again.
 	maxHandBacks = 100
 )
 
@@ -25,7 +25,7 @@ func (w *Worker) reply(group []*delivery, reply wire.Reply) {
 	_ = w.bus.Reply(reply)
 }
 
-// confirm answers for chunks that are in the ledger.
+// confirm reports and acknowledges chunks that are in the ledger.
 func (w *Worker) confirm(group []*delivery) {
 	commits := make([]wire.Commit, len(group))
 	for i, d := range group {
@@ -43,7 +43,7 @@ func (w *Worker) ack(group []*delivery) {
 	}
 }
 
-// release passes chunks straight on to another worker.
+// release returns chunks to the broker, for another worker to take at once.
 func (w *Worker) release(group []*delivery) {
 	for _, d := range group {
 		w.inFlight.remove(d)
@@ -71,7 +71,7 @@ func nak(message jetstream.Msg, delay time.Duration) {
 	_ = message.NakWithDelay(delay)
 }
 
-// warnThrottled logs a trouble that can come many times a second.
+// warnThrottled logs a problem that can recur many times a second.
 func (w *Worker) warnThrottled(message string, cause error, attributes ...any) {
 	if w.logLimit.allow(message) {
 		w.log.Warn(message, append(attributes, "cause", cause)...)

@@ -11,7 +11,7 @@ import (
 type Stats struct {
 	// Ready reports that it is pulling chunks and can reach the broker.
 	Ready bool
-	// Holding counts the chunks in its hands now.
+	// Holding counts the chunks that it has received and not yet answered.
 	Holding int
 
 	// Written, Filtered and Rejected count the records that it has committed.

@@ -20,7 +20,7 @@ import (
 	"github.com/tranche/tranche/worker/internal/attempt"
 )
 
-// step is a chunk step in one epoch, built from the ledger's orders and this
+// step is a chunk step in one epoch, built from the ledger's spec and this
 // worker's own code. A message contributes nothing to it but the ids.
 type step struct {
 	attempt.Step
@@ -42,9 +42,9 @@ type step struct {
 	// whole chunks do.
 	partSize atomic.Int64
 
-	// held counts the tasks under way, and pausing those of them that wait for a
-	// retry or the rate. blocked says that the last to end got nowhere, through no
-	// fault of its chunk.
+	// held counts the tasks under way, and pausing those of them that wait for a retry
+	// or the rate. blocked says that the last attempt failed through no fault of its
+	// chunk, as in an outage.
 	held, pausing atomic.Int64
 	blocked       atomic.Bool
 
@@ -190,7 +190,7 @@ func (s *step) committedWithin(period time.Duration) bool {
 	return last != nil && time.Since(*last) < period
 }
 
-// unpack gives each delivery its header, and its records if they came by parcel.
+// unpack gives each delivery its header, and its records if they are in a parcel.
 func (s *step) unpack(ctx context.Context, group []*delivery) ([]attempt.Chunk, error) {
 	chunks := make([]attempt.Chunk, len(group))
 	for i, d := range group {
@@ -218,9 +218,8 @@ func (s *step) unpack(ctx context.Context, group []*delivery) ([]attempt.Chunk, 
 	return chunks, nil
 }
 
-// groupRoom is how many more chunks like d should share its transaction: as
-// many as make one of ordinary size, if they are quick enough that no other
-// worker will miss them.
+// groupRoom is how many more chunks like d may share its transaction: enough to make
+// one of ordinary size, if they are so quick that no other worker is left idle.
 func (s *step) groupRoom(d *delivery) int {
 	const maxChunks, maxBytes, maxTime = 128, 1 << 20, 100 * time.Millisecond
 	perRecord := s.recordTime.Load()

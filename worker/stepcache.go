@@ -69,7 +69,7 @@ func (c *stepCache) use(ctx context.Context, key stepKey, load func(context.Cont
 	return entry.step.Load(), done, entry.failure
 }
 
-// groupRoom is step.companions, for a step that is loaded.
+// groupRoom is step.groupRoom, for a step that is loaded.
 func (c *stepCache) groupRoom(d *delivery) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()

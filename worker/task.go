@@ -13,18 +13,18 @@ import (
 	"github.com/tranche/tranche/worker/internal/attempt"
 )
 
-// task is the attempts at one group of chunks.
+// A task makes the attempts at one group of chunks.
 type task struct {
 	*Worker
 	step   *step
 	slot   *slot
 	group  []*delivery
 	chunks []attempt.Chunk
-	// alone says that workers keep dying over the chunk. It then has the process to
-	// itself, so that chunks which only happened to be beside it are not blamed.
+	// alone says that workers keep dying while they have the chunk. It then runs alone
+	// in the process, so that other chunks are not blamed for the next death.
 	alone bool
 
-	// current is what the latest attempt was at: the chunks, or a part of the only one.
+	// current is the input of the latest attempt: the chunks, or a part of the only one.
 	current []attempt.Chunk
 	parts
 
@@ -44,7 +44,7 @@ func newTask(w *Worker, s *step, group []*delivery, chunks []attempt.Chunk, slot
 
 func (t *task) shared() bool { return len(t.group) > 1 }
 
-// run tries until the chunks are answered for. After any error, chunks that
+// run tries until the chunks are acknowledged or returned. After any error, chunks that
 // shared a transaction go on singly.
 func (t *task) run(ctx context.Context) {
 	for {
@@ -93,7 +93,7 @@ func (t *task) split(ctx context.Context) {
 
 var errStopping = errors.New("the worker is stopping")
 
-// setupError is a failure before an attempt began, and so none of the chunk's.
+// setupError is a failure before an attempt began, and so not the chunk's fault.
 type setupError struct{ error }
 
 func (s setupError) Unwrap() error { return s.error }
@@ -168,11 +168,11 @@ func (t *task) awaitRate(ctx context.Context) (waited bool, err error) {
 		return false, nil
 	}
 	records := t.current[0].Span.Count // under a rate, chunks share no transaction
-	wait, err := t.step.Ref.Reserve(ctx, time.Duration(float64(records)/rate*float64(time.Second)))
-	if err != nil || wait <= 0 {
+	delay, err := t.step.Ref.Reserve(ctx, time.Duration(float64(records)/rate*float64(time.Second)))
+	if err != nil || delay <= 0 {
 		return false, err
 	}
-	return true, t.pause(wait)
+	return true, t.pause(delay)
 }
 
 func (t *task) describe() []tranche.Chunk {
@@ -183,8 +183,8 @@ func (t *task) describe() []tranche.Chunk {
 	return described
 }
 
-// runHooks comes before the reply, so that they have run by the time that the
-// job is complete.
+// runHooks calls the OnSkip and After hooks. It precedes the reply, so that they
+// have run by the time that the job is complete.
 func (t *task) runHooks(ctx context.Context, result attempt.Result) {
 	for _, r := range result.Rejects {
 		t.step.log.Debug("rejected a record", "at", r.Place.String(), "phase", r.Phase, "cause", r.Err)

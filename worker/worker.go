@@ -51,10 +51,10 @@ type Config struct {
 	// Secrets are the values of the jobs' secret parameters, by name.
 	Secrets map[string]string
 
-	// Concurrency is how many chunks are handled at once, apart from those that
-	// wait for a retry or the rate limit. The default is twice
-	// the number of CPUs, but at least 4 and at most 16. With the default, and
-	// PostgreSQL on the same machine, large COPYs also take turns, one to a CPU.
+	// Concurrency is how many chunks are handled at once, apart from those that wait for
+	// a retry or the rate limit. The default is twice the number of CPUs, but at least 4
+	// and at most 16. With the default, and PostgreSQL on the same machine, large COPYs
+	// are also limited to one for each CPU.
 	Concurrency int
 	// ShutdownTimeout is how long a stop may take: 10 seconds by default.
 	ShutdownTimeout time.Duration
@@ -69,8 +69,8 @@ type Worker struct {
 	ledger  ledger.Ledger
 	started time.Time
 
-	// slots bounds the chunks that are being worked on, and floor lets a chunk have
-	// the process to itself.
+	// slots bounds the chunks that are being worked on. An attempt also takes one of
+	// attemptSlots, or all of them to run alone.
 	slots, attemptSlots *semaphore.Weighted
 	// pausedBytes bounds the bytes of the chunks that wait without a slot.
 	pausedBytes *semaphore.Weighted
@@ -187,7 +187,7 @@ func (w *Worker) start(working context.Context) (stopAnswering func(), err error
 	return stopAnswering, nil
 }
 
-// shutDown waits for the chunks in hand. Once working has ended they return
+// shutDown waits for the chunks in flight. Once working has ended they return
 // promptly, unless they are stuck on a frozen broker, and then they are left.
 func (w *Worker) shutDown(working context.Context, stopAnswering func()) {
 	const grace = 2 * errs.GracePeriod
@@ -207,8 +207,7 @@ func (w *Worker) shutDown(working context.Context, stopAnswering func()) {
 	})
 }
 
-// maintain tells the broker which chunks are still in hand, and closes the
-// steps that have gone quiet.
+// maintain extends the deadlines of the chunks in flight, and closes idle steps.
 func (w *Worker) maintain(working context.Context) {
 	const stepIdleTime = time.Minute
 	ticker := time.NewTicker(100 * time.Millisecond)

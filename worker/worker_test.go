@@ -127,7 +127,7 @@ func TestRetriesEndAtTheLimit(t *testing.T) {
 		err             error
 		limit, attempts int
 	}{
-		"passing":   {chunk.Retry(errors.New("busy")), 2, 3},
+		"transient": {chunk.Retry(errors.New("busy")), 2, 3},
 		"no retry":  {chunk.Retry(errors.New("busy")), -1, 1},
 		"permanent": {errors.New("busy"), 5, 1},
 	} {

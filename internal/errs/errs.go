@@ -1,5 +1,7 @@
-// Package errs holds the error wrappers by which code says what should
-// happen next. Package chunk exports the ones that users need.
+// Package errs holds Tranche's error vocabulary: verdicts on a record ([Reject],
+// [Retry]), which package chunk exports; the marks that choose an exit code
+// ([Usage], [Refuse]); errors that name a [Setting]; and [Recover] and [Await],
+// which guard calls into a user's code.
 package errs
 
 import (

@@ -82,7 +82,7 @@ func TestValuesAreStoredAsJavaWritesThem(t *testing.T) {
 		for text, want := range c.values {
 			values := bind(t, specs, given{"p": text})
 			assert.Equal(t, []param.Entry{{Name: "p", JavaType: c.class, Value: want, Identifying: true}}, values.Entries(""))
-			// A restart binds what was stored, in either spelling.
+			// A restart binds what was stored, in either form.
 			assert.Equal(t, values, bind(t, specs, given{"p": want}))
 			assert.Equal(t, values, bind(t, specs, values.Storable()))
 		}

@@ -86,7 +86,7 @@ func Validate(specs []Spec) error {
 
 const localTimeLayout = "2006-01-02T15:04:05.999999999"
 
-// canonical returns the one spelling of text's value, so that equal values give
+// canonical returns the one form of text's value, so that equal values give
 // equal job keys. Its errors do not quote text, which may be a secret.
 func (t Type) canonical(text string) (string, error) {
 	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {

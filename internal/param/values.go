@@ -11,7 +11,7 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 )
 
-// Values are checked parameters, in their canonical spelling.
+// Values are checked parameters, in their canonical form.
 type Values struct {
 	specs []Spec
 	text  map[string]string

@@ -58,13 +58,13 @@ type Estimator struct {
 }
 
 // ExpectsRefusal reports whether the next write is likely to be refused.
-func (g *Estimator) ExpectsRefusal() bool { return g.gap.Load() > 0 }
+func (e *Estimator) ExpectsRefusal() bool { return e.gap.Load() > 0 }
 
 // PieceSize returns how many of n records to write at a time. Small pieces cost
 // round trips, and large ones lose more work to each refusal.
-func (g *Estimator) PieceSize(n int) int {
+func (e *Estimator) PieceSize(n int) int {
 	const recordsPerRoundTrip = 125
-	gap := g.gap.Load()
+	gap := e.gap.Load()
 	if gap == 0 {
 		gap = int64(n)
 	}
@@ -72,13 +72,13 @@ func (g *Estimator) PieceSize(n int) int {
 }
 
 // Observe takes the outcome of writing n records.
-func (g *Estimator) Observe(n, refused int) {
-	switch gap := g.gap.Load(); {
+func (e *Estimator) Observe(n, refused int) {
+	switch gap := e.gap.Load(); {
 	case refused > 0:
-		g.gap.Store(max(1, (gap+int64(n/refused))/2))
+		e.gap.Store(max(1, (gap+int64(n/refused))/2))
 	case gap > 4*int64(n):
-		g.gap.Store(0)
+		e.gap.Store(0)
 	default:
-		g.gap.Store(2 * gap)
+		e.gap.Store(2 * gap)
 	}
 }

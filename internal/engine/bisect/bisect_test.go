@@ -12,7 +12,7 @@ import (
 
 var errBad = errors.New("bad")
 
-// run sifts records, of which those marked are bad. suspect is given the first
+// run writes records, of which those marked are bad. suspect is given the first
 // bad one of a refused write.
 func run(t require.TestingT, bad []bool, piece int, suspect func(int) int) (outcomes []bool, writes int) {
 	require.NoError(t, Write(len(bad), piece, func(from, to int) (*Refusal, error) {

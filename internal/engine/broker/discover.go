@@ -24,7 +24,7 @@ func (b Bus) discoverySubject() string { return b.namespace + ".workers" }
 func (b Bus) AnswerDiscovery(presence func() wire.Presence) (stop func(), err error) {
 	sub, err := b.conn.Subscribe(b.discoverySubject(), func(call *nats.Msg) {
 		if answer, err := json.Marshal(presence()); err == nil {
-			_ = call.Respond(answer) // an unanswered call only leaves this worker out of a list
+			_ = call.Respond(answer) // a lost answer only leaves this worker out of a list
 		}
 	})
 	if err != nil {

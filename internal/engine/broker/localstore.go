@@ -19,7 +19,7 @@ type LocalStoreProvider interface {
 	LocalStore() *LocalStore
 }
 
-// LocalStore returns the shelf of the connection's server, or nil.
+// LocalStore returns the store of the connection's server, or nil.
 func (b Bus) LocalStore() *LocalStore {
 	if provider, ok := b.conn.Opts.InProcessServer.(LocalStoreProvider); ok {
 		return provider.LocalStore()
@@ -47,7 +47,7 @@ func (s *LocalStore) Remove(id wire.ID) {
 	delete(s.chunks, id)
 }
 
-// Decode is wire.Decode, with the records from the shelf if it has them.
+// Decode is wire.Decode, with the records from the store if it has them.
 func (s *LocalStore) Decode(message []byte) (wire.Chunk, error) {
 	chunk, err := wire.Decode(message)
 	if s == nil || err != nil || !chunk.Parcel {

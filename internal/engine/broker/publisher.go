@@ -14,9 +14,8 @@ import (
 	"github.com/tranche/tranche/internal/engine/wire"
 )
 
-// A Publisher is a manager's connection to the workers for one step and epoch. It is
-// the only way to publish a chunk, and the only way to get one is to subscribe
-// to the replies, so no reply can be sent before it is listened for.
+// A Publisher sends one step's chunks in one epoch, and receives the replies. Only
+// Listen makes one, so nothing is published before the replies are subscribed to.
 type Publisher struct {
 	queue *Queue
 	sub   *nats.Subscription
@@ -57,7 +56,7 @@ func (b Bus) Reply(r wire.Reply) error {
 // A PendingPublish is one attempt to publish a message.
 type PendingPublish struct {
 	Message []byte
-	// sent is nil until Publish has been through it.
+	// sent is nil until Publish or GiveUp is called.
 	sent atomic.Pointer[publishResult]
 }
 
@@ -78,10 +77,10 @@ func (pub *Publisher) Publish(p *PendingPublish) {
 	p.sent.Store(&publishResult{future: future})
 }
 
-// GiveUp marks a posting that will not be published.
+// GiveUp marks a message that will not be published.
 func (p *PendingPublish) GiveUp() { p.sent.Store(&publishResult{}) }
 
-// outcome returns the posting's sequence, or 0 while it is on its way.
+// outcome returns the message's sequence, or 0 while it is on its way.
 func (p *PendingPublish) outcome() (sequence uint64, failed bool) {
 	s := p.sent.Load()
 	switch {
@@ -103,11 +102,11 @@ func (p *PendingPublish) outcome() (sequence uint64, failed bool) {
 	}
 }
 
-// Missing returns the indexes of the postings that the broker will not deliver:
+// Missing returns the indexes of the messages that the broker will not deliver:
 // they never arrived, were lost, or have been acknowledged. It repairs the queue
 // on the way. Calls must not overlap.
 //
-// Postings come oldest first. If the broker refused the oldest, which is the one
+// Messages come oldest first. If the broker refused the oldest, which is the one
 // that holds the step up, its reason is returned along with the indexes.
 func (pub *Publisher) Missing(ctx context.Context, publishes []*PendingPublish) (missing []int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
@@ -133,8 +132,8 @@ func (pub *Publisher) Missing(ctx context.Context, publishes []*PendingPublish) 
 	if consumer.NumPending == 0 && consumer.NumAckPending == 0 {
 		return append(missing, stored...), refusal
 	}
-	// Looking a message up costs its size, so stop at the first that is there.
-	// Any loss behind it comes to the front in its turn.
+	// Fetching a message transfers all of it, so stop at the first that is there. A
+	// later audit finds any that are lost behind it.
 	slices.SortFunc(stored, func(a, b int) int { return int(sequences[a]) - int(sequences[b]) })
 	for _, i := range stored {
 		if sequences[i] > consumer.AckFloor.Stream {
@@ -152,7 +151,7 @@ func (pub *Publisher) Missing(ctx context.Context, publishes []*PendingPublish) 
 	return missing, refusal
 }
 
-// explainRefusal returns nil unless the broker refused the posting.
+// explainRefusal returns nil unless the broker refused the message.
 func (q *Queue) explainRefusal(p *PendingPublish, consumer *jetstream.ConsumerInfo) error {
 	s := p.sent.Load()
 	if s == nil || s.refusal == nil {

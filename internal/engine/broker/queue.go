@@ -1,5 +1,5 @@
 // Package broker is Tranche's use of NATS: a work queue for each job, a reply
-// subject for each step and epoch, and a roll call of workers.
+// subject for each step and epoch, and discovery of workers.
 //
 // Nothing here is trusted to keep a message. Streams live in memory, except in
 // a cluster, and either side recreates them when they are gone.
@@ -78,8 +78,8 @@ func CheckNamespace(namespace string) error {
 // Connected reports whether the broker is reachable now.
 func (b Bus) Connected() bool { return b.conn.IsConnected() }
 
-// clustered reports whether JetStream may be a cluster. Of another domain, the
-// connection cannot tell.
+// clustered reports whether JetStream may be a cluster. The connection cannot tell
+// that about another domain.
 func (b Bus) clustered() bool { return b.domain != "" || b.conn.ConnectedClusterName() != "" }
 
 // Closed reports whether the connection has given up for good.
@@ -110,7 +110,7 @@ func (b Bus) Queue(job string) (*Queue, error) {
 }
 
 func (b Bus) jetStream() (jetstream.JetStream, error) {
-	// Windows bound what is in flight, so the client's own limit stays out of the way.
+	// The managers' windows bound what is in flight, so the client's limit is lifted.
 	options := []jetstream.JetStreamOpt{jetstream.WithPublishAsyncTimeout(requestTimeout), jetstream.WithPublishAsyncMaxPending(1 << 20)}
 	if b.domain != "" {
 		return jetstream.NewWithDomain(b.conn, b.domain, options...)

@@ -22,7 +22,8 @@ const (
 	raiseLimits = "make room in the NATS account or raise its JetStream limits"
 )
 
-// createStream asks for less and less, until the server can provide it.
+// createStream falls back to fewer replicas and other storage until the server
+// accepts.
 func (q *Queue) createStream(ctx context.Context) error {
 	replicaCounts, storages := []int{1}, []jetstream.StorageType{jetstream.MemoryStorage, jetstream.FileStorage}
 	if q.clustered() {

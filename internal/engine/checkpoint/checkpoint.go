@@ -46,8 +46,8 @@ func (c Checkpoint) Records() int64 {
 	return total
 }
 
-// FoldAll returns the checkpoint with all the spans added. They must not overlap
-// it or each other.
+// FoldAll returns the checkpoint with all the spans folded in, which is safe only
+// once their epoch is fenced. They must not overlap it or each other.
 func (c Checkpoint) FoldAll(spans []Span) Checkpoint {
 	all := slices.Concat(c.Carried, spans)
 	slices.SortFunc(all, func(a, b Span) int { return cmp.Compare(a.Start, b.Start) })
@@ -63,7 +63,7 @@ func (c Checkpoint) FoldAll(spans []Span) Checkpoint {
 }
 
 // Fold moves the watermark over the chunks and carried spans that adjoin it.
-// Chunks beyond the new watermark are not taken in: while their epoch lasts,
+// Chunks beyond the new watermark are left out: while their epoch lasts,
 // only their rows stop them from being written again.
 func (c Checkpoint) Fold(chunks []Span) Checkpoint {
 	prefix := c.FoldAll(chunks).Prefix

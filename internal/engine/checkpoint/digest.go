@@ -28,8 +28,8 @@ func (d Digest) Join(next Digest, count int64) Digest {
 	return add(mul(d, shiftFor(count)), next)
 }
 
-// after returns the digest of the records that d has beyond earlier, given
-// shiftFor their number.
+// after returns the digest of the n records that d has beyond earlier. shift is
+// shiftFor(n).
 func (d Digest) after(earlier, shift Digest) Digest {
 	return add(d, prime-mul(earlier, shift))
 }

@@ -22,11 +22,11 @@ func (e *LostError) Error() string {
 // A Locator finds a checkpoint's spans in an input that may have been edited
 // between them. It is given each record's hash in turn.
 //
-// The prefix must be in place. So may all the carried spans be, and then they
-// stay, which keeps positions stable for an input that was not edited.
-// Otherwise each is matched at the earliest place after the one before it. That
-// finds them all whenever any matching does, and where records repeat, every
-// matching leaves the same records to be written.
+// The prefix must be in its old place. If all the carried spans are too, they stay
+// there, which keeps positions stable for an input that was not edited. Otherwise
+// each is matched at the earliest place after the one before it. That finds them all
+// whenever any matching does, and where records repeat, every matching leaves the
+// same records to be written.
 type Locator struct {
 	want     Checkpoint
 	position int64

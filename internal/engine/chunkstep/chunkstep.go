@@ -35,7 +35,8 @@ type Step struct {
 
 	Input     Input
 	NewOutput func() Output
-	// Processes and External say that a record may take long.
+	// Processes says that there is a processor, and External that the writer is
+	// chunk.External. With either, a record may be slow.
 	Processes, External bool
 	// HasUserWriter says that the writer is of the user's own type, even if it wraps
 	// one of Tranche's.
@@ -45,14 +46,14 @@ type Step struct {
 }
 
 // Optional returns the writer's optional methods by name, for wrapping.
-func (p *Step) Optional() map[string]*Hook {
-	hooks := map[string]*Hook{"Check": &p.Check, "Prepare": &p.Prepare, "Resume": &p.Resume, "Checkpoint": &p.Checkpoint, "Finish": &p.Finish}
+func (step *Step) Optional() map[string]*Hook {
+	hooks := map[string]*Hook{"Check": &step.Check, "Prepare": &step.Prepare, "Resume": &step.Resume, "Checkpoint": &step.Checkpoint, "Finish": &step.Finish}
 	maps.DeleteFunc(hooks, func(_ string, hook *Hook) bool { return *hook == nil })
 	return hooks
 }
 
-// Fill checks the typed part of a step, and adds it to p.
-func (t Typed[In, Out]) Fill(p *Step) error {
+// Fill checks the typed part of a step, and adds it to step.
+func (t Typed[In, Out]) Fill(step *Step) error {
 	if err := t.validate(); err != nil {
 		return err
 	}
@@ -65,22 +66,23 @@ func (t Typed[In, Out]) Fill(p *Step) error {
 	if err != nil {
 		return err
 	}
-	p.Input = input[In]{t.Reader, decoder != nil, items, codecErr}
-	p.NewOutput = func() Output {
+	step.Input = input[In]{t.Reader, decoder != nil, items, codecErr}
+	step.NewOutput = func() Output {
 		return &output[In, Out]{decoder: decoder, codec: items, codecErr: codecErr, transform: transform, writer: t.Writer}
 	}
-	p.Processes = t.Process != nil || t.Expand != nil
-	_, p.External = t.Writer.(chunk.External)
-	p.HasUserWriter = !isBuiltIn(reflect.TypeOf(t.Writer))
-	p.Check = hook(t.Writer, chunk.Checker.Check)
-	p.Prepare = hook(t.Writer, chunk.Preparer.Prepare)
-	p.Resume = hook(t.Writer, chunk.Resumer.Resume)
-	p.Checkpoint = hook(t.Writer, chunk.Checkpointer.Checkpoint)
-	p.Finish = hook(t.Writer, chunk.Finisher.Finish)
+	step.Processes = t.Process != nil || t.Expand != nil
+	_, step.External = t.Writer.(chunk.External)
+	step.HasUserWriter = !isBuiltIn(reflect.TypeOf(t.Writer))
+	step.Check = hook(t.Writer, chunk.Checker.Check)
+	step.Prepare = hook(t.Writer, chunk.Preparer.Prepare)
+	step.Resume = hook(t.Writer, chunk.Resumer.Resume)
+	step.Checkpoint = hook(t.Writer, chunk.Checkpointer.Checkpoint)
+	step.Finish = hook(t.Writer, chunk.Finisher.Finish)
 	return nil
 }
 
-// isBuiltIn goes by the package, as a type that embeds one has all its methods.
+// isBuiltIn compares packages, because a user's type that embeds one of Tranche's
+// writers has all its methods.
 func isBuiltIn(t reflect.Type) bool {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
@@ -112,7 +114,7 @@ func (t Typed[In, Out]) validate() error {
 	return CheckWriter(t.Writer)
 }
 
-// transform appends what becomes of one record.
+// A transform appends the items that one record yields.
 type transform[In, Out any] func(ctx context.Context, items []Out, record In) ([]Out, error)
 
 func (t Typed[In, Out]) transform() (transform[In, Out], error) {

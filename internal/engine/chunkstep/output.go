@@ -23,8 +23,8 @@ type Output interface {
 	// Add decodes and processes a record, and returns how many items it yielded.
 	Add(ctx context.Context, r wire.Record) (items int, phase tally.Phase, err error)
 	// Write hands items [from, to) to the writer.
-	Write(ctx context.Context, from, to int, frame BatchInfo) error
-	// Reset drops the items, and keeps their room for another attempt.
+	Write(ctx context.Context, from, to int, info BatchInfo) error
+	// Reset drops the items, and keeps their memory for another attempt.
 	Reset()
 }
 

@@ -28,7 +28,7 @@ func Fields[T any]() []string {
 	return slices.Sorted(maps.Keys(c.met))
 }
 
-// NewCanonicalizer returns the canon over the fields, which Fields gave for this or an
+// NewCanonicalizer covers the given fields, which Fields listed for this or an
 // earlier version of T.
 func NewCanonicalizer[T any](fields []string) (Canonicalizer[T], error) {
 	c := newCompiler(func(path string) bool { return slices.Contains(fields, path) })

@@ -226,9 +226,9 @@ func TestAnotherBuildDropsNothingInSilence(t *testing.T) {
 }
 
 func canonical[T any](t *testing.T, fields []string, item T) string {
-	canon, err := NewCanonicalizer[T](fields)
+	canonicalizer, err := NewCanonicalizer[T](fields)
 	require.NoError(t, err)
-	form, err := canon.Append(nil, &item)
+	form, err := canonicalizer.Append(nil, &item)
 	require.NoError(t, err)
 	return hex.EncodeToString(form)
 }

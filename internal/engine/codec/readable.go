@@ -9,7 +9,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 )
 
-// Readable turns an encoded item into what a person can read and mend: its bytes
+// Readable turns an encoded item into what a person can read and fix: its bytes
 // if it is a byte string, and otherwise JSON.
 func Readable(encoded []byte) []byte {
 	decoder, err := cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid, MaxNestedLevels: 256, MaxArrayElements: math.MaxInt32, MaxMapPairs: math.MaxInt32}.DecMode()

@@ -64,7 +64,8 @@ func (n Node) Steps() []*Step {
 	return steps
 }
 
-// validName is no regular expression, which would take 4 MB to compile at every start.
+// validName avoids a regular expression, which would take 4 MB to compile at every
+// start.
 func validName(name string) bool {
 	const longest = 100
 	unprintable := func(r rune) bool { return r == utf8.RuneError || unicode.Is(unicode.C, r) }

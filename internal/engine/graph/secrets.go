@@ -38,7 +38,7 @@ type maskedError struct {
 func (m maskedError) Error() string { return m.text }
 func (m maskedError) Unwrap() error { return m.error }
 
-// from masks the secrets in err's text, and keeps its verdict.
+// mask hides the secrets in err's text, and keeps its chain.
 func (s secrets) mask(err error) error {
 	if err == nil {
 		return nil

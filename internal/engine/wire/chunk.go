@@ -52,8 +52,8 @@ type Head struct {
 	Span checkpoint.Span
 	// Section identifies the header that the records come under.
 	Section int64
-	// Parcel says that the records are not here: the whole message is on this
-	// process's shelf or, being too large for the broker, in the ledger.
+	// Parcel says that the records are stored elsewhere: in this process's
+	// broker.LocalStore or, being too large for the broker, in the ledger.
 	Parcel bool
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/checkpoint"
 )
 
-// Reply is what a worker tells a manager, in JSON. It only hastens what the
+// Reply is what a worker tells a manager, in JSON. It only speeds up what the
 // manager would learn from the ledger, so it may be lost.
 type Reply struct {
 	Version int    `json:"version"`
@@ -16,13 +16,13 @@ type Reply struct {
 	Worker  string `json:"worker"`
 
 	Committed []Commit `json:"committed,omitempty"`
-	// LookInLedger says that the ledger has news, such as a failure.
+	// LookInLedger says that the ledger has an outcome, such as a failure.
 	LookInLedger bool `json:"look_in_ledger,omitempty"`
 	// HandedBack is why the worker could not take a chunk.
 	HandedBack string `json:"handed_back,omitempty"`
 	// Activity makes the reply a heartbeat: why the worker still holds chunks.
 	Activity Activity `json:"activity,omitempty"`
-	// Describe asks the manager to answer with a part's span.Span, in JSON. A chunk
+	// Describe asks the manager to answer with a part's checkpoint.Span, in JSON. A chunk
 	// carries neither the hashes nor the keys of single records.
 	Describe *Part `json:"describe,omitempty"`
 }
@@ -70,7 +70,7 @@ func DecodeReply(message []byte) (Reply, error) {
 	return r, nil
 }
 
-// Presence is a worker's answer to a roll call, in JSON.
+// Presence is a worker's answer to discovery, in JSON.
 type Presence struct {
 	Worker  string    `json:"worker"`
 	Started time.Time `json:"started"`
@@ -80,7 +80,7 @@ type Presence struct {
 	Holding     []Held            `json:"holding"`
 }
 
-// Held is a chunk in a worker's hands.
+// Held is a chunk that a worker has received and not yet answered.
 type Held struct {
 	Job       string  `json:"job"`
 	Step      string  `json:"step_id"`

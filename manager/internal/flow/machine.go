@@ -113,7 +113,7 @@ func (m *Machine) Add(now time.Time, c Chunk) {
 	}
 }
 
-// pace holds the reader back for the rate, which is not the reader's idleness.
+// pace holds the reader back for the rate. That time does not count as idle.
 func (m *Machine) pace(now time.Time) {
 	if m.early {
 		m.ReaderAdvanced(now)
@@ -128,11 +128,11 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-// Heartbeat reports that a worker holds a chunk for a reason that has its own
-// bound. That is no progress, but no stall either.
+// Heartbeat reports that a worker is busy with a chunk, within a timeout. It
+// postpones a stall, but is not progress.
 func (m *Machine) Heartbeat(now time.Time) { m.lastHeartbeat = now }
 
-// ReaderAdvanced reports that the reader is at work. That is progress only
+// ReaderAdvanced reports that the reader is active. That is progress only
 // while no chunk is waiting.
 func (m *Machine) ReaderAdvanced(now time.Time) {
 	if m.window.open.Chunks == 0 {
@@ -241,7 +241,7 @@ func (m *Machine) Stop(now time.Time) {
 	}
 }
 
-// Fail is Stop with a cause. The first cause is kept, but a stop is none.
+// Fail is Stop with a cause. The first cause is kept, but any replaces a stop.
 func (m *Machine) Fail(now time.Time, cause error) {
 	if m.cause == nil {
 		m.drainUntil = now.Add(m.config.DrainTimeout)
@@ -305,7 +305,7 @@ func (m *Machine) considerFold(now time.Time) {
 	if m.foldTarget != 0 || !foldable || now.Before(m.nextFold) {
 		return
 	}
-	// Folding from halfway keeps the distance from ever pausing the data.
+	// Folding at half the distance keeps that bound from ever pausing the reader.
 	crowded := !m.window.unfolded.below(m.config.Distance.half())
 	if m.foldDue || crowded || m.tracker.covered(frontier) {
 		m.foldTarget, m.foldDue, m.ready.Fold = frontier, false, true

@@ -93,7 +93,7 @@ func (in *Intake) Run(ctx context.Context) (total int64, err error) {
 	if err == nil {
 		err = in.end()
 	}
-	// What was read before a failure is still good, and mending comes after it.
+	// What was read before a failure is still sent: any fix to the input comes after it.
 	if flushed := in.chunker.flush(); err == nil {
 		err = flushed
 	}
@@ -104,14 +104,14 @@ func (in *Intake) read(ctx context.Context, keys chunk.Range) error {
 	return in.config.Input.Read(ctx, in.config.Fields, keys, in)
 }
 
-// locator is span.Locator, or for a keyed input, gaps.
+// locator is checkpoint.Locator, or for a keyed input, gaps.
 type locator interface {
 	Next(hash uint64) error
 	End() error
 	Located() (carried []checkpoint.Span, ok bool)
 }
 
-// Header implements pipeline.Intake.
+// Header implements chunkstep.Intake.
 func (in *Intake) Header(h chunk.Header) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -123,7 +123,7 @@ func (in *Intake) Header(h chunk.Header) error {
 	return nil
 }
 
-// Record implements pipeline.Intake.
+// Record implements chunkstep.Intake.
 func (in *Intake) Record(r wire.Record, content, key []byte) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -210,7 +210,7 @@ func (in *Intake) end() error {
 	return in.openIfLocated()
 }
 
-// Progress implements pipeline.Intake.
+// Progress implements chunkstep.Intake.
 func (in *Intake) Progress(done, total int64) {
 	if done > 0 && total >= done {
 		in.estimate.Store(int64(float64(in.seen.Load()) * float64(total) / float64(done)))
@@ -227,7 +227,7 @@ func (in *Intake) FlushStale() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.chunker.stale {
-		_ = in.chunker.flush() // the cutter keeps the error for the reader
+		_ = in.chunker.flush() // the chunker keeps the error for the reader
 	}
 	in.chunker.stale = in.chunker.open.Span.Count > 0
 }

@@ -1,7 +1,7 @@
 // Package sim is a seeded, deterministic simulation of one chunk step. It has
 // only tests.
 //
-// The manager's state machine, the resume planner, the checkpoint arithmetic and
+// The manager's state machine, the intake, the checkpoint arithmetic and
 // the wire format are the real ones. The broker, the workers and the ledger are
 // models; the ledger's follows internal/engine/ledger statement by statement, with its
 // locks and READ COMMITTED visibility.

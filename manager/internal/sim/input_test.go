@@ -67,32 +67,32 @@ func (in *input) edit(committed checkpoint.Checkpoint) {
 	if in.moved == nil {
 		in.moved = slices.Clone(committed.Carried)
 	}
-	edit, at := !in.calm() && in.IntN(2) == 0, committed.Watermark()
+	modify, at := !in.calm() && in.IntN(2) == 0, committed.Watermark()
 	edited := slices.Clone(in.records[:at])
 	for i, s := range in.moved {
-		edited = in.editGap(edited, in.records[at:s.Start], in.records[s.Start].key, edit)
+		edited = in.editGap(edited, in.records[at:s.Start], in.records[s.Start].key, modify)
 		in.moved[i].Start, at = int64(len(edited)), s.End()
 		edited = append(edited, in.records[s.Start:at]...)
 	}
-	in.records = in.editGap(edited, in.records[at:], 1<<63, edit)
-	if edit && in.keyed && committed.Watermark() > 0 {
+	in.records = in.editGap(edited, in.records[at:], 1<<63, modify)
+	if modify && in.keyed && committed.Watermark() > 0 {
 		in.records[in.Int64N(committed.Watermark())].gone = true
 	}
 }
 
-func (in *input) editGap(edited, gap []record, nextKey uint64, edit bool) []record {
+func (in *input) editGap(edited, gap []record, nextKey uint64, modify bool) []record {
 	insertBefore := func(key uint64) {
 		var previous uint64
 		if len(edited) > 0 {
 			previous = edited[len(edited)-1].key
 		}
-		if edit && key-previous > 1 && in.IntN(6) == 0 {
+		if modify && key-previous > 1 && in.IntN(6) == 0 {
 			edited = append(edited, record{text: in.fresh(), key: previous + (key-previous)/2})
 		}
 	}
 	for _, r := range gap {
 		insertBefore(r.key)
-		if r.text == poison && (in.calm() || in.IntN(3) == 0) || edit && in.IntN(4) == 0 {
+		if r.text == poison && (in.calm() || in.IntN(3) == 0) || modify && in.IntN(4) == 0 {
 			if in.IntN(2) == 0 {
 				continue
 			}

@@ -259,7 +259,7 @@ func (l *ledger) fence(t *thread, epoch int64) (stepRow, error) {
 	return step, err
 }
 
-// fold follows ledger.Advance.
+// fold follows ledger.Fold.
 func fold(x *tx, step *stepRow) error {
 	rows, err := x.chunkRows()
 	if err != nil {

@@ -24,7 +24,7 @@ func newOracle(w *world) oracle {
 	return oracle{world: w, counts: map[int64]tally.Counts{}, committedAt: map[chunkID]int64{}}
 }
 
-// opened checks that the planner has found just the records that are committed.
+// opened checks that the intake has found just the records that are committed.
 func (o *oracle) opened(m *manager, located checkpoint.Checkpoint) {
 	o.owner, o.taken = m, make([]bool, len(m.records))
 	var found []string
@@ -33,7 +33,7 @@ func (o *oracle) opened(m *manager, located checkpoint.Checkpoint) {
 			o.taken[at], found = true, append(found, m.records[at].text)
 		}
 	}
-	o.require(sameRecords(found, o.target), "the planner passes over %v, but the target has %v", found, o.target)
+	o.require(sameRecords(found, o.target), "the intake passes over %v, but the target has %v", found, o.target)
 	if len(located.Carried) > 0 {
 		o.note(m.host, map[bool]string{true: "keyed input resumed with gaps", false: "file resumed with gaps"}[o.input.keyed])
 	}

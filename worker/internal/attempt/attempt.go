@@ -39,7 +39,7 @@ type Step struct {
 	contention contention
 	// deferred says that the target has refused a record only at COMMIT.
 	deferred atomic.Bool
-	// scratchPool are kept between attempts: they are as large as the records.
+	// scratchPool keeps buffers between attempts, as they are as large as the records.
 	scratchPool sync.Pool
 }
 
@@ -115,11 +115,11 @@ type keptRecord struct {
 	position, line int64
 	bytes          []byte
 	chunk          int32
-	// items are output items [from, to).
+	// from and to say that it yielded the output's items [from, to).
 	from, to int32
 }
 
-// scratch holds the records of one attempt.
+// scratch is the buffers for the records of one attempt.
 type scratch struct {
 	output chunkstep.Output
 	kept   []keptRecord
@@ -253,7 +253,8 @@ func (a *attempt) overLimit(r Reject) error {
 	return &RecordError{Place: r.Place, Err: r.Err, Bad: true}
 }
 
-// storeRejects fails if they take the instance over its limit.
+// storeRejects adds the rejects to the ledger, and fails if they take the instance
+// over its limit.
 func (a *attempt) storeRejects(ctx context.Context, tx sqldb.Tx) error {
 	if len(a.rejects) == 0 {
 		return nil
@@ -273,8 +274,8 @@ func (a *attempt) storeRejects(ctx context.Context, tx sqldb.Tx) error {
 	return err
 }
 
-// makeReadable respells the rejects that are typed items, which nobody could
-// read or mend as they travel.
+// makeReadable rewrites the rejects that are typed items as JSON, as nobody could
+// read or fix their CBOR.
 func (a *attempt) makeReadable(rows []ledger.Reject) {
 	rowAt := make(map[int64]*ledger.Reject, len(rows))
 	for i := range rows {

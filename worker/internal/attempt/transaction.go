@@ -20,7 +20,7 @@ var (
 	errLate = errors.New("the transaction began too late to have its full time")
 )
 
-// orTimeout replaces an error that came of ctx running out of time.
+// orTimeout returns ctx's cause in place of an error that its end probably caused.
 func orTimeout(ctx context.Context, err error) error {
 	if _, panicked := errors.AsType[*errs.Panic](err); err == nil || panicked || ctx.Err() == nil {
 		return err
@@ -29,8 +29,9 @@ func orTimeout(ctx context.Context, err error) error {
 }
 
 // transact claims the chunks and calls write, in one transaction. The attempt's
-// clock runs only from the claim, as a wait for a connection, for SQLite's lock or
-// for the step's other chunks says nothing about these. That wait has its own bound.
+// timeout runs only from the claim, as a wait for a connection, for SQLite's lock or
+// for the step's other chunks is not these chunks' fault. That wait has its own
+// bound.
 func (a *attempt) transact(ctx context.Context, exclusive bool, write func(context.Context, sqldb.Tx) error) error {
 	for began := time.Now(); time.Since(began) < a.Timeout; {
 		if err := a.transactOnce(ctx, exclusive, write); !errors.Is(err, errLate) {
@@ -40,7 +41,7 @@ func (a *attempt) transact(ctx context.Context, exclusive bool, write func(conte
 	return ErrBusy
 }
 
-// transactOnce must fix the transaction's deadline before it knows how long it
+// transactOnce must set the transaction's deadline before it knows how long it
 // will wait. So it allows for a short wait, and gives up after a longer one.
 func (a *attempt) transactOnce(ctx context.Context, exclusive bool, write func(context.Context, sqldb.Tx) error) error {
 	asked, shortWait, timeLeft := time.Now(), max(time.Second, a.Timeout/10), a.timeLeft
@@ -86,9 +87,9 @@ func TooSlow(err error) bool { return errors.Is(err, ErrTimedOut) || statementTi
 
 func statementTimedOut(err error) bool { return sqldb.CauseOf(err) == sqldb.StatementTimeout }
 
-// contention decides when a step's transactions run one at a time. A deadlock
-// costs a second, so each is followed by a longer run of them than the last: a
-// rare one slows a load little, and a load that is prone to them meets few.
+// contention decides when a step's transactions run one at a time. A deadlock costs
+// a second, so each is followed by a longer serial run than the last: a rare
+// deadlock slows a load little, and a load that is prone to them meets few.
 type contention struct {
 	mu           sync.Mutex
 	run, runLeft int

@@ -26,8 +26,8 @@ import (
 // everything at once, then piece by piece under savepoints, and then it also
 // checks deferred constraints after each piece.
 //
-// After losing to another transaction's locks it writes again with the step's
-// other chunks kept out. Only a loss then, which is to an outsider, is an error.
+// After a deadlock or a lock timeout it writes again with the step's other chunks
+// locked out. Only a second one, which an outsider caused, is an error.
 func (a *attempt) commit(ctx context.Context) error {
 	claims, rejects := slices.Clone(a.claims), len(a.rejects)
 	bisecting, exclusive := a.refusals.ExpectsRefusal(), a.contention.exclusive()
@@ -120,8 +120,9 @@ func (a *attempt) writeExternal(ctx context.Context) error {
 	}, a.rejectKept)
 }
 
-// recordExternalWrite has a timeout of its own, and waits out an outage for as long:
-// giving up here means delivering everything again.
+// recordExternalWrite claims the chunks after an external write. It has a timeout of
+// its own, and waits out an outage for as long: giving up means writing it all
+// again.
 func (a *attempt) recordExternalWrite(ctx context.Context) error {
 	defer func(timeLeft time.Duration) { a.timeLeft = timeLeft }(a.timeLeft)
 	retrying, cancel := context.WithTimeout(ctx, a.Timeout)
@@ -136,7 +137,7 @@ func (a *attempt) recordExternalWrite(ctx context.Context) error {
 	return err
 }
 
-// write hands the items of survivors [from, to) to the writer.
+// write hands the items of kept records [from, to) to the writer.
 func (a *attempt) write(ctx context.Context, tx sqldb.Tx, from, to int) error {
 	if from == to {
 		return nil
@@ -149,7 +150,7 @@ func (a *attempt) write(ctx context.Context, tx sqldb.Tx, from, to int) error {
 	})
 }
 
-// recordOf returns the index of the survivor that an item came from.
+// recordOf returns the index of the kept record that an item came from.
 func (a *attempt) recordOf(item int) int {
 	if int(a.itemCount()) == len(a.kept) {
 		return item
