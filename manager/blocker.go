@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/tranche/tranche/internal/engine/ledger"
-	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/internal/wait"
 )
 
@@ -74,26 +72,4 @@ func (s *stepRun) watchBlockers(ctx context.Context) (last seenBlocker) {
 		}
 	}
 	return last
-}
-
-// showWaiting sets what a step is waiting for, until restore is called. A task step
-// is listed only until then.
-func (st *stats) showWaiting(step, waiting string) (restore func()) {
-	named := func(p history.StepProgress) bool { return p.Name == step }
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	listed := slices.ContainsFunc(st.steps, named)
-	if !listed {
-		st.steps = append(st.steps, history.StepProgress{Name: step})
-	}
-	st.steps[slices.IndexFunc(st.steps, named)].Waiting = waiting
-	return func() {
-		st.mu.Lock()
-		defer st.mu.Unlock()
-		if listed {
-			st.steps[slices.IndexFunc(st.steps, named)].Waiting = ""
-		} else {
-			st.steps = slices.DeleteFunc(st.steps, named)
-		}
-	}
 }

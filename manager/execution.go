@@ -11,6 +11,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/broker"
 	"github.com/tranche/tranche/internal/engine/launchopts"
 	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -103,18 +104,16 @@ func call[T any](ctx context.Context, e *execution, fn func(context.Context) (T,
 	return result, e.signals.orInterruption(ctx, err)
 }
 
-func logPanic(log *slog.Logger, err error) {
-	if p, ok := errors.AsType[*errs.Panic](err); ok {
-		log.Error("the job's code panicked", "panic", p.Message, "stack", p.Stack)
-	}
+func (e *execution) call(ctx context.Context, fn func(context.Context) error) error {
+	_, err := call(ctx, e, func(ctx context.Context) (struct{}, error) { return struct{}{}, fn(ctx) })
+	return err
 }
 
 func (e *execution) before(ctx context.Context, hooks tranche.Hooks) error {
 	if hooks.Before == nil {
 		return nil
 	}
-	_, err := call(ctx, e, func(ctx context.Context) (struct{}, error) { return struct{}{}, hooks.Before(ctx) })
-	return err
+	return e.call(ctx, hooks.Before)
 }
 
 // after runs an After hook. Its failure is only logged, as the outcome is recorded.
@@ -122,12 +121,14 @@ func (e *execution) after(ctx context.Context, hooks tranche.Hooks, outcome tran
 	if hooks.After == nil {
 		return
 	}
-	_, err := call(ctx, e, func(ctx context.Context) (struct{}, error) {
-		hooks.After(ctx, outcome)
-		return struct{}{}, nil
-	})
-	if err != nil {
+	if err := e.call(ctx, func(ctx context.Context) error { hooks.After(ctx, outcome); return nil }); err != nil {
 		jobctx.Logger(ctx).Warn("an After hook did not finish", "cause", err)
+	}
+}
+
+func logPanic(log *slog.Logger, err error) {
+	if p, ok := errors.AsType[*errs.Panic](err); ok {
+		log.Error("the job's code panicked", "panic", p.Message, "stack", p.Stack)
 	}
 }
 
@@ -148,4 +149,8 @@ func recordOf(err error, entries jobctx.Entries) history.Outcome {
 		o.Message = err.Error()
 	}
 	return o
+}
+
+func outcomeOf(err error, c tally.Counts) tranche.Outcome {
+	return tranche.Outcome{Status: string(statusOf(err)), Err: err, Read: c.Records(), Written: c.Written, Filtered: c.Filtered, Rejected: c.Rejected()}
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store/history"
 )
@@ -212,9 +211,4 @@ func (e *execution) closeBroker() {
 		e.queue.Close()
 		return nil
 	})
-}
-
-// values is the execution context after the steps, for reading.
-func (t stepResults) values() *jobctx.Values {
-	return jobctx.NewValues(jobctx.Stored{Inherited: t.entries()}).Seal()
 }

@@ -23,6 +23,11 @@ import (
 	"github.com/tranche/tranche/internal/store/history"
 )
 
+// An execution (launch.go) takes the lease, fences every step (takeover.go) and
+// walks the job's graph (walk.go). For a chunk step, a planner (plan.go) opens it
+// and passes on the chunks that package intake cuts, and a driver (driver.go)
+// publishes them as package flow decides.
+
 // Errors from Run match one of these, unless the job simply failed.
 var (
 	// ErrUsage means that the configuration, job or parameters are wrong.

@@ -106,8 +106,8 @@ func (p *planner) checkWriter() error {
 	if check == nil {
 		return nil
 	}
-	_, err := call(p.ctx, p.execution, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, p.retry(ctx, func(ctx context.Context) error {
+	return p.call(p.ctx, func(ctx context.Context) error {
+		return p.retry(ctx, func(ctx context.Context) error {
 			return p.ledger.DB.Read(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 				if err := p.owner.AllowIdle(ctx, tx); err != nil {
 					return err
@@ -121,7 +121,6 @@ func (p *planner) checkWriter() error {
 			})
 		})
 	})
-	return err
 }
 
 // Open implements intake.Manager.
@@ -130,7 +129,7 @@ func (p *planner) Open(located checkpoint.Checkpoint, moves []chunk.Move) error 
 	defer p.busy.Store(false)
 	identity, unidentified := retry(p.ctx, p.execution, p.ledger.Identify)
 	if unidentified != nil {
-		return &prepareError{unidentified}
+		return errs.Mark(errPrepare, unidentified)
 	}
 	spec := p.spec()
 	// An external writer may have a request under way, which is safe to repeat only with
@@ -170,16 +169,15 @@ func (p *planner) Open(located checkpoint.Checkpoint, moves []chunk.Move) error 
 		return err
 	}
 	if p.wrote.Store(true); err != nil {
-		return &prepareError{err}
+		return errs.Mark(errPrepare, err)
 	}
 	p.opened.Store(&located)
 	return nil
 }
 
-// prepareError comes before the step is open, but is a failure, not a refusal.
-type prepareError struct{ error }
-
-func (p *prepareError) Unwrap() error { return p.error }
+// errPrepare marks an error that comes before the step is open, but is a failure,
+// not a refusal.
+var errPrepare = errors.New("cannot open the step")
 
 // Section implements intake.Manager.
 func (p *planner) Section(h chunk.Header, position int64) (int64, error) {
@@ -253,8 +251,7 @@ func (p *planner) explain(err error) error {
 		return refused
 	}
 	_, panicked := errors.AsType[*errs.Panic](err)
-	_, preparing := errors.AsType[*prepareError](err)
-	if p.opened.Load() != nil || panicked || preparing || errors.Is(err, ledger.ErrFenced) || sqldb.Classify(err).Transient() {
+	if p.opened.Load() != nil || panicked || errors.Is(err, errPrepare) || errors.Is(err, ledger.ErrFenced) || sqldb.Classify(err).Transient() {
 		return err
 	}
 	if _, lost := errors.AsType[*checkpoint.LostError](err); lost && p.headerChanged() {

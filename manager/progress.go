@@ -86,6 +86,28 @@ func (st *stats) setStep(p history.StepProgress, folded time.Time) {
 	}
 }
 
+// showWaiting sets what a step is waiting for, until restore is called. A task step
+// is listed only until then.
+func (st *stats) showWaiting(step, waiting string) (restore func()) {
+	named := func(p history.StepProgress) bool { return p.Name == step }
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	listed := slices.ContainsFunc(st.steps, named)
+	if !listed {
+		st.steps = append(st.steps, history.StepProgress{Name: step})
+	}
+	st.steps[slices.IndexFunc(st.steps, named)].Waiting = waiting
+	return func() {
+		st.mu.Lock()
+		defer st.mu.Unlock()
+		if listed {
+			st.steps[slices.IndexFunc(st.steps, named)].Waiting = ""
+		} else {
+			st.steps = slices.DeleteFunc(st.steps, named)
+		}
+	}
+}
+
 func (st *stats) setWorkers(workers []wire.Presence) {
 	st.mu.Lock()
 	defer st.mu.Unlock()

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/engine/graph"
 	"github.com/tranche/tranche/internal/engine/ledger"
-	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store/history"
@@ -52,10 +50,6 @@ func (e *execution) runStep(step *graph.Step, before stepResults, at walkState) 
 		err = fmt.Errorf("step %s: %w", step.Name, err)
 	}
 	return stepResult{step.Name, outcomeOf(err, e.stats.counts(step.Name)), s.row.Context.V.Shared()}, err
-}
-
-func outcomeOf(err error, c tally.Counts) tranche.Outcome {
-	return tranche.Outcome{Status: string(statusOf(err)), Err: err, Read: c.Records(), Written: c.Written, Filtered: c.Filtered, Rejected: c.Rejected()}
 }
 
 func (s *stepRun) start() (err error) {

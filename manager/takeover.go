@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/tranche/tranche/internal/engine/graph"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/param"
 )
@@ -21,12 +19,11 @@ func (e *execution) takeOver() error {
 	if e.run.PreviousDied {
 		ctx = e.signals.closing // even a stop has to wait for its fence
 	}
-	steps := e.root.Steps()
-	err := e.fence(ctx, steps)
+	err := e.fence(ctx)
 	switch {
 	case err == nil:
 		e.announce()
-		return e.checkUnchanged(steps)
+		return e.checkUnchanged()
 	case e.run.PreviousDied:
 		e.unfenced.Store(true)
 		return unrecorded(nil, fmt.Sprintf("execution %d could not be taken over", e.run.Previous), err)
@@ -34,16 +31,16 @@ func (e *execution) takeOver() error {
 	return e.signals.orInterruption(ctx, err)
 }
 
-func (e *execution) fence(ctx context.Context, steps []*graph.Step) error {
-	wanted := make([]ledger.Registration, len(steps))
-	for i, step := range steps {
-		wanted[i] = ledger.Registration{Name: step.Name, Again: step.Rules.RunAgain}
+func (e *execution) fence(ctx context.Context) error {
+	var wanted []ledger.Registration
+	for _, step := range e.root.Steps() {
+		wanted = append(wanted, ledger.Registration{Name: step.Name, Again: step.Rules.RunAgain})
 	}
 	rows, err := retry(ctx, e, func(ctx context.Context) ([]ledger.Step, error) { return e.ledger.Register(ctx, e.run.Token, wanted) })
 	if err != nil {
 		return err
 	}
-	if err := e.listen(ctx, steps, rows); err != nil {
+	if err := e.listen(ctx, rows); err != nil {
 		return err
 	}
 	for _, row := range rows {
@@ -68,9 +65,9 @@ func (e *execution) fence(ctx context.Context, steps []*graph.Step) error {
 	return e.retry(ctx, func(ctx context.Context) error { return e.run.Start(ctx, tallies) })
 }
 
-func (e *execution) listen(ctx context.Context, steps []*graph.Step, rows []ledger.Step) error {
+func (e *execution) listen(ctx context.Context, rows []ledger.Step) error {
 	for _, row := range rows {
-		if !slices.ContainsFunc(steps, func(s *graph.Step) bool { return s.Name == row.Name && s.Chunked != nil }) {
+		if e.root.ChunkStep(row.Name) == nil {
 			continue
 		}
 		publisher, err := e.queue.Listen(ctx, row.ID, e.run.ID)
@@ -103,12 +100,12 @@ func (e *execution) announce() {
 }
 
 // checkUnchanged refuses a job that is no longer the one whose work is committed.
-func (e *execution) checkUnchanged(steps []*graph.Step) error {
+func (e *execution) checkUnchanged() error {
 	for name, row := range e.rows {
 		if row.Checkpoint.V.Records() == 0 && row.State != ledger.Done {
 			continue
 		}
-		if row.State != ledger.Done && !slices.ContainsFunc(steps, func(s *graph.Step) bool { return s.Name == name && s.Chunked != nil }) {
+		if row.State != ledger.Done && e.root.ChunkStep(name) == nil {
 			return e.refuseChange(fmt.Errorf("the job no longer has the chunk step %s, which is half done", name))
 		}
 		if err := param.CheckShaping(e.params, row.Spec.V.Params); err != nil {

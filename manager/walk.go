@@ -22,17 +22,22 @@ type stepResult struct {
 	shared  jobctx.Entries
 }
 
-func (t stepResults) entries() jobctx.Entries {
+func (r stepResults) entries() jobctx.Entries {
 	entries := jobctx.Entries{}
-	for _, step := range t {
+	for _, step := range r {
 		maps.Copy(entries, step.shared)
 	}
 	return entries
 }
 
-func (t stepResults) outcomes() map[string]tranche.Outcome {
+// values is the execution context after the steps, for reading.
+func (r stepResults) values() *jobctx.Values {
+	return jobctx.NewValues(jobctx.Stored{Inherited: r.entries()}).Seal()
+}
+
+func (r stepResults) outcomes() map[string]tranche.Outcome {
 	outcomes := map[string]tranche.Outcome{}
-	for _, step := range t {
+	for _, step := range r {
 		outcomes[step.name] = step.outcome
 	}
 	return outcomes

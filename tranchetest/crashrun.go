@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -24,11 +25,20 @@ import (
 // A process simulates a manager's or a worker's, with connections of its own.
 type process struct {
 	config manager.Config
+	level  slog.Level
 	cancel context.CancelFunc
 	dead   atomic.Bool
 	// ended is closed when its Run has returned err.
 	ended chan struct{}
 	err   error
+}
+
+// Level implements slog.Leveler. A dead process logs nothing.
+func (p *process) Level() slog.Level {
+	if p.dead.Load() {
+		return math.MaxInt
+	}
+	return p.level
 }
 
 var errDead = errors.New("killed by tranchetest")
@@ -126,8 +136,11 @@ func (r *crashRun) run() error {
 			must(r.t, r.expireLease())
 			r.startManager()
 		case hasEnded(r.manager) && !r.manager.dead.Load():
+			if r.clean != nil && errors.Is(r.manager.err, manager.ErrComplete) {
+				return nil // the one before died with its last commit under way
+			}
 			if !errors.Is(r.manager.err, manager.ErrRunning) {
-				return ignoring(manager.ErrComplete, r.manager.err, r.clean != nil)
+				return r.manager.err
 			}
 			r.manager.kill() // it saw the last heartbeat of the one before
 		case hasEnded(r.worker) && !r.worker.dead.Load():
@@ -140,14 +153,6 @@ func (r *crashRun) run() error {
 			}
 		}
 	}
-}
-
-// ignoring drops an expected error: a manager can die with its last commit under way.
-func ignoring(expected, err error, crashed bool) error {
-	if crashed && errors.Is(err, expected) {
-		return nil
-	}
-	return err
 }
 
 func hasEnded(p *process) bool {
@@ -184,9 +189,9 @@ func (r *crashRun) startWorker() {
 func (r *crashRun) start(role **process, run func(context.Context, manager.Config) error) {
 	r.t.Helper()
 	ctx, cancel := context.WithCancel(r.t.Context())
-	p := &process{config: r.rig.Launch, cancel: cancel, ended: make(chan struct{})}
+	p := &process{config: r.rig.Launch, level: r.rig.level, cancel: cancel, ended: make(chan struct{})}
 	c := &p.config
-	c.Job, c.Logger = injector{r, p}.job(c.Job), slog.New(processLogHandler{c.Logger.Handler(), p})
+	c.Job, c.Logger = injector{r, p}.job(c.Job), testLogger(r.t, p)
 	c.Tuning.CheckpointInterval = cmp.Or(c.Tuning.CheckpointInterval, 25*time.Millisecond)
 	var err error
 	c.Repo, err = jobrepo.Open(ctx, jobrepo.Config{DB: r.rig.source})

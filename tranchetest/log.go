@@ -1,7 +1,6 @@
 package tranchetest
 
 import (
-	"context"
 	"io"
 	"log/slog"
 	"sync"
@@ -10,7 +9,7 @@ import (
 
 // testLogger writes to the test's output until the test ends. After that, a
 // write there would panic.
-func testLogger(t testing.TB, level slog.Level) *slog.Logger {
+func testLogger(t testing.TB, level slog.Leveler) *slog.Logger {
 	out := &closableWriter{to: t.Output()}
 	t.Cleanup(out.close)
 	return slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: level}))
@@ -31,22 +30,4 @@ func (g *closableWriter) close() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.to = io.Discard
-}
-
-// processLogHandler falls silent when its process dies.
-type processLogHandler struct {
-	slog.Handler
-	of *process
-}
-
-func (h processLogHandler) Enabled(ctx context.Context, level slog.Level) bool {
-	return !h.of.dead.Load() && h.Handler.Enabled(ctx, level)
-}
-
-func (h processLogHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return processLogHandler{h.Handler.WithAttrs(attrs), h.of}
-}
-
-func (h processLogHandler) WithGroup(name string) slog.Handler {
-	return processLogHandler{h.Handler.WithGroup(name), h.of}
 }

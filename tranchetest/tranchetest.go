@@ -79,6 +79,7 @@ type Rig struct {
 	Launch manager.Config
 
 	source string
+	level  slog.Level
 	db     *sqldb.DB
 	broker *natsd.Server
 }
@@ -96,7 +97,7 @@ func newRig(t testing.TB, config Config, level slog.Level) *Rig {
 	}
 	config.Tuning.StallTimeout = cmp.Or(config.Tuning.StallTimeout, time.Minute)
 	r := &Rig{
-		source: config.Database(t),
+		source: config.Database(t), level: level,
 		Launch: manager.Config{Job: config.Job, Params: config.Params, Tuning: config.Tuning, Logger: testLogger(t, level)},
 	}
 	var err error

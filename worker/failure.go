@@ -27,7 +27,6 @@ func (t *task) handleError(ctx context.Context, err error) (again bool) {
 	if p, panicked := errors.AsType[*errs.Panic](err); panicked {
 		return t.handlePanic(ctx, err, p)
 	}
-	_, beforeAttempt := errors.AsType[setupError](err)
 	switch {
 	case t.step.over():
 		t.ack(t.group)
@@ -42,7 +41,7 @@ func (t *task) handleError(ctx context.Context, err error) (again bool) {
 		t.giveUp(ctx, t.step, t.group, err)
 	case sqldb.Classify(err) == sqldb.Unavailable:
 		return t.waitOutOutage(ctx, err)
-	case beforeAttempt:
+	case errors.Is(err, errSetUp):
 		t.giveUp(ctx, t.step, t.group, err)
 	case attempt.TooSlow(err):
 		return t.handleTimeout(ctx, err)
@@ -60,7 +59,7 @@ func (t *task) handleError(ctx context.Context, err error) (again bool) {
 // where the ledger says that they end.
 func (t *task) handleRepeat(ctx context.Context) (again bool) {
 	if _, err := t.catchUp(ctx); err != nil {
-		return t.handleError(ctx, setupError{err})
+		return t.handleError(ctx, errs.Mark(errSetUp, err))
 	}
 	return t.confirmIfDone()
 }
@@ -81,7 +80,7 @@ func (t *task) handleTimeout(ctx context.Context, cause error) (again bool) {
 	}
 	moved, err := t.catchUp(ctx)
 	if err != nil {
-		return t.handleError(ctx, setupError{err})
+		return t.handleError(ctx, errs.Mark(errSetUp, err))
 	}
 	limit := "the server's statement_timeout"
 	if errors.Is(cause, attempt.ErrTimedOut) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/engine/ledger"
@@ -19,7 +20,7 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery,
 	first := group[0]
 	s, done, err := w.steps.use(ctx, keyOf(job.Name, first.ID), func(ctx context.Context) (*step, error) { return w.loadStep(ctx, job, first.ID) })
 	defer done()
-	if _, own := errors.AsType[openError](err); own && !attempt.Transient(err) && ctx.Err() == nil {
+	if errors.Is(err, errOpen) && !attempt.Transient(err) && ctx.Err() == nil {
 		w.failPermanently(ctx, group, ledger.Failure{Message: err.Error()})
 		return
 	}
@@ -37,7 +38,7 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery,
 	var known ledger.Audit
 	if first.redelivered() || first.Parcel || s.Chunked.External {
 		group, known, err = w.dropSettled(ctx, s, group)
-	} else if s.Chunked.Processes && !s.justCommitted() {
+	} else if s.Chunked.Processes && !s.committedWithin(100*time.Millisecond) {
 		err = s.Ref.CheckOpen(ctx)
 	}
 	if err != nil {

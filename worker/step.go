@@ -67,10 +67,8 @@ type section struct {
 	header chunk.Header
 }
 
-// openError is a failure of the step's own Open function.
-type openError struct{ error }
-
-func (o openError) Unwrap() error { return o.error }
+// errOpen is a failure of the step's own Open function.
+var errOpen = errors.New("the step's Open function failed")
 
 func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*step, error) {
 	row, err := w.ledger.Step(ctx, id.Step)
@@ -97,9 +95,13 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 	if err != nil {
 		return nil, err
 	}
-	declared, err := declaration(job, values, row)
+	root, err := graph.Build(job, values)
 	if err != nil {
 		return nil, err
+	}
+	declared := root.ChunkStep(row.Name)
+	if declared == nil {
+		return nil, fmt.Errorf("this worker's job %s has no chunk step %s; deploy the manager's build", job.Name, row.Name)
 	}
 	s := &step{
 		Step: attempt.Step{
@@ -137,19 +139,6 @@ func (w *Worker) parameters(job tranche.Job, row ledger.Step) (param.Values, err
 	return param.Bind(graph.Specs(job), given)
 }
 
-func declaration(job tranche.Job, values param.Values, row ledger.Step) (*graph.Step, error) {
-	root, err := graph.Build(job, values)
-	if err != nil {
-		return nil, err
-	}
-	for _, declared := range root.Steps() {
-		if declared.Name == row.Name && declared.Chunked != nil {
-			return declared, nil
-		}
-	}
-	return nil, fmt.Errorf("this worker's job %s has no chunk step %s; deploy the manager's build", job.Name, row.Name)
-}
-
 // open calls the step's Open function. Its context lasts as long as the step is
 // in use, because the clients that it makes may keep it.
 func (s *step) open(ctx context.Context) error {
@@ -164,7 +153,7 @@ func (s *step) open(ctx context.Context) error {
 	closer, err := errs.Await(opening, func() (func(), error) { return s.Chunked.Open(inUse) })
 	if keep(); err != nil {
 		end()
-		return openError{fmt.Errorf("the step's Open function failed: %w", err)}
+		return fmt.Errorf("%w: %w", errOpen, err)
 	}
 	s.close = func() {
 		defer end()
@@ -180,11 +169,7 @@ func (s *step) open(ctx context.Context) error {
 	return nil
 }
 
-// justCommitted reports that the step was open a moment ago.
-func (s *step) justCommitted() bool {
-	return s.committedWithin(100 * time.Millisecond)
-}
-
+// committedWithin reports that the step was still open so recently.
 func (s *step) committedWithin(period time.Duration) bool {
 	last := s.lastCommit.Load()
 	return last != nil && time.Since(*last) < period

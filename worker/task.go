@@ -91,12 +91,11 @@ func (t *task) split(ctx context.Context) {
 	}
 }
 
-var errStopping = errors.New("the worker is stopping")
-
-// setupError is a failure before an attempt began, and so not the chunk's fault.
-type setupError struct{ error }
-
-func (s setupError) Unwrap() error { return s.error }
+var (
+	errStopping = errors.New("the worker is stopping")
+	// errSetUp marks a failure before an attempt began, and so not the chunk's fault.
+	errSetUp = errors.New("the attempt could not begin")
+)
 
 // try makes one attempt, which ends if the execution does.
 func (t *task) try(working context.Context) (attempt.Result, error) {
@@ -104,7 +103,7 @@ func (t *task) try(working context.Context) (attempt.Result, error) {
 	defer cancel()
 	end, err := t.setUp(ctx)
 	if err != nil {
-		return attempt.Result{}, setupError{err}
+		return attempt.Result{}, errs.Mark(errSetUp, err)
 	}
 	defer end()
 	t.attempts++

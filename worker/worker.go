@@ -31,6 +31,10 @@ import (
 	"github.com/tranche/tranche/jobrepo"
 )
 
+// A puller (pull.go) takes each job's chunks. handle (handle.go) loads their step
+// from the ledger, and a task (task.go) tries to commit them with package attempt,
+// retries (failure.go) and replies (reply.go).
+
 // Config says which jobs to serve, and where.
 type Config struct {
 	// Repo names the database to write to, which must be the managers' target.
@@ -210,15 +214,8 @@ func (w *Worker) shutDown(working context.Context, stopAnswering func()) {
 // maintain extends the deadlines of the chunks in flight, and closes idle steps.
 func (w *Worker) maintain(working context.Context) {
 	const stepIdleTime = time.Minute
-	ticker := time.NewTicker(100 * time.Millisecond)
-	defer ticker.Stop()
-	for {
-		select {
-		case now := <-ticker.C:
-			w.inFlight.extend(now)
-			w.steps.closeIdle(stepIdleTime)
-		case <-working.Done():
-			return
-		}
+	for wait.Sleep(working, 100*time.Millisecond) {
+		w.inFlight.extend(time.Now())
+		w.steps.closeIdle(stepIdleTime)
 	}
 }

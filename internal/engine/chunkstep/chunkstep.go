@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"reflect"
 	"strings"
@@ -45,11 +44,9 @@ type Step struct {
 	Check, Prepare, Resume, Checkpoint, Finish Hook
 }
 
-// Optional returns the writer's optional methods by name, for wrapping.
-func (step *Step) Optional() map[string]*Hook {
-	hooks := map[string]*Hook{"Check": &step.Check, "Prepare": &step.Prepare, "Resume": &step.Resume, "Checkpoint": &step.Checkpoint, "Finish": &step.Finish}
-	maps.DeleteFunc(hooks, func(_ string, hook *Hook) bool { return *hook == nil })
-	return hooks
+// Hooks returns the writer's optional methods, for wrapping. Any may be nil.
+func (step *Step) Hooks() []*Hook {
+	return []*Hook{&step.Check, &step.Prepare, &step.Resume, &step.Checkpoint, &step.Finish}
 }
 
 // Fill checks the typed part of a step, and adds it to step.

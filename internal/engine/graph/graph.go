@@ -64,6 +64,16 @@ func (n Node) Steps() []*Step {
 	return steps
 }
 
+// ChunkStep returns the chunk step of that name under the node, or nil.
+func (n Node) ChunkStep(name string) *Step {
+	for _, step := range n.Steps() {
+		if step.Name == name && step.Chunked != nil {
+			return step
+		}
+	}
+	return nil
+}
+
 // validName avoids a regular expression, which would take 4 MB to compile at every
 // start.
 func validName(name string) bool {

@@ -78,7 +78,7 @@ func (s secrets) maskNode(n *Node) {
 }
 
 func (s secrets) maskChunked(p *chunkstep.Step) {
-	for _, hook := range p.Optional() {
+	for _, hook := range p.Hooks() {
 		*hook = masking(s, *hook)
 	}
 	if open := p.Open; open != nil {
