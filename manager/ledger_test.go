@@ -46,7 +46,7 @@ func newFakeWorker(t *testing.T, chunks int) fakeWorker {
 			s.chunks = append(s.chunks, c)
 		}
 	}
-	awaitInFlight(t, s.Managing, chunks)
+	s.AwaitInFlight(t, chunks)
 	return s
 }
 
@@ -140,7 +140,7 @@ func TestNoStatusIsRecordedWhileChunksCanStillCommit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := enginetest.New(t, testbed.Postgres(t))
 			m := r.Launch(r.Config(enginetest.Job(step{}), tuning{}))
-			awaitInFlight(t, m, 10)
+			m.AwaitInFlight(t, 10)
 			testbed.Exec(t, r.DB, sabotage)
 			m.Cancel()
 			_, err := m.Wait()

@@ -60,18 +60,11 @@ func TestRepliesAreSubscribedBeforeTheFenceOrAnyChunk(t *testing.T) {
 	r.RequireExact(100)
 }
 
-func awaitInFlight(t *testing.T, m enginetest.Managing, chunks int) {
-	enginetest.Await(t, "the chunks are published", func() bool {
-		steps := m.Progress().Steps
-		return len(steps) > 0 && steps[0].InFlight == chunks
-	})
-}
-
 func TestStrayRepliesAreCountedAndDropped(t *testing.T) {
 	r := newRig(t)
 	job := enginetest.Job(step{})
 	m := r.Launch(r.Config(job, tuning{}))
-	awaitInFlight(t, m, 10)
+	m.AwaitInFlight(t, 10)
 	id := testbed.Get[string](t, r.DB, `SELECT step_id FROM tranche_step`)
 	for _, stray := range [][]byte{
 		[]byte("garbage"),

@@ -63,7 +63,7 @@ func TestARestartStoresWhereTheCommittedRecordsHaveMovedTo(t *testing.T) {
 	r := newRig(t)
 	job := enginetest.Job(step{Reader: enginetest.Lines("1", "x", "4"), ChunkSize: 1})
 	m := r.Launch(r.Config(job, tuning{ShutdownTimeout: enginetest.Timeout}))
-	awaitInFlight(t, m, 3)
+	m.AwaitInFlight(t, 3)
 	w := r.Serve(worker.Config{}, job)
 	_, err := m.Wait()
 	require.ErrorContains(t, err, "line 2")
@@ -127,6 +127,6 @@ func TestATakeOverCorrectsADeadExecutionsCounters(t *testing.T) {
 	testbed.Exec(t, r.DB, `
 		UPDATE batch_job_execution SET status = 'STARTED';
 		UPDATE batch_step_execution SET status = 'STARTED', read_count = 0, write_count = 0`)
-	awaitInFlight(t, r.Launch(r.Config(enginetest.Job(step{}), tuning{})), 8)
+	r.Launch(r.Config(enginetest.Job(step{}), tuning{})).AwaitInFlight(t, 8)
 	assert.Equal(t, 20, testbed.Get[int](t, r.DB, `SELECT write_count FROM batch_step_execution WHERE status = 'FAILED'`))
 }

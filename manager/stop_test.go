@@ -89,7 +89,7 @@ func TestStopDrainsTheChunksInFlight(t *testing.T) {
 	r := newRig(t)
 	job := enginetest.Job(step{})
 	m := r.Launch(r.Config(job, tuning{Window: 3, ShutdownTimeout: enginetest.Timeout}))
-	awaitInFlight(t, m, 3)
+	m.AwaitInFlight(t, 3)
 	m.Stop()
 	enginetest.Await(t, "it is stopping", func() bool {
 		return testbed.Get[string](t, r.DB, `SELECT status FROM batch_job_execution`) == "STOPPING"
@@ -181,7 +181,7 @@ func TestNoEndingLeaksGoroutinesOrSubscriptions(t *testing.T) {
 
 	config.Job, config.Tuning = enginetest.Job(step{Process: at(1, func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() })}), tuning{}
 	w, m := r.Serve(worker.Config{}, config.Job), r.Launch(config)
-	awaitInFlight(t, m, 1)
+	m.AwaitInFlight(t, 1)
 	m.Cancel()
 	w.Cancel()
 	_, err = m.Wait()

@@ -113,10 +113,7 @@ func TestChunksThatShareATransactionKeepTheirOwnHeaders(t *testing.T) {
 		return nil
 	})})
 	m := r.Launch(r.Config(job, tuning{}))
-	enginetest.Await(t, "all are published", func() bool {
-		steps := m.Progress().Steps
-		return len(steps) > 0 && steps[0].InFlight == 100
-	})
+	m.AwaitInFlight(t, 100)
 	r.Serve(worker.Config{Concurrency: 1}, job)
 	_, err := m.Wait()
 	require.NoError(t, err)

@@ -55,10 +55,7 @@ func TestAWorkerOnACopyHandsChunksBackUntilTheManagerMovesThere(t *testing.T) {
 		var log logged
 		r.Log = slog.New(slog.NewTextHandler(&log, nil))
 		m := r.Launch(r.Config(job, tuning{Lease: 2 * shortTimeout}))
-		enginetest.Await(t, "all are published", func() bool {
-			steps := m.Progress().Steps
-			return len(steps) > 0 && steps[0].InFlight == 10
-		})
+		m.AwaitInFlight(t, 10)
 		clone := on(t, r, copyOf(t, r, url))
 		clone.Log = slog.New(slog.DiscardHandler)
 		clone.Serve(worker.Config{}, job)

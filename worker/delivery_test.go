@@ -123,10 +123,7 @@ func TestACopyOfACommittedChunkIsNotWritten(t *testing.T) {
 func TestOnlyWhatFollowsAnotherWorkersPartIsWritten(t *testing.T) {
 	r, job := newRig(t), enginetest.Job(step{Reader: enginetest.Numbers(10)})
 	m := r.Launch(r.Config(job, tuning{}))
-	enginetest.Await(t, "the chunk is published", func() bool {
-		steps := m.Progress().Steps
-		return len(steps) > 0 && steps[0].InFlight == 1
-	})
+	m.AwaitInFlight(t, 1)
 	commitFirst(t, firstEpoch(t, r), 7)
 	r.Serve(worker.Config{}, job)
 	_, err := m.Wait()

@@ -148,14 +148,9 @@ func TestAnExternalWriterKeepsItsChunkSizeBesideAQuickStep(t *testing.T) {
 		}}, nil
 	}}
 	m := r.Launch(r.Config(job, tuning{}))
-	awaitInFlight := func(chunks int) {
-		enginetest.Await(t, "they are published", func() bool {
-			return slices.ContainsFunc(m.Progress().Steps, func(s manager.StepProgress) bool { return s.InFlight == chunks })
-		})
-	}
-	awaitInFlight(10)
+	m.AwaitInFlight(t, 10)
 	close(quickSent)
-	awaitInFlight(30)
+	m.AwaitInFlight(t, 30)
 	r.Serve(worker.Config{Concurrency: 1}, job)
 	_, err := m.Wait()
 	require.NoError(t, err)

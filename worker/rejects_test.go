@@ -117,10 +117,7 @@ func TestTheSkipLimitHoldsOverChunksAndExecutions(t *testing.T) {
 func runWaiting(t *testing.T, r *enginetest.Rig, writer enginetest.Writer) error {
 	job := enginetest.Job(step{ChunkSize: 1, Writer: writer})
 	m := r.Launch(r.Config(job, tuning{ShutdownTimeout: enginetest.Timeout}))
-	enginetest.Await(t, "all are published", func() bool {
-		steps := m.Progress().Steps
-		return len(steps) > 0 && steps[0].InFlight == 100
-	})
+	m.AwaitInFlight(t, 100)
 	w := r.Serve(worker.Config{Concurrency: 1}, job)
 	_, err := m.Wait()
 	w.Stop()

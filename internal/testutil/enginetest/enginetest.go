@@ -6,9 +6,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -134,11 +134,7 @@ func (r *Rig) Serve(config worker.Config, jobs ...tranche.Job) Serving {
 	config.Repo, config.NATS, config.Logger, config.Jobs = r.Repo, r.NATS, r.Log, jobs
 	w, err := worker.New(config)
 	require.NoError(r.t, err)
-	ctx, cancel := context.WithCancel(context.Background())
-	ended := make(chan error, 1)
-	go func() { ended <- w.Run(ctx) }()
-	wait := sync.OnceValue(func() error { return Receive(r.t, ended) })
-	r.t.Cleanup(func() { cancel(); _ = wait() })
+	cancel, wait := r.start(w.Run)
 	return Serving{w, cancel, wait}
 }
 
@@ -159,25 +155,39 @@ type Managing struct {
 	Wait func() (manager.Result, error)
 }
 
+// AwaitInFlight waits until a step has so many chunks open.
+func (m Managing) AwaitInFlight(t *testing.T, chunks int) {
+	t.Helper()
+	Await(t, "the chunks are published", func() bool {
+		return slices.ContainsFunc(m.Progress().Steps, func(s manager.StepProgress) bool { return s.InFlight == chunks })
+	})
+}
+
 // Launch starts a manager, which ends with the test at the latest.
 func (r *Rig) Launch(config manager.Config) Managing {
 	r.t.Helper()
 	m, err := manager.New(config)
 	require.NoError(r.t, err)
-	ctx, cancel := context.WithCancel(context.Background())
 	var result manager.Result
-	ended := make(chan error, 1)
-	go func() {
-		var err error
+	cancel, wait := r.start(func(ctx context.Context) (err error) {
 		result, err = m.Run(ctx)
-		ended <- err
-	}()
-	wait := sync.OnceValues(func() (manager.Result, error) {
-		err := Receive(r.t, ended)
-		return result, err
+		return err
 	})
-	r.t.Cleanup(func() { cancel(); _, _ = wait() })
-	return Managing{m, cancel, wait}
+	return Managing{m, cancel, func() (manager.Result, error) {
+		err := wait()
+		return result, err
+	}}
+}
+
+// start calls run on its own goroutine. wait fails the test if run does not return.
+func (r *Rig) start(run func(context.Context) error) (cancel func(), wait func() error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var err error
+	ended := make(chan struct{})
+	go func() { defer close(ended); err = run(ctx) }()
+	wait = func() error { Receive(r.t, ended); return err }
+	r.t.Cleanup(func() { cancel(); _ = wait() })
+	return cancel, wait
 }
 
 // Run runs one execution, with a worker that then ends.
@@ -201,10 +211,8 @@ func (r *Rig) Written() []int {
 func (r *Rig) RequireExact(n int, leftOut ...int) {
 	r.t.Helper()
 	var want []int
-	for i, missing := 1, leftOut; i <= n; i++ {
-		if len(missing) > 0 && missing[0] == i {
-			missing = missing[1:]
-		} else {
+	for i := 1; i <= n; i++ {
+		if !slices.Contains(leftOut, i) {
 			want = append(want, i)
 		}
 	}
