@@ -80,7 +80,7 @@ func (a App) run(ctx context.Context, args []string, signals <-chan os.Signal) i
 	a.Version = cmp.Or(a.Version, build.Version())
 	a.Stdout, a.Stderr = cmp.Or[io.Writer](a.Stdout, os.Stdout), cmp.Or[io.Writer](a.Stderr, os.Stderr)
 
-	s := &session{App: a, screen: term.NewScreen(a.Stderr), jsonComplaints: wantsJSONLogs(args)}
+	s := &session{App: a, screen: term.NewScreen(a.Stderr), jsonErrors: wantsJSONLogs(args)}
 	var endSignals func()
 	s.stopping, s.leaving, endSignals = watchSignals(ctx, signals)
 	left := s.leaving.Done() // the command may wrap s.leaving
@@ -88,19 +88,19 @@ func (a App) run(ctx context.Context, args []string, signals <-chan os.Signal) i
 	done := make(chan error, 1)
 	go func() { done <- s.execute(args) }()
 
-	const lastWords = 2 * time.Second
+	const exitGrace = 2 * time.Second
 	var err error
 	select {
 	case err = <-done:
 	case <-left:
 		select {
 		case err = <-done:
-		case <-time.After(lastWords):
+		case <-time.After(exitGrace):
 			err = errs.Mark(errs.ErrStopped, errors.New("left without waiting; run the same command to go on"))
 		}
 	}
 	if err != nil && !errors.Is(err, errReported) {
-		s.complain(err)
+		s.printError(err)
 	}
 	return exitCode(err)
 }

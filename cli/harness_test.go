@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	patience = time.Minute
-	poll     = 50 * time.Millisecond
+	testTimeout = time.Minute
+	poll        = 50 * time.Millisecond
 )
 
 type numbered struct {
@@ -114,7 +114,7 @@ type invocation struct {
 
 // background starts a command, which ends with the test at the latest.
 func background(t *testing.T, args ...string) *invocation {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*testTimeout)
 	c := &invocation{t: t, cancel: cancel, ended: make(chan struct{})}
 	go func() {
 		defer close(c.ended)
@@ -144,7 +144,7 @@ func (c *invocation) awaitLog(pattern string) string {
 	require.Eventually(c.t, func() bool {
 		match = regexp.MustCompile(pattern).FindStringSubmatch(c.stderr.String())
 		return match != nil
-	}, patience, poll, "no %s in:\n%s", pattern, &c.stderr)
+	}, testTimeout, poll, "no %s in:\n%s", pattern, &c.stderr)
 	return match[len(match)-1]
 }
 

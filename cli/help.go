@@ -15,10 +15,10 @@ const sectionKey = "section"
 
 // The sections of flags.
 const (
-	ownSection    = "Flags"
-	tuningSection = "Tuning, free to differ on a restart (also TRANCHE_<NAME>)"
-	placeSection  = "Where things run (also TRANCHE_<NAME>)"
-	outputSection = "Output (also TRANCHE_<NAME>)"
+	ownSection        = "Flags"
+	tuningSection     = "Tuning, free to differ on a restart (also TRANCHE_<NAME>)"
+	connectionSection = "Where things run (also TRANCHE_<NAME>)"
+	outputSection     = "Output (also TRANCHE_<NAME>)"
 )
 
 type commandGroup struct {
@@ -74,7 +74,7 @@ func usageText(command *cobra.Command) string {
 	}
 	command.LocalFlags().VisitAll(add)
 	command.InheritedFlags().VisitAll(add)
-	for _, title := range []string{ownSection, tuningSection, placeSection, outputSection} {
+	for _, title := range []string{ownSection, tuningSection, connectionSection, outputSection} {
 		slices.SortFunc(sections[title], func(a, b [2]string) int { return strings.Compare(a[0], b[0]) })
 		writeSection(text, title, sections[title])
 	}
@@ -121,11 +121,11 @@ func describeFlag(f *pflag.Flag) [2]string {
 
 // writeSection writes names, each with its explanation wrapped beside it.
 func writeSection(text *strings.Builder, title string, rows [][2]string) {
-	const lineWidth, leastNameWidth = 104, 10
+	const lineWidth, minNameWidth = 104, 10
 	if len(rows) == 0 {
 		return
 	}
-	nameWidth := leastNameWidth
+	nameWidth := minNameWidth
 	for _, row := range rows {
 		nameWidth = max(nameWidth, len(row[0]))
 	}

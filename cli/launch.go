@@ -186,7 +186,7 @@ func (s *session) report(result manager.Result, took time.Duration, cause error)
 		_, err = fmt.Fprintln(s.Stdout, summary(result, took))
 	}
 	if cause != nil {
-		s.complain(explained(result, cause), "job", result.Job, "execution", result.Execution)
+		s.printError(explainOutcome(result, cause), "job", result.Job, "execution", result.Execution)
 		return errs.Mark(errReported, cause)
 	}
 	if result.Rejected > 0 {
@@ -196,8 +196,8 @@ func (s *session) report(result manager.Result, took time.Duration, cause error)
 	return err
 }
 
-// explained says what an error means for the job.
-func explained(r manager.Result, cause error) error {
+// explainOutcome says what an error means for the job.
+func explainOutcome(r manager.Result, cause error) error {
 	switch exitCode(cause) {
 	case exitFailed:
 		return fmt.Errorf("%s failed: %w", r.Job, cause)

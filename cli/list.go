@@ -71,13 +71,13 @@ func (s *session) list(filter report.Filter) error {
 	table.Right = map[int]bool{0: true, 1: true, 5: true, 6: true, 7: true}
 	table.Add("ID", "INSTANCE", "JOB", "STATUS", "STARTED", "TOOK", "WRITTEN", "REJECTED", "DETAIL")
 	for _, e := range list {
-		table.Add(strconv.FormatInt(e.Execution, 10), strconv.FormatInt(e.Instance, 10), e.Job, statusText(e), clock(e.Started), took(e),
+		table.Add(strconv.FormatInt(e.Execution, 10), strconv.FormatInt(e.Instance, 10), e.Job, statusText(e), timeText(e.Started), took(e),
 			humanize.Comma(e.Written), humanize.Comma(e.Rejected), detail(e))
 	}
 	return table.Flush()
 }
 
-// statusText is the stored status, with what it does not tell.
+// statusText is the stored status, with the state where the status would mislead.
 func statusText(e report.Summary) string {
 	if slices.Contains([]report.State{report.Stuck, report.Dead, report.Refused}, e.State) {
 		return fmt.Sprintf("%s (%s)", e.Status, e.State)
@@ -85,7 +85,7 @@ func statusText(e report.Summary) string {
 	return string(e.Status)
 }
 
-func clock(stamp string) string { return strings.Replace(stamp, "T", " ", 1) }
+func timeText(stamp string) string { return strings.Replace(stamp, "T", " ", 1) }
 
 // took is empty where nobody knows when the execution ended.
 func took(e report.Summary) string {
@@ -97,12 +97,12 @@ func took(e report.Summary) string {
 
 // detail is what is wrong with an execution, or else what it works on.
 func detail(e report.Summary) string {
-	const room = 70
+	const maxWidth = 70
 	if e.State == report.Stopped {
 		e.Error = ""
 	}
 	text, _, _ := strings.Cut(cmp.Or(e.Waiting, e.Error, paramsText(e)), "\n")
-	return term.Clip(term.Printable(text), room)
+	return term.Clip(term.Printable(text), maxWidth)
 }
 
 func paramsText(e report.Summary) string {

@@ -34,7 +34,7 @@ func awaitPage(t *testing.T, url string, patterns ...string) (page string) {
 		for _, pattern := range patterns {
 			assert.True(c, regexp.MustCompile("(?m)"+pattern).MatchString(page), "no %s in %s", pattern, page)
 		}
-	}, patience, poll)
+	}, testTimeout, poll)
 	return page
 }
 

@@ -26,7 +26,7 @@ func configuredNATS(t *testing.T, config string) *natsserver.Server {
 	require.NoError(t, err)
 	s.Start()
 	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
-	require.True(t, s.ReadyForConnections(patience))
+	require.True(t, s.ReadyForConnections(testTimeout))
 	return s
 }
 
@@ -77,7 +77,7 @@ func TestChunksThatAFullStreamRefusesAreSentAgain(t *testing.T) {
 	file := fileWith(t, "t.csv", "text\n"+strings.Repeat(strings.Repeat("x", 10_000)+"\n", 4))
 	manager := background(t, append([]string{"load", file, "--chunk-size", "1", "--profile", "manager"}, places...)...)
 	for refused := false; !refused; {
-		answer, err := answers.NextMsg(patience)
+		answer, err := answers.NextMsg(testTimeout)
 		require.NoError(t, err)
 		refused = strings.Contains(string(answer.Data), "maximum bytes exceeded")
 	}
@@ -119,7 +119,7 @@ func TestJetStreamDomainBehindALeafNode(t *testing.T) {
 	hubURL := url.URL{Scheme: "nats", Host: fmt.Sprint("127.0.0.1:", port)}
 	hub := configuredNATS(t, fmt.Sprintf("jetstream {domain: hub}\nleafnodes {listen: %q}", hubURL.Host))
 	leaf := configuredNATS(t, fmt.Sprintf("leafnodes {remotes: [{url: %q}]}", &hubURL))
-	require.Eventually(t, func() bool { return hub.NumLeafNodes() == 1 && leaf.NumLeafNodes() == 1 }, patience, poll)
+	require.Eventually(t, func() bool { return hub.NumLeafNodes() == 1 && leaf.NumLeafNodes() == 1 }, testTimeout, poll)
 
 	failed := exits(t, 1, "run", "gate", "--nats", leaf.ClientURL(), "--db", testbed.SQLite(t))
 	assert.Regexp(t, `no JetStream.*--nats-domain.*"tranche@DOMAIN"`, failed.stderr.String())

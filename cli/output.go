@@ -25,7 +25,7 @@ func (s *session) newLogger() *slog.Logger {
 	return slog.New(term.NewHandler(s.screen, s.logLevel))
 }
 
-// wantsJSONLogs looks for the flag by itself, so that even a complaint about
+// wantsJSONLogs looks for the flag by itself, so that even an error in
 // the arguments can be JSON.
 func wantsJSONLogs(args []string) bool {
 	format := os.Getenv("TRANCHE_LOG_FORMAT")
@@ -39,10 +39,10 @@ func wantsJSONLogs(args []string) bool {
 	return format == "json"
 }
 
-// complain prints an error, whatever the log level. Attributes are for JSON.
-func (s *session) complain(err error, attributes ...any) {
+// printError prints an error, whatever the log level. Attributes are for JSON.
+func (s *session) printError(err error, attributes ...any) {
 	text := withoutPasswords(err.Error())
-	if s.jsonComplaints {
+	if s.jsonErrors {
 		slog.New(slog.NewJSONHandler(s.screen, nil)).Error(text, append(attributes, "exit_code", exitCode(err))...)
 		return
 	}

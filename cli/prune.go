@@ -41,13 +41,13 @@ func (s *session) pruneCommand() *cobra.Command {
 
 // parseAge is time.ParseDuration with days and weeks.
 func parseAge(text string) (time.Duration, error) {
-	const day, mostDays = 24 * time.Hour, 100_000
+	const day, maxDays = 24 * time.Hour, 100_000
 	if parts := regexp.MustCompile(`^(\d{1,6})([dw])$`).FindStringSubmatch(text); parts != nil {
 		days, _ := strconv.Atoi(parts[1]) // it is digits
 		if parts[2] == "w" {
 			days *= 7
 		}
-		return time.Duration(min(days, mostDays)) * day, nil
+		return time.Duration(min(days, maxDays)) * day, nil
 	}
 	age, err := time.ParseDuration(text)
 	if err != nil || age < 0 {

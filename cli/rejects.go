@@ -51,11 +51,11 @@ func (s *session) rejects(reader report.Reader, id int64, out string) error {
 	if e.Progress.V.Pruned {
 		return errs.Refuse(fmt.Errorf("execution %d has been pruned, and any rejects with it", e.ID))
 	}
-	book, err := s.store.LedgerOf(s.stopping, e)
+	targetLedger, err := s.store.LedgerOf(s.stopping, e)
 	if err != nil {
 		return err
 	}
-	rejects := book.Rejects(s.stopping, e.Token)
+	rejects := targetLedger.Rejects(s.stopping, e.Token)
 	if s.readsRows(e) {
 		rejects = rowsAsCSV(rejects)
 	}
@@ -63,7 +63,7 @@ func (s *session) rejects(reader report.Reader, id int64, out string) error {
 	case out == "-":
 		return rejectfile.Stream(s.Stdout, rejects)
 	case out != "":
-		return s.saveRejects(e, book, rejects, out)
+		return s.saveRejects(e, targetLedger, rejects, out)
 	case s.json:
 		return s.printRejectsJSON(rejects)
 	}
@@ -87,7 +87,7 @@ func rowsAsCSV(rejects rejectList) rejectList {
 }
 
 func (s *session) printRejects(e history.Execution, rejects rejectList) error {
-	const room = 120
+	const maxWidth = 120
 	out, count := bufio.NewWriter(s.Stdout), 0
 	for r, err := range rejects {
 		if count++; err != nil {
@@ -98,7 +98,7 @@ func (s *session) printRejects(e history.Execution, rejects rejectList) error {
 			place = cmp.Or(r.Source, "step "+r.Step) + " record"
 		}
 		fmt.Fprintf(out, "%s %d (%s): %s\n    %s\n", term.Printable(place), r.Line, r.Phase, term.Printable(r.Reason),
-			term.Clip(term.Printable(string(r.Record)), room))
+			term.Clip(term.Printable(string(r.Record)), maxWidth))
 	}
 	if count == 0 {
 		s.log.Info(fmt.Sprintf("the instance of execution %d has no rejects", e.ID))
@@ -141,8 +141,8 @@ func (s *session) printRejectsJSON(rejects rejectList) error {
 	return out.Flush()
 }
 
-func (s *session) saveRejects(e history.Execution, book ledger.Ledger, rejects rejectList, path string) error {
-	saver, err := s.saverFor(e, book)
+func (s *session) saveRejects(e history.Execution, targetLedger ledger.Ledger, rejects rejectList, path string) error {
+	saver, err := s.saverFor(e, targetLedger)
 	if err != nil {
 		return err
 	}
@@ -161,8 +161,8 @@ func (s *session) saveRejects(e history.Execution, book ledger.Ledger, rejects r
 }
 
 // saverFor finds the instance's header, and every file that it has used.
-func (s *session) saverFor(e history.Execution, book ledger.Ledger) (saver rejectfile.Saver, err error) {
-	for _, path := range []string{s.store.Repository().Location, book.DB.Location} {
+func (s *session) saverFor(e history.Execution, targetLedger ledger.Ledger) (saver rejectfile.Saver, err error) {
+	for _, path := range []string{s.store.Repository().Location, targetLedger.DB.Location} {
 		saver.Keep = append(saver.Keep, path, path+"-wal", path+"-shm")
 	}
 	attempts, err := history.History{DB: s.store.Repository()}.Executions(s.stopping, history.Filter{Instance: e.Instance})
@@ -174,9 +174,9 @@ func (s *session) saverFor(e history.Execution, book ledger.Ledger) (saver rejec
 			saver.Keep = append(saver.Keep, filesNamed(s.stopping, value)...)
 		}
 	}
-	steps, err := book.Steps(s.stopping, e.Token)
+	steps, err := targetLedger.Steps(s.stopping, e.Token)
 	for _, step := range steps {
-		headers, err := ledger.StepRef{Ledger: book, Step: step.ID}.Sections(s.stopping)
+		headers, err := ledger.StepRef{Ledger: targetLedger, Step: step.ID}.Sections(s.stopping)
 		if err != nil {
 			return saver, err
 		}

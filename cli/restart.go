@@ -128,7 +128,7 @@ func (r *restarter) resume(id int64) error {
 	}
 	config, err := restart.Config(r.stopping, base, r.Jobs, id)
 	if err == nil {
-		config.Tuning, err = retuned(config.Tuning, r.flags)
+		config.Tuning, err = applyTuningFlags(config.Tuning, r.flags)
 	}
 	if err != nil {
 		return r.report(notLaunched(e.Job), 0, err)
@@ -136,9 +136,9 @@ func (r *restarter) resume(id int64) error {
 	return r.manage(run{config: config, command: launchopts.Options{Standby: r.watch}})
 }
 
-// retuned applies the flags that were given, even those that are zero, which
+// applyTuningFlags applies the flags that were given, even those that are zero, which
 // restart.Config takes for not given.
-func retuned(stored manager.Tuning, given *pflag.FlagSet) (_ manager.Tuning, err error) {
+func applyTuningFlags(stored manager.Tuning, given *pflag.FlagSet) (_ manager.Tuning, err error) {
 	var s settings
 	flags := s.tuningFlags()
 	flags.AddFlagSet(s.servingFlags())

@@ -21,7 +21,7 @@ func (s *session) rootCommand() *cobra.Command {
 		Version:       s.Version,
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
-			if err := s.settle(command.Flags()); err != nil {
+			if err := s.resolve(command.Flags()); err != nil {
 				return err
 			}
 			if err := command.ValidateRequiredFlags(); err != nil {
@@ -36,7 +36,7 @@ func (s *session) rootCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			if s.profile != profileWorker {
 				if command.SetOut(s.Stderr); s.logFormat == "text" {
-					_ = command.Help() // the error below is the point
+					_ = command.Help() // the usage error below matters more
 				}
 				return usage("name a command, or serve jobs with --profile worker")
 			}
@@ -45,7 +45,7 @@ func (s *session) rootCommand() *cobra.Command {
 	}
 	root.SetOut(s.Stdout)
 	root.SetErr(s.Stderr)
-	root.PersistentFlags().AddFlagSet(s.placeFlags())
+	root.PersistentFlags().AddFlagSet(s.connectionFlags())
 	root.PersistentFlags().AddFlagSet(s.outputFlags())
 	root.Flags().AddFlagSet(s.servingFlags())
 	// A worker takes its tuning from each job's manager, but may share a script with it.

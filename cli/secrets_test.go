@@ -21,8 +21,8 @@ import (
 	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
 
-// eavesdrop calls hear with every message on the test's own broker.
-func eavesdrop(t *testing.T, url, subject string, hear nats.MsgHandler) *nats.Conn {
+// subscribe calls hear with every message on the test's own broker.
+func subscribe(t *testing.T, url, subject string, hear nats.MsgHandler) *nats.Conn {
 	conn, err := nats.Connect(url)
 	require.NoError(t, err)
 	t.Cleanup(conn.Close)
@@ -61,9 +61,9 @@ func TestNoSecretIsStoredPrintedOrSent(t *testing.T) {
 	dbByQuery := address.String()
 
 	var seen transcript
-	broker := withUser(guardedBroker(t, &natsserver.Options{Authorization: secret}), secret)
+	broker := withUser(securedBroker(t, &natsserver.Options{Authorization: secret}), secret)
 	// Not ">": a subscriber to the broker's own subjects would change how it answers.
-	eavesdrop(t, broker, "tranche.>", func(m *nats.Msg) { fmt.Fprintf(&seen, "%s %v %s\n", m.Subject, m.Header, m.Data) })
+	subscribe(t, broker, "tranche.>", func(m *nats.Msg) { fmt.Fprintf(&seen, "%s %v %s\n", m.Subject, m.Header, m.Data) })
 	common := []string{"--db", db, "--nats", broker, "--log-level", "debug"}
 	worker := background(t, append(common, "--profile", "worker")...)
 	try := func(code int, args ...string) {
@@ -114,7 +114,7 @@ func TestForgedChunksReachOnlyTheirStepsTarget(t *testing.T) {
 	testbed.Exec(t, db, `CREATE TABLE wanted (id int, name text); CREATE TABLE other (id int, name text); INSERT INTO other VALUES (1, 'untouched')`)
 	place := []string{"--db", source, "--nats", broker, "--profile", "manager"}
 	heard := make(chan []byte, 100)
-	conn := eavesdrop(t, broker, "tranche.requests.load", func(m *nats.Msg) {
+	conn := subscribe(t, broker, "tranche.requests.load", func(m *nats.Msg) {
 		select {
 		case heard <- m.Data:
 		default:
@@ -142,7 +142,7 @@ func TestForgedChunksReachOnlyTheirStepsTarget(t *testing.T) {
 		head.Seq, head.Span = seq, checkpoint.Span{Start: seq, Count: 1}
 		message := wire.Seal(wire.AppendRecord(make([]byte, wire.HeaderSize), wire.Record{Line: 2, Bytes: []byte(text)}), head)
 		// The queue is the test's own, and these headers are what a naive worker might obey.
-		_, err := conn.RequestMsg(&nats.Msg{Subject: "tranche.requests.load", Data: message, Header: nats.Header{"table": {"other"}}}, patience)
+		_, err := conn.RequestMsg(&nats.Msg{Subject: "tranche.requests.load", Data: message, Header: nats.Header{"table": {"other"}}}, testTimeout)
 		require.NoError(t, err)
 	}
 	unknownStep, laterEpoch, unknownHeader := open.Head, closed.Head, open.Head

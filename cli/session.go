@@ -21,14 +21,15 @@ import (
 type session struct {
 	App
 	settings
-	// stopping ends at the first signal, and leaving at the second.
+	// stopping ends at the first signal, which asks for a clean stop. leaving ends
+	// at the second, which asks for an exit at once.
 	stopping, leaving context.Context
 	// parsed says that the arguments were accepted.
 	parsed bool
 	log    *slog.Logger
-	// screen is standard error.
-	screen         *term.Screen
-	jsonComplaints bool
+	// screen is standard error, and jsonErrors says that errors go there as JSON.
+	screen     *term.Screen
+	jsonErrors bool
 
 	store   *store.Store
 	conn    *nats.Conn
@@ -60,8 +61,8 @@ func (s *session) close() {
 	}
 }
 
-// openStore connects to the databases, once. With mustExist, a command that
-// only looks leaves no empty SQLite file behind.
+// openStore connects to the databases, once. With mustExist, a missing SQLite
+// file is an error, and is not created.
 func (s *session) openStore(mustExist bool) (err error) {
 	if s.store != nil {
 		return nil
@@ -119,7 +120,7 @@ func (s *session) openMetrics() error {
 	return nil
 }
 
-// reader opens the databases for a command that only looks.
+// reader opens the databases for a read-only command.
 func (s *session) reader() (_ report.Reader, err error) {
 	if s.store == nil {
 		if s.store, err = store.Look(s.stopping, s.databases); err != nil {

@@ -41,8 +41,8 @@ type settings struct {
 	ifComplete string
 }
 
-func (s *settings) placeFlags() *pflag.FlagSet {
-	f := pflag.NewFlagSet(placeSection, pflag.ContinueOnError)
+func (s *settings) connectionFlags() *pflag.FlagSet {
+	f := pflag.NewFlagSet(connectionSection, pflag.ContinueOnError)
 	f.StringVar(&s.profile, "profile", profileLocal, "this process's `role`: local (manager and worker in one), manager (only read and send) or worker (only serve)")
 	f.StringVar(&s.databases.DB, "db", "", "the job repository: a postgres:// `URL` or a SQLite path (default --target, or tranche.db)")
 	f.StringVar(&s.databases.Target, "target", "", "the database to write to: a postgres:// `URL` or a SQLite path (default --db)")
@@ -68,7 +68,7 @@ func (s *settings) outputFlags() *pflag.FlagSet {
 
 // servingFlags are those of any command that may run a worker.
 func (s *settings) servingFlags() *pflag.FlagSet {
-	f := pflag.NewFlagSet(placeSection, pflag.ContinueOnError)
+	f := pflag.NewFlagSet(connectionSection, pflag.ContinueOnError)
 	f.IntVar(&s.concurrency, "concurrency", 0, "chunks that this process handles at once (default from the CPUs)")
 	f.DurationVar(&s.tuning.ShutdownTimeout, "shutdown-timeout", 0, "how long a stop may take (default 10s)")
 	f.StringVar(&s.metricsAddress, "metrics", "", "serve /metrics, /healthz and /readyz on this `address`; a bare port is on loopback")
@@ -104,8 +104,8 @@ func fromEnvironment(flags *pflag.FlagSet) *pflag.FlagSet {
 	return flags
 }
 
-// settle fills the settings in from the environment, and checks them.
-func (s *settings) settle(flags *pflag.FlagSet) (err error) {
+// resolve fills the settings in from the environment, and checks them.
+func (s *settings) resolve(flags *pflag.FlagSet) (err error) {
 	s.typed = s.databases
 	flags.VisitAll(func(f *pflag.Flag) {
 		for _, name := range f.Annotations[environmentKey] {

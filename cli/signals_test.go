@@ -30,7 +30,7 @@ type child struct {
 
 func startChild(t *testing.T, env []string, program string, args ...string) *child {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
 	t.Cleanup(cancel)
 	c := &child{Cmd: exec.CommandContext(ctx, program, args...)}
 	c.Dir, c.Stdout, c.Stderr = t.TempDir(), &c.stdout, &c.stderr
@@ -51,7 +51,7 @@ func signalWhileConnecting(t *testing.T, signal os.Signal, line string) (*child,
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	require.NoError(t, err)
 	defer listener.Close()
-	require.NoError(t, listener.SetDeadline(time.Now().Add(patience)))
+	require.NoError(t, listener.SetDeadline(time.Now().Add(testTimeout)))
 	c := startChild(t, nil, "tranche", strings.Fields(strings.ReplaceAll(line, "SILENT", listener.Addr().String()))...)
 	conn, err := listener.Accept()
 	require.NoError(t, err, "%s", &c.stderr)

@@ -14,9 +14,9 @@ import (
 
 const (
 	standbyPoll = 500 * time.Millisecond
-	// relaunchPause follows a launch that ended without taking the orphan over.
-	relaunchPause = 5 * time.Second
-	mostAdopted   = 16
+	// relaunchPause is the least time between two launches for one orphan.
+	relaunchPause          = 5 * time.Second
+	maxConcurrentTakeovers = 16
 )
 
 // standBy takes over from dead managers until it is signalled.
@@ -25,9 +25,9 @@ func (r *restarter) standBy() (err error) {
 		return err
 	}
 	r.log.Info("standing by for managers that die", "repository", r.store.Repository().Location)
-	var adopted sync.WaitGroup
-	defer adopted.Wait()
-	room := make(chan struct{}, mostAdopted)
+	var running sync.WaitGroup
+	defer running.Wait()
+	slots := make(chan struct{}, maxConcurrentTakeovers)
 	launches := map[int64]launchRecord{}
 	var reachable atomic.Bool
 	var takeovers atomic.Int64
@@ -46,20 +46,20 @@ func (r *restarter) standBy() (err error) {
 		})
 		for _, e := range orphans {
 			tried := launches[e.ID]
-			if !r.isOurs(e) || tried.givenUp || time.Since(tried.last) < relaunchPause || len(room) == cap(room) {
+			if !r.isOurs(e) || tried.givenUp || time.Since(tried.last) < relaunchPause || len(slots) == cap(slots) {
 				continue
 			}
-			if reason := r.reasonToLeave(e, tried); reason != "" {
+			if reason := r.reasonToSkip(e, tried); reason != "" {
 				launches[e.ID] = launchRecord{givenUp: true}
 				r.log.Error(fmt.Sprintf("leaving execution %d to an operator, as %s; see 'status %[1]d'", e.ID, reason), "job", e.Job)
 				continue
 			}
-			room <- struct{}{}
+			slots <- struct{}{}
 			takeovers.Add(1)
 			launches[e.ID] = launchRecord{count: tried.count + 1, last: time.Now()}
 			r.log.Info(fmt.Sprintf("the manager of execution %d has died; taking over", e.ID), "job", e.Job)
-			adopted.Go(func() {
-				defer func() { <-room }()
+			running.Go(func() {
+				defer func() { <-slots }()
 				_ = r.resume(e.ID) // it reports its own outcome, and the standby goes on
 			})
 		}
@@ -79,7 +79,7 @@ func (r *restarter) isOurs(e history.Orphan) bool {
 	return r.reports.Job(e.Job).Name != "" && (r.job == "" || r.job == e.Job)
 }
 
-func (r *restarter) reasonToLeave(e history.Orphan, tried launchRecord) string {
+func (r *restarter) reasonToSkip(e history.Orphan, tried launchRecord) string {
 	if e.Deadly || tried.count >= r.maxTakeovers {
 		return "--max-takeovers is used up"
 	}

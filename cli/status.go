@@ -55,9 +55,9 @@ func (s *session) status(reader report.Reader, id int64) error {
 	page.steps()
 	page.checkpoints()
 	page.attempts()
-	if id == 0 { // whoever asks for the latest is asking how things are
-		const most = 100
-		unfinished, err := reader.List(s.stopping, report.Filter{Filter: history.Filter{Unfinished: true, Limit: most}})
+	if id == 0 { // with no id the user wants an overview, so show what else is unfinished
+		const limit = 100
+		unfinished, err := reader.List(s.stopping, report.Filter{Filter: history.Filter{Unfinished: true, Limit: limit}})
 		if err != nil {
 			return err
 		}
@@ -77,10 +77,10 @@ type statusPage struct {
 // shownRows is how many of its newest rows a long section shows.
 const shownRows = 5
 
-func (p *statusPage) fact(label, value string) {
-	const labelled = "  %-11s %s\n"
+func (p *statusPage) field(label, value string) {
+	const layout = "  %-11s %s\n"
 	if value != "" {
-		fmt.Fprintf(&p.text, labelled, label, term.Indented(value, strings.Repeat(" ", 14)))
+		fmt.Fprintf(&p.text, layout, label, term.Indented(value, strings.Repeat(" ", 14)))
 	}
 }
 
@@ -105,28 +105,28 @@ func (p *statusPage) overview() {
 	fmt.Fprintf(&p.text, "%s %s: execution %d of instance %d\n", term.Printable(p.Job), term.Printable(statusText(p.Summary)), p.Execution, p.Instance)
 	switch p.State {
 	case report.Dead:
-		p.fact("Problem", "its manager has died, or lost touch with the repository; no more of the input is being read")
+		p.field("Problem", "its manager has died, or lost touch with the repository; no more of the input is being read")
 	case report.Unknown:
-		p.fact("Note", "Tranche did not run this execution, and cannot tell whether it is alive")
+		p.field("Note", "Tranche did not run this execution, and cannot tell whether it is alive")
 	case report.Stuck:
-		p.fact("Problem", p.Waiting)
+		p.field("Problem", p.Waiting)
 	default:
-		p.fact("Cause", p.Error)
+		p.field("Cause", p.Error)
 	}
-	p.fact("Records", countsText(p.Read, p.Written, p.Filtered, p.Rejected))
+	p.field("Records", countsText(p.Read, p.Written, p.Filtered, p.Rejected))
 	if p.Behind {
-		p.fact("", "more may be committed: give a --target that reaches the ledger for exact counts")
+		p.field("", "more may be committed: give a --target that reaches the ledger for exact counts")
 	}
 	switch {
 	case p.Started == "":
 	case p.Ended != "":
-		p.fact("Started", clock(p.Started)+", and took "+term.Seconds(p.Seconds))
+		p.field("Started", timeText(p.Started)+", and took "+term.Seconds(p.Seconds))
 	default:
-		p.fact("Started", clock(p.Started)+", "+term.Seconds(p.Seconds)+" ago")
+		p.field("Started", timeText(p.Started)+", "+term.Seconds(p.Seconds)+" ago")
 	}
-	p.fact("Parameters", paramsText(p.Summary))
-	p.fact("Writes to", p.Target)
-	p.fact("Manager", p.Manager)
+	p.field("Parameters", paramsText(p.Summary))
+	p.field("Writes to", p.Target)
+	p.field("Manager", p.Manager)
 	if p.State == report.Running || p.State == report.Stuck {
 		holding := 0
 		for _, worker := range p.Workers {
@@ -136,7 +136,7 @@ func (p *statusPage) overview() {
 				}
 			}
 		}
-		p.fact("Workers", fmt.Sprintf("%d, holding %s", len(p.Workers), counted(int64(holding), "chunk")))
+		p.field("Workers", fmt.Sprintf("%d, holding %s", len(p.Workers), counted(int64(holding), "chunk")))
 	}
 }
 
@@ -175,7 +175,7 @@ func (p *statusPage) checkpoints() {
 	title, shown := newest("Checkpoints", p.Checkpoints)
 	rows := [][]string{{"STEP", "ID", "KIND", "STATUS", "WATERMARK", "TOOK", "AT"}}
 	for _, c := range shown {
-		rows = append(rows, []string{c.Step, strconv.FormatInt(c.ID, 10), c.Kind, c.Status, humanize.Comma(c.Watermark), humanize.Comma(c.Millis) + "ms", clock(c.Ended)})
+		rows = append(rows, []string{c.Step, strconv.FormatInt(c.ID, 10), c.Kind, c.Status, humanize.Comma(c.Watermark), humanize.Comma(c.Millis) + "ms", timeText(c.Ended)})
 	}
 	p.section(title, rows, 1, 4, 5)
 }
@@ -185,7 +185,7 @@ func (p *statusPage) attempts() {
 	rows := [][]string{{"ID", "STATUS", "STARTED", "WRITTEN", "CAUSE"}}
 	for _, e := range shown {
 		cause, _, _ := strings.Cut(e.Error, "\n")
-		rows = append(rows, []string{strconv.FormatInt(e.Execution, 10), statusText(e), clock(e.Started), humanize.Comma(e.Written), cause})
+		rows = append(rows, []string{strconv.FormatInt(e.Execution, 10), statusText(e), timeText(e.Started), humanize.Comma(e.Written), cause})
 	}
 	p.section(title, rows, 0, 3)
 }
@@ -194,7 +194,7 @@ func (p *statusPage) others(unfinished []report.Summary) {
 	rows := [][]string{{"ID", "JOB", "STATUS", "STARTED", "DETAIL"}}
 	for _, e := range unfinished {
 		if e.Instance != p.Instance {
-			rows = append(rows, []string{strconv.FormatInt(e.Execution, 10), e.Job, statusText(e), clock(e.Started), detail(e)})
+			rows = append(rows, []string{strconv.FormatInt(e.Execution, 10), e.Job, statusText(e), timeText(e.Started), detail(e)})
 		}
 	}
 	title := "Also unfinished"

@@ -21,25 +21,25 @@ func certificateFiles(t *testing.T) (certificate, key string) {
 
 func withUser(url, user string) string { return strings.Replace(url, "://", "://"+user+"@", 1) }
 
-func guardedBroker(t *testing.T, options *natsserver.Options) string {
+func securedBroker(t *testing.T, options *natsserver.Options) string {
 	options.Host, options.Port, options.JetStream, options.StoreDir = "127.0.0.1", natsserver.RANDOM_PORT, true, t.TempDir()
 	options.NoSigs, options.NoLog = true, true
 	broker, err := natsserver.NewServer(options)
 	require.NoError(t, err)
 	broker.Start()
 	t.Cleanup(func() { broker.Shutdown(); broker.WaitForShutdown() })
-	require.True(t, broker.ReadyForConnections(patience))
+	require.True(t, broker.ReadyForConnections(testTimeout))
 	return broker.ClientURL()
 }
 
-// admits requires a whole job to run over the broker.
-func admits(t *testing.T, flags ...string) {
+// assertConnects requires a whole job to run over the broker.
+func assertConnects(t *testing.T, flags ...string) {
 	t.Helper()
 	run := exits(t, 0, append(flags, "run", "gate", "--db", testbed.SQLite(t))...)
 	assert.Contains(t, run.stdout.String(), "10 written")
 }
 
-func turnsAway(t *testing.T, why string, flags ...string) {
+func assertRefused(t *testing.T, why string, flags ...string) {
 	t.Helper()
 	db := testbed.SQLite(t)
 	said := exits(t, 1, append(flags, "run", "gate", "--db", db)...).stderr.String()
@@ -64,10 +64,10 @@ func TestBrokerWithTokenAndTLS(t *testing.T) {
 	broker := background(t, "broker", "--listen", "0", "--tls-cert", certificate, "--tls-key", key, "--log-level", "debug")
 	url := broker.awaitLog(`listening on (tls://127.0.0.1:\d+)`)
 
-	admits(t, "--nats", withUser(url, "hunter2"), "--nats-ca", certificate)
-	turnsAway(t, "authorization", "--nats", withUser(url, "hunter3"), "--nats-ca", certificate)
-	turnsAway(t, "authorization", "--nats", url, "--nats-ca", certificate)
-	turnsAway(t, "certificate", "--nats", withUser(url, "hunter2"), "--nats-ca", stranger)
+	assertConnects(t, "--nats", withUser(url, "hunter2"), "--nats-ca", certificate)
+	assertRefused(t, "authorization", "--nats", withUser(url, "hunter3"), "--nats-ca", certificate)
+	assertRefused(t, "authorization", "--nats", url, "--nats-ca", certificate)
+	assertRefused(t, "certificate", "--nats", withUser(url, "hunter2"), "--nats-ca", stranger)
 	assert.NotContains(t, broker.stderr.String(), "hunter")
 }
 
@@ -78,11 +78,11 @@ func TestNATSPasswordAndMutualTLS(t *testing.T) {
 	config, err := natsserver.GenTLSConfig(&natsserver.TLSConfigOpts{CertFile: certificate, KeyFile: key, CaFile: client, Verify: true})
 	require.NoError(t, err)
 	require.Equal(t, tls.RequireAndVerifyClientCert, config.ClientAuth)
-	url := guardedBroker(t, &natsserver.Options{Username: "etl", Password: "hunter/2", TLSConfig: config, TLSVerify: true, TLSTimeout: patience.Seconds()})
+	url := securedBroker(t, &natsserver.Options{Username: "etl", Password: "hunter/2", TLSConfig: config, TLSVerify: true, TLSTimeout: testTimeout.Seconds()})
 
-	admits(t, "--nats", withUser(url, "etl:hunter%2F2"), "--nats-ca", certificate, "--nats-cert", client, "--nats-key", clientKey)
-	turnsAway(t, "authorization", "--nats", withUser(url, "etl:hunter3"), "--nats-ca", certificate, "--nats-cert", client, "--nats-key", clientKey)
-	turnsAway(t, "tls|reset|pipe|closed", "--nats", withUser(url, "etl:hunter%2F2"), "--nats-ca", certificate)
+	assertConnects(t, "--nats", withUser(url, "etl:hunter%2F2"), "--nats-ca", certificate, "--nats-cert", client, "--nats-key", clientKey)
+	assertRefused(t, "authorization", "--nats", withUser(url, "etl:hunter3"), "--nats-ca", certificate, "--nats-cert", client, "--nats-key", clientKey)
+	assertRefused(t, "tls|reset|pipe|closed", "--nats", withUser(url, "etl:hunter%2F2"), "--nats-ca", certificate)
 }
 
 func TestNATSCredentialsFile(t *testing.T) {
@@ -109,11 +109,11 @@ func TestNATSCredentialsFile(t *testing.T) {
 	resolver := &natsserver.MemAccResolver{}
 	require.NoError(t, resolver.Store(accountID, must(claims.Encode(operator))))
 	require.NoError(t, resolver.Store(systemID, must(jwt.NewAccountClaims(systemID).Encode(operator))))
-	url := guardedBroker(t, &natsserver.Options{TrustedKeys: []string{operatorID}, AccountResolver: resolver, SystemAccount: systemID})
+	url := securedBroker(t, &natsserver.Options{TrustedKeys: []string{operatorID}, AccountResolver: resolver, SystemAccount: systemID})
 
-	admits(t, "--nats", url, "--nats-creds", credentials(account))
-	turnsAway(t, "authorization", "--nats", url, "--nats-creds", credentials(stranger))
-	turnsAway(t, "missing.creds", "--nats", url, "--nats-creds", "missing.creds")
+	assertConnects(t, "--nats", url, "--nats-creds", credentials(account))
+	assertRefused(t, "authorization", "--nats", url, "--nats-creds", credentials(stranger))
+	assertRefused(t, "missing.creds", "--nats", url, "--nats-creds", "missing.creds")
 }
 
 func TestPostgresTLS(t *testing.T) {

@@ -26,9 +26,9 @@ func (s *session) workersCommand() *cobra.Command {
 		Example: s.example("workers --nats nats://localhost:4222", "workers --json"),
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			find, none := s.callRoll, "no worker answers in namespace "+s.namespace
+			find, none := s.discoverWorkers, "no worker answers in namespace "+s.namespace
 			if s.nats.URL == "" {
-				find, none = s.workersOnRecord, "no running execution has a worker; add --nats to ask the broker for idle ones"
+				find, none = s.recordedWorkers, "no running execution has a worker; add --nats to ask the broker for idle ones"
 			}
 			workers, err := find()
 			switch {
@@ -45,7 +45,7 @@ func (s *session) workersCommand() *cobra.Command {
 	}
 }
 
-func (s *session) callRoll() ([]wire.Presence, error) {
+func (s *session) discoverWorkers() ([]wire.Presence, error) {
 	bus, err := s.openBus()
 	if err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func (s *session) callRoll() ([]wire.Presence, error) {
 	return bus.Discover(s.stopping)
 }
 
-func (s *session) workersOnRecord() (workers []wire.Presence, err error) {
+func (s *session) recordedWorkers() (workers []wire.Presence, err error) {
 	reader, err := s.reader()
 	if err != nil {
 		return nil, fmt.Errorf("%w, or the broker with --nats", err)

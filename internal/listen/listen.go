@@ -1,5 +1,5 @@
 // Package listen reads the addresses that Tranche's servers listen on, and keeps
-// them on loopback unless they are guarded.
+// them on loopback unless they require a credential.
 package listen
 
 import (
@@ -32,7 +32,7 @@ func Parse(text string) (Address, error) {
 	if err != nil || notPort != nil {
 		return Address{}, errs.Usage(fmt.Errorf("%q is not an address to listen on; write a port, or a host and a port like 127.0.0.1:8080", text))
 	}
-	// The name is settled here, so that no resolver can point it elsewhere.
+	// The name is resolved here, so that no resolver can point it elsewhere.
 	if host == "" || strings.EqualFold(host, "localhost") {
 		host = loopback
 	}

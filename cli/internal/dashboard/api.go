@@ -98,21 +98,21 @@ func (s *server) rejects(ctx context.Context, r *http.Request) (rejectList, erro
 }
 
 func (s *server) firstRejects(ctx context.Context, id int64, limit int) (rejectList, error) {
-	const longestRecord = 1000
+	const maxRecordLength = 1000
 	list := rejectList{Rejects: []reject{}}
 	e, err := s.Reader.Find(ctx, id)
 	if err != nil || e.Token == "" {
 		return list, err
 	}
-	book, err := s.Reader.Store.LedgerOf(ctx, e)
+	targetLedger, err := s.Reader.Store.LedgerOf(ctx, e)
 	if err != nil {
 		return list, err
 	}
-	for r, err := range book.Rejects(ctx, e.Token) {
+	for r, err := range targetLedger.Rejects(ctx, e.Token) {
 		if list.More = len(list.Rejects) == limit; list.More || err != nil {
 			return list, err
 		}
-		list.Rejects = append(list.Rejects, reject{r.Execution, r.Step, r.Source, r.Line, r.Phase, r.Reason, sqldb.Text(string(r.Record), longestRecord)})
+		list.Rejects = append(list.Rejects, reject{r.Execution, r.Step, r.Source, r.Line, r.Phase, r.Reason, sqldb.Text(string(r.Record), maxRecordLength)})
 	}
 	return list, nil
 }

@@ -55,7 +55,7 @@ func TestAPIFollowsAnInstanceToItsEnd(t *testing.T) {
 		assert.Equal(t, report.Stopped, e.State)
 		assert.Equal(t, "tranche restart 2 --db postgres://ann@db/my%20shop", e.Next[0].Command)
 
-		assert.Equal(t, report.GivenUp, call[report.Report](r, "POST", "/executions/2/abandon").State)
+		assert.Equal(t, report.Abandoned, call[report.Report](r, "POST", "/executions/2/abandon").State)
 		assert.Equal(t, 8, testbed.Get[int](t, testbed.Open(t, url), `SELECT count(*) FROM notes`))
 		for _, path := range []string{"/", "/executions/1", "/executions/2", "/workers"} {
 			status, body := r.ask("GET", path)
@@ -167,5 +167,5 @@ func TestWorkersAreAskedThroughTheBroker(t *testing.T) {
 	require.Eventually(t, func() bool {
 		found := call[workerList](r, "GET", "/workers").Workers
 		return len(found) == 1 && found[0].Jobs["notes"] == markup && len(found[0].Holding) == 1
-	}, patience, poll)
+	}, testTimeout, poll)
 }

@@ -37,8 +37,8 @@ type tab struct {
 func openTab(t *testing.T) tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(findBrowser(t)), chromedp.WindowSize(1280, 900),
 		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(patience))
-	ctx, endTime := context.WithTimeout(context.Background(), 4*patience)
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(testTimeout))
+	ctx, endTime := context.WithTimeout(context.Background(), 4*testTimeout)
 	ctx, endBrowser := chromedp.NewExecAllocator(ctx, options...)
 	ctx, endTab := chromedp.NewContext(ctx)
 	var listening sync.WaitGroup
@@ -78,7 +78,7 @@ func (b tab) shows(selector string, parts ...string) {
 		for _, part := range parts {
 			assert.Contains(c, text, part)
 		}
-	}, patience, 2*poll, selector)
+	}, testTimeout, 2*poll, selector)
 	b.holds(`document.getElementById("injected") === null`)
 }
 
@@ -136,7 +136,7 @@ func TestAnOperatorWatchesStopsAndAbandons(t *testing.T) {
 	b.shows("dialog[open]", "Abandon instance 1?", "never be resumed")
 	b.click("#proceed")
 	b.shows("h1", "abandoned")
-	assert.Equal(t, report.GivenUp, call[report.Report](r, "GET", "/executions/2").State)
+	assert.Equal(t, report.Abandoned, call[report.Report](r, "GET", "/executions/2").State)
 
 	b.do(chromedp.Navigate(address), chromedp.SendKeys(chromedp.CSS(`[name="job"]`), markup), chromedp.SendKeys(chromedp.CSS(`[name="status"]`), "f"))
 	b.click("form button")

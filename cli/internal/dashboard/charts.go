@@ -25,7 +25,7 @@ func gaugeOf(e report.Summary, steps []history.StepProgress, samples []history.S
 	known := true
 	for _, step := range steps {
 		g.Done, g.Watermark, g.Total = g.Done+step.Committed, g.Watermark+step.Watermark, g.Total+max(step.Total, step.Committed)
-		known = known && (step.Total > 0 || e.State == report.Complete)
+		known = known && (step.Total > 0 || e.State == report.Completed)
 	}
 	if !known {
 		g.Total = 0
@@ -129,14 +129,14 @@ func mapOf(step history.StepProgress) chunkMap {
 	m := chunkMap{StepProgress: step}
 	states := map[byte]string{'c': "ahead", 'o': "open", 'r': "resent", 'f': "failed"}
 	contiguous := len(step.Chunks) - len(strings.TrimLeft(step.Chunks, "c"))
-	// A manager forgets the chunks that a checkpoint has absorbed. Putting some
+	// A manager forgets the chunks that a checkpoint has folded. Putting some
 	// back keeps the oldest open one in its place.
-	const behind, most = 40, 240
-	absorbed := int(max(0, min(int64(behind-contiguous), step.FirstChunk-1)))
-	letters := strings.Repeat("c", absorbed) + step.Chunks
-	contiguous += absorbed
-	for i := range min(len(letters), most) {
-		c := cell{step.FirstChunk + int64(i-absorbed), states[letters[i]]}
+	const behind, maxShown = 40, 240
+	folded := int(max(0, min(int64(behind-contiguous), step.FirstChunk-1)))
+	letters := strings.Repeat("c", folded) + step.Chunks
+	contiguous += folded
+	for i := range min(len(letters), maxShown) {
+		c := cell{step.FirstChunk + int64(i-folded), states[letters[i]]}
 		if i < contiguous {
 			c.State = "committed"
 		} else if i == contiguous {

@@ -43,9 +43,9 @@ type Config struct {
 
 const (
 	readTimeout = 10 * time.Second
-	// lookTimeout bounds the work behind a GET, and actionTimeout that behind a
+	// getTimeout bounds the work behind a GET, and actionTimeout that behind a
 	// POST, which waits for an execution to end.
-	lookTimeout     = 20 * time.Second
+	getTimeout      = 20 * time.Second
 	actionTimeout   = 2 * time.Minute
 	shutdownTimeout = 3 * time.Second
 )
@@ -69,10 +69,10 @@ func New(config Config) http.Handler {
 		http.ServeFileFS(w, r, assets, "static/"+r.PathValue("file"))
 	})
 
-	mux.Handle("GET /api/v1/executions", api(lookTimeout, s.executions))
-	mux.Handle("GET /api/v1/executions/{id}", api(lookTimeout, s.execution))
-	mux.Handle("GET /api/v1/executions/{id}/rejects", api(lookTimeout, s.rejects))
-	mux.Handle("GET /api/v1/workers", api(lookTimeout, s.workers))
+	mux.Handle("GET /api/v1/executions", api(getTimeout, s.executions))
+	mux.Handle("GET /api/v1/executions/{id}", api(getTimeout, s.execution))
+	mux.Handle("GET /api/v1/executions/{id}/rejects", api(getTimeout, s.rejects))
+	mux.Handle("GET /api/v1/workers", api(getTimeout, s.workers))
 	mux.Handle("POST /api/v1/executions/{id}/stop", api(actionTimeout, s.stop))
 	mux.Handle("POST /api/v1/executions/{id}/abandon", api(actionTimeout, s.abandon))
 	return s.guard(mux)

@@ -29,7 +29,7 @@ func formats() template.FuncMap {
 	}
 }
 
-// visible spells out the characters that would hide or reorder text. Markup is
+// visible escapes the characters that would hide or reorder text. Markup is
 // the templates' to escape.
 func visible(text string) string {
 	return term.Indented(text, "")
@@ -68,8 +68,8 @@ func subject(e report.Summary) string {
 
 // slots says, for each chunk that a worker can handle at once, whether it has one.
 func slots(w wire.Presence) []bool {
-	const most = 16
-	busy := make([]bool, min(max(w.Concurrency, 0), most))
+	const maxShown = 16
+	busy := make([]bool, min(max(w.Concurrency, 0), maxShown))
 	for i := range busy {
 		busy[i] = i*w.Concurrency < len(w.Holding)*len(busy)
 	}

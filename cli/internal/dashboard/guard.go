@@ -27,11 +27,11 @@ func (s *server) guard(next http.Handler) http.Handler {
 		h.Set("Cache-Control", "no-store")
 
 		switch host := (&url.URL{Host: r.Host}).Hostname(); {
-		case !s.answersTo(host):
+		case !s.allowsHost(host):
 			writeProblem(w, http.StatusForbidden, fmt.Sprintf("this dashboard does not answer to the name %q; if it should, start it with --allow-host", host))
 		case origins.Check(r) != nil:
 			writeProblem(w, http.StatusForbidden, "requests from other sites are refused")
-		case !s.admits(r):
+		case !s.isAuthorized(r):
 			h.Set("WWW-Authenticate", `Basic realm="Tranche", charset="UTF-8"`)
 			writeProblem(w, http.StatusUnauthorized, "give the dashboard's token, as a bearer token or as the password of any user name")
 		default:
@@ -40,8 +40,8 @@ func (s *server) guard(next http.Handler) http.Handler {
 	})
 }
 
-// answersTo defeats DNS rebinding, by which a site points its own name here.
-func (s *server) answersTo(host string) bool {
+// allowsHost defeats DNS rebinding, by which a site points its own name here.
+func (s *server) allowsHost(host string) bool {
 	if ip, err := netip.ParseAddr(host); err == nil && (ip.IsLoopback() || !s.Address.Loopback()) {
 		return true
 	}
@@ -49,7 +49,7 @@ func (s *server) answersTo(host string) bool {
 	return is("localhost") || is(s.Address.Host) || slices.ContainsFunc(s.Hosts, is)
 }
 
-func (s *server) admits(r *http.Request) bool {
+func (s *server) isAuthorized(r *http.Request) bool {
 	if s.Token == "" {
 		return true
 	}

@@ -33,7 +33,7 @@ import (
 )
 
 const (
-	patience, poll = time.Minute, 50 * time.Millisecond
+	testTimeout, poll = time.Minute, 50 * time.Millisecond
 	// markup would add an element, if it were ever taken for anything but text.
 	markup = `"'></title><img id=injected src=x onerror=alert(1)>{{.}}`
 )
@@ -151,6 +151,6 @@ func (r *rig) await(id int, wanted func(report.Report) bool) (e report.Report) {
 		status, body := r.ask("GET", "/api/v1/executions/"+strconv.Itoa(id))
 		e = report.Report{}
 		return status == http.StatusOK && json.Unmarshal([]byte(body), &e) == nil && wanted(e)
-	}, patience, poll)
+	}, testTimeout, poll)
 	return e
 }

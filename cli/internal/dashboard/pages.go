@@ -23,15 +23,15 @@ func parsePages() pages {
 	return all
 }
 
-// frame is what the layout gets.
-type frame[T any] struct {
+// layoutData is what the layout gets.
+type layoutData[T any] struct {
 	Name, Repository string
 	Page             T
 }
 
 func page[T any](s *server, name string, answer route[T]) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), lookTimeout)
+		ctx, cancel := context.WithTimeout(r.Context(), getTimeout)
 		defer cancel()
 		if content, err := answer(ctx, r); err != nil {
 			render(s, w, statusOf(err), "problem", err.Error())
@@ -43,7 +43,7 @@ func page[T any](s *server, name string, answer route[T]) http.HandlerFunc {
 
 func render[T any](s *server, w http.ResponseWriter, status int, name string, content T) {
 	var html bytes.Buffer
-	if err := s.pages[name].ExecuteTemplate(&html, "layout", frame[T]{name, s.Reader.Store.Repository().Location, content}); err != nil {
+	if err := s.pages[name].ExecuteTemplate(&html, "layout", layoutData[T]{name, s.Reader.Store.Repository().Location, content}); err != nil {
 		writeProblem(w, http.StatusInternalServerError, err.Error())
 		return
 	}
@@ -89,21 +89,21 @@ func (s *server) executionsPage(ctx context.Context, r *http.Request) (p executi
 
 // cards returns unfinished instances, those that may still be moving first.
 func (s *server) cards(ctx context.Context) (cards []card, more bool, err error) {
-	const mostCards = 9
+	const maxCards = 9
 	open, err := s.list(ctx, report.Filter{Filter: history.Filter{Unfinished: true, Limit: defaultLimit}})
 	if err != nil {
 		return nil, false, err
 	}
 	urgency := []report.State{report.Stopped, report.Refused, report.Failed, report.Stopping, report.Running, report.Dead, report.Stuck}
 	slices.SortStableFunc(open.Executions, func(a, b report.Summary) int { return slices.Index(urgency, b.State) - slices.Index(urgency, a.State) })
-	for _, summary := range open.Executions[:min(mostCards, len(open.Executions))] {
+	for _, summary := range open.Executions[:min(maxCards, len(open.Executions))] {
 		e, err := s.Reader.Find(ctx, summary.Execution)
 		if err != nil {
 			return nil, false, err
 		}
 		cards = append(cards, card{summary, gaugeOf(summary, e.Progress.V.Steps, e.Progress.V.Samples)})
 	}
-	return cards, len(open.Executions) > mostCards, nil
+	return cards, len(open.Executions) > maxCards, nil
 }
 
 type executionPage struct {
@@ -124,7 +124,7 @@ func (p executionPage) Offers(action string) bool {
 }
 
 func (s *server) executionPage(ctx context.Context, r *http.Request) (p executionPage, err error) {
-	const mostCheckpoints, mostRejects = 6, 20
+	const maxCheckpoints, maxRejects = 6, 20
 	if p.Report, err = s.execution(ctx, r); err != nil {
 		return p, err
 	}
@@ -139,11 +139,11 @@ func (s *server) executionPage(ctx context.Context, r *http.Request) (p executio
 		}
 	}
 	p.Gauge, p.Plot = gaugeOf(p.Summary, steps, p.Samples), plotOf(p.Samples)
-	p.Recent = slices.Clone(p.Checkpoints[max(0, len(p.Checkpoints)-mostCheckpoints):])
+	p.Recent = slices.Clone(p.Checkpoints[max(0, len(p.Checkpoints)-maxCheckpoints):])
 	slices.Reverse(p.Recent)
 	if p.Rejected > 0 {
 		// The page is of use even if the target is out of reach.
-		if p.Rejects, err = s.firstRejects(ctx, p.Execution, mostRejects); err != nil {
+		if p.Rejects, err = s.firstRejects(ctx, p.Execution, maxRejects); err != nil {
 			p.NoRejects = err.Error()
 		}
 	}

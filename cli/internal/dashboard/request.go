@@ -17,7 +17,7 @@ import (
 	"github.com/tranche/tranche/internal/store/history"
 )
 
-const defaultLimit, mostLimit = 50, 500
+const defaultLimit, maxLimit = 50, 500
 
 // query reads a request's parameters, and keeps the first thing wrong with them.
 type query struct {
@@ -25,7 +25,7 @@ type query struct {
 	err    error
 }
 
-// queryOf refuses parameters it does not know: a misspelt filter would
+// queryOf refuses parameters it does not know: a mistyped filter would
 // otherwise pass for one that matches everything.
 func queryOf(r *http.Request, known ...string) *query {
 	values, err := url.ParseQuery(r.URL.RawQuery)
@@ -58,7 +58,7 @@ func (q *query) flag(name string) bool {
 
 func (q *query) limit() int {
 	n := q.number("limit")
-	q.check(n <= mostLimit, "limit is at most %d", mostLimit)
+	q.check(n <= maxLimit, "limit is at most %d", maxLimit)
 	return int(cmp.Or(n, defaultLimit))
 }
 

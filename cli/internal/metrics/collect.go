@@ -13,7 +13,7 @@ import (
 	"github.com/tranche/tranche/worker"
 )
 
-// collector describes nothing in advance, as its members come and go.
+// collector describes nothing in advance, as its components come and go.
 type collector struct {
 	server  *Server
 	version string
@@ -73,8 +73,8 @@ func unless(ready bool, why string) string {
 // has an execution and connected says so of the broker.
 func (s *Server) AddManager(job string, progress func() manager.Progress, connected func() bool) (remove func()) {
 	began := time.Now()
-	return s.add(member{
-		unready: func() string {
+	return s.add(component{
+		whyNotReady: func() string {
 			return unless(progress().Execution != 0 && connected(), "the manager has no execution yet, or cannot reach the broker")
 		},
 		collect: func(s *scrape) {
@@ -109,8 +109,8 @@ func (s *scrape) addStep(p manager.StepProgress, began time.Time, execution labe
 
 // AddWorker reports on a worker until remove is called.
 func (s *Server) AddWorker(stats func() worker.Stats) (remove func()) {
-	return s.add(member{
-		unready: func() string {
+	return s.add(component{
+		whyNotReady: func() string {
 			return unless(stats().Ready, "the worker is starting or stopping, or cannot reach the broker")
 		},
 		collect: func(s *scrape) {
@@ -133,8 +133,8 @@ func (s *Server) AddWorker(stats func() worker.Stats) (remove func()) {
 
 // AddStandby reports on a standby until remove is called.
 func (s *Server) AddStandby(ready func() bool, takeovers func() int64) (remove func()) {
-	return s.add(member{
-		unready: func() string { return unless(ready(), "the standby cannot reach the job repository or the broker") },
+	return s.add(component{
+		whyNotReady: func() string { return unless(ready(), "the standby cannot reach the job repository or the broker") },
 		collect: func(s *scrape) {
 			s.add("standby_takeovers_total", "Attempts to take over from a dead manager.", float64(takeovers()))
 		},

@@ -26,15 +26,15 @@ type Server struct {
 	URL  string
 	http *http.Server
 
-	mu      sync.Mutex
-	members map[*member]struct{}
+	mu         sync.Mutex
+	components map[*component]struct{}
 }
 
-// member is a manager, worker or standby in this process.
-type member struct {
-	// unready says why it is not ready, or is "" if it is.
-	unready func() string
-	collect func(*scrape)
+// component is a manager, worker or standby in this process.
+type component struct {
+	// whyNotReady says why it is not ready, or is "" if it is.
+	whyNotReady func() string
+	collect     func(*scrape)
 }
 
 // Serve listens until Close.
@@ -43,17 +43,17 @@ func Serve(ctx context.Context, address listen.Address, version string, log *slo
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve metrics: %w; give --metrics another address", err)
 	}
-	s := &Server{URL: "http://" + listener.Addr().String(), members: map[*member]struct{}{}}
+	s := &Server{URL: "http://" + listener.Addr().String(), components: map[*component]struct{}{}}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector{s, version}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
-	const patience, mostScrapes = 10 * time.Second, 8
+	const timeout, maxScrapes = 10 * time.Second, 8
 	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: mostScrapes}))
+	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	routes.HandleFunc("GET /readyz", s.answerReady)
 	s.http = &http.Server{
-		Handler: routes, ReadTimeout: patience, WriteTimeout: patience, IdleTimeout: time.Minute,
+		Handler: routes, ReadTimeout: timeout, WriteTimeout: timeout, IdleTimeout: time.Minute,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	go s.http.Serve(listener) //nolint:errcheck // it ends at Close
@@ -63,34 +63,34 @@ func Serve(ctx context.Context, address listen.Address, version string, log *slo
 // Close stops listening.
 func (s *Server) Close() { _ = s.http.Close() }
 
-func (s *Server) add(m member) (remove func()) {
+func (s *Server) add(m component) (remove func()) {
 	if s == nil {
 		return func() {}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.members[&m] = struct{}{}
+	s.components[&m] = struct{}{}
 	return func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		delete(s.members, &m)
+		delete(s.components, &m)
 	}
 }
 
-func (s *Server) list() []*member {
+func (s *Server) list() []*component {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Collect(maps.Keys(s.members))
+	return slices.Collect(maps.Keys(s.components))
 }
 
 func (s *Server) answerReady(w http.ResponseWriter, _ *http.Request) {
-	members := s.list()
-	if len(members) == 0 {
+	components := s.list()
+	if len(components) == 0 {
 		http.Error(w, "nothing is running", http.StatusServiceUnavailable)
 		return
 	}
-	for _, m := range members {
-		if why := m.unready(); why != "" {
+	for _, m := range components {
+		if why := m.whyNotReady(); why != "" {
 			http.Error(w, why, http.StatusServiceUnavailable)
 			return
 		}

@@ -16,7 +16,7 @@ import (
 const (
 	pollInterval = 200 * time.Millisecond
 	// The pause between log lines doubles from the first to the longest.
-	firstPause, longestPause = 5 * time.Second, 30 * time.Second
+	firstPause, maxPause = 5 * time.Second, 30 * time.Second
 	// rateWindow is how far back the rate looks.
 	rateWindow = 5 * time.Second
 )
@@ -36,7 +36,7 @@ func LogProgress(log *slog.Logger, progress func() manager.Progress) (stop func(
 	pause, last := firstPause, time.Now()
 	return pollProgress(progress, func(r reading) {
 		if time.Since(last) >= pause {
-			pause, last = min(2*pause, longestPause), time.Now()
+			pause, last = min(2*pause, maxPause), time.Now()
 			log.Info("progress: "+strings.Join(r.facts(), ", "), "execution", r.execution, "step", r.step, "done", r.done, "total", r.total)
 		}
 	})
@@ -137,10 +137,10 @@ func (r reading) facts() []string {
 
 func (r reading) bar(columns int) string {
 	// The bar's length leaves the facts room to grow, so that it does not jitter.
-	const longestName, factsRoom, shortest, longest = 20, 58, 5, 40
-	name, facts := Clip(Printable(r.step), longestName), strings.Join(r.facts(), "  ")
-	length := min(columns-Width(name)-max(factsRoom, len(facts))-2, longest)
-	if r.total == 0 || length < shortest {
+	const maxNameWidth, factsWidth, minLength, maxLength = 20, 58, 5, 40
+	name, facts := Clip(Printable(r.step), maxNameWidth), strings.Join(r.facts(), "  ")
+	length := min(columns-Width(name)-max(factsWidth, len(facts))-2, maxLength)
+	if r.total == 0 || length < minLength {
 		return name + " " + facts
 	}
 	filled := int(int64(length) * r.done / r.total)

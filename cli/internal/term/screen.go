@@ -26,8 +26,8 @@ type Screen struct {
 func NewScreen(out io.Writer) *Screen {
 	s := &Screen{out: out}
 	// The old Windows console prints escape sequences instead of obeying them.
-	obeys := os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
-	if file, ok := out.(*os.File); ok && obeys && term.IsTerminal(int(file.Fd())) {
+	hasEscapes := os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
+	if file, ok := out.(*os.File); ok && hasEscapes && term.IsTerminal(int(file.Fd())) {
 		s.columns = func() int {
 			if columns, _, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
 				return columns
@@ -54,7 +54,7 @@ func (s *Screen) Write(lines []byte) (int, error) {
 	return len(lines), nil
 }
 
-// Status replaces the status line by what draw makes of the room that there is.
+// Status replaces the status line with what draw returns for the screen's width.
 // An empty line removes it.
 func (s *Screen) Status(draw func(columns int) string) {
 	if !s.Terminal() {
@@ -66,6 +66,6 @@ func (s *Screen) Status(draw func(columns int) string) {
 	defer s.mu.Unlock()
 	if line != s.status {
 		s.status = line
-		_, _ = io.WriteString(s.out, eraseLine+line) // there is nowhere else to say it
+		_, _ = io.WriteString(s.out, eraseLine+line) // an error could only be reported here too
 	}
 }

@@ -9,8 +9,8 @@ import (
 const (
 	// sampledRows are held back to size the columns. Later rows are streamed.
 	sampledRows = 1000
-	// widestColumn keeps one long value from spreading every row.
-	widestColumn = 60
+	// maxColumnWidth keeps one long value from spreading every row.
+	maxColumnWidth = 60
 )
 
 // Table writes rows in aligned columns. Cells are escaped, and never cut.
@@ -41,16 +41,16 @@ func (t *Table) Row(cells ...string) error {
 			t.widths = append(t.widths, 0)
 		}
 		if !t.sized {
-			t.widths[i] = max(t.widths[i], min(Width(row[i]), widestColumn))
+			t.widths[i] = max(t.widths[i], min(Width(row[i]), maxColumnWidth))
 		}
 	}
 	if t.held = append(t.held, row); t.sized || len(t.held) == sampledRows {
-		return t.release()
+		return t.writeHeld()
 	}
 	return nil
 }
 
-func (t *Table) release() (err error) {
+func (t *Table) writeHeld() (err error) {
 	for _, row := range t.held {
 		line := []byte(t.Indent)
 		shown := len(line)
@@ -72,6 +72,6 @@ func (t *Table) release() (err error) {
 
 // Flush writes what has been held back.
 func (t *Table) Flush() error {
-	_ = t.release() // a bufio.Writer keeps its first error
+	_ = t.writeHeld() // a bufio.Writer keeps its first error
 	return t.out.Flush()
 }

@@ -16,13 +16,13 @@ import (
 
 // Printable escapes whatever a terminal would act on instead of showing.
 func Printable(text string) string {
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, acts) {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, isControl) {
 		return text
 	}
 	var shown strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
-		if acts(r) || r == utf8.RuneError && size == 1 {
+		if isControl(r) || r == utf8.RuneError && size == 1 {
 			quoted := strconv.QuoteToASCII(text[:size])
 			shown.WriteString(quoted[1 : len(quoted)-1])
 		} else {
@@ -33,7 +33,7 @@ func Printable(text string) string {
 	return shown.String()
 }
 
-func acts(r rune) bool {
+func isControl(r rune) bool {
 	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 

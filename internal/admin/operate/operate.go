@@ -47,24 +47,24 @@ func (o Operator) Stop(ctx context.Context, id int64, how history.StopRequest) (
 	}
 	// The manager needs its shutdown timeout at most, and a dead one its lease.
 	const slack, poll = time.Minute, 100 * time.Millisecond
-	patience := e.Launch.V.Tuning.ShutdownTimeout + e.Launch.V.Tuning.Lease + slack
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
+	timeout := e.Launch.V.Tuning.ShutdownTimeout + e.Launch.V.Tuning.Lease + slack
+	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); {
 		e, err = sqldb.RetryFor(ctx, sqldb.Timeout, func(ctx context.Context) (history.Execution, error) { return repository.Execution(ctx, id) })
 		switch {
 		case err != nil || !e.Status.Active():
 			return e, err
 		case e.Dead():
 			// A manager that was only slow renews its lease, and then ends by itself.
-			settled, err := o.settle(ctx, repository, e, history.Stopped)
+			ended, err := o.endWithoutManager(ctx, repository, e, history.Stopped)
 			if !errors.Is(err, errs.ErrRunning) && !errors.Is(err, errs.ErrComplete) {
-				return settled, err
+				return ended, err
 			}
 		}
 		if !wait.Sleep(ctx, poll) {
 			return e, fmt.Errorf("execution %d has been asked to stop, and has not yet: %w", id, ctx.Err())
 		}
 	}
-	return e, fmt.Errorf("execution %d has not stopped after %s; end its process on %s, and run this again", id, patience, e.Manager)
+	return e, fmt.Errorf("execution %d has not stopped after %s; end its process on %s, and run this again", id, timeout, e.Manager)
 }
 
 // Abandon gives up an execution's instance. The rows that it wrote stay, and
@@ -74,13 +74,13 @@ func (o Operator) Abandon(ctx context.Context, id int64) (history.Execution, err
 	if err != nil {
 		return e, err
 	}
-	return o.settle(ctx, repository, e, history.Abandoned)
+	return o.endWithoutManager(ctx, repository, e, history.Abandoned)
 }
 
-// settle ends an execution that has no manager. The fence closes first, so that
+// endWithoutManager ends an execution that has no manager. The fence closes first, so that
 // no row appears after the status.
-func (o Operator) settle(ctx context.Context, repository history.History, e history.Execution, status history.Status) (history.Execution, error) {
-	book, unreachable := o.Store.LedgerOf(ctx, e)
+func (o Operator) endWithoutManager(ctx context.Context, repository history.History, e history.Execution, status history.Status) (history.Execution, error) {
+	targetLedger, unreachable := o.Store.LedgerOf(ctx, e)
 	// An execution that has ended closed its own fence, so its instance can be
 	// abandoned even if its target is gone for good.
 	if unreachable != nil && (e.Status.Active() || !errors.Is(unreachable, errs.ErrRefused)) {
@@ -93,7 +93,7 @@ func (o Operator) settle(ctx context.Context, repository history.History, e hist
 	var steps []ledger.Step
 	var tallies []ledger.Tally
 	if err == nil && unreachable == nil {
-		steps, tallies, err = retire(ctx, book, e)
+		steps, tallies, err = closeSteps(ctx, targetLedger, e)
 	}
 	if err == nil {
 		err = repository.Settle(ctx, e.ID, status, tallies)
@@ -105,33 +105,33 @@ func (o Operator) settle(ctx context.Context, repository history.History, e hist
 		o.Logger.Warn("any staging tables were left in place", "cause", unreachable)
 	}
 	if status == history.Abandoned {
-		o.dropStaged(ctx, book, steps)
+		o.dropStaged(ctx, targetLedger, steps)
 	}
 	return repository.Execution(ctx, e.ID)
 }
 
-func retire(ctx context.Context, book ledger.Ledger, e history.Execution) ([]ledger.Step, []ledger.Tally, error) {
-	steps, err := book.Steps(ctx, e.Token)
+func closeSteps(ctx context.Context, targetLedger ledger.Ledger, e history.Execution) ([]ledger.Step, []ledger.Tally, error) {
+	steps, err := targetLedger.Steps(ctx, e.Token)
 	if err != nil {
 		return nil, nil, err
 	}
 	for _, step := range steps {
-		owner := ledger.Owner{StepRef: ledger.StepRef{Ledger: book, Step: step.ID, Epoch: e.ID}}
+		owner := ledger.Owner{StepRef: ledger.StepRef{Ledger: targetLedger, Step: step.ID, Epoch: e.ID}}
 		if _, err := sqldb.RetryFor(ctx, sqldb.Timeout, owner.Retire); err != nil && !errors.Is(err, ledger.ErrFenced) {
 			return nil, nil, fmt.Errorf("cannot close step %s: %w", step.Name, err)
 		}
 	}
-	tallies, err := book.Tallies(ctx, e.Token)
+	tallies, err := targetLedger.Tallies(ctx, e.Token)
 	return steps, tallies, err
 }
 
-// dropStaged comes after the status, because until then a restart may need it.
-func (o Operator) dropStaged(ctx context.Context, book ledger.Ledger, steps []ledger.Step) {
+// dropStaged comes after the status, because until then a restart may need the tables.
+func (o Operator) dropStaged(ctx context.Context, targetLedger ledger.Ledger, steps []ledger.Step) {
 	for _, step := range steps {
-		if err := book.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error { return ledger.AbandonFiles(ctx, tx, step.ID) }); err != nil {
+		if err := targetLedger.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error { return ledger.AbandonFiles(ctx, tx, step.ID) }); err != nil {
 			o.Logger.Warn("cannot tell the ledger; an edited copy of the input will need --again", "cause", err)
 		}
-		err := book.DB.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error { return ledger.DropStaged(ctx, tx, step.ID) })
+		err := targetLedger.DB.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error { return ledger.DropStaged(ctx, tx, step.ID) })
 		if err != nil {
 			o.Logger.Warn("cannot drop the staging tables; drop those with this id in their names by hand", "id", step.ID, "cause", err)
 		}

@@ -21,7 +21,7 @@ type Prune struct {
 	// WithoutLedger also prunes instances whose ledger is in another database.
 	// Nothing can find their rows there afterwards.
 	WithoutLedger bool
-	// NoDDL forbids altering a table that a publication keeps from being pruned.
+	// NoDDL forbids altering a table whose logical replication forbids deletes.
 	NoDDL bool
 	// Batch is how many instances a transaction takes: 100 by default.
 	Batch int
@@ -59,7 +59,7 @@ func (o Operator) Prune(ctx context.Context, p Prune) (Pruned, error) {
 	return done, err
 }
 
-// pruneBatch clears the ledger first, since only the history leads to it.
+// pruneBatch clears the ledger first, since its rows can be found only from the history.
 func (o Operator) pruneBatch(ctx context.Context, repository history.History, p Prune, page []history.Pruning, done *Pruned) error {
 	if !p.DryRun {
 		if err := repository.AllowDeletes(ctx, p.NoDDL); err != nil {
@@ -73,7 +73,7 @@ func (o Operator) pruneBatch(ctx context.Context, repository history.History, p 
 			continue
 		}
 		if !trimmedBefore {
-			if err := o.forget(ctx, one.Last, p.DryRun); err != nil && !errors.Is(err, errs.ErrRefused) {
+			if err := o.pruneLedger(ctx, one.Last, p.DryRun); err != nil && !errors.Is(err, errs.ErrRefused) {
 				return err
 			} else if err != nil && !p.WithoutLedger {
 				done.Elsewhere[cmp.Or(one.Last.Target, repository.DB.Location)]++
@@ -97,13 +97,13 @@ func (o Operator) pruneBatch(ctx context.Context, repository history.History, p 
 	return nil
 }
 
-func (o Operator) forget(ctx context.Context, e history.Execution, dryRun bool) error {
-	book, err := o.Store.LedgerOf(ctx, e)
+func (o Operator) pruneLedger(ctx context.Context, e history.Execution, dryRun bool) error {
+	targetLedger, err := o.Store.LedgerOf(ctx, e)
 	if e.Target == "" && errors.Is(err, errs.ErrRefused) { // it wrote to the repository's own database
-		book, err = ledger.Ledger{DB: o.Store.Repository()}, nil
+		targetLedger, err = ledger.Ledger{DB: o.Store.Repository()}, nil
 	}
 	if err != nil || dryRun {
 		return err
 	}
-	return book.Forget(ctx, e.Token)
+	return targetLedger.Forget(ctx, e.Token)
 }

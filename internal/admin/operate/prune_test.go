@@ -21,23 +21,23 @@ import (
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
-// past writes a history as managers would.
-type past struct {
+// fixture writes a history as managers would.
+type fixture struct {
 	t *testing.T
 	operate.Operator
-	repository history.History
-	book       ledger.Ledger
-	tallies    map[int64][]ledger.Tally
+	repository   history.History
+	targetLedger ledger.Ledger
+	tallies      map[int64][]ledger.Tally
 }
 
-func newPast(t *testing.T, url string) past {
+func newFixture(t *testing.T, url string) fixture {
 	s, err := store.Open(t.Context(), store.Config{DB: url}, false)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, s.Close()) })
-	p := past{t: t, Operator: operate.Operator{Store: s}, tallies: map[int64][]ledger.Tally{}}
+	p := fixture{t: t, Operator: operate.Operator{Store: s}, tallies: map[int64][]ledger.Tally{}}
 	p.repository, err = s.History(t.Context())
 	require.NoError(t, err)
-	p.book, err = s.Ledger(t.Context())
+	p.targetLedger, err = s.Ledger(t.Context())
 	require.NoError(t, err)
 	return p
 }
@@ -51,14 +51,14 @@ func request(file, content string) history.Request {
 
 // launch runs an execution that writes ten records in a step. It returns what
 // an operator would notice of the answer.
-func (p past) launch(r history.Request, step string, status history.Status) string {
+func (p fixture) launch(r history.Request, step string, status history.Status) string {
 	ctx := p.t.Context()
 	run, err := p.repository.Begin(ctx, r)
 	if denial, denied := errors.AsType[*history.Denial](err); denied {
 		return fmt.Sprintf("complete %t, with %d", errors.Is(err, errs.ErrComplete), p.written(denial.By.Instance))
 	}
 	require.NoError(p.t, err)
-	_, err = p.book.Register(ctx, run.Token, []ledger.Registration{{Name: step}})
+	_, err = p.targetLedger.Register(ctx, run.Token, []ledger.Registration{{Name: step}})
 	require.NoError(p.t, err)
 	id, err := run.BeginStep(ctx, step)
 	require.NoError(p.t, err)
@@ -76,25 +76,25 @@ func (p past) launch(r history.Request, step string, status history.Status) stri
 	return fmt.Sprintf("ran, with %d", p.written(run.Instance))
 }
 
-func (p past) written(instance int64) int64 {
+func (p fixture) written(instance int64) int64 {
 	steps, err := p.repository.Steps(p.t.Context(), instance)
 	require.NoError(p.t, err)
 	return history.Total(steps).Written
 }
 
-func (p past) prune(what operate.Prune) operate.Pruned {
+func (p fixture) prune(what operate.Prune) operate.Pruned {
 	done, err := p.Prune(p.t.Context(), what)
 	require.NoError(p.t, err)
 	return done
 }
 
-func (p past) count(table string) int {
+func (p fixture) count(table string) int {
 	return testbed.Get[int](p.t, p.repository.DB, `SELECT count(*) FROM `+table)
 }
 
 func TestPrune(t *testing.T) {
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
-		p := newPast(t, url)
+		p := newFixture(t, url)
 		again, elsewhere := request("daily", "same"), request("far", "far")
 		again.Again, elsewhere.Target = true, "/another.db"
 		p.launch(request("given up", "x"), "a", history.Abandoned) // 1 goes
@@ -133,7 +133,7 @@ func TestPruningNeverChangesWhatALaunchDecides(t *testing.T) {
 	for seed := range uint64(2) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			whole, pruned := newPast(t, testbed.Postgres(t)), newPast(t, testbed.Postgres(t))
+			whole, pruned := newFixture(t, testbed.Postgres(t)), newFixture(t, testbed.Postgres(t))
 			random, deleted := rand.New(rand.NewPCG(seed+1, 0)), int64(0)
 			for i := range 75 {
 				r := request(fmt.Sprint("file", random.IntN(5)), fmt.Sprint("content", random.IntN(6)))

@@ -16,7 +16,7 @@ import (
 )
 
 func TestStopWaitsForAManagerThatOnlySeemedDead(t *testing.T) {
-	p := newPast(t, testbed.Postgres(t))
+	p := newFixture(t, testbed.Postgres(t))
 	p.Logger = slog.New(slog.DiscardHandler)
 	db := p.repository.DB
 	run, err := p.repository.Begin(t.Context(), request("a.csv", ""))

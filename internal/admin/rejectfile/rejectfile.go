@@ -1,5 +1,5 @@
 // Package rejectfile saves rejected records under their original headers, so
-// that they can be mended and loaded.
+// that they can be fixed and loaded.
 package rejectfile
 
 import (
@@ -18,8 +18,8 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 )
 
-// mostFiles bounds the files that are open at once.
-const mostFiles = 200
+// maxFiles bounds the files that are open at once.
+const maxFiles = 200
 
 // File is one saved file.
 type File struct {
@@ -98,8 +98,8 @@ func (s Saver) Save(rejects iter.Seq2[ledger.Rejected, error]) (files []File, er
 
 func (s Saver) begin(number int, of shape) (d *draft, err error) {
 	d = &draft{File: File{Path: s.Path}, shape: of}
-	if number > mostFiles {
-		return nil, fmt.Errorf("the rejects come under more than %d different headers; read them with --json", mostFiles)
+	if number > maxFiles {
+		return nil, fmt.Errorf("the rejects come under more than %d different headers; read them with --json", maxFiles)
 	}
 	if extension := filepath.Ext(s.Path); number > 1 {
 		d.Path = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(s.Path, extension), number, extension)

@@ -50,8 +50,8 @@ func (i Invocation) Command(args ...string) string {
 	return strings.Join(words, " ")
 }
 
-// reaching adds the target that an execution wrote to, if none was given.
-func (i Invocation) reaching(e history.Execution, repository string) Invocation {
+// withTarget adds the target that an execution wrote to, if none was given.
+func (i Invocation) withTarget(e history.Execution, repository string) Invocation {
 	if e.Target != "" && i.Target == "" && !i.HasTarget {
 		i.Target, i.DB = e.Target, cmp.Or(i.DB, repository) // --target alone would name both
 	}
@@ -82,7 +82,7 @@ func withoutPassword(source string) string {
 // advise says what to do about e, whose instance's last execution is last,
 // and has been overtaken by overtaker if that is not 0.
 func (r Reader) advise(e, last history.Execution, report Report, overtaker int64) []Advice {
-	next, reaching := []Advice{}, r.Invocation.reaching(e, r.Store.Repository().Location)
+	next, withTarget := []Advice{}, r.Invocation.withTarget(e, r.Store.Repository().Location)
 	id := strconv.FormatInt(last.ID, 10)
 	add := func(i Invocation, why string, args ...string) {
 		next = append(next, Advice{Action: args[0], Command: i.Command(args...), Why: why})
@@ -97,25 +97,25 @@ func (r Reader) advise(e, last history.Execution, report Report, overtaker int64
 			add(r.Invocation, "see which workers are alive, and what they hold", "workers")
 		}
 		if report.State == Stopping {
-			add(reaching, "stop without waiting for the chunks in flight", "stop", id, "--now")
+			add(withTarget, "stop without waiting for the chunks in flight", "stop", id, "--now")
 		} else {
-			add(reaching, "stop at a savepoint; it can be resumed", "stop", id)
+			add(withTarget, "stop at a savepoint; it can be resumed", "stop", id)
 		}
 	case overtaker != 0:
-		add(reaching, fmt.Sprintf("give it up: execution %d has written to its table since, so it cannot be resumed", overtaker), "abandon", id)
+		add(withTarget, fmt.Sprintf("give it up: execution %d has written to its table since, so it cannot be resumed", overtaker), "abandon", id)
 	case e.Restartable():
-		if restart, possible := r.restart(e, reaching, report.State); possible {
+		if restart, possible := r.restartAdvice(e, withTarget, report.State); possible {
 			next = append(next, restart)
 		}
-		add(reaching, "or give up: the rows written stay, and the next run starts from the beginning", "abandon", id)
+		add(withTarget, "or give up: the rows written stay, and the next run starts from the beginning", "abandon", id)
 	}
 	if report.Rejected > 0 && !e.Progress.V.Pruned {
-		add(reaching, "see the rejected records; --out FILE saves them for mending", "rejects", id)
+		add(withTarget, "see the rejected records; --out FILE saves them for mending", "rejects", id)
 	}
 	return next
 }
 
-func (r Reader) restart(e history.Execution, i Invocation, state State) (advice Advice, possible bool) {
+func (r Reader) restartAdvice(e history.Execution, i Invocation, state State) (advice Advice, possible bool) {
 	job := r.Job(e.Job)
 	if r.readsStdin(e) {
 		return Advice{Action: "restart", Why: "it read standard input: run the same pipe again to resume"}, !job.NoRestart

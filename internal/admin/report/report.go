@@ -25,7 +25,7 @@ type Reader struct {
 	Store *store.Store
 	// Jobs are this program's, and tell what a restart needs. They may be missing.
 	Jobs []tranche.Job
-	// Invocation is how the suggested commands begin and end.
+	// Invocation gives the suggested commands their program and database flags.
 	Invocation Invocation
 }
 
@@ -34,16 +34,16 @@ type State string
 
 // The states.
 const (
-	Running  State = "running"
-	Stuck    State = "stuck" // its manager is alive, but nothing is being committed
-	Stopping State = "stopping"
-	Dead     State = "dead" // its status is active, but its manager's lease has run out
-	Failed   State = "failed"
-	Refused  State = "refused"
-	Stopped  State = "stopped"
-	Complete State = "completed"
-	GivenUp  State = "abandoned"
-	Unknown  State = "unknown" // Spring Batch ran it, and has not ended it
+	Running   State = "running"
+	Stuck     State = "stuck" // its manager is alive, but nothing is being committed
+	Stopping  State = "stopping"
+	Dead      State = "dead" // its status is active, but its manager's lease has run out
+	Failed    State = "failed"
+	Refused   State = "refused"
+	Stopped   State = "stopped"
+	Completed State = "completed"
+	Abandoned State = "abandoned"
+	Unknown   State = "unknown" // Spring Batch ran it, and has not ended it
 )
 
 // Counts are in input records. Read is the sum of the others.
@@ -113,7 +113,7 @@ func stateOf(e history.Execution) State {
 	case e.Status == history.Failed && e.Ending == history.Refused:
 		return Refused
 	}
-	terminal := map[history.Status]State{history.Failed: Failed, history.Stopped: Stopped, history.Completed: Complete, history.Abandoned: GivenUp}
+	terminal := map[history.Status]State{history.Failed: Failed, history.Stopped: Stopped, history.Completed: Completed, history.Abandoned: Abandoned}
 	return cmp.Or(terminal[e.Status], Unknown)
 }
 

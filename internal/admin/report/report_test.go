@@ -38,7 +38,7 @@ func orphan(t *testing.T, config store.Config, params map[string]string) {
 	defer s.Close()
 	repository, err := s.History(ctx)
 	require.NoError(t, err)
-	book, err := s.Ledger(ctx)
+	targetLedger, err := s.Ledger(ctx)
 	require.NoError(t, err)
 	run, err := repository.Begin(ctx, history.Request{
 		Job: "nightly", Token: ledger.NewID(), Target: s.TargetLocation(), Lease: time.Minute, Launch: history.Launch{Params: params},
@@ -47,9 +47,9 @@ func orphan(t *testing.T, config store.Config, params map[string]string) {
 	require.NoError(t, err)
 	_, err = run.BeginStep(ctx, "import")
 	require.NoError(t, err)
-	steps, err := book.Register(ctx, run.Token, []ledger.Registration{{Name: "import"}})
+	steps, err := targetLedger.Register(ctx, run.Token, []ledger.Registration{{Name: "import"}})
 	require.NoError(t, err)
-	testbed.Exec(t, book.DB, `INSERT INTO tranche_tally VALUES ($1, $2, 7, 0, 0, 0, 0, 1, 0)`, steps[0].ID, run.ID)
+	testbed.Exec(t, targetLedger.DB, `INSERT INTO tranche_tally VALUES ($1, $2, 7, 0, 0, 0, 0, 1, 0)`, steps[0].ID, run.ID)
 	require.NoError(t, run.Release(ctx))
 }
 

@@ -38,11 +38,11 @@ func (r Reader) readsStdin(e history.Execution) bool {
 	})
 }
 
-// overtaker returns the later execution whose rows a restart of e would spoil, or
-// 0. It goes by what it can read; the restart itself has the last word.
+// overtaker returns the later execution whose rows a restart of e would overwrite, or
+// 0. It is only a hint: the restart checks again, under the table's lock.
 func (r Reader) overtaker(ctx context.Context, e history.Execution) int64 {
-	if book, err := r.Store.LedgerOf(ctx, e); err == nil {
-		if overtaken, _ := book.Overtaken(ctx, e.Token); overtaken != nil {
+	if targetLedger, err := r.Store.LedgerOf(ctx, e); err == nil {
+		if overtaken, _ := targetLedger.Overtaken(ctx, e.Token); overtaken != nil {
 			return overtaken.By.Execution
 		}
 	}

@@ -22,8 +22,8 @@ type Step struct {
 	// Commits counts chunks, and Rollbacks their failed attempts.
 	Commits   int64 `json:"commits"`
 	Rollbacks int64 `json:"rollbacks"`
-	// Progress is the manager's last word, or nil for a task or a step that this
-	// execution passed over.
+	// Progress is what the manager last reported, or nil for a task or a step that
+	// this execution skipped.
 	Progress *history.StepProgress `json:"progress"`
 }
 
@@ -46,9 +46,9 @@ func (r Reader) stepRuns(ctx context.Context, repository history.History, e hist
 		return runs, false, err
 	}
 	var tallies []ledger.Tally
-	book, unreachable := r.Store.LedgerOf(ctx, e)
+	targetLedger, unreachable := r.Store.LedgerOf(ctx, e)
 	if unreachable == nil {
-		tallies, unreachable = book.Tallies(ctx, e.Token)
+		tallies, unreachable = targetLedger.Tallies(ctx, e.Token)
 	}
 	for _, t := range tallies {
 		if at := slices.IndexFunc(runs, func(s history.Step) bool { return s.Name == t.Step && s.Execution == t.Epoch }); at >= 0 {

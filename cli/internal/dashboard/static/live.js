@@ -1,6 +1,6 @@
 // Keeps the page fresh, and carries out the operator's actions.
 
-const refreshEvery = 1000, patience = 25000;
+const refreshEvery = 1000, requestTimeout = 25000;
 const byId = (id) => document.getElementById(id);
 
 function say(element, text) {
@@ -26,7 +26,7 @@ function patch(old, fresh) {
 // Unlike fetch, XMLHttpRequest gives a parsed page, so no text is ever made into markup here.
 function fetchPage() {
   return new Promise((resolve) => {
-    const request = Object.assign(new XMLHttpRequest(), { responseType: "document", timeout: patience });
+    const request = Object.assign(new XMLHttpRequest(), { responseType: "document", timeout: requestTimeout });
     request.onloadend = () => resolve(request);
     request.open("GET", location.href);
     request.send();
