@@ -4,46 +4,42 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/ianaindex"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/transform"
 
 	"github.com/tranche/tranche/internal/errs"
 )
 
-const (
-	utf8Name    = "utf-8"
-	westernName = "windows-1252"
-)
-
 // charset is a file's encoding. The zero value is "ASCII so far".
 type charset struct {
 	name string
-	// decoder, if set, transcodes the whole stream.
-	decoder func() transform.Transformer
-	// lossy says that the decoder puts U+FFFD for what it cannot read.
-	lossy bool
-	// guessed marks Windows-1252 that was only detected. It is transcoded record
-	// by record, so that a record in UTF-8 is noticed.
+	// encoding, if set, decodes the whole stream. It puts U+FFFD for what it cannot read.
+	encoding encoding.Encoding
+	// utf16Order is set for UTF-16, which may have a U+FFFD of its own. In any other
+	// encoding, a record with that character is rejected.
+	utf16Order binary.ByteOrder
+	// guessed marks Windows-1252 that was only detected. It is decoded record by
+	// record, so that a record in UTF-8 is noticed.
 	guessed bool
 }
 
-var utf8Charset = charset{name: utf8Name}
-
-func utf16Charset(name string, order binary.ByteOrder) charset {
-	return charset{name: name, decoder: func() transform.Transformer { return utf16Decoder{order: order} }}
-}
-
-func libraryCharset(name string, e encoding.Encoding) charset {
-	return charset{name: name, lossy: true, decoder: func() transform.Transformer { return e.NewDecoder() }}
-}
+var (
+	plainUTF8   = charset{name: "utf-8"}
+	utf16LE     = charset{name: "utf-16le", encoding: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), utf16Order: binary.LittleEndian}
+	utf16BE     = charset{name: "utf-16be", encoding: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), utf16Order: binary.BigEndian}
+	utf32LE     = charset{name: "utf-32le", encoding: utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)}
+	utf32BE     = charset{name: "utf-32be", encoding: utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)}
+	windows1252 = charset{name: "windows-1252", encoding: charmap.Windows1252}
+)
 
 // CheckEncoding reports whether name, which may be empty, is a known encoding.
 func CheckEncoding(name string) error {
@@ -56,13 +52,13 @@ func lookupCharset(name string) (charset, error) {
 	case "":
 		return charset{}, nil
 	case "utf8", "utf8sig", "ascii", "usascii":
-		return utf8Charset, nil
+		return plainUTF8, nil
 	case "utf16", "utf16le":
-		return utf16Charset("utf-16le", binary.LittleEndian), nil
+		return utf16LE, nil
 	case "utf16be":
-		return utf16Charset("utf-16be", binary.BigEndian), nil
+		return utf16BE, nil
 	case "latin1", "win1252":
-		return libraryCharset(westernName, charmap.Windows1252), nil
+		return windows1252, nil
 	}
 	e, err := htmlindex.Get(name)
 	if err != nil {
@@ -71,34 +67,35 @@ func lookupCharset(name string) (charset, error) {
 	if err != nil || e == nil || e == encoding.Replacement {
 		return charset{}, errs.Usage(fmt.Errorf("the encoding %q is not known; try utf-8, utf-16, windows-1252, iso-8859-2 or shift_jis", name))
 	}
-	return libraryCharset(strings.ToLower(name), e), nil
+	return charset{name: strings.ToLower(name), encoding: e}, nil
 }
 
-// seeing returns the charset that a file's first bytes show, and the length of
-// its byte-order mark. A mark outranks the user's word.
-func (c charset) seeing(head []byte) (charset, int) {
+// sniffCharset returns the charset that a file's first bytes show, or else the
+// named one, and the length of its byte-order mark. A mark outranks the name.
+// unicode.BOMOverride would not say what it chose, and takes UTF-32 for UTF-16.
+func sniffCharset(head []byte, named charset) (charset, int) {
 	has := func(mark string) bool { return bytes.HasPrefix(head, []byte(mark)) }
-	unmarked := c.name == "" && len(head) >= 4
+	unnamed := named.name == "" && len(head) >= 4
 	switch {
 	case has("\xef\xbb\xbf"):
-		return utf8Charset, 3
+		return plainUTF8, 3
 	case has("\xff\xfe\x00\x00"):
-		return libraryCharset("utf-32le", utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)), 4
+		return utf32LE, 4
 	case has("\x00\x00\xfe\xff"):
-		return libraryCharset("utf-32be", utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)), 4
+		return utf32BE, 4
 	case has("\xff\xfe"):
-		return utf16Charset("utf-16le", binary.LittleEndian), 2
+		return utf16LE, 2
 	case has("\xfe\xff"):
-		return utf16Charset("utf-16be", binary.BigEndian), 2
-	case unmarked && head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0:
-		return utf16Charset("utf-16le", binary.LittleEndian), 0
-	case unmarked && head[0] == 0 && head[1] != 0 && head[2] == 0 && head[3] != 0:
-		return utf16Charset("utf-16be", binary.BigEndian), 0
+		return utf16BE, 2
+	case unnamed && head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0:
+		return utf16LE, 0
+	case unnamed && head[0] == 0 && head[1] != 0 && head[2] == 0 && head[3] != 0:
+		return utf16BE, 0
 	}
-	return c, 0
+	return named, 0
 }
 
-var errForeign = errs.Errorf("the text is neither UTF-8 nor Western European; name its encoding with %s, such as windows-1251, shift_jis or macintosh", errs.Encoding)
+var errNotWestern = errs.Errorf("the text is neither UTF-8 nor Western European; name its encoding with %s, such as windows-1251, shift_jis or macintosh", errs.Encoding)
 
 // guessCharset chooses between UTF-8 and Windows-1252, which includes Latin-1,
 // for text that is not all ASCII.
@@ -114,7 +111,7 @@ func guessCharset(text []byte) (charset, error) {
 		i += size
 	}
 	if valid >= invalid {
-		return utf8Charset, nil
+		return plainUTF8, nil
 	}
 	for i, c := range text {
 		if c < utf8.RuneSelf {
@@ -130,12 +127,23 @@ func guessCharset(text []byte) (charset, error) {
 		}
 	}
 	if unlikely*4 >= high {
-		return charset{}, errForeign
+		return charset{}, errNotWestern
 	}
-	return charset{name: westernName, guessed: true}, nil
+	return charset{name: windows1252.name, guessed: true}, nil
 }
 
 var errMixed = errs.Errorf("the record is in UTF-8, but the text before it is in Windows-1252; save the file in one encoding, or name it with %s", errs.Encoding)
+
+// newReader decodes a stream, unless that is left to toUTF8 or not needed.
+func (c charset) newReader(r io.Reader) io.Reader {
+	switch {
+	case c.utf16Order != nil:
+		return transform.NewReader(r, strictUTF16{c.encoding.NewDecoder(), c.utf16Order})
+	case c.encoding != nil:
+		return c.encoding.NewDecoder().Reader(r)
+	}
+	return r
+}
 
 // toUTF8 finishes a record's transcoding. A record that cannot be transcoded is
 // returned as it is, with the reason.
@@ -150,7 +158,7 @@ func (c charset) toUTF8(record []byte) ([]byte, error) {
 		}
 		return decoded, nil
 	}
-	if c.lossy && bytes.Contains(record, []byte("\uFFFD")) {
+	if c.encoding != nil && c.utf16Order == nil && bytes.Contains(record, replacement) {
 		return record, c.invalid()
 	}
 	return record, nil
@@ -173,46 +181,4 @@ func isASCII(text []byte) bool {
 		bits |= uint64(c)
 	}
 	return bits&0x8080808080808080 == 0
-}
-
-// utf16Decoder turns what is not UTF-16 into what is not UTF-8, so that the
-// record is rejected. The library's would put U+FFFD, which is valid text.
-type utf16Decoder struct {
-	transform.NopResetter
-	order binary.ByteOrder
-}
-
-func (d utf16Decoder) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
-	for read < len(src) {
-		if len(dst)-written < utf8.UTFMax {
-			return written, read, transform.ErrShortDst
-		}
-		r, size := d.decode(src[read:])
-		if r < 0 && len(src)-read < 4 && !atEOF {
-			return written, read, transform.ErrShortSrc
-		}
-		if read += size; r < 0 {
-			dst[written] = 0xff
-			written++
-		} else {
-			written += utf8.EncodeRune(dst[written:], r)
-		}
-	}
-	return written, read, nil
-}
-
-// decode returns a negative rune for a broken or incomplete character.
-func (d utf16Decoder) decode(src []byte) (r rune, size int) {
-	if len(src) < 2 {
-		return -1, 1
-	}
-	if r = rune(d.order.Uint16(src)); !utf16.IsSurrogate(r) {
-		return r, 2
-	}
-	if len(src) >= 4 {
-		if r = utf16.DecodeRune(r, rune(d.order.Uint16(src[2:]))); r != utf8.RuneError {
-			return r, 4
-		}
-	}
-	return -1, 2
 }

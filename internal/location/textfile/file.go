@@ -58,7 +58,7 @@ func Open(ctx context.Context, object location.Object, encoding string) (*File, 
 		return nil, err
 	}
 	if object.Generated {
-		named = utf8Charset
+		named = plainUTF8
 	}
 	s, err := openStream(ctx, object, named)
 	if err != nil {
@@ -135,7 +135,7 @@ func (f *File) Next(split Split, record *Record) error {
 		if cut.Skip {
 			continue
 		}
-		if f.charset.guessed || f.charset.lossy {
+		if f.charset.guessed || f.charset.encoding != nil {
 			record.Bytes, record.Fault = f.charset.toUTF8(record.Bytes)
 		}
 		return nil

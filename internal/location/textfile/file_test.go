@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -15,7 +16,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/text/transform"
 
 	"github.com/tranche/tranche/internal/location"
 )
@@ -100,13 +100,39 @@ func TestEndOfPipeAfterAStopIsNoEnd(t *testing.T) {
 	require.ErrorIs(t, f.Next(Lines, new(Record)), context.Canceled)
 }
 
+func TestUTF16KeepsItsOwnReplacementCharacter(t *testing.T) {
+	const high, low, own = 0xd83d, 0xde00, 0xfffd
+	for want, units := range map[string][]uint16{
+		"😀":                   {high, low},
+		"a\uFFFDb\uFFFD":      {'a', own, 'b', own},
+		"\xffa":               {high, 'a'},
+		"a\xff":               {'a', high},
+		"\xff\xff":            {low, low},
+		"\xff\uFFFD\xff\xff😀": {high, own, low, high, high, low},
+		"\uFD00ÿ\uFF00ý":      {0xfd00, 0x00ff, 0xff00, 0x00fd}, // the bytes of U+FFFD, across two units
+	} {
+		const count = 3000 // enough to cross the decoder's buffers
+		for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
+			raw, err := binary.Append(nil, order, slices.Concat([]uint16{0xfeff}, slices.Repeat(append(units, '\n'), count)))
+			require.NoError(t, err)
+			f, record := openText(t, append(raw, 'a')), Record{}
+			for line := range int64(count) {
+				require.NoError(t, f.Next(Lines, &record))
+				require.Equal(t, Record{Bytes: []byte(want), Line: line + 1}, record)
+			}
+			require.NoError(t, f.Next(Lines, &record))
+			require.Equal(t, "\xff", string(record.Bytes), "half a unit")
+		}
+	}
+}
+
 // FuzzEncodings checks that what is accepted as text is the whole of the input.
 func FuzzEncodings(f *testing.F) {
 	for _, seed := range []string{"a\x00\x3d\xd8\x00\xde", "\x00\xd8a\x00", "a", "caf\xe9", "caf\xc3\xa9\xff"} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, raw []byte) {
-		text, err := io.ReadAll(transform.NewReader(iotest.OneByteReader(bytes.NewReader(raw)), utf16Decoder{order: binary.LittleEndian}))
+		text, err := io.ReadAll(utf16LE.newReader(iotest.OneByteReader(bytes.NewReader(raw))))
 		require.NoError(t, err)
 		if utf8.Valid(text) {
 			again, err := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune(string(text))))
@@ -114,7 +140,7 @@ func FuzzEncodings(f *testing.F) {
 			require.Equal(t, string(raw), string(again))
 		}
 		set, err := guessCharset(raw)
-		if errors.Is(err, errForeign) || set.guessed {
+		if errors.Is(err, errNotWestern) || set.guessed {
 			require.False(t, utf8.Valid(raw))
 		}
 		if text, fault := set.toUTF8(raw); set.guessed && fault == nil {

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/text/transform"
-
 	"github.com/tranche/tranche/internal/location"
 )
 
@@ -92,12 +90,9 @@ func decode(content io.Reader, named charset) (io.Reader, charset, error) {
 			return nil, named, fmt.Errorf("it is not CSV or JSON but %s", kind.advice)
 		}
 	}
-	set, markLength := named.seeing(head)
+	set, markLength := sniffCharset(head, named)
 	_, _ = buffered.Discard(markLength) // it is buffered
-	if set.decoder == nil {
-		return buffered, set, nil
-	}
-	return transform.NewReader(buffered, set.decoder()), set, nil
+	return set.newReader(buffered), set, nil
 }
 
 // readAhead reads on a goroutine of its own, so that a wait can time out. A
