@@ -8,7 +8,9 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector/file"
+	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
+	jsonformat "github.com/tranche/tranche/internal/format/json"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/record/structs"
 )
@@ -32,12 +34,12 @@ type File[T any] struct {
 }
 
 func (f File[T]) writer() file.Writer {
-	return file.Writer{Path: f.Path, Format: f.Format, NoHeader: f.NoHeader, EscapeFormulas: f.EscapeFormulas, Columns: fileColumns[T]}
+	return file.Writer{Path: f.Path, Format: f.Format, NoHeader: f.NoHeader, EscapeFormulas: f.EscapeFormulas, Columns: f.columns}
 }
 
-func fileColumns[T any](_ *chunk.Control, format file.Format) ([]row.Column, error) {
-	if format == file.JSONLines {
-		return nil, nil
+func (f File[T]) columns(context.Context, *chunk.Control, *table.Table) ([]row.Column, error) {
+	if output, err := f.writer().Output(); err != nil || output.Name == jsonformat.LinesName {
+		return nil, err
 	}
 	fields, err := structs.Of[T]("csv")
 	if err != nil {
@@ -52,7 +54,7 @@ func (f File[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 	if err != nil {
 		return err
 	}
-	if layout.Format == file.JSONLines {
+	if layout.Format == jsonformat.LinesName {
 		return file.Stage(ctx, batch, appendJSONLine[T])
 	}
 	return writeLines(ctx, batch, "csv", layout.Names(), layout.Columns, f.writer())

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/location/local"
 )
 
 // maxFiles bounds the files that are open at once.
@@ -41,80 +42,80 @@ type Saver struct {
 // shape is what the records of one file have in common.
 type shape struct{ step, header string }
 
-type draft struct {
+// pending is a file that is being written.
+type pending struct {
 	File
 	shape
-	temporary *os.File
-	out       *bufio.Writer
+	draft *local.Draft
 }
 
 // Save writes every file in full before any takes its name.
 func (s Saver) Save(rejects iter.Seq2[ledger.Rejected, error]) (files []File, err error) {
-	var drafts []*draft
+	var open []*pending
 	defer func() {
-		for _, d := range drafts {
-			_, _ = d.temporary.Close(), os.Remove(d.temporary.Name()) // both fail for one that was published
+		for _, p := range open {
+			_ = p.draft.Discard() // it fails for one that was published
 		}
 	}()
-	find := func(wanted shape) (*draft, error) {
-		if at := slices.IndexFunc(drafts, func(d *draft) bool { return d.shape == wanted }); at >= 0 {
-			return drafts[at], nil
+	find := func(wanted shape) (*pending, error) {
+		if at := slices.IndexFunc(open, func(p *pending) bool { return p.shape == wanted }); at >= 0 {
+			return open[at], nil
 		}
-		d, err := s.begin(len(drafts)+1, wanted)
+		p, err := s.begin(len(open)+1, wanted)
 		if err == nil {
-			drafts = append(drafts, d)
+			open = append(open, p)
 		}
-		return d, err
+		return p, err
 	}
 	for r, err := range rejects {
 		if err != nil {
 			return nil, err
 		}
-		d, err := find(shape{r.Step, string(r.Header)})
+		p, err := find(shape{r.Step, string(r.Header)})
 		if err != nil {
 			return nil, err
 		}
-		d.Records++
-		writeLine(d.out, r.Record)
+		p.Records++
+		writeLine(p.draft.Writer, r.Record)
 	}
-	if len(drafts) == 0 {
+	if len(open) == 0 {
 		if _, err := find(shape{header: string(s.Header)}); err != nil {
 			return nil, err
 		}
 	}
-	for _, d := range drafts {
-		if err := errors.Join(d.out.Flush(), d.temporary.Sync(), d.temporary.Close()); err != nil {
-			return nil, fmt.Errorf("cannot write %s: %w", d.Path, err)
+	for _, p := range open {
+		if err := p.draft.Close(); err != nil {
+			return nil, fmt.Errorf("cannot write %s: %w", p.Path, err)
 		}
 	}
-	for _, d := range drafts {
-		if err := os.Rename(d.temporary.Name(), d.Path); err != nil {
+	for _, p := range open {
+		if err := local.Publish(p.draft.Path(), p.Path); err != nil {
 			return files, err
 		}
-		files = append(files, d.File)
+		files = append(files, p.File)
 	}
 	return files, nil
 }
 
-func (s Saver) begin(number int, of shape) (d *draft, err error) {
-	d = &draft{File: File{Path: s.Path}, shape: of}
+func (s Saver) begin(number int, of shape) (p *pending, err error) {
+	p = &pending{File: File{Path: s.Path}, shape: of}
 	if number > maxFiles {
 		return nil, fmt.Errorf("the rejects come under more than %d different headers; read them with --json", maxFiles)
 	}
 	if extension := filepath.Ext(s.Path); number > 1 {
-		d.Path = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(s.Path, extension), number, extension)
+		p.Path = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(s.Path, extension), number, extension)
 	}
-	if err := s.checkReplaceable(d.Path); err != nil {
+	if err := s.checkReplaceable(p.Path); err != nil {
 		return nil, errs.Refuse(err)
 	}
-	hidden := filepath.Join(filepath.Dir(d.Path), ".rejects-"+rand.Text())
-	if d.temporary, err = os.OpenFile(hidden, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil { //nolint:gosec // the umask decides, as for any output
-		return nil, fmt.Errorf("cannot write %s: %w", d.Path, errors.Unwrap(err))
+	hidden := filepath.Join(filepath.Dir(p.Path), ".rejects-"+rand.Text())
+	if p.draft, err = local.CreateDraft(hidden); err != nil {
+		return nil, fmt.Errorf("cannot write %s: %w", p.Path, errors.Unwrap(err))
 	}
-	if d.out = bufio.NewWriter(d.temporary); of.header != "" {
-		writeLine(d.out, []byte(of.header))
+	if of.header != "" {
+		writeLine(p.draft.Writer, []byte(of.header))
 	}
-	return d, nil
+	return p, nil
 }
 
 func (s Saver) checkReplaceable(path string) error {

@@ -18,7 +18,7 @@ import (
 // Each run of consecutive records is one part, as another batch may hold the
 // records in a gap.
 func Stage[T any](ctx context.Context, batch *chunk.Batch[T], encode func(to []byte, item *T) ([]byte, error)) error {
-	s, err := load(ctx)
+	s, err := loadState(ctx)
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func Stage[T any](ctx context.Context, batch *chunk.Batch[T], encode func(to []b
 	}
 	const columns, partsPerInsert = 3, 50
 	for group := range slices.Chunk(args, columns*partsPerInsert) {
-		insert := "INSERT INTO " + s.parts() + " (step_id, position, body) VALUES "
+		insert := "INSERT INTO " + s.partsTable() + " (step_id, position, body) VALUES "
 		tuples := make([]string, len(group)/columns)
 		for i := range tuples {
 			tuples[i] = fmt.Sprintf("($%d, $%d, $%d)", columns*i+1, columns*i+2, columns*i+3)
@@ -48,11 +48,11 @@ func Stage[T any](ctx context.Context, batch *chunk.Batch[T], encode func(to []b
 	return nil
 }
 
-func (s state) parts() string { return sqldb.Meta(s.MetaSchema, "meta.tranche_part") }
+func (s state) partsTable() string { return sqldb.Meta(s.MetaSchema, "meta.tranche_part") }
 
 // drain moves the parts below the watermark to out, in order.
 func (s state) drain(ctx context.Context, step *chunk.Control, out io.Writer) error {
-	below := " FROM " + s.parts() + " WHERE step_id = $1 AND position < $2"
+	below := " FROM " + s.partsTable() + " WHERE step_id = $1 AND position < $2"
 	rows, err := step.Tx.QueryContext(ctx, "SELECT body"+below+" ORDER BY position", s.StepID, step.Watermark)
 	if err != nil {
 		return err
@@ -64,7 +64,7 @@ func (s state) drain(ctx context.Context, step *chunk.Control, out io.Writer) er
 			return err
 		}
 		if part, err = s2.Decode(part[:cap(part)], stored); err != nil {
-			return fmt.Errorf("a part in %s is damaged: %w", s.parts(), err)
+			return fmt.Errorf("a part in %s is damaged: %w", s.partsTable(), err)
 		}
 		if _, err := out.Write(part); err != nil {
 			return err
@@ -77,14 +77,14 @@ func (s state) drain(ctx context.Context, step *chunk.Control, out io.Writer) er
 	return err
 }
 
-// shift follows the parts' records to where a change of the input moved them,
-// by way of negative positions so that no two collide.
+// shift renumbers the parts after an edit of the input has moved their records.
+// It goes by way of negative positions, so that no two collide.
 func (s state) shift(ctx context.Context, step *chunk.Control) error {
 	if len(step.Moves) == 0 {
 		return nil
 	}
 	for _, position := range []string{table.Shifted("position", step.Moves), "position"} {
-		if _, err := step.Tx.ExecContext(ctx, "UPDATE "+s.parts()+" SET position = -1 - ("+position+") WHERE step_id = $1", s.StepID); err != nil {
+		if _, err := step.Tx.ExecContext(ctx, "UPDATE "+s.partsTable()+" SET position = -1 - ("+position+") WHERE step_id = $1", s.StepID); err != nil {
 			return err
 		}
 	}

@@ -1,9 +1,9 @@
-// Package file writes one file, in order and exactly once, from workers
-// that share no disk.
+// Package file reads rows from files, and writes them to one.
 //
-// Workers stage their bytes in the ledger, with their chunks. At each checkpoint
-// the manager appends those below the watermark to a temporary file, syncs it,
-// and records its length. Finish renames it into place.
+// [Writer] writes in order and exactly once, from workers that share no disk.
+// They stage their bytes in the ledger, with their chunks. At each checkpoint the
+// manager appends those below the watermark to a temporary file, syncs it, and
+// records its length. Finish renames it into place.
 package file
 
 import (
@@ -15,49 +15,35 @@ import (
 	"path/filepath"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/location/compression"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
-// Writer writes lines to a file. Workers need none of the fields.
+// Writer is the [connector.Sink] for a file. Workers need none of the fields.
 type Writer struct {
 	// Path is compressed if it ends in .gz or .zst.
 	Path string
-	// Format is a [Format], or empty for the one that Path's extension means.
+	// Format names a [format.Output], or is empty for the one that Path's extension means.
 	Format         string
 	NoHeader       bool
 	EscapeFormulas bool
-	// Columns describes the lines. It runs on the manager.
-	Columns func(step *chunk.Control, format Format) ([]row.Column, error)
+	Columns        connector.ColumnsFunc
 }
 
-const stateValue = chunk.Value[state](".file")
-
-// state is stored in the ledger, so fields may be added but not changed.
-type state struct {
-	Layout     Layout `json:"layout"`
-	StepID     string `json:"step"`
-	MetaSchema string `json:"metaSchema,omitempty"`
-	// Path is the finished file's, and Temporary is this execution's.
-	Path      string `json:"path"`
-	Temporary string `json:"temporary"`
-	// Content is what the temporary file starts with; any more is to be dropped.
-	Content content `json:"content"`
+// Output returns the format that the file is written in.
+func (w Writer) Output() (format.Output, error) {
+	return formats.OutputFor(w.Format, w.Path)
 }
 
-func load(ctx context.Context) (state, error) {
-	s, ok := stateValue.Get(ctx)
-	if !ok {
-		return s, errors.New("the file was not prepared: a writer that wraps another must forward all its optional methods")
-	}
-	return s, nil
-}
-
-// Planned returns the layout of the file, once the step is prepared.
-func Planned(ctx context.Context) (Layout, error) {
-	s, err := load(ctx)
-	return s.Layout, err
+func compressionOf(path string) (extension string) {
+	_, extension = compression.ForFile(path)
+	return extension
 }
 
 // Write implements [chunk.Writer].
@@ -66,15 +52,23 @@ func (Writer) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 	if err != nil {
 		return err
 	}
-	return Stage(ctx, batch, layout.appendLine)
+	encoder, err := layout.encoder()
+	if err != nil {
+		return err
+	}
+	return Stage(ctx, batch, func(out []byte, line *row.Line) ([]byte, error) { return encoder.AppendRow(out, *line) })
 }
 
-// fresh returns the state of this execution before it has any content.
-func (w Writer) fresh(ctx context.Context, step *chunk.Control) (s state, err error) {
+// newState returns the state of this execution before it has any content.
+func (w Writer) newState(ctx context.Context, step *chunk.Control) (s state, err error) {
 	if w.Path == "" || w.Path == "-" {
 		return s, errs.Usage(errors.New("the output needs a file's path, so that it can be resumed and put in place at the end"))
 	}
-	s = state{Layout: Layout{NoHeader: w.NoHeader, EscapeFormulas: w.EscapeFormulas}, StepID: step.StepID, MetaSchema: jobctx.MetaSchema(ctx)}
+	tx, err := sqldb.TxOf(step.Tx)
+	if err != nil {
+		return s, err
+	}
+	s = state{StepID: step.StepID, MetaSchema: tx.DB.MetaSchema}
 	if s.Path, err = filepath.Abs(w.Path); err != nil {
 		return s, err
 	}
@@ -82,16 +76,18 @@ func (w Writer) fresh(ctx context.Context, step *chunk.Control) (s state, err er
 		s.Path = linked // or the link itself would be replaced
 	}
 	s.Temporary = s.temporaryFor(step.Execution)
-	if s.Layout.Format, err = formatOf(w.Format, w.Path); err != nil {
+	output, err := w.Output()
+	if err != nil {
 		return s, err
 	}
-	s.Layout.Columns, err = w.Columns(step, s.Layout.Format)
+	s.Layout = Layout{Format: output.Name, NoHeader: w.NoHeader, EscapeFormulas: w.EscapeFormulas}
+	s.Layout.Columns, err = w.Columns(ctx, step, nil)
 	return s, err
 }
 
 // Check implements [chunk.Checker].
 func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
-	s, err := w.fresh(ctx, step)
+	s, err := w.newState(ctx, step)
 	if err != nil {
 		return err
 	}
@@ -119,15 +115,19 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 
 // Prepare implements [chunk.Preparer].
 func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
-	s, err := w.fresh(ctx, step)
+	s, err := w.newState(ctx, step)
 	if err != nil {
 		return err
 	}
-	if _, err := step.Tx.ExecContext(ctx, "DELETE FROM "+s.parts()+" WHERE step_id = $1", s.StepID); err != nil {
+	if _, err := step.Tx.ExecContext(ctx, "DELETE FROM "+s.partsTable()+" WHERE step_id = $1", s.StepID); err != nil {
+		return err
+	}
+	encoder, err := s.Layout.encoder()
+	if err != nil {
 		return err
 	}
 	err = s.create(s.Temporary, func(file io.Writer) error {
-		_, err := io.MultiWriter(file, &s.Content).Write(s.Layout.header())
+		_, err := io.MultiWriter(file, &s.Content).Write(encoder.Header())
 		return err
 	})
 	if err != nil {
@@ -139,11 +139,11 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 // Resume implements [chunk.Resumer]. It copies the last execution's file rather
 // than renaming it, as a manager that is only frozen may still have it open.
 func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
-	old, err := load(ctx)
+	old, err := loadState(ctx)
 	if err != nil {
 		return err
 	}
-	s, err := w.fresh(ctx, step)
+	s, err := w.newState(ctx, step)
 	if err != nil {
 		return err
 	}
@@ -161,7 +161,7 @@ func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
 
 // Checkpoint implements [chunk.Checkpointer].
 func (Writer) Checkpoint(ctx context.Context, step *chunk.Control) error {
-	s, err := load(ctx)
+	s, err := loadState(ctx)
 	if err != nil {
 		return err
 	}
@@ -175,7 +175,7 @@ func (Writer) Checkpoint(ctx context.Context, step *chunk.Control) error {
 
 // Finish implements [chunk.Finisher].
 func (Writer) Finish(ctx context.Context, step *chunk.Control) error {
-	s, err := load(ctx)
+	s, err := loadState(ctx)
 	if err != nil {
 		return err
 	}

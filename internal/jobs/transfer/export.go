@@ -1,13 +1,9 @@
 package transfer
 
 import (
-	"context"
-
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector/file"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
-	"github.com/tranche/tranche/internal/record/row"
 )
 
 // Export returns the job that writes a table or query to a file.
@@ -28,9 +24,7 @@ func Export() tranche.Job {
 			rows := pipeline.Pipeline{Source: source}
 			return []tranche.Step{rows.Step("export", file.Writer{
 				Path: p.String("out"), Format: p.String("format"), NoHeader: p.Bool("no-header"), EscapeFormulas: p.Bool("escape-formulas"),
-				Columns: func(step *chunk.Control, _ file.Format) ([]row.Column, error) {
-					return rows.Columns(context.TODO(), step, nil)
-				},
+				Columns: rows.Columns,
 			})}, nil
 		},
 	}
