@@ -43,7 +43,7 @@ type Shape struct {
 	Short, Rows int
 }
 
-// Detect works out a file's shape, or says which flag must settle it.
+// Detect works out a file's shape, or says which option must settle it.
 func Detect(sample Sample, hints Hints) (Shape, error) {
 	sample.noQuotes = hints.NoQuotes
 	t, err := sample.bestTable(hints.Delimiter)
@@ -54,7 +54,7 @@ func Detect(sample Sample, hints Hints) (Shape, error) {
 		return Shape{}, sample.whyNoRows(t.Dialect)
 	}
 	if hints.NoHeader {
-		t.Padded = t.Padded && !slices.ContainsFunc(t.rows, func(r sampled) bool { return !t.isPadded(r) })
+		t.Padded = t.Padded && !slices.ContainsFunc(t.rows, func(r sampleRow) bool { return !t.isPadded(r) })
 		return Shape{Dialect: t.Dialect, Width: t.width, RowWidth: t.width}, nil
 	}
 	header := 0
@@ -86,13 +86,13 @@ func (s Sample) whyNoRows(d Dialect) error {
 	return errs.Errorf("no row ends near the start of the file; see %s and --format", errs.SkipLines)
 }
 
-// Refit finds a known header in a sample, and returns its shape there. What a
+// MatchKnown finds a known header in a sample, and returns its shape there. What a
 // file's start showed once is not guessed again after an edit.
-func Refit(sample Sample, known Shape) (Shape, bool) {
+func MatchKnown(sample Sample, known Shape) (Shape, bool) {
 	sample.noQuotes = known.NoQuotes
 	t := sample.read(known.Dialect)
 	if known.Header == nil {
-		return known, slices.ContainsFunc(t.rows, func(r sampled) bool { return r.width() == known.Width }) &&
+		return known, slices.ContainsFunc(t.rows, func(r sampleRow) bool { return r.width() == known.Width }) &&
 			(known.Width > 1 || t.width == 1)
 	}
 	for i, r := range t.rows[:min(known.Titles+1, len(t.rows))] {
@@ -109,11 +109,11 @@ func Refit(sample Sample, known Shape) (Shape, bool) {
 
 func (t table) shape(header int) Shape {
 	head, rows := t.rows[header], t.rows[header+1:]
-	s := Shape{Dialect: t.Dialect, Titles: header, Lines: head.lines, Header: bytes.Clone(head.raw), Width: head.width(), Rows: len(rows)}
+	s := Shape{Dialect: t.Dialect, Titles: header, Lines: head.linesAbove, Header: bytes.Clone(head.raw), Width: head.width(), Rows: len(rows)}
 	s.RowWidth = s.Width
-	usual := commonestWidth(rows)
+	usual := mostCommonWidth(rows)
 	fewest := min(usual, s.Width)
-	filledBeyond := func(r sampled) bool {
+	filledBeyond := func(r sampleRow) bool {
 		return slices.ContainsFunc(r.fields[min(fewest, r.width()):], func(f row.Field) bool { return !isEmpty(f) })
 	}
 	if len(rows) > 0 && !filledBeyond(head) && (usual < s.Width || !slices.ContainsFunc(rows, filledBeyond)) {
@@ -127,35 +127,37 @@ func (t table) shape(header int) Shape {
 	return s
 }
 
-// fit is how badly a delimiter explains a sample.
-type fit struct {
+// A trial is a sample as one delimiter reads it, with how badly that fits.
+type trial struct {
 	table
-	// lacking counts the rows without the delimiter below the first that has it,
+	// misfits counts the rows without the delimiter below the first that has it,
 	// and the fields with quotes out of place.
-	lacking int
-	first   int
-	ragged  int
+	misfits int
+	// first is the first row that has the delimiter, or -1.
+	first int
+	// ragged counts the rows of an unusual width.
+	ragged int
 }
 
-func (f fit) compare(other fit) int {
-	return cmp.Or(cmp.Compare(f.lacking, other.lacking), cmp.Compare(f.first, other.first), cmp.Compare(f.ragged, other.ragged))
+func (tr trial) compare(other trial) int {
+	return cmp.Or(cmp.Compare(tr.misfits, other.misfits), cmp.Compare(tr.first, other.first), cmp.Compare(tr.ragged, other.ragged))
 }
 
-func (s Sample) fit(delimiter byte) fit {
+func (s Sample) try(delimiter byte) trial {
 	t := s.read(Dialect{Delimiter: delimiter})
 	if len(t.rows) > 0 && t.isPadded(t.rows[len(t.rows)/2]) {
 		t = s.read(Dialect{Delimiter: delimiter, Padded: true})
 	}
-	f := fit{table: t, first: slices.IndexFunc(t.rows, func(r sampled) bool { return r.width() > 1 })}
-	for _, r := range t.rows[max(f.first, 0):] {
+	tr := trial{table: t, first: slices.IndexFunc(t.rows, func(r sampleRow) bool { return r.width() > 1 })}
+	for _, r := range t.rows[max(tr.first, 0):] {
 		if r.width() <= 1 || slices.ContainsFunc(r.fields, endsInStrayQuote) {
-			f.lacking++
+			tr.misfits++
 		}
 		if r.width() != t.width {
-			f.ragged++
+			tr.ragged++
 		}
 	}
-	return f
+	return tr
 }
 
 // endsInStrayQuote finds the halves of a quoted field that was cut at a
@@ -166,30 +168,30 @@ func endsInStrayQuote(f row.Field) bool {
 
 func (s Sample) bestTable(given byte) (table, error) {
 	if given != 0 {
-		return s.fit(given).table, nil
+		return s.try(given).table, nil
 	}
-	var fits []fit
+	var trials []trial
 	for _, delimiter := range []byte("\t;|,") {
 		if bytes.IndexByte(s.Text, delimiter) < 0 {
 			continue
 		}
-		if f := s.fit(delimiter); f.first == 0 || f.first > 0 && f.first <= maxTitles && f.width > 1 {
-			fits = append(fits, f)
+		if tr := s.try(delimiter); tr.first == 0 || tr.first > 0 && tr.first <= maxTitles && tr.width > 1 {
+			trials = append(trials, tr)
 		}
 	}
 	// A delimiter that only the first row has is the last resort.
-	if slices.ContainsFunc(fits, func(f fit) bool { return f.width > 1 }) {
-		fits = slices.DeleteFunc(fits, func(f fit) bool { return f.width <= 1 && f.lacking*2 > len(f.rows) })
+	if slices.ContainsFunc(trials, func(tr trial) bool { return tr.width > 1 }) {
+		trials = slices.DeleteFunc(trials, func(tr trial) bool { return tr.width <= 1 && tr.misfits*2 > len(tr.rows) })
 	}
-	if len(fits) == 0 {
+	if len(trials) == 0 {
 		return s.read(Dialect{Delimiter: None}), nil
 	}
-	slices.SortStableFunc(fits, fit.compare)
-	if len(fits) == 1 || fits[0].compare(fits[1]) < 0 {
-		return fits[0].table, nil
+	slices.SortStableFunc(trials, trial.compare)
+	if len(trials) == 1 || trials[0].compare(trials[1]) < 0 {
+		return trials[0].table, nil
 	}
 	// Commas are common in text and tabs are rare, hence the order above.
-	switch rarer, commoner := fits[0], fits[1]; {
+	switch rarer, commoner := trials[0], trials[1]; {
 	case rarer.width > commoner.width, rarer.Delimiter == '\t' && commoner.width < 2*rarer.width:
 		return rarer.table, nil
 	case commoner.width >= 2*rarer.width:

@@ -103,8 +103,8 @@ func quotedLength(text []byte) (length int, doubled bool) {
 }
 
 var (
-	errTooWide   = fmt.Errorf("the record has more than the limit of %d fields", format.MaxFields)
-	errSwallowed = errors.New("a quoted field runs over several lines and ends in the middle of a field; a closing quote is probably missing")
+	errTooWide      = fmt.Errorf("the record has more than the limit of %d fields", format.MaxFields)
+	errRunawayQuote = errors.New("a quoted field runs over several lines and ends in the middle of a field; a closing quote is probably missing")
 )
 
 // AppendFields parses a record. The fields may share its memory.
@@ -160,7 +160,7 @@ func (d Dialect) quotedField(record []byte) (field row.Field, end int, err error
 	switch {
 	case end > length && len(bytes.TrimLeft(record[length:end], " ")) > 0:
 		if bytes.ContainsAny(field.Text, "\r\n") {
-			return field, 0, errSwallowed
+			return field, 0, errRunawayQuote
 		}
 		field.Text = withStrayQuotes(record[:end:end], length-1)
 	case doubled:

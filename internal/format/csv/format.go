@@ -83,7 +83,7 @@ func shapeOf(file *format.File, text *format.Text, sep byte) (s Shape, err error
 	var known Shape
 	var fits bool
 	if json.Unmarshal(file.KnownShape, &known) == nil && known.Delimiter != 0 && (hints.Delimiter == 0 || hints.Delimiter == known.Delimiter) {
-		s, fits = Refit(sample, known)
+		s, fits = MatchKnown(sample, known)
 	}
 	if !fits {
 		s, err = Detect(sample, hints)

@@ -17,14 +17,14 @@ func (t table) findHeader(firstLine int64) (int, error) {
 		case sure:
 			return candidate, nil
 		case suspect:
-			return 0, t.titleOrHeader(candidate, firstLine)
+			return 0, t.ambiguousHeader(candidate, firstLine)
 		}
 	}
-	if rival := t.rivalHeader(); rival > 0 {
-		return 0, t.titleOrHeader(rival, firstLine)
+	if second := t.secondHeader(); second > 0 {
+		return 0, t.ambiguousHeader(second, firstLine)
 	}
 	if t.startsWithData() {
-		line := firstLine + int64(t.rows[0].lines)
+		line := firstLine + int64(t.rows[0].linesAbove)
 		return 0, errs.Errorf("line %d looks like data, not a header: add %s, or %s if it is the header", line, errs.NoHeader, headerOn(line))
 	}
 	return 0, nil
@@ -35,16 +35,16 @@ func (t table) judgeTitles(candidate int) (sure, suspect bool) {
 	first, below := t.rows[0], t.rows[candidate]
 	_, unlike := t.contrast(candidate)
 	named := t.allWords(candidate) && below.width() >= t.width-1
-	thin := !slices.ContainsFunc(t.rows[:candidate], func(r sampled) bool { return r.width() > 1 && r.filled*2 >= t.width })
-	single := !slices.ContainsFunc(t.rows[:candidate], func(r sampled) bool { return r.filled > 1 })
+	thin := !slices.ContainsFunc(t.rows[:candidate], func(r sampleRow) bool { return r.width() > 1 && r.filled*2 >= t.width })
+	single := !slices.ContainsFunc(t.rows[:candidate], func(r sampleRow) bool { return r.filled > 1 })
 	sure = named && (below.afterBlank && (unlike > 0 || thin || single) || unlike > 0 && thin)
 	suspect = below.afterBlank || first.filled == 1 && first.width() < t.width || named && (unlike > 0 || first.filled == 1 && t.width > 2)
 	return sure, suspect
 }
 
-// rivalHeader finds a row of names that follows an empty row and comes before
+// secondHeader finds a row of names that follows an empty row and comes before
 // any data, where the rows above are too full to be known for titles.
-func (t table) rivalHeader() int {
+func (t table) secondHeader() int {
 	for i := 1; i < min(maxTitles+1, len(t.rows)); i++ {
 		like, unlike := t.contrast(i)
 		if like > 0 {
@@ -78,8 +78,8 @@ func (t table) belowSparseRows() int {
 	return 0
 }
 
-func (t table) titleOrHeader(candidate int, firstLine int64) error {
-	first, below := firstLine+int64(t.rows[0].lines), firstLine+int64(t.rows[candidate].lines)
+func (t table) ambiguousHeader(candidate int, firstLine int64) error {
+	first, below := firstLine+int64(t.rows[0].linesAbove), firstLine+int64(t.rows[candidate].linesAbove)
 	otherwise := headerOn(first)
 	if t.rows[0].width() == 1 {
 		otherwise = withValue(errs.Delimiter, "none, if the file has one column")

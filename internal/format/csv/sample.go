@@ -23,22 +23,22 @@ type Sample struct {
 	noQuotes bool
 }
 
-// sampled is a row of a sample that is not blank.
-type sampled struct {
-	raw    []byte
-	fields []row.Field
-	// lines is how many lie before the row.
-	lines      int
+// sampleRow is a row of a sample that is not blank.
+type sampleRow struct {
+	raw        []byte
+	fields     []row.Field
+	linesAbove int
 	afterBlank bool
-	filled     int
+	// filled counts the fields that are not empty.
+	filled int
 }
 
-func (r sampled) width() int { return len(r.fields) }
+func (r sampleRow) width() int { return len(r.fields) }
 
 // table is a sample as one dialect reads it.
 type table struct {
 	Dialect
-	rows []sampled
+	rows []sampleRow
 	// width is the commonest among the later rows, which are below any title.
 	width int
 }
@@ -52,7 +52,7 @@ func (s Sample) read(d Dialect) table {
 		if err != nil || cut.Advance == 0 {
 			break
 		}
-		r := sampled{raw: text[:cut.Length], lines: lines, afterBlank: afterBlank}
+		r := sampleRow{raw: text[:cut.Length], linesAbove: lines, afterBlank: afterBlank}
 		text, lines = text[cut.Advance:], lines+cut.Lines
 		r.fields, _ = d.AppendFields(nil, r.raw) // a broken row counts as a short one
 		for _, field := range r.fields {
@@ -67,13 +67,13 @@ func (s Sample) read(d Dialect) table {
 	if s.Whole && len(text) == 0 && len(t.rows) > 0 {
 		t.rows = t.rows[:max(len(t.rows)-s.Footer, 1)]
 	}
-	t.width = commonestWidth(t.rows[len(t.rows)/2:])
+	t.width = mostCommonWidth(t.rows[len(t.rows)/2:])
 	return t
 }
 
 func isEmpty(field row.Field) bool { return len(bytes.TrimSpace(field.Text)) == 0 }
 
-func commonestWidth(rows []sampled) (width int) {
+func mostCommonWidth(rows []sampleRow) (width int) {
 	counts := map[int]int{}
 	for _, r := range rows {
 		w := r.width()
@@ -94,7 +94,7 @@ func (t table) medianFilled() int {
 }
 
 // isPadded reports whether a space follows each delimiter of the row.
-func (t table) isPadded(r sampled) bool {
+func (t table) isPadded(r sampleRow) bool {
 	padded := Dialect{Delimiter: t.Delimiter, Padded: true, NoQuotes: t.NoQuotes}
 	fields, err := padded.AppendFields(nil, r.raw)
 	return err == nil && len(fields) > 1 && t.Delimiter != ' ' && bytes.Count(r.raw, []byte{t.Delimiter, ' '}) >= len(fields)-1
