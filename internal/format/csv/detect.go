@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/record/row"
 )
 

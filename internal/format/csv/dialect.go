@@ -8,7 +8,7 @@ import (
 	"math/bits"
 
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/location/textfile"
 	"github.com/tranche/tranche/internal/record/row"
 )

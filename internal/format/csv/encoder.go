@@ -6,7 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/record/row"
 )
 

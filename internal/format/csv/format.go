@@ -12,7 +12,7 @@ import (
 	"fmt"
 
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/format"
 )
 
 // The format's names. With Name, the delimiter is detected.

@@ -1,7 +1,7 @@
 package csv
 
 import (
-	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/record/row"
 )
 

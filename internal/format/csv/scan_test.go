@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/record/row"
 )
 

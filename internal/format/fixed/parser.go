@@ -5,7 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )

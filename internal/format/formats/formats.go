@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/csv"
 	"github.com/tranche/tranche/internal/format/fixed"
-	"github.com/tranche/tranche/internal/format/internal/format"
 	"github.com/tranche/tranche/internal/format/json"
 	"github.com/tranche/tranche/internal/location/textfile"
 )

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/format"
 )
 
 // LayoutOf returns the layout in a header that package input has sent.

@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/formats"
-	"github.com/tranche/tranche/internal/format/internal/format"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/record/parse"

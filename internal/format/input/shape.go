@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/format/internal/format"
+	"github.com/tranche/tranche/internal/format"
 )
 
 // shapeValue keeps the first file's [format.Info.Shape] for later launches.

@@ -9,9 +9,9 @@
 // Package input reads a list of files, in whatever formats they are.
 //
 // To add a format, implement [Format] in a package below this one, add it to the
-// list in formats/formats.go, and put samples in its testdata/samples for the
-// conformance suite in package formats. Package fixed is a short example. If it
-// is text, [File.Text] and [Text.NewReader] do most of the reading.
+// list in formats/formats.go, and list sample files in its testdata/samples.json,
+// which formats/conformance_test.go describes. Package fixed is a short example. If
+// the format is text, [File.Text] and [Text.NewReader] do most of the reading.
 package format
 
 import (

@@ -2,7 +2,6 @@ package format
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -54,7 +53,6 @@ const extraAdvice = "add --ignore-extra to leave it out"
 
 // Bind checks that files of this layout have the selected fields.
 func (l Layout) Bind(selection Selection) (*Binding, error) {
-	l.Syntax = cmp.Or(l.Syntax, l.Dialect) // transitional
 	b := &Binding{layout: l, selection: selection}
 	if l.Keyed() {
 		b.indexes = map[string]int{}

@@ -33,9 +33,6 @@ type Layout struct {
 
 	// Names are the fields' names, from [Layout.NameFields]. A keyed layout has none.
 	Names []row.Name `json:"-"`
-
-	// Dialect is transitional: set Syntax.
-	Dialect Syntax `json:"-"`
 }
 
 // A Syntax is a format's own part of a layout, such as a delimiter. It is a struct,
