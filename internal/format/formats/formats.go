@@ -30,8 +30,10 @@ const maxFooter = 1000
 
 // Check reports what is wrong with the options, without touching any file.
 func Check(o format.Options) error {
-	if _, err := named(o.Format); o.Format != "" && err != nil {
-		return errs.Usage(err)
+	if o.Format != "" {
+		if _, err := named(o.Format); err != nil {
+			return errs.Usage(err)
+		}
 	}
 	if o.SkipLines < 0 || o.SkipFooter < 0 || o.SkipFooter > maxFooter {
 		return errs.Usage(fmt.Errorf("the lines to skip cannot be negative, or for a footer more than %d", maxFooter))
@@ -73,18 +75,21 @@ func choose(ctx context.Context, file *format.File) (format.Format, error) {
 }
 
 func named(name string) (format.Format, error) {
-	var names []string
-	for _, f := range slices.Backward(all) {
+	for _, f := range all {
 		if slices.Contains(f.Names(), name) {
 			return f, nil
 		}
-		names = append(names, f.Names()...)
 	}
-	return nil, unknown(name, names)
+	return nil, fmt.Errorf("the format %q is not %s", name, Choices())
 }
 
-func unknown(name string, names []string) error {
-	return fmt.Errorf("the format %q is not %s", name, oneOf(names))
+// Choices lists the formats' names for a message, as "a, b or c".
+func Choices() string {
+	var names []string
+	for _, f := range slices.Backward(all) {
+		names = append(names, f.Names()...)
+	}
+	return oneOf(names)
 }
 
 func oneOf(words []string) string {

@@ -13,14 +13,12 @@ import (
 
 // OutputNamed returns the output with that name or alias, in any case.
 func OutputNamed(name string) (format.Output, error) {
-	var names []string
 	for _, output := range outputs() {
 		if lower := strings.ToLower(name); lower == output.Name || slices.Contains(output.Aliases, lower) {
 			return output, nil
 		}
-		names = append(names, output.Name)
 	}
-	return format.Output{}, errs.Usage(unknown(name, names))
+	return format.Output{}, errs.Usage(fmt.Errorf("the format %q is not %s", name, OutputChoices("")))
 }
 
 // OutputFor returns the named output or, if name is empty, the one that the
@@ -34,11 +32,16 @@ func OutputFor(name, path string) (format.Output, error) {
 	if output, err := OutputNamed(strings.TrimPrefix(extension, ".")); err == nil {
 		return output, nil
 	}
-	var extensions []string
+	return format.Output{}, errs.Usage(fmt.Errorf("the name %s does not tell the format: end it in %s, or give the format (--format)", filepath.Base(path), OutputChoices(".")))
+}
+
+// OutputChoices is [Choices] for the outputs, each after prefix.
+func OutputChoices(prefix string) string {
+	var names []string
 	for _, output := range outputs() {
-		extensions = append(extensions, "."+output.Name)
+		names = append(names, prefix+output.Name)
 	}
-	return format.Output{}, errs.Usage(fmt.Errorf("the name %s does not tell the format: end it in %s, or give the format (--format)", filepath.Base(path), oneOf(extensions)))
+	return oneOf(names)
 }
 
 func outputs() (list []format.Output) {
