@@ -128,7 +128,7 @@ func jobKeysIn(dir string) (keys []string) {
 }
 
 // requireHalfFinished makes sure that the step has a watermark, a carried span
-// and an unabsorbed chunk.
+// and an unfolded chunk.
 func (s *commandSite) requireHalfFinished(step string) {
 	require.Equal(s.t, 1, testbed.Get[int](s.t, s.db, `
 		SELECT count(*) FROM tranche_step s JOIN tranche_chunk c USING (step_id)

@@ -113,7 +113,7 @@ func resume(t *testing.T, url, folder string, chunksSurvive bool) {
 func (r *rig) requireHalfFinished(instances int) {
 	for what, query := range map[string]string{
 		"a watermark and a carried span": `tranche_step WHERE state = 'open' AND watermark = 20 AND checkpoint LIKE '%"carried":[{"start":30,"count":30,%'`,
-		"an unabsorbed chunk":            `tranche_chunk WHERE position = 70`,
+		"an unfolded chunk":              `tranche_chunk WHERE position = 70`,
 		"a reject":                       `tranche_reject WHERE position = 4`,
 		"a dead manager":                 `tranche_execution JOIN batch_job_execution USING (job_execution_id) WHERE status = 'STARTED' AND lease_until = 1`,
 	} {

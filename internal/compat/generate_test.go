@@ -92,7 +92,7 @@ func (r *rig) intercept(l launch, wanted ...int64) (chunks map[int64][]byte, sto
 	chunks = map[int64][]byte{}
 	for _, position := range wanted {
 		for chunks[position] == nil {
-			message, err := sent.NextMsg(patience)
+			message, err := sent.NextMsg(timeout)
 			require.NoError(r.t, err)
 			chunk, err := wire.Decode(message.Data)
 			require.NoError(r.t, err)

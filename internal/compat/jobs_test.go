@@ -34,7 +34,7 @@ func entryOf(id int64) entry {
 	return entry{ID: id, Owner: fmt.Sprintf("Zoë, no. %d", id%47), Amount: id * id, Day: time.Date(2025, 1, int(id), 0, 0, 0, 0, time.UTC), Ratio: float64(id) / 4}
 }
 
-// bad records lie before the watermark, in an unabsorbed chunk, and in the rest.
+// bad records lie before the watermark, in an unfolded chunk, and in the rest.
 func bad(id int64) bool { return id == 5 || id == 75 || id == 95 }
 
 func inputFile() []byte {

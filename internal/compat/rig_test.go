@@ -19,7 +19,7 @@ import (
 	"github.com/tranche/tranche/worker"
 )
 
-const patience = time.Minute
+const timeout = time.Minute
 
 // rig is a database and a broker, with a worker that serves every job.
 type rig struct {
@@ -67,10 +67,10 @@ func (r *rig) deliver(job string, chunk []byte) *nats.Msg {
 	r.t.Helper()
 	// Until the worker has made its queue, there is nobody to answer.
 	require.Eventually(r.t, func() bool {
-		_, err := r.conn.Request("tranche.requests."+job, chunk, patience)
+		_, err := r.conn.Request("tranche.requests."+job, chunk, timeout)
 		return err == nil
-	}, patience, 10*time.Millisecond)
-	reply, err := r.replies.NextMsg(patience)
+	}, timeout, 10*time.Millisecond)
+	reply, err := r.replies.NextMsg(timeout)
 	require.NoError(r.t, err)
 	return reply
 }

@@ -102,7 +102,7 @@ type Transactions interface {
 }
 
 // Expressions are the pieces of SQL that Tranche's own statements need, and that
-// databases write differently. Arguments and results are SQL.
+// databases write differently. Arguments are SQL too, except those of the literals.
 type Expressions interface {
 	// LocalTime is the database's wall clock, without a zone.
 	LocalTime() string
@@ -114,8 +114,9 @@ type Expressions interface {
 	Greatest(a, b string) string
 	// JSONElements is a table of a JSON array's strings, in a column named value.
 	JSONElements(array string) string
-	// Literal and AppendBytesLiteral write values into a statement that has no arguments.
+	// Literal quotes text, for a statement that has no arguments.
 	Literal(text string) string
+	// AppendBytesLiteral does the same for binary data.
 	AppendBytesLiteral(sql, value []byte) []byte
 }
 

@@ -51,6 +51,16 @@ func Select[T any](ctx context.Context, tx Tx, query string, args ...any) ([]T, 
 	return rows, err
 }
 
+// RunShort is [Tx.Run] in a [DB.ShortTx] of its own.
+func (db *DB) RunShort(ctx context.Context, query string, args ...any) error {
+	return db.ShortTx(ctx, func(ctx context.Context, tx Tx) error { return tx.Run(ctx, query, args...) })
+}
+
+// ViewRows is [Select] in a [View] of its own.
+func ViewRows[T any](ctx context.Context, db *DB, query string, args ...any) ([]T, error) {
+	return View(ctx, db, func(ctx context.Context, tx Tx) ([]T, error) { return Select[T](ctx, tx, query, args...) })
+}
+
 func (db *DB) escapeText(query string, args []any) []any {
 	if escaper, ok := db.backend.(TextEscaper); ok && strings.Contains(query, "meta.") {
 		return escaper.EscapeText(args)

@@ -15,7 +15,7 @@ import (
 
 // OpenReadOnly opens the databases for a command that only reads: nothing is created or
 // upgraded. A target that cannot be reached is no error, since that may be the
-// very trouble that is being looked into; LedgerOf then gives the cause.
+// very fault that is being investigated; LedgerOf then gives the cause.
 func OpenReadOnly(ctx context.Context, c Config) (*Store, error) {
 	repositorySource, targetSource := c.Sources()
 	options := sqldb.Options{MetaSchema: c.MetaSchema, QueryOnly: true}

@@ -20,7 +20,7 @@ import (
 // DefaultDB is the database when none is named.
 const DefaultDB = "tranche.db"
 
-// Config is jobrepo.Config.
+// Config has the fields of jobrepo.Config, which is converted to it.
 type Config struct {
 	DB, Target string
 	MetaSchema string

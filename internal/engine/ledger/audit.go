@@ -76,28 +76,22 @@ func (ref StepRef) CheckOpen(ctx context.Context) error {
 // BeginAttempt notes that a worker is starting on a chunk, so that its death is
 // counted. EndAttempt takes the note back.
 func (ref StepRef) BeginAttempt(ctx context.Context, seq int64) error {
-	return ref.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		return tx.Run(ctx, `
-			INSERT INTO meta.tranche_trouble AS t (step_id, epoch, seq, attempts) VALUES ($1, $2, $3, 1)
-			ON CONFLICT (step_id, epoch, seq) DO UPDATE SET attempts = t.attempts + 1`, ref.Step, ref.Epoch, seq)
-	})
+	return ref.DB.RunShort(ctx, `
+		INSERT INTO meta.tranche_trouble AS t (step_id, epoch, seq, attempts) VALUES ($1, $2, $3, 1)
+		ON CONFLICT (step_id, epoch, seq) DO UPDATE SET attempts = t.attempts + 1`, ref.Step, ref.Epoch, seq)
 }
 
 // EndAttempt notes that the worker has survived the chunk.
 func (ref StepRef) EndAttempt(ctx context.Context, seq int64) error {
-	return ref.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		return tx.Run(ctx, `DELETE FROM meta.tranche_trouble WHERE step_id = $1 AND epoch = $2 AND seq = $3 AND failure IS NULL`, ref.Step, ref.Epoch, seq)
-	})
+	return ref.DB.RunShort(ctx, `DELETE FROM meta.tranche_trouble WHERE step_id = $1 AND epoch = $2 AND seq = $3 AND failure IS NULL`, ref.Step, ref.Epoch, seq)
 }
 
 // Fail records that a chunk has failed for good. The first cause is kept.
 func (ref StepRef) Fail(ctx context.Context, seq int64, failure Failure) error {
-	return ref.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		return tx.Run(ctx, `
-			INSERT INTO meta.tranche_trouble AS t (step_id, epoch, seq, failure) VALUES ($1, $2, $3, $4)
-			ON CONFLICT (step_id, epoch, seq) DO UPDATE SET failure = coalesce(t.failure, $4)`,
-			ref.Step, ref.Epoch, seq, sqldb.JSON[Failure]{V: failure})
-	})
+	return ref.DB.RunShort(ctx, `
+		INSERT INTO meta.tranche_trouble AS t (step_id, epoch, seq, failure) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (step_id, epoch, seq) DO UPDATE SET failure = coalesce(t.failure, $4)`,
+		ref.Step, ref.Epoch, seq, sqldb.JSON[Failure]{V: failure})
 }
 
 // Reserve books the next stretch of a rate-limited step's time, which all its

@@ -42,9 +42,7 @@ func (ref StepRef) Section(ctx context.Context, id int64) (chunk.Header, error) 
 
 // Sections returns all of a step's stored headers.
 func (ref StepRef) Sections(ctx context.Context) ([]chunk.Header, error) {
-	return sqldb.View(ctx, ref.DB, func(ctx context.Context, tx sqldb.Tx) ([]chunk.Header, error) {
-		return sqldb.Select[chunk.Header](ctx, tx, `SELECT `+headerColumns+` FROM meta.tranche_section WHERE step_id = $1`, ref.Step)
-	})
+	return sqldb.ViewRows[chunk.Header](ctx, ref.DB, `SELECT `+headerColumns+` FROM meta.tranche_section WHERE step_id = $1`, ref.Step)
 }
 
 // StoreLargeChunk stores a message that is too large for the broker.

@@ -138,9 +138,7 @@ func currentSteps(ctx context.Context, tx sqldb.Tx, instance string) ([]Step, er
 // Completed returns the names of the instance's steps that have been done, even
 // if they have since been registered to run again.
 func (l Ledger) Completed(ctx context.Context, instance string) ([]string, error) {
-	return sqldb.View(ctx, l.DB, func(ctx context.Context, tx sqldb.Tx) ([]string, error) {
-		return sqldb.Select[string](ctx, tx, `SELECT DISTINCT step_name FROM meta.tranche_step WHERE instance_token = $1 AND state = 'done'`, instance)
-	})
+	return sqldb.ViewRows[string](ctx, l.DB, `SELECT DISTINCT step_name FROM meta.tranche_step WHERE instance_token = $1 AND state = 'done'`, instance)
 }
 
 // Step returns one step, or ErrNoStep.
@@ -174,14 +172,12 @@ const (
 // Tallies returns all that an instance has committed.
 func (l Ledger) Tallies(ctx context.Context, instance string) ([]Tally, error) {
 	const ofInstance = ` JOIN meta.tranche_step s USING (step_id) WHERE s.instance_token = $1`
-	return sqldb.View(ctx, l.DB, func(ctx context.Context, tx sqldb.Tx) ([]Tally, error) {
-		return sqldb.Select[Tally](ctx, tx, `
-			SELECT step_name, epoch, `+countSums+` FROM (
-				SELECT s.step_name, t.epoch, `+countColumns+` FROM meta.tranche_tally t`+ofInstance+`
-				UNION ALL
-				SELECT s.step_name, t.epoch, `+countColumns+` FROM meta.tranche_chunk t`+ofInstance+`
-			) AS counts GROUP BY step_name, epoch`, instance)
-	})
+	return sqldb.ViewRows[Tally](ctx, l.DB, `
+		SELECT step_name, epoch, `+countSums+` FROM (
+			SELECT s.step_name, t.epoch, `+countColumns+` FROM meta.tranche_tally t`+ofInstance+`
+			UNION ALL
+			SELECT s.step_name, t.epoch, `+countColumns+` FROM meta.tranche_chunk t`+ofInstance+`
+		) AS counts GROUP BY step_name, epoch`, instance)
 }
 
 // Written returns how many records a fenced step has written.

@@ -59,9 +59,7 @@ func (w Writer) checkOrder(ctx context.Context, tx sqldb.Tx, others []recordedWr
 
 // NoteLaunch places a new instance after every writer so far.
 func (l Ledger) NoteLaunch(ctx context.Context, instance string) error {
-	return l.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		return tx.Run(ctx, `INSERT INTO meta.tranche_instance (instance_token, serial) VALUES ($1, (`+highestSerial+`)) ON CONFLICT DO NOTHING`, instance)
-	})
+	return l.DB.RunShort(ctx, `INSERT INTO meta.tranche_instance (instance_token, serial) VALUES ($1, (`+highestSerial+`)) ON CONFLICT DO NOTHING`, instance)
 }
 
 // Overtaken returns why an instance that has begun to write cannot be restarted,

@@ -190,9 +190,7 @@ func setOutcome(ctx context.Context, tx sqldb.Tx, table, idColumn string, id int
 
 // Reported records that the user has been told of an execution's completion.
 func (h History) Reported(ctx context.Context, id int64) error {
-	return h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		return tx.Run(ctx, `UPDATE meta.tranche_execution SET ending = '' WHERE job_execution_id = $1 AND ending = 'unreported'`, id)
-	})
+	return h.DB.RunShort(ctx, `UPDATE meta.tranche_execution SET ending = '' WHERE job_execution_id = $1 AND ending = 'unreported'`, id)
 }
 
 // InheritContent is for an execution that has run no step. It gives it the

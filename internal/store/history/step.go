@@ -164,10 +164,8 @@ func (r Run) AddCheckpoints(ctx context.Context, step int64, checkpoints []Check
 
 // Checkpoints returns an execution's retained checkpoints, oldest first.
 func (h History) Checkpoints(ctx context.Context, execution int64) ([]Checkpoint, error) {
-	return sqldb.View(ctx, h.DB, func(ctx context.Context, tx sqldb.Tx) ([]Checkpoint, error) {
-		return sqldb.Select[Checkpoint](ctx, tx, `
-			SELECT s.step_name, c.checkpoint_id, c.kind, c.status, c.watermark, c.duration_ms, c.end_time
-			FROM meta.tranche_checkpoint c JOIN meta.batch_step_execution s ON s.step_execution_id = c.step_execution_id
-			WHERE s.job_execution_id = $1 ORDER BY c.step_execution_id, c.checkpoint_id`, execution)
-	})
+	return sqldb.ViewRows[Checkpoint](ctx, h.DB, `
+		SELECT s.step_name, c.checkpoint_id, c.kind, c.status, c.watermark, c.duration_ms, c.end_time
+		FROM meta.tranche_checkpoint c JOIN meta.batch_step_execution s ON s.step_execution_id = c.step_execution_id
+		WHERE s.job_execution_id = $1 ORDER BY c.step_execution_id, c.checkpoint_id`, execution)
 }
