@@ -65,12 +65,6 @@ func (n *NATS) Wipe() error {
 	return os.RemoveAll(n.box.path("store"))
 }
 
-// Freeze suspends the server, leaving its sockets open.
-func (n *NATS) Freeze() error { return n.box.signal(syscall.SIGSTOP) }
-
-// Thaw undoes Freeze.
-func (n *NATS) Thaw() error { return n.box.signal(syscall.SIGCONT) }
-
 // Running reports whether the process exists, frozen or not.
 func (n *NATS) Running() bool { return n.box.running() }
 
