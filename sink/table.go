@@ -10,6 +10,7 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/record/structs"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // Table writes structs to a table of the target database, by COPY on
@@ -52,7 +53,7 @@ func (t Table[T]) writer() table.Writer {
 	return table.Writer{Name: t.Name, Mode: table.Mode(t.Mode), Key: t.Key, Atomic: t.Atomic, Columns: t.columns}
 }
 
-func (t Table[T]) columns(ctx context.Context, _ *chunk.Control, existing *table.Table) ([]row.Column, error) {
+func (t Table[T]) columns(ctx context.Context, _ *chunk.Control, existing *sqldb.Table) ([]row.Column, error) {
 	all, err := structs.Of[T]("db")
 	if err != nil {
 		return nil, errs.Usage(fmt.Errorf("sink.Table: %w", err))

@@ -116,7 +116,7 @@ func TestMappingsDifferOnEmbedding(t *testing.T) {
 		*recursive `csv:"-"`
 		A          int
 	}
-	assertReads(t, "a\n1\n", recursive{A: 1})
+	assertReads(t, "a\n1\n", recursive{recursive: nil, A: 1})
 	assertColumns[recursive](t, "a")
 }
 

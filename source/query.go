@@ -7,6 +7,7 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector/query"
+	"github.com/tranche/tranche/internal/jobctx"
 )
 
 // Query reads a table or a query in the order of its key, a page at a time. A
@@ -47,10 +48,10 @@ type Query[T any] struct {
 
 // Read implements [chunk.Reader].
 func (q Query[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
-	return query.ReadItems(ctx, query.Source(q), chunk.Range{}, func(_ []byte, item T) error { return feed.Item(item) })
+	return query.Items(ctx, query.Source(q), jobctx.From(ctx).DefaultDB, chunk.Range{}, func(_ []byte, item T) error { return feed.Item(item) })
 }
 
 // ReadRange implements [chunk.RangeReader].
 func (q Query[T]) ReadRange(ctx context.Context, keys chunk.Range, feed *chunk.Feed[T]) error {
-	return query.ReadItems(ctx, query.Source(q), keys, feed.Keyed)
+	return query.Items(ctx, query.Source(q), jobctx.From(ctx).DefaultDB, keys, feed.Keyed)
 }

@@ -160,7 +160,7 @@ func TestQueryOutlivesItsConnectionAndHoldsNoTransaction(t *testing.T) {
 		assert.Zero(t, testbed.Get[int](t, db, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND state LIKE 'idle in%'`))
 		items = append(items, n)
 		proxy.Break(testbed.Cut)
-		proxy.Mend()
+		proxy.Restore()
 		return nil
 	}}))
 	assert.Equal(t, []int{1, 2, 3, 4, 5}, items)
