@@ -50,9 +50,9 @@ func (d *driver) findings(seqs []int64, missing []int, audit ledger.Audit) flow.
 	for _, i := range missing {
 		findings.Missing = append(findings.Missing, seqs[i])
 	}
-	for _, trouble := range audit.Troubled {
-		if trouble.Failure.V != nil {
-			findings.Failed = append(findings.Failed, flow.Failure{Seq: trouble.Seq, Err: trouble.Failure.V})
+	for _, incident := range audit.Incidents {
+		if incident.Failure.V != nil {
+			findings.Failed = append(findings.Failed, flow.Failure{Seq: incident.Seq, Err: incident.Failure.V})
 		}
 	}
 	return findings

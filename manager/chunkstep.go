@@ -94,7 +94,7 @@ func (d *driver) complete() error {
 
 // foldTx is the transaction of a checkpoint.
 func (d *driver) foldTx(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
-	if err := ledger.Advance(ctx, tx, step); err != nil {
+	if err := ledger.Fold(ctx, tx, step); err != nil {
 		return err
 	}
 	return d.callHook(ctx, d.step.Chunked.Checkpoint, tx, step)

@@ -122,7 +122,7 @@ func (t Tuning) flow() flow.Config {
 	}
 	return flow.Config{
 		Window:             window,
-		Distance:           flow.Load{Chunks: 2 * history.MostWindow, Records: 1_000_000, Bytes: max(512<<20, 2*window.Bytes)},
+		Distance:           flow.Load{Chunks: 2 * history.MaxWindow, Records: 1_000_000, Bytes: max(512<<20, 2*window.Bytes)},
 		Rate:               t.Rate,
 		CheckpointInterval: t.CheckpointInterval,
 		AuditInterval:      time.Second,

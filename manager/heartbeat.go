@@ -44,7 +44,7 @@ func (e *execution) renewLease(ctx context.Context) {
 	defer cancel()
 	heartbeat := e.stats.heartbeat()
 	heartbeat.Stopping = errors.Is(e.signals.interruption(), ErrStopped)
-	switch request, err := e.run.Beat(ctx, heartbeat); {
+	switch request, err := e.run.Renew(ctx, heartbeat); {
 	case errors.Is(err, history.ErrLeaseLost):
 		e.signals.fail(err)
 	case err != nil:

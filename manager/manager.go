@@ -17,7 +17,6 @@ import (
 	"github.com/tranche/tranche/internal/engine/launchopts"
 	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/store"
 	"github.com/tranche/tranche/internal/store/history"
@@ -115,10 +114,6 @@ func (m *Manager) Run(ctx context.Context) (Result, error) {
 	result := Result{Job: m.config.Job.Name, Status: string(history.Failed)}
 	if m.ran.Swap(true) {
 		return result, errs.Usage(errors.New("a manager runs once; make another with New"))
-	}
-	if command, ok := jobctx.CommandOf(ctx); ok {
-		launchopts.Set(m, command)
-		ctx = jobctx.WithCommand(ctx, jobctx.Command{})
 	}
 	err := newExecution(ctx, m).launch(&result)
 	if errors.Is(err, errInputUnread) {

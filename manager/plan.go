@@ -211,15 +211,15 @@ func (p *planner) Send(c intake.Chunk) error {
 			return err
 		}
 	}
-	c.Parcel = p.bus.LocalStore() != nil
-	if !c.Parcel && len(c.Message) > p.bus.MaxMessage() {
+	c.ByReference = p.bus.LocalStore() != nil
+	if !c.ByReference && len(c.Message) > p.bus.MaxMessage() {
 		err := p.shortUpdate(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
-			return ledger.AddParcel(ctx, tx, step, c.Span.Start, c.Message)
+			return ledger.StoreLargeChunk(ctx, tx, step, c.Span.Start, c.Message)
 		})
 		if err != nil {
 			return err
 		}
-		c.Parcel = true
+		c.ByReference = true
 	}
 	select {
 	case p.chunks <- c:
@@ -231,7 +231,7 @@ func (p *planner) Send(c intake.Chunk) error {
 
 // message returns what is published for a chunk.
 func message(c intake.Chunk) []byte {
-	if !c.Parcel {
+	if !c.ByReference {
 		return c.Message
 	}
 	c.Span.FirstKey, c.Span.LastKey = nil, nil

@@ -176,10 +176,10 @@ func sumOf(tallies []ledger.Tally, step string) (sum tally.Counts) {
 
 func (st *stats) progress() history.Progress { return st.heartbeat().Progress }
 
-func (st *stats) heartbeat() history.Pulse {
+func (st *stats) heartbeat() history.Heartbeat {
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	return history.Pulse{
+	return history.Heartbeat{
 		Progress: history.Progress{Steps: slices.Clone(st.steps), Workers: st.workers, Samples: slices.Clone(st.samples)},
 		Tallies:  st.tallies,
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/testutil/enginetest"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/internal/testutil/testbed/server"
@@ -20,7 +19,7 @@ import (
 
 // copyOf returns the address of a copy of the rig's database.
 func copyOf(t *testing.T, r *enginetest.Rig, url string) string {
-	if r.DB.Dialect == sqldb.SQLite {
+	if !testbed.IsPostgres(r.DB) {
 		path := testbed.SQLite(t)
 		_, err := r.DB.Pool().ExecContext(t.Context(), `VACUUM INTO $1`, path)
 		require.NoError(t, err)

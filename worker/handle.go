@@ -36,7 +36,7 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery,
 	// The claim checks that the chunks are still wanted. An earlier check is worth its
 	// round trip only if they may well not be, or if side effects precede the claim.
 	var known ledger.Audit
-	if first.redelivered() || first.Parcel || s.Chunked.External {
+	if first.redelivered() || first.ByReference || s.Chunked.External {
 		group, known, err = w.dropSettled(ctx, s, group)
 	} else if s.Chunked.Processes && !s.committedWithin(100*time.Millisecond) {
 		err = s.Ref.CheckOpen(ctx)
@@ -55,7 +55,7 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery,
 	}
 	t := newTask(w, s, group, chunks, slot)
 	t.reached = known.Reached(group[0].Span)
-	deaths := troubleOf(known, group[0].Seq).Attempts
+	deaths := incidentOf(known, group[0].Seq).Attempts
 	if deaths >= maxDeaths {
 		w.failPermanently(ctx, group, ledger.Failure{
 			Message: fmt.Sprintf("%s: %d workers in a row died or froze while working on this chunk; see their logs", chunks[0].Where(), deaths+1),
@@ -102,7 +102,7 @@ func (w *Worker) dropSettled(ctx context.Context, s *step, group []*delivery) (l
 		switch {
 		case audit.Reached(d.Span) == d.Span.End():
 			w.confirm(group[i : i+1])
-		case troubleOf(audit, d.Seq).Failure.V != nil:
+		case incidentOf(audit, d.Seq).Failure.V != nil:
 			w.reply(group, wire.Reply{LookInLedger: true})
 			w.ack(group[i : i+1])
 		default:
@@ -112,11 +112,11 @@ func (w *Worker) dropSettled(ctx context.Context, s *step, group []*delivery) (l
 	return left, audit, nil
 }
 
-func troubleOf(audit ledger.Audit, seq int64) ledger.Trouble {
-	if at := slices.IndexFunc(audit.Troubled, func(t ledger.Trouble) bool { return t.Seq == seq }); at >= 0 {
-		return audit.Troubled[at]
+func incidentOf(audit ledger.Audit, seq int64) ledger.Incident {
+	if at := slices.IndexFunc(audit.Incidents, func(t ledger.Incident) bool { return t.Seq == seq }); at >= 0 {
+		return audit.Incidents[at]
 	}
-	return ledger.Trouble{}
+	return ledger.Incident{}
 }
 
 // maxDeaths is how many workers may die while attempting a redelivered chunk. The

@@ -179,7 +179,7 @@ func TestAnOutageDoesNotShrinkChunks(t *testing.T) {
 		stats := w.Stats()
 		return stats.HandedBack+stats.Retries+stats.Failed > 0
 	})
-	proxy.Mend()
+	proxy.Restore()
 	_, err := m.Wait()
 	require.NoError(t, err)
 	assert.Equal(t, []int{10}, slices.Compact(sizes.all()))

@@ -17,6 +17,7 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/worker/internal/attempt"
 )
 
@@ -73,7 +74,7 @@ var errOpen = errors.New("the step's Open function failed")
 func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*step, error) {
 	row, err := w.ledger.Step(ctx, id.Step)
 	spec := row.Spec.V
-	var identity ledger.Identity
+	var identity sqldb.Identity
 	if err == nil && spec.Database != identity {
 		identity, err = w.ledger.Identify(ctx)
 	}
@@ -175,7 +176,7 @@ func (s *step) committedWithin(period time.Duration) bool {
 	return last != nil && time.Since(*last) < period
 }
 
-// unpack gives each delivery its header, and its records if they are in a parcel.
+// unpack gives each delivery its header, and its records if they came by reference.
 func (s *step) unpack(ctx context.Context, group []*delivery) ([]attempt.Chunk, error) {
 	chunks := make([]attempt.Chunk, len(group))
 	for i, d := range group {
@@ -189,10 +190,10 @@ func (s *step) unpack(ctx context.Context, group []*delivery) ([]attempt.Chunk, 
 			s.section.Store(known)
 		}
 		chunks[i] = attempt.Chunk{Chunk: d.Chunk, Header: known.header}
-		if !d.Parcel {
+		if !d.ByReference {
 			continue
 		}
-		message, err := s.Ref.Parcel(ctx, d.Span.Start)
+		message, err := s.Ref.LargeChunk(ctx, d.Span.Start)
 		if err != nil {
 			return nil, err
 		}
@@ -208,7 +209,7 @@ func (s *step) unpack(ctx context.Context, group []*delivery) ([]attempt.Chunk, 
 func (s *step) groupRoom(d *delivery) int {
 	const maxChunks, maxBytes, maxTime = 128, 1 << 20, 100 * time.Millisecond
 	perRecord := s.recordTime.Load()
-	if perRecord == 0 || s.Chunked.External || s.spec.Rate > 0 || s.partSize.Load() > 0 || d.Parcel {
+	if perRecord == 0 || s.Chunked.External || s.spec.Rate > 0 || s.partSize.Load() > 0 || d.ByReference {
 		return 0
 	}
 	return min(maxChunks, maxBytes/d.Size(), int(int64(maxTime)/perRecord/d.Span.Count)) - 1

@@ -2,27 +2,7 @@ package jobctx
 
 import (
 	"context"
-
-	"github.com/tranche/tranche/internal/engine/launchopts"
 )
-
-// Command is launchopts.Options.
-//
-//go:fix inline
-type Command = launchopts.Options
-
-type commandKey struct{}
-
-// WithCommand is replaced by launchopts.Set.
-func WithCommand(ctx context.Context, command Command) context.Context {
-	return context.WithValue(ctx, commandKey{}, command)
-}
-
-// CommandOf is replaced by launchopts.Get.
-func CommandOf(ctx context.Context) (Command, bool) {
-	command, ok := ctx.Value(commandKey{}).(Command)
-	return command, ok
-}
 
 // IsWrapped is InsideUserWriter.
 //

@@ -50,7 +50,7 @@ func (s *LocalStore) Remove(id wire.ID) {
 // Decode is wire.Decode, with the records from the store if it has them.
 func (s *LocalStore) Decode(message []byte) (wire.Chunk, error) {
 	chunk, err := wire.Decode(message)
-	if s == nil || err != nil || !chunk.Parcel {
+	if s == nil || err != nil || !chunk.ByReference {
 		return chunk, err
 	}
 	s.mu.Lock()

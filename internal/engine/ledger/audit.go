@@ -12,8 +12,8 @@ import (
 // Audit is what the ledger knows of some chunks of an open step.
 type Audit struct {
 	// Spans are those of their rows and of all later parts, in input order.
-	Spans    []checkpoint.Span
-	Troubled []Incident
+	Spans     []checkpoint.Span
+	Incidents []Incident
 	// Watermark is read after the rows, so a committed chunk is either among
 	// them or before it.
 	Watermark int64
@@ -57,7 +57,7 @@ func (ref StepRef) Audit(ctx context.Context, seqs []int64) (Audit, error) {
 		if err != nil {
 			return s, err
 		}
-		s.Troubled, err = sqldb.Select[Incident](ctx, tx, `SELECT seq, attempts, failure FROM meta.tranche_trouble`+ofEpoch+listed+` ORDER BY seq`, ref.Step, ref.Epoch)
+		s.Incidents, err = sqldb.Select[Incident](ctx, tx, `SELECT seq, attempts, failure FROM meta.tranche_trouble`+ofEpoch+listed+` ORDER BY seq`, ref.Step, ref.Epoch)
 		if err != nil {
 			return s, err
 		}

@@ -46,6 +46,6 @@ func TestIncidentsCountDeathsAndKeepFailuresWithinAnEpoch(t *testing.T) {
 		))
 		survey, err := o.Audit(ctx, []int64{1, 2, 3, 4})
 		require.NoError(t, err)
-		assert.Equal(t, []Incident{{Seq: 1, Attempts: 2}, {Seq: 3, Failure: sqldb.JSON[*Failure]{V: &Failure{Message: "broken"}}}}, survey.Troubled)
+		assert.Equal(t, []Incident{{Seq: 1, Attempts: 2}, {Seq: 3, Failure: sqldb.JSON[*Failure]{V: &Failure{Message: "broken"}}}}, survey.Incidents)
 	})
 }

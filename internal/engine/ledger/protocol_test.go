@@ -58,7 +58,7 @@ func TestAChunkCommitsOnceAndOnlyInItsEpoch(t *testing.T) {
 		survey, err := o.Audit(ctx, []int64{1, 2, 3})
 		require.NoError(t, err)
 		assert.Equal(t, []checkpoint.Span{{Start: 20, Count: 10}}, survey.Spans)
-		assert.EqualError(t, survey.Troubled[0].Failure.V, "first")
+		assert.EqualError(t, survey.Incidents[0].Failure.V, "first")
 
 		next := o
 		next.Epoch++

@@ -30,8 +30,6 @@ type Config struct {
 	// LocalStore, without a Host, keeps chunks' records out of the messages. See
 	// broker.LocalStore.
 	LocalStore bool
-	// Shelve is the transitional name of LocalStore.
-	Shelve bool
 }
 
 // Server is a running server.
@@ -50,7 +48,7 @@ func Start(c Config, logger *slog.Logger) (_ *Server, err error) {
 		Host: c.Host, Port: c.Port, DontListen: c.Host == "",
 		NoSigs: true, // or it would take SIGTERM for itself, and exit
 	}
-	if (c.LocalStore || c.Shelve) && options.DontListen {
+	if c.LocalStore && options.DontListen {
 		s.localStore = &broker.LocalStore{}
 	}
 	if c.Port == 0 {

@@ -4,7 +4,7 @@
 // the header are big-endian:
 //
 //	"TRNC"  version:1  checksum:8  step:16  epoch:8  seq:8  start:8  count:8
-//	digest:8  section:8  parcel:1  len(first key):4  len(last key):4
+//	digest:8  section:8  by reference:1  len(first key):4  len(last key):4
 //
 // The checksum is XXH3 of all that follows it.
 package wire
@@ -52,9 +52,9 @@ type Head struct {
 	Span checkpoint.Span
 	// Section identifies the header that the records come under.
 	Section int64
-	// Parcel says that the records are stored elsewhere: in this process's
+	// ByReference says that the records are stored elsewhere: in this process's
 	// broker.LocalStore or, being too large for the broker, in the ledger.
-	Parcel bool
+	ByReference bool
 }
 
 // Chunk is a decoded message. It refers to the message's memory.
@@ -72,7 +72,7 @@ func Seal(message []byte, h Head) []byte {
 		header = binary.BigEndian.AppendUint64(header, uint64(n))
 	}
 	header = append(header, 0)
-	if h.Parcel {
+	if h.ByReference {
 		header[len(header)-1] = 1
 	}
 	header = binary.BigEndian.AppendUint32(header, uint32(len(h.Span.FirstKey)))
@@ -99,7 +99,7 @@ func Decode(message []byte) (Chunk, error) {
 	for _, field := range []*int64{&c.Epoch, &c.Seq, &c.Span.Start, &c.Span.Count, &digest, &c.Section} {
 		*field, rest = int64(binary.BigEndian.Uint64(rest)), rest[8:]
 	}
-	c.Span.Digest, c.Parcel = checkpoint.Digest(digest), rest[0] == 1
+	c.Span.Digest, c.ByReference = checkpoint.Digest(digest), rest[0] == 1
 	first, last := int64(binary.BigEndian.Uint32(rest[1:])), int64(binary.BigEndian.Uint32(rest[5:]))
 	rest = message[HeaderSize:]
 	bodySize := int64(len(rest)) - first - last
@@ -110,7 +110,7 @@ func Decode(message []byte) (Chunk, error) {
 	if first+last > 0 {
 		c.Span.FirstKey, c.Span.LastKey = rest[bodySize:][:first], rest[bodySize+first:]
 	}
-	if !c.Parcel && countRecords(c.body) != c.Span.Count || c.Parcel && bodySize > 0 {
+	if !c.ByReference && countRecords(c.body) != c.Span.Count || c.ByReference && bodySize > 0 {
 		return Chunk{}, ErrGarbage
 	}
 	return c, nil
@@ -119,7 +119,7 @@ func Decode(message []byte) (Chunk, error) {
 // Unseal is Decode without its checks, for a message that this process has sealed
 // with h and its records.
 func Unseal(message []byte, h Head) Chunk {
-	h.Parcel = false
+	h.ByReference = false
 	return Chunk{h, message[HeaderSize : len(message)-len(h.Span.FirstKey)-len(h.Span.LastKey)]}
 }
 

@@ -72,7 +72,7 @@ func TestAHeadMustAgreeWithItsRecords(t *testing.T) {
 		"count":    func(h *Head) { h.Span.Count++ },
 		"start":    func(h *Head) { h.Span.Start = -1 },
 		"overflow": func(h *Head) { h.Span.Start = 1<<63 - 2 },
-		"parcel":   func(h *Head) { h.Parcel = true },
+		"parcel":   func(h *Head) { h.ByReference = true },
 	} {
 		head, records := sample()
 		spoil(&head)
@@ -96,7 +96,7 @@ func TestReplies(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	head, records := sample()
 	f.Add(encode(head, records))
-	head.Parcel = true
+	head.ByReference = true
 	f.Add(encode(head, nil))
 	f.Add(Reply{Committed: []Commit{{Seq: 1}}}.Encode())
 	f.Fuzz(func(t *testing.T, message []byte) {
@@ -109,7 +109,7 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		records := recordsOf(t, c)
-		require.True(t, c.Parcel || int64(len(records)) == c.Span.Count)
+		require.True(t, c.ByReference || int64(len(records)) == c.Span.Count)
 		require.Greater(t, c.Span.End(), c.Span.Start)
 		again, err := Decode(encode(c.Head, records))
 		require.NoError(t, err)

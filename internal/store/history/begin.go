@@ -25,8 +25,8 @@ type Request struct {
 	Replaces bool
 	// Again starts a new instance where the last is complete.
 	Again bool
-	// Unasked says that Again is not the user's word, but follows from the input.
-	Unasked bool
+	// AgainImplied says that Again is not the user's word, but follows from the input.
+	AgainImplied bool
 	// Veto, if set, refuses a launch that would start a new instance.
 	Veto error
 	// Reopen is a COMPLETED execution whose instance may be resumed all the same.

@@ -89,7 +89,7 @@ func chooseInstance(ctx context.Context, tx sqldb.Tx, r Request) (choice, error)
 			return choice{}, err
 		}
 	}
-	if r.Unasked && sameParams.Status == Completed && sameParams.Ending == Unreported {
+	if r.AgainImplied && sameParams.Status == Completed && sameParams.Ending == Unreported {
 		return choice{}, &Denial{errs.Mark(ErrUnreported, errs.Refuse(fmt.Errorf("execution %d has completed, but was cut off before it could say so, and its rows are in. "+
 			"If this is that run again, there is nothing left to do; if it is a new one, run the command once more, or with --again", sameParams.ID))), sameParams}
 	}
