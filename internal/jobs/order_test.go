@@ -1,11 +1,15 @@
 package jobs_test
 
 import (
+	"database/sql/driver"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	"modernc.org/sqlite"
 
 	"github.com/stretchr/testify/require"
 
@@ -70,21 +74,42 @@ func TestATableThatRefersToItselfLoadsInAnyOrder(t *testing.T) {
 	})
 }
 
-func TestADeepChainIsQuickWithOrWithoutAnOrphan(t *testing.T) {
+// sqliteAttempts counts the calls of attempt(), which one test has in a CHECK.
+var sqliteAttempts atomic.Int64
+
+func init() {
+	sqlite.MustRegisterDeterministicScalarFunction("attempt", 1, func(*sqlite.FunctionContext, []driver.Value) (driver.Value, error) {
+		return sqliteAttempts.Add(1), nil
+	})
+}
+
+// A pass for each level would take n statements, or attempt each row n/2 times.
+func TestADeepChainTakesFewAttemptsWithOrWithoutAnOrphan(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r *rig) {
-		n := 20_000
-		if underRaceDetector && !testbed.IsPostgres(r.db) {
-			// SQLite is Go code here, which the detector slows some fifty times. A
-			// pass for each level would still take millions of statements.
-			n = 4_000
+		const n = 2_000
+		attempts := sqliteAttempts.Load
+		if testbed.IsPostgres(r.db) {
+			r.exec(`CREATE SEQUENCE attempts; CREATE FUNCTION attempt(integer) RETURNS bigint LANGUAGE sql AS $$SELECT nextval('attempts')$$`)
+			attempts = func() int64 { return testbed.Get[int64](t, r.db, `SELECT last_value FROM attempts`) }
 		}
-		r.create(tree)
+		r.create(`CREATE TABLE t (n integer PRIMARY KEY CHECK (attempt(n) > 0), up integer REFERENCES t)`)
+		if testbed.IsPostgres(r.db) { // SQLite takes a statement for each row anyway
+			r.exec(`CREATE SEQUENCE inserts; CREATE FUNCTION count_insert() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN PERFORM nextval('inserts'); RETURN NULL; END$$;
+				CREATE TRIGGER counted BEFORE INSERT ON t FOR EACH STATEMENT EXECUTE FUNCTION count_insert()`)
+			const rejected = n / 2 // each is tried once by itself, for the database's reason
+			defer func() { require.Less(t, testbed.Get[int](t, r.db, `SELECT last_value FROM inserts`), rejected+n/20) }()
+		}
+		load := func(written int, args ...string) {
+			before := attempts()
+			r.load(0, args...)
+			r.holds(1, written)
+			perRecord := float64(attempts()-before) / n
+			require.True(t, perRecord > 0.9 && perRecord < 8, "each record was attempted %.1f times", perRecord)
+		}
 		lines := reversed(chain(n))
-		r.load(0, r.csv("n,up", lines...))
-		r.holds(1, n)
+		load(n, r.csv("n,up", lines...))
 		lines[n/2-1] = fmt.Sprint(n/2+1, ",-1")
-		r.load(0, r.csv("n,up", lines...), "--mode=truncate", "--skip-limit=50%")
-		r.holds(1, n/2)
+		load(n/2, r.csv("n,up", lines...), "--mode=truncate", "--skip-limit=50%")
 	})
 }
 
