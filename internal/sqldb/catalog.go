@@ -59,6 +59,14 @@ type Column struct {
 	Collation string
 }
 
+// CollateClause is what follows the column's type in a definition, or "".
+func (c Column) CollateClause() string {
+	if c.Collation == "" {
+		return ""
+	}
+	return " COLLATE " + c.Collation
+}
+
 // A Constraint is a check or unique key that a helper table can repeat. Plans store
 // it as [fmt.Sprint] prints it, so its fields may not change.
 type Constraint struct {

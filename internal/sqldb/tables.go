@@ -2,6 +2,7 @@ package sqldb
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/jmoiron/sqlx"
 
@@ -49,5 +50,136 @@ type Query struct {
 // A QueryColumn has the name and type that the driver reports.
 type QueryColumn struct{ Name, Type string }
 
-// TableWriter is what a [WritableDialect] knows about writing users' tables.
-type TableWriter interface{}
+// TableWriter is what a [WritableDialect] knows about writing users' tables. Package
+// connector/table decides what is done when, and the dialect how.
+type TableWriter interface {
+	// CanonicalName returns one text for all the ways to write a table's name, before
+	// and after the table is created.
+	CanonicalName(ctx context.Context, tx Tx, name string) (string, error)
+	// ColumnType returns the type of a new table's column, or refuses the column.
+	ColumnType(column row.Column) (string, error)
+	Lineage(ctx context.Context, tx Tx, table *Table) (Lineage, error)
+	// ErrorDetails reads an error from a write to a user's table.
+	ErrorDetails(err error) ErrorDetails
+	Loader(Load) Loader
+}
+
+// Lineage is a table with the others that hold or show its rows.
+type Lineage struct {
+	// Name, Parents and Children are those of a ledger.Table.
+	Name              string
+	Parents, Children []string
+	// Unlogged says that a crash would take some of its rows.
+	Unlogged bool
+	// Storage changes when TRUNCATE, or anything else, replaces the files of its rows.
+	// It is empty if the database has neither such files nor unlogged tables.
+	Storage string
+}
+
+// ErrorDetails are what an error says beyond its [Diagnosis]. Any may be zero.
+type ErrorDetails struct {
+	// Message is the error's text with the key or row at fault, and Advice the next step.
+	Message, Advice string
+	// ForeignKey and Unique say which kind of constraint has refused a row.
+	ForeignKey, Unique bool
+}
+
+// A Loader carries out a [Load]. Its methods are in the order of a step's life.
+type Loader interface {
+	// PlanOrder finds what makes records depend on each other: it sets the plan's
+	// SelfKeys, Ordered and Counter.
+	PlanOrder(ctx context.Context, table *Table) (StagingObstacles, error)
+	// PlanWrites completes the plan, once it is known whether rows are staged. It refuses
+	// a table that cannot be written so, and warns of one for which less is promised.
+	PlanWrites(ctx context.Context, table *Table, warn func(message string, attributes ...any)) error
+	Statements() Statements
+	// CreateKeys returns the DDL of the keys table, in which an upsert that is not staged
+	// notes the positions of its keys, so that the last record of a key wins in any order.
+	CreateKeys(table *Table) []string
+	// Identify returns the table's identity, up to its Truncation. It may mark the table.
+	Identify(ctx context.Context, table *Table) (TableIdentity, error)
+	// IsSameTable reports whether table is the one that the plan has identified.
+	IsSameTable(ctx context.Context, table *Table) (bool, error)
+	// ResumeKeys brings the keys table up to date for a restart.
+	ResumeKeys(ctx context.Context, shift Shift) error
+
+	// Write stages, upserts or appends a batch. It blames a bad record with errs.Reject.
+	Write(ctx context.Context, batch Batch) error
+	// WriteParentsFirst is Write, but returns a broken SelfKey apart, as missing.
+	WriteParentsFirst(ctx context.Context, batch Batch) (missing, err error)
+
+	// Publish writes the staged rows to the table, in the input's order: all, or those in runs.
+	Publish(ctx context.Context, runs ...Run) error
+
+	// The rest are for a plan that RejectsLate.
+
+	// Blame calls write, and explains a refusal as Write would. The caller must roll one back.
+	Blame(ctx context.Context, write func() error) error
+	// DeferredCheck is [Tx.DeferredCheck], but may skip a check that cannot fail.
+	DeferredCheck(ctx context.Context) (check func() error, err error)
+	// JoinStage calls read, which joins the staging table to itself, and tells it whether
+	// any trigger or rule may act on published rows. It may roll back to the savepoint.
+	JoinStage(ctx context.Context, savepoint string, read func(triggered bool) error) error
+}
+
+// StagingObstacles are what would keep a table that refers to itself from being staged.
+type StagingObstacles struct {
+	// MayNotCreate is of this role and the helper tables.
+	MayNotCreate bool
+	// InsertRules would apply to staged rows, but not to those that are written at once.
+	InsertRules bool
+}
+
+// Statements are a plan's SQL for managing its table. One that a database has no need
+// of is empty.
+type Statements struct {
+	// SchemaExists tells whether the schema $1 does.
+	SchemaExists string
+	// Referrer selects at most one other table with a foreign key to the rows of the table
+	// $1, and the relative of that table which the key names, or "".
+	Referrer string
+	// Insert is an INSERT into the written columns, up to its SELECT.
+	Insert string
+	// LockCreation keeps out other steps that create tables. LockTable keeps everyone out
+	// of the table, and LockWriters all but its readers.
+	LockCreation, LockTable, LockWriters string
+	// Truncate is quicker than DELETE, but need not let readers see the old rows meanwhile.
+	Truncate string
+	// DropMark undoes what [Loader.Identify] did.
+	DropMark string
+	// SetStageAside frees the staging table's name, and leaves its rows in OldStage.
+	SetStageAside []string
+	OldStage      string
+	// UpsertsTwice says that one statement can change a row more than once.
+	UpsertsTwice bool
+}
+
+// A Batch is lines in the input's order.
+type Batch struct {
+	Lines []row.Line
+	// Position is that of the record behind Lines[i].
+	Position func(i int) int64
+}
+
+// A Run is the staged rows between two positions, both included.
+type Run struct{ First, Last int64 }
+
+// String returns the run as a row of VALUES.
+func (r Run) String() string { return fmt.Sprintf("(%d,%d)", r.First, r.Last) }
+
+// A Shift follows committed records to where an edit of the input has moved them. It
+// is zero if none has moved.
+type Shift struct {
+	// From is the first position that moves.
+	From int64
+	// Moved returns the SQL for the new value of a column of positions.
+	Moved func(column string) string
+}
+
+// Update returns the statement that shifts a helper table's tranche_position, or "".
+func (s Shift) Update(helper string) string {
+	if s.Moved == nil {
+		return ""
+	}
+	return fmt.Sprintf("UPDATE %s SET tranche_position = %s WHERE tranche_position >= %d", helper, s.Moved("tranche_position"), s.From)
+}

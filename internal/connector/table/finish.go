@@ -2,66 +2,116 @@ package table
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // Finish implements [chunk.Finisher]. It publishes what is staged, or makes sure
 // that what was written is still there, and drops the helper tables.
 func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
-	p, err := w.prepared(ctx)
+	s, l, err := w.reopen(ctx, step)
 	if err != nil {
 		return err
 	}
-	table, err := p.describe(ctx, step)
+	target, err := w.Target(ctx, s.tx)
 	if err != nil {
 		return err
 	}
-	l, err := lineageOf(ctx, step.Tx, table)
+	empties, err := l.mustEmpty(ctx, target)
 	if err != nil {
 		return err
 	}
-	empties, err := p.mustEmpty(ctx, step, table)
-	if err != nil {
-		return err
-	}
-	if p.Staged {
-		if err := p.publish(ctx, step, empties); err != nil {
+	if l.Staged {
+		if err := l.publish(ctx, empties); err != nil {
 			return fmt.Errorf("cannot publish to table %s, which is unchanged: %w; mend the table, or the rows staged in %s, and run the job again",
-				w.Name, WithDetail(err), p.Stage)
+				w.Name, sqldb.WithDetail(err), l.Stage)
 		}
 	}
 	// After the publishing, as this holds up the table's other writers.
-	if err := w.Entry(ctx, step, l.Name).Finish(ctx, ledgerTx(ctx, step), l.Table); err != nil {
+	if err := w.Entry(ctx, step, target.Name).Finish(ctx, s.tx, target.Table); err != nil {
 		return err
 	}
-	if p.Staged {
-		err = w.notePublished(ctx, step, *p, table, l, empties)
-	} else if err = p.checkStillThere(ctx, step, table); err == nil {
-		err = p.checkNoLoss(ctx, step, table, l)
+	if l.Staged {
+		err = s.notePublished(ctx, s.bindCopy(ctx, *l.Plan), target, empties)
+	} else {
+		err = l.checkStillThere(ctx, target)
 	}
-	if err != nil || step.NoCreate && !p.needsHelper() {
+	if err != nil || step.NoCreate && !l.NeedsHelper() {
 		return err
 	}
-	return run(ctx, step.Tx, p.dropHelpers()...)
+	return s.tx.ExecAll(ctx, l.dropHelpers()...)
 }
 
-// notePublished records which table the staged rows have gone to. It need not be
-// the one that was there when they were staged.
-func (w Writer) notePublished(ctx context.Context, step *chunk.Control, p plan, table *Table, l lineage, emptied bool) (err error) {
+// mustEmpty reports whether publishing has to remove rows first. A table that was
+// emptied at the start may have been restored since.
+func (l *load) mustEmpty(ctx context.Context, target *Target) (bool, error) {
+	if !l.Staged || !l.TruncatesFirst() {
+		return l.Staged && l.Mode == Truncate, nil
+	}
+	empty, err := target.IsEmpty(ctx, l.Tx)
+	return !empty, err
+}
+
+// publish moves the staged rows to the table.
+func (l *load) publish(ctx context.Context, emptyFirst bool) error {
+	create, drop := l.childIndexes()
+	err := l.Tx.ExecAll(ctx, create...)
+	if err == nil && emptyFirst {
+		err = l.deleteAll(ctx)
+	}
+	switch {
+	case err != nil:
+	case l.RejectsLate:
+		err = l.publishOrReject(ctx)
+	default:
+		err = l.loader.Publish(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return l.Tx.ExecAll(ctx, drop...)
+}
+
+// deleteAll empties the table for publishing. In an atomic write, TRUNCATE would block
+// readers, and show an empty table to those with an older snapshot.
+func (l *load) deleteAll(ctx context.Context) error {
+	statements := l.loader.Statements()
+	if statements.Truncate != "" && !l.Atomic() {
+		return l.Tx.ExecAll(ctx, statements.Truncate)
+	}
+	if err := l.Tx.ExecAll(ctx, statements.LockWriters); err != nil {
+		return err
+	}
+	if err := l.checkNoReferrer(ctx); errors.Is(err, errs.ErrRefused) {
+		return errors.New(err.Error()) // a failure, as it is too late to refuse the launch
+	} else if err != nil {
+		return err
+	}
+	if err := l.Tx.ExecAll(ctx, "DELETE FROM "+l.Table); err != nil {
+		return err
+	}
+	empty, err := l.Tx.IsEmpty(ctx, l.Table)
+	if err == nil && !empty {
+		return errors.New("a trigger or rule keeps DELETE from removing its old rows")
+	}
+	return err
+}
+
+// notePublished records which table the staged rows have gone to, for [Target.Audit].
+// It need not be the one that was there when they were staged.
+func (s session) notePublished(ctx context.Context, l *load, target *Target, emptied bool) (err error) {
 	if emptied {
-		err = w.noteTruncation(ctx, step, &p, l)
+		err = s.noteTruncation(ctx, l, target)
 	}
-	if err != nil || p.Dialect != sqldb.Postgres {
+	if err != nil || !target.isAuditable() {
 		return err
 	}
-	if p.Identity, err = p.identify(ctx, step, table); err != nil {
+	if err := l.identify(ctx, target); err != nil {
 		return err
 	}
-	if err := p.watchForLoss(ctx, step, table, l); err != nil {
-		return err
-	}
-	return planValue.Set(ctx, &p)
+	return planValue.Set(ctx, l.Plan)
 }

@@ -6,66 +6,96 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/jmoiron/sqlx"
+	"github.com/dustin/go-humanize"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/ledger"
-	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
-// This file finds rows that have left a table while the ledger still
-// counts them as written.
+// This file finds rows that have left a table while the ledger still counts them as
+// written: the table was replaced, truncated or emptied, or was unlogged in a crash.
 
-// watchForLoss notes what will later show that the table has lost rows.
-func (p *plan) watchForLoss(ctx context.Context, step *chunk.Control, table *Table, l lineage) error {
-	if p.Identity.Witness = ""; (p.Triggered || table.View) && !p.Staged && !table.Unreadable {
-		p.Identity.Witness = step.StepID
-	}
-	if p.Dialect != sqldb.Postgres {
-		return nil
-	}
-	p.Identity.Marker, p.Identity.Unlogged, p.Identity.Storage = step.StepID, l.unlogged, l.storage
-	return ledger.SetCrashMarker(ctx, ledgerTx(ctx, step), step.StepID)
+const startAfresh = `start afresh with "abandon"`
+
+func errReplaced(plan *sqldb.Plan) error {
+	return errs.Advise(fmt.Errorf("table %s was dropped or replaced while the job ran", plan.Name), startAfresh)
 }
 
-func (p *plan) noteRowsSeen(ctx context.Context, tx *sqlx.Tx) error {
-	if p.Identity.Witness == "" {
+// identify notes which table the rows go to, and watches it.
+func (l *load) identify(ctx context.Context, target *Target) (err error) {
+	if l.Identity, err = l.loader.Identify(ctx, target.table); err != nil {
+		return err
+	}
+	return l.watchForLoss(ctx, target)
+}
+
+// watchForLoss notes what will later show that the table has lost rows.
+func (l *load) watchForLoss(ctx context.Context, target *Target) error {
+	if l.Identity.Witness = ""; (l.Triggered || target.table.View) && !l.Staged && !target.table.Unreadable {
+		l.Identity.Witness = l.StepID
+	}
+	if target.lineage.Storage == "" {
 		return nil
 	}
-	return ledger.NoteRowsSeen(ctx, sqldb.Tx{Tx: tx, DB: jobctx.From(ctx).Target}, p.Identity.Witness, p.Table)
+	l.Identity.Marker, l.Identity.Unlogged, l.Identity.Storage = l.StepID, target.lineage.Unlogged, target.lineage.Storage
+	return ledger.SetCrashMarker(ctx, l.Tx, l.StepID)
+}
+
+// checkStillThere keeps a job from completing when its rows are gone.
+func (l *load) checkStillThere(ctx context.Context, target *Target) error {
+	if same, err := l.loader.IsSameTable(ctx, target.table); err != nil {
+		return err
+	} else if !same {
+		return errReplaced(l.Plan)
+	}
+	if truncated, err := l.wasTruncated(ctx); err != nil {
+		return err
+	} else if truncated {
+		return errs.Advise(fmt.Errorf("another job truncated table %s while this one ran", l.Name), startAfresh)
+	}
+	return l.checkNoLoss(ctx, target)
+}
+
+// wasTruncated reports whether another step has emptied the table since this
+// one was prepared. Staged rows are safe from that.
+func (l *load) wasTruncated(ctx context.Context) (bool, error) {
+	if l.Staged {
+		return false, nil
+	}
+	last, err := l.LastTruncation(ctx)
+	return last != l.Identity.Truncation, err
 }
 
 // wasEmptied catches the user who clears a half-loaded table to begin again, and
 // would get only the other half.
-func (p *plan) wasEmptied(ctx context.Context, step *chunk.Control, table *Table) (bool, error) {
-	if step.Written == 0 || p.Staged || table.Unreadable {
+func (s session) wasEmptied(ctx context.Context, l *load, table *sqldb.Table) (bool, error) {
+	if s.step.Written == 0 || l.Staged || table.Unreadable {
 		return false, nil
 	}
-	tx := ledgerTx(ctx, step)
-	if p.Triggered || table.View {
-		if seen, err := ledger.RowsSeen(ctx, tx, step.StepID); !seen {
+	if l.Triggered || table.View {
+		if seen, err := ledger.RowsSeen(ctx, s.tx, l.StepID); !seen {
 			return false, err
 		}
 	}
-	if found, err := (Writer{}).Entry(ctx, step, "").FoundEmptied(ctx, tx); found || err != nil {
+	if found, err := s.Entry(ctx, s.step, "").FoundEmptied(ctx, s.tx); found || err != nil {
 		return found, err
 	}
-	return isEmpty(ctx, step.Tx, p.Table)
+	return s.tx.IsEmpty(ctx, l.Table)
 }
 
 var errCrashed = errors.New("PostgreSQL has crashed or failed over")
 
 // checkNoCrash fails with errCrashed if the table is unlogged and has been reset.
-func (p *plan) checkNoCrash(ctx context.Context, tx *sqlx.Tx, unlogged bool) error {
-	if !unlogged || p.Identity.Marker == "" {
+func (l *load) checkNoCrash(ctx context.Context, unlogged bool) error {
+	if !unlogged || l.Identity.Marker == "" {
 		return nil
 	}
-	crashed, err := ledger.CrashedSinceMarker(ctx, sqldb.Tx{Tx: tx, DB: jobctx.From(ctx).Target}, p.Identity.Marker)
+	crashed, err := ledger.CrashedSinceMarker(ctx, l.Tx, l.Identity.Marker)
 	if crashed {
-		return fmt.Errorf("%w, and table %s has lost its rows as it is UNLOGGED", errCrashed, p.Name)
+		return fmt.Errorf("%w, and table %s has lost its rows as it is UNLOGGED", errCrashed, l.Name)
 	}
 	return err
 }
@@ -78,69 +108,74 @@ func adviseOnCrash(err error) error {
 }
 
 // checkNoLoss fails if a crash or someone's TRUNCATE has taken rows of this step.
-func (p *plan) checkNoLoss(ctx context.Context, step *chunk.Control, table *Table, l lineage) error {
-	if p.Staged || step.Committed == 0 {
+func (l *load) checkNoLoss(ctx context.Context, target *Target) error {
+	if l.Staged || l.step.Committed == 0 {
 		return nil
 	}
-	if err := p.checkNoCrash(ctx, step.Tx, l.unlogged); err != nil {
+	if err := l.checkNoCrash(ctx, target.lineage.Unlogged); err != nil {
 		return adviseOnCrash(err)
 	}
 	// VACUUM FULL replaces the files too, so only a count can tell. It says nothing
 	// where a record need not make a row of its own.
-	if p.Identity.Storage == "" || p.Identity.Storage == l.storage || p.Mode == Upsert || p.Triggered || table.View || table.Unreadable {
+	if l.Identity.Storage == "" || l.Identity.Storage == target.lineage.Storage || l.Mode == Upsert || l.Triggered || target.table.View || target.table.Unreadable {
 		return nil
 	}
-	written, err := ledger.Written(ctx, ledgerTx(ctx, step), ledgerID(step))
+	written, err := ledger.Written(ctx, l.Tx, ledgerID(l.step))
 	if err != nil {
 		return err
 	}
 	var rows int64
-	if err := step.Tx.GetContext(ctx, &rows, "SELECT count(*) FROM "+p.Table); err != nil || rows >= written {
+	if err := l.Tx.GetContext(ctx, &rows, "SELECT count(*) FROM "+l.Table); err != nil || rows >= written {
 		return err
 	}
-	return errs.Advise(fmt.Errorf("table %s has been truncated: it has %s of the %s rows that were written", p.Name, tally.Grouped(rows), tally.Grouped(written)), startAfresh)
+	return errs.Advise(fmt.Errorf("table %s has been truncated: it has %s of the %s rows that were written", l.Name, humanize.Comma(rows), humanize.Comma(written)), startAfresh)
 }
 
 // recoverLoss starts a step over after a crash, if that repeats no row.
-func (p *plan) recoverLoss(ctx context.Context, step *chunk.Control, table *Table) error {
-	l, err := lineageOf(ctx, step.Tx, table)
+func (l *load) recoverLoss(ctx context.Context, table *sqldb.Table) error {
+	target, err := targetOf(ctx, l.Tx, table)
 	if err != nil {
 		return err
 	}
-	loss := p.checkNoCrash(ctx, step.Tx, l.unlogged && !p.Staged)
+	loss := l.checkNoCrash(ctx, target.lineage.Unlogged && !l.Staged)
 	if !errors.Is(loss, errCrashed) {
-		return cmp.Or(loss, p.checkNoLoss(ctx, step, table, l))
+		return cmp.Or(loss, l.checkNoLoss(ctx, target))
 	}
-	if jobctx.IsWrapped(ctx) {
-		return errs.Advise(refuse("%w, and starting over could repeat what the step's own writer has done elsewhere", loss), startAfresh)
+	if jobctx.InsideUserWriter(ctx) {
+		return errs.Advise(sqldb.Refusef("%w, and starting over could repeat what the step's own writer has done elsewhere", loss), startAfresh)
 	}
-	if p.Mode == Append {
-		if empty, err := (&Target{table: table}).IsEmpty(ctx, ledgerTx(ctx, step)); err != nil {
+	if l.Mode == Append {
+		if empty, err := target.IsEmpty(ctx, l.Tx); err != nil {
 			return err
 		} else if !empty {
-			return errs.Advise(refuse("%w, but it is not empty, so loading again could repeat some", loss), "empty it, and run the same command")
+			return errs.Advise(sqldb.Refusef("%w, but it is not empty, so loading again could repeat some", loss), "empty it, and run the same command")
 		}
 	}
 	return errs.Mark(chunk.ErrStartOver, loss)
 }
+
+// isAuditable reports whether the table can be identified after its step is done. A
+// mark is dropped by then.
+func (t *Target) isAuditable() bool { return t.table.ID != 0 }
 
 // Audit refuses if the table that a completed step wrote to is gone, as a nil one
 // is, or was lost in a crash. Rows that someone has deleted are their affair. The
 // context has the step's values, unless they have been pruned.
 func (t *Target) Audit(ctx context.Context, tx sqldb.Tx, name string) error {
 	if t == nil {
-		return refuse("table %s has been dropped", name)
+		return sqldb.Refusef("table %s has been dropped", name)
 	}
-	p, planned := planValue.Get(ctx)
-	if !planned || p.Dialect != sqldb.Postgres || p.Staged && p.Identity.Marker == "" {
+	plan, planned := planValue.Get(ctx)
+	if !planned || !t.isAuditable() || plan.Staged && plan.Identity.Marker == "" {
 		return nil
 	}
-	if same, err := p.isSameTable(ctx, &chunk.Control{Tx: tx.Tx}, t.table); err != nil {
+	l := session{tx: tx, step: &chunk.Control{}}.bind(ctx, plan)
+	if same, err := l.loader.IsSameTable(ctx, t.table); err != nil {
 		return err
 	} else if !same {
-		return refuse("table %s has been dropped and created again", name)
+		return sqldb.Refusef("table %s has been dropped and created again", name)
 	}
-	err := p.checkNoCrash(ctx, tx.Tx, p.Identity.Unlogged)
+	err := l.checkNoCrash(ctx, l.Identity.Unlogged)
 	if errors.Is(err, errCrashed) {
 		return errs.Refuse(err)
 	}

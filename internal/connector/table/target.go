@@ -2,111 +2,107 @@ package table
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
-	"github.com/jmoiron/sqlx"
-
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
-// checkTarget refuses a table that cannot be written in the plan's mode, and
-// warns of one for which less is promised.
-func (p *plan) checkTarget(ctx context.Context, step *chunk.Control, table *Table) error {
-	if table.View {
-		if err := p.checkInsertable(ctx, step.Tx); err != nil {
-			return err
-		}
-	}
-	if p.Mode == Truncate && (p.atomic() || step.Committed == 0) {
-		if err := p.checkNoReferrer(ctx, step.Tx); err != nil {
-			return err
-		}
-	}
-	if p.Dialect == sqldb.Postgres {
-		return p.checkPostgresTarget(ctx, step, table)
-	}
-	if resolvesConflicts(table) && !p.needsHelper() {
-		p.warnOfTarget(ctx, step, "the table has ON CONFLICT IGNORE or REPLACE and chunks commit in any order, so of two records with one key either may stay; --atomic keeps the input's order")
-	}
-	return nil
+// A Target is a table that exists, as the ledger knows it.
+type Target struct {
+	ledger.Table
+	table   *sqldb.Table
+	lineage sqldb.Lineage
 }
 
-// checkInsertable has the database plan an INSERT, as only it knows which views
-// and foreign tables take one.
-func (p *plan) checkInsertable(ctx context.Context, tx *sqlx.Tx) error {
-	err := run(ctx, tx, fmt.Sprintf("EXPLAIN INSERT INTO %s (%s) %sSELECT %s WHERE false",
-		p.Table, sqldb.QuoteAll(p.names()), p.Dialect.Pick("OVERRIDING SYSTEM VALUE ", ""), strings.Repeat(", NULL", len(p.Columns))[2:]))
-	if err == nil || ctx.Err() != nil || sqldb.Classify(err).Transient() {
+func targetOf(ctx context.Context, tx sqldb.Tx, table *sqldb.Table) (*Target, error) {
+	l, err := tx.DB.Dialect.Lineage(ctx, tx, table)
+	return &Target{ledger.Table{Name: l.Name, Parents: l.Parents, Children: l.Children}, table, l}, err
+}
+
+// FindTarget is [sqldb.Describe] for the ledger.
+func FindTarget(ctx context.Context, tx sqldb.Tx, name string) (*Target, error) {
+	table, err := tx.Describe(ctx, name)
+	if table == nil {
+		return nil, err
+	}
+	return targetOf(ctx, tx, table)
+}
+
+// Target returns the table that the step has prepared.
+func (w Writer) Target(ctx context.Context, tx sqldb.Tx) (*Target, error) {
+	plan, err := w.prepared(ctx)
+	if err != nil {
+		return nil, err
+	}
+	target, err := FindTarget(ctx, tx, plan.Table)
+	if target == nil && err == nil {
+		return nil, errReplaced(plan)
+	}
+	return target, err
+}
+
+// IsEmpty reports whether the table is known to have no rows.
+func (t *Target) IsEmpty(ctx context.Context, tx sqldb.Tx) (bool, error) {
+	if t.table.Unreadable {
+		return false, nil
+	}
+	return tx.IsEmpty(ctx, t.table.SQL())
+}
+
+// Entry is the writer as the ledger knows it, given the table's name there.
+func (w Writer) Entry(ctx context.Context, step *chunk.Control, table string) ledger.Writer {
+	id := ledgerID(step)
+	return ledger.Writer{
+		Step: id, Member: step.StepID[len(id):], Instance: jobctx.From(ctx).Execution.LedgerInstance, Execution: step.Execution,
+		Table: table, Mode: ledger.Mode(w.Mode.String()), Wrote: !w.Staged(ctx),
+	}
+}
+
+// ledgerID is the step's id without the suffix of one of several writers.
+func ledgerID(step *chunk.Control) string {
+	id, _, _ := strings.Cut(step.StepID, "_")
+	return id
+}
+
+// isFresh reports whether the step is as good as new: nothing of it is committed,
+// and the user has asked for this load, not for an old execution to go on.
+func (s session) isFresh(ctx context.Context) bool {
+	return s.step.Committed == 0 && !jobctx.From(ctx).Execution.ResumedByID
+}
+
+// checkNotOvertaken refuses to go on after a later load has written to the table.
+func (s session) checkNotOvertaken(ctx context.Context, table *sqldb.Table) error {
+	if table == nil || s.isFresh(ctx) {
+		return nil
+	}
+	target, err := targetOf(ctx, s.tx, table)
+	if err != nil {
 		return err
 	}
-	return refuse("%s takes no rows: %v; name the table that holds its rows, or a view with an INSTEAD OF INSERT trigger", p.Name, WithDetail(err))
+	return s.Entry(ctx, s.step, target.Name).CheckOrder(ctx, s.tx, target.Table)
 }
 
-// targetTraits are what stands in the way of some modes on PostgreSQL.
-type targetTraits struct {
-	// Foreign names a foreign table that rows may reach.
-	Foreign string
-	// Unidentified names a table whose updates or deletes are published, but which
-	// has no replica identity.
-	Unidentified string
-	// Rules says that the table has a rule on INSERT or UPDATE.
-	Rules bool
-	// Policy says that a policy lets this role insert.
-	Policy bool
+// take makes the step a writer of the table, before anything in that is changed.
+func (s session) take(ctx context.Context, l *load, target *Target) error {
+	entry := s.Entry(ctx, s.step, target.Name)
+	entry.Wrote = !l.Staged || l.TruncatesFirst()
+	if err := entry.Take(ctx, s.tx, target.Table, s.isFresh(ctx)); err != nil || target.table.Unreadable {
+		return err
+	}
+	return entry.NoteIfEmpty(ctx, s.tx, target.Table, target.table.SQL())
 }
 
-// withReached adds to withTree the tables that rows written to $1 may reach.
-const withReached = withTree + `,
-  reached(oid) AS (SELECT $1::text::regclass::oid UNION SELECT next.oid FROM reached, LATERAL (
-    SELECT inhrelid FROM pg_inherits WHERE inhparent = reached.oid
-    UNION ALL
-    SELECT d.refobjid FROM pg_rewrite r JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid
-    WHERE r.ev_class = reached.oid AND d.refclassid = 'pg_class'::regclass) next(oid))`
-
-// $2 and $3 say whether rows will be updated, and deleted.
-const traitsPostgres = withReached + `
-SELECT
-  coalesce((SELECT min(ftrelid::regclass::text) FROM pg_foreign_table WHERE ftrelid IN (TABLE reached)), '') AS "foreign",
-  coalesce((SELECT min(c.oid::regclass::text) FROM pg_class c
-    WHERE ($2 OR $3) AND c.oid IN (TABLE below) AND c.relkind = 'r' AND c.relreplident <> 'f'
-      AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND (indisreplident OR indisprimary AND c.relreplident = 'd'))
-      AND EXISTS (SELECT FROM pg_publication b, pg_get_publication_tables(b.pubname::text) t
-        WHERE ($2 AND b.pubupdate OR $3 AND b.pubdelete)
-          AND (t.relid = c.oid OR t.relid IN (SELECT relid FROM pg_partition_ancestors(c.oid))))), '') AS unidentified,
-  EXISTS (SELECT FROM pg_rewrite WHERE ev_class = $1::text::regclass AND ev_type IN ('2', '3') AND ev_enabled <> 'D') AS rules,
-  EXISTS (SELECT FROM pg_policy, unnest(polroles) grantee
-    WHERE polrelid = $1::text::regclass AND polpermissive AND polcmd IN ('a', '*')
-      AND CASE grantee WHEN 0 THEN true ELSE pg_has_role(grantee, 'USAGE') END) AS policy`
-
-func (p *plan) checkPostgresTarget(ctx context.Context, step *chunk.Control, table *Table) error {
-	var traits targetTraits
-	updates, deletes := p.Mode == Upsert && len(p.Key) < len(p.Columns), p.Mode == Truncate && p.atomic()
-	if err := step.Tx.GetContext(ctx, &traits, traitsPostgres, p.Table, updates, deletes); err != nil {
-		return fmt.Errorf("table %s: %w", p.Name, err)
+// noteTruncation tells the steps that have rows in the table that they are gone.
+// Nothing in the table shows it, once this step has filled it again.
+func (s session) noteTruncation(ctx context.Context, l *load, target *Target) error {
+	if err := s.Entry(ctx, s.step, target.Name).Truncated(ctx, s.tx, target.Table); err != nil {
+		return err
 	}
-	switch {
-	case table.RowSecurity && p.Mode == Truncate:
-		return refuse("table %s cannot be truncated, as row-level security may hide some of its rows from this role; append or upsert, or use a role with BYPASSRLS", p.Name)
-	case table.RowSecurity && !traits.Policy:
-		return refuse("table %s has row-level security, and no policy lets this role insert; create one, or use a role with BYPASSRLS", p.Name)
-	case p.Mode == Upsert && traits.Rules:
-		return refuse("table %s has a rule on INSERT or UPDATE, with which PostgreSQL cannot upsert; replace the rule with a trigger, or append", p.Name)
-	case traits.Unidentified != "":
-		return refuse("table %s is in a publication but has no replica identity, so PostgreSQL will not update or delete its rows; give it a primary key, or run: ALTER TABLE %[1]s REPLICA IDENTITY FULL", traits.Unidentified)
-	case traits.Foreign != "":
-		p.warnOfTarget(ctx, step, "a foreign table commits apart from the ledger, so rows are written at least once and a crash may repeat some; for exactly once, make the database that holds them the target",
-			"foreign", traits.Foreign)
-	}
-	return nil
-}
-
-// warnOfTarget logs once in an execution, which plans more than once.
-func (p *plan) warnOfTarget(ctx context.Context, step *chunk.Control, warning string, attributes ...any) {
-	p.WarnedIn = step.Execution
-	if earlier, ok := planValue.Get(ctx); !ok || earlier.WarnedIn != p.WarnedIn {
-		jobctx.Logger(ctx).With("table", p.Name).WarnContext(ctx, warning, attributes...)
-	}
+	_, err := s.tx.ExecContext(ctx, s.tx.DB.Meta(`
+		INSERT INTO meta.tranche_truncation (table_name, step_id) VALUES ($1, $2)
+		ON CONFLICT (table_name) DO UPDATE SET step_id = $2`), l.Table, l.StepID)
+	return err
 }

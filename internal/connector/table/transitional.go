@@ -22,3 +22,22 @@ type Column = sqldb.Column
 func Describe(ctx context.Context, tx *sqlx.Tx, name string) (*Table, error) {
 	return sqldb.Describe(ctx, sqldb.DialectOf(tx), tx, name)
 }
+
+// Canonical is replaced by the dialect's CanonicalName.
+func Canonical(ctx context.Context, tx *sqlx.Tx, name string) (string, error) {
+	own, err := sqldb.TxOf(tx)
+	if err != nil {
+		return "", err
+	}
+	return own.DB.Dialect.CanonicalName(ctx, own, name)
+}
+
+// WithDetail is replaced by sqldb.WithDetail.
+//
+//go:fix inline
+func WithDetail(err error) error { return sqldb.WithDetail(err) }
+
+// WithAdvice is replaced by sqldb.WithAdvice.
+//
+//go:fix inline
+func WithAdvice(err error) error { return sqldb.WithAdvice(err) }

@@ -125,7 +125,7 @@ func (s *settler) awaited(record int) (parents []int) {
 // round writes the units that it can, and rejects those that are bad in any order.
 func (s *settler) round(ctx context.Context, units [][]int) error {
 	var last *Refusal
-	return bisect.Sift(len(units), pieceSize, func(from, to int) (_ *bisect.Refusal, err error) {
+	return bisect.Write(len(units), pieceSize, func(from, to int) (_ *bisect.Refusal, err error) {
 		if last, err = s.write(ctx, s.ready(units[from:to])); last == nil {
 			return nil, err
 		}
@@ -243,7 +243,7 @@ func (s *settler) writtenSuccessors(record int, seen map[int]bool) (successors [
 // the others none has its parent, but foreign keys are checked last.
 func (s *settler) rejectCulprits(ctx context.Context, cycle []int) error {
 	var culprits []verdict
-	err := bisect.Sift(len(cycle), pieceSize, func(from, to int) (*bisect.Refusal, error) {
+	err := bisect.Write(len(cycle), pieceSize, func(from, to int) (*bisect.Refusal, error) {
 		refusal, err := s.target.Write(ctx, [][]int{cycle[from:to]}, false)
 		if refusal == nil || refusal.ForeignKey || s.mayBeAccident(refusal) {
 			return nil, err

@@ -1,4 +1,4 @@
-package table
+package sqlite
 
 import (
 	"encoding/hex"
@@ -14,13 +14,14 @@ import (
 	"unicode/utf8"
 
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 var errNullKey = errors.New("a key may not be empty")
 
-// sqliteValue converts a field for SQLite, which would store anything anywhere.
+// parseValue converts a field for SQLite, which would store anything anywhere.
 // It refuses what PostgreSQL would, so that a job gives the same on both.
-func sqliteValue(column *row.Column, text string) (value any, err error) {
+func parseValue(column *row.Column, text string) (value any, err error) {
 	var ok bool
 	var want string
 	trimmed := strings.TrimSpace(text)
@@ -32,12 +33,12 @@ func sqliteValue(column *row.Column, text string) (value any, err error) {
 		f, err := strconv.ParseFloat(trimmed, 64)
 		value, ok, want = f, err == nil && !math.IsNaN(f), "a number that SQLite can hold"
 	case row.Decimal:
-		return sqliteDecimal(column, trimmed)
+		return parseDecimal(column, trimmed)
 	case row.Boolean:
 		value, ok = parseBoolean(trimmed)
 		want = "true or false"
 	case row.Date, row.Timestamp, row.Instant:
-		value, ok = sqliteTime(column.Kind, trimmed)
+		value, ok = formatTime(column.Kind, trimmed)
 		want = "a date or time like 2026-01-31 23:59:00"
 	case row.Bytes:
 		value, ok = parseBytes(text)
@@ -48,16 +49,16 @@ func sqliteValue(column *row.Column, text string) (value any, err error) {
 		value, ok, want = text, utf8.ValidString(text) && strings.IndexByte(text, 0) < 0, "UTF-8 text without NUL"
 	}
 	if !ok {
-		return nil, fmt.Errorf("%s is not %s", excerpt(text), want)
+		return nil, fmt.Errorf("%s is not %s", sqldb.Excerpt(text), want)
 	}
 	return value, nil
 }
 
 var decimal = regexp.MustCompile(`^([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?|NaN|-?Infinity)$`)
 
-func sqliteDecimal(column *row.Column, text string) (any, error) {
+func parseDecimal(column *row.Column, text string) (any, error) {
 	if !decimal.MatchString(text) {
-		return nil, fmt.Errorf("%s is not a number", excerpt(text))
+		return nil, fmt.Errorf("%s is not a number", sqldb.Excerpt(text))
 	}
 	const safeDigits = 15
 	if len(text) <= safeDigits || strings.Contains(strings.ToUpper(column.Type), "TEXT") {
@@ -70,7 +71,7 @@ func sqliteDecimal(column *row.Column, text string) (any, error) {
 	f, _ := strconv.ParseFloat(text, 64)
 	exact, _ := new(big.Rat).SetString(text)
 	if kept, ok := new(big.Rat).SetString(strconv.FormatFloat(f, 'g', -1, 64)); !ok || kept.Cmp(exact) != 0 {
-		return nil, fmt.Errorf("SQLite would round %s in a column of type %q; declare it DECIMAL_TEXT", excerpt(text), column.Type)
+		return nil, fmt.Errorf("SQLite would round %s in a column of type %q; declare it DECIMAL_TEXT", sqldb.Excerpt(text), column.Type)
 	}
 	return f, nil
 }
@@ -94,9 +95,9 @@ func parseBytes(text string) ([]byte, bool) {
 	return decoded, err == nil
 }
 
-// sqliteTime gives each moment one spelling, which sorts in order and which
+// formatTime gives each moment one form, which sorts in order and which
 // SQLite's date functions read.
-func sqliteTime(kind row.Kind, text string) (string, bool) {
+func formatTime(kind row.Kind, text string) (string, bool) {
 	at, ok := row.ParseTime(text)
 	switch {
 	case !ok:

@@ -1,0 +1,134 @@
+package table
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// CreateStatement returns the DDL for a missing table. Its primary key is key,
+// which may be empty.
+func CreateStatement(dialect sqldb.WritableDialect, name string, columns []row.Column, key []string) (string, error) {
+	parsed, err := dialect.ParseTableName(name)
+	if err != nil {
+		return "", err
+	}
+	if len(columns) == 0 {
+		return "", sqldb.Refusef("table %s does not exist, and the input has no columns to create it with", name)
+	}
+	if key, err = resolveKey(key, (&sqldb.Plan{Columns: columns}).Names()); err != nil {
+		return "", err
+	}
+	var lines []string
+	for _, column := range columns {
+		typeName, err := dialect.ColumnType(column)
+		if err != nil {
+			return "", err
+		}
+		line := sqldb.Quote(column.Name) + " " + typeName
+		if slices.Contains(key, column.Name) {
+			line += " NOT NULL"
+		}
+		lines = append(lines, line)
+	}
+	if len(key) > 0 {
+		lines = append(lines, "PRIMARY KEY ("+sqldb.QuoteAll(key)+")")
+	}
+	return "CREATE TABLE " + parsed.SQL() + " (\n  " + strings.Join(lines, ",\n  ") + "\n)", nil
+}
+
+func (s session) checkSchema(ctx context.Context) error {
+	name, err := s.tx.DB.Dialect.ParseTableName(s.Name)
+	if err != nil || name.Schema.Folded == "" {
+		return err
+	}
+	var exists bool
+	err = s.tx.GetContext(ctx, &exists, s.newPlan(ctx, nil).loader.Statements().SchemaExists, name.Schema.Folded)
+	if err == nil && !exists {
+		return sqldb.Refusef("table %s cannot be created, as there is no schema %q; create that first", s.Name, name.Schema.Folded)
+	}
+	return err
+}
+
+func (s session) planMissing(ctx context.Context, columns []row.Column) (l *load, err error) {
+	l = s.newPlan(ctx, columns)
+	if l.Create, err = CreateStatement(s.tx.DB.Dialect, s.Name, columns, s.Key); err != nil {
+		return nil, err
+	}
+	switch {
+	case s.step.NoCreate:
+		return nil, sqldb.Refusef("table %s does not exist, and --no-create forbids creating it; have this run first:\n%s;", s.Name, l.Create)
+	case s.Mode == Upsert && len(s.Key) == 0:
+		return nil, sqldb.Refusef("table %s does not exist, so an upsert needs to be told its key (--key)", s.Name)
+	}
+	return l, nil
+}
+
+// createIfMissing returns the plan for the table as it then is.
+func (s session) createIfMissing(ctx context.Context, checked *load) (*load, *sqldb.Table, error) {
+	missing := checked.Table == ""
+	if missing {
+		if err := s.tx.ExecAll(ctx, checked.loader.Statements().LockCreation); err != nil {
+			return nil, nil, err
+		}
+	}
+	table, err := s.tx.Describe(ctx, s.Name)
+	if err != nil {
+		return nil, nil, err
+	}
+	columns, created := checked.Given, ""
+	switch {
+	case table == nil && missing:
+		created = checked.Create
+		if err = s.tx.ExecAll(ctx, created); err != nil {
+			return nil, nil, fmt.Errorf("cannot create table %s: %w", s.Name, err)
+		}
+		table, err = s.tx.Describe(ctx, s.Name)
+	case missing: // another instance was quicker
+		columns, err = s.Columns(ctx, s.step, table)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if table == nil {
+		return nil, nil, fmt.Errorf("table %s vanished while the job was starting; run it again", s.Name)
+	}
+	l, err := s.planExisting(ctx, table, columns)
+	if err != nil {
+		return nil, nil, err
+	}
+	if created != "" {
+		l.Create, l.Shape = created, shapeOf(table)
+	}
+	return l, table, nil
+}
+
+// recreate replaces the empty table that an earlier launch made from a header
+// or flags that the user has since corrected.
+func (s session) recreate(ctx context.Context, old *load) error {
+	if err := s.tx.ExecAll(ctx, old.loader.Statements().LockTable); err != nil {
+		return err
+	}
+	empty, err := s.tx.IsEmpty(ctx, old.Table)
+	if err != nil {
+		return err
+	}
+	if !empty {
+		return fmt.Errorf("table %s was written to while the job was starting; run it again", s.Name)
+	}
+	if err := s.tx.ExecAll(ctx, "DROP TABLE "+old.Table); err != nil {
+		return fmt.Errorf("cannot replace table %s, which an earlier run created with other columns: %w", s.Name, err)
+	}
+	l, err := s.planMissing(ctx, old.Given)
+	if err != nil {
+		return err
+	}
+	if err := planValue.Set(ctx, l.Plan); err != nil {
+		return err
+	}
+	return s.Prepare(ctx, s.step)
+}

@@ -1,0 +1,154 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// Prepare implements [chunk.Preparer]. It creates or truncates the table, and
+// makes the helper tables.
+func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
+	checked, ok := planValue.Get(ctx)
+	if !ok {
+		return errors.New("a table writer's Check must run before its Prepare")
+	}
+	s, err := w.open(step)
+	if err != nil {
+		return err
+	}
+	l, table, err := s.createIfMissing(ctx, s.bind(ctx, checked))
+	if err != nil {
+		return err
+	}
+	target, err := targetOf(ctx, s.tx, table)
+	if err != nil {
+		return err
+	}
+	if err := s.take(ctx, l, target); err != nil {
+		return err
+	}
+	if err := s.tx.ExecAll(ctx, l.setUp(table)...); err != nil {
+		return fmt.Errorf("cannot prepare table %s: %w", w.Name, err)
+	}
+	if l.TruncatesFirst() {
+		if err := s.noteTruncation(ctx, l, target); err != nil {
+			return err
+		}
+		if target, err = targetOf(ctx, s.tx, table); err != nil { // its storage is new
+			return err
+		}
+	}
+	l.StageBuilt = l.StageDDL
+	if err := l.identify(ctx, target); err != nil {
+		return err
+	}
+	return l.save(ctx)
+}
+
+// setUp returns the statements that make the helper tables, and empty the table if that comes first.
+func (l *load) setUp(table *sqldb.Table) (statements []string) {
+	if !l.NoCreate {
+		statements = l.dropHelpers() // of a start that was given up
+	}
+	switch {
+	case l.Staged:
+		statements = append(statements, l.StageDDL...)
+	case l.Mode == Upsert:
+		statements = append(statements, l.loader.CreateKeys(table)...)
+	}
+	if !l.TruncatesFirst() {
+		return statements
+	}
+	create, drop := l.childIndexes()
+	return slices.Concat(statements, create, []string{cmp.Or(l.loader.Statements().Truncate, "DELETE FROM "+l.Table)}, drop)
+}
+
+func (l *load) dropHelpers() []string {
+	return []string{l.dropStage(l.Stage), "DROP TABLE IF EXISTS " + l.Keys, l.loader.Statements().DropMark}
+}
+
+// dropStage drops the stage as it was built. One of the first release repeats
+// the table's foreign keys.
+func (l *load) dropStage(name string) string {
+	if len(l.StageBuilt) > 0 && strings.Contains(l.StageBuilt[0], " FOREIGN KEY (") {
+		return l.Tx.DB.Dialect.DropTable(name)
+	}
+	return "DROP TABLE IF EXISTS " + name
+}
+
+// Resume implements [chunk.Resumer].
+func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
+	s, checked, err := w.reopen(ctx, step)
+	if err != nil {
+		return err
+	}
+	target, err := w.Target(ctx, s.tx)
+	if err != nil {
+		return err
+	}
+	if err := s.take(ctx, checked, target); err != nil {
+		return err
+	}
+	if checked.Recreate {
+		return s.recreate(ctx, checked)
+	}
+	l := s.bindCopy(ctx, *checked.Plan)
+	if err := l.checkNoLoss(ctx, target); err != nil { // since Check
+		return err
+	}
+	if err := l.watchForLoss(ctx, target); err != nil {
+		return err
+	}
+	switch {
+	case l.Staged:
+		if err = l.restage(ctx); err == nil {
+			err = s.tx.ExecAll(ctx, shiftOf(step.Moves).Update(l.Stage))
+		}
+	case l.Mode == Upsert:
+		err = l.loader.ResumeKeys(ctx, shiftOf(step.Moves))
+	}
+	if err != nil {
+		return err
+	}
+	return planValue.Set(ctx, l.Plan)
+}
+
+// restage rebuilds the staging table if the user has altered the real one, say by
+// widening the column that a record did not fit, or if an earlier release built it.
+func (l *load) restage(ctx context.Context) error {
+	if slices.Equal(l.StageDDL, l.StageBuilt) {
+		return nil
+	}
+	statements, columns := l.loader.Statements(), sqldb.QuoteAll(l.Names())+", "+sqldb.OrderColumns
+	refill := "INSERT INTO " + l.Stage + " (" + columns + ") SELECT " + columns + " FROM " + statements.OldStage
+	if err := l.Tx.ExecAll(ctx, slices.Concat(statements.SetStageAside, l.StageDDL, []string{refill})...); err != nil {
+		return fmt.Errorf("the rows staged in %s do not fit table %s as it is now: %w", l.Stage, l.Name, sqldb.WithDetail(err))
+	}
+	if err := l.Tx.ExecAll(ctx, l.dropStage(statements.OldStage)); err != nil {
+		return err
+	}
+	l.StageBuilt = l.StageDDL
+	return nil
+}
+
+func shiftOf(moves []chunk.Move) sqldb.Shift {
+	if len(moves) == 0 {
+		return sqldb.Shift{}
+	}
+	first := slices.MinFunc(moves, func(a, b chunk.Move) int { return cmp.Compare(a.From, b.From) })
+	return sqldb.Shift{From: first.From, Moved: func(column string) string { return Shifted(column, moves) }}
+}
+
+// Shifted is the SQL for the position in column after moves, which are not none.
+func Shifted(column string, moves []chunk.Move) string {
+	return "CASE " + sqldb.Join(moves, " ", func(m chunk.Move) string {
+		return fmt.Sprintf("WHEN %[1]s BETWEEN %d AND %d THEN %[1]s + (%[4]d)", column, m.From, m.From+m.Count-1, m.To-m.From)
+	}) + " ELSE " + column + " END"
+}

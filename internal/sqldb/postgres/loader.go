@@ -1,0 +1,145 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// A loader writes a user's table; its exported methods are documented at [sqldb.Loader].
+// It plans in plan.go, appends in write.go, upserts in upsert.go, and stages and
+// publishes in stage.go. This file manages the table itself.
+type loader struct{ sqldb.Load }
+
+func (Dialect) Loader(load sqldb.Load) sqldb.Loader { return loader{load} }
+
+var columnTypes = map[row.Kind]string{
+	row.Integer: "bigint", row.Decimal: "numeric", row.Float: "double precision", row.Boolean: "boolean",
+	row.Date: "date", row.Timestamp: "timestamp", row.Instant: "timestamptz", row.Bytes: "bytea", row.JSON: "jsonb",
+}
+
+func (Dialect) ColumnType(column row.Column) (string, error) {
+	const longest = 63
+	if len(column.Name) > longest {
+		return "", sqldb.Refusef("column %q: PostgreSQL's names have at most %d bytes", column.Name, longest)
+	}
+	return cmp.Or(column.Type, columnTypes[column.Kind], "text"), nil
+}
+
+func (d Dialect) CanonicalName(ctx context.Context, tx sqldb.Tx, name string) (string, error) {
+	parsed, err := d.ParseTableName(name)
+	if err != nil {
+		return "", err
+	}
+	schema, table := parsed.Schema.Folded, parsed.Table.Folded
+	if found, err := tx.Describe(ctx, name); err != nil {
+		return "", err
+	} else if found != nil {
+		schema, table = found.Schema, found.Name
+	}
+	var current string
+	if err = tx.GetContext(ctx, &current, "SELECT coalesce(current_schema(), '')"); schema == "" || schema == current {
+		return table, err
+	}
+	return schema + "." + table, err
+}
+
+// withTree names the table $1 with its partitions and children at any depth as
+// below, and with its parents as above.
+const withTree = `
+WITH RECURSIVE
+  below(oid) AS (SELECT $1::text::regclass::oid UNION SELECT inhrelid FROM pg_inherits JOIN below ON inhparent = below.oid),
+  above(oid) AS (SELECT $1::text::regclass::oid UNION SELECT inhparent FROM pg_inherits JOIN above ON inhrelid = above.oid)`
+
+// withReached adds to withTree the tables that rows written to $1 may reach.
+const withReached = withTree + `,
+  reached(oid) AS (SELECT $1::text::regclass::oid UNION SELECT next.oid FROM reached, LATERAL (
+    SELECT inhrelid FROM pg_inherits WHERE inhparent = reached.oid
+    UNION ALL
+    SELECT d.refobjid FROM pg_rewrite r JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid
+    WHERE r.ev_class = reached.oid AND d.refclassid = 'pg_class'::regclass) next(oid))`
+
+const lineageQuery = `
+WITH RECURSIVE parents(oid) AS (
+  SELECT inhparent FROM pg_inherits WHERE inhrelid = $1
+  UNION SELECT inhparent FROM pg_inherits JOIN parents ON inhrelid = parents.oid
+), members(oid) AS (
+  SELECT $1::oid
+  UNION SELECT below.oid FROM members, LATERAL (
+    SELECT inhrelid AS oid FROM pg_inherits WHERE inhparent = members.oid
+    UNION ALL
+    SELECT d.refobjid FROM pg_rewrite r JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid
+    WHERE r.ev_class = members.oid AND d.refclassid = 'pg_class'::regclass) below
+)
+SELECT n.nspname AS schema, c.relname AS name, family.parent, c.relpersistence = 'u' AS unlogged, c.relfilenode::bigint AS file
+FROM (SELECT oid, true AS parent FROM parents UNION ALL SELECT oid, false FROM members) family
+JOIN pg_class c ON c.oid = family.oid JOIN pg_namespace n ON n.oid = c.relnamespace
+ORDER BY c.oid`
+
+func (Dialect) Lineage(ctx context.Context, tx sqldb.Tx, table *sqldb.Table) (sqldb.Lineage, error) {
+	var relatives []struct {
+		Schema, Name     string
+		Parent, Unlogged bool
+		File             int64
+	}
+	if err := tx.SelectContext(ctx, &relatives, lineageQuery, table.ID); err != nil {
+		return sqldb.Lineage{}, fmt.Errorf("table %s: %w", table.Name, err)
+	}
+	l, files := sqldb.Lineage{Name: table.SQL()}, int64(0)
+	for _, relative := range relatives {
+		name := sqldb.Qualified(relative.Schema, relative.Name)
+		if relative.Parent {
+			l.Parents = append(l.Parents, name)
+			continue
+		}
+		if name != l.Name {
+			l.Children = append(l.Children, name)
+		}
+		l.Unlogged, files = l.Unlogged || relative.Unlogged, files+relative.File
+	}
+	l.Storage = fmt.Sprint(files)
+	return l, nil
+}
+
+const referrerQuery = withTree + `
+SELECT conrelid::regclass::text, CASE WHEN confrelid = $1::text::regclass THEN '' ELSE confrelid::regclass::text END
+FROM pg_constraint
+WHERE contype = 'f' AND conparentid = 0 AND confrelid IN (TABLE below UNION TABLE above) AND conrelid NOT IN (TABLE below)
+ORDER BY 2, 1 LIMIT 1`
+
+func (l loader) Statements() sqldb.Statements {
+	oldStage := "tranche_restage_" + l.StepID
+	return sqldb.Statements{
+		SchemaExists: "SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)",
+		Referrer:     referrerQuery,
+		Insert:       l.insertInto(),
+		// One lock for all names, as two names may mean one table.
+		LockCreation: "SELECT pg_advisory_xact_lock(hashtextextended('tranche create table', 0))",
+		LockTable:    "LOCK TABLE " + l.Table,
+		LockWriters:  "LOCK TABLE " + l.Table + " IN SHARE ROW EXCLUSIVE MODE", // and new foreign keys
+		Truncate:     "TRUNCATE " + l.Table,
+		// Dropping the stage may lock other tables, and so comes last.
+		SetStageAside: []string{"ALTER TABLE " + l.Stage + " RENAME TO " + sqldb.Quote(oldStage)},
+		OldStage:      sqldb.Qualified(l.Tx.DB.MetaSchema, oldStage),
+	}
+}
+
+// Identify takes the table's OID, which only counts while the ledger has the OID that
+// it had: restoring a dump renumbers both.
+func (l loader) Identify(ctx context.Context, table *sqldb.Table) (id sqldb.TableIdentity, err error) {
+	if id.Truncation, err = l.LastTruncation(ctx); err != nil {
+		return id, err
+	}
+	id.Table = table.ID
+	err = l.Tx.GetContext(ctx, &id.Ledger, "SELECT concat(oid, '/', to_regclass($1)::oid) FROM pg_database WHERE datname = current_database()",
+		l.Tx.DB.Meta("meta.tranche_part"))
+	return id, err
+}
+
+func (l loader) IsSameTable(ctx context.Context, table *sqldb.Table) (bool, error) {
+	now, err := l.Identify(ctx, table)
+	return now.Table == l.Identity.Table || now.Ledger != l.Identity.Ledger, err
+}
