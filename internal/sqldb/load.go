@@ -152,12 +152,6 @@ func (l Load) CheckPublished(ctx context.Context, helper string, insert sql.Resu
 	return l.CheckCount(ctx, staged, min(staged, stored), true)
 }
 
-// LastTruncation returns the id of the step that last emptied the table, or "".
-func (l Load) LastTruncation(ctx context.Context) (id string, err error) {
-	err = l.Tx.GetContext(ctx, &id, l.Tx.DB.Meta(`SELECT coalesce(max(step_id), '') FROM meta.tranche_truncation WHERE table_name = $1`), l.Table)
-	return id, err
-}
-
 var helperName = regexp.MustCompile(`tranche_(stage|batch)_[0-9a-f]+(_[0-9]+)*`)
 
 // HideHelpers puts a table's name for those of its helpers in a database's message.

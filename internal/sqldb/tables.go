@@ -1,8 +1,10 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/jmoiron/sqlx"
 
@@ -72,7 +74,7 @@ type Lineage struct {
 	// Unlogged says that a crash would take some of its rows.
 	Unlogged bool
 	// Storage changes when TRUNCATE, or anything else, replaces the files of its rows.
-	// It is empty if the database has neither such files nor unlogged tables.
+	// It is empty if the database does not tell.
 	Storage string
 }
 
@@ -96,10 +98,9 @@ type Loader interface {
 	// CreateKeys returns the DDL of the keys table, in which an upsert that is not staged
 	// notes the positions of its keys, so that the last record of a key wins in any order.
 	CreateKeys(table *Table) []string
-	// Identify returns the table's identity, up to its Truncation. It may mark the table.
+	// Identify returns what tells the table from a later one: its ID, or if it has none, a
+	// mark that it is given now.
 	Identify(ctx context.Context, table *Table) (TableIdentity, error)
-	// IsSameTable reports whether table is the one that the plan has identified.
-	IsSameTable(ctx context.Context, table *Table) (bool, error)
 	// ResumeKeys brings the keys table up to date for a restart.
 	ResumeKeys(ctx context.Context, shift Shift) error
 
@@ -145,8 +146,8 @@ type Statements struct {
 	LockCreation, LockTable, LockWriters string
 	// Truncate is quicker than DELETE, but need not let readers see the old rows meanwhile.
 	Truncate string
-	// DropMark undoes what [Loader.Identify] did.
-	DropMark string
+	// FindMark tells whether the mark $1 of [Loader.Identify] is on the table $2.
+	FindMark, DropMark string
 	// SetStageAside frees the staging table's name, and leaves its rows in OldStage.
 	SetStageAside []string
 	OldStage      string
@@ -167,19 +168,36 @@ type Run struct{ First, Last int64 }
 // String returns the run as a row of VALUES.
 func (r Run) String() string { return fmt.Sprintf("(%d,%d)", r.First, r.Last) }
 
-// A Shift follows committed records to where an edit of the input has moved them. It
-// is zero if none has moved.
-type Shift struct {
-	// From is the first position that moves.
-	From int64
-	// Moved returns the SQL for the new value of a column of positions.
-	Moved func(column string) string
+// A Shift follows committed records to where an edit of the input has moved them.
+type Shift []move
+
+// move is a chunk.Move, which this package cannot import.
+type move = struct{ From, To, Count int64 }
+
+// ShiftOf takes the Moves of a chunk.Control.
+func ShiftOf[M ~move](moves []M) (shift Shift) {
+	for _, m := range moves {
+		shift = append(shift, move(m))
+	}
+	return shift
+}
+
+// From is the first position that moves. There must be one.
+func (s Shift) From() int64 {
+	return slices.MinFunc(s, func(a, b move) int { return cmp.Compare(a.From, b.From) }).From
+}
+
+// Moved is the SQL for the new value of a column of positions, if any moves.
+func (s Shift) Moved(column string) string {
+	return "CASE " + Join(s, " ", func(m move) string {
+		return fmt.Sprintf("WHEN %[1]s BETWEEN %d AND %d THEN %[1]s + (%[4]d)", column, m.From, m.From+m.Count-1, m.To-m.From)
+	}) + " ELSE " + column + " END"
 }
 
 // Update returns the statement that shifts a helper table's tranche_position, or "".
 func (s Shift) Update(helper string) string {
-	if s.Moved == nil {
+	if len(s) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("UPDATE %s SET tranche_position = %s WHERE tranche_position >= %d", helper, s.Moved("tranche_position"), s.From)
+	return fmt.Sprintf("UPDATE %s SET tranche_position = %s WHERE tranche_position >= %d", helper, s.Moved("tranche_position"), s.From())
 }

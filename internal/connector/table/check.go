@@ -57,7 +57,7 @@ func (s session) checkUncommitted(ctx context.Context, table *sqldb.Table, old *
 	if old == nil || table == nil || table.SQL() != old.Table || old.Shape != shapeOf(table) || s.step.NoCreate {
 		return nil, chunk.ErrStartOver
 	}
-	same, err := old.loader.IsSameTable(ctx, table)
+	same, err := old.isSameTable(ctx, table)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +110,7 @@ func (s session) checkCommitted(ctx context.Context, table *sqldb.Table, old *lo
 	case s.Atomic != old.Atomic():
 		return nil, changed("atomic has changed from %t to %t", old.Atomic(), s.Atomic)
 	}
-	same, err := old.loader.IsSameTable(ctx, table)
+	same, err := old.isSameTable(ctx, table)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +151,7 @@ func (s session) checkCommitted(ctx context.Context, table *sqldb.Table, old *lo
 	}
 	l.inherit(old)
 	if table.ID != 0 {
-		l.Identity, err = l.loader.Identify(ctx, table) // a restore gives new numbers
+		l.Identity, err = l.identityOf(ctx, table) // a restore gives new numbers
 		l.Identity.Marker = old.Identity.Marker
 	}
 	return l, err

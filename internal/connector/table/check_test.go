@@ -112,9 +112,9 @@ func TestAnythingMayChangeBeforeTheFirstCommit(t *testing.T) {
 			step := start(t, db, writer(table.Append, true, "id;v:integer"))
 			require.NoError(t, step.Launch())
 
-			mended := writer(mode, atomic, "id:integer", "v")
-			mended.Key = []string{"id"}
-			step.Writer = mended
+			fixed := writer(mode, atomic, "id:integer", "v")
+			fixed.Key = []string{"id"}
+			step.Writer = fixed
 			require.NoError(t, step.Launch())
 			require.NoError(t, step.Write(0, lines("1|a")...))
 			require.NoError(t, step.Launch())

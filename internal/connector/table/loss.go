@@ -26,10 +26,33 @@ func errReplaced(plan *sqldb.Plan) error {
 
 // identify notes which table the rows go to, and watches it.
 func (l *load) identify(ctx context.Context, target *Target) (err error) {
-	if l.Identity, err = l.loader.Identify(ctx, target.table); err != nil {
+	if l.Identity, err = l.identityOf(ctx, target.table); err != nil {
 		return err
 	}
 	return l.watchForLoss(ctx, target)
+}
+
+func (l *load) identityOf(ctx context.Context, table *sqldb.Table) (id sqldb.TableIdentity, err error) {
+	truncation, err := ledger.LastTruncation(ctx, l.Tx, l.Table)
+	if err == nil {
+		id, err = l.loader.Identify(ctx, table)
+	}
+	id.Truncation = truncation
+	return id, err
+}
+
+// isSameTable goes by the table's ID, which only counts while the ledger has the one
+// that it had: restoring a dump renumbers both. Without an ID it goes by the mark.
+func (l *load) isSameTable(ctx context.Context, table *sqldb.Table) (same bool, err error) {
+	switch {
+	case table.ID != 0:
+		now, err := l.identityOf(ctx, table)
+		return now.Table == l.Identity.Table || now.Ledger != l.Identity.Ledger, err
+	case !l.Identity.Marked:
+		return true, nil
+	}
+	err = l.Tx.GetContext(ctx, &same, l.loader.Statements().FindMark, l.Mark, table.Name)
+	return same, err
 }
 
 // watchForLoss notes what will later show that the table has lost rows.
@@ -37,7 +60,7 @@ func (l *load) watchForLoss(ctx context.Context, target *Target) error {
 	if l.Identity.Witness = ""; (l.Triggered || target.table.View) && !l.Staged && !target.table.Unreadable {
 		l.Identity.Witness = l.StepID
 	}
-	if target.lineage.Storage == "" {
+	if !l.Tx.DB.Dialect.HasUnloggedTables() {
 		return nil
 	}
 	l.Identity.Marker, l.Identity.Unlogged, l.Identity.Storage = l.StepID, target.lineage.Unlogged, target.lineage.Storage
@@ -46,7 +69,7 @@ func (l *load) watchForLoss(ctx context.Context, target *Target) error {
 
 // checkStillThere keeps a job from completing when its rows are gone.
 func (l *load) checkStillThere(ctx context.Context, target *Target) error {
-	if same, err := l.loader.IsSameTable(ctx, target.table); err != nil {
+	if same, err := l.isSameTable(ctx, target.table); err != nil {
 		return err
 	} else if !same {
 		return errReplaced(l.Plan)
@@ -65,7 +88,7 @@ func (l *load) wasTruncated(ctx context.Context) (bool, error) {
 	if l.Staged {
 		return false, nil
 	}
-	last, err := l.LastTruncation(ctx)
+	last, err := ledger.LastTruncation(ctx, l.Tx, l.Table)
 	return last != l.Identity.Truncation, err
 }
 
@@ -170,7 +193,7 @@ func (t *Target) Audit(ctx context.Context, tx sqldb.Tx, name string) error {
 		return nil
 	}
 	l := session{tx: tx, step: &chunk.Control{}}.bind(ctx, plan)
-	if same, err := l.loader.IsSameTable(ctx, t.table); err != nil {
+	if same, err := l.isSameTable(ctx, t.table); err != nil {
 		return err
 	} else if !same {
 		return sqldb.Refusef("table %s has been dropped and created again", name)

@@ -109,10 +109,10 @@ func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
 	switch {
 	case l.Staged:
 		if err = l.restage(ctx); err == nil {
-			err = s.tx.ExecAll(ctx, shiftOf(step.Moves).Update(l.Stage))
+			err = s.tx.ExecAll(ctx, sqldb.ShiftOf(step.Moves).Update(l.Stage))
 		}
 	case l.Mode == Upsert:
-		err = l.loader.ResumeKeys(ctx, shiftOf(step.Moves))
+		err = l.loader.ResumeKeys(ctx, sqldb.ShiftOf(step.Moves))
 	}
 	if err != nil {
 		return err
@@ -136,19 +136,4 @@ func (l *load) restage(ctx context.Context) error {
 	}
 	l.StageBuilt = l.StageDDL
 	return nil
-}
-
-func shiftOf(moves []chunk.Move) sqldb.Shift {
-	if len(moves) == 0 {
-		return sqldb.Shift{}
-	}
-	first := slices.MinFunc(moves, func(a, b chunk.Move) int { return cmp.Compare(a.From, b.From) })
-	return sqldb.Shift{From: first.From, Moved: func(column string) string { return Shifted(column, moves) }}
-}
-
-// Shifted is the SQL for the position in column after moves, which are not none.
-func Shifted(column string, moves []chunk.Move) string {
-	return "CASE " + sqldb.Join(moves, " ", func(m chunk.Move) string {
-		return fmt.Sprintf("WHEN %[1]s BETWEEN %d AND %d THEN %[1]s + (%[4]d)", column, m.From, m.From+m.Count-1, m.To-m.From)
-	}) + " ELSE " + column + " END"
 }

@@ -101,8 +101,5 @@ func (s session) noteTruncation(ctx context.Context, l *load, target *Target) er
 	if err := s.Entry(ctx, s.step, target.Name).Truncated(ctx, s.tx, target.Table); err != nil {
 		return err
 	}
-	_, err := s.tx.ExecContext(ctx, s.tx.DB.Meta(`
-		INSERT INTO meta.tranche_truncation (table_name, step_id) VALUES ($1, $2)
-		ON CONFLICT (table_name) DO UPDATE SET step_id = $2`), l.Table, l.StepID)
-	return err
+	return ledger.NoteTruncation(ctx, s.tx, l.Table, l.StepID)
 }

@@ -17,6 +17,8 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/postgres"
+	"github.com/tranche/tranche/internal/sqldb/sqlite"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/internal/testutil/writertest"
 )
@@ -95,7 +97,7 @@ func TestAForeignKeyAddedWhileStagingStopsThePublishing(t *testing.T) {
 func TestAtomicTruncateFailsIfOldRowsSurvive(t *testing.T) {
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
 		db := writertest.Open(t, url, keyed, `INSERT INTO t VALUES (9, 'old')`)
-		testbed.Exec(t, db, db.Dialect.Pick(`CREATE RULE keep AS ON DELETE TO t DO INSTEAD NOTHING`,
+		testbed.Exec(t, db, testbed.Pick(db, `CREATE RULE keep AS ON DELETE TO t DO INSTEAD NOTHING`,
 			`CREATE TRIGGER keep BEFORE DELETE ON t BEGIN SELECT RAISE(IGNORE); END`))
 		step := start(t, db, writer(table.Truncate, true, "id", "v"))
 		require.NoError(t, step.Write(0, lines("1|a")...))
@@ -132,7 +134,7 @@ func TestRowSecurity(t *testing.T) {
 func TestViews(t *testing.T) {
 	const grouped = `CREATE VIEW w AS SELECT DISTINCT id, v FROM t;`
 	views := map[sqldb.Dialect][]struct{ ddl, refusal string }{
-		sqldb.Postgres: {
+		postgres.Dialect{}: {
 			{ddl: `CREATE VIEW w AS SELECT * FROM t`},
 			{ddl: grouped + `CREATE RULE r AS ON INSERT TO w DO INSTEAD INSERT INTO t VALUES (NEW.id, NEW.v)`},
 			{ddl: grouped + `CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO t VALUES (NEW.*); RETURN NEW; END';
@@ -141,7 +143,7 @@ func TestViews(t *testing.T) {
 			{`CREATE VIEW w AS SELECT id, upper(v) AS v FROM t`, `column "v"`},
 			{`CREATE MATERIALIZED VIEW w AS SELECT * FROM t`, "materialized view"},
 		},
-		sqldb.SQLite: {
+		sqlite.Dialect{}: {
 			{ddl: grouped + `CREATE TRIGGER f INSTEAD OF INSERT ON w BEGIN INSERT INTO t VALUES (NEW.id, NEW.v); END`},
 			{grouped, "INSTEAD OF INSERT trigger"},
 		},

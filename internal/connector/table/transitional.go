@@ -5,6 +5,7 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
+	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -41,3 +42,8 @@ func WithDetail(err error) error { return sqldb.WithDetail(err) }
 //
 //go:fix inline
 func WithAdvice(err error) error { return sqldb.WithAdvice(err) }
+
+// Shifted is replaced by sqldb.Shift.
+//
+//go:fix inline
+func Shifted(column string, moves []chunk.Move) string { return sqldb.ShiftOf(moves).Moved(column) }

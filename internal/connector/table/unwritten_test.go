@@ -10,17 +10,22 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector/table"
-	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/internal/testutil/writertest"
 )
 
-// inPieces writes as a worker does when it looks for the record to reject.
-type inPieces struct{ table.Writer }
+// piecewise writes as a worker does when it looks for the record to reject.
+type piecewise struct{ table.Writer }
 
-func (w inPieces) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
-	return w.Writer.Write(jobctx.WithPieces(ctx), batch)
+func (w piecewise) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
+	tx, err := sqldb.TxOf(batch.Tx)
+	if err != nil {
+		return err
+	}
+	tx.Hints.Piecewise = true
+	return w.Writer.Write(ctx, batch)
 }
 
 func TestFaultsOfUnwrittenColumnsBlameNoRecord(t *testing.T) {
@@ -49,7 +54,7 @@ func TestFaultsOfUnwrittenColumnsBlameNoRecord(t *testing.T) {
 		for _, f := range faults {
 			for _, mode := range []table.Mode{table.Append, table.Upsert} {
 				testbed.Exec(t, db, `DROP TABLE IF EXISTS t; CREATE TABLE t (id int PRIMARY KEY, v text, `+f.column+`);`+f.then)
-				step := writertest.Start[row.Line](t, db, inPieces{writer(mode, false, "id", "v")})
+				step := writertest.Start[row.Line](t, db, piecewise{writer(mode, false, "id", "v")})
 				err := step.Write(0, lines("1|a", "2|b")...)
 				require.ErrorContains(t, err, f.want, f.column)
 				assert.False(t, blamesRecord(err), "%s: %v", f.column, err)
@@ -67,12 +72,12 @@ func TestFaultsOfUnwrittenColumnsBlameNoRecord(t *testing.T) {
 func TestRecordIsBlamedForWhatFollowsFromIt(t *testing.T) {
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
 		db := writertest.Open(t, url)
-		testbed.Exec(t, db, `CREATE TABLE t (id int PRIMARY KEY, v text, n `+db.Dialect.Pick("serial UNIQUE", "int")+`, most int DEFAULT 50, CHECK (id < most))`)
-		testbed.Exec(t, db, `ALTER TABLE t ADD loud text GENERATED ALWAYS AS (upper(v)) `+db.Dialect.Pick("STORED", "VIRTUAL")+`;
+		testbed.Exec(t, db, `CREATE TABLE t (id int PRIMARY KEY, v text, n `+testbed.Pick(db, "serial UNIQUE", "int")+`, most int DEFAULT 50, CHECK (id < most))`)
+		testbed.Exec(t, db, `ALTER TABLE t ADD loud text GENERATED ALWAYS AS (upper(v)) `+testbed.Pick(db, "STORED", "VIRTUAL")+`;
 			CREATE UNIQUE INDEX loud ON t (loud); CREATE UNIQUE INDEX mixed ON t (most, (1000 / (id - 7)))`)
-		step := writertest.Start[row.Line](t, db, inPieces{writer(table.Append, false, "id", "v")})
+		step := writertest.Start[row.Line](t, db, piecewise{writer(table.Append, false, "id", "v")})
 		require.NoError(t, step.Write(0, lines("1|a")...))
-		for _, line := range []string{"1|b", "2|A", "60|b", "x|b", db.Dialect.Pick("7|b", "1|c")} {
+		for _, line := range []string{"1|b", "2|A", "60|b", "x|b", testbed.Pick(db, "7|b", "1|c")} {
 			err := step.Write(1, lines(line)...)
 			assert.True(t, blamesRecord(err), "%s: %v", line, err)
 		}
@@ -87,8 +92,8 @@ func TestRecordIsBlamedWhereAnIndexOnlyMentionsAnUnwrittenColumn(t *testing.T) {
 			rules = append(rules, `CREATE UNIQUE INDEX ON t (v) INCLUDE (n)`, `CREATE UNIQUE INDEX ON t (v) WHERE n > 0`, `ALTER TABLE t ADD EXCLUDE (tenant WITH =, lower(v) WITH =)`)
 		}
 		for _, rule := range rules {
-			testbed.Exec(t, db, `DROP TABLE IF EXISTS t; CREATE TABLE t (id int, v text, tenant int DEFAULT 1, n `+db.Dialect.Pick("serial", "int")+`);`+rule)
-			step := writertest.Start[row.Line](t, db, inPieces{writer(table.Append, false, "id", "v")})
+			testbed.Exec(t, db, `DROP TABLE IF EXISTS t; CREATE TABLE t (id int, v text, tenant int DEFAULT 1, n `+testbed.Pick(db, "serial", "int")+`);`+rule)
+			step := writertest.Start[row.Line](t, db, piecewise{writer(table.Append, false, "id", "v")})
 			require.NoError(t, step.Write(0, lines("1|a")...))
 			err := step.Write(1, lines("2|a")...)
 			assert.True(t, blamesRecord(err), "%s: %v", rule, err)

@@ -79,7 +79,7 @@ func TestLastItemOfARecordWins(t *testing.T) {
 func TestKeysAreComparedAsTheTableDoes(t *testing.T) {
 	eachUpsert(t, func(t *testing.T, url string, w table.Writer) {
 		db := writertest.Open(t, url, `DROP TABLE IF EXISTS t`)
-		testbed.Exec(t, db, db.Dialect.Pick(`
+		testbed.Exec(t, db, testbed.Pick(db, `
 			CREATE COLLATION IF NOT EXISTS nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false);`, ``)+
 			`CREATE TABLE t (id text COLLATE nocase, n numeric, v text, PRIMARY KEY (n, id))`)
 		step := start(t, db, writer(w.Mode, w.Atomic, "id", "n", "v"))

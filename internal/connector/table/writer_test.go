@@ -24,7 +24,7 @@ import (
 // writer writes table t. Each column is "name" or "name:kind".
 func writer(mode table.Mode, atomic bool, columns ...string) table.Writer {
 	return table.Writer{Name: "t", Mode: mode, Atomic: atomic,
-		Columns: func(context.Context, *chunk.Control, *table.Table) (all []row.Column, _ error) {
+		Columns: func(context.Context, *chunk.Control, *sqldb.Table) (all []row.Column, _ error) {
 			for _, column := range columns {
 				name, kind, _ := strings.Cut(column, ":")
 				all = append(all, row.Column{Name: name, Kind: row.Kind(kind)})
@@ -172,7 +172,7 @@ func TestTriggerThatDropsRowsIsReported(t *testing.T) {
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
 		eachMode(t, func(t *testing.T, mode table.Mode, atomic bool) {
 			db := writertest.Open(t, url, keyed)
-			testbed.Exec(t, db, db.Dialect.Pick(`
+			testbed.Exec(t, db, testbed.Pick(db, `
 				CREATE OR REPLACE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
 				CREATE TRIGGER skip BEFORE INSERT ON t FOR EACH ROW WHEN (NEW.v = 'skip') EXECUTE FUNCTION skip()`,
 				`CREATE TRIGGER skip BEFORE INSERT ON t WHEN NEW.v = 'skip' BEGIN SELECT RAISE(IGNORE); END`))
@@ -209,8 +209,8 @@ func TestNamesAreFoundAsInPsql(t *testing.T) {
 	for name, want := range map[string]string{
 		`Orders`: `"public"."orders"`, `"Orders"`: `"public"."Orders"`, `SALES.orders`: `"sales"."orders"`, `Mixed`: `"public"."Mixed"`,
 	} {
-		found, err := sqldb.View(t.Context(), db, func(ctx context.Context, tx sqldb.Tx) (*table.Table, error) {
-			return table.Describe(ctx, tx.Tx, name)
+		found, err := sqldb.View(t.Context(), db, func(ctx context.Context, tx sqldb.Tx) (*sqldb.Table, error) {
+			return tx.Describe(ctx, name)
 		})
 		require.NoError(t, err)
 		assert.Equal(t, want, found.SQL())
@@ -251,7 +251,7 @@ func TestAtomicKeepsTheTableAndItsDefaults(t *testing.T) {
 	assert.True(t, testbed.Get[bool](t, db, `SELECT has_table_privilege('public', 't', 'SELECT')`))
 }
 
-func TestAtomicFollowsAMendedTable(t *testing.T) {
+func TestAtomicFollowsAnAlteredTable(t *testing.T) {
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
 		db := writertest.Open(t, url, `CREATE TABLE t (id integer, v integer)`)
 		step := start(t, db, writer(table.Append, true, "id", "v"))

@@ -122,12 +122,12 @@ func (l loader) deleteByKeyText(ctx context.Context, statement string) (deleted 
 }
 
 func (l loader) ResumeKeys(ctx context.Context, shift sqldb.Shift) error {
-	if err := l.upgradeKeys(ctx); err != nil || shift.Moved == nil {
+	if err := l.upgradeKeys(ctx); err != nil || len(shift) == 0 {
 		return err
 	}
 	return l.Tx.ExecAll(ctx, fmt.Sprintf(`UPDATE %s SET last = %s,
 			positions = ARRAY(SELECT %s FROM unnest(positions) WITH ORDINALITY u(at, n) ORDER BY n) WHERE last >= %d`,
-		l.Keys, shift.Moved("last"), shift.Moved("at"), shift.From))
+		l.Keys, shift.Moved("last"), shift.Moved("at"), shift.From()))
 }
 
 // upgradeKeys rewrites a keys table of the first release, which has no replica

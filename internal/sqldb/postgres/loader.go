@@ -127,19 +127,9 @@ func (l loader) Statements() sqldb.Statements {
 	}
 }
 
-// Identify takes the table's OID, which only counts while the ledger has the OID that
-// it had: restoring a dump renumbers both.
 func (l loader) Identify(ctx context.Context, table *sqldb.Table) (id sqldb.TableIdentity, err error) {
-	if id.Truncation, err = l.LastTruncation(ctx); err != nil {
-		return id, err
-	}
 	id.Table = table.ID
 	err = l.Tx.GetContext(ctx, &id.Ledger, "SELECT concat(oid, '/', to_regclass($1)::oid) FROM pg_database WHERE datname = current_database()",
 		l.Tx.DB.Meta("meta.tranche_part"))
 	return id, err
-}
-
-func (l loader) IsSameTable(ctx context.Context, table *sqldb.Table) (bool, error) {
-	now, err := l.Identify(ctx, table)
-	return now.Table == l.Identity.Table || now.Ledger != l.Identity.Ledger, err
 }

@@ -44,6 +44,7 @@ func (l loader) Statements() sqldb.Statements {
 	return sqldb.Statements{
 		Referrer:      referrerQuery,
 		Insert:        "INSERT INTO " + l.Into() + " ",
+		FindMark:      "SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = $1 AND tbl_name = $2)",
 		DropMark:      "DROP INDEX IF EXISTS " + sqldb.Quote(l.Mark),
 		SetStageAside: []string{"CREATE TEMPORARY TABLE tranche_restage AS SELECT * FROM " + l.Stage, "DROP TABLE " + l.Stage},
 		OldStage:      "tranche_restage",
@@ -54,17 +55,9 @@ func (l loader) Statements() sqldb.Statements {
 // Identify marks the table, as SQLite reuses its numbers. The mark is an index that
 // holds no rows, and is dropped, dumped and restored with the table.
 func (l loader) Identify(ctx context.Context, table *sqldb.Table) (id sqldb.TableIdentity, err error) {
-	if id.Truncation, err = l.LastTruncation(ctx); err != nil || l.NoCreate || table.View {
-		return id, err
+	if l.NoCreate || table.View {
+		return id, nil
 	}
 	id.Marked = true
 	return id, l.Tx.ExecAll(ctx, "CREATE INDEX "+sqldb.Quote(l.Mark)+" ON "+l.Table+" (0) WHERE 0")
-}
-
-func (l loader) IsSameTable(ctx context.Context, table *sqldb.Table) (same bool, err error) {
-	if !l.Identity.Marked {
-		return true, nil
-	}
-	err = l.Tx.GetContext(ctx, &same, "SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = $1 AND tbl_name = $2)", l.Mark, table.Name)
-	return same, err
 }

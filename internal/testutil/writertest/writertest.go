@@ -60,7 +60,7 @@ func Start[T any](t testing.TB, db *sqldb.DB, writer chunk.Writer[T]) *Step[T] {
 
 func (s *Step[T]) context(values *jobctx.Values) (context.Context, context.CancelFunc) {
 	logger := slog.New(slog.NewTextHandler(&s.Log, nil))
-	return context.WithTimeout(jobctx.With(s.t.Context(), jobctx.Scope{Values: values, Logger: logger, Target: s.DB}), time.Minute)
+	return context.WithTimeout(jobctx.With(s.t.Context(), jobctx.Scope{Values: values, Logger: logger, DefaultDB: s.DB}), time.Minute)
 }
 
 type transactor func(context.Context, func(context.Context, sqldb.Tx) error) error
@@ -149,6 +149,6 @@ func (s *Step[T]) Finish() error {
 // Helpers lists the helper tables and indexes that a database has.
 func Helpers(t testing.TB, db *sqldb.DB) []string {
 	t.Helper()
-	return testbed.Query[string](t, db, `SELECT name FROM `+db.Dialect.Pick(`(SELECT relname::text AS name FROM pg_class) c`, `sqlite_schema`)+
+	return testbed.Query[string](t, db, `SELECT name FROM `+testbed.Pick(db, `(SELECT relname::text AS name FROM pg_class) c`, `sqlite_schema`)+
 		` WHERE name LIKE 'tranche_stage%' OR name LIKE 'tranche_keys%' OR name LIKE 'tranche_mark%'`)
 }
