@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -57,4 +58,27 @@ func TestDigestIsOfEachFilesContent(t *testing.T) {
 	sum, err = Fingerprint(t.Context(), stdin)
 	require.NoError(t, err)
 	require.Empty(t, sum)
+}
+
+// The values are those that the released version stores.
+func TestDigestsNeverChange(t *testing.T) {
+	const content, digest = "a,b\n1,2\n", "16d51c327d7d2547a793f8d7bbc4457a"
+	plain, zstd, cutShort := content, "\x28\xb5\x2f\xfd\x20\x08\x41\x00\x00"+content, "\x1f\x8b\x08"
+	objects, err := List(t.Context(), strings.Join([]string{putFile(t, []byte(plain)), putFile(t, []byte(zstd)), putFile(t, []byte(cutShort)), "fake:3:7"}, "\n"))
+	require.NoError(t, err)
+	all, err := Fingerprint(t.Context(), objects)
+	require.NoError(t, err)
+	require.Equal(t, "276fe89a2defdfd9102d3828ded00bfc", all)
+	for i, want := range []string{digest, digest, "", "fake:3:7"} {
+		require.Equal(t, want, objects[i].Digest)
+	}
+}
+
+func TestStem(t *testing.T) {
+	for base, want := range map[string][2]string{
+		"Sales.2024.CSV": {"Sales.2024", ".csv"}, "a.jsonl.gzip.ZST": {"a", ".jsonl"}, "a.gz": {"a", ""}, "": {"", ""},
+	} {
+		stem, extension := Object{Info: driver.Info{Base: base}}.Stem()
+		require.Equal(t, want, [2]string{stem, extension}, base)
+	}
 }
