@@ -123,7 +123,7 @@ func (s *session) openMetrics() error {
 // reader opens the databases for a read-only command.
 func (s *session) reader() (_ report.Reader, err error) {
 	if s.store == nil {
-		if s.store, err = store.Look(s.stopping, s.databases); err != nil {
+		if s.store, err = store.OpenReadOnly(s.stopping, s.databases); err != nil {
 			return report.Reader{}, err
 		}
 		s.onClose(func() { _ = s.store.Close() }) // it was only read

@@ -80,7 +80,7 @@ func (r *restarter) isOurs(e history.Orphan) bool {
 }
 
 func (r *restarter) reasonToSkip(e history.Orphan, tried launchRecord) string {
-	if e.Deadly || tried.count >= r.maxTakeovers {
+	if e.CrashLooping || tried.count >= r.maxTakeovers {
 		return "--max-takeovers is used up"
 	}
 	return r.reports.NeedsOperator(r.stopping, e.Execution)

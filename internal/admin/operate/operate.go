@@ -89,14 +89,14 @@ func (o Operator) endWithoutManager(ctx context.Context, repository history.Hist
 	waiting := func(holder history.Execution) {
 		o.Logger.Info(fmt.Sprintf("execution %d holds the lease; waiting to see whether its manager is dead", holder.ID))
 	}
-	err := history.AwaitLease(ctx, waiting, func() error { return repository.Seize(ctx, e.ID) })
+	err := history.AwaitLease(ctx, waiting, func() error { return repository.RevokeLease(ctx, e.ID) })
 	var steps []ledger.Step
 	var tallies []ledger.Tally
 	if err == nil && unreachable == nil {
 		steps, tallies, err = closeSteps(ctx, targetLedger, e)
 	}
 	if err == nil {
-		err = repository.Settle(ctx, e.ID, status, tallies)
+		err = repository.EndRevoked(ctx, e.ID, status, tallies)
 	}
 	if err != nil {
 		return e, err

@@ -71,7 +71,7 @@ func (p fixture) launch(r history.Request, step string, status history.Status) s
 	require.NoError(p.t, run.EndStep(ctx, id, outcome, p.tallies[run.Instance]))
 	require.NoError(p.t, run.End(ctx, outcome, history.Progress{}))
 	if status == history.Abandoned {
-		require.NoError(p.t, p.repository.Settle(ctx, run.ID, status, nil))
+		require.NoError(p.t, p.repository.EndRevoked(ctx, run.ID, status, nil))
 	}
 	return fmt.Sprintf("ran, with %d", p.written(run.Instance))
 }

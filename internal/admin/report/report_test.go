@@ -22,7 +22,7 @@ import (
 )
 
 func describe(t *testing.T, config store.Config, jobs ...tranche.Job) report.Report {
-	s, err := store.Look(t.Context(), config)
+	s, err := store.OpenReadOnly(t.Context(), config)
 	require.NoError(t, err)
 	defer s.Close()
 	r, err := report.Reader{Store: s, Jobs: jobs}.Describe(t.Context(), 0)

@@ -88,9 +88,9 @@ func (h History) withLastExecution(ctx context.Context, id int64, fn func(contex
 // An Orphan is an execution whose manager has died.
 type Orphan struct {
 	Execution
-	// Deadly says that its instance has lost too many managers in a row, as if
+	// CrashLooping says that its instance has lost too many managers in a row, as if
 	// its input were killing them.
-	Deadly bool
+	CrashLooping bool
 }
 
 // Orphans returns what a standby may take over, oldest first. It leaves out what

@@ -112,7 +112,7 @@ func TestOrphansAreOnlyTheDead(t *testing.T) {
 			orphans, err := h.Orphans(t.Context(), maxTakeovers)
 			require.NoError(t, err)
 			for _, e := range orphans {
-				deadly = append(deadly, e.Deadly)
+				deadly = append(deadly, e.CrashLooping)
 			}
 			return deadly
 		}
