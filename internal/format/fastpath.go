@@ -12,9 +12,8 @@ type FastPath interface {
 	// FieldEnds returns the offset just past each field, or nil if the record is not
 	// plain. The next call reuses the slice.
 	//
-	// In a plain record one byte lies between fields. Each field is UTF-8 with no
-	// backslash, and has no quote or control character unless it is in quotes.
-	// [PlainField] reads it.
+	// In a plain record one byte lies between fields. A field is in quotes, or else
+	// is UTF-8 with no quote, backslash or control character. [PlainField] reads it.
 	FieldEnds(record []byte) []int
 	// Parser is for the records that the caller gives up on. It does not try
 	// FieldEnds again.

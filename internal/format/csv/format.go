@@ -117,7 +117,7 @@ func (s Shape) facts() []string {
 
 func (s Shape) framing() format.Framing {
 	// With one column, an empty line between others is how NULL is written.
-	return format.Framing{Split: s.Dialect.Split, Delimiter: s.Delimiter, BlankIsNull: s.Width == 1, Warn: s.warnOfJoinedRows}
+	return format.Framing{Split: s.Split, Delimiter: s.Delimiter, BlankIsNull: s.Width == 1, Warn: s.warnOfJoinedRows}
 }
 
 // warnOfJoinedRows looks for a record with several lines, each with a row's

@@ -16,24 +16,23 @@ type Span struct{ First, Last int }
 // Cut returns the span's field without the spaces around it, and whether the line
 // ends before the span does.
 func (s Span) Cut(line []byte) (field row.Field, short bool) {
-	field, _, short = cut(line[offsetOf(line, s.First-1):], s.Last-s.First+1)
-	return field, short
+	_, line, _ = cut(line, s.First-1)
+	text, _, short := cut(line, s.Last-s.First+1)
+	return fieldOf(text), short
 }
 
-// cut takes a field of width characters from the start of text.
-func cut(text []byte, width int) (field row.Field, rest []byte, short bool) {
-	last := offsetOf(text, width-1)
-	end := last + offsetOf(text[last:], 1)
-	return row.Field{Text: bytes.Trim(text[:end], " "), Form: row.Unquoted}, text[end:], last == len(text)
-}
-
-// offsetOf returns the length in bytes of text's first count characters.
-func offsetOf(text []byte, count int) (offset int) {
-	for ; count > 0 && offset < len(text); count-- {
-		_, size := utf8.DecodeRune(text[offset:])
-		offset += size
+// cut splits text after width characters, and reports whether it has fewer.
+func cut(text []byte, width int) (before, after []byte, short bool) {
+	end := 0
+	for ; width > 0 && end < len(text); width-- {
+		_, size := utf8.DecodeRune(text[end:])
+		end += size
 	}
-	return offset
+	return text[:end], text[end:], width > 0
+}
+
+func fieldOf(text []byte) row.Field {
+	return row.Field{Text: bytes.Trim(text, " "), Form: row.Unquoted}
 }
 
 type syntax struct {
@@ -53,9 +52,9 @@ func (s syntax) appendFields(fields []row.Field, line []byte) (_ []row.Field, sh
 		if len(line) == 0 {
 			break
 		}
-		var field row.Field
-		field, line, short = cut(line, width)
-		fields = append(fields, field)
+		var text []byte
+		text, line, short = cut(line, width)
+		fields = append(fields, fieldOf(text))
 	}
 	if rest := bytes.TrimSpace(line); len(rest) > 0 {
 		return nil, false, parse.Invalid(rest, "lies beyond the last of --widths")

@@ -82,14 +82,13 @@ func send(t *testing.T, o format.Options) (s sent) {
 	require.NoError(t, err)
 	defer in.Close()
 	s.description, s.layout = in.Describe(), in.Layout()
-	keep := func(r chunk.Record, fault error) error {
+	keep := func(r chunk.Record, fault error) {
 		s.records = append(s.records, format.Record{Bytes: bytes.Clone(r.Bytes), Line: r.Line, Fault: fault})
-		return nil
 	}
 	require.NoError(t, input.Feed(t.Context(), in, discard, &chunk.Feed[struct{}]{
 		Header: func(h chunk.Header) error { s.header = h; return nil },
-		Raw:    func(r chunk.Record) error { return keep(r, nil) },
-		Reject: keep,
+		Raw:    func(r chunk.Record) error { keep(r, nil); return nil },
+		Reject: func(r chunk.Record, fault error) error { keep(r, fault); return nil },
 	}))
 	return s
 }
