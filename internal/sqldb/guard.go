@@ -86,8 +86,10 @@ func (c *GuardedConn) checkStatements(query string) error {
 	return nil
 }
 
+// IsValid is false once the connection has been aborted.
 func (c *GuardedConn) IsValid() bool { return !c.aborted.Load() && c.DriverConn.IsValid() }
 
+// CheckNamedValue leaves arguments to the driver.
 func (c *GuardedConn) CheckNamedValue(arg *driver.NamedValue) error {
 	if checker, ok := c.DriverConn.(driver.NamedValueChecker); ok {
 		return checker.CheckNamedValue(arg)
@@ -95,6 +97,7 @@ func (c *GuardedConn) CheckNamedValue(arg *driver.NamedValue) error {
 	return driver.ErrSkip
 }
 
+// PrepareContext refuses a statement that would end the transaction.
 func (c *GuardedConn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
 	if err := c.checkStatements(query); err != nil {
 		return nil, err
@@ -102,6 +105,7 @@ func (c *GuardedConn) PrepareContext(ctx context.Context, query string) (driver.
 	return c.DriverConn.PrepareContext(ctx, query)
 }
 
+// ExecContext refuses as PrepareContext does.
 func (c *GuardedConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
 	if err := c.checkStatements(query); err != nil {
 		return nil, err
@@ -109,6 +113,7 @@ func (c *GuardedConn) ExecContext(ctx context.Context, query string, args []driv
 	return c.DriverConn.ExecContext(ctx, query, args)
 }
 
+// QueryContext refuses as PrepareContext does.
 func (c *GuardedConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
 	if err := c.checkStatements(query); err != nil {
 		return nil, err
@@ -116,6 +121,7 @@ func (c *GuardedConn) QueryContext(ctx context.Context, query string, args []dri
 	return c.DriverConn.QueryContext(ctx, query, args)
 }
 
+// BeginTx returns a transaction that only its owner can end.
 func (c *GuardedConn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, error) {
 	tx, err := c.DriverConn.BeginTx(ctx, opts)
 	if err != nil {

@@ -111,13 +111,6 @@ func (s *sandbox) running() bool {
 	}
 }
 
-func (s *sandbox) signal(sig syscall.Signal) error {
-	if !s.running() {
-		return errors.New("the server is not running")
-	}
-	return s.process.Signal(sig)
-}
-
 // stop signals the server, if it runs, and waits for its end.
 func (s *sandbox) stop(sig syscall.Signal) error {
 	if !s.running() {
