@@ -8,11 +8,11 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector/file"
-	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
 	jsonformat "github.com/tranche/tranche/internal/format/json"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/record/structs"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // File writes items to a file on the manager's machine, in the input's order.
@@ -37,7 +37,7 @@ func (f File[T]) writer() file.Writer {
 	return file.Writer{Path: f.Path, Format: f.Format, NoHeader: f.NoHeader, EscapeFormulas: f.EscapeFormulas, Columns: f.columns}
 }
 
-func (f File[T]) columns(context.Context, *chunk.Control, *table.Table) ([]row.Column, error) {
+func (f File[T]) columns(context.Context, *chunk.Control, *sqldb.Table) ([]row.Column, error) {
 	if output, err := f.writer().Output(); err != nil || output.Name == jsonformat.LinesName {
 		return nil, err
 	}

@@ -34,7 +34,7 @@ func exactArithmetic(mark parse.DecimalMark) []expr.Option {
 		"abs":           absolute, "float": toNumber(mark), "string": toText,
 		"min": minOrMax("min", runtime.Less), "max": minOrMax("max", runtime.More),
 	}
-	for _, operator := range []byte("+-*/") {
+	for operator := range operators {
 		e[string(operator)] = func(v ...any) (any, error) { return calculate(operator, v[0], v[1]) }
 	}
 	for operator, compare := range map[string]func(a, b any) bool{

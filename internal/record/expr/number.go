@@ -103,46 +103,34 @@ func is[T any](value any) bool {
 
 var errZeroDivisor = errors.New("division by zero")
 
-// calculate applies + - * or / exactly. It leaves text and times to the library.
+// operators has each arithmetic operator for rationals, and as the library has it.
+var operators = map[byte]struct {
+	exact   func(result, x, y *big.Rat) *big.Rat
+	library func(a, b any) any
+}{
+	'+': {(*big.Rat).Add, runtime.Add},
+	'-': {(*big.Rat).Sub, runtime.Subtract},
+	'*': {(*big.Rat).Mul, runtime.Multiply},
+	'/': {(*big.Rat).Quo, func(a, b any) any { return runtime.Divide(a, b) }},
+}
+
+// calculate applies an operator exactly. It leaves text and times to the library.
 func calculate(operator byte, a, b any) (any, error) {
 	if result, ok := calculateFast(operator, a, b); ok {
 		return result, nil
 	}
 	x, y := ratOf(a), ratOf(b)
-	if x == nil || y == nil {
-		return calculateInLibrary(operator, approximate(a), approximate(b)), nil
+	switch {
+	case x == nil || y == nil:
+		return operators[operator].library(approximate(a), approximate(b)), nil
+	case operator == '/' && y.Sign() == 0:
+		return nil, errZeroDivisor
 	}
-	result := new(big.Rat)
-	switch operator {
-	case '+':
-		result.Add(x, y)
-	case '-':
-		result.Sub(x, y)
-	case '*':
-		result.Mul(x, y)
-	default:
-		if y.Sign() == 0 {
-			return nil, errZeroDivisor
-		}
-		return result.Quo(x, y), nil
-	}
-	if is[int](a) && is[int](b) && result.Num().IsInt64() {
+	result := operators[operator].exact(new(big.Rat), x, y)
+	if operator != '/' && is[int](a) && is[int](b) && result.Num().IsInt64() {
 		return int(result.Num().Int64()), nil
 	}
 	return result, nil
-}
-
-func calculateInLibrary(operator byte, a, b any) any {
-	switch operator {
-	case '+':
-		return runtime.Add(a, b)
-	case '-':
-		return runtime.Subtract(a, b)
-	case '*':
-		return runtime.Multiply(a, b)
-	default:
-		return runtime.Divide(a, b)
-	}
 }
 
 // comparands returns values that the library orders as a and b should be.

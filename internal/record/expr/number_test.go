@@ -31,3 +31,16 @@ func TestCalculationsAgreeWithRationals(t *testing.T) {
 		}
 	}
 }
+
+func TestDivisionAndText(t *testing.T) {
+	quotient, err := calculate('/', 7, 2)
+	require.NoError(t, err)
+	require.Equal(t, big.NewRat(7, 2), quotient)
+
+	_, err = calculate('/', 1, 0.0)
+	require.ErrorIs(t, err, errZeroDivisor)
+
+	joined, err := calculate('+', "a", "b")
+	require.NoError(t, err)
+	require.Equal(t, "ab", joined)
+}

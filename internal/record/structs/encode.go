@@ -28,7 +28,7 @@ type Encoder[T any] struct{ fields []encodedField }
 
 type encodedField struct {
 	Field
-	append appender
+	appendTo appender
 	// isString says that the field is a string at its offset, as most are.
 	isString bool
 }
@@ -60,7 +60,7 @@ func (e Encoder[T]) Append(buffer []byte, item *T) (_ []byte, err error) {
 			buffer = row.AppendText(buffer, *(*string)(unsafe.Add(unsafe.Pointer(item), field.offset))) //nolint:gosec // the offset is of T's field
 		} else if value, ok := field.in(v); !ok {
 			buffer = append(buffer, row.Null...)
-		} else if buffer, err = field.append(buffer, value); err != nil {
+		} else if buffer, err = field.appendTo(buffer, value); err != nil {
 			return nil, &errs.ColumnError{Column: field.Name, Err: err}
 		}
 	}
