@@ -75,3 +75,7 @@ linters:
       - path: _test\.go
         linters: [revive]
         text: ^(unused-parameter|context-as-argument)
+      # A dialect's methods are documented once, on the interfaces in sqldb.
+      - path: internal/sqldb/(postgres|sqlite)/
+        linters: [revive]
+        text: exported method Dialect\.\w+ should have comment

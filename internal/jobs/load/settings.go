@@ -31,7 +31,7 @@ func params() []tranche.Param {
 		shaping("mode", tranche.String, "append", "the `MODE` of writing: append, truncate or upsert"),
 		text("key", "the `COLUMNS` that an upsert matches rows by, and a new table's primary key"),
 		flag("atomic", "stage the rows, then publish them in one transaction"),
-		text("format", "the `FORMAT`: csv, tsv, json, jsonl or fixed (default: detected)"),
+		text("format", "the `FORMAT`: "+formats.Choices()+" (default: detected)"),
 		text("delimiter", "one `CHARACTER`, tab or none (default: detected)"),
 		flag("no-quotes", "a quote is a character like any other, as in many TSV files"),
 		text("encoding", "an encoding's `NAME`, such as utf-8 or windows-1250 (default: detected)"),

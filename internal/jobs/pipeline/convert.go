@@ -32,7 +32,7 @@ func (convertingReader) DecodeInto(ctx context.Context, header chunk.Header, are
 // converter is the hot path of a load. Its lines last as long as the arena.
 type converter struct {
 	*plan
-	parser format.RecordParser
+	parser format.Parser
 	arena  *chunkstep.Arena
 	free   []byte
 

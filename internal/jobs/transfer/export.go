@@ -3,6 +3,7 @@ package transfer
 import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/connector/file"
+	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 )
 
@@ -11,8 +12,8 @@ func Export() tranche.Job {
 	return tranche.Job{
 		Name: "export", Version: "1", Description: "Write a table or query to a file",
 		Params: append(sourceParams(),
-			tranche.Param{Name: "out", Type: tranche.Path, Required: true, Help: "the file to write: .csv, .tsv or .jsonl, then .gz or .zst to compress it"},
-			tranche.Param{Name: "format", Role: tranche.Shaping, Help: "csv, tsv or jsonl (default: by the file's name)"},
+			tranche.Param{Name: "out", Type: tranche.Path, Required: true, Help: "the file to write: " + formats.OutputChoices(".") + ", then .gz or .zst to compress it"},
+			tranche.Param{Name: "format", Role: tranche.Shaping, Help: formats.OutputChoices("") + " (default: by the file's name)"},
 			tranche.Param{Name: "no-header", Type: tranche.Bool, Role: tranche.Shaping, Help: "leave out the line of column names"},
 			tranche.Param{Name: "escape-formulas", Type: tranche.Bool, Role: tranche.Shaping, Help: "put ' before text that a spreadsheet would take for a formula"},
 		),

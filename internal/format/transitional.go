@@ -1,6 +1,0 @@
-package format
-
-// RecordParser is replaced by [Parser].
-//
-//go:fix inline
-type RecordParser = Parser
