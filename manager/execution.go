@@ -55,7 +55,7 @@ type execution struct {
 func newExecution(ctx context.Context, m *Manager) *execution {
 	tuning := m.config.Tuning.withDefaults()
 	return &execution{
-		Manager: m, options: launchopts.Get(m), tuning: tuning, signals: newSignals(ctx, &m.stop, tuning),
+		Manager: m, options: launchopts.Get(&m.launchOptions), tuning: tuning, signals: newSignals(ctx, &m.stop, tuning),
 		log:  m.config.Logger.With("job", m.config.Job.Name),
 		rows: map[string]ledger.Step{}, publishers: map[string]*broker.Publisher{},
 	}

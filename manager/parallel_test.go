@@ -96,7 +96,9 @@ func TestOnSQLiteAFailedStepWaitsForATaskToClose(t *testing.T) {
 			}
 		},
 		tranche.Hooks{Before: func(context.Context) error { <-reading; return nil }})
-	config, noticed := r.Config(job, tuning{}), sync.OnceFunc(func() { close(waiting) })
+	// A step that gave up at the shutdown timeout would leave the task to time out.
+	limits := tuning{ShutdownTimeout: time.Second, TaskTimeout: enginetest.Timeout / 3}
+	config, noticed := r.Config(job, limits), sync.OnceFunc(func() { close(waiting) })
 	config.Logger = slog.New(slog.NewTextHandler(logWatcher(func(line string) {
 		if strings.Contains(line, "another step holds the database") {
 			noticed()

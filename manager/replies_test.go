@@ -91,8 +91,14 @@ func TestChunksThatTheBrokerLosesAreSentAgain(t *testing.T) {
 		stream, err := js.Stream(t.Context(), "tranche-requests-count")
 		return err == nil && stream.CachedInfo().State.Msgs == 10
 	})
+	m.AwaitInFlight(t, 10)
 	require.NoError(t, js.DeleteStream(t.Context(), "tranche-requests-count"))
 	r.Serve(worker.Config{}, job)
+	enginetest.Await(t, "they are committed", func() bool {
+		progress := m.Progress().Steps[0]
+		require.LessOrEqual(t, progress.Resent, int64(10), "the second copies have not arrived")
+		return progress.Done == 100
+	})
 	_, err = m.Wait()
 	require.NoError(t, err)
 	r.RequireExact(100)

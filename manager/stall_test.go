@@ -3,6 +3,7 @@ package manager_test
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -15,7 +16,11 @@ import (
 
 func TestHeartbeatsDoNotHoldOffAStallForEver(t *testing.T) {
 	t.Parallel()
+	var opens atomic.Int64
 	slowToFail := step{Open: func(context.Context) (func(), error) {
+		if opens.Add(1) > 12 {
+			return nil, errors.New("the stall is long overdue")
+		}
 		time.Sleep(time.Second) // long enough for a heartbeat
 		return nil, chunk.Retry(errors.New("the service is away"))
 	}}

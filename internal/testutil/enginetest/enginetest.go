@@ -25,7 +25,7 @@ import (
 	"github.com/tranche/tranche/worker"
 )
 
-// GracePeriod bounds what should take moments, on a machine that may be busy.
+// Timeout bounds what should take moments, on a machine that may be busy.
 const Timeout = time.Minute
 
 // Rig is a broker and a database with the table numbers(n), which has no key
