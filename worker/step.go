@@ -112,7 +112,7 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 		spec: spec, hooks: declared.ChunkHooks, onPanic: job.OnPanic, loaded: time.Now(),
 		log: w.log.With("job", job.Name, "execution", id.Epoch, "step", row.Name),
 	}
-	s.scope = jobctx.Scope{Values: jobctx.NewValues(row.Context.V).Seal(), Logger: s.log, DefaultDB: w.ledger.DB, Turns: w.bulkLimiter, Stop: w.Stop}
+	s.scope = jobctx.Scope{Values: jobctx.NewValues(row.Context.V).Seal(), Logger: s.log, DefaultDB: w.ledger.DB, Stop: w.Stop}
 	s.scope.Execution = jobctx.Execution{Job: job.Name, Instance: spec.Instance, ID: id.Epoch, Step: row.Name, Params: values.WithoutSecrets()}
 	s.epoch, s.end = context.WithCancel(context.WithoutCancel(ctx))
 	s.held.Add(1) // for Open, which has the chunk timeout

@@ -8,7 +8,6 @@
 package jobctx
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"time"
@@ -43,15 +42,6 @@ type Scope struct {
 	EarlierAttempt time.Time
 	// member tells apart the writers of a sink.All. See [WithMember].
 	member string
-
-	// Transitional.
-	Target   *sqldb.DB
-	Turns    sqldb.Turns
-	Reading  *ReaderLink
-	Writing  *WriterLink
-	Instance string
-	Restart  bool
-	pieces   bool
 }
 
 // Execution is the source of a tranche.Execution, which documents the fields
@@ -82,8 +72,6 @@ type key struct{}
 
 // With returns a context that carries s.
 func With(ctx context.Context, s Scope) context.Context {
-	s.DefaultDB = cmp.Or(s.DefaultDB, s.Target)
-	s.Target, s.Reading, s.Writing, s.Instance, s.Restart = s.DefaultDB, s.Reader, s.Writer, s.Execution.LedgerInstance, s.Execution.ResumedByID
 	return context.WithValue(ctx, key{}, &s)
 }
 

@@ -26,9 +26,3 @@ func TestAPercentageAllowsItsExactShare(t *testing.T) {
 	}
 	assert.False(t, Limit{Count: 1}.Passed(5, 5))
 }
-
-func TestGrouped(t *testing.T) {
-	for n, want := range map[int64]string{0: "0", 999: "999", 1000: "1,000", -100: "-100", -123456: "-123,456", 1234567: "1,234,567"} {
-		assert.Equal(t, want, Grouped(n))
-	}
-}

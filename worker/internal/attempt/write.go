@@ -17,7 +17,6 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -65,7 +64,7 @@ func (a *attempt) writeAll(ctx context.Context, tx sqldb.Tx, bisecting, deferred
 	tx.Hints.Piecewise, tx.Hints.BulkLimiter = bisecting, a.BulkLimiter
 	var err error
 	if bisecting {
-		err = a.bisectUnderSavepoints(jobctx.WithPieces(ctx), tx, deferred)
+		err = a.bisectUnderSavepoints(ctx, tx, deferred)
 	} else {
 		err = a.write(ctx, tx, 0, len(a.kept))
 	}
