@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/record/structs"
@@ -73,9 +72,9 @@ func (s SQL[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 			err = rolledBack
 		}
 		if sqldb.Classify(err) == sqldb.BadData {
-			return chunk.RejectItem(i, table.WithDetail(err))
+			return chunk.RejectItem(i, sqldb.WithDetail(err))
 		} else if err != nil {
-			return fmt.Errorf("sink.SQL, on record %d: %w", batch.Position(i)+1, table.WithAdvice(err))
+			return fmt.Errorf("sink.SQL, on record %d: %w", batch.Position(i)+1, sqldb.WithAdvice(err))
 		}
 		if changed, err := result.RowsAffected(); s.MustAffect && err == nil && changed == 0 {
 			return chunk.RejectItem(i, errors.New("the statement changed no row"))

@@ -68,10 +68,15 @@ func (e Encoder[T]) Append(buffer []byte, item *T) (_ []byte, err error) {
 }
 
 func appenderFor(t reflect.Type, column row.Column) appender {
-	switch sqlClass(t) {
+	switch class := sqlClass(t); class {
 	case classPointer:
 		inner := appenderFor(t.Elem(), column)
-		return orNull(func(line []byte, v reflect.Value) ([]byte, error) { return inner(line, v.Elem()) })
+		return func(line []byte, v reflect.Value) ([]byte, error) {
+			if v.IsNil() {
+				return append(line, row.Null...), nil
+			}
+			return inner(line, v.Elem())
+		}
 	case classSQLNull:
 		inner := appenderFor(t.Field(0).Type, column)
 		return func(line []byte, v reflect.Value) ([]byte, error) {
@@ -88,15 +93,13 @@ func appenderFor(t reflect.Type, column row.Column) appender {
 			}
 			return appendTime(line, *at), nil
 		}
-	case classRawJSON:
+	case classBytes, classRawJSON:
 		return func(line []byte, v reflect.Value) ([]byte, error) {
-			if v.Len() == 0 {
+			if v.IsNil() || class == classRawJSON && v.Len() == 0 {
 				return append(line, row.Null...), nil
 			}
 			return appendBytes(line, v.Bytes(), column), nil
 		}
-	case classBytes:
-		return orNull(func(line []byte, v reflect.Value) ([]byte, error) { return appendBytes(line, v.Bytes(), column), nil })
 	case classString:
 		return func(line []byte, v reflect.Value) ([]byte, error) { return appendString(line, v.String(), column), nil }
 	case classBool:
@@ -117,15 +120,6 @@ func appenderFor(t reflect.Type, column row.Column) appender {
 			}
 			return appendDriverValue(line, value, column)
 		}
-	}
-}
-
-func orNull(present appender) appender {
-	return func(line []byte, v reflect.Value) ([]byte, error) {
-		if v.IsNil() {
-			return append(line, row.Null...), nil
-		}
-		return present(line, v)
 	}
 }
 

@@ -1,7 +1,12 @@
 package structs
 
 import (
+	"database/sql"
+	"encoding"
+	"errors"
+	"fmt"
 	"reflect"
+	"strconv"
 	"time"
 	"unsafe"
 
@@ -84,4 +89,180 @@ func (f *Filler) fillDirect(base unsafe.Pointer, fields []row.Field, from int) i
 		}
 	}
 	return len(fields)
+}
+
+// A Target is a struct's field that can be filled from text. Its Kind is how the
+// text is read.
+type Target struct {
+	Field
+	// ParsesItself says that the type has an UnmarshalText or a Scan method.
+	ParsesItself bool
+
+	set    setter
+	direct directType
+}
+
+// A setter stores a field in a zero value. It may be given NULL.
+type setter func(value reflect.Value, field row.Field, style *parse.Style) error
+
+// NewTarget checks that a [Fillable] field's type can be read from text.
+func NewTarget(field Field) (Target, error) {
+	t := Target{Field: field, ParsesItself: textClass(valueType(field.Type)) == classText, direct: directTypeOf(field)}
+	if t.set, t.Kind = setterFor(field.Type); t.Kind == "" {
+		return Target{}, fmt.Errorf("field %s: a %s cannot be read from text; give it an UnmarshalText method, or leave it out with the tag \"-\"",
+			field.Name, valueType(field.Type))
+	}
+	return t, nil
+}
+
+// AsNumber gives a target that takes text the canonical text of a number, such as
+// -1234.5, however the input writes it.
+func (t Target) AsNumber() Target {
+	if t.Kind != row.Text {
+		return t
+	}
+	set := t.set
+	t.Kind, t.direct = row.Decimal, notDirect
+	t.set = func(v reflect.Value, field row.Field, style *parse.Style) (err error) {
+		if field.Form != row.Absent {
+			if field.Text, err = style.Append(nil, row.Decimal, field); err != nil {
+				return err
+			}
+		}
+		return set(v, field, style)
+	}
+	return t
+}
+
+var errEmpty = errors.New("the value is missing; a field that may be empty needs a pointer or an sql.Null type")
+
+// setterFor returns no kind for a type that cannot be read from text.
+func setterFor(t reflect.Type) (setter, row.Kind) {
+	switch textClass(t) {
+	case classPointer:
+		return optional(t.Elem(), func(v reflect.Value) reflect.Value {
+			v.Set(reflect.New(t.Elem()))
+			return v.Elem()
+		})
+	case classSQLNull:
+		return optional(t.Field(0).Type, func(v reflect.Value) reflect.Value {
+			v.Field(1).SetBool(true)
+			return v.Field(0)
+		})
+	case classTime:
+		return required(setTime), row.Timestamp
+	case classText:
+		return setByMethod, row.Text
+	case classString:
+		return setString, row.Text
+	case classBytes:
+		return setBytes, row.Text
+	case classBool:
+		return required(setBool), row.Boolean
+	case classInt, classUint:
+		return required(setInteger), row.Integer
+	case classFloat:
+		return required(setFloat), row.Float
+	default:
+		return nil, ""
+	}
+}
+
+func required(set setter) setter {
+	return func(v reflect.Value, field row.Field, style *parse.Style) error {
+		if field.Form == row.Absent {
+			return errEmpty
+		}
+		return set(v, field, style)
+	}
+}
+
+func optional(inner reflect.Type, makePresent func(reflect.Value) reflect.Value) (setter, row.Kind) {
+	set, kind := setterFor(inner)
+	return func(v reflect.Value, field row.Field, style *parse.Style) error {
+		if field.Form == row.Absent {
+			return nil
+		}
+		return set(makePresent(v), field, style)
+	}, kind
+}
+
+func setString(v reflect.Value, field row.Field, _ *parse.Style) error {
+	v.SetString(stringOf(field.Text))
+	return nil
+}
+
+func stringOf(text []byte) string {
+	return unsafe.String(unsafe.SliceData(text), len(text)) //nolint:gosec // a field's text never changes
+}
+
+func setBytes(v reflect.Value, field row.Field, _ *parse.Style) error {
+	value, err := parse.Bytes(field.Text)
+	if field.Form != row.Absent {
+		v.SetBytes(append([]byte{}, value...))
+	}
+	return err
+}
+
+func setBool(v reflect.Value, field row.Field, _ *parse.Style) error {
+	value, err := parse.Bool(field.Text)
+	v.SetBool(value)
+	return err
+}
+
+func setTime(v reflect.Value, field row.Field, style *parse.Style) (err error) {
+	*v.Addr().Interface().(*time.Time), err = style.Time(field.Text)
+	return err
+}
+
+func setInteger(v reflect.Value, field row.Field, style *parse.Style) error {
+	var room [24]byte
+	text, err := style.AppendInteger(room[:0], field.Text)
+	if err != nil {
+		return err
+	}
+	if v.CanInt() {
+		var value int64
+		value, err = strconv.ParseInt(string(text), 10, v.Type().Bits())
+		v.SetInt(value)
+	} else {
+		var value uint64
+		value, err = strconv.ParseUint(string(text), 10, v.Type().Bits())
+		v.SetUint(value)
+	}
+	if err != nil {
+		return parse.Invalid(field.Text, "is out of range for "+v.Kind().String())
+	}
+	return nil
+}
+
+func setFloat(v reflect.Value, field row.Field, style *parse.Style) error {
+	text, err := style.Append(nil, row.Float, field)
+	if err != nil {
+		return err
+	}
+	value, err := strconv.ParseFloat(string(text), v.Type().Bits())
+	if err != nil {
+		return parse.Invalid(field.Text, "is out of range for "+v.Kind().String())
+	}
+	v.SetFloat(value)
+	return nil
+}
+
+// setByMethod leaves the parsing to the type. Only a Scanner can be told of NULL.
+func setByMethod(v reflect.Value, field row.Field, _ *parse.Style) (err error) {
+	scanner, scans := reflect.TypeAssert[sql.Scanner](v.Addr())
+	unmarshaler, unmarshals := reflect.TypeAssert[encoding.TextUnmarshaler](v.Addr())
+	switch {
+	case scans && field.Form == row.Absent:
+		err = scanner.Scan(nil)
+	case unmarshals:
+		err = unmarshaler.UnmarshalText(append([]byte{}, field.Text...))
+	default:
+		err = scanner.Scan(string(field.Text))
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", parse.Excerpt(field.Text), err)
+	}
+	return nil
 }
