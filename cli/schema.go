@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tranche/tranche/cli/internal/term"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
 	"github.com/tranche/tranche/internal/sqldb/migrate"
@@ -81,7 +82,7 @@ func (s *session) migrateCommand() *cobra.Command {
 			if s.json {
 				return printJSON(s, map[string]string{"repository": repository, "ledger": ledger})
 			}
-			_, err := fmt.Fprintf(s.Stdout, "The job tables in %s and the ledger in %s are up to date.\n", printable(repository), printable(ledger))
+			_, err := fmt.Fprintf(s.Stdout, "The job tables in %s and the ledger in %s are up to date.\n", term.Printable(repository), term.Printable(ledger))
 			return err
 		},
 	}

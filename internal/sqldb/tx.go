@@ -77,7 +77,7 @@ func (db *DB) Write(ctx context.Context, fn func(context.Context, Tx) error) err
 		}
 		defer release()
 	}
-	return db.transact(ctx, false, func(tx *sqlx.Tx, conn Conn) error { return fn(withConn(ctx, conn), db.newTx(tx, conn)) })
+	return db.transact(ctx, false, func(tx *sqlx.Tx, conn Conn) error { return fn(ctx, db.newTx(tx, conn)) })
 }
 
 // Read is Write for a transaction that changes nothing.

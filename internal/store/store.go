@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"sync/atomic"
 
 	"github.com/tranche/tranche/internal/engine/ledger"
@@ -159,4 +160,51 @@ func (s *Store) LedgerOf(ctx context.Context, e history.Execution) (ledger.Ledge
 	}
 	return ledger.Ledger{}, errs.Refuse(fmt.Errorf("execution %d wrote to %s, not to %s; name that database with --target",
 		e.ID, cmp.Or(e.Target, s.repository.Location), s.target.Location))
+}
+
+// OpenReadOnly opens the databases for a command that only reads: nothing is created or
+// upgraded. A target that cannot be reached is no error, since that may be the
+// very fault that is being investigated; LedgerOf then gives the cause.
+func OpenReadOnly(ctx context.Context, c Config) (*Store, error) {
+	repositorySource, targetSource := c.Sources()
+	options := sqldb.Options{MetaSchema: c.MetaSchema, QueryOnly: true}
+	repository, err := dialects.Open(ctx, repositorySource, options)
+	if errors.Is(err, fs.ErrNotExist) && c.DB == "" && c.Target == "" {
+		return nil, errs.Usage(fmt.Errorf("this folder has no %s: %w; name the repository with --db", DefaultDB, ErrEmpty))
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{repository: repository, target: repository, noCreate: true, readOnly: true}
+	if targetSource == repositorySource {
+		return s, nil
+	}
+	target, err := dialects.Open(ctx, targetSource, options)
+	if s.targetErr = err; err == nil {
+		s.target = target
+	}
+	return s, nil
+}
+
+// ReadHistory returns the job repository as it is, even if it has only Spring
+// Batch's tables. It fails with ErrEmpty if it has none.
+func (s *Store) ReadHistory(ctx context.Context) (history.History, error) {
+	h := history.History{DB: s.repository}
+	if s.historyReady.Load() {
+		return h, nil
+	}
+	state, err := migrate.Inspect(ctx, s.repository, migrate.Spring, migrate.Repository)
+	switch {
+	case err != nil:
+		return h, err
+	case state[migrate.Spring] == 0:
+		return h, errs.Usage(fmt.Errorf("%s has no job tables: %w; check --db and --meta-schema", s.repository.Location, ErrEmpty))
+	case state[migrate.Repository] == 0:
+		h.SpringOnly = true
+	case state.Pending(s.repository.Dialect, migrate.Repository) != "":
+		return h, errs.Refuse(fmt.Errorf("the job tables in %s are from an older version; run 'migrate'", s.repository.Location))
+	default:
+		s.historyReady.Store(true)
+	}
+	return h, nil
 }

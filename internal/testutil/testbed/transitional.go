@@ -1,6 +1,0 @@
-package testbed
-
-// Mend is replaced by Restore.
-//
-//go:fix inline
-func (p *Proxy) Mend() { p.Restore() }
