@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/cli/internal/term"
 	"github.com/tranche/tranche/internal/admin/report"
 	"github.com/tranche/tranche/internal/engine/graph"
 	"github.com/tranche/tranche/internal/engine/ledger"
@@ -163,7 +164,7 @@ func describePreview(p *load.Preview) string {
 	var text strings.Builder
 	paragraph := func(lines ...string) {
 		for _, line := range lines {
-			fmt.Fprintln(&text, printable(line))
+			fmt.Fprintln(&text, term.Printable(line))
 		}
 		fmt.Fprintln(&text)
 	}
@@ -177,14 +178,14 @@ func describePreview(p *load.Preview) string {
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	cells := make([]string, len(p.Columns))
 	for i, column := range p.Columns {
-		cells[i] = printable(column.Name)
+		cells[i] = term.Printable(column.Name)
 	}
 	fmt.Fprintln(table, strings.Join(cells, "\t"))
 	for _, values := range p.Rows {
 		for i, value := range values {
 			if cells[i] = "NULL"; value != nil {
 				const widest = 40
-				cells[i] = printable(sqldb.Text(*value, widest))
+				cells[i] = term.Printable(sqldb.Text(*value, widest))
 			}
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
