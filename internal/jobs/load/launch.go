@@ -68,7 +68,7 @@ func (l *Launch) fingerprint(ctx context.Context, p tranche.Params) (tranche.Fin
 		return tranche.Fingerprint{}, err
 	}
 	canonical, err := sqldb.View(ctx, jobctx.From(ctx).DefaultDB, func(ctx context.Context, tx sqldb.Tx) (string, error) {
-		return table.Canonical(ctx, tx.Tx, s.table.Name)
+		return tx.DB.Dialect.CanonicalName(ctx, tx, s.table.Name)
 	})
 	if err != nil {
 		return tranche.Fingerprint{}, err
