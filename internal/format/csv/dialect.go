@@ -185,3 +185,59 @@ func withStrayQuotes(text []byte, stray int) []byte {
 	}
 	return text
 }
+
+// Keyed implements [format.Syntax].
+func (Dialect) Keyed() bool { return false }
+
+// Titles implements [format.Syntax].
+func (d Dialect) Titles(header []byte) ([]row.Field, error) { return d.AppendFields(nil, header) }
+
+// NewParser implements [format.Syntax].
+func (d Dialect) NewParser(b *format.Binding) format.Parser {
+	return d.newParser(b, d.hasPlainRecords())
+}
+
+// NewFastPath implements [format.FastSyntax].
+func (d Dialect) NewFastPath(b *format.Binding) format.FastPath {
+	if !d.hasPlainRecords() {
+		return nil
+	}
+	return d.newParser(b, false)
+}
+
+func (d Dialect) hasPlainRecords() bool { return !d.Padded && !d.NoQuotes }
+
+type parser struct {
+	format.RowSelector
+	scanner
+	dialect Dialect
+	// scanFirst makes Parse try the scanner. On a fast path, the caller has done so.
+	scanFirst bool
+}
+
+func (d Dialect) newParser(b *format.Binding, scanFirst bool) *parser {
+	return &parser{format.NewRowSelector(b), scanner{delimiter: d.Delimiter}, d, scanFirst}
+}
+
+func (p *parser) Parse(record []byte) ([]row.Field, error) {
+	var ends []int
+	if p.scanFirst {
+		ends = p.FieldEnds(record)
+	}
+	if ends == nil || len(ends) > cap(p.Row) {
+		return p.ParseText(record, p.parse)
+	}
+	fields, start := p.Row[:len(ends)], 0
+	for i, end := range ends {
+		fields[i], start = format.PlainField(record[start:end]), end+1
+	}
+	p.Row = fields
+	return p.Select(record)
+}
+
+func (p *parser) parse(record []byte) (_ []row.Field, err error) {
+	if p.Row, err = p.dialect.AppendFields(p.Row[:0], record); err != nil {
+		return nil, err
+	}
+	return p.Select(record)
+}
