@@ -10,7 +10,6 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -83,7 +82,7 @@ func (s state) shift(ctx context.Context, step *chunk.Control) error {
 	if len(step.Moves) == 0 {
 		return nil
 	}
-	for _, position := range []string{table.Shifted("position", step.Moves), "position"} {
+	for _, position := range []string{sqldb.ShiftOf(step.Moves).Moved("position"), "position"} {
 		if _, err := step.Tx.ExecContext(ctx, "UPDATE "+s.partsTable()+" SET position = -1 - ("+position+") WHERE step_id = $1", s.StepID); err != nil {
 			return err
 		}
