@@ -7,6 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/format/formats"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
 )
 
 // addCompletion teaches shells the flags' values. It opens no database, so that
@@ -15,12 +17,12 @@ func (s *session) addCompletion(command *cobra.Command) {
 	choices := map[string][]string{
 		"profile": {profileLocal, profileManager, profileWorker}, "if-complete": {"error", "ok"},
 		"log-format": {"text", "json"}, "log-level": {"debug", "info", "warn", "error"},
-		"dialect": {"postgres", "sqlite"}, "mode": {"append", "truncate", "upsert"},
+		"dialect": dialects.WritableNames(), "mode": {"append", "truncate", "upsert"},
 		"status": strings.Fields(strings.ToLower(strings.Join(statuses(), " "))), "job": s.jobNames(),
-		"format": {"csv", "tsv", "json", "jsonl", "fixed"},
+		"format": formats.Names(),
 	}
 	if command.Name() == "export" {
-		choices["format"] = []string{"csv", "tsv", "jsonl"}
+		choices["format"] = formats.OutputNames("")
 	}
 	for name, values := range choices {
 		if command.Flags().Lookup(name) != nil || command.PersistentFlags().Lookup(name) != nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +15,7 @@ import (
 func (s *session) schemaCommand() *cobra.Command {
 	var dialect string
 	var pending bool
+	choices := strings.Join(dialects.WritableNames(), " or ")
 	command := &cobra.Command{
 		Use:     "schema",
 		Short:   "Print the SQL that creates the job tables and the ledger",
@@ -24,7 +26,7 @@ func (s *session) schemaCommand() *cobra.Command {
 			state := migrate.State{}
 			d, known := dialects.Named[sqldb.WritableDialect](dialect)
 			if !known {
-				return usage("--dialect is postgres or sqlite, not %q", dialect)
+				return usage("--dialect is %s, not %q", choices, dialect)
 			}
 			if pending {
 				err := s.openStore(true)
@@ -39,7 +41,7 @@ func (s *session) schemaCommand() *cobra.Command {
 			return s.printScript(d, state.Pending(d, parts...))
 		},
 	}
-	command.Flags().StringVar(&dialect, "dialect", "postgres", "the `kind` of database: postgres or sqlite")
+	command.Flags().StringVar(&dialect, "dialect", "postgres", "the `kind` of database: "+choices)
 	command.Flags().BoolVar(&pending, "pending", false, "print only what --db lacks, as after an upgrade or beside Spring Batch's tables")
 	return command
 }

@@ -85,14 +85,16 @@ func named(name string) (format.Format, error) {
 	return nil, fmt.Errorf("the format %q is not %s", name, Choices())
 }
 
-// Choices lists the formats' names for a message, as "a, b or c".
-func Choices() string {
-	var names []string
+// Names lists the values of [format.Options.Format].
+func Names() (names []string) {
 	for _, f := range slices.Backward(all) {
 		names = append(names, f.Names()...)
 	}
-	return oneOf(names)
+	return names
 }
+
+// Choices is [Names] for a message, as "a, b or c".
+func Choices() string { return oneOf(Names()) }
 
 func oneOf(words []string) string {
 	last := len(words) - 1
@@ -123,14 +125,16 @@ func OutputFor(name, path string) (format.Output, error) {
 	return format.Output{}, errs.Usage(fmt.Errorf("the name %s does not tell the format: end it in %s, or give the format (--format)", filepath.Base(path), OutputChoices(".")))
 }
 
-// OutputChoices is [Choices] for the outputs, each after prefix.
-func OutputChoices(prefix string) string {
-	var names []string
+// OutputNames lists the outputs' names, each after prefix.
+func OutputNames(prefix string) (names []string) {
 	for _, output := range outputs() {
 		names = append(names, prefix+output.Name)
 	}
-	return oneOf(names)
+	return names
 }
+
+// OutputChoices is [OutputNames] for a message.
+func OutputChoices(prefix string) string { return oneOf(OutputNames(prefix)) }
 
 func outputs() (list []format.Output) {
 	for _, f := range slices.Backward(all) {

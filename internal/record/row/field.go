@@ -9,7 +9,7 @@ import (
 // text is valid UTF-8 and never changes.
 type Field struct {
 	Text []byte
-	Form Syntax
+	Syntax Syntax
 }
 
 // Syntax is how a field was written in the input.
@@ -34,9 +34,9 @@ type Nulls []string
 func (n Nulls) Has(field Field, kind Kind) bool {
 	text := field.Text
 	switch {
-	case field.Form == Absent:
+	case field.Syntax == Absent:
 		return true
-	case kind == Text && field.Form == Quoted, kind == JSON && field.Form == JSONString:
+	case kind == Text && field.Syntax == Quoted, kind == JSON && field.Syntax == JSONString:
 		return slices.ContainsFunc(n, func(null string) bool { return len(null)+len(text) == 0 || isQuoted(null, text) })
 	case kind != Text:
 		text = TrimSpace(text)
@@ -46,7 +46,7 @@ func (n Nulls) Has(field Field, kind Kind) bool {
 			return true
 		}
 	}
-	return len(text) == 0 && (kind != Text || field.Form == Unquoted)
+	return len(text) == 0 && (kind != Text || field.Syntax == Unquoted)
 }
 
 // isQuoted reports whether null is text in double quotes.

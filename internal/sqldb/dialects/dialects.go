@@ -64,3 +64,13 @@ func OpenReader(ctx context.Context, source string) (*sqldb.Reader, error) {
 	}
 	return address.OpenReader(ctx)
 }
+
+// WritableNames lists the names of the dialects that can hold Tranche's tables.
+func WritableNames() (names []string) {
+	for _, d := range All {
+		if _, writable := d.(sqldb.WritableDialect); writable {
+			names = append(names, d.Name())
+		}
+	}
+	return names
+}
