@@ -13,8 +13,7 @@ formatters:
     goimports:
       local-prefixes: [github.com/tranche/tranche]
 
-# The direction of imports is checked by internal/testutil/testbed/layout_test.go, which
-# also sees what is linked through other packages.
+# The direction of imports is checked by layout_test.go.
 linters:
   default: standard
   enable:
