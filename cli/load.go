@@ -28,7 +28,7 @@ import (
 
 const loadHelp = `Loads CSV, TSV, JSON or fixed-width files into a table. FILE may be a glob, - for standard
 input, or fake:N for generated rows. Compression, encoding, delimiter, title rows and the
-spelling of dates and numbers are detected; where a file is ambiguous, a message names the flag.
+formats of dates and numbers are detected; where a file is ambiguous, a message names the flag.
 
 Fields are matched to columns by name, ignoring case, spaces and punctuation. A missing table is
 created, by default under the file's name. If a load fails or is killed, run it again.`

@@ -27,9 +27,9 @@ func (s *session) rejectsCommand() *cobra.Command {
 	var out string
 	command := &cobra.Command{
 		Use:   "rejects [EXECUTION]",
-		Short: "Show the rejected records, or save them for mending",
+		Short: "Show the rejected records, or save them for fixing",
 		Long: "Shows the records that an execution's instance has rejected, by default the latest's. --out saves them\n" +
-			"under their original header, ready to mend and load; those under another header go to FILE-2, and so on.",
+			"under their original header, ready to fix and load; those under another header go to FILE-2, and so on.",
 		Example: s.example("rejects", "rejects 42 --out bad.csv"),
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    s.inspection(func(reader report.Reader, id int64) error { return s.rejects(reader, id, out) }),

@@ -69,7 +69,7 @@ func freezeInsideCopy(r *rig) (worker *process) {
 		return r.number(`SELECT count(*) FROM pg_stat_activity
 			WHERE datname = current_database() AND state = 'active' AND query LIKE 'COPY%' AND wait_event = $1`, waitingFor) > 0
 	}
-	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(r.t.Context(), timeout)
 	defer cancel()
 	require.NoError(r.t, r.db.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		err := tx.Run(ctx, `SET LOCAL idle_in_transaction_session_timeout = 0; LOCK records IN SHARE MODE`)

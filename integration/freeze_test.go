@@ -21,7 +21,7 @@ func TestAWorkerFrozenWhileItStartsServesOnWaking(t *testing.T) {
 	// frozen, as it would at any deadline.
 	const waiting = ` FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation'`
 	var worker *process
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	defer cancel()
 	require.NoError(t, r.db.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		err := tx.Run(ctx, `LOCK tranche_schema`)

@@ -133,7 +133,7 @@ func TestFault11StaleAndMeaninglessMessagesAreIgnoredAndCounted(t *testing.T) {
 		_, err := r.js.Conn().ChanSubscribe(subject, overheard)
 		require.NoError(t, err)
 	}
-	require.NoError(t, r.js.Conn().FlushTimeout(patience))
+	require.NoError(t, r.js.Conn().FlushTimeout(timeout))
 	records := r.input(200)
 	gate := r.gate(atProcess, 105, "not yet")
 	worker := r.worker()

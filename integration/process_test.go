@@ -160,7 +160,7 @@ func (p *process) metric(name string) int {
 	address := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(p.says("/metrics").Stderr.String())
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, address+"/metrics", nil)
 	require.NoError(t, err)
-	response, err := (&http.Client{Timeout: patience}).Do(request)
+	response, err := (&http.Client{Timeout: timeout}).Do(request)
 	require.NoError(t, err)
 	defer response.Body.Close()
 	page, err := io.ReadAll(response.Body)

@@ -20,13 +20,13 @@ func TestFault01FailedChunkIsRedoneOnRestart(t *testing.T) {
 		t.Run(fmt.Sprint("chunk ", chunk), func(t *testing.T) {
 			local(t, func(t *testing.T, r *rig) {
 				records, id := r.input(200), chunk*10-5
-				mend := r.refuse(id, "not today")
+				allow := r.refuse(id, "not today")
 				failure := r.load().exits(failed)
 				assert.Contains(t, failure.Error, fmt.Sprintf("records.csv line %d", id+1))
 				assert.Contains(t, failure.Error, "not today")
 				assert.EqualValues(t, r.rows(), failure.Written)
 
-				mend()
+				allow()
 				r.exact(r.tranche("restart"), records)
 				assert.Equal(t, []string{"FAILED", "COMPLETED"}, r.statuses())
 				r.load().exits(alreadyComplete)
@@ -153,9 +153,9 @@ func TestFault28LedgerDecidesAfterTheTargetIsPutBack(t *testing.T) {
 	r.env = append(r.env, "TRANCHE_DB="+repository, "TRANCHE_TARGET="+r.url)
 	records := r.input(200)
 	failAt := func(id int) {
-		mend := r.refuse(id, "not yet")
+		allow := r.refuse(id, "not yet")
 		r.load("--window=1").exits(failed)
-		mend()
+		allow()
 	}
 	failAt(55)
 	tables := testbed.Query[string](t, r.db, `SELECT tablename FROM pg_tables WHERE schemaname = 'public'`)
@@ -179,9 +179,9 @@ func TestFault28LedgerDecidesAfterTheTargetIsPutBack(t *testing.T) {
 
 // halfLoad leaves a load failed halfway, with the cause removed.
 func halfLoad(r *rig, args ...string) {
-	mend := r.refuse(105, "not yet")
+	allow := r.refuse(105, "not yet")
 	r.load(append(args, "--window=1")...).exits(failed)
-	mend()
+	allow()
 	require.GreaterOrEqual(r.t, r.rows(), 100)
 }
 

@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	// patience bounds what should take moments, on a machine that may be busy.
-	patience = 2 * time.Minute
-	poll     = 20 * time.Millisecond
+	// timeout bounds what should take moments, on a machine that may be busy.
+	timeout = 2 * time.Minute
+	poll    = 20 * time.Millisecond
 
 	inputFile = "records.csv"
 )
@@ -75,7 +75,7 @@ func (r *rig) useBroker(url string, ackWait time.Duration) {
 	conn, err := nats.Connect(url)
 	require.NoError(r.t, err)
 	r.t.Cleanup(conn.Close)
-	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(patience))
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(timeout))
 	require.NoError(r.t, err)
 	_, err = js.CreateStream(r.t.Context(), jetstream.StreamConfig{
 		Name: recordsStream, Subjects: []string{recordsSubject}, Retention: jetstream.WorkQueuePolicy, Storage: jetstream.MemoryStorage,
@@ -90,7 +90,7 @@ func (r *rig) useBroker(url string, ackWait time.Duration) {
 
 func (r *rig) await(what string, done func() bool) {
 	r.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(poll) {
+	for deadline := time.Now().Add(timeout); !done(); time.Sleep(poll) {
 		require.True(r.t, time.Now().Before(deadline), "gave up waiting for %s", what)
 	}
 }
@@ -154,7 +154,7 @@ func (r *rig) awaitOpenStep(manager *process) {
 	r.await("an open step", func() bool { return r.number(`SELECT count(*) FROM tranche_step WHERE state = 'open'`) > 0 })
 }
 
-// awaitWorker waits until one answers a roll call, and so has finished starting.
+// awaitWorker waits until one can be discovered, and so has finished starting.
 func (r *rig) awaitWorker() {
 	r.t.Helper()
 	bus, err := broker.NewBus(r.js.Conn(), "")
@@ -173,8 +173,8 @@ func (r *rig) awaitEmptyQueue() {
 	})
 }
 
-// refuse makes the table refuse one record, until mend is called.
-func (r *rig) refuse(id int, reason string) (mend func()) {
+// refuse makes the table refuse one record, until allow is called.
+func (r *rig) refuse(id int, reason string) (allow func()) {
 	r.exec(fmt.Sprintf(testbed.Pick(r.db, `
 		CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE '%[2]s'; END $$;
 		CREATE TRIGGER refuse BEFORE INSERT ON records FOR EACH ROW WHEN (NEW.id = %[1]d) EXECUTE FUNCTION refuse()`,

@@ -49,7 +49,7 @@ func advice(failure *ledger.Failure, done int64, d *driver) string {
 		progress += " of " + humanize.Comma(d.total)
 	}
 	if failure.BadRecord {
-		return progress + " records are done. Mend the record and run the same command, or allow rejects with --skip-limit."
+		return progress + " records are done. Fix the record and run the same command, or allow rejects with --skip-limit."
 	}
 	return progress + " records are done. Remove the cause and run the same command."
 }

@@ -180,7 +180,7 @@ func (d *driver) noteHandBack(now time.Time, reply wire.Reply) {
 }
 
 func (d *driver) stalled() error {
-	return fmt.Errorf("no progress for %s: %s. Remove the cause and run the same command; if it would pass by itself, raise --stall-timeout",
+	return fmt.Errorf("no progress for %s: %s. Remove the cause and run the same command; if the cause is transient, raise --stall-timeout",
 		d.tuning.StallTimeout, d.diagnose(time.Now()))
 }
 
@@ -222,7 +222,7 @@ func (d *driver) explainWait(now time.Time, seq int64) string {
 	case now.Sub(d.diagnostics.handedBack) < idleReminder:
 		return d.diagnostics.handBack
 	case d.diagnostics.recentActivity(now, wire.Working):
-		return fmt.Sprintf("worker %s is at work on the step", d.diagnostics.heartbeat.Worker)
+		return fmt.Sprintf("worker %s is working on the step", d.diagnostics.heartbeat.Worker)
 	case len(workers) == 0:
 		return fmt.Sprintf("no worker listens for job %s (start one with --profile worker and the same --nats and --namespace)", d.config.Job.Name)
 	default:

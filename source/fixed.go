@@ -111,7 +111,7 @@ type fixedVariant struct {
 
 func newFixedLayout(t reflect.Type, style parse.Style, nulls row.Nulls, within []reflect.Type) (*fixedLayout, error) {
 	if slices.Contains(within, t) {
-		return nil, fmt.Errorf("%s holds itself", t)
+		return nil, fmt.Errorf("%s contains itself", t)
 	}
 	fields, err := structs.Fillable(t)
 	if err != nil {

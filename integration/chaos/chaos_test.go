@@ -26,7 +26,7 @@ func TestShortRunSurvivesEveryKindOfFault(t *testing.T) {
 	for name, o := range runs {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			o.seed, o.workers, o.records, o.patience = 1, 2, 2000, 2*time.Minute
+			o.seed, o.workers, o.records, o.stallLimit = 1, 2, 2000, 2*time.Minute
 			got, err := run(t.Context(), o, t.Output())
 			require.NoError(t, err)
 			assert.Len(t, got.byKind, o.faults)

@@ -27,8 +27,8 @@ type options struct {
 	workers, records int
 	only             string
 	workloads        []workload
-	// patience is how long a job may stand still once a fault is over.
-	patience time.Duration
+	// stallLimit is how long a job may stand still once a fault is over.
+	stallLimit time.Duration
 }
 
 func main() {
@@ -44,7 +44,7 @@ func main() {
 		return err
 	})
 	flag.StringVar(&o.only, "only", "", "cause only the faults whose names contain one of these `words`, separated by commas")
-	flag.DurationVar(&o.patience, "patience", 2*time.Minute, "how long a job may stand still after a fault")
+	flag.DurationVar(&o.stallLimit, "stall-limit", 2*time.Minute, "how long a job may stand still after a fault")
 	flag.Parse()
 	if o.workers < 1 || o.records < 1000 || flag.NArg() > 0 {
 		fmt.Fprintln(os.Stderr, "chaos takes only flags, and needs at least 1 worker and 1000 records")

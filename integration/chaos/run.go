@@ -174,12 +174,12 @@ func (s *storm) awaitCommit(ctx context.Context) error {
 
 // await supervises the processes, and reads what the round shows, until done holds.
 func (s *storm) await(ctx context.Context, what string, done func() bool) error {
-	for deadline := time.Now().Add(s.patience); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(s.stallLimit); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		if err := errors.Join(ctx.Err(), s.supervise(ctx), s.round().checkVisible(ctx)); err != nil || done() {
 			return err
 		}
 	}
-	return fmt.Errorf("gave up waiting for %s after %s", what, s.patience)
+	return fmt.Errorf("gave up waiting for %s after %s", what, s.stallLimit)
 }
 
 func (s *storm) idle(ctx context.Context, length time.Duration) error {

@@ -135,7 +135,7 @@ func (db *DB) queueToWrite(ctx context.Context) (release func(), err error) {
 	select {
 	case db.writeQueue <- struct{}{}:
 	case <-ctx.Done():
-		return nil, ConnError(ctx, errors.New("another transaction holds the SQLite database"))
+		return nil, ConnError(ctx, errors.New("another transaction is writing to the database"))
 	}
 	// The context ends the transaction even if its function never returns.
 	leave := sync.OnceFunc(func() { <-db.writeQueue })

@@ -84,7 +84,7 @@ func (s *Server) AddManager(job string, progress func() manager.Progress, connec
 			}
 			// Prometheus keeps the labels "job" and "instance" for itself.
 			execution := labels{"batch_job": job, "execution": strconv.FormatInt(p.Execution, 10)}
-			s.add("manager_workers", "Workers that answered the last roll call.", float64(p.Workers), execution)
+			s.add("manager_workers", "Workers that answered the last discovery request.", float64(p.Workers), execution)
 			for _, step := range p.Steps {
 				s.addStep(step, began, execution)
 			}

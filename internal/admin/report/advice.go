@@ -110,7 +110,7 @@ func (r Reader) advise(e, last history.Execution, report Report, overtaker int64
 		add(withTarget, "or give up: the rows written stay, and the next run starts from the beginning", "abandon", id)
 	}
 	if report.Rejected > 0 && !e.Progress.V.Pruned {
-		add(withTarget, "see the rejected records; --out FILE saves them for mending", "rejects", id)
+		add(withTarget, "see the rejected records; --out FILE saves them for fixing", "rejects", id)
 	}
 	return next
 }
@@ -122,7 +122,7 @@ func (r Reader) restartAdvice(e history.Execution, i Invocation, state State) (a
 	}
 	advice = Advice{Action: "restart", Why: map[State]string{
 		Dead: "take over from the dead manager", Stopped: "resume where it stopped",
-		Failed: "resume, once the cause is mended", Refused: "resume, once the change is undone",
+		Failed: "resume, once the cause is fixed", Refused: "resume, once the change is undone",
 	}[state]}
 	if job.Name == "" && r.Jobs != nil {
 		advice.Why += "; use the program that has job " + e.Job

@@ -84,7 +84,7 @@ func (t table) ambiguousHeader(candidate int, firstLine int64) error {
 	if t.rows[0].width() == 1 {
 		otherwise = withValue(errs.Delimiter, "none, if the file has one column")
 	}
-	return errs.Errorf("the header may be line %d or line %d: for line %[2]d add %s, and for line %[1]d %[4]s", first, below, headerOn(below), otherwise)
+	return errs.Errorf("the header may be line %d or line %d: for line %[2]d add %s, and for line %[1]d add %[4]s", first, below, headerOn(below), otherwise)
 }
 
 // headerOn returns the setting which says that the header is on that line.

@@ -74,7 +74,7 @@ func TestEveryFormGivesTheCleanTable(t *testing.T) {
 		"export details":         "Exported by,Bo\nOn,2024-03-01\n\n" + clean,
 		"group names":            "Who,,What,,\n" + clean,
 		"empty rows":             "\n" + header + "\n" + first + "  \n,,,,\n" + second + "\n\n",
-		"header spelling":        " ID ,FULL_NAME,amount.,\"Day\",paid?\n" + first + second,
+		"header variations":      " ID ,FULL_NAME,amount.,\"Day\",paid?\n" + first + second,
 		"last delimiter":         replace("\n", ",\n"),
 		"last delimiter in rows": replace("e\n", "e,\n"),
 		"last delimiter in head": replace("Paid\n", "Paid,\n"),

@@ -50,9 +50,9 @@ func TestAnotherMetaSchemaIsRefused(t *testing.T) {
 func TestAMendedCopyThatHasRunIsNotLoadedAgain(t *testing.T) {
 	t.Parallel()
 	url, folder := withNumbers(t, testbed.SQLite(t)), t.TempDir()
-	path, mended := filepath.Join(folder, "t.csv"), filepath.Join(folder, "mended.csv")
+	path, corrected := filepath.Join(folder, "t.csv"), filepath.Join(folder, "corrected.csv")
 	command(t, 1, url, numbersFile(t, path, 1, 5, 1))
-	command(t, 0, url, numbersFile(t, mended, 1, 5, 0), "--table", "t")
+	command(t, 0, url, numbersFile(t, corrected, 1, 5, 0), "--table", "t")
 
 	_, stderr := command(t, 6, url, numbersFile(t, path, 1, 5, 0))
 	require.Contains(t, stderr, "'abandon 1'")
@@ -65,9 +65,9 @@ func TestAMendedCopyThatHasRunIsNotLoadedAgain(t *testing.T) {
 func TestAMendedCopyThatHasBegunIsResumed(t *testing.T) {
 	t.Parallel()
 	url, folder := withNumbers(t, testbed.SQLite(t)), t.TempDir()
-	path, mended := filepath.Join(folder, "t.csv"), filepath.Join(folder, "mended.csv")
+	path, corrected := filepath.Join(folder, "t.csv"), filepath.Join(folder, "corrected.csv")
 	command(t, 1, url, numbersFile(t, path, 1, 30, 1))
-	command(t, 1, url, numbersFile(t, mended, 1, 30, 25), "--table", "t", "--chunk-size", "10")
+	command(t, 1, url, numbersFile(t, corrected, 1, 30, 25), "--table", "t", "--chunk-size", "10")
 
 	command(t, 0, url, numbersFile(t, path, 1, 30, 25), "--skip-limit", "1")
 	requireEachOnce(t, url, 29)

@@ -156,7 +156,7 @@ func TestExpressions(t *testing.T) {
 		"text with a doubtful comma": {
 			text: column("$1,200"), flags: flags{"set": `v=float(trim(v, "$ "))`}, rows: rows(`line 2: --set 'v=float(trim(v, "$ "))': "1,200" may have a decimal mark`),
 		},
-		"mending a column": {text: "n\n$5\n", table: "n integer", flags: flags{"set": `n=trimPrefix(n, "$")`}, rows: rows("5")},
+		"fixing a column": {text: "n\n$5\n", table: "n integer", flags: flags{"set": `n=trimPrefix(n, "$")`}, rows: rows("5")},
 		"a used field is no extra": {
 			text: "n,keep\n1,a\nbad,b\n", table: "n integer", flags: flags{"where": `keep == "a"`}, rows: rows("1", out),
 		},

@@ -59,7 +59,7 @@ func (e *evidence) checkEarlier(choseFirst bool, how string) error {
 		pro, contra = contra, pro
 	}
 	if contra.seen() && !pro.seen() {
-		return fmt.Errorf("an earlier run read it %s, which %s contradicts; mend that, or abandon the run", how, contra)
+		return fmt.Errorf("an earlier run read it %s, which %s contradicts; fix that, or abandon the run", how, contra)
 	}
 	return nil
 }
@@ -112,7 +112,7 @@ func (in *inference) chooseStyle(p *Profile, kind row.Kind) (spec parse.Spec, er
 	return spec, err
 }
 
-const unlikeFiles = "and the files that show which have another delimiter"
+const unlikeFiles = "and the only files that show which have a different delimiter"
 
 // relevant returns the evidence to go by: the column's own, or else the input's.
 func relevant(own, all *evidence) *evidence {
@@ -129,7 +129,7 @@ func (in *inference) chooseOrder(p *Profile) (parse.DateOrder, error) {
 	case p.Earlier.Order != "":
 		return p.Earlier.Order, p.order.checkEarlier(p.Earlier.Order == parse.DayFirst, "with the "+string(p.Earlier.Order))
 	case basis.conflict():
-		return "", errs.Errorf("%s has the day first, but %s the month; mend the file, or %w", &basis.first, &basis.second, parse.ErrNeedsOrder)
+		return "", errs.Errorf("%s has the day first, but %s the month; fix the file, or %w", &basis.first, &basis.second, parse.ErrNeedsOrder)
 	case p.order.unproven(&in.order) != nil:
 		return "", errs.Errorf("%s may have the day or the month first, %s; %w", p.order.unproven(&in.order), unlikeFiles, parse.ErrNeedsOrder)
 	case basis.decided():
@@ -154,7 +154,7 @@ func (in *inference) chooseMark(p *Profile) (parse.DecimalMark, error) {
 	case p.Earlier.Mark != "":
 		return p.Earlier.Mark, p.mark.checkEarlier(p.Earlier.Mark != parse.Comma, "with the other decimal mark")
 	case basis.conflict():
-		return "", errs.Errorf("%s has a decimal point, but %s a decimal comma; mend the file, or %w", &basis.first, &basis.second, parse.ErrNeedsMark)
+		return "", errs.Errorf("%s has a decimal point, but %s a decimal comma; fix the file, or %w", &basis.first, &basis.second, parse.ErrNeedsMark)
 	case p.mark.unproven(&in.mark) != nil:
 		return "", errs.Errorf("%s may have a decimal mark or a thousands separator, %s; %w", p.mark.unproven(&in.mark), unlikeFiles, parse.ErrNeedsMark)
 	case basis.first.seen():
