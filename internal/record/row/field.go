@@ -8,7 +8,7 @@ import (
 // A Field is one value as the input has it, before it is parsed as a [Kind]. Its
 // text is valid UTF-8 and never changes.
 type Field struct {
-	Text []byte
+	Text   []byte
 	Syntax Syntax
 }
 
