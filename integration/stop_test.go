@@ -164,8 +164,11 @@ func pipe(r *rig, producer string) (group int, load *process) {
 	}
 	first, second := r.command("sh", "-c", producer), r.command(stockBinary, "load", "-", "--table=records")
 	first.Stdout, second.Stdin = to, from
-	group = inGroup(first).PID()
-	return group, inGroup(second)
+	// The load leads, as a quick producer's group could be gone before the load joined it.
+	load = inGroup(second)
+	group = load.PID()
+	inGroup(first)
+	return group, load
 }
 
 func TestFault32InterruptedPipeIsStoppedNotCompleted(t *testing.T) {

@@ -43,7 +43,7 @@ func TestErrorsNameFieldsAndNotFlags(t *testing.T) {
 		"add NoHeader, or SkipLines -1 if":                                       csv("1,2024-01-02\n2,2024-01-03\n"),
 		"see SkipFooter and PadRows":                                             csv("n,day\n" + strings.Repeat("1,2024-01-02\n", 20) + "end\n"),
 		"name its encoding with Encoding":                                        csv("n,day,\xef\xf0\xe8\xe2\xe5\xf2\n1,2024-01-02,\xef\xf0\xe8\xe2\xe5\xf2 \xec\xe8\xf0\n"),
-		"for line 2 add SkipLines 1, and for line 1 Delimiter none":              csv("title\nn,day\na,b\nc,d\n"),
+		"for line 2 add SkipLines 1, and for line 1 add Delimiter none":          csv("title\nn,day\na,b\nc,d\n"),
 		"add PadRows to take missing last fields as NULL, or SkipLines if":       csv("n,day,more\n1,2024-01-02\n2,2024-01-02\n3,2024-01-02,x\n"),
 		"add Lines":             json("[{}]\n[{}]\n"),
 		"name it with Encoding": json("{\"é\":\"é\"}\n{\"é\":\"é\"}\n{\"a\":\"\xff\"}\n"),

@@ -162,7 +162,7 @@ func (b *Binding) NewFastPath() FastPath {
 // PlainField returns a field that [FastPath.FieldEnds] has found.
 func PlainField(text []byte) row.Field {
 	if last := len(text) - 1; last > 0 && text[0] == '"' {
-		return row.Field{Text: text[1:last:last], Syntax: row.Quoted}
+		return row.Field{Text: text[1:last:last], Form: row.Quoted}
 	}
-	return row.Field{Text: text[:len(text):len(text)], Syntax: row.Unquoted}
+	return row.Field{Text: text[:len(text):len(text)], Form: row.Unquoted}
 }

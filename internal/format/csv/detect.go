@@ -163,7 +163,7 @@ func (s Sample) try(delimiter byte) trial {
 // endsInStrayQuote finds the halves of a quoted field that was cut at a
 // delimiter which is not the file's.
 func endsInStrayQuote(f row.Field) bool {
-	return f.Syntax == row.Unquoted && bytes.HasSuffix(f.Text, []byte{'"'}) && bytes.Count(f.Text, []byte{'"'})%2 == 1
+	return f.Form == row.Unquoted && bytes.HasSuffix(f.Text, []byte{'"'}) && bytes.Count(f.Text, []byte{'"'})%2 == 1
 }
 
 func (s Sample) bestTable(given byte) (table, error) {

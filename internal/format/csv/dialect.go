@@ -122,7 +122,7 @@ func (d Dialect) AppendFields(fields []row.Field, record []byte) ([]row.Field, e
 			fields, end = append(fields, field), length
 		} else {
 			end = fieldEnd(record, d.Delimiter)
-			fields = append(fields, row.Field{Text: record[:end:end], Syntax: row.Unquoted})
+			fields = append(fields, row.Field{Text: record[:end:end], Form: row.Unquoted})
 		}
 		if end == len(record) {
 			return fields, nil
@@ -153,7 +153,7 @@ func (d Dialect) quotedField(record []byte) (field row.Field, end int, err error
 	if length == 0 {
 		return field, 0, errUnclosed
 	}
-	field = row.Field{Text: record[1 : length-1 : length-1], Syntax: row.Quoted}
+	field = row.Field{Text: record[1 : length-1 : length-1], Form: row.Quoted}
 	if end = length; end < len(record) && record[end] != d.Delimiter {
 		end += fieldEnd(record[end:], d.Delimiter)
 	}

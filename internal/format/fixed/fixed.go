@@ -89,7 +89,7 @@ func cut(text []byte, width int) (before, after []byte, short bool) {
 }
 
 func fieldOf(text []byte) row.Field {
-	return row.Field{Text: bytes.Trim(text, " "), Syntax: row.Unquoted}
+	return row.Field{Text: bytes.Trim(text, " "), Form: row.Unquoted}
 }
 
 type syntax struct {

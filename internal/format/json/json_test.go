@@ -79,7 +79,7 @@ func FuzzMembers(f *testing.F) {
 		require.Len(t, got, len(want))
 		for key, value := range want {
 			expected := compact(t, value)
-			if form := got[key].Syntax; form == row.JSONString {
+			if form := got[key].Form; form == row.JSONString {
 				require.NoError(t, json.Unmarshal(value, &expected))
 			} else if form == row.Absent {
 				require.Equal(t, "null", expected)

@@ -49,13 +49,13 @@ func fieldOf(value []byte) (row.Field, error) {
 		return row.Field{}, nil
 	case '"':
 		text, err := unquote(value)
-		return row.Field{Text: text, Syntax: row.JSONString}, err
+		return row.Field{Text: text, Form: row.JSONString}, err
 	case '{', '[':
 		var compact bytes.Buffer
 		err := json.Compact(&compact, value)
-		return row.Field{Text: compact.Bytes(), Syntax: row.JSONNested}, err
+		return row.Field{Text: compact.Bytes(), Form: row.JSONNested}, err
 	default:
-		return row.Field{Text: value, Syntax: row.JSONLiteral}, nil
+		return row.Field{Text: value, Form: row.JSONLiteral}, nil
 	}
 }
 

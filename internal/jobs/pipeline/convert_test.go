@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tranche/tranche/internal/engine/codec"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/csv"
 	"github.com/tranche/tranche/internal/record/parse"
@@ -40,4 +41,8 @@ func FuzzDirectConversion(f *testing.F) {
 			require.Equal(t, string(parsed), string(direct))
 		}
 	})
+}
+
+func TestTheStoredNamesOfAFieldsPartsStay(t *testing.T) {
+	require.Equal(t, []string{"Form", "Text"}, codec.Fields[[]row.Field]())
 }

@@ -39,7 +39,7 @@ func transformLine(ctx context.Context, line row.Line) (row.Line, error) {
 	var fields []row.Field
 	for text, valid := range line.Fields() {
 		if fields = append(fields, row.Field{}); valid {
-			fields[len(fields)-1] = row.Field{Text: text, Syntax: row.Quoted}
+			fields[len(fields)-1] = row.Field{Text: text, Form: row.Quoted}
 		}
 	}
 	return transformFields(ctx, fields)
@@ -130,7 +130,7 @@ func (p *plan) appendComputed(line []byte, kind row.Kind, env *expr.Env, f *expr
 		return nil, err
 	}
 	style := p.Style
-	if result.Syntax != row.Quoted {
+	if result.Form != row.Quoted {
 		style = parse.Style{}
 	}
 	if (row.Nulls{}).Has(result, kind) {

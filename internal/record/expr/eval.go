@@ -77,17 +77,17 @@ func (e *Env) Eval(p *Program) (row.Field, error) {
 	case nil:
 		return row.Field{}, nil
 	case string:
-		return row.Field{Text: []byte(value), Syntax: row.Quoted}, nil
+		return row.Field{Text: []byte(value), Form: row.Quoted}, nil
 	case float64, *big.Rat:
-		return row.Field{Text: []byte(formatNumber(value)), Syntax: row.JSONLiteral}, nil
+		return row.Field{Text: []byte(formatNumber(value)), Form: row.JSONLiteral}, nil
 	case int, int64, bool:
-		return row.Field{Text: fmt.Append(nil, value), Syntax: row.JSONLiteral}, nil
+		return row.Field{Text: fmt.Append(nil, value), Form: row.JSONLiteral}, nil
 	case time.Duration:
-		return row.Field{Text: []byte(value.String()), Syntax: row.JSONString}, nil
+		return row.Field{Text: []byte(value.String()), Form: row.JSONString}, nil
 	case time.Time:
-		return row.Field{Text: row.AppendTime(nil, row.Timestamp, value), Syntax: row.JSONString}, nil
+		return row.Field{Text: row.AppendTime(nil, row.Timestamp, value), Form: row.JSONString}, nil
 	default:
 		text, err := json.Marshal(value)
-		return row.Field{Text: text, Syntax: row.JSONNested}, err
+		return row.Field{Text: text, Form: row.JSONNested}, err
 	}
 }

@@ -20,7 +20,7 @@ func FuzzInference(f *testing.F) {
 		profile := &Profile{Given: given}
 		var fields []row.Field
 		for text := range strings.SplitSeq(values, "|") {
-			if field := (row.Field{Text: []byte(text), Syntax: row.Unquoted}); !row.Nulls(nil).Has(field, row.Other) {
+			if field := (row.Field{Text: []byte(text), Form: row.Unquoted}); !row.Nulls(nil).Has(field, row.Other) {
 				fields = append(fields, field)
 				profile.Observe(field, nil, Position{})
 			}

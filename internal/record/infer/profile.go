@@ -26,7 +26,7 @@ const (
 // Classify returns the class of a value that is not empty.
 func Classify(text []byte) Class {
 	var p Profile
-	return p.classify(row.Field{Text: text, Syntax: row.Unquoted}, Position{})
+	return p.classify(row.Field{Text: text, Form: row.Unquoted}, Position{})
 }
 
 // A Position is where a value is in the input.
@@ -101,14 +101,14 @@ func (p *Profile) Observe(field row.Field, nulls row.Nulls, at Position) {
 		case nulls.Has(field, row.Text):
 		case len(field.Text) == 0:
 			p.emptyText.note(nil, at)
-		case field.Syntax == row.Quoted && len(row.TrimSpace(field.Text)) > 0:
+		case field.Form == row.Quoted && len(row.TrimSpace(field.Text)) > 0:
 			p.quotedNull.note(field.Text, at)
 		}
 		return
 	}
 	p.values++
-	p.unquoted = p.unquoted || field.Syntax == row.Unquoted || field.Syntax == row.JSONLiteral
-	if p.Kind != "" && !parse.HasStyle(p.Kind) || p.Kind == "" && p.clearlyText() && field.Syntax != row.JSONNested {
+	p.unquoted = p.unquoted || field.Form == row.Unquoted || field.Form == row.JSONLiteral
+	if p.Kind != "" && !parse.HasStyle(p.Kind) || p.Kind == "" && p.clearlyText() && field.Form != row.JSONNested {
 		return
 	}
 	class := p.classify(field, at)
@@ -139,17 +139,17 @@ func (p *Profile) Settled() bool {
 
 func (p *Profile) classify(field row.Field, at Position) Class {
 	text := row.TrimSpace(field.Text)
-	if field.Syntax == row.JSONNested {
+	if field.Form == row.JSONNested {
 		return JSON
 	}
 	if d, ok := parse.ScanLayout(p.Given.Layout, text); ok && d.Valid() {
 		return p.observeTime(d, text, at)
 	}
-	if field.Syntax == row.JSONLiteral {
+	if field.Form == row.JSONLiteral {
 		p.literals++
 	}
 	if class := p.observeNumber(field, text, at); class != Text {
-		if field.Syntax == row.JSONString {
+		if field.Form == row.JSONString {
 			return Code
 		}
 		return class
@@ -158,7 +158,7 @@ func (p *Profile) classify(field row.Field, at Position) Class {
 		return p.observeTime(d, text, at)
 	}
 	value, ok := parse.ScanBool(text)
-	if !ok || field.Syntax == row.JSONString {
+	if !ok || field.Form == row.JSONString {
 		return Text
 	}
 	if long := len(text) >= len("true"); value && !long {
@@ -173,7 +173,7 @@ func (p *Profile) observeNumber(field row.Field, text []byte, at Position) Class
 	if parse.IsCanonicalInteger(text) {
 		return Number
 	}
-	literal := field.Syntax == row.JSONLiteral
+	literal := field.Form == row.JSONLiteral
 	n, pointFits := parse.ScanNumber(text, '.')
 	withComma, commaFits := parse.ScanNumber(text, ',')
 	if !literal && parse.HasMark(text) {

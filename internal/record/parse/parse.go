@@ -65,7 +65,7 @@ func (s Spec) CanonicalTest() func(text []byte) bool {
 func (s Style) Append(line []byte, kind row.Kind, field row.Field) ([]byte, error) {
 	switch kind {
 	case row.Integer, row.Decimal, row.Float:
-		if field.Syntax == row.JSONLiteral {
+		if field.Form == row.JSONLiteral {
 			s.Mark = Point
 		}
 		return s.Mark.appendNumber(line, kind, row.TrimSpace(field.Text))
@@ -85,14 +85,14 @@ func (s Style) Append(line []byte, kind row.Kind, field row.Field) ([]byte, erro
 }
 
 func appendJSON(line []byte, field row.Field) ([]byte, error) {
-	if field.Syntax == row.JSONString {
+	if field.Form == row.JSONString {
 		var quoted bytes.Buffer
 		encoder := json.NewEncoder(&quoted)
 		encoder.SetEscapeHTML(false)
 		err := encoder.Encode(string(field.Text))
 		return row.AppendText(line, bytes.TrimSpace(quoted.Bytes())), err
 	}
-	if field.Syntax < row.JSONString && !json.Valid(field.Text) {
+	if field.Form < row.JSONString && !json.Valid(field.Text) {
 		return nil, Invalid(field.Text, "is not JSON")
 	}
 	return row.AppendText(line, field.Text), nil

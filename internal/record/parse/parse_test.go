@@ -13,7 +13,7 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 )
 
-func bare(text string) row.Field { return row.Field{Text: []byte(text), Syntax: row.Unquoted} }
+func bare(text string) row.Field { return row.Field{Text: []byte(text), Form: row.Unquoted} }
 
 func TestTimesSurviveEveryFormat(t *testing.T) {
 	formats := map[string]Style{

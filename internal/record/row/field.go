@@ -7,9 +7,11 @@ import (
 
 // A Field is one value as the input has it, before it is parsed as a [Kind]. Its
 // text is valid UTF-8 and never changes.
+//
+// The ledger has the names of this struct's fields, for a load with expressions.
 type Field struct {
-	Text   []byte
-	Syntax Syntax
+	Text []byte
+	Form Syntax
 }
 
 // Syntax is how a field was written in the input.
@@ -34,9 +36,9 @@ type Nulls []string
 func (n Nulls) Has(field Field, kind Kind) bool {
 	text := field.Text
 	switch {
-	case field.Syntax == Absent:
+	case field.Form == Absent:
 		return true
-	case kind == Text && field.Syntax == Quoted, kind == JSON && field.Syntax == JSONString:
+	case kind == Text && field.Form == Quoted, kind == JSON && field.Form == JSONString:
 		return slices.ContainsFunc(n, func(null string) bool { return len(null)+len(text) == 0 || isQuoted(null, text) })
 	case kind != Text:
 		text = TrimSpace(text)
@@ -46,7 +48,7 @@ func (n Nulls) Has(field Field, kind Kind) bool {
 			return true
 		}
 	}
-	return len(text) == 0 && (kind != Text || field.Syntax == Unquoted)
+	return len(text) == 0 && (kind != Text || field.Form == Unquoted)
 }
 
 // isQuoted reports whether null is text in double quotes.

@@ -33,7 +33,7 @@ func (f *Filler) Fill(item reflect.Value, fields []row.Field) (target int, err e
 			return 0, nil
 		}
 		t, field := &f.Targets[target], fields[target]
-		if field.Syntax == row.Absent && f.Lacks(target) {
+		if field.Form == row.Absent && f.Lacks(target) {
 			continue
 		}
 		if f.Nulls.Has(field, t.Kind) {
@@ -124,7 +124,7 @@ func (t Target) AsNumber() Target {
 	set := t.set
 	t.Kind, t.direct = row.Decimal, notDirect
 	t.set = func(v reflect.Value, field row.Field, style *parse.Style) (err error) {
-		if field.Syntax != row.Absent {
+		if field.Form != row.Absent {
 			if field.Text, err = style.Append(nil, row.Decimal, field); err != nil {
 				return err
 			}
@@ -170,7 +170,7 @@ func setterFor(t reflect.Type) (setter, row.Kind) {
 
 func required(set setter) setter {
 	return func(v reflect.Value, field row.Field, style *parse.Style) error {
-		if field.Syntax == row.Absent {
+		if field.Form == row.Absent {
 			return errEmpty
 		}
 		return set(v, field, style)
@@ -180,7 +180,7 @@ func required(set setter) setter {
 func optional(inner reflect.Type, makePresent func(reflect.Value) reflect.Value) (setter, row.Kind) {
 	set, kind := setterFor(inner)
 	return func(v reflect.Value, field row.Field, style *parse.Style) error {
-		if field.Syntax == row.Absent {
+		if field.Form == row.Absent {
 			return nil
 		}
 		return set(makePresent(v), field, style)
@@ -198,7 +198,7 @@ func stringOf(text []byte) string {
 
 func setBytes(v reflect.Value, field row.Field, _ *parse.Style) error {
 	value, err := parse.Bytes(field.Text)
-	if field.Syntax != row.Absent {
+	if field.Form != row.Absent {
 		v.SetBytes(append([]byte{}, value...))
 	}
 	return err
@@ -254,7 +254,7 @@ func setByMethod(v reflect.Value, field row.Field, _ *parse.Style) (err error) {
 	scanner, scans := reflect.TypeAssert[sql.Scanner](v.Addr())
 	unmarshaler, unmarshals := reflect.TypeAssert[encoding.TextUnmarshaler](v.Addr())
 	switch {
-	case scans && field.Syntax == row.Absent:
+	case scans && field.Form == row.Absent:
 		err = scanner.Scan(nil)
 	case unmarshals:
 		err = unmarshaler.UnmarshalText(append([]byte{}, field.Text...))

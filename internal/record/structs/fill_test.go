@@ -42,7 +42,7 @@ func FuzzDirectTargets(f *testing.F) {
 			require.NoError(t, err)
 			fill := func() (filled item, err error) {
 				filler := Filler{Targets: []Target{target}, Styles: []parse.Style{style}, Nulls: nulls}
-				_, err = filler.Fill(reflect.ValueOf(&filled).Elem(), []row.Field{{Text: []byte(text), Syntax: row.Unquoted}})
+				_, err = filler.Fill(reflect.ValueOf(&filled).Elem(), []row.Field{{Text: []byte(text), Form: row.Unquoted}})
 				return filled, err
 			}
 			got, err := fill()
