@@ -197,3 +197,9 @@ func TestFileSurvives(t *testing.T) {
 		end(t, step, path, 3)
 	})
 }
+
+func TestAFileCanBeCheckedOutsideAJob(t *testing.T) {
+	folder := t.TempDir()
+	assert.NoError(t, sink.File[note]{Path: filepath.Join(folder, "notes.csv")}.Check(t.Context(), &chunk.Control{}))
+	assert.ErrorContains(t, sink.File[note]{Path: filepath.Join(folder, "gone", "notes.csv")}.Check(t.Context(), &chunk.Control{}), "there is no folder")
+}

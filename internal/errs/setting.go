@@ -24,7 +24,6 @@ var (
 	NoHeader   = Setting{"--no-header", "NoHeader"}
 	NoQuotes   = Setting{"--no-quotes", "NoQuotes"}
 	NoTitles   = Setting{"--skip-lines 0", "SkipLines -1"}
-	Null       = Setting{"--null", "Null"}
 	PadRows    = Setting{"--pad-rows", "PadRows"}
 	SkipFooter = Setting{"--skip-footer", "SkipFooter"}
 	SkipLines  = Setting{"--skip-lines", "SkipLines"}

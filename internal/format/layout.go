@@ -41,8 +41,8 @@ type Syntax interface {
 	// Keyed reports whether each record names its own fields, so that any record may
 	// bring a new one.
 	Keyed() bool
-	// Titles splits a header.
-	Titles(header []byte) ([]row.Field, error)
+	// HeaderFields splits a header.
+	HeaderFields(header []byte) ([]row.Field, error)
 	// NewParser returns a parser for one goroutine. A [RowSelector] or a
 	// [KeySelector] applies the binding for it.
 	NewParser(*Binding) Parser
@@ -90,7 +90,7 @@ func (l *Layout) NameFields(header []byte) error {
 			titles[i] = fmt.Sprintf("column_%d", i+1)
 		}
 	default:
-		fields, err := l.Syntax.Titles(header)
+		fields, err := l.Syntax.HeaderFields(header)
 		if err = cmp.Or(CheckText(header), err); err != nil {
 			return fmt.Errorf("in the header, %w", err)
 		}

@@ -64,11 +64,10 @@ func (w Writer) newState(ctx context.Context, step *chunk.Control) (s state, err
 	if w.Path == "" || w.Path == "-" {
 		return s, errs.Usage(errors.New("the output needs a file's path, so that it can be resumed and put in place at the end"))
 	}
-	tx, err := sqldb.TxOf(step.Tx)
-	if err != nil {
-		return s, err
+	s = state{StepID: step.StepID}
+	if tx, err := sqldb.TxOf(step.Tx); err == nil { // a user's test may call Check with no transaction
+		s.MetaSchema = tx.DB.MetaSchema
 	}
-	s = state{StepID: step.StepID, MetaSchema: tx.DB.MetaSchema}
 	if s.Path, err = filepath.Abs(w.Path); err != nil {
 		return s, err
 	}

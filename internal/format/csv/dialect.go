@@ -189,8 +189,8 @@ func withStrayQuotes(text []byte, stray int) []byte {
 // Keyed implements [format.Syntax].
 func (Dialect) Keyed() bool { return false }
 
-// Titles implements [format.Syntax].
-func (d Dialect) Titles(header []byte) ([]row.Field, error) { return d.AppendFields(nil, header) }
+// HeaderFields implements [format.Syntax].
+func (d Dialect) HeaderFields(header []byte) ([]row.Field, error) { return d.AppendFields(nil, header) }
 
 // NewParser implements [format.Syntax].
 func (d Dialect) NewParser(b *format.Binding) format.Parser {

@@ -98,7 +98,7 @@ type syntax struct {
 
 func (syntax) Keyed() bool { return false }
 
-func (s syntax) Titles(header []byte) ([]row.Field, error) {
+func (s syntax) HeaderFields(header []byte) ([]row.Field, error) {
 	titles, _, err := s.appendFields(nil, header)
 	return titles, err
 }

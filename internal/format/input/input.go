@@ -28,14 +28,14 @@ type Input struct {
 
 	options format.Options
 	objects []location.Object
-	manager *jobctx.ReaderLink
+	link    *jobctx.ReaderLink
 	first   format.Reader
 	// pipeStart is the start of the first file, if that is a pipe.
 	pipeStart format.Reader
 }
 
-// Open finds the files and reads the first one's header. Outside a job, manager is nil.
-func Open(ctx context.Context, o format.Options, manager *jobctx.ReaderLink) (*Input, error) {
+// Open finds the files and reads the first one's header. Outside a job, link is nil.
+func Open(ctx context.Context, o format.Options, link *jobctx.ReaderLink) (*Input, error) {
 	if err := formats.Check(o); err != nil {
 		return nil, err
 	}
@@ -43,12 +43,12 @@ func Open(ctx context.Context, o format.Options, manager *jobctx.ReaderLink) (*I
 	if err != nil {
 		return nil, err
 	}
-	return OpenObjects(ctx, o, objects, manager)
+	return OpenObjects(ctx, o, objects, link)
 }
 
 // OpenObjects is [Open] for options that have been checked and files that have been found.
-func OpenObjects(ctx context.Context, o format.Options, objects []location.Object, manager *jobctx.ReaderLink) (_ *Input, err error) {
-	in := &Input{options: o, objects: slices.Clone(objects), manager: manager}
+func OpenObjects(ctx context.Context, o format.Options, objects []location.Object, link *jobctx.ReaderLink) (_ *Input, err error) {
+	in := &Input{options: o, objects: slices.Clone(objects), link: link}
 	if in.first, err = in.open(ctx, objects[0], loadShape(ctx, o)); err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func OpenObjects(ctx context.Context, o format.Options, objects []location.Objec
 }
 
 func (in *Input) open(ctx context.Context, object location.Object, knownShape json.RawMessage) (format.Reader, error) {
-	return formats.Open(ctx, format.File{Object: object, Options: in.options, KnownShape: knownShape, OnRead: in.manager.Advance})
+	return formats.Open(ctx, format.File{Object: object, Options: in.options, KnownShape: knownShape, OnRead: in.link.Advance})
 }
 
 // Close releases the first file.
@@ -113,7 +113,7 @@ func Feed[T any](ctx context.Context, in *Input, log *slog.Logger, feed *chunk.F
 		}
 		in.objects[i].Digest = reader.Digest()
 		done += object.Size
-		in.manager.BeforeDone(object.Verify)
+		in.link.BeforeDone(object.Verify)
 	}
 	return nil
 }

@@ -71,8 +71,8 @@ func textOf(ctx context.Context, file *format.File) (*format.Text, error) {
 
 type syntax struct{}
 
-func (syntax) Keyed() bool                        { return true }
-func (syntax) Titles([]byte) ([]row.Field, error) { return nil, nil }
+func (syntax) Keyed() bool                              { return true }
+func (syntax) HeaderFields([]byte) ([]row.Field, error) { return nil, nil }
 
 func (syntax) NewParser(b *format.Binding) format.Parser { return &parser{format.NewKeySelector(b)} }
 

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/tranche/tranche/internal/connector/file"
@@ -35,7 +36,7 @@ func Preflight(ctx context.Context, values Values, target Target) error {
 		return err
 	}
 	defer in.Close()
-	columns, known, err := s.pipeline.Sample(ctx, file.SchemaOf(in), existing)
+	columns, known, err := s.pipeline.QuickPlan(ctx, file.SchemaOf(in), existing)
 	if known && len(s.table.Key) > 0 { // only for its check of the key
 		_, err = table.CreateStatement(target.Dialect, "t", columns, s.table.Key)
 	}
@@ -82,9 +83,9 @@ func DryRun(ctx context.Context, values Values, target Target) (*Preview, error)
 		return nil, err
 	}
 	defer in.Close()
-	rows, err := s.pipeline.Preview(ctx, file.SchemaOf(in), existing)
-	if err != nil {
-		return nil, errs.Refuse(err)
+	rows, readErr := s.pipeline.Preview(ctx, file.SchemaOf(in), existing)
+	if rows == nil {
+		return nil, errs.Refuse(readErr)
 	}
 	v := &Preview{
 		Detected: append([]string{in.Describe()}, rows.Notes...), Table: s.table.Name, Columns: rows.Columns,
@@ -96,7 +97,7 @@ func DryRun(ctx context.Context, values Values, target Target) (*Preview, error)
 	if existing == nil {
 		v.DDL, err = table.CreateStatement(target.Dialect, s.table.Name, rows.Columns, s.table.Key)
 	}
-	return v, err
+	return v, cmp.Or(err, errs.Refuse(readErr))
 }
 
 func valuesOf(line row.Line) (values []*string) {

@@ -17,14 +17,14 @@ const name = "load"
 
 // Job returns the job.
 func Job() tranche.Job {
-	var unlaunched *Launch
+	var noLaunch *Launch // until a command gives it one; see [Launch.Job]
 	return tranche.Job{
 		Name:        name,
 		Description: "Load CSV, JSON or fixed-width files into a table",
 		Version:     "1",
 		Params:      params(),
-		Steps:       unlaunched.steps,
-		Fingerprint: unlaunched.fingerprint,
+		Steps:       noLaunch.steps,
+		Fingerprint: noLaunch.fingerprint,
 	}
 }
 

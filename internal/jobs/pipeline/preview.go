@@ -12,9 +12,9 @@ import (
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
-// Sample plans from the first records of each file, and so finds most of what would
+// QuickPlan plans from the first records of each file, and so finds most of what would
 // refuse the step. It returns no columns if later records could change them.
-func (o Options) Sample(ctx context.Context, schema connector.Schema, existing *sqldb.Table) (columns []row.Column, known bool, err error) {
+func (o Options) QuickPlan(ctx context.Context, schema connector.Schema, existing *sqldb.Table) (columns []row.Column, known bool, err error) {
 	p := planner{Options: o, schema: schema, sampleOnly: true}
 	if err := p.run(ctx, existing); err != nil || p.plan == nil {
 		return nil, false, err
@@ -38,7 +38,8 @@ const (
 	previewRecords = 100_000
 )
 
-// Preview plans as a step would, and transforms the first records. The schema must have Files.
+// Preview plans as a step would, and transforms the first records. The schema must
+// have Files. The result is nil only if there is no plan.
 func (o Options) Preview(ctx context.Context, schema connector.Schema, existing *sqldb.Table) (*Preview, error) {
 	p := planner{Options: o, schema: schema, showValues: true}
 	if err := p.run(ctx, existing); err != nil {

@@ -58,15 +58,15 @@ func (r reader) refuseOwnTable(ctx context.Context, step *chunk.Control, name st
 	if err != nil || r.location != "" && tx.DB.Location != r.location {
 		return err
 	}
-	same, err := r.names(ctx, tx, existing)
+	same, err := r.mayRead(ctx, tx, existing)
 	if same {
 		return errs.Refuse(fmt.Errorf("the source names table %s, which would change while it is read; add --atomic", name))
 	}
 	return err
 }
 
-// names reports whether the source is the table, or is a query that mentions it.
-func (r reader) names(ctx context.Context, tx sqldb.Tx, existing *sqldb.Table) (bool, error) {
+// mayRead reports whether the source is the table, or is a query that mentions it.
+func (r reader) mayRead(ctx context.Context, tx sqldb.Tx, existing *sqldb.Table) (bool, error) {
 	if r.Table == "" {
 		return regexp.MatchString(`(?i)(^|[^\pL\pN_])`+regexp.QuoteMeta(existing.Name)+`($|[^\pL\pN_])`, r.SQL)
 	}
