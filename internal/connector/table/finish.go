@@ -27,7 +27,7 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 	}
 	if l.Staged {
 		if err := l.publish(ctx, empties); err != nil {
-			return fmt.Errorf("cannot publish to table %s, which is unchanged: %w; mend the table, or the rows staged in %s, and run the job again",
+			return fmt.Errorf("cannot publish to table %s, which is unchanged: %w; fix the table, or the rows staged in %s, and run the job again",
 				w.Name, sqldb.WithDetail(err), l.Stage)
 		}
 	}
