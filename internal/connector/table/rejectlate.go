@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tranche/tranche/internal/connector/table/internal/settle"
+	"github.com/tranche/tranche/internal/connector/table/internal/depgraph"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
@@ -16,18 +16,18 @@ import (
 )
 
 // This file publishes a table that refers to itself. If the database refuses the staged
-// rows as a whole, package settle finds the records to reject, given how they depend on
+// rows as a whole, package depgraph finds the records to reject, given how they depend on
 // each other and a way to try writing some.
 
 const savepoint = "tranche_publish"
 
-// A publisher writes staged records under the savepoint. It is a [settle.Target].
+// A publisher writes staged records under the savepoint. It is a [depgraph.Target].
 type publisher struct {
 	*load
 	// checkDeferred fails if COMMIT would.
 	checkDeferred func() error
 	// graph numbers the records in the input's order, and positions are theirs.
-	graph     *settle.Graph
+	graph     *depgraph.Graph
 	positions []int64
 }
 
@@ -53,7 +53,7 @@ func (l *load) publishOrReject(ctx context.Context) (err error) {
 	if err := l.loader.JoinStage(ctx, savepoint, func(triggered bool) error { return p.readGraph(ctx, triggered) }); err != nil {
 		return err
 	}
-	return settle.Settle(ctx, p.graph, p, l.Ordered)
+	return depgraph.Write(ctx, p.graph, p, l.Ordered)
 }
 
 // checkMayRenumber fails a publishing that was refused, unless every staged row
@@ -76,10 +76,10 @@ func (l *load) checkMayRenumber(ctx context.Context, refusal error) error {
 	return nil
 }
 
-// Write implements [settle.Target].
-func (p *publisher) Write(ctx context.Context, statements [][]int, keep bool) (*settle.Refusal, error) {
+// Write implements [depgraph.Target].
+func (p *publisher) Write(ctx context.Context, statements [][]int, keep bool) (*depgraph.Refusal, error) {
 	if p.loader.Statements().UpsertsTwice {
-		statements = [][]int{settle.Merge(statements)}
+		statements = [][]int{depgraph.Merge(statements)}
 	}
 	return p.try(ctx, keep, func() (err error) {
 		for i := 0; i < len(statements) && err == nil; i++ {
@@ -89,12 +89,12 @@ func (p *publisher) Write(ctx context.Context, statements [][]int, keep bool) (*
 	})
 }
 
-// Reject implements [settle.Target].
+// Reject implements [depgraph.Target].
 func (p *publisher) Reject(ctx context.Context, record int, reason error) error {
 	return jobctx.From(ctx).Writer.Reject(p.positions[record], reason)
 }
 
-func (p *publisher) try(ctx context.Context, keep bool, write func() error) (*settle.Refusal, error) {
+func (p *publisher) try(ctx context.Context, keep bool, write func() error) (*depgraph.Refusal, error) {
 	err := p.loader.Blame(ctx, func() error {
 		if err := write(); err != nil {
 			return err
@@ -105,7 +105,7 @@ func (p *publisher) try(ctx context.Context, keep bool, write func() error) (*se
 	switch _, refused := errors.AsType[*errs.Rejection](err); {
 	case refused:
 		details := p.Tx.DB.Dialect.ErrorDetails(err)
-		return &settle.Refusal{Err: err, ForeignKey: details.ForeignKey, Unique: details.Unique}, p.Tx.ExecAll(ctx, undo)
+		return &depgraph.Refusal{Err: err, ForeignKey: details.ForeignKey, Unique: details.Unique}, p.Tx.ExecAll(ctx, undo)
 	case err != nil:
 		return nil, err
 	case !keep:
@@ -145,7 +145,7 @@ func (p *publisher) readGraph(ctx context.Context, triggered bool) error {
 			keys = append(keys, key)
 		}
 	}
-	p.graph = settle.NewGraph(len(p.positions), exact)
+	p.graph = depgraph.NewGraph(len(p.positions), exact)
 	for _, key := range keys {
 		if err := p.readReferences(ctx, key); err != nil {
 			return err
@@ -174,11 +174,11 @@ func (p *publisher) readReferences(ctx context.Context, key sqldb.SelfKey) error
 		FROM %s) ranked`, sqldb.QuoteAll(key.Referenced), p.Stage)
 	var position int64
 	var rank sql.NullInt64
-	var holders []settle.Parents // by the rank of their value
+	var holders []depgraph.Parents // by the rank of their value
 	query := "SELECT tranche_position AS position, tranche_rank AS rank FROM " + ranked + " ORDER BY 2, 1"
 	err := sqldb.EachRow(ctx, p.Tx.Tx, query, nil, []any{&position, &rank}, func() {
 		if int(rank.Int64) == len(holders) {
-			holders = append(holders, settle.Parents{})
+			holders = append(holders, depgraph.Parents{})
 		}
 		holders[rank.Int64].Add(p.recordAt(position))
 	})

@@ -1,4 +1,4 @@
-package settle
+package depgraph
 
 import "slices"
 
@@ -8,7 +8,7 @@ type Graph struct {
 	// keys or add parents, and then the graph only suggests an order.
 	exact   bool
 	records []node
-	orphans []verdict
+	orphans []rejection
 	// replacedBy and replaces link each record to the nearest ones with its key.
 	replacedBy, replaces map[int][]int
 }
@@ -24,14 +24,14 @@ type Parents struct {
 	records []int
 	// present counts those that are written or being written.
 	present int
-	// children are the verdicts that follow if all are rejected.
-	children []verdict
+	// children are the rejections that follow if all are rejected.
+	children []rejection
 }
 
 // Add adds a later record. It must not follow [Graph.Needs].
 func (p *Parents) Add(record int) { p.records = append(p.records, record) }
 
-type verdict struct {
+type rejection struct {
 	record int
 	reason error
 }
@@ -48,14 +48,14 @@ func (g *Graph) Needs(child int, parents *Parents, reason error) {
 			g.records[parent].among = append(g.records[parent].among, parents)
 		}
 	}
-	parents.children = append(parents.children, verdict{child, reason})
+	parents.children = append(parents.children, rejection{child, reason})
 	g.records[child].needs = append(g.records[child].needs, parents)
 }
 
 // Orphan says that child needs a record which does not exist.
 func (g *Graph) Orphan(child int, reason error) {
 	if g.exact {
-		g.orphans = append(g.orphans, verdict{child, reason})
+		g.orphans = append(g.orphans, rejection{child, reason})
 	}
 }
 

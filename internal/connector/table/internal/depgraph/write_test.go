@@ -1,4 +1,4 @@
-package settle_test
+package depgraph_test
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tranche/tranche/internal/connector/table/internal/settle"
+	"github.com/tranche/tranche/internal/connector/table/internal/depgraph"
 )
 
 // record is upserted by id. Parent 0 is NULL.
@@ -28,17 +28,17 @@ type table struct {
 
 var errRefused = errors.New("refused")
 
-func (t *table) Write(_ context.Context, statements [][]int, keep bool) (*settle.Refusal, error) {
+func (t *table) Write(_ context.Context, statements [][]int, keep bool) (*depgraph.Refusal, error) {
 	rows := maps.Clone(t.rows)
 	for _, statement := range statements {
 		for _, i := range statement {
 			if rows[t.input[i].id] = i; t.input[i].bad {
-				return &settle.Refusal{Err: errRefused}, nil
+				return &depgraph.Refusal{Err: errRefused}, nil
 			}
 		}
 		for _, i := range statement {
 			if _, found := rows[t.input[i].parent]; !found && t.input[i].parent != 0 {
-				return &settle.Refusal{Err: errRefused, ForeignKey: true}, nil
+				return &depgraph.Refusal{Err: errRefused, ForeignKey: true}, nil
 			}
 		}
 	}
@@ -74,12 +74,12 @@ func best(input []record) (rows map[int]int, rejected []int) {
 	}
 }
 
-func graphOf(input []record, exact bool) *settle.Graph {
-	g, latest := settle.NewGraph(len(input), exact), map[int]int{}
-	holders := map[int]*settle.Parents{}
+func graphOf(input []record, exact bool) *depgraph.Graph {
+	g, latest := depgraph.NewGraph(len(input), exact), map[int]int{}
+	holders := map[int]*depgraph.Parents{}
 	for i, r := range input {
 		if holders[r.id] == nil {
-			holders[r.id] = &settle.Parents{}
+			holders[r.id] = &depgraph.Parents{}
 		}
 		holders[r.id].Add(i)
 	}
@@ -110,7 +110,7 @@ func TestOnlyRecordsThatNoOrderCouldSaveAreRejected(t *testing.T) {
 		rows, rejected := best(input)
 		for _, exact := range []bool{true, false} {
 			target := &table{input: input, rows: map[int]int{}}
-			require.NoError(t, settle.Settle(t.Context(), graphOf(input, exact), target, false))
+			require.NoError(t, depgraph.Write(t.Context(), graphOf(input, exact), target, false))
 			require.ElementsMatch(t, rejected, target.rejected, "exact %t: %v", exact, input)
 			require.Equal(t, rows, target.rows, "exact %t: %v", exact, input)
 		}
