@@ -218,7 +218,7 @@ func (p *Plan) UnmarshalJSON(text []byte) error {
 
 // Names lists the columns that are written.
 func (p *Plan) Names() []string {
-	return mapSlice(p.Columns, func(c row.Column) string { return c.Name })
+	return Map(p.Columns, func(c row.Column) string { return c.Name })
 }
 
 // Writes reports whether the input has the column.

@@ -33,10 +33,11 @@ func NumberedPlaceholder(n int) string { return "$" + strconv.Itoa(n) }
 
 // Join formats each item, and joins the results.
 func Join[T any](items []T, separator string, format func(T) string) string {
-	return strings.Join(mapSlice(items, format), separator)
+	return strings.Join(Map(items, format), separator)
 }
 
-func mapSlice[T any](items []T, format func(T) string) []string {
+// Map formats each item.
+func Map[T any](items []T, format func(T) string) []string {
 	parts := make([]string, len(items))
 	for i, item := range items {
 		parts[i] = format(item)

@@ -116,8 +116,6 @@ type Loader interface {
 
 	// Blame calls write, and explains a refusal as Write would. The caller must roll one back.
 	Blame(ctx context.Context, write func() error) error
-	// DeferredCheck is [Tx.DeferredCheck], but may skip a check that cannot fail.
-	DeferredCheck(ctx context.Context) (check func() error, err error)
 	// JoinStage calls read, which joins the staging table to itself, and tells it whether
 	// any trigger or rule may act on published rows. It may roll back to the savepoint.
 	JoinStage(ctx context.Context, savepoint string, read func(triggered bool) error) error
@@ -151,6 +149,8 @@ type Statements struct {
 	// SetStageAside frees the staging table's name, and leaves its rows in OldStage.
 	SetStageAside []string
 	OldStage      string
+	// AnyDeferred tells whether any constraint may be, where [Tx.DeferredCheck] is slow.
+	AnyDeferred string
 	// UpsertsTwice says that one statement can change a row more than once.
 	UpsertsTwice bool
 }

@@ -168,7 +168,7 @@ func fetch[T any](ctx context.Context, tx *sqlx.Tx, s *session, keys chunk.Range
 	}
 	defer rows.Close()
 	var seen [3]int
-	scanner := newRowScanner(s, decode)
+	scanner := rowScanner[T]{session: s, decode: decode, values: make([]any, len(s.key))}
 	for rows.Next() {
 		key, err := scanner.scan(rows)
 		if err != nil {
@@ -203,10 +203,6 @@ type rowScanner[T any] struct {
 	item   T
 	values []any
 	end    int
-}
-
-func newRowScanner[T any](s *session, decode decoder[T]) *rowScanner[T] {
-	return &rowScanner[T]{session: s, decode: decode, values: make([]any, len(s.key))}
 }
 
 // scan fills the item, and returns its key.

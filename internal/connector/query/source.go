@@ -204,9 +204,5 @@ func (s *session) pinKey(ctx context.Context, keys chunk.Range) error {
 }
 
 func names(columns []column) []string {
-	all := make([]string, len(columns))
-	for i, c := range columns {
-		all[i] = c.Name
-	}
-	return all
+	return sqldb.Map(columns, func(c column) string { return c.Name })
 }

@@ -89,7 +89,8 @@ func (l *load) renumbered(refusal error) string {
 
 // childIndexes returns the DDL of indexes that last for part of one transaction.
 // A key asks for one where the database would otherwise read the whole table for
-// each row that it deletes, and for each that it inserts while another still lacks its parent.
+// each row that it deletes, and for each that it inserts while another still lacks
+// its parent.
 func (l *load) childIndexes() (create, drop []string) {
 	for i, key := range l.SelfKeys {
 		if name := sqldb.Quote(fmt.Sprintf("tranche_children_%d", i)); key.Index != "" && !l.NoCreate {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -132,7 +131,7 @@ func resolveKey(key, names []string) ([]string, error) {
 	for _, part := range key {
 		i := row.Find(names, part)
 		if i < 0 {
-			return nil, errs.Refuse(fmt.Errorf("the key column %q is not among those written: %s", part, strings.Join(names, ", ")))
+			return nil, sqldb.Refusef("the key column %q is not among those written: %s", part, strings.Join(names, ", "))
 		}
 		if !slices.Contains(resolved, names[i]) {
 			resolved = append(resolved, names[i])

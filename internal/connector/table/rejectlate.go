@@ -33,8 +33,14 @@ type publisher struct {
 
 // publishOrReject publishes all the rows at once, or failing that the good ones.
 func (l *load) publishOrReject(ctx context.Context) (err error) {
-	p := &publisher{load: l}
-	if p.checkDeferred, err = l.loader.DeferredCheck(ctx); err != nil {
+	p, deferred := &publisher{load: l, checkDeferred: func() error { return nil }}, true
+	if query := l.loader.Statements().AnyDeferred; query != "" {
+		deferred, err = sqldb.Get[bool](ctx, l.Tx, query)
+	}
+	if deferred {
+		p.checkDeferred, err = l.Tx.DeferredCheck(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	if err := l.Tx.ExecAll(ctx, "SAVEPOINT "+savepoint); err != nil {
@@ -79,7 +85,7 @@ func (l *load) checkMayRenumber(ctx context.Context, refusal error) error {
 // Write implements [depgraph.Target].
 func (p *publisher) Write(ctx context.Context, statements [][]int, keep bool) (*depgraph.Refusal, error) {
 	if p.loader.Statements().UpsertsTwice {
-		statements = [][]int{depgraph.Merge(statements)}
+		statements = [][]int{slices.Compact(slices.Sorted(slices.Values(slices.Concat(statements...))))}
 	}
 	return p.try(ctx, keep, func() (err error) {
 		for i := 0; i < len(statements) && err == nil; i++ {

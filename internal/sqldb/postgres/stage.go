@@ -138,10 +138,6 @@ func (l loader) Blame(ctx context.Context, write func() error) error {
 	})
 }
 
-func (l loader) DeferredCheck(ctx context.Context) (func() error, error) {
-	return l.Tx.DeferredCheck(ctx)
-}
-
 const triggersQuery = withReached + `
 SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid IN (TABLE reached) AND NOT tgisinternal AND tgenabled <> 'D')
   OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = $1::text::regclass)`

@@ -26,8 +26,8 @@ type rowValues struct {
 	width  int
 }
 
-func (c rowValues) rows() int64     { return int64(len(c.values) / c.width) }
-func (c rowValues) row(i int) []any { return c.values[i*c.width : (i+1)*c.width] }
+func (r rowValues) rows() int64     { return int64(len(r.values) / r.width) }
+func (r rowValues) row(i int) []any { return r.values[i*r.width : (i+1)*r.width] }
 
 func (l loader) appendRows(ctx context.Context, batch sqldb.Batch) error {
 	var parseErr error
@@ -58,18 +58,16 @@ func (l loader) parsedAhead(lines []row.Line, failure *error) iter.Seq[[]any] {
 	}
 }
 
-func (l loader) parseInto(parsed chan<- []any, unwanted <-chan struct{}, lines []row.Line) (err error) {
-	item := 0
+func (l loader) parseInto(parsed chan<- []any, unwanted <-chan struct{}, lines []row.Line) error {
+	first := 0
 	for group := range slices.Chunk(lines, rowsPerInsert(len(l.Columns))) {
-		values := make([]any, 0, len(group)*len(l.Columns))
-		for _, line := range group {
-			if values, err = l.appendValues(values, line); err != nil {
-				return errs.Reject(err, item)
-			}
-			item++
+		rows, err := l.parse(group, first)
+		if err != nil {
+			return err
 		}
 		select {
-		case parsed <- values:
+		case parsed <- rows.values:
+			first += len(group)
 		case <-unwanted:
 			return nil
 		}
@@ -77,23 +75,15 @@ func (l loader) parseInto(parsed chan<- []any, unwanted <-chan struct{}, lines [
 	return nil
 }
 
-// parseBatch parses the batch's lines, and adds their order if asked.
-func (l loader) parseBatch(batch sqldb.Batch, ordered bool) (rowValues, error) {
-	c := rowValues{width: len(l.Columns)}
-	if ordered {
-		c.width += 2
-	}
-	c.values = make([]any, 0, c.width*len(batch.Lines))
-	for i, line := range batch.Lines {
-		var err error
-		if c.values, err = l.appendValues(c.values, line); err != nil {
-			return rowValues{}, errs.Reject(err, i)
-		}
-		if ordered {
-			c.values = append(c.values, batch.Position(i), int64(i))
+// parse parses a batch's lines from its item first on.
+func (l loader) parse(lines []row.Line, first int) (rows rowValues, err error) {
+	rows = rowValues{make([]any, 0, len(l.Columns)*len(lines)), len(l.Columns)}
+	for i, line := range lines {
+		if rows.values, err = l.appendValues(rows.values, line); err != nil {
+			return rows, errs.Reject(err, first+i)
 		}
 	}
-	return c, nil
+	return rows, nil
 }
 
 func (l loader) appendValues(values []any, line row.Line) ([]any, error) {

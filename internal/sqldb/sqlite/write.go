@@ -43,7 +43,7 @@ func (l loader) WriteParentsFirst(ctx context.Context, batch sqldb.Batch) (missi
 }
 
 func (l loader) findOrphan(ctx context.Context, batch sqldb.Batch, key sqldb.SelfKey) (missing, err error) {
-	rows, err := l.parseBatch(batch, false)
+	rows, err := l.parse(batch.Lines, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (l loader) ResumeKeys(ctx context.Context, shift sqldb.Shift) error {
 
 // upsert leaves out the records for which the keys table has a later position.
 func (l loader) upsert(ctx context.Context, batch sqldb.Batch) error {
-	rows, err := l.parseBatch(batch, false)
+	rows, err := l.parse(batch.Lines, 0)
 	if err != nil {
 		return err
 	}
@@ -124,18 +124,18 @@ func (l loader) upsert(ctx context.Context, batch sqldb.Batch) error {
 }
 
 func (l loader) stage(ctx context.Context, batch sqldb.Batch) error {
-	rows, err := l.parseBatch(batch, true)
+	rows, err := l.parse(batch.Lines, 0)
 	if err != nil {
 		return err
 	}
-	unordered := rowValues{width: len(l.Columns)}
-	for i := range batch.Lines {
-		unordered.values = append(unordered.values, rows.row(i)[:unordered.width]...)
-	}
-	if err := l.tryAndUndo(ctx, unordered); err != nil {
+	if err := l.tryAndUndo(ctx, rows); err != nil {
 		return err
 	}
-	_, err = l.insert(ctx, l.Stage+" ("+sqldb.QuoteAll(l.Names())+", "+sqldb.OrderColumns+")", rows, "")
+	staged := rowValues{make([]any, 0, len(rows.values)+2*len(batch.Lines)), rows.width + 2}
+	for i := range batch.Lines {
+		staged.values = append(append(staged.values, rows.row(i)...), batch.Position(i), int64(i))
+	}
+	_, err = l.insert(ctx, l.Stage+" ("+sqldb.QuoteAll(l.Names())+", "+sqldb.OrderColumns+")", staged, "")
 	return err
 }
 
@@ -176,15 +176,6 @@ func (l loader) Publish(ctx context.Context, runs ...sqldb.Run) error {
 		return cmp.Or(sqldb.ExplainRollback(ctx, l.Tx.Tx, err), err)
 	}
 	return l.CheckPublished(ctx, from, result)
-}
-
-// DeferredCheck spares SQLite its look at every table if no key is deferred.
-func (l loader) DeferredCheck(ctx context.Context) (func() error, error) {
-	deferred, err := sqldb.Get[bool](ctx, l.Tx, `SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE sql LIKE '%INITIALLY%DEFERRED%')`)
-	if !deferred {
-		return func() error { return nil }, err
-	}
-	return l.Tx.DeferredCheck(ctx)
 }
 
 func (l loader) JoinStage(_ context.Context, _ string, read func(triggered bool) error) error {

@@ -29,11 +29,6 @@ type Refusal struct {
 	ForeignKey, Unique bool
 }
 
-// Merge joins statements into one.
-func Merge(statements [][]int) []int {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(statements...))))
-}
-
 type state uint8
 
 const (
