@@ -20,7 +20,7 @@ import (
 // driver does the I/O around a step's flow.Machine. Its loop owns every field and
 // never blocks: whatever can wait runs as a background task.
 type driver struct {
-	*planner
+	*stepOpener
 	machine   *flow.Machine
 	intake    *intake.Intake
 	publisher *broker.Publisher
@@ -62,12 +62,12 @@ func newDriver(s *stepRun) *driver {
 	var reading context.Context
 	reading, d.endReading = context.WithCancel(s.signals.reading)
 	d.backgroundCtx, d.endWork = context.WithCancel(s.signals.closing)
-	d.planner = s.newPlanner(reading)
+	d.stepOpener = s.newPlanner(reading)
 	records, bytes := s.tuning.chunkLimits(s.step.Chunked, s.bus.MaxMessage())
 	d.intake = intake.New(intake.Config{
 		Input: s.step.Chunked.Input, Fields: d.fields, Committed: s.row.Checkpoint.V,
 		Step: s.row.ID, Epoch: s.run.ID, MaxRecords: records, MaxBytes: bytes,
-	}, d.planner)
+	}, d.stepOpener)
 	return d
 }
 

@@ -11,7 +11,8 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 )
 
-// Writable is implemented by a format that can also be written.
+// Writable is implemented by a format that can also be written. What it writes
+// must read back the same: any text, line ends included, and NULL apart from "".
 type Writable interface {
 	Outputs() []Output
 }

@@ -86,9 +86,9 @@ type Info struct {
 	Header []byte
 	// Facts tell the user what was detected, a few words each.
 	Facts []string
-	// Semicolons says that the file is delimited as it is where numbers have a
+	// LikelyDecimalComma says that the file is delimited as it is where numbers have a
 	// decimal comma.
-	Semicolons bool
+	LikelyDecimalComma bool
 	// Shape, if set, is what the format had to guess. It is stored, and comes back
 	// as [File.KnownShape], so that an edit of the file cannot change the guess.
 	Shape json.RawMessage

@@ -16,9 +16,9 @@ const stateValue = chunk.Value[state](".file")
 
 // state is stored in the ledger, so fields may be added but not changed.
 type state struct {
-	Layout     Layout `json:"layout"`
-	StepID     string `json:"step"`
-	MetaSchema string `json:"metaSchema,omitempty"`
+	Layout     OutputSpec `json:"layout"`
+	StepID     string     `json:"step"`
+	MetaSchema string     `json:"metaSchema,omitempty"`
 	// Path is the finished file's, and Temporary is this execution's.
 	Path      string `json:"path"`
 	Temporary string `json:"temporary"`
@@ -35,13 +35,13 @@ func loadState(ctx context.Context) (state, error) {
 }
 
 // Planned returns the layout of the file, once the step is prepared.
-func Planned(ctx context.Context) (Layout, error) {
+func Planned(ctx context.Context) (OutputSpec, error) {
 	s, err := loadState(ctx)
 	return s.Layout, err
 }
 
-// Layout is all that decides a file's bytes, apart from its rows.
-type Layout struct {
+// OutputSpec is all that decides a file's bytes, apart from its rows.
+type OutputSpec struct {
 	// Format is the name of a [format.Output].
 	Format         string       `json:"format"`
 	Columns        []row.Column `json:"columns,omitempty"`
@@ -49,12 +49,12 @@ type Layout struct {
 	EscapeFormulas bool         `json:"escapeFormulas,omitempty"`
 }
 
-func (l Layout) equal(other Layout) bool {
+func (l OutputSpec) equal(other OutputSpec) bool {
 	return l.Format == other.Format && l.NoHeader == other.NoHeader && l.EscapeFormulas == other.EscapeFormulas && slices.Equal(l.Columns, other.Columns)
 }
 
 // Names lists the columns' names.
-func (l Layout) Names() []string {
+func (l OutputSpec) Names() []string {
 	names := make([]string, len(l.Columns))
 	for i, column := range l.Columns {
 		names[i] = column.Name
@@ -62,7 +62,7 @@ func (l Layout) Names() []string {
 	return names
 }
 
-func (l Layout) encoder() (format.Encoder, error) {
+func (l OutputSpec) encoder() (format.Encoder, error) {
 	output, err := formats.OutputNamed(l.Format)
 	if err != nil {
 		return nil, err

@@ -79,7 +79,7 @@ func (w Writer) newState(ctx context.Context, step *chunk.Control) (s state, err
 	if err != nil {
 		return s, err
 	}
-	s.Layout = Layout{Format: output.Name, NoHeader: w.NoHeader, EscapeFormulas: w.EscapeFormulas}
+	s.Layout = OutputSpec{Format: output.Name, NoHeader: w.NoHeader, EscapeFormulas: w.EscapeFormulas}
 	s.Layout.Columns, err = w.Columns(ctx, step, nil)
 	return s, err
 }

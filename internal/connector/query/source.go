@@ -137,7 +137,11 @@ func (s *session) describe(ctx context.Context, tx *sqlx.Tx) (err error) {
 		if s.query.Table == nil {
 			return errs.Refuse(errors.New("there is no such table"))
 		}
-		query = "SELECT * FROM " + s.query.Table.SQL()
+		query = s.paging.Quote(s.query.Table.Name)
+		if schema := s.query.Table.Schema; schema != "" {
+			query = s.paging.Quote(schema) + "." + query
+		}
+		query = "SELECT * FROM " + query
 	}
 	s.query.With = "WITH tranche_source AS (\n" + query + "\n) "
 	if s.query.Columns, err = s.columnsOf(ctx, tx); err != nil {

@@ -53,7 +53,7 @@ func (Format) Open(ctx context.Context, file *format.File) (format.Reader, error
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file.Object, err)
 	}
-	info := format.Info{Layout: file.Options.Layout(Name, s.Dialect), Semicolons: s.Delimiter == ';'}
+	info := format.Info{Layout: file.Options.Layout(Name, s.Dialect), LikelyDecimalComma: s.Delimiter == ';'}
 	info.Layout.Width, info.Layout.RowWidth = s.Width, s.RowWidth
 	info.Shape, _ = json.Marshal(s) // it has only bytes and numbers
 	var header format.Record

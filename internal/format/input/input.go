@@ -78,7 +78,7 @@ func (in *Input) Source() string { return in.objects[0].Label }
 func (in *Input) Layout() format.Layout { return in.first.Info().Layout }
 
 // Semicolons is the first file's [format.Info.Semicolons].
-func (in *Input) Semicolons() bool { return in.first.Info().Semicolons }
+func (in *Input) Semicolons() bool { return in.first.Info().LikelyDecimalComma }
 
 // Describe says what was detected in the first file.
 func (in *Input) Describe() string { return describe(in.Source(), in.first.Info()) }

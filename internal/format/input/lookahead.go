@@ -76,7 +76,7 @@ func (f openFile) parse(selection format.Selection, visit FieldVisitor) error {
 	if err != nil {
 		return err
 	}
-	parser, semicolons := binding.NewParser(), f.Info().Semicolons
+	parser, semicolons := binding.NewParser(), f.Info().LikelyDecimalComma
 	return f.records(func(record *format.Record) error {
 		fields, err := []row.Field(nil), record.Fault
 		if err == nil {

@@ -48,7 +48,7 @@ func (in *Input) Profile(ctx context.Context, o ProfileOptions) (*Profile, error
 	}
 	if len(in.objects) > 1 {
 		err := in.lookAhead(ctx, func(f openFile) error {
-			p.mixedLocales = p.mixedLocales || f.Info().Semicolons != in.Semicolons()
+			p.mixedLocales = p.mixedLocales || f.Info().LikelyDecimalComma != in.Semicolons()
 			return nil
 		})
 		if err != nil {

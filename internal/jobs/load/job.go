@@ -1,4 +1,8 @@
 // Package load is the built-in job that reads files into a table.
+//
+// job.go builds its pipeline from the parameters (settings.go). launch.go identifies the
+// files by their content, and writer.go and repeats.go keep one from being loaded twice.
+// dryrun.go plans without writing.
 package load
 
 import (

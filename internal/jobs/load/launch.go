@@ -14,7 +14,8 @@ import (
 )
 
 // A Launch is one run of the command. It finds and hashes its files once, so that
-// what is read is what was fingerprinted.
+// what is read is what was fingerprinted. A nil Launch is valid: it is that of a job
+// which no command runs, and hashes the files each time.
 type Launch struct {
 	// Repeats allows files that are in the table already, with a warning.
 	Repeats bool

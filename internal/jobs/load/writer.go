@@ -107,7 +107,7 @@ func (w tableWriter) Finish(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	// Staged files stood in nobody's way while their manager was frozen.
+	// Another load may have added the same files while these were only staged.
 	if allowed, _ := repeatsValue.Get(ctx); w.Staged(ctx) && !allowed {
 		if err := w.checkRepeats(ctx, tx, step); err != nil {
 			return err

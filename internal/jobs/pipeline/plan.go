@@ -17,7 +17,7 @@ import (
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
-// planValue has the name of the first job that had a plan.
+// planValue is stored as .load whatever the job is, as released workers look for that.
 const planValue = chunk.Value[*plan](".load")
 
 // A plan says how records become lines. It is stored in the ledger, so fields

@@ -8,23 +8,23 @@ import (
 // A Field is one value as the input has it, before it is parsed as a [Kind]. Its
 // text is valid UTF-8 and never changes.
 //
-// The ledger has the names of this struct's fields, for a load with expressions.
+// The names Text and Form are stored in the ledger, so they cannot be changed.
 type Field struct {
 	Text []byte
-	Form Syntax
+	Form Form
 }
 
-// Syntax is how a field was written in the input.
-type Syntax uint8
+// Form is how a field was written in the input.
+type Form uint8
 
-// The syntaxes.
+// The forms.
 const (
-	Absent Syntax = iota // no value at all, or JSON's null
-	Unquoted
-	Quoted
-	JSONString
-	JSONLiteral // a number, true or false
-	JSONNested  // an object or an array
+	Absent      Form = iota // no value at all, or JSON's null
+	Unquoted                // NULL if it is empty, or one of the Nulls
+	Quoted                  // in a text column it stays text, even if it is empty
+	JSONString              // in a JSON column it keeps its quotes
+	JSONLiteral             // a number, true or false
+	JSONNested              // an object or an array
 )
 
 // Nulls are the texts that mean NULL, besides an empty field. The empty one stands

@@ -22,7 +22,7 @@ func (g *gaps) Located() ([]checkpoint.Span, bool) { return g.carried, g.counted
 func (in *Intake) readGaps(ctx context.Context) error {
 	committed := in.config.Committed
 	plan := &gaps{carried: slices.Clone(committed.Carried)}
-	in.plan, in.position = plan, committed.Watermark()
+	in.locator, in.position = plan, committed.Watermark()
 	after := committed.Prefix.LastKey
 	for i := range plan.carried {
 		carried := &plan.carried[i]

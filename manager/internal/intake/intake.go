@@ -55,8 +55,8 @@ type Intake struct {
 	// mu is for FlushStale; all else happens on the reader's goroutine.
 	mu      sync.Mutex
 	checked bool
-	// plan knows where the carried spans are. It is nil once the step is open.
-	plan     locator
+	// locator knows where the carried spans are. It is nil once the step is open.
+	locator  locator
 	spool    spool
 	chunker  chunker
 	position int64
@@ -80,7 +80,7 @@ var errReadAgain = errors.New("the step has started over")
 func (in *Intake) Run(ctx context.Context) (total int64, err error) {
 	defer in.spool.close()
 	if !in.config.Input.Ranged() {
-		in.plan = checkpoint.NewLocator(in.config.Committed)
+		in.locator = checkpoint.NewLocator(in.config.Committed)
 		err = in.read(ctx, chunk.Range{})
 	} else if err = in.readGaps(ctx); errors.Is(err, errReadAgain) {
 		err = in.readGaps(ctx)
@@ -127,7 +127,7 @@ func (in *Intake) Header(h chunk.Header) error {
 func (in *Intake) Record(r wire.Record, content, key []byte) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.plan != nil {
+	if in.locator != nil {
 		if err := in.openIfLocated(); err != nil {
 			return err
 		}
@@ -135,7 +135,7 @@ func (in *Intake) Record(r wire.Record, content, key []byte) error {
 	e := entry{Record: r, position: in.position, hash: xxh3.Hash(content) ^ in.headerHash, key: key, section: in.section}
 	in.position++
 	in.seen.Store(in.position)
-	if in.plan == nil {
+	if in.locator == nil {
 		return in.chunker.add(&e)
 	}
 	if e.position >= in.config.Committed.Watermark() {
@@ -143,7 +143,7 @@ func (in *Intake) Record(r wire.Record, content, key []byte) error {
 			return err
 		}
 	}
-	return in.plan.Next(e.hash)
+	return in.locator.Next(e.hash)
 }
 
 func (in *Intake) check() error {
@@ -163,7 +163,7 @@ func (in *Intake) check() error {
 	if in.config.Input.Ranged() {
 		return errReadAgain
 	}
-	in.plan = checkpoint.NewLocator(in.config.Committed)
+	in.locator = checkpoint.NewLocator(in.config.Committed)
 	return nil
 }
 
@@ -171,7 +171,7 @@ func (in *Intake) openIfLocated() error {
 	if err := in.check(); err != nil {
 		return err
 	}
-	carried, ok := in.plan.Located()
+	carried, ok := in.locator.Located()
 	if !ok {
 		return nil
 	}
@@ -185,7 +185,7 @@ func (in *Intake) openIfLocated() error {
 	if err := in.manager.Open(checkpoint.Checkpoint{Prefix: committed.Prefix}.FoldAll(carried), moves); err != nil {
 		return err
 	}
-	in.plan = nil
+	in.locator = nil
 	return in.spool.drain(func(e *entry) error {
 		for len(carried) > 0 && carried[0].End() <= e.position {
 			carried = carried[1:]
@@ -198,13 +198,13 @@ func (in *Intake) openIfLocated() error {
 }
 
 func (in *Intake) end() error {
-	if in.plan == nil {
+	if in.locator == nil {
 		return nil
 	}
 	if err := in.check(); err != nil {
 		return err
 	}
-	if err := in.plan.End(); err != nil {
+	if err := in.locator.End(); err != nil {
 		return err
 	}
 	return in.openIfLocated()

@@ -23,9 +23,9 @@ import (
 	"github.com/tranche/tranche/manager/internal/intake"
 )
 
-// planner does the ledger's work for a step's intake, on the reader's goroutine:
+// stepOpener does the ledger's work for a step's intake, on the reader's goroutine:
 // it checks, prepares and opens the step, and then passes chunks on.
-type planner struct {
+type stepOpener struct {
 	*stepRun
 	ctx context.Context
 	// pending are the values that the reader and Check set. Open stores them.
@@ -48,8 +48,8 @@ type planner struct {
 	opened atomic.Pointer[checkpoint.Checkpoint]
 }
 
-func (s *stepRun) newPlanner(ctx context.Context) *planner {
-	p := &planner{stepRun: s, pending: s.values(), found: s.row, fields: s.row.Spec.V.ItemFields, chunks: make(chan intake.Chunk)}
+func (s *stepRun) newPlanner(ctx context.Context) *stepOpener {
+	p := &stepOpener{stepRun: s, pending: s.values(), found: s.row, fields: s.row.Spec.V.ItemFields, chunks: make(chan intake.Chunk)}
 	p.writerLink.InsideUserWriter = s.step.Chunked.HasUserWriter
 	scope := s.scope
 	scope.Values, scope.Reader, scope.Writer = p.pending, &p.readerLink, &p.writerLink
@@ -63,9 +63,9 @@ func (s *stepRun) newPlanner(ctx context.Context) *planner {
 }
 
 // makingProgress reports that the step is making progress which yields no record.
-func (p *planner) makingProgress() bool { return p.readerLink.Advanced() || p.busy.Load() }
+func (p *stepOpener) makingProgress() bool { return p.readerLink.Advanced() || p.busy.Load() }
 
-func (p *planner) control(tx sqldb.Tx, step *ledger.Step) *chunk.Control {
+func (p *stepOpener) control(tx sqldb.Tx, step *ledger.Step) *chunk.Control {
 	return &chunk.Control{
 		Tx: tx.Tx, StepID: step.ID, Execution: p.run.ID, Header: *p.first.Load(), Prepared: step.Prepared,
 		Committed: step.Checkpoint.V.Records(), Watermark: step.Checkpoint.V.Watermark(), NoCreate: p.store.NoCreate(),
@@ -73,7 +73,7 @@ func (p *planner) control(tx sqldb.Tx, step *ledger.Step) *chunk.Control {
 }
 
 // callHook calls one of the writer's optional methods in a fenced transaction.
-func (p *planner) callHook(ctx context.Context, hook chunkstep.Hook, tx sqldb.Tx, step *ledger.Step, moves ...chunk.Move) error {
+func (p *stepOpener) callHook(ctx context.Context, hook chunkstep.Hook, tx sqldb.Tx, step *ledger.Step, moves ...chunk.Move) error {
 	if hook == nil {
 		return nil
 	}
@@ -83,7 +83,7 @@ func (p *planner) callHook(ctx context.Context, hook chunkstep.Hook, tx sqldb.Tx
 }
 
 // Check implements intake.Manager.
-func (p *planner) Check(first chunk.Header) (startedOver bool, err error) {
+func (p *stepOpener) Check(first chunk.Header) (startedOver bool, err error) {
 	p.first.Store(&first)
 	p.busy.Store(true)
 	defer p.busy.Store(false)
@@ -101,7 +101,7 @@ func (p *planner) Check(first chunk.Header) (startedOver bool, err error) {
 	return true, p.checkWriter()
 }
 
-func (p *planner) checkWriter() error {
+func (p *stepOpener) checkWriter() error {
 	check := p.step.Chunked.Check
 	if check == nil {
 		return nil
@@ -124,7 +124,7 @@ func (p *planner) checkWriter() error {
 }
 
 // Open implements intake.Manager.
-func (p *planner) Open(located checkpoint.Checkpoint, moves []chunk.Move) error {
+func (p *stepOpener) Open(located checkpoint.Checkpoint, moves []chunk.Move) error {
 	p.busy.Store(true)
 	defer p.busy.Store(false)
 	identity, unidentified := retry(p.ctx, p.execution, p.ledger.Identify)
@@ -180,7 +180,7 @@ func (p *planner) Open(located checkpoint.Checkpoint, moves []chunk.Move) error 
 var errPrepare = errors.New("cannot open the step")
 
 // Section implements intake.Manager.
-func (p *planner) Section(h chunk.Header, position int64) (int64, error) {
+func (p *stepOpener) Section(h chunk.Header, position int64) (int64, error) {
 	previous := p.source
 	p.source = h.Source
 	return ledger.SectionID(h), p.shortUpdate(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
@@ -192,7 +192,7 @@ func (p *planner) Section(h chunk.Header, position int64) (int64, error) {
 }
 
 // shortUpdate runs a short fenced transaction of Tranche's own.
-func (p *planner) shortUpdate(change ledger.Change) error {
+func (p *stepOpener) shortUpdate(change ledger.Change) error {
 	return p.retry(p.ctx, func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, sqldb.Timeout)
 		defer cancel()
@@ -202,7 +202,7 @@ func (p *planner) shortUpdate(change ledger.Change) error {
 }
 
 // Send implements intake.Manager.
-func (p *planner) Send(c intake.Chunk) error {
+func (p *stepOpener) Send(c intake.Chunk) error {
 	if p.writerLink.RejectsLate.Load() {
 		err := p.shortUpdate(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 			return ledger.RetainChunk(ctx, tx, step, c.Seq, c.Section, c.Span, c.Message)
@@ -239,7 +239,7 @@ func message(c intake.Chunk) []byte {
 }
 
 // explain says what an error from the intake means for the execution.
-func (p *planner) explain(err error) error {
+func (p *stepOpener) explain(err error) error {
 	if err = p.signals.orInterruption(p.ctx, err); err == nil || p.ctx.Err() != nil {
 		return err
 	}
@@ -263,13 +263,13 @@ func (p *planner) explain(err error) error {
 	return refusal{err}
 }
 
-func (p *planner) headerChanged() bool {
+func (p *stepOpener) headerChanged() bool {
 	stored, err := p.owner.Sections(p.ctx)
 	return err == nil && len(stored) > 0 && !slices.ContainsFunc(stored, func(h chunk.Header) bool { return bytes.Equal(h.Bytes, p.first.Load().Bytes) })
 }
 
 // checkKeyed refuses to look for gaps between records that have no keys.
-func (p *planner) checkKeyed() error {
+func (p *stepOpener) checkKeyed() error {
 	committed := p.found.Checkpoint.V
 	unkeyed := func(s checkpoint.Span) bool { return s.Count > 0 && len(s.LastKey) == 0 }
 	if p.step.Chunked.Input.Ranged() && (unkeyed(committed.Prefix) || slices.ContainsFunc(committed.Carried, unkeyed)) {
@@ -281,7 +281,7 @@ func (p *planner) checkKeyed() error {
 // checkPercentEscape refuses a restart that replaces a limit in percent by a count
 // which the committed rejects already exceed. Workers would notice only at the next
 // reject.
-func (p *planner) checkPercentEscape() error {
+func (p *stepOpener) checkPercentEscape() error {
 	rejected := p.stats.counts(p.step.Name).Rejected()
 	if p.found.Spec.V.SkipLimit != tally.Unbounded || rejected <= p.limit.Count {
 		return nil
@@ -290,7 +290,7 @@ func (p *planner) checkPercentEscape() error {
 }
 
 // checkPercent applies a skip limit that is a percentage of total records.
-func (p *planner) checkPercent(total int64) error {
+func (p *stepOpener) checkPercent(total int64) error {
 	rejected := p.stats.counts(p.step.Name).Rejected()
 	if !p.limit.Passed(rejected, total) {
 		return nil
