@@ -101,6 +101,15 @@ func TestImportsFollowTheLayers(t *testing.T) {
 	}
 }
 
+// An error is classified by the dialects that are linked, which in a test is all of them.
+func TestWhatClassifiesErrorsLinksTheDialects(t *testing.T) {
+	for _, pkg := range []string{"./source", "./sink", "./manager", "./worker", "./jobrepo"} {
+		linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", pkg).Output()
+		require.NoError(t, err)
+		assert.Contains(t, strings.Fields(string(linked)), modulePath+"/internal/sqldb/dialects", pkg)
+	}
+}
+
 func TestTheLayersRefuse(t *testing.T) {
 	for pkg, imported := range map[string]string{
 		".":                        "sink",

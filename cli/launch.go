@@ -61,7 +61,7 @@ func (s *session) launch(l launch) error {
 	if err != nil {
 		return s.report(notLaunched(l.job.Name), 0, err)
 	}
-	return s.manage(run{config: config, command: launchopts.Options{Recurring: l.recurring}, files: l.files})
+	return s.manage(run{config: config, options: launchopts.Options{Recurring: l.recurring}, files: l.files})
 }
 
 func notLaunched(job string) manager.Result {
@@ -122,7 +122,7 @@ func (s *session) manage(r run) error {
 	r.preventRepeats(hashing)
 	result, cause := s.runAndAudit(r)
 	err := s.report(result, time.Since(began), cause)
-	if r.command.Confirms && err == nil || errors.Is(cause, history.ErrUnreported) {
+	if r.options.Confirms && err == nil || errors.Is(cause, history.ErrUnreported) {
 		s.confirm(result.Execution)
 	}
 	return err
@@ -137,7 +137,7 @@ func (s *session) runManager(r run) (manager.Result, error) {
 	if err != nil {
 		return notLaunched(config.Job.Name), err
 	}
-	launchopts.Set(m, r.command)
+	launchopts.Set(m, r.options)
 	defer context.AfterFunc(s.stopping, m.Stop)()
 	defer s.metrics.AddManager(config.Job.Name, m.Progress, s.conn.IsConnected)()
 	defer s.showProgress(r, m)()
@@ -155,7 +155,7 @@ func (s *session) runManager(r run) (manager.Result, error) {
 // showProgress follows a manager until stop is called.
 func (s *session) showProgress(r run, m *manager.Manager) (stop func()) {
 	// A standby may run several managers, and there is only one status line.
-	if s.screen.Terminal() && s.logFormat == "text" && s.logLevel <= slog.LevelInfo && !r.command.Standby {
+	if s.screen.Terminal() && s.logFormat == "text" && s.logLevel <= slog.LevelInfo && !r.options.Standby {
 		return term.ProgressBar(s.screen, m.Progress)
 	}
 	return term.LogProgress(s.log.With("job", r.config.Job.Name), m.Progress)

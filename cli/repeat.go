@@ -26,7 +26,7 @@ import (
 // run is a manager's configuration, with what the command line adds to it.
 type run struct {
 	config  manager.Config
-	command launchopts.Options
+	options launchopts.Options
 	// files, for a load, may have been started ahead.
 	files *load.Launch
 }
@@ -38,10 +38,10 @@ func (r *run) preventRepeats(hashing context.Context) {
 	if err != nil || !jobs.Is(c.Job) || c.Job.Name == "export" { // the manager reports the error
 		return
 	}
-	r.command.SameResult = []string{"atomic"}
+	r.options.SameResult = []string{"atomic"}
 	// Only an append does harm when it is repeated, and only a table or a pipe has
 	// nothing to be recognised by.
-	r.command.Confirms = values.String("mode") == "append" && c.RunID == "" && (c.Job.Name == "copy" || load.ReadsPipe(hashing, values.String("file")))
+	r.options.Confirms = values.String("mode") == "append" && c.RunID == "" && (c.Job.Name == "copy" || load.ReadsPipe(hashing, values.String("file")))
 	if c.Job.Name != "load" {
 		return
 	}
@@ -52,7 +52,7 @@ func (r *run) preventRepeats(hashing context.Context) {
 	r.files.Repeats = c.Again || c.RunID != ""
 	c.Job = r.files.Job(c.Job)
 	if c.Resume == 0 {
-		r.command.Admit = func(ctx context.Context) error { return r.files.Admit(ctx, values, (*store.Store)(c.Repo).Target()) }
+		r.options.Admit = func(ctx context.Context) error { return r.files.Admit(ctx, values, (*store.Store)(c.Repo).Target()) }
 	}
 }
 

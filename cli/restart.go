@@ -133,7 +133,7 @@ func (r *restarter) resume(id int64) error {
 	if err != nil {
 		return r.report(notLaunched(e.Job), 0, err)
 	}
-	return r.manage(run{config: config, command: launchopts.Options{Standby: r.watch}})
+	return r.manage(run{config: config, options: launchopts.Options{Standby: r.watch}})
 }
 
 // applyTuningFlags applies the flags that were given, even those that are zero, which

@@ -11,6 +11,7 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/record/structs"
 	"github.com/tranche/tranche/internal/sqldb"
+	_ "github.com/tranche/tranche/internal/sqldb/dialects" // their errors must be known even on a user's own transaction
 )
 
 // SQL runs a statement for each item, in the chunk's transaction. Chunks run in
