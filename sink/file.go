@@ -57,7 +57,7 @@ func (f File[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 	if layout.Format == jsonformat.LinesName {
 		return file.Stage(ctx, batch, appendJSONLine[T])
 	}
-	return writeLines(ctx, batch, "csv", layout.Names(), layout.Columns, f.writer())
+	return writeLines(ctx, batch, "csv", row.ColumnNames(layout.Columns), layout.Columns, f.writer())
 }
 
 func appendJSONLine[T any](to []byte, item *T) ([]byte, error) {

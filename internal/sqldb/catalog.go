@@ -102,14 +102,16 @@ func (t *Table) SQL() string { return Qualified(t.Schema, t.Name) }
 
 // Names lists the columns' names.
 func (t *Table) Names() []string {
-	return Map(t.Columns, func(c Column) string { return c.Name })
+	return formatEach(t.Columns, func(c Column) string { return c.Name })
 }
 
 // Find returns the column that a user means by name; see [row.Find].
 func (t *Table) Find(name string) (Column, bool) { return t.columnAt(row.Find(t.Names(), name)) }
 
 // Column returns the column of exactly that name.
-func (t *Table) Column(name string) (Column, bool) { return t.columnAt(slices.Index(t.Names(), name)) }
+func (t *Table) Column(name string) (Column, bool) {
+	return t.columnAt(slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name }))
+}
 
 func (t *Table) columnAt(i int) (Column, bool) {
 	if i < 0 {

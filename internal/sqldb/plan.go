@@ -217,9 +217,7 @@ func (p *Plan) UnmarshalJSON(text []byte) error {
 }
 
 // Names lists the columns that are written.
-func (p *Plan) Names() []string {
-	return Map(p.Columns, func(c row.Column) string { return c.Name })
-}
+func (p *Plan) Names() []string { return row.ColumnNames(p.Columns) }
 
 // Writes reports whether the input has the column.
 func (p *Plan) Writes(column string) bool { return slices.Contains(p.Names(), column) }

@@ -33,11 +33,10 @@ func NumberedPlaceholder(n int) string { return "$" + strconv.Itoa(n) }
 
 // Join formats each item, and joins the results.
 func Join[T any](items []T, separator string, format func(T) string) string {
-	return strings.Join(Map(items, format), separator)
+	return strings.Join(formatEach(items, format), separator)
 }
 
-// Map formats each item.
-func Map[T any](items []T, format func(T) string) []string {
+func formatEach[T any](items []T, format func(T) string) []string {
 	parts := make([]string, len(items))
 	for i, item := range items {
 		parts[i] = format(item)

@@ -52,6 +52,11 @@ type Query struct {
 // A QueryColumn has the name and type that the driver reports.
 type QueryColumn struct{ Name, Type string }
 
+// NamesOf lists the columns' names.
+func NamesOf(columns []QueryColumn) []string {
+	return formatEach(columns, func(c QueryColumn) string { return c.Name })
+}
+
 // TableWriter is what a [WritableDialect] knows about writing users' tables. Package
 // connector/table decides what is done when, and the dialect how.
 type TableWriter interface {

@@ -53,15 +53,6 @@ func (l OutputSpec) equal(other OutputSpec) bool {
 	return l.Format == other.Format && l.NoHeader == other.NoHeader && l.EscapeFormulas == other.EscapeFormulas && slices.Equal(l.Columns, other.Columns)
 }
 
-// Names lists the columns' names.
-func (l OutputSpec) Names() []string {
-	names := make([]string, len(l.Columns))
-	for i, column := range l.Columns {
-		names[i] = column.Name
-	}
-	return names
-}
-
 func (l OutputSpec) encoder() (format.Encoder, error) {
 	output, err := formats.OutputNamed(l.Format)
 	if err != nil {

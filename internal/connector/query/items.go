@@ -58,10 +58,10 @@ func matchFields[T any](s *session) (fields structs.Fields, columns []column, er
 		return nil, nil, errs.Usage(err)
 	}
 	for _, field := range fields {
-		i := row.Find(names(s.query.Columns), field.Name)
+		i := row.Find(sqldb.NamesOf(s.query.Columns), field.Name)
 		if i < 0 {
 			return nil, nil, errs.Refuse(fmt.Errorf("%s has no column %q for field %s; tag it with one of %s, or with `db:\"-\"`",
-				s.name(), field.Name, field.Path, strings.Join(names(s.query.Columns), ", ")))
+				s.name(), field.Name, field.Path, strings.Join(sqldb.NamesOf(s.query.Columns), ", ")))
 		}
 		columns = append(columns, s.query.Columns[i])
 	}

@@ -115,8 +115,7 @@ func (r Rows) Read(ctx context.Context, feed *chunk.Feed[row.Line]) error {
 // ReadRange implements [chunk.RangeReader].
 func (r Rows) ReadRange(ctx context.Context, keys chunk.Range, feed *chunk.Feed[row.Line]) error {
 	return Lines(ctx, r.Source, jobctx.From(ctx).DefaultDB, keys, func(columns []row.Column) (err error) {
-		names := sqldb.Map(columns, func(c row.Column) string { return c.Name })
-		header := chunk.Header{Source: r.name(), Bytes: csv.AppendStrings(nil, names)}
+		header := chunk.Header{Source: r.name(), Bytes: csv.AppendStrings(nil, row.ColumnNames(columns))}
 		if header.Format, err = json.Marshal(columns); err != nil {
 			return err
 		}

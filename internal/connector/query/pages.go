@@ -107,7 +107,7 @@ func nullKey(c column) error {
 }
 
 func (s *session) repeatedKey(key []byte) error {
-	return fmt.Errorf("its key (%s) is %s in more than one row; add a column that makes it unique", strings.Join(names(s.key), ", "), formatKey(key))
+	return fmt.Errorf("its key (%s) is %s in more than one row; add a column that makes it unique", strings.Join(sqldb.NamesOf(s.key), ", "), formatKey(key))
 }
 
 // Which end of the range a row's key equals.

@@ -129,7 +129,7 @@ func (s *session) describe(ctx context.Context, tx *sqlx.Tx) (err error) {
 	switch {
 	case s.Table == "":
 	case s.catalog == nil:
-		query = "SELECT * FROM " + sqldb.Join(strings.Split(s.Table, "."), ".", s.paging.Quote)
+		query = s.selectAll(strings.Split(s.Table, ".")...)
 	default:
 		if s.query.Table, err = sqldb.Describe(ctx, s.catalog, tx, s.Table); err != nil {
 			return err
@@ -137,11 +137,7 @@ func (s *session) describe(ctx context.Context, tx *sqlx.Tx) (err error) {
 		if s.query.Table == nil {
 			return errs.Refuse(errors.New("there is no such table"))
 		}
-		query = s.paging.Quote(s.query.Table.Name)
-		if schema := s.query.Table.Schema; schema != "" {
-			query = s.paging.Quote(schema) + "." + query
-		}
-		query = "SELECT * FROM " + query
+		query = s.selectAll(s.query.Table.Schema, s.query.Table.Name)
 	}
 	s.query.With = "WITH tranche_source AS (\n" + query + "\n) "
 	if s.query.Columns, err = s.columnsOf(ctx, tx); err != nil {
@@ -151,6 +147,14 @@ func (s *session) describe(ctx context.Context, tx *sqlx.Tx) (err error) {
 		return errs.Refuse(err)
 	}
 	return s.resolveKey()
+}
+
+// selectAll selects a table by the parts of its name. The first may be empty.
+func (s *session) selectAll(parts ...string) string {
+	if parts[0] == "" {
+		parts = parts[1:]
+	}
+	return "SELECT * FROM " + sqldb.Join(parts, ".", s.paging.Quote)
 }
 
 func (s *session) columnsOf(ctx context.Context, tx *sqlx.Tx) (columns []column, err error) {
@@ -183,9 +187,9 @@ func (s *session) resolveKey() error {
 	}
 	s.key = nil
 	for _, part := range key {
-		i := row.Find(names(s.query.Columns), part)
+		i := row.Find(sqldb.NamesOf(s.query.Columns), part)
 		if i < 0 {
-			return errs.Refuse(fmt.Errorf("its key column %q is not among %s", part, strings.Join(names(s.query.Columns), ", ")))
+			return errs.Refuse(fmt.Errorf("its key column %q is not among %s", part, strings.Join(sqldb.NamesOf(s.query.Columns), ", ")))
 		}
 		s.key = append(s.key, s.query.Columns[i])
 	}
@@ -198,15 +202,11 @@ const keyColumns = chunk.Value[[]string](".key columns")
 // pinKey refuses bounds that are of other columns than the key's. A range with
 // none means that nothing is committed, so the key is still free to change.
 func (s *session) pinKey(ctx context.Context, keys chunk.Range) error {
-	now := names(s.key)
+	now := sqldb.NamesOf(s.key)
 	if was, pinned := keyColumns.Get(ctx); pinned && (keys.After != nil || keys.Before != nil) && !slices.Equal(was, now) {
 		return errs.Refuse(fmt.Errorf("the key of %s was (%s) when records were committed, and is now (%s)",
 			s.name(), strings.Join(was, ", "), strings.Join(now, ", ")))
 	}
 	_ = keyColumns.Set(ctx, now) // fails outside a job, and in the later gaps of a step that has stored it
 	return nil
-}
-
-func names(columns []column) []string {
-	return sqldb.Map(columns, func(c column) string { return c.Name })
 }

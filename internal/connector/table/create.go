@@ -20,7 +20,7 @@ func CreateStatement(dialect sqldb.WritableDialect, name string, columns []row.C
 	if len(columns) == 0 {
 		return "", sqldb.Refusef("table %s does not exist, and the input has no columns to create it with", name)
 	}
-	if key, err = resolveKey(key, sqldb.Map(columns, func(c row.Column) string { return c.Name })); err != nil {
+	if key, err = resolveKey(key, row.ColumnNames(columns)); err != nil {
 		return "", err
 	}
 	var lines []string

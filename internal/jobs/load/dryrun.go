@@ -31,7 +31,7 @@ func Preflight(ctx context.Context, values Values, target Target) error {
 	if err != nil || objects[0].Pipe {
 		return errs.Refuse(err)
 	}
-	in, existing, err := s.open(ctx, target.DB)
+	in, existing, err := s.open(ctx, objects, target.DB)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func Preflight(ctx context.Context, values Values, target Target) error {
 }
 
 // open opens the files, and describes the table if it exists.
-func (s *settings) open(ctx context.Context, db *sqldb.DB) (in *input.Input, existing *sqldb.Table, err error) {
+func (s *settings) open(ctx context.Context, objects []location.Object, db *sqldb.DB) (in *input.Input, existing *sqldb.Table, err error) {
 	if db != nil {
 		err = db.Read(ctx, func(ctx context.Context, tx sqldb.Tx) (err error) {
 			existing, err = tx.Describe(ctx, s.table.Name)
@@ -54,7 +54,7 @@ func (s *settings) open(ctx context.Context, db *sqldb.DB) (in *input.Input, exi
 			return nil, nil, err
 		}
 	}
-	in, err = input.Open(ctx, s.input, nil)
+	in, err = input.OpenObjects(ctx, s.input, objects, nil)
 	return in, existing, errs.Refuse(err)
 }
 
@@ -78,7 +78,11 @@ func DryRun(ctx context.Context, values Values, target Target) (*Preview, error)
 	if err != nil {
 		return nil, err
 	}
-	in, existing, err := s.open(ctx, target.DB)
+	objects, err := location.List(ctx, s.input.Path)
+	if err != nil {
+		return nil, errs.Refuse(err)
+	}
+	in, existing, err := s.open(ctx, objects, target.DB)
 	if err != nil {
 		return nil, err
 	}

@@ -47,6 +47,15 @@ type Column struct {
 	Type string `json:"type,omitempty"`
 }
 
+// ColumnNames lists the columns' names.
+func ColumnNames(columns []Column) []string {
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = column.Name
+	}
+	return names
+}
+
 // Null is the field that stands for NULL.
 const Null = `\N`
 
