@@ -122,7 +122,7 @@ func (s *session) manage(r run) error {
 	r.preventRepeats(hashing)
 	result, cause := s.runAndAudit(r)
 	err := s.report(result, time.Since(began), cause)
-	if r.options.Confirms && err == nil || errors.Is(cause, history.ErrUnreported) {
+	if r.options.ReportsResult && err == nil || errors.Is(cause, history.ErrUnreported) {
 		s.confirm(result.Execution)
 	}
 	return err

@@ -41,7 +41,7 @@ func (r *run) preventRepeats(hashing context.Context) {
 	r.options.SameResult = []string{"atomic"}
 	// Only an append does harm when it is repeated, and only a table or a pipe has
 	// nothing to be recognised by.
-	r.options.Confirms = values.String("mode") == "append" && c.RunID == "" && (c.Job.Name == "copy" || load.ReadsPipe(hashing, values.String("file")))
+	r.options.ReportsResult = values.String("mode") == "append" && c.RunID == "" && (c.Job.Name == "copy" || load.ReadsPipe(hashing, values.String("file")))
 	if c.Job.Name != "load" {
 		return
 	}

@@ -166,7 +166,7 @@ func (e *execution) end(result *Result, steps stepResults, cause error, stopHear
 	if _, refused := errors.AsType[refusal](cause); refused && !e.wrote.Load() {
 		cause, record.Ending = errs.Refuse(cause), history.Refused
 	}
-	if cause == nil && e.options.Confirms {
+	if cause == nil && e.options.ReportsResult {
 		record.Ending = history.Unreported
 	}
 	result.setCounts(e.stats.counts(""))

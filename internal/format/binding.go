@@ -26,9 +26,9 @@ type Selection struct {
 	// Refused are keys that must not be ignored, though they are not wanted.
 	Refused []row.Name `json:"refused,omitempty"`
 
-	// NeedsWhole, if set, reports whether the start of this value would pass for
+	// MustBeComplete, if set, reports whether the start of this value would pass for
 	// another, so that a record must not end inside it.
-	NeedsWhole func(index int, field row.Field) bool `json:"-"`
+	MustBeComplete func(index int, field row.Field) bool `json:"-"`
 	// OnNewKey, if set, gives an index to each key that is not among Names.
 	OnNewKey func(key string) (index int, err error) `json:"-"`
 }

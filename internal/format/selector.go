@@ -59,11 +59,11 @@ func (s *RowSelector) Select(record []byte) ([]row.Field, error) {
 	return s.trim(s.selected), nil
 }
 
-// NeedsWhole reports whether the record must not end inside the field of Row at
-// position, and if so returns its title. See [Selection.NeedsWhole].
-func (s *RowSelector) NeedsWhole(position int) (title string, needed bool) {
+// MustBeComplete reports whether the record must not end inside the field of Row at
+// position, and if so returns its title. See [Selection.MustBeComplete].
+func (s *RowSelector) MustBeComplete(position int) (title string, needed bool) {
 	index := slices.Index(s.positions, position)
-	if index < 0 || s.layout.PadRows || s.selection.NeedsWhole == nil || !s.selection.NeedsWhole(index, s.Row[position]) {
+	if index < 0 || s.layout.PadRows || s.selection.MustBeComplete == nil || !s.selection.MustBeComplete(index, s.Row[position]) {
 		return "", false
 	}
 	return s.Title(index), true

@@ -144,7 +144,7 @@ func (f fixture) testRead(t *testing.T) {
 	}
 	again, _ := readAll(t, object)
 	require.Equal(t, DigestOf(content), DigestOf(again))
-	sample, _ := readAll(t, object.Sample())
+	sample, _ := readAll(t, object.ForLookAhead())
 	header, _, _ := strings.Cut(content, "\n")
 	require.True(t, strings.HasPrefix(sample, header+"\n"), "a sample has the same header")
 }

@@ -82,6 +82,6 @@ type spooled struct {
 }
 
 func (s spooled) Open(context.Context) (driver.Reader, error) { return s, nil }
-func (s spooled) Sample() driver.Object                       { return s }
+func (s spooled) ForLookAhead() driver.Object                 { return s }
 func (spooled) Progress() int64                               { return 0 }
 func (spooled) Close() error                                  { return nil }

@@ -36,9 +36,9 @@ func (o Object) Stem() (stem, extension string) {
 	return strings.TrimSuffix(name, extension), strings.ToLower(extension)
 }
 
-// Sample returns the object to look ahead at in place of this one. It may be
+// ForLookAhead returns the object to look ahead at in place of this one. It may be
 // smaller.
-func (o Object) Sample() Object { return newObject(o.source.Sample()) }
+func (o Object) ForLookAhead() Object { return newObject(o.source.ForLookAhead()) }
 
 // Verify fails if the object has changed since it was listed, so that what was
 // read is not the whole of it.

@@ -136,9 +136,9 @@ type AdHocQueries interface {
 	// ExplainedWrite gets the tokens of an EXPLAIN, brackets aside. It returns the
 	// keyword by which that could change something in a read-only transaction, or "".
 	ExplainedWrite(words []string) string
-	// Confine prepares a read-only transaction for a query that may take timeout. It
+	// RestrictQuery prepares a read-only transaction for a query that may take timeout. It
 	// refuses if one of calls names a function that acts outside the transaction.
-	Confine(ctx context.Context, tx Tx, calls []string, timeout time.Duration) error
+	RestrictQuery(ctx context.Context, tx Tx, calls []string, timeout time.Duration) error
 	// ScansBinary reports whether a []byte from a column of the type is not text.
 	ScansBinary(columnType string) bool
 }

@@ -50,16 +50,16 @@ func (l Load) Updated() []string {
 	if l.Mode != Upsert || len(l.NonKey()) == 0 {
 		return nil
 	}
-	return append(l.NonKey(), l.Unwritten.Generated...)
+	return append(l.NonKey(), l.Omitted.Generated...)
 }
 
 // BlamesDefaults reports whether it matters which refusals come from the columns that
 // the input lacks. In publishing that rejects nothing, any refusal fails the job.
 func (l Load) BlamesDefaults() bool {
-	return len(l.Unwritten.Columns) > 0 && (!l.Staged || l.RejectsLate)
+	return len(l.Omitted.Columns) > 0 && (!l.Staged || l.RejectsLate)
 }
 
-// DefaultError blames an unwritten column. It takes the database's error as text,
+// DefaultError blames an omitted column. It takes the database's error as text,
 // as wrapping that would class the result as bad data.
 func (l Load) DefaultError(column, text string) error {
 	return fmt.Errorf("table %s: column %q, which the input lacks, cannot take its default: %s; fix the column's default or type, or add it to the input, and run the job again",
@@ -83,9 +83,9 @@ func (l Load) HelperBody(table *Table, define func(Column) (definition string, n
 	return strings.Join(append(parts, constraints...), ", ")
 }
 
-// Repeatable returns the definitions of the table's constraints that are of one of
+// CopyableConstraints returns the definitions of the table's constraints that are of one of
 // the given kinds, and on written columns only.
-func (l Load) Repeatable(table *Table, kinds string) (definitions []string) {
+func (l Load) CopyableConstraints(table *Table, kinds string) (definitions []string) {
 	for _, c := range table.Constraints {
 		if strings.Contains(kinds, c.Kind) && Subset(c.Columns, l.Names()) {
 			definitions = append(definitions, c.Definition)

@@ -79,8 +79,8 @@ type Plan struct {
 	Only bool `json:"only,omitempty"`
 	// ForeignKeys are checked by query as rows are staged.
 	ForeignKeys []ForeignKey `json:"foreignKeys,omitempty"`
-	// Unwritten tells the table's own faults from a record's.
-	Unwritten Unwritten `json:"unwritten,omitzero"`
+	// Omitted tells the table's own faults from a record's.
+	Omitted Omitted `json:"unwritten,omitzero"`
 	// Abort overrides the table's ON CONFLICT ROLLBACK.
 	Abort bool `json:"abort,omitempty"`
 	// WarnedIn is the execution that last logged warnings about the table.
@@ -151,37 +151,37 @@ type TableIdentity struct {
 	Marked bool   `json:"marked,omitempty"`
 	// Truncation is the step that had last emptied the table.
 	Truncation string `json:"truncation,omitempty"`
-	// Marker is the id of the step's crash marker. It and the rest show a loss of rows.
-	Marker   string `json:"marker,omitempty"`
-	Unlogged bool   `json:"unlogged,omitempty"`
-	Storage  string `json:"storage,omitempty"`
-	// Witness is the id under which chunks note that a table with triggers has rows.
-	Witness string `json:"witness,omitempty"`
+	// CrashMarker is the id of the step's crash marker. It and the rest show a loss of rows.
+	CrashMarker string `json:"marker,omitempty"`
+	Unlogged    bool   `json:"unlogged,omitempty"`
+	Storage     string `json:"storage,omitempty"`
+	// RowsSeenID is the id under which chunks note that a table with triggers has rows.
+	RowsSeenID string `json:"witness,omitempty"`
 }
 
-// Unwritten describes the columns that the input lacks. What goes wrong in them
+// Omitted describes the columns that the input lacks. What goes wrong in them
 // would go wrong for any record, so it fails the job and rejects none.
-type Unwritten struct {
+type Omitted struct {
 	// Columns leaves out the Generated ones, which follow from the record.
 	Columns   []string `json:"columns,omitempty"`
 	Generated []string `json:"generated,omitempty"`
 	// Constraints are those that no record can help breaking.
-	Constraints []UnwrittenConstraint `json:"constraints,omitempty"`
+	Constraints []OmittedConstraint `json:"constraints,omitempty"`
 	// Defaults are those that are computed, and so may fail.
 	Defaults []ColumnDefault `json:"defaults,omitempty"`
 	// PartialKey says that a unique index has a condition, which the database's errors leave out.
 	PartialKey bool `json:"partialKey,omitempty"`
 }
 
-// An UnwrittenConstraint is on unwritten columns only, such as Column.
-type UnwrittenConstraint struct {
+// An OmittedConstraint is on omitted columns only, such as Column.
+type OmittedConstraint struct {
 	Name   string `json:"name"`
 	Column string `json:"column"`
 	// Sequence is set if the constraint is a unique key that it numbers.
 	Sequence string `json:"sequence,omitempty"`
 }
 
-// A ColumnDefault is the SQL that fills an unwritten column.
+// A ColumnDefault is the SQL that fills an omitted column.
 type ColumnDefault struct {
 	Column     string `json:"column"`
 	Type       string `json:"type"`

@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// Do runs a statement on Tranche's own tables (see DB.Meta), and returns how
+// RunCounted runs a statement on Tranche's own tables (see DB.Meta), and returns how
 // many rows it changed.
-func (tx Tx) Do(ctx context.Context, query string, args ...any) (int64, error) {
+func (tx Tx) RunCounted(ctx context.Context, query string, args ...any) (int64, error) {
 	result, err := tx.ExecContext(ctx, tx.DB.Meta(query), tx.DB.escapeText(query, args)...)
 	if err != nil {
 		return 0, err
@@ -18,13 +18,13 @@ func (tx Tx) Do(ctx context.Context, query string, args ...any) (int64, error) {
 	return changed, nil
 }
 
-// Run is Do for a caller that needs no count. It sends nothing if query is empty, as
+// Run is RunCounted for a caller that needs no count. It sends nothing if query is empty, as
 // it is where a dialect has no need of it.
 func (tx Tx) Run(ctx context.Context, query string, args ...any) error {
 	if query == "" {
 		return nil
 	}
-	_, err := tx.Do(ctx, query, args...)
+	_, err := tx.RunCounted(ctx, query, args...)
 	return err
 }
 

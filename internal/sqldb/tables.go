@@ -119,11 +119,11 @@ type Loader interface {
 
 	// The rest are for a plan that RejectsLate.
 
-	// Blame calls write, and explains a refusal as Write would. The caller must roll one back.
-	Blame(ctx context.Context, write func() error) error
-	// JoinStage calls read, which joins the staging table to itself, and tells it whether
+	// ExplainRefusal calls write, and explains a refusal as Write would. The caller must roll one back.
+	ExplainRefusal(ctx context.Context, write func() error) error
+	// WithJoinSettings calls read, which joins the staging table to itself, and tells it whether
 	// any trigger or rule may act on published rows. It may roll back to the savepoint.
-	JoinStage(ctx context.Context, savepoint string, read func(triggered bool) error) error
+	WithJoinSettings(ctx context.Context, savepoint string, read func(triggered bool) error) error
 }
 
 // StagingObstacles are what would keep a table that refers to itself from being staged.

@@ -65,7 +65,7 @@ func (q Query) run(ctx context.Context, address sqldb.Address, s statement, out 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	err = db.Read(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		if failure = db.Dialect.Confine(ctx, tx, s.calls, q.Timeout); failure == nil {
+		if failure = db.Dialect.RestrictQuery(ctx, tx, s.calls, q.Timeout); failure == nil {
 			failure = stream(ctx, tx, s.text, out, cancel)
 		}
 		return errRollBack

@@ -152,7 +152,7 @@ func (s session) checkCommitted(ctx context.Context, table *sqldb.Table, old *lo
 	l.inherit(old)
 	if table.ID != 0 {
 		l.Identity, err = l.identityOf(ctx, table) // a restore gives new numbers
-		l.Identity.Marker = old.Identity.Marker
+		l.Identity.CrashMarker = old.Identity.CrashMarker
 	}
 	return l, err
 }

@@ -57,13 +57,13 @@ func (l *load) isSameTable(ctx context.Context, table *sqldb.Table) (same bool, 
 
 // watchForLoss notes what will later show that the table has lost rows.
 func (l *load) watchForLoss(ctx context.Context, target *Target) error {
-	if l.Identity.Witness = ""; (l.Triggered || target.table.View) && !l.Staged && !target.table.Unreadable {
-		l.Identity.Witness = l.StepID
+	if l.Identity.RowsSeenID = ""; (l.Triggered || target.table.View) && !l.Staged && !target.table.Unreadable {
+		l.Identity.RowsSeenID = l.StepID
 	}
 	if !l.Tx.DB.Dialect.HasUnloggedTables() {
 		return nil
 	}
-	l.Identity.Marker, l.Identity.Unlogged, l.Identity.Storage = l.StepID, target.lineage.Unlogged, target.lineage.Storage
+	l.Identity.CrashMarker, l.Identity.Unlogged, l.Identity.Storage = l.StepID, target.lineage.Unlogged, target.lineage.Storage
 	return ledger.SetCrashMarker(ctx, l.Tx, l.StepID)
 }
 
@@ -113,10 +113,10 @@ var errCrashed = errors.New("PostgreSQL has crashed or failed over")
 
 // checkNoCrash fails with errCrashed if the table is unlogged and has been reset.
 func (l *load) checkNoCrash(ctx context.Context, unlogged bool) error {
-	if !unlogged || l.Identity.Marker == "" {
+	if !unlogged || l.Identity.CrashMarker == "" {
 		return nil
 	}
-	crashed, err := ledger.CrashedSinceMarker(ctx, l.Tx, l.Identity.Marker)
+	crashed, err := ledger.CrashedSinceMarker(ctx, l.Tx, l.Identity.CrashMarker)
 	if crashed {
 		return fmt.Errorf("%w, and table %s has lost its rows as it is UNLOGGED", errCrashed, l.Name)
 	}
@@ -189,7 +189,7 @@ func (t *Target) Audit(ctx context.Context, tx sqldb.Tx, name string) error {
 		return sqldb.Refusef("table %s has been dropped", name)
 	}
 	plan, planned := planValue.Get(ctx)
-	if !planned || !t.isAuditable() || plan.Staged && plan.Identity.Marker == "" {
+	if !planned || !t.isAuditable() || plan.Staged && plan.Identity.CrashMarker == "" {
 		return nil
 	}
 	l := session{tx: tx, step: &chunk.Control{}}.bind(ctx, plan)

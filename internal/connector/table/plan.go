@@ -92,12 +92,12 @@ func (l *load) planColumns(table *sqldb.Table) error {
 	for _, column := range table.Columns {
 		switch {
 		case column.Generated:
-			l.Unwritten.Generated = append(l.Unwritten.Generated, column.Name)
+			l.Omitted.Generated = append(l.Omitted.Generated, column.Name)
 		case slices.Contains(names, column.Name):
 		case column.NotNull && !column.HasDefault && !table.TriggersFixRows:
 			return sqldb.Refusef("column %q of table %s is NOT NULL and has no default, but the input does not fill it", column.Name, l.Name)
 		default:
-			l.Unwritten.Columns = append(l.Unwritten.Columns, column.Name)
+			l.Omitted.Columns = append(l.Omitted.Columns, column.Name)
 		}
 	}
 	return nil

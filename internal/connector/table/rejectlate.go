@@ -56,7 +56,7 @@ func (l *load) publishOrReject(ctx context.Context) (err error) {
 	if err := l.Tx.SelectContext(ctx, &p.positions, "SELECT DISTINCT tranche_position FROM "+l.Stage+" ORDER BY 1"); err != nil {
 		return err
 	}
-	if err := l.loader.JoinStage(ctx, savepoint, func(triggered bool) error { return p.readGraph(ctx, triggered) }); err != nil {
+	if err := l.loader.WithJoinSettings(ctx, savepoint, func(triggered bool) error { return p.readGraph(ctx, triggered) }); err != nil {
 		return err
 	}
 	return depgraph.Write(ctx, p.graph, p, l.Ordered)
@@ -101,7 +101,7 @@ func (p *publisher) Reject(ctx context.Context, record int, reason error) error 
 }
 
 func (p *publisher) try(ctx context.Context, keep bool, write func() error) (*depgraph.Refusal, error) {
-	err := p.loader.Blame(ctx, func() error {
+	err := p.loader.ExplainRefusal(ctx, func() error {
 		if err := write(); err != nil {
 			return err
 		}

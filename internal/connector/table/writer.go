@@ -157,8 +157,8 @@ func (w Writer) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 	if l.NeedsParentsFirst() {
 		write = l.writeParentsFirst
 	}
-	if err := write(ctx, sqldb.Batch{Lines: batch.Items, Position: batch.Position}); err != nil || l.Identity.Witness == "" {
+	if err := write(ctx, sqldb.Batch{Lines: batch.Items, Position: batch.Position}); err != nil || l.Identity.RowsSeenID == "" {
 		return err
 	}
-	return ledger.NoteRowsSeen(ctx, l.Tx, l.Identity.Witness, l.Table)
+	return ledger.NoteRowsSeen(ctx, l.Tx, l.Identity.RowsSeenID, l.Table)
 }

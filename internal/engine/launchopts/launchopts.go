@@ -12,10 +12,10 @@ type Options struct {
 	// Recurring says that the input, like a table or a pipe, is new each time, so
 	// that a complete instance is followed by another.
 	Recurring bool
-	// Confirms says that the command will tell the repository when it has reported
+	// ReportsResult says that the command will tell the repository when it has reported
 	// a completion. Until then, a recurring launch may be that of a user who has
 	// not heard of it.
-	Confirms bool
+	ReportsResult bool
 	// SameResult names the Shaping parameters that change how the work is done, but
 	// not what it leaves.
 	SameResult []string

@@ -78,7 +78,7 @@ func (ref StepRef) claim(ctx context.Context, tx sqldb.Tx, claims []Claim, mode 
 	for _, c := range claims {
 		rows = ref.appendRow(append(rows, ','), d, c)
 	}
-	inserted, err := tx.Do(ctx, lock+`
+	inserted, err := tx.RunCounted(ctx, lock+`
 		INSERT INTO meta.tranche_chunk (step_id, epoch, seq, position, records, digest, `+countColumns+`, first_key, last_key)
 		VALUES `+string(rows[1:])+` ON CONFLICT DO NOTHING`)
 	if err != nil {

@@ -137,7 +137,7 @@ func (p *parser) parse(line []byte) (_ []row.Field, err error) {
 	}
 	// A line that lacks whole fields is for Select to judge.
 	if last := len(p.Widths) - 1; short && len(p.Row) > last {
-		if title, needed := p.NeedsWhole(last); needed {
+		if title, needed := p.MustBeComplete(last); needed {
 			return nil, &errs.ColumnError{Column: title, Err: p.cutShort(p.Row[last])}
 		}
 	}

@@ -39,7 +39,7 @@ func (in *Input) lookAhead(ctx context.Context, visit func(openFile) error) (err
 		case object.Pipe:
 			reader = in.pipeStart.Fork()
 		default:
-			sample := object.Sample()
+			sample := object.ForLookAhead()
 			source = sample.Label
 			if reader, err = in.open(ctx, sample, in.first.Info().Shape); err != nil {
 				return err

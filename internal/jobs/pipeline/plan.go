@@ -71,7 +71,7 @@ func planOf(ctx context.Context) (*plan, error) {
 // selection is Selection, with what the specs say of it.
 func (p *plan) selection() format.Selection {
 	s := p.Selection
-	s.NeedsWhole = func(index int, field row.Field) bool {
+	s.MustBeComplete = func(index int, field row.Field) bool {
 		spec := &p.Specs[index]
 		_, plain := spec.CanonicalTime(field.Text)
 		return parse.HasStyle(spec.Kind) && !p.Nulls.Has(field, spec.Kind) && (spec.Kind != row.Date || !plain)

@@ -38,9 +38,9 @@ type Object interface {
 	Fingerprint(ctx context.Context, w io.Writer) (digest string, err error)
 	// Verify fails if what was read is no longer the whole of the object.
 	Verify(ctx context.Context) error
-	// Sample returns the object to look ahead at: this one, or a smaller one that
+	// ForLookAhead returns the object to look ahead at: this one, or a smaller one that
 	// says as much about its fields.
-	Sample() Object
+	ForLookAhead() Object
 }
 
 // Info describes an [Object].

@@ -56,5 +56,5 @@ func (o object) Fingerprint(_ context.Context, w io.Writer) (string, error) {
 
 func (object) Verify(context.Context) error { return nil }
 
-// Sample is short, as the rows are all alike.
-func (object) Sample() driver.Object { return object{prefix + "100", Spec{Rows: 100}} }
+// ForLookAhead is short, as the rows are all alike.
+func (object) ForLookAhead() driver.Object { return object{prefix + "100", Spec{Rows: 100}} }

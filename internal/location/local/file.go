@@ -24,7 +24,7 @@ func (f *file) Info() driver.Info {
 	return driver.Info{Name: f.path, Label: f.path, Base: filepath.Base(f.path), Size: f.version.Info.Size()}
 }
 
-func (f *file) Sample() driver.Object { return f }
+func (f *file) ForLookAhead() driver.Object { return f }
 
 func (f *file) Open(context.Context) (driver.Reader, error) {
 	opened, err := os.Open(f.path)

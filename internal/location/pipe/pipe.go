@@ -49,7 +49,7 @@ type object struct {
 }
 
 func (o object) Info() driver.Info                                    { return o.info }
-func (o object) Sample() driver.Object                                { return o }
+func (o object) ForLookAhead() driver.Object                          { return o }
 func (object) Fingerprint(context.Context, io.Writer) (string, error) { return "", nil }
 func (object) Verify(context.Context) error                           { return nil }
 

@@ -44,7 +44,7 @@ func TestQueryHelpers(t *testing.T) {
 			_, bounded := ctx.Deadline()
 			assert.True(t, bounded, "a transaction always has a deadline")
 
-			changed, err := tx.Do(ctx, "INSERT INTO meta.t VALUES ($2, $1), (2, 'b')", "a", 1)
+			changed, err := tx.RunCounted(ctx, "INSERT INTO meta.t VALUES ($2, $1), (2, 'b')", "a", 1)
 			require.NoError(t, err)
 			assert.EqualValues(t, 2, changed)
 			for n, want := range map[int]string{1: "a", 3: ""} {

@@ -26,8 +26,8 @@ func (Dialect) ExplainedWrite(words []string) string {
 const harmless = `^(random(_normal)?|clock_timestamp|timeofday|gen_random_uuid|uuidv[47]|current_query|pg_sleep(_for|_until)?|pg_\w+_size|` +
 	`pg_(safe_snapshot_)?blocking_pids|pg_lock_status|pg_is_in_recovery|pg_current_wal_\w*lsn|pg_last_(wal|xact)_\w+|pg_partition_(tree|ancestors)|pg_stat_get_\w+)$`
 
-// Confine also takes the first snapshot, after which the transaction cannot be made writable.
-func (Dialect) Confine(ctx context.Context, tx sqldb.Tx, calls []string, timeout time.Duration) error {
+// RestrictQuery also takes the first snapshot, after which the transaction cannot be made writable.
+func (Dialect) RestrictQuery(ctx context.Context, tx sqldb.Tx, calls []string, timeout time.Duration) error {
 	// The server keeps the timeout too, in case this process dies; and it must
 	// read strings as the lexer did.
 	const longestTimeout, slack = 24 * 24 * time.Hour, time.Second

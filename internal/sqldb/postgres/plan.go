@@ -93,17 +93,17 @@ WHERE a.attrelid = $1::text::regclass AND a.attname = ANY ($2) AND a.attgenerate
 ORDER BY 2 DESC, 1 LIMIT 1`
 
 func (l loader) planCounter(ctx context.Context) error {
-	var unwritten []string
+	var omitted []string
 	for _, key := range l.SelfKeys {
 		if slices.ContainsFunc(key.Columns, l.Writes) {
-			unwritten = append(unwritten, slices.DeleteFunc(slices.Clone(key.Referenced), l.Writes)...)
+			omitted = append(omitted, slices.DeleteFunc(slices.Clone(key.Referenced), l.Writes)...)
 		}
 	}
-	if len(unwritten) == 0 {
+	if len(omitted) == 0 {
 		return nil
 	}
 	var found []sqldb.Counter
-	if err := l.Tx.SelectContext(ctx, &found, counterQuery, l.Table, pq.Array(unwritten)); err != nil || len(found) == 0 {
+	if err := l.Tx.SelectContext(ctx, &found, counterQuery, l.Table, pq.Array(omitted)); err != nil || len(found) == 0 {
 		return err
 	}
 	l.Counter = &found[0]
@@ -114,7 +114,7 @@ func (l loader) PlanWrites(ctx context.Context, table *sqldb.Table, warn func(st
 	if err := l.checkTraits(ctx, table, warn); err != nil {
 		return err
 	}
-	if err := l.planUnwritten(ctx, table); err != nil {
+	if err := l.planOmitted(ctx, table); err != nil {
 		return err
 	}
 	switch {
@@ -136,7 +136,7 @@ func (l loader) helperBody(table *sqldb.Table, kinds string) string {
 	}
 	return l.HelperBody(table, func(c sqldb.Column) (string, bool) {
 		return sqldb.Quote(c.Name) + " " + c.Type + c.CollateClause(), c.NotNull && !l.Triggered
-	}, l.Repeatable(table, kinds))
+	}, l.CopyableConstraints(table, kinds))
 }
 
 // replicaIdentityFull lets a helper table be changed under a publication FOR ALL TABLES.

@@ -57,7 +57,7 @@ func (l loader) explain(err error, lines []row.Line) error {
 	if !ok || sqldb.Classify(server) != sqldb.BadData {
 		return fmt.Errorf("table %s: %w", l.Name, sqldb.WithAdvice(err))
 	}
-	if fault := l.unwrittenError(server); fault != nil {
+	if fault := l.omittedError(server); fault != nil {
 		return fault
 	}
 	item, column := errs.NoItem, server.Column
@@ -94,9 +94,9 @@ func (l loader) valueOf(lines []row.Line, item int, column string) (string, bool
 	return "", false
 }
 
-// $2 are the unwritten columns, and $3 says that a trigger may fill them. An
+// $2 are the omitted columns, and $3 says that a trigger may fill them. An
 // index lists its plain columns itself, and depends on those of its expressions.
-const unwrittenConstraintsQuery = withTree + `,
+const omittedConstraintsQuery = withTree + `,
   numbered AS (
     SELECT a.attname, coalesce(pg_get_serial_sequence($1, a.attname), (
       SELECT min(s.seqrelid::regclass::text) FROM pg_attrdef f
@@ -125,31 +125,31 @@ FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid LEFT JOIN pg_attrdef d 
 WHERE a.attrelid = $1 AND a.attname = ANY ($2) AND coalesce(d.adbin, t.typdefaultbin)::text NOT LIKE '{CONST %'
 ORDER BY a.attnum`
 
-func (l loader) planUnwritten(ctx context.Context, table *sqldb.Table) error {
+func (l loader) planOmitted(ctx context.Context, table *sqldb.Table) error {
 	if !l.BlamesDefaults() {
 		return nil
 	}
-	columns := pq.Array(l.Unwritten.Columns)
-	if err := l.Tx.SelectContext(ctx, &l.Unwritten.Constraints, unwrittenConstraintsQuery, l.Table, columns, l.Triggered); err != nil {
+	columns := pq.Array(l.Omitted.Columns)
+	if err := l.Tx.SelectContext(ctx, &l.Omitted.Constraints, omittedConstraintsQuery, l.Table, columns, l.Triggered); err != nil {
 		return err
 	}
-	return l.Tx.SelectContext(ctx, &l.Unwritten.Defaults, defaultsQuery, table.ID, columns)
+	return l.Tx.SelectContext(ctx, &l.Omitted.Defaults, defaultsQuery, table.ID, columns)
 }
 
-// unwrittenError returns nil unless the server names a constraint or
+// omittedError returns nil unless the server names a constraint or
 // column that the record has no part in.
-func (l loader) unwrittenError(server *pq.Error) error {
+func (l loader) omittedError(server *pq.Error) error {
 	if inFunction := server.Where != "" && !strings.HasPrefix(server.Where, "COPY "); inFunction {
 		return nil // which may write to any table
 	}
-	if server.Code == "23502" && !l.Triggered && slices.Contains(l.Unwritten.Columns, server.Column) {
+	if server.Code == "23502" && !l.Triggered && slices.Contains(l.Omitted.Columns, server.Column) {
 		return l.DefaultError(server.Column, serverText(server))
 	}
-	i := slices.IndexFunc(l.Unwritten.Constraints, func(c sqldb.UnwrittenConstraint) bool { return c.Name == server.Constraint })
+	i := slices.IndexFunc(l.Omitted.Constraints, func(c sqldb.OmittedConstraint) bool { return c.Name == server.Constraint })
 	if i < 0 {
 		return nil
 	}
-	broken := l.Unwritten.Constraints[i]
+	broken := l.Omitted.Constraints[i]
 	if broken.Sequence == "" {
 		return l.DefaultError(broken.Column, serverText(server))
 	}
@@ -162,7 +162,7 @@ func (l loader) unwrittenError(server *pq.Error) error {
 // That takes a savepoint, so it waits until a refused chunk is written piecewise,
 // which is before any record is rejected.
 func (l loader) withDefaultsChecked(ctx context.Context, piecewise bool, write func() error) error {
-	if len(l.Unwritten.Defaults) == 0 || !piecewise {
+	if len(l.Omitted.Defaults) == 0 || !piecewise {
 		return write()
 	}
 	if err := l.Tx.ExecAll(ctx, "SAVEPOINT tranche_defaults"); err != nil { // which ends with the piece's own
@@ -176,7 +176,7 @@ func (l loader) withDefaultsChecked(ctx context.Context, piecewise bool, write f
 	if where := copyContext.FindStringSubmatch(server.Where); where != nil && where[2] != "" {
 		return refusal
 	}
-	for _, d := range l.Unwritten.Defaults {
+	for _, d := range l.Omitted.Defaults {
 		// An assignment converts as an INSERT does, where a cast would cut text short.
 		assign := pq.QuoteLiteral(fmt.Sprintf("DECLARE tranche_value %s := %s; BEGIN END", d.Type, d.Expression))
 		err := l.Tx.ExecAll(ctx, "ROLLBACK TO tranche_defaults; DO "+assign)

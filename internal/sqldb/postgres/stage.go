@@ -23,7 +23,7 @@ func (l loader) planStage(ctx context.Context, table *sqldb.Table) error {
 	}
 	l.StageDDL = []string{"CREATE TABLE " + l.Stage + " (" + l.helperBody(table, kinds) + ")", replicaIdentityFull(l.Stage)}
 	if l.StagesUniqueKeys() && !l.Triggered {
-		for _, index := range l.Repeatable(table, "i") {
+		for _, index := range l.CopyableConstraints(table, "i") {
 			l.StageDDL = append(l.StageDDL, "CREATE UNIQUE INDEX ON "+l.Stage+index)
 		}
 	}
@@ -128,7 +128,7 @@ func (l loader) Publish(ctx context.Context, runs ...sqldb.Run) error {
 	return l.CheckPublished(ctx, from, result)
 }
 
-func (l loader) Blame(ctx context.Context, write func() error) error {
+func (l loader) ExplainRefusal(ctx context.Context, write func() error) error {
 	return l.withDefaultsChecked(ctx, true, func() error {
 		err := write()
 		if sqldb.Classify(err) == sqldb.BadData {
@@ -142,7 +142,7 @@ const triggersQuery = withReached + `
 SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid IN (TABLE reached) AND NOT tgisinternal AND tgenabled <> 'D')
   OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = $1::text::regclass)`
 
-func (l loader) JoinStage(ctx context.Context, savepoint string, read func(triggered bool) error) error {
+func (l loader) WithJoinSettings(ctx context.Context, savepoint string, read func(triggered bool) error) error {
 	// The planner expects few rows on either side of the join, and would pair them all.
 	if err := l.Tx.ExecAll(ctx, "SET LOCAL jit = off; SET LOCAL enable_nestloop = off"); err != nil {
 		return err

@@ -17,7 +17,7 @@ func (Dialect) ExplainedWrite(words []string) string {
 	return ""
 }
 
-// Confine has nothing to add to a connection that is opened as query_only.
-func (Dialect) Confine(context.Context, sqldb.Tx, []string, time.Duration) error { return nil }
+// RestrictQuery has nothing to add to a connection that is opened as query_only.
+func (Dialect) RestrictQuery(context.Context, sqldb.Tx, []string, time.Duration) error { return nil }
 
 func (Dialect) ScansBinary(string) bool { return true }

@@ -149,13 +149,13 @@ func (l loader) PlanWrites(ctx context.Context, table *sqldb.Table, warn func(st
 	if !l.BlamesDefaults() {
 		return nil
 	}
-	return l.Tx.GetContext(ctx, &l.Unwritten.PartialKey, `SELECT EXISTS (SELECT 1 FROM pragma_index_list($1) WHERE "unique" AND partial)`, table.Name)
+	return l.Tx.GetContext(ctx, &l.Omitted.PartialKey, `SELECT EXISTS (SELECT 1 FROM pragma_index_list($1) WHERE "unique" AND partial)`, table.Name)
 }
 
 func (l loader) planStage(table *sqldb.Table, constrained bool) {
 	var constraints []string
 	if constrained && l.StagesUniqueKeys() {
-		constraints = l.Repeatable(table, "u")
+		constraints = l.CopyableConstraints(table, "u")
 	}
 	body := l.HelperBody(table, func(c sqldb.Column) (string, bool) {
 		filledLater := l.RejectsLate && c.HasDefault // as a rowid is

@@ -26,7 +26,7 @@ func (Dialect) ErrorDetails(err error) sqldb.ErrorDetails {
 	return details
 }
 
-func (l loader) Blame(_ context.Context, write func() error) error {
+func (l loader) ExplainRefusal(_ context.Context, write func() error) error {
 	err := write()
 	if sqldb.Classify(err) == sqldb.BadData {
 		return l.explain(err)
@@ -39,7 +39,7 @@ func (l loader) explain(err error) error {
 		return fmt.Errorf("table %s: %w", l.Name, sqldb.WithAdvice(err))
 	}
 	text := strings.TrimPrefix(err.Error(), "constraint failed: ")
-	if fault := l.unwrittenError(text); fault != nil {
+	if fault := l.omittedError(text); fault != nil {
 		return fault
 	}
 	return errs.Reject(sqldb.Reword(err, sqldb.HideHelpers(text, l.Name)), errs.NoItem)
@@ -47,10 +47,10 @@ func (l loader) explain(err error) error {
 
 var failedConstraint = regexp.MustCompile(`(?s)^(UNIQUE|NOT NULL|CHECK) constraint failed: (.*) \(\d+\)$`)
 
-// unwrittenError returns nil unless the message names unwritten columns only.
-func (l loader) unwrittenError(message string) error {
+// omittedError returns nil unless the message names omitted columns only.
+func (l loader) omittedError(message string) error {
 	failed := failedConstraint.FindStringSubmatch(message)
-	if failed == nil || l.Triggered || failed[1] == "UNIQUE" && l.Unwritten.PartialKey {
+	if failed == nil || l.Triggered || failed[1] == "UNIQUE" && l.Omitted.PartialKey {
 		return nil
 	}
 	subject := failed[2]
@@ -58,11 +58,11 @@ func (l loader) unwrittenError(message string) error {
 		subject = strings.ReplaceAll(subject, strings.Trim(l.Table, `"`)+".", "")
 	}
 	named := func(column string) bool { return containsWord(subject, column) }
-	i := slices.IndexFunc(l.Unwritten.Columns, named)
-	if i < 0 || slices.ContainsFunc(append(l.Names(), l.Unwritten.Generated...), named) {
+	i := slices.IndexFunc(l.Omitted.Columns, named)
+	if i < 0 || slices.ContainsFunc(append(l.Names(), l.Omitted.Generated...), named) {
 		return nil
 	}
-	return l.DefaultError(l.Unwritten.Columns[i], message)
+	return l.DefaultError(l.Omitted.Columns[i], message)
 }
 
 var nonWord = regexp.MustCompile(`[^\pL\pN_]+`)

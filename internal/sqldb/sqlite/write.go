@@ -178,6 +178,6 @@ func (l loader) Publish(ctx context.Context, runs ...sqldb.Run) error {
 	return l.CheckPublished(ctx, from, result)
 }
 
-func (l loader) JoinStage(_ context.Context, _ string, read func(triggered bool) error) error {
+func (l loader) WithJoinSettings(_ context.Context, _ string, read func(triggered bool) error) error {
 	return read(l.Triggered)
 }

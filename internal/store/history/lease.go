@@ -17,7 +17,7 @@ func revokeLease(ctx context.Context, tx sqldb.Tx, e Execution) error {
 	if e.Running() {
 		return denyRunning(e)
 	}
-	revoked, err := tx.Do(ctx, `UPDATE meta.tranche_execution SET lease_until = NULL WHERE job_execution_id = $1 AND coalesce(lease_until, 0) = $2`, e.ID, e.LeaseUntil)
+	revoked, err := tx.RunCounted(ctx, `UPDATE meta.tranche_execution SET lease_until = NULL WHERE job_execution_id = $1 AND coalesce(lease_until, 0) = $2`, e.ID, e.LeaseUntil)
 	if err == nil && revoked == 0 {
 		return denyRunning(e) // it has just renewed it
 	}

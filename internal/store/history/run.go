@@ -39,7 +39,7 @@ const (
 // withLease renews the lease, and runs fn under its lock.
 func (r Run) withLease(ctx context.Context, fn func(context.Context, sqldb.Tx) error) error {
 	return r.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		renewed, err := tx.Do(ctx, `
+		renewed, err := tx.RunCounted(ctx, `
 			UPDATE meta.tranche_execution SET lease_until = `+tx.DB.Dialect.UnixMillis()+` + $2
 			WHERE job_execution_id = $1 AND lease_until IS NOT NULL
 			  AND EXISTS (SELECT 1 FROM meta.batch_job_execution WHERE job_execution_id = $1 AND `+isActive+`)`, r.ID, r.lease.Milliseconds())

@@ -28,7 +28,7 @@ func (w piecewise) Write(ctx context.Context, batch *chunk.Batch[row.Line]) erro
 	return w.Writer.Write(ctx, batch)
 }
 
-func TestFaultsOfUnwrittenColumnsBlameNoRecord(t *testing.T) {
+func TestFaultsOfOmittedColumnsBlameNoRecord(t *testing.T) {
 	type fault struct{ column, then, want, fix string }
 	both := []fault{
 		{column: `n int NOT NULL DEFAULT (nullif(1, 1))`, want: `column "n", which the input lacks`},
@@ -84,7 +84,7 @@ func TestRecordIsBlamedForWhatFollowsFromIt(t *testing.T) {
 	})
 }
 
-func TestRecordIsBlamedWhereAnIndexOnlyMentionsAnUnwrittenColumn(t *testing.T) {
+func TestRecordIsBlamedWhereAnIndexOnlyMentionsAnOmittedColumn(t *testing.T) {
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
 		db := writertest.Open(t, url)
 		rules := []string{`CREATE UNIQUE INDEX one ON t (tenant) WHERE v = 'a'`}
