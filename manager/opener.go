@@ -156,7 +156,7 @@ func (p *stepOpener) Open(located checkpoint.Checkpoint, moves []chunk.Move) err
 		if err := p.callHook(jobctx.WithWriter(ctx, &p.writerLink), hook, tx, step, moves...); err != nil {
 			return err
 		}
-		step.Prepared = true
+		step.Prepared, step.Spec.V.Version = true, step.Context.V.WorkerVersion(spec.Version)
 		return ledger.RenewWriters(ctx, tx, p.run.Token, p.run.ID, p.tuning.Lease)
 	}
 	err := p.whenTablesAreFree(p.ctx, func() error {

@@ -50,9 +50,7 @@ func (c columns) inferStyles(ctx context.Context, in *input.Input, given parse.S
 	if err != nil {
 		return nil, err
 	}
-	for _, note := range notes {
-		jobctx.Logger(ctx).Info(note)
-	}
+	infer.Log(jobctx.Logger(ctx), notes)
 	styles, found := make([]parse.Style, len(specs)), &savedStyles{Given: given, Styles: map[string]parse.Style{}}
 	for i, spec := range specs {
 		styles[i], found.Styles[c.selection.Names[i].Column] = spec.Style, spec.Style

@@ -89,7 +89,9 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 		return nil, fmt.Errorf("%s knows nothing of execution %d, so it is an old copy or a lagging standby; give the workers the manager's --target", w.ledger.DB.Location, id.Epoch)
 	case row.Epoch != id.Epoch || row.State != ledger.Open || spec.Job != job.Name:
 		return nil, ledger.ErrFenced
-	case spec.Version != job.Version:
+	case row.Context.V.Revision() > jobctx.Revision:
+		return nil, errors.New("the step uses features of a newer release of Tranche than this worker has; deploy the manager's build")
+	case spec.Version != row.Context.V.WorkerVersion(job.Version):
 		return nil, fmt.Errorf("the manager runs version %q of job %s, and this worker has version %q", spec.Version, job.Name, job.Version)
 	}
 	values, err := w.parameters(job, row)

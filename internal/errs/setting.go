@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/tranche/tranche/internal/errs/shell"
 )
 
 // A Setting is an option that an error's advice refers to. The command has it as
@@ -13,9 +16,21 @@ type Setting struct{ Flag, Field string }
 
 func (s Setting) String() string { return s.Flag }
 
+// With returns the setting with a value, which the flag has as a shell takes it.
+func (s Setting) With(value string) Setting {
+	return Setting{s.Flag + " " + shell.Word(value), s.Field + " " + strconv.Quote(value)}
+}
+
 // The settings for reading text.
 var (
 	Columns    = Setting{"--columns", "Columns"}
+	Comment    = Setting{"--comment", "Comment"}
+	Currency   = Setting{"--currency", "Currency"}
+	Escape     = Setting{"--escape", "Escape"}
+	Flatten    = Setting{"--flatten", "Flatten"}
+	Null       = Setting{"--null", "Null"}
+	Root       = Setting{"--root", "Root"}
+	Timezone   = Setting{"--timezone", "Timezone"}
 	DateFormat = Setting{"--date-format", "DateFormat"}
 	Decimal    = Setting{"--decimal", "Decimal"}
 	Delimiter  = Setting{"--delimiter", "Delimiter"}

@@ -86,6 +86,11 @@ type Info struct {
 	Header []byte
 	// Facts tell the user what was detected, a few words each.
 	Facts []string
+	// Warnings say what was assumed, where a wrong guess means wrong data.
+	Warnings []string
+	// Revision is the oldest that a worker may have to parse the records, or 0 for
+	// any. See jobctx.Revision.
+	Revision int
 	// LikelyDecimalComma says that the file is delimited as it is where numbers have a
 	// decimal comma.
 	LikelyDecimalComma bool
@@ -123,6 +128,14 @@ type Options struct {
 	SkipFooter int
 	PadRows    bool
 	Trim       bool
+	// Comment starts the lines that are left out.
+	Comment string `json:",omitempty"`
+	// Escape is "backslash", or empty.
+	Escape string `json:",omitempty"`
+	// Root is the path of the array that holds a JSON file's records.
+	Root string `json:",omitempty"`
+	// Flatten makes a field of each member of a nested object.
+	Flatten bool `json:",omitempty"`
 }
 
 // Layout starts the layout of a file that is read with these options.

@@ -81,7 +81,7 @@ func send(t *testing.T, o format.Options) (s sent) {
 	in, err := input.Open(t.Context(), o, nil)
 	require.NoError(t, err)
 	defer in.Close()
-	s.description, s.layout = in.Describe(), in.Layout()
+	s.description, s.layout = in.Describe()[0].Text, in.Layout()
 	keep := func(r chunk.Record, fault error) {
 		s.records = append(s.records, format.Record{Bytes: bytes.Clone(r.Bytes), Line: r.Line, Fault: fault})
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/location"
+	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/parse"
 )
 
@@ -59,7 +60,11 @@ func OpenObjects(ctx context.Context, o format.Options, objects []location.Objec
 }
 
 func (in *Input) open(ctx context.Context, object location.Object, knownShape json.RawMessage) (format.Reader, error) {
-	return formats.Open(ctx, format.File{Object: object, Options: in.options, KnownShape: knownShape, OnRead: in.link.Advance})
+	reader, err := formats.Open(ctx, format.File{Object: object, Options: in.options, KnownShape: knownShape, OnRead: in.link.Advance})
+	if err == nil {
+		jobctx.RequireRevision(ctx, reader.Info().Revision)
+	}
+	return reader, err
 }
 
 // Close releases the first file.
@@ -81,7 +86,14 @@ func (in *Input) Layout() format.Layout { return in.first.Info().Layout }
 func (in *Input) Semicolons() bool { return in.first.Info().LikelyDecimalComma }
 
 // Describe says what was detected in the first file.
-func (in *Input) Describe() string { return describe(in.Source(), in.first.Info()) }
+func (in *Input) Describe() []infer.Note {
+	info := in.first.Info()
+	notes := []infer.Note{{Text: describe(in.Source(), info)}}
+	for _, warning := range info.Warnings {
+		notes = append(notes, infer.Note{Text: in.Source() + ": " + warning, Warning: true})
+	}
+	return notes
+}
 
 func describe(source string, info format.Info) string {
 	return source + ": " + strings.Join(info.Facts, ", ")
@@ -121,6 +133,9 @@ func Feed[T any](ctx context.Context, in *Input, log *slog.Logger, feed *chunk.F
 func feedFile[T any](source string, reader format.Reader, styles []parse.Style, log *slog.Logger, feed *chunk.Feed[T], progress func()) error {
 	info := reader.Info()
 	log.Info("reading " + describe(source, info))
+	for _, warning := range info.Warnings {
+		log.Warn(source + ": " + warning)
+	}
 	info.Layout.Styles = styles
 	if err := feed.Header(chunk.Header{Source: source, Bytes: info.Header, Format: info.Layout.JSON()}); err != nil {
 		return err

@@ -92,8 +92,11 @@ func DryRun(ctx context.Context, values Values, target Target) (*Preview, error)
 		return nil, errs.Refuse(readErr)
 	}
 	v := &Preview{
-		Detected: append([]string{in.Describe()}, rows.Notes...), Table: s.table.Name, Columns: rows.Columns,
+		Table: s.table.Name, Columns: rows.Columns,
 		Rows: [][]*string{}, Problems: append([]string{}, rows.Problems...),
+	}
+	for _, note := range append(in.Describe(), rows.Notes...) {
+		v.Detected = append(v.Detected, note.String())
 	}
 	for _, line := range rows.Rows {
 		v.Rows = append(v.Rows, valuesOf(line))

@@ -3,11 +3,14 @@ package load
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -85,7 +88,7 @@ func (l *launch) restart() *launch {
 }
 
 func (l *launch) run(t testing.TB, path, table string, given flags) error {
-	ctx := jobctx.With(t.Context(), jobctx.Scope{Values: l.values, Logger: slog.New(slog.NewTextHandler(&l.log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
+	ctx := jobctx.With(t.Context(), jobctx.Scope{Values: l.values, Logger: slog.New(slog.NewJSONHandler(&l.log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
 	s, err := settingsOf(bindFlags(t, path, given))
 	if err != nil {
 		return err
@@ -161,6 +164,11 @@ type example struct {
 	logs string
 	// refusal is part of the error.
 	refusal string
+	// warns is part of a warning. Without it, there may be none.
+	warns string
+	// advice is flags that the error, the log or a bad record must name. The input is then
+	// loaded again with them, and columns and rows are what comes of that.
+	advice string
 }
 
 func check(t *testing.T, examples map[string]example) {
@@ -169,12 +177,22 @@ func check(t *testing.T, examples map[string]example) {
 			if e.name == "" {
 				e.name = "in.csv"
 			}
-			l, err := run(t, write(t, e.name, e.text), e.table, e.flags)
+			path := write(t, e.name, e.text)
+			l, err := run(t, path, e.table, e.flags)
 			if e.refusal != "" {
 				require.ErrorContains(t, err, e.refusal)
+			} else {
+				require.NoError(t, err)
+				require.Contains(t, l.logged(""), e.logs)
+				l.requireWarning(t, e.warns)
+			}
+			if e.advice != "" {
+				require.Contains(t, fmt.Sprintln(err, l.logged(""), l.rows), e.advice)
+				l, err = run(t, path, e.table, withAdvice(e.flags, e.advice))
+				require.NoError(t, err)
+			} else if err != nil {
 				return
 			}
-			require.NoError(t, err)
 			if e.columns != "" {
 				require.Equal(t, e.columns, l.columns)
 			}
@@ -184,9 +202,42 @@ func check(t *testing.T, examples map[string]example) {
 				}
 			}
 			require.Equal(t, e.rows, l.rows)
-			require.Contains(t, strings.ReplaceAll(l.log.String(), `\"`, `"`), e.logs)
 		})
 	}
+}
+
+// logged returns the messages of a level, or all of them.
+func (l *launch) logged(level string) (messages string) {
+	for line := range bytes.Lines(l.log.Bytes()) {
+		var entry struct{ Level, Msg string }
+		if json.Unmarshal(line, &entry) == nil && (level == "" || entry.Level == level) {
+			messages += entry.Msg + "\n"
+		}
+	}
+	return messages
+}
+
+func (l *launch) requireWarning(t *testing.T, part string) {
+	t.Helper()
+	if part == "" {
+		require.Empty(t, l.logged("WARN"))
+	}
+	require.Contains(t, l.logged("WARN"), part)
+}
+
+// withAdvice adds flags, written as in a shell, to those that were given.
+func withAdvice(given flags, advice string) flags {
+	words := regexp.MustCompile(`'[^']*'|\S+`).FindAllString(advice, -1)
+	all := flags{}
+	maps.Copy(all, given)
+	for i, word := range words {
+		if name, isFlag := strings.CutPrefix(word, "--"); isFlag {
+			if all[name] = "true"; i+1 < len(words) && !strings.HasPrefix(words[i+1], "--") {
+				all[name] = strings.Trim(words[i+1], "'")
+			}
+		}
+	}
+	return all
 }
 
 func rows(lines ...string) []string { return lines }

@@ -32,7 +32,11 @@ func params() []tranche.Param {
 		text("key", "the `COLUMNS` that an upsert matches rows by, and a new table's primary key"),
 		flag("atomic", "stage the rows, then publish them in one transaction"),
 		text("format", "the `FORMAT`: "+formats.Choices()+" (default: detected)"),
-		text("delimiter", "one `CHARACTER`, tab or none (default: detected)"),
+		text("delimiter", "the `CHARACTERS` between fields, such as ;, ~|~, \\x01, tab or none (default: detected)"),
+		text("escape", "the `STYLE` of escapes: backslash, as MySQL and COPY write them (default: doubled quotes)"),
+		text("comment", "leave out the lines that start with `PREFIX`"),
+		text("root", "the `PATH` of the array that holds the records in a JSON object, such as data.items"),
+		flag("flatten", "make columns of nested JSON keys, such as actor_login"),
 		flag("no-quotes", "a quote is a character like any other, as in many TSV files"),
 		text("encoding", "an encoding's `NAME`, such as utf-8 or windows-1250 (default: detected)"),
 		text("widths", "the `WIDTHS` of fixed-width fields in characters, such as 8,20,10"),
@@ -80,6 +84,7 @@ func settingsOf(p Values) (*settings, error) {
 			NoHeader: p.Bool("no-header"), NoQuotes: p.Bool("no-quotes"), Columns: splitList(p.String("columns")),
 			SkipLines: int(p.Int("skip-lines")), NoTitles: p.Has("skip-lines"), SkipFooter: int(p.Int("skip-footer")),
 			PadRows: p.Bool("pad-rows"), Trim: p.Bool("trim"),
+			Comment: p.String("comment"), Escape: p.String("escape"), Root: p.String("root"), Flatten: p.Bool("flatten"),
 		},
 	}
 	if p.Has("null") {

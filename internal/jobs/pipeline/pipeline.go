@@ -20,6 +20,7 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -68,8 +69,6 @@ func (p Pipeline) Columns(ctx context.Context, step *chunk.Control, existing *sq
 	if err := planner.run(ctx, existing); err != nil {
 		return nil, err
 	}
-	for _, note := range planner.notes {
-		log.Info(note)
-	}
+	infer.Log(log, planner.notes)
 	return planner.plan.Columns, planValue.Set(ctx, planner.plan)
 }

@@ -39,7 +39,7 @@ type planner struct {
 
 	// plan is nil if a sample did not show which fields there are.
 	plan  *plan
-	notes []string
+	notes []infer.Note
 }
 
 // run fits the source to a table, or designs the columns if existing is nil.
@@ -125,7 +125,7 @@ func (p *planner) mapFields() error {
 		return fmt.Errorf("%s: table %s has no column for %s; it has %s. Rename fields with --columns, or leave them out with --ignore-extra",
 			p.schema.Source, p.Table, row.List(extra), row.List(p.destination.names))
 	case len(extra) > 0:
-		p.notes = append(p.notes, "left out: "+row.List(extra))
+		p.notes = append(p.notes, infer.Note{Text: "left out: " + row.List(extra)})
 	}
 	return nil
 }
@@ -208,10 +208,10 @@ func (p *planner) inferTypes() error {
 		}
 	}
 	if files != nil && !files.Rereadable() && !p.destination.exists && !p.AllText {
-		p.notes = append(p.notes, "the new table's columns are text, as the input can be read only once; for other types, create the table first")
+		p.notes = append(p.notes, infer.Note{Text: "the new table's columns are text, as the input can be read only once; for other types, create the table first"})
 	}
 	if at := p.fields.TotalsRow; at != nil {
-		p.notes = append(p.notes, fmt.Sprintf("%s line %d looks like a row of totals; --skip-footer 1 leaves it out", at.Source, at.Line))
+		p.notes = append(p.notes, infer.Note{Warning: true, Text: fmt.Sprintf("%s line %d looks like a row of totals; --skip-footer 1 leaves it out", at.Source, at.Line)})
 	}
 	return nil
 }

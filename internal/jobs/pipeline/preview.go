@@ -25,7 +25,7 @@ func (o Options) QuickPlan(ctx context.Context, schema connector.Schema, existin
 // A Preview is what a pipeline would make of some files.
 type Preview struct {
 	// Notes say what was detected or assumed.
-	Notes   []string
+	Notes   []infer.Note
 	Columns []row.Column
 	// Rows are the first ones, and Problems the bad records among them.
 	Rows     []row.Line

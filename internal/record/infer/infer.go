@@ -18,7 +18,7 @@ import (
 // user might not expect. A column with no evidence of its own follows the others if
 // they agree. semicolons is as in [Position]. The notes are logged, so they quote
 // values only if showValues is set, and otherwise say where they are.
-func Columns(profiles []*Profile, semicolons, showValues bool) ([]parse.Spec, []string, error) {
+func Columns(profiles []*Profile, semicolons, showValues bool) ([]parse.Spec, []Note, error) {
 	in := inference{semicolons: semicolons, showValues: showValues}
 	specs := make([]parse.Spec, len(profiles))
 	for i, p := range profiles {
@@ -41,7 +41,7 @@ type inference struct {
 	semicolons  bool
 	showValues  bool
 	order, mark evidence // of all the columns
-	notes       []string
+	notes       []Note
 }
 
 func (in *inference) note(p *Profile, format string, args ...any) {
@@ -50,7 +50,7 @@ func (in *inference) note(p *Profile, format string, args ...any) {
 			args[i] = fmt.Sprintf("the value in %s line %d", e.Source, e.Line)
 		}
 	}
-	in.notes = append(in.notes, fmt.Sprintf("column %q ", p.Name)+fmt.Sprintf(format, args...))
+	in.notes = append(in.notes, Note{Text: fmt.Sprintf("column %q ", p.Name) + fmt.Sprintf(format, args...)})
 }
 
 const nullAdvice = "; if that means no value, name it with --null"
