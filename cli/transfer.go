@@ -9,6 +9,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/jobs/transfer"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -39,7 +40,7 @@ func (s *session) exportCommand(job tranche.Job) *cobra.Command {
 func (s *session) transferCommand(job tranche.Job, preflight func(param.Values) error, command *cobra.Command) *cobra.Command {
 	command.Short, command.Long, command.Args = job.Description, job.Description+".\n\n"+transferHelp, cobra.NoArgs
 	l := &launch{job: job, preflight: preflight}
-	given := paramFlags{except: []string{transfer.Location}}.add(command.Flags(), job)
+	given := paramFlags{repeatable: pipeline.Repeatable, except: []string{transfer.Location}}.add(command.Flags(), job)
 	s.addLaunchFlags(command, l)
 	command.RunE = func(*cobra.Command, []string) error {
 		l.params = given()

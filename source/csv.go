@@ -36,7 +36,8 @@ type CSV[T any] struct {
 	// on each line. Required.
 	Path string
 
-	// Delimiter is one ASCII character, "tab" or "none". It is detected by default.
+	// Delimiter is one or more characters, a spelling such as `\x01`, "tab" or
+	// "none". It is detected by default.
 	Delimiter string
 	// NoQuotes makes a quote a character like any other, as in many TSV files.
 	NoQuotes bool
@@ -63,8 +64,21 @@ type CSV[T any] struct {
 	// Decimal is the decimal mark, "." or ",". It is detected by default.
 	Decimal string
 	// DateFormat is like "%d/%m/%Y". By default the common formats are read, and
-	// the order of day and month is detected. A time with no zone is in UTC.
+	// the order of day and month is detected. "%s" and "%Q" are seconds and
+	// milliseconds since 1970.
 	DateFormat string
+	// Timezone, such as "Europe/Berlin", is that of times which have none. By
+	// default they are in UTC.
+	Timezone string
+	// Currency is the sign or code that numbers may have, such as "$" or "CHF". By
+	// default it is the first sign in each column.
+	Currency string
+
+	// Comment starts the lines that are left out, wherever they are.
+	Comment string
+	// Escape is "backslash" for files that escape as MySQL and COPY do. By default
+	// a quote is doubled, and a backslash is a character like any other.
+	Escape string
 }
 
 // Read implements [chunk.Reader].
@@ -73,7 +87,7 @@ func (c CSV[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
 	if err != nil {
 		return errs.Usage(err)
 	}
-	given, err := parse.NewStyle(c.Decimal, c.DateFormat)
+	given, err := parse.NewStyle(parse.Settings{Decimal: c.Decimal, DateFormat: c.DateFormat, Timezone: c.Timezone, Currency: c.Currency})
 	if err != nil {
 		return errs.Usage(err)
 	}
@@ -89,6 +103,7 @@ func (c CSV[T]) options(columns columns) format.Options {
 	o := format.Options{
 		Path: c.Path, Format: csv.Name, Delimiter: c.Delimiter, NoQuotes: c.NoQuotes, Encoding: c.Encoding, NoHeader: c.NoHeader, Columns: c.Columns,
 		SkipLines: max(c.SkipLines, 0), NoTitles: c.SkipLines != 0, SkipFooter: c.SkipFooter, PadRows: c.PadRows, Trim: c.Trim,
+		Comment: c.Comment, Escape: c.Escape,
 	}
 	if c.NoHeader && len(c.Columns) == 0 {
 		for _, name := range columns.selection.Names {

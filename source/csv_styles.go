@@ -46,13 +46,14 @@ func (c columns) inferStyles(ctx context.Context, in *input.Input, given parse.S
 	if err != nil {
 		return nil, err
 	}
-	specs, notes, err := infer.Columns(profiles, in.Semicolons(), jobctx.Logger(ctx).Enabled(ctx, slog.LevelDebug))
+	specs, notes, err := infer.Columns(profiles, infer.Options{Semicolons: in.Semicolons(), ShowValues: jobctx.Logger(ctx).Enabled(ctx, slog.LevelDebug)})
 	if err != nil {
 		return nil, err
 	}
 	infer.Log(jobctx.Logger(ctx), notes)
 	styles, found := make([]parse.Style, len(specs)), &savedStyles{Given: given, Styles: map[string]parse.Style{}}
 	for i, spec := range specs {
+		jobctx.RequireRevision(ctx, spec.Revision())
 		styles[i], found.Styles[c.selection.Names[i].Column] = spec.Style, spec.Style
 	}
 	_ = stylesValue.Set(ctx, found) // outside a job there is nowhere to keep it

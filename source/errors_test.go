@@ -36,8 +36,8 @@ func TestErrorsNameFieldsAndNotFlags(t *testing.T) {
 	for advice, reader := range map[string]chunk.Reader[record]{
 		"month first; say which with DateFormat %d/%m/%Y or DateFormat %m/%d/%Y": csv("n,day\n1,01/02/2024\n"),
 		"or say which with DateFormat":                                           csv("n,day\n1,13/02/2024\n1,02/13/2024\n"),
-		"say how to read it with DateFormat, as in %d/%m/%y":                     csv("n,day\n1,01/02/24\n"),
-		"separator; say which with Decimal . or Decimal ,":                       csv("n;day\n1.234;2024-01-02\n"),
+		"say which with DateFormat %d/%m/%y or DateFormat %m/%d/%y":              csv("n,day\n1,01/02/24\n"),
+		"add Decimal . to read it as 1.234, or Decimal , to read it as 1234":     csv("n;day\n1.234;2024-01-02\n"),
 		"say which with Delimiter":                                               csv("n,x;day\n1,x;2\n"),
 		"add NoQuotes if":                                                        csv("n,day\n1,2024-01-02\n2,\"2024-01-02\n"),
 		"add NoHeader, or SkipLines -1 if":                                       csv("1,2024-01-02\n2,2024-01-03\n"),
@@ -47,10 +47,10 @@ func TestErrorsNameFieldsAndNotFlags(t *testing.T) {
 		"add PadRows to take missing last fields as NULL, or SkipLines if":       csv("n,day,more\n1,2024-01-02\n2,2024-01-02\n3,2024-01-02,x\n"),
 		"add Lines":             json("[{}]\n[{}]\n"),
 		"name it with Encoding": json("{\"é\":\"é\"}\n{\"é\":\"é\"}\n{\"a\":\"\xff\"}\n"),
-		`"1,234" may have a decimal mark or a thousands separator; say which with Decimal`: fixed("1,2342024-01-02\n"),
-		`"01/02/2024" may have the day or the month first; say which with DateFormat`:      fixed("1    01/02/2024\n"),
-		"as the column's are; see Decimal":                                                 source.CSV[record]{Path: fileOf(t, "n;day\n1.5;2024-01-02\n"), Decimal: ","},
-		"as the column's are; see DateFormat":                                              source.CSV[record]{Path: fileOf(t, "n,day\n1,02.13.2024\n"), DateFormat: "%d/%m/%Y"},
+		`"1,234" may have a decimal mark or a thousands separator; add Decimal . to`:  fixed("1,2342024-01-02\n"),
+		`"01/02/2024" may have the day or the month first; say which with DateFormat`: fixed("1    01/02/2024\n"),
+		"as the column's are; see Decimal":                                            source.CSV[record]{Path: fileOf(t, "n;day\n1.5;2024-01-02\n"), Decimal: ","},
+		"as the column's are; see DateFormat":                                         source.CSV[record]{Path: fileOf(t, "n,day\n1,02.13.2024\n"), DateFormat: "%d/%m/%Y"},
 	} {
 		problem := firstProblem(t, reader)
 		assert.Contains(t, problem, advice)

@@ -57,6 +57,10 @@ type Fixed[T any] struct {
 	// DateFormat is like "%d%m%y". By default only formats that cannot be
 	// mistaken are read, such as 20260131 and 2026-01-31.
 	DateFormat string
+	// Timezone and Comment are as in [CSV].
+	Timezone, Comment string
+	// Currency is the sign or code that numbers may have. By default they have none.
+	Currency string
 }
 
 // Read implements [chunk.Reader].
@@ -64,13 +68,13 @@ func (f Fixed[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
 	if _, err := f.Decode(ctx, chunk.Header{}); err != nil {
 		return errs.Usage(err)
 	}
-	options := format.Options{Path: f.Path, Format: fixed.Name, NoHeader: true, Encoding: f.Encoding, SkipLines: f.SkipLines, SkipFooter: f.SkipFooter}
+	options := format.Options{Path: f.Path, Format: fixed.Name, NoHeader: true, Encoding: f.Encoding, SkipLines: f.SkipLines, SkipFooter: f.SkipFooter, Comment: f.Comment}
 	return readFiles(ctx, options, feed, nil)
 }
 
 // Decode implements [chunk.Decoder].
 func (f Fixed[T]) Decode(context.Context, chunk.Header) (func(raw []byte) (T, error), error) {
-	style, err := parse.NewStyle(f.Decimal, f.DateFormat)
+	style, err := parse.NewStyle(parse.Settings{Decimal: f.Decimal, DateFormat: f.DateFormat, Timezone: f.Timezone, Currency: f.Currency})
 	if err != nil {
 		return nil, err
 	}

@@ -28,6 +28,8 @@ type Schema struct {
 	Source string
 	// Columns are the fields of a source that declares their types, as a table does.
 	Columns []row.Column
+	// LookAhead reads some of the Columns, by position, until visit returns false.
+	LookAhead func(ctx context.Context, positions []int, visit func(row.Line) bool) error
 	// Files are an input whose types must be inferred, or taken from the sink.
 	Files *input.Input
 }

@@ -18,7 +18,11 @@ func (s Setting) String() string { return s.Flag }
 
 // With returns the setting with a value, which the flag has as a shell takes it.
 func (s Setting) With(value string) Setting {
-	return Setting{s.Flag + " " + shell.Word(value), s.Field + " " + strconv.Quote(value)}
+	word := shell.Word(value)
+	if word != value {
+		value = strconv.Quote(value)
+	}
+	return Setting{s.Flag + " " + word, s.Field + " " + value}
 }
 
 // The settings for reading text.
@@ -59,6 +63,12 @@ func Errorf(format string, args ...any) error {
 	return &settingError{fmt.Errorf(format, args...), format, slices.Clone(args)}
 }
 
+// NamesSetting reports whether err has advice that refers to a [Setting].
+func NamesSetting(err error) bool {
+	_, names := errors.AsType[*settingError](err)
+	return names
+}
+
 type fieldNames struct{ error }
 
 func (f fieldNames) Error() string { return wordWithFields(f.error) }
@@ -67,7 +77,7 @@ func (f fieldNames) Unwrap() error { return f.error }
 // WithFieldNames returns err as a Go program should see it: with each [Setting]
 // named as a field.
 func WithFieldNames(err error) error {
-	if _, hasSetting := errors.AsType[*settingError](err); !hasSetting {
+	if !NamesSetting(err) {
 		return err
 	}
 	return fieldNames{err}

@@ -23,6 +23,8 @@ type Selection struct {
 	// IgnoreExtra skips other fields. Otherwise they are an error, unless they have
 	// no name and no value.
 	IgnoreExtra bool `json:"ignore_extra,omitempty"`
+	// Skipped are fields that are ignored even without IgnoreExtra.
+	Skipped []row.Name `json:"skipped,omitempty"`
 	// Refused are keys that must not be ignored, though they are not wanted.
 	Refused []row.Name `json:"refused,omitempty"`
 
@@ -32,6 +34,8 @@ type Selection struct {
 	// OnNewKey, if set, gives an index to each key that is not among Names.
 	OnNewKey func(key string) (index int, err error) `json:"-"`
 }
+
+func (s *Selection) skips(name row.Name) bool { return row.Match([]row.Name{name}, s.Skipped)[0] >= 0 }
 
 // A Binding pairs a selection with a layout. Goroutines may share it.
 type Binding struct {
@@ -67,7 +71,7 @@ func (l Layout) Bind(selection Selection) (*Binding, error) {
 		switch {
 		case index >= 0:
 			b.positions[index] = position
-		case selection.IgnoreExtra:
+		case selection.IgnoreExtra, selection.skips(l.Names[position]):
 		case l.Names[position].Unnamed():
 			b.unnamed = append(b.unnamed, position)
 		default:

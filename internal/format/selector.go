@@ -139,7 +139,7 @@ func (s *Selection) match(key string) (int, error) {
 	switch index := row.Match(name, s.Names)[0]; {
 	case index < 0 && row.Match(name, s.Refused)[0] >= 0:
 		return 0, errors.New("the first records lack this key, so its column is not being written; load from a file, which can be read ahead")
-	case index < 0 && !s.IgnoreExtra:
+	case index < 0 && !s.IgnoreExtra && !s.skips(name[0]):
 		return 0, errors.New("no column was planned for this key; " + extraAdvice)
 	default:
 		return index, nil

@@ -50,6 +50,8 @@ type Table struct {
 type Column struct {
 	Name string
 	Kind row.Kind
+	// Structure, if set, refines a Kind of Other.
+	Structure *row.Structure `db:"-"`
 	// Type is as the database writes it.
 	Type    string
 	NotNull bool `db:"not_null"`

@@ -49,8 +49,10 @@ type OutputSpec struct {
 	EscapeFormulas bool         `json:"escapeFormulas,omitempty"`
 }
 
+// equal leaves out what the first release did not store of a column.
 func (l OutputSpec) equal(other OutputSpec) bool {
-	return l.Format == other.Format && l.NoHeader == other.NoHeader && l.EscapeFormulas == other.EscapeFormulas && slices.Equal(l.Columns, other.Columns)
+	sameColumn := func(a, b row.Column) bool { return a.Name == b.Name && a.Kind == b.Kind && a.Type == b.Type }
+	return l.Format == other.Format && l.NoHeader == other.NoHeader && l.EscapeFormulas == other.EscapeFormulas && slices.EqualFunc(l.Columns, other.Columns, sameColumn)
 }
 
 func (l OutputSpec) encoder() (format.Encoder, error) {

@@ -13,6 +13,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
@@ -125,6 +126,9 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
+	if slices.ContainsFunc(s.Layout.Columns, func(c row.Column) bool { return c.Structure != nil && c.Structure.Kind == row.Array }) {
+		jobctx.RequireRevision(ctx, 2)
+	}
 	err = s.create(s.Temporary, func(file io.Writer) error {
 		_, err := io.MultiWriter(file, &s.Content).Write(encoder.Header())
 		return err
@@ -146,7 +150,7 @@ func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	s.Content = old.Content
+	s.Layout, s.Content = old.Layout, old.Content
 	if s.Temporary != old.Temporary {
 		if err := s.create(s.Temporary, old.copyContent); err != nil {
 			return err

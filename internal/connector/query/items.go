@@ -26,6 +26,9 @@ func Items[T any](ctx context.Context, source Source, defaultDB *sqldb.DB, keys 
 	if err != nil {
 		return err
 	}
+	if err := s.pinKey(ctx, keys); err != nil {
+		return err
+	}
 	targets, destinations := make([]any, len(fields)), make([]func(*T) (any, error), len(fields))
 	for i, field := range fields {
 		destinations[i] = structs.Destination[T](field, columns[i].Type)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -37,7 +38,35 @@ func Lines(ctx context.Context, source Source, defaultDB *sqldb.DB, keys chunk.R
 	if err := start(columns); err != nil {
 		return err
 	}
-	return read(ctx, s, keys, s.lines(columns), emit)
+	if err := s.pinKey(ctx, keys); err != nil {
+		return err
+	}
+	return read(ctx, s, keys, s.lines(s.query.Columns, columns), emit)
+}
+
+var errSeenEnough = errors.New("enough has been seen")
+
+// lookAhead reads some columns for a connector.Schema, and leaves no trace in the step.
+func (r Rows) lookAhead(ctx context.Context, columns []row.Column, visit func(row.Line) bool) error {
+	s, err := r.open(ctx, jobctx.From(ctx).DefaultDB)
+	if err != nil {
+		return err
+	}
+	defer s.close() //nolint:errcheck // only read
+	selected := make([]column, len(columns))
+	for i, c := range columns {
+		selected[i].Name = c.Name
+	}
+	err = read(ctx, s, chunk.Range{}, s.lines(selected, columns), func(_ []byte, line row.Line) error {
+		if !visit(line) {
+			return errSeenEnough
+		}
+		return nil
+	})
+	if errors.Is(err, errSeenEnough) {
+		return nil
+	}
+	return err
 }
 
 // appendInstant formats a moment the same in any session's time zone, which is
@@ -49,7 +78,7 @@ func appendInstant(line []byte, text string) []byte {
 	return row.AppendText(line, text)
 }
 
-func (s *session) lines(columns []row.Column) decoder[row.Line] {
+func (s *session) lines(selected []column, columns []row.Column) decoder[row.Line] {
 	values := make([]any, len(columns))
 	targets := make([]any, len(columns))
 	for i := range values {
@@ -57,7 +86,7 @@ func (s *session) lines(columns []row.Column) decoder[row.Line] {
 	}
 	var buffer []byte
 	return decoder[row.Line]{
-		selected: s.list(s.query.Columns, s.paging.Exact),
+		selected: s.list(selected, s.paging.Exact),
 		targets:  func(*row.Line) ([]any, error) { return targets, nil },
 		complete: func(line *row.Line) (int, error) {
 			buffer = buffer[:0]
@@ -128,6 +157,13 @@ func (r Rows) Schema(step *chunk.Control) (connector.Schema, error) {
 	schema := connector.Schema{Source: r.name()}
 	if err := json.Unmarshal(step.Header.Format, &schema.Columns); err != nil {
 		return schema, fmt.Errorf("the source did not describe its columns: %w", err)
+	}
+	schema.LookAhead = func(ctx context.Context, positions []int, visit func(row.Line) bool) error {
+		columns := make([]row.Column, len(positions))
+		for i, position := range positions {
+			columns[i] = schema.Columns[position]
+		}
+		return r.lookAhead(ctx, columns, visit)
 	}
 	return schema, nil
 }

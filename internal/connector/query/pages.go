@@ -44,9 +44,6 @@ type page[T any] struct {
 }
 
 func read[T any](ctx context.Context, s *session, keys chunk.Range, decode decoder[T], emit func(key []byte, item T) error) error {
-	if err := s.pinKey(ctx, keys); err != nil {
-		return err
-	}
 	if keys.Before == nil {
 		if err := s.inTx(ctx, s.refuseNullKeys); err != nil {
 			return err

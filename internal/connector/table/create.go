@@ -87,7 +87,11 @@ func (s session) createIfMissing(ctx context.Context, checked *load) (*load, *sq
 		if err = s.tx.ExecAll(ctx, created); err != nil {
 			return nil, nil, fmt.Errorf("cannot create table %s: %w", s.Name, err)
 		}
+		// Only the table shows how this database reads money.
 		table, err = s.tx.Describe(ctx, s.Name)
+		if table != nil && slices.ContainsFunc(columns, func(c row.Column) bool { return c.Structure.Find(row.Money) != nil }) {
+			columns, err = s.Columns(ctx, s.step, table)
+		}
 	case missing: // another instance was quicker
 		columns, err = s.Columns(ctx, s.step, table)
 	}

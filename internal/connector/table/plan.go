@@ -87,7 +87,7 @@ func (l *load) planColumns(table *sqldb.Table) error {
 			column.Kind = given.Kind
 		}
 		names = append(names, column.Name)
-		l.Columns = append(l.Columns, row.Column{Name: column.Name, Kind: column.Kind, Type: column.Type})
+		l.Columns = append(l.Columns, row.Column{Name: column.Name, Kind: column.Kind, Type: column.Type, Structure: column.Structure})
 	}
 	for _, column := range table.Columns {
 		switch {

@@ -33,6 +33,8 @@ type Profile struct {
 	Fields []*infer.Profile
 	// Partial says that SampleOnly stopped a pass that needed more.
 	Partial bool
+	// Stopped says that the pass ended before the input did.
+	Stopped bool
 	// FirstFault is why the first bad record is bad.
 	FirstFault error
 	// TotalsRow is where the last record is, if it looks like a row of totals.
@@ -112,7 +114,8 @@ func (p *profiler) observe(at infer.Position, fields []row.Field, fault error) b
 	unsettled := p.mixedLocales || p.NeedsMore != nil && p.NeedsMore(p.Names) ||
 		slices.ContainsFunc(p.Fields, func(f *infer.Profile) bool { return f != nil && !f.Settled() })
 	p.Partial, p.TotalsRow = unsettled && p.SampleOnly, nil
-	return unsettled && !p.SampleOnly
+	p.Stopped = !unsettled || p.SampleOnly
+	return !p.Stopped
 }
 
 // isTotal tests the length and first letter only to spare most records the rest.

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strconv"
 
 	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/record/literal"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -33,10 +36,45 @@ func (e encoder) AppendRow(out []byte, line row.Line) ([]byte, error) {
 			out = append(out, ',')
 		}
 		out = append(appendString(out, e.columns[i].Name), ':')
-		out = appendValue(out, text, valid, e.columns[i].Kind)
+		if array, ok := arrayOf(text, e.columns[i].Structure); ok {
+			out = appendArray(out, array, e.columns[i].Structure.Parts[0].Kind)
+		} else {
+			out = appendValue(out, text, valid, e.columns[i].Kind)
+		}
 		i++
 	}
 	return append(out, '}', '\n'), nil
+}
+
+// arrayOf takes apart a database's array, unless a JSON array would be read back as
+// another: it has no bounds, and cannot tell elements that are JSON from its own syntax.
+func arrayOf(text []byte, structure *row.Structure) (literal.Array, bool) {
+	if structure == nil || structure.Kind != row.Array {
+		return literal.Array{}, false
+	}
+	array, ok := literal.ParseArray(text, structure.Separator[0])
+	isMistakable := func(item literal.Item) bool {
+		return item.Nested != nil || string(bytes.TrimSpace(item.Element.Text)) == "null"
+	}
+	return array, ok && len(array.Bounds) == 0 && (structure.Parts[0].Kind != row.JSON || !slices.ContainsFunc(array.Items, isMistakable))
+}
+
+func appendArray(out []byte, array literal.Array, kind row.Kind) []byte {
+	out = append(out, '[')
+	for i, item := range array.Items {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		switch element := item.Element; {
+		case item.Nested != nil:
+			out = appendArray(out, *item.Nested, kind)
+		case kind == row.Boolean && element.Form != row.Absent:
+			out = strconv.AppendBool(out, string(element.Text) == "t")
+		default:
+			out = appendValue(out, element.Text, element.Form != row.Absent, kind)
+		}
+	}
+	return append(out, ']')
 }
 
 // appendValue falls back on a string for what JSON cannot hold, such as NaN.

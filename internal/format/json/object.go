@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/parse"
@@ -25,7 +23,7 @@ func eachMember(record []byte, visit func(key []byte, value row.Field) error) er
 	// The text is valid, so each step below finds what it expects.
 	for text = skipSpace(text[1:]); len(text) > 0 && text[0] == '"'; text = skipSpace(skipSpace(text)[1:]) {
 		length := stringLength(text)
-		key, err := unquote(text[:length])
+		key, err := fieldOf(text[:length])
 		if err != nil {
 			return err
 		}
@@ -33,9 +31,9 @@ func eachMember(record []byte, visit func(key []byte, value row.Field) error) er
 		length = valueLength(text)
 		value, err := fieldOf(text[:length:length])
 		if err != nil {
-			return &errs.ColumnError{Column: string(key), Err: err}
+			return &errs.ColumnError{Column: string(key.Text), Err: err}
 		}
-		if err := visit(key, value); err != nil {
+		if err := visit(key.Text, value); err != nil {
 			return err
 		}
 		text = text[length:]
@@ -44,33 +42,9 @@ func eachMember(record []byte, visit func(key []byte, value row.Field) error) er
 }
 
 func fieldOf(value []byte) (row.Field, error) {
-	switch value[0] {
-	case 'n':
-		return row.Field{}, nil
-	case '"':
-		text, err := unquote(value)
-		return row.Field{Text: text, Form: row.JSONString}, err
-	case '{', '[':
-		var compact bytes.Buffer
-		err := json.Compact(&compact, value)
-		return row.Field{Text: compact.Bytes(), Form: row.JSONNested}, err
-	default:
-		return row.Field{Text: value, Form: row.JSONLiteral}, nil
+	field, err := row.JSONField(value)
+	if field.Form == row.JSONString && len(field.Text) != len(value)-2 && bytes.IndexByte(field.Text, 0) >= 0 {
+		return row.Field{}, errors.New("the text has a NUL character, which a database cannot store")
 	}
-}
-
-func unquote(quoted []byte) ([]byte, error) {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1], nil
-	}
-	var text string
-	switch err := json.Unmarshal(quoted, &text); {
-	case err != nil:
-		return nil, err
-	case strings.ContainsRune(text, 0):
-		return nil, errors.New("the text has a NUL character, which a database cannot store")
-	case strings.ContainsRune(text, utf8.RuneError) && !bytes.ContainsRune(quoted, utf8.RuneError) && !bytes.Contains(bytes.ToLower(quoted), []byte(`\ufffd`)):
-		return nil, errors.New("the text has half of a surrogate pair")
-	}
-	return []byte(text), nil
+	return field, err
 }

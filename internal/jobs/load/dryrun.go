@@ -8,6 +8,7 @@ import (
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format/input"
+	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -22,7 +23,7 @@ type Target struct {
 
 // Preflight finds, from a sample of each file, most of what would refuse a new
 // load. It leaves pipes unread.
-func Preflight(ctx context.Context, values Values, target Target) error {
+func Preflight(ctx context.Context, values pipeline.Values, target Target) error {
 	s, err := settingsOf(values)
 	if err != nil {
 		return err
@@ -73,7 +74,7 @@ type Preview struct {
 }
 
 // DryRun plans a load and writes nothing.
-func DryRun(ctx context.Context, values Values, target Target) (*Preview, error) {
+func DryRun(ctx context.Context, values pipeline.Values, target Target) (*Preview, error) {
 	s, err := settingsOf(values)
 	if err != nil {
 		return nil, err

@@ -112,11 +112,11 @@ func TestQuotesAndText(t *testing.T) {
 			text: "a,b\n5\" nail,x\n\"Big\" Jim,x\n\"12\" pipe\",x\n\"say \"hi\" now\",x\n\"a \\\"b\\\"\",x\n\"a\"\"b\" ,x\n",
 			rows: rows(`5" nail|x`, `"Big" Jim|x`, `12" pipe|x`, `say "hi" now|x`, `a "b"|x`, `a"b|x`),
 		},
-		"a lost quote does not merge rows": {text: "a,b,c\n1,\"x,y\n2,p,q\n3,\"z\",w\n4,r,s\n", rows: rows("line 2: a quoted field runs over", "4|r|s")},
+		"a lost quote does not merge rows": {text: "a,b,c\n1,\"x,y\n2,p,q\n3,\"z\",w\n4,r,s\n", rows: rows("line 2: a quoted field runs over", "4|r|s"), warns: "quotes join lines"},
 		"unclosed quote":                   {text: "a,b\n1,x\n2,\"y\n3,z\n", refusal: "line 3: a quote is opened and never closed"},
 		"spaces are kept":                  {text: "a,b\n x , 1 \n", rows: rows(" x |1")},
 		"trim":                             {text: "a,b\n x , \n", flags: flags{"trim": "true"}, rows: rows(`x|\N`)},
-		"nulls":                            {text: "a,b\nNA,\"NA\"\n\"NA\",2\n-,-\n", flags: flags{"null": "NA\n-"}, columns: "a text, b integer", rows: rows(`\N|\N`, "NA|2", `\N|\N`)},
+		"nulls":                            {text: "a,b\nNA,\"NA\"\n\"NA\",2\n-,-\n", flags: flags{"null": "NA\n-"}, columns: "a text, b integer", rows: rows(`\N|\N`, "NA|2", `\N|\N`), warns: `keeps "NA"`},
 		"quotes for NULL":                  {text: "a,b\nx,\"\"\n", flags: flags{"null": ""}, rows: rows(`x|\N`)},
 		"empty text among numbers":         {text: "a,b\n\"\",\"\"\n1,\"2\"\n", columns: "a text, b integer", rows: rows(`|\N`, "1|2"), logs: "--null ''"},
 		"no-quotes":                        {text: "a\tb\n\"x\t\"y\"\nz\"\t\"\n", flags: flags{"no-quotes": "true"}, rows: rows(`"x|"y"`, `z"|"`)},
@@ -178,7 +178,7 @@ func TestHeaders(t *testing.T) {
 		"columns rename":                  {text: "a,b\n1,x\n", flags: flags{"columns": "N, S"}, columns: "n integer, s text", rows: rows("1|x")},
 		"too few columns named":           {text: "a,b\n1,x\n", flags: flags{"columns": "n"}, refusal: "2 fields, but 1 columns"},
 		"skip lines and footer":           {text: "x,\"y\na,b\n1,2\nend\n\n", flags: flags{"skip-lines": "1", "skip-footer": "1"}, rows: rows("1|2")},
-		"totals are pointed out":          {text: "a,b\nx,1\nTotal,1\n", rows: rows("x|1", "Total|1"), logs: "--skip-footer 1"},
+		"totals are pointed out":          {text: "a,b\nx,1\nTotal,1\n", rows: rows("x|1", "Total|1"), warns: "--skip-footer 1"},
 		"a short header is no title":      {text: "a,b\n1,2,3\n4,5,6\n", rows: rows("line 2: the record has 3 fields, not 2", "line 3: the record has 3")},
 		"nor when the rows are words":     {text: "a,b\nx,y,z\np,q,3\nr,s,4\n", refusal: "the header may be line 1 or line 2"},
 		"a title over words":              {text: "People\nname,city\nBo,Rome\nAl,Oslo\n", refusal: "for line 2 add --skip-lines 1"},
@@ -300,7 +300,7 @@ func TestLinesThatAreNotRecordsAreNamed(t *testing.T) {
 	check(t, map[string]example{
 		"a footer":      {text: "a,b\n1,2\n3,4\nTotal,6\nEnd\n", flags: flags{"skip-footer": "2"}, rows: rows("1|2", "3|4"), logs: "starts on line 4"},
 		"only a footer": {text: "a,b\n1,2\n", flags: flags{"skip-footer": "3"}, logs: "starts on line 2"},
-		"ditto marks":   {text: "a,b\n1,x\n2,\"\n3,\"\n", rows: rows("1|x", `2|\n3,`), logs: "line 3: quotes join lines"},
+		"ditto marks":   {text: "a,b\n1,x\n2,\"\n3,\"\n", rows: rows("1|x", `2|\n3,`), warns: "line 3: quotes join lines"},
 	})
 	l, err := run(t, write(t, "in.csv", "a,b\n1,\"x\ny\"\n"), "", nil)
 	require.NoError(t, err)

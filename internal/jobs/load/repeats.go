@@ -10,13 +10,14 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/errs/shell"
 	"github.com/tranche/tranche/internal/format/input"
+	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // Admit refuses to start an append that would repeat a file. The step checks again
 // under the table's lock; this is so that a refusal leaves no instance behind.
-func (l *Launch) Admit(ctx context.Context, values Values, db *sqldb.DB) error {
+func (l *Launch) Admit(ctx context.Context, values pipeline.Values, db *sqldb.DB) error {
 	s, err := settingsOf(values)
 	if err != nil || s.table.Mode != table.Append || l.Repeats {
 		return err

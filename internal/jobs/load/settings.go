@@ -3,6 +3,7 @@ package load
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,7 +15,6 @@ import (
 	"github.com/tranche/tranche/internal/format/fixed"
 	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
-	"github.com/tranche/tranche/internal/record/parse"
 )
 
 // params are named as the command's flags. A word in backquotes is what the
@@ -25,7 +25,7 @@ func params() []tranche.Param {
 	}
 	text := func(name, help string) tranche.Param { return shaping(name, tranche.String, "", help) }
 	flag := func(name, help string) tranche.Param { return shaping(name, tranche.Bool, "", help) }
-	return []tranche.Param{
+	return slices.Concat([]tranche.Param{
 		{Name: "file", Type: tranche.Path, Required: true, Help: "files or globs, one on each line; - is standard input, and fake:N generates rows"},
 		{Name: "table", Required: true, Help: "the table's `NAME`; it is created if it is missing"},
 		shaping("mode", tranche.String, "append", "the `MODE` of writing: append, truncate or upsert"),
@@ -47,24 +47,11 @@ func params() []tranche.Param {
 		shaping("skip-footer", tranche.Int, "", "leave out the last `N` rows of each file"),
 		flag("pad-rows", "take missing last fields as NULL"),
 		flag("trim", "remove the spaces around text"),
-		text("null", "a `TEXT` that stands for NULL, such as N/A (repeatable)"),
-		text("decimal", "the decimal `MARK`: . or , (default: detected)"),
-		text("date-format", "the `FORMAT` of dates, such as %d/%m/%Y (default: detected)"),
+	}, pipeline.StyleParams(), []tranche.Param{
 		flag("all-text", "give a new table only text columns"),
 		text("where", "load only the records for which `EXPR` holds, such as 'age >= 18'"),
 		text("set", "compute a column, as `COLUMN=EXPR` (repeatable)"),
-	}
-}
-
-// Repeatable reports whether a parameter holds several values, one on each line.
-func Repeatable(param string) bool { return param == "null" || param == "set" }
-
-// Values are the job's parameters, as tranche.Params or as the engine has them.
-type Values interface {
-	Has(name string) bool
-	String(name string) string
-	Int(name string) int64
-	Bool(name string) bool
+	})
 }
 
 type settings struct {
@@ -74,7 +61,7 @@ type settings struct {
 	table table.Writer
 }
 
-func settingsOf(p Values) (*settings, error) {
+func settingsOf(p pipeline.Values) (*settings, error) {
 	s := &settings{
 		table:    table.Writer{Name: p.String("table"), Key: splitList(p.String("key")), Atomic: p.Bool("atomic")},
 		pipeline: pipeline.Options{Table: p.String("table"), IgnoreExtra: p.Bool("ignore-extra"), AllText: p.Bool("all-text")},
@@ -87,13 +74,10 @@ func settingsOf(p Values) (*settings, error) {
 			Comment: p.String("comment"), Escape: p.String("escape"), Root: p.String("root"), Flatten: p.Bool("flatten"),
 		},
 	}
-	if p.Has("null") {
-		s.pipeline.Nulls = strings.Split(p.String("null"), "\n")
-	}
 	var modeErr, styleErr, expressionErr error
 	s.table.Mode, modeErr = table.ParseMode(p.String("mode"))
 	s.pipeline.Upsert = s.table.Mode == table.Upsert
-	s.pipeline.Style, styleErr = parse.NewStyle(p.String("decimal"), p.String("date-format"))
+	styleErr = s.pipeline.ReadStyle(p)
 	sets := strings.FieldsFunc(p.String("set"), func(r rune) bool { return r == '\n' })
 	s.pipeline.Expressions, expressionErr = pipeline.ParseExpressions(p.String("where"), sets)
 	return s, errs.Usage(errors.Join(modeErr, styleErr, s.parseWidths(p.String("widths")), formats.Check(s.input), expressionErr))

@@ -122,7 +122,7 @@ func (p *plan) appendField(line []byte, index int, field row.Field) ([]byte, err
 	if p.Nulls.Has(field, spec.Kind) {
 		return append(line, row.Null...), nil
 	}
-	line, err := spec.Append(line, spec.Kind, field)
+	line, err := spec.AppendValue(line, field)
 	return line, p.inColumn(index, err)
 }
 

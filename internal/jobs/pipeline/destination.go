@@ -17,6 +17,10 @@ type destination struct {
 	matches []int
 	// positional says that the fields have no names, and are the columns in order.
 	positional bool
+	// dynamic says that a column of no known type stores each value with its own, and
+	// typedSource that the values have one.
+	dynamic, typedSource bool
+	primaryKey           []string
 }
 
 // matchDestination pairs the fields that are known from the start with the table's columns.
@@ -25,32 +29,40 @@ func (p *planner) matchDestination(existing *sqldb.Table, fields []row.Name, pos
 		return nil
 	}
 	d := &p.destination
-	d.exists, d.positional = true, positional
+	*d = destination{exists: true, positional: positional, dynamic: existing.DynamicTypes, typedSource: p.schema.Files == nil, primaryKey: existing.PrimaryKey}
+	// Without names, the input has either all the columns or those that can be written.
+	withGenerated := !positional || len(fields) == len(existing.Columns)
 	for _, column := range existing.Columns {
-		column.Kind = kindOf(column)
-		// Unless it can be left out, the sink explains that it cannot be written.
-		if !column.Generated || !p.IgnoreExtra && !positional {
+		if withGenerated || !column.Generated {
 			d.columns, d.names = append(d.columns, column), append(d.names, row.Name{Title: column.Name, Column: column.Name})
 		}
 	}
-	if d.matches = row.Match(fields, d.names); !positional {
-		return nil
-	}
-	if len(fields) != len(d.columns) {
+	if positional && len(fields) != len(d.columns) {
 		return fmt.Errorf("%s has no header and %d fields, but table %s has %d columns; name the fields with --columns",
 			p.schema.Source, len(fields), p.Table, len(d.columns))
 	}
-	for position := range d.matches {
-		d.matches[position] = position
+	d.matches = row.Match(fields, d.names)
+	for position, field := range fields {
+		if positional {
+			d.matches[position] = position
+		} else if d.typedSource {
+			d.matches[position] = row.Find(existing.Names(), field.Title)
+		}
 	}
 	return nil
 }
 
-func kindOf(column sqldb.Column) row.Kind {
-	if column.Kind == row.Other && column.Type == "" { // SQLite needs no type
-		return row.Text
+// storedAs returns what a column stores, given the kind of a typed source's values.
+func (d destination) storedAs(column sqldb.Column, source row.Kind) row.Column {
+	stored := row.Column{Name: column.Name, Kind: column.Kind, Structure: column.Structure}
+	switch {
+	case column.Kind != row.Other:
+	case d.dynamic && d.typedSource:
+		stored.Kind = source
+	case column.Type == "": // SQLite needs no type
+		stored.Kind = row.Text
 	}
-	return column.Kind
+	return stored
 }
 
 // columnFor returns the column of the field at a position, or nil.

@@ -9,7 +9,7 @@
 //
 //	convert.go    a raw record is parsed, and each value checked and converted
 //	transform.go  the same, with the expressions of --where and --set
-//	project.go    a typed row needs neither, and at most loses some fields
+//	project.go    a typed row is only split, and checked where its type is not the column's
 package pipeline
 
 import (
@@ -41,8 +41,10 @@ func (p Pipeline) Step(name string, sink connector.Sink) tranche.Step {
 		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: convertingReader{p.Source}, Writer: sink}
 	case transforms:
 		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: p.Source, Process: transformLine, Writer: sink}
+	case p.Table != "":
+		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: p.Source, Writer: projectingSink{sink}}
 	default:
-		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: p.Source, Writer: projecting(sink)}
+		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: p.Source, Writer: sink}
 	}
 }
 
@@ -50,19 +52,19 @@ func (p Pipeline) Step(name string, sink connector.Sink) tranche.Step {
 func (p Pipeline) Columns(ctx context.Context, step *chunk.Control, existing *sqldb.Table) ([]row.Column, error) {
 	// Once records are committed the plan stands, so that an edit of the input
 	// cannot change how the rest is read. Only the table's types can.
-	if stored, ok := planValue.Get(ctx); ok && step.Committed > 0 && existing != nil {
+	if stored, _ := planValue.Get(ctx); stored != nil && step.Committed > 0 && existing != nil {
 		retyped := stored.retyped(existing)
 		if _, err := retyped.compiled(); err != nil {
 			return nil, err
 		}
-		return retyped.Columns, planValue.Set(ctx, retyped)
+		return retyped.Columns, retyped.store(ctx)
 	}
 	schema, err := p.Source.Schema(step)
 	if err != nil {
 		return nil, err
 	}
-	if !p.Source.Raw() && p.Expressions.isEmpty() {
-		return p.planProjection(ctx, schema.Columns, existing)
+	if !p.Source.Raw() && p.Expressions.isEmpty() && p.Table == "" {
+		return schema.Columns, nil
 	}
 	log := jobctx.Logger(ctx)
 	planner := planner{Options: p.Options, schema: schema, showValues: log.Enabled(ctx, slog.LevelDebug)}
@@ -70,5 +72,5 @@ func (p Pipeline) Columns(ctx context.Context, step *chunk.Control, existing *sq
 		return nil, err
 	}
 	infer.Log(log, planner.notes)
-	return planner.plan.Columns, planValue.Set(ctx, planner.plan)
+	return planner.plan.Columns, planner.plan.store(ctx)
 }

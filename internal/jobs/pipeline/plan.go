@@ -1,17 +1,18 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/formats"
-	"github.com/tranche/tranche/internal/record/expr"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -37,8 +38,15 @@ type plan struct {
 	Sets  []assignment `json:"sets,omitempty"`
 	// Variables has the index of the field behind each name in an expression.
 	Variables map[string]int `json:"variables,omitempty"`
-	// Style is how to read text that an expression gives to a typed column.
-	Style parse.Style `json:"style"`
+	// Style is what the user has said of dates and numbers. TextStyles has, for each
+	// expression, how the input writes them within the text that it uses.
+	Style      parse.Style            `json:"style"`
+	TextStyles map[string]parse.Style `json:"text_styles,omitempty"`
+
+	// SourceKinds are those of a typed source's fields.
+	SourceKinds []row.Kind `json:"source_kinds,omitempty"`
+	// Structured says that the columns have their structures, as the first release's had not.
+	Structured bool `json:"structured,omitempty"`
 
 	bindings formats.LayoutCache[*format.Binding]
 	compile  sync.Once
@@ -56,16 +64,35 @@ func fromSet(index int) origin   { return origin(-1 - index) }
 func (o origin) field() (index int, ok bool) { return int(o), o >= 0 }
 func (o origin) set() (index int)            { return int(-1 - o) }
 
-type programs struct {
-	where *expr.Program
-	sets  []*expr.Program
-}
-
 func planOf(ctx context.Context) (*plan, error) {
-	if p, ok := planValue.Get(ctx); ok {
+	if p, _ := planValue.Get(ctx); p != nil {
 		return p, nil
 	}
 	return nil, errors.New("the load has no plan in the ledger")
+}
+
+// store hands the plan to the workers that can follow it.
+func (p *plan) store(ctx context.Context) error {
+	if omitted, only := p.onlyOmits(); only {
+		return errors.Join(omittedValue.Set(ctx, omitted), planValue.Set(ctx, nil))
+	}
+	if p.SourceKinds != nil || p.TextStyles != nil || p.Selection.Skipped != nil {
+		jobctx.RequireRevision(ctx, 2)
+	}
+	for _, spec := range p.Specs {
+		jobctx.RequireRevision(ctx, spec.Revision())
+	}
+	return planValue.Set(ctx, p)
+}
+
+// styleOf returns how to read the numbers and dates that an expression finds in text.
+func (p *plan) styleOf(expression string) parse.Style {
+	style, planned := p.TextStyles[expression]
+	if !planned {
+		style = p.Style
+		style.Mark = cmp.Or(style.Mark, parse.AssumedPoint)
+	}
+	return style
 }
 
 // selection is Selection, with what the specs say of it.
@@ -85,17 +112,22 @@ func (p *plan) retyped(existing *sqldb.Table) *plan {
 	q := &plan{
 		Selection: p.Selection, Specs: slices.Clone(p.Specs), Nulls: p.Nulls, Columns: slices.Clone(p.Columns),
 		Origins: p.Origins, Where: p.Where, Sets: p.Sets, Variables: p.Variables, Style: p.Style,
+		TextStyles: p.TextStyles, SourceKinds: p.SourceKinds, Structured: p.Structured,
 	}
-	for i, column := range p.Columns {
-		found := slices.IndexFunc(existing.Columns, func(c sqldb.Column) bool { return c.Name == column.Name })
-		if found < 0 || kindOf(existing.Columns[found]) == column.Kind {
+	d := destination{dynamic: existing.DynamicTypes, typedSource: p.SourceKinds != nil}
+	for i, was := range p.Columns {
+		column, found := existing.Column(was.Name)
+		now := d.storedAs(column, was.Kind)
+		if !found || now.Kind == was.Kind && (!p.Structured || reflect.DeepEqual(now.Structure, was.Structure)) {
 			continue
 		}
-		q.Columns[i].Kind = kindOf(existing.Columns[found])
+		q.Columns[i] = now
 		if index, isField := p.Origins[i].field(); isField {
-			if q.Specs[index].Kind = q.Columns[i].Kind; !parse.HasStyle(column.Kind) {
-				q.Specs[index].Style = p.Style
+			old, spec := p.Specs[index], parse.SpecOf(now)
+			if spec.Style = p.Style; old.HasNumbers() || old.HasDates() {
+				spec.Style = old.Style
 			}
+			q.Specs[index] = spec
 		}
 	}
 	return q
@@ -112,34 +144,4 @@ func bindPlan(ctx context.Context, header chunk.Header) (*plan, *format.Binding,
 		return nil, nil, fmt.Errorf("%s: %w", header.Source, err)
 	}
 	return p, binding, nil
-}
-
-func (p *plan) compiled() (programs, error) {
-	p.compile.Do(func() { p.programs, p.err = p.compileAll() })
-	return p.programs, errs.Usage(p.err)
-}
-
-func (p *plan) compileAll() (f programs, err error) {
-	kinds := map[string]row.Kind{}
-	for name, index := range p.Variables {
-		kinds[name] = p.Specs[index].Kind
-	}
-	const advice = "text becomes a number with int(x) or float(x), and a number text with string(x)"
-	for _, set := range p.Sets {
-		compiled, err := expr.Compile(set.Expr, kinds, p.Style.Mark)
-		if err != nil {
-			return f, fmt.Errorf("%s: %w; %s", set, err, advice)
-		}
-		f.sets = append(f.sets, compiled)
-	}
-	if p.Where == "" {
-		return f, nil
-	}
-	if f.where, err = expr.Compile(p.Where, kinds, p.Style.Mark); err != nil {
-		return f, fmt.Errorf("%s: %w; %s", whereFlag(p.Where), err, advice)
-	}
-	if kind := f.where.Kind; kind != row.Boolean && kind != row.Other {
-		return f, fmt.Errorf("%s gives %s, not true or false", whereFlag(p.Where), kind)
-	}
-	return f, nil
 }

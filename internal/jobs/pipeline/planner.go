@@ -34,6 +34,8 @@ type planner struct {
 	keyed bool
 	// indexes has the index in the plan's selection of each selected field.
 	indexes map[int]int
+	// extra are the fields that the table has no column for.
+	extra []row.Name
 	// selected has the profile of each selected field.
 	selected []*infer.Profile
 
@@ -46,11 +48,11 @@ type planner struct {
 func (p *planner) run(ctx context.Context, existing *sqldb.Table) (err error) {
 	p.indexes, p.plan = map[int]int{}, &plan{
 		Selection: format.Selection{IgnoreExtra: p.IgnoreExtra}, Nulls: p.Nulls, Style: p.Style,
-		Where: p.Expressions.where, Sets: p.Expressions.sets, Variables: map[string]int{},
+		Where: p.Expressions.where, Sets: p.Expressions.sets, Variables: map[string]int{}, Structured: true,
 	}
 	files := p.schema.Files
 	if files == nil {
-		err = p.declareFields(existing)
+		err = p.declareFields(ctx, existing)
 	} else {
 		err = p.profileFields(ctx, existing)
 	}
@@ -63,7 +65,7 @@ func (p *planner) run(ctx context.Context, existing *sqldb.Table) (err error) {
 			return err
 		}
 	}
-	if p.keyed {
+	if p.noteUnmatched(); p.keyed {
 		p.mapUnseenKeys()
 	}
 	if files != nil {
@@ -102,16 +104,22 @@ func (p *planner) hasColumn(name string) bool {
 
 // mapFields gives each field its column. An assignment of the same name takes its place.
 func (p *planner) mapFields() error {
-	var extra []row.Name
 	for position, name := range p.fields.Names {
 		alias, column := p.destination.alias(position, name), row.Column{Name: name.Column}
+		if p.schema.Files == nil {
+			column = p.schema.Columns[position]
+		}
 		switch match := p.destination.columnFor(position, name); {
+		case match != nil && match.Generated && p.Expressions.setOf(alias) < 0:
+			p.plan.Selection.Skipped = append(p.plan.Selection.Skipped, name)
+			p.notes = append(p.notes, infer.Note{Text: fmt.Sprintf("column %q is generated, so the input's is left out", match.Name)})
+			continue
 		case match != nil && !p.hasColumn(match.Name):
-			column = row.Column{Name: match.Name, Kind: match.Kind}
-		case name.Unnamed() && p.fields.Fields[position].Empty(), p.destination.exists && p.Expressions.uses(alias):
+			column = p.destination.storedAs(*match, column.Kind)
+		case name.Unnamed() && p.schema.Files != nil && p.fields.Fields[position].Empty(), p.destination.exists && p.Expressions.uses(alias):
 			continue
 		case p.destination.exists:
-			extra = append(extra, name)
+			p.extra = append(p.extra, name)
 			continue
 		}
 		from := fromField(p.selectField(position))
@@ -120,14 +128,42 @@ func (p *planner) mapFields() error {
 		}
 		p.addColumn(column, from)
 	}
-	switch {
-	case len(extra) > 0 && (!p.IgnoreExtra || len(p.plan.Columns)+len(p.plan.Sets) == 0):
-		return fmt.Errorf("%s: table %s has no column for %s; it has %s. Rename fields with --columns, or leave them out with --ignore-extra",
-			p.schema.Source, p.Table, row.List(extra), row.List(p.destination.names))
-	case len(extra) > 0:
-		p.notes = append(p.notes, infer.Note{Text: "left out: " + row.List(extra)})
+	if len(p.extra) == 0 || p.IgnoreExtra && len(p.plan.Columns)+len(p.plan.Sets) > 0 {
+		return nil
 	}
-	return nil
+	renaming := "with --columns"
+	if p.schema.Files == nil {
+		renaming = "in a --query"
+	} else if p.keyed {
+		renaming = "with --set COLUMN=KEY"
+	}
+	return fmt.Errorf("%s: table %s has no column for %s; it has %s. Rename fields %s, or leave them out with --ignore-extra",
+		p.schema.Source, p.Table, row.List(p.extra), row.List(p.destination.names), renaming)
+}
+
+// noteUnmatched warns of columns that get no value. Beside fields that are left out,
+// they may be the same ones under new names.
+func (p *planner) noteUnmatched() {
+	renamed := len(p.extra) > 0
+	var unfilled []row.Name
+	for i, column := range p.destination.columns {
+		isLeftNull := !column.HasDefault && !column.NotNull && !p.Upsert && (!p.keyed || !p.fields.Stopped && len(p.fields.Names) > 0)
+		if !p.hasColumn(column.Name) && !column.Generated && (isLeftNull || renamed && !slices.Contains(p.destination.primaryKey, column.Name)) {
+			unfilled = append(unfilled, p.destination.names[i])
+		}
+	}
+	note := infer.Note{Warning: len(unfilled) > 0}
+	switch {
+	case note.Warning && renamed:
+		note.Text = fmt.Sprintf("the input's %s is left out, and nothing fills %s of table %s; if that is one field under two names, rename it", row.List(p.extra), row.List(unfilled), p.Table)
+	case note.Warning:
+		note.Text = fmt.Sprintf("the input has no field for %s of table %s, which is left NULL", row.List(unfilled), p.Table)
+	case renamed:
+		note.Text = "left out: " + row.List(p.extra)
+	default:
+		return
+	}
+	p.notes = append(p.notes, note)
 }
 
 // mapSets adds the computed columns that take no field's place.
@@ -142,11 +178,11 @@ func (p *planner) mapSets() error {
 			if match < 0 {
 				return fmt.Errorf("%s: table %s has no column %q, only %s", set, p.Table, set.Column, row.List(d.names))
 			}
-			column = row.Column{Name: d.columns[match].Name, Kind: d.columns[match].Kind}
+			column = d.storedAs(d.columns[match], row.Text)
 		}
 		p.addColumn(column, fromSet(i))
 	}
-	if count := len(p.plan.Columns); count > maxColumns && !p.destination.exists {
+	if count := len(p.plan.Columns); count > maxColumns && !p.destination.exists && p.schema.Files != nil {
 		return fmt.Errorf("%s has %d columns, and the limit is %d; create a table with those that you need, and add --ignore-extra", p.schema.Source, count, maxColumns)
 	}
 	return nil
@@ -175,43 +211,8 @@ func (p *planner) mapUnseenKeys() {
 		case len(p.fields.Names) > 0 && p.needsValue(column):
 			p.plan.Selection.Refused = append(p.plan.Selection.Refused, name)
 		default:
-			index := p.addSelected(name, &infer.Profile{Name: column.Name, Kind: column.Kind, Given: p.Style})
-			p.addColumn(row.Column{Name: column.Name, Kind: column.Kind}, fromField(index))
+			stored := p.destination.storedAs(column, "")
+			p.addColumn(stored, fromField(p.addSelected(name, infer.NewProfile(column.Name, stored, p.Style))))
 		}
 	}
-}
-
-// inferTypes decides the kinds and styles, and checks the expressions against them.
-func (p *planner) inferTypes() error {
-	files, plan := p.schema.Files, p.plan
-	specs, notes, err := infer.Columns(p.selected, files != nil && files.Semicolons(), p.showValues)
-	if err != nil {
-		return err
-	}
-	plan.Specs, p.notes = specs, append(p.notes, notes...)
-	for i, from := range plan.Origins {
-		if index, isField := from.field(); isField && p.destination.exists {
-			specs[index].Kind = plan.Columns[i].Kind
-		} else if isField {
-			plan.Columns[i].Kind = specs[index].Kind
-		}
-	}
-	compiled, err := plan.compiled()
-	if err != nil {
-		return err
-	}
-	for i, from := range plan.Origins {
-		if _, isField := from.field(); !isField && !p.destination.exists {
-			if plan.Columns[i].Kind = compiled.sets[from.set()].Kind; p.AllText || plan.Columns[i].Kind == row.Other {
-				plan.Columns[i].Kind = row.Text
-			}
-		}
-	}
-	if files != nil && !files.Rereadable() && !p.destination.exists && !p.AllText {
-		p.notes = append(p.notes, infer.Note{Text: "the new table's columns are text, as the input can be read only once; for other types, create the table first"})
-	}
-	if at := p.fields.TotalsRow; at != nil {
-		p.notes = append(p.notes, infer.Note{Warning: true, Text: fmt.Sprintf("%s line %d looks like a row of totals; --skip-footer 1 leaves it out", at.Source, at.Line)})
-	}
-	return nil
 }

@@ -6,22 +6,9 @@ import (
 
 	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/record/infer"
-	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
 )
-
-// declareFields takes the types that the source declares. It selects every field,
-// as a typed row is only split, and never parsed by name.
-func (p *planner) declareFields(existing *sqldb.Table) error {
-	f := &p.fields
-	for i, column := range p.schema.Columns {
-		f.Names = append(f.Names, row.Name{Title: column.Name, Column: column.Name})
-		f.Fields = append(f.Fields, &infer.Profile{Name: column.Name, Kind: column.Kind, Given: parse.Style{Mark: parse.AssumedPoint}})
-		p.selectField(i)
-	}
-	return p.matchDestination(existing, f.Names, false)
-}
 
 // profileFields reads ahead in the files, for as long as that can change the plan.
 func (p *planner) profileFields(ctx context.Context, existing *sqldb.Table) error {
@@ -48,11 +35,14 @@ func (p *planner) newProfile(names []row.Name) *infer.Profile {
 	column, alias := p.destination.columnFor(position, names[position]), p.destination.alias(position, names[position])
 	copied := p.Expressions.setOf(alias) < 0
 	switch {
-	case copied && column != nil:
-		profile.Kind = column.Kind
+	case copied && column != nil && !column.Generated:
+		profile = infer.NewProfile(profile.Name, p.destination.storedAs(*column, ""), p.Style)
 	case p.AllText || !p.schema.Files.Rereadable():
 	case copied && !p.destination.exists, p.Expressions.uses(alias):
 		profile.Kind = ""
+	}
+	if p.Expressions.uses(alias) {
+		profile.LookInside()
 	}
 	return profile
 }

@@ -3,72 +3,62 @@ package pipeline
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
-	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
-	"github.com/tranche/tranche/internal/sqldb"
 )
 
-// omittedValue lists the fields of each typed row that are not written.
+// omittedValue lists the fields of each typed row that are not written. It stands in
+// for a plan that does no more than that, since workers of any release can follow it.
 const omittedValue = chunk.Value[[]int](".omitted")
 
-// planProjection keeps the columns that the table has and can write.
-func (o Options) planProjection(ctx context.Context, columns []row.Column, existing *sqldb.Table) (written []row.Column, err error) {
-	switch {
-	case o.Table == "":
-		return columns, nil
-	case existing == nil:
-		return columns, omittedValue.Set(ctx, nil)
-	}
-	var omitted []int
-	for i, column := range columns {
-		switch match, found := existing.Find(column.Name); {
-		case !found && !o.IgnoreExtra:
-			return nil, errs.Refuse(fmt.Errorf("table %s has no column %q; rename it in a --query, or leave it out with --ignore-extra", o.Table, column.Name))
-		case !found, match.Generated:
-			omitted = append(omitted, i)
-		default:
-			written = append(written, column)
+// onlyOmits reports whether the plan passes on the fields of typed rows as they are,
+// and returns those that it leaves out.
+func (p *plan) onlyOmits() (omitted []int, only bool) {
+	for index := range p.SourceKinds {
+		if !slices.Contains(p.Origins, fromField(index)) {
+			omitted = append(omitted, index)
 		}
 	}
-	return written, omittedValue.Set(ctx, omitted)
+	checks := slices.ContainsFunc(p.Specs, func(s parse.Spec) bool { return s.Kind != row.Text })
+	return omitted, p.SourceKinds != nil && !checks && p.Nulls == nil && p.Where == "" && p.Sets == nil
 }
 
-// projecting drops the omitted fields as rows are written. A processor could, but
-// a step that has one gets smaller chunks.
-func projecting(sink connector.Sink) connector.Sink {
-	if checkpointer, ok := sink.(chunk.Checkpointer); ok {
-		return checkpointingSink{projectingSink{sink}, checkpointer}
-	}
-	return projectingSink{sink}
-}
-
-type checkpointingSink struct {
-	projectingSink
-	chunk.Checkpointer
-}
-
+// A projectingSink follows the plan as typed rows are written. A processor could,
+// but a step that has one gets smaller chunks.
 type projectingSink struct{ connector.Sink }
 
-func (s projectingSink) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
+func (s projectingSink) Write(ctx context.Context, batch *chunk.Batch[row.Line]) (err error) {
+	p, _ := planValue.Get(ctx)
 	omitted, _ := omittedValue.Get(ctx)
-	if len(omitted) == 0 {
+	if p == nil && len(omitted) == 0 {
 		return s.Sink.Write(ctx, batch)
 	}
 	projected := *batch
 	projected.Items = make([]row.Line, len(batch.Items))
+	var fields []row.Field
 	for i, line := range batch.Items {
-		var kept [][]byte
-		for j, field := range bytes.Split(line, []byte{'\t'}) {
-			if !slices.Contains(omitted, j) {
-				kept = append(kept, field)
-			}
+		if p == nil {
+			projected.Items[i] = without(line, omitted)
+			continue
 		}
-		projected.Items[i] = bytes.Join(kept, []byte{'\t'})
+		fields = p.appendFieldsOf(fields[:0], line)
+		if projected.Items[i], err = p.transform(fields); err != nil {
+			return chunk.RejectItem(i, err)
+		}
 	}
 	return s.Sink.Write(ctx, &projected)
+}
+
+func without(line row.Line, omitted []int) row.Line {
+	var kept [][]byte
+	for i, field := range bytes.Split(line, []byte{'\t'}) {
+		if !slices.Contains(omitted, i) {
+			kept = append(kept, field)
+		}
+	}
+	return bytes.Join(kept, []byte{'\t'})
 }

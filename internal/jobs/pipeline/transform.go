@@ -36,13 +36,11 @@ func (parsingReader) Decode(ctx context.Context, header chunk.Header) (func([]by
 }
 
 func transformLine(ctx context.Context, line row.Line) (row.Line, error) {
-	var fields []row.Field
-	for text, valid := range line.Fields() {
-		if fields = append(fields, row.Field{}); valid {
-			fields[len(fields)-1] = row.Field{Text: text, Form: row.Quoted}
-		}
+	p, err := planOf(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return transformFields(ctx, fields)
+	return transformFields(ctx, p.appendFieldsOf(nil, line))
 }
 
 func transformFields(ctx context.Context, fields []row.Field) (row.Line, error) {
@@ -89,7 +87,7 @@ func (p *plan) transform(fields []row.Field) (line row.Line, err error) {
 		}
 		if index, isField := from.field(); isField {
 			line, err = p.appendField(line, index, fields[index])
-		} else if line, err = p.appendComputed(line, p.Columns[i].Kind, env, f.sets[from.set()], fields); err != nil {
+		} else if line, err = p.appendComputed(line, parse.SpecOf(p.Columns[i]), env, f.sets[from.set()], fields); err != nil {
 			err = fmt.Errorf("%s: %w", p.Sets[from.set()], err)
 		}
 		if err != nil {
@@ -111,9 +109,10 @@ func (p *plan) bind(env *expr.Env, f *expr.Program, fields []row.Field) error {
 	return nil
 }
 
-func (p *plan) appendComputed(line []byte, kind row.Kind, env *expr.Env, f *expr.Program, fields []row.Field) ([]byte, error) {
+func (p *plan) appendComputed(line []byte, column parse.Spec, env *expr.Env, f *expr.Program, fields []row.Field) ([]byte, error) {
 	// A column that is only renamed keeps every digit.
-	if index := p.Variables[f.Copies]; f.Copies != "" && (p.Specs[index].Kind == kind || kind == row.Text) {
+	kind := column.Kind
+	if index := p.Variables[f.Copies]; f.Copies != "" && column.Structure == nil && (p.Specs[index].Kind == kind || kind == row.Text) {
 		if p.Nulls.Has(fields[index], p.Specs[index].Kind) {
 			return append(line, row.Null...), nil
 		}
@@ -129,12 +128,11 @@ func (p *plan) appendComputed(line []byte, kind row.Kind, env *expr.Env, f *expr
 	if err := format.CheckText(result.Text); err != nil {
 		return nil, err
 	}
-	style := p.Style
-	if result.Form != row.Quoted {
-		style = parse.Style{}
+	if result.Form == row.Quoted {
+		column.Style = p.Style
 	}
 	if (row.Nulls{}).Has(result, kind) {
 		return append(line, row.Null...), nil
 	}
-	return style.Append(line, kind, result)
+	return column.AppendValue(line, result)
 }

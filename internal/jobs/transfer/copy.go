@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
@@ -18,13 +19,13 @@ import (
 func Copy() tranche.Job {
 	return tranche.Job{
 		Name: "copy", Version: "1", Description: "Copy a table or query into a table",
-		Params: append(sourceParams(),
-			tranche.Param{Name: "table", Required: true, Help: "the table to write; it is created if it is missing"},
-			tranche.Param{Name: "mode", Role: tranche.Shaping, Default: "append", Help: "append, truncate or upsert"},
-			tranche.Param{Name: "key", Role: tranche.Shaping, Help: "the columns that an upsert matches rows by, as a,b (default: the primary key)"},
-			tranche.Param{Name: "atomic", Type: tranche.Bool, Role: tranche.Shaping, Help: "stage the rows, then publish them in one transaction"},
-			tranche.Param{Name: "ignore-extra", Type: tranche.Bool, Role: tranche.Shaping, Help: "leave out the columns that the table lacks"},
-		),
+		Params: slices.Concat(sourceParams(), []tranche.Param{
+			{Name: "table", Required: true, Help: "the table to write; it is created if it is missing"},
+			{Name: "mode", Role: tranche.Shaping, Default: "append", Help: "append, truncate or upsert"},
+			{Name: "key", Role: tranche.Shaping, Help: "the columns that an upsert matches rows by, as a,b (default: the primary key)"},
+			{Name: "atomic", Type: tranche.Bool, Role: tranche.Shaping, Help: "stage the rows, then publish them in one transaction"},
+			{Name: "ignore-extra", Type: tranche.Bool, Role: tranche.Shaping, Help: "leave out the columns that the table lacks"},
+		}, pipeline.StyleParams()),
 		Steps: copySteps,
 	}
 }
@@ -40,6 +41,9 @@ func copySteps(p tranche.Params) ([]tranche.Step, error) {
 	}
 	sink := table.Writer{Name: p.String("table"), Mode: mode, Key: splitList(p.String("key")), Atomic: p.Bool("atomic")}
 	rows := pipeline.Pipeline{Source: source, Options: pipeline.Options{Table: sink.Name, Upsert: mode == table.Upsert, IgnoreExtra: p.Bool("ignore-extra")}}
+	if err := rows.ReadStyle(p); err != nil {
+		return nil, errs.Usage(err)
+	}
 	sink.Columns = func(ctx context.Context, step *chunk.Control, existing *sqldb.Table) ([]row.Column, error) {
 		if existing != nil && !sink.Atomic && mode != table.Upsert {
 			if err := source.refuseOwnTable(ctx, step, sink.Name, existing); err != nil {

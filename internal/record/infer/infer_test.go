@@ -16,7 +16,7 @@ func FuzzInference(f *testing.F) {
 		f.Add(seed, false, "")
 	}
 	f.Fuzz(func(t *testing.T, values string, semicolons bool, decimal string) {
-		given, _ := parse.NewStyle(decimal, "")
+		given, _ := parse.NewStyle(parse.Settings{Decimal: decimal})
 		profile := &Profile{Given: given}
 		var fields []row.Field
 		for text := range strings.SplitSeq(values, "|") {
@@ -25,7 +25,7 @@ func FuzzInference(f *testing.F) {
 				profile.Observe(field, nil, Position{})
 			}
 		}
-		specs, _, err := Columns([]*Profile{profile}, semicolons, true)
+		specs, _, err := Columns([]*Profile{profile}, Options{Semicolons: semicolons, ShowValues: true})
 		if err != nil {
 			return
 		}

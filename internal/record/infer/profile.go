@@ -3,6 +3,7 @@ package infer
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
@@ -32,33 +33,47 @@ func Classify(text []byte) Class {
 // A Position is where a value is in the input.
 type Position struct {
 	Source string
-	Line   int64
+	// Line is that of a file. A table's rows have a Row instead.
+	Line, Row int64
 	// Semicolons says that they delimit the file, as is usual in locales that have a
 	// decimal comma and put the day first.
 	Semicolons bool
+}
+
+func (p Position) String() string {
+	if p.Row > 0 {
+		return fmt.Sprintf("%s row %d", p.Source, p.Row)
+	}
+	return fmt.Sprintf("%s line %d", p.Source, p.Line)
 }
 
 // An example is the first value of some sort, kept for messages.
 type example struct {
 	Position
 	quoted string
+	// start is as much of the value as advice depends on.
+	start []byte
 }
 
 func (e *example) seen() bool { return e.quoted != "" }
 
 func (e *example) note(text []byte, at Position) {
 	if !e.seen() {
-		*e = example{at, parse.Excerpt(text)}
+		*e = example{at, parse.Excerpt(text), bytes.Clone(text[:min(len(text), 100)])}
 	}
 }
 
-func (e *example) String() string { return fmt.Sprintf("%s (%s line %d)", e.quoted, e.Source, e.Line) }
+func (e *example) String() string { return fmt.Sprintf("%s (%s)", e.quoted, e.Position) }
 
 // A Profile gathers what one column's values show about its kind and style.
 type Profile struct {
 	Name string
 	// Kind is the column's kind, or empty if it is to be inferred.
 	Kind row.Kind
+	// Structure refines a Kind of Other.
+	Structure *row.Structure
+	// Widens lets a Date or Timestamp become a kind that holds all of the values.
+	Widens bool
 	// Given is what the user has said.
 	Given parse.Style
 	// Earlier is what an earlier launch settled on. It stands unless the column
@@ -72,13 +87,29 @@ type Profile struct {
 	order, mark      evidence
 	ambiguousComma   example
 	shortYear, nanos example
-	ambiguousPoint   example
+	// shortOrder is what dates with two-digit years show, which is only for advice.
+	shortOrder evidence
+	// amount is the first value with a currency, and currency its sign.
+	amount   example
+	currency string
+	// notANumber is NaN, and inexact a number that a float would round.
+	notANumber, inexact example
+	// oddEpoch is a count from 1970 that is far from the present.
+	oddEpoch example
+	// list is an array whose commas might have been meant as decimal marks.
+	list example
+	// inside is set by LookInside.
+	inside         *Profile
+	ambiguousPoint example
 	// roundedID is a long number as spreadsheets round it, like 1.23457E+17.
 	roundedID example
 	// quotedNull is a text for NULL in quotes, which keep it text.
-	quotedNull           example
-	unordered            bool
-	timed                bool
+	quotedNull          example
+	unordered           bool
+	timed, pastMidnight bool
+	// offset says that some time is ahead of UTC or behind it, or counts from 1970.
+	offset               bool
+	epoch                bool
 	zoned                int64
 	literals             int64
 	fraction, needsFloat bool
@@ -90,6 +121,14 @@ type Profile struct {
 	// trues and falses count short forms like y and n, which alone may be codes.
 	trues, falses int64
 }
+
+// NewProfile returns the profile of a column whose type is known.
+func NewProfile(name string, column row.Column, given parse.Style) *Profile {
+	spec := parse.SpecOf(column)
+	return &Profile{Name: name, Kind: spec.Kind, Structure: spec.Structure, Given: given}
+}
+
+func (p *Profile) spec() parse.Spec { return parse.Spec{Kind: p.Kind, Structure: p.Structure} }
 
 // Empty reports whether no value has been observed.
 func (p *Profile) Empty() bool { return p.values == 0 }
@@ -108,12 +147,39 @@ func (p *Profile) Observe(field row.Field, nulls row.Nulls, at Position) {
 	}
 	p.values++
 	p.unquoted = p.unquoted || field.Form == row.Unquoted || field.Form == row.JSONLiteral
+	if p.inside != nil && field.Form != row.JSONLiteral && field.Form != row.JSONNested {
+		p.inside.observeInside(field.Text, at)
+	}
+	if p.Structure != nil {
+		p.observeScalars(field, at)
+		return
+	}
 	if p.Kind != "" && !parse.HasStyle(p.Kind) || p.Kind == "" && p.clearlyText() && field.Form != row.JSONNested {
 		return
 	}
 	class := p.classify(field, at)
 	p.counts[class]++
 	p.examples[class].note(field.Text, at)
+}
+
+var commaBetweenDigits = regexp.MustCompile(`^\s*[{(\[][^"]*\d,\d`)
+
+func (p *Profile) observeScalars(field row.Field, at Position) {
+	if field.Form != row.JSONNested && !p.list.seen() && p.Structure.Kind == row.Array && commaBetweenDigits.Match(field.Text) {
+		p.list.note(field.Text, at)
+	}
+	spec := p.spec()
+	if !spec.HasNumbers() && !spec.HasDates() {
+		return
+	}
+	spec.EachScalar(field, func(kind row.Kind, scalar row.Field) {
+		switch text := row.TrimSpace(scalar.Text); {
+		case kind.IsTime():
+			p.counts[p.observeDate(text, at)]++
+		case kind.IsNumber(), kind == row.Money:
+			p.observeNumber(scalar, text, at)
+		}
+	})
 }
 
 // clearlyText reports whether classifying more values would be wasted work.
@@ -123,18 +189,17 @@ func (p *Profile) clearlyText() bool {
 
 // Settled reports whether more values are unlikely to change the outcome.
 func (p *Profile) Settled() bool {
-	switch p.Kind {
-	case "":
+	spec := p.spec()
+	switch {
+	case p.Kind == "", p.Widens && !p.offset:
 		return false
-	case row.Integer:
-		return p.Given.Mark != "" || p.mark.decided() || !p.mark.either.seen()
-	case row.Decimal, row.Float:
-		return p.Given.Mark != "" || p.mark.decided() || p.literals > 0 && !p.mark.either.seen()
-	case row.Date, row.Timestamp, row.Instant:
-		return p.Given.Order != "" || p.order.decided() || !p.unordered && !p.Empty()
-	default:
+	case spec.HasDates() && p.Given.Order == "" && !p.order.decided() && (p.unordered || p.Empty()):
+		return false
+	case !spec.HasNumbers(), p.Given.Mark != "", p.mark.decided():
 		return true
 	}
+	mayHaveFractions := p.Kind == row.Decimal || p.Kind == row.Float || p.Structure.Find(row.Decimal, row.Float, row.Money) != nil
+	return !p.mark.either.seen() && (!mayHaveFractions || p.literals > 0)
 }
 
 func (p *Profile) classify(field row.Field, at Position) Class {
@@ -142,11 +207,8 @@ func (p *Profile) classify(field row.Field, at Position) Class {
 	if field.Form == row.JSONNested {
 		return JSON
 	}
-	if d, ok := parse.ScanLayout(p.Given.Layout, text); ok && d.Valid() {
+	if d, ok := parse.ScanLayout(p.Given.Layout, text); ok && d.Valid() && !p.Kind.IsNumber() && (!d.Unusual || p.Kind != "") {
 		return p.observeTime(d, text, at)
-	}
-	if field.Form == row.JSONLiteral {
-		p.literals++
 	}
 	if class := p.observeNumber(field, text, at); class != Text {
 		if field.Form == row.JSONString {
@@ -167,92 +229,4 @@ func (p *Profile) classify(field row.Field, at Position) Class {
 		p.falses++
 	}
 	return Boolean
-}
-
-func (p *Profile) observeNumber(field row.Field, text []byte, at Position) Class {
-	if parse.IsCanonicalInteger(text) {
-		return Number
-	}
-	literal := field.Form == row.JSONLiteral
-	n, pointFits := parse.ScanNumber(text, '.')
-	withComma, commaFits := parse.ScanNumber(text, ',')
-	if !literal && parse.HasMark(text) {
-		pointFits, commaFits = pointFits && p.Given.Mark != parse.Comma, commaFits && p.Given.Mark != parse.Point
-		p.mark.note(pointFits, commaFits, text, at)
-		if pointFits && commaFits {
-			if n.Separator == "," {
-				p.ambiguousComma.note(text, at)
-			} else {
-				p.ambiguousPoint.note(text, at)
-			}
-			if n.Decorated && text[0] == '+' {
-				return Code
-			}
-			return Number
-		}
-	}
-	if !pointFits {
-		if n = withComma; !commaFits {
-			return Text
-		}
-	}
-	const shownInFull = 11 // digits, beyond which a spreadsheet uses an exponent
-	if n.Exponent >= shownInFull && n.Exponent <= 30 && len(n.Fraction) < n.Exponent && bytes.Contains(text, []byte("E+")) {
-		p.roundedID.note(text, at)
-	}
-	return p.observeParts(&n, literal)
-}
-
-func (p *Profile) observeParts(n *parse.Number, literal bool) Class {
-	var room [40]byte
-	exact := n.AppendTo(room[:0])
-	canonical := parse.Style{Mark: parse.Point}
-	integer := n.Fraction == nil && n.ExponentText == nil
-	switch {
-	case len(n.Whole) > 1 && n.Whole[0] == '0', n.Fraction != nil && len(n.Fraction) == 0, integer && n.Decorated && n.Separators == 0:
-		return Code
-	case !literal && n.Fraction == nil && !integer && n.ExponentText[0] != '+' && n.ExponentText[0] != '-': // 12E45
-		return Code
-	case integer:
-		if _, err := canonical.Append(nil, row.Integer, row.Field{Text: exact}); err != nil || n.Decorated && !n.Negative {
-			return Code
-		}
-		if n.Separators >= 2 && (n.Separator == "." || n.Separator == " ") {
-			p.addressLike++
-		}
-	case n.Exponent < -30 || n.Exponent > 30:
-		if _, err := canonical.Append(nil, row.Float, row.Field{Text: exact}); err != nil {
-			return Code
-		}
-		p.needsFloat = true
-	default:
-		p.fraction = p.fraction || bytes.IndexByte(exact, '.') >= 0 || len(exact) > 18
-	}
-	return Number
-}
-
-func (p *Profile) observeTime(d parse.DateTime, text []byte, at Position) Class {
-	dayFits, monthFits := d.Valid(), d.Unordered && d.Swapped().Valid()
-	if d.Unordered {
-		dayFits, monthFits = dayFits && p.Given.Order != parse.MonthFirst, monthFits && p.Given.Order != parse.DayFirst
-	}
-	switch {
-	case !dayFits && !monthFits:
-		return Text
-	case d.ShortYear:
-		p.shortYear.note(text, at)
-		return Text
-	case d.Unordered:
-		if p.unordered = true; d.Day != d.Month {
-			p.order.note(dayFits, monthFits, text, at)
-		}
-	}
-	if d.Nanos%1000 != 0 {
-		p.nanos.note(text, at)
-	}
-	if d.HasZone {
-		p.zoned++
-	}
-	p.timed = p.timed || d.HasClock
-	return Time
 }

@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/tranche/tranche/internal/errs"
@@ -64,50 +65,68 @@ func (e *evidence) checkEarlier(choseFirst bool, how string) error {
 	return nil
 }
 
-// addEvidence adds a column's evidence to that of the whole input.
-func (in *inference) addEvidence(p *Profile, kind row.Kind) {
-	all, own := &in.order, &p.order
-	if kind.IsNumber() {
-		all, own = &in.mark, &p.mark
-	} else if !kind.IsTime() {
-		return
+// order returns what the evidence is all for, or "".
+func (e *evidence) order() parse.DateOrder {
+	switch {
+	case e.first.seen() == e.second.seen():
+		return ""
+	case e.first.seen():
+		return parse.DayFirst
 	}
-	for origin, proven := range own.proven {
-		all.proven[origin] = all.proven[origin] || proven
+	return parse.MonthFirst
+}
+
+// mark returns what the evidence is all for, or "".
+func (e *evidence) mark() parse.DecimalMark {
+	return map[parse.DateOrder]parse.DecimalMark{parse.DayFirst: parse.Point, parse.MonthFirst: parse.Comma}[e.order()]
+}
+
+func (e *evidence) add(other *evidence) {
+	for origin, proven := range other.proven {
+		e.proven[origin] = e.proven[origin] || proven
 	}
-	if !all.first.seen() {
-		all.first = own.first
+	if !e.first.seen() {
+		e.first = other.first
 	}
-	if !all.second.seen() {
-		all.second = own.second
+	if !e.second.seen() {
+		e.second = other.second
+	}
+}
+
+// addEvidence adds a column's evidence to that of the whole input. The numbers of
+// an array, say, may be a database's dump, and so show nothing of the others.
+func (in *inference) addEvidence(p *Profile, spec parse.Spec) {
+	if spec.Kind.IsNumber() || spec.Structure != nil && spec.Structure.Kind == row.Money {
+		in.mark.add(&p.mark)
+	}
+	if spec.HasDates() {
+		in.order.add(&p.order)
 	}
 }
 
 // chooseStyle may also correct an inferred kind, which can depend on the decimal mark.
-func (in *inference) chooseStyle(p *Profile, kind row.Kind) (spec parse.Spec, err error) {
-	spec.Kind = kind
-	switch {
-	case kind == row.Text && p.quotedNull.seen():
-		in.note(p, "keeps %s as text, as it is in quotes; to make it NULL, add --null '%s'", &p.quotedNull, p.quotedNull.quoted)
-	case kind.IsTime():
-		spec.Layout = p.Given.Layout
-		spec.Order, err = in.chooseOrder(p)
-	case kind.IsNumber():
-		if kind != row.Float && p.roundedID.seen() {
-			in.note(p, "has %s; if that is an id, a spreadsheet has dropped its last digits", &p.roundedID)
+func (in *inference) chooseStyle(p *Profile, spec parse.Spec) (_ parse.Spec, err error) {
+	if spec.HasDates() || spec.Structure.Find(row.ZonedClock) != nil {
+		spec.Layout, spec.Zone = p.Given.Layout, p.Given.Zone
+		if spec.Order, err = in.chooseOrder(p); err != nil {
+			return spec, err
 		}
-		if p.Kind == "" && p.mark.second.seen() && in.mark.conflict() && !in.semicolons {
-			in.note(p, "is text: %s may be a list, since %s has a decimal point", &p.mark.second, &in.mark.first)
-			return parse.Spec{Kind: row.Text}, nil
-		}
-		if spec.Mark, err = in.chooseMark(p); p.Kind != "" {
-			break
-		}
-		// Whether 1.234 or 1,234 has a fraction is known only now.
-		if kind == row.Integer && p.mark.either.seen() &&
-			(spec.Mark == parse.Comma && p.ambiguousComma.seen() || spec.Mark != parse.Comma && p.ambiguousPoint.seen()) {
-			spec.Kind = row.Decimal
-		}
+	}
+	if !spec.HasNumbers() {
+		return spec, nil
+	}
+	if p.Kind == "" && p.mark.second.seen() && in.mark.conflict() && !in.Semicolons && p.Given.Mark == "" {
+		in.note(p, "is text: %s may be a list, since %s has a decimal point; if it is a number, add %s", &p.mark.second, &in.mark.first, errs.Decimal.With(","))
+		return parse.Spec{Kind: row.Text}, nil
+	}
+	if spec.Currency = cmp.Or(p.Given.Currency, p.Earlier.Currency, p.currency); p.amount.seen() && p.Given.Currency == "" {
+		in.note(p, "is in %s, going by %s", p.currency, &p.amount)
+	}
+	spec.Mark, err = in.chooseMark(p)
+	// Whether 1.234 or 1,234 has a fraction is known only now.
+	if p.Kind == "" && spec.Kind == row.Integer && p.mark.either.seen() &&
+		(spec.Mark == parse.Comma && p.ambiguousComma.seen() || spec.Mark != parse.Comma && p.ambiguousPoint.seen()) {
+		spec.Kind = row.Decimal
 	}
 	return spec, err
 }
@@ -126,12 +145,14 @@ func (in *inference) chooseOrder(p *Profile) (parse.DateOrder, error) {
 	switch basis := relevant(&p.order, &in.order); {
 	case p.Given.Order != "":
 		return p.Given.Order, nil
+	case p.counts[Time] == 0 && p.shortOrder.decided() && p.Earlier.Order == "": // they are bad records, with advice that goes by this
+		return p.shortOrder.order(), nil
 	case p.Earlier.Order != "":
 		return p.Earlier.Order, p.order.checkEarlier(p.Earlier.Order == parse.DayFirst, "with the "+string(p.Earlier.Order))
 	case basis.conflict():
-		return "", errs.Errorf("%s has the day first, but %s the month; fix the file, or %w", &basis.first, &basis.second, parse.ErrNeedsOrder)
+		return "", errs.Errorf("%s has the day first, but %s the month; fix the file, or say which with %s", &basis.first, &basis.second, errs.DateFormat)
 	case p.order.unproven(&in.order) != nil:
-		return "", errs.Errorf("%s may have the day or the month first, %s; %w", p.order.unproven(&in.order), unlikeFiles, parse.ErrNeedsOrder)
+		return "", errs.Errorf("%s may have the day or the month first, %s; %w", p.order.unproven(&in.order), unlikeFiles, parse.DateAdvice(p.order.unproven(&in.order).start, ""))
 	case basis.decided():
 		order, proof := parse.DayFirst, &basis.first
 		if !proof.seen() {
@@ -142,21 +163,23 @@ func (in *inference) chooseOrder(p *Profile) (parse.DateOrder, error) {
 		}
 		return order, nil
 	case p.order.either.seen():
-		return "", errs.Errorf("%s may have the day or the month first; %w", &p.order.either, parse.ErrNeedsOrder)
+		return "", errs.Errorf("%s may have the day or the month first; %w", &p.order.either, parse.DateAdvice(p.order.either.start, ""))
 	}
 	return "", nil
 }
 
 func (in *inference) chooseMark(p *Profile) (parse.DecimalMark, error) {
 	switch basis := relevant(&p.mark, &in.mark); {
+	case p.Given.Mark != "" && p.Structure != nil:
+		return cmp.Or(p.mark.mark(), p.Given.Mark), nil
 	case p.Given.Mark != "":
 		return p.Given.Mark, nil
 	case p.Earlier.Mark != "":
 		return p.Earlier.Mark, p.mark.checkEarlier(p.Earlier.Mark != parse.Comma, "with the other decimal mark")
 	case basis.conflict():
-		return "", errs.Errorf("%s has a decimal point, but %s a decimal comma; fix the file, or %w", &basis.first, &basis.second, parse.ErrNeedsMark)
+		return "", errs.Errorf("%s has a decimal point, but %s a decimal comma; fix the file, or %w", &basis.first, &basis.second, parse.MarkAdvice(nil))
 	case p.mark.unproven(&in.mark) != nil:
-		return "", errs.Errorf("%s may have a decimal mark or a thousands separator, %s; %w", p.mark.unproven(&in.mark), unlikeFiles, parse.ErrNeedsMark)
+		return "", errs.Errorf("%s may have a decimal mark or a thousands separator, %s; %w", p.mark.unproven(&in.mark), unlikeFiles, parse.MarkAdvice(p.mark.unproven(&in.mark).start))
 	case basis.first.seen():
 		if p.ambiguousComma.seen() {
 			in.note(p, "has commas between thousands, going by %s", &basis.first)
@@ -169,16 +192,16 @@ func (in *inference) chooseMark(p *Profile) (parse.DecimalMark, error) {
 		return parse.Comma, nil
 	}
 	ambiguous := &p.ambiguousComma
-	if in.semicolons || p.mark.ambiguous[withSemicolons].seen() || p.Kind == row.Integer || in.mark.conflict() {
+	if in.Semicolons || p.mark.ambiguous[withSemicolons].seen() || p.Kind == row.Integer || p.Structure.Find(row.Integer) != nil && p.Structure.Kind != row.Composite || in.mark.conflict() {
 		ambiguous = &p.mark.either
 	} else if !ambiguous.seen() {
 		if p.ambiguousPoint.seen() {
-			in.note(p, "is taken to have a decimal point; if %s has a thousands separator, add --decimal ,", &p.ambiguousPoint)
+			in.warn(p, "is taken to have a decimal point; if %s has a thousands separator, add --decimal ,", &p.ambiguousPoint)
 		}
 		return parse.AssumedPoint, nil
 	}
 	if ambiguous.seen() {
-		return "", errs.Errorf("%s may have a decimal mark or a thousands separator; %w", ambiguous, parse.ErrNeedsMark)
+		return "", errs.Errorf("%s may have a decimal mark or a thousands separator; %w", ambiguous, parse.MarkAdvice(ambiguous.start))
 	}
 	return "", nil
 }

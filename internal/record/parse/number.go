@@ -173,17 +173,19 @@ func HasMark(text []byte) bool {
 	return bytes.IndexByte(text, '.') >= 0 || bytes.IndexByte(text, ',') >= 0
 }
 
-func (m DecimalMark) appendNumber(line []byte, kind row.Kind, text []byte) ([]byte, error) {
+func (s Style) appendNumber(line []byte, kind row.Kind, text []byte) ([]byte, error) {
 	switch {
 	case IsCanonicalInteger(text):
 		return append(line, text...), nil
 	case kind == row.Float:
-		return m.appendFloat(line, text)
+		return s.appendFloat(line, text)
+	case kind == row.Decimal && IsNonFinite(text):
+		return append(line, text...), nil
 	case kind == row.Decimal:
-		n, err := m.parse(text, "a number")
+		n, err := s.parseNumber(text, "a number")
 		return n.AppendTo(line), err
 	}
-	whole, err := Style{Mark: m}.AppendInteger(line, text)
+	whole, err := s.AppendInteger(line, text)
 	if err != nil {
 		return nil, err
 	}
@@ -198,7 +200,7 @@ func (s Style) AppendInteger(line, text []byte) ([]byte, error) {
 	if text = row.TrimSpace(text); IsCanonicalInteger(text) {
 		return append(line, text...), nil
 	}
-	n, err := s.Mark.parse(text, "an integer")
+	n, err := s.parseNumber(text, "an integer")
 	if err != nil {
 		return nil, err
 	}
@@ -211,13 +213,16 @@ func (s Style) AppendInteger(line, text []byte) ([]byte, error) {
 	return line[:start+len(whole)], nil
 }
 
-func (m DecimalMark) appendFloat(line, text []byte) ([]byte, error) {
+func (s Style) appendFloat(line, text []byte) ([]byte, error) {
 	if name := nonFinite(text); name != "" {
 		return append(line, name...), nil
 	}
-	n, err := m.parse(text, "a number")
+	n, err := s.parseNumber(text, "a number")
 	if err != nil {
 		return nil, err
+	}
+	if n.Negative && !bytes.ContainsAny(n.Whole, "123456789") && !bytes.ContainsAny(n.Fraction, "123456789") {
+		return append(line, "-0"...), nil
 	}
 	start := len(line)
 	if line = n.AppendTo(line); n.ExponentText == nil && len(text) < 300 {
@@ -228,6 +233,12 @@ func (m DecimalMark) appendFloat(line, text []byte) ([]byte, error) {
 		return nil, Invalid(text, "is out of range for a floating-point number")
 	}
 	return strconv.AppendFloat(line[:start], value, 'g', -1, 64), nil
+}
+
+// IsNonFinite reports whether text is a Decimal's canonical text for no finite number.
+// Other spellings, such as nan, are more often a missing value.
+func IsNonFinite(text []byte) bool {
+	return string(text) == "NaN" || string(text) == "Infinity" || string(text) == "-Infinity"
 }
 
 func nonFinite(text []byte) string {
@@ -245,26 +256,36 @@ func nonFinite(text []byte) string {
 	return ""
 }
 
-// ErrNeedsMark ends the messages about numbers that can be read in more than one way.
-var ErrNeedsMark = errs.Errorf("say which with %[1]s . or %[1]s ,", errs.Decimal)
+func (s Style) parseNumber(text []byte, wanted string) (Number, error) {
+	n, isNumber, err := s.Mark.parse(text, text)
+	if !isNumber {
+		n, isNumber, err = s.parseAmount(text)
+	}
+	if !isNumber {
+		return Number{}, Invalid(text, "is not "+wanted)
+	}
+	return n, err
+}
 
-func (m DecimalMark) parse(text []byte, wanted string) (Number, error) {
+// parse reports whether text is a number with either mark. Its errors quote value,
+// of which text is a part.
+func (m DecimalMark) parse(text, value []byte) (_ Number, isNumber bool, err error) {
 	withPoint, pointFits := ScanNumber(text, '.')
 	if pointFits && (m == Point || m == AssumedPoint && withPoint.Separator != ",") {
-		return withPoint, nil
+		return withPoint, true, nil
 	}
 	withComma, commaFits := ScanNumber(text, ',')
 	switch {
 	case commaFits && (m == Comma || !HasMark(text) || m == "" && !pointFits):
-		return withComma, nil
+		return withComma, true, nil
 	case pointFits && m == "" && !commaFits:
-		return withPoint, nil
+		return withPoint, true, nil
 	case m == "" && pointFits, m == AssumedPoint && (pointFits || commaFits):
-		return Number{}, Invalidf(text, "may have a decimal mark or a thousands separator; %w", ErrNeedsMark)
+		err = Invalidf(value, "may have a decimal mark or a thousands separator; %w", MarkAdvice(text))
 	case pointFits:
-		return Number{}, Invalidf(text, "is not a number with a decimal comma, as the column's are; see %s", errs.Decimal)
+		err = Invalidf(value, "is not a number with a decimal comma, as the column's are; see %s", errs.Decimal)
 	case commaFits:
-		return Number{}, Invalidf(text, "is not a number with a decimal point, as the column's are; see %s", errs.Decimal)
+		err = Invalidf(value, "is not a number with a decimal point, as the column's are; see %s", errs.Decimal)
 	}
-	return Number{}, Invalid(text, "is not "+wanted)
+	return Number{}, err != nil, err
 }

@@ -2,7 +2,7 @@
 // and gives each the canonical text of its [row.Kind], so that every database
 // stores the same thing.
 //
-// [Style.Append] is the way in. A [Style] settles what a value alone cannot show;
+// [Spec.AppendValue] is the way in. A [Style] settles what a value alone cannot show;
 // package infer finds it from a whole column, by way of the Scan functions.
 package parse
 
@@ -18,48 +18,8 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 )
 
-// Style is how one column writes its values. With the zero value, only those
-// that can be read in one way are accepted.
-type Style struct {
-	Order DateOrder   `json:"order,omitempty"`
-	Mark  DecimalMark `json:"mark,omitempty"`
-	// Layout is a date format with % directives, which is tried first.
-	Layout string `json:"layout,omitempty"`
-}
-
-// NewStyle reads a decimal mark and a date format, either of which may be empty.
-func NewStyle(decimal, dateFormat string) (Style, error) {
-	style, err := parseLayout(dateFormat)
-	if style.Mark = DecimalMark(decimal); style.Mark != "" && style.Mark != Point && style.Mark != Comma {
-		return Style{}, fmt.Errorf("the decimal mark %q is not . or ,", decimal)
-	}
-	return style, err
-}
-
 // HasStyle reports whether a style affects how values of the kind are read.
 func HasStyle(kind row.Kind) bool { return kind.IsNumber() || kind.IsTime() }
-
-// A Spec is how a column is to be parsed.
-type Spec struct {
-	Kind row.Kind `json:"kind"`
-	Style
-}
-
-// CanonicalTest returns a quick test for text that Append would leave as it is. The
-// test may say no when it could say yes. It is nil if there is none.
-func (s Spec) CanonicalTest() func(text []byte) bool {
-	switch {
-	case s.Kind == row.Decimal && (s.Mark == Point || s.Mark == AssumedPoint):
-		return isCanonicalDecimal
-	case s.Kind.IsNumber():
-		return IsCanonicalInteger
-	case s.Kind == row.Date && s.Layout == "":
-		return isCanonicalDate
-	case s.Kind == row.Timestamp && s.Layout == "":
-		return isCanonicalTimestamp
-	}
-	return nil
-}
 
 // Append appends a field that is not NULL to a row.Line, as the given kind.
 func (s Style) Append(line []byte, kind row.Kind, field row.Field) ([]byte, error) {
@@ -68,7 +28,7 @@ func (s Style) Append(line []byte, kind row.Kind, field row.Field) ([]byte, erro
 		if field.Form == row.JSONLiteral {
 			s.Mark = Point
 		}
-		return s.Mark.appendNumber(line, kind, row.TrimSpace(field.Text))
+		return s.appendNumber(line, kind, row.TrimSpace(field.Text))
 	case row.Date, row.Timestamp, row.Instant:
 		return s.appendTime(line, kind, row.TrimSpace(field.Text))
 	case row.Boolean:

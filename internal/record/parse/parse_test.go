@@ -61,7 +61,7 @@ func FuzzValue(f *testing.F) {
 	}
 	f.Add("310124 01PM", "%d%m%y %I%p")
 	f.Fuzz(func(t *testing.T, text, format string) {
-		style, _ := NewStyle(".", format)
+		style, _ := NewStyle(Settings{Decimal: ".", DateFormat: format})
 		if at, ok := style.CanonicalTime([]byte(text)); ok {
 			m, err := style.parseTime([]byte(text))
 			require.NoError(t, err)

@@ -26,7 +26,18 @@ type DateTime struct {
 	Unordered bool
 	// ShortYear says that the year had two digits, so its century is a guess.
 	ShortYear bool
+	// BC says that Year counts back from 0, which is 1 BC.
+	BC bool
+	// ZoneName is a region or an abbreviation that stands in place of an Offset.
+	ZoneName string
+	// Epoch says that the text was a number which counts from 1970.
+	Epoch bool
+	// Unusual says that the text is no sign of a column of dates, though it fits one.
+	Unusual bool
 }
+
+// HasTimeOfDay reports whether the time is past midnight.
+func (d DateTime) HasTimeOfDay() bool { return d.Hour+d.Minute+d.Second+d.Nanos > 0 }
 
 // Swapped exchanges the day and the month.
 func (d DateTime) Swapped() DateTime {
@@ -36,7 +47,7 @@ func (d DateTime) Swapped() DateTime {
 
 // Valid reports whether every part is in range.
 func (d DateTime) Valid() bool {
-	return d.Year >= 1 && validDay(d.Year, d.Month, d.Day) && d.Hour < 24 && d.Minute < 60 && d.Second < 60
+	return d.BC == (d.Year < 1) && validDay(d.Year, d.Month, d.Day) && d.Hour < 24 && d.Minute < 60 && d.Second < 60
 }
 
 func validDay(year, month, day int) bool {
@@ -84,25 +95,46 @@ func (s Style) appendTime(line []byte, kind row.Kind, text []byte) ([]byte, erro
 		return append(line, text...), nil
 	}
 	d, err := s.parseTime(text)
+	if err != nil {
+		return nil, err
+	}
+	at, err := s.timeAs(kind, d)
 	switch {
 	case err != nil:
 		return nil, err
-	case kind == row.Date && d.Hour+d.Minute+d.Second+d.Nanos > 0:
+	case kind == row.Date && !at.Equal(at.Truncate(24*time.Hour)), kind == row.Date && s.Zone == "" && d.HasTimeOfDay():
 		return nil, Invalid(text, "has a time of day, which a date column would lose")
-	case kind == row.Date:
-		d.Offset = 0
-	case kind == row.Timestamp && d.Offset != 0:
-		return nil, Invalid(text, "has a time zone, which a column without one would lose")
+	case kind == row.Timestamp && d.Offset != 0 && s.Zone == "":
+		return nil, Invalidf(text, "has a time zone, which a column without one would lose; to store it as the time in one zone, name that, as in %s", errs.Timezone.With("UTC"))
 	}
 	// PostgreSQL keeps microseconds, and SQLite must agree with it.
-	at := d.time().Round(time.Microsecond)
-	if at.Year() < 1 || at.Year() > 9999 {
-		return nil, Invalid(text, "is outside the years 1 to 9999")
-	}
-	return row.AppendTime(line, kind, at), nil
+	return row.AppendTime(line, kind, at.Round(time.Microsecond)), nil
 }
 
-// Time reads a date or a timestamp. One with no zone is taken to be in UTC.
+// timeAs returns the instant for an Instant, and for the other kinds the wall clock, as if in UTC.
+func (s Style) timeAs(kind row.Kind, d DateTime) (time.Time, error) {
+	switch {
+	case kind == row.Instant:
+		return s.moment(d)
+	case kind == row.Date && (s.Zone == "" || !d.Epoch && !d.HasTimeOfDay()):
+		d.Offset, d.HasZone = 0, false
+	}
+	return s.wallClock(d)
+}
+
+// Time reads a value of the spec's kind. A Date or Timestamp is a wall clock, as if in UTC.
+func (s Spec) Time(text []byte) (time.Time, error) {
+	if at, ok := s.CanonicalTime(text); ok {
+		return at, nil
+	}
+	d, err := s.parseTime(row.TrimSpace(text))
+	if err != nil {
+		return time.Time{}, err
+	}
+	return s.timeAs(s.Kind, d)
+}
+
+// Time reads a date or a timestamp, in its own zone or else in the style's.
 func (s Style) Time(text []byte) (time.Time, error) {
 	if at, ok := s.CanonicalTime(text); ok {
 		return at, nil
@@ -114,14 +146,14 @@ func (s Style) Time(text []byte) (time.Time, error) {
 	if d.Offset != 0 {
 		return d.time().In(time.FixedZone("", d.Offset)), nil
 	}
-	return d.time(), nil
+	return s.moment(d)
 }
 
 // CanonicalTime is Time for a Date's or a Timestamp's canonical text only.
 func (s *Style) CanonicalTime(text []byte) (at time.Time, ok bool) {
 	var hour, minute, second int
 	switch {
-	case s.Layout != "":
+	case s.Layout != "", s.Zone != "":
 		return at, false
 	case isCanonicalTimestamp(text):
 		hour, minute, second = twoDigits(text[11:]), twoDigits(text[14:]), twoDigits(text[17:])
@@ -131,30 +163,25 @@ func (s *Style) CanonicalTime(text []byte) (at time.Time, ok bool) {
 	return time.Date(twoDigits(text)*100+twoDigits(text[2:]), time.Month(twoDigits(text[5:])), twoDigits(text[8:]), hour, minute, second, 0, time.UTC), true
 }
 
-// These end the messages about dates that can be read in more than one way.
-var (
-	ErrNeedsOrder = errs.Errorf("say which with %[1]s %%d/%%m/%%Y or %[1]s %%m/%%d/%%Y", errs.DateFormat)
-	ErrShortYear  = errs.Errorf("has a two-digit year; say how to read it with %s, as in %%d/%%m/%%y", errs.DateFormat)
-)
-
-func (s Style) parseTime(text []byte) (DateTime, error) {
+func (s Style) parseTime(text []byte) (d DateTime, err error) {
 	d, ok := ScanLayout(s.Layout, text)
 	if !ok {
 		d, ok = ScanDateTime(text)
 	}
 	switch {
-	case !ok && s.Layout != "":
-		return d, Invalid(text, "is not a date like "+s.Layout)
 	case !ok:
-		return d, Invalid(text, "is not a date")
+		return d, s.notADate(text)
 	case d.ShortYear:
-		return d, Invalidf(text, "%w", ErrShortYear)
+		return d, Invalidf(text, "has a two-digit year, so it needs a format; %w", DateAdvice(text, s.Order))
 	case d.Unordered:
-		return s.Order.resolve(d, text)
+		d, err = s.Order.resolve(d, text)
 	case !d.Valid():
 		return d, Invalid(text, "is not a date")
 	}
-	return d, nil
+	if err == nil && d.ZoneName != "" {
+		return s.withOffset(d, text)
+	}
+	return d, err
 }
 
 func (o DateOrder) resolve(d DateTime, text []byte) (DateTime, error) {
@@ -167,7 +194,7 @@ func (o DateOrder) resolve(d DateTime, text []byte) (DateTime, error) {
 	case monthFits && (o == MonthFirst || o == "" && !dayFits):
 		return d.Swapped(), nil
 	case o == "":
-		return d, Invalidf(text, "may have the day or the month first; %w", ErrNeedsOrder)
+		return d, Invalidf(text, "may have the day or the month first; %w", DateAdvice(text, ""))
 	}
 	return d, Invalidf(text, "is not a date with the %s, as the column's are; see %s", o, errs.DateFormat)
 }

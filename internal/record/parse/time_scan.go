@@ -2,7 +2,6 @@ package parse
 
 import (
 	"bytes"
-	"fmt"
 	"strings"
 	"time"
 )
@@ -95,17 +94,24 @@ func (c *cursor) year(d *DateTime) {
 
 // ScanDateTime reads the common formats. It does not check the ranges.
 func ScanDateTime(text []byte) (d DateTime, ok bool) {
-	c := cursor{rest: text}
+	var c cursor
+	c.rest, d.BC = bytes.CutSuffix(text, []byte(" BC"))
 	if c.weekday() {
 		c.separator()
 	}
 	c.date(&d)
+	if c.clockIfAny(&d); d.BC {
+		d.Year, d.Unusual = 1-d.Year, true
+	}
+	return d, c.done()
+}
+
+func (c *cursor) clockIfAny(d *DateTime) {
 	if !c.failed && len(c.rest) > 0 {
 		c.require(c.take("Tt ,") != 0)
 		c.spaces()
-		c.clock(&d)
+		c.clock(d)
 	}
-	return d, c.done()
 }
 
 func (c *cursor) date(d *DateTime) {
@@ -121,6 +127,12 @@ func (c *cursor) date(d *DateTime) {
 	case 8: // 20240131, in years that 31012024 and 01312024 cannot be taken for
 		d.Year, d.Month, d.Day = c.number(4, 4), c.number(2, 2), c.number(2, 2)
 		c.require(1900 <= d.Year && d.Year < 2100)
+	case 5, 6, 7: // 15000-12-31, as PostgreSQL writes it
+		d.Year, d.Unusual = c.number(5, 7), true
+		c.require(d.Year > 9999 && c.take("-") != 0)
+		d.Month = c.number(2, 2)
+		c.require(c.take("-") != 0)
+		d.Day = c.number(2, 2)
 	case 4: // 2024-01-31, 2024/Jan/31
 		d.Year = c.number(4, 4)
 		separator := c.take("-/.")
@@ -165,10 +177,20 @@ func (c *cursor) clock(d *DateTime) {
 	if len(c.rest) == 0 {
 		return
 	}
-	c.spaces()
-	c.amPM(d)
+	if c.spaces(); !bytes.HasPrefix(c.rest, []byte("America/")) {
+		c.amPM(d)
+	}
 	if c.spaces(); len(c.rest) > 0 {
 		c.zone(d)
+	}
+	// Go writes an abbreviation after the offset, or the offset again.
+	if d.ZoneName == "" && c.take(" ") != 0 {
+		if d.Unusual = true; c.atLetter() {
+			name := strings.ToUpper(c.zoneName())
+			c.require(name != "AM" && name != "PM" && name != "BC")
+		} else {
+			c.offset(new(DateTime))
+		}
 	}
 }
 
@@ -190,106 +212,4 @@ func (c *cursor) amPM(d *DateTime) bool {
 		d.Hour += 12
 	}
 	return true
-}
-
-func (c *cursor) zone(d *DateTime) {
-	d.HasZone = true
-	named := c.takeWord("Z") || c.takeWord("UTC") || c.takeWord("GMT")
-	sign := c.take("+-")
-	if sign == 0 {
-		c.require(named)
-		return
-	}
-	hours, minutes := c.number(2, 2), 0
-	if c.take(":") != 0 || countDigits(c.rest) > 0 {
-		minutes = c.number(2, 2)
-	}
-	c.require(hours < 16 && minutes < 60)
-	if d.Offset = hours*3600 + minutes*60; sign == '-' {
-		d.Offset = -d.Offset
-	}
-}
-
-// parseLayout checks a date format and returns the style that it implies, so
-// that %d/%m/%Y also settles 01.02.2024 and 01/02/2024 13:05.
-func parseLayout(format string) (Style, error) {
-	if format == "" {
-		return Style{}, nil
-	}
-	layout := strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d", "%T", "%H:%M:%S", "%-", "%", "%e", "%d", "%B", "%b", "%A", "%a").Replace(format)
-	var seen []byte
-	for i := 0; i < len(layout); i++ {
-		if layout[i] != '%' {
-			continue
-		}
-		if i++; i == len(layout) || strings.IndexByte("YymbdaHIMSfpz%", layout[i]) < 0 {
-			return Style{}, fmt.Errorf("the date format %q has a directive other than %s", format, "%Y %y %m %b %B %d %e %a %A %H %I %M %S %f %p %z %F %T")
-		}
-		seen = append(seen, layout[i])
-	}
-	year, month, day := bytes.IndexAny(seen, "Yy"), bytes.IndexAny(seen, "mb"), bytes.IndexByte(seen, 'd')
-	style := Style{Layout: layout}
-	switch {
-	case year < 0 || month < 0 || day < 0:
-		return Style{}, fmt.Errorf("the date format %q needs a year, a month and a day, as in %s", format, "%d/%m/%Y")
-	case bytes.ContainsRune(seen, 'I') && bytes.IndexByte(seen, 'p') < bytes.IndexByte(seen, 'I'):
-		return Style{}, fmt.Errorf("the date format %q needs %s", format, "%p after %I")
-	case year < max(day, month) || seen[month] == 'b':
-	case day < month:
-		style.Order = DayFirst
-	default:
-		style.Order = MonthFirst
-	}
-	return style, nil
-}
-
-// ScanLayout reads text by a [Style]'s Layout. It does not check the ranges.
-func ScanLayout(layout string, text []byte) (d DateTime, ok bool) {
-	c := cursor{rest: text, failed: layout == ""}
-	for i := 0; i < len(layout) && !c.failed; i++ {
-		if layout[i] != '%' || i+1 == len(layout) {
-			c.require(c.take(layout[i:i+1]) != 0)
-			continue
-		}
-		// Numbers that touch each other need all their digits.
-		minDigits := 1
-		if i >= 2 && layout[i-2] == '%' && layout[i-1] != 'b' || i+3 < len(layout) && layout[i+2] == '%' && layout[i+3] != 'b' {
-			minDigits = 2
-		}
-		i++
-		c.directive(layout[i], minDigits, &d)
-	}
-	return d, c.done()
-}
-
-func (c *cursor) directive(letter byte, minDigits int, d *DateTime) {
-	switch letter {
-	case 'Y':
-		d.Year = c.number(4, 4)
-	case 'y': // 69 to 99 are in the 1900s, as POSIX has it
-		d.Year = 1969 + (c.number(2, 2)+31)%100
-	case 'm':
-		d.Month = c.number(minDigits, 2)
-	case 'b':
-		d.Month = c.monthName()
-	case 'd':
-		c.spaces()
-		d.Day = c.number(minDigits, 2)
-	case 'a':
-		c.require(c.weekday())
-	case 'H', 'I':
-		d.HasClock, d.Hour = true, c.number(minDigits, 2)
-	case 'M':
-		d.Minute = c.number(2, 2)
-	case 'S':
-		d.Second = c.number(2, 2)
-	case 'f':
-		c.fraction(d)
-	case 'p':
-		c.require(c.amPM(d))
-	case 'z':
-		c.zone(d)
-	default:
-		c.require(c.take("%") != 0)
-	}
 }

@@ -45,6 +45,10 @@ type Column struct {
 	Kind Kind   `json:"kind"`
 	// Type is the exact PostgreSQL type, if the source knows it.
 	Type string `json:"type,omitempty"`
+	// Structure, if set, refines a Kind of Other.
+	Structure *Structure `json:"structure,omitempty" db:"-"`
+	// Unchecked says that the source does not hold its values to the Kind, as SQLite does not.
+	Unchecked bool `json:"unchecked,omitempty" db:"-"`
 }
 
 // ColumnNames lists the columns' names.
@@ -99,7 +103,7 @@ func (l Line) Fields() iter.Seq2[[]byte, bool] {
 		for field := range bytes.SplitSeq(l, []byte{'\t'}) {
 			text, valid := []byte(nil), string(field) != Null
 			if valid {
-				text = unescape(field)
+				text = Unescape(field)
 			}
 			if !yield(text, valid) {
 				return
@@ -110,7 +114,8 @@ func (l Line) Fields() iter.Seq2[[]byte, bool] {
 
 var unescapes = [256]byte{'\\': '\\', 't': '\t', 'n': '\n', 'r': '\r'}
 
-func unescape(field []byte) []byte {
+// Unescape returns the text of a line's field that is not NULL. It may share its memory.
+func Unescape(field []byte) []byte {
 	if bytes.IndexByte(field, '\\') < 0 {
 		return field
 	}

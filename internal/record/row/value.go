@@ -2,6 +2,7 @@ package row
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -27,8 +28,13 @@ const utcOffset = "+00:00"
 
 // AppendTime appends at as a Date, Timestamp or Instant, in UTC.
 func AppendTime(line []byte, kind Kind, at time.Time) []byte {
+	if at = at.UTC(); at.Year() < 1 { // the year before 1 is 1 BC
+		const leapYear = 2000
+		rest := AppendTime(nil, kind, at.AddDate(leapYear-at.Year(), 0, 0))[len("2000"):]
+		return fmt.Appendf(line, "%04d%s BC", 1-at.Year(), rest)
+	}
 	start := len(line)
-	line = AppendZonedTime(line, at.UTC())
+	line = AppendZonedTime(line, at)
 	switch kind {
 	case Date:
 		return line[:start+bytes.IndexByte(line[start:], ' ')]

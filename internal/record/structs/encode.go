@@ -17,6 +17,7 @@ import (
 	"github.com/lib/pq"
 
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -39,6 +40,9 @@ func NewEncoder[T any](fields Fields, columns []row.Column) Encoder[T] {
 	for i, field := range fields {
 		isString := field.Type == reflect.TypeFor[string]() && !field.behindPointer && columns[i].Kind != row.Bytes
 		e.fields[i] = encodedField{field, appenderFor(field.Type, columns[i]), isString}
+		if spec := parse.SpecOf(columns[i]); needsCheck(field.Type, spec) {
+			e.fields[i] = encodedField{Field: field, appendTo: checking(e.fields[i].appendTo, spec)}
+		}
 	}
 	return e
 }

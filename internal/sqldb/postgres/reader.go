@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -29,7 +28,7 @@ ORDER BY c.relname <> $3::text::name, n.nspname <> $1::text::name, array_positio
 LIMIT 1`
 
 const columnsQuery = `
-SELECT a.attname AS name, coalesce(base.typname, t.typname) AS kind, format_type(a.atttypid, a.atttypmod) AS type,
+SELECT a.atttypid::bigint AS id, a.attname AS name, coalesce(base.typname, t.typname) AS kind, format_type(a.atttypid, a.atttypmod) AS type,
   a.attnotnull OR t.typnotnull AS not_null,
   a.atthasdef OR a.attidentity <> '' OR t.typdefault IS NOT NULL AS has_default,
   a.attgenerated <> '' AS generated, a.attidentity = 'a' AS fixed,
@@ -86,11 +85,8 @@ func (Dialect) FindTable(ctx context.Context, tx *sqlx.Tx, name sqldb.TableName)
 		return nil, err
 	}
 	t.RefusesCopy, t.TriggersFixRows = t.RowSecurity || isView && !t.Triggered, t.Triggered
-	if err := tx.SelectContext(ctx, &t.Columns, columnsQuery, t.ID); err != nil {
+	if t.Columns, err = columnsOf(ctx, tx, t.ID); err != nil {
 		return nil, err
-	}
-	for i, column := range t.Columns {
-		t.Columns[i].Kind = kindOf(string(column.Kind))
 	}
 	var primary, immediate bool
 	var key pq.StringArray
@@ -112,16 +108,30 @@ func (Dialect) FindTable(ctx context.Context, tx *sqlx.Tx, name sqldb.TableName)
 	})
 }
 
-// kinds are by a type's name in pg_type.
-var kinds = map[string]row.Kind{
-	"text": row.Text, "varchar": row.Text, "bpchar": row.Text, "name": row.Text, "citext": row.Text,
-	"int2": row.Integer, "int4": row.Integer, "int8": row.Integer,
-	"numeric": row.Decimal, "float4": row.Float, "float8": row.Float,
-	"date": row.Date, "timestamp": row.Timestamp, "timestamptz": row.Instant,
-	"bool": row.Boolean, "bytea": row.Bytes, "json": row.JSON, "jsonb": row.JSON,
+func columnsOf(ctx context.Context, tx *sqlx.Tx, table int64) ([]sqldb.Column, error) {
+	var found []struct {
+		sqldb.Column
+		ID int64
+	}
+	if err := tx.SelectContext(ctx, &found, columnsQuery, table); err != nil {
+		return nil, err
+	}
+	var others []int64
+	for _, c := range found {
+		if kindOf(string(c.Kind)) == row.Other {
+			others = append(others, c.ID)
+		}
+	}
+	types, err := readTypes(ctx, tx, others)
+	columns := make([]sqldb.Column, len(found))
+	for i, c := range found {
+		if c.Kind = kindOf(string(c.Kind)); c.Kind == row.Other {
+			c.Structure = types.structureOf(c.ID)
+		}
+		columns[i] = c.Column
+	}
+	return columns, err
 }
-
-func kindOf(typeName string) row.Kind { return cmp.Or(kinds[typeName], row.Other) }
 
 // Paging selects the server's own text, in forms that any server reads back.
 func (Dialect) Paging() sqldb.Paging {
@@ -134,18 +144,34 @@ func (Dialect) Paging() sqldb.Paging {
 // ResultColumns gives a column its exact type only if every server has that.
 func (Dialect) ResultColumns(ctx context.Context, tx *sqlx.Tx, q sqldb.Query) ([]row.Column, error) {
 	types := sqldb.Join(q.Columns, ", ", func(c sqldb.QueryColumn) string { return "pg_typeof(q." + sqldb.Quote(c.Name) + ")" })
-	var columns []row.Column
-	err := tx.SelectContext(ctx, &columns, q.With+`
-		SELECT t.typname AS kind,
+	var found []struct {
+		row.Column
+		ID int64
+	}
+	err := tx.SelectContext(ctx, &found, q.With+`
+		SELECT t.oid::bigint AS id, t.typname AS kind,
 			CASE WHEN t.typnamespace = 'pg_catalog'::regnamespace AND t.typtype <> 'p' THEN format_type(t.oid, -1) ELSE '' END AS type
 		FROM (SELECT) one LEFT JOIN (SELECT * FROM tranche_source LIMIT 0) q ON true
 		CROSS JOIN unnest(ARRAY[`+types+`]) WITH ORDINALITY c(id, n)
 		JOIN pg_catalog.pg_type own ON own.oid = c.id
 		JOIN pg_catalog.pg_type t ON t.oid = coalesce(nullif(own.typbasetype, 0), own.oid)
 		ORDER BY c.n`, q.Args...)
+	if err != nil {
+		return nil, err
+	}
+	var others []int64
+	for _, c := range found {
+		if kindOf(string(c.Kind)) == row.Other {
+			others = append(others, c.ID)
+		}
+	}
+	catalog, err := readTypes(ctx, tx, others)
+	columns := make([]row.Column, len(found))
 	for i := range columns {
 		c := &columns[i]
-		c.Name, c.Kind = q.Columns[i].Name, kindOf(string(c.Kind))
+		if *c = (row.Column{Name: q.Columns[i].Name, Kind: kindOf(string(found[i].Kind)), Type: found[i].Type}); c.Kind == row.Other {
+			c.Structure = catalog.structureOf(found[i].ID)
+		}
 		if q.Table == nil || c.Type == "" {
 			continue
 		}

@@ -143,7 +143,7 @@ func (Dialect) ResultColumns(ctx context.Context, tx *sqlx.Tx, q sqldb.Query) ([
 	var selected []string
 	var targets []any
 	for i, c := range q.Columns {
-		if columns[i] = (row.Column{Name: c.Name, Kind: kindOf(c.Type)}); columns[i].Kind == row.Other {
+		if columns[i] = (row.Column{Name: c.Name, Kind: kindOf(c.Type), Unchecked: true}); columns[i].Kind == row.Other {
 			selected = append(selected, "group_concat(DISTINCT nullif(typeof(q."+sqldb.Quote(c.Name)+"), 'null'))")
 			targets = append(targets, &classes[i])
 		}

@@ -31,7 +31,9 @@ func parseValue(column *row.Column, text string) (value any, err error) {
 		ok, want = err == nil, "an integer of 64 bits"
 	case row.Float:
 		f, err := strconv.ParseFloat(trimmed, 64)
-		value, ok, want = f, err == nil && !math.IsNaN(f), "a number that SQLite can hold"
+		if value, ok, want = f, err == nil, "a number that SQLite can hold"; math.IsNaN(f) {
+			value = "NaN" // as a float it would become NULL
+		}
 	case row.Decimal:
 		return parseDecimal(column, trimmed)
 	case row.Boolean:
@@ -95,13 +97,16 @@ func parseBytes(text string) ([]byte, bool) {
 	return decoded, err == nil
 }
 
+// beyondISO matches PostgreSQL's text for the times that ISO has no form for.
+var beyondISO = regexp.MustCompile(`^(-?infinity|\d{4}-\d\d-\d\d( [\d:.+-]+)? BC|\d{5,7}-\d\d-\d\d( [\d:.+-]+)?)$`)
+
 // formatTime gives each moment one form, which sorts in order and which
 // SQLite's date functions read.
 func formatTime(kind row.Kind, text string) (string, bool) {
 	at, ok := row.ParseTime(text)
 	switch {
 	case !ok:
-		return text, text == "infinity" || text == "-infinity"
+		return text, beyondISO.MatchString(text)
 	case kind == row.Date && len(text) == len(time.DateOnly):
 		return text, true
 	case kind == row.Date:
@@ -109,6 +114,6 @@ func formatTime(kind row.Kind, text string) (string, bool) {
 	case kind == row.Timestamp:
 		return at.Round(time.Microsecond).Format("2006-01-02 15:04:05.999999"), true
 	default:
-		return at.UTC().Round(time.Microsecond).Format("2006-01-02 15:04:05.999999-07:00"), true
+		return string(row.AppendTime(nil, kind, at.Round(time.Microsecond))), true
 	}
 }

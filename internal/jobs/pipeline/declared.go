@@ -1,0 +1,118 @@
+package pipeline
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"github.com/tranche/tranche/internal/record/infer"
+	"github.com/tranche/tranche/internal/record/parse"
+	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// declareFields starts from the types that the source declares, and reads ahead only
+// in the columns whose values may be written in any way. It selects every field, as
+// a typed row is only split, and never parsed by name.
+func (p *planner) declareFields(ctx context.Context, existing *sqldb.Table) error {
+	f := &p.fields
+	f.Names = row.Exactly(row.ColumnNames(p.schema.Columns))
+	if err := p.matchDestination(existing, f.Names, false); err != nil {
+		return err
+	}
+	var doubtful []int
+	for i, source := range p.schema.Columns {
+		profile := p.declaredProfile(i, source)
+		if spec := (parse.Spec{Kind: profile.Kind, Structure: profile.Structure}); isFreeText(source) && (spec.HasNumbers() || spec.HasDates()) {
+			doubtful = append(doubtful, i)
+		}
+		f.Fields, p.plan.SourceKinds = append(f.Fields, profile), append(p.plan.SourceKinds, source.Kind)
+		p.selectField(i)
+	}
+	if len(doubtful) == 0 {
+		return nil
+	}
+	return p.profileRows(ctx, doubtful)
+}
+
+// isFreeText reports whether a column's values are as someone wrote them, rather
+// than as a database does.
+func isFreeText(source row.Column) bool {
+	element := source.Structure.Find(row.Text)
+	return source.Unchecked || source.Kind == row.Text || source.Kind == row.JSON || element != nil
+}
+
+// declaredProfile has the kind Text for a field that is passed on as it is.
+func (p *planner) declaredProfile(position int, source row.Column) *infer.Profile {
+	name, target := p.fields.Names[position], source
+	if column := p.destination.columnFor(position, name); column != nil && p.Expressions.setOf(name) < 0 {
+		target = p.destination.storedAs(*column, source.Kind)
+	}
+	if !needsCheck(source, target) || p.Expressions.setOf(name) >= 0 {
+		if target = (row.Column{Kind: row.Text}); p.Expressions.uses(name) && source.Kind != row.Other {
+			target.Kind = source.Kind
+		}
+	}
+	profile := infer.NewProfile(source.Name, target, p.Style)
+	if !isFreeText(source) {
+		profile.Given = parse.Style{Mark: parse.Point, Zone: p.Style.Zone}
+		if money := source.Structure.Find(row.Money); money != nil {
+			profile.Given.Mark, profile.Given.Currency = parse.DecimalMark(money.Locale.Mark), money.Locale.Symbol
+		}
+	}
+	profile.Widens = source.Unchecked && !p.destination.exists && (target.Kind == row.Date || target.Kind == row.Timestamp)
+	return profile
+}
+
+// needsCheck reports whether a database could take a value of the source's column
+// for something else in the target's, or drop a part of it.
+func needsCheck(source, target row.Column) bool {
+	from, to := parse.SpecOf(source), parse.SpecOf(target)
+	switch {
+	case to.Structure == nil && to.Kind != row.Boolean && !parse.HasStyle(to.Kind):
+		return false
+	case source.Unchecked:
+		return true
+	}
+	return !(from.Kind.IsNumber() && to.Kind.IsNumber()) && !reflect.DeepEqual(from, to) //nolint:staticcheck // it reads as the two exceptions
+}
+
+// profileRows reads the fields at some positions until their profiles are settled.
+func (p *planner) profileRows(ctx context.Context, positions []int) error {
+	const stride = 2000
+	at := infer.Position{Source: p.schema.Source}
+	return p.schema.LookAhead(ctx, positions, func(line row.Line) bool {
+		at.Row++
+		i := 0
+		for text, valid := range line.Fields() {
+			p.fields.Fields[positions[i]].Observe(declaredField(text, valid, p.plan.SourceKinds[positions[i]]), p.Nulls, at)
+			i++
+		}
+		return at.Row%stride != 0 || slices.ContainsFunc(positions, func(position int) bool { return !p.fields.Fields[position].Settled() })
+	})
+}
+
+// declaredField returns a value of a table as a field. A number that is stored as one
+// has a decimal point, whatever the texts beside it have.
+func declaredField(text []byte, valid bool, kind row.Kind) row.Field {
+	if !valid {
+		return row.Field{}
+	}
+	if kind.IsNumber() {
+		if n, isNumber := parse.ScanNumber(text, '.'); isNumber && n.Separators == 0 {
+			return row.Field{Text: text, Form: row.JSONLiteral}
+		}
+	}
+	if kind == row.JSON {
+		return row.Field{Text: text, Form: row.Quoted}
+	}
+	return row.Field{Text: text, Form: row.JSONString}
+}
+
+// appendFieldsOf appends the fields of a typed row.
+func (p *plan) appendFieldsOf(fields []row.Field, line row.Line) []row.Field {
+	for text, valid := range line.Fields() {
+		fields = append(fields, declaredField(text, valid, p.SourceKinds[len(fields)]))
+	}
+	return fields
+}

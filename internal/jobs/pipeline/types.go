@@ -1,0 +1,71 @@
+package pipeline
+
+import (
+	"fmt"
+
+	"github.com/tranche/tranche/internal/record/expr"
+	"github.com/tranche/tranche/internal/record/infer"
+	"github.com/tranche/tranche/internal/record/parse"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// inferTypes decides the kinds and styles, and checks the expressions against them.
+func (p *planner) inferTypes() error {
+	files, plan := p.schema.Files, p.plan
+	options := infer.Options{Semicolons: files != nil && files.Semicolons(), ShowValues: p.showValues}
+	specs, notes, err := infer.Columns(p.selected, options)
+	if err != nil {
+		return err
+	}
+	plan.Specs, p.notes = specs, append(p.notes, notes...)
+	for i, from := range plan.Origins {
+		switch index, isField := from.field(); {
+		case !isField, files == nil && !p.selected[index].Widens:
+		case p.destination.exists:
+			wanted := parse.SpecOf(plan.Columns[i])
+			specs[index].Kind, specs[index].Structure = wanted.Kind, wanted.Structure
+		default:
+			plan.Columns[i].Kind = specs[index].Kind
+		}
+	}
+	p.inferTextStyles(options)
+	compiled, err := plan.compiled()
+	if err != nil {
+		return err
+	}
+	for i, from := range plan.Origins {
+		if _, isField := from.field(); !isField && !p.destination.exists {
+			if plan.Columns[i] = (row.Column{Name: plan.Columns[i].Name, Kind: compiled.sets[from.set()].Kind}); p.AllText || plan.Columns[i].Kind == row.Other {
+				plan.Columns[i].Kind = row.Text
+			}
+		}
+	}
+	if files != nil && !files.Rereadable() && !p.destination.exists && !p.AllText {
+		p.notes = append(p.notes, infer.Note{Text: "the new table's columns are text, as the input can be read only once; for other types, create the table first"})
+	}
+	if at := p.fields.TotalsRow; at != nil {
+		p.notes = append(p.notes, infer.Note{Warning: true, Text: fmt.Sprintf("%s line %d looks like a row of totals; --skip-footer 1 leaves it out", at.Source, at.Line)})
+	}
+	return nil
+}
+
+func (p *planner) inferTextStyles(options infer.Options) {
+	expressions := []string{p.plan.Where}
+	for _, set := range p.plan.Sets {
+		expressions = append(expressions, set.Expr)
+	}
+	for _, expression := range expressions {
+		if expression == "" {
+			continue
+		}
+		variables, _ := expr.Variables(expression) // ParseExpressions has seen it
+		var used []*infer.Profile
+		for _, variable := range variables {
+			used = append(used, p.selected[p.plan.Variables[variable]])
+		}
+		if p.plan.TextStyles == nil {
+			p.plan.TextStyles = map[string]parse.Style{}
+		}
+		p.plan.TextStyles[expression] = infer.TextStyle(used, p.selected, p.Style, options)
+	}
+}
