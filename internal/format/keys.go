@@ -1,0 +1,85 @@
+package format
+
+import (
+	"errors"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// A KeySelector picks the selected fields from records that name theirs. It serves
+// one [Parser], which for each record calls Reset, then Set for each field, then
+// Selected.
+type KeySelector struct {
+	*Binding
+	selected []row.Field
+	seen     []bool
+	// matched caches the index of each key that is not exactly a selected name.
+	matched map[string]int
+}
+
+// NewKeySelector returns a selector for a keyed binding.
+func NewKeySelector(b *Binding) KeySelector {
+	return KeySelector{Binding: b, selected: make([]row.Field, len(b.selection.Names)), seen: make([]bool, len(b.selection.Names))}
+}
+
+// Reset starts a record.
+func (s *KeySelector) Reset() {
+	clear(s.selected)
+	clear(s.seen)
+}
+
+// Set takes one of the record's fields.
+func (s *KeySelector) Set(key []byte, value row.Field) error {
+	index, err := s.indexOf(key)
+	if err != nil {
+		return &errs.ColumnError{Column: string(key), Err: err}
+	}
+	if index < 0 {
+		return nil
+	}
+	for len(s.selected) <= index { // OnNewKey has added it
+		s.selected, s.seen = append(s.selected, row.Field{}), append(s.seen, false)
+	}
+	if s.seen[index] {
+		return &errs.ColumnError{Column: string(key), Err: errors.New("the record has this key twice")}
+	}
+	s.selected[index], s.seen[index] = value, true
+	return nil
+}
+
+// Selected returns the record's selected fields.
+func (s *KeySelector) Selected() []row.Field { return s.trim(s.selected) }
+
+// indexOf returns -1 for a key that is ignored.
+func (s *KeySelector) indexOf(key []byte) (int, error) {
+	if index, known := s.indexes[string(key)]; known {
+		return index, nil
+	}
+	if index, known := s.matched[string(key)]; known {
+		return index, nil
+	}
+	if s.matched == nil {
+		s.matched = map[string]int{}
+	}
+	index, err := s.selection.match(string(key))
+	if err == nil && len(s.matched) < MaxFields {
+		s.matched[string(key)] = index
+	}
+	return index, err
+}
+
+func (s *Selection) match(key string) (int, error) {
+	if s.OnNewKey != nil {
+		return s.OnNewKey(key)
+	}
+	name := row.Exactly([]string{key})
+	switch index := row.Match(name, s.Names)[0]; {
+	case index < 0 && row.Match(name, s.Refused)[0] >= 0:
+		return 0, errors.New("the first records lack this key, so its column is not being written; load from a file, which can be read ahead")
+	case index < 0 && !s.IgnoreExtra && !s.skips(name[0]):
+		return 0, errors.New("no column was planned for this key; " + extraAdvice)
+	default:
+		return index, nil
+	}
+}
