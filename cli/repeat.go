@@ -13,6 +13,7 @@ import (
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/internal/jobs/load"
+	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store"
@@ -38,7 +39,7 @@ func (r *run) preventRepeats(hashing context.Context) {
 	if err != nil || !jobs.Is(c.Job) || c.Job.Name == "export" { // the manager reports the error
 		return
 	}
-	r.options.SameResult = []string{"atomic"}
+	r.options.SameResult, r.options.Refinable = []string{"atomic"}, pipeline.Refinable
 	// Only an append does harm when it is repeated, and only a table or a pipe has
 	// nothing to be recognised by.
 	r.options.ReportsResult = values.String("mode") == "append" && c.RunID == "" && (c.Job.Name == "copy" || load.ReadsPipe(hashing, values.String("file")))

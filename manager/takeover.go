@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -108,7 +109,8 @@ func (e *execution) checkUnchanged() error {
 		if row.State != ledger.Done && e.root.ChunkStep(name) == nil {
 			return e.refuseChange(fmt.Errorf("the job no longer has the chunk step %s, which is half done", name))
 		}
-		if err := param.CheckShaping(e.params, row.Spec.V.Params); err != nil {
+		added := slices.DeleteFunc(slices.Clone(e.options.Refinable), func(name string) bool { return row.Spec.V.Params[name] != "" })
+		if err := param.CheckShaping(e.params, row.Spec.V.Params, added...); err != nil {
 			return e.refuseChange(err)
 		}
 	}

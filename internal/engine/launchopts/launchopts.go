@@ -19,6 +19,8 @@ type Options struct {
 	// SameResult names the Shaping parameters that change how the work is done, but
 	// not what it leaves.
 	SameResult []string
+	// Refinable names the Shaping parameters that a restart may add, for the step to judge.
+	Refinable []string
 	// Admit, if set, may refuse a launch that would start a new instance.
 	Admit func(context.Context) error
 }

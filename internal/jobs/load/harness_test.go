@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,17 +50,36 @@ func bindFlags(t testing.TB, path string, given flags) param.Values {
 	return values
 }
 
-// tableOf reads "id integer, note text default". The empty text is no table.
+// tableOf reads "id integer, note text default, twice integer generated". The empty
+// text is no table.
 func tableOf(columns string) *sqldb.Table {
 	if columns == "" {
 		return nil
 	}
 	existing := &sqldb.Table{Name: "t"}
-	for column := range strings.SplitSeq(columns, ", ") {
-		words := strings.Fields(column)
-		existing.Columns = append(existing.Columns, sqldb.Column{Name: words[0], Kind: row.Kind(words[1]), Type: words[1], HasDefault: len(words) > 2})
+	for text := range strings.SplitSeq(columns, ", ") {
+		words := strings.Fields(text)
+		column := sqldb.Column{
+			Name: words[0], Kind: row.Kind(words[1]), Type: words[1], HasDefault: slices.Contains(words, "default"), Generated: slices.Contains(words, "generated"),
+		}
+		if structure := structureOf(words[1]); structure.Parts != nil || !slices.Contains(plainKinds, structure.Kind) {
+			column.Kind, column.Structure = row.Other, &structure
+		}
+		existing.Columns = append(existing.Columns, column)
 	}
 	return existing
+}
+
+var plainKinds = []row.Kind{row.Text, row.Integer, row.Decimal, row.Float, row.Boolean, row.Date, row.Timestamp, row.Instant, row.Bytes, row.JSON, row.Other}
+
+// structureOf reads a kind, or kinds within each other like array:range:date and composite:date+text.
+func structureOf(text string) row.Structure {
+	kind, parts, _ := strings.Cut(text, ":")
+	s := row.Structure{Kind: row.Kind(kind), Separator: ",", Locale: row.MoneyLocale{Mark: ".", Symbol: "$"}}
+	for part := range strings.FieldsFuncSeq(parts, func(r rune) bool { return r == '+' && s.Kind == row.Composite }) {
+		s.Parts = append(s.Parts, structureOf(part))
+	}
+	return s
 }
 
 // launch plays the engine for the load's reader and planner, with no database.

@@ -19,9 +19,9 @@ func FuzzDirectConversion(f *testing.F) {
 		f.Add(seed, false)
 		f.Add(seed, true)
 	}
-	p := &plan{Selection: format.Selection{Names: row.Names(strings.Split("a,b,c,d,e,f", ","))}, Specs: []parse.Spec{
+	p := &plan{storedPlan: storedPlan{Selection: format.Selection{Names: row.Names(strings.Split("a,b,c,d,e,f", ","))}, Specs: []parse.Spec{
 		{Kind: row.Integer}, {Kind: row.Text}, {Kind: row.Decimal, Style: parse.Style{Mark: parse.Point}}, {Kind: row.Date}, {Kind: row.Timestamp}, {Kind: row.Text},
-	}}
+	}}}
 	f.Fuzz(func(t *testing.T, text string, tabs bool) {
 		dialect := csv.Dialect{Delimiter: ','}
 		if tabs {

@@ -38,8 +38,7 @@ func (p *planner) declareFields(ctx context.Context, existing *sqldb.Table) erro
 // isFreeText reports whether a column's values are as someone wrote them, rather
 // than as a database does.
 func isFreeText(source row.Column) bool {
-	element := source.Structure.Find(row.Text)
-	return source.Unchecked || source.Kind == row.Text || source.Kind == row.JSON || element != nil
+	return source.Unchecked || source.Kind == row.Text || source.Kind == row.JSON || source.Structure.Find(row.Text) != nil
 }
 
 // declaredProfile has the kind Text for a field that is passed on as it is.
@@ -53,15 +52,24 @@ func (p *planner) declaredProfile(position int, source row.Column) *infer.Profil
 			target.Kind = source.Kind
 		}
 	}
-	profile := infer.NewProfile(source.Name, target, p.Style)
-	if !isFreeText(source) {
-		profile.Given = parse.Style{Mark: parse.Point, Zone: p.Style.Zone}
-		if money := source.Structure.Find(row.Money); money != nil {
-			profile.Given.Mark, profile.Given.Currency = parse.DecimalMark(money.Locale.Mark), money.Locale.Symbol
-		}
-	}
+	profile := infer.NewProfile(source.Name, target, p.styleIn(source))
 	profile.Widens = source.Unchecked && !p.destination.exists && (target.Kind == row.Date || target.Kind == row.Timestamp)
 	return profile
+}
+
+// styleIn returns what is known of how a column writes its values.
+func (o Options) styleIn(source row.Column) parse.Style {
+	if isFreeText(source) {
+		return o.Style
+	}
+	style := parse.Style{Mark: parse.Point, Zone: o.Style.Zone}
+	if money := source.Structure.Find(row.Money); money != nil {
+		style.Mark, style.Currency = parse.DecimalMark(money.Locale.Mark), money.Locale.Symbol
+	}
+	if spec := parse.SpecOf(source); !spec.HasDates() { // a number may stand for a date
+		style.Layout, style.Order = o.Style.Layout, o.Style.Order
+	}
+	return style
 }
 
 // needsCheck reports whether a database could take a value of the source's column
@@ -73,8 +81,10 @@ func needsCheck(source, target row.Column) bool {
 		return false
 	case source.Unchecked:
 		return true
+	case from.Kind.IsNumber() && to.Kind.IsNumber():
+		return false
 	}
-	return !(from.Kind.IsNumber() && to.Kind.IsNumber()) && !reflect.DeepEqual(from, to) //nolint:staticcheck // it reads as the two exceptions
+	return !reflect.DeepEqual(from, to)
 }
 
 // profileRows reads the fields at some positions until their profiles are settled.

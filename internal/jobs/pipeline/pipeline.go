@@ -50,14 +50,12 @@ func (p Pipeline) Step(name string, sink connector.Sink) tranche.Step {
 
 // Columns is the sink's [connector.ColumnsFunc]. It makes the plan.
 func (p Pipeline) Columns(ctx context.Context, step *chunk.Control, existing *sqldb.Table) ([]row.Column, error) {
-	// Once records are committed the plan stands, so that an edit of the input
-	// cannot change how the rest is read. Only the table's types can.
 	if stored, _ := planValue.Get(ctx); stored != nil && step.Committed > 0 && existing != nil {
-		retyped := stored.retyped(existing)
-		if _, err := retyped.compiled(); err != nil {
+		resumed, err := stored.resumed(existing, p.Style)
+		if err != nil {
 			return nil, err
 		}
-		return retyped.Columns, retyped.store(ctx)
+		return resumed.Columns, resumed.store(ctx)
 	}
 	schema, err := p.Source.Schema(step)
 	if err != nil {

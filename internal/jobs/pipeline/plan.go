@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
-	"slices"
 	"sync"
 
 	"github.com/tranche/tranche/chunk"
@@ -15,15 +13,24 @@ import (
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
-	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // planValue is stored as .load whatever the job is, as released workers look for that.
 const planValue = chunk.Value[*plan](".load")
 
-// A plan says how records become lines. It is stored in the ledger, so fields
-// may be added but not changed.
+// A plan says how records become lines.
 type plan struct {
+	storedPlan
+
+	bindings formats.LayoutCache[*format.Binding]
+	compile  sync.Once
+	programs programs
+	err      error
+	envs     sync.Pool
+}
+
+// storedPlan is in the ledger, so fields may be added but not changed.
+type storedPlan struct {
 	// Selection is the fields that are read, and Specs says how. Without
 	// expressions they are in the order of Columns.
 	Selection format.Selection `json:"selection"`
@@ -47,12 +54,6 @@ type plan struct {
 	SourceKinds []row.Kind `json:"source_kinds,omitempty"`
 	// Structured says that the columns have their structures, as the first release's had not.
 	Structured bool `json:"structured,omitempty"`
-
-	bindings formats.LayoutCache[*format.Binding]
-	compile  sync.Once
-	programs programs
-	err      error
-	envs     sync.Pool
 }
 
 // An origin is the index of a selected field or, if it is negative, an assignment.
@@ -95,6 +96,23 @@ func (p *plan) styleOf(expression string) parse.Style {
 	return style
 }
 
+func (p *plan) setStyleOf(expression string, style parse.Style) {
+	if p.TextStyles == nil {
+		p.TextStyles = map[string]parse.Style{}
+	}
+	p.TextStyles[expression] = style
+}
+
+func (p *plan) expressions() (texts []string) {
+	if p.Where != "" {
+		texts = append(texts, p.Where)
+	}
+	for _, set := range p.Sets {
+		texts = append(texts, set.Expr)
+	}
+	return texts
+}
+
 // selection is Selection, with what the specs say of it.
 func (p *plan) selection() format.Selection {
 	s := p.Selection
@@ -104,33 +122,6 @@ func (p *plan) selection() format.Selection {
 		return parse.HasStyle(spec.Kind) && !p.Nulls.Has(field, spec.Kind) && (spec.Kind != row.Date || !plain)
 	}
 	return s
-}
-
-// retyped returns the plan with the kinds that the table has now, since a user
-// may widen the column that a record did not fit.
-func (p *plan) retyped(existing *sqldb.Table) *plan {
-	q := &plan{
-		Selection: p.Selection, Specs: slices.Clone(p.Specs), Nulls: p.Nulls, Columns: slices.Clone(p.Columns),
-		Origins: p.Origins, Where: p.Where, Sets: p.Sets, Variables: p.Variables, Style: p.Style,
-		TextStyles: p.TextStyles, SourceKinds: p.SourceKinds, Structured: p.Structured,
-	}
-	d := destination{dynamic: existing.DynamicTypes, typedSource: p.SourceKinds != nil}
-	for i, was := range p.Columns {
-		column, found := existing.Column(was.Name)
-		now := d.storedAs(column, was.Kind)
-		if !found || now.Kind == was.Kind && (!p.Structured || reflect.DeepEqual(now.Structure, was.Structure)) {
-			continue
-		}
-		q.Columns[i] = now
-		if index, isField := p.Origins[i].field(); isField {
-			old, spec := p.Specs[index], parse.SpecOf(now)
-			if spec.Style = p.Style; old.HasNumbers() || old.HasDates() {
-				spec.Style = old.Style
-			}
-			q.Specs[index] = spec
-		}
-	}
-	return q
 }
 
 // bindPlan returns the step's plan, with its selection bound to the records under a header.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/errs/shell"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/record/infer"
@@ -46,10 +47,10 @@ type planner struct {
 
 // run fits the source to a table, or designs the columns if existing is nil.
 func (p *planner) run(ctx context.Context, existing *sqldb.Table) (err error) {
-	p.indexes, p.plan = map[int]int{}, &plan{
+	p.indexes, p.plan = map[int]int{}, &plan{storedPlan: storedPlan{
 		Selection: format.Selection{IgnoreExtra: p.IgnoreExtra}, Nulls: p.Nulls, Style: p.Style,
 		Where: p.Expressions.where, Sets: p.Expressions.sets, Variables: map[string]int{}, Structured: true,
-	}
+	}}
 	files := p.schema.Files
 	if files == nil {
 		err = p.declareFields(ctx, existing)
@@ -155,7 +156,10 @@ func (p *planner) noteUnmatched() {
 	note := infer.Note{Warning: len(unfilled) > 0}
 	switch {
 	case note.Warning && renamed:
-		note.Text = fmt.Sprintf("the input's %s is left out, and nothing fills %s of table %s; if that is one field under two names, rename it", row.List(p.extra), row.List(unfilled), p.Table)
+		note.Text = fmt.Sprintf("the input's %s is left out, and nothing fills %s of table %s", row.List(p.extra), row.List(unfilled), p.Table)
+		if len(p.extra) == 1 && len(unfilled) == 1 && p.schema.Files != nil {
+			note.Text += "; if they are the same, add --set " + shell.Word(fmt.Sprintf("%s=$env[%q]", unfilled[0].Column, p.extra[0].Column))
+		}
 	case note.Warning:
 		note.Text = fmt.Sprintf("the input has no field for %s of table %s, which is left NULL", row.List(unfilled), p.Table)
 	case renamed:

@@ -50,22 +50,12 @@ func (p *planner) inferTypes() error {
 }
 
 func (p *planner) inferTextStyles(options infer.Options) {
-	expressions := []string{p.plan.Where}
-	for _, set := range p.plan.Sets {
-		expressions = append(expressions, set.Expr)
-	}
-	for _, expression := range expressions {
-		if expression == "" {
-			continue
-		}
+	for _, expression := range p.plan.expressions() {
 		variables, _ := expr.Variables(expression) // ParseExpressions has seen it
 		var used []*infer.Profile
 		for _, variable := range variables {
 			used = append(used, p.selected[p.plan.Variables[variable]])
 		}
-		if p.plan.TextStyles == nil {
-			p.plan.TextStyles = map[string]parse.Style{}
-		}
-		p.plan.TextStyles[expression] = infer.TextStyle(used, p.selected, p.Style, options)
+		p.plan.setStyleOf(expression, infer.TextStyle(used, p.selected, p.Style, options))
 	}
 }

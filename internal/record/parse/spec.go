@@ -70,3 +70,14 @@ func (s Spec) CanonicalTest() func(text []byte) bool {
 	}
 	return nil
 }
+
+// Refine is [Style.Refine], with those of the settings that bear on the spec's values.
+func (s *Spec) Refine(added Style) error {
+	if !s.HasNumbers() {
+		added.Mark, added.Currency = "", ""
+	}
+	if !s.HasDates() {
+		added.Layout = ""
+	}
+	return s.Style.Refine(added)
+}

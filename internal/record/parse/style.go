@@ -1,6 +1,8 @@
 package parse
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -46,4 +48,42 @@ func (s Style) Revision() int {
 		return 2
 	}
 	return 1
+}
+
+// Refine settles what the style has left open by the added settings, so that any value
+// which it has accepted keeps its meaning. Its error says how those were read.
+func (s *Style) Refine(added Style) error {
+	switch {
+	case added.Mark == Comma && s.Mark != "" && s.Mark != Comma:
+		return errors.New("with a decimal point")
+	case added.Mark == Point && s.Mark == Comma:
+		return errors.New("with a decimal comma")
+	case added.Layout != "" && added.Order != "" && s.Order != "" && s.Order != added.Order:
+		return fmt.Errorf("with the %s", s.Order)
+	case added.Layout != "" && added.Order == "" && misreadsISO(added.Layout):
+		return errors.New("with the year first and the day last")
+	}
+	s.Mark, s.Currency = cmp.Or(added.Mark, s.Mark), cmp.Or(s.Currency, added.Currency)
+	if added.Layout != "" {
+		s.Layout, s.Order = added.Layout, cmp.Or(added.Order, s.Order)
+	}
+	return nil
+}
+
+func misreadsISO(layout string) bool {
+	return strings.Contains(layout, "%m") && strings.Index(layout, "%d") < strings.Index(layout, "%m")
+}
+
+// Without returns the settings that earlier ones lack.
+func (s Style) Without(earlier Style) Style {
+	if earlier.Mark != "" {
+		s.Mark = ""
+	}
+	if earlier.Currency != "" {
+		s.Currency = ""
+	}
+	if earlier.Layout != "" {
+		s.Layout, s.Order = "", ""
+	}
+	return s
 }

@@ -1,0 +1,70 @@
+package pipeline
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/record/parse"
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// Refinable are the shaping parameters that a bad record's message may ask for. A
+// restart may add them, where they change nothing about the records that are in.
+var Refinable = []string{"decimal", "currency", "date-format"}
+
+// resumed returns the plan for a step that has committed records. The plan stands, so
+// that an edit of the input cannot change how the rest is read. It follows only the
+// table's types, and settings that decide what it had left open.
+func (p *plan) resumed(existing *sqldb.Table, given parse.Style) (*plan, error) {
+	q := &plan{storedPlan: p.storedPlan}
+	q.Specs, q.Columns, q.TextStyles = slices.Clone(p.Specs), slices.Clone(p.Columns), maps.Clone(p.TextStyles)
+	q.retype(existing)
+	if err := q.refine(given); err != nil {
+		return nil, errs.Refuse(fmt.Errorf("%w. Undo the change and run the same command, or keep those rows and give the instance up with 'abandon'", err))
+	}
+	_, err := q.compiled()
+	return q, err
+}
+
+// retype takes the types that the table has now, since a user may widen the column
+// that a record did not fit.
+func (p *plan) retype(existing *sqldb.Table) {
+	d := destination{dynamic: existing.DynamicTypes, typedSource: p.SourceKinds != nil}
+	for i, was := range p.Columns {
+		column, found := existing.Column(was.Name)
+		now := d.storedAs(column, was.Kind)
+		if !found || now.Kind == was.Kind && (!p.Structured || reflect.DeepEqual(now.Structure, was.Structure)) {
+			continue
+		}
+		p.Columns[i] = now
+		if index, isField := p.Origins[i].field(); isField {
+			old, spec := p.Specs[index], parse.SpecOf(now)
+			if spec.Style = p.Style; old.HasNumbers() || old.HasDates() {
+				spec.Style = old.Style
+			}
+			p.Specs[index] = spec
+		}
+	}
+}
+
+func (p *plan) refine(given parse.Style) error {
+	added := given.Without(p.Style)
+	for index := range p.Specs {
+		if err := p.Specs[index].Refine(added); err != nil {
+			return fmt.Errorf("when records were committed, column %q was read %w", p.Selection.Names[index], err)
+		}
+	}
+	for _, expression := range p.expressions() {
+		style := p.styleOf(expression)
+		if err := style.Refine(added); err != nil {
+			return fmt.Errorf("when records were committed, the text in '%s' was read %w", expression, err)
+		} else if style != p.styleOf(expression) {
+			p.setStyleOf(expression, style)
+		}
+	}
+	p.Style = given
+	return nil
+}
