@@ -11,7 +11,6 @@ import (
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
-	"github.com/tranche/tranche/internal/format/csv"
 	"github.com/tranche/tranche/internal/format/fixed"
 	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
@@ -63,12 +62,12 @@ type settings struct {
 
 func settingsOf(p pipeline.Values) (*settings, error) {
 	s := &settings{
-		table:    table.Writer{Name: p.String("table"), Key: splitList(p.String("key")), Atomic: p.Bool("atomic")},
+		table:    table.Writer{Name: p.String("table"), Key: pipeline.SplitNames(p.String("key")), Atomic: p.Bool("atomic")},
 		pipeline: pipeline.Options{Table: p.String("table"), IgnoreExtra: p.Bool("ignore-extra"), AllText: p.Bool("all-text")},
 		input: format.Options{
 			Path: p.String("file"), Format: strings.ToLower(p.String("format")),
 			Delimiter: p.String("delimiter"), Encoding: p.String("encoding"),
-			NoHeader: p.Bool("no-header"), NoQuotes: p.Bool("no-quotes"), Columns: splitList(p.String("columns")),
+			NoHeader: p.Bool("no-header"), NoQuotes: p.Bool("no-quotes"), Columns: pipeline.SplitList(p.String("columns")),
 			SkipLines: int(p.Int("skip-lines")), NoTitles: p.Has("skip-lines"), SkipFooter: int(p.Int("skip-footer")),
 			PadRows: p.Bool("pad-rows"), Trim: p.Bool("trim"),
 			Comment: p.String("comment"), Escape: p.String("escape"), Root: p.String("root"), Flatten: p.Bool("flatten"),
@@ -83,24 +82,8 @@ func settingsOf(p pipeline.Values) (*settings, error) {
 	return s, errs.Usage(errors.Join(modeErr, styleErr, s.parseWidths(p.String("widths")), formats.Check(s.input), expressionErr))
 }
 
-// splitList splits at commas. A name that has one is quoted, as in CSV.
-func splitList(text string) []string {
-	if text == "" {
-		return nil
-	}
-	fields, err := csv.Dialect{Delimiter: ',', Padded: true}.AppendFields(nil, []byte(text))
-	if err != nil {
-		return strings.Split(text, ",")
-	}
-	items := make([]string, len(fields))
-	for i, field := range fields {
-		items[i] = strings.TrimSpace(string(field.Text))
-	}
-	return items
-}
-
 func (s *settings) parseWidths(text string) error {
-	for _, item := range splitList(text) {
+	for _, item := range pipeline.SplitList(text) {
 		width, err := strconv.Atoi(item)
 		if err != nil {
 			return fmt.Errorf("--widths %q is not a list of numbers like 8,20,10", text)

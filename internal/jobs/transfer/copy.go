@@ -39,7 +39,7 @@ func copySteps(p tranche.Params) ([]tranche.Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	sink := table.Writer{Name: p.String("table"), Mode: mode, Key: splitList(p.String("key")), Atomic: p.Bool("atomic")}
+	sink := table.Writer{Name: p.String("table"), Mode: mode, Key: pipeline.SplitNames(p.String("key")), Atomic: p.Bool("atomic")}
 	rows := pipeline.Pipeline{Source: source, Options: pipeline.Options{Table: sink.Name, Upsert: mode == table.Upsert, IgnoreExtra: p.Bool("ignore-extra")}}
 	if err := rows.ReadStyle(p); err != nil {
 		return nil, errs.Usage(err)

@@ -7,12 +7,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector/query"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
 )
@@ -41,7 +41,7 @@ type reader struct {
 }
 
 func newReader(p tranche.Params) (reader, error) {
-	r := reader{query.Rows{Source: query.Source{URL: p.String(From), Table: p.String("from-table"), SQL: p.String("query"), Key: splitList(p.String("order-key"))}}, p.String(Location)}
+	r := reader{query.Rows{Source: query.Source{URL: p.String(From), Table: p.String("from-table"), SQL: p.String("query"), Key: pipeline.SplitNames(p.String("order-key"))}}, p.String(Location)}
 	switch {
 	case (r.Table == "") == (r.SQL == ""):
 		return r, errs.Usage(errors.New("say what to read, with either --from-table or --query"))
@@ -60,15 +60,6 @@ func Preflight(ctx context.Context, p tranche.Params, target string) error {
 	}
 	r.URL = cmp.Or(r.URL, target)
 	return query.Probe(ctx, r.Source, nil)
-}
-
-func splitList(text string) (parts []string) {
-	for part := range strings.SplitSeq(text, ",") {
-		if part = strings.TrimSpace(part); part != "" {
-			parts = append(parts, part)
-		}
-	}
-	return parts
 }
 
 func (r reader) Read(ctx context.Context, feed *chunk.Feed[row.Line]) error {
