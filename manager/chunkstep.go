@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,11 +59,11 @@ func advice(failure *ledger.Failure, done int64, d *driver) string {
 // when that commits.
 func (d *driver) complete() error {
 	ctx, p := d.signals.working, d.step.Chunked
-	if d.limit.Percent > 0 {
+	if d.limit.Percent > 0 || d.writerLink.Replaces.Load() {
 		if _, err := d.readTallies(ctx); err != nil {
 			return d.signals.orInterruption(ctx, err)
 		}
-		if err := d.checkPercent(d.total); err != nil {
+		if err := cmp.Or(d.checkNotOnlyRejects(), d.checkPercent(d.total)); err != nil {
 			return err
 		}
 	}

@@ -31,10 +31,8 @@ func (d *driver) finishWriter(ctx context.Context, tx sqldb.Tx, step *ledger.Ste
 	if !d.writerLink.RejectsLate.Load() {
 		return d.callHook(ctx, d.step.Chunked.Finish, tx, step)
 	}
-	late := &lateRejects{
-		tx: tx, step: step, limit: d.limit, reasons: map[int64]string{},
-		inStep: d.stats.counts(d.step.Name).Rejected(), records: d.total,
-	}
+	counts := d.stats.counts(d.step.Name)
+	late := &lateRejects{tx: tx, step: step, limit: d.limit, reasons: map[int64]string{}, inStep: counts.Rejected(), records: d.total}
 	if late.inInstance, err = ledger.Rejections(ctx, tx, step.Instance); err != nil {
 		return err
 	}
@@ -42,6 +40,11 @@ func (d *driver) finishWriter(ctx context.Context, tx sqldb.Tx, step *ledger.Ste
 	if err := d.callHook(jobctx.WithWriter(ctx, link), d.step.Chunked.Finish, tx, step); err != nil {
 		d.writerLink.CannotSkip.Store(link.CannotSkip.Load())
 		return err
+	}
+	if d.writerLink.Replaces.Load() && len(late.reasons) > 0 && int64(len(late.reasons)) == counts.Written {
+		d.onlyLateRejects.Store(true)
+		first := slices.Min(slices.Collect(maps.Keys(late.reasons)))
+		return late.failAt(ctx, first, late.reasons[first]+" (every record is rejected)")
 	}
 	if err := late.store(ctx, d.ledger); err != nil {
 		return err
@@ -55,6 +58,17 @@ func (l *lateRejects) add(ctx context.Context, position int64, reason error) err
 	if l.inInstance+added <= l.limit.Count && !l.limit.Passed(l.inStep+added, l.records) {
 		return nil
 	}
+	switch {
+	case l.limit.Percent > 0:
+		reason = fmt.Errorf("%w (the skip limit of %g%% is used up)", reason, l.limit.Percent)
+	case l.limit.Count > 0:
+		reason = fmt.Errorf("%w (the skip limit of %d is used up)", reason, l.limit.Count)
+	}
+	return l.failAt(ctx, position, reason.Error())
+}
+
+// failAt returns the failure of the step at one of the rejects.
+func (l *lateRejects) failAt(ctx context.Context, position int64, reason string) error {
 	retained, err := ledger.FindRetained(ctx, l.tx, l.step.ID, position)
 	if err != nil {
 		return err
@@ -63,14 +77,7 @@ func (l *lateRejects) add(ctx context.Context, position int64, reason error) err
 	if err != nil {
 		return err
 	}
-	place := rejects[position].place
-	switch {
-	case l.limit.Percent > 0:
-		reason = fmt.Errorf("%w (the skip limit of %g%% is used up)", reason, l.limit.Percent)
-	case l.limit.Count > 0:
-		reason = fmt.Errorf("%w (the skip limit of %d is used up)", reason, l.limit.Count)
-	}
-	return &ledger.Failure{Message: fmt.Sprintf("%s: %v", place, reason), BadRecord: true}
+	return &ledger.Failure{Message: fmt.Sprintf("%s: %s", rejects[position].place, reason), BadRecord: true}
 }
 
 type placedReject struct {
@@ -138,11 +145,13 @@ func (d *driver) failAtRecord(failure *ledger.Failure) error {
 	if d.writerLink.Emptied.Load() {
 		state = "The table's old rows are gone, and no record is in it yet."
 	}
-	if d.writerLink.CannotSkip.Load() {
-		next = "Do that, fix the record and run the same command."
-	}
-	if err != nil {
+	switch {
+	case err != nil:
 		next = fmt.Sprintf("That could not be recorded (%v), so run the same command once more before you change the input.", err)
+	case d.writerLink.CannotSkip.Load():
+		next = "Do that, fix the record and run the same command."
+	case d.onlyLateRejects.Load():
+		next = "Fix the records and run the same command."
 	}
 	return fmt.Errorf("%w\n%s %s", failure, state, next)
 }

@@ -38,6 +38,8 @@ type stepOpener struct {
 
 	readerLink jobctx.ReaderLink
 	writerLink jobctx.WriterLink
+	// onlyLateRejects says that Finish has left a truncate no record to write.
+	onlyLateRejects atomic.Bool
 	// source is that of the last section that was stored.
 	source string
 
@@ -136,7 +138,7 @@ func (p *stepOpener) Open(located checkpoint.Checkpoint, moves []chunk.Move) err
 	// the same items, so its chunks are never divided.
 	spec.Database, spec.Parts = identity, !p.step.Chunked.External
 	spec.SkipLimit, spec.RetryLimit, spec.ItemFields = p.limit.Count, p.tuning.RetryLimit, p.fields
-	spec.ChunkTimeout, spec.Rate = p.tuning.ChunkTimeout, p.tuning.Rate
+	spec.ChunkTimeout, spec.Rate, spec.Replaces = p.tuning.ChunkTimeout, p.tuning.Rate, p.writerLink.Replaces.Load()
 	stored := p.pending.Seal().Stored()
 	open := func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 		if step.State == ledger.Open { // an earlier attempt did commit

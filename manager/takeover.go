@@ -63,7 +63,10 @@ func (e *execution) fence(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return e.retry(ctx, func(ctx context.Context) error { return e.run.Start(ctx, tallies) })
+	if err := e.retry(ctx, func(ctx context.Context) error { return e.run.Start(ctx, tallies) }); err != nil {
+		return err
+	}
+	return e.forgetOnlyRejects(ctx)
 }
 
 func (e *execution) listen(ctx context.Context, rows []ledger.Step) error {

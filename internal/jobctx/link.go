@@ -58,6 +58,9 @@ type WriterLink struct {
 	Serial atomic.Bool
 	// RejectsLate says that Finish may reject records, so the manager must keep them.
 	RejectsLate atomic.Bool
+	// Replaces says that the records take the place of the table's old rows, so the step
+	// must not finish with nothing but rejects.
+	Replaces atomic.Bool
 	// Emptied says that the table's old rows are gone, though none of the new are in it yet.
 	Emptied atomic.Bool
 	// CannotSkip says that Finish has failed at a record which no skip limit would let pass.

@@ -46,13 +46,12 @@ func (l *load) planOrder(ctx context.Context, table *sqldb.Table) error {
 
 // save stores the plan, and tells the manager how its chunks must be run.
 func (l *load) save(ctx context.Context) error {
-	switch manager := jobctx.From(ctx).Writer; {
-	case manager == nil:
-	case l.RejectsLate:
-		manager.RejectsLate.Store(true)
-		manager.Emptied.Store(l.TruncatesFirst())
-	case !l.Staged && (l.Ordered || len(l.SelfKeys) > 0):
-		manager.Serial.Store(true)
+	if manager := jobctx.From(ctx).Writer; manager != nil {
+		// None is ever cleared, as the step may have other writers.
+		manager.Replaces.CompareAndSwap(false, l.Mode == Truncate)
+		manager.Emptied.CompareAndSwap(false, l.TruncatesFirst())
+		manager.RejectsLate.CompareAndSwap(false, l.RejectsLate)
+		manager.Serial.CompareAndSwap(false, !l.Staged && (l.Ordered || len(l.SelfKeys) > 0))
 	}
 	return planValue.Set(ctx, l.Plan)
 }

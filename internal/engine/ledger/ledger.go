@@ -73,6 +73,8 @@ type StepSpec struct {
 	Database sqldb.Identity `json:"database,omitzero"`
 	// Parts says that the manager lets a chunk be committed in parts.
 	Parts bool `json:"parts,omitempty"`
+	// Replaces says that the step's records take the place of its target's old rows.
+	Replaces bool `json:"replaces,omitempty"`
 
 	SkipLimit    int64         `json:"skip_limit,omitempty"`
 	RetryLimit   int           `json:"retry_limit,omitempty"`

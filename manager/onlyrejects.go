@@ -1,0 +1,50 @@
+package manager
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/tally"
+)
+
+// A skip limit lets some records be bad. It is no leave to replace a table's rows with
+// nothing because the input, or the way that it is read, is wrong altogether.
+
+func onlyRejects(counts tally.Counts) bool { return counts.Written == 0 && counts.Rejected() > 0 }
+
+// checkNotOnlyRejects keeps such a step from finishing.
+func (d *driver) checkNotOnlyRejects() error {
+	counts := d.stats.counts(d.step.Name)
+	if !d.writerLink.Replaces.Load() || !onlyRejects(counts) {
+		return nil
+	}
+	state := "The table keeps its old rows."
+	if d.writerLink.Emptied.Load() {
+		state = "The table's old rows are gone, as the truncate was not atomic."
+	}
+	return fmt.Errorf("the truncate has no record to write, and %s rejected\n%s See why with 'rejects %d', fix the input or the flags, and run the command again",
+		humanize.Comma(counts.Rejected()), state, d.run.ID)
+}
+
+// forgetOnlyRejects starts such steps over, however their last execution ended. They
+// have written nothing, so the input and the parameters are free to change.
+func (e *execution) forgetOnlyRejects(ctx context.Context) error {
+	for name, row := range e.rows {
+		if row.State == ledger.Done || !row.Spec.V.Replaces || !onlyRejects(e.stats.counts(name)) {
+			continue
+		}
+		e.log.Info("starting the step over, as it has rejected records and written none", "step", name)
+		fresh, err := retry(ctx, e, func(ctx context.Context) (ledger.Step, error) { return e.owner(row).Update(ctx, ledger.StartOver) })
+		if err != nil {
+			return err
+		}
+		e.rows[name] = fresh
+		if _, err := e.readTallies(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
