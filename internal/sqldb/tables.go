@@ -63,12 +63,22 @@ type TableWriter interface {
 	// CanonicalName returns one text for all the ways to write a table's name, before
 	// and after the table is created.
 	CanonicalName(ctx context.Context, tx Tx, name string) (string, error)
+	// Neighbors lists the tables and views of every schema whose names have from shortest to
+	// longest characters. Partitions and the database's own tables are left out.
+	Neighbors(ctx context.Context, tx Tx, of TableName, shortest, longest int) ([]Neighbor, error)
 	// ColumnType returns the type of a new table's column, or refuses the column.
 	ColumnType(column row.Column) (string, error)
 	Lineage(ctx context.Context, tx Tx, table *Table) (Lineage, error)
 	// ErrorDetails reads an error from a write to a user's table.
 	ErrorDetails(err error) ErrorDetails
 	Loader(Load) Loader
+}
+
+// A Neighbor is a table that exists, as seen from the name of another.
+type Neighbor struct {
+	Schema, Name string
+	// Near says that it is in the schema where the other is, or would be created.
+	Near bool
 }
 
 // Lineage is a table with the others that hold or show its rows.
@@ -117,6 +127,10 @@ type Loader interface {
 	// Publish writes the staged rows to the table, in the input's order: all, or those in runs.
 	Publish(ctx context.Context, runs ...Run) error
 
+	// LaggingSequences returns those of the written columns that may hand out a number
+	// which the table already has. It reads a bounded number of rows.
+	LaggingSequences(ctx context.Context) ([]LaggingSequence, error)
+
 	// The rest are for a plan that RejectsLate.
 
 	// ExplainRefusal calls write, and explains a refusal as Write would. The caller must roll one back.
@@ -124,6 +138,15 @@ type Loader interface {
 	// WithJoinSettings calls read, which joins the staging table to itself, and tells it whether
 	// any trigger or rule may act on published rows. It may roll back to the savepoint.
 	WithJoinSettings(ctx context.Context, savepoint string, read func(triggered bool) error) error
+}
+
+// A LaggingSequence numbers a column that the input has filled with values of its own.
+type LaggingSequence struct {
+	Column string
+	// CatchUp is the statement that moves the sequence past the column's values.
+	CatchUp string
+	// Unsure says that the role may not look, or that the table is large and has no index.
+	Unsure bool
 }
 
 // StagingObstacles are what would keep a table that refers to itself from being staged.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/errs"
@@ -31,6 +32,9 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 				w.Name, sqldb.WithDetail(err), l.Stage)
 		}
 	}
+	if err := l.warnOfSequences(ctx); err != nil {
+		return err
+	}
 	// After the publishing, as this holds up the table's other writers.
 	if err := w.Entry(ctx, step, target.Name).Finish(ctx, s.tx, target.Table); err != nil {
 		return err
@@ -44,6 +48,19 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 		return err
 	}
 	return s.tx.ExecAll(ctx, l.dropHelpers()...)
+}
+
+// warnOfSequences moves none itself: one may be shared, or kept behind on purpose.
+func (l *load) warnOfSequences(ctx context.Context) error {
+	sequences, err := l.loader.LaggingSequences(ctx)
+	for _, s := range sequences {
+		level, state := slog.LevelWarn, "has values that its sequence has yet to hand out, so new rows would repeat them; to move it on, run"
+		if s.Unsure {
+			level, state = slog.LevelInfo, "has a sequence, which could not be compared with its values; if it is behind them, run"
+		}
+		l.Log.Log(ctx, level, fmt.Sprintf("column %q of table %s %s: %s", s.Column, l.Name, state, s.CatchUp))
+	}
+	return err
 }
 
 // mustEmpty reports whether publishing has to remove rows first. A table that was

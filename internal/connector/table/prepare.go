@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -22,6 +24,13 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 	s, err := w.open(step)
 	if err != nil {
 		return err
+	}
+	if checked.Table == "" {
+		notes, err := NotesOnNewTable(ctx, s.tx, w.Name)
+		if err != nil {
+			return err
+		}
+		infer.Log(jobctx.Logger(ctx), notes)
 	}
 	l, table, err := s.createIfMissing(ctx, s.bind(ctx, checked))
 	if err != nil {

@@ -7,9 +7,9 @@
 //
 //   - Check, on the manager, changes nothing. It makes the plan (plan.go), and on a
 //     restart refuses a table or writer that has changed (check.go).
-//   - Prepare creates the table if it is missing (create.go), takes it from other writers
-//     (target.go), empties it if asked, and makes the helper tables. On a restart, Resume
-//     brings those up to date instead (prepare.go).
+//   - Prepare creates the table if it is missing (create.go, similar.go), takes it from
+//     other writers (target.go), empties it if asked, and makes the helper tables. On a
+//     restart, Resume brings those up to date instead (prepare.go).
 //   - Write, on the workers, hands a batch to the loader (writer.go).
 //   - Finish publishes what is staged, and drops the helper tables (finish.go).
 //

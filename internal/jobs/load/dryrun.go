@@ -96,7 +96,18 @@ func DryRun(ctx context.Context, values pipeline.Values, target Target) (*Previe
 		Table: s.table.Name, Columns: rows.Columns,
 		Rows: [][]*string{}, Problems: append([]string{}, rows.Problems...),
 	}
-	for _, note := range append(in.Describe(), rows.Notes...) {
+	notes := append(in.Describe(), rows.Notes...)
+	if existing == nil && target.DB != nil {
+		err = target.DB.Read(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+			more, err := table.NotesOnNewTable(ctx, tx, s.table.Name)
+			notes = append(notes, more...)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, note := range notes {
 		v.Detected = append(v.Detected, note.String())
 	}
 	for _, line := range rows.Rows {

@@ -11,7 +11,7 @@ import (
 
 // A loader writes a user's table; its exported methods are documented at [sqldb.Loader].
 // It plans in plan.go, appends in write.go, upserts in upsert.go, and stages and
-// publishes in stage.go. This file manages the table itself.
+// publishes in stage.go. This file manages the table itself, and sequence.go its sequences.
 type loader struct{ sqldb.Load }
 
 func (Dialect) Loader(load sqldb.Load) sqldb.Loader { return loader{load} }
@@ -45,6 +45,18 @@ func (d Dialect) CanonicalName(ctx context.Context, tx sqldb.Tx, name string) (s
 		return table, err
 	}
 	return schema + "." + table, err
+}
+
+const neighborsQuery = `
+SELECT n.nspname AS schema, c.relname AS name, n.nspname = coalesce(nullif($1, ''), current_schema(), '') AS near
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE c.relkind IN ('r', 'p', 'v', 'f') AND NOT c.relispartition AND length(c.relname) BETWEEN $2 AND $3
+  AND n.nspname !~ '^(pg_|information_schema$)'
+ORDER BY 3 DESC, 1, 2`
+
+func (Dialect) Neighbors(ctx context.Context, tx sqldb.Tx, of sqldb.TableName, shortest, longest int) (found []sqldb.Neighbor, err error) {
+	err = tx.SelectContext(ctx, &found, neighborsQuery, of.Schema.Folded, shortest, longest)
+	return found, err
 }
 
 // withTree names the table $1 with its partitions and children at any depth as

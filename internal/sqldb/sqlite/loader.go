@@ -34,6 +34,18 @@ func (d Dialect) CanonicalName(_ context.Context, _ sqldb.Tx, name string) (stri
 	return sqldb.LowerASCII(parsed.Table.Typed), err
 }
 
+const neighborsQuery = `
+SELECT name, true AS near FROM sqlite_schema
+WHERE type IN ('table', 'view') AND length(name) BETWEEN $1 AND $2 AND name NOT GLOB 'sqlite_*' ORDER BY 1`
+
+func (Dialect) Neighbors(ctx context.Context, tx sqldb.Tx, _ sqldb.TableName, shortest, longest int) (found []sqldb.Neighbor, err error) {
+	err = tx.SelectContext(ctx, &found, neighborsQuery, shortest, longest)
+	return found, err
+}
+
+// LaggingSequences finds none, as SQLite numbers a row past the largest that it has.
+func (loader) LaggingSequences(context.Context) ([]sqldb.LaggingSequence, error) { return nil, nil }
+
 func (Dialect) Lineage(_ context.Context, _ sqldb.Tx, table *sqldb.Table) (sqldb.Lineage, error) {
 	return sqldb.Lineage{Name: sqldb.LowerASCII(table.SQL())}, nil
 }
