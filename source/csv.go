@@ -75,7 +75,8 @@ type CSV[T any] struct {
 	// Comment starts the lines that are left out, wherever they are.
 	Comment string
 	// Escape is "backslash" for files that escape as MySQL and COPY do. By default
-	// a quote is doubled, and a backslash is a character like any other.
+	// a quote is doubled, and signs of escapes are pointed out; "none" says that every
+	// backslash is text.
 	Escape string
 }
 
@@ -101,7 +102,7 @@ func (c CSV[T]) options(columns columns) format.Options {
 	o := format.Options{
 		Path: c.Path, Format: csv.Name, Delimiter: c.Delimiter, NoQuotes: c.NoQuotes, Encoding: c.Encoding, NoHeader: c.NoHeader, Columns: c.Columns,
 		SkipLines: max(c.SkipLines, 0), NoTitles: c.SkipLines != 0, SkipFooter: c.SkipFooter, PadRows: c.PadRows, Trim: c.Trim,
-		Comment: c.Comment, Escape: c.Escape,
+		Comment: c.Comment, Escape: c.Escape, Nulls: c.Null,
 	}
 	if c.NoHeader && len(c.Columns) == 0 {
 		for _, name := range columns.selection.Names {

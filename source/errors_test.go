@@ -34,19 +34,22 @@ func TestErrorsNameFieldsAndNotFlags(t *testing.T) {
 	fixed := func(text string) chunk.Reader[record] { return source.Fixed[record]{Path: fileOf(t, text)} }
 	json := func(text string) chunk.Reader[record] { return source.JSON[record]{Path: fileOf(t, text)} }
 	for advice, reader := range map[string]chunk.Reader[record]{
-		"month first; say which with DateFormat %d/%m/%Y or DateFormat %m/%d/%Y": csv("n,day\n1,01/02/2024\n"),
-		"or say which with DateFormat":                                           csv("n,day\n1,13/02/2024\n1,02/13/2024\n"),
-		"say which with DateFormat %d/%m/%y or DateFormat %m/%d/%y":              csv("n,day\n1,01/02/24\n"),
-		"add Decimal . to read it as 1.234, or Decimal , to read it as 1234":     csv("n;day\n1.234;2024-01-02\n"),
-		"say which with Delimiter":                                               csv("n,x;day\n1,x;2\n"),
-		"add NoQuotes if":                                                        csv("n,day\n1,2024-01-02\n2,\"2024-01-02\n"),
-		"add NoHeader, or SkipLines -1 if":                                       csv("1,2024-01-02\n2,2024-01-03\n"),
-		"see SkipFooter and PadRows":                                             csv("n,day\n" + strings.Repeat("1,2024-01-02\n", 20) + "end\n"),
-		"name its encoding with Encoding":                                        csv("n,day,\xef\xf0\xe8\xe2\xe5\xf2\n1,2024-01-02,\xef\xf0\xe8\xe2\xe5\xf2 \xec\xe8\xf0\n"),
-		"for line 2 add SkipLines 1, and for line 1 add Delimiter none":          csv("title\nn,day\na,b\nc,d\n"),
-		"add PadRows to take missing last fields as NULL, or SkipLines if":       csv("n,day,more\n1,2024-01-02\n2,2024-01-02\n3,2024-01-02,x\n"),
-		"add Lines":             json("[{}]\n[{}]\n"),
-		"name it with Encoding": json("{\"é\":\"é\"}\n{\"é\":\"é\"}\n{\"a\":\"\xff\"}\n"),
+		"month first; say which with DateFormat %d/%m/%Y or DateFormat %m/%d/%Y":      csv("n,day\n1,01/02/2024\n"),
+		"or say which with DateFormat":                                                csv("n,day\n1,13/02/2024\n1,02/13/2024\n"),
+		"say which with DateFormat %d/%m/%y or DateFormat %m/%d/%y":                   csv("n,day\n1,01/02/24\n"),
+		"add Decimal . to read it as 1.234, or Decimal , to read it as 1234":          csv("n;day\n1.234;2024-01-02\n"),
+		"say which with Delimiter":                                                    csv("n,x;day\n1,x;2\n"),
+		"add NoQuotes if":                                                             csv("n,day\n1,2024-01-02\n2,\"2024-01-02\n"),
+		"add NoHeader, or SkipLines -1 if":                                            csv("1,2024-01-02\n2,2024-01-03\n"),
+		"SkipFooter 1 leaves it out, and if it is a row, PadRows":                     csv("n,day\n" + strings.Repeat("1,2024-01-02\n", 20) + "end\n"),
+		"name its encoding with Encoding":                                             csv("n,day,\xef\xf0\xe8\xe2\xe5\xf2\n1,2024-01-02,\xef\xf0\xe8\xe2\xe5\xf2 \xec\xe8\xf0\n"),
+		"for line 2 add SkipLines 1, and for line 1 add Delimiter none":               csv("title\nn,day\na,b\nc,d\n"),
+		"add PadRows to take missing last fields as NULL, or SkipLines 1 if":          csv("Rain,by,day\nn,day\n1,2024-01-02\n2,2024-01-02\n"),
+		"add Escape backslash, or Escape none":                                        csv("n,day\n1,\"2\\\"\"\n"),
+		`add Comment "#"`:                                                             csv("n,day\n1,2024-01-02\n# dry\n2,2024-01-03\n"),
+		`add Comment "#" with NoHeader`:                                               csv("# rain\n1,2024-01-02\n2,2024-01-03\n"),
+		"add Lines":                                                                   json("[{}]\n[{}]\n"),
+		"name it with Encoding":                                                       json("{\"é\":\"é\"}\n{\"é\":\"é\"}\n{\"a\":\"\xff\"}\n"),
 		`"1,234" may have a decimal mark or a thousands separator; add Decimal . to`:  fixed("1,2342024-01-02\n"),
 		`"01/02/2024" may have the day or the month first; say which with DateFormat`: fixed("1    01/02/2024\n"),
 		"as the column's are; see Decimal":                                            source.CSV[record]{Path: fileOf(t, "n;day\n1.5;2024-01-02\n"), Decimal: ","},
@@ -67,4 +70,15 @@ func TestErrorsQuoteValuesAndPathsAsTheyAre(t *testing.T) {
 	problem = firstProblem(t, source.CSV[dated]{Path: path})
 	assert.Contains(t, problem, "a--null.csv line 2")
 	assert.Contains(t, problem, "say which with DateFormat")
+}
+
+func TestUnreadableRecordsNameFieldsToo(t *testing.T) {
+	var reason error
+	reader := source.CSV[struct{ S string }]{Path: fileOf(t, "s\ncaf\xe9\ncaf\xe9\ncafé\n")}
+	require.NoError(t, reader.Read(t.Context(), &chunk.Feed[struct{ S string }]{
+		Header: func(chunk.Header) error { return nil },
+		Raw:    func(chunk.Record) error { return nil },
+		Reject: func(_ chunk.Record, err error) error { reason = err; return nil },
+	}))
+	assert.ErrorContains(t, reason, "or name it with Encoding")
 }

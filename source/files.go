@@ -23,5 +23,7 @@ func readFiles[T any](ctx context.Context, options format.Options, feed *chunk.F
 			return errs.WithFieldNames(err)
 		}
 	}
-	return errs.WithFieldNames(input.Feed(ctx, in, jobctx.Logger(ctx), feed))
+	worded := *feed
+	worded.Reject = func(record chunk.Record, reason error) error { return feed.Reject(record, errs.WithFieldNames(reason)) }
+	return errs.WithFieldNames(input.Feed(ctx, in, jobctx.Logger(ctx), &worded))
 }

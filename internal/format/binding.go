@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,6 +32,9 @@ type Selection struct {
 	// MustBeComplete, if set, reports whether the start of this value would pass for
 	// another, so that a record must not end inside it.
 	MustBeComplete func(index int, field row.Field) bool `json:"-"`
+	// KeepNUL lets fields with a NUL through, to a caller that may remove it and checks
+	// what it writes.
+	KeepNUL bool `json:"-"`
 	// OnNewKey, if set, gives an index to each key that is not among Names.
 	OnNewKey func(key string) (index int, err error) `json:"-"`
 }
@@ -89,6 +93,9 @@ func (l Layout) Bind(selection Selection) (*Binding, error) {
 // NewParser returns a parser for one goroutine.
 func (b *Binding) NewParser() Parser { return b.layout.Syntax.NewParser(b) }
 
+// RowWidth is the layout's.
+func (b *Binding) RowWidth() int { return b.layout.RowWidth }
+
 // Lacks reports whether the file has no field for an optional name.
 func (b *Binding) Lacks(index int) bool { return b.positions != nil && b.positions[index] < 0 }
 
@@ -103,23 +110,35 @@ func (b *Binding) Title(index int) string {
 // ParseText calls parseRecord for a record that must pass [CheckText]. If it does
 // not, the error names the field at fault.
 func (b *Binding) ParseText(record []byte, parseRecord func([]byte) ([]row.Field, error)) ([]row.Field, error) {
-	fault := CheckText(record)
+	fault := b.checkText(record)
 	fields, err := parseRecord(record)
 	if fault == nil {
 		return fields, err
 	}
-	for index, field := range fields[:min(len(fields), len(b.selection.Names))] {
-		if err := CheckText(field.Text); err != nil {
-			return nil, &errs.ColumnError{Column: b.Title(index), Err: fmt.Errorf("in %s, %w", parse.Excerpt(field.Text), err)}
-		}
-	}
-	return nil, fault
+	return nil, cmp.Or(b.CheckFields(fields), fault)
 }
 
-var (
-	errNotUTF8 = errs.Errorf("the text is not valid UTF-8; if the whole file is in another encoding, name it with %s", errs.Encoding)
-	errNUL     = errors.New("the text has a NUL byte, which a database cannot store")
-)
+// CheckFields holds selected fields to [CheckText], for a parser whose escapes can give any byte.
+func (b *Binding) CheckFields(fields []row.Field) error {
+	for index, field := range fields[:min(len(fields), len(b.selection.Names))] {
+		if err := b.checkText(field.Text); err != nil {
+			return &errs.ColumnError{Column: b.Title(index), Err: fmt.Errorf("in %s, %w", parse.Excerpt(field.Text), err)}
+		}
+	}
+	return nil
+}
+
+func (b *Binding) checkText(text []byte) error {
+	if err := CheckText(text); !b.selection.KeepNUL || !errors.Is(err, ErrNUL) {
+		return err
+	}
+	return nil
+}
+
+var errNotUTF8 = errs.Errorf("the text is not valid UTF-8; if the whole file is in another encoding, name it with %s", errs.Encoding)
+
+// ErrNUL is what [CheckText] says of a NUL.
+var ErrNUL = errors.New("the text has a NUL byte, which a database cannot store")
 
 // CheckText refuses what no database would store as text.
 func CheckText(text []byte) error {
@@ -127,7 +146,7 @@ func CheckText(text []byte) error {
 		return errNotUTF8
 	}
 	if bytes.IndexByte(text, 0) >= 0 {
-		return errNUL
+		return ErrNUL
 	}
 	return nil
 }

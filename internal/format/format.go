@@ -111,6 +111,8 @@ type Visitor func(*Record) error
 type Options struct {
 	// Path is the patterns for location.List, one on each line.
 	Path string `json:"-"`
+	// Nulls are the texts that will be taken for NULL, and so need no warning.
+	Nulls []string `json:"-"`
 
 	// Format is one of some format's names.
 	Format    string
@@ -130,7 +132,7 @@ type Options struct {
 	Trim       bool
 	// Comment starts the lines that are left out.
 	Comment string `json:",omitempty"`
-	// Escape is "backslash", or empty.
+	// Escape is "backslash", "none" or empty.
 	Escape string `json:",omitempty"`
 	// Root is the path of the array that holds a JSON file's records.
 	Root string `json:",omitempty"`

@@ -95,6 +95,9 @@ func (l *Layout) NameFields(header []byte) error {
 			return fmt.Errorf("in the header, %w", err)
 		}
 		for i, field := range fields[:min(len(fields), len(titles))] {
+			if err := CheckText(field.Text); err != nil { // an escape may give any byte
+				return fmt.Errorf("in the header, %w", err)
+			}
 			titles[i] = string(field.Text)
 		}
 	}

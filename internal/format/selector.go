@@ -31,10 +31,13 @@ func (s *RowSelector) Select(record []byte) ([]row.Field, error) {
 	l := &s.layout
 	if count := len(s.Row); count != l.Width && count != l.RowWidth {
 		switch {
+		case (count > len(l.Names) || !l.PadRows) && (IsRemark(record) || count == 1 && bytes.HasPrefix(record, []byte(UsualComment))):
+			return nil, errs.Errorf("%s is not a row of %d fields; %w", parse.Excerpt(record), l.RowWidth, commentAdvice(record, []byte(l.Names[0].Title)))
 		case count > len(l.Names):
 			return nil, fmt.Errorf("the record has %d fields, not %d; a field that holds the delimiter needs quotes", count, l.RowWidth)
 		case !l.PadRows && count == 1:
-			return nil, errs.Errorf("the record has 1 of %d fields, %s; see %s and %s", l.RowWidth, parse.Excerpt(record), errs.SkipFooter, errs.PadRows)
+			return nil, errs.Errorf("the record has 1 of %d fields, %s; if it is the last, %s leaves it out, and if it is a row, %s takes the rest as NULL",
+				l.RowWidth, parse.Excerpt(record), errs.SkipFooter.With("1"), errs.PadRows)
 		case !l.PadRows:
 			return nil, errs.Errorf("the record has %d of %d fields; %s takes missing last fields as NULL", count, l.RowWidth, errs.PadRows)
 		}

@@ -16,8 +16,9 @@ const maxTitles = 20
 
 // Hints are what the user has said about a file.
 type Hints struct {
-	// Delimiter is 0 if it is to be detected.
-	Delimiter byte
+	// Delimiter is empty if it is to be detected.
+	Delimiter string
+	Escape    Escape
 	NoHeader  bool
 	NoQuotes  bool
 	// NoTitles says that the first row is the header, whatever it looks like.
@@ -41,40 +42,66 @@ type Shape struct {
 	RowWidth int
 	// Short counts the rows that lack fields, of Rows.
 	Short, Rows int
+
+	// doubt is a warning about what was detected.
+	doubt string
 }
 
 // Detect works out a file's shape, or says which option must settle it.
 func Detect(sample Sample, hints Hints) (Shape, error) {
-	sample.noQuotes = hints.NoQuotes
-	t, err := sample.bestTable(hints.Delimiter)
+	if hints.NoHeader || hints.NoTitles || len(sample.Comment) > 0 {
+		return sample.detect(hints, false)
+	}
+	comments, doubt, err := sample.findComments(hints)
+	if err != nil {
+		return Shape{}, err
+	}
+	if len(comments) == 0 {
+		shape, err := sample.detect(hints, false)
+		shape.doubt = cmp.Or(doubt, shape.doubt)
+		return shape, err
+	}
+	lines := comments[len(comments)-1].LinesAbove + 1
+	shape, err := sample.after(lines).detect(hints, true)
+	shape.Titles, shape.Lines, shape.doubt = shape.Titles+len(comments), shape.Lines+lines, cmp.Or(doubt, shape.doubt)
+	return shape, err
+}
+
+// detect is Detect for a sample that starts below any comments, and says if there were some.
+func (s Sample) detect(hints Hints, belowComments bool) (shape Shape, err error) {
+	t, err := s.bestTable(hints)
 	if err != nil {
 		return Shape{}, err
 	}
 	if len(t.rows) == 0 {
-		return Shape{}, sample.whyNoRows(t.Dialect)
-	}
-	if hints.NoHeader {
-		t.Padded = t.Padded && !slices.ContainsFunc(t.rows, func(r sampleRow) bool { return !t.isPadded(r) })
-		return Shape{Dialect: t.Dialect, Width: t.width, RowWidth: t.width}, nil
+		return Shape{}, s.whyNoRows(t.Dialect)
 	}
 	header := 0
-	if !hints.NoTitles {
-		if header, err = t.findHeader(sample.Line); err != nil {
+	if !hints.NoHeader && !hints.NoTitles {
+		if header, err = t.findHeader(adviser{s, hints, t, belowComments}); err != nil {
 			return Shape{}, err
 		}
 	}
-	if padded := t.isPadded(t.rows[header]); padded != t.Padded {
-		// Titles might be counted otherwise in the other dialect, so only the
-		// header is read again.
-		t.Padded = padded
-		t.rows[header].fields, _ = t.AppendFields(nil, t.rows[header].raw)
+	if hints.NoHeader {
+		t.Padded = t.Padded && !slices.ContainsFunc(t.rows, func(r sampleRow) bool { return !t.isPadded(r) })
+		shape = Shape{Dialect: t.Dialect, Width: t.width, RowWidth: t.width}
+	} else {
+		if padded := t.isPadded(t.rows[header]); padded != t.Padded {
+			// Titles might be counted otherwise in the other dialect, so only the
+			// header is read again.
+			t.Padded = padded
+			t.rows[header].fields, _ = t.AppendFields(nil, t.rows[header].raw)
+		}
+		shape = t.shape(header)
 	}
-	return t.shape(header), nil
+	shape.doubt = s.doubtDelimiter(t, hints)
+	shape.Escape, err = s.detectEscape(t, header)
+	return shape, err
 }
 
 func (s Sample) whyNoRows(d Dialect) error {
 	for text := s.Text; len(text) > 0; {
-		cut, err := d.Split(text, true)
+		cut, err := format.WithoutComments(d.Split, s.Comment)(text, true)
 		if err != nil {
 			return fmt.Errorf("in the first row, %w", err)
 		}
@@ -83,13 +110,12 @@ func (s Sample) whyNoRows(d Dialect) error {
 	if s.Whole {
 		return format.ErrNoHeader
 	}
-	return errs.Errorf("no row ends near the start of the file; see %s and --format", errs.SkipLines)
+	return errs.Errorf("no row ends near the start of the file; look for a quote that is never closed, and if this file quotes nothing, add %s", errs.NoQuotes)
 }
 
 // MatchKnown finds a known header in a sample, and returns its shape there. What a
 // file's start showed once is not guessed again after an edit.
 func MatchKnown(sample Sample, known Shape) (Shape, bool) {
-	sample.noQuotes = known.NoQuotes
 	t := sample.read(known.Dialect)
 	if known.Header == nil {
 		return known, slices.ContainsFunc(t.rows, func(r sampleRow) bool { return r.width() == known.Width }) &&
@@ -125,78 +151,4 @@ func (t table) shape(header int) Shape {
 		}
 	}
 	return s
-}
-
-// A trial is a sample as one delimiter reads it, with how badly that fits.
-type trial struct {
-	table
-	// misfits counts the rows without the delimiter below the first that has it,
-	// and the fields with quotes out of place.
-	misfits int
-	// first is the first row that has the delimiter, or -1.
-	first int
-	// ragged counts the rows of an unusual width.
-	ragged int
-}
-
-func (tr trial) compare(other trial) int {
-	return cmp.Or(cmp.Compare(tr.misfits, other.misfits), cmp.Compare(tr.first, other.first), cmp.Compare(tr.ragged, other.ragged))
-}
-
-func (s Sample) try(delimiter byte) trial {
-	t := s.read(Dialect{Delimiter: delimiter})
-	if len(t.rows) > 0 && t.isPadded(t.rows[len(t.rows)/2]) {
-		t = s.read(Dialect{Delimiter: delimiter, Padded: true})
-	}
-	tr := trial{table: t, first: slices.IndexFunc(t.rows, func(r sampleRow) bool { return r.width() > 1 })}
-	for _, r := range t.rows[max(tr.first, 0):] {
-		if r.width() <= 1 || slices.ContainsFunc(r.fields, endsInStrayQuote) {
-			tr.misfits++
-		}
-		if r.width() != t.width {
-			tr.ragged++
-		}
-	}
-	return tr
-}
-
-// endsInStrayQuote finds the halves of a quoted field that was cut at a
-// delimiter which is not the file's.
-func endsInStrayQuote(f row.Field) bool {
-	return f.Form == row.Unquoted && bytes.HasSuffix(f.Text, []byte{'"'}) && bytes.Count(f.Text, []byte{'"'})%2 == 1
-}
-
-func (s Sample) bestTable(given byte) (table, error) {
-	if given != 0 {
-		return s.try(given).table, nil
-	}
-	var trials []trial
-	for _, delimiter := range []byte("\t;|,") {
-		if bytes.IndexByte(s.Text, delimiter) < 0 {
-			continue
-		}
-		if tr := s.try(delimiter); tr.first == 0 || tr.first > 0 && tr.first <= maxTitles && tr.width > 1 {
-			trials = append(trials, tr)
-		}
-	}
-	// A delimiter that only the first row has is the last resort.
-	if slices.ContainsFunc(trials, func(tr trial) bool { return tr.width > 1 }) {
-		trials = slices.DeleteFunc(trials, func(tr trial) bool { return tr.width <= 1 && tr.misfits*2 > len(tr.rows) })
-	}
-	if len(trials) == 0 {
-		return s.read(Dialect{Delimiter: None}), nil
-	}
-	slices.SortStableFunc(trials, trial.compare)
-	if len(trials) == 1 || trials[0].compare(trials[1]) < 0 {
-		return trials[0].table, nil
-	}
-	// Commas are common in text and tabs are rare, hence the order above.
-	switch rarer, commoner := trials[0], trials[1]; {
-	case rarer.width > commoner.width, rarer.Delimiter == '\t' && commoner.width < 2*rarer.width:
-		return rarer.table, nil
-	case commoner.width >= 2*rarer.width:
-		return commoner.table, nil
-	default:
-		return table{}, errs.Errorf("the delimiter may be %s or %s; say which with %s", rarer.Dialect, commoner.Dialect, errs.Delimiter)
-	}
 }

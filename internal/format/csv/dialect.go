@@ -13,47 +13,35 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 )
 
-// None is the delimiter of a file with one column. It is never found, since no
-// record has a line end outside quotes.
-const None = '\n'
-
 // Dialect is how fields are separated. It is the format's [format.Syntax].
 type Dialect struct {
-	Delimiter byte `json:"delimiter,omitempty"`
+	// Delimiter is the delimiter's first byte, and Long all of it if it has more.
+	Delimiter byte   `json:"delimiter,omitempty"`
+	Long      string `json:"long_delimiter,omitempty"`
 	// Padded says that spaces after a delimiter are not part of the field.
 	Padded bool `json:"padded,omitempty"`
 	// NoQuotes says that a quote is a character like any other.
-	NoQuotes bool `json:"no_quotes,omitempty"`
+	NoQuotes bool   `json:"no_quotes,omitempty"`
+	Escape   Escape `json:"escape,omitempty"`
+	// EmptyIsText says that only \N is NULL.
+	EmptyIsText bool `json:"empty_is_text,omitempty"`
 }
 
-var delimiterNames = map[string]byte{"comma": ',', "semicolon": ';', "tab": '\t', "pipe": '|', "space": ' ', "none": None}
-
-// ParseDelimiter reads a character or its name. The empty text gives 0.
-func ParseDelimiter(text string) (byte, error) {
-	switch named, ok := delimiterNames[text]; {
-	case ok, text == "":
-		return named, nil
-	case text == `\t`:
-		return '\t', nil
-	case len(text) == 1 && text[0] < 0x80 && !bytes.ContainsAny([]byte(text), "\"\r\n\x00"):
-		return text[0], nil
+// revision is the oldest that a worker may have to parse the dialect.
+func (d Dialect) revision() int {
+	if d.Long != "" || d.Escape != "" {
+		return 2
 	}
-	return 0, fmt.Errorf("the delimiter %q is not one ASCII character, tab or none", text)
-}
-
-func (d Dialect) String() string {
-	for name, delimiter := range delimiterNames {
-		if delimiter == d.Delimiter {
-			return name
-		}
-	}
-	return string(rune(d.Delimiter))
+	return 0
 }
 
 var errUnclosed = errs.Errorf("a quote is opened and never closed; close it, or add %s if this file quotes nothing", errs.NoQuotes)
 
 // Split is a [textfile.Split].
 func (d Dialect) Split(text []byte, final bool) (textfile.Cut, error) {
+	if d.Escape == Backslash {
+		return d.splitEscaped(text, final)
+	}
 	end, spansLines := textfile.LineEnd(text), false
 	for from := 0; !d.NoQuotes; from++ {
 		quote := bytes.IndexByte(text[from:end], '"')
@@ -65,7 +53,7 @@ func (d Dialect) Split(text []byte, final bool) (textfile.Cut, error) {
 		}
 		length, _ := quotedLength(text[from:])
 		if length == 0 && final {
-			return textfile.Cut{}, errUnclosed
+			return textfile.Cut{}, d.whyUnclosed(text)
 		} else if length == 0 {
 			return textfile.Cut{}, nil
 		}
@@ -80,9 +68,12 @@ func (d Dialect) Split(text []byte, final bool) (textfile.Cut, error) {
 	return cut, nil
 }
 
-func (d Dialect) atFieldStart(before []byte) bool {
+func (d *Dialect) atFieldStart(before []byte) bool {
 	if d.Padded {
 		before = bytes.TrimRight(before, " ")
+	}
+	if d.Long != "" {
+		return len(before) == 0 || d.endsInLong(before)
 	}
 	return len(before) == 0 || before[len(before)-1] == d.Delimiter
 }
@@ -103,8 +94,10 @@ func quotedLength(text []byte) (length int, doubled bool) {
 }
 
 var (
-	errTooWide      = fmt.Errorf("the record has more than the limit of %d fields", format.MaxFields)
-	errRunawayQuote = errors.New("a quoted field runs over several lines and ends in the middle of a field; a closing quote is probably missing")
+	errTooWide       = fmt.Errorf("the record has more than the limit of %d fields", format.MaxFields)
+	errBareQuote     = errs.Errorf("a field goes on after its closing quote; if this file quotes nothing, add %s", errs.NoQuotes)
+	errLastBackslash = errors.New("the record ends in the middle of an escape")
+	errRunawayQuote  = errors.New("a quoted field runs over several lines and ends in the middle of a field; a closing quote is probably missing")
 )
 
 // AppendFields parses a record. The fields may share its memory.
@@ -113,29 +106,40 @@ func (d Dialect) AppendFields(fields []row.Field, record []byte) ([]row.Field, e
 		for d.Padded && len(record) > 0 && record[0] == ' ' {
 			record = record[1:]
 		}
+		var field row.Field
 		var end int
-		if len(record) > 0 && record[0] == '"' && !d.NoQuotes {
-			field, length, err := d.quotedField(record)
-			if err != nil {
-				return fields, err
-			}
-			fields, end = append(fields, field), length
-		} else {
-			end = fieldEnd(record, d.Delimiter)
-			fields = append(fields, row.Field{Text: record[:end:end], Form: row.Unquoted})
+		var err error
+		switch {
+		case d.Escape == Backslash:
+			field, end, err = d.escapedField(record)
+		case len(record) > 0 && record[0] == '"' && !d.NoQuotes:
+			field, end, err = d.quotedField(record)
+		default:
+			end = d.fieldEnd(record)
+			field = row.Field{Text: record[:end:end], Form: row.Unquoted}
 		}
-		if end == len(record) {
+		if err != nil {
+			return fields, err
+		}
+		if d.Escape == quotesAndBackslashes {
+			field.Text = unescapePairs(field.Text)
+		}
+		if fields = append(fields, field); end == len(record) {
 			return fields, nil
 		}
-		record = record[end+1:]
+		record = record[end+max(len(d.Long), 1):]
 	}
 	return fields, errTooWide
 }
 
 // fieldEnd returns the index of the first delimiter, or else the text's length.
 // Fields are short, so looking at a word at a time beats bytes.IndexByte.
-func fieldEnd(text []byte, delimiter byte) int {
-	end := 0
+func (d *Dialect) fieldEnd(text []byte) int {
+	if d.Long != "" {
+		before, _, _ := bytes.Cut(text, []byte(d.Long))
+		return len(before)
+	}
+	end, delimiter := 0, d.Delimiter
 	for ; end+wordSize <= len(text); end += wordSize {
 		word := binary.LittleEndian.Uint64(text[end:]) ^ ones*uint64(delimiter)
 		if zeros := (word - ones) &^ word & highs; zeros != 0 {
@@ -148,21 +152,21 @@ func fieldEnd(text []byte, delimiter byte) int {
 	return end
 }
 
-func (d Dialect) quotedField(record []byte) (field row.Field, end int, err error) {
+func (d *Dialect) quotedField(record []byte) (field row.Field, end int, err error) {
 	length, doubled := quotedLength(record)
 	if length == 0 {
 		return field, 0, errUnclosed
 	}
 	field = row.Field{Text: record[1 : length-1 : length-1], Form: row.Quoted}
-	if end = length; end < len(record) && record[end] != d.Delimiter {
-		end += fieldEnd(record[end:], d.Delimiter)
+	if end = length; end < len(record) && (record[end] != d.Delimiter || d.Long != "") {
+		end += d.fieldEnd(record[end:])
 	}
 	switch {
 	case end > length && len(bytes.TrimLeft(record[length:end], " ")) > 0:
 		if bytes.ContainsAny(field.Text, "\r\n") {
 			return field, 0, errRunawayQuote
 		}
-		field.Text = withStrayQuotes(record[:end:end], length-1)
+		field.Text = d.withStrayQuotes(record[:end:end], length-1)
 	case doubled:
 		field.Text = bytes.ReplaceAll(field.Text, []byte(`""`), []byte(`"`))
 	}
@@ -172,72 +176,16 @@ func (d Dialect) quotedField(record []byte) (field row.Field, end int, err error
 // withStrayQuotes reads a field whose quote at index stray is neither doubled
 // nor last. The outer quotes go if they plainly enclose it, as in "12" pipe" and
 // "say "hi" now", and stay in "Big" Jim.
-func withStrayQuotes(text []byte, stray int) []byte {
+func (d *Dialect) withStrayQuotes(text []byte, stray int) []byte {
 	if text[len(text)-1] != '"' {
 		return text
 	}
 	inner := text[1 : len(text)-1]
 	switch {
-	case text[stray-1] == '\\':
+	case text[stray-1] == '\\' && d.Escape == "":
 		return bytes.ReplaceAll(inner, []byte(`\"`), []byte(`"`))
-	case text[stray-1] == ' ', bytes.Count(inner, []byte{'"'})%2 == 1:
+	case text[stray-1] == '\\', text[stray-1] == ' ', bytes.Count(inner, []byte{'"'})%2 == 1:
 		return inner
 	}
 	return text
-}
-
-// Keyed implements [format.Syntax].
-func (Dialect) Keyed() bool { return false }
-
-// HeaderFields implements [format.Syntax].
-func (d Dialect) HeaderFields(header []byte) ([]row.Field, error) { return d.AppendFields(nil, header) }
-
-// NewParser implements [format.Syntax].
-func (d Dialect) NewParser(b *format.Binding) format.Parser {
-	return d.newParser(b, d.hasPlainRecords())
-}
-
-// NewFastPath implements [format.FastSyntax].
-func (d Dialect) NewFastPath(b *format.Binding) format.FastPath {
-	if !d.hasPlainRecords() {
-		return nil
-	}
-	return d.newParser(b, false)
-}
-
-func (d Dialect) hasPlainRecords() bool { return !d.Padded && !d.NoQuotes }
-
-type parser struct {
-	format.RowSelector
-	scanner
-	dialect Dialect
-	// scanFirst makes Parse try the scanner. On a fast path, the caller has done so.
-	scanFirst bool
-}
-
-func (d Dialect) newParser(b *format.Binding, scanFirst bool) *parser {
-	return &parser{format.NewRowSelector(b), scanner{delimiter: d.Delimiter}, d, scanFirst}
-}
-
-func (p *parser) Parse(record []byte) ([]row.Field, error) {
-	var ends []int
-	if p.scanFirst {
-		ends = p.FieldEnds(record)
-	}
-	if ends == nil || len(ends) > cap(p.Row) {
-		return p.ParseText(record, p.parse)
-	}
-	fields, start := p.Row[:len(ends)], 0
-	for i, end := range ends {
-		fields[i], start = format.PlainField(record[start:end]), end+1
-	}
-	p.Row = fields
-	return p.Select(record)
-}
-
-func (p *parser) parse(record []byte) (_ []row.Field, err error) {
-	if p.Row, err = p.dialect.AppendFields(p.Row[:0], record); err != nil {
-		return nil, err
-	}
-	return p.Select(record)
 }

@@ -10,9 +10,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/location/textfile"
+	"github.com/tranche/tranche/internal/record/parse"
 )
 
 // The format's names. With Name, the delimiter is detected.
@@ -32,7 +36,13 @@ func (Format) NewSyntax() format.Syntax { return new(Dialect) }
 
 // Check implements [format.Format].
 func (Format) Check(o format.Options) error {
-	_, err := ParseDelimiter(o.Delimiter)
+	delimiter, err := ParseDelimiter(o.Delimiter)
+	switch escape := Escape(o.Escape); {
+	case escape != "" && escape != Backslash && escape != NoEscape:
+		return errs.Errorf("%s is %s or %s, not %q", errs.Escape, Backslash, NoEscape, o.Escape)
+	case escape == Backslash && strings.Contains(delimiter, `\`):
+		return errs.Errorf("with %s, the delimiter cannot have a backslash", useEscapes)
+	}
 	return err
 }
 
@@ -49,40 +59,51 @@ func (Format) Open(ctx context.Context, file *format.File) (format.Reader, error
 	if err != nil {
 		return nil, err
 	}
-	s, err := shapeOf(file, text, sep)
+	delimiter, _ := ParseDelimiter(file.Options.Delimiter) // Check has seen it
+	if err := text.CheckMark(delimiter); err != nil {
+		return nil, err
+	}
+	if file.Options.Format == TabName {
+		sep = '\t'
+	}
+	if delimiter == "" && sep != 0 {
+		delimiter = string(rune(sep))
+	}
+	sample := Sample{Text: text.Sample, Whole: text.Whole, Footer: file.Options.SkipFooter, Line: text.Line(), Comment: []byte(file.Options.Comment)}
+	s, err := shapeOf(file, sample, delimiter)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file.Object, err)
 	}
-	info := format.Info{Layout: file.Options.Layout(Name, s.Dialect), LikelyDecimalComma: s.Delimiter == ';'}
+	info := format.Info{Layout: file.Options.Layout(Name, s.Dialect), LikelyDecimalComma: s.delimiter() == ";", Revision: s.revision(), Warnings: s.warnings(sample)}
 	info.Layout.Width, info.Layout.RowWidth = s.Width, s.RowWidth
 	info.Shape, _ = json.Marshal(s) // it has only bytes and numbers
+	framing := func() format.Framing { return s.framing(file.Options.Nulls) }
 	var header format.Record
 	if !file.Options.NoHeader {
-		if header, err = text.ReadHeader(s.Lines, s.framing()); err != nil {
+		if header, err = text.ReadHeader(s.Lines, framing()); err != nil {
 			return nil, err
 		}
 	}
 	info.Header, info.Facts = header.Bytes, text.Facts(s.facts()...)
 	if s.Titles > 0 && header.Line > 1 {
-		info.Facts = append(info.Facts, fmt.Sprintf("header on line %d, below a title", header.Line))
+		above := "a title"
+		if s.firstTitle(sample) == nil {
+			above = "comments"
+		}
+		info.Facts = append(info.Facts, fmt.Sprintf("header on line %d, below %s", header.Line, above))
 	}
-	return text.NewReader(info, s.framing)
+	return text.NewReader(info, framing)
 }
 
 // shapeOf tries the known shape before it detects one, and holds the result to the
-// options. Sep is the delimiter that the file itself names, or 0.
-func shapeOf(file *format.File, text *format.Text, sep byte) (s Shape, err error) {
+// options. The delimiter is empty unless they or the file name one.
+func shapeOf(file *format.File, sample Sample, delimiter string) (s Shape, err error) {
 	o := file.Options
-	if o.Format == TabName {
-		sep = '\t'
-	}
-	given, _ := ParseDelimiter(o.Delimiter) // Check has seen it
-	hints := Hints{Delimiter: cmp.Or(given, sep), NoHeader: o.NoHeader, NoQuotes: o.NoQuotes, NoTitles: o.NoTitles || o.SkipLines > 0}
-	sample := Sample{Text: text.Sample, Whole: text.Whole, Footer: o.SkipFooter, Line: text.Line()}
+	hints := Hints{Delimiter: delimiter, Escape: Escape(o.Escape), NoHeader: o.NoHeader, NoQuotes: o.NoQuotes, NoTitles: o.NoTitles || o.SkipLines > 0}
 
 	var known Shape
 	var fits bool
-	if json.Unmarshal(file.KnownShape, &known) == nil && known.Delimiter != 0 && (hints.Delimiter == 0 || hints.Delimiter == known.Delimiter) {
+	if json.Unmarshal(file.KnownShape, &known) == nil && known.Delimiter != 0 && (delimiter == "" || delimiter == known.delimiter()) {
 		s, fits = MatchKnown(sample, known)
 	}
 	if !fits {
@@ -98,10 +119,48 @@ func shapeOf(file *format.File, text *format.Text, sep byte) (s Shape, err error
 	case named > 0 && named != s.Width && named != s.RowWidth:
 		return s, fmt.Errorf("its rows have %d fields, but %d columns are named", s.Width, named)
 	case !fits && !o.PadRows && s.Short > 1 && s.Short*2 > s.Rows:
-		return s, errs.Errorf("%d of its first %d rows have fewer than the header's %d fields; add %s to take missing last fields as NULL, or %s if that is no header",
-			s.Short, s.Rows, s.Width, errs.PadRows, errs.SkipLines)
+		return s, s.whyShort(sample)
 	}
 	return s, nil
+}
+
+// whyShort is the error for a header that is wider than most rows.
+func (s Shape) whyShort(sample Sample) error {
+	err := errs.Errorf("%d of its first %d rows have fewer than the header's %d fields; add %s to take missing last fields as NULL", s.Short, s.Rows, s.Width, errs.PadRows)
+	sample = sample.after(s.Lines)
+	if t := sample.read(s.Dialect); len(t.rows) > 2 && t.allWords(1) && t.rows[1].width() == t.width {
+		return errs.Errorf("%w, or %s if that header is a title", err, adviser{sample: sample, table: t}.headerAt(1))
+	}
+	return err
+}
+
+// firstTitle returns the first line above the header that is neither blank nor a comment.
+func (s Shape) firstTitle(sample Sample) []byte {
+	for range s.Lines {
+		line := sample.Text[:textfile.LineEnd(sample.Text)]
+		isComment := bytes.HasPrefix(line, []byte(cmp.Or(string(sample.Comment), format.UsualComment)))
+		if !isComment && !format.IsBlank(line, s.delimiter()) {
+			return line
+		}
+		sample = sample.after(1)
+	}
+	return nil
+}
+
+func (s Shape) warnings(sample Sample) (warnings []string) {
+	if s.doubt != "" {
+		warnings = append(warnings, s.doubt)
+	}
+	if title, line := s.firstTitle(sample), sample.Line+int64(s.Lines); title != nil && s.Titles > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s and all else above line %d is left out as a title; if that is right, %s says so", parse.Excerpt(title), line, headerOn(line)))
+	}
+	switch {
+	case s.Escape == quotesAndBackslashes:
+		warnings = append(warnings, fmt.Sprintf(`\" is read as a quote and \\ as one backslash, and other backslashes are text; %s reads \n and \N too, and %s reads none`, useEscapes, useNone))
+	case s.Escape == Backslash && !s.NoQuotes && s.Delimiter != ',' && s.Delimiter != ';':
+		warnings = append(warnings, fmt.Sprintf("the quotes around fields are dropped; if they are text, as where COPY wrote the file, add %s", errs.NoQuotes))
+	}
+	return warnings
 }
 
 func (s Shape) facts() []string {
@@ -112,12 +171,27 @@ func (s Shape) facts() []string {
 	if s.Padded {
 		facts = append(facts, "spaces after delimiters")
 	}
+	if s.Escape == Backslash {
+		facts = append(facts, "backslash escapes")
+		if s.NoQuotes {
+			facts = append(facts, "quotes are text")
+		}
+	}
 	return facts
 }
 
-func (s Shape) framing() format.Framing {
+func (s Shape) framing(nulls []string) format.Framing {
 	// With one column, an empty line between others is how NULL is written.
-	return format.Framing{Split: s.Split, Delimiter: s.Delimiter, BlankIsNull: s.Width == 1, Warn: s.warnOfJoinedRows}
+	f := format.Framing{Split: s.Dialect.Split, Delimiter: s.delimiter(), BlankIsNull: s.Width == 1, BlankIsData: s.EmptyIsText && s.NoQuotes}
+	if !s.NoQuotes {
+		f.Warn = s.warnOfJoinedRows
+	}
+	if s.Escape == Backslash {
+		f.End = endOfCopy
+	} else if s.Escape == "" && s.mayEscape() {
+		f.WarnOfBackslash = (&escapeWatch{Dialect: s.Dialect, nullIsNamed: slices.Contains(nulls, escapedNull)}).warn
+	}
+	return f
 }
 
 // warnOfJoinedRows looks for a record with several lines, each with a row's
@@ -125,7 +199,7 @@ func (s Shape) framing() format.Framing {
 func (s Shape) warnOfJoinedRows(record []byte) string {
 	lines := 0
 	for line := range bytes.Lines(record) {
-		if lines++; bytes.Count(line, []byte{s.Delimiter}) != s.RowWidth-1 {
+		if lines++; bytes.Count(line, []byte(s.delimiter())) != s.RowWidth-1 {
 			return ""
 		}
 	}

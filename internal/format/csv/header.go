@@ -11,21 +11,20 @@ import (
 
 // findHeader passes over titles only on good evidence, since a wrong guess
 // would drop rows.
-func (t table) findHeader(firstLine int64) (int, error) {
+func (t table) findHeader(advise adviser) (int, error) {
 	if candidate := t.belowSparseRows(); candidate > 0 {
 		switch sure, suspect := t.judgeTitles(candidate); {
 		case sure:
 			return candidate, nil
 		case suspect:
-			return 0, t.ambiguousHeader(candidate, firstLine)
+			return 0, advise.eitherRow(candidate)
 		}
 	}
 	if second := t.secondHeader(); second > 0 {
-		return 0, t.ambiguousHeader(second, firstLine)
+		return 0, advise.eitherRow(second)
 	}
-	if t.startsWithData() {
-		line := firstLine + int64(t.rows[0].linesAbove)
-		return 0, errs.Errorf("line %d looks like data, not a header: add %s, or %s if it is the header", line, errs.NoHeader, headerOn(line))
+	if t.startsWithData(0) {
+		return 0, errs.Errorf("line %d looks like data, not a header: add %s, or %s if it is the header", advise.line(0), advise.dataFrom(0), advise.headerAt(0))
 	}
 	return 0, nil
 }
@@ -57,11 +56,13 @@ func (t table) secondHeader() int {
 	return 0
 }
 
-func (t table) startsWithData() bool {
-	if len(t.rows) == 1 {
-		return !slices.ContainsFunc(t.rows[0].fields, func(f row.Field) bool { return classOf(f) == infer.Text || isYear(f.Text) })
+// startsWithData reports whether the rows from i on have no header. A lone row is judged
+// as if others like it followed, though years may be names.
+func (t table) startsWithData(i int) bool {
+	if len(t.rows) == i+1 {
+		return slices.ContainsFunc(t.rows[i].fields, func(f row.Field) bool { return !isEmpty(f) && classOf(f) != infer.Text && !isYear(f.Text) })
 	}
-	like, unlike := t.contrast(0)
+	like, unlike := t.contrast(i)
 	return like > 0 && unlike == 0
 }
 
@@ -78,13 +79,48 @@ func (t table) belowSparseRows() int {
 	return 0
 }
 
-func (t table) ambiguousHeader(candidate int, firstLine int64) error {
-	first, below := firstLine+int64(t.rows[0].linesAbove), firstLine+int64(t.rows[candidate].linesAbove)
-	otherwise := headerOn(first)
-	if t.rows[0].width() == 1 {
-		otherwise = withValue(errs.Delimiter, "none, if the file has one column")
+// An adviser words the settings under which a table's rows are read again as they are now.
+type adviser struct {
+	sample        Sample
+	hints         Hints
+	table         table
+	belowComments bool
+}
+
+func (a adviser) line(i int) int64 { return a.sample.Line + int64(a.table.rows[i].linesAbove) }
+
+// eitherRow is the error for a first row that may be a title above row i.
+func (a adviser) eitherRow(i int) error {
+	first := a.headerAt(0)
+	if a.table.rows[0].width() == 1 {
+		first = errs.Delimiter.With("none")
+		first.Flag, first.Field = first.Flag+", if the file has one column", first.Field+", if the file has one column"
 	}
-	return errs.Errorf("the header may be line %d or line %d: for line %[2]d add %s, and for line %[1]d add %[4]s", first, below, headerOn(below), otherwise)
+	if a.table.startsWithData(i) {
+		return errs.Errorf("line %d may be the header, or a title above data that has none: for the header add %s, and for a title %s", a.line(0), first, a.dataFrom(i))
+	}
+	return errs.Errorf("the header may be line %d or line %d: for line %[2]d add %s, and for line %[1]d add %[4]s", a.line(0), a.line(i), a.headerAt(i), first)
+}
+
+func (a adviser) headerAt(i int) errs.Setting { return a.keepingDelimiter(i, headerOn(a.line(i))) }
+
+func (a adviser) dataFrom(i int) errs.Setting {
+	advice := errs.NoHeader
+	if i > 0 {
+		advice = both(headerOn(a.line(i)), advice)
+	} else if a.belowComments {
+		advice = both(useComments, advice)
+	}
+	a.hints.NoHeader = true
+	return a.keepingDelimiter(i, advice)
+}
+
+// keepingDelimiter adds the delimiter to advice, unless the rows from i on show it too.
+func (a adviser) keepingDelimiter(i int, advice errs.Setting) errs.Setting {
+	if t, err := a.sample.after(a.table.rows[i].linesAbove).bestTable(a.hints); err == nil && t.delimiter() == a.table.delimiter() {
+		return advice
+	}
+	return both(advice, a.table.setting())
 }
 
 // headerOn returns the setting which says that the header is on that line.
@@ -92,9 +128,9 @@ func headerOn(line int64) errs.Setting {
 	if line == 1 {
 		return errs.NoTitles
 	}
-	return withValue(errs.SkipLines, strconv.FormatInt(line-1, 10))
+	return errs.SkipLines.With(strconv.FormatInt(line-1, 10))
 }
 
-func withValue(s errs.Setting, value string) errs.Setting {
-	return errs.Setting{Flag: s.Flag + " " + value, Field: s.Field + " " + value}
+func both(a, b errs.Setting) errs.Setting {
+	return errs.Setting{Flag: a.Flag + " " + b.Flag, Field: a.Field + " with " + b.Field}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/location/textfile"
 	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/row"
 )
@@ -19,8 +20,18 @@ type Sample struct {
 	Footer int
 	// Line is the number of the first line.
 	Line int64
+	// Comment starts the lines that are no rows.
+	Comment []byte
+}
 
-	noQuotes bool
+// after returns the sample without its first lines.
+func (s Sample) after(lines int) Sample {
+	for range lines {
+		cut, _ := textfile.Lines(s.Text, true) // it never fails
+		s.Text = s.Text[cut.Advance:]
+	}
+	s.Line += int64(lines)
+	return s
 }
 
 // sampleRow is a row of a sample that is not blank.
@@ -29,6 +40,8 @@ type sampleRow struct {
 	fields     []row.Field
 	linesAbove int
 	afterBlank bool
+	// broken says that fields has only those before a fault.
+	broken bool
 	// filled counts the fields that are not empty.
 	filled int
 }
@@ -41,26 +54,24 @@ type table struct {
 	rows []sampleRow
 	// width is the commonest among the later rows, which are below any title.
 	width int
+	// unclosed says that the rows end at a quote that is never closed.
+	unclosed bool
 }
 
 func (s Sample) read(d Dialect) table {
-	d.NoQuotes = s.noQuotes
-	t := table{Dialect: d}
+	t, split := table{Dialect: d}, format.WithoutComments(d.Split, s.Comment)
 	text, lines, afterBlank := s.Text, 0, false
 	for len(t.rows) < sampleRows {
-		cut, err := d.Split(text, s.Whole)
-		if err != nil || cut.Advance == 0 {
+		cut, err := split(text, s.Whole)
+		if t.unclosed = err != nil; t.unclosed || cut.Advance == 0 || d.Escape == Backslash && string(text[:cut.Length]) == endOfCopy {
 			break
 		}
-		r := sampleRow{raw: text[:cut.Length], linesAbove: lines, afterBlank: afterBlank}
-		text, lines = text[cut.Advance:], lines+cut.Lines
-		r.fields, _ = d.AppendFields(nil, r.raw) // a broken row counts as a short one
-		for _, field := range r.fields {
-			if !isEmpty(field) {
-				r.filled++
-			}
+		r := d.sampleRow(text[:cut.Length])
+		r.linesAbove, r.afterBlank = lines, afterBlank
+		if text, lines = text[cut.Advance:], lines+cut.Lines; cut.Skip {
+			continue
 		}
-		if afterBlank = format.IsBlank(r.raw, d.Delimiter) || r.filled == 0 && len(r.fields) > 1; !afterBlank {
+		if afterBlank = format.IsBlank(r.raw, d.delimiter()) || r.filled == 0 && len(r.fields) > 1 && d.Escape != Backslash; !afterBlank {
 			t.rows = append(t.rows, r)
 		}
 	}
@@ -69,6 +80,17 @@ func (s Sample) read(d Dialect) table {
 	}
 	t.width = mostCommonWidth(t.rows[len(t.rows)/2:])
 	return t
+}
+
+func (d Dialect) sampleRow(raw []byte) sampleRow {
+	fields, err := d.AppendFields(nil, raw) // a broken row counts as a short one
+	r := sampleRow{raw: raw, fields: fields, broken: err != nil}
+	for _, field := range fields {
+		if !isEmpty(field) {
+			r.filled++
+		}
+	}
+	return r
 }
 
 func isEmpty(field row.Field) bool { return len(bytes.TrimSpace(field.Text)) == 0 }
@@ -95,9 +117,10 @@ func (t table) medianFilled() int {
 
 // isPadded reports whether a space follows each delimiter of the row.
 func (t table) isPadded(r sampleRow) bool {
-	padded := Dialect{Delimiter: t.Delimiter, Padded: true, NoQuotes: t.NoQuotes}
+	padded := t.Dialect
+	padded.Padded = true
 	fields, err := padded.AppendFields(nil, r.raw)
-	return err == nil && len(fields) > 1 && t.Delimiter != ' ' && bytes.Count(r.raw, []byte{t.Delimiter, ' '}) >= len(fields)-1
+	return err == nil && len(fields) > 1 && t.Delimiter != ' ' && bytes.Count(r.raw, []byte(t.delimiter()+" ")) >= len(fields)-1
 }
 
 // classOf tells numbers, dates, true and false from all else.
@@ -136,6 +159,12 @@ func (t table) classBelow(i, column int) infer.Class {
 // allWords reports whether row i has no number and no date.
 func (t table) allWords(i int) bool {
 	return !slices.ContainsFunc(t.rows[i].fields, func(f row.Field) bool { return !isEmpty(f) && classOf(f) != infer.Text })
+}
+
+// namesValues reports whether row i is words above numbers or dates, as only a header is.
+func (t table) namesValues(i int) bool {
+	_, unlike := t.contrast(i)
+	return unlike > 0 && t.allWords(i)
 }
 
 // contrast counts the columns of numbers or dates in which row i is like the

@@ -35,6 +35,8 @@ func (Format) Check(o format.Options) error {
 	case len(o.Widths) == 0:
 	case o.Format != "" && o.Format != Name || o.Delimiter != "":
 		return errors.New("--widths is for --format fixed, which has no delimiter")
+	case o.Escape != "":
+		return errors.New("--widths is for --format fixed, which has no escapes")
 	case slices.Min(o.Widths) < 1:
 		return errors.New("each of --widths must be 1 or more")
 	case len(o.Columns) > 0 && len(o.Widths) != len(o.Columns):
@@ -62,7 +64,14 @@ func (Format) Open(ctx context.Context, file *format.File) (format.Reader, error
 			return nil, err
 		}
 	}
-	return text.NewReader(format.Info{Layout: layout, Header: header.Bytes, Facts: text.Facts("fixed width")}, framing)
+	info := format.Info{Layout: layout, Header: header.Bytes, Facts: text.Facts("fixed width")}
+	if bytes.HasPrefix(header.Bytes, []byte(format.UsualComment)) && !file.Options.NoTitles {
+		if _, _, err := (syntax{file.Options.Widths}).appendFields(nil, header.Bytes); err != nil {
+			return nil, errs.Errorf("%s line %d is too long for a header; if it is a comment, add %s", file.Object, header.Line, errs.Comment.With(format.UsualComment))
+		}
+		info.Warnings = []string{format.CommentAsHeader(header.Bytes)}
+	}
+	return text.NewReader(info, framing)
 }
 
 func framing() format.Framing { return format.Framing{Split: textfile.Lines} }

@@ -40,6 +40,9 @@ func Check(o format.Options) error {
 	if o.SkipLines < 0 || o.SkipFooter < 0 || o.SkipFooter > maxFooter {
 		return errs.Usage(fmt.Errorf("the lines to skip cannot be negative, or for a footer more than %d", maxFooter))
 	}
+	if strings.ContainsAny(o.Comment, "\r\n") || strings.HasPrefix(o.Comment, `"`) || o.Comment != "" && strings.TrimSpace(o.Comment) == "" {
+		return errs.Usage(errs.Errorf("%s cannot be blank, start with a quote or have a line end", errs.Comment))
+	}
 	for _, f := range all {
 		if err := f.Check(o); err != nil {
 			return errs.Usage(err)
@@ -51,10 +54,14 @@ func Check(o format.Options) error {
 // Open reads a file up to its first record, in the format that its options name, or
 // else in the first that recognizes it. The options must have passed [Check].
 func Open(ctx context.Context, file format.File) (reader format.Reader, err error) {
+	forJSON := file.Options.Root != "" || file.Options.Flatten
 	if file.Object.Generated {
 		file.Options = format.Options{Columns: file.Options.Columns}
 	}
 	f, err := choose(ctx, &file)
+	if err == nil && forJSON && f != (json.Format{}) {
+		err = errs.Usage(errs.Errorf("%s is not read as JSON; leave out %s and %s", file.Object, errs.Root, errs.Flatten))
+	}
 	if err == nil {
 		reader, err = f.Open(ctx, &file)
 	}

@@ -14,12 +14,14 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/parse"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // Input is a list of files, with the first one open.
@@ -33,6 +35,8 @@ type Input struct {
 	first   format.Reader
 	// pipeStart is the start of the first file, if that is a pipe.
 	pipeStart format.Reader
+	// foreseen are the warnings that looking ahead has come upon.
+	foreseen warnings
 }
 
 // Open finds the files and reads the first one's header. Outside a job, link is nil.
@@ -61,10 +65,40 @@ func OpenObjects(ctx context.Context, o format.Options, objects []location.Objec
 
 func (in *Input) open(ctx context.Context, object location.Object, knownShape json.RawMessage) (format.Reader, error) {
 	reader, err := formats.Open(ctx, format.File{Object: object, Options: in.options, KnownShape: knownShape, OnRead: in.link.Advance})
-	if err == nil {
-		jobctx.RequireRevision(ctx, reader.Info().Revision)
+	if err != nil {
+		return nil, err
 	}
-	return reader, err
+	jobctx.RequireRevision(ctx, reader.Info().Revision)
+	if in.first != nil {
+		if err := checkOrder(in.first.Info(), reader.Info()); err != nil {
+			reader.Close()
+			return nil, errs.Errorf("%s differs from %s: %w", object, in.Source(), err)
+		}
+	}
+	return reader, nil
+}
+
+// checkOrder refuses headers that put a name in different places, where the options
+// name the fields by their places.
+func checkOrder(first, other format.Info) error {
+	if len(first.Layout.Columns) == 0 || first.Header == nil || other.Header == nil {
+		return nil
+	}
+	want, got := ownNames(first), ownNames(other)
+	for position, index := range row.Match(got, want) {
+		if index >= 0 && index != position && !got[position].Unnamed() {
+			return errs.Errorf("%q is its field %d, not %d, and %s goes by position; load the files one at a time, or leave that out to go by their headers",
+				got[position], position+1, index+1, errs.Columns)
+		}
+	}
+	return nil
+}
+
+// ownNames returns the names in a file's header, or none if it is unreadable.
+func ownNames(info format.Info) []row.Name {
+	info.Layout.Columns, info.Layout.Names = nil, nil
+	_ = info.Layout.NameFields(info.Header)
+	return info.Layout.Names
 }
 
 // Close releases the first file.
@@ -85,12 +119,13 @@ func (in *Input) Layout() format.Layout { return in.first.Info().Layout }
 // Semicolons is the first file's [format.Info.Semicolons].
 func (in *Input) Semicolons() bool { return in.first.Info().LikelyDecimalComma }
 
-// Describe says what was detected in the first file.
+// Describe says what was detected in the first file, and what looking ahead found doubtful.
 func (in *Input) Describe() []infer.Note {
 	info := in.first.Info()
 	notes := []infer.Note{{Text: describe(in.Source(), info)}}
-	for _, warning := range info.Warnings {
-		notes = append(notes, infer.Note{Text: in.Source() + ": " + warning, Warning: true})
+	in.foreseen.addAll(in.Source(), info)
+	for _, warning := range in.foreseen.list() {
+		notes = append(notes, infer.Note{Text: warning, Warning: true})
 	}
 	return notes
 }

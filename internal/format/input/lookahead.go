@@ -20,7 +20,8 @@ type openFile struct {
 	format.Reader
 	source string
 	// index is its place among the input's files.
-	index int
+	index    int
+	foreseen *warnings
 }
 
 // errStop ends a look ahead early, and is no failure.
@@ -45,7 +46,10 @@ func (in *Input) lookAhead(ctx context.Context, visit func(openFile) error) (err
 				return err
 			}
 		}
-		err = visit(openFile{reader, source, i})
+		if i > 0 {
+			in.foreseen.addAll(source, reader.Info())
+		}
+		err = visit(openFile{reader, source, i, &in.foreseen})
 		if reader.Close(); errors.Is(err, errStop) {
 			break
 		} else if err != nil {
@@ -57,7 +61,7 @@ func (in *Input) lookAhead(ctx context.Context, visit func(openFile) error) (err
 
 // records logs nothing, since Feed will.
 func (f openFile) records(visit format.Visitor) error {
-	return f.Records(slog.New(slog.DiscardHandler), visit)
+	return f.Records(slog.New(f.foreseen), visit)
 }
 
 func (f openFile) bind(selection format.Selection) (*format.Binding, error) {

@@ -24,6 +24,8 @@ type ProfileOptions struct {
 	NeedsMore func(names []row.Name) bool
 	// SampleOnly stops after the first records, whatever is unsettled.
 	SampleOnly bool
+	// KeepNUL is [format.Selection.KeepNUL].
+	KeepNUL bool
 }
 
 // A Profile is what the input's fields were seen to hold.
@@ -37,8 +39,6 @@ type Profile struct {
 	Stopped bool
 	// FirstFault is why the first bad record is bad.
 	FirstFault error
-	// TotalsRow is where the last record is, if it looks like a row of totals.
-	TotalsRow *infer.Position
 }
 
 // Profile looks through the input until each field is settled. Bad records are
@@ -58,7 +58,7 @@ func (in *Input) Profile(ctx context.Context, o ProfileOptions) (*Profile, error
 		}
 	}
 	return &p.Profile, in.lookAhead(ctx, func(f openFile) error {
-		selection := format.Selection{Names: p.Names, IgnoreExtra: true}
+		selection := format.Selection{Names: p.Names, IgnoreExtra: true, KeepNUL: o.KeepNUL}
 		for index := range p.Names {
 			selection.Optional = append(selection.Optional, index)
 		}
@@ -105,21 +105,12 @@ func (p *profiler) observe(at infer.Position, fields []row.Field, fault error) b
 			profile.Observe(field, p.Nulls, at)
 		}
 	}
-	if p.TotalsRow = nil; len(fields) > 1 && isTotal(fields[0].Text) {
-		p.TotalsRow = new(at)
-	}
 	if p.records++; p.records%profileStride != 0 {
 		return true
 	}
 	unsettled := p.mixedLocales || p.NeedsMore != nil && p.NeedsMore(p.Names) ||
 		slices.ContainsFunc(p.Fields, func(f *infer.Profile) bool { return f != nil && !f.Settled() })
-	p.Partial, p.TotalsRow = unsettled && p.SampleOnly, nil
+	p.Partial = unsettled && p.SampleOnly
 	p.Stopped = !unsettled || p.SampleOnly
 	return !p.Stopped
-}
-
-// isTotal tests the length and first letter only to spare most records the rest.
-func isTotal(text []byte) bool {
-	return len(text) >= len("sum") && len(text) <= len("grand total:") && (text[0]|0x20 == 't' || text[0]|0x20 == 'g' || text[0]|0x20 == 's') &&
-		slices.Contains([]string{"total", "totals", "grandtotal", "sum"}, row.Key(string(text)))
 }

@@ -93,9 +93,13 @@ func TestEveryFormGivesTheCleanTable(t *testing.T) {
 		"indented JSON":          object("\n  ") + "\n" + other,
 	}
 	const columns = "id integer, full_name text, amount decimal, day date, paid boolean"
+	const title = "left out as a title"
+	warnings := map[string]string{
+		"Latin-1": "Windows-1252 is assumed", "title": title, "title from a sheet": title, "title with a comma": title, "export details": title, "group names": title,
+	}
 	examples := map[string]example{}
 	for name, text := range forms {
-		e := example{text: text, columns: columns, rows: rows("1|Zoë, A|1234.50|2024-01-31|true", "2|Bo|-0.25|2024-02-01|false")}
+		e := example{text: text, warns: warnings[name], columns: columns, rows: rows("1|Zoë, A|1234.50|2024-01-31|true", "2|Bo|-0.25|2024-02-01|false")}
 		examples[name+" creates"] = e
 		e.table = columns
 		examples[name+" appends"] = e
@@ -107,10 +111,10 @@ func TestQuotesAndText(t *testing.T) {
 	check(t, map[string]example{
 		"line ends in quotes": {text: "a,b\r\n\"x\r\ny\nz\",1\r\nq\r\n", rows: rows(`x\r\ny\nz|1`, "line 5: the record has 1 of 2 fields")},
 		"empty is not NULL":   {text: "a,b,c\nx,,\"\"\n", rows: rows(`x|\N|`)},
-		"COPY's own signs":    {text: "a,b\n\\.,\\N\n#x,a\tb\n", rows: rows(`\\.|\\N`, `#x|a\tb`)},
+		"COPY's own signs":    {text: "a,b\n\\.,\\N\n#x,a\tb\n", rows: rows(`\\.|\\N`, `#x|a\tb`), warns: "--escape backslash"},
 		"stray quotes": {
 			text: "a,b\n5\" nail,x\n\"Big\" Jim,x\n\"12\" pipe\",x\n\"say \"hi\" now\",x\n\"a \\\"b\\\"\",x\n\"a\"\"b\" ,x\n",
-			rows: rows(`5" nail|x`, `"Big" Jim|x`, `12" pipe|x`, `say "hi" now|x`, `a "b"|x`, `a"b|x`),
+			rows: rows(`5" nail|x`, `"Big" Jim|x`, `12" pipe|x`, `say "hi" now|x`, `a "b"|x`, `a"b|x`), warns: `\" is read as a quote`,
 		},
 		"a lost quote does not merge rows": {text: "a,b,c\n1,\"x,y\n2,p,q\n3,\"z\",w\n4,r,s\n", rows: rows("line 2: a quoted field runs over", "4|r|s"), warns: "quotes join lines"},
 		"unclosed quote":                   {text: "a,b\n1,x\n2,\"y\n3,z\n", refusal: "line 3: a quote is opened and never closed"},

@@ -32,7 +32,7 @@ func params() []tranche.Param {
 		flag("atomic", "stage the rows, then publish them in one transaction"),
 		text("format", "the `FORMAT`: "+formats.Choices()+" (default: detected)"),
 		text("delimiter", "the `CHARACTERS` between fields, such as ;, ~|~, \\x01, tab or none (default: detected)"),
-		text("escape", "the `STYLE` of escapes: backslash, as MySQL and COPY write them (default: doubled quotes)"),
+		text("escape", "the `STYLE` of escapes: backslash, as MySQL and COPY write them, or none"),
 		text("comment", "leave out the lines that start with `PREFIX`"),
 		text("root", "the `PATH` of the array that holds the records in a JSON object, such as data.items"),
 		flag("flatten", "make columns of nested JSON keys, such as actor_login"),
@@ -77,6 +77,7 @@ func settingsOf(p pipeline.Values) (*settings, error) {
 	s.table.Mode, modeErr = table.ParseMode(p.String("mode"))
 	s.pipeline.Upsert = s.table.Mode == table.Upsert
 	styleErr = s.pipeline.ReadStyle(p)
+	s.input.Nulls = s.pipeline.Nulls
 	sets := strings.FieldsFunc(p.String("set"), func(r rune) bool { return r == '\n' })
 	s.pipeline.Expressions, expressionErr = pipeline.ParseExpressions(p.String("where"), sets)
 	return s, errs.Usage(errors.Join(modeErr, styleErr, s.parseWidths(p.String("widths")), formats.Check(s.input), expressionErr))

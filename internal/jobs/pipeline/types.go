@@ -1,8 +1,6 @@
 package pipeline
 
 import (
-	"fmt"
-
 	"github.com/tranche/tranche/internal/record/expr"
 	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/parse"
@@ -42,9 +40,6 @@ func (p *planner) inferTypes() error {
 	}
 	if files != nil && !files.Rereadable() && !p.destination.exists && !p.AllText {
 		p.notes = append(p.notes, infer.Note{Text: "the new table's columns are text, as the input can be read only once; for other types, create the table first"})
-	}
-	if at := p.fields.TotalsRow; at != nil {
-		p.notes = append(p.notes, infer.Note{Warning: true, Text: fmt.Sprintf("%s line %d looks like a row of totals; --skip-footer 1 leaves it out", at.Source, at.Line)})
 	}
 	return nil
 }

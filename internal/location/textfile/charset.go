@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -30,6 +31,8 @@ type charset struct {
 	// guessed marks Windows-1252 that was only detected. It is decoded record by
 	// record, so that a record in UTF-8 is noticed.
 	guessed bool
+	// words are some that depend on that guess, for the user to judge it by.
+	words []string
 }
 
 var (
@@ -129,7 +132,23 @@ func guessCharset(text []byte) (charset, error) {
 	if unlikely*4 >= high {
 		return charset{}, errNotWestern
 	}
-	return charset{name: windows1252.name, guessed: true}, nil
+	return charset{name: windows1252.name, guessed: true, words: accentedWords(text)}, nil
+}
+
+// accentedWords returns the first few words that are not ASCII, as Windows-1252 has them.
+func accentedWords(text []byte) (words []string) {
+	const count, longest = 3, 30
+	endsWord := func(r rune) bool { return r < utf8.RuneSelf && (r|0x20 < 'a' || r|0x20 > 'z') }
+	for word := range bytes.FieldsFuncSeq(text, endsWord) {
+		if isASCII(word) {
+			continue
+		}
+		decoded, _ := charmap.Windows1252.NewDecoder().Bytes(word[:min(len(word), longest)]) // it takes any byte
+		if words = append(words, string(decoded)); len(words) == count {
+			break
+		}
+	}
+	return slices.Compact(words)
 }
 
 var errMixed = errs.Errorf("the record is in UTF-8, but the text before it is in Windows-1252; save the file in one encoding, or name it with %s", errs.Encoding)

@@ -80,6 +80,12 @@ func (f *File) Progress() int64 { return f.stream.content.Progress() }
 // Encoding names the encoding. It is empty while all the text has been ASCII.
 func (f *File) Encoding() string { return f.charset.name }
 
+// GuessedWords returns some of the text as it is read, if its encoding is only a guess.
+func (f *File) GuessedWords() []string { return f.charset.words }
+
+// Ended reports whether the input's end has been seen, as a fork's may not have.
+func (f *File) Ended() bool { return f.final }
+
 // Line is the number of the next line.
 func (f *File) Line() int64 { return f.line }
 

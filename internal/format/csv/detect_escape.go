@@ -1,0 +1,187 @@
+package csv
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/record/parse"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+var (
+	useEscapes = errs.Escape.With(string(Backslash))
+	useNone    = errs.Escape.With(string(NoEscape))
+	errEscapes = errs.Errorf("the record seems to have backslash escapes, as MySQL and COPY write them; add %s", useEscapes)
+)
+
+// mayEscape reports whether nothing has said what a backslash means.
+func (d Dialect) mayEscape() bool {
+	return (d.Escape == "" || d.Escape == quotesAndBackslashes) && d.Delimiter != '\\'
+}
+
+func (d Dialect) escaped() Dialect {
+	d.Escape = Backslash
+	return d
+}
+
+// whyUnclosed explains a quote that is left open in the record that text starts with.
+func (d Dialect) whyUnclosed(text []byte) error {
+	if cut, err := d.escaped().Split(text, true); err == nil && d.mayEscape() && bytes.Contains(text[:cut.Length], []byte(`\"`)) {
+		return errEscapes
+	}
+	return errUnclosed
+}
+
+// needsEscapes reports whether a bad record would start with a row of that width, if
+// its backslashes were escapes.
+func (d Dialect) needsEscapes(record []byte, width int) bool {
+	if !d.mayEscape() || bytes.IndexByte(record, '\\') < 0 || windowsPath.Match(record) {
+		return false
+	}
+	if string(record) == endOfCopy {
+		return true
+	}
+	cut, _ := d.escaped().Split(record, true) // an empty row has too few fields
+	escaped, err := d.escaped().AppendFields(nil, record[:cut.Length])
+	plain, _ := d.AppendFields(nil, record)
+	return err == nil && len(escaped) == width && len(plain) != width
+}
+
+// detectEscape refuses a sample whose rows line up only if backslashes are escapes. If
+// they line up anyway, and quotes are escaped, it returns the rule for that.
+func (s Sample) detectEscape(t table, header int) (Escape, error) {
+	if !t.mayEscape() || bytes.IndexByte(s.Text, '\\') < 0 {
+		return t.Escape, nil
+	}
+	escaped := s.readEscaped(t.Dialect)
+	if header < len(escaped.rows) && escaped.misfits(header) == 0 && t.misfits(header) > 0 && !windowsPath.Match(s.Text) {
+		if i := slices.IndexFunc(escaped.rows, func(r sampleRow) bool { return t.cutsEscape(r.raw) }); i >= 0 {
+			return "", errs.Errorf("line %d seems to have backslash escapes, as MySQL and COPY write them: add %s, or %s if a backslash is text",
+				s.Line+int64(escaped.rows[i].linesAbove), useEscapes, useNone)
+		}
+	}
+	if slices.ContainsFunc(t.rows[header:], func(r sampleRow) bool { return t.escapesQuote(r.raw) }) {
+		return quotesAndBackslashes, nil
+	}
+	return "", nil
+}
+
+// cutsEscape reports whether a record has a backslash before something that ends a field.
+func (d Dialect) cutsEscape(record []byte) bool {
+	return slices.ContainsFunc([]string{`"`, "\n", "\r", d.delimiter()}, func(end string) bool { return bytes.Contains(record, []byte(`\`+end)) })
+}
+
+// escapesQuote reports whether a record has a \" that the default rule reads as a quote.
+// The end of "C:\dir\" is not one.
+func (d Dialect) escapesQuote(record []byte) bool {
+	if !bytes.Contains(record, []byte(`\"`)) {
+		return false
+	}
+	d.Escape = ""
+	read, _ := d.AppendFields(nil, record)
+	d.Escape = NoEscape
+	literal, _ := d.AppendFields(nil, record)
+	return !slices.EqualFunc(read, literal, func(a, b row.Field) bool { return bytes.Equal(a.Text, b.Text) })
+}
+
+// misfits counts the rows from first on that are not as wide as it, or cannot be read.
+func (t table) misfits(first int) (count int) {
+	for _, r := range t.rows[min(first, len(t.rows)):] {
+		if r.broken || r.width() != t.rows[first].width() {
+			count++
+		}
+	}
+	if t.unclosed {
+		count++
+	}
+	return count
+}
+
+// readEscaped reads the sample with [Backslash]. COPY never puts quotes around fields,
+// and MySQL puts them around all of a column's values or none, so they are text unless
+// a column or the rows' widths show otherwise, or the file is plain CSV with no stray quote.
+func (s Sample) readEscaped(d Dialect) table {
+	d = d.escaped()
+	t := s.read(d)
+	d.NoQuotes = true
+	literal := s.read(d)
+	isCSV := (d.Delimiter == ',' || d.Delimiter == ';') && !t.unclosed && !slices.ContainsFunc(t.rows, hasBareQuote)
+	if !isCSV && !t.quotesAColumn() && literal.misfits(0) <= t.misfits(0) {
+		t = literal
+	}
+	t.EmptyIsText = t.NoQuotes || slices.ContainsFunc(t.rows, func(r sampleRow) bool { return slices.ContainsFunc(r.fields, isNull) })
+	return t
+}
+
+func isNull(f row.Field) bool { return f.Form == row.Absent }
+
+func hasBareQuote(r sampleRow) bool {
+	return r.broken || !bytes.Contains(r.raw, []byte(`\"`)) &&
+		slices.ContainsFunc(r.fields, func(f row.Field) bool { return f.Form == row.Unquoted && bytes.IndexByte(f.Text, '"') >= 0 })
+}
+
+// quotesAColumn reports whether some column has quotes around all its values, a header aside.
+func (t table) quotesAColumn() bool {
+	if t.misfits(0) > len(t.rows)/2 || t.unclosed {
+		return false
+	}
+	rows := t.rows[min(1, len(t.rows)/2):]
+	for column := range t.width {
+		has := func(form row.Form) bool {
+			return slices.ContainsFunc(rows, func(r sampleRow) bool { return column < r.width() && r.fields[column].Form == form })
+		}
+		if has(row.Quoted) && !has(row.Unquoted) {
+			return true
+		}
+	}
+	return false
+}
+
+var (
+	// copyEscapes matches text whose every backslash is one that COPY or MySQL would write.
+	copyEscapes = regexp.MustCompile(`^(?s:[^\\]|\\[\\bfnrtvN0Z"])*$`)
+	// windowsPath matches the start of C:\temp, but not of its escaped form.
+	windowsPath = regexp.MustCompile(`\b[A-Za-z]:\\[^\\]`)
+)
+
+// An escapeWatch looks through a file that is read without [Backslash] for signs that it
+// should be.
+type escapeWatch struct {
+	Dialect
+	nullIsNamed bool
+	// These say what the records so far have had: \" as a quote, \\, and a backslash
+	// that is surely text.
+	quote, pair, literal bool
+}
+
+func (w *escapeWatch) warn(record []byte) string {
+	w.quote, w.pair = w.quote || w.escapesQuote(record), w.pair || bytes.Contains(record, []byte(`\\`))
+	if w.quote && w.pair {
+		return fmt.Sprintf(`\" is read as a quote, but \\ as two backslashes; for one rule, load the file with %s or %s`, useEscapes, useNone)
+	}
+	if w.literal {
+		return ""
+	}
+	fields, _ := w.AppendFields(nil, record) // a bad record is reported as such
+	var sign []byte
+	for _, field := range fields {
+		switch text := field.Text; {
+		case bytes.IndexByte(text, '\\') < 0:
+		case string(text) == escapedNull:
+			if field.Form == row.Unquoted && !w.nullIsNamed {
+				sign = text
+			}
+		case !copyEscapes.Match(text), windowsPath.Match(text):
+			w.literal = true
+		case field.Form == row.Unquoted && w.Delimiter == '\t':
+			sign = text
+		}
+	}
+	if sign == nil || w.literal {
+		return ""
+	}
+	return fmt.Sprintf("%s is read as it stands; if MySQL or COPY wrote the file, load it with %s, and if not, %s says so", parse.Excerpt(sign), useEscapes, useNone)
+}
