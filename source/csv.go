@@ -21,6 +21,8 @@ import (
 // A field takes the column named by its csv tag, else its db tag, else its own
 // name, ignoring case, spaces and punctuation. The tag "-" leaves a field out,
 // and `csv:"name,optional"` lets its column be missing. Other columns are ignored.
+// Embedded structs are flattened, and a pointer to one stays nil if all its columns
+// are empty. A field also takes the column that sink.File would write it to.
 //
 // A field may be a string, bool, number, []byte or [time.Time], or implement
 // [encoding.TextUnmarshaler] or [database/sql.Scanner]. An empty value leaves a
@@ -90,9 +92,10 @@ func (c CSV[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
 	if err != nil {
 		return errs.Usage(err)
 	}
-	return readFiles(ctx, c.options(columns), feed, func(in *input.Input) (err error) {
-		if err = in.Check(ctx, columns.selection); err == nil {
-			in.Styles, err = columns.inferStyles(ctx, in, given, c.Null)
+	return readFiles(ctx, c.options(columns), feed, func(in *input.Input) error {
+		found, err := columns.check(ctx, in)
+		if err == nil {
+			in.Styles, err = found.inferStyles(ctx, in, given, c.Null)
 		}
 		return err
 	})
@@ -105,9 +108,7 @@ func (c CSV[T]) options(columns columns) format.Options {
 		Comment: c.Comment, Escape: c.Escape, Nulls: c.Null,
 	}
 	if c.NoHeader && len(c.Columns) == 0 {
-		for _, name := range columns.selection.Names {
-			o.Columns = append(o.Columns, name.Title)
-		}
+		o.Columns = columns.titles()
 	}
 	return o
 }

@@ -1,57 +1,188 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/formats"
+	"github.com/tranche/tranche/internal/format/input"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/record/structs"
 )
 
-// columns are the fields of a struct that CSV fills.
+// columns are the fields of a struct that CSV fills. The slices are in step.
 type columns struct {
-	targets   []structs.Target
+	fields  []structs.CSVField
+	targets []structs.Target
+	// keys name the fields among the saved styles, whatever a file calls them.
+	keys []string
+	// selection has the fields' own titles, until [columns.in] suits it to a file.
 	selection format.Selection
 }
 
 func columnsOf(t reflect.Type) (c columns, err error) {
-	fields, err := structs.Fillable(t)
-	if err != nil {
+	if c.fields, err = structs.CSVFields(t); err != nil {
 		return c, fmt.Errorf("source.CSV: %w", err)
 	}
 	var titles []string
-	for _, field := range fields {
-		name, options := structs.CSVTag(field)
-		if name == "-" {
-			continue
+	for i := range c.fields {
+		field := &c.fields[i]
+		target, optional, err := targetOf(*field)
+		if field.Spare {
+			field.Problem, err = cmp.Or(field.Problem, err), nil
+		} else {
+			titles = append(titles, field.Name)
 		}
-		target, err := structs.NewTarget(field)
 		if err != nil {
 			return c, fmt.Errorf("source.CSV of %s: %w", t, err)
 		}
-		for _, option := range options {
-			switch option {
-			case "", "omitempty": // the second is for other packages' writers
-			case "optional":
-				c.selection.Optional = append(c.selection.Optional, len(titles))
-			case "number":
-				target = target.AsNumber()
-			default:
-				return c, fmt.Errorf("source.CSV of %s: field %s has the csv option %q; the options are optional and number", t, field.Name, option)
-			}
+		if c.targets = append(c.targets, target); optional || field.Spare {
+			c.selection.Optional = append(c.selection.Optional, i)
 		}
-		c.targets, titles = append(c.targets, target), append(titles, name)
 	}
-	if len(titles) == 0 {
+	if len(c.fields) == 0 {
 		return c, fmt.Errorf("source.CSV: %s has no exported field to fill", t)
 	}
 	c.selection.Names, c.selection.IgnoreExtra = row.Names(titles), true
+	for i, field := range c.fields {
+		if field.Spare { // with no name, it takes no other field's column
+			c.selection.Names = slices.Insert(c.selection.Names, i, row.Name{})
+		}
+		c.keys = append(c.keys, cmp.Or(c.selection.Names[i].Column, "."+field.Path))
+	}
 	return c, nil
+}
+
+func targetOf(field structs.CSVField) (target structs.Target, optional bool, err error) {
+	if target, err = structs.NewTarget(field.Field); err != nil {
+		return target, false, err
+	}
+	for _, option := range field.Options {
+		switch option {
+		case "", "omitempty": // the second is for other packages' writers
+		case "optional":
+			optional = true
+		case "number":
+			target = target.AsNumber()
+		default:
+			return target, false, fmt.Errorf("field %s has the csv option %q; the options are optional and number", field.Path, option)
+		}
+	}
+	return target, optional, nil
+}
+
+// titles names the columns of a file that has no header.
+func (c columns) titles() (titles []string) {
+	for _, field := range c.fields {
+		if !field.Spare {
+			titles = append(titles, field.Name)
+		}
+	}
+	return titles
+}
+
+// in returns the columns as a file with that header has them. The header that sink.File
+// writes is read as it was meant. In any other, a field that finds no column by its own
+// title may take one that is left over by the name that sink.File gives it.
+func (c columns) in(header []row.Name) (columns, error) {
+	c.selection.Names, c.selection.Optional = slices.Clone(c.selection.Names), slices.Clone(c.selection.Optional)
+	if c.isWritten(header) {
+		rest := header
+		for i, field := range c.fields {
+			if field.Outranked {
+				c.selection.Names[i], c.selection.Optional = row.Name{}, append(c.selection.Optional, i)
+			} else {
+				c.selection.Names[i], rest = rest[0], rest[1:]
+			}
+		}
+	}
+	lacking, unused := c.unmatched(header)
+	for _, i := range lacking {
+		field := c.fields[i]
+		at := slices.Index(row.Match(unused, row.Names([]string{field.Written})), 0)
+		if at >= 0 && !field.Outranked {
+			c.selection.Names[i] = unused[at]
+			unused = slices.Delete(unused, at, at+1)
+		}
+	}
+	for i, field := range c.fields {
+		if name := c.selection.Names[i]; field.Problem != nil && name.Column != "" {
+			return c, fmt.Errorf("column %q: %w", name, field.Problem)
+		}
+	}
+	return c, nil
+}
+
+func (c columns) isWritten(header []row.Name) bool {
+	written := slices.DeleteFunc(slices.Clone(c.fields), func(f structs.CSVField) bool { return f.Outranked })
+	return slices.EqualFunc(written, header, func(f structs.CSVField, n row.Name) bool { return strings.TrimSpace(f.Written) == n.Title })
+}
+
+// unmatched returns the indexes of the fields that have no column, and the columns that have no field.
+func (c columns) unmatched(header []row.Name) (lacking []int, unused []row.Name) {
+	matches := row.Match(header, c.selection.Names)
+	for i := range c.fields {
+		if !slices.Contains(matches, i) {
+			lacking = append(lacking, i)
+		}
+	}
+	for position, name := range header {
+		if matches[position] < 0 {
+			unused = append(unused, name)
+		}
+	}
+	return lacking, unused
+}
+
+// notesOn warns of each optional field whose column may be there under another name.
+func (c columns) notesOn(source string, header []row.Name) (notes []infer.Note) {
+	lacking, unused := c.unmatched(header)
+	for _, i := range lacking {
+		field := c.fields[i]
+		at := slices.IndexFunc(unused, func(n row.Name) bool {
+			return row.Similar(n.Title, field.Name) || row.Abbreviates(n.Title, field.Name) || row.Abbreviates(field.Name, n.Title)
+		})
+		if at >= 0 && !field.Spare {
+			notes = append(notes, infer.Note{Warning: true, Text: fmt.Sprintf(
+				"%s has no column %q, so field %s stays zero, and its column %q is not read; if they are the same, put that name in the field's csv tag",
+				source, field.Name, field.Path, unused[at])})
+		}
+	}
+	return notes
+}
+
+// revision is the oldest [jobctx.Revision] that pairs a header's columns as in does. The
+// first went by own, the fields' own titles, and knew no spare fields.
+func (c columns) revision(own columns, header []row.Name) int {
+	if len(c.titles()) == len(c.fields) && slices.Equal(row.Match(header, c.selection.Names), row.Match(header, own.selection.Names)) {
+		return 1
+	}
+	return 2
+}
+
+// check returns the columns as the input's first file has them, and refuses an input
+// that lacks one.
+func (c columns) check(ctx context.Context, in *input.Input) (columns, error) {
+	header := in.Layout().Names
+	found, err := c.in(header)
+	if err != nil {
+		return c, fmt.Errorf("%s: %w", in.Source(), err)
+	}
+	if err := in.Check(ctx, found.selection); err != nil {
+		return c, err
+	}
+	jobctx.RequireRevision(ctx, found.revision(c, header))
+	infer.Log(jobctx.Logger(ctx), found.notesOn(in.Source(), header))
+	return found, nil
 }
 
 // boundColumns are columns as one file has them.
@@ -67,6 +198,9 @@ type boundColumns struct {
 func bind(ctx context.Context, t reflect.Type, header chunk.Header) (*boundColumns, error) {
 	build := func(layout format.Layout) (*boundColumns, error) {
 		columns, err := columnsOf(t)
+		if err == nil {
+			columns, err = columns.in(layout.Names)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -33,8 +33,7 @@ func (c columns) inferStyles(ctx context.Context, in *input.Input, given parse.S
 	}
 	profiles := make([]*infer.Profile, len(c.targets))
 	for i, target := range c.targets {
-		name := c.selection.Names[i]
-		profiles[i] = &infer.Profile{Name: name.String(), Kind: target.Kind, Given: given, Earlier: earlier.Styles[name.Column]}
+		profiles[i] = &infer.Profile{Name: c.fields[i].Name, Kind: target.Kind, Given: given, Earlier: earlier.Styles[c.keys[i]]}
 	}
 	matches := row.Match(in.Layout().Names, c.selection.Names)
 	_, err := in.Profile(ctx, input.ProfileOptions{Nulls: nulls, NewField: func(names []row.Name) *infer.Profile {
@@ -54,7 +53,7 @@ func (c columns) inferStyles(ctx context.Context, in *input.Input, given parse.S
 	styles, found := make([]parse.Style, len(specs)), &savedStyles{Given: given, Styles: map[string]parse.Style{}}
 	for i, spec := range specs {
 		jobctx.RequireRevision(ctx, spec.Revision())
-		styles[i], found.Styles[c.selection.Names[i].Column] = spec.Style, spec.Style
+		styles[i], found.Styles[c.keys[i]] = spec.Style, spec.Style
 	}
 	_ = stylesValue.Set(ctx, found) // outside a job there is nowhere to keep it
 	return styles, nil

@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -13,6 +14,7 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/fixed"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/record/structs"
@@ -20,7 +22,8 @@ import (
 
 // Fixed reads lines of fixed-width fields into T, a struct. A tag gives a field's
 // first and last character, from 1, and the spaces around its value are dropped.
-// Fields have the types that [CSV] allows; those with no tag are left alone.
+// Fields have the types that [CSV] allows; those with no tag are left alone, except
+// that the tagged fields of a struct, embedded or not, are filled from the same line.
 //
 //	type Payment struct {
 //		Account string    `fixed:"2-11"`
@@ -65,25 +68,33 @@ type Fixed[T any] struct {
 
 // Read implements [chunk.Reader].
 func (f Fixed[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
-	if _, err := f.Decode(ctx, chunk.Header{}); err != nil {
+	layout, err := f.layout()
+	if err != nil {
 		return errs.Usage(err)
 	}
+	jobctx.RequireRevision(ctx, layout.revision)
 	options := format.Options{Path: f.Path, Format: fixed.Name, NoHeader: true, Encoding: f.Encoding, SkipLines: f.SkipLines, SkipFooter: f.SkipFooter, Comment: f.Comment}
 	return readFiles(ctx, options, feed, nil)
 }
 
-// Decode implements [chunk.Decoder].
-func (f Fixed[T]) Decode(context.Context, chunk.Header) (func(raw []byte) (T, error), error) {
+func (f Fixed[T]) layout() (*fixedLayout, error) {
 	style, err := parse.NewStyle(parse.Settings{Decimal: f.Decimal, DateFormat: f.DateFormat, Timezone: f.Timezone, Currency: f.Currency})
 	if err != nil {
 		return nil, err
 	}
-	if style.Mark == "" {
-		style.Mark = parse.AssumedPoint
-	}
+	style.Mark = cmp.Or(style.Mark, parse.AssumedPoint)
 	layout, err := newFixedLayout(reflect.TypeFor[T](), style, f.Null, nil)
 	if err != nil {
 		return nil, fmt.Errorf("source.Fixed: %w", err)
+	}
+	return layout, nil
+}
+
+// Decode implements [chunk.Decoder].
+func (f Fixed[T]) Decode(context.Context, chunk.Header) (func(raw []byte) (T, error), error) {
+	layout, err := f.layout()
+	if err != nil {
+		return nil, err
 	}
 	var item, zero T
 	value := reflect.ValueOf(&item).Elem()
@@ -104,6 +115,8 @@ type fixedLayout struct {
 	filler   structs.Filler
 	variants []fixedVariant
 	scratch  []row.Field
+	// revision is the oldest [jobctx.Revision] that fills the struct in this way.
+	revision int
 }
 
 // A fixedVariant is the pointer field for the lines that start with a prefix.
@@ -117,23 +130,26 @@ func newFixedLayout(t reflect.Type, style parse.Style, nulls row.Nulls, within [
 	if slices.Contains(within, t) {
 		return nil, fmt.Errorf("%s contains itself", t)
 	}
-	fields, err := structs.Fillable(t)
+	fields, err := structs.FixedFields(t)
 	if err != nil {
 		return nil, err
 	}
-	l := &fixedLayout{filler: structs.Filler{Nulls: nulls}}
+	l := &fixedLayout{filler: structs.Filler{Nulls: nulls}, revision: style.Revision()}
 	for _, field := range fields {
+		if isNested(t, field) {
+			l.revision = max(l.revision, 2)
+		}
 		tag := field.Tag.Get("fixed")
 		switch prefix, isVariant := strings.CutPrefix(tag, "prefix="); {
-		case tag == "", tag == "-":
 		case !isVariant:
 			err = l.addSpan(field, tag, style)
 		case field.Type.Kind() != reflect.Pointer:
 			err = fmt.Errorf("field %s has a prefix, so it must be a pointer to a struct", field.Name)
 		default:
 			variant := fixedVariant{prefix: prefix, index: field.Index}
-			variant.layout, err = newFixedLayout(field.Type.Elem(), style, nulls, append(within, t))
-			l.variants = append(l.variants, variant)
+			if variant.layout, err = newFixedLayout(field.Type.Elem(), style, nulls, append(within, t)); err == nil {
+				l.variants, l.revision = append(l.variants, variant), max(l.revision, variant.layout.revision)
+			}
 		}
 		if err != nil {
 			return nil, err
@@ -143,6 +159,13 @@ func newFixedLayout(t reflect.Type, style parse.Style, nulls row.Nulls, within [
 		return nil, fmt.Errorf("%s has no field with a tag like `fixed:\"1-10\"`", t)
 	}
 	return l, nil
+}
+
+// isNested reports whether it takes more than plain embedding to reach a field of t.
+// The first release left such a field zero.
+func isNested(t reflect.Type, field structs.Field) bool {
+	selected, _ := t.FieldByName(field.Name)
+	return !slices.Equal(selected.Index, field.Index) || len(field.Index) > 1 && t.Field(field.Index[0]).Tag != ""
 }
 
 func (l *fixedLayout) addSpan(field structs.Field, tag string, style parse.Style) error {

@@ -51,3 +51,20 @@ func trimCommon[T comparable](a, b []T) (restA, restB []T) {
 	}
 	return a, b
 }
+
+// Abbreviates reports whether short is long with letters left out, as cust_no is of
+// customer_no, and amt of amount.
+func Abbreviates(short, long string) bool {
+	letters, rest := []rune(Key(short)), []rune(Key(long))
+	if len(letters) < 3 || len(rest) == 0 || letters[0] != rest[0] || digitsOf(short) != digitsOf(long) {
+		return false
+	}
+	for _, letter := range letters {
+		at := slices.Index(rest, letter)
+		if at < 0 {
+			return false
+		}
+		rest = rest[at+1:]
+	}
+	return true
+}

@@ -27,3 +27,13 @@ func TestSimilar(t *testing.T) {
 		}
 	}
 }
+
+func TestAbbreviates(t *testing.T) {
+	for pair, want := range map[string]bool{
+		"amt amount": true, "CustNo customer_no": true, "qty Quantity": true,
+		"amount amt": false, "id idea": false, "mount amount": false, "addr address2": false, "atm amount": false, "abc #": false,
+	} {
+		short, long, _ := strings.Cut(pair, " ")
+		assert.Equal(t, want, row.Abbreviates(short, long), pair)
+	}
+}

@@ -4,10 +4,8 @@
 // [Encoder] turns those into a row.Line, [Arg] into a statement's arguments, and
 // [Destination] scans a query's results into them.
 //
-// [Fillable] lists the fields that are read from a text file. [NewTarget] prepares
-// each one, and a [Filler] parses a record's fields into the targets.
-//
-// The two lists follow different rules, which rules.go sets side by side.
+// [CSVFields] and [FixedFields] list those that are read from a text file. [NewTarget]
+// prepares each one, and a [Filler] parses a record's fields into the targets.
 package structs
 
 import (
@@ -64,23 +62,25 @@ type member struct {
 	embedded, exported bool
 	// recursive says that its type is one of the structs that it is in.
 	recursive bool
+	// promoted says that the structs that it is in are all embedded.
+	promoted bool
 }
 
 // walk calls visit for each field of the struct t, in order. Where visit says to
-// flatten an embedded struct, that one's fields come next.
+// flatten a struct, that one's fields come next.
 func walk(t reflect.Type, visit func(member) (flatten bool, err error)) error {
-	var descend func(parent Field, within []reflect.Type) error
-	descend = func(parent Field, within []reflect.Type) error {
+	var descend func(parent Field, promoted bool, within []reflect.Type) error
+	descend = func(parent Field, promoted bool, within []reflect.Type) error {
 		within = append(within, indirect(parent.Type))
 		for f := range indirect(parent.Type).Fields() {
 			field := Field{
 				Name: f.Name, Path: parent.Path + f.Name, Type: f.Type, Tag: f.Tag, Index: slices.Concat(parent.Index, f.Index),
 				offset: parent.offset + f.Offset, behindPointer: parent.behindPointer || parent.Type.Kind() == reflect.Pointer,
 			}
-			flatten, err := visit(member{field, f.Anonymous, f.IsExported(), f.Anonymous && slices.Contains(within, indirect(f.Type))})
-			if flatten {
+			flatten, err := visit(member{field, f.Anonymous, f.IsExported(), f.Anonymous && slices.Contains(within, indirect(f.Type)), promoted})
+			if flatten && err == nil {
 				field.Path += "."
-				err = descend(field, within)
+				err = descend(field, promoted && f.Anonymous, within)
 			}
 			if err != nil {
 				return err
@@ -88,7 +88,7 @@ func walk(t reflect.Type, visit func(member) (flatten bool, err error)) error {
 		}
 		return nil
 	}
-	return descend(Field{Type: t}, nil)
+	return descend(Field{Type: t}, true, nil)
 }
 
 // in returns the field of item, and false if a nil pointer is in the way.
@@ -103,4 +103,12 @@ func (f *Field) in(item reflect.Value) (reflect.Value, bool) {
 		item = item.Field(i)
 	}
 	return item, true
+}
+
+// reach is in, but makes what the pointers lack.
+func (f *Field) reach(item reflect.Value) reflect.Value {
+	for _, i := range f.Index {
+		item = allocate(item).Field(i)
+	}
+	return item
 }

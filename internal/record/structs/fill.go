@@ -26,23 +26,47 @@ type Filler struct {
 }
 
 // Fill stores each field in the target at its index, in item, a zero struct. If it
-// fails, it says at which target.
+// fails, it says at which target. An embedded pointer stays nil if all its fields are NULL.
 func (f *Filler) Fill(item reflect.Value, fields []row.Field) (target int, err error) {
+	postponed := false
 	for base := item.Addr().UnsafePointer(); ; target++ {
 		if target = f.fillDirect(base, fields, target); target == len(fields) {
-			return 0, nil
+			break
 		}
 		t, field := &f.Targets[target], fields[target]
 		if field.Form == row.Absent && f.Lacks(target) {
 			continue
 		}
 		if f.Nulls.Has(field, t.Kind) {
-			field = row.Field{}
+			if field = (row.Field{}); t.behindPointer {
+				postponed = true
+				continue
+			}
 		}
-		if err := t.set(item.FieldByIndex(t.Index), field, &f.Styles[target]); err != nil {
+		if err := t.set(t.reach(item), field, &f.Styles[target]); err != nil {
 			return target, err
 		}
 	}
+	if postponed {
+		return f.fillPostponed(item, fields)
+	}
+	return 0, nil
+}
+
+// fillPostponed stores the NULLs behind those pointers that other fields have set.
+func (f *Filler) fillPostponed(item reflect.Value, fields []row.Field) (target int, err error) {
+	for i, field := range fields {
+		t := &f.Targets[i]
+		if !t.behindPointer || !f.Nulls.Has(field, t.Kind) || field.Form == row.Absent && f.Lacks(i) {
+			continue
+		}
+		if value, reached := t.in(item); reached {
+			if err := t.set(value, row.Field{}, &f.Styles[i]); err != nil {
+				return i, err
+			}
+		}
+	}
+	return 0, nil
 }
 
 // A directType is the type of a target that can be set without reflection.
@@ -105,7 +129,7 @@ type Target struct {
 // A setter stores a field in a zero value. It may be given NULL.
 type setter func(value reflect.Value, field row.Field, style *parse.Style) error
 
-// NewTarget checks that a [Fillable] field's type can be read from text.
+// NewTarget checks that a field's type can be read from text.
 func NewTarget(field Field) (Target, error) {
 	t := Target{Field: field, ParsesItself: textClass(valueType(field.Type)) == classText, direct: directTypeOf(field)}
 	if t.set, t.Kind = setterFor(field.Type); t.Kind == "" {

@@ -28,7 +28,7 @@ func FuzzDirectTargets(f *testing.F) {
 		Large int64
 		inner
 	}
-	fields, err := Fillable(reflect.TypeFor[item]())
+	fields, err := Of[item]("db")
 	require.NoError(f, err)
 	f.Fuzz(func(t *testing.T, text string, styled bool) {
 		var style parse.Style

@@ -10,19 +10,6 @@ import (
 	"unicode"
 )
 
-// Released programs depend on both sets of rules. They differ in these ways, and in
-// their types, for which see sqlClass and textClass.
-//
-//	                             Of                    Fillable and CSVTag
-//	T is a pointer               followed              an error
-//	csv tag with no name         the Go name           the db tag, else the Go name
-//	unknown tag option           ignored               an error
-//	embedded pointer             flattened             an error
-//	embedded with another tag    flattened             one field
-//	embedded with the tag "-"    left out              left out if exported and in T itself
-//	an outer field hides         its column name       its Go name
-//	same name at the same depth  an error              Go name: left out; column: both kept
-
 type cacheKey struct {
 	typ reflect.Type
 	tag string
@@ -43,7 +30,7 @@ func Of[T any](tag string) (Fields, error) {
 	if !IsStruct[T]() {
 		return nil, fmt.Errorf("%s is not a struct whose fields could be columns", t)
 	}
-	fields, err := columnFields(t, tag)
+	fields, err := OfType(t, tag)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", t, err)
 	}
@@ -54,14 +41,11 @@ func Of[T any](tag string) (Fields, error) {
 	return fields, nil
 }
 
-func columnFields(t reflect.Type, tag string) (Fields, error) {
+// OfType is [Of] for a struct type, with no cache.
+func OfType(t reflect.Type, tag string) (Fields, error) {
 	var all, fields Fields
 	err := walk(t, func(m member) (flatten bool, err error) {
-		name, tagged := m.Tag.Lookup(tag)
-		if !tagged {
-			name = m.Tag.Get("db")
-		}
-		switch name, _, _ = strings.Cut(name, ","); {
+		switch name := m.taggedName(tag); {
 		case name == "-":
 		case m.embedded && name == "" && holdsColumns(indirect(m.Type)):
 			if m.recursive {
@@ -92,6 +76,16 @@ func columnFields(t reflect.Type, tag string) (Fields, error) {
 	return fields, nil
 }
 
+// taggedName is the name in a field's tag or, if it has no such tag, in its db tag.
+func (f *Field) taggedName(tag string) string {
+	value, tagged := f.Tag.Lookup(tag)
+	if !tagged {
+		value = f.Tag.Get("db")
+	}
+	name, _, _ := strings.Cut(value, ",")
+	return name
+}
+
 // IsStruct reports whether T is a row's worth of columns, rather than one value
 // such as a string or a time.
 func IsStruct[T any]() bool { return holdsColumns(indirect(reflect.TypeFor[T]())) }
@@ -107,43 +101,6 @@ func holdsColumns(t reflect.Type) bool {
 	return t.NumField() > 1 && slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool {
 		return f.Anonymous && sqlClass(indirect(f.Type)) != classJSON
 	})
-}
-
-// Fillable returns the exported fields that Go code can select on the struct t,
-// under their Go names. The caller reads their tags.
-func Fillable(t reflect.Type) (fields Fields, err error) {
-	if t.Kind() != reflect.Struct {
-		return nil, fmt.Errorf("%s is not a struct", t)
-	}
-	err = walk(t, func(m member) (flatten bool, err error) {
-		outermost := len(m.Index) == 1
-		flatten = m.embedded && !m.recursive && indirect(m.Type).Kind() == reflect.Struct
-		switch {
-		case !outermost && isHidden(t, m):
-		case m.embedded && m.Tag == "" && textClass(valueType(m.Type)) == classNone:
-			if m.Type.Kind() != reflect.Struct {
-				return false, fmt.Errorf("%s embeds %s; only a plain struct can be embedded", t, m.Type)
-			}
-		case m.exported:
-			fields = append(fields, m.Field)
-			return flatten && !outermost, nil
-		}
-		return flatten, nil
-	})
-	return fields, err
-}
-
-func isHidden(t reflect.Type, m member) bool {
-	selected, _ := t.FieldByName(m.Name)
-	return !slices.Equal(selected.Index, m.Index)
-}
-
-// CSVTag returns the title of the column that a [Fillable] field is read from, which
-// is "-" if it is left out, and the options that follow in its tag.
-func CSVTag(field Field) (title string, options []string) {
-	csv := strings.Split(field.Tag.Get("csv"), ",")
-	db, _, _ := strings.Cut(field.Tag.Get("db"), ",")
-	return cmp.Or(csv[0], db, field.Name), csv[1:]
 }
 
 // snakeCase turns CustomerID into customer_id, and URLs into urls.
