@@ -23,11 +23,18 @@ type JSON[T any] struct {
 	Lines bool
 	// Encoding is as in [CSV].
 	Encoding string
+	// Comment starts the lines that are left out.
+	Comment string
+	// Root is the path of the array that holds the records, in a file of one or more
+	// objects around them: "items" or "data.items". A dot within a key is written `\.`.
+	Root string
+	// Flatten gives T the members of nested objects under names like actor_login.
+	Flatten bool
 }
 
 // Read implements [chunk.Reader].
 func (j JSON[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
-	options := format.Options{Path: j.Path, Format: jsonformat.Name, Encoding: j.Encoding}
+	options := format.Options{Path: j.Path, Format: jsonformat.Name, Encoding: j.Encoding, Comment: j.Comment, Root: j.Root}
 	if j.Lines {
 		options.Format = jsonformat.LinesName
 	}
@@ -35,14 +42,21 @@ func (j JSON[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
 }
 
 // Decode implements [chunk.Decoder].
-func (JSON[T]) Decode(context.Context, chunk.Header) (func(raw []byte) (T, error), error) {
+func (j JSON[T]) Decode(context.Context, chunk.Header) (func(raw []byte) (T, error), error) {
+	unwrap := jsonformat.Unwrapper(j.Root)
 	return func(raw []byte) (item T, err error) {
+		raw = unwrap(raw)
 		// Unmarshal would quietly put U+FFFD for the one, and a zero T for the other.
 		if !utf8.Valid(raw) {
 			return item, errs.WithFieldNames(format.CheckText(raw))
 		}
 		if string(raw) == "null" {
 			return item, errors.New("the record is null")
+		}
+		if j.Flatten {
+			if raw, err = jsonformat.Flatten(raw); err != nil {
+				return item, err
+			}
 		}
 		err = json.Unmarshal(raw, &item)
 		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {

@@ -7,6 +7,16 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 )
 
+// Flattens reports whether the members of nested objects are fields. A key that is
+// NULL may then stand for an object, rather than for a field.
+func (l Layout) Flattens() bool {
+	syntax, nests := l.Syntax.(interface{ Flattens() bool })
+	return nests && syntax.Flattens()
+}
+
+// ErrSameFlatName is the error of a record in which flattening would lose a value.
+var ErrSameFlatName = errors.New("two of the record's keys flatten to this name")
+
 // A KeySelector picks the selected fields from records that name theirs. It serves
 // one [Parser], which for each record calls Reset, then Set for each field, then
 // Selected.
@@ -15,13 +25,21 @@ type KeySelector struct {
 	selected []row.Field
 	seen     []bool
 	// matched caches the index of each key that is not exactly a selected name.
-	matched map[string]int
+	matched map[string]keyMatch
+}
+
+type keyMatch struct {
+	index int
+	err   error
 }
 
 // NewKeySelector returns a selector for a keyed binding.
 func NewKeySelector(b *Binding) KeySelector {
 	return KeySelector{Binding: b, selected: make([]row.Field, len(b.selection.Names)), seen: make([]bool, len(b.selection.Names))}
 }
+
+// KeepsNUL is [Selection.KeepNUL], for a format that can escape one.
+func (s *KeySelector) KeepsNUL() bool { return s.selection.KeepNUL }
 
 // Reset starts a record.
 func (s *KeySelector) Reset() {
@@ -32,17 +50,22 @@ func (s *KeySelector) Reset() {
 // Set takes one of the record's fields.
 func (s *KeySelector) Set(key []byte, value row.Field) error {
 	index, err := s.indexOf(key)
-	if err != nil {
+	switch {
+	case errors.Is(err, errUnplannedKey) && value.Form == row.Absent && s.layout.Flattens():
+		return nil
+	case err != nil:
 		return &errs.ColumnError{Column: string(key), Err: err}
-	}
-	if index < 0 {
+	case index < 0:
 		return nil
 	}
 	for len(s.selected) <= index { // OnNewKey has added it
 		s.selected, s.seen = append(s.selected, row.Field{}), append(s.seen, false)
 	}
 	if s.seen[index] {
-		return &errs.ColumnError{Column: string(key), Err: errors.New("the record has this key twice")}
+		if err = errors.New("the record has this key twice"); s.layout.Flattens() {
+			err = ErrSameFlatName
+		}
+		return &errs.ColumnError{Column: string(key), Err: err}
 	}
 	s.selected[index], s.seen[index] = value, true
 	return nil
@@ -56,18 +79,20 @@ func (s *KeySelector) indexOf(key []byte) (int, error) {
 	if index, known := s.indexes[string(key)]; known {
 		return index, nil
 	}
-	if index, known := s.matched[string(key)]; known {
-		return index, nil
+	if m, known := s.matched[string(key)]; known {
+		return m.index, m.err
 	}
 	if s.matched == nil {
-		s.matched = map[string]int{}
+		s.matched = map[string]keyMatch{}
 	}
 	index, err := s.selection.match(string(key))
-	if err == nil && len(s.matched) < MaxFields {
-		s.matched[string(key)] = index
+	if len(s.matched) < MaxFields {
+		s.matched[string(key)] = keyMatch{index, err}
 	}
 	return index, err
 }
+
+var errUnplannedKey = errors.New("no column was planned for this key; " + extraAdvice)
 
 func (s *Selection) match(key string) (int, error) {
 	if s.OnNewKey != nil {
@@ -78,7 +103,7 @@ func (s *Selection) match(key string) (int, error) {
 	case index < 0 && row.Match(name, s.Refused)[0] >= 0:
 		return 0, errors.New("the first records lack this key, so its column is not being written; load from a file, which can be read ahead")
 	case index < 0 && !s.IgnoreExtra && !s.skips(name[0]):
-		return 0, errors.New("no column was planned for this key; " + extraAdvice)
+		return 0, errUnplannedKey
 	default:
 		return index, nil
 	}

@@ -3,6 +3,7 @@ package json
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -12,9 +13,8 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 )
 
-// elements splits an array whose text arrives stride bytes at a time.
-func elements(text []byte, stride int) (records [][]byte, lines int, err error) {
-	split := arrayStyle.framing().Split
+// elements splits a text that arrives stride bytes at a time.
+func elements(split textfile.Split, text []byte, stride int) (records [][]byte, lines int, err error) {
 	for start, end := 0, 0; ; {
 		cut, err := split(text[start:end], end == len(text))
 		switch {
@@ -42,7 +42,7 @@ func FuzzArray(f *testing.F) {
 		f.Add([]byte(seed), uint8(0))
 	}
 	f.Fuzz(func(t *testing.T, text []byte, stride uint8) {
-		got, lines, err := elements(text, int(stride)+1)
+		got, lines, err := elements(arrayStyle.framing("").Split, text, int(stride)+1)
 		var want []json.RawMessage
 		if json.Unmarshal(text, &want) != nil || want == nil {
 			return
@@ -63,10 +63,13 @@ func FuzzMembers(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		got := map[string]row.Field{}
-		err := eachMember(text, func(key []byte, value row.Field) error {
-			got[string(key)] = value
-			return nil
-		})
+		object, err := objectOf(text)
+		if err == nil {
+			err = eachMember(object, func(key, value []byte) (err error) {
+				got[string(key)], err = row.JSONField(value)
+				return err
+			})
+		}
 		var want map[string]json.RawMessage
 		if json.Unmarshal(text, &want) != nil || want == nil {
 			require.Error(t, err)
@@ -86,6 +89,62 @@ func FuzzMembers(f *testing.F) {
 				continue
 			}
 			require.Equal(t, expected, string(got[key].Text))
+		}
+	})
+}
+
+func FuzzEnvelope(f *testing.F) {
+	for _, seed := range []string{
+		`{"a":{"b":[]}}`, "{\"x\":[{\"b\":\"]\\\"\"}],\r\n\"a\" : {\"n\":-1,\"b\":[ {\"k\":1},\r\n2],\"z\":{}},\"s\":\"\\\\\"}\r\n",
+		`{"a.b":[1]}`, `{"a":{"b":null}}`, `{"a":{"b":[1]},"a":{}}`, `{"a":{"b":[1`, `{"\u0061":{"b":[1]}}`,
+	} {
+		f.Add([]byte(seed), uint8(0))
+	}
+	f.Fuzz(func(t *testing.T, text []byte, stride uint8) {
+		_ = rootAdvice(text)
+		got, lines, err := elements(sequenceStyle.framing("a.b").Split, text, int(stride)+1)
+		var outer, inner map[string]json.RawMessage
+		var want []json.RawMessage
+		if json.Unmarshal(text, &outer) != nil || err != nil && (strings.HasSuffix(err.Error(), "twice") || strings.HasSuffix(err.Error(), "pair")) {
+			return
+		}
+		if json.Unmarshal(outer["a"], &inner) != nil || json.Unmarshal(inner["b"], &want) != nil || want == nil {
+			require.Error(t, err)
+			return
+		}
+		require.NoError(t, err)
+		require.Equal(t, textfile.CountLines(text), lines)
+		require.Len(t, got, len(want))
+		for i := range want {
+			require.Equal(t, compact(t, want[i]), compact(t, got[i]))
+		}
+	})
+}
+
+// leaves counts the values that flattening must keep.
+func leaves(value []byte) (count int) {
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(value, &members) // any other value has none
+	for _, member := range members {
+		count += max(leaves(member), 1)
+	}
+	return count
+}
+
+func FuzzFlatten(f *testing.F) {
+	for _, seed := range []string{`{}`, `{"a":{"b":{"c":1,"d":[{"e":2}]},"f":{ }},"g":"\n"}`, `{"a_b":1,"a":{"b":2}}`, `{"":{"":0}}`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		flat, err := Flatten(text)
+		if err != nil || !utf8.Valid(text) {
+			return
+		}
+		var members map[string]json.RawMessage
+		require.NoError(t, json.Unmarshal(flat, &members))
+		require.GreaterOrEqual(t, len(members), leaves(text))
+		for _, value := range members {
+			require.NotEqual(t, byte('{'), value[0])
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
@@ -30,9 +31,9 @@ func skipSpace(text []byte) []byte {
 	return text
 }
 
-// sniff returns the style of a file that starts with text, and whether that
-// start is JSON beyond doubt.
-func sniff(text []byte) (_ style, certain bool) {
+// sniff returns the style of a file that starts with text, or is all of it if whole,
+// and whether that start is JSON beyond doubt.
+func sniff(text []byte, whole bool) (_ style, certain bool) {
 	if text = skipSpace(text); len(text) == 0 {
 		return lineStyle, false
 	}
@@ -43,7 +44,7 @@ func sniff(text []byte) (_ style, certain bool) {
 		return arrayStyle, followedBy("{]")
 	case text[0] != '{':
 		return lineStyle, false
-	case len(skipSpace(text[1:textfile.LineEnd(text)])) == 0 && followedBy(`"`), !fillsItsLine(text):
+	case len(skipSpace(text[1:textfile.LineEnd(text)])) == 0 && followedBy(`"`), !fillsItsLine(text, whole):
 		return sequenceStyle, true
 	}
 	return lineStyle, followedBy(`"}`)
@@ -51,24 +52,39 @@ func sniff(text []byte) (_ style, certain bool) {
 
 // fillsItsLine is false if text starts with a sound object that runs over its
 // first line, or is followed there by another.
-func fillsItsLine(text []byte) bool {
+func fillsItsLine(text []byte, whole bool) bool {
 	length, end := valueLength(text), textfile.LineEnd(text)
-	if length < 0 || !json.Valid(text[:length]) {
+	if length < 0 {
+		// A line that is cut short can take the next record for a value, but not two.
+		lines := textfile.CountLines(bytes.TrimRight(text, space)) + 1
+		return lines == 1 || lines == 2 && whole || !startsValidJSON(text)
+	}
+	if !json.Valid(text[:length]) {
 		return true
 	}
 	return length <= end && !bytes.HasPrefix(skipSpace(text[length:end]), []byte{'{'})
 }
 
-func (s style) framing() format.Framing {
-	switch s {
-	case arrayStyle:
-		return format.Framing{Split: new(array).split, Rewrite: onOneLine()}
-	case sequenceStyle:
-		return format.Framing{Split: splitSequence, Rewrite: onOneLine()}
+func startsValidJSON(text []byte) bool {
+	return errors.Is(json.NewDecoder(bytes.NewReader(text)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF)
+}
+
+// framing finds the records of a file in this style or, given a root, those in its envelopes.
+func (s style) framing(root string) format.Framing {
+	switch {
+	case root != "":
+		return format.Framing{Split: newEnvelope(root, s).split, Rewrite: wrapperOf(root).wrapping()}
+	case s == arrayStyle:
+		return format.Framing{Split: (&array{element: splitValue}).split, Rewrite: onOneLine()}
+	case s == sequenceStyle:
+		return format.Framing{Split: advisingOnLength(sequenceOf(splitValue)), Rewrite: onOneLine()}
 	default:
-		return format.Framing{Split: textfile.Lines}
+		return format.Framing{Split: advisingOnLength(textfile.Lines)}
 	}
 }
+
+// passed is the cut for length bytes that are no record, and have no line end.
+func passed(length int) textfile.Cut { return textfile.Cut{Advance: length, Skip: true} }
 
 // skip passes length bytes, but not half of a CRLF.
 func skip(text []byte, length int, final bool) textfile.Cut {
@@ -80,24 +96,43 @@ func skip(text []byte, length int, final bool) textfile.Cut {
 
 var errCutShort = errors.New("the JSON is cut short")
 
-func splitSequence(text []byte, final bool) (textfile.Cut, error) {
-	if spaces := len(text) - len(skipSpace(text)); spaces > 0 || len(text) == 0 {
-		return skip(text, spaces, final), nil
+// incomplete asks for more text, if there is any.
+func incomplete(final bool) (textfile.Cut, error) {
+	if final {
+		return textfile.Cut{}, errCutShort
 	}
+	return textfile.Cut{}, nil
+}
+
+func excerpt(text []byte) string { return parse.Excerpt(text[:textfile.LineEnd(text)]) }
+
+// sequenceOf splits values that have only space between them.
+func sequenceOf(element textfile.Split) textfile.Split {
+	return func(text []byte, final bool) (textfile.Cut, error) {
+		if spaces := len(text) - len(skipSpace(text)); spaces > 0 || len(text) == 0 {
+			return skip(text, spaces, final), nil
+		}
+		return element(text, final)
+	}
+}
+
+// splitValue makes a record of the value that text starts with.
+func splitValue(text []byte, final bool) (textfile.Cut, error) {
 	length := valueLength(text)
 	switch {
 	case length == 0:
 		return textfile.Cut{}, fmt.Errorf("a JSON value is missing before %s", parse.Excerpt(text[:1]))
-	case length < 0 && final:
-		return textfile.Cut{}, errCutShort
 	case length < 0:
-		return textfile.Cut{}, nil
+		return incomplete(final)
 	}
 	return textfile.Cut{Length: length, Advance: length, Lines: textfile.CountLines(text[:length])}, nil
 }
 
 // array is the state of a pass over one JSON array.
-type array struct{ opened, afterValue, closed bool }
+type array struct {
+	element                    textfile.Split
+	opened, afterValue, closed bool
+}
 
 func (a *array) split(text []byte, final bool) (textfile.Cut, error) {
 	if spaces := len(text) - len(skipSpace(text)); spaces > 0 || len(text) == 0 {
@@ -116,13 +151,13 @@ func (a *array) split(text []byte, final bool) (textfile.Cut, error) {
 	case a.afterValue && c == ',':
 		a.afterValue = false
 	case a.afterValue:
-		return textfile.Cut{}, fmt.Errorf("a comma is missing before %s", parse.Excerpt(text[:textfile.LineEnd(text)]))
+		return textfile.Cut{}, fmt.Errorf("a comma is missing before %s", excerpt(text))
 	default:
-		cut, err := splitSequence(text, final)
+		cut, err := a.element(text, final)
 		a.afterValue = cut.Advance > 0
 		return cut, err
 	}
-	return textfile.Cut{Advance: 1, Skip: true}, nil
+	return passed(1), nil
 }
 
 // valueLength measures the value that text starts with, minding only strings

@@ -1,0 +1,24 @@
+package pipeline
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// dropNullObjects forgets the keys of flattened records that were only ever NULL, and
+// may stand for objects: actor beside actor_login, or any that the table does not have.
+func (p *planner) dropNullObjects() {
+	f := &p.fields
+	for position := len(f.Names) - 1; position >= 0; position-- {
+		name := f.Names[position]
+		if !f.Fields[position].Empty() || p.destination.columnFor(position, name) != nil {
+			continue
+		}
+		isMember := func(other row.Name) bool { return strings.HasPrefix(other.Title, name.Title+"_") }
+		if p.destination.exists && !p.Expressions.uses(name) || slices.ContainsFunc(f.Names, isMember) {
+			f.Names, f.Fields = slices.Delete(f.Names, position, position+1), slices.Delete(f.Fields, position, position+1)
+		}
+	}
+}
