@@ -23,22 +23,34 @@ func (p *plan) compileAll() (f programs, err error) {
 	for name, index := range p.Variables {
 		kinds[name] = p.Specs[index].Kind
 	}
-	const advice = "text becomes a number with int(x) or float(x), and a number text with string(x)"
 	for _, set := range p.Sets {
-		compiled, err := expr.Compile(set.Expr, kinds, p.styleOf(set.Expr).Mark)
+		compiled, err := p.compileOne(set.expression(), kinds)
 		if err != nil {
-			return f, fmt.Errorf("%s: %w; %s", set, err, advice)
+			return f, err
 		}
 		f.sets = append(f.sets, compiled)
 	}
 	if p.Where == "" {
 		return f, nil
 	}
-	if f.where, err = expr.Compile(p.Where, kinds, p.styleOf(p.Where).Mark); err != nil {
-		return f, fmt.Errorf("%s: %w; %s", whereFlag(p.Where), err, advice)
+	if f.where, err = p.compileOne(condition(p.Where), kinds); err != nil {
+		return f, err
 	}
 	if kind := f.where.Kind; kind != row.Boolean && kind != row.Other {
-		return f, fmt.Errorf("%s gives %s, not true or false", whereFlag(p.Where), kind)
+		return f, fmt.Errorf("%s gives %s, not true or false", condition(p.Where), kind)
 	}
 	return f, nil
+}
+
+func (p *plan) compileOne(e expression, kinds map[string]row.Kind) (*expr.Program, error) {
+	for _, text := range expr.QuotedOperands(e.text) {
+		if indexOf(text, p.Selection.Names) >= 0 {
+			return nil, e.refuse(fmt.Errorf("in quotes, %q is a text and not the column", text))
+		}
+	}
+	compiled, err := expr.Compile(e.text, kinds, p.Style, p.styleOf(e.text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", e, err)
+	}
+	return compiled, nil
 }

@@ -40,8 +40,29 @@ type assignment struct {
 	Expr   string `json:"expr"`
 }
 
-func (a assignment) String() string { return fmt.Sprintf("--set '%s=%s'", a.Column, a.Expr) }
-func whereFlag(text string) string  { return fmt.Sprintf("--where '%s'", text) }
+func (a assignment) String() string         { return a.expression().String() }
+func (a assignment) expression() expression { return expression{"--set", a.Column + "=", a.Expr} }
+func condition(text string) expression      { return expression{"--where", "", text} }
+
+// An expression is a flag with its value, which is a prefix and the expression's text.
+type expression struct{ flag, prefix, text string }
+
+func (e expression) String() string {
+	return e.flag + " '" + strings.ReplaceAll(e.prefix+e.text, "'", `'\''`) + "'"
+}
+
+// refuse adds to an error the translation of a text that reads as SQL.
+func (e expression) refuse(err error) error {
+	meant := e
+	if meant.text = expr.FromSQL(e.text); meant.text == "" {
+		return fmt.Errorf("%s: %w", e, err)
+	}
+	caution := ""
+	if strings.Contains(meant.text, "not ") || strings.Contains(strings.ReplaceAll(meant.text, "!= nil", ""), "!=") {
+		caution = " (unlike in SQL, != and not hold for NULL too)"
+	}
+	return fmt.Errorf("%s: %w; this is not SQL, so write %s%s", e, err, meant, caution)
+}
 
 // ParseExpressions reads a condition, which may be empty, and assignments like COLUMN=EXPR.
 func ParseExpressions(where string, sets []string) (e Expressions, err error) {
@@ -54,21 +75,21 @@ func ParseExpressions(where string, sets []string) (e Expressions, err error) {
 		if e.setOf(row.Name{Title: set.Column, Column: set.Column}) >= 0 {
 			return e, fmt.Errorf("--set computes column %q twice", set.Column)
 		}
-		if err := e.addVariables(set.String(), set.Expr); err != nil {
+		if err := e.addVariables(set.expression()); err != nil {
 			return e, err
 		}
 		e.sets = append(e.sets, set)
 	}
 	if e.where = strings.TrimSpace(where); e.where != "" {
-		err = e.addVariables(whereFlag(e.where), e.where)
+		err = e.addVariables(condition(e.where))
 	}
 	return e, err
 }
 
-func (e *Expressions) addVariables(flag, text string) error {
-	variables, err := expr.Variables(text)
+func (e *Expressions) addVariables(given expression) error {
+	variables, err := expr.Variables(given.text)
 	if err != nil {
-		return fmt.Errorf("%s: %w", flag, err)
+		return given.refuse(err)
 	}
 	e.variables = append(e.variables, variables...)
 	return nil

@@ -31,7 +31,7 @@ func (parsingReader) Decode(ctx context.Context, header chunk.Header) (func([]by
 	parser := binding.NewParser()
 	return func(record []byte) ([]row.Field, error) {
 		fields, err := parser.Parse(record)
-		return slices.Clone(fields), err
+		return slices.Clone(fields), adviseOnNUL(err)
 	}, nil
 }
 
@@ -71,7 +71,7 @@ func (p *plan) transform(fields []row.Field) (line row.Line, err error) {
 			return nil, err
 		}
 		if kept, err := env.EvalBool(f.where); err != nil {
-			return nil, fmt.Errorf("%s: %w", whereFlag(p.Where), err)
+			return nil, fmt.Errorf("%s: %w", condition(p.Where), err)
 		} else if !kept {
 			return nil, chunk.ErrFilter
 		}
@@ -86,7 +86,9 @@ func (p *plan) transform(fields []row.Field) (line row.Line, err error) {
 			line = append(line, '\t')
 		}
 		if index, isField := from.field(); isField {
-			line, err = p.appendField(line, index, fields[index])
+			if err = adviseOnNUL(p.checkNUL(index, fields[index])); err == nil {
+				line, err = p.appendField(line, index, fields[index])
+			}
 		} else if line, err = p.appendComputed(line, parse.SpecOf(p.Columns[i]), env, f.sets[from.set()], fields); err != nil {
 			err = fmt.Errorf("%s: %w", p.Sets[from.set()], err)
 		}
@@ -116,23 +118,23 @@ func (p *plan) appendComputed(line []byte, column parse.Spec, env *expr.Env, f *
 		if p.Nulls.Has(fields[index], p.Specs[index].Kind) {
 			return append(line, row.Null...), nil
 		}
+		if err := p.checkNUL(index, fields[index]); err != nil {
+			return nil, err
+		}
 		return p.Specs[index].Append(line, kind, fields[index])
 	}
 	if err := p.bind(env, f, fields); err != nil {
 		return nil, err
 	}
-	result, err := env.Eval(f)
+	result, err := env.Eval(f, kind)
 	if err != nil {
 		return nil, err
 	}
 	if err := format.CheckText(result.Text); err != nil {
 		return nil, err
 	}
-	if result.Form == row.Quoted {
-		column.Style = p.Style
-	}
 	if (row.Nulls{}).Has(result, kind) {
 		return append(line, row.Null...), nil
 	}
-	return column.AppendValue(line, result)
+	return f.AppendResult(line, column, result)
 }

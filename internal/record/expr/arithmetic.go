@@ -1,129 +1,131 @@
 package expr
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
-	"slices"
 	"time"
 
-	"github.com/expr-lang/expr"
-	"github.com/expr-lang/expr/ast"
-	"github.com/expr-lang/expr/builtin"
 	"github.com/expr-lang/expr/vm/runtime"
-
-	"github.com/tranche/tranche/internal/record/parse"
-	"github.com/tranche/tranche/internal/record/row"
 )
 
-type function = func(arguments ...any) (any, error)
+var errZeroDivisor = errors.New("division by zero")
 
-// exactOperations replaces the library's arithmetic, in which 19.99 * 100 is less than
-// 1999 and integers wrap around. It maps operators and built-ins to their replacements.
-type exactOperations map[string]function
-
-const (
-	exactPrefix     = "exact "
-	approximateName = "approximate"
-)
-
-func exactArithmetic(mark parse.DecimalMark) []expr.Option {
-	e := exactOperations{
-		approximateName: func(v ...any) (any, error) { return approximate(v[0]), nil },
-		"abs":           absolute, "float": toNumber(mark), "string": toText,
-		"min": minOrMax("min", runtime.Less), "max": minOrMax("max", runtime.More),
-	}
-	for operator := range operators {
-		e[string(operator)] = func(v ...any) (any, error) { return calculate(operator, v[0], v[1]) }
-	}
-	for operator, compare := range map[string]func(a, b any) bool{
-		"<": runtime.Less, "<=": runtime.LessOrEqual, ">": runtime.More, ">=": runtime.MoreOrEqual,
-		"==": runtime.Equal, "!=": func(a, b any) bool { return !runtime.Equal(a, b) },
-	} {
-		e[operator] = func(v ...any) (any, error) { return compare(comparands(v[0], v[1])), nil }
-	}
-	for _, name := range []string{"int", "floor", "ceil", "round"} {
-		e[name] = rounding(name)
-	}
-	options := []expr.Option{expr.Patch(e)}
-	for name, f := range e {
-		options = append(options, expr.Function(exactPrefix+name, f))
-	}
-	return options
+// operators has each arithmetic operator for rationals, and as the library has it.
+var operators = map[byte]struct {
+	exact   func(result, x, y *big.Rat) *big.Rat
+	library func(a, b any) any
+}{
+	'+': {(*big.Rat).Add, runtime.Add},
+	'-': {(*big.Rat).Sub, runtime.Subtract},
+	'*': {(*big.Rat).Mul, runtime.Multiply},
+	'/': {(*big.Rat).Quo, func(a, b any) any { return runtime.Divide(a, b) }},
 }
 
-func (e exactOperations) Visit(node *ast.Node) {
-	switch n := (*node).(type) {
-	case *ast.UnaryNode:
-		if n.Operator == "-" {
-			patchCall(node, "*", &ast.IntegerNode{Value: -1}, n.Node)
-		}
-	case *ast.BinaryNode:
-		if e[n.Operator] != nil && !is[*ast.NilNode](n.Right) {
-			patchCall(node, n.Operator, n.Left, n.Right)
-		} else if slices.Contains([]string{"**", "^", "%", "in"}, n.Operator) {
-			wrapApproximate(&n.Left)
-			wrapApproximate(&n.Right)
-		}
-	case *ast.BuiltinNode:
-		if e[n.Name] != nil {
-			patchCall(node, n.Name, n.Arguments...)
-			return
-		}
-		for i := range n.Arguments {
-			wrapApproximate(&n.Arguments[i])
-		}
-	case *ast.ArrayNode:
-		for i := range n.Nodes {
-			wrapApproximate(&n.Nodes[i])
-		}
-	case *ast.PairNode:
-		wrapApproximate(&n.Value)
+// calculate applies an operator exactly. It leaves text and times to the library.
+func calculate(operator byte, a, b any) (any, error) {
+	if result, ok := calculateFast(operator, a, b); ok {
+		return result, nil
 	}
+	x, y := ratOf(a), ratOf(b)
+	switch {
+	case is[endless](a) && is[time.Duration](b) && (operator == '+' || operator == '-'):
+		return a, nil
+	case x == nil || y == nil:
+		return operators[operator].library(approximate(a), approximate(b)), nil
+	case operator == '/' && y.Sign() == 0:
+		return nil, errZeroDivisor
+	}
+	return numberOf(operators[operator].exact(x, x, y))
 }
 
-func patchCall(node *ast.Node, name string, arguments ...ast.Node) {
-	ast.Patch(node, &ast.CallNode{Callee: &ast.IdentifierNode{Value: exactPrefix + name}, Arguments: arguments})
+// scaled returns a number of few digits as whole units and the power of ten that
+// they are divided by.
+func scaled(value any) (units, scale float64, ok bool) {
+	switch value := value.(type) {
+	case int:
+		return float64(value), 1, math.Abs(float64(value)) < floatLimit
+	case float64:
+		for scale = 1; scale <= 1e8; scale *= 10 {
+			if units = math.Round(value * scale); units/scale == value {
+				return units, scale, math.Abs(units) < floatLimit
+			}
+		}
+	}
+	return 0, 0, false
 }
 
-// wrapApproximate keeps a *big.Rat from reaching the library.
-func wrapApproximate(node *ast.Node) {
-	switch n := (*node).(type) {
-	case *ast.PredicateNode:
-		wrapApproximate(&n.Node)
-	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.ArrayNode, *ast.ConstantNode:
+// calculateFast spares most records the cost of a big.Rat. Whole numbers below
+// floatLimit are exact in a float64, and so is all that it does with them.
+func calculateFast(operator byte, a, b any) (result any, ok bool) {
+	x, xScale, xOK := scaled(a)
+	y, yScale, yOK := scaled(b)
+	var units float64
+	scale := max(xScale, yScale)
+	switch operator {
+	case '+':
+		units = x*(scale/xScale) + y*(scale/yScale)
+	case '-':
+		units = x*(scale/xScale) - y*(scale/yScale)
+	case '*':
+		units, scale = x*y, xScale*yScale
 	default:
-		patchCall(node, approximateName, n)
+		return nil, false
 	}
+	if !xOK || !yOK || math.Abs(units) >= floatLimit {
+		return nil, false
+	}
+	if is[int](a) && is[int](b) {
+		return int(units), true
+	}
+	return units / scale, true
 }
 
-func callBuiltin(name string, arguments ...any) (any, error) {
-	f := builtin.Builtins[builtin.Index[name]]
-	if f.Fast != nil {
-		return f.Fast(arguments[0]), nil
+// remainder has the sign of the dividend, as in SQL.
+func remainder(v ...any) (any, error) {
+	if a, ok := v[0].(int); ok {
+		if b, ok := v[1].(int); ok && b != 0 {
+			return a % b, nil
+		}
 	}
-	return f.Func(arguments...)
+	x, y := ratOf(v[0]), ratOf(v[1])
+	switch {
+	case x == nil || y == nil:
+		return nil, fmt.Errorf("%v %% %v needs two finite numbers", v[0], v[1])
+	case y.Sign() == 0:
+		return nil, errZeroDivisor
+	}
+	times := new(big.Rat).SetInt(roundRat("int", new(big.Rat).Quo(x, y)))
+	return numberOf(x.Sub(x, y.Mul(y, times)))
 }
 
-func rounding(name string) function {
-	return func(v ...any) (any, error) {
-		if short, ok := v[0].(float64); ok && math.Abs(short) < floatLimit {
-			return callBuiltin(name, short)
+// power is exact for a whole exponent. Only a fraction may fall back on floats when
+// that takes too many digits, as with the daily interest of many years.
+func power(v ...any) (any, error) {
+	x, y := ratOf(v[0]), ratOf(v[1])
+	if x != nil && y != nil && y.IsInt() {
+		if y.Sign() < 0 && x.Sign() == 0 {
+			return nil, errZeroDivisor
+		} else if y.Sign() < 0 {
+			x.Inv(x)
 		}
-		x := ratOf(v[0])
-		switch {
-		case x == nil && is[float64](v[0]):
-			return nil, fmt.Errorf("%s(%v) is not a number", name, v[0])
-		case x == nil:
-			return callBuiltin(name, v[0])
+		exponent := new(big.Int).Abs(y.Num())
+		bits := new(big.Int).Mul(exponent, big.NewInt(int64(bitLength(x)-1)))
+		if bits.Cmp(big.NewInt(maxBits)) <= 0 {
+			result, err := numberOf(x.SetFrac(new(big.Int).Exp(x.Num(), exponent, nil), new(big.Int).Exp(x.Denom(), exponent, nil)))
+			if err == nil || x.IsInt() {
+				return result, err
+			}
+		} else if x.IsInt() {
+			return nil, errTooLong
 		}
-		result := roundRat(name, x)
-		if result.IsInt64() {
-			return int(result.Int64()), nil
-		}
-		return new(big.Rat).SetInt(result), nil
 	}
+	result := runtime.Exponent(approximate(v[0]), approximate(v[1]))
+	if x != nil && y != nil && (math.IsInf(result, 0) || math.IsNaN(result)) {
+		return nil, fmt.Errorf("%v ** %v is not a finite number", v[0], v[1])
+	}
+	return result, nil
 }
 
 func absolute(v ...any) (any, error) {
@@ -133,44 +135,31 @@ func absolute(v ...any) (any, error) {
 	return v[0], nil
 }
 
-func minOrMax(name string, better func(a, b any) bool) function {
-	return func(v ...any) (any, error) {
-		if !slices.ContainsFunc(v, is[*big.Rat]) {
-			return callBuiltin(name, v...)
-		}
-		best := v[0]
-		for _, value := range v[1:] {
-			if better(comparands(value, best)) {
-				best = value
-			}
-		}
-		return best, nil
-	}
+func rounding(name string) function {
+	return func(v ...any) (any, error) { return round(name, v[0]) }
 }
 
-func toNumber(mark parse.DecimalMark) function {
-	style := parse.Style{Mark: cmp.Or(mark, parse.AssumedPoint)}
-	return func(v ...any) (any, error) {
-		switch value := v[0].(type) {
-		case int, *big.Rat:
-			return value, nil
-		case string:
-			plain, err := style.Append(nil, row.Decimal, row.Field{Text: []byte(value)})
-			if err != nil {
-				return nil, err
-			}
-			return exactNumber(string(plain))
-		}
-		return callBuiltin("float", v[0])
+func round(name string, value any) (any, error) {
+	if short, ok := value.(float64); ok && math.Abs(short) < floatLimit {
+		return callBuiltin(name, short)
 	}
+	x := ratOf(value)
+	switch {
+	case x == nil && is[float64](value):
+		return nil, fmt.Errorf("%s(%v) is not a number", name, value)
+	case x == nil:
+		return callBuiltin(name, value)
+	}
+	return numberOf(x.SetInt(roundRat(name, x)))
 }
 
-func toText(v ...any) (any, error) {
-	switch value := v[0].(type) {
-	case float64, *big.Rat:
-		return formatNumber(value), nil
-	case time.Time:
-		return string(row.AppendTime(nil, row.Timestamp, value)), nil
+// roundRat rounds as the function of that name does: int, floor, ceil or round.
+func roundRat(function string, x *big.Rat) *big.Int {
+	quotient, rest := new(big.Int).QuoRem(x.Num(), x.Denom(), new(big.Int))
+	sign := rest.Sign()
+	if function == "floor" && sign < 0 || function == "ceil" && sign > 0 ||
+		function == "round" && rest.Lsh(rest, 1).CmpAbs(x.Denom()) >= 0 {
+		quotient.Add(quotient, big.NewInt(int64(sign)))
 	}
-	return callBuiltin("string", v[0])
+	return quotient
 }

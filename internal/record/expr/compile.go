@@ -3,20 +3,16 @@
 //
 // [Compile] makes a [Program], which an [Env] evaluates once it has the record's
 // values. The library's syntax tree is rewritten so that names are columns, NULL
-// behaves much as in SQL, and arithmetic is exact.
+// behaves much as in SQL, arithmetic is exact, and text is read as the input writes it.
 package expr
 
 import (
+	"cmp"
 	"errors"
-	"maps"
-	"reflect"
-	"slices"
-	"time"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
-	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
 
 	"github.com/tranche/tranche/internal/record/parse"
@@ -25,22 +21,11 @@ import (
 
 // Variables parses text, and returns the names of the columns that it uses.
 func Variables(text string) ([]string, error) {
-	r, _, err := parseTree(text)
+	s, err := parseSource(text, nil)
 	if err != nil {
 		return nil, err
 	}
-	return slices.Sorted(maps.Keys(r.used)), nil
-}
-
-func parseTree(text string) (*columnResolver, ast.Node, error) {
-	tree, err := parser.Parse(text)
-	if err != nil {
-		return nil, nil, withoutSnippet(err)
-	}
-	r := &columnResolver{declared: declarations{}, used: map[string]bool{}}
-	ast.Walk(&tree.Node, r.declared)
-	ast.Walk(&tree.Node, r)
-	return r, tree.Node, nil
+	return s.variables(), nil
 }
 
 // withoutSnippet drops the source line and pointer that the library puts under its messages.
@@ -57,105 +42,39 @@ type Program struct {
 	Kind row.Kind
 	// Copies names the variable that is the whole expression, if one is.
 	Copies string
+	// ReachesIn says that it takes values from a column's JSON, as user.id does.
+	ReachesIn bool
 	// Variables must be set in an Env that evaluates the program.
 	Variables []string
 
 	compiled *vm.Program
+	zone     zone
+	// result is how a text that it gives is read, and textForm what such a text counts as.
+	result   textStyle
+	textForm row.Form
 }
 
-// Compile checks text against the kinds of its variables. Mark, which may be
-// empty, is how float() reads text.
-func Compile(text string, kinds map[string]row.Kind, mark parse.DecimalMark) (*Program, error) {
-	r, root, err := parseTree(text)
+// Compile checks text against the kinds of its variables. Numbers and dates within
+// texts are read in the style that the user has given, and then in the inferred one.
+func Compile(text string, kinds map[string]row.Kind, given, inferred parse.Style) (*Program, error) {
+	s, err := parseSource(text, kinds)
 	if err != nil {
 		return nil, err
 	}
-	r.kinds = kinds
-	zeros := map[string]any{}
-	for name := range r.used {
-		zeros[variable(name)] = zeroOf(kinds[name])
+	p := &Program{Copies: columnOf(s.root), ReachesIn: s.resolver.reachesIn, Variables: s.variables(), textForm: row.Quoted}
+	if p.zone, err = zoneOf(given); err != nil {
+		return nil, err
+	}
+	if p.result = s.findStyles(textStyle{given, inferred}); p.ReachesIn && is[*ast.MemberNode](s.root) {
+		p.textForm = row.JSONString
 	}
 	// Types are checked as if nothing were NULL, and then the program that runs
 	// is built without types, so that anything may be.
-	typed, err := expr.Compile(text, expr.Env(zeros), expr.Patch(r), expr.Optimize(false))
-	if err != nil {
-		return nil, withoutSnippet(err)
+	if p.Kind, err = s.check(kinds); err != nil {
+		return nil, err
 	}
-	p := &Program{Kind: resultKind(typed.Node()), Variables: slices.Sorted(maps.Keys(r.used))}
-	zoned := slices.ContainsFunc(p.Variables, func(name string) bool { return kinds[name] == row.Instant })
-	if p.Kind == row.Timestamp && (zoned || len(p.Variables) == 0) {
-		p.Kind = row.Instant
-	}
-	if p.Copies = columnOf(root); p.Copies != "" {
-		p.Kind = kinds[p.Copies]
-	}
-	options := []expr.Option{expr.Patch(r), expr.Timezone("UTC"), expr.Patch(nullGuard{}), expr.Optimize(false)}
-	p.compiled, err = expr.Compile(text, append(options, exactArithmetic(mark)...)...)
-	return p, withoutSnippet(err)
-}
-
-func zeroOf(kind row.Kind) any {
-	switch kind {
-	case row.Integer:
-		return 0
-	case row.Decimal, row.Float:
-		return 0.0
-	case row.Boolean:
-		return false
-	case row.Date, row.Timestamp, row.Instant:
-		return time.Time{}
-	default:
-		return ""
-	}
-}
-
-// resultKind also knows a mixture of integers and decimals, as in price ?? 0,
-// which has no type in the library.
-func resultKind(node ast.Node) row.Kind {
-	kind := kindOf(node.Type())
-	var parts []ast.Node
-	switch n := node.(type) {
-	case *ast.ConditionalNode:
-		parts = []ast.Node{n.Exp1, n.Exp2}
-	case *ast.UnaryNode:
-		parts = []ast.Node{n.Node}
-	case *ast.BinaryNode:
-		parts = []ast.Node{n.Left, n.Right}
-	case *ast.BuiltinNode:
-		if slices.Contains([]string{"min", "max", "abs"}, n.Name) {
-			parts = n.Arguments
-		}
-	}
-	decimals := 0
-	for _, part := range parts {
-		if of := resultKind(part); of == row.Decimal {
-			decimals++
-		} else if of != row.Integer {
-			return kind
-		}
-	}
-	if decimals > 0 && (kind == row.Other || kind == row.Integer) {
-		return row.Decimal
-	}
-	return kind
-}
-
-func kindOf(t reflect.Type) row.Kind {
-	switch t.Kind() {
-	case reflect.Int:
-		return row.Integer
-	case reflect.Float64:
-		return row.Decimal
-	case reflect.Bool:
-		return row.Boolean
-	case reflect.String:
-		return row.Text
-	case reflect.Slice, reflect.Map:
-		return row.JSON
-	default:
-		if t == reflect.TypeFor[time.Time]() {
-			return row.Timestamp
-		}
-		return row.Other
-	}
+	r := newReplacer(s, kinds, p.zone)
+	options := []expr.Option{expr.Patch(s.resolver), expr.Patch(newNullGuard()), expr.Optimize(false)}
+	p.compiled, err = expr.Compile(s.text, append(options, r.options()...)...)
+	return p, withoutSnippet(cmp.Or(r.err, err))
 }

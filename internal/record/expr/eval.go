@@ -3,7 +3,6 @@ package expr
 import (
 	"encoding/json"
 	"fmt"
-	"math/big"
 	"strconv"
 	"time"
 
@@ -45,11 +44,7 @@ func (e *Env) Set(name string, spec parse.Spec, field row.Field) (err error) {
 	case row.Boolean:
 		value, err = parse.Bool(field.Text)
 	case row.Date, row.Timestamp, row.Instant:
-		var at time.Time
-		if at, err = spec.Time(field.Text); spec.Kind == row.Date {
-			at = time.Date(at.Year(), at.Month(), at.Day(), at.Hour(), at.Minute(), at.Second(), at.Nanosecond(), time.UTC)
-		}
-		value = at.UTC()
+		value, err = timeOf(spec, field.Text)
 	default:
 		value = string(field.Text)
 	}
@@ -67,8 +62,8 @@ func (e *Env) EvalBool(p *Program) (bool, error) {
 	return result, withoutSnippet(err)
 }
 
-// Eval returns the result as if a file had held it.
-func (e *Env) Eval(p *Program) (row.Field, error) {
+// Eval returns the result as if a file had held it, for a column of the given kind.
+func (e *Env) Eval(p *Program, kind row.Kind) (row.Field, error) {
 	value, err := e.machine.Run(p.compiled, e.values)
 	if err != nil {
 		return row.Field{}, withoutSnippet(err)
@@ -77,17 +72,29 @@ func (e *Env) Eval(p *Program) (row.Field, error) {
 	case nil:
 		return row.Field{}, nil
 	case string:
-		return row.Field{Text: []byte(value), Form: row.Quoted}, nil
-	case float64, *big.Rat:
+		return row.Field{Text: []byte(value), Form: p.textForm}, nil
+	case float64, long:
 		return row.Field{Text: []byte(formatNumber(value)), Form: row.JSONLiteral}, nil
 	case int, int64, bool:
 		return row.Field{Text: fmt.Append(nil, value), Form: row.JSONLiteral}, nil
-	case time.Duration:
-		return row.Field{Text: []byte(value.String()), Form: row.JSONString}, nil
+	case time.Duration, endless:
+		return row.Field{Text: fmt.Append(nil, value), Form: row.JSONString}, nil
 	case time.Time:
-		return row.Field{Text: row.AppendTime(nil, row.Timestamp, value), Form: row.JSONString}, nil
+		return row.Field{Text: appendTime(nil, value), Form: row.JSONString}, p.zone.checkFits(value, kind)
 	default:
 		text, err := json.Marshal(value)
 		return row.Field{Text: text, Form: row.JSONNested}, err
 	}
+}
+
+// AppendResult appends to a row.Line what [Env.Eval] has returned, if that is not NULL.
+func (p *Program) AppendResult(line []byte, column parse.Spec, result row.Field) ([]byte, error) {
+	if result.Form != p.textForm {
+		column.Zone = p.result.given.Zone
+		return column.AppendValue(line, result)
+	}
+	return read(p.result, func(style parse.Style) ([]byte, error) {
+		column.Style = style
+		return column.AppendValue(line, result)
+	})
 }

@@ -17,7 +17,7 @@ func TestCalculationsAgreeWithRationals(t *testing.T) {
 			return int(units), big.NewRat(units, 1)
 		}
 		exact, _ := new(big.Rat).SetString(fmt.Sprintf("%de-%d", units, random.IntN(11)))
-		value, err := exactNumber(formatNumber(exact))
+		value, err := exactNumber(exact.FloatString(10))
 		require.NoError(t, err)
 		return value, exact
 	}
@@ -35,7 +35,7 @@ func TestCalculationsAgreeWithRationals(t *testing.T) {
 func TestDivisionAndText(t *testing.T) {
 	quotient, err := calculate('/', 7, 2)
 	require.NoError(t, err)
-	require.Equal(t, big.NewRat(7, 2), quotient)
+	require.Equal(t, big.NewRat(7, 2), ratOf(quotient))
 
 	_, err = calculate('/', 1, 0.0)
 	require.ErrorIs(t, err, errZeroDivisor)

@@ -1,9 +1,9 @@
 package expr
 
 import (
+	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/expr-lang/expr/ast"
 
@@ -33,11 +33,14 @@ func (d declarations) Visit(node *ast.Node) {
 }
 
 // columnResolver turns columns, whether written as name or $env["Some Name"], into
-// variables. It also lets a date be compared with a text like "2026-01-31".
+// variables. It also lets a date be compared with a text like "2026-01-31", and a
+// column of JSON stand for its list or object.
 type columnResolver struct {
 	declared declarations
 	used     map[string]bool
 	kinds    map[string]row.Kind
+	// reachesIn says that a column is read as JSON without a call of fromJSON.
+	reachesIn bool
 }
 
 func (r *columnResolver) Visit(node *ast.Node) {
@@ -52,6 +55,8 @@ func (r *columnResolver) Visit(node *ast.Node) {
 		env, _ := n.Node.(*ast.IdentifierNode)
 		if name, ok := n.Property.(*ast.StringNode); ok && env != nil && env.Value == "$env" {
 			r.use(node, name.Value)
+		} else if !n.Method && r.holdsText(n.Node) {
+			r.reachesIn = true
 		}
 	case *ast.BinaryNode:
 		if slices.Contains([]string{"==", "!=", "<", "<=", ">", ">="}, n.Operator) {
@@ -61,11 +66,12 @@ func (r *columnResolver) Visit(node *ast.Node) {
 			for i := range list.Nodes {
 				r.asDate(n.Left, &list.Nodes[i])
 			}
+		} else if n.Operator == "in" {
+			r.asJSON(&n.Right)
 		}
 	case *ast.BuiltinNode:
-		if n.Name == "string" && len(n.Arguments) == 1 && r.kinds[columnOf(n.Arguments[0])] == row.Date {
-			format := &ast.MemberNode{Node: n.Arguments[0], Property: &ast.StringNode{Value: "Format"}, Method: true}
-			ast.Patch(node, &ast.CallNode{Callee: format, Arguments: []ast.Node{&ast.StringNode{Value: time.DateOnly}}})
+		if len(n.Arguments) > 0 && slices.Contains(collectionFunctions, n.Name) || len(n.Arguments) == 1 && slices.Contains(aggregateFunctions, n.Name) {
+			r.asJSON(&n.Arguments[0])
 		}
 	}
 }
@@ -75,6 +81,33 @@ func (r *columnResolver) use(node *ast.Node, name string) {
 	ast.Patch(node, &ast.IdentifierNode{Value: variable(name)})
 }
 
+// These take a list or an object, and no text. The aggregates take numbers too.
+var (
+	collectionFunctions = strings.Fields(`all any none one filter map find findIndex findLast findLastIndex count sum groupBy sortBy reduce
+		join first last get take keys values toPairs fromPairs reverse uniq flatten sort`)
+	aggregateFunctions = []string{"min", "max", "mean", "median"}
+)
+
+func (r *columnResolver) holdsText(node ast.Node) bool {
+	column := columnOf(node)
+	return column != "" && is[string](zeroOf(r.kinds[column]))
+}
+
+func (r *columnResolver) asJSON(node *ast.Node) {
+	if r.holdsText(*node) {
+		r.reachesIn = true
+		ast.Patch(node, &ast.BuiltinNode{Name: "fromJSON", Arguments: []ast.Node{*node}})
+	}
+}
+
+// textOf returns the value of a literal text, or else the empty one.
+func textOf(node ast.Node) string {
+	if literal, ok := node.(*ast.StringNode); ok {
+		return literal.Value
+	}
+	return ""
+}
+
 func (r *columnResolver) asDate(column ast.Node, text *ast.Node) {
 	kind := r.kinds[columnOf(column)]
 	if _, isText := (*text).(*ast.StringNode); isText && kind.IsTime() {
@@ -82,73 +115,10 @@ func (r *columnResolver) asDate(column ast.Node, text *ast.Node) {
 	}
 }
 
-// nullGuard gives NULL much the meaning that it has in SQL, where the library
-// would fail: a calculation with it is NULL, and a comparison with it is false.
-// It maps each node to the columns that make it NULL.
-type nullGuard map[ast.Node][]string
-
-func (g nullGuard) Visit(node *ast.Node) {
-	switch n := (*node).(type) {
-	case *ast.IdentifierNode:
-		if columnOf(n) != "" {
-			g[n] = []string{n.Value}
-		}
-	case *ast.UnaryNode:
-		if n.Operator == "not" || n.Operator == "!" {
-			g.orFalse(&n.Node, n.Node)
-		} else {
-			g.orNull(node, n.Node)
-		}
-	case *ast.BinaryNode:
-		g.visitBinary(node, n)
-	case *ast.ConditionalNode:
-		g.orFalse(&n.Cond, n.Cond)
-	case *ast.BuiltinNode:
-		g.orNull(node, n.Arguments...)
-	case *ast.SliceNode:
-		g.orNull(node, n.Node, n.From, n.To)
-	case *ast.MemberNode:
-		if !n.Method && !n.Optional {
-			g.orNull(node, n.Node, n.Property)
-		}
-	case *ast.CallNode:
-		if method, ok := n.Callee.(*ast.MemberNode); ok && !method.Optional {
-			g.orNull(node, append([]ast.Node{method.Node}, n.Arguments...)...)
-		}
+// Reference returns what an expression must call a column.
+func Reference(column string) string {
+	if s, err := parseSource(column, nil); err == nil && columnOf(s.root) == column {
+		return column
 	}
-}
-
-func (g nullGuard) visitBinary(node *ast.Node, n *ast.BinaryNode) {
-	switch n.Operator {
-	case "+", "-", "*", "/", "%", "**", "^":
-		g.orNull(node, n.Left, n.Right)
-	case "<", "<=", ">", ">=", "contains", "startsWith", "endsWith", "matches":
-		g.orFalse(node, n.Left, n.Right)
-	case "and", "&&", "or", "||":
-		g.orFalse(&n.Left, n.Left)
-		g.orFalse(&n.Right, n.Right)
-	}
-}
-
-func (g nullGuard) orNull(node *ast.Node, operands ...ast.Node) {
-	// A variable that is never set is a nil whose type the library cannot assume.
-	columns := g.guard(node, &ast.IdentifierNode{Value: "unset"}, operands)
-	g[*node] = columns
-}
-
-func (g nullGuard) orFalse(node *ast.Node, operands ...ast.Node) {
-	g.guard(node, &ast.BoolNode{Value: false}, operands)
-}
-
-func (g nullGuard) guard(node *ast.Node, fallback ast.Node, operands []ast.Node) (columns []string) {
-	for _, operand := range operands {
-		columns = append(columns, g[operand]...)
-	}
-	slices.Sort(columns)
-	columns = slices.Compact(columns)
-	for _, column := range columns {
-		isNull := &ast.BinaryNode{Operator: "==", Left: &ast.IdentifierNode{Value: column}, Right: &ast.NilNode{}}
-		ast.Patch(node, &ast.ConditionalNode{Cond: isNull, Exp1: fallback, Exp2: *node})
-	}
-	return columns
+	return fmt.Sprintf("$env[%q]", column)
 }

@@ -1,0 +1,55 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/tranche/tranche/internal/record/expr"
+	"github.com/tranche/tranche/internal/record/infer"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// inferComputedKinds types the columns of a new table that are taken from nested JSON.
+// Only their values can show that, so it evaluates them over all the files.
+func (p *planner) inferComputedKinds(ctx context.Context) error {
+	files, plan := p.schema.Files, p.plan
+	if files == nil || !files.Rereadable() || p.destination.exists || p.AllText || p.sampleOnly {
+		return nil
+	}
+	type computed struct {
+		column  *row.Column
+		program *expr.Program
+		profile infer.Profile
+	}
+	var unknown []*computed
+	for i, from := range plan.Origins {
+		if _, isField := from.field(); isField {
+			continue
+		}
+		if program := plan.programs.sets[from.set()]; program.ReachesIn && program.Kind == row.Other {
+			unknown = append(unknown, &computed{&plan.Columns[i], program, infer.Profile{Given: p.Style}})
+		}
+	}
+	if unknown == nil {
+		return nil
+	}
+	var env expr.Env
+	err := files.Preview(ctx, plan.selection(), func(at infer.Position, fields []row.Field, fault error) bool {
+		for _, c := range unknown {
+			if fault != nil || plan.bind(&env, c.program, fields) != nil {
+				continue // it will be a bad record
+			}
+			if result, err := env.Eval(c.program, row.Other); err == nil {
+				c.profile.Observe(result, nil, at)
+			}
+		}
+		return ctx.Err() == nil
+	})
+	for _, c := range unknown {
+		// The plan has no place for a style of the column's own.
+		if specs, _, err := infer.Columns([]*infer.Profile{&c.profile}, infer.Options{}); err == nil && specs[0].Order == p.Style.Order {
+			c.column.Kind = specs[0].Kind
+		}
+	}
+	return cmp.Or(context.Cause(ctx), err)
+}

@@ -1,0 +1,163 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/builtin"
+	"github.com/expr-lang/expr/vm/runtime"
+
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+type function = func(arguments ...any) (any, error)
+
+// A replacer has this package's functions called in place of the library's, in
+// which 19.99 * 100 is less than 1999, integers wrap around, and JSON has only floats.
+type replacer struct {
+	source *source
+	kinds  map[string]row.Kind
+	zone   zone
+	// functions are by the operator or built-in that they replace, or by a name of their own.
+	functions map[string]function
+	err       error
+}
+
+// The prefix keeps a replacement apart from the library's function.
+const replacedPrefix = "exact "
+
+func newReplacer(s *source, kinds map[string]row.Kind, z zone) *replacer {
+	f := map[string]function{
+		"abs": absolute, "float": toNumber, "int": toInteger, "floor": rounding("floor"), "ceil": rounding("ceil"), "round": rounding("round"),
+		"**": power, "^": power, "%": remainder, "log2": approximately("log2"), "type": approximately("type"),
+		"sum": sum, "mean": mean, "median": median, "min": extreme(runtime.Less), "max": extreme(runtime.More),
+		"sort": z.sort, "sortBy": z.sortPairs, "in": z.isIn,
+		"fromJSON": fromJSON, "member": member,
+		"string": toText, "date": z.toTime, "now": z.now, "instant": func(v ...any) (any, error) { return z.instant(v[0]), nil },
+		"constant": func(v ...any) (any, error) { return v[0], nil },
+	}
+	for operator := range operators {
+		f[string(operator)] = func(v ...any) (any, error) {
+			a, b := z.alike(v[0], v[1])
+			return calculate(operator, a, b)
+		}
+	}
+	for operator, compare := range map[string]func(a, b any) bool{
+		"<": runtime.Less, "<=": runtime.LessOrEqual, ">": runtime.More, ">=": runtime.MoreOrEqual,
+		"==": runtime.Equal, "!=": func(a, b any) bool { return !runtime.Equal(a, b) },
+	} {
+		f[operator] = func(v ...any) (any, error) { return compare(z.comparands(v[0], v[1])), nil }
+	}
+	return &replacer{source: s, kinds: kinds, zone: z, functions: f}
+}
+
+func (r *replacer) options() []expr.Option {
+	options := []expr.Option{expr.Patch(r)}
+	for name, f := range r.functions {
+		options = append(options, expr.Function(replacedPrefix+name, f))
+	}
+	return options
+}
+
+func (r *replacer) Visit(node *ast.Node) {
+	switch n := (*node).(type) {
+	case *ast.FloatNode:
+		if value, isLong := r.source.numbers[n.Location().From]; isLong {
+			ast.Patch(node, constant(value))
+		}
+	case *ast.UnaryNode:
+		switch n.Operator {
+		case "-":
+			ast.Patch(node, call("*", &ast.IntegerNode{Value: -1}, n.Node))
+		case "+":
+			ast.Patch(node, n.Node)
+		}
+	case *ast.BinaryNode:
+		if r.functions[n.Operator] != nil && !is[*ast.NilNode](n.Right) {
+			ast.Patch(node, call(n.Operator, n.Left, n.Right))
+		}
+	case *ast.MemberNode:
+		if path, isCall := n.Node.(*ast.CallNode); !n.Method && isCall && calls(path, "member") {
+			ast.Patch(node, call("member", append(path.Arguments, n.Property)...))
+		} else if !n.Method {
+			ast.Patch(node, call("member", n.Node, n.Property))
+		}
+	case *ast.CallNode:
+		r.visitMethod(n)
+	case *ast.BuiltinNode:
+		if r.functions[n.Name] != nil {
+			ast.Patch(node, r.replacement(n))
+		}
+	}
+}
+
+// instantMethods are those of a time that depend on which moment it is.
+var instantMethods = []string{"In", "UTC", "Unix", "UnixMilli", "UnixMicro", "UnixNano", "Before", "After", "Equal", "Compare", "Sub"}
+
+func (r *replacer) visitMethod(n *ast.CallNode) {
+	if method, ok := n.Callee.(*ast.MemberNode); ok && r.zone.style.Zone != "" && slices.Contains(instantMethods, textOf(method.Property)) {
+		method.Node = call("instant", method.Node)
+		for i, argument := range n.Arguments {
+			n.Arguments[i] = call("instant", argument)
+		}
+	}
+}
+
+func (r *replacer) replacement(n *ast.BuiltinNode) ast.Node {
+	arguments := n.Arguments
+	switch n.Name {
+	case "date":
+		if len(arguments) == 1 && is[*ast.StringNode](arguments[0]) {
+			at, err := r.zone.literal(textOf(arguments[0]))
+			if err != nil {
+				r.err = err
+			}
+			return constant(at)
+		}
+		fallthrough
+	case "float", "int":
+		arguments = append([]ast.Node{constant(r.source.styles[n.Location().From])}, arguments...)
+	case "string":
+		arguments = append(arguments, constant(r.kinds[columnOf(arguments[0])]))
+	case "sum":
+		if len(arguments) == 2 {
+			arguments = []ast.Node{&ast.BuiltinNode{Name: "map", Arguments: arguments}}
+		}
+	case "sortBy":
+		if key, ok := arguments[1].(*ast.PredicateNode); ok {
+			key.Node = &ast.ArrayNode{Nodes: []ast.Node{key.Node, &ast.PointerNode{}}}
+			arguments = append([]ast.Node{&ast.BuiltinNode{Name: "map", Arguments: arguments[:2]}}, arguments[2:]...)
+		}
+	}
+	return call(n.Name, arguments...)
+}
+
+func call(name string, arguments ...ast.Node) ast.Node {
+	return &ast.CallNode{Callee: &ast.IdentifierNode{Value: replacedPrefix + name}, Arguments: arguments}
+}
+
+func calls(n *ast.CallNode, name string) bool {
+	callee, ok := n.Callee.(*ast.IdentifierNode)
+	return ok && callee.Value == replacedPrefix+name
+}
+
+// constant hides the value's type from the library's checks.
+func constant(value any) ast.Node { return call("constant", &ast.ConstantNode{Value: value}) }
+
+func callBuiltin(name string, arguments ...any) (any, error) {
+	f := builtin.Builtins[builtin.Index[name]]
+	if f.Fast != nil {
+		return f.Fast(arguments[0]), nil
+	}
+	return f.Func(arguments...)
+}
+
+func approximately(name string) function {
+	return func(v ...any) (any, error) { return callBuiltin(name, approximate(v[0])) }
+}
+
+func is[T any](value any) bool {
+	_, ok := value.(T)
+	return ok
+}

@@ -1,0 +1,142 @@
+package expr
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"github.com/expr-lang/expr/vm/runtime"
+
+	"github.com/tranche/tranche/internal/record/parse"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+func fromJSON(v ...any) (any, error) {
+	text, ok := v[0].(string)
+	if !ok {
+		return nil, fmt.Errorf("fromJSON needs text, not %v", v[0])
+	}
+	raw, err := validJSON(text)
+	if err != nil {
+		return nil, err
+	}
+	return decode(raw)
+}
+
+// validJSON takes an empty text for null. encoding/json bounds the depth, at 10,000.
+func validJSON(text string) (json.RawMessage, error) {
+	raw := bytes.TrimSpace([]byte(text))
+	switch {
+	case len(raw) == 0:
+		return json.RawMessage("null"), nil
+	case !json.Valid(raw):
+		return nil, parse.Invalid(raw, "is not JSON")
+	}
+	return raw, nil
+}
+
+// decode keeps every digit of the numbers.
+func decode(raw json.RawMessage) (value any, err error) {
+	if raw[0] == '"' {
+		field, err := row.JSONField(raw)
+		return string(field.Text), err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	if err := decoder.Decode(&value); err != nil {
+		return nil, err
+	}
+	return withNumbers(value)
+}
+
+func withNumbers(value any) (_ any, err error) {
+	switch value := value.(type) {
+	case json.Number:
+		return literalNumber(string(value))
+	case []any:
+		for i := 0; i < len(value) && err == nil; i++ {
+			value[i], err = withNumbers(value[i])
+		}
+	case map[string]any:
+		for key := range value {
+			if value[key], err = withNumbers(value[key]); err != nil {
+				break
+			}
+		}
+	}
+	return value, err
+}
+
+// member follows a path of keys and indexes from the first argument. Text is read as
+// JSON, of which only the value at the end is decoded. What JSON lacks is NULL.
+func member(v ...any) (value any, err error) {
+	value = v[0]
+	for _, key := range v[1:] {
+		if text, isText := value.(string); isText {
+			if value, err = validJSON(text); err != nil {
+				return nil, err
+			}
+		}
+		if value, err = step(value, key); err != nil {
+			return nil, err
+		}
+	}
+	if raw, undecoded := value.(json.RawMessage); undecoded {
+		return decode(raw)
+	}
+	return value, nil
+}
+
+func step(from, key any) (any, error) {
+	switch from := from.(type) {
+	case json.RawMessage:
+		switch from[0] {
+		case '{':
+			var object map[string]json.RawMessage
+			err := json.Unmarshal(from, &object)
+			return memberOf(object, key), err
+		case '[':
+			var list []json.RawMessage
+			err := json.Unmarshal(from, &list)
+			return elementOf(list, key), err
+		}
+		return nil, nil
+	case map[string]any:
+		return memberOf(from, key), nil
+	case []any:
+		return elementOf(from, key), nil
+	case nil, bool, int, float64, long:
+		return nil, nil
+	}
+	if key == nil {
+		return nil, nil
+	}
+	return runtime.Fetch(from, approximate(key)), nil
+}
+
+// memberOf takes a number for its text, as JSON has no other keys.
+func memberOf[T any](object map[string]T, key any) any {
+	name, isText := key.(string)
+	if !isText && key != nil {
+		name = fmt.Sprint(key)
+	}
+	if value, found := object[name]; found && key != nil {
+		return value
+	}
+	return nil
+}
+
+// elementOf counts a negative index from the end.
+func elementOf[T any](list []T, key any) any {
+	if key = approximate(key); !is[int](key) && !is[float64](key) {
+		return nil
+	}
+	index := runtime.ToInt(key)
+	if index < 0 {
+		index += len(list)
+	}
+	if index < 0 || index >= len(list) {
+		return nil
+	}
+	return list[index]
+}
