@@ -150,3 +150,12 @@ func TestWideningAColumnLetsTheLoadGoOn(t *testing.T) {
 		require.Equal(t, []string{"1", "5.5"}, texts(t, url, "SELECT n FROM t ORDER BY id"))
 	}
 }
+
+func TestSQLiteTurnsNoTextIntoAnotherNumber(t *testing.T) {
+	url := testbed.SQLite(t)
+	testbed.Exec(t, testbed.Open(t, url), `CREATE TABLE t (price money, code string)`)
+	path := save(t, filepath.Join(t.TempDir(), "t.csv"), "price;code\n1.500;12\n0,25;x7\n1;007\n2;123456789012345678901\n")
+	stdout, stderr := command(t, 0, url, path, "--skip-limit", "2")
+	require.Contains(t, stdout+stderr, "2 rejected")
+	require.Equal(t, []string{"0.25 x7", "1500 12"}, texts(t, url, `SELECT price || ' ' || code FROM t ORDER BY price`))
+}

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche/internal/jobctx"
 )
 
 // semicolons is a file whose column v has the values, beside a number with a decimal comma.
@@ -24,7 +26,7 @@ func TestPartsAreReadAsTheFileWritesThem(t *testing.T) {
 		return example{text: semicolons(value), table: "v " + kind + ", n decimal", flags: flags{"date-format": "%d/%m/%Y"}, rows: rows(want)}
 	}
 	const bad = `line 2: column "v": `
-	list := of("array:decimal", "{3,75}", `{"3","75"}`)
+	list := of("array:decimal", "{3,75}", "{3,75}")
 	list.warns = "each comma is taken to start an element"
 	check(t, map[string]example{
 		"money":                        of("money", "7,25", "7.25"),
@@ -78,7 +80,7 @@ func TestCurrencies(t *testing.T) {
 		"among plain numbers":    {text: column("1 2 3_€"), advice: "--currency '€'", columns: "v integer", rows: rows("1", "2", "3")},
 		"mixed":                  {text: column("$1 2_€ A$3 $4k 5$5"), table: "v integer", rows: rows("1", `line 3: column "v": "2 €" is not in $`, `line 4: column "v": "A$3" is not in $`, "line 5: ", "line 6: ")},
 		"one for each column":    {text: "a,b\nR$ 1,¥2\n", table: "a integer, b float", rows: rows("1|2")},
-		"a code":                 {text: column("CHF_1'000.50 2_CHF"), table: "v decimal", flags: flags{"currency": "CHF"}, rows: rows("1000.50", "2")},
+		"a code":                 {text: column("CHF-_1'000.50 2_CHF"), table: "v decimal", flags: flags{"currency": "CHF"}, rows: rows("-1000.50", "2")},
 		"a doubtful mark":        {text: column("$1,200"), table: "v decimal", refusal: "to read it as 1200", advice: "--decimal .", rows: rows("1200")},
 		"a unit":                 {text: "Net Weight\n5.5 kg\n", advice: `--set 'net_weight=float(trimSuffix($env["net_weight"], " kg"))'`, columns: "net_weight decimal", rows: rows("5.5")},
 		"no currency":            {text: column("1"), flags: flags{"currency": "1"}, refusal: "is not a sign or a code"},
@@ -216,5 +218,33 @@ func TestARestartMayNotAddWhatWouldChangeCommittedValues(t *testing.T) {
 		first, err := run(t, path, c.table, nil)
 		require.NoError(t, err)
 		require.ErrorContains(t, first.restart().run(t, path, c.table, withAdvice(nil, advice)), c.refusal)
+	}
+}
+
+func TestAPlanOfTheFirstReleaseStands(t *testing.T) {
+	const plan = `{"selection":{"names":[{"title":"v","column":"v"},{"title":"n","column":"n"}]},"readings":[{"kind":"other"},{"kind":"decimal","mark":","}],
+		"columns":[{"name":"v","kind":"other"},{"name":"n","kind":"decimal"}],"sources":[0,1],"style":{}}`
+	l := &launch{values: jobctx.NewValues(jobctx.Stored{Own: jobctx.Entries{".load": []byte(plan)}}), committed: 1}
+	require.NoError(t, l.run(t, write(t, "in.csv", "v;n\n{01/02/2024};1.000\n"), "v array:date, n decimal", nil))
+	require.Equal(t, rows("{01/02/2024}|1000"), l.rows)
+	require.Equal(t, 1, l.values.Stored().Revision())
+}
+
+func TestOnlyNewFeaturesNeedANewWorker(t *testing.T) {
+	for _, c := range []struct {
+		value, table string
+		flags        flags
+		revision     int
+	}{
+		{"1.5", "", nil, 1},
+		{"30/01/2021", "v date", flags{"date-format": "%d/%m/%Y"}, 1},
+		{"$1", "v decimal", nil, 2},
+		{"1", "v money", nil, 2},
+		{"2021-01-30", "v timestamptz", flags{"timezone": "Asia/Tokyo"}, 2},
+		{"1", "", flags{"where": "v > 0"}, 2},
+	} {
+		l, err := run(t, write(t, "in.csv", column(c.value)), c.table, c.flags)
+		require.NoError(t, err)
+		require.Equal(t, c.revision, l.values.Stored().Revision(), c)
 	}
 }

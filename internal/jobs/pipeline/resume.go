@@ -8,6 +8,7 @@ import (
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/parse"
+	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -36,7 +37,10 @@ func (p *plan) retype(existing *sqldb.Table) {
 	for i, was := range p.Columns {
 		column, found := existing.Column(was.Name)
 		now := d.storedAs(column, was.Kind)
-		if !found || now.Kind == was.Kind && (!p.Structured || reflect.DeepEqual(now.Structure, was.Structure)) {
+		isSame := now.Kind == was.Kind && reflect.DeepEqual(now.Structure, was.Structure)
+		// The first release knew less of some types, which is no change to the table.
+		isOnlyBetterKnown := !p.Structured && was.Kind == row.Other && (now.Kind == row.Other || d.dynamic)
+		if !found || isSame || isOnlyBetterKnown {
 			continue
 		}
 		p.Columns[i] = now

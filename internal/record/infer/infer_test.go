@@ -12,11 +12,11 @@ import (
 
 // FuzzInference checks that a column's kind holds every value it was inferred from.
 func FuzzInference(f *testing.F) {
-	for _, seed := range []string{"1|2.5|1e+3", "1,234|0,5", "1.234|1.234.567", "13/01/2024|1/2/2024 10:00", "y|N", "1.5e+300|1,234", "2024-01-31T10:00Z"} {
+	for _, seed := range []string{"1|2.5|1e+3", "1,234|0,5", "1.234|1.234.567", "13/01/2024|1/2/2024 10:00", "y|N", "1.5e+300|1,234", "2024-01-31T10:00Z", "$1,200.5|(3 $)", "1/2/24|5 kg", "0.10000000000000000001|1e-40"} {
 		f.Add(seed, false, "")
 	}
 	f.Fuzz(func(t *testing.T, values string, semicolons bool, decimal string) {
-		given, _ := parse.NewStyle(parse.Settings{Decimal: decimal})
+		given, _ := parse.NewStyle(parse.Settings{Decimal: decimal, Currency: map[bool]string{true: "$"}[semicolons]})
 		profile := &Profile{Given: given}
 		var fields []row.Field
 		for text := range strings.SplitSeq(values, "|") {

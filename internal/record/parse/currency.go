@@ -3,6 +3,7 @@ package parse
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -18,12 +19,16 @@ func CutCurrency(text []byte, known string) (number []byte, currency string) {
 	if start < 0 {
 		return text, ""
 	}
-	before, after := bytes.TrimSpace(text[:start]), bytes.TrimSpace(text[end:])
-	if hasDigit(before) == hasDigit(after) {
+	if hasDigit(text[:start]) == hasDigit(text[end:]) {
 		return text, ""
 	}
-	return append(bytes.Clone(before), after...), string(text[start:end])
+	// Spaces may lie between the currency, the sign and the digits.
+	number = slices.Concat(text[:start], text[end:])
+	first, last := bytes.IndexAny(number, allDigits), bytes.LastIndexAny(number, allDigits)+1
+	return slices.Concat(withoutSpaces(number[:first]), number[first:last], withoutSpaces(number[last:])), string(text[start:end])
 }
+
+func withoutSpaces(text []byte) []byte { return bytes.Join(bytes.Fields(text), nil) }
 
 func findCurrency(text []byte, known string) (start, end int) {
 	if start = bytes.Index(text, []byte(known)); known != "" && start >= 0 {
@@ -41,7 +46,9 @@ func findCurrency(text []byte, known string) (start, end int) {
 	return start, end
 }
 
-func hasDigit(text []byte) bool { return bytes.ContainsAny(text, "0123456789") }
+const allDigits = "0123456789"
+
+func hasDigit(text []byte) bool { return bytes.ContainsAny(text, allDigits) }
 
 // parseAmount reads a number that has a currency, and reports whether text is one.
 func (s Style) parseAmount(text []byte) (n Number, isAmount bool, err error) {

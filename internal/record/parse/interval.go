@@ -22,6 +22,13 @@ func quantitiesOf(text []byte) [][]int {
 // commaInSeconds is always a decimal mark.
 var commaInSeconds = regexp.MustCompile(`(:\d\d),(\d)`)
 
+func withPointInSeconds(text []byte) []byte {
+	if bytes.IndexByte(text, ',') < 0 {
+		return text
+	}
+	return commaInSeconds.ReplaceAll(text, []byte("$1.$2"))
+}
+
 // interval gives the numbers their canonical text, and leaves the units to the database.
 func (s Style) interval(text []byte) (out []byte, err error) {
 	done := 0
@@ -31,10 +38,7 @@ func (s Style) interval(text []byte) (out []byte, err error) {
 		}
 		done = at[1]
 	}
-	if out = append(out, text[done:]...); bytes.IndexByte(out, ',') >= 0 {
-		out = commaInSeconds.ReplaceAll(out, []byte("$1.$2"))
-	}
-	return out, nil
+	return withPointInSeconds(append(out, text[done:]...)), nil
 }
 
 // clock refuses a time of day that would lose its date or its offset, and keeps the
@@ -51,8 +55,7 @@ func (s Style) clock(text []byte, kind row.Kind) ([]byte, error) {
 			return nil, Invalid(text, "has a date, which a column for the time of day would lose")
 		}
 	}
-	text = commaInSeconds.ReplaceAll(text, []byte("$1.$2"))
-	switch {
+	switch text = withPointInSeconds(text); {
 	case kind == row.Clock && (d.Offset != 0 || d.ZoneName != ""):
 		return nil, Invalid(text, "has a time zone, which a column without one would lose")
 	case kind == row.Clock, d.HasZone:
@@ -60,7 +63,7 @@ func (s Style) clock(text []byte, kind row.Kind) ([]byte, error) {
 	case s.Zone != "" && s.Zone != "UTC":
 		return nil, Invalid(text, "has neither an offset nor a date from which to find that of "+s.Zone)
 	}
-	return append(text, " +00"...), nil
+	return slices.Concat(text, []byte(" +00")), nil
 }
 
 // placeholderDays are what spreadsheets and drivers put before a bare time of day.

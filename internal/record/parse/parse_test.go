@@ -56,12 +56,13 @@ func TestDecimalsSurviveEveryFormat(t *testing.T) {
 // FuzzValue checks that a result parses to itself, and agrees with the
 // standard library wherever that can read the text.
 func FuzzValue(f *testing.F) {
-	for _, seed := range []string{"-0.50e-3", "(1,234.5)", "1.234,5", "2024-02-29", "2024-01-02 03:04:05", "2024-01-31T10:00:00.5+01:00", "31 Jan 2024 1:05 pm", "13/1/2024", "Yes"} {
+	for _, seed := range []string{"-0.50e-3", "(1,234.5)", "1.234,5", "2024-02-29", "2024-01-02 03:04:05", "2024-01-31T10:00:00.5+01:00", "31 Jan 2024 1:05 pm", "13/1/2024", "Yes", "-$ 1,200.5", "0044-03-15 10:00+00:53:28 BC", "15000-01-01", "2024-10-27 02:30 Europe/Berlin", "-0"} {
 		f.Add(seed, "")
 	}
 	f.Add("310124 01PM", "%d%m%y %I%p")
+	f.Add("-1500000000.25", "%s")
 	f.Fuzz(func(t *testing.T, text, format string) {
-		style, _ := NewStyle(Settings{Decimal: ".", DateFormat: format})
+		style, _ := NewStyle(Settings{Decimal: ".", DateFormat: format, Currency: "$"})
 		if at, ok := style.CanonicalTime([]byte(text)); ok {
 			m, err := style.parseTime([]byte(text))
 			require.NoError(t, err)
@@ -86,6 +87,33 @@ func FuzzValue(f *testing.F) {
 			if want, err := time.Parse(time.RFC3339, text); err == nil && kind == row.Instant && style.Layout == "" {
 				require.Equal(t, string(row.AppendTime(nil, kind, want.Round(time.Microsecond))), string(got))
 			}
+		}
+	})
+}
+
+// FuzzStructuredValue checks that a result is read as itself.
+func FuzzStructuredValue(f *testing.F) {
+	for _, seed := range []string{`{"1,5",2.000}`, `[[1.5,null]]`, `(31.1.24,"2,5 h",5 €)`, `{[1.1.2024,)}`, "1,5 days 1:02:03,4", "10:00,5+01"} {
+		f.Add(seed)
+	}
+	money := row.Structure{Kind: row.Money, Locale: row.MoneyLocale{Mark: "."}}
+	structures := []row.Structure{
+		money, {Kind: row.Interval}, {Kind: row.ZonedClock},
+		{Kind: row.Array, Separator: ",", Parts: []row.Structure{{Kind: row.Decimal}}},
+		{Kind: row.Multirange, Parts: []row.Structure{{Kind: row.Instant}}},
+		{Kind: row.Composite, Parts: []row.Structure{{Kind: row.Date}, {Kind: row.Interval}, money}},
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		for i := range structures {
+			spec := Spec{row.Other, &structures[i], Style{Mark: Comma, Order: DayFirst, Currency: "€"}}
+			once, err := spec.AppendValue(nil, bare(text))
+			if err != nil || structures[i].Find(row.Interval, row.ZonedClock) != nil { // most of whose text is left to the database
+				continue
+			}
+			spec.Style = Style{Mark: Point}
+			twice, err := spec.AppendValue(nil, bare(string(row.Unescape(once))))
+			require.NoError(t, err)
+			require.Equal(t, string(once), string(twice))
 		}
 	})
 }

@@ -22,11 +22,24 @@ func (s *Spec) structuredText(field row.Field) ([]byte, error) {
 		return style.interval(text)
 	case row.Clock, row.ZonedClock:
 		return style.clock(text, s.Structure.Kind)
+	case row.Array:
+		if s.isPlainArray(text) {
+			return text, nil
+		}
 	}
 	return s.rewriteParts(field, func(part Spec, field row.Field) ([]byte, error) {
 		line, err := part.AppendValue(nil, field)
 		return row.Unescape(line), err
 	})
+}
+
+// isPlainArray reports whether text is an array that the database cannot misread, as
+// its elements are neither dates nor numbers, or are bare integers. Most are.
+func (s *Spec) isPlainArray(text []byte) bool {
+	if len(text) == 0 || text[0] != '{' || s.HasDates() || s.Structure.Find(row.Clock, row.ZonedClock) != nil {
+		return false
+	}
+	return !s.HasNumbers() || len(bytes.Trim(text, "{},-"+allDigits)) == 0
 }
 
 // EachScalar visits what a field holds, as far as it can be taken apart: the parts

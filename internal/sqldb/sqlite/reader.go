@@ -33,6 +33,10 @@ FROM pragma_index_list($1) i, pragma_index_xinfo(i.name) c
 WHERE i."unique" AND NOT i.partial AND c."key"
 GROUP BY i.name HAVING min(c.cid) >= 0 ORDER BY i.name`
 
+// amountType matches other databases' names for exact numbers, which SQLite stores as
+// numbers too. As a source, such a column goes by its values.
+var amountType = regexp.MustCompile(`(?i)^(NUMBER|NUM|DEC|(SMALL)?MONEY|CURRENCY)\b`)
+
 // No pragma lists conflict clauses.
 var conflictClause = regexp.MustCompile(`(?i)\bON\s+CONFLICT\s+(\w+)`)
 
@@ -61,7 +65,9 @@ func (Dialect) FindTable(ctx context.Context, tx *sqlx.Tx, name sqldb.TableName)
 		return nil, err
 	}
 	for i, column := range t.Columns {
-		t.Columns[i].Kind = kindOf(column.Type)
+		if t.Columns[i].Kind = kindOf(column.Type); t.Columns[i].Kind == row.Other && amountType.MatchString(column.Type) {
+			t.Columns[i].Kind = row.Decimal
+		}
 	}
 	if err := tx.SelectContext(ctx, &t.PrimaryKey, `SELECT name FROM pragma_table_xinfo($1) WHERE pk > 0 ORDER BY pk`, t.Name); err != nil {
 		return nil, err

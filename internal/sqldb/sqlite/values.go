@@ -48,6 +48,9 @@ func parseValue(column *row.Column, text string) (value any, err error) {
 	case row.JSON:
 		value, ok, want = text, utf8.ValidString(text) && json.Valid([]byte(text)), "JSON"
 	default:
+		if len(trimmed) > 0 && trimmed[0] <= '9' && hasNumericAffinity(column.Type) && decimal.MatchString(trimmed) {
+			return parseCode(column, trimmed)
+		}
 		value, ok, want = text, utf8.ValidString(text) && strings.IndexByte(text, 0) < 0, "UTF-8 text without NUL"
 	}
 	if !ok {
@@ -76,6 +79,19 @@ func parseDecimal(column *row.Column, text string) (any, error) {
 		return nil, fmt.Errorf("SQLite would round %s in a column of type %q; declare it DECIMAL_TEXT", sqldb.Excerpt(text), column.Type)
 	}
 	return f, nil
+}
+
+// hasNumericAffinity is for a type of no known kind, such as STRING or UUID, in
+// which SQLite turns any text that looks like a number into one.
+func hasNumericAffinity(declared string) bool {
+	return declared != "" && declared != "TEXT" && !strings.EqualFold(declared, "ANY") && kindOf(declared) == row.Other
+}
+
+func parseCode(column *row.Column, text string) (any, error) {
+	if len(text) > 1 && text[0] == '0' && text[1] != '.' {
+		return nil, fmt.Errorf("SQLite would drop the zeros of %s in a column of type %q; declare it TEXT", sqldb.Excerpt(text), column.Type)
+	}
+	return parseDecimal(column, text)
 }
 
 func parseBoolean(text string) (int64, bool) {
