@@ -116,6 +116,7 @@ func (p *plan) expressions() (texts []string) {
 // selection is Selection, with what the specs say of it.
 func (p *plan) selection() format.Selection {
 	s := p.Selection
+	s.KeepNUL = p.Sets != nil
 	s.MustBeComplete = func(index int, field row.Field) bool {
 		spec := &p.Specs[index]
 		_, plain := spec.CanonicalTime(field.Text)

@@ -75,7 +75,10 @@ func (p *planner) run(ctx context.Context, existing *sqldb.Table) (err error) {
 	if err != nil || p.fields.Partial {
 		return err
 	}
-	return p.inferTypes()
+	if err := p.inferTypes(); err != nil {
+		return err
+	}
+	return p.inferComputedKinds(ctx)
 }
 
 // selectField has the field at a position read, and returns its index in the selection.

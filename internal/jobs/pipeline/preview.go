@@ -54,7 +54,7 @@ func (o Options) Preview(ctx context.Context, schema connector.Schema, existing 
 		if err == nil {
 			v.Rows = append(v.Rows, line)
 		} else if !errors.Is(err, chunk.ErrFilter) {
-			v.Problems = append(v.Problems, fmt.Sprintf("%s line %d: %v", at.Source, at.Line, err))
+			v.Problems = append(v.Problems, fmt.Sprintf("%s line %d: %v", at.Source, at.Line, adviseOnNUL(err)))
 		}
 		records++
 		return len(v.Rows)+len(v.Problems) < previewRows && records < previewRecords

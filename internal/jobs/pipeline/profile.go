@@ -17,12 +17,15 @@ func (p *planner) profileFields(ctx context.Context, existing *sqldb.Table) erro
 	if err := p.matchDestination(existing, layout.Names, layout.Positional()); err != nil {
 		return err
 	}
-	found, err := p.schema.Files.Profile(ctx, input.ProfileOptions{Nulls: p.Nulls, NewField: p.newProfile, NeedsMore: p.expectsMoreFields, SampleOnly: p.sampleOnly})
+	found, err := p.schema.Files.Profile(ctx, input.ProfileOptions{Nulls: p.Nulls, NewField: p.newProfile, NeedsMore: p.expectsMoreFields, SampleOnly: p.sampleOnly, KeepNUL: p.plan.Sets != nil})
 	if err != nil {
 		return err
 	}
 	if p.fields = *found; len(found.Names) == 0 {
-		return found.FirstFault
+		return adviseOnNUL(found.FirstFault)
+	}
+	if layout.Flattens() {
+		p.dropNullObjects()
 	}
 	return nil
 }
