@@ -57,10 +57,13 @@ func (s Sample) unusualTable(hints Hints, usual table) (table, bool) {
 			continue
 		}
 		tr := s.try(run, hints)
-		// A repeated sign may be part of a value, as in fe80::1, or enclose an empty one.
-		sure := isControl || strings.Trim(run, run[:1]) != "" && strings.ContainsAny(run, usualDelimiters)
+		if !tr.even() || usual.width > 1 && tr.first > slices.IndexFunc(usual.rows, func(r sampleRow) bool { return r.width() == usual.width }) {
+			continue
+		}
 		rivalled := usual.width > 1 && usual.misfits(0) == 0 && !strings.Contains(run, usual.delimiter())
-		if tr.even() && (isControl || !rivalled) && (sure || tr.first == 0 && (!hints.NoHeader || tr.width > 2)) {
+		// A repeated sign may be part of a value, as in fe80::1, or enclose an empty one.
+		mixed := strings.Trim(run, run[:1]) != "" && strings.ContainsAny(run, usualDelimiters)
+		if isControl || !rivalled && (mixed || tr.first == 0 && (!hints.NoHeader || tr.width > 2)) {
 			return tr.table, true
 		}
 	}

@@ -111,7 +111,7 @@ func TestQuotesAndText(t *testing.T) {
 	check(t, map[string]example{
 		"line ends in quotes": {text: "a,b\r\n\"x\r\ny\nz\",1\r\nq\r\n", rows: rows(`x\r\ny\nz|1`, "line 5: the record has 1 of 2 fields")},
 		"empty is not NULL":   {text: "a,b,c\nx,,\"\"\n", rows: rows(`x|\N|`)},
-		"COPY's own signs":    {text: "a,b\n\\.,\\N\n#x,a\tb\n", rows: rows(`\\.|\\N`, `#x|a\tb`), warns: "--escape backslash"},
+		"COPY's own signs":    {text: "a,b\n\\.,\\N\n#x,a\tb\n", rows: rows(`\\.|\\N`, `#x|a\tb`), warns: "--comment '#'"},
 		"stray quotes": {
 			text: "a,b\n5\" nail,x\n\"Big\" Jim,x\n\"12\" pipe\",x\n\"say \"hi\" now\",x\n\"a \\\"b\\\"\",x\n\"a\"\"b\" ,x\n",
 			rows: rows(`5" nail|x`, `"Big" Jim|x`, `12" pipe|x`, `say "hi" now|x`, `a "b"|x`, `a"b|x`), warns: `\" is read as a quote`,
