@@ -83,7 +83,11 @@ func (s session) checkUncommitted(ctx context.Context, table *sqldb.Table, old *
 		l.Given, l.Recreate = fresh.Given, true
 		return l, nil
 	}
-	l, err := s.planExisting(ctx, table, fresh.Given)
+	columns, err := s.columnsOfCreated(ctx, table, fresh.Given)
+	if err != nil {
+		return nil, err
+	}
+	l, err := s.planExisting(ctx, table, columns)
 	if err != nil {
 		return nil, err
 	}

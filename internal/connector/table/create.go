@@ -87,10 +87,8 @@ func (s session) createIfMissing(ctx context.Context, checked *load) (*load, *sq
 		if err = s.tx.ExecAll(ctx, created); err != nil {
 			return nil, nil, fmt.Errorf("cannot create table %s: %w", s.Name, err)
 		}
-		// Only the table shows how this database reads money.
-		table, err = s.tx.Describe(ctx, s.Name)
-		if table != nil && slices.ContainsFunc(columns, func(c row.Column) bool { return c.Structure.Find(row.Money) != nil }) {
-			columns, err = s.Columns(ctx, s.step, table)
+		if table, err = s.tx.Describe(ctx, s.Name); table != nil {
+			columns, err = s.columnsOfCreated(ctx, table, columns)
 		}
 	case missing: // another instance was quicker
 		columns, err = s.Columns(ctx, s.step, table)
@@ -109,6 +107,15 @@ func (s session) createIfMissing(ctx context.Context, checked *load) (*load, *sq
 		l.Create, l.Shape = created, shapeOf(table)
 	}
 	return l, table, nil
+}
+
+// columnsOfCreated asks for the columns again if any holds money, as only the table
+// that was made from them shows how this database reads it.
+func (s session) columnsOfCreated(ctx context.Context, table *sqldb.Table, designed []row.Column) ([]row.Column, error) {
+	if !slices.ContainsFunc(table.Columns, func(c sqldb.Column) bool { return c.Structure.Find(row.Money) != nil }) {
+		return designed, nil
+	}
+	return s.Columns(ctx, s.step, table)
 }
 
 // recreate replaces the empty table that an earlier launch made from a header
