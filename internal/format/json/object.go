@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
@@ -13,13 +14,22 @@ import (
 // objectOf returns the valid object that a record must be.
 func objectOf(record []byte) ([]byte, error) {
 	if !json.Valid(record) {
-		return nil, fmt.Errorf("the record is not JSON: %w", json.Unmarshal(record, new(json.RawMessage)))
+		return nil, notJSON(record)
 	}
 	text := skipSpace(record)
 	if text[0] != '{' {
 		return nil, parse.Invalid(text, "is not a JSON object")
 	}
 	return text, nil
+}
+
+func notJSON(record []byte) error {
+	for _, prefix := range []string{"//", format.UsualComment} {
+		if bytes.HasPrefix(record, []byte(prefix)) {
+			return errs.Errorf("the record is not JSON; if it is a comment, add %s", errs.Comment.With(prefix))
+		}
+	}
+	return fmt.Errorf("the record is not JSON: %w", json.Unmarshal(record, new(json.RawMessage)))
 }
 
 // A memberVisitor is given a key's text, which it must not keep, and its value's JSON.

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -168,8 +169,11 @@ func (z zone) locationFor(zoned bool) *time.Location {
 	return noZone
 }
 
-// checkFits refuses an instant that a column of the kind would store without its offset.
+// checkFits refuses a time that a column of the kind would store as another.
 func (z zone) checkFits(at time.Time, kind row.Kind) error {
+	if at.Year() == 0 && kind.IsTime() { // Go's layouts give that year where the text has none
+		return errors.New("the result has no year")
+	}
 	if _, offset := at.Zone(); z.style.Zone != "" || kind != row.Date && kind != row.Timestamp || offset == 0 && at.Location() != shiftedToUTC {
 		return nil
 	}
