@@ -159,3 +159,15 @@ func TestSQLiteTurnsNoTextIntoAnotherNumber(t *testing.T) {
 	require.Contains(t, stdout+stderr, "2 rejected")
 	require.Equal(t, []string{"0.25 x7", "1500 12"}, texts(t, url, `SELECT price || ' ' || code FROM t ORDER BY price`))
 }
+
+func TestARefusalStartsWithWhatWasDoubtful(t *testing.T) {
+	url := testbed.SQLite(t)
+	testbed.Exec(t, testbed.Open(t, url), `CREATE TABLE t (id integer)`)
+	path := save(t, filepath.Join(t.TempDir(), "t.json"), `{"page":1,"rows":[{"id":7},{"id":8}]}`)
+	for _, args := range [][]string{{path}, {path, "--dry-run"}} {
+		_, stderr := command(t, 3, url, args...)
+		require.Regexp(t, "--root rows.*no column for", stderr)
+	}
+	command(t, 0, url, path, "--root", "rows")
+	require.Equal(t, []string{"7", "8"}, texts(t, url, `SELECT id FROM t ORDER BY id`))
+}

@@ -3,6 +3,8 @@ package load
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/tranche/tranche/internal/connector/file"
 	"github.com/tranche/tranche/internal/connector/table"
@@ -40,6 +42,17 @@ func Preflight(ctx context.Context, values pipeline.Values, target Target) error
 	columns, known, err := s.pipeline.QuickPlan(ctx, file.SchemaOf(in), existing)
 	if known && len(s.table.Key) > 0 { // only for its check of the key
 		_, err = table.CreateStatement(target.Dialect, "t", columns, s.table.Key)
+	}
+	return refuse(in, err)
+}
+
+// refuse puts what was doubtful about the input before err, as that is often its
+// cause, and no log will show it.
+func refuse(in *input.Input, err error) error {
+	for _, note := range slices.Backward(in.Describe()) {
+		if note.Warning && err != nil {
+			err = fmt.Errorf("%s. As it is read now, %w", note.Text, err)
+		}
 	}
 	return errs.Refuse(err)
 }
@@ -90,7 +103,7 @@ func DryRun(ctx context.Context, values pipeline.Values, target Target) (*Previe
 	defer in.Close()
 	rows, readErr := s.pipeline.Preview(ctx, file.SchemaOf(in), existing)
 	if rows == nil {
-		return nil, errs.Refuse(readErr)
+		return nil, refuse(in, readErr)
 	}
 	v := &Preview{
 		Table: s.table.Name, Columns: rows.Columns,

@@ -41,6 +41,7 @@ func TestPartsAreReadAsTheFileWritesThem(t *testing.T) {
 		"a time would be lost":         of("array:date", `{"2021-04-03 10:00"}`, bad+`in "{\"2021-04-03 10:00\"}", "2021-04-03 10:00" has a time of day`),
 		"no array":                     of("array:text", "a,b", bad+`"a,b" is not an array`),
 		"JSON in a field":              of("array:text", `["a b",null,"NULL"]`, `{"a b",NULL,"NULL"}`),
+		"a NUL in an element":          of("array:text", `["\u0000"]`, bad+"an element has a NUL"),
 		"a range":                      of("range:date", "[03/04/2021,)", `["2021-04-03",)`),
 		"an empty range":               of("range:decimal", "EMPTY", "empty"),
 		"a range with bare commas":     of("range:decimal", "[1,5,2,5)", bad+`"[1,5,2,5)" is not a range`),

@@ -74,7 +74,10 @@ func ArrayOfJSON(text []byte, elementsAreJSON bool) (Array, error) {
 	return arrayOfJSON(text, elementsAreJSON, 1)
 }
 
-var errTooDeep = errors.New("an array may have at most 6 dimensions")
+var (
+	errTooDeep = errors.New("an array may have at most 6 dimensions")
+	errNUL     = errors.New("an element has a NUL character, which a database cannot store")
+)
 
 func arrayOfJSON(text []byte, flat bool, dimension int) (a Array, err error) {
 	if dimension > maxDimensions {
@@ -87,7 +90,9 @@ func arrayOfJSON(text []byte, flat bool, dimension int) (a Array, err error) {
 	a.Items = make([]Item, len(values))
 	for i, value := range values {
 		if item := &a.Items[i]; value[0] != '[' || flat {
-			item.Element, err = row.JSONField(value)
+			if item.Element, err = row.JSONField(value); bytes.IndexByte(item.Element.Text, 0) >= 0 {
+				err = errNUL
+			}
 		} else {
 			item.Nested = new(Array)
 			*item.Nested, err = arrayOfJSON(value, flat, dimension+1)
