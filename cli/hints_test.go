@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -95,4 +96,17 @@ func TestAtomicKeepsTheOrderForATableThatResolvesConflicts(t *testing.T) {
 	assert.Regexp(t, "WARN .*--atomic keeps the input's order", d.exits(0, load...))
 	assert.NotContains(t, d.exits(0, append(load, "--atomic", "--again")...), "WARN")
 	assert.Equal(t, []int{4}, d.numbers("SELECT n FROM t"))
+}
+
+func TestAFailedPublicationIsRepeatedOnceTheStagedRowsAreFixed(t *testing.T) {
+	t.Parallel()
+	d := databaseWith(t, testbed.Postgres(t), `CREATE TABLE t (id integer, n integer);
+		CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM 1 / NEW.n; RETURN NEW; END';
+		CREATE TRIGGER f BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION f()`)
+	load := []string{"load", fileWith(t, "t.csv", "id,n\n1,1\n2,0\n"), "--atomic"}
+	stage := regexp.MustCompile(`or the rows staged in (\S+), and run the job again`).FindStringSubmatch(d.exits(1, load...))
+	require.NotNil(t, stage)
+	testbed.Exec(t, d.db, "UPDATE "+stage[1]+" SET n = 5 WHERE n = 0")
+	d.exits(0, load...)
+	assert.Equal(t, []int{1, 5}, d.numbers("SELECT n FROM t ORDER BY id"))
 }

@@ -25,8 +25,8 @@ func (d *driver) checkNotOnlyRejects() error {
 	if d.writerLink.Emptied.Load() {
 		state = "The table's old rows are gone, as the truncate was not atomic."
 	}
-	return fmt.Errorf("the truncate has no record to write, and %s rejected\n%s See why with 'rejects %d', fix the input or the flags, and run the command again",
-		humanize.Comma(counts.Rejected()), state, d.run.ID)
+	return fmt.Errorf("the truncate has nothing to write: %s of %s records were rejected, and none written\n%s See why with 'rejects %d', fix the input or the flags, and run the command again",
+		humanize.Comma(counts.Rejected()), humanize.Comma(counts.Records()), state, d.run.ID)
 }
 
 // forgetOnlyRejects starts such steps over, however their last execution ended. They

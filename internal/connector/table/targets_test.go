@@ -129,6 +129,12 @@ func TestRowSecurity(t *testing.T) {
 		require.NoError(t, step.Finish())
 		assert.Equal(t, []string{"1|a", "2|b", "9|theirs"}, contents(t, admin))
 	})
+
+	testbed.Exec(t, admin, `ALTER ROLE `+testbed.Get[string](t, db, `SELECT current_user`)+` BYPASSRLS`)
+	step := start(t, db, writer(table.Truncate, true, "id", "v"))
+	require.NoError(t, step.Write(0, lines("3|c")...))
+	require.NoError(t, step.Finish())
+	assert.Equal(t, []string{"3|c"}, contents(t, admin))
 }
 
 func TestViews(t *testing.T) {
