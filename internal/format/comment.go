@@ -36,19 +36,17 @@ func LeadingComments(text, prefix []byte) (comments []CommentLine) {
 // WithoutComments returns a split that skips each line which starts with prefix where
 // a record would. An empty prefix starts none.
 func WithoutComments(split textfile.Split, prefix []byte) textfile.Split {
-	return withoutComments(split, prefix, new(int64))
+	return (&Framing{Split: split}).withoutComments(prefix, new(int64))
 }
 
-func withoutComments(split textfile.Split, prefix []byte, count *int64) textfile.Split {
+func (f *Framing) withoutComments(prefix []byte, count *int64) textfile.Split {
 	if len(prefix) == 0 {
-		return split
+		return f.Split
 	}
 	return func(text []byte, final bool) (textfile.Cut, error) {
-		if !bytes.HasPrefix(text, prefix) {
-			if !final && bytes.HasPrefix(prefix, text) {
-				return textfile.Cut{}, nil
-			}
-			return split(text, final)
+		mayStart := bytes.HasPrefix(text, prefix) || !final && bytes.HasPrefix(prefix, text)
+		if !mayStart || f.MidValue != nil && f.MidValue() {
+			return f.Split(text, final)
 		}
 		cut, err := textfile.Lines(text, final)
 		if cut.Skip = true; cut.Advance > 0 {

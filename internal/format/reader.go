@@ -41,6 +41,9 @@ type Framing struct {
 	BlankIsData bool
 	// End, if set, is the line that ends the data.
 	End string
+	// MidValue, if set, reports whether Split has stopped within a value, where no
+	// comment can start.
+	MidValue func() bool
 	// Rewrite returns what to emit in place of a record.
 	Rewrite func(record []byte) []byte
 	// Warn is asked about records of several lines, until it returns a warning.
@@ -141,7 +144,7 @@ func (r *textReader) scan(f Framing, visit Visitor, warn func(line int64, proble
 		}
 		return question
 	}
-	for split := withoutComments(f.Split, r.comment, &r.comments); ; {
+	for split := f.withoutComments(r.comment, &r.comments); ; {
 		if err := r.Next(split, &record); errors.Is(err, io.EOF) {
 			return blanks, nil
 		} else if err != nil {

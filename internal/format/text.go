@@ -87,14 +87,12 @@ func (t *Text) skipAndSample(lines int) (err error) {
 	return err
 }
 
-// commentsAhead counts the comments that the sample starts with, and returns how many
-// lines they take.
+// commentsAhead returns how many lines the comments at the start of the sample take.
 func (t *Text) commentsAhead() int {
 	comments := LeadingComments(t.Sample, t.comment)
 	if len(comments) == 0 {
 		return 0
 	}
-	t.comments += int64(len(comments))
 	return comments[len(comments)-1].LinesAbove + 1
 }
 
@@ -105,6 +103,9 @@ func (t *Text) skip(lines int) error {
 			return fmt.Errorf("%s has fewer than the %d lines that are to be skipped", t.file.Object, lines)
 		} else if err != nil {
 			return err
+		}
+		if len(t.comment) > 0 && bytes.HasPrefix(record.Bytes, t.comment) {
+			t.comments++
 		}
 	}
 	return nil
@@ -130,7 +131,7 @@ func (t *Text) ReadHeader(skip int, framing Framing) (header Record, err error) 
 	if err := t.skip(skip); err != nil {
 		return header, err
 	}
-	for split := withoutComments(framing.Split, t.comment, &t.comments); IsBlank(header.Bytes, framing.Delimiter); {
+	for split := framing.withoutComments(t.comment, &t.comments); IsBlank(header.Bytes, framing.Delimiter); {
 		if err := t.file.Next(split, &header); errors.Is(err, io.EOF) {
 			return header, fmt.Errorf("%s: %w", t.file.Object, ErrNoHeader)
 		} else if err != nil {

@@ -1,0 +1,108 @@
+package csv
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/record/infer"
+)
+
+// doubtDelimiter returns a warning if the rows share a separator that the table does not
+// split them at, or splits them in the middle of.
+func (s Sample) doubtDelimiter(t table, hints Hints) string {
+	switch {
+	case hints.Delimiter == string(None), len(t.rows) < 2:
+		return ""
+	case t.width == 1 && (hints.NoHeader || t.rows[0].width() == 1):
+		return s.doubtOneColumn(t, hints)
+	case hints.Delimiter != "", hints.NoHeader:
+		return ""
+	}
+	for _, run := range s.candidates() {
+		if run == t.delimiter() || !strings.Contains(run, t.delimiter()) || strings.Trim(run, usualDelimiters) == "" {
+			continue
+		}
+		if tr := s.try(run, hints); tr.separates(hints) && tr.width > 2 {
+			return tr.suggestion()
+		}
+	}
+	return ""
+}
+
+func (s Sample) doubtOneColumn(t table, hints Hints) string {
+	if t.classBelow(-1, 0) != infer.Text {
+		return ""
+	}
+	for _, run := range slices.Concat(s.candidates(), strings.Split(usualDelimiters+" ", "")) {
+		tr := s.try(run, hints)
+		switch isUsual := len(run) == 1 && strings.Contains(usualDelimiters, run); {
+		case tr.separates(hints):
+			return tr.suggestion()
+		case isUsual && tr.first > 0 && tr.namesValues(tr.first):
+			return fmt.Sprintf("it is read as one column; if the lines above its table are titles, add %s", headerOn(s.Line+int64(tr.rows[tr.first].linesAbove)))
+		case isUsual && !hints.NoHeader && t.allHold(run):
+			return fmt.Sprintf("it is read as one column, as each line is in quotes with its %q; remove the outer quotes, or add %s", run, errs.Delimiter.With("none"))
+		}
+	}
+	if widths := t.alignedWidths(); widths != "" {
+		return fmt.Sprintf("it is read as one column, but spaces line its values up; if they are fields, add --widths %s %s", widths, errs.PadRows)
+	}
+	return ""
+}
+
+func (tr trial) suggestion() string {
+	return fmt.Sprintf("its lines all have %q; if that is what separates their fields, add %s", tr.delimiter(), tr.setting())
+}
+
+// separates tells a delimiter from the space in a name or before a unit, and from the
+// signs in addresses and paths where no header has them too.
+func (tr trial) separates(hints Hints) bool {
+	switch {
+	case !tr.even(), tr.first > 0, tr.rows[0].filled < 2:
+		return false
+	case tr.Delimiter == ' ':
+		return tr.ragged == 0 && tr.rows[0].filled == tr.width && (tr.width > 2 || classOf(tr.rows[len(tr.rows)-1].fields[1]) != infer.Text)
+	}
+	return !hints.NoHeader || !strings.ContainsAny(tr.delimiter(), `@/\`) && !bytes.Contains(tr.rows[0].raw, []byte("://"))
+}
+
+// allHold reports whether every row has the text in it, and equally often.
+func (t table) allHold(text string) bool {
+	count := func(r sampleRow) int { return bytes.Count(r.raw, []byte(text)) }
+	return count(t.rows[0]) > 0 && !slices.ContainsFunc(t.rows, func(r sampleRow) bool { return count(r) != count(t.rows[0]) })
+}
+
+// alignedWidths lists the widths of the columns that gaps through all rows mark off, if
+// some row has several spaces together.
+func (t table) alignedWidths() string {
+	const longest = 4 << 10
+	var used []bool
+	spaced := false
+	for _, r := range t.rows {
+		if len(r.raw) > longest {
+			return ""
+		}
+		spaced = spaced || bytes.Contains(bytes.TrimSpace(r.raw), []byte("  "))
+		for i, c := range bytes.Runes(r.raw) {
+			if i == len(used) {
+				used = append(used, false)
+			}
+			used[i] = used[i] || c != ' '
+		}
+	}
+	var widths []string
+	start := 0
+	for i := slices.Index(used, true) + 1; i < len(used); i++ {
+		if used[i] && !used[i-1] {
+			widths, start = append(widths, strconv.Itoa(i-start)), i
+		}
+	}
+	if !spaced || len(widths) == 0 {
+		return ""
+	}
+	return strings.Join(append(widths, strconv.Itoa(len(used)-start)), ",")
+}
