@@ -11,6 +11,7 @@ import (
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/location/textfile"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -57,8 +58,11 @@ func (Format) Open(ctx context.Context, file *format.File) (format.Reader, error
 		return nil, errs.Errorf("%s: JSON names its own fields; leave out %s and %s", file.Object, errs.NoHeader, errs.Columns)
 	}
 	style, _ := sniff(text.Sample, text.Whole)
-	if o.Format == LinesName {
+	switch {
+	case o.Format == LinesName:
 		style = lineStyle
+	case style == lineStyle && !text.Whole && textfile.CountLines(text.Sample) == 0 && !isNamedLines(file):
+		style = sequenceStyle // the first object may go on below its line
 	}
 	info, shape := format.Info{Layout: o.Layout(Name, syntax{o.Root, o.Flatten})}, string(style)
 	switch {

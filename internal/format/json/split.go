@@ -73,7 +73,8 @@ func startsValidJSON(text []byte) bool {
 func (s style) framing(root string) format.Framing {
 	switch {
 	case root != "":
-		return format.Framing{Split: newEnvelope(root, s).split, Rewrite: wrapperOf(root).wrapping()}
+		e := newEnvelope(root, s)
+		return format.Framing{Split: e.split, MidValue: func() bool { return e.passing.inString }, Rewrite: wrapperOf(root).wrapping()}
 	case s == arrayStyle:
 		return format.Framing{Split: (&array{element: splitValue}).split, Rewrite: onOneLine()}
 	case s == sequenceStyle:

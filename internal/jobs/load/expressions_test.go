@@ -55,6 +55,7 @@ func TestExpressionsReachIntoJSON(t *testing.T) {
 		"upper(user.none)":             `text \N`,
 		"user.none ?? 7":               "integer 7",
 		"user.none > 1 or user.none":   "boolean false",
+		`user.none ?? "1.234"`:         "text 1.234",
 		"user.none == nil":             "boolean true",
 		`user contains "a b"`:          "boolean true",
 		"len(tags)":                    "integer 9",

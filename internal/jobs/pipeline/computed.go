@@ -40,6 +40,9 @@ func (p *planner) inferComputedKinds(ctx context.Context) error {
 				continue // it will be a bad record
 			}
 			if result, err := env.Eval(c.program, row.Other); err == nil {
+				if result.Form == row.Quoted { // it stays text, as JSON's strings do
+					result.Form = row.JSONString
+				}
 				c.profile.Observe(result, nil, at)
 			}
 		}

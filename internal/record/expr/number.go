@@ -7,8 +7,6 @@ import (
 	"math/big"
 	"strconv"
 
-	"github.com/expr-lang/expr/vm/runtime"
-
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
@@ -53,9 +51,10 @@ func numberOf(x *big.Rat) (any, error) {
 	case bits > maxBits:
 		return nil, errTooLong
 	case x.Num().BitLen() < 64 && bits < 1000: // within a float's range
-		places, finite := x.FloatPrec()
-		if short, _ := x.Float64(); finite && math.Abs(short)*math.Pow10(places) < floatLimit {
-			return short, nil
+		if places, finite := x.FloatPrec(); finite {
+			if short, _ := x.Float64(); math.Abs(short)*math.Pow10(places) < floatLimit {
+				return short, nil
+			}
 		}
 	}
 	return long{x.RatString()}, nil
@@ -96,6 +95,9 @@ func ratOf(value any) (exact *big.Rat) {
 	case int64:
 		exact = big.NewRat(value, 1)
 	case float64:
+		if units, scale, ok := scaled(value); ok {
+			return big.NewRat(int64(units), int64(scale))
+		}
 		exact, _ = new(big.Rat).SetString(strconv.FormatFloat(value, 'e', -1, 64))
 	case long:
 		exact, _ = new(big.Rat).SetString(value.fraction)
@@ -127,18 +129,22 @@ func formatRat(x *big.Rat) (text string, ok bool) {
 	if places, finite := x.FloatPrec(); finite {
 		return x.FloatString(places), true
 	}
-	magnitude, _ := x.Float64()
-	return x.FloatString(fewestPlaces), math.Abs(magnitude) >= floatLimit/math.Pow10(fewestPlaces)
+	if magnitude, _ := x.Float64(); math.Abs(magnitude) >= floatLimit/math.Pow10(fewestPlaces) {
+		return x.FloatString(fewestPlaces), true
+	}
+	return "", false
 }
 
 // formatNumber writes a float64 or a long without an exponent.
 func formatNumber(value any) string {
-	if is[long](value) {
-		if text, ok := formatRat(ratOf(value)); ok {
+	short, isShort := value.(float64)
+	if !isShort {
+		exact := ratOf(value)
+		if text, ok := formatRat(exact); ok {
 			return text
 		}
+		short, _ = exact.Float64()
 	}
-	short := runtime.ToFloat64(approximate(value))
 	if math.IsInf(short, 0) {
 		return string(row.AppendFloat(nil, short, 64))
 	}
