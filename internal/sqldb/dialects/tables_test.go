@@ -137,7 +137,8 @@ func TestEachKindIsCreatedWrittenAndReadBack(t *testing.T) {
 		described, _, rows := readLines(t, query.Source{URL: url, Table: "t"}, chunk.Range{})
 		assert.Equal(t, []string{full, empty}, rows)
 		for i := range described {
-			described[i].Type = ""
+			assert.Equal(t, !strings.HasPrefix(url, "postgres"), described[i].Unchecked, described[i].Name)
+			described[i].Type, described[i].Unchecked = "", false
 		}
 		assert.Equal(t, columns, described)
 	})
