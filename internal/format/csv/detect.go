@@ -94,7 +94,9 @@ func (s Sample) detect(hints Hints, belowComments bool) (shape Shape, err error)
 		}
 		shape = t.shape(header)
 	}
-	shape.doubt = s.doubtDelimiter(t, hints)
+	if shape.doubt = s.doubtDelimiter(t, hints); shape.doubt == "" && !hints.NoHeader {
+		shape.doubt = s.doubtUnits(t, header)
+	}
 	shape.Escape, err = s.detectEscape(t, header)
 	return shape, err
 }

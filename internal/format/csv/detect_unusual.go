@@ -45,22 +45,29 @@ func (s Sample) unusualTable(hints Hints, usual table) (table, bool) {
 	for _, run := range s.candidates() {
 		backwards := []byte(run)
 		slices.Reverse(backwards)
-		isControl := control.MatchString(run)
 		// What starts and ends with a comma, semicolon or tab is fields, as in ,?,
-		if !isControl && (len(run) == 1 || run != string(backwards) || strings.ContainsAny(run[:1], ",;\t")) {
-			continue
-		}
-		tr := s.try(run, hints)
-		if !tr.even() || usual.width > 1 && tr.first > slices.IndexFunc(usual.rows, func(r sampleRow) bool { return r.width() == usual.width }) {
-			continue
-		}
-		// The usual delimiter is no rival if it is only ever part of the run.
-		rivalled := usual.width > 1 && usual.misfits(0) == 0 && usual.width-1 != (tr.width-1)*strings.Count(run, usual.delimiter())
-		// Other runs may be part of a value, as in fe80::1, or enclose one.
-		encloses := !strings.ContainsAny(run[:1], usualDelimiters) && strings.ContainsAny(run, usualDelimiters)
-		if isControl || !rivalled && (encloses || tr.first == 0 && (!hints.NoHeader || tr.width > 2)) {
-			return tr.table, true
+		if control.MatchString(run) || len(run) > 1 && run == string(backwards) && !strings.ContainsAny(run[:1], ",;\t") {
+			if tr := s.try(run, hints); tr.beats(usual, hints) {
+				return tr.table, true
+			}
 		}
 	}
 	return table{}, false
+}
+
+// beats reports whether an unusual delimiter is the file's.
+func (tr trial) beats(usual table, hints Hints) bool {
+	run := tr.delimiter()
+	usualStart := slices.IndexFunc(usual.rows, func(r sampleRow) bool { return r.width() == usual.width })
+	// The usual delimiter is no rival if it is only ever part of the run.
+	rivalled := usual.width > 1 && usual.misfits(0) == 0 && usual.width-1 != (tr.width-1)*strings.Count(run, usual.delimiter())
+	encloses := !strings.ContainsAny(run[:1], usualDelimiters) && strings.ContainsAny(run, usualDelimiters)
+	switch {
+	case usual.width > 1 && tr.first > usualStart:
+		return false
+	case control.MatchString(run), encloses && !rivalled:
+		return tr.even() || tr.first == 0 && tr.width > 1
+	}
+	// Any other run may be part of a value, as in fe80::1, or enclose one, as in a||b.
+	return !rivalled && tr.even() && tr.first == 0 && (!hints.NoHeader || tr.width > 2)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/infer"
+	"github.com/tranche/tranche/internal/record/parse"
 )
 
 // doubtDelimiter returns a warning if the rows share a separator that the table does not
@@ -105,4 +106,27 @@ func (t table) alignedWidths() string {
 		return ""
 	}
 	return strings.Join(append(widths, strconv.Itoa(len(used)-start)), ",")
+}
+
+// doubtUnits returns a warning if the row below the header has words, and only where all
+// later rows have numbers or dates.
+func (s Sample) doubtUnits(t table, header int) string {
+	units := header + 1
+	if units+2 >= len(t.rows) || t.width < 2 || t.rows[units].width() != t.width {
+		return ""
+	}
+	if _, unlike := t.contrast(units); unlike == 0 || unlike < t.rows[units].filled || !t.allWords(units) {
+		return ""
+	}
+	for i := units + 1; i < len(t.rows); i++ {
+		if t.allWords(i) {
+			return ""
+		}
+	}
+	var names []string
+	for _, field := range t.rows[header].fields {
+		names = append(names, string(field.Text))
+	}
+	advice := both(both(headerOn(s.Line+int64(t.rows[units+1].linesAbove)), errs.NoHeader), errs.Columns.With(string(AppendStrings(nil, names))))
+	return fmt.Sprintf("%s is read as a record; if it gives units, add %s", parse.Excerpt(t.rows[units].raw), advice)
 }

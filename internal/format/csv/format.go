@@ -152,7 +152,7 @@ func (s Shape) warnings(sample Sample) (warnings []string) {
 		warnings = append(warnings, s.doubt)
 	}
 	if title, line := s.firstTitle(sample), sample.Line+int64(s.Lines); title != nil && s.Titles > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s and all else above line %d is left out as a title; if that is right, %s says so", parse.Excerpt(title), line, headerOn(line)))
+		warnings = append(warnings, fmt.Sprintf("%s and all else above line %d is left out as a title; if that is right, %s says so", parse.Excerpt(bytes.ToValidUTF8(title, []byte("?"))), line, headerOn(line)))
 	}
 	switch {
 	case s.Escape == quotesAndBackslashes:
