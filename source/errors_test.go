@@ -80,5 +80,5 @@ func TestUnreadableRecordsNameFieldsToo(t *testing.T) {
 		Raw:    func(chunk.Record) error { return nil },
 		Reject: func(_ chunk.Record, err error) error { reason = err; return nil },
 	}))
-	assert.ErrorContains(t, reason, "or name it with Encoding")
+	assert.ErrorContains(t, reason, "add Encoding windows-1252")
 }

@@ -100,16 +100,17 @@ func (t table) misfits(first int) (count int) {
 	return count
 }
 
-// readEscaped reads the sample with [Backslash]. COPY never puts quotes around fields,
-// and MySQL puts them around all of a column's values or none, so they are text unless
-// a column or the rows' widths show otherwise, or the file is plain CSV with no stray quote.
+// readEscaped reads the sample with [Backslash], and decides whether quotes enclose fields.
+// COPY's never do, and it does not escape them; MySQL puts them around all of a column's
+// values or none. So they are text unless an escape, a column or the rows' widths show
+// otherwise, or the file is plain CSV with no stray quote.
 func (s Sample) readEscaped(d Dialect) table {
 	d = d.escaped()
 	t := s.read(d)
 	d.NoQuotes = true
 	literal := s.read(d)
 	isCSV := (d.Delimiter == ',' || d.Delimiter == ';') && !t.unclosed && !slices.ContainsFunc(t.rows, hasBareQuote)
-	if !isCSV && !t.quotesAColumn() && literal.misfits(0) <= t.misfits(0) {
+	if !isCSV && !slices.ContainsFunc(literal.rows, hasEscapedQuote) && !t.quotesAColumn() && literal.misfits(0) <= t.misfits(0) {
 		t = literal
 	}
 	t.EmptyIsText = t.NoQuotes || slices.ContainsFunc(t.rows, func(r sampleRow) bool { return slices.ContainsFunc(r.fields, isNull) })
@@ -118,9 +119,10 @@ func (s Sample) readEscaped(d Dialect) table {
 
 func isNull(f row.Field) bool { return f.Form == row.Absent }
 
+func hasEscapedQuote(r sampleRow) bool { return escapedQuote.Match(r.raw) }
+
 func hasBareQuote(r sampleRow) bool {
-	return r.broken || !bytes.Contains(r.raw, []byte(`\"`)) &&
-		slices.ContainsFunc(r.fields, func(f row.Field) bool { return f.Form == row.Unquoted && bytes.IndexByte(f.Text, '"') >= 0 })
+	return r.broken || slices.ContainsFunc(r.fields, func(f row.Field) bool { return f.Form == row.Unquoted && bytes.IndexByte(f.Text, '"') >= 0 })
 }
 
 // quotesAColumn reports whether some column has quotes around all its values, a header aside.
@@ -143,6 +145,8 @@ func (t table) quotesAColumn() bool {
 var (
 	// copyEscapes matches text whose every backslash is one that COPY or MySQL would write.
 	copyEscapes = regexp.MustCompile(`^(?s:[^\\]|\\[\\bfnrtvN0Z"])*$`)
+	// escapedQuote matches a quote after an odd number of backslashes.
+	escapedQuote = regexp.MustCompile(`(^|[^\\])(\\\\)*\\"`)
 	// windowsPath matches the start of C:\temp, but not of its escaped form.
 	windowsPath = regexp.MustCompile(`\b[A-Za-z]:\\[^\\]`)
 )

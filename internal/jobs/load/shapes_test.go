@@ -185,9 +185,11 @@ func TestNamedColumnsNeedHeadersInOneOrder(t *testing.T) {
 
 func TestAnAssumedCodePageIsAWarning(t *testing.T) {
 	check(t, map[string]example{
-		"wrong": {text: encode(t, charmap.Windows1250, "s,n\nřeka,1\n"), warns: `"øeka"`, advice: "--encoding windows-1250", rows: rows("řeka|1")},
-		"right": {text: "s,n\ncaf\xe9,1\n", warns: `"café"`, advice: "--encoding windows-1252", rows: rows("café|1")},
-		"named": {text: "s,n\ncaf\xe9,1\n", flags: flags{"encoding": "windows-1252"}, rows: rows("café|1")},
+		"wrong":           {text: encode(t, charmap.Windows1250, "s,n\nřeka,1\n"), warns: `"øeka"`, advice: "--encoding windows-1250", rows: rows("řeka|1")},
+		"right":           {text: "s,n\ncaf\xe9,1\n", warns: `"café"`, advice: "--encoding windows-1252", rows: rows("café|1")},
+		"by chance UTF-8": {text: "s\ncaf\xe9\nth\xe9\nCAF\xc9\xae\n", warns: "is assumed", advice: "--encoding windows-1252", rows: rows("café", "thé", "CAFÉ®")},
+		"Cyrillic":        {text: encode(t, charmap.Windows1251, "s\nрека\n"), refusal: "neither UTF-8 nor", advice: "--encoding windows-1251", rows: rows("река")},
+		"named":           {text: "s,n\ncaf\xe9,1\n", flags: flags{"encoding": "windows-1252"}, rows: rows("café|1")},
 	})
 	_, warnings := lastRows(t, "n,s\n"+pastTheSample+"8,caf\xe9\n", "n text, s text", nil, 1)
 	require.Equal(t, 1, strings.Count(warnings, `Windows-1252 is assumed, which gives "café"`))

@@ -98,7 +98,8 @@ func sniffCharset(head []byte, named charset) (charset, int) {
 	return named, 0
 }
 
-var errNotWestern = errs.Errorf("the text is neither UTF-8 nor Western European; name its encoding with %s, such as windows-1251, shift_jis or macintosh", errs.Encoding)
+var errNotWestern = errs.Errorf("the text is neither UTF-8 nor Western European; name its encoding with %s if it is Cyrillic, or as shift_jis, macintosh and so on",
+	errs.Encoding.With("windows-1251"))
 
 // guessCharset chooses between UTF-8 and Windows-1252, which includes Latin-1,
 // for text that is not all ASCII.
@@ -151,7 +152,8 @@ func accentedWords(text []byte) (words []string) {
 	return slices.Compact(words)
 }
 
-var errMixed = errs.Errorf("the record is in UTF-8, but the text before it is in Windows-1252; save the file in one encoding, or name it with %s", errs.Encoding)
+var errMixed = errs.Errorf("the record is in UTF-8, but the text before it is in Windows-1252; save the file in one encoding, or if the record only looks like UTF-8, add %s",
+	errs.Encoding.With(windows1252.name))
 
 // newReader decodes a stream, unless that is left to toUTF8 or not needed.
 func (c charset) newReader(r io.Reader) io.Reader {
