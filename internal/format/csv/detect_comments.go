@@ -26,21 +26,21 @@ func (s Sample) findComments(hints Hints) (comments []format.CommentLine, doubt 
 	r, named := below.sampleRow(last.Text), below.namesValues(0)
 	fits := r.width() == below.width && (r.filled > 1 || below.width == 1)
 	isNumberSign := len(r.fields) > 1 && string(r.fields[0].Text) == format.UsualComment
-	switch {
-	case named && (!fits || below.isProse(r)):
+	if named && (!fits || below.isProse(r)) {
 		return lines, "", nil
-	case named && !isNumberSign, fits && below.isProse(r):
+	}
+	header := slices.IndexFunc(lines, func(line format.CommentLine) bool { return !below.isComment(line.Text) })
+	isLast := header == len(lines)-1
+	switch {
+	case named && !isNumberSign, fits && below.isProse(r), header >= 0 && !isLast && format.IsRemark(lines[header].Text) && format.IsRemark(last.Text):
 		line, advice := s.Line+int64(last.LinesAbove), useComments
 		if below.startsWithData(0) {
 			advice = both(advice, errs.NoHeader)
 		}
 		return nil, "", errs.Errorf("line %d may be a comment or the header: for a comment add %s, and for the header %s", line, advice, headerOn(line))
-	}
-	header := slices.IndexFunc(lines, func(line format.CommentLine) bool { return !below.isComment(line.Text) })
-	switch {
 	case header < 0:
 		return lines, "", nil
-	case format.IsRemark(lines[header].Text) && (header < len(lines)-1 || !below.startsWithData(0)):
+	case isLast && !isNumberSign && !below.startsWithData(0), !isLast && format.IsRemark(lines[header].Text):
 		doubt = format.CommentAsHeader(lines[header].Text)
 	}
 	return lines[:header], doubt, nil

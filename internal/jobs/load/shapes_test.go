@@ -74,6 +74,8 @@ func TestLikelyCommentsAreNeverSilent(t *testing.T) {
 		"or the header":         {text: "#made,today\nn,mm\n1,2\n", refusal: "may be a comment or the header", advice: advice, columns: "n integer, mm integer", rows: rows("1|2")},
 		"which it is":           {text: "#n,mm\nday,rain\n1,2\n", refusal: "may be a comment", advice: "--skip-lines 0", rows: rows("day|rain", "1|2")},
 		"over words":            {text: "# made,today\nname,city\nBo,Rome\n", warns: "is taken for the header", advice: advice, rows: rows("Bo|Rome")},
+		"with no space":         {text: "#made:today,noon\nname,city\nBo,Rome\n", warns: "is taken for the header", advice: advice, rows: rows("Bo|Rome")},
+		"several of them":       {text: "# staff\n# 2024\nname\nBo\n", refusal: "line 2 may be a comment", advice: advice, rows: rows("Bo")},
 		"over data":             {text: "# gauge\n1,2\n3,4\n", refusal: "looks like data", advice: advice + " --no-header", rows: rows("1|2", "3|4")},
 		"prose over data":       {text: "# read at the gate, daily\n1,2\n3,4\n", refusal: "may be a comment", advice: advice + " --no-header", rows: rows("1|2", "3|4")},
 		"a bad record":          {text: "a,b,c\n1,2,3\n#dry\n4,5,6\n", warns: "line 3", advice: advice, rows: rows("1|2|3", "4|5|6")},
