@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/jobctx"
-	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/record/structs"
@@ -144,7 +144,7 @@ func (c columns) unmatched(header []row.Name) (lacking []int, unused []row.Name)
 }
 
 // notesOn warns of each optional field whose column may be there under another name.
-func (c columns) notesOn(source string, header []row.Name) (notes []infer.Note) {
+func (c columns) notesOn(source string, header []row.Name) (notes []notice.Notice) {
 	lacking, unused := c.unmatched(header)
 	for _, i := range lacking {
 		field := c.fields[i]
@@ -152,9 +152,9 @@ func (c columns) notesOn(source string, header []row.Name) (notes []infer.Note) 
 			return row.Similar(n.Title, field.Name) || row.Abbreviates(n.Title, field.Name) || row.Abbreviates(field.Name, n.Title)
 		})
 		if at >= 0 && !field.Spare {
-			notes = append(notes, infer.Note{Warning: true, Text: fmt.Sprintf(
+			notes = append(notes, notice.Warnf(
 				"%s has no column %q, so field %s stays zero, and its column %q is not read; if they are the same, put that name in the field's csv tag",
-				source, field.Name, field.Path, unused[at])})
+				source, field.Name, field.Path, unused[at]))
 		}
 	}
 	return notes
@@ -181,7 +181,7 @@ func (c columns) check(ctx context.Context, in *input.Input) (columns, error) {
 		return c, err
 	}
 	jobctx.RequireRevision(ctx, found.revision(c, header))
-	infer.Log(jobctx.Logger(ctx), found.notesOn(in.Source(), header))
+	notifier(ctx).All(found.notesOn(in.Source(), header))
 	return found, nil
 }
 

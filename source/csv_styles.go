@@ -49,7 +49,7 @@ func (c columns) inferStyles(ctx context.Context, in *input.Input, given parse.S
 	if err != nil {
 		return nil, err
 	}
-	infer.Log(jobctx.Logger(ctx), notes)
+	notifier(ctx).All(notes)
 	styles, found := make([]parse.Style, len(specs)), &savedStyles{Given: given, Styles: map[string]parse.Style{}}
 	for i, spec := range specs {
 		jobctx.RequireRevision(ctx, spec.Revision())

@@ -1,6 +1,8 @@
 package source_test
 
 import (
+	"bytes"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/source"
 )
 
@@ -81,4 +84,21 @@ func TestUnreadableRecordsNameFieldsToo(t *testing.T) {
 		Reject: func(_ chunk.Record, err error) error { reason = err; return nil },
 	}))
 	assert.ErrorContains(t, reason, "add Encoding windows-1252")
+}
+
+func TestTheLogNamesFieldsAndQuotesNoRecord(t *testing.T) {
+	type record struct {
+		Name string
+		N    float64
+	}
+	var log bytes.Buffer
+	ctx := jobctx.With(t.Context(), jobctx.Scope{Logger: slog.New(slog.NewTextHandler(&log, nil))})
+	text := "secret title\n\nname\tn\nsecret\\n\t7.125\n# secret\t2\nTotal\t3\n"
+	require.NoError(t, source.CSV[record]{Path: fileOf(t, text)}.Read(ctx, &chunk.Feed[record]{
+		Header: func(chunk.Header) error { return nil }, Raw: func(chunk.Record) error { return nil },
+	}))
+	for _, advice := range []string{"SkipLines 2", "Escape backslash", "add Decimal ,", "add Comment", "SkipFooter 1"} {
+		assert.Contains(t, log.String(), advice)
+	}
+	assert.NotRegexp(t, `--|secret|7\.125`, log.String())
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/jobctx"
@@ -25,5 +26,9 @@ func readFiles[T any](ctx context.Context, options format.Options, feed *chunk.F
 	}
 	worded := *feed
 	worded.Reject = func(record chunk.Record, reason error) error { return feed.Reject(record, errs.WithFieldNames(reason)) }
-	return errs.WithFieldNames(input.Feed(ctx, in, jobctx.Logger(ctx), &worded))
+	return errs.WithFieldNames(input.Feed(ctx, in, notifier(ctx), &worded))
+}
+
+func notifier(ctx context.Context) notice.Handler {
+	return notice.LogTo(jobctx.Logger(ctx)).WithFieldNames()
 }

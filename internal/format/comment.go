@@ -2,7 +2,6 @@ package format
 
 import (
 	"bytes"
-	"fmt"
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/location/textfile"
@@ -62,8 +61,8 @@ func IsRemark(line []byte) bool {
 }
 
 // CommentAsHeader is the warning for a header that may be a comment.
-func CommentAsHeader(header []byte) string {
-	return fmt.Sprintf("%s is taken for the header; %v", parse.Excerpt(header), commentAdvice(header))
+func CommentAsHeader(header []byte) error {
+	return errs.Errorf("%s is taken for the header; %w", parse.Excerpt(header), commentAdvice(header))
 }
 
 // commentAdvice says how to be rid of a comment without losing the lines to keep,

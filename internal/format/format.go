@@ -17,8 +17,8 @@ package format
 import (
 	"context"
 	"encoding/json"
-	"log/slog"
 
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/location/textfile"
 )
@@ -65,9 +65,9 @@ func (f *File) Close() {
 // A Reader finds the records of one file.
 type Reader interface {
 	Info() Info
-	// Records visits each record until visit fails, and logs what it left out. It
+	// Records visits each record until visit fails, and tells what it left out. It
 	// may be called once.
-	Records(log *slog.Logger, visit Visitor) error
+	Records(notify notice.Handler, visit Visitor) error
 	// Fork returns a reader of the records that have been read ahead, without using
 	// them up. It is how the start of a pipe is seen twice.
 	Fork() Reader
@@ -87,7 +87,7 @@ type Info struct {
 	// Facts tell the user what was detected, a few words each.
 	Facts []string
 	// Warnings say what was assumed, where a wrong guess means wrong data.
-	Warnings []string
+	Warnings []error
 	// Revision is the oldest that a worker may have to parse the records, or 0 for
 	// any. See jobctx.Revision.
 	Revision int

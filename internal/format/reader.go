@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"strings"
 
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/location/textfile"
 )
 
@@ -47,9 +47,9 @@ type Framing struct {
 	// Rewrite returns what to emit in place of a record.
 	Rewrite func(record []byte) []byte
 	// Warn is asked about records of several lines, until it returns a warning.
-	Warn func(record []byte) string
+	Warn func(record []byte) error
 	// WarnOfBackslash is asked in the same way about records that have one.
-	WarnOfBackslash func(record []byte) string
+	WarnOfBackslash func(record []byte) error
 }
 
 func (f *Framing) leavesOut(record []byte) bool {
@@ -71,8 +71,9 @@ func (t *Text) NewReader(info Info, newFraming func() Framing) (Reader, error) {
 	return &textReader{t.file, info, newFraming, t.footer, t.comment, t.comments}, nil
 }
 
-func encodingWarning(file *textfile.File) string {
-	return fmt.Sprintf(`it is not UTF-8, so Windows-1252 is assumed, which gives "%s"; if that is wrong, name the encoding, such as %s for Central Europe, and if it is right, %s says so`,
+// encodingWarning quotes a few words, as nothing else shows whether the guess is right.
+func encodingWarning(file *textfile.File) error {
+	return errs.Errorf(`it is not UTF-8, so Windows-1252 is assumed, which gives "%s"; if that is wrong, name the encoding, such as %s for Central Europe, and if it is right, %s says so`,
 		strings.Join(file.GuessedWords(), `", "`), errs.Encoding.With("windows-1250"), errs.Encoding.With(file.Encoding()))
 }
 
@@ -95,12 +96,12 @@ func (r *textReader) Fork() Reader {
 	return &fork
 }
 
-func (r *textReader) Records(log *slog.Logger, visit Visitor) error {
+func (r *textReader) Records(notify notice.Handler, visit Visitor) error {
 	var footerLine int64
 	var seen visited
-	warn := func(line int64, problem string) {
-		if problem != "" {
-			log.Warn(fmt.Sprintf("%s line %d: %s", r.Object, line, problem))
+	warn := func(line int64, problem error) {
+		if problem != nil {
+			notify(notice.Warnf("%s line %d: %w", r.Object, line, problem))
 		}
 	}
 	if visit = seen.watch(visit); r.footer > 0 {
@@ -109,7 +110,7 @@ func (r *textReader) Records(log *slog.Logger, visit Visitor) error {
 	guessed := r.GuessedWords() != nil
 	blanks, err := r.scan(r.newFraming(), visit, warn)
 	if !guessed && r.GuessedWords() != nil {
-		log.Warn(fmt.Sprintf("%s: %s", r.Object, encodingWarning(r.File)))
+		notify(notice.Warnf("%s: %w", r.Object, encodingWarning(r.File)))
 	}
 	if len(r.comment) == 0 {
 		warn(seen.likelyComment(r.info.Header))
@@ -118,13 +119,13 @@ func (r *textReader) Records(log *slog.Logger, visit Visitor) error {
 		return err
 	}
 	if blanks > 0 {
-		log.Info(fmt.Sprintf("%s: empty rows left out: %d", r.Object, blanks))
+		notify(notice.Infof("%s: empty rows left out: %d", r.Object, blanks))
 	}
 	if r.comments > 0 {
-		log.Info(fmt.Sprintf("%s: comment lines left out: %d", r.Object, r.comments))
+		notify(notice.Infof("%s: comment lines left out: %d", r.Object, r.comments))
 	}
 	if footerLine > 0 {
-		log.Info(fmt.Sprintf("%s: the footer that is left out starts on line %d", r.Object, footerLine))
+		notify(notice.Infof("%s: the footer that is left out starts on line %d", r.Object, footerLine))
 	}
 	if r.Ended() {
 		warn(seen.likelyTotals(r.info.Layout, r.footer))
@@ -133,13 +134,13 @@ func (r *textReader) Records(log *slog.Logger, visit Visitor) error {
 }
 
 // scan returns how many blank lines it left out.
-func (r *textReader) scan(f Framing, visit Visitor, warn func(line int64, problem string)) (blanks int64, err error) {
+func (r *textReader) scan(f Framing, visit Visitor, warn func(line int64, problem error)) (blanks int64, err error) {
 	var record, null Record
 	var afterEnd error
 	// ask returns the question again, until it has had an answer.
-	ask := func(question func([]byte) string) func([]byte) string {
+	ask := func(question func([]byte) error) func([]byte) error {
 		problem := question(record.Bytes)
-		if warn(record.Line, problem); problem != "" {
+		if warn(record.Line, problem); problem != nil {
 			return nil
 		}
 		return question

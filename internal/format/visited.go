@@ -2,12 +2,10 @@ package format
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -42,26 +40,26 @@ func (v *visited) watch(visit Visitor) Visitor {
 
 // likelyComment returns a warning, if there is cause. Where most records start like
 // #fff, those are values.
-func (v *visited) likelyComment(header []byte) (line int64, warning string) {
+func (v *visited) likelyComment(header []byte) (line int64, warning error) {
 	comment, keep := v.remark, v.tagged.Bytes
 	if comment.Line == 0 && v.tags*2 <= v.count {
 		comment, keep = v.tagged, nil
 	}
 	if comment.Line == 0 {
-		return 0, ""
+		return 0, nil
 	}
-	return comment.Line, fmt.Sprintf("%s is read as a record; %v", parse.Excerpt(comment.Bytes), commentAdvice(comment.Bytes, header, keep))
+	return comment.Line, errs.Errorf("it starts like a comment, but is read as a record; %w", commentAdvice(comment.Bytes, header, keep))
 }
 
 // likelyTotals returns a warning if the last record's first value is a word for a total.
-func (v *visited) likelyTotals(layout Layout, footer int) (line int64, warning string) {
+func (v *visited) likelyTotals(layout Layout, footer int) (line int64, warning error) {
 	if layout.Width < 2 {
-		return 0, ""
+		return 0, nil
 	}
 	fields, _ := layout.Syntax.HeaderFields(v.last[:v.lastLength]) // only its end can be at fault
 	first := slices.IndexFunc(fields, func(f row.Field) bool { return len(bytes.TrimSpace(f.Text)) > 0 })
 	if first < 0 || !slices.Contains([]string{"total", "totals", "grandtotal", "sum"}, row.Key(string(fields[first].Text))) {
-		return 0, ""
+		return 0, nil
 	}
-	return v.lastLine, fmt.Sprintf("it looks like a row of totals; %s leaves it out, and as much of every other file", errs.SkipFooter.With(strconv.Itoa(footer+1)))
+	return v.lastLine, errs.Errorf("it looks like a row of totals; %s leaves it out, and as much of every other file", errs.SkipFooter.With(strconv.Itoa(footer+1)))
 }

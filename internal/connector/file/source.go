@@ -6,6 +6,7 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/jobctx"
@@ -36,7 +37,7 @@ func (s *Source) Read(ctx context.Context, feed *chunk.Feed[row.Line]) error {
 		return err
 	}
 	defer s.opened.Close()
-	return input.Feed(ctx, s.opened, jobctx.Logger(ctx), feed)
+	return input.Feed(ctx, s.opened, notice.LogTo(jobctx.Logger(ctx)), feed)
 }
 
 // Schema implements [connector.Source].

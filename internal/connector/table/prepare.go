@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/jobctx"
-	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -30,7 +30,7 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 		if err != nil {
 			return err
 		}
-		infer.Log(jobctx.Logger(ctx), notes)
+		notice.LogTo(jobctx.Logger(ctx)).All(notes)
 	}
 	l, table, err := s.createIfMissing(ctx, s.bind(ctx, checked))
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tranche/tranche/internal/record/infer"
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -19,7 +19,7 @@ var (
 
 // NotesOnNewTable warns if the name of a table that is missing may be a slip for that
 // of another: a similar one in its schema, or the same in another.
-func NotesOnNewTable(ctx context.Context, tx sqldb.Tx, name string) ([]infer.Note, error) {
+func NotesOnNewTable(ctx context.Context, tx sqldb.Tx, name string) ([]notice.Notice, error) {
 	parsed, err := tx.DB.Dialect.ParseTableName(name)
 	if err != nil {
 		return nil, err
@@ -46,8 +46,8 @@ func NotesOnNewTable(ctx context.Context, tx sqldb.Tx, name string) ([]infer.Not
 	if len(similar) == 0 {
 		return nil, nil
 	}
-	return []infer.Note{{Warning: true, Text: fmt.Sprintf("table %s is new, and its name is close to that of the existing %s; "+
-		"if that is a slip, write to the existing table, and drop the new one", name, strings.Join(similar, " or "))}}, nil
+	return []notice.Notice{notice.Warnf("table %s is new, and its name is close to that of the existing %s; "+
+		"if that is a slip, write to the existing table, and drop the new one", name, strings.Join(similar, " or "))}, nil
 }
 
 // asTyped quotes a part of a table's name only where a user would have to.

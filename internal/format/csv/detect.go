@@ -44,7 +44,7 @@ type Shape struct {
 	Short, Rows int
 
 	// doubt is a warning about what was detected.
-	doubt string
+	doubt error
 }
 
 // Detect works out a file's shape, or says which option must settle it.
@@ -94,7 +94,7 @@ func (s Sample) detect(hints Hints, belowComments bool) (shape Shape, err error)
 		}
 		shape = t.shape(header)
 	}
-	if shape.doubt = s.doubtDelimiter(t, hints); shape.doubt == "" && !hints.NoHeader {
+	if shape.doubt = s.doubtDelimiter(t, hints); shape.doubt == nil && !hints.NoHeader {
 		shape.doubt = s.doubtUnits(t, header)
 	}
 	shape.Escape, err = s.detectEscape(t, header)

@@ -13,21 +13,21 @@ var useComments = errs.Comment.With(format.UsualComment)
 
 // findComments returns those of the first lines that start with # and are no header,
 // going by the table below them, and a warning if the next such line may be a comment too.
-func (s Sample) findComments(hints Hints) (comments []format.CommentLine, doubt string, err error) {
+func (s Sample) findComments(hints Hints) (comments []format.CommentLine, doubt, err error) {
 	lines := format.LeadingComments(s.Text, []byte(format.UsualComment))
 	if len(lines) == 0 {
-		return nil, "", nil
+		return nil, nil, nil
 	}
 	last := lines[len(lines)-1]
 	below, err := s.after(last.LinesAbove + 1).bestTable(hints)
 	if err != nil || len(below.rows) == 0 {
-		return nil, "", nil //nolint:nilerr // all the lines together may settle it
+		return nil, nil, nil //nolint:nilerr // all the lines together may settle it
 	}
 	r, named := below.sampleRow(last.Text), below.namesValues(0)
 	fits := r.width() == below.width && (r.filled > 1 || below.width == 1)
 	isNumberSign := len(r.fields) > 1 && string(r.fields[0].Text) == format.UsualComment
 	if named && (!fits || below.isProse(r)) {
-		return lines, "", nil
+		return lines, nil, nil
 	}
 	header := slices.IndexFunc(lines, func(line format.CommentLine) bool { return !below.isComment(line.Text) })
 	isLast := header == len(lines)-1
@@ -37,9 +37,9 @@ func (s Sample) findComments(hints Hints) (comments []format.CommentLine, doubt 
 		if below.startsWithData(0) {
 			advice = both(advice, errs.NoHeader)
 		}
-		return nil, "", errs.Errorf("line %d may be a comment or the header: for a comment add %s, and for the header %s", line, advice, headerOn(line))
+		return nil, nil, errs.Errorf("line %d may be a comment or the header: for a comment add %s, and for the header %s", line, advice, headerOn(line))
 	case header < 0:
-		return lines, "", nil
+		return lines, nil, nil
 	case isLast && !isNumberSign && !below.startsWithData(0), !isLast && format.IsRemark(lines[header].Text):
 		doubt = format.CommentAsHeader(lines[header].Text)
 	}

@@ -2,12 +2,10 @@ package csv
 
 import (
 	"bytes"
-	"fmt"
 	"regexp"
 	"slices"
 
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -161,31 +159,31 @@ type escapeWatch struct {
 	quote, pair, literal bool
 }
 
-func (w *escapeWatch) warn(record []byte) string {
+func (w *escapeWatch) warn(record []byte) error {
 	w.quote, w.pair = w.quote || w.escapesQuote(record), w.pair || bytes.Contains(record, []byte(`\\`))
 	if w.quote && w.pair {
-		return fmt.Sprintf(`\" is read as a quote, but \\ as two backslashes; for one rule, load the file with %s or %s`, useEscapes, useNone)
+		return errs.Errorf(`\" is read as a quote, but \\ as two backslashes; for one rule, load the file with %s or %s`, useEscapes, useNone)
 	}
 	if w.literal {
-		return ""
+		return nil
 	}
 	fields, _ := w.AppendFields(nil, record) // a bad record is reported as such
-	var sign []byte
+	suspect := false
 	for _, field := range fields {
 		switch text := field.Text; {
 		case bytes.IndexByte(text, '\\') < 0:
 		case string(text) == escapedNull:
 			if field.Form == row.Unquoted && !w.nullIsNamed {
-				sign = text
+				suspect = true
 			}
 		case !copyEscapes.Match(text), windowsPath.Match(text):
 			w.literal = true
 		case field.Form == row.Unquoted && w.Delimiter == '\t':
-			sign = text
+			suspect = true
 		}
 	}
-	if sign == nil || w.literal {
-		return ""
+	if !suspect || w.literal {
+		return nil
 	}
-	return fmt.Sprintf("%s is read as it stands; if MySQL or COPY wrote the file, load it with %s, and if not, %s says so", parse.Excerpt(sign), useEscapes, useNone)
+	return errs.Errorf("its backslashes are read as text; if MySQL or COPY wrote the file, load it with %s, and if not, %s says so", useEscapes, useNone)
 }

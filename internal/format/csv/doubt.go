@@ -2,26 +2,24 @@ package csv
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/infer"
-	"github.com/tranche/tranche/internal/record/parse"
 )
 
 // doubtDelimiter returns a warning if the rows share a separator that the table does not
 // split them at, or splits them in the middle of.
-func (s Sample) doubtDelimiter(t table, hints Hints) string {
+func (s Sample) doubtDelimiter(t table, hints Hints) error {
 	switch {
 	case hints.Delimiter == string(None), len(t.rows) < 2:
-		return ""
+		return nil
 	case t.width == 1 && (hints.NoHeader || t.rows[0].width() == 1):
 		return s.doubtOneColumn(t, hints)
 	case hints.Delimiter != "", hints.NoHeader:
-		return ""
+		return nil
 	}
 	for _, run := range s.candidates() {
 		if run == t.delimiter() || !strings.Contains(run, t.delimiter()) || strings.Trim(run, usualDelimiters) == "" {
@@ -31,12 +29,12 @@ func (s Sample) doubtDelimiter(t table, hints Hints) string {
 			return tr.suggestion()
 		}
 	}
-	return ""
+	return nil
 }
 
-func (s Sample) doubtOneColumn(t table, hints Hints) string {
+func (s Sample) doubtOneColumn(t table, hints Hints) error {
 	if t.classBelow(-1, 0) != infer.Text {
-		return ""
+		return nil
 	}
 	for _, run := range slices.Concat(s.candidates(), strings.Split(usualDelimiters+" ", "")) {
 		tr := s.try(run, hints)
@@ -44,19 +42,19 @@ func (s Sample) doubtOneColumn(t table, hints Hints) string {
 		case tr.separates(hints):
 			return tr.suggestion()
 		case isUsual && tr.first > 0 && tr.namesValues(tr.first):
-			return fmt.Sprintf("it is read as one column; if the lines above its table are titles, add %s", headerOn(s.Line+int64(tr.rows[tr.first].linesAbove)))
+			return errs.Errorf("it is read as one column; if the lines above its table are titles, add %s", headerOn(s.Line+int64(tr.rows[tr.first].linesAbove)))
 		case isUsual && !hints.NoHeader && t.allHold(run):
-			return fmt.Sprintf("it is read as one column, as each line is in quotes with its %q; remove the outer quotes, or add %s", run, errs.Delimiter.With("none"))
+			return errs.Errorf("it is read as one column, as each line is in quotes with its %q; remove the outer quotes, or add %s", run, errs.Delimiter.With("none"))
 		}
 	}
 	if widths := t.alignedWidths(); widths != "" {
-		return fmt.Sprintf("it is read as one column, but spaces line its values up; if they are fields, add --widths %s %s", widths, errs.PadRows)
+		return errs.Errorf("it is read as one column, but spaces line its values up; if they are fields, add --widths %s %s", widths, errs.PadRows)
 	}
-	return ""
+	return nil
 }
 
-func (tr trial) suggestion() string {
-	return fmt.Sprintf("its lines all have %q; if that is what separates their fields, add %s", tr.delimiter(), tr.setting())
+func (tr trial) suggestion() error {
+	return errs.Errorf("its lines all have %q; if that is what separates their fields, add %s", tr.delimiter(), tr.setting())
 }
 
 // separates tells a delimiter from the space in a name or before a unit, and from the
@@ -110,17 +108,17 @@ func (t table) alignedWidths() string {
 
 // doubtUnits returns a warning if the row below the header has words, and only where all
 // later rows have numbers or dates.
-func (s Sample) doubtUnits(t table, header int) string {
+func (s Sample) doubtUnits(t table, header int) error {
 	units := header + 1
 	if units+2 >= len(t.rows) || t.width < 2 || t.rows[units].width() != t.width {
-		return ""
+		return nil
 	}
 	if _, unlike := t.contrast(units); unlike == 0 || unlike < t.rows[units].filled || !t.allWords(units) {
-		return ""
+		return nil
 	}
 	for i := units + 1; i < len(t.rows); i++ {
 		if t.allWords(i) {
-			return ""
+			return nil
 		}
 	}
 	var names []string
@@ -128,5 +126,5 @@ func (s Sample) doubtUnits(t table, header int) string {
 		names = append(names, string(field.Text))
 	}
 	advice := both(both(headerOn(s.Line+int64(t.rows[units+1].linesAbove)), errs.NoHeader), errs.Columns.With(string(AppendStrings(nil, names))))
-	return fmt.Sprintf("%s is read as a record; if it gives units, add %s", parse.Excerpt(t.rows[units].raw), advice)
+	return errs.Errorf("line %d has only words, but is read as a record; if it gives units, add %s", s.Line+int64(t.rows[units].linesAbove), advice)
 }

@@ -84,7 +84,7 @@ func (Format) Open(ctx context.Context, file *format.File) (format.Reader, error
 	info.Header, info.Facts = header.Bytes, text.Facts(s.facts()...)
 	if s.Titles > 0 && header.Line > 1 {
 		above := "a title"
-		if s.firstTitle(sample) == nil {
+		if !s.hasTitle(sample) {
 			above = "comments"
 		}
 		info.Facts = append(info.Facts, fmt.Sprintf("header on line %d, below %s", header.Line, above))
@@ -147,15 +147,15 @@ func (s Shape) framing(nulls []string) format.Framing {
 
 // warnOfJoinedRows looks for a record with several lines, each with a row's
 // delimiters, as when two stray quotes happen to pair up.
-func (s Shape) warnOfJoinedRows(record []byte) string {
+func (s Shape) warnOfJoinedRows(record []byte) error {
 	lines := 0
 	for line := range bytes.Lines(record) {
 		if lines++; bytes.Count(line, []byte(s.delimiter())) != s.RowWidth-1 {
-			return ""
+			return nil
 		}
 	}
 	if lines < 2 || s.Width == 1 {
-		return ""
+		return nil
 	}
-	return "quotes join lines that each look like a row; if they are rows, load the file with --no-quotes"
+	return errs.Errorf("quotes join lines that each look like a row; if they are rows, load the file with %s", errs.NoQuotes)
 }

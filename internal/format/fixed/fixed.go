@@ -69,7 +69,7 @@ func (Format) Open(ctx context.Context, file *format.File) (format.Reader, error
 		if _, _, err := (syntax{file.Options.Widths}).appendFields(nil, header.Bytes); err != nil {
 			return nil, errs.Errorf("%s line %d is too long for a header; if it is a comment, add %s", file.Object, header.Line, errs.Comment.With(format.UsualComment))
 		}
-		info.Warnings = []string{format.CommentAsHeader(header.Bytes)}
+		info.Warnings = []error{format.CommentAsHeader(header.Bytes)}
 	}
 	return text.NewReader(info, framing)
 }

@@ -3,7 +3,6 @@ package formats_test
 import (
 	"bytes"
 	"encoding/json"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/format/input"
@@ -41,7 +41,7 @@ const null = "<NULL>"
 var (
 	sampleTitles = []string{"id", "name", "city"}
 	sampleRows   = [][]string{{"1", "Ann", "Oslo"}, {"2", "Zoë, Jr", null}, {"3", `Al "Bo"`, "Lima"}}
-	discard      = slog.New(slog.DiscardHandler)
+	discard      = func(notice.Notice) {}
 )
 
 func samplesOf(t *testing.T, f format.Format) (samples []sample) {
@@ -81,7 +81,7 @@ func send(t *testing.T, o format.Options) (s sent) {
 	in, err := input.Open(t.Context(), o, nil)
 	require.NoError(t, err)
 	defer in.Close()
-	s.description, s.layout = in.Describe()[0].Text, in.Layout()
+	s.description, s.layout = in.Describe()[0].String(), in.Layout()
 	keep := func(r chunk.Record, fault error) {
 		s.records = append(s.records, format.Record{Bytes: bytes.Clone(r.Bytes), Line: r.Line, Fault: fault})
 	}

@@ -9,17 +9,16 @@ package input
 import (
 	"context"
 	"encoding/json"
-	"log/slog"
 	"slices"
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/location"
-	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
@@ -120,14 +119,10 @@ func (in *Input) Layout() format.Layout { return in.first.Info().Layout }
 func (in *Input) Semicolons() bool { return in.first.Info().LikelyDecimalComma }
 
 // Describe says what was detected in the first file, and what looking ahead found doubtful.
-func (in *Input) Describe() []infer.Note {
+func (in *Input) Describe() []notice.Notice {
 	info := in.first.Info()
-	notes := []infer.Note{{Text: describe(in.Source(), info)}}
-	in.foreseen.addAll(in.Source(), info)
-	for _, warning := range in.foreseen.list() {
-		notes = append(notes, infer.Note{Text: warning, Warning: true})
-	}
-	return notes
+	warnOf(in.Source(), info, in.foreseen.add)
+	return append([]notice.Notice{notice.Infof("%s", describe(in.Source(), info))}, in.foreseen.list()...)
 }
 
 func describe(source string, info format.Info) string {
@@ -135,7 +130,7 @@ func describe(source string, info format.Info) string {
 }
 
 // Feed emits every record, raw. It may be called once.
-func Feed[T any](ctx context.Context, in *Input, log *slog.Logger, feed *chunk.Feed[T]) (err error) {
+func Feed[T any](ctx context.Context, in *Input, notify notice.Handler, feed *chunk.Feed[T]) (err error) {
 	shape := in.first.Info().Shape
 	saveShape(ctx, in.options, shape)
 
@@ -150,7 +145,7 @@ func Feed[T any](ctx context.Context, in *Input, log *slog.Logger, feed *chunk.F
 				return err
 			}
 		}
-		err = feedFile(object.String(), reader, in.Styles, log, feed, func() {
+		err = feedFile(object.String(), reader, in.Styles, notify, feed, func() {
 			if feed.Progress != nil && total > 0 && !object.Pipe {
 				feed.Progress(done+min(reader.Progress(), object.Size), total)
 			}
@@ -165,18 +160,16 @@ func Feed[T any](ctx context.Context, in *Input, log *slog.Logger, feed *chunk.F
 	return nil
 }
 
-func feedFile[T any](source string, reader format.Reader, styles []parse.Style, log *slog.Logger, feed *chunk.Feed[T], progress func()) error {
+func feedFile[T any](source string, reader format.Reader, styles []parse.Style, notify notice.Handler, feed *chunk.Feed[T], progress func()) error {
 	info := reader.Info()
-	log.Info("reading " + describe(source, info))
-	for _, warning := range info.Warnings {
-		log.Warn(source + ": " + warning)
-	}
+	notify(notice.Infof("reading %s", describe(source, info)))
+	warnOf(source, info, notify)
 	info.Layout.Styles = styles
 	if err := feed.Header(chunk.Header{Source: source, Bytes: info.Header, Format: info.Layout.JSON()}); err != nil {
 		return err
 	}
 	var count int
-	err := reader.Records(log, func(r *format.Record) error {
+	err := reader.Records(notify, func(r *format.Record) error {
 		if count++; count%1024 == 0 {
 			progress()
 		}

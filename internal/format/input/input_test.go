@@ -2,7 +2,6 @@ package input
 
 import (
 	"encoding/json"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"testing"
@@ -11,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/jobctx"
 )
@@ -28,7 +28,7 @@ func TestStoredShapeNeverChanges(t *testing.T) {
 		ctx := jobctx.WithValues(t.Context(), jobctx.NewValues(jobctx.Stored{}))
 		in, err := Open(ctx, format.Options{Path: path}, nil)
 		require.NoError(t, err)
-		require.NoError(t, Feed(ctx, in, slog.New(slog.DiscardHandler), &chunk.Feed[struct{}]{
+		require.NoError(t, Feed(ctx, in, func(notice.Notice) {}, &chunk.Feed[struct{}]{
 			Header: func(chunk.Header) error { return nil },
 			Raw:    func(chunk.Record) error { return nil },
 		}))

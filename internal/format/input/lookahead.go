@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"unicode"
 
 	"github.com/zeebo/xxh3"
@@ -47,7 +46,7 @@ func (in *Input) lookAhead(ctx context.Context, visit func(openFile) error) (err
 			}
 		}
 		if i > 0 {
-			in.foreseen.addAll(source, reader.Info())
+			warnOf(source, reader.Info(), in.foreseen.add)
 		}
 		err = visit(openFile{reader, source, i, &in.foreseen})
 		if reader.Close(); errors.Is(err, errStop) {
@@ -61,7 +60,7 @@ func (in *Input) lookAhead(ctx context.Context, visit func(openFile) error) (err
 
 // records logs nothing, since Feed will.
 func (f openFile) records(visit format.Visitor) error {
-	return f.Records(slog.New(f.foreseen), visit)
+	return f.Records(f.foreseen.add, visit)
 }
 
 func (f openFile) bind(selection format.Selection) (*format.Binding, error) {

@@ -1,48 +1,40 @@
 package input
 
 import (
-	"context"
-	"log/slog"
 	"slices"
 	"sync"
 
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/format"
 )
 
 // maxWarnings bounds those that are kept, however many files there are.
 const maxWarnings = 100
 
-// warnings is a [slog.Handler] that keeps each warning's message once. Goroutines may share it.
+// warnings keeps each warning once. Goroutines may share it.
 type warnings struct {
-	mu       sync.Mutex
-	messages []string
+	mu   sync.Mutex
+	kept []notice.Notice
 }
 
-func (w *warnings) add(message string) {
+// add is a [notice.Handler].
+func (w *warnings) add(n notice.Notice) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if len(w.messages) < maxWarnings && !slices.Contains(w.messages, message) {
-		w.messages = append(w.messages, message)
+	isSame := func(other notice.Notice) bool { return other.String() == n.String() }
+	if n.Warning && len(w.kept) < maxWarnings && !slices.ContainsFunc(w.kept, isSame) {
+		w.kept = append(w.kept, n)
 	}
 }
 
-func (w *warnings) addAll(source string, info format.Info) {
+func (w *warnings) list() []notice.Notice {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.kept)
+}
+
+func warnOf(source string, info format.Info, notify notice.Handler) {
 	for _, warning := range info.Warnings {
-		w.add(source + ": " + warning)
+		notify(notice.Warnf("%s: %w", source, warning))
 	}
-}
-
-func (w *warnings) list() []string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.Clone(w.messages)
-}
-
-func (w *warnings) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
-func (w *warnings) WithAttrs([]slog.Attr) slog.Handler               { return w }
-func (w *warnings) WithGroup(string) slog.Handler                    { return w }
-
-func (w *warnings) Handle(_ context.Context, record slog.Record) error {
-	w.add(record.Message)
-	return nil
 }

@@ -85,7 +85,7 @@ func rootAdvice(text []byte) error {
 
 // envelopeWarnings is for a file that starts with sample, and is read without a root.
 // Of several objects nothing is said, as records often hold arrays.
-func envelopeWarnings(sample []byte, whole bool) []string {
+func envelopeWarnings(sample []byte, whole bool) []error {
 	if sample = skipSpace(sample); !bytes.HasPrefix(sample, []byte{'{'}) {
 		return nil
 	}
@@ -94,7 +94,7 @@ func envelopeWarnings(sample []byte, whole bool) []string {
 		return nil
 	}
 	if advice := rootAdvice(sample); advice != nil {
-		return []string{"the JSON object is read as one record; " + advice.Error()}
+		return []error{errs.Errorf("the JSON object is read as one record; %w", advice)}
 	}
 	return nil
 }

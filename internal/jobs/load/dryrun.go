@@ -51,7 +51,7 @@ func Preflight(ctx context.Context, values pipeline.Values, target Target) error
 func refuse(in *input.Input, err error) error {
 	for _, note := range slices.Backward(in.Describe()) {
 		if note.Warning && err != nil {
-			err = fmt.Errorf("%s. As it is read now, %w", note.Text, err)
+			err = fmt.Errorf("%s. As it is read now, %w", note.Message.Error(), err)
 		}
 	}
 	return errs.Refuse(err)

@@ -19,8 +19,8 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/jobctx"
-	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -69,6 +69,6 @@ func (p Pipeline) Columns(ctx context.Context, step *chunk.Control, existing *sq
 	if err := planner.run(ctx, existing); err != nil {
 		return nil, err
 	}
-	infer.Log(log, planner.notes)
+	notice.LogTo(log).All(planner.notes)
 	return planner.plan.Columns, planner.plan.store(ctx)
 }

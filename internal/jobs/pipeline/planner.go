@@ -7,6 +7,7 @@ import (
 
 	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/errs/shell"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/input"
@@ -42,7 +43,7 @@ type planner struct {
 
 	// plan is nil if a sample did not show which fields there are.
 	plan  *plan
-	notes []infer.Note
+	notes []notice.Notice
 }
 
 // run fits the source to a table, or designs the columns if existing is nil.
@@ -116,7 +117,7 @@ func (p *planner) mapFields() error {
 		switch match := p.destination.columnFor(position, name); {
 		case match != nil && match.Generated && p.Expressions.setOf(alias) < 0:
 			p.plan.Selection.Skipped = append(p.plan.Selection.Skipped, name)
-			p.notes = append(p.notes, infer.Note{Text: fmt.Sprintf("column %q is generated, so the input's is left out", match.Name)})
+			p.notes = append(p.notes, notice.Infof("column %q is generated, so the input's is left out", match.Name))
 			continue
 		case match != nil && !p.hasColumn(match.Name):
 			column = p.destination.storedAs(*match, column.Kind)
@@ -156,21 +157,18 @@ func (p *planner) noteUnmatched() {
 			unfilled = append(unfilled, p.destination.names[i])
 		}
 	}
-	note := infer.Note{Warning: len(unfilled) > 0}
 	switch {
-	case note.Warning && renamed:
-		note.Text = fmt.Sprintf("the input's %s is left out, and nothing fills %s of table %s", row.List(p.extra), row.List(unfilled), p.Table)
+	case len(unfilled) > 0 && renamed:
+		advice := ""
 		if len(p.extra) == 1 && len(unfilled) == 1 && p.schema.Files != nil {
-			note.Text += "; if they are the same, add --set " + shell.Word(fmt.Sprintf("%s=$env[%q]", unfilled[0].Column, p.extra[0].Column))
+			advice = "; if they are the same, add --set " + shell.Word(fmt.Sprintf("%s=$env[%q]", unfilled[0].Column, p.extra[0].Column))
 		}
-	case note.Warning:
-		note.Text = fmt.Sprintf("the input has no field for %s of table %s, which is left NULL", row.List(unfilled), p.Table)
+		p.notes = append(p.notes, notice.Warnf("the input's %s is left out, and nothing fills %s of table %s%s", row.List(p.extra), row.List(unfilled), p.Table, advice))
+	case len(unfilled) > 0:
+		p.notes = append(p.notes, notice.Warnf("the input has no field for %s of table %s, which is left NULL", row.List(unfilled), p.Table))
 	case renamed:
-		note.Text = "left out: " + row.List(p.extra)
-	default:
-		return
+		p.notes = append(p.notes, notice.Infof("left out: %s", row.List(p.extra)))
 	}
-	p.notes = append(p.notes, note)
 }
 
 // mapSets adds the computed columns that take no field's place.

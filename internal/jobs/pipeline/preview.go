@@ -7,6 +7,7 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -25,7 +26,7 @@ func (o Options) QuickPlan(ctx context.Context, schema connector.Schema, existin
 // A Preview is what a pipeline would make of some files.
 type Preview struct {
 	// Notes say what was detected or assumed.
-	Notes   []infer.Note
+	Notes   []notice.Notice
 	Columns []row.Column
 	// Rows are the first ones, and Problems the bad records among them.
 	Rows     []row.Line

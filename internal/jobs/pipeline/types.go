@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/record/expr"
 	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/parse"
@@ -39,7 +40,7 @@ func (p *planner) inferTypes() error {
 		}
 	}
 	if files != nil && !files.Rereadable() && !p.destination.exists && !p.AllText {
-		p.notes = append(p.notes, infer.Note{Text: "the new table's columns are text, as the input can be read only once; for other types, create the table first"})
+		p.notes = append(p.notes, notice.Infof("the new table's columns are text, as the input can be read only once; for other types, create the table first"))
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"regexp"
 
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/errs/shell"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
@@ -26,7 +27,7 @@ type Options struct {
 // Columns decides how to parse each profiled column, and returns notes on what a
 // user might not expect. A column with no evidence of its own follows the others if
 // they agree.
-func Columns(profiles []*Profile, o Options) ([]parse.Spec, []Note, error) {
+func Columns(profiles []*Profile, o Options) ([]parse.Spec, []notice.Notice, error) {
 	in, specs := newInference(profiles, o)
 	for i, p := range profiles {
 		var err error
@@ -57,7 +58,7 @@ func newInference(profiles []*Profile, o Options) (*inference, []parse.Spec) {
 type inference struct {
 	Options
 	order, mark evidence // of all the columns
-	notes       []Note
+	notes       []notice.Notice
 }
 
 func (in *inference) note(p *Profile, format string, args ...any) {
@@ -66,7 +67,7 @@ func (in *inference) note(p *Profile, format string, args ...any) {
 			args[i] = "the value in " + e.Position.String()
 		}
 	}
-	in.notes = append(in.notes, Note{Text: fmt.Sprintf("column %q ", p.Name) + fmt.Sprintf(format, args...)})
+	in.notes = append(in.notes, notice.Infof("column %q %w", p.Name, errs.Errorf(format, args...)))
 }
 
 func (in *inference) warn(p *Profile, format string, args ...any) {
@@ -114,7 +115,7 @@ func (in *inference) inferKind(p *Profile) row.Kind {
 	case p.counts[most] < p.values:
 		in.noteOutlier(p, most)
 	case p.emptyText.seen() && p.unquoted:
-		in.note(p, "is text because of %s; if that means no value, add --null ''", &p.emptyText)
+		in.note(p, "is text because of %s; if that means no value, add %s", &p.emptyText, errs.Null.With(""))
 	case most == Number:
 		return in.inferNumber(p)
 	case most == Time:
@@ -163,7 +164,7 @@ func (in *inference) inferNumber(p *Profile) row.Kind {
 	case p.mark.conflict():
 		in.note(p, "is text: it has both %s and %s", &p.mark.first, &p.mark.second)
 	case p.addressLike*2 > p.values && !p.fraction && p.Given.Mark == "":
-		in.note(p, "is text: %s may be an address or a phone number; if it is an amount, add --decimal ,", &p.examples[Number])
+		in.note(p, "is text: %s may be an address or a phone number; if it is an amount, add %s", &p.examples[Number], errs.Decimal.With(","))
 	case p.needsFloat && !p.inexact.seen():
 		return row.Float
 	case p.needsFloat, p.fraction:

@@ -196,7 +196,7 @@ func (in *inference) chooseMark(p *Profile) (parse.DecimalMark, error) {
 		ambiguous = &p.mark.either
 	} else if !ambiguous.seen() {
 		if p.ambiguousPoint.seen() {
-			in.warn(p, "is taken to have a decimal point; if %s has a thousands separator, add --decimal ,", &p.ambiguousPoint)
+			in.warn(p, "is taken to have a decimal point; if %s has a thousands separator, add %s", &p.ambiguousPoint, errs.Decimal.With(","))
 		}
 		return parse.AssumedPoint, nil
 	}
