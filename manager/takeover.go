@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,8 +113,10 @@ func (e *execution) checkUnchanged() error {
 		if row.State != ledger.Done && e.root.ChunkStep(name) == nil {
 			return e.refuseChange(fmt.Errorf("the job no longer has the chunk step %s, which is half done", name))
 		}
-		added := slices.DeleteFunc(slices.Clone(e.options.Refinable), func(name string) bool { return row.Spec.V.Params[name] != "" })
-		if err := param.CheckShaping(e.params, row.Spec.V.Params, added...); err != nil {
+		added := slices.DeleteFunc(slices.Clone(e.options.Refinable), func(name string) bool { return cmp.Or(row.Spec.V.Params[name], "false") != "false" })
+		if err := param.CheckShaping(e.params, row.Spec.V.Params, added...); err != nil && e.options.Refinable != nil {
+			return refusal{fmt.Errorf("%w. If only bad records need the change, finish without it by --skip-limit, save them by 'rejects --out FILE', and load that with it", e.refuseChange(err))}
+		} else if err != nil {
 			return e.refuseChange(err)
 		}
 	}

@@ -197,10 +197,17 @@ type storedShape struct {
 const noShape = `{"Titles":0,"Lines":0,"Header":null,"Width":0,"RowWidth":0,"Short":0,"Rows":0}`
 
 func loadShape(ctx context.Context, o format.Options) json.RawMessage {
-	if stored, ok := shapeValue.Get(ctx); ok && stored.Options == keyOf(o) {
-		return stored.Shape
+	stored, ok := shapeValue.Get(ctx)
+	var earlier format.Options
+	if !ok || json.Unmarshal([]byte(stored.Options), &earlier) != nil {
+		return nil
 	}
-	return nil
+	// A restart may add these, and must still read the rows as they were read.
+	o.PadRows, o.Comment, o.SkipFooter, o.Encoding = earlier.PadRows, earlier.Comment, earlier.SkipFooter, earlier.Encoding
+	if stored.Options != keyOf(o) {
+		return nil
+	}
+	return stored.Shape
 }
 
 func saveShape(ctx context.Context, o format.Options, shape json.RawMessage) {

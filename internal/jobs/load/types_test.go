@@ -30,7 +30,7 @@ func TestPartsAreReadAsTheFileWritesThem(t *testing.T) {
 	list.warns = "each comma is taken to start an element"
 	check(t, map[string]example{
 		"money":                        of("money", "7,25", "7.25"),
-		"money with thousands":         of("money", "1.725 €", "1725"),
+		"money with thousands":         of("money", "1.725", "1725"),
 		"money in brackets":            of("money", "(3,10)", "-3.10"),
 		"money that is none":           of("money", "7,2,5", bad+`"7,2,5" is not an amount`),
 		"dates":                        of("array:date", "{03/04/2021,NULL}", `{"2021-04-03",NULL}`),
@@ -50,7 +50,11 @@ func TestPartsAreReadAsTheFileWritesThem(t *testing.T) {
 		"a composite with bare commas": of("composite:decimal+text", "(2,5,x)", bad+`"(2,5,x)" is not a row of 2 values`),
 		"an array of ranges":           of("array:range:date", `{"[03/04/2021,)"}`, `{"[\\"2021-04-03\\",)"}`),
 		"a fraction of an interval":    of("interval", "2,5 days 01:00:00,250", "2.5 days 01:00:00.250"),
-		"thousands in an interval":     of("interval", "1.200 seconds", "1200 seconds"),
+		"an ISO duration":              of("interval", "PT1.500S", "PT1.500S"),
+		"days before a clock":          of("interval", "-2.00:30:00", "-2 days -00:30:00"),
+		"a leading mark":               of("interval", "1 mon ,5 days", "1 mon 0.5 days"),
+		"a short offset":               of("time", "100000+2", bad+`"100000+2" has a time zone`),
+		"a bare clock":                 of("timetz", "1000", "1000 +00"),
 		"a time of day":                of("time", "13:05:59,25", "13:05:59.25"),
 		"a time of day with a zone":    of("time", "13:05+02", bad+`"13:05+02" has a time zone`),
 		"a time of day with a date":    of("time", "2021-04-03 13:05", bad+`"2021-04-03 13:05" has a date`),
@@ -64,7 +68,14 @@ func TestPartsAreEvidence(t *testing.T) {
 		"of their own order": {text: column("{03/04/2021} {04/30/2021}"), table: "v array:date", rows: rows(`{"2021-03-04"}`, `{"2021-04-30"}`)},
 		"of no order":        {text: column("{03/04/2021}"), table: "v array:date", refusal: "the day or the month", advice: "--date-format %d/%m/%Y", rows: rows(`{"2021-04-03"}`)},
 		"of no mark":         {text: "v;n\n2.500;x\n", table: "v money, n text", refusal: "thousands", advice: "--decimal ,", rows: rows("2500|x")},
-		"against the flag":   {text: column("{2.5} {2.125}"), table: "v array:decimal", flags: flags{"decimal": ","}, rows: rows(`{"2.5"}`, `{"2.125"}`)},
+		"of nothing": {
+			text: semicolons("{1.125}"), table: "v array:decimal, n decimal", warns: "is taken to have a decimal point", advice: "--decimal ,", rows: rows(`{"1125"}|0.5`),
+		},
+		"a point is assumed":  {text: semicolons("[1.500,2.250)"), table: "v range:decimal, n decimal", warns: "decimal point", rows: rows(`["1.500","2.250")|0.5`)},
+		"the database's sign": {text: column("$1,250 $7"), table: "v money", rows: rows("1250", "7")},
+		"the database's mark": {text: column("1,250"), table: "v money", warns: "the database's decimal mark", advice: "--decimal ,", rows: rows("1.250")},
+		"another's sign":      {text: column("¥500"), table: "v money", warns: "will show in $", advice: "--currency '¥'", rows: rows("500")},
+		"against the flag":    {text: column("{2.5} {2.125}"), table: "v array:decimal", flags: flags{"decimal": ","}, rows: rows(`{"2.5"}`, `{"2.125"}`)},
 		"JSON has points": {
 			name: "in.jsonl", text: `{"a":[[1.125],[null]],"b":[{"k":1},[2]],"m":1.125}`, table: "a array:decimal, b array:json, m money", flags: flags{"decimal": ","},
 			rows: rows(`{{"1.125"},{NULL}}|{"{\\"k\\":1}","[2]"}|1.125`),
@@ -80,6 +91,7 @@ func TestCurrencies(t *testing.T) {
 		"in a new table":         {text: amounts, advice: "--currency '£'", columns: "v decimal", rows: numbers},
 		"among plain numbers":    {text: column("1 2 3_€"), advice: "--currency '€'", columns: "v integer", rows: rows("1", "2", "3")},
 		"mixed":                  {text: column("$1 2_€ A$3 $4k 5$5"), table: "v integer", rows: rows("1", `line 3: column "v": "2 €" is not in $`, `line 4: column "v": "A$3" is not in $`, "line 5: ", "line 6: ")},
+		"no units":               {text: column("50¢ T€_5 M$5 5_K€"), table: "v decimal", rows: rows("line 2: ", "line 3: ", "line 4: ", "line 5: ")},
 		"one for each column":    {text: "a,b\nR$ 1,¥2\n", table: "a integer, b float", rows: rows("1|2")},
 		"a code":                 {text: column("CHF-_1'000.50 2_CHF"), table: "v decimal", flags: flags{"currency": "CHF"}, rows: rows("-1000.50", "2")},
 		"a doubtful mark":        {text: column("$1,200"), table: "v decimal", refusal: "to read it as 1200", advice: "--decimal .", rows: rows("1200")},
@@ -99,6 +111,7 @@ func TestZones(t *testing.T) {
 		"a fixed offset":          instants(flags{"timezone": "+05:30"}, "2023-02-01_08:00", "2023-02-01 02:30:00+00:00"),
 		"a region":                instants(nil, "2023-02-01_08:00_America/Toronto", "2023-02-01 13:00:00+00:00"),
 		"as Go prints it":         instants(nil, "2023-02-01_08:00:00_-0600_CST", "2023-02-01 14:00:00+00:00"),
+		"as Unix prints it":       instants(nil, "Wed_Feb_01_08:00:00_UTC_2023 2023-02-01_08:00:00-8", "2023-02-01 08:00:00+00:00", "2023-02-01 16:00:00+00:00"),
 		"the repeated hour":       instants(berlin, "2023-10-29_02:30_CEST 2023-10-29_02:30_CET", "2023-10-29 00:30:00+00:00", "2023-10-29 01:30:00+00:00"),
 		"another's abbreviation":  instants(berlin, "2023-02-01_08:00_CEST", `line 2: column "v": "2023-02-01 08:00 CEST" has the time zone CEST, which Europe/Berlin was not in`),
 		"an abbreviation":         {text: column("2023-08-01_08:00_CEST"), table: "v timestamptz", advice: "--timezone Europe/Berlin", rows: rows("2023-08-01 06:00:00+00:00")},
@@ -196,7 +209,7 @@ func TestARestartMayAddWhatABadRecordAsksFor(t *testing.T) {
 		"05/06/2021": {"v date", "--date-format %d/%m/%Y", "2021-06-05"},
 		"1499990400": {"v date", "--date-format %s", "2017-07-14"},
 	} {
-		usual := map[string]string{"v integer": "1 ", "v date": "2021-01-01 "}[c.table]
+		usual := map[string]string{"v integer": "1 ", "v date": "20210101 "}[c.table]
 		path := write(t, "in.csv", column(strings.Repeat(usual, plain)+value))
 		first, err := run(t, path, c.table, nil)
 		require.NoError(t, err)

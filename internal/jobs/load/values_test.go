@@ -104,7 +104,7 @@ func TestValuesForATable(t *testing.T) {
 		{"date", "20240229", "2024-02-29"}, {"date", "2023-02-29", "!is not a date"}, {"date", "31.02.2024", "!is not a date"},
 		{"date", "45322", "!is not a date"}, {"date", "2024-01-31_10:00", "!has a time of day"}, {"date", "31/01/24", "!has a two-digit year"},
 		{"timestamp", "2024-01-31T23:59:59.9999996Z", "2024-02-01 00:00:00"}, {"timestamp", "2024-01-31T10:00+01", "!has a time zone"},
-		{"timestamp", "2024-01-31_24:00:00", "!is not a date"}, {"timestamptz", "2024-01-31", "2024-01-31 00:00:00+00:00"},
+		{"timestamp", "2024-01-31_24:00:01", "!is not a date"}, {"timestamp", "2024-01-31_24:00", "2024-02-01 00:00:00"}, {"timestamptz", "2024-01-31", "2024-01-31 00:00:00+00:00"},
 		{"bytes", `\x01FF`, `\\x01ff`}, {"bytes", `\xz`, "!is not hexadecimal"}, {"json", "[1]", "[1]"}, {"json", "[1", "!is not JSON"},
 		{"other", "_", `\N`},
 	} {

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
@@ -47,7 +48,10 @@ func (p *planner) declaredProfile(position int, source row.Column) *infer.Profil
 	if column := p.destination.columnFor(position, name); column != nil && p.Expressions.setOf(name) < 0 {
 		target = p.destination.storedAs(*column, source.Kind)
 	}
-	if !needsCheck(source, target) || p.Expressions.setOf(name) >= 0 {
+	if p.passesThrough && needsCheck(source, target) {
+		p.warnOfNoCheck(source, target)
+	}
+	if p.passesThrough || !needsCheck(source, target) || p.Expressions.setOf(name) >= 0 {
 		if target = (row.Column{Kind: row.Text}); p.Expressions.uses(name) && source.Kind != row.Other {
 			target.Kind = source.Kind
 		}
@@ -55,6 +59,12 @@ func (p *planner) declaredProfile(position int, source row.Column) *infer.Profil
 	profile := infer.NewProfile(source.Name, target, p.styleIn(source))
 	profile.Widens = source.Unchecked && !p.destination.exists && (target.Kind == row.Date || target.Kind == row.Timestamp)
 	return profile
+}
+
+func (p *planner) warnOfNoCheck(source, target row.Column) {
+	if spec := parse.SpecOf(target); spec.HasDates() || spec.Structure != nil {
+		p.notes = append(p.notes, notice.Warnf("column %q goes on unchecked, as an earlier release began this copy; to have it checked, copy it afresh", source.Name))
+	}
 }
 
 // styleIn returns what is known of how a column writes its values.
@@ -108,7 +118,7 @@ func declaredField(text []byte, valid bool, kind row.Kind) row.Field {
 	if !valid {
 		return row.Field{}
 	}
-	if kind.IsNumber() {
+	if kind.IsNumber() || kind == row.JSON {
 		if n, isNumber := parse.ScanNumber(text, '.'); isNumber && n.Separators == 0 {
 			return row.Field{Text: text, Form: row.JSONLiteral}
 		}

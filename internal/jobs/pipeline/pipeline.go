@@ -14,6 +14,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
 	"github.com/tranche/tranche"
@@ -21,6 +22,7 @@ import (
 	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -50,8 +52,9 @@ func (p Pipeline) Step(name string, sink connector.Sink) tranche.Step {
 
 // Columns is the sink's [connector.ColumnsFunc]. It makes the plan.
 func (p Pipeline) Columns(ctx context.Context, step *chunk.Control, existing *sqldb.Table) ([]row.Column, error) {
-	if stored, _ := planValue.Get(ctx); stored != nil && step.Committed > 0 && existing != nil {
-		resumed, err := stored.resumed(existing, p.Style)
+	stored, planned := planValue.Get(ctx)
+	if stored != nil && step.Committed > 0 && existing != nil {
+		resumed, err := stored.resumed(existing, p.Options)
 		if err != nil {
 			return nil, err
 		}
@@ -66,9 +69,16 @@ func (p Pipeline) Columns(ctx context.Context, step *chunk.Control, existing *sq
 	}
 	log := jobctx.Logger(ctx)
 	planner := planner{Options: p.Options, schema: schema, showValues: log.Enabled(ctx, slog.LevelDebug)}
+	// The first release's copy had no plan, and its rest must be read as its start was.
+	if planner.passesThrough = !planned && step.Committed > 0 && !p.Source.Raw(); planner.passesThrough && p.Style != (parse.Style{}) {
+		return nil, refuseChange(errors.New("an earlier release began this copy, and read no value by the flags that are now given"))
+	}
 	if err := planner.run(ctx, existing); err != nil {
 		return nil, err
 	}
 	notice.LogTo(log).All(planner.notes)
+	if omitted, _ := planner.plan.onlyOmits(); planner.passesThrough {
+		return planner.plan.Columns, omittedValue.Set(ctx, omitted)
+	}
 	return planner.plan.Columns, planner.plan.store(ctx)
 }

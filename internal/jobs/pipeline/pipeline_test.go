@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"context"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,12 +12,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/connector/file"
 	"github.com/tranche/tranche/internal/connector/query"
 	"github.com/tranche/tranche/internal/connector/table"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/location"
+	"github.com/tranche/tranche/internal/record/parse"
+	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/tranchetest"
@@ -93,4 +98,23 @@ func TestAnySourceFeedsAnySinkThroughAnyTransform(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestACopyThatTheFirstReleaseBeganGoesOnUnchecked(t *testing.T) {
+	var log strings.Builder
+	values := jobctx.NewValues(jobctx.Stored{Own: jobctx.Entries{".omitted": []byte("null")}})
+	ctx := jobctx.With(t.Context(), jobctx.Scope{Values: values, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+	step := &chunk.Control{Committed: 1, Header: chunk.Header{Format: []byte(`[{"name":"d","kind":"date","unchecked":true}]`)}}
+	existing := &sqldb.Table{Columns: []sqldb.Column{{Name: "d", Kind: row.Date}}}
+	p := pipeline.Pipeline{Source: query.Rows{}, Options: pipeline.Options{Table: "t"}}
+	for range 2 {
+		_, err := p.Columns(ctx, step, existing)
+		require.NoError(t, err)
+		assert.NotContains(t, values.Stored().Own, ".load")
+	}
+	assert.Contains(t, log.String(), "goes on unchecked")
+
+	p.Style.Order = parse.DayFirst
+	_, err := p.Columns(ctx, step, existing)
+	assert.ErrorContains(t, err, "an earlier release began this copy")
 }

@@ -28,6 +28,8 @@ type planner struct {
 	sampleOnly bool
 	// showValues lets the notes quote the input.
 	showValues bool
+	// passesThrough checks no value of a typed source.
+	passesThrough bool
 
 	destination destination
 	fields      input.Profile

@@ -12,19 +12,25 @@ import (
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
-// Refinable are the shaping parameters that a bad record's message may ask for. A
-// restart may add them, where they change nothing about the records that are in.
-var Refinable = []string{"decimal", "currency", "date-format"}
+// Refinable are the shaping parameters that a bad record's message may ask for, and that a
+// restart may add. Either the plan shows that they change no committed value, or the
+// engine does, by finding the committed records as they were.
+var Refinable = []string{"decimal", "currency", "date-format", "ignore-extra", "pad-rows", "comment", "skip-footer", "encoding"}
+
+func refuseChange(err error) error {
+	return errs.Refuse(fmt.Errorf("%w. Undo the change and run the same command, or keep those rows and give the instance up with 'abandon'", err))
+}
 
 // resumed returns the plan for a step that has committed records. The plan stands, so
 // that an edit of the input cannot change how the rest is read. It follows only the
 // table's types, and settings that decide what it had left open.
-func (p *plan) resumed(existing *sqldb.Table, given parse.Style) (*plan, error) {
+func (p *plan) resumed(existing *sqldb.Table, o Options) (*plan, error) {
 	q := &plan{storedPlan: p.storedPlan}
 	q.Specs, q.Columns, q.TextStyles = slices.Clone(p.Specs), slices.Clone(p.Columns), maps.Clone(p.TextStyles)
 	q.retype(existing)
-	if err := q.refine(given); err != nil {
-		return nil, errs.Refuse(fmt.Errorf("%w. Undo the change and run the same command, or keep those rows and give the instance up with 'abandon'", err))
+	q.Selection.IgnoreExtra = o.IgnoreExtra
+	if err := q.refine(o.Style); err != nil {
+		return nil, refuseChange(err)
 	}
 	_, err := q.compiled()
 	return q, err

@@ -105,12 +105,12 @@ func arrays(element generator, separator string) generator {
 	})
 }
 
-const ownTypes = `CREATE TYPE mood AS ENUM ('sad', 'a,b'); CREATE DOMAIN price AS numeric; CREATE DOMAIN fair_price AS price; CREATE DOMAIN days AS date[];
+const ownTypes = `CREATE TYPE mood AS ENUM ('sad', 'a,b', ''); CREATE DOMAIN price AS numeric; CREATE DOMAIN fair_price AS price; CREATE DOMAIN days AS date[];
 	CREATE TYPE entry AS (at timestamptz, cost money, note text, seen days)`
 
 // allTypes adds ranges, some types of the user's own, and an array of each type.
 func allTypes() map[string]generator {
-	scalars := map[string]generator{"mood": rapid.SampledFrom([]string{"sad", "a,b"}), "fair_price": scalarTypes["numeric"], "days": arrays(scalarTypes["date"], ",")}
+	scalars := map[string]generator{"mood": rapid.SampledFrom([]string{"sad", "a,b", ""}), "fair_price": scalarTypes["numeric"], "days": arrays(scalarTypes["date"], ",")}
 	scalars["entry"] = rapid.Custom(func(t *rapid.T) string {
 		var parts []string
 		for _, g := range []generator{scalarTypes["timestamptz"], scalarTypes["money"], anyText, scalars["days"]} {

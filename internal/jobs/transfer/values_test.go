@@ -113,3 +113,11 @@ func TestAChangeOfClocksIsReadAsPostgresReadsIt(t *testing.T) {
 		assert.Empty(t, testbed.Query[string](t, db, `SELECT wall::text FROM t WHERE at <> wall AT TIME ZONE $1`, zone), zone)
 	}
 }
+
+func TestANumberInJSONHasAPoint(t *testing.T) {
+	t.Parallel()
+	url := testbed.Postgres(t)
+	db := open(t, url, `CREATE TABLE t (id int, a float8, b numeric)`)
+	succeed(t, url, "copy", "--query", `SELECT 1 id, '1.125'::jsonb a, '1,5'::text b`, "--order-key", "id", "--table", "t")
+	assert.Equal(t, "(1,1.125,1.5)", testbed.Get[string](t, db, `SELECT t::text FROM t`))
+}

@@ -210,7 +210,7 @@ func (p *Profile) widened() row.Kind {
 
 // warnOfValues points out values that fit their column, but may not mean what it takes them for.
 func (in *inference) warnOfValues(p *Profile, spec parse.Spec) {
-	switch {
+	switch money := p.Structure.Find(row.Money); {
 	case spec.Kind == row.Text && p.quotedNull.seen():
 		in.warn(p, "keeps %s as text, as it is in quotes; to make it NULL, add %s", &p.quotedNull, errs.Null.With(`"`+string(p.quotedNull.start)+`"`))
 	case spec.Kind.IsNumber() && spec.Kind != row.Float && p.roundedID.seen():
@@ -221,7 +221,9 @@ func (in *inference) warnOfValues(p *Profile, spec parse.Spec) {
 		in.warn(p, "stores NaN for %s; if that means no value, add %s", &p.notANumber, errs.Null.With("NaN"))
 	case p.oddEpoch.seen():
 		in.warn(p, "has %s, which by %s is far from the present; %%s counts seconds, and %%Q milliseconds", &p.oddEpoch, errs.DateFormat.With(spec.Layout))
-	case p.list.seen() && spec.Mark == parse.Comma && p.Structure.Find(row.Decimal, row.Float, row.Money) != nil:
+	case money != nil && p.amount.seen() && p.Given.Currency == "" && p.currency != money.Locale.Symbol:
+		in.warn(p, "has amounts in %s, which the database will show in %s; if only the numbers matter, %s says so", p.currency, money.Locale.Symbol, errs.Currency.With(p.currency))
+	case p.list.seen() && (spec.Mark == parse.Comma || !p.mark.decided() && in.mark.mark() == parse.Comma) && p.Structure.Find(row.Decimal, row.Float, row.Money) != nil:
 		in.warn(p, "has %s, in which each comma is taken to start an element; one with a decimal comma needs quotes", &p.list)
 	}
 }

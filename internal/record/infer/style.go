@@ -65,21 +65,19 @@ func (e *evidence) checkEarlier(choseFirst bool, how string) error {
 	return nil
 }
 
-// order returns what the evidence is all for, or "".
-func (e *evidence) order() parse.DateOrder {
+// favors returns the one of two styles that the evidence is all for, or else the zero value.
+func favors[S ~string](e *evidence, first, second S) S {
 	switch {
 	case e.first.seen() == e.second.seen():
 		return ""
 	case e.first.seen():
-		return parse.DayFirst
+		return first
 	}
-	return parse.MonthFirst
+	return second
 }
 
-// mark returns what the evidence is all for, or "".
-func (e *evidence) mark() parse.DecimalMark {
-	return map[parse.DateOrder]parse.DecimalMark{parse.DayFirst: parse.Point, parse.MonthFirst: parse.Comma}[e.order()]
-}
+func (e *evidence) order() parse.DateOrder  { return favors(e, parse.DayFirst, parse.MonthFirst) }
+func (e *evidence) mark() parse.DecimalMark { return favors(e, parse.Point, parse.Comma) }
 
 func (e *evidence) add(other *evidence) {
 	for origin, proven := range other.proven {
@@ -168,10 +166,42 @@ func (in *inference) chooseOrder(p *Profile) (parse.DateOrder, error) {
 	return "", nil
 }
 
+// chooseMarkOfStructure has the rules that come first for a type with a structure, whose
+// values are often a database's own text, whatever the locale of the rest.
+func (in *inference) chooseMarkOfStructure(p *Profile) (_ parse.DecimalMark, chosen bool) {
+	money, isDoubtful := p.Structure.Find(row.Money), p.mark.either.seen()
+	commasAbout := in.Semicolons || in.mark.second.seen()
+	switch {
+	case p.Given.Mark != "":
+		return cmp.Or(p.mark.mark(), p.Given.Mark), true
+	case p.mark.decided(), p.Earlier.Mark != "":
+	case money != nil && isDoubtful && p.amount.seen() && p.currency == money.Locale.Symbol:
+		return parse.DecimalMark(money.Locale.Mark), true
+	case money != nil && isDoubtful && !in.Semicolons && !in.mark.decided():
+		mark := parse.DecimalMark(money.Locale.Mark)
+		in.warn(p, "is taken to have the database's decimal mark, %q; if %s has the other, add %s", mark, &p.mark.either, errs.Decimal.With(string(mark.Other())))
+		return mark, true
+	case money != nil, !commasAbout, p.Structure.Find(row.Decimal, row.Float, row.Interval) == nil:
+	case p.ambiguousPoint.seen():
+		in.warnOfAssumedPoint(p)
+		return parse.AssumedPoint, true
+	case !isDoubtful: // so that a later one is a bad record
+		return "", true
+	}
+	return "", false
+}
+
+func (in *inference) warnOfAssumedPoint(p *Profile) {
+	in.warn(p, "is taken to have a decimal point; if %s has a thousands separator, add %s", &p.ambiguousPoint, errs.Decimal.With(","))
+}
+
 func (in *inference) chooseMark(p *Profile) (parse.DecimalMark, error) {
+	if p.Structure != nil {
+		if mark, chosen := in.chooseMarkOfStructure(p); chosen {
+			return mark, nil
+		}
+	}
 	switch basis := relevant(&p.mark, &in.mark); {
-	case p.Given.Mark != "" && p.Structure != nil:
-		return cmp.Or(p.mark.mark(), p.Given.Mark), nil
 	case p.Given.Mark != "":
 		return p.Given.Mark, nil
 	case p.Earlier.Mark != "":
@@ -196,7 +226,7 @@ func (in *inference) chooseMark(p *Profile) (parse.DecimalMark, error) {
 		ambiguous = &p.mark.either
 	} else if !ambiguous.seen() {
 		if p.ambiguousPoint.seen() {
-			in.warn(p, "is taken to have a decimal point; if %s has a thousands separator, add %s", &p.ambiguousPoint, errs.Decimal.With(","))
+			in.warnOfAssumedPoint(p)
 		}
 		return parse.AssumedPoint, nil
 	}

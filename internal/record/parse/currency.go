@@ -3,7 +3,9 @@ package parse
 import (
 	"bytes"
 	"cmp"
+	"regexp"
 	"slices"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -33,17 +35,24 @@ func withoutSpaces(text []byte) []byte { return bytes.Join(bytes.Fields(text), n
 func findCurrency(text []byte, known string) (start, end int) {
 	if start = bytes.Index(text, []byte(known)); known != "" && start >= 0 {
 		end = start + len(known)
-	} else if start = bytes.IndexFunc(text, func(r rune) bool { return unicode.Is(unicode.Sc, r) }); start >= 0 {
+	} else if start = bytes.IndexFunc(text, isCurrencySign); start >= 0 {
 		_, size := utf8.DecodeRune(text[start:])
 		end = start + size
 	} else {
 		return -1, -1
 	}
-	// Capitals say whose dollar it is. After the digits they might say thousands.
-	if country := bytes.TrimRightFunc(text[:start], unicode.IsUpper); !hasDigit(country) && start-len(country) <= len("USD") {
-		start = len(country)
+	if country := countryBeforeSign.Find(text[:start]); country != nil && !hasDigit(text[:start]) && text[start] == '$' {
+		start -= len(country)
 	}
 	return start, end
+}
+
+// countryBeforeSign says whose dollar it is. A lone K, M, B or T may as well say thousands or more.
+var countryBeforeSign = regexp.MustCompile(`([A-Z]{2,3}|[ACRSN])$`)
+
+// isCurrencySign leaves out the signs of cents and the like, which are not the column's unit.
+func isCurrencySign(r rune) bool {
+	return unicode.Is(unicode.Sc, r) && !strings.ContainsRune("¢￠₥₰", r)
 }
 
 const allDigits = "0123456789"

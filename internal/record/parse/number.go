@@ -22,6 +22,14 @@ const (
 	AssumedPoint DecimalMark = "plain"
 )
 
+// Other returns Point for Comma, and Comma for any point.
+func (m DecimalMark) Other() DecimalMark {
+	if m == Comma {
+		return Point
+	}
+	return Comma
+}
+
 // maxExponent bounds the zeros that an exponent may stand for.
 const maxExponent = 1000
 

@@ -14,6 +14,8 @@ type Style struct {
 	Mark  DecimalMark `json:"mark,omitempty"`
 	// Layout is a date format with % directives, which is tried first.
 	Layout string `json:"layout,omitempty"`
+	// LayoutLast tries the common formats first, as they were before the Layout was added.
+	LayoutLast bool `json:"layout_last,omitempty"`
 	// Zone is that of times which have none. If it is empty, they are in UTC.
 	Zone string `json:"zone,omitempty"`
 	// Currency is the one sign that numbers may have.
@@ -44,7 +46,7 @@ func NewStyle(given Settings) (Style, error) {
 
 // Revision is the oldest that a worker may have to follow the style; see jobctx.Revision.
 func (s Style) Revision() int {
-	if s.Zone != "" || s.Currency != "" || isEpoch(s.Layout) || strings.Contains(s.Layout, "%y") {
+	if s.Zone != "" || s.LayoutLast || s.Currency != "" || isEpoch(s.Layout) || strings.Contains(s.Layout, "%y") {
 		return 2
 	}
 	return 1
@@ -65,7 +67,7 @@ func (s *Style) Refine(added Style) error {
 	}
 	s.Mark, s.Currency = cmp.Or(added.Mark, s.Mark), cmp.Or(s.Currency, added.Currency)
 	if added.Layout != "" {
-		s.Layout, s.Order = added.Layout, cmp.Or(added.Order, s.Order)
+		s.Layout, s.LayoutLast, s.Order = added.Layout, true, cmp.Or(added.Order, s.Order)
 	}
 	return nil
 }

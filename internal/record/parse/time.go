@@ -47,7 +47,8 @@ func (d DateTime) Swapped() DateTime {
 
 // Valid reports whether every part is in range.
 func (d DateTime) Valid() bool {
-	return d.BC == (d.Year < 1) && validDay(d.Year, d.Month, d.Day) && d.Hour < 24 && d.Minute < 60 && d.Second < 60
+	isEndOfDay := d.Unusual && d.Hour == 24 && d.Minute+d.Second+d.Nanos == 0
+	return d.BC == (d.Year < 1) && validDay(d.Year, d.Month, d.Day) && (d.Hour < 24 || isEndOfDay) && d.Minute < 60 && d.Second < 60
 }
 
 func validDay(year, month, day int) bool {
@@ -165,8 +166,10 @@ func (s *Style) CanonicalTime(text []byte) (at time.Time, ok bool) {
 
 func (s Style) parseTime(text []byte) (d DateTime, err error) {
 	d, ok := ScanLayout(s.Layout, text)
-	if !ok {
-		d, ok = ScanDateTime(text)
+	if !ok || s.LayoutLast {
+		if common, fits := ScanDateTime(text); !ok || fits && !common.ShortYear && (common.Valid() || common.Unordered) {
+			d, ok = common, fits
+		}
 	}
 	switch {
 	case !ok:

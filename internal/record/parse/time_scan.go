@@ -122,8 +122,11 @@ func (c *cursor) date(d *DateTime) {
 		d.Day = c.number(1, 2)
 		c.ordinal()
 		c.require(countDigits(c.rest) == 0)
-		c.separator()
-		c.year(d)
+		if c.separator(); countDigits(c.rest) == 2 && bytes.HasPrefix(c.rest[2:], []byte{':'}) {
+			c.clockAndYear(d)
+		} else {
+			c.year(d)
+		}
 	case 8: // 20240131, in years that 31012024 and 01312024 cannot be taken for
 		d.Year, d.Month, d.Day = c.number(4, 4), c.number(2, 2), c.number(2, 2)
 		c.require(1900 <= d.Year && d.Year < 2100)
@@ -148,6 +151,16 @@ func (c *cursor) date(d *DateTime) {
 	}
 }
 
+// clockAndYear reads the end of Wed Jan 31 10:00:00 UTC 2024, as Unix and Java write it.
+func (c *cursor) clockAndYear(d *DateTime) {
+	last := max(bytes.LastIndexByte(c.rest, ' '), 0)
+	clock := cursor{rest: c.rest[:last]}
+	clock.clock(d)
+	c.rest = c.rest[last:]
+	c.require(clock.done() && c.take(" ") != 0)
+	d.Year, d.Unusual = c.number(4, 4), true
+}
+
 // dateEndingInYear reads 31/01/2024, 1/31/2024 and 31 Jan 2024.
 func (c *cursor) dateEndingInYear(d *DateTime) {
 	d.Day = c.number(1, 2)
@@ -167,6 +180,7 @@ func (c *cursor) dateEndingInYear(d *DateTime) {
 
 func (c *cursor) clock(d *DateTime) {
 	d.HasClock, d.Hour = true, c.number(1, 2)
+	d.Unusual = d.Unusual || d.Hour == 24
 	c.require(c.take(":") != 0)
 	d.Minute = c.number(2, 2)
 	if c.take(":") != 0 {

@@ -124,10 +124,11 @@ func (c *cursor) zone(d *DateTime) {
 	}
 }
 
-// offset reads +01, +0100 or +01:00, and the seconds that old local times have.
+// offset reads +1, +01, +0100 or +01:00, and the seconds that old local times have.
 func (c *cursor) offset(d *DateTime) {
 	sign := c.take("+-")
-	hours, minutes, seconds := c.number(2, 2), 0, 0
+	d.Unusual = d.Unusual || countDigits(c.rest) == 1
+	hours, minutes, seconds := c.number(1, 2), 0, 0
 	if c.take(":") != 0 || countDigits(c.rest) > 0 {
 		if minutes = c.number(2, 2); c.take(":") != 0 {
 			seconds, d.Unusual = c.number(2, 2), true

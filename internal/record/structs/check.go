@@ -16,7 +16,7 @@ import (
 func needsCheck(t reflect.Type, spec parse.Spec) bool {
 	switch sqlClass(valueType(t)) {
 	case classString, classBytes, classText, classValuer, classInterface:
-		return spec.HasNumbers() || spec.HasDates()
+		return spec.HasNumbers() || spec.HasDates() || spec.Structure.Find(row.Clock) != nil
 	case classJSON:
 		return spec.Structure.Find(row.Money) != nil || holdsText(valueType(t)) && (spec.HasNumbers() || spec.HasDates())
 	default:
@@ -32,15 +32,15 @@ func holdsText(t reflect.Type) bool {
 }
 
 var (
-	// A word such as now, and an instant that starts with its year, are left to the
-	// database, which knows more of both and loses nothing of either.
-	timeWord   = regexp.MustCompile(`^[A-Za-z]+$`)
-	isoInstant = regexp.MustCompile(`^\d{4}-\d\d-\d\d`)
+	// A word such as now, and an instant whose year comes first or whose month has a name,
+	// are left to the database, which knows more of both and loses nothing of either.
+	timeWord     = regexp.MustCompile(`^[A-Za-z]+$`)
+	plainInstant = regexp.MustCompile(`^\d{4}-\d\d-\d\d|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\b\d{4}\b`)
 )
 
 // checkText appends text that a program has written, in the canonical form of its column.
 func checkText(line, text []byte, spec parse.Spec) ([]byte, error) {
-	if spec.Kind == row.Instant && isoInstant.Match(text) {
+	if spec.Kind == row.Instant && plainInstant.Match(text) {
 		return row.AppendText(line, text), nil
 	}
 	field := row.Field{Text: text, Form: row.Quoted}
@@ -74,7 +74,7 @@ func checking(appendTo appender, spec parse.Spec) appender {
 			return nil, err
 		}
 		written := line[start:]
-		if string(written) == row.Null || isCanonical != nil && isCanonical(written) || spec.Kind.IsTime() && isTime(v) {
+		if string(written) == row.Null || isCanonical != nil && isCanonical(written) || !spec.HasNumbers() && isTime(v) {
 			return line, nil
 		}
 		return checkText(line[:start], bytes.Clone(row.Unescape(written)), spec)

@@ -45,6 +45,9 @@ func TestAProgramsTextIsCheckedAsAFilesIs(t *testing.T) {
 	assert.Contains(t, into(t, euros, "1,125"), "could be misread")
 	assert.Contains(t, into(t, date, "2022-05-01 12:00"), "has a time of day")
 
+	assert.Contains(t, into(t, row.Column{Kind: row.Other, Structure: &row.Structure{Kind: row.Clock}}, "10:00+02"), "has a time zone")
+
+	assert.Equal(t, "Wed, 31 Jan 2024 10:00:00 EST", into(t, instant, "Wed, 31 Jan 2024 10:00:00 EST"))
 	assert.Equal(t, "today", into(t, date, "today"))
 	assert.Equal(t, "2022-05-01 12:00 CEST", into(t, instant, "2022-05-01 12:00 CEST"))
 	assert.Equal(t, "2022-05-01", into(t, date, noon))

@@ -36,7 +36,8 @@ var structureKinds = map[string]row.Kind{
 // typesQuery selects the types $1, and those that they are made of at any depth.
 const typesQuery = `
 WITH RECURSIVE
-  direct AS NOT MATERIALIZED (SELECT t.oid, t.typname, t.typdelim, CASE WHEN t.typinput = 'pg_catalog.array_in'::regproc THEN 'a' ELSE t.typtype::text END AS class,
+  direct AS NOT MATERIALIZED (SELECT t.oid, t.typname, t.typdelim, CASE WHEN t.typinput = 'pg_catalog.array_in'::regproc THEN 'a'
+      WHEN t.typtype = 'e' AND EXISTS (SELECT FROM pg_enum WHERE enumtypid = t.oid AND enumlabel = '') THEN 't' ELSE t.typtype::text END AS class,
     CASE WHEN t.typtype = 'd' THEN ARRAY[t.typbasetype]
       WHEN t.typtype IN ('r', 'm') THEN ARRAY(SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid))
       WHEN t.typtype = 'c' THEN ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped ORDER BY attnum)
@@ -48,7 +49,7 @@ SELECT oid::bigint, typname, typdelim::text, class, parts::bigint[] FROM reached
 
 type pgType struct {
 	name, separator string
-	// class is the typtype, or a for an array.
+	// class is the typtype, or a for an array, or t for an enum with an empty label.
 	class string
 	parts pq.Int64Array
 }
@@ -115,6 +116,8 @@ func (c typeCatalog) describe(id int64) row.Structure {
 		return row.Structure{Kind: row.Money, Locale: c.money}
 	case t.class == "b":
 		return row.Structure{Kind: cmp.Or(structureKinds[t.name], kindOf(t.name))}
+	case t.class == "t":
+		return row.Structure{Kind: row.Text}
 	case len(t.parts) == 0:
 		return row.Structure{Kind: row.Other}
 	}
