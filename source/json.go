@@ -55,7 +55,7 @@ func (j JSON[T]) Decode(context.Context, chunk.Header) (func(raw []byte) (T, err
 		}
 		if j.Flatten {
 			if raw, err = jsonformat.Flatten(raw); err != nil {
-				return item, err
+				return item, errs.WithFieldNames(err)
 			}
 		}
 		err = json.Unmarshal(raw, &item)

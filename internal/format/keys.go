@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"errors"
 
 	"github.com/tranche/tranche/internal/errs"
@@ -15,7 +16,7 @@ func (l Layout) Flattens() bool {
 }
 
 // ErrSameFlatName is the error of a record in which flattening would lose a value.
-var ErrSameFlatName = errors.New("two of the record's keys flatten to this name")
+var ErrSameFlatName = errs.Errorf("two of the record's keys flatten to this name, and their values differ; without %s, objects stay whole", errs.Flatten)
 
 // A KeySelector picks the selected fields from records that name theirs. It serves
 // one [Parser], which for each record calls Reset, then Set for each field, then
@@ -61,11 +62,12 @@ func (s *KeySelector) Set(key []byte, value row.Field) error {
 	for len(s.selected) <= index { // OnNewKey has added it
 		s.selected, s.seen = append(s.selected, row.Field{}), append(s.seen, false)
 	}
-	if s.seen[index] {
-		if err = errors.New("the record has this key twice"); s.layout.Flattens() {
-			err = ErrSameFlatName
-		}
-		return &errs.ColumnError{Column: string(key), Err: err}
+	switch first := s.selected[index]; {
+	case !s.seen[index]:
+	case !s.layout.Flattens():
+		return &errs.ColumnError{Column: string(key), Err: errors.New("the record has this key twice")}
+	case first.Form != value.Form || !bytes.Equal(first.Text, value.Text):
+		return &errs.ColumnError{Column: string(key), Err: ErrSameFlatName}
 	}
 	s.selected[index], s.seen[index] = value, true
 	return nil

@@ -1,6 +1,7 @@
 package json
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 
@@ -37,17 +38,19 @@ func Flatten(record []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	flat, seen := []byte{'{'}, map[string]bool{}
+	flat, seen := []byte{'{'}, map[string][]byte{}
 	err = eachLeaf(object, func(name, value []byte) error {
-		switch {
-		case seen[string(name)]:
+		switch first, isRepeated := seen[string(name)]; {
+		case isRepeated && bytes.Equal(first, value):
+			return nil
+		case isRepeated:
 			return &errs.ColumnError{Column: string(name), Err: format.ErrSameFlatName}
 		case len(seen) == format.MaxFields:
 			return fmt.Errorf("the record has more than the limit of %d keys", format.MaxFields)
 		case len(seen) > 0:
 			flat = append(flat, ',')
 		}
-		seen[string(name)] = true
+		seen[string(name)] = value
 		key, err := json.Marshal(string(name))
 		flat = append(append(append(flat, key...), ':'), value...)
 		return err

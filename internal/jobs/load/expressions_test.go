@@ -58,8 +58,9 @@ func TestExpressionsReachIntoJSON(t *testing.T) {
 		`user.none ?? "1.234"`:         "text 1.234",
 		"user.none == nil":             "boolean true",
 		`user contains "a b"`:          "boolean true",
-		"len(tags)":                    "integer 9",
-		"tags[0:2]":                    `text ["`,
+		"len(tags)":                    "integer 2",
+		"tags[0:1]":                    `json ["a"]`,
+		"concat(tags, tags)":           `json ["a","b","a","b"]`,
 		"tags":                         `json ["a","b"]`,
 		"name.first":                   `bad "Bo" is not JSON`,
 		"user.cut":                     "bad half of a surrogate pair",
@@ -69,7 +70,7 @@ func TestExpressionsReachIntoJSON(t *testing.T) {
 	const items = `[{"n":1,"ok":true},{"n":2},{}]`
 	checkResults(t, `{"name":"Bo","user":`+user+`,"tags":["a","b"],"items":`+items+"}\n", flags{"format": "jsonl"}, results)
 
-	results["tags"] = `text ["a","b"]`
+	results["tags"], results["len(tags)"], results["tags[0:1]"] = `text ["a","b"]`, "integer 9", "text ["
 	checkResults(t, "name\tuser\ttags\titems\nBo\t"+user+"\t"+`["a","b"]`+"\t"+items+"\n", flags{"delimiter": "tab"}, results)
 
 	check(t, map[string]example{
@@ -78,6 +79,44 @@ func TestExpressionsReachIntoJSON(t *testing.T) {
 			flags: flags{"set": "id=u.id\ns=u.s"}, rows: rows(`1234567890123456789|"12"`, `\N|\N`),
 		},
 		"mixed members": {text: `{"u":{"id":1}}` + "\n" + `{"u":{"id":"x"}}`, flags: flags{"set": "u=u.id"}, columns: "u text", rows: rows("1", "x")},
+	})
+}
+
+func TestJSONListsAreLists(t *testing.T) {
+	const record = `{"sizes":[10,12],"none":[],"o":{"a":1},"s":"[10,12]"}` + "\n"
+	checkResults(t, record, flags{"format": "jsonl"}, map[string]string{
+		"len(none) > 0":            "boolean false",
+		"len(o)":                   "integer 1",
+		"len(sizes) * 10 + len(s)": "integer 27",
+		"len(sizes ?? none)":       "integer 2",
+		"let l = sizes; len(l)":    "integer 2",
+		"len(string(sizes))":       "integer 7",
+		"sum(sizes[1:])":           "integer 12",
+		"s[0:1]":                   "text [",
+	})
+	checkResults(t, record, flags{"format": "jsonl", "all-text": "true"}, map[string]string{"len(sizes)": "text 2", "sizes[:1]": "text [10]"})
+	check(t, map[string]example{
+		"a column of JSON": {text: "v;n\n[];1\n[1];2\n", table: "v json, n integer", flags: flags{"where": "len(v) > 0"}, rows: rows("filtered", "[1]|2")},
+		"lists and texts":  {text: `{"v":[1]}` + "\n" + `{"v":"[1]"}`, flags: flags{"set": "v=len(v)"}, rows: rows("1", "3")},
+	})
+}
+
+func TestAPathThatLeadsNowhereIsPointedOut(t *testing.T) {
+	checkResults(t, "zip,n\n12345,1\n", flags{"all-text": "true"}, map[string]string{
+		"zip[0]": "bad use a slice such as x[0:1]", "first(zip)": "bad is not a JSON object or array", "zip[0:1]": "text 1",
+	})
+	const text = `{"o":{"l":[{"a":1}]}}` + "\n" + `{"o":{"name":"x","nick":null,"l":[]}}` + "\n" + `{"o":5}`
+	set := func(expression, table, warns string, want ...string) example {
+		return example{text: text, table: table, flags: flags{"set": "o=" + expression}, warns: warns, rows: want}
+	}
+	const null = `\N`
+	check(t, map[string]example{
+		"a new table":     set("o.nme", "", "uses o.nme, which is missing up to record 3", null, null, null),
+		"an existing one": set("o.l[0].b", "o text", "uses o.l[0].b,", null, null, null),
+		"in a list":       set("count(o.l, .b == 1)", "o integer", "uses .b,", "0", "0", null),
+		"in some records": set("o.name", "o text", "", null, "x", null),
+		"there, but null": set("o.nick", "o text", "", null, null, null),
+		"a condition":     {text: text, flags: flags{"where": `o.Name == "x"`}, warns: "uses o.Name,", rows: rows("filtered", "filtered", "filtered")},
 	})
 }
 
@@ -143,8 +182,9 @@ func TestExpressionsReadTextAsTheFileWritesIt(t *testing.T) {
 		},
 		"a locale in doubt": {text: "v;s\n1.234 kg;x\n", flags: flags{"set": `v=float(trim(v, "kg "))`}, advice: "--decimal .", rows: rows("1.234|x")},
 		"a comma made a point": {
-			text: "v;s\n1,234 kg;x\n", flags: flags{"set": `v=float(replace(trim(v, "kg "), ",", "."))`, "decimal": ","}, advice: "--decimal .", rows: rows("1.234|x"),
+			text: "v;s\n1,234 kg;x\n", flags: flags{"set": `v=float(replace(trim(v, "kg "), ",", "."))`, "decimal": ","}, rows: rows(`line 2: --set 'v=float(replace(trim(v, "kg "), ",", "."))': "1.234" may have a decimal mark or a thousands separator; to read it with a decimal point, pass it through ` + withPoint("x")),
 		},
+		"its advice": {text: "v;s\n1,234 kg;x\n", flags: flags{"set": "v=" + withPoint(`replace(trim(v, "kg "), ",", ".")`), "decimal": ","}, rows: rows("1.234|x")},
 		"an order in doubt": {
 			text: "v\non 01/02/2024\n", table: "v date", flags: flags{"set": "v=date(v[3:])"}, advice: "--date-format %d/%m/%Y", rows: rows("2024-02-01"),
 		},
@@ -152,11 +192,50 @@ func TestExpressionsReadTextAsTheFileWritesIt(t *testing.T) {
 	})
 }
 
+func withPoint(text string) string { return `fromJSON(replace(` + text + `, ",", ""))` }
+
+func TestOnlyTheTextThatIsReadShowsItsStyle(t *testing.T) {
+	const seats, kg = "seats,w,since,until\n\"Row 4,5\",1.250 kg,am 31/01/2024,am 01/02/2024\n", `trimSuffix(w, " kg")`
+	checkResults(t, seats, nil, map[string]string{
+		"seats != nil ? float(" + kg + ") : 0.0":               "decimal 1.25",
+		`seats startsWith "Row" and float(` + kg + ") < 2":     "boolean true",
+		"let s = seats; let x = " + kg + "; len(s) + float(x)": "decimal 8.25",
+		`float(len(seats) > 0 ? ` + kg + ` : "0")`:             "decimal 1.25",
+		"float(seats[4:]) + float(" + kg + ")":                 "bad may have a decimal mark",
+		`since != nil ? date(until[3:]) : nil`:                 "bad day or the month",
+		`date(since[3:]) < date(until[3:])`:                    "bad day or the month",
+		`date(since[3:]).Day() + float(` + kg + `)`:            "decimal 32.25",
+	})
+	const euros, amt = "day;amt;fee;j\n2024-01-31;1.234 €;12,50;\"{\"\"p\"\":\"\"1.250\"\"}\"\n", `trim(amt, "€ ")`
+	checkResults(t, euros, nil, map[string]string{
+		`float(trim(string(amt), "€ "))`:                         "decimal 1234",
+		"let a = " + amt + "; day.Year() < 2020 ? 0 : float(a)":  "decimal 1234",
+		`map(split(amt, " ")[:1], float(#))`:                     "json [1234]",
+		"float(fromJSON(j).p)":                                   "decimal 1.25",
+		"let o = j; float(fromJSON(o).p)":                        "decimal 1.25",
+		"float(j.p) + float(" + amt + ")":                        "decimal 1235.25",
+		"float(j.q ?? " + amt + ")":                              "bad may have a decimal mark",
+		`float(fee > 99 ? replace(amt, ",", ".") : ` + amt + ")": "bad may have a decimal mark",
+	})
+	into := func(set, advice, want string) example {
+		return example{text: euros, table: "fee decimal, v decimal", flags: flags{"set": "v=" + set, "ignore-extra": "true"}, advice: advice, rows: rows("12.50|" + want)}
+	}
+	logged := into(amt, "", "1234")
+	logged.logs = `column "amt" is taken to have a decimal comma within its text`
+	check(t, map[string]example{
+		"a comma is logged":   logged,
+		"other marks written": into(`float(replace(`+amt+`, "-", "0,00"))`, "--decimal ,", "1234"),
+		"a member, by commas": into("j.p", "--decimal ,", "1250"),
+		"a member, by points": into(withPoint("j.p"), "", "1.25"),
+	})
+}
+
 func TestExpressionsMindTheZone(t *testing.T) {
 	const times = "at,wall,day\n2024-01-30T22:30-01:00,2024-03-31 02:30,2024-03-31\n"
 	checkResults(t, times, nil, map[string]string{
-		`at >= "2024-01-31"`:                           "boolean false",
-		"string(at)":                                   "text 2024-01-30 23:30:00+00:00",
+		`at >= "2024-01-31"`: "boolean false",
+		"string(at)":         "text 2024-01-30 23:30:00",
+		`date(string(at), "2006-01-02 15:04:05")`:      "timestamptz 2024-01-30 23:30:00+00:00",
 		`string(at.In(timezone("Asia/Tokyo")))`:        "text 2024-01-31 08:30:00+09:00",
 		`date("10:30", "15:04")`:                       "bad has no year",
 		"string(wall)":                                 "text 2024-03-31 02:30:00",
@@ -177,12 +256,16 @@ func TestExpressionsMindTheZone(t *testing.T) {
 		`date("31 1 2024", "2 1 2006")`:                        "timestamptz 2024-01-30 23:00:00+00:00",
 		`date("2024-01-31 10:00") < date("2024-01-31T09:30Z")`: "boolean true",
 	})
-	const later = `v=v + duration("1h")`
+	const later, inTokyo = `v=v + duration("1h")`, `v=v.In(timezone("Asia/Tokyo"))`
 	check(t, map[string]example{
 		"a clock to an instant": {text: "v\n2024-01-31 10:00\n", table: "v timestamptz", flags: withAdvice(berlin, "--set '"+later+"'"), rows: rows("2024-01-31 10:00:00+00:00")},
 		"a skipped time stays":  {text: "v\n2024-03-31 02:30\n", table: "v timestamp, w timestamp", flags: withAdvice(berlin, `--set 'w=v + duration("1m")'`), rows: rows("2024-03-31 02:30:00|2024-03-31 02:31:00")},
 		"an instant to a clock": {text: column("2024-01-31T10:00Z"), table: "v timestamp", flags: withAdvice(berlin, "--set '"+later+"'"), rows: rows("2024-01-31 12:00:00")},
 		"an offset is not lost": {text: column("2024-01-31T10:00+02:00"), table: "v timestamp", flags: flags{"set": later}, advice: "--timezone UTC", rows: rows("2024-01-31 09:00:00")},
+		"UTC as text":           {text: column("2024-01-31T10:00+02:00"), table: "v text", flags: flags{"set": later}, rows: rows("2024-01-31 09:00:00")},
+		"a named zone as text":  {text: column("2024-01-31T10:00+02:00"), table: "v text", flags: flags{"set": later, "timezone": "UTC"}, rows: rows("2024-01-31 09:00:00+00:00")},
+		"a zone of its own":     {text: column("2024-01-31T10:00Z"), table: "v timestamp", flags: flags{"set": inTokyo}, advice: "--timezone Asia/Tokyo", rows: rows("2024-01-31 19:00:00")},
+		"its clock":             {text: "v\n2024-01-31 10:00\n", table: "v timestamp", flags: flags{"set": inTokyo + `.Format("2006-01-02 15:04:05.999999")`}, rows: rows("2024-01-31 19:00:00")},
 		"UTC has none to lose":  {text: column("2024-01-31T10:00Z"), table: "v timestamp", flags: flags{"set": later}, rows: rows("2024-01-31 11:00:00")},
 		"the ends of time": {
 			text: "v,s\ninfinity,\n-infinity,\n0044-03-15 BC,\n", table: "v date, s text", flags: flags{"where": `v > "0100-01-01 BC"`, "set": "s=string(v)"},
@@ -219,4 +302,25 @@ func TestSQLIsTranslated(t *testing.T) {
 		examples[c[0]] = example{text: text, flags: flags{"where": c[0]}, refusal: "this is not SQL", advice: "--where '" + c[1] + "'", rows: c[2:]}
 	}
 	check(t, examples)
+}
+
+func TestDoubleQuotesInSQLMayNameAColumn(t *testing.T) {
+	const text, out, al, bo = "First Name,Ship To,Bill To,st\nAl,x,x,y\nBo,y,z,Bo\n", "filtered", "Al|x|x|y", "Bo|y|z|Bo"
+	examples := map[string]example{}
+	for _, c := range [][]string{
+		{`"Ship To" = "Bill To"`, `$env["Ship To"] == $env["Bill To"]`, al, out},
+		{`"Ship To" == "Bill To"`, `$env["Ship To"] == $env["Bill To"]`, al, out},
+		{`lower("First Name") = 'al'`, `lower($env["First Name"]) == "al"`, al, out},
+		{`'Al' = "First Name"`, `"Al" == $env["First Name"]`, al, out},
+		{`"st" = first_name`, `st == first_name`, out, bo},
+		{`st = "y"`, `st == "y"`, al, out},
+	} {
+		examples[c[0]] = example{text: text, flags: flags{"where": c[0]}, refusal: "this is not SQL", advice: "--where '" + c[1] + "'", rows: c[2:]}
+	}
+	examples["a wrong first reading"] = example{text: text, flags: flags{"where": "st == y"}, refusal: "text needs quotes"}
+	check(t, examples)
+
+	_, err := run(t, write(t, "in.csv", text), "", flags{"where": `st LIKE "First Name"`})
+	require.Error(t, err)
+	require.NotContains(t, err.Error(), "so write")
 }

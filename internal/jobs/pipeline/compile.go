@@ -18,11 +18,16 @@ func (p *plan) compiled() (programs, error) {
 	return p.programs, errs.Usage(p.err)
 }
 
-func (p *plan) compileAll() (f programs, err error) {
+func (p *plan) variableKinds() map[string]row.Kind {
 	kinds := map[string]row.Kind{}
 	for name, index := range p.Variables {
 		kinds[name] = p.Specs[index].Kind
 	}
+	return kinds
+}
+
+func (p *plan) compileAll() (f programs, err error) {
+	kinds := p.variableKinds()
 	for _, set := range p.Sets {
 		compiled, err := p.compileOne(set.expression(), kinds)
 		if err != nil {
@@ -45,10 +50,10 @@ func (p *plan) compileAll() (f programs, err error) {
 func (p *plan) compileOne(e expression, kinds map[string]row.Kind) (*expr.Program, error) {
 	for _, text := range expr.QuotedOperands(e.text) {
 		if indexOf(text, p.Selection.Names) >= 0 {
-			return nil, e.refuse(fmt.Errorf("in quotes, %q is a text and not the column", text))
+			return nil, e.refuse(fmt.Errorf("in quotes, %q is a text and not the column", text), p.Selection.Names)
 		}
 	}
-	compiled, err := expr.Compile(e.text, kinds, p.Style, p.styleOf(e.text))
+	compiled, err := expr.Compile(e.text, expr.Input{Kinds: kinds, Given: p.Style, Inferred: p.styleOf(e.text), JSONAsText: !p.Structured})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", e, err)
 	}

@@ -68,7 +68,7 @@ func (c *converter) convert(record []byte) (line row.Line, err error) {
 	line, done := c.appendDirectly(c.free, record)
 	if !done {
 		if line, err = c.appendParsed(c.free, record); err != nil {
-			return nil, adviseOnNUL(err)
+			return nil, advise(err)
 		}
 	}
 	c.free = line[len(line):]

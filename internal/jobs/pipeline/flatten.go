@@ -22,3 +22,15 @@ func (p *planner) dropNullObjects() {
 		}
 	}
 }
+
+// isTakenApart reports whether a column of the table gets no value, while the members
+// of an object of its name are left out. A key that is only ever NULL gives none.
+func (p *planner) isTakenApart(column int) bool {
+	name := p.destination.names[column]
+	if files := p.schema.Files; files == nil || !files.Layout().Flattens() || p.Expressions.setOf(name) >= 0 {
+		return false
+	}
+	position, prefix := indexOf(name.Title, p.fields.Names), row.Names([]string{name.Title})[0].Column+"_"
+	isMember := func(other row.Name) bool { return strings.HasPrefix(other.Column, prefix) }
+	return slices.ContainsFunc(p.extra, isMember) && (position < 0 || p.fields.Fields[position].Empty())
+}

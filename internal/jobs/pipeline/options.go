@@ -51,17 +51,27 @@ func (e expression) String() string {
 	return e.flag + " '" + strings.ReplaceAll(e.prefix+e.text, "'", `'\''`) + "'"
 }
 
-// refuse adds to an error the translation of a text that reads as SQL.
-func (e expression) refuse(err error) error {
-	meant := e
-	if meant.text = expr.FromSQL(e.text); meant.text == "" {
+// refuse adds to an error the translation of a text that reads as SQL. Until the input's
+// columns are known, a word in double quotes may be one. That reading comes first, as it
+// is refused if it is wrong, while the other would select other records.
+func (e expression) refuse(err error, known []row.Name) error {
+	meant, literal := e, e
+	var columns []string
+	if meant.text, columns = expr.FromSQL(e.text, func(name string) bool { return known == nil || indexOf(name, known) >= 0 }); meant.text == "" {
 		return fmt.Errorf("%s: %w", e, err)
 	}
-	caution := ""
-	if strings.Contains(meant.text, "not ") || strings.Contains(strings.ReplaceAll(meant.text, "!= nil", ""), "!=") {
-		caution = " (unlike in SQL, != and not hold for NULL too)"
+	advice := meant.String()
+	literal.text, _ = expr.FromSQL(e.text, func(string) bool { return false })
+	switch {
+	case len(columns) == 1 && known == nil && literal.text != "" && !strings.Contains(e.text, "'"):
+		advice += fmt.Sprintf(" if %q is a column, or %s if it is a text", columns[0], literal)
+	case len(columns) > 0:
+		advice += fmt.Sprintf(", which reads %s from the input; one that is a text keeps its quotes", row.List(row.Exactly(columns)))
 	}
-	return fmt.Errorf("%s: %w; this is not SQL, so write %s%s", e, err, meant, caution)
+	if strings.Contains(meant.text, "not ") || strings.Contains(strings.ReplaceAll(meant.text, "!= nil", ""), "!=") {
+		advice += " (unlike in SQL, != and not hold for NULL too)"
+	}
+	return fmt.Errorf("%s: %w; this is not SQL, so write %s", e, err, advice)
 }
 
 // ParseExpressions reads a condition, which may be empty, and assignments like COLUMN=EXPR.
@@ -89,7 +99,7 @@ func ParseExpressions(where string, sets []string) (e Expressions, err error) {
 func (e *Expressions) addVariables(given expression) error {
 	variables, err := expr.Variables(given.text)
 	if err != nil {
-		return given.refuse(err)
+		return given.refuse(err, nil)
 	}
 	e.variables = append(e.variables, variables...)
 	return nil

@@ -81,7 +81,10 @@ func (p *planner) run(ctx context.Context, existing *sqldb.Table) (err error) {
 	if err := p.inferTypes(); err != nil {
 		return err
 	}
-	return p.inferComputedKinds(ctx)
+	if err := p.inferComputedKinds(ctx); err != nil {
+		return err
+	}
+	return p.warnOfMissingPaths(ctx)
 }
 
 // selectField has the field at a position read, and returns its index in the selection.
@@ -155,7 +158,9 @@ func (p *planner) noteUnmatched() {
 	var unfilled []row.Name
 	for i, column := range p.destination.columns {
 		isLeftNull := !column.HasDefault && !column.NotNull && !p.Upsert && (!p.keyed || !p.fields.Stopped && len(p.fields.Names) > 0)
-		if !p.hasColumn(column.Name) && !column.Generated && (isLeftNull || renamed && !slices.Contains(p.destination.primaryKey, column.Name)) {
+		if p.isTakenApart(i) {
+			p.notes = append(p.notes, notice.Warnf("nothing fills %q of table %s, as %s takes its objects apart; without that, they stay whole", column.Name, p.Table, errs.Flatten))
+		} else if !p.hasColumn(column.Name) && !column.Generated && (isLeftNull || renamed && !slices.Contains(p.destination.primaryKey, column.Name)) {
 			unfilled = append(unfilled, p.destination.names[i])
 		}
 	}

@@ -55,7 +55,7 @@ func (o Options) Preview(ctx context.Context, schema connector.Schema, existing 
 		if err == nil {
 			v.Rows = append(v.Rows, line)
 		} else if !errors.Is(err, chunk.ErrFilter) {
-			v.Problems = append(v.Problems, fmt.Sprintf("%s line %d: %v", at.Source, at.Line, adviseOnNUL(err)))
+			v.Problems = append(v.Problems, fmt.Sprintf("%s line %d: %v", at.Source, at.Line, advise(err)))
 		}
 		records++
 		return len(v.Rows)+len(v.Problems) < previewRows && records < previewRecords

@@ -22,7 +22,7 @@ func (p *planner) profileFields(ctx context.Context, existing *sqldb.Table) erro
 		return err
 	}
 	if p.fields = *found; len(found.Names) == 0 {
-		return adviseOnNUL(found.FirstFault)
+		return advise(found.FirstFault)
 	}
 	if layout.Flattens() {
 		p.dropNullObjects()

@@ -31,7 +31,7 @@ func (parsingReader) Decode(ctx context.Context, header chunk.Header) (func([]by
 	parser := binding.NewParser()
 	return func(record []byte) ([]row.Field, error) {
 		fields, err := parser.Parse(record)
-		return slices.Clone(fields), adviseOnNUL(err)
+		return slices.Clone(fields), advise(err)
 	}, nil
 }
 
@@ -59,13 +59,17 @@ func transformFields(ctx context.Context, fields []row.Field) (row.Line, error) 
 }
 
 // transform returns the line for a record, or [chunk.ErrFilter]. The plan must be compiled.
-func (p *plan) transform(fields []row.Field) (line row.Line, err error) {
-	f := p.programs
+func (p *plan) transform(fields []row.Field) (row.Line, error) {
 	env, _ := p.envs.Get().(*expr.Env)
 	if env == nil {
 		env = new(expr.Env)
 	}
 	defer p.envs.Put(env)
+	return p.transformIn(env, fields)
+}
+
+func (p *plan) transformIn(env *expr.Env, fields []row.Field) (line row.Line, err error) {
+	f := p.programs
 	if f.where != nil {
 		if err = p.bind(env, f.where, fields); err != nil {
 			return nil, err
@@ -86,7 +90,7 @@ func (p *plan) transform(fields []row.Field) (line row.Line, err error) {
 			line = append(line, '\t')
 		}
 		if index, isField := from.field(); isField {
-			if err = adviseOnNUL(p.checkNUL(index, fields[index])); err == nil {
+			if err = advise(p.checkNUL(index, fields[index])); err == nil {
 				line, err = p.appendField(line, index, fields[index])
 			}
 		} else if line, err = p.appendComputed(line, parse.SpecOf(p.Columns[i]), env, f.sets[from.set()], fields); err != nil {

@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"slices"
+
 	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/record/expr"
 	"github.com/tranche/tranche/internal/record/infer"
@@ -46,12 +48,29 @@ func (p *planner) inferTypes() error {
 }
 
 func (p *planner) inferTextStyles(options infer.Options) {
-	for _, expression := range p.plan.expressions() {
-		variables, _ := expr.Variables(expression) // ParseExpressions has seen it
-		var used []*infer.Profile
-		for _, variable := range variables {
-			used = append(used, p.selected[p.plan.Variables[variable]])
+	plan := p.plan
+	profilesOf := func(variables []string) (profiles []*infer.Profile) {
+		for _, variable := range slices.Compact(slices.Sorted(slices.Values(variables))) {
+			profiles = append(profiles, p.selected[plan.Variables[variable]])
 		}
-		p.plan.setStyleOf(expression, infer.TextStyle(used, p.selected, p.Style, options))
+		return profiles
+	}
+	for _, expression := range plan.expressions() {
+		read, _ := expr.TextColumnsOf(expression, plan.variableKinds()) // ParseExpressions has seen it
+		for i, from := range plan.Origins {
+			if _, isField := from.field(); isField || !p.destination.exists || plan.Sets[from.set()].Expr != expression {
+				continue
+			}
+			column := parse.SpecOf(plan.Columns[i])
+			if column.HasNumbers() {
+				read.Numbers = append(read.Numbers, read.Result...)
+			}
+			if column.HasDates() {
+				read.Dates = append(read.Dates, read.Result...)
+			}
+		}
+		style, notes := infer.TextStyle(profilesOf(read.Numbers), profilesOf(read.Dates), p.selected, p.Style, options)
+		plan.setStyleOf(expression, style)
+		p.notes = append(p.notes, notes...)
 	}
 }

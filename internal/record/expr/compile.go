@@ -44,6 +44,8 @@ type Program struct {
 	Copies string
 	// ReachesIn says that it takes values from a column's JSON, as user.id does.
 	ReachesIn bool
+	// FollowsPaths says that it has something to tell [Env.Paths].
+	FollowsPaths bool
 	// Variables must be set in an Env that evaluates the program.
 	Variables []string
 
@@ -54,26 +56,38 @@ type Program struct {
 	textForm row.Form
 }
 
-// Compile checks text against the kinds of its variables. Numbers and dates within
-// texts are read in the style that the user has given, and then in the inferred one.
-func Compile(text string, kinds map[string]row.Kind, given, inferred parse.Style) (*Program, error) {
-	s, err := parseSource(text, kinds)
+// An Input is what is known of the records.
+type Input struct {
+	// Kinds are those of the variables.
+	Kinds map[string]row.Kind
+	// Numbers and dates within texts are read in the style that the user has Given, and
+	// then in the Inferred one.
+	Given, Inferred parse.Style
+	// JSONAsText has len and slices see the text of an array or object, as the first release did.
+	JSONAsText bool
+}
+
+// Compile checks text against its input.
+func Compile(text string, in Input) (*Program, error) {
+	s, err := parseSource(text, in.Kinds)
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{Copies: columnOf(s.root), ReachesIn: s.resolver.reachesIn, Variables: s.variables(), textForm: row.Quoted}
-	if p.zone, err = zoneOf(given); err != nil {
+	s.findJSON(in.JSONAsText)
+	p := &Program{Copies: columnOf(s.root), FollowsPaths: len(s.paths) > 0, Variables: s.variables(), textForm: row.Quoted}
+	if p.zone, err = zoneOf(in.Given); err != nil {
 		return nil, err
 	}
-	if p.result = s.findStyles(textStyle{given, inferred}); p.ReachesIn && is[*ast.MemberNode](s.root) {
+	if p.result = s.findStyles(textStyle{given: in.Given, inferred: in.Inferred}); s.resolver.reachesIn && is[*ast.MemberNode](s.root) {
 		p.textForm = row.JSONString
 	}
 	// Types are checked as if nothing were NULL, and then the program that runs
 	// is built without types, so that anything may be.
-	if p.Kind, err = s.check(kinds); err != nil {
+	if p.Kind, err = s.check(in.Kinds); err != nil {
 		return nil, err
 	}
-	r := newReplacer(s, kinds, p.zone)
+	p.ReachesIn = s.resolver.reachesIn
+	r := newReplacer(s, in.Kinds, p.zone)
 	options := []expr.Option{expr.Patch(s.resolver), expr.Patch(newNullGuard()), expr.Optimize(false)}
 	p.compiled, err = expr.Compile(s.text, append(options, r.options()...)...)
 	return p, withoutSnippet(cmp.Or(r.err, err))

@@ -14,18 +14,27 @@ import (
 
 // An Env holds the variables of one record, for one goroutine.
 type Env struct {
-	values  map[string]any
+	// Paths, unless it is nil, is told of the paths that are followed.
+	Paths Paths
+
+	values map[string]any
+	// nested has the text of each variable that is an array or object of JSON.
+	nested  map[string]string
 	machine vm.VM
 	scratch []byte
 }
+
+// envVariable holds the Env itself, for the functions that need it.
+const envVariable = "the env"
 
 // SetNull makes a variable NULL.
 func (e *Env) SetNull(name string) { e.set(name, nil) }
 
 func (e *Env) set(name string, value any) {
 	if e.values == nil {
-		e.values = map[string]any{}
+		e.values, e.nested = map[string]any{envVariable: e}, map[string]string{}
 	}
+	delete(e.nested, name)
 	e.values[variable(name)] = value
 }
 
@@ -49,6 +58,9 @@ func (e *Env) Set(name string, spec parse.Spec, field row.Field) (err error) {
 		value = string(field.Text)
 	}
 	e.set(name, value)
+	if text, isText := value.(string); isText && (field.Form == row.JSONNested || spec.Kind == row.JSON && field.Form != row.JSONString && isNested(field.Text)) {
+		e.nested[name] = text
+	}
 	return err
 }
 
@@ -80,6 +92,9 @@ func (e *Env) Eval(p *Program, kind row.Kind) (row.Field, error) {
 	case time.Duration, endless:
 		return row.Field{Text: fmt.Append(nil, value), Form: row.JSONString}, nil
 	case time.Time:
+		if kind == row.Text || kind == row.JSON {
+			return row.Field{Text: p.zone.appendAsText(nil, value), Form: row.JSONString}, nil
+		}
 		return row.Field{Text: appendTime(nil, value), Form: row.JSONString}, p.zone.checkFits(value, kind)
 	default:
 		text, err := json.Marshal(value)
@@ -93,7 +108,7 @@ func (p *Program) AppendResult(line []byte, column parse.Spec, result row.Field)
 		column.Zone = p.result.given.Zone
 		return column.AppendValue(line, result)
 	}
-	return read(p.result, func(style parse.Style) ([]byte, error) {
+	return read(p.result, result.Text, func(style parse.Style) ([]byte, error) {
 		column.Style = style
 		return column.AppendValue(line, result)
 	})

@@ -33,8 +33,8 @@ func newReplacer(s *source, kinds map[string]row.Kind, z zone) *replacer {
 		"**": power, "^": power, "%": remainder, "log2": approximately("log2"), "type": approximately("type"),
 		"sum": sum, "mean": mean, "median": median, "min": extreme(runtime.Less), "max": extreme(runtime.More),
 		"sort": z.sort, "sortBy": z.sortPairs, "in": z.isIn,
-		"fromJSON": fromJSON, "member": member,
-		"string": toText, "date": z.toTime, "now": z.now, "instant": func(v ...any) (any, error) { return z.instant(v[0]), nil },
+		"fromJSON": fromJSON, "member": member, "unpack": unpack,
+		"string": z.toText, "date": z.toTime, "now": z.now, "instant": func(v ...any) (any, error) { return z.instant(v[0]), nil },
 		"constant": func(v ...any) (any, error) { return v[0], nil },
 	}
 	for operator := range operators {
@@ -61,6 +61,9 @@ func (r *replacer) options() []expr.Option {
 }
 
 func (r *replacer) Visit(node *ast.Node) {
+	if operand, columns := measuredBy(*node), r.source.measured[(*node).Location().From]; operand != nil && columns != nil {
+		*operand = call("unpack", &ast.IdentifierNode{Value: envVariable}, constant(columns), *operand)
+	}
 	switch n := (*node).(type) {
 	case *ast.FloatNode:
 		if value, isLong := r.source.numbers[n.Location().From]; isLong {
@@ -78,18 +81,27 @@ func (r *replacer) Visit(node *ast.Node) {
 			ast.Patch(node, call(n.Operator, n.Left, n.Right))
 		}
 	case *ast.MemberNode:
-		if path, isCall := n.Node.(*ast.CallNode); !n.Method && isCall && calls(path, "member") {
-			ast.Patch(node, call("member", append(path.Arguments, n.Property)...))
-		} else if !n.Method {
-			ast.Patch(node, call("member", n.Node, n.Property))
+		if !n.Method {
+			ast.Patch(node, r.member(r.source.paths[n.Location().From], n.Node, n.Property))
 		}
 	case *ast.CallNode:
 		r.visitMethod(n)
 	case *ast.BuiltinNode:
-		if r.functions[n.Name] != nil {
+		if r.source.resolver.implied[n] {
+			ast.Patch(node, r.member("", n.Arguments[0]))
+		} else if r.functions[n.Name] != nil {
 			ast.Patch(node, r.replacement(n))
 		}
 	}
+}
+
+// member makes one call of a whole path.
+func (r *replacer) member(text string, from ast.Node, keys ...ast.Node) ast.Node {
+	if start, isCall := from.(*ast.CallNode); isCall && calls(start, "member") {
+		from, keys = start.Arguments[2], slices.Concat(start.Arguments[3:], keys)
+	}
+	p := path{text: text, inJSON: r.kinds[columnOf(from)] == row.JSON}
+	return call("member", append([]ast.Node{&ast.IdentifierNode{Value: envVariable}, constant(p), from}, keys...)...)
 }
 
 // instantMethods are those of a time that depend on which moment it is.

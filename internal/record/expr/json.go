@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/expr-lang/expr/vm/runtime"
 
@@ -67,24 +68,83 @@ func withNumbers(value any) (_ any, err error) {
 	return value, err
 }
 
-// member follows a path of keys and indexes from the first argument. Text is read as
-// JSON, of which only the value at the end is decoded. What JSON lacks is NULL.
+func isNested(text []byte) bool {
+	text = bytes.TrimSpace(text)
+	return len(text) > 0 && (text[0] == '[' || text[0] == '{')
+}
+
+// unpack returns its last argument, decoded if it is the array or object in one of some
+// columns. Before it come the Env and those columns.
+func unpack(v ...any) (any, error) {
+	env, _ := v[0].(*Env)
+	columns, _ := v[1].([]string)
+	for _, column := range columns {
+		if text, found := env.nested[column]; found && v[2] == any(text) {
+			return fromJSON(text)
+		}
+	}
+	return v[2], nil
+}
+
+// Paths has whether each path that was followed has ever led to something.
+type Paths map[string]bool
+
+// Missing returns those that have not.
+func (p Paths) Missing() (missing []string) {
+	for path, found := range p {
+		if !found {
+			missing = append(missing, path)
+		}
+	}
+	slices.Sort(missing)
+	return missing
+}
+
+// A path is what is known of a call of member.
+type path struct {
+	// text is as the expression has it, or empty if there are no keys.
+	text string
+	// inJSON says that it starts from a column of JSON, whose values need not all be nested.
+	inJSON bool
+}
+
+// member gets the Env, a path, a value, and the keys and indexes to follow from that.
+// Text is read as JSON, of which only the value at the end is decoded. What JSON lacks is NULL.
 func member(v ...any) (value any, err error) {
-	value = v[0]
-	for _, key := range v[1:] {
-		if text, isText := value.(string); isText {
-			if value, err = validJSON(text); err != nil {
-				return nil, err
-			}
+	env, _ := v[0].(*Env)
+	p, _ := v[1].(path)
+	value, err = p.open(v[2])
+	for _, key := range v[3:] {
+		if err == nil {
+			value, err = p.open(value)
 		}
-		if value, err = step(value, key); err != nil {
-			return nil, err
+		if err == nil {
+			value, err = step(value, key)
 		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if env != nil && env.Paths != nil && p.text != "" && v[2] != nil {
+		env.Paths[p.text] = env.Paths[p.text] || value != nil
 	}
 	if raw, undecoded := value.(json.RawMessage); undecoded {
 		return decode(raw)
 	}
 	return value, nil
+}
+
+// open takes a text for JSON, and returns any other value as it is.
+func (p path) open(value any) (any, error) {
+	text, isText := value.(string)
+	if !isText {
+		return value, nil
+	}
+	raw, err := validJSON(text)
+	if err == nil && !p.inJSON && !isNested(raw) && string(raw) != "null" {
+		err = parse.Invalid(raw, "is not a JSON object or array; for a part of a text, use a slice such as x[0:1]")
+	}
+	return raw, err
 }
 
 func step(from, key any) (any, error) {

@@ -21,7 +21,7 @@ func (s *source) check(kinds map[string]row.Kind) (row.Kind, error) {
 	for name := range s.resolver.used {
 		zeros[variable(name)], zoned = zeroOf(kinds[name]), zoned || kinds[name] == row.Instant
 	}
-	typed, err := expr.Compile(s.text, expr.Env(zeros), expr.Patch(s.resolver), expr.Patch(standIns{s.resolver}), expr.Optimize(false))
+	typed, err := expr.Compile(s.text, expr.Env(zeros), expr.Patch(s.resolver), expr.Patch(standIns{s}), expr.Optimize(false))
 	if err != nil {
 		return "", fmt.Errorf("%w; text becomes a number with int(x) or float(x), and a number text with string(x)", withoutSnippet(err))
 	}
@@ -38,13 +38,18 @@ func namesZone(node ast.Node) bool {
 }
 
 // standIns replaces what only this package allows by something of the same type.
-type standIns struct{ *columnResolver }
+type standIns struct{ *source }
 
 func (s standIns) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.MemberNode:
 		if !n.Method {
-			s.asJSON(&n.Node)
+			s.resolver.asJSON(&n.Node)
+		}
+	case *ast.SliceNode:
+		if slices.ContainsFunc(s.measured[n.Location().From], func(column string) bool { return s.resolver.kinds[column] == row.JSON }) {
+			s.resolver.reachesIn = true
+			n.Node = &ast.BuiltinNode{Name: "fromJSON", Arguments: []ast.Node{n.Node}}
 		}
 	case *ast.BinaryNode:
 		if n.Operator == "%" && (resultKind(n.Left) == row.Decimal || resultKind(n.Right) == row.Decimal) {
@@ -76,6 +81,8 @@ func resultKind(node ast.Node) row.Kind {
 	switch n := node.(type) {
 	case *ast.ConditionalNode:
 		parts = []ast.Node{n.Exp1, n.Exp2}
+	case *ast.VariableDeclaratorNode:
+		parts = []ast.Node{n.Expr}
 	case *ast.UnaryNode:
 		parts = []ast.Node{n.Node}
 	case *ast.BinaryNode:

@@ -41,6 +41,8 @@ type columnResolver struct {
 	kinds    map[string]row.Kind
 	// reachesIn says that a column is read as JSON without a call of fromJSON.
 	reachesIn bool
+	// implied are the calls of fromJSON that it has added.
+	implied map[ast.Node]bool
 }
 
 func (r *columnResolver) Visit(node *ast.Node) {
@@ -73,6 +75,9 @@ func (r *columnResolver) Visit(node *ast.Node) {
 		if len(n.Arguments) > 0 && slices.Contains(collectionFunctions, n.Name) || len(n.Arguments) == 1 && slices.Contains(aggregateFunctions, n.Name) {
 			r.asJSON(&n.Arguments[0])
 		}
+		for i := 0; n.Name == "concat" && i < len(n.Arguments); i++ {
+			r.asJSON(&n.Arguments[i])
+		}
 	}
 }
 
@@ -97,6 +102,7 @@ func (r *columnResolver) asJSON(node *ast.Node) {
 	if r.holdsText(*node) {
 		r.reachesIn = true
 		ast.Patch(node, &ast.BuiltinNode{Name: "fromJSON", Arguments: []ast.Node{*node}})
+		r.implied[*node] = true
 	}
 }
 

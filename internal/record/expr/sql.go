@@ -11,17 +11,18 @@ import (
 )
 
 // FromSQL returns the expression that someone who knows SQL may have meant by text,
-// or "" if it has none to offer.
-func FromSQL(text string) string {
-	t := translator{rest: sqlToken.FindAllString(text, -1)}
+// or "" if it has none to offer. It also returns the words in double quotes that it has
+// taken for columns, as isColumn allows.
+func FromSQL(text string, isColumn func(name string) bool) (translated string, columns []string) {
+	t := translator{rest: sqlToken.FindAllString(text, -1), isColumn: isColumn}
 	if len(t.rest) > maxSQLTokens {
-		return ""
+		return "", nil
 	}
-	translated := t.sequence(func(string) bool { return false })
+	translated = t.sequence(func(string) bool { return false })
 	if _, err := parseSource(translated, nil); err != nil || translated == text {
-		return ""
+		return "", nil
 	}
-	return translated
+	return translated, t.columns
 }
 
 // QuotedOperands returns the literal texts that are compared with another literal. In
@@ -52,7 +53,11 @@ var (
 
 // A translator rewrites SQL a token at a time. It need not refuse what it does not
 // know, as the result is parsed.
-type translator struct{ rest []string }
+type translator struct {
+	rest     []string
+	isColumn func(name string) bool
+	columns  []string
+}
 
 func (t *translator) peek(ahead int) string {
 	if ahead >= len(t.rest) {
@@ -110,6 +115,9 @@ func (t *translator) phrase(before []string) string {
 	case word == "in" && t.take("("):
 		return "in [" + strings.Join(t.arguments(), ", ") + "]"
 	case word == "like", word == "ilike":
+		if pattern := t.peek(0); !strings.HasPrefix(pattern, "'") && !strings.Contains(pattern, "%") { // it may be a column
+			return token
+		}
 		return "matches " + strconv.Quote(likePattern(unquoteSQL(t.next()), word == "ilike"))
 	case word == "between":
 		low := t.sequence(endsCondition)
@@ -127,10 +135,17 @@ func (t *translator) phrase(before []string) string {
 
 func isWord(token string) bool { return token[0] >= 'a' && token[0] <= 'z' }
 
-// quoted takes a text for a name if something that is no name is tested against it.
+// quoted takes a word in single quotes for a column if something that is no name is tested against it.
 func (t *translator) quoted(token string) string {
+	if name := unquoteSQL(token); token[0] == '"' {
+		if name == "" || !t.isColumn(name) {
+			return strconv.Quote(name)
+		}
+		t.columns = append(t.columns, name)
+		return Reference(name)
+	}
 	other := t.peek(1)
-	isName := other != "" && isWord(other) && sqlWords[other] == "" && other != "nil" && !slices.Contains(sqlTests, other)
+	isName := strings.HasPrefix(other, `"`) && t.isColumn(unquoteSQL(t.rest[1])) || other != "" && isWord(other) && sqlWords[other] == "" && other != "nil" && !slices.Contains(sqlTests, other)
 	isTest := slices.ContainsFunc(sqlTests, func(test string) bool { return strings.EqualFold(test, t.peek(0)) })
 	if token[0] == '`' || isTest && !isName {
 		return Reference(unquoteSQL(token))

@@ -1,95 +1,107 @@
 package expr
 
 import (
-	"cmp"
-	"regexp"
-	"strings"
+	"errors"
 	"time"
 
 	"github.com/expr-lang/expr/ast"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
 // A textStyle is how to read the numbers and dates in a text. What is only inferred
 // settles just those that the given style leaves open.
-type textStyle struct{ given, inferred parse.Style }
+type textStyle struct {
+	given, inferred parse.Style
+	// advice is for a doubtful number among decimal commas, which --decimal . would spoil.
+	advice error
+}
 
 // read tries the styles in turn. An assumed point settles nothing.
-func read[T any](s textStyle, in func(parse.Style) (T, error)) (T, error) {
+func read[T any](s textStyle, text []byte, in func(parse.Style) (T, error)) (T, error) {
 	value, err := in(s.given)
 	if s.inferred.Mark == parse.AssumedPoint {
 		s.inferred.Mark = ""
 	}
 	if err != nil && s.inferred != s.given {
-		return in(s.inferred)
+		value, err = in(s.inferred)
+	}
+	fits := func(mark parse.DecimalMark) bool {
+		s.inferred.Mark = mark
+		_, err := in(s.inferred)
+		return err == nil
+	}
+	if err != nil && s.advice != nil && fits(parse.Point) && fits(parse.Comma) {
+		err = parse.Invalidf(text, "may have a decimal mark or a thousands separator; %w", s.advice)
 	}
 	return value, err
+}
+
+// TextColumns are those whose text an expression reads as numbers, reads as dates, and
+// gives as its result. Only they show how such text is written.
+type TextColumns struct{ Numbers, Dates, Result []string }
+
+// TextColumnsOf parses text, given the kinds of its variables.
+func TextColumnsOf(text string, kinds map[string]row.Kind) (c TextColumns, err error) {
+	s, err := parseSource(text, kinds)
+	if err != nil {
+		return c, err
+	}
+	for _, reader := range s.readers() {
+		if columns := s.flowTo(reader.Arguments[0]).columns; reader.Name == "date" {
+			c.Dates = append(c.Dates, columns...)
+		} else {
+			c.Numbers = append(c.Numbers, columns...)
+		}
+	}
+	c.Result = s.flowTo(s.root).columns
+	return c, nil
+}
+
+// readers returns the calls that read text in a style.
+func (s *source) readers() (calls []*ast.BuiltinNode) {
+	ast.Find(s.root, func(node ast.Node) bool {
+		if n, ok := node.(*ast.BuiltinNode); ok && isBuiltin(n, "float", "int", "date") {
+			calls = append(calls, n)
+		}
+		return false
+	})
+	return calls
 }
 
 // findStyles sets the style of each call that reads text, and returns the result's.
 func (s *source) findStyles(input textStyle) (result textStyle) {
 	s.styles = map[int]textStyle{}
-	isLocal := func(node ast.Node) bool {
-		return is[*ast.PointerNode](node) || is[*ast.IdentifierNode](node) && columnOf(node) == ""
+	for _, reader := range s.readers() {
+		s.styles[reader.Location().From] = input.of(s.flowTo(reader.Arguments[0]))
 	}
-	ast.Find(s.root, func(node ast.Node) bool {
-		if n, ok := node.(*ast.BuiltinNode); ok && len(n.Arguments) > 0 && (n.Name == "float" || n.Name == "int" || n.Name == "date") {
-			origin := n.Arguments[0]
-			if ast.Find(origin, isLocal) != nil {
-				origin = s.root
-			}
-			s.styles[n.Location().From] = input.of(origin)
-		}
-		return false
-	})
-	return input.of(s.root)
+	return input.of(s.flowTo(s.root))
 }
 
-// of returns the style of the text that a node gives. What the input shows of its own
-// text says nothing of one that the expression has spelled anew.
-func (s textStyle) of(node ast.Node) textStyle {
-	if ast.Find(node, respells) == nil {
+const pointAdvice = `to read it with a decimal point, pass it through fromJSON(replace(x, ",", ""))`
+
+// of returns the style of a text. What the input shows of its own text says nothing
+// of one that lies within JSON, or that the expression has spelled anew.
+func (s textStyle) of(f flow) textStyle {
+	mark := s.inferred.Mark
+	switch {
+	case !f.respelled:
 		return s
+	case mark == parse.Comma && f.pointed:
+		s.advice = errors.New(pointAdvice)
+	case mark == parse.Comma:
+		s.advice = errs.Errorf("add %s to read it with a decimal comma, or, %s", errs.Decimal.With(","), pointAdvice)
 	}
-	if s.given.Mark == parse.Comma && ast.Find(node, makesPoint) != nil {
-		s.given.Mark = ""
-		return textStyle{s.given, s.given}
+	mayHaveCommas := len(f.columns) > 0 && (mark == parse.Comma || mark == "")
+	switch s.inferred = s.given; {
+	case s.given.Mark == parse.Comma && f.pointed:
+		s.given.Mark, s.inferred.Mark = "", ""
+	case s.given.Mark == "" && !mayHaveCommas:
+		s.inferred.Mark = parse.AssumedPoint
 	}
-	s.inferred = s.given
-	s.inferred.Mark = cmp.Or(s.given.Mark, parse.AssumedPoint)
 	return s
-}
-
-var doubtfulLiteral = regexp.MustCompile(`^-?[1-9]\d{0,2}[.,]\d{3}$|^\d\d?[./-]\d\d?[./-]\d{4}`)
-
-// respells reports whether a node writes separators, or takes a comma for no decimal mark.
-func respells(node ast.Node) bool {
-	separates := func(n ast.Node) bool { return strings.ContainsAny(textOf(n), ".,/") }
-	switch n := node.(type) {
-	case *ast.StringNode:
-		return doubtfulLiteral.MatchString(n.Value)
-	case *ast.BinaryNode:
-		return n.Operator == "+" && (separates(n.Left) || separates(n.Right))
-	case *ast.MemberNode:
-		return n.Method
-	case *ast.BuiltinNode:
-		switch arguments := n.Arguments; n.Name {
-		case "string", "toJSON":
-			return true
-		case "join":
-			return separates(lastOf(arguments))
-		case "split", "replace":
-			return len(arguments) > 1 && textOf(arguments[1]) == "," || len(arguments) > 2 && separates(arguments[2])
-		}
-	}
-	return false
-}
-
-func makesPoint(node ast.Node) bool {
-	n, ok := node.(*ast.BuiltinNode)
-	return ok && n.Name == "replace" && len(n.Arguments) > 2 && textOf(n.Arguments[1]) == "," && textOf(n.Arguments[2]) == "."
 }
 
 // styled splits the arguments of a function that gets its style first.
@@ -106,7 +118,7 @@ func toNumber(v ...any) (any, error) {
 	case int64:
 		return int(value), nil
 	case string:
-		plain, err := read(style, func(s parse.Style) ([]byte, error) {
+		plain, err := read(style, []byte(value), func(s parse.Style) ([]byte, error) {
 			if style.inferred.Mark == parse.AssumedPoint { // as in a column of decimals
 				s.Mark = parse.AssumedPoint
 			}
@@ -126,7 +138,7 @@ func toInteger(v ...any) (any, error) {
 	if !isText {
 		return round("int", value)
 	}
-	plain, err := read(style, func(s parse.Style) ([]byte, error) { return s.AppendInteger(nil, []byte(text)) })
+	plain, err := read(style, []byte(text), func(s parse.Style) ([]byte, error) { return s.AppendInteger(nil, []byte(text)) })
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +146,7 @@ func toInteger(v ...any) (any, error) {
 }
 
 // toText gets, after the value, the kind of the column that it is, if it is one.
-func toText(v ...any) (any, error) {
+func (z zone) toText(v ...any) (any, error) {
 	switch value := v[0].(type) {
 	case float64:
 		return formatNumber(value), nil
@@ -142,7 +154,7 @@ func toText(v ...any) (any, error) {
 		if v[1] == row.Date {
 			return string(row.AppendTime(nil, row.Date, value)), nil
 		}
-		return string(appendTime(nil, value)), nil
+		return string(z.appendAsText(nil, value)), nil
 	}
 	return callBuiltin("string", v[0])
 }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -107,7 +108,7 @@ func (z zone) now(...any) (any, error) { return time.Now().In(z.location), nil }
 // literal reads a time that the expression spells out, whatever the input's format.
 func (z zone) literal(text string) (any, error) {
 	style := parse.Style{Zone: z.style.Zone}
-	return z.toTime(textStyle{style, z.style}, text)
+	return z.toTime(textStyle{given: style, inferred: z.style}, text)
 }
 
 // toTime is date: of a text alone, or with a layout of Go's and perhaps a zone.
@@ -121,7 +122,7 @@ func (z zone) toTime(v ...any) (any, error) {
 		layout, _ := v[2].(string)
 		return z.parseAsGo(len(v) > 3 || strings.Contains(layout, "07") || strings.Contains(layout, "MST"), v[1:]...)
 	}
-	at, err := read(style, func(s parse.Style) (any, error) {
+	at, err := read(style, []byte(text), func(s parse.Style) (any, error) {
 		spec := parse.Spec{Kind: row.Timestamp, Style: s}
 		if hasZone(s, []byte(text)) {
 			spec.Kind = row.Instant
@@ -177,7 +178,20 @@ func (z zone) checkFits(at time.Time, kind row.Kind) error {
 	if _, offset := at.Zone(); z.style.Zone != "" || kind != row.Date && kind != row.Timestamp || offset == 0 && at.Location() != shiftedToUTC {
 		return nil
 	}
-	return errs.Errorf("the result has a time zone, which a column without one would lose; to store it as the time in one zone, name that, as in %s", errs.Timezone.With("UTC"))
+	if at.Location() == shiftedToUTC {
+		return errs.Errorf("the result has a time zone, which a column without one would lose; to store it as the time in one zone, name that, as in %s", errs.Timezone.With("UTC"))
+	}
+	name := cmp.Or(at.Location().String(), at.Format("-07:00"))
+	return errs.Errorf(`the result is in %s, which a column without a time zone would lose; to store the time there, end with .Format("2006-01-02 15:04:05.999999"), `+
+		"or add %s if the input's times with no zone are there too", name, errs.Timezone.With(name))
+}
+
+// appendAsText leaves out the offset of an instant that is in UTC only because no zone is named.
+func (z zone) appendAsText(text []byte, at time.Time) []byte {
+	if z.style.Zone == "" && (at.Location() == z.location || at.Location() == shiftedToUTC) {
+		at = at.In(noZone)
+	}
+	return appendTime(text, at)
 }
 
 // appendTime writes an instant with its offset.

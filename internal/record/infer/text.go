@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
@@ -21,21 +22,56 @@ func (p *Profile) observeInside(text []byte, at Position) {
 	}
 }
 
-// TextStyle returns how the numbers and dates within the texts of some columns are
-// written, going by those and by all the input's columns. Where they disagree, or
-// where the input's locale is in doubt, it leaves the choice open.
-func TextStyle(used, all []*Profile, given parse.Style, o Options) parse.Style {
+// TextStyle returns how to read the numbers within the texts of some columns, and the
+// dates within those of others. Each column goes by its own text and by the input's
+// typed columns, never by another's text. Unless they all come to the same, or where
+// the input's locale is in doubt, the choice stays open.
+func TextStyle(numbers, dates, all []*Profile, given parse.Style, o Options) (parse.Style, []notice.Notice) {
 	in, _ := newInference(all, o)
-	for _, p := range used {
-		if p.inside != nil {
-			in.mark.add(&p.inside.mark)
-			in.order.add(&p.inside.order)
-		}
-	}
+	in.notes = nil
 	style := given
-	style.Order, style.Mark = cmp.Or(given.Order, in.order.order()), cmp.Or(given.Mark, in.mark.mark())
-	if style.Mark == "" && !in.mark.decided() && !o.Semicolons {
+	style.Order = cmp.Or(given.Order, agreed(dates, func(inside *Profile) parse.DateOrder {
+		inside.order.add(&in.order)
+		return inside.order.order()
+	}))
+	commasAbout := o.Semicolons
+	style.Mark = cmp.Or(given.Mark, agreed(numbers, func(inside *Profile) parse.DecimalMark {
+		inside.mark.add(&in.mark)
+		commasAbout = commasAbout || inside.mark.second.seen()
+		return inside.mark.mark()
+	}))
+	if style.Mark == "" && !commasAbout {
 		style.Mark = parse.AssumedPoint
 	}
-	return style
+	if style.Mark == parse.Comma && given.Mark == "" {
+		for _, p := range numbers {
+			proof := insideOf(p).mark
+			proof.add(&in.mark)
+			in.note(p, "is taken to have a decimal comma within its text, going by %s", &proof.second)
+		}
+	}
+	return style, in.notes
+}
+
+// agreed returns the choice that all the columns make, or else the zero value. With no
+// columns, it is that of one which shows nothing.
+func agreed[S comparable](columns []*Profile, choose func(inside *Profile) S) (choice S) {
+	if len(columns) == 0 {
+		return choose(&Profile{})
+	}
+	choice = choose(insideOf(columns[0]))
+	for _, p := range columns[1:] {
+		if choose(insideOf(p)) != choice {
+			choice = *new(S)
+		}
+	}
+	return choice
+}
+
+// insideOf returns a copy of what LookInside has gathered.
+func insideOf(p *Profile) *Profile {
+	if p.inside == nil {
+		return &Profile{}
+	}
+	return new(*p.inside)
 }

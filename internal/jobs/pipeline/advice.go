@@ -21,8 +21,11 @@ func (p *plan) checkNUL(index int, field row.Field) error {
 	return p.inColumn(index, format.ErrNUL)
 }
 
-// adviseOnNUL adds the assignment that mends a field to the error of one with a NUL.
-func adviseOnNUL(err error) error {
+// advise adds to the error of a field the assignment that mends it, if one does.
+func advise(err error) error {
+	if errors.Is(err, format.ErrSameFlatName) {
+		return fmt.Errorf("%w, and --set COLUMN=KEY.MEMBER takes a value from one", err)
+	}
 	at, named := errors.AsType[*errs.ColumnError](err)
 	if !named || !errors.Is(err, format.ErrNUL) {
 		return err
