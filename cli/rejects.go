@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/cli/internal/term"
 	"github.com/tranche/tranche/internal/admin/rejectfile"
 	"github.com/tranche/tranche/internal/admin/report"
@@ -60,8 +61,6 @@ func (s *session) rejects(reader report.Reader, id int64, out string) error {
 		rejects = rowsAsCSV(rejects)
 	}
 	switch {
-	case out == "-":
-		return rejectfile.Stream(s.Stdout, rejects)
 	case out != "":
 		return s.saveRejects(e, targetLedger, rejects, out)
 	case s.json:
@@ -146,10 +145,18 @@ func (s *session) saveRejects(e history.Execution, targetLedger ledger.Ledger, r
 	if err != nil {
 		return err
 	}
+	if path == "-" {
+		flags, err := saver.Stream(s.Stdout, rejects)
+		s.adviseFlags("them", flags)
+		return err
+	}
 	saver.Path = path
 	files, err := saver.Save(rejects)
 	if err != nil {
 		return err
+	}
+	for _, file := range files {
+		s.adviseFlags(term.Printable(file.Path), file.Flags)
 	}
 	if s.json {
 		return printJSON(s, map[string][]rejectfile.File{"files": files})
@@ -160,7 +167,13 @@ func (s *session) saveRejects(e history.Execution, targetLedger ledger.Ledger, r
 	return nil
 }
 
-// saverFor finds the instance's header, and every file that it has used.
+func (s *session) adviseFlags(what, flags string) {
+	if flags != "" {
+		s.log.Warn(fmt.Sprintf("load %s with %s, or the records may not be read as the others were", what, flags))
+	}
+}
+
+// saverFor finds the instance's headers, and every file that it has used.
 func (s *session) saverFor(e history.Execution, targetLedger ledger.Ledger) (saver rejectfile.Saver, err error) {
 	for _, path := range []string{s.store.Repository().Location, targetLedger.DB.Location} {
 		saver.Keep = append(saver.Keep, path, path+"-wal", path+"-shm")
@@ -174,6 +187,7 @@ func (s *session) saverFor(e history.Execution, targetLedger ledger.Ledger) (sav
 			saver.Keep = append(saver.Keep, filesNamed(s.stopping, value)...)
 		}
 	}
+	saver.Sources = map[string]chunk.Header{}
 	steps, err := targetLedger.Steps(s.stopping, e.Token)
 	for _, step := range steps {
 		headers, err := ledger.StepRef{Ledger: targetLedger, Step: step.ID}.Sections(s.stopping)
@@ -182,6 +196,7 @@ func (s *session) saverFor(e history.Execution, targetLedger ledger.Ledger) (sav
 		}
 		for _, header := range headers {
 			saver.Keep, saver.Header = append(saver.Keep, header.Source), header.Bytes
+			saver.Sources[header.Source] = header
 		}
 	}
 	return saver, err

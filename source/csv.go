@@ -76,9 +76,10 @@ type CSV[T any] struct {
 
 	// Comment starts the lines that are left out, wherever they are.
 	Comment string
-	// Escape is "backslash" for files that escape as MySQL and COPY do. By default
-	// a quote is doubled, and signs of escapes are pointed out; "none" says that every
-	// backslash is text.
+	// Escape is "backslash" for files that escape as MySQL and COPY do, or
+	// "backslash-quoted" to say as well that quotes enclose fields. "pairs" reads only
+	// \" and \\, "quote" only \", and "none" makes every backslash text. By default
+	// "pairs" or "quote" is detected, and signs of other escapes are pointed out.
 	Escape string
 }
 

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/location/textfile"
@@ -65,19 +66,23 @@ func CommentAsHeader(header []byte) error {
 	return errs.Errorf("%s is taken for the header; %w", parse.Excerpt(header), commentAdvice(header))
 }
 
+// CommentPrefix returns a usual start of comments that the line has, and none of the lines
+// to keep. It is empty if there is none.
+func CommentPrefix(line []byte, keep ...[]byte) string {
+	for _, prefix := range []string{UsualComment, "# ", "##", "//", "--", "%", "% ", "%%"} {
+		starts := func(text []byte) bool { return bytes.HasPrefix(text, []byte(prefix)) }
+		if starts(line) && !slices.ContainsFunc(keep, starts) {
+			return prefix
+		}
+	}
+	return ""
+}
+
 // commentAdvice says how to be rid of a comment without losing the lines to keep,
 // which may start with # too.
 func commentAdvice(comment []byte, keep ...[]byte) error {
-prefixes:
-	for _, prefix := range []string{UsualComment, "# ", "##"} {
-		for _, line := range keep {
-			if bytes.HasPrefix(line, []byte(prefix)) {
-				continue prefixes
-			}
-		}
-		if bytes.HasPrefix(comment, []byte(prefix)) {
-			return errs.Errorf("if all lines that start with %q are comments, add %s", prefix, errs.Comment.With(prefix))
-		}
+	if prefix := CommentPrefix(comment, keep...); prefix != "" {
+		return errs.Errorf("if all lines that start with %q are comments, add %s", prefix, errs.Comment.With(prefix))
 	}
 	return errs.Errorf("if it is a comment, remove it, as %s would leave out other lines too", errs.Comment)
 }

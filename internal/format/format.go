@@ -48,6 +48,11 @@ type File struct {
 	// KnownShape is the [Info.Shape] of an earlier launch or an earlier file, if
 	// there is one. It may be another format's.
 	KnownShape json.RawMessage
+	// KnownRule is this very file's [Info.Rule] in an earlier launch, if it had one.
+	KnownRule string
+	// Legacy says that the first release began the load, so that nothing may be detected
+	// which it did not know of.
+	Legacy bool
 	// OnRead, if set, is to be called whenever input arrives, so that a long
 	// stretch with no records is not taken for a stall.
 	OnRead func()
@@ -97,6 +102,9 @@ type Info struct {
 	// Shape, if set, is what the format had to guess. It is stored, and comes back
 	// as [File.KnownShape], so that an edit of the file cannot change the guess.
 	Shape json.RawMessage
+	// Rule, if set, is a word for what was guessed that holds for this file alone. It
+	// comes back as [File.KnownRule].
+	Rule string
 }
 
 // A Record is the bytes that a [Parser] takes, and where they are in the file.
@@ -132,7 +140,7 @@ type Options struct {
 	Trim       bool
 	// Comment starts the lines that are left out.
 	Comment string `json:",omitempty"`
-	// Escape is "backslash", "none" or empty.
+	// Escape is a csv.Escape.
 	Escape string `json:",omitempty"`
 	// Root is the path of the array that holds a JSON file's records.
 	Root string `json:",omitempty"`

@@ -48,8 +48,9 @@ type Framing struct {
 	Rewrite func(record []byte) []byte
 	// Warn is asked about records of several lines, until it returns a warning.
 	Warn func(record []byte) error
-	// WarnOfBackslash is asked in the same way about records that have one.
-	WarnOfBackslash func(record []byte) error
+	// Watch is asked in the same way about records that have the byte Watched.
+	Watch   func(record []byte) error
+	Watched byte
 }
 
 func (f *Framing) leavesOut(record []byte) bool {
@@ -169,8 +170,8 @@ func (r *textReader) scan(f Framing, visit Visitor, warn func(line int64, proble
 		if f.Warn != nil && r.Line() > record.Line+1 {
 			f.Warn = ask(f.Warn)
 		}
-		if f.WarnOfBackslash != nil && bytes.IndexByte(record.Bytes, '\\') >= 0 {
-			f.WarnOfBackslash = ask(f.WarnOfBackslash)
+		if f.Watch != nil && bytes.IndexByte(record.Bytes, f.Watched) >= 0 {
+			f.Watch = ask(f.Watch)
 		}
 		for ; f.BlankIsNull && blanks > 0; blanks, null.Line = blanks-1, null.Line+1 {
 			if err := visit(&null); err != nil {

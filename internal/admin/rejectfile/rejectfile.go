@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/location/local"
@@ -26,32 +27,34 @@ const maxFiles = 200
 type File struct {
 	Path    string `json:"path"`
 	Records int64  `json:"records"`
+	// Flags, if there are any, make a load read it as its records were read.
+	Flags string `json:"flags,omitempty"`
 }
 
 // Saver saves one instance's rejects.
 type Saver struct {
-	// Path is the file to write. Records of another step, or under another header,
-	// cannot be loaded with the first and go beside it: bad.csv, bad-2.csv.
+	// Path is the file to write. Records of another step, or with another header or
+	// dialect, cannot be loaded with the first and go beside it: bad.csv, bad-2.csv.
 	Path string
 	// Keep are files that must not be replaced.
 	Keep []string
 	// Header is what the file holds if there are no rejects.
 	Header []byte
+	// Sources are the headers of the files that were read, by name.
+	Sources map[string]chunk.Header
 }
-
-// shape is what the records of one file have in common.
-type shape struct{ step, header string }
 
 // pending is a file that is being written.
 type pending struct {
 	File
-	shape
+	content
 	draft *local.Draft
 }
 
 // Save writes every file in full before any takes its name.
 func (s Saver) Save(rejects iter.Seq2[ledger.Rejected, error]) (files []File, err error) {
 	var open []*pending
+	sources := s.dialects()
 	defer func() {
 		for _, p := range open {
 			_ = p.draft.Discard() // it fails for one that was published
@@ -71,12 +74,12 @@ func (s Saver) Save(rejects iter.Seq2[ledger.Rejected, error]) (files []File, er
 		if err != nil {
 			return nil, err
 		}
-		p, err := find(shape{r.Step, string(r.Header)})
+		p, err := find(sources.shapeOf(r))
 		if err != nil {
 			return nil, err
 		}
 		p.Records++
-		writeLine(p.draft.Writer, r.Record)
+		p.write(p.draft.Writer, r.Record)
 	}
 	if len(open) == 0 {
 		if _, err := find(shape{header: string(s.Header)}); err != nil {
@@ -92,13 +95,14 @@ func (s Saver) Save(rejects iter.Seq2[ledger.Rejected, error]) (files []File, er
 		if err := local.Publish(p.draft.Path(), p.Path); err != nil {
 			return files, err
 		}
+		p.Flags = p.flags()
 		files = append(files, p.File)
 	}
 	return files, nil
 }
 
 func (s Saver) begin(number int, of shape) (p *pending, err error) {
-	p = &pending{File: File{Path: s.Path}, shape: of}
+	p = &pending{File: File{Path: s.Path}, content: content{shape: of}}
 	if number > maxFiles {
 		return nil, fmt.Errorf("the rejects come under more than %d different headers; read them with --json", maxFiles)
 	}
@@ -113,7 +117,7 @@ func (s Saver) begin(number int, of shape) (p *pending, err error) {
 		return nil, fmt.Errorf("cannot write %s: %w", p.Path, errors.Unwrap(err))
 	}
 	if of.header != "" {
-		writeLine(p.draft.Writer, []byte(of.header))
+		p.write(p.draft.Writer, []byte(of.header))
 	}
 	return p, nil
 }
@@ -134,29 +138,23 @@ func (s Saver) checkReplaceable(path string) error {
 	return nil
 }
 
-// Stream writes rejects that all have one header.
-func Stream(w io.Writer, rejects iter.Seq2[ledger.Rejected, error]) error {
-	out := bufio.NewWriter(w)
-	var first *shape
+// Stream writes rejects that all have one header, and returns their [File.Flags].
+func (s Saver) Stream(w io.Writer, rejects iter.Seq2[ledger.Rejected, error]) (flags string, err error) {
+	out, sources := bufio.NewWriter(w), s.dialects()
+	var all content
+	first := true
 	for r, err := range rejects {
-		this := shape{r.Step, string(r.Header)}
-		switch {
+		switch this := sources.shapeOf(r); {
 		case err != nil:
-			return err
-		case first == nil:
-			if first = &this; len(r.Header) > 0 {
-				writeLine(out, r.Header)
+			return "", err
+		case first:
+			if all.shape, first = this, false; len(r.Header) > 0 {
+				all.write(out, r.Header)
 			}
-		case *first != this:
-			return errors.New("the rejects come from several steps or under several headers; give --out a file's name, and each gets its own")
+		case all.shape != this:
+			return "", errors.New("the rejects come from several steps, or under several headers or dialects; give --out a file's name, and each gets its own")
 		}
-		writeLine(out, r.Record)
+		all.write(out, r.Record)
 	}
-	return out.Flush()
-}
-
-// writeLine leaves any error for Flush.
-func writeLine(out *bufio.Writer, line []byte) {
-	_, _ = out.Write(line)
-	_ = out.WriteByte('\n')
+	return all.flags(), out.Flush()
 }

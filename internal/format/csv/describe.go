@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
@@ -23,18 +24,14 @@ func (s Shape) hasTitle(sample Sample) bool {
 	return false
 }
 
-func (s Shape) warnings(sample Sample) (warnings []error) {
-	if s.doubt != nil {
-		warnings = append(warnings, s.doubt)
-	}
+func (s Shape) warnings(sample Sample, named Escape) (warnings []error) {
+	warnings = slices.DeleteFunc([]error{s.commentDoubt, s.doubt}, func(doubt error) bool { return doubt == nil })
 	if line := sample.Line + int64(s.Lines); s.Titles > 0 && s.hasTitle(sample) {
 		warnings = append(warnings, errs.Errorf("all that is above line %d is left out as a title; if that is right, %s says so", line, headerOn(line)))
 	}
-	switch {
-	case s.Escape == quotesAndBackslashes:
-		warnings = append(warnings, errs.Errorf(`\" is read as a quote and \\ as one backslash, and other backslashes are text; %s reads \n and \N too, and %s reads none`, useEscapes, useNone))
-	case s.Escape == Backslash && !s.NoQuotes && s.Delimiter != ',' && s.Delimiter != ';':
-		warnings = append(warnings, errs.Errorf("the quotes around fields are dropped; if they are text, as where COPY wrote the file, add %s", errs.NoQuotes))
+	if s.Escape == Pairs && named != Pairs {
+		warnings = append(warnings, errs.Errorf(`\" is read as a quote and \\ as one backslash, and other backslashes are text; if that is right, %s says so; %s reads \n and \N too, and %s reads none`,
+			Pairs.setting(), useEscapes, useNone))
 	}
 	return warnings
 }
@@ -54,4 +51,29 @@ func (s Shape) facts() []string {
 		}
 	}
 	return facts
+}
+
+// Settings returns those that make a file which starts with text be read in this dialect.
+// It leaves out what is detected anyway, unless an edit of a value could change that.
+func (d Dialect) Settings(text []byte, noHeader bool) (settings []errs.Setting) {
+	hints := Hints{NoHeader: noHeader, NoQuotes: d.NoQuotes}
+	if d.Escape != "" {
+		hints.Escape = d.rule()
+	}
+	sample := Sample{Text: text, Whole: true, Line: 1}
+	found, err := Detect(sample, hints)
+	if err != nil || found.delimiter() != d.delimiter() {
+		settings, hints.Delimiter = append(settings, d.setting()), d.delimiter()
+		found, err = Detect(sample, hints)
+	}
+	if !noHeader && (err != nil || found.Titles > 0) {
+		settings = append(settings, errs.NoTitles)
+	}
+	if d.Escape != "" || bytes.IndexByte(text, '\\') >= 0 && (err != nil || found.Escape != "") {
+		settings = append(settings, d.rule().setting())
+	}
+	if d.NoQuotes {
+		settings = append(settings, errs.NoQuotes)
+	}
+	return settings
 }

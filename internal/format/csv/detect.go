@@ -23,6 +23,25 @@ type Hints struct {
 	NoQuotes  bool
 	// NoTitles says that the first row is the header, whatever it looks like.
 	NoTitles bool
+	// Nulls are the texts that stand for NULL.
+	Nulls []string
+	// Legacy leaves out the search for comments and unusual delimiters.
+	Legacy bool
+}
+
+// read reads the sample with a delimiter, and with escapes and quotes as far as they are known.
+func (h Hints) read(s Sample, delimiter string, padded bool) table {
+	d := Dialect{Padded: padded, NoQuotes: h.NoQuotes, Escape: h.Escape}.delimitedBy(delimiter)
+	switch h.Escape {
+	case Backslash:
+		return s.readEscaped(d)
+	case BackslashQuoted:
+		d.Escape = Backslash
+	case QuoteOnly:
+		d.Escape = ""
+	default:
+	}
+	return s.read(d)
 }
 
 // Shape is what a sample shows about a file. It is stored, so fields may be added
@@ -43,13 +62,13 @@ type Shape struct {
 	// Short counts the rows that lack fields, of Rows.
 	Short, Rows int
 
-	// doubt is a warning about what was detected.
-	doubt error
+	// doubt is a warning about what was detected, and commentDoubt about what was left out.
+	doubt, commentDoubt error
 }
 
 // Detect works out a file's shape, or says which option must settle it.
 func Detect(sample Sample, hints Hints) (Shape, error) {
-	if hints.NoHeader || hints.NoTitles || len(sample.Comment) > 0 {
+	if hints.NoHeader || hints.NoTitles || hints.Legacy || len(sample.Comment) > 0 {
 		return sample.detect(hints, false)
 	}
 	comments, doubt, err := sample.findComments(hints)
@@ -57,13 +76,11 @@ func Detect(sample Sample, hints Hints) (Shape, error) {
 		return Shape{}, err
 	}
 	if len(comments) == 0 {
-		shape, err := sample.detect(hints, false)
-		shape.doubt = cmp.Or(doubt, shape.doubt)
-		return shape, err
+		return sample.detect(hints, false)
 	}
 	lines := comments[len(comments)-1].LinesAbove + 1
 	shape, err := sample.after(lines).detect(hints, true)
-	shape.Titles, shape.Lines, shape.doubt = shape.Titles+len(comments), shape.Lines+lines, cmp.Or(doubt, shape.doubt)
+	shape.Titles, shape.Lines, shape.commentDoubt = shape.Titles+len(comments), shape.Lines+lines, doubt
 	return shape, err
 }
 
@@ -76,11 +93,13 @@ func (s Sample) detect(hints Hints, belowComments bool) (shape Shape, err error)
 	if len(t.rows) == 0 {
 		return Shape{}, s.whyNoRows(t.Dialect)
 	}
-	header := 0
+	var header int
+	var headerDoubt error
 	if !hints.NoHeader && !hints.NoTitles {
 		if header, err = t.findHeader(adviser{s, hints, t, belowComments}); err != nil {
 			return Shape{}, err
 		}
+		headerDoubt = s.doubtHeader(t, header)
 	}
 	if hints.NoHeader {
 		t.Padded = t.Padded && !slices.ContainsFunc(t.rows, func(r sampleRow) bool { return !t.isPadded(r) })
@@ -94,10 +113,10 @@ func (s Sample) detect(hints Hints, belowComments bool) (shape Shape, err error)
 		}
 		shape = t.shape(header)
 	}
-	if shape.doubt = s.doubtDelimiter(t, hints); shape.doubt == nil && !hints.NoHeader {
-		shape.doubt = s.doubtUnits(t, header)
+	if shape.doubt = cmp.Or(headerDoubt, s.doubtDelimiter(t, hints)); shape.doubt == nil && !hints.NoHeader {
+		shape.doubt = s.doubtUnits(t, header, hints.Nulls)
 	}
-	shape.Escape, err = s.detectEscape(t, header)
+	shape.Escape, err = s.detectEscape(t, header, hints)
 	return shape, err
 }
 
@@ -116,10 +135,12 @@ func (s Sample) whyNoRows(d Dialect) error {
 }
 
 // MatchKnown finds a known header in a sample, and returns its shape there. What a
-// file's start showed once is not guessed again after an edit.
-func MatchKnown(sample Sample, known Shape) (Shape, bool) {
-	t := sample.read(known.Dialect)
+// file's start showed once is not guessed again after an edit. Escapes and quotes are
+// each file's own, so they go by the hints.
+func MatchKnown(sample Sample, known Shape, hints Hints) (Shape, bool) {
+	t := hints.read(sample, known.delimiter(), known.Padded)
 	if known.Header == nil {
+		known.Dialect = t.Dialect
 		return known, slices.ContainsFunc(t.rows, func(r sampleRow) bool { return r.width() == known.Width }) &&
 			(known.Width > 1 || t.width == 1)
 	}

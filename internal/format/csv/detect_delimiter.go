@@ -18,31 +18,21 @@ type trial struct {
 	misfits int
 	// first is the first row that has the delimiter, or -1.
 	first int
-	// ragged counts the rows of an unusual width.
-	ragged int
 }
 
 func (tr trial) compare(other trial) int {
-	return cmp.Or(cmp.Compare(tr.misfits, other.misfits), cmp.Compare(tr.first, other.first), cmp.Compare(tr.ragged, other.ragged))
+	return cmp.Or(cmp.Compare(tr.misfits, other.misfits), cmp.Compare(tr.first, other.first), cmp.Compare(tr.ragged(tr.first), other.ragged(other.first)))
 }
 
 func (s Sample) try(delimiter string, hints Hints) trial {
-	d, read := Dialect{NoQuotes: hints.NoQuotes, Escape: hints.Escape}.delimitedBy(delimiter), s.read
-	if d.Escape == Backslash {
-		read = s.readEscaped
-	}
-	t := read(d)
+	t := hints.read(s, delimiter, false)
 	if len(t.rows) > 0 && t.isPadded(t.rows[len(t.rows)/2]) {
-		d.Padded = true
-		t = read(d)
+		t = hints.read(s, delimiter, true)
 	}
 	tr := trial{table: t, first: slices.IndexFunc(t.rows, func(r sampleRow) bool { return r.width() > 1 })}
 	for _, r := range t.rows[max(tr.first, 0):] {
 		if r.width() <= 1 || r.cutsQuotes() {
 			tr.misfits++
-		}
-		if r.width() != t.width {
-			tr.ragged++
 		}
 	}
 	return tr
@@ -67,7 +57,7 @@ func (r sampleRow) cutsQuotes() bool {
 
 // explains reports whether the trial makes whole rows of the other's supposed title and header.
 func (tr trial) explains(other trial) bool {
-	return tr.first == 0 && other.first > 0 && other.first < len(tr.rows) && tr.ragged*2 < len(tr.rows) &&
+	return tr.first == 0 && other.first > 0 && other.first < len(tr.rows) && tr.ragged(0)*2 < len(tr.rows) &&
 		!slices.ContainsFunc(tr.rows[:other.first+1], func(r sampleRow) bool { return r.width() != tr.width })
 }
 
@@ -76,7 +66,7 @@ func (s Sample) bestTable(hints Hints) (table, error) {
 		return s.try(hints.Delimiter, hints).table, nil
 	}
 	t, err := s.usualTable(hints)
-	if unusual, found := s.unusualTable(hints, t); found {
+	if unusual, found := s.unusualTable(hints, t); found && !hints.Legacy {
 		return unusual, nil
 	}
 	return t, err

@@ -10,14 +10,14 @@ import (
 )
 
 var (
-	useEscapes = errs.Escape.With(string(Backslash))
-	useNone    = errs.Escape.With(string(NoEscape))
+	useEscapes = Backslash.setting()
+	useNone    = NoEscape.setting()
 	errEscapes = errs.Errorf("the record seems to have backslash escapes, as MySQL and COPY write them; add %s", useEscapes)
 )
 
 // mayEscape reports whether nothing has said what a backslash means.
 func (d Dialect) mayEscape() bool {
-	return (d.Escape == "" || d.Escape == quotesAndBackslashes) && d.Delimiter != '\\'
+	return (d.Escape == "" || d.Escape == Pairs) && d.Delimiter != '\\'
 }
 
 func (d Dialect) escaped() Dialect {
@@ -50,8 +50,8 @@ func (d Dialect) needsEscapes(record []byte, width int) bool {
 
 // detectEscape refuses a sample whose rows line up only if backslashes are escapes. If
 // they line up anyway, and quotes are escaped, it returns the rule for that.
-func (s Sample) detectEscape(t table, header int) (Escape, error) {
-	if !t.mayEscape() || bytes.IndexByte(s.Text, '\\') < 0 {
+func (s Sample) detectEscape(t table, header int, hints Hints) (Escape, error) {
+	if hints.Escape != "" || !t.mayEscape() || bytes.IndexByte(s.Text, '\\') < 0 {
 		return t.Escape, nil
 	}
 	escaped := s.readEscaped(t.Dialect)
@@ -61,8 +61,8 @@ func (s Sample) detectEscape(t table, header int) (Escape, error) {
 				s.Line+int64(escaped.rows[i].linesAbove), useEscapes, useNone)
 		}
 	}
-	if slices.ContainsFunc(t.rows[header:], func(r sampleRow) bool { return t.escapesQuote(r.raw) }) {
-		return quotesAndBackslashes, nil
+	if slices.ContainsFunc(t.rows[min(header, len(t.rows)):], func(r sampleRow) bool { return t.escapesQuote(r.raw) }) {
+		return Pairs, nil
 	}
 	return "", nil
 }
@@ -98,53 +98,9 @@ func (t table) misfits(first int) (count int) {
 	return count
 }
 
-// readEscaped reads the sample with [Backslash], and decides whether quotes enclose fields.
-// COPY's never do, and it does not escape them; MySQL puts them around all of a column's
-// values or none. So they are text unless an escape, a column or the rows' widths show
-// otherwise, or the file is plain CSV with no stray quote.
-func (s Sample) readEscaped(d Dialect) table {
-	d = d.escaped()
-	t := s.read(d)
-	d.NoQuotes = true
-	literal := s.read(d)
-	isCSV := (d.Delimiter == ',' || d.Delimiter == ';') && !t.unclosed && !slices.ContainsFunc(t.rows, hasBareQuote)
-	if !isCSV && !slices.ContainsFunc(literal.rows, hasEscapedQuote) && !t.quotesAColumn() && literal.misfits(0) <= t.misfits(0) {
-		t = literal
-	}
-	t.EmptyIsText = t.NoQuotes || slices.ContainsFunc(t.rows, func(r sampleRow) bool { return slices.ContainsFunc(r.fields, isNull) })
-	return t
-}
-
-func isNull(f row.Field) bool { return f.Form == row.Absent }
-
-func hasEscapedQuote(r sampleRow) bool { return escapedQuote.Match(r.raw) }
-
-func hasBareQuote(r sampleRow) bool {
-	return r.broken || slices.ContainsFunc(r.fields, func(f row.Field) bool { return f.Form == row.Unquoted && bytes.IndexByte(f.Text, '"') >= 0 })
-}
-
-// quotesAColumn reports whether some column has quotes around all its values, a header aside.
-func (t table) quotesAColumn() bool {
-	if t.misfits(0) > len(t.rows)/2 || t.unclosed {
-		return false
-	}
-	rows := t.rows[min(1, len(t.rows)/2):]
-	for column := range t.width {
-		has := func(form row.Form) bool {
-			return slices.ContainsFunc(rows, func(r sampleRow) bool { return column < r.width() && r.fields[column].Form == form })
-		}
-		if has(row.Quoted) && !has(row.Unquoted) {
-			return true
-		}
-	}
-	return false
-}
-
 var (
 	// copyEscapes matches text whose every backslash is one that COPY or MySQL would write.
 	copyEscapes = regexp.MustCompile(`^(?s:[^\\]|\\[\\bfnrtvN0Z"])*$`)
-	// escapedQuote matches a quote after an odd number of backslashes.
-	escapedQuote = regexp.MustCompile(`(^|[^\\])(\\\\)*\\"`)
 	// windowsPath matches the start of C:\temp, but not of its escaped form.
 	windowsPath = regexp.MustCompile(`\b[A-Za-z]:\\[^\\]`)
 )
@@ -162,7 +118,7 @@ type escapeWatch struct {
 func (w *escapeWatch) warn(record []byte) error {
 	w.quote, w.pair = w.quote || w.escapesQuote(record), w.pair || bytes.Contains(record, []byte(`\\`))
 	if w.quote && w.pair {
-		return errs.Errorf(`\" is read as a quote, but \\ as two backslashes; for one rule, load the file with %s or %s`, useEscapes, useNone)
+		return errs.Errorf(`\" is read as a quote, but \\ as two backslashes; for one rule, load the file with %s, %s or %s`, Pairs.setting(), useEscapes, useNone)
 	}
 	if w.literal {
 		return nil

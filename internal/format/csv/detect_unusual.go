@@ -35,21 +35,26 @@ func (s Sample) candidates() (runs []string) {
 
 // even reports whether nearly all rows have one width, from the first that has the delimiter.
 func (tr trial) even() bool {
-	return tr.first >= 0 && tr.width > 1 && tr.rows[tr.first].width() == tr.width && tr.ragged*4 <= len(tr.rows)-tr.first
+	return tr.first >= 0 && tr.width > 1 && tr.rows[tr.first].width() == tr.width && tr.ragged(tr.first)*4 <= len(tr.rows)-tr.first
 }
 
-// unusualTable finds a delimiter that can be little else: a control character, or
-// signs that read the same backwards, such as ~|~ and ::. It is given what the usual
-// delimiters make of the sample.
+// isUnusual reports whether a run of signs can be little else than a delimiter: a control
+// character, or signs that read the same backwards, such as ~|~ and ::.
+func isUnusual(run string) bool {
+	backwards := []byte(run)
+	slices.Reverse(backwards)
+	// What starts and ends with a comma, semicolon or tab is fields, as in ,?,
+	return control.MatchString(run) || len(run) > 1 && run == string(backwards) && !strings.ContainsAny(run[:1], ",;\t")
+}
+
+// unusualTable finds such a delimiter, given what the usual ones make of the sample.
 func (s Sample) unusualTable(hints Hints, usual table) (table, bool) {
 	for _, run := range s.candidates() {
-		backwards := []byte(run)
-		slices.Reverse(backwards)
-		// What starts and ends with a comma, semicolon or tab is fields, as in ,?,
-		if control.MatchString(run) || len(run) > 1 && run == string(backwards) && !strings.ContainsAny(run[:1], ",;\t") {
-			if tr := s.try(run, hints); tr.beats(usual, hints) {
-				return tr.table, true
-			}
+		if !isUnusual(run) {
+			continue
+		}
+		if tr := s.try(run, hints); tr.beats(usual, hints) {
+			return tr.table, true
 		}
 	}
 	return table{}, false
@@ -59,15 +64,20 @@ func (s Sample) unusualTable(hints Hints, usual table) (table, bool) {
 func (tr trial) beats(usual table, hints Hints) bool {
 	run := tr.delimiter()
 	usualStart := slices.IndexFunc(usual.rows, func(r sampleRow) bool { return r.width() == usual.width })
-	// The usual delimiter is no rival if it is only ever part of the run.
-	rivalled := usual.width > 1 && usual.misfits(0) == 0 && usual.width-1 != (tr.width-1)*strings.Count(run, usual.delimiter())
 	encloses := !strings.ContainsAny(run[:1], usualDelimiters) && strings.ContainsAny(run, usualDelimiters)
 	switch {
-	case usual.width > 1 && tr.first > usualStart:
+	case usual.width > 1 && tr.first > usualStart, usual.rivals(tr):
 		return false
-	case control.MatchString(run), encloses && !rivalled:
+	case control.MatchString(run), encloses:
 		return tr.even() || tr.first == 0 && tr.width > 1
 	}
 	// Any other run may be part of a value, as in fe80::1, or enclose one, as in a||b.
-	return !rivalled && tr.even() && tr.first == 0 && (!hints.NoHeader || tr.width > 2)
+	// Only a header that has it too shows otherwise.
+	return !hints.NoHeader && tr.even() && tr.first == 0
+}
+
+// rivals reports whether the table's delimiter fits nearly all rows, and is more than a
+// part of the trial's.
+func (t table) rivals(tr trial) bool {
+	return t.width > 1 && t.ragged(0)*4 <= len(t.rows) && t.width-1 != (tr.width-1)*strings.Count(tr.delimiter(), t.delimiter())
 }

@@ -23,8 +23,6 @@ type Dialect struct {
 	// NoQuotes says that a quote is a character like any other.
 	NoQuotes bool   `json:"no_quotes,omitempty"`
 	Escape   Escape `json:"escape,omitempty"`
-	// EmptyIsText says that only \N is NULL.
-	EmptyIsText bool `json:"empty_is_text,omitempty"`
 }
 
 // revision is the oldest that a worker may have to parse the dialect.
@@ -121,8 +119,8 @@ func (d Dialect) AppendFields(fields []row.Field, record []byte) ([]row.Field, e
 		if err != nil {
 			return fields, err
 		}
-		if d.Escape == quotesAndBackslashes {
-			field.Text = unescapePairs(field.Text)
+		if d.Escape == Pairs {
+			field.Text = unescapePairs(field, record)
 		}
 		if fields = append(fields, field); end == len(record) {
 			return fields, nil

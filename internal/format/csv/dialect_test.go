@@ -61,15 +61,13 @@ func TestFieldLimit(t *testing.T) {
 var seeds = []string{"a,b\n1,\"x\"\"\r\ny\"\n", "T\n\na;b\n1,5;2\r", "\"a\" b, \"c,d\"\n", "a,b,\n1,2\n\"", "\"a\\\"b\",\"\"x\"\n",
 	"# a, b\n#c,d\n1,2\n", "a,,b\n\\N,,\\x4\\\r\n\\.\n", "a~|~b\n1~|~\"x\r\\\n\"\n", "a  b\n1  2\n"}
 
-var escapes = []Escape{"", Backslash, NoEscape, quotesAndBackslashes}
-
 func FuzzParse(f *testing.F) {
 	for _, seed := range seeds {
 		f.Add([]byte(seed), false, uint8(5), uint8(0))
 		f.Add([]byte(seed), false, uint8(5), uint8(5))
 	}
 	f.Fuzz(func(t *testing.T, text []byte, padded bool, seen, variant uint8) {
-		d := Dialect{Padded: padded, Escape: escapes[variant%4]}.delimitedBy([]string{",", ",,", "~|~", "§"}[variant/4%4])
+		d := Dialect{Padded: padded, Escape: []Escape{"", Backslash, NoEscape, Pairs}[variant%4]}.delimitedBy([]string{",", ",,", "~|~", "§"}[variant/4%4])
 		whole, wholeErr := d.Split(text, true)
 		early, err := d.Split(text[:min(int(seen), len(text))], false)
 		require.NoError(t, err)
@@ -96,7 +94,7 @@ func FuzzDetect(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string, whole, noHeader bool, footer, escape uint8, comment string) {
 		sample := Sample{Text: []byte(text), Whole: whole, Footer: int(footer % 3), Line: 1, Comment: []byte(comment)}
-		shape, err := Detect(sample, Hints{NoHeader: noHeader, Escape: escapes[escape%3]})
+		shape, err := Detect(sample, Hints{NoHeader: noHeader, Escape: escapes[int(escape)%len(escapes)]})
 		if err != nil || noHeader {
 			return
 		}

@@ -2,12 +2,14 @@ package csv
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/infer"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // doubtDelimiter returns a warning if the rows share a separator that the table does not
@@ -18,14 +20,16 @@ func (s Sample) doubtDelimiter(t table, hints Hints) error {
 		return nil
 	case t.width == 1 && (hints.NoHeader || t.rows[0].width() == 1):
 		return s.doubtOneColumn(t, hints)
-	case hints.Delimiter != "", hints.NoHeader:
+	case hints.Delimiter != "":
 		return nil
 	}
 	for _, run := range s.candidates() {
-		if run == t.delimiter() || !strings.Contains(run, t.delimiter()) || strings.Trim(run, usualDelimiters) == "" {
+		isControl := control.MatchString(run)
+		surrounds := !hints.NoHeader && strings.Contains(run, t.delimiter()) && strings.Trim(run, usualDelimiters) != ""
+		if run == t.delimiter() || !isUnusual(run) && !surrounds {
 			continue
 		}
-		if tr := s.try(run, hints); tr.separates(hints) && tr.width > 2 {
+		if tr := s.try(run, hints); tr.separates(hints) && (isControl || tr.width > 2 && (surrounds || !t.rivals(tr))) {
 			return tr.suggestion()
 		}
 	}
@@ -58,16 +62,19 @@ func (tr trial) suggestion() error {
 }
 
 // separates tells a delimiter from the space in a name or before a unit, and from the
-// signs in addresses and paths where no header has them too.
+// signs in values where no header has them too.
 func (tr trial) separates(hints Hints) bool {
 	switch {
 	case !tr.even(), tr.first > 0, tr.rows[0].filled < 2:
 		return false
 	case tr.Delimiter == ' ':
-		return tr.ragged == 0 && tr.rows[0].filled == tr.width && (tr.width > 2 || classOf(tr.rows[len(tr.rows)-1].fields[1]) != infer.Text)
+		return tr.ragged(0) == 0 && tr.rows[0].filled == tr.width && (tr.width > 2 || classOf(tr.rows[len(tr.rows)-1].fields[1]) != infer.Text)
 	}
-	return !hints.NoHeader || !strings.ContainsAny(tr.delimiter(), `@/\`) && !bytes.Contains(tr.rows[0].raw, []byte("://"))
+	return !hints.NoHeader || bytes.Contains(signedValue.ReplaceAll(tr.rows[0].raw, nil), []byte(tr.delimiter()))
 }
+
+// signedValue matches the signs that are part of a URL, a time of day, an address or a path.
+var signedValue = regexp.MustCompile(`.*://.*|\b\d\d?(:\d\d){1,2}\b|[@/\\]`)
 
 // allHold reports whether every row has the text in it, and equally often.
 func (t table) allHold(text string) bool {
@@ -76,13 +83,13 @@ func (t table) allHold(text string) bool {
 }
 
 // alignedWidths lists the widths of the columns that gaps through all rows mark off, if
-// some row has several spaces together.
+// some row has several spaces together and none is in quotes.
 func (t table) alignedWidths() string {
 	const longest = 4 << 10
 	var used []bool
 	spaced := false
 	for _, r := range t.rows {
-		if len(r.raw) > longest {
+		if len(r.raw) > longest || bytes.HasPrefix(r.raw, []byte{'"'}) {
 			return ""
 		}
 		spaced = spaced || bytes.Contains(bytes.TrimSpace(r.raw), []byte("  "))
@@ -106,14 +113,21 @@ func (t table) alignedWidths() string {
 	return strings.Join(append(widths, strconv.Itoa(len(used)-start)), ",")
 }
 
+// missingValue matches what is commonly written for want of a number.
+var missingValue = regexp.MustCompile(`(?i)^\s*(#?n/?a|null|none|nil|nan|unknown|missing|\\N|[-?.]+)\s*$`)
+
 // doubtUnits returns a warning if the row below the header has words, and only where all
 // later rows have numbers or dates.
-func (s Sample) doubtUnits(t table, header int) error {
+func (s Sample) doubtUnits(t table, header int, nulls row.Nulls) error {
 	units := header + 1
 	if units+2 >= len(t.rows) || t.width < 2 || t.rows[units].width() != t.width {
 		return nil
 	}
 	if _, unlike := t.contrast(units); unlike == 0 || unlike < t.rows[units].filled || !t.allWords(units) {
+		return nil
+	}
+	isUnit := func(f row.Field) bool { return !nulls.Has(f, row.Decimal) && !missingValue.Match(f.Text) }
+	if !slices.ContainsFunc(t.rows[units].fields, isUnit) {
 		return nil
 	}
 	for i := units + 1; i < len(t.rows); i++ {

@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,53 +14,77 @@ import (
 // Outputs implements [format.Writable].
 func (Format) Outputs() []format.Output {
 	return []format.Output{
-		{Name: Name, NewEncoder: func(o format.EncoderOptions) format.Encoder { return &encoder{o, ','} }},
-		{Name: TabName, NewEncoder: func(o format.EncoderOptions) format.Encoder { return &encoder{o, '\t'} }},
+		{Name: Name, NewEncoder: func(o format.EncoderOptions) format.Encoder { return newEncoder(o, ',') }},
+		{Name: TabName, NewEncoder: func(o format.EncoderOptions) format.Encoder { return newEncoder(o, '\t') }},
 	}
 }
 
 type encoder struct {
 	format.EncoderOptions
 	delimiter byte
+	header    []byte
 }
 
-func (e *encoder) Header() (out []byte) {
-	if e.NoHeader {
-		return nil
+func newEncoder(o format.EncoderOptions, delimiter byte) *encoder {
+	e := &encoder{EncoderOptions: o, delimiter: delimiter}
+	if o.NoHeader {
+		return e
 	}
-	for i, column := range e.Columns {
+	for i, column := range o.Columns {
+		name := []byte(column.Name)
 		if i > 0 {
-			out = append(out, e.delimiter)
+			e.header = append(e.header, delimiter)
 		}
-		out = e.appendValue(out, []byte(column.Name), row.Text)
+		splits := len(o.Columns) == 1 && slices.ContainsFunc(signs.FindAllString(column.Name, -1), isUnusual)
+		e.header = e.appendValue(e.header, name, row.Text, splits || i == 0 && e.misleadsFirst(name))
 	}
-	return append(out, '\n')
+	e.header = append(e.header, '\n')
+	return e
 }
+
+func (e *encoder) Header() []byte { return slices.Clone(e.header) }
 
 func (e *encoder) AppendRow(out []byte, line row.Line) ([]byte, error) {
 	if err := format.CheckRow(line, e.Columns); err != nil {
 		return nil, err
 	}
+	start := len(out)
+	if out = e.appendRow(out, line, false); len(e.Columns) > 1 && bytes.Equal(out[start:], e.header) {
+		out = e.appendRow(out[:start], line, true) // a repeated header is a bad record
+	}
+	return out, nil
+}
+
+func (e *encoder) appendRow(out []byte, line row.Line, quoteAll bool) []byte {
 	i := 0
 	for text, valid := range line.Fields() {
 		if i > 0 {
 			out = append(out, e.delimiter)
 		}
 		if valid {
-			out = e.appendValue(out, text, e.Columns[i].Kind)
+			out = e.appendValue(out, text, e.Columns[i].Kind, quoteAll || i == 0 && e.misleadsFirst(text))
 		}
 		i++
 	}
-	return append(out, '\n'), nil
+	return append(out, '\n')
+}
+
+// misleadsFirst reports whether a first field would make its line pass for a comment or
+// a blank one, or an only field for several.
+func (e *encoder) misleadsFirst(text []byte) bool {
+	if len(e.Columns) == 1 && bytes.ContainsFunc(text, func(r rune) bool { return r < ' ' || r == '|' }) {
+		return true
+	}
+	return len(text) > 0 && text[0] == format.UsualComment[0] || format.IsBlank(text, "")
 }
 
 // appendValue quotes the empty string, which tells it from NULL, and whatever
 // else some reader might trim, split or take for something other than text.
-func (e *encoder) appendValue(out, text []byte, kind row.Kind) []byte {
+func (e *encoder) appendValue(out, text []byte, kind row.Kind, quote bool) []byte {
 	if e.EscapeFormulas && looksLikeFormula(text) && !format.IsNumber(text, kind) {
 		text = append([]byte{'\''}, text...)
 	}
-	quote := len(text) == 0 || text[0] == ' ' || text[len(text)-1] == ' ' || bytes.ContainsAny(text, mustQuote+";\t") ||
+	quote = quote || len(text) == 0 || text[0] == ' ' || text[len(text)-1] == ' ' || bytes.ContainsAny(text, mustQuote+";\t") ||
 		string(text) == endOfCopy || bytes.HasPrefix(text, []byte(byteOrderMark))
 	return appendField(out, text, quote)
 }

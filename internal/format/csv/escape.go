@@ -2,26 +2,44 @@ package csv
 
 import (
 	"bytes"
+	"cmp"
 	"strconv"
 	"strings"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/location/textfile"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
-// Escape is what a backslash means. By default it is text, except before a quote
-// that would otherwise be a stray one.
+// Escape is what a backslash means. A [Dialect] has Backslash, Pairs, NoEscape, or none
+// for what QuoteOnly says; in the options, none means that it is detected.
 type Escape string
 
 const (
 	// Backslash is the escapes of MySQL's INTO OUTFILE and of COPY's text format.
 	Backslash Escape = "backslash"
+	// BackslashQuoted is Backslash, and says that quotes enclose fields.
+	BackslashQuoted Escape = "backslash-quoted"
+	// Pairs reads \" and \\ within fields that are found as in plain CSV.
+	Pairs Escape = "pairs"
+	// QuoteOnly makes a backslash text, except before a quote that would be a stray one.
+	QuoteOnly Escape = "quote"
 	// NoEscape makes every backslash text.
 	NoEscape Escape = "none"
-	// quotesAndBackslashes is only detected. It reads \" and \\ within fields that
-	// are found as by default.
-	quotesAndBackslashes Escape = "pairs"
 )
+
+var escapes = []Escape{"", Backslash, BackslashQuoted, Pairs, QuoteOnly, NoEscape}
+
+func (e Escape) setting() errs.Setting { return errs.Escape.With(string(e)) }
+
+// rule returns the value of the option under which, with NoQuotes if the dialect has
+// that, nothing about its backslashes and quotes is guessed.
+func (d Dialect) rule() Escape {
+	if d.Escape == Backslash && !d.NoQuotes {
+		return BackslashQuoted
+	}
+	return cmp.Or(d.Escape, QuoteOnly)
+}
 
 const escapedNull = `\N`
 
@@ -111,8 +129,6 @@ func (d *Dialect) escapedField(record []byte) (field row.Field, end int, err err
 		field.Form, text = row.Quoted, text[1:quoted-1:quoted-1]
 	case string(text) == escapedNull:
 		return field, end, nil
-	case end == 0 && d.EmptyIsText:
-		field.Form = row.Quoted
 	default:
 		field.Form = row.Unquoted
 	}
@@ -162,9 +178,16 @@ func escapedByte(text []byte) (c byte, length int) {
 
 var pairs = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
 
-func unescapePairs(text []byte) []byte {
-	if bytes.IndexByte(text, '\\') < 0 {
-		return text
+// unescapePairs returns the text of a field that the record starts with. One whose quotes
+// are doubled is standard CSV, and has no escapes.
+func unescapePairs(field row.Field, record []byte) []byte {
+	if bytes.IndexByte(field.Text, '\\') < 0 {
+		return field.Text
 	}
-	return []byte(pairs.Replace(string(text)))
+	if field.Form == row.Quoted {
+		if _, doubled := quotedLength(record); doubled {
+			return field.Text
+		}
+	}
+	return []byte(pairs.Replace(string(field.Text)))
 }

@@ -35,10 +35,12 @@ func (Format) NewSyntax() format.Syntax { return new(Dialect) }
 func (Format) Check(o format.Options) error {
 	delimiter, err := ParseDelimiter(o.Delimiter)
 	switch escape := Escape(o.Escape); {
-	case escape != "" && escape != Backslash && escape != NoEscape:
-		return errs.Errorf("%s is %s or %s, not %q", errs.Escape, Backslash, NoEscape, o.Escape)
-	case escape == Backslash && strings.Contains(delimiter, `\`):
-		return errs.Errorf("with %s, the delimiter cannot have a backslash", useEscapes)
+	case !slices.Contains(escapes, escape):
+		return errs.Errorf("%s is backslash, backslash-quoted, pairs, quote or none, not %q", errs.Escape, o.Escape)
+	case escape != "" && escape != NoEscape && strings.Contains(delimiter, `\`):
+		return errs.Errorf("with %s, the delimiter cannot have a backslash", escape.setting())
+	case escape == BackslashQuoted && o.NoQuotes:
+		return errs.Errorf("%s contradicts %s", errs.NoQuotes, escape.setting())
 	}
 	return err
 }
@@ -71,10 +73,11 @@ func (Format) Open(ctx context.Context, file *format.File) (format.Reader, error
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file.Object, err)
 	}
-	info := format.Info{Layout: file.Options.Layout(Name, s.Dialect), LikelyDecimalComma: s.delimiter() == ";", Revision: s.revision(), Warnings: s.warnings(sample)}
+	info := format.Info{Layout: file.Options.Layout(Name, s.Dialect), LikelyDecimalComma: s.delimiter() == ";", Revision: s.revision(), Rule: string(s.rule())}
+	info.Warnings = s.warnings(sample, Escape(file.Options.Escape))
 	info.Layout.Width, info.Layout.RowWidth = s.Width, s.RowWidth
 	info.Shape, _ = json.Marshal(s) // it has only bytes and numbers
-	framing := func() format.Framing { return s.framing(file.Options.Nulls) }
+	framing := func() format.Framing { return s.framing(sample, file.Options) }
 	var header format.Record
 	if !file.Options.NoHeader {
 		if header, err = text.ReadHeader(s.Lines, framing()); err != nil {
@@ -96,14 +99,24 @@ func (Format) Open(ctx context.Context, file *format.File) (format.Reader, error
 // options. The delimiter is empty unless they or the file name one.
 func shapeOf(file *format.File, sample Sample, delimiter string) (s Shape, err error) {
 	o := file.Options
-	hints := Hints{Delimiter: delimiter, Escape: Escape(o.Escape), NoHeader: o.NoHeader, NoQuotes: o.NoQuotes, NoTitles: o.NoTitles || o.SkipLines > 0}
+	hints := Hints{
+		Delimiter: delimiter, Escape: Escape(o.Escape), NoHeader: o.NoHeader, NoQuotes: o.NoQuotes, NoTitles: o.NoTitles || o.SkipLines > 0,
+		Nulls: o.Nulls, Legacy: file.Legacy,
+	}
+	if rule := Escape(file.KnownRule); rule != "" {
+		hints.Escape, hints.NoQuotes = rule, o.NoQuotes || rule == Backslash
+	} else if file.Legacy {
+		hints.Escape = QuoteOnly
+	}
 
 	var known Shape
 	var fits bool
 	if json.Unmarshal(file.KnownShape, &known) == nil && known.Delimiter != 0 && (delimiter == "" || delimiter == known.delimiter()) {
-		s, fits = MatchKnown(sample, known)
+		s, fits = MatchKnown(sample, known, hints)
 	}
-	if !fits {
+	if fits {
+		s.Escape, err = sample.detectEscape(sample.read(s.Dialect), s.Titles, hints)
+	} else {
 		s, err = Detect(sample, hints)
 	}
 	switch named := len(o.Columns); {
@@ -131,16 +144,20 @@ func (s Shape) whyShort(sample Sample) error {
 	return err
 }
 
-func (s Shape) framing(nulls []string) format.Framing {
+func (s Shape) framing(sample Sample, o format.Options) format.Framing {
 	// With one column, an empty line between others is how NULL is written.
-	f := format.Framing{Split: s.Split, Delimiter: s.delimiter(), BlankIsNull: s.Width == 1, BlankIsData: s.EmptyIsText && s.NoQuotes}
+	f := format.Framing{Split: s.Split, Delimiter: s.delimiter(), BlankIsNull: s.Width == 1}
 	if !s.NoQuotes {
 		f.Warn = s.warnOfJoinedRows
 	}
 	if s.Escape == Backslash {
-		f.End = endOfCopy
-	} else if s.Escape == "" && s.mayEscape() {
-		f.WarnOfBackslash = (&escapeWatch{Dialect: s.Dialect, nullIsNamed: slices.Contains(nulls, escapedNull)}).warn
+		f.End, f.BlankIsData = endOfCopy, true
+	}
+	switch named := Escape(o.Escape); {
+	case named == "" && s.Escape == "" && s.mayEscape():
+		f.Watched, f.Watch = '\\', (&escapeWatch{Dialect: s.Dialect, nullIsNamed: slices.Contains(o.Nulls, escapedNull)}).warn
+	case named == Backslash && !o.NoQuotes && (!s.isCSV() || !sample.read(s.Dialect).quotesAColumn()):
+		f.Watched, f.Watch = '"', s.doubtQuotes
 	}
 	return f
 }

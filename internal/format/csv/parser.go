@@ -27,7 +27,7 @@ func (d Dialect) NewFastPath(b *format.Binding) format.FastPath {
 }
 
 func (d Dialect) hasPlainRecords() bool {
-	return !d.Padded && !d.NoQuotes && !d.EmptyIsText && d.Long == ""
+	return !d.Padded && !d.NoQuotes && d.Escape != Backslash && d.Long == ""
 }
 
 type parser struct {
@@ -60,6 +60,9 @@ func (p *parser) Parse(record []byte) ([]row.Field, error) {
 
 func (p *parser) parse(record []byte) (fields []row.Field, err error) {
 	if p.Row, err = p.dialect.AppendFields(p.Row[:0], record); err == nil {
+		if p.dialect.Escape == Backslash {
+			keepEmptyText(p.Row)
+		}
 		fields, err = p.Select(record)
 	}
 	if err == nil && p.dialect.Escape == Backslash && bytes.IndexByte(record, '\\') >= 0 {
@@ -69,4 +72,13 @@ func (p *parser) parse(record []byte) (fields []row.Field, err error) {
 		return nil, errEscapes
 	}
 	return fields, err
+}
+
+// keepEmptyText leaves only \N to be NULL.
+func keepEmptyText(fields []row.Field) {
+	for i, field := range fields {
+		if field.Form == row.Unquoted && len(field.Text) == 0 {
+			fields[i].Form = row.Quoted
+		}
+	}
 }

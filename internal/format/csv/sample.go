@@ -106,6 +106,16 @@ func mostCommonWidth(rows []sampleRow) (width int) {
 	return width
 }
 
+// ragged counts the rows of an unusual width, from row first on.
+func (t table) ragged(first int) (count int) {
+	for _, r := range t.rows[max(first, 0):] {
+		if r.width() != t.width {
+			count++
+		}
+	}
+	return count
+}
+
 func (t table) medianFilled() int {
 	var filled []int
 	for _, r := range t.rows[len(t.rows)/2:] {

@@ -20,7 +20,6 @@ import (
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/record/parse"
-	"github.com/tranche/tranche/internal/record/row"
 )
 
 // Input is a list of files, with the first one open.
@@ -36,6 +35,9 @@ type Input struct {
 	pipeStart format.Reader
 	// foreseen are the warnings that looking ahead has come upon.
 	foreseen warnings
+	// earlier is what an earlier launch detected.
+	earlier storedShape
+	headers headers
 }
 
 // Open finds the files and reads the first one's header. Outside a job, link is nil.
@@ -52,8 +54,8 @@ func Open(ctx context.Context, o format.Options, link *jobctx.ReaderLink) (*Inpu
 
 // OpenObjects is [Open] for options that have been checked and files that have been found.
 func OpenObjects(ctx context.Context, o format.Options, objects []location.Object, link *jobctx.ReaderLink) (_ *Input, err error) {
-	in := &Input{options: o, objects: slices.Clone(objects), link: link}
-	if in.first, err = in.open(ctx, objects[0], loadShape(ctx, o)); err != nil {
+	in := &Input{options: o, objects: slices.Clone(objects), link: link, earlier: loadShape(ctx, o)}
+	if in.first, err = in.open(ctx, objects[0], in.earlier.Shape); err != nil {
 		return nil, err
 	}
 	if objects[0].Pipe {
@@ -63,41 +65,22 @@ func OpenObjects(ctx context.Context, o format.Options, objects []location.Objec
 }
 
 func (in *Input) open(ctx context.Context, object location.Object, knownShape json.RawMessage) (format.Reader, error) {
-	reader, err := formats.Open(ctx, format.File{Object: object, Options: in.options, KnownShape: knownShape, OnRead: in.link.Advance})
+	reader, err := formats.Open(ctx, format.File{
+		Object: object, Options: in.options, OnRead: in.link.Advance,
+		KnownShape: knownShape, KnownRule: in.earlier.Rules[keyOfFile(object)], Legacy: in.earlier.isLegacy(),
+	})
 	if err != nil {
 		return nil, err
 	}
 	jobctx.RequireRevision(ctx, reader.Info().Revision)
-	if in.first != nil {
-		if err := checkOrder(in.first.Info(), reader.Info()); err != nil {
-			reader.Close()
-			return nil, errs.Errorf("%s differs from %s: %w", object, in.Source(), err)
-		}
+	switch permuted, moved := in.headers.compare(object.Label, reader.Info()); {
+	case permuted && !in.earlier.isLegacy():
+		reader.Close()
+		return nil, errs.Errorf("%s: %w", object, moved)
+	case moved != nil:
+		return doubted{reader, moved}, nil
 	}
 	return reader, nil
-}
-
-// checkOrder refuses headers that put a name in different places, where the options
-// name the fields by their places.
-func checkOrder(first, other format.Info) error {
-	if len(first.Layout.Columns) == 0 || first.Header == nil || other.Header == nil {
-		return nil
-	}
-	want, got := ownNames(first), ownNames(other)
-	for position, index := range row.Match(got, want) {
-		if index >= 0 && index != position && !got[position].Unnamed() {
-			return errs.Errorf("%q is its field %d, not %d, and %s goes by position; load the files one at a time, or leave that out to go by their headers",
-				got[position], position+1, index+1, errs.Columns)
-		}
-	}
-	return nil
-}
-
-// ownNames returns the names in a file's header, or none if it is unreadable.
-func ownNames(info format.Info) []row.Name {
-	info.Layout.Columns, info.Layout.Names = nil, nil
-	_ = info.Layout.NameFields(info.Header)
-	return info.Layout.Names
 }
 
 // Close releases the first file.
@@ -131,9 +114,9 @@ func describe(source string, info format.Info) string {
 
 // Feed emits every record, raw. It may be called once.
 func Feed[T any](ctx context.Context, in *Input, notify notice.Handler, feed *chunk.Feed[T]) (err error) {
-	shape := in.first.Info().Shape
-	saveShape(ctx, in.options, shape)
-
+	if err := in.saveShape(ctx); err != nil {
+		return err
+	}
 	var done, total int64
 	for _, object := range in.objects {
 		total += object.Size
@@ -141,7 +124,7 @@ func Feed[T any](ctx context.Context, in *Input, notify notice.Handler, feed *ch
 	for i, object := range in.objects {
 		reader := in.first
 		if i > 0 {
-			if reader, err = in.open(ctx, object, shape); err != nil {
+			if reader, err = in.open(ctx, object, in.first.Info().Shape); err != nil {
 				return err
 			}
 		}
@@ -182,43 +165,4 @@ func feedFile[T any](source string, reader format.Reader, styles []parse.Style, 
 		progress()
 	}
 	return err
-}
-
-// shapeValue keeps the first file's [format.Info.Shape] for later launches.
-const shapeValue = chunk.Value[storedShape](".input.shape")
-
-type storedShape struct {
-	// Options are those that it was detected under, as JSON.
-	Options string
-	Shape   json.RawMessage
-}
-
-// noShape is what every release stores for a format that guesses nothing.
-const noShape = `{"Titles":0,"Lines":0,"Header":null,"Width":0,"RowWidth":0,"Short":0,"Rows":0}`
-
-func loadShape(ctx context.Context, o format.Options) json.RawMessage {
-	stored, ok := shapeValue.Get(ctx)
-	var earlier format.Options
-	if !ok || json.Unmarshal([]byte(stored.Options), &earlier) != nil {
-		return nil
-	}
-	// A restart may add these, and must still read the rows as they were read.
-	o.PadRows, o.Comment, o.SkipFooter, o.Encoding = earlier.PadRows, earlier.Comment, earlier.SkipFooter, earlier.Encoding
-	if stored.Options != keyOf(o) {
-		return nil
-	}
-	return stored.Shape
-}
-
-func saveShape(ctx context.Context, o format.Options, shape json.RawMessage) {
-	if shape == nil {
-		shape = json.RawMessage(noShape)
-	}
-	// Outside a job, and once the step has begun, there is nowhere to keep it.
-	_ = shapeValue.Set(ctx, storedShape{keyOf(o), shape})
-}
-
-func keyOf(o format.Options) string {
-	key, _ := json.Marshal(o) // it has only strings and numbers
-	return string(key)
 }

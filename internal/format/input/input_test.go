@@ -33,6 +33,6 @@ func TestStoredShapeNeverChanges(t *testing.T) {
 			Raw:    func(chunk.Record) error { return nil },
 		}))
 		stored, _ := chunk.Value[json.RawMessage](".input.shape").Get(ctx)
-		assert.Equal(t, `{"Options":`+options+`,"Shape":`+shape+`}`, string(stored))
+		assert.Equal(t, `{"Options":`+options+`,"Shape":`+shape+`,"Rules":{"`+keyOfFile(in.objects[0])+`":"`+in.first.Info().Rule+`"}}`, string(stored))
 	}
 }

@@ -4,8 +4,12 @@ import (
 	"bytes"
 	"crypto/md5"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -14,7 +18,10 @@ import (
 	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
 
-const escapeAdvice = "--escape backslash"
+const (
+	escapeAdvice = "--escape backslash"
+	quotedAdvice = "--escape backslash-quoted"
+)
 
 func TestBackslashEscapes(t *testing.T) {
 	escaped, headless := flags{"escape": "backslash"}, flags{"escape": "backslash", "no-header": "true"}
@@ -30,8 +37,16 @@ func TestBackslashEscapes(t *testing.T) {
 		"enclosure and tabs":     {text: "1\t\"a\"\n2\t\"b\"\n", flags: headless, rows: rows("1|a", "2|b"), warns: "quotes around fields are dropped"},
 		"escaped quotes enclose": {text: "1\ta\n2\t\"b\\\"c\"\n3\td\n", flags: headless, rows: rows("1|a", `2|b"c`, "3|d"), warns: "dropped"},
 		"or quotes as text":      {text: "1\t\"a\"\n2\t\"b\"\n", flags: headless, warns: "dropped", advice: "--no-quotes", rows: rows(`1|"a"`, `2|"b"`)},
-		"CSV has no \\N":         {text: "a,b,c\n,\"x,y\",z\np,q\\,r,\n", flags: escaped, rows: rows(`\N|x,y|z`, `p|q,r|\N`)},
-		"numbered bytes":         {text: "s\n\\101\\x42\\x4g\\303\\251\\xz\\q\\1011\n", flags: escaped, rows: rows("AB\x04géxzqA1")},
+		"only \\N is NULL":       {text: "a,b,c\n,\"x\",z\np,\"q\",\n", flags: escaped, rows: rows("|x|z", "p|q|")},
+		"unless it is named":     {text: "a,b\n,x\n", flags: flags{"escape": "backslash", "null": "\n"}, rows: rows(`\N|x`)},
+		"some quotes in CSV":     {text: "1,\"x,y\"\n2,q\\,r\n", flags: headless, warns: "dropped", advice: quotedAdvice, rows: rows("1|x,y", "2|q,r")},
+		"or COPY with commas":    {text: "1,\"Emma\"\n2,q\\,r\n", flags: headless, warns: "dropped", advice: "--no-quotes", rows: rows(`1|"Emma"`, "2|q,r")},
+		"quotes far down": {
+			text: strings.Repeat("1\t\\N\n", 300) + "2\t\"a\"\n", flags: headless, warns: "line 301: its quotes are read as text", advice: quotedAdvice,
+			rows: append(slices.Repeat(rows(`1|\N`), 300), "2|a"),
+		},
+		"a contradiction": {text: "a\n", flags: flags{"escape": "backslash-quoted", "no-quotes": "true"}, refusal: "contradicts"},
+		"numbered bytes":  {text: "s\n\\101\\x42\\x4g\\303\\251\\xz\\q\\1011\n", flags: escaped, rows: rows("AB\x04géxzqA1")},
 		"bytes that are no text": {
 			text: "n\ts\n1\ta\\0\n2\t\\xff\n3\tx\\", flags: escaped,
 			rows: rows(`line 2: column "s": in "a\x00", the text has a NUL`, `line 3: column "s": in "\xff"`, "line 4: the record ends in the middle"),
@@ -39,7 +54,7 @@ func TestBackslashEscapes(t *testing.T) {
 		"the end marker":    {text: "s\nx\n\n\\.\n\nSELECT 1;\n", flags: escaped, rows: rows("x", "", `line 6: the record follows the \. on line 4`)},
 		"empty texts":       {text: "a\tb\n\t\n", flags: escaped, rows: rows("|")},
 		"a long delimiter":  {text: "a~|~b\nx\\~|~y~|~z\n", flags: flags{"escape": "backslash", "delimiter": "~|~"}, rows: rows("x~|~y|z")},
-		"an unknown style":  {text: "a\n", flags: flags{"escape": "slash"}, refusal: "--escape is backslash or none"},
+		"an unknown style":  {text: "a\n", flags: flags{"escape": "slash"}, refusal: "--escape is backslash, "},
 		"a clash":           {text: "a\n", flags: flags{"escape": "backslash", "delimiter": `\`}, refusal: "cannot have a backslash"},
 		"text after quotes": {text: "a,b\n\"x\",1\n\"y\",2\n\"z\" w,3\n", flags: escaped, advice: "--no-quotes", rows: rows(`"x"|1`, `"y"|2`, `"z" w|3`)},
 	})
@@ -61,6 +76,9 @@ func TestEscapesAreNeverSilent(t *testing.T) {
 		"or a user's name":       {text: "n\ts\n1\ta\\nb\n", warns: "backslashes are read as text", advice: "--escape none", rows: rows(`1|a\\nb`)},
 		"the end marker":         {text: "n\ts\n1\tx\n2\ty\n\\.\n", advice: escapeAdvice, rows: rows("1|x", "2|y")},
 		"one rule":               {text: both, warns: `\" is read as a quote and \\ as one backslash`, rows: rows(`1|a "b" c`, `2|d\\e\\f`)},
+		"which can be named":     {text: "n,s\n1,d\\\\e\n", flags: flags{"escape": "pairs"}, rows: rows(`1|d\\e`)},
+		"or only its quote":      {text: both, flags: flags{"escape": "quote"}, rows: rows(`1|a "b" c`, `2|d\\\\e\\f`)},
+		"not in doubled quotes":  {text: both + `3,"""x \""y\"" \\"""` + "\n", warns: "is read as a quote", advice: "--escape pairs", rows: rows(`1|a "b" c`, `2|d\\e\\f`, `3|"x \\"y\\" \\\\"`)},
 		"or all of them":         {text: both, warns: "is read as a quote", advice: escapeAdvice, rows: rows(`1|a "b" c`, "2|d\\\\e\f")},
 		"or none":                {text: both, warns: "is read as a quote", advice: "--escape none", rows: rows(`1|a \\"b\\" c`, `2|d\\\\e\\f`)},
 		"Windows paths":          {text: "a,b\n\"C:\\new\\\",D:\\temp\\\n\\\\nas\\x,\"a\\\"\"b\"\n", rows: rows(`C:\\new\\|D:\\temp\\`, `\\\\nas\\x|a\\"b`)},
@@ -76,6 +94,47 @@ func TestEscapesPastTheSampleAreNeverSilent(t *testing.T) {
 		last, warnings := lastRows(t, text, "n integer, s text", flags{"escape": "backslash"}, 1)
 		require.Equal(t, rows(want), last)
 		require.Empty(t, warnings)
+	}
+}
+
+func TestEachFileHasItsOwnEscapesAndQuotes(t *testing.T) {
+	load := func(given flags, first, second string) []string {
+		l, err := run(t, write(t, "1", first)+"\n"+write(t, "2", second), "n integer, s text", given)
+		require.NoError(t, err)
+		return l.rows
+	}
+	const pairs, plain = "n,s\n" + `1,"a \"b\" \\c"`, "n,s\n" + `2,\\nas`
+	require.Equal(t, rows(`1|a "b" \\c`, `2|\\\\nas`), load(nil, pairs, plain))
+	require.Equal(t, rows(`2|\\\\nas`, `1|a "b" \\c`), load(nil, plain, pairs))
+	require.Equal(t, rows(`1|\N`, "2|a"), load(flags{"escape": "backslash"}, "n\ts\n1\t\\N\n", "n\ts\n2\t\"a\"\n"))
+}
+
+func TestARestartKeepsEachFilesEscapes(t *testing.T) {
+	const table, escaped, pair = "n integer, s text", `"a\"b",1` + "\n", `c\\d,2` + "\n"
+	for _, c := range []struct{ before, after, want string }{{escaped, "", `2|c\\d`}, {"", escaped, `2|c\\\\d`}} {
+		second := write(t, "2.csv", "s,n\n"+pair+c.before)
+		files := write(t, "1.csv", "n,s\n0,x\n") + "\n" + second
+		l, err := run(t, files, table, nil)
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(second, []byte("s,n\n"+pair+c.after), 0o600))
+		l = l.restart()
+		require.NoError(t, l.run(t, files, table, nil))
+		require.Equal(t, c.want, l.rows[1])
+	}
+}
+
+func TestALoadOfTheFirstReleaseDetectsNothingNew(t *testing.T) {
+	const table = "n integer, s text"
+	files := write(t, "1.csv", "n,s\n0,x\n") + "\n" + write(t, "2.csv", "s,n\n"+`"a\"b\\c",1`)
+	l, err := run(t, files, table, nil)
+	require.NoError(t, err)
+	stored := l.values.Stored()
+	stored.Own[".input.shape"] = regexp.MustCompile(`,"Rules":\{.*?\}`).ReplaceAll(stored.Own[".input.shape"], nil)
+	l.values.Reset(stored)
+	for range 2 {
+		l = l.restart()
+		require.NoError(t, l.run(t, files, table, nil))
+		require.Equal(t, rows("0|x", `1|a"b\\\\c`), l.rows)
 	}
 }
 

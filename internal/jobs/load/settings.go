@@ -32,7 +32,7 @@ func params() []tranche.Param {
 		flag("atomic", "stage the rows, then publish them in one transaction"),
 		text("format", "the `FORMAT`: "+formats.Choices()+" (default: detected)"),
 		text("delimiter", "the `CHARACTERS` between fields, such as ;, ~|~, \\x01, tab or none (default: detected)"),
-		text("escape", "the `STYLE` of escapes: backslash, as MySQL and COPY write them, or none"),
+		text("escape", "the `STYLE` of escapes: backslash, as MySQL and COPY write them, backslash-quoted, pairs, quote or none"),
 		text("comment", "leave out the lines that start with `PREFIX`"),
 		text("root", "the `PATH` of the array that holds the records in a JSON object, such as data.items"),
 		flag("flatten", "make columns of nested JSON keys, such as actor_login"),

@@ -44,15 +44,20 @@ func TestCommentsAboveTheHeaderAreDetected(t *testing.T) {
 	examples := map[string]example{}
 	for name, comments := range map[string]string{
 		"more than there are rows": strings.Repeat("# gauge\n", 300),
-		"as wide as the table":     "# read at the north gate, daily\n",
 		"with an open quote":       "# sizes,\"in inches\n#\n",
 		"with no space":            "#gauge=4\n#unit=mm\n\n",
-		"saved by a spreadsheet":   "# gauge,\n",
 		"with other delimiters":    "# a;b;c\n# d;e;f\n# g;h;i\n# j;k;l\n",
 	} {
 		examples[name] = example{text: comments + table, columns: columns, rows: rows("1|2.5", "2|3"), logs: "below comments"}
 	}
-	examples["over words"] = example{text: "# staff\n# source: HR, London, 2024\nname,city\nBo,Rome\n", columns: "name text, city text", rows: rows("Bo|Rome")}
+	for name, comment := range map[string]string{"as wide as the table": "# read at the north gate, daily\n", "saved by a spreadsheet": "# gauge,\n"} {
+		examples[name] = example{text: comment + table, columns: columns, rows: rows("1|2.5", "2|3"), warns: "line 1 is left out as a comment"}
+	}
+	examples["or the header"] = example{text: "# of units sold, price\nnone,low\n1,2\n", warns: "left out as a comment", advice: "--skip-lines 0", rows: rows("none|low", "1|2")}
+	examples["over words"] = example{text: "# staff\n# HR, London\nname,city,job\nBo,Rome,cook\n", columns: "name text, city text, job text", rows: rows("Bo|Rome|cook")}
+	examples["wider than words"] = example{
+		text: "# staff\n# source: HR, London, 2024\nname,city\nBo,Rome\n", refusal: "fewer than", advice: "--skip-lines 2", columns: "name text, city text", rows: rows("Bo|Rome"),
+	}
 	examples["over a header with #"] = example{text: strings.Repeat("##k=<a,b>\n", 30) + "#CHROM\tPOS\n1\t5\n", columns: "chrom integer, pos integer", rows: rows("1|5")}
 	check(t, examples)
 }
@@ -61,28 +66,49 @@ func TestNumberSignsThatStartNoComment(t *testing.T) {
 	check(t, map[string]example{
 		"a column's name":     {text: "#,name\n1,Bo\n", columns: "column_1 integer, name text", rows: rows("1|Bo")},
 		"the same over words": {text: "#,name\na,Bo\n1,Al\n2,Cy\n", rows: rows("a|Bo", "1|Al", "2|Cy")},
-		"before a header":     {text: "# x, y\n1,2\n3,4\n", columns: "x integer, y integer", rows: rows("1|2", "3|4")},
+		"before a header":     {text: "# x, y\n1, 2\n3, 4\n", columns: "x integer, y integer", rows: rows("1|2", "3|4")},
 		"a count":             {text: "# of items sold,price\n1,2\n", columns: "of_items_sold integer, price integer", rows: rows("1|2")},
 		"one column":          {text: "# id\n1\n2\n", columns: "id integer", rows: rows("1", "2")},
+		"a percentage":        {text: "% done,name\nlow,Bo\n", rows: rows("low|Bo")},
 		"colours":             {text: "#hex,name\n#fff,white\n#000,black\nnone,clear\n", rows: rows("#fff|white", "#000|black", "none|clear")},
+	})
+}
+
+func TestAHeaderThatMayBeACommentIsKept(t *testing.T) {
+	const taken = "line 1 is taken for the header"
+	check(t, map[string]example{
+		"with a last delimiter": {text: "# no,town,\nBo,none\nAl,3\nCy,4\n", warns: taken, columns: "no text, town text", rows: rows("Bo|none", "Al|3", "Cy|4")},
+		"and with spaces":       {text: "# no, town,\nBo,none\nAl,3\nCy,4\n", warns: taken, rows: rows("Bo|none", "Al|3", "Cy|4")},
+		"over short rows":       {text: "#no,n,note\nBo,none\nAl,3\n", flags: flags{"pad-rows": "true"}, warns: taken, rows: rows(`Bo|none|\N`, `Al|3|\N`)},
+		"of one column":         {text: "# of cars seen\nnone\n1\n2\n", warns: taken, columns: "of_cars_seen text", rows: rows("none", "1", "2")},
+		"over a short tag":      {text: "#no,who,n\n#7,Bo\nx,Al,none\ny,Cy,3\n", warns: "line 2", rows: rows("line 2: ", "x|Al|none", "y|Cy|3")},
+		"over tags":             {text: "#No,Who,N\n#7,Bo,1\nback,Al,none\nx,Cy,3\n", warns: "line 2", columns: "no text, who text, n text", rows: rows("#7|Bo|1", "back|Al|none", "x|Cy|3")},
+		"spaced otherwise":      {text: "# x, y\n1,2\n3,4\n", warns: taken, advice: "--skip-lines 0", columns: "x integer, y integer", rows: rows("1|2", "3|4")},
 	})
 }
 
 func TestLikelyCommentsAreNeverSilent(t *testing.T) {
 	const advice = "--comment '#'"
 	check(t, map[string]example{
-		"or the header":         {text: "#made,today\nn,mm\n1,2\n", refusal: "may be a comment or the header", advice: advice, columns: "n integer, mm integer", rows: rows("1|2")},
-		"which it is":           {text: "#n,mm\nday,rain\n1,2\n", refusal: "may be a comment", advice: "--skip-lines 0", rows: rows("day|rain", "1|2")},
+		"or the header":         {text: "#made,today\nn,mm\n1,2\n", warns: "is taken for the header", advice: advice, columns: "n integer, mm integer", rows: rows("1|2")},
+		"which it is":           {text: "#n,mm\nday,rain\n1,2\n", warns: "is taken for the header", advice: "--skip-lines 0", rows: rows("day|rain", "1|2")},
 		"over words":            {text: "# made,today\nname,city\nBo,Rome\n", warns: "is taken for the header", advice: advice, rows: rows("Bo|Rome")},
 		"with no space":         {text: "#made:today,noon\nname,city\nBo,Rome\n", warns: "is taken for the header", advice: advice, rows: rows("Bo|Rome")},
 		"several of them":       {text: "# staff\n# 2024\nname\nBo\n", refusal: "line 2 may be a comment", advice: advice, rows: rows("Bo")},
 		"over data":             {text: "# gauge\n1,2\n3,4\n", refusal: "looks like data", advice: advice + " --no-header", rows: rows("1|2", "3|4")},
-		"prose over data":       {text: "# read at the gate, daily\n1,2\n3,4\n", refusal: "may be a comment", advice: advice + " --no-header", rows: rows("1|2", "3|4")},
+		"prose over data":       {text: "# read at the gate, daily\n1,2\n3,4\n", warns: "is taken for the header", advice: advice + " --no-header", rows: rows("1|2", "3|4")},
+		"below another":         {text: "# May 2021\n# Oslo, daily\n1,2\n3,4\n", warns: "line 2 is taken", advice: advice + " --no-header", rows: rows("1|2", "3|4")},
+		"prose with no space":   {text: "#Made here, keep out\n1,2\n3,4\n", warns: "line 1 is taken", advice: advice + " --no-header", rows: rows("1|2", "3|4")},
+		"over one number":       {text: "# May 2021\n1\n2\n", warns: "line 1 is taken", advice: advice + " --no-header", rows: rows("1", "2")},
+		"with percent signs":    {text: "%% by Bo, today\ns,n\nx,1\n", warns: "line 1 is taken", advice: "--comment %", columns: "s text, n integer", rows: rows("x|1")},
+		"with slashes":          {text: "//made,today\ns,n\nx,1\n", warns: "line 1 is taken", advice: "--comment //", rows: rows("x|1")},
+		"with dashes":           {text: "-- by Bo, today\n-1,2\n3,4\n", warns: "add --comment -- --no-header", rows: rows("-1|2", "3|4")},
+		"and that advice":       {text: "-- by Bo, today\n-1,2\n3,4\n", flags: flags{"comment": "--", "no-header": "true"}, columns: "column_1 integer, column_2 integer", rows: rows("-1|2", "3|4")},
 		"a bad record":          {text: "a,b,c\n1,2,3\n#dry\n4,5,6\n", warns: "line 3", advice: advice, rows: rows("1|2|3", "4|5|6")},
 		"as wide as a row":      {text: "a,b\nx,y\n#dry,windy\nz,w\n", warns: "line 3", advice: advice, rows: rows("x|y", "z|w")},
 		"padded":                {text: "a,b\nx,y\n# dry\n", flags: flags{"pad-rows": "true"}, warns: "line 3", advice: advice, rows: rows("x|y")},
 		"in one column":         {text: "a\nx\n# dry\ny\n", warns: "line 3", advice: advice, rows: rows("x", "y")},
-		"above one column":      {text: "# gauge\nmm\n1\n2\n", refusal: "may be a comment", advice: advice, columns: "mm integer", rows: rows("1", "2")},
+		"above one column":      {text: "# gauge\nmm\n1\n2\n", warns: "is taken for the header", advice: advice, columns: "mm integer", rows: rows("1", "2")},
 		"under a header with #": {text: "#name,city\nBo,Rome\n# gone\nAl,Oslo\n", warns: "line 3", advice: "--comment '# '", columns: "name text, city text", rows: rows("Bo|Rome", "Al|Oslo")},
 		"among colours":         {text: "hex,name\n#fff,white\n# dark,ones\n#000,black\n", warns: "line 3", advice: "--comment '# '", rows: rows("#fff|white", "#000|black")},
 		"just like the header":  {text: "# n,s\n1,x\n# dry\n2,y\n", warns: "remove it", rows: rows("1|x", `line 3: "# dry" is not a row of 2 fields; if it is a comment, remove it`, "2|y")},
@@ -93,7 +119,7 @@ func TestLikelyCommentsAreNeverSilent(t *testing.T) {
 }
 
 func TestUnusualDelimiters(t *testing.T) {
-	examples := map[string]example{}
+	examples, headless := map[string]example{}, flags{"no-header": "true"}
 	table := func(delimiter string) string {
 		return strings.ReplaceAll("n_s_m\n1_\"a_\nb\"_2\n__\n3__4\n5_c, d_6\n", "_", delimiter)
 	}
@@ -107,7 +133,13 @@ func TestUnusualDelimiters(t *testing.T) {
 	check(t, examples)
 	check(t, map[string]example{
 		"below a title":       {text: "Stock\nn~|~s\n1~|~x\n2~|~y\n", columns: "n integer, s text", rows: rows("1|x", "2|y"), warns: "title"},
-		"with no header":      {text: "1::Up, Up::5\n2::Go::4\n", refusal: "looks like data", advice: "--no-header", rows: rows("1|Up, Up|5", "2|Go|4")},
+		"with no header":      {text: "1::Up, Up::5\n2::Go::4\n", refusal: "looks like data", advice: "--no-header --delimiter ::", rows: rows("1|Up, Up|5", "2|Go|4")},
+		"empty columns":       {text: "1||a||b\n2||c||d\n", flags: headless, warns: "all have", rows: rows(`1|\N|a|\N|b`, `2|\N|c|\N|d`)},
+		"or none":             {text: "1||a||b\n2||c||d\n", flags: headless, warns: "all have", advice: "--delimiter '||'", rows: rows("1|a|b", "2|c|d")},
+		"paths":               {text: "a::b::c\nd::e::f\n", flags: headless, warns: "all have", rows: rows("a::b::c", "d::e::f")},
+		"or fields":           {text: "1::a::2\n3::b, c::4\n", flags: headless, warns: "all have", advice: "--delimiter ::", rows: rows("1|a|2", "3|b, c|4")},
+		"a control in values": {text: "1,a\x01b\x01\n2,c\x01d\x01\n", flags: headless, warns: "all have", rows: rows("1|a\x01b\x01", "2|c\x01d\x01")},
+		"or commas in them":   {text: "1\x01a,b\n2\x01c,d\n", flags: headless, warns: "all have", advice: `--delimiter '\x01'`, rows: rows("1|a,b", "2|c,d")},
 		"only one of them":    {text: "1::a\n2::b\n", refusal: "looks like data", advice: "--no-header --delimiter ::", rows: rows("1|a", "2|b")},
 		"with short rows":     {text: "a~|~b~|~c\nx~|~y\np~|~q\n", refusal: "fewer than", advice: "--pad-rows", rows: rows(`x|y|\N`, `p|q|\N`)},
 		"overlapping":         {text: "a||b\nx|||\"y\nz||w\n", flags: flags{"delimiter": "||"}, rows: rows(`x||"y`, "z|w")},
@@ -136,6 +168,8 @@ func TestSharedSeparatorsAreNeverSilent(t *testing.T) {
 		"names":              {text: "full name\nBo Li\nAl Wu\n", rows: rows("Bo Li", "Al Wu")},
 		"addresses":          {text: "bo@example.com\nal@example.com\n", flags: flags{"no-header": "true"}, rows: rows("bo@example.com", "al@example.com")},
 		"times":              {text: "2024-01-31 10:00:00\n2024-02-01 11:30:00\n", flags: flags{"no-header": "true"}, rows: rows("2024-01-31 10:00:00", "2024-02-01 11:30:00")},
+		"times of day":       {text: "9:05\n17:45\n", flags: flags{"no-header": "true"}, table: "s text", rows: rows("9:05", "17:45")},
+		"spaces in quotes":   {text: "\"May  1 10:00\"\n\"May  2 11:00\"\n", flags: flags{"no-header": "true"}, table: "s text", rows: rows("May  1 10:00", "May  2 11:00")},
 		"one column is said": {text: "n:s\n1:x\n", flags: flags{"delimiter": "none"}, rows: rows("1:x")},
 	}
 	for delimiter, advice := range map[string]string{":": ":", "~": "'~'", "^": "'^'", "§": "'§'", "¦": "'¦'", "<|>": "'<|>'", "→": "'→'", "`": "'`'", "/": "/"} {
@@ -161,13 +195,15 @@ func TestAdviceOnTheHeaderLeadsToTheTable(t *testing.T) {
 		"numbers for names":        {text: "1,2\n3,4\n", refusal: "looks like data", advice: "--skip-lines 0", rows: rows("3|4")},
 		"units": {text: "site,rain,wind\n,mm,km/h\nA,1,2\nB,3,4\n", warns: "gives units", advice: "--skip-lines 2 --no-header --columns site,rain,wind",
 			columns: "site text, rain integer, wind integer", rows: rows("A|1|2", "B|3|4")},
-		"a lone row":             {text: "3 May 2021,Bakery,4.20\n", refusal: "looks like data", advice: "--no-header", rows: rows("2021-05-03|Bakery|4.20")},
-		"a lone header":          {text: "land,2019,2020,\n", columns: "land text, 2019 text, 2020 text"},
-		"either delimiter":       {text: "s;n, EUR\nx;1,5\n", refusal: "may be semicolon", advice: "--delimiter semicolon", rows: rows("x|1.5")},
-		"an open quote":          {text: "a,b\n1,\"x\n", refusal: "never closed", advice: "--no-quotes", rows: rows(`1|"x`)},
-		"ditto marks":            {text: "a,b\n1,x\n2,\"\n3,\"\n", warns: "quotes join", advice: "--no-quotes", rows: rows("1|x", `2|"`, `3|"`)},
-		"a line that ends early": {text: "s  n\na  12345\nc  12\n", flags: flags{"widths": "3,5"}, advice: "--pad-rows", rows: rows("a|12345", "c|12")},
-		"a value with no name":   {text: "a,\n1,x\n", table: "a integer", refusal: "has no column", advice: "--ignore-extra", rows: rows("1")},
+		"NULLs for units":          {text: "a,b\nnix,nix\n1,2\n3,4\n", flags: flags{"null": "nix"}, rows: rows(`\N|\N`, "1|2", "3|4")},
+		"missing values for units": {text: "a,b\n,N/A\n1,2\n3,4\n", table: "a integer, b text", rows: rows(`\N|N/A`, "1|2", "3|4")},
+		"a lone row":               {text: "3 May 2021,Bakery,4.20\n", refusal: "looks like data", advice: "--no-header", rows: rows("2021-05-03|Bakery|4.20")},
+		"a lone header":            {text: "land,2019,2020,\n", columns: "land text, 2019 text, 2020 text"},
+		"either delimiter":         {text: "s;n, EUR\nx;1,5\n", refusal: "may be semicolon", advice: "--delimiter semicolon", rows: rows("x|1.5")},
+		"an open quote":            {text: "a,b\n1,\"x\n", refusal: "never closed", advice: "--no-quotes", rows: rows(`1|"x`)},
+		"ditto marks":              {text: "a,b\n1,x\n2,\"\n3,\"\n", warns: "quotes join", advice: "--no-quotes", rows: rows("1|x", `2|"`, `3|"`)},
+		"a line that ends early":   {text: "s  n\na  12345\nc  12\n", flags: flags{"widths": "3,5"}, advice: "--pad-rows", rows: rows("a|12345", "c|12")},
+		"a value with no name":     {text: "a,\n1,x\n", table: "a integer", refusal: "has no column", advice: "--ignore-extra", rows: rows("1")},
 	})
 }
 
@@ -175,8 +211,16 @@ func TestNamedColumnsNeedHeadersInOneOrder(t *testing.T) {
 	first, named := write(t, "1.csv", "given,family\nBo,Li\n"), flags{"columns": "a,b"}
 	swapped := first + "\n" + write(t, "2.csv", "Family,Given\nWu,Al\n")
 	l, err := run(t, swapped, "", named)
-	require.ErrorContains(t, err, `"Family" is its field 1, not 2, and --columns goes by position`)
+	require.ErrorContains(t, err, `"Family" is its field 1, not 2 as in `+first+", and --columns goes by position")
 	require.Empty(t, l.rows)
+
+	_, err = run(t, write(t, "0.csv", "x,y\nCy,Ng\n")+"\n"+swapped, "", named)
+	require.ErrorContains(t, err, "goes by position", "every earlier header counts")
+
+	l, err = run(t, write(t, "1.csv", "s,2020,2021\nx,1,2\n")+"\n"+write(t, "2.csv", "s,2021,2022\nx,2,3\n"), "", flags{"columns": "s,before,now"})
+	require.NoError(t, err)
+	require.Equal(t, rows("x|1|2", "x|2|3"), l.rows)
+	l.requireWarning(t, `"2021" is its field 2, not 3`)
 
 	for files, given := range map[string]flags{swapped: nil, first + "\n" + write(t, "2.csv", "Vorname;Nachname\nAl;Wu\n"): named} {
 		l, err = run(t, files, "", given)

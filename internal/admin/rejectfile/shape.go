@@ -1,0 +1,64 @@
+package rejectfile
+
+import (
+	"bufio"
+	"strings"
+
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/format/csv"
+	"github.com/tranche/tranche/internal/format/formats"
+)
+
+// shape is what the records of one file have in common.
+type shape struct {
+	step, header string
+	// dialect is zero unless they are CSV.
+	dialect csv.Dialect
+}
+
+// dialects are those of the sources that are CSV.
+type dialects map[string]csv.Dialect
+
+func (s Saver) dialects() dialects {
+	all := dialects{}
+	for source, header := range s.Sources {
+		layout, _ := formats.LayoutOf(header) // a job's own reader may send any header
+		if dialect, isCSV := layout.Syntax.(*csv.Dialect); isCSV {
+			all[source] = *dialect
+		}
+	}
+	return all
+}
+
+func (d dialects) shapeOf(r ledger.Rejected) shape {
+	return shape{r.Step, string(r.Header), d[r.Source]}
+}
+
+// maxStart is about as much of a file as detection sees.
+const maxStart = 256 << 10
+
+// content is what is kept of a file that is being written.
+type content struct {
+	shape
+	start []byte
+}
+
+// write leaves any error for Flush.
+func (c *content) write(out *bufio.Writer, line []byte) {
+	_, _ = out.Write(line)
+	_ = out.WriteByte('\n')
+	if len(c.start)+len(line) < maxStart {
+		c.start = append(append(c.start, line...), '\n')
+	}
+}
+
+func (c *content) flags() string {
+	if c.dialect == (csv.Dialect{}) {
+		return ""
+	}
+	var flags []string
+	for _, setting := range c.dialect.Settings(c.start, c.header == "") {
+		flags = append(flags, setting.Flag)
+	}
+	return strings.Join(flags, " ")
+}
