@@ -67,6 +67,11 @@ func requireTextBack(t *testing.T, url string, db *sqldb.DB, names []string, fil
 	path := filepath.Join(t.TempDir(), file)
 	succeed(t, url, "export", "--from", url, "--from-table", "t", "--out", path)
 	o := command(t.Context(), url, "load", path, "--table", "back")
+	if strings.Contains(o.Error, "the header may be line 1") {
+		// A row of only blank texts is also what a spreadsheet puts below a title.
+		require.Regexp(t, `(?m)^"\s*"([,\t]("\s*")?)+$`, contentOf(t, path), o.Error)
+		o = command(t.Context(), url, "load", path, "--table", "back", "--skip-lines", "0")
+	}
 	require.Zero(t, o.Code, "%s in %q", o.Error, contentOf(t, path))
 	query := "SELECT quote(" + strings.Join(names, ") || ' ' || quote(") + ") FROM %s ORDER BY 1"
 	require.Equal(t, testbed.Query[string](t, db, fmt.Sprintf(query, "t")), testbed.Query[string](t, db, fmt.Sprintf(query, "back")), "%q", contentOf(t, path))
