@@ -30,6 +30,9 @@ type Schema struct {
 	Columns []row.Column
 	// LookAhead reads some of the Columns, by position, until visit returns false.
 	LookAhead func(ctx context.Context, positions []int, visit func(row.Line) bool) error
+	// HasPlainTimes reports whether all of an unchecked Date or Timestamp column is of
+	// that kind. It is far quicker than looking ahead.
+	HasPlainTimes func(ctx context.Context, column row.Column) (bool, error)
 	// Files are an input whose types must be inferred, or taken from the sink.
 	Files *input.Input
 }

@@ -37,6 +37,9 @@ type Paging struct {
 	Exact string
 	// DynamicTypes says that a value's type is its own, whatever its column's is.
 	DynamicTypes bool
+	// PlainTimes then has, for a Date and a Timestamp, the condition that the column %[1]s
+	// holds no more than that kind, in ISO's form.
+	PlainTimes map[row.Kind]string
 }
 
 // A Query is a table or a user's query that is being read.

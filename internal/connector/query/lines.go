@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -42,31 +41,6 @@ func Lines(ctx context.Context, source Source, defaultDB *sqldb.DB, keys chunk.R
 		return err
 	}
 	return read(ctx, s, keys, s.lines(s.query.Columns, columns), emit)
-}
-
-var errSeenEnough = errors.New("enough has been seen")
-
-// lookAhead reads some columns for a connector.Schema, and leaves no trace in the step.
-func (r Rows) lookAhead(ctx context.Context, columns []row.Column, visit func(row.Line) bool) error {
-	s, err := r.open(ctx, jobctx.From(ctx).DefaultDB)
-	if err != nil {
-		return err
-	}
-	defer s.close() //nolint:errcheck // only read
-	selected := make([]column, len(columns))
-	for i, c := range columns {
-		selected[i].Name = c.Name
-	}
-	err = read(ctx, s, chunk.Range{}, s.lines(selected, columns), func(_ []byte, line row.Line) error {
-		if !visit(line) {
-			return errSeenEnough
-		}
-		return nil
-	})
-	if errors.Is(err, errSeenEnough) {
-		return nil
-	}
-	return err
 }
 
 // appendInstant formats a moment the same in any session's time zone, which is
@@ -154,7 +128,7 @@ func (r Rows) ReadRange(ctx context.Context, keys chunk.Range, feed *chunk.Feed[
 
 // Schema implements [connector.Source].
 func (r Rows) Schema(step *chunk.Control) (connector.Schema, error) {
-	schema := connector.Schema{Source: r.name()}
+	schema := connector.Schema{Source: r.name(), HasPlainTimes: r.hasPlainTimes}
 	if err := json.Unmarshal(step.Header.Format, &schema.Columns); err != nil {
 		return schema, fmt.Errorf("the source did not describe its columns: %w", err)
 	}

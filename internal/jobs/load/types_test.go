@@ -75,7 +75,7 @@ func TestPartsAreEvidence(t *testing.T) {
 		"the database's sign": {text: column("$1,250 $7"), table: "v money", rows: rows("1250", "7")},
 		"the database's mark": {text: column("1,250"), table: "v money", warns: "the database's decimal mark", advice: "--decimal ,", rows: rows("1.250")},
 		"another's sign":      {text: column("¥500"), table: "v money", warns: "will show in $", advice: "--currency '¥'", rows: rows("500")},
-		"against the flag":    {text: column("{2.5} {2.125}"), table: "v array:decimal", flags: flags{"decimal": ","}, rows: rows(`{"2.5"}`, `{"2.125"}`)},
+		"against the flag":    {text: column("{2.5} {2.125}"), table: "v array:decimal", flags: flags{"decimal": ","}, rows: rows("{2.5}", "{2.125}")},
 		"JSON has points": {
 			name: "in.jsonl", text: `{"a":[[1.125],[null]],"b":[{"k":1},[2]],"m":1.125}`, table: "a array:decimal, b array:json, m money", flags: flags{"decimal": ","},
 			rows: rows(`{{"1.125"},{NULL}}|{"{\\"k\\":1}","[2]"}|1.125`),

@@ -24,6 +24,12 @@ func (p *planner) declareFields(ctx context.Context, existing *sqldb.Table) erro
 	var doubtful []int
 	for i, source := range p.schema.Columns {
 		profile := p.declaredProfile(i, source)
+		if profile.Widens && p.Style.Zone == "" {
+			isPlain, err := p.schema.HasPlainTimes(ctx, source)
+			if profile.Widens = !isPlain; err != nil {
+				return err
+			}
+		}
 		if spec := (parse.Spec{Kind: profile.Kind, Structure: profile.Structure}); isFreeText(source) && (spec.HasNumbers() || spec.HasDates()) {
 			doubtful = append(doubtful, i)
 		}

@@ -23,6 +23,7 @@ func TestCopyChecksValuesAsLoadDoes(t *testing.T) {
 		advice, want string
 	}{
 		"offsets":             {from: "datetime", values: "'2022-05-01 09:00+03:00', '2022-05-01 09:00:00'", want: "timestamp with time zone: 2022-05-01 06:00:00+00, 2022-05-01 09:00:00+00"},
+		"a short offset":      {from: "datetime", values: "'2022-05-01 09:00:00+00:00', NULL, '2022-05-01 09:00-03'", want: "timestamp with time zone: 2022-05-01 09:00:00+00, NULL, 2022-05-01 12:00:00+00"},
 		"only UTC":            {from: "datetime", values: "'2022-05-01T09:00:00Z'", want: "timestamp without time zone: 2022-05-01 09:00:00"},
 		"as Go stores times":  {from: "timestamp", values: "'2022-05-01 09:00:00.5 +0200 CEST'", want: "timestamp with time zone: 2022-05-01 07:00:00.5+00"},
 		"times in dates":      {from: "date", values: "'2022-05-01', '2022-05-01 18:45'", want: "timestamp without time zone: 2022-05-01 00:00:00, 2022-05-01 18:45:00"},

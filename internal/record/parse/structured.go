@@ -34,12 +34,16 @@ func (s *Spec) structuredText(field row.Field) ([]byte, error) {
 }
 
 // isPlainArray reports whether text is an array that the database cannot misread, as
-// its elements are neither dates nor numbers, or are bare integers. Most are.
+// its elements are neither dates nor numbers, or are bare numbers whose marks are its own. Most are.
 func (s *Spec) isPlainArray(text []byte) bool {
 	if len(text) == 0 || text[0] != '{' || s.HasDates() || s.Structure.Find(row.Clock, row.ZonedClock) != nil {
 		return false
 	}
-	return !s.HasNumbers() || len(bytes.Trim(text, "{},-"+allDigits)) == 0
+	plain := "{},-" + allDigits
+	if element := s.Structure.Parts[0].Kind; (element == row.Decimal || element == row.Float) && (s.Mark == Point || s.Mark == AssumedPoint) {
+		plain = "{},-." + allDigits
+	}
+	return !s.HasNumbers() || len(bytes.Trim(text, plain)) == 0
 }
 
 // EachScalar visits what a field holds, as far as it can be taken apart: the parts

@@ -134,7 +134,11 @@ func kindOf(declared string) row.Kind {
 
 // Paging selects what is stored: the + hides the declared type from the driver.
 func (Dialect) Paging() sqldb.Paging {
-	return sqldb.Paging{Drivers: []string{"sqlite"}, Quote: sqldb.Quote, Placeholder: sqldb.NumberedPlaceholder, Exact: "+%s", DynamicTypes: true}
+	const day = "%[1]s GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]"
+	return sqldb.Paging{
+		Drivers: []string{"sqlite"}, Quote: sqldb.Quote, Placeholder: sqldb.NumberedPlaceholder, Exact: "+%s", DynamicTypes: true,
+		PlainTimes: map[row.Kind]string{row.Date: day + "'", row.Timestamp: day + "*' AND replace(substr(%[1]s, 12), '+00:00', '') NOT GLOB '*[^0-9:.Z]*'"},
+	}
 }
 
 // kindsOfValues are by the storage classes that a column's values have.
