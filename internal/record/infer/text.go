@@ -14,10 +14,11 @@ import (
 func (p *Profile) LookInside() { p.inside = &Profile{Kind: row.Text, Given: p.Given} }
 
 func (p *Profile) observeInside(text []byte, at Position) {
-	if p.mark.decided() && p.order.decided() {
+	text = bytes.TrimFunc(text, func(r rune) bool { return r < '0' || r > '9' })
+	if len(text) == 0 || parse.IsCanonicalInteger(text) || p.mark.decided() && p.order.decided() {
 		return
 	}
-	if text = bytes.TrimFunc(text, func(r rune) bool { return r < '0' || r > '9' }); len(text) > 0 && p.observeDate(text, at) == Text {
+	if p.observeDate(text, at) == Text && !p.mark.conflict() {
 		p.observeDigits(text, text, false, at)
 	}
 }
