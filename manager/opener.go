@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
@@ -260,6 +261,9 @@ func (p *stepOpener) explain(err error) error {
 		err = errors.New("the input's header is not the one that the committed records were read under")
 	}
 	if p.found.Checkpoint.V.Records() > 0 && !errors.Is(err, errs.ErrAdvised) {
+		if added := p.addedSince(p.found.Spec.V); len(added) > 0 {
+			return p.refuseParameters(fmt.Errorf("with the added %s, %w", strings.Join(added, " and "), err))
+		}
 		return p.refuseChange(err)
 	}
 	return refusal{err}

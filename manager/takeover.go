@@ -113,14 +113,26 @@ func (e *execution) checkUnchanged() error {
 		if row.State != ledger.Done && e.root.ChunkStep(name) == nil {
 			return e.refuseChange(fmt.Errorf("the job no longer has the chunk step %s, which is half done", name))
 		}
-		added := slices.DeleteFunc(slices.Clone(e.options.Refinable), func(name string) bool { return cmp.Or(row.Spec.V.Params[name], "false") != "false" })
-		if err := param.CheckShaping(e.params, row.Spec.V.Params, added...); err != nil && e.options.Refinable != nil {
-			return refusal{fmt.Errorf("%w. If only bad records need the change, finish without it by --skip-limit, save them by 'rejects --out FILE', and load that with it", e.refuseChange(err))}
-		} else if err != nil {
-			return e.refuseChange(err)
+		if err := param.CheckShaping(e.params, row.Spec.V.Params, e.addedSince(row.Spec.V)...); err != nil {
+			return e.refuseParameters(err)
 		}
 	}
 	return nil
+}
+
+// addedSince lists the refinable parameters that this launch has, and the step's last had not.
+func (e *execution) addedSince(last ledger.StepSpec) []string {
+	isSet := func(params map[string]string, name string) bool { return cmp.Or(params[name], "false") != "false" }
+	now := e.params.Storable()
+	return slices.DeleteFunc(slices.Clone(e.options.Refinable), func(name string) bool { return isSet(last.Params, name) || !isSet(now, name) })
+}
+
+// refuseParameters is refuseChange with the way out that the built-in jobs have.
+func (e *execution) refuseParameters(change error) error {
+	if e.options.Refinable == nil {
+		return e.refuseChange(change)
+	}
+	return refusal{fmt.Errorf("%w. If only bad records need the change, finish without it by --skip-limit, save them by 'rejects --out FILE', and load that with it", e.refuseChange(change))}
 }
 
 func (e *execution) refuseChange(change error) error {

@@ -42,7 +42,7 @@ func TestAnAddedFlagMayNotDropACommittedRecord(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r *rig) {
 		args := append([]string{r.file("in.csv", numbers(1, 300, 250))}, inOrder...)
 		r.load(1, args...)
-		require.Contains(t, r.load(3, append(args, "--comment", "17")...), "Undo the change")
+		require.Regexp(t, "with the added comment, .*Undo the change.*rejects --out", r.load(3, append(args, "--comment", "17")...))
 	})
 }
 

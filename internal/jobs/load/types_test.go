@@ -262,3 +262,27 @@ func TestOnlyNewFeaturesNeedANewWorker(t *testing.T) {
 		require.Equal(t, c.revision, l.values.Stored().Revision(), c)
 	}
 }
+
+func TestARemarkSettlesNoTextInSilence(t *testing.T) {
+	const weights = `kg=float(trim(v, " kg"))`
+	check(t, map[string]example{
+		"a comma": {
+			text: column("1.125_kg see_1,2"), table: "kg decimal", flags: flags{"where": `v endsWith "kg"`, "set": weights},
+			advice: "--decimal .", rows: rows("1.125", "filtered"),
+		},
+		"a point": {
+			text: column("1,125_kg see_1.2"), table: "kg decimal", flags: flags{"where": `v endsWith "kg"`, "set": weights},
+			warns: "commas between thousands", advice: "--decimal ,", rows: rows("1.125", "filtered"),
+		},
+		"a date": {
+			text: column("on_01/02/2024 lot_13/10/2024"), table: "d date", flags: flags{"where": `v startsWith "on"`, "set": "d=date(v[3:])"},
+			warns: "day first within its text", advice: "--date-format %m/%d/%Y", rows: rows("2024-01-02", "filtered"),
+		},
+	})
+}
+
+func TestAnIndexPastTheExpressionsOwnListIsNoNULL(t *testing.T) {
+	check(t, map[string]example{
+		"a lookup": {text: column("1 2"), flags: flags{"set": `v=["a", "b"][v]`}, rows: rows("b", "line 3: ")},
+	})
+}

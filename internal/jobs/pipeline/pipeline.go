@@ -71,7 +71,7 @@ func (p Pipeline) Columns(ctx context.Context, step *chunk.Control, existing *sq
 	planner := planner{Options: p.Options, schema: schema, showValues: log.Enabled(ctx, slog.LevelDebug)}
 	// The first release's copy had no plan, and its rest must be read as its start was.
 	if planner.passesThrough = !planned && step.Committed > 0 && !p.Source.Raw(); planner.passesThrough && p.Style != (parse.Style{}) {
-		return nil, refuseChange(errors.New("an earlier release began this copy, and read no value by the flags that are now given"))
+		return nil, errors.New("an earlier release began this copy, and read no value by the flags that are now given")
 	}
 	if err := planner.run(ctx, existing); err != nil {
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -17,10 +16,6 @@ import (
 // engine does, by finding the committed records as they were.
 var Refinable = []string{"decimal", "currency", "date-format", "ignore-extra", "pad-rows", "comment", "skip-footer", "encoding"}
 
-func refuseChange(err error) error {
-	return errs.Refuse(fmt.Errorf("%w. Undo the change and run the same command, or keep those rows and give the instance up with 'abandon'", err))
-}
-
 // resumed returns the plan for a step that has committed records. The plan stands, so
 // that an edit of the input cannot change how the rest is read. It follows only the
 // table's types, and settings that decide what it had left open.
@@ -30,7 +25,7 @@ func (p *plan) resumed(existing *sqldb.Table, o Options) (*plan, error) {
 	q.retype(existing)
 	q.Selection.IgnoreExtra = o.IgnoreExtra
 	if err := q.refine(o.Style); err != nil {
-		return nil, refuseChange(err)
+		return nil, err
 	}
 	_, err := q.compiled()
 	return q, err

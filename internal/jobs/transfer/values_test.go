@@ -87,6 +87,7 @@ func TestAResumedCopyReadsTheRestAsItBegan(t *testing.T) {
 		refused := command(t.Context(), url, append(args, "--date-format", "%m/%d/%Y")...)
 		assert.Equal(t, 3, refused.Code)
 		assert.Contains(t, refused.Error, `column "v" was read with the day first`)
+		assert.Equal(t, 1, strings.Count(refused.Error, "Undo the change"))
 		succeed(t, url, append(args, "--date-format", "%s")...)
 		assert.Equal(t, []string{"2017-07-15 1", "2022-06-05 2998", "2022-06-30 1"}, testbed.Query[string](t, db, `SELECT v || ' ' || count(*) FROM u GROUP BY v ORDER BY v`))
 	})

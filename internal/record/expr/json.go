@@ -109,7 +109,8 @@ type path struct {
 }
 
 // member gets the Env, a path, a value, and the keys and indexes to follow from that.
-// Text is read as JSON, of which only the value at the end is decoded. What JSON lacks is NULL.
+// Text is read as JSON, of which only the value at the end is decoded. What JSON lacks is NULL,
+// but an index past the end of a list that the expression has made is an error.
 func member(v ...any) (value any, err error) {
 	env, _ := v[0].(*Env)
 	p, _ := v[1].(path)
@@ -163,8 +164,6 @@ func step(from, key any) (any, error) {
 		return nil, nil
 	case map[string]any:
 		return memberOf(from, key), nil
-	case []any:
-		return elementOf(from, key), nil
 	case nil, bool, int, float64, long:
 		return nil, nil
 	}
@@ -187,7 +186,7 @@ func memberOf[T any](object map[string]T, key any) any {
 }
 
 // elementOf counts a negative index from the end.
-func elementOf[T any](list []T, key any) any {
+func elementOf(list []json.RawMessage, key any) any {
 	if key = approximate(key); !is[int](key) && !is[float64](key) {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
@@ -39,6 +40,10 @@ func TextStyle(numbers, dates, all []*Profile, given parse.Style, o Options) (pa
 	style.Mark = cmp.Or(given.Mark, agreed(numbers, func(inside *Profile) parse.DecimalMark {
 		inside.mark.add(&in.mark)
 		commasAbout = commasAbout || inside.mark.second.seen()
+		// A remark such as "see 1,2" is too little to make thousands of 1.250.
+		if inside.ambiguousPoint.seen() && !o.Semicolons && !in.mark.second.seen() && inside.mark.second.seen() {
+			return ""
+		}
 		return inside.mark.mark()
 	}))
 	if style.Mark == "" && !commasAbout {
@@ -49,6 +54,16 @@ func TextStyle(numbers, dates, all []*Profile, given parse.Style, o Options) (pa
 			proof := insideOf(p).mark
 			proof.add(&in.mark)
 			in.note(p, "is taken to have a decimal comma within its text, going by %s", &proof.second)
+		}
+	}
+	for _, p := range numbers {
+		if inside := insideOf(p); given.Mark == "" && style.Mark == parse.Point && inside.ambiguousComma.seen() && !in.mark.decided() {
+			in.warn(p, "is taken to have commas between thousands within its text, going only by %s; if they are decimal marks, add %s", &inside.mark.first, errs.Decimal.With(","))
+		}
+	}
+	for _, p := range dates {
+		if inside := insideOf(p); given.Order == "" && style.Order != "" && inside.order.either.seen() && !in.order.decided() {
+			in.warn(p, "is taken to have the %s within its text, going only by that text; to be sure of %s, %s", style.Order, &inside.order.either, parse.DateAdvice(inside.order.either.start, ""))
 		}
 	}
 	return style, in.notes
