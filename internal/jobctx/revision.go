@@ -6,10 +6,17 @@ import (
 	"strconv"
 )
 
-// Revision counts the changes to what Tranche's own readers and writers store for
-// their workers. An older worker would ignore a setting that it does not know, and
-// so misread records. The first release has revision 1.
-const Revision = 2
+// A revision is a change to what Tranche's own readers and writers store for their
+// workers. An older worker would ignore a setting that it does not know, and so
+// misread records. The first release has revision 1.
+const (
+	// RevisionStyles added escapes, comments, time zones, currencies and nested values.
+	RevisionStyles = 2
+	// RevisionNightly added steps that are commands, sync, and a record's file and line.
+	RevisionNightly = 3
+	// Revision is this build's.
+	Revision = RevisionNightly
+)
 
 // revisionValue is one for the whole step, even among the writers of a sink.All.
 const revisionValue = ".revision"

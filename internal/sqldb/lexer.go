@@ -106,3 +106,29 @@ func NumberParams(statement string) (query string, names []string) {
 	}
 	return out.String() + statement[copied:], names
 }
+
+// SplitStatements returns each statement of a script as it is written, without its
+// semicolon and the comments around it.
+func SplitStatements(syntax Syntax, script string) (statements []string) {
+	var words []string // since the last semicolon
+	start, end, inBody := -1, 0, false
+	for at, token := range syntax.Lexer().Tokens(script) {
+		if token != ";" {
+			if words, end = append(words, strings.ToUpper(token)), at+len(token); start < 0 {
+				start = at
+			}
+			continue
+		}
+		if len(words) == 0 {
+			continue
+		}
+		if inBody = inBody && words[0] != "END" || !inBody && words[0] == "CREATE" && syntax.OpensBody(words); !inBody {
+			statements, start = append(statements, script[start:end]), -1
+		}
+		words = words[:0]
+	}
+	if start >= 0 {
+		statements = append(statements, script[start:end])
+	}
+	return statements
+}

@@ -127,7 +127,7 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 		return err
 	}
 	if slices.ContainsFunc(s.Layout.Columns, func(c row.Column) bool { return c.Structure != nil && c.Structure.Kind == row.Array }) {
-		jobctx.RequireRevision(ctx, 2)
+		jobctx.RequireRevision(ctx, jobctx.RevisionStyles)
 	}
 	err = s.create(s.Temporary, func(file io.Writer) error {
 		_, err := io.MultiWriter(file, &s.Content).Write(encoder.Header())

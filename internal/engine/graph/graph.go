@@ -29,6 +29,8 @@ const (
 	Parallel
 	If
 	OnFailure
+	// Joint is a Parallel of chunk steps that finish in one transaction.
+	Joint
 	Leaf
 )
 
@@ -38,6 +40,8 @@ type Node struct {
 	Children []Node
 	Cond     func(context.Context, map[string]tranche.Outcome) (bool, error)
 	Step     *Step
+	// Finish is a Joint's.
+	Finish chunkstep.JointFinish
 }
 
 // Step is a task step or a chunk step.

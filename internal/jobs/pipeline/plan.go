@@ -78,7 +78,7 @@ func (p *plan) store(ctx context.Context) error {
 		return errors.Join(omittedValue.Set(ctx, omitted), planValue.Set(ctx, nil))
 	}
 	if p.SourceKinds != nil || p.TextStyles != nil || p.Selection.Skipped != nil {
-		jobctx.RequireRevision(ctx, 2)
+		jobctx.RequireRevision(ctx, jobctx.RevisionStyles)
 	}
 	for _, spec := range p.Specs {
 		jobctx.RequireRevision(ctx, spec.Revision())

@@ -1,0 +1,2 @@
+-- readable from 1
+-- What nightly jobs remember from one run to the next.
