@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/wait"
 )
 
@@ -40,14 +39,14 @@ func (s seenBlocker) explain(now time.Time, err error) error {
 
 // reportingBlockers runs a fenced transaction outside a driver's loop. If that
 // waits long for a lock, the log, the status and the error name the holder.
-func (s *stepRun) reportingBlockers(ctx context.Context, transaction func() (ledger.Step, error)) (ledger.Step, error) {
+func reportingBlockers[T any](ctx context.Context, s *stepRun, transaction func() (T, error)) (T, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	last := make(chan seenBlocker, 1)
 	go func() { last <- s.watchBlockers(ctx) }()
-	row, err := transaction()
+	result, err := transaction()
 	cancel()
-	return row, (<-last).explain(time.Now(), err)
+	return result, (<-last).explain(time.Now(), err)
 }
 
 // watchBlockers polls until ctx ends, and returns the last blocker that it saw.

@@ -20,27 +20,47 @@ import (
 // it if the ledger then covers the whole input.
 func (s *stepRun) runChunks() error {
 	d := newDriver(s)
-	cause := s.close(d.drive())
-	if s.unsettled {
+	if err := d.commitAll(); err != nil {
+		return err
+	}
+	if err := d.verify(); err != nil {
+		return err
+	}
+	row, err := d.finalUpdate(d.signals.working, func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
+		step.State = ledger.Done
+		return d.finishWriter(ctx, tx, step)
+	})
+	if err != nil {
+		return d.failFinish(err)
+	}
+	d.row = row
+	return nil
+}
+
+// commitAll returns nil if the fence is closed and the ledger covers the whole input.
+func (d *driver) commitAll() error {
+	cause := d.close(d.drive())
+	if d.unsettled {
 		return cause
 	}
-	checkpoint := s.row.Checkpoint.V
+	checkpoint := d.row.Checkpoint.V
 	if cause == nil && (checkpoint.Watermark() != d.total || len(checkpoint.Carried) > 0) {
 		cause = flow.ErrLedgerBehind
 		d.machine.Cancel(time.Now(), cause)
 	}
 	d.report(time.Now(), &checkpoint)
-	d.saveCheckpoints(s.signals.closing, append(d.unsaved, d.machine.Close(time.Now(), checkpoint.Watermark())...))
-	if cause == nil {
-		cause = d.complete()
-	}
+	d.saveCheckpoints(d.signals.closing, append(d.unsaved, d.machine.Close(time.Now(), checkpoint.Watermark())...))
+	return d.adviseOnFailure(cause)
+}
+
+func (d *driver) adviseOnFailure(cause error) error {
 	switch failure, ok := errors.AsType[*ledger.Failure](cause); {
-	case !ok || s.unsettled:
+	case !ok || d.unsettled:
 		return cause
 	case failure.BadRecord && d.writerLink.RejectsLate.Load():
 		return d.failAtRecord(failure)
 	default:
-		return fmt.Errorf("%w\n%s", cause, advice(failure, checkpoint.Records(), d))
+		return fmt.Errorf("%w\n%s", cause, advice(failure, d.row.Checkpoint.V.Records(), d))
 	}
 }
 
@@ -55,9 +75,8 @@ func advice(failure *ledger.Failure, done int64, d *driver) string {
 	return progress + " records are done. Remove the cause and run the same command."
 }
 
-// complete makes the final checks and calls the writer's Finish. The step is done
-// when that commits.
-func (d *driver) complete() error {
+// verify makes the last checks before the writer's Finish.
+func (d *driver) verify() error {
 	ctx, p := d.signals.working, d.step.Chunked
 	if d.limit.Percent > 0 || d.writerLink.Replaces.Load() {
 		if _, err := d.readTallies(ctx); err != nil {
@@ -75,22 +94,23 @@ func (d *driver) complete() error {
 			return d.close(err)
 		}
 	}
-	row, err := d.finalUpdate(ctx, func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
-		step.State = ledger.Done
-		return d.finishWriter(ctx, tx, step)
-	})
-	if err != nil {
-		if advised := d.adviseOnRival(err); advised != nil {
-			err = advised
-		} else if failure, ok := errors.AsType[*ledger.Failure](err); ok {
-			err = failure
-		} else if !errors.Is(err, ErrStopped) && !errors.Is(err, errs.ErrAdvised) {
-			err = fmt.Errorf("every record is committed, but the writer could not finish: %w\nRemove the cause and run the same command; only the finish is repeated", err)
-		}
-		return d.close(err)
-	}
-	d.row = row
 	return nil
+}
+
+// failFinish closes the step after the transaction of its Finish has failed. It returns
+// nil if that has committed all the same.
+func (d *driver) failFinish(err error) error {
+	if errors.Is(err, errs.ErrRestage) {
+		d.noteRestage()
+	}
+	if advised := d.adviseOnRival(err); advised != nil {
+		err = advised
+	} else if failure, ok := errors.AsType[*ledger.Failure](err); ok {
+		err = failure
+	} else if !errors.Is(err, ErrStopped) && !errors.Is(err, errs.ErrAdvised) {
+		err = fmt.Errorf("every record is committed, but the writer could not finish: %w\nRemove the cause and run the same command; only the finish is repeated", err)
+	}
+	return d.adviseOnFailure(d.close(err))
 }
 
 // foldTx is the transaction of a checkpoint.

@@ -63,6 +63,6 @@ func (e *execution) confirmCompletion(ctx context.Context, repository history.Hi
 // read. It is for an execution that found every step done, as when the last manager
 // was killed just after its finish.
 func (e *execution) leftInputUnread() (bool, error) {
-	read, err := retry(e.signals.closing, e, e.run.InheritContent)
+	read, err := retry(e.signals.closing, e.caller, e.run.InheritContent)
 	return e.config.Resume == 0 && (e.options.Recurring || read != e.content), err
 }

@@ -224,7 +224,7 @@ func (d *driver) explainWait(now time.Time, seq int64) string {
 	case d.diagnostics.recentActivity(now, wire.Working):
 		return fmt.Sprintf("worker %s is working on the step", d.diagnostics.heartbeat.Worker)
 	case len(workers) == 0:
-		return fmt.Sprintf("no worker listens for job %s (start one with --profile worker and the same --nats and --namespace)", d.config.Job.Name)
+		return fmt.Sprintf("no worker listens for job %s (start one with --profile worker and the same --nats and --namespace)", d.served(d.step).Job)
 	default:
 		return fmt.Sprintf("none of the %d workers that answer holds it", len(workers))
 	}

@@ -55,7 +55,7 @@ type openChunk struct {
 func newDriver(s *stepRun) *driver {
 	config := s.tuning.flow()
 	d := &driver{
-		machine: flow.New(config, time.Now()), publisher: s.publishers[s.step.Name],
+		machine: flow.New(config, time.Now()), publisher: s.queues.publisher(s.step.Name),
 		inFlight: map[int64]*openChunk{}, results: make(chan func(time.Time)),
 		outbox: make(chan *broker.PendingPublish, 2*config.Window.Chunks),
 	}

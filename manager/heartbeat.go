@@ -65,8 +65,5 @@ func (e *execution) discoverWorkers(ctx context.Context) {
 	if ctx.Err() != nil {
 		return
 	}
-	e.stats.setWorkers(slices.DeleteFunc(workers, func(w wire.Presence) bool {
-		_, serves := w.Jobs[e.config.Job.Name]
-		return !serves
-	}))
+	e.stats.setWorkers(slices.DeleteFunc(workers, func(w wire.Presence) bool { return !e.queues.servedBy(w.Jobs) }))
 }

@@ -33,7 +33,7 @@ func (d *driver) finishWriter(ctx context.Context, tx sqldb.Tx, step *ledger.Ste
 	}
 	counts := d.stats.counts(d.step.Name)
 	late := &lateRejects{tx: tx, step: step, limit: d.limit, reasons: map[int64]string{}, inStep: counts.Rejected(), records: d.total}
-	if late.inInstance, err = ledger.Rejections(ctx, tx, step.Instance); err != nil {
+	if late.inInstance, err = ledger.Rejections(ctx, tx, step.RejectTotal()); err != nil {
 		return err
 	}
 	link := &jobctx.WriterLink{Reject: func(position int64, reason error) error { return late.add(ctx, position, reason) }}
@@ -124,7 +124,7 @@ func (l *lateRejects) store(ctx context.Context, in ledger.Ledger) error {
 		for ; len(positions) > 0 && retained.Holds(positions[0]); positions = positions[1:] {
 			rows = append(rows, rejects[positions[0]].Reject)
 		}
-		total, err := ledger.StepRef{Ledger: in, Step: l.step.ID, Epoch: epoch}.RejectWritten(ctx, l.tx, l.step.Instance, rows)
+		total, err := ledger.StepRef{Ledger: in, Step: l.step.ID, Epoch: epoch}.RejectWritten(ctx, l.tx, l.step.RejectTotal(), rows)
 		if err != nil {
 			return err
 		}

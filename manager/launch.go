@@ -17,9 +17,6 @@ import (
 func (e *execution) launch(result *Result) (err error) {
 	defer e.signals.release()
 	ctx := e.signals.reading
-	if e.queue, err = e.bus.Queue(e.config.Job.Name); err != nil {
-		return err
-	}
 	defer e.closeBroker()
 	if err := e.signals.orInterruption(ctx, e.begin(ctx)); err != nil {
 		e.describeDenial(result, err)
@@ -58,7 +55,7 @@ func (e *execution) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := e.queue.Await(ctx); err != nil {
+	if err := e.awaitQueues(ctx); err != nil {
 		return err
 	}
 	repository, err := e.store.History(ctx)
@@ -110,7 +107,7 @@ func (e *execution) request(ctx context.Context) (history.Request, error) {
 	if c.Job.Fingerprint == nil {
 		return r, nil
 	}
-	fingerprint, err := call(e.scoped(ctx, nil), e, func(ctx context.Context) (tranche.Fingerprint, error) {
+	fingerprint, err := call(e.scoped(ctx, nil), e.caller, func(ctx context.Context) (tranche.Fingerprint, error) {
 		return c.Job.Fingerprint(ctx, tranche.Params(e.params))
 	})
 	if err != nil {
@@ -200,15 +197,4 @@ func unrecorded(cause error, problem string, err error) error {
 		return fmt.Errorf("%s (%w); run the same command again", problem, err)
 	}
 	return fmt.Errorf("%s; then %s (%w); run the same command again", cause.Error(), problem, err)
-}
-
-// closeBroker does not wait long for a broker that has frozen.
-func (e *execution) closeBroker() {
-	_ = errs.Call(e.signals.closing, func() error {
-		for _, publisher := range e.publishers {
-			publisher.Close()
-		}
-		e.queue.Close()
-		return nil
-	})
 }

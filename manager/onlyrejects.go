@@ -1,12 +1,10 @@
 package manager
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/tally"
 )
 
@@ -27,24 +25,4 @@ func (d *driver) checkNotOnlyRejects() error {
 	}
 	return fmt.Errorf("the truncate has nothing to write: %s of %s records were rejected, and none written\n%s See why with 'rejects %d', fix the input or the flags, and run the command again",
 		humanize.Comma(counts.Rejected()), humanize.Comma(counts.Records()), state, d.run.ID)
-}
-
-// forgetOnlyRejects starts such steps over, however their last execution ended. They
-// have written nothing, so the input and the parameters are free to change.
-func (e *execution) forgetOnlyRejects(ctx context.Context) error {
-	for name, row := range e.rows {
-		if row.State == ledger.Done || !row.Spec.V.Replaces || !onlyRejects(e.stats.counts(name)) {
-			continue
-		}
-		e.log.Info("starting the step over, as it has rejected records and written none", "step", name)
-		fresh, err := retry(ctx, e, func(ctx context.Context) (ledger.Step, error) { return e.owner(row).Update(ctx, ledger.StartOver) })
-		if err != nil {
-			return err
-		}
-		e.rows[name] = fresh
-		if _, err := e.readTallies(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -130,7 +130,7 @@ func (p *stepOpener) checkWriter() error {
 func (p *stepOpener) Open(located checkpoint.Checkpoint, moves []chunk.Move) error {
 	p.busy.Store(true)
 	defer p.busy.Store(false)
-	identity, unidentified := retry(p.ctx, p.execution, p.ledger.Identify)
+	identity, unidentified := retry(p.ctx, p.caller, p.ledger.Identify)
 	if unidentified != nil {
 		return errs.Mark(errPrepare, unidentified)
 	}
@@ -140,6 +140,9 @@ func (p *stepOpener) Open(located checkpoint.Checkpoint, moves []chunk.Move) err
 	spec.Database, spec.Parts = identity, !p.step.Chunked.External
 	spec.SkipLimit, spec.RetryLimit, spec.ItemFields = p.limit.Count, p.tuning.RetryLimit, p.fields
 	spec.ChunkTimeout, spec.Rate, spec.Replaces = p.tuning.ChunkTimeout, p.tuning.Rate, p.writerLink.Replaces.Load()
+	if p.step.Served != nil {
+		jobctx.RequireRevision(p.ctx, jobctx.RevisionNightly)
+	}
 	stored := p.pending.Seal().Stored()
 	open := func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 		if step.State == ledger.Open { // an earlier attempt did commit
@@ -261,7 +264,7 @@ func (p *stepOpener) explain(err error) error {
 		err = errors.New("the input's header is not the one that the committed records were read under")
 	}
 	if p.found.Checkpoint.V.Records() > 0 && !errors.Is(err, errs.ErrAdvised) {
-		if added := p.addedSince(p.found.Spec.V); len(added) > 0 {
+		if added := p.addedSince(p.served(p.step).Params, p.found.Spec.V); len(added) > 0 {
 			return p.refuseParameters(fmt.Errorf("with the added %s, %w", strings.Join(added, " and "), err))
 		}
 		return p.refuseChange(err)

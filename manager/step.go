@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 // stepRun is one step in one execution.
 type stepRun struct {
 	*execution
+	caller
 	step  *graph.Step
 	log   *slog.Logger
 	owner ledger.Owner
@@ -36,42 +38,69 @@ func (s *stepRun) scoped(ctx context.Context, values *jobctx.Values) context.Con
 	return jobctx.WithValues(jobctx.With(ctx, s.scope), values)
 }
 
-func (e *execution) runStep(step *graph.Step, before stepResults, at walkState) (stepResult, error) {
-	row := e.rows[step.Name]
+func (e *execution) newStepRun(step *graph.Step, row ledger.Step, before stepResults, at walkState) *stepRun {
 	s := &stepRun{execution: e, step: step, log: e.log.With("step", step.Name), owner: e.owner(row), row: row, inherited: before.entries()}
+	s.caller = caller{Tuning(history.Tuning(e.config.Tuning).Or(step.Tuning)).withDefaults(), e.signals}
+	s.owner.LockWait = s.tuning.StallTimeout
 	s.scope = e.scopeAt(before, at)
-	s.scope.Logger, s.scope.Execution.Step = s.log, step.Name
-	var err error
-	if row.State != ledger.Done {
-		e.started.Store(true)
-		err = s.start()
-	}
-	if err != nil && len(e.rows) > 1 && !errors.Is(err, ErrStopped) {
-		err = fmt.Errorf("step %s: %w", step.Name, err)
-	}
-	return stepResult{step.Name, outcomeOf(err, e.stats.counts(step.Name)), s.row.Context.V.Shared()}, err
+	s.scope.Logger, s.scope.Execution.Step, s.scope.Execution.Params = s.log, step.Name, e.served(step).Params.WithoutSecrets()
+	return s
 }
 
-func (s *stepRun) start() (err error) {
+func (e *execution) runStep(step *graph.Step, before stepResults, at walkState) (stepResult, error) {
+	s := e.newStepRun(step, e.rows[step.Name], before, at)
+	var err error
+	if s.row.State != ledger.Done {
+		e.started.Store(true)
+		err = s.named(s.start())
+	}
+	return s.result(err), err
+}
+
+// named says which step an error is of, if the job may have several.
+func (s *stepRun) named(err error) error {
+	if err != nil && (len(s.rows) > 1 || s.step.Origin.Name != "") && !errors.Is(err, ErrStopped) {
+		return fmt.Errorf("step %s: %w", s.step.Name, err)
+	}
+	return err
+}
+
+func (s *stepRun) result(err error) stepResult {
+	return stepResult{s.step.Name, outcomeOf(err, s.stats.counts(s.step.Name)), s.row.Context.V.Shared()}
+}
+
+func (s *stepRun) start() error {
+	switch err := s.begin(); {
+	case s.id == 0:
+		return err
+	case err != nil:
+		return s.finish(err)
+	case s.step.Task != nil:
+		return s.finish(s.runTask(s.signals.working))
+	case s.step.Launch != nil:
+		return s.finish(s.runLauncher())
+	default:
+		return s.finish(s.runChunks())
+	}
+}
+
+// begin records the step execution, and calls the Before hook. If the step then has an
+// id, it must be finished.
+func (s *stepRun) begin() error {
 	ctx := s.signals.working
-	if err := s.signals.interruption(); err != nil {
+	if err := cmp.Or(s.signals.interruption(), s.checkCommand()); err != nil {
 		return err
 	}
 	if err := s.checkStartLimit(ctx); err != nil {
 		return s.signals.orInterruption(ctx, err)
 	}
 	// Not under ctx: a step that may have been recorded as begun must be ended.
-	if s.id, err = retry(s.signals.closing, s.execution, func(ctx context.Context) (int64, error) { return s.run.BeginStep(ctx, s.step.Name) }); err != nil {
+	id, err := retry(s.signals.closing, s.caller, func(ctx context.Context) (int64, error) { return s.run.BeginStep(ctx, s.step.Name) })
+	if err != nil {
 		return err
 	}
-	if err = s.before(s.scoped(ctx, s.values().Seal()), s.step.Hooks); err == nil {
-		if s.step.Task != nil {
-			err = s.runTask(ctx)
-		} else {
-			err = s.runChunks()
-		}
-	}
-	return s.finish(err)
+	s.id = id
+	return s.before(s.scoped(ctx, s.values().Seal()), s.step.Hooks)
 }
 
 func (s *stepRun) checkStartLimit(ctx context.Context) error {
@@ -79,7 +108,7 @@ func (s *stepRun) checkStartLimit(ctx context.Context) error {
 	if limit <= 0 {
 		return nil
 	}
-	steps, err := retry(ctx, s.execution, func(ctx context.Context) ([]history.Step, error) { return s.run.Steps(ctx, s.run.Instance) })
+	steps, err := retry(ctx, s.caller, func(ctx context.Context) ([]history.Step, error) { return s.run.Steps(ctx, s.run.Instance) })
 	starts := 0
 	for _, step := range steps {
 		if step.Name == s.step.Name {
@@ -103,23 +132,29 @@ func (s *stepRun) values() *jobctx.Values {
 }
 
 func (s *stepRun) spec() ledger.StepSpec {
-	return ledger.StepSpec{Job: s.config.Job.Name, Version: s.config.Job.Version, Params: s.params.Storable(), Instance: s.run.Instance}
+	served := s.served(s.step)
+	return ledger.StepSpec{
+		Job: served.Job, Version: served.Version, Step: served.Step, Params: served.Params.Storable(),
+		Origin: s.step.Origin, SkipScope: s.step.SkipScope, Instance: s.run.Instance,
+	}
 }
 
 // update runs a fenced transaction that may call the job's own code, and stores
 // the values that it sets.
 func (s *stepRun) update(ctx context.Context, change ledger.Change) (ledger.Step, error) {
+	return inUpdate(ctx, s, func(ctx context.Context) (ledger.Step, error) { return s.owner.Update(ctx, change) })
+}
+
+func inUpdate[T any](ctx context.Context, s *stepRun, transaction func(context.Context) (T, error)) (T, error) {
 	s.updating.Add(1)
 	defer s.updating.Add(-1)
-	return call(s.scoped(ctx, nil), s.execution, func(ctx context.Context) (ledger.Step, error) {
-		return retry(ctx, s.execution, func(ctx context.Context) (ledger.Step, error) { return s.owner.Update(ctx, change) })
-	})
+	return call(s.scoped(ctx, nil), s.caller, func(ctx context.Context) (T, error) { return retry(ctx, s.caller, transaction) })
 }
 
 // finalUpdate is update for the transaction that ends the step. No driver is running
 // then, so it reports blockers itself.
 func (s *stepRun) finalUpdate(ctx context.Context, change ledger.Change) (ledger.Step, error) {
-	return s.reportingBlockers(ctx, func() (ledger.Step, error) { return s.update(ctx, change) })
+	return reportingBlockers(ctx, s, func() (ledger.Step, error) { return s.update(ctx, change) })
 }
 
 // withValues calls fn with the step's stored values, and keeps what it sets.

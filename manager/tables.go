@@ -52,7 +52,7 @@ func (s *stepRun) whenTablesAreFree(ctx context.Context, open func() error) erro
 func (s *stepRun) awaitRival(ctx context.Context, busy *ledger.BusyError, deadline time.Time) error {
 	const poll = 100 * time.Millisecond
 	for first := int64(0); wait.Sleep(ctx, poll); {
-		lease, err := retry(ctx, s.execution, func(ctx context.Context) (int64, error) { return s.leaseOf(ctx, busy.Rival) })
+		lease, err := retry(ctx, s.caller, func(ctx context.Context) (int64, error) { return s.leaseOf(ctx, busy.Rival) })
 		switch {
 		case err != nil:
 			return err
@@ -85,12 +85,12 @@ func (s *stepRun) leaseOf(ctx context.Context, rival ledger.Writer) (until int64
 }
 
 func (s *stepRun) fenceRival(ctx context.Context, rival ledger.Writer) error {
-	row, err := retry(ctx, s.execution, func(ctx context.Context) (ledger.Step, error) { return s.ledger.Step(ctx, rival.Step) })
+	row, err := retry(ctx, s.caller, func(ctx context.Context) (ledger.Step, error) { return s.ledger.Step(ctx, rival.Step) })
 	if err != nil || row.State != ledger.Open {
 		return err
 	}
 	owner := ledger.Owner{StepRef: ledger.StepRef{Ledger: s.ledger, Step: rival.Step, Epoch: rival.Execution}}
-	if _, err = retry(ctx, s.execution, owner.Retire); errors.Is(err, ledger.ErrFenced) {
+	if _, err = retry(ctx, s.caller, owner.Retire); errors.Is(err, ledger.ErrFenced) {
 		return nil // its own restart has done that
 	}
 	return err

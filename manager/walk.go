@@ -69,6 +69,8 @@ func (e *execution) walk(node graph.Node, before stepResults, at walkState) (ste
 		return append(slices.Clip(before), step), err
 	case graph.Parallel:
 		return e.walkParallel(node.Children, before, at)
+	case graph.Joint:
+		return e.walkJoint(node, before, at)
 	case graph.If:
 		branch, err := e.choose(node, before, at)
 		if err != nil {
@@ -111,13 +113,19 @@ func (e *execution) walkParallel(nodes []graph.Node, before stepResults, at walk
 			mu.Lock()
 			defer mu.Unlock()
 			branches[i] = done[len(before):]
-			if cause == nil || err != nil && errors.Is(cause, ErrStopped) {
-				cause = err
-			}
+			cause = graver(cause, err)
 		})
 	}
 	running.Wait()
 	return append(slices.Clip(before), slices.Concat(branches...)...), cause
+}
+
+// graver keeps the first cause, unless that is only a stop.
+func graver(first, next error) error {
+	if first == nil || next != nil && errors.Is(first, ErrStopped) {
+		return next
+	}
+	return first
 }
 
 // reached reports whether an earlier execution committed anything under the node.
@@ -150,7 +158,7 @@ func (e *execution) choose(node graph.Node, before stepResults, at walkState) (g
 		return graph.Node{}, nil
 	}
 	ctx := jobctx.WithValues(jobctx.With(e.signals.working, e.scopeAt(before, at)), before.values())
-	holds, err := call(ctx, e, func(ctx context.Context) (bool, error) { return node.Cond(ctx, before.outcomes()) })
+	holds, err := call(ctx, e.caller, func(ctx context.Context) (bool, error) { return node.Cond(ctx, before.outcomes()) })
 	switch {
 	case err != nil:
 		return graph.Node{}, fmt.Errorf("a condition failed: %w", err)

@@ -3,7 +3,6 @@
 package restart
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +48,7 @@ func Config(ctx context.Context, base manager.Config, jobs []tranche.Job, execut
 	}
 	config := base
 	config.Job, config.RunID, config.Resume = jobs[at], launch.RunID, e.ID
-	config.Tuning = overlay(manager.Tuning(launch.Tuning), base.Tuning)
+	config.Tuning = manager.Tuning(history.Tuning(base.Tuning).Or(launch.Tuning))
 	config.Params, err = parameters(config.Job, launch.Params, base.Params)
 	return config, err
 }
@@ -74,21 +73,4 @@ func parameters(job tranche.Job, stored, given map[string]string) (map[string]st
 		}
 	}
 	return params, nil
-}
-
-func overlay(stored, given manager.Tuning) manager.Tuning {
-	return manager.Tuning{
-		ChunkSize:          cmp.Or(given.ChunkSize, stored.ChunkSize),
-		Window:             cmp.Or(given.Window, stored.Window),
-		CheckpointInterval: cmp.Or(given.CheckpointInterval, stored.CheckpointInterval),
-		CheckpointRetain:   cmp.Or(given.CheckpointRetain, stored.CheckpointRetain),
-		ChunkTimeout:       cmp.Or(given.ChunkTimeout, stored.ChunkTimeout),
-		StallTimeout:       cmp.Or(given.StallTimeout, stored.StallTimeout),
-		TaskTimeout:        cmp.Or(given.TaskTimeout, stored.TaskTimeout),
-		ShutdownTimeout:    cmp.Or(given.ShutdownTimeout, stored.ShutdownTimeout),
-		Lease:              cmp.Or(given.Lease, stored.Lease),
-		RetryLimit:         cmp.Or(given.RetryLimit, stored.RetryLimit),
-		SkipLimit:          cmp.Or(given.SkipLimit, stored.SkipLimit),
-		Rate:               cmp.Or(given.Rate, stored.Rate),
-	}
 }

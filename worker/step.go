@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,13 +103,13 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 	if err != nil {
 		return nil, err
 	}
-	declared := root.ChunkStep(row.Name)
+	declared := root.ChunkStep(cmp.Or(spec.Step, row.Name))
 	if declared == nil {
 		return nil, fmt.Errorf("this worker's job %s has no chunk step %s; deploy the manager's build", job.Name, row.Name)
 	}
 	s := &step{
 		Step: attempt.Step{
-			Ref: w.stepRef(id), Instance: row.Instance, SkipLimit: spec.SkipLimit, Chunked: declared.Chunked,
+			Ref: w.stepRef(id), RejectTotal: row.RejectTotal(), SkipLimit: spec.SkipLimit, Chunked: declared.Chunked,
 			Timeout: spec.ChunkTimeout, BulkLimiter: w.bulkLimiter,
 		},
 		spec: spec, hooks: declared.ChunkHooks, onPanic: job.OnPanic, loaded: time.Now(),

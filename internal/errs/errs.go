@@ -96,6 +96,10 @@ func Usage(err error) error { return Mark(ErrUsage, err) }
 // Refuse marks err as a reason not to start writing.
 func Refuse(err error) error { return Mark(ErrRefused, err) }
 
+// ErrRestage marks a failure of a Finish that has published nothing, and blames the
+// staged rows. The next launch starts the step over, so any of its input may be fixed.
+var ErrRestage = errors.New("the rows must be staged again")
+
 // ErrAdvised marks an error whose text ends with what to do about it.
 var ErrAdvised = errors.New("advised")
 

@@ -106,3 +106,11 @@ func FailedAtBadRecord(ctx context.Context) bool {
 	failed, _ := Get[bool](ctx, badRecordValue)
 	return failed
 }
+
+const restageValue = ".restage"
+
+// NoteRestage records that the step's Finish has failed with errs.ErrRestage.
+func NoteRestage(ctx context.Context) error { return Set(ctx, restageValue, true) }
+
+// MustRestage reports whether an earlier execution called NoteRestage.
+func (s Stored) MustRestage() bool { return s.Own[restageValue] != nil }

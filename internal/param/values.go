@@ -155,8 +155,18 @@ func (v Values) Time(name string) time.Time {
 
 // CheckShaping fails if a Shaping parameter is not as it was stored.
 func CheckShaping(now Values, stored map[string]string, except ...string) error {
+	return checkSame(now, stored, func(s Spec) bool { return s.Role == Shaping && !slices.Contains(except, s.Name) })
+}
+
+// CheckIdentifying does the same for the Identifying parameters that are not paths,
+// where no job key has done so.
+func CheckIdentifying(now Values, stored map[string]string) error {
+	return checkSame(now, stored, func(s Spec) bool { return s.Role == Identifying && s.Type != Path })
+}
+
+func checkSame(now Values, stored map[string]string, fixed func(Spec) bool) error {
 	for _, spec := range now.specs {
-		if slices.Contains(except, spec.Name) {
+		if !fixed(spec) {
 			continue
 		}
 		was, had := stored[spec.Name]
@@ -165,7 +175,7 @@ func CheckShaping(now Values, stored map[string]string, except ...string) error 
 			had = true
 		}
 		is, has := now.text[spec.Name]
-		if was, is := spec.show(was, had), spec.show(is, has); spec.Role == Shaping && was != is {
+		if was, is := spec.show(was, had), spec.show(is, has); was != is {
 			return fmt.Errorf("%s was %s when records were committed, and is now %s", spec.Name, was, is)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/param"
@@ -29,7 +30,7 @@ const (
 	Parallel
 	If
 	OnFailure
-	// Joint is a Parallel of chunk steps that finish in one transaction.
+	// Joint has no children until its Find is called.
 	Joint
 	Leaf
 )
@@ -40,20 +41,28 @@ type Node struct {
 	Children []Node
 	Cond     func(context.Context, map[string]tranche.Outcome) (bool, error)
 	Step     *Step
-	// Finish is a Joint's.
+	// Origin is the entry that a Leaf or Joint was made from, if any.
+	Origin ledger.Origin
+	// Find returns a Joint's steps, in a node with their Finish.
+	Find   func(context.Context) (Node, error)
 	Finish chunkstep.JointFinish
 }
 
-// Step is a task step or a chunk step.
+// Step is a task step, a chunk step or a launcher.
 type Step struct {
 	Name  string
 	Rules tranche.Rules
 	Hooks tranche.Hooks
 
-	Task func(context.Context, *sqlx.Tx) error
+	placement
+
+	Task   func(context.Context, *sqlx.Tx) error
+	Launch LaunchFunc
 
 	Chunked    *chunkstep.Step
 	ChunkHooks tranche.ChunkHooks
+	// Served is set if the step is another job's.
+	Served *Served
 }
 
 // Steps returns the steps under the node, in order.
@@ -126,7 +135,7 @@ func Build(job tranche.Job, values param.Values) (root Node, err error) {
 		if root, err = (builder{names: map[string]bool{}}).node(tranche.Sequence(steps), false); err != nil {
 			return fmt.Errorf("job %q: %w", job.Name, err)
 		}
-		if len(root.Steps()) == 0 {
+		if len(root.Steps())+len(root.Origins()) == 0 {
 			return fmt.Errorf("job %q has no steps", job.Name)
 		}
 		return nil
@@ -142,6 +151,7 @@ type builder struct {
 	names map[string]bool
 	// onFailure says that the steps belong to an OnFailure.
 	onFailure bool
+	placement
 }
 
 // Built is a step made of a tree that Build returned, perhaps with its functions
@@ -182,6 +192,14 @@ func (b builder) node(step tranche.Step, follows bool) (Node, error) {
 	switch s := step.(type) {
 	case Built:
 		return s.Root, nil
+	case Entry:
+		return b.entry(s)
+	case Command:
+		return b.command(s)
+	case Together:
+		return b.together(s)
+	case Launcher:
+		return b.leaf(&Step{Name: s.Name, Launch: s.Run}, nil)
 	case tranche.TaskStep:
 		var err error
 		if s.Run == nil {
@@ -235,6 +253,6 @@ func (b builder) leaf(step *Step, problem error) (Node, error) {
 		return Node{}, fmt.Errorf("step %q: %w", step.Name, problem)
 	}
 	b.names[step.Name] = true
-	step.Rules.RunAgain = step.Rules.RunAgain || b.onFailure
-	return Node{Kind: Leaf, Step: step}, nil
+	step.Rules.RunAgain, step.placement = step.Rules.RunAgain || b.onFailure, b.placement
+	return Node{Kind: Leaf, Step: step, Origin: b.Origin}, nil
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jmoiron/sqlx"
+
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/chunkstep"
@@ -64,8 +66,17 @@ func (s secrets) maskNode(n *Node) {
 			return holds, s.mask(err)
 		}
 	}
+	if n.Find != nil {
+		s.maskJoint(n)
+	}
 	if n.Step == nil {
 		return
+	}
+	if launch := n.Step.Launch; launch != nil {
+		n.Step.Launch = func(ctx context.Context, stepID string) (tally.Counts, error) {
+			counts, err := launch(ctx, stepID)
+			return counts, s.mask(err)
+		}
 	}
 	if before := n.Step.Hooks.Before; before != nil {
 		n.Step.Hooks.Before = func(ctx context.Context) error { return s.mask(before(ctx)) }
@@ -74,6 +85,19 @@ func (s secrets) maskNode(n *Node) {
 	n.Step.ChunkHooks.Before = masking(s, n.Step.ChunkHooks.Before)
 	if n.Step.Chunked != nil {
 		s.maskChunked(n.Step.Chunked)
+	}
+}
+
+func (s secrets) maskJoint(n *Node) {
+	find := n.Find
+	n.Find = func(ctx context.Context) (Node, error) {
+		found, err := find(ctx)
+		s.maskNode(&found)
+		finish := found.Finish
+		found.Finish = func(ctx context.Context, tx *sqlx.Tx, members []chunkstep.Member) error {
+			return s.mask(finish(ctx, tx, members))
+		}
+		return found, s.mask(err)
 	}
 }
 

@@ -25,7 +25,7 @@ func deleteFrom(ctx context.Context, tx sqldb.Tx, step string, tables ...string)
 func StartOver(ctx context.Context, tx sqldb.Tx, step *Step) error {
 	err := tx.Run(ctx, `
 		UPDATE meta.tranche_reject_total SET rejected = rejected - (SELECT count(*) FROM meta.tranche_reject WHERE step_id = $1)
-		WHERE instance_token = $2`, step.ID, step.Instance)
+		WHERE instance_token = $2`, step.ID, step.RejectTotal())
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,8 @@ func (l Ledger) Forget(ctx context.Context, instance string) error {
 		for _, table := range progressTables {
 			statements = append(statements, `DELETE FROM meta.`+table+` WHERE step_id`+ofInstance)
 		}
-		for _, table := range []string{"tranche_reject_total", "tranche_instance", "tranche_step"} {
+		statements = append(statements, `DELETE FROM meta.tranche_reject_total WHERE instance_token = $1 OR substr(instance_token, 1, 33) = $1 || '/'`)
+		for _, table := range []string{"tranche_instance", "tranche_step"} {
 			statements = append(statements, `DELETE FROM meta.`+table+` WHERE instance_token = $1`)
 		}
 		for _, statement := range statements {

@@ -12,6 +12,8 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/tranche/tranche/internal/engine/checkpoint"
@@ -64,6 +66,12 @@ type StepSpec struct {
 	Job     string            `json:"job"`
 	Version string            `json:"version"`
 	Params  map[string]string `json:"params,omitempty"`
+	// Step is the name that Job has for the step, if the manager's job is another.
+	Step string `json:"step,omitempty"`
+	// Origin is set in a job that is made of commands, where SkipScope names the steps
+	// that share a skip limit.
+	Origin    Origin `json:"origin,omitzero"`
+	SkipScope string `json:"skip_scope,omitempty"`
 	// Instance is the job instance's id in the repository.
 	Instance int64 `json:"instance,omitempty"`
 	// Resumed says that an earlier execution opened the step too.
@@ -83,6 +91,21 @@ type StepSpec struct {
 
 	// ItemFields are the fields of a typed item that its digest covers.
 	ItemFields []string `json:"item_fields,omitempty"`
+}
+
+// An Origin is what a user wrote to get a step, such as an entry of a job file.
+type Origin struct {
+	Name string `json:"name"`
+	// Digest changes with whatever in it shapes the data.
+	Digest string `json:"digest,omitempty"`
+}
+
+// RejectTotal names the count that the step's rejects are added to.
+func (s Step) RejectTotal() string {
+	if s.Spec.V.SkipScope == "" {
+		return s.Instance
+	}
+	return s.Instance + "/" + s.Spec.V.SkipScope
 }
 
 // NewID returns 32 random hex digits.
@@ -130,11 +153,13 @@ func (l Ledger) Steps(ctx context.Context, instance string) ([]Step, error) {
 	})
 }
 
+// currentSteps are in the order of their names' bytes, whatever the database's collation.
 func currentSteps(ctx context.Context, tx sqldb.Tx, instance string) ([]Step, error) {
-	return sqldb.Select[Step](ctx, tx, `
+	steps, err := sqldb.Select[Step](ctx, tx, `
 		SELECT `+stepColumns+` FROM meta.tranche_step s WHERE instance_token = $1 AND generation =
-			(SELECT max(generation) FROM meta.tranche_step WHERE instance_token = $1 AND step_name = s.step_name)
-		ORDER BY step_name`, instance)
+			(SELECT max(generation) FROM meta.tranche_step WHERE instance_token = $1 AND step_name = s.step_name)`, instance)
+	slices.SortFunc(steps, func(a, b Step) int { return strings.Compare(a.Name, b.Name) })
+	return steps, err
 }
 
 // Completed returns the names of the instance's steps that have been done, even

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -30,7 +29,7 @@ func (o Owner) Update(ctx context.Context, change Change) (Step, error) {
 			return nil
 		}
 		if step.Epoch != o.Epoch {
-			return errors.New("the ledger has been put back to before this execution; run the job again")
+			return errPutBack
 		}
 		return change(ctx, tx, step)
 	})
@@ -41,21 +40,30 @@ func (o Owner) fenced(ctx context.Context, lockWait time.Duration, change Change
 		if err := tx.Run(ctx, o.DB.Dialect.BeginManager(o.tag(), lockWait)); err != nil {
 			return err
 		}
-		if step, err = readStep(ctx, tx, o.Step, o.DB.Dialect.LockRow()); err != nil {
+		if step, err = o.lockStep(ctx, tx); err != nil {
 			return err
-		}
-		if step.Epoch > o.Epoch {
-			return ErrFenced
 		}
 		if err := change(ctx, tx, &step); err != nil {
 			return err
 		}
-		return tx.Run(ctx, `
-			UPDATE meta.tranche_step SET epoch = $2, state = $3, prepared = $4, watermark = $5, checkpoint = $6, orders = $7, context = $8
-			WHERE step_id = $1`,
-			step.ID, step.Epoch, string(step.State), step.Prepared, step.Checkpoint.V.Watermark(), step.Checkpoint, step.Spec, step.Context)
+		return saveStep(ctx, tx, step)
 	})
 	return step, err
+}
+
+func (o Owner) lockStep(ctx context.Context, tx sqldb.Tx) (Step, error) {
+	step, err := readStep(ctx, tx, o.Step, o.DB.Dialect.LockRow())
+	if err == nil && step.Epoch > o.Epoch {
+		err = ErrFenced
+	}
+	return step, err
+}
+
+func saveStep(ctx context.Context, tx sqldb.Tx, step Step) error {
+	return tx.Run(ctx, `
+		UPDATE meta.tranche_step SET epoch = $2, state = $3, prepared = $4, watermark = $5, checkpoint = $6, orders = $7, context = $8
+		WHERE step_id = $1`,
+		step.ID, step.Epoch, string(step.State), step.Prepared, step.Checkpoint.V.Watermark(), step.Checkpoint, step.Spec, step.Context)
 }
 
 // AllowIdle sets up a read-only transaction in which a writer looks around: it
@@ -164,13 +172,16 @@ func foldRows(ctx context.Context, tx sqldb.Tx, step string, chunks []chunkRow) 
 		sum = sum.Plus(c.Counts)
 	}
 	last := chunks[len(chunks)-1]
-	err := tx.Run(ctx, `
-		INSERT INTO meta.tranche_tally AS t (step_id, epoch, `+countColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
-		ON CONFLICT (step_id, epoch) DO UPDATE SET written = t.written + $3, filtered = t.filtered + $4, read_skips = t.read_skips + $5,
-			process_skips = t.process_skips + $6, write_skips = t.write_skips + $7, commits = t.commits + $8, rollbacks = t.rollbacks + $9`,
-		step, last.Epoch, sum.Written, sum.Filtered, sum.ReadSkips, sum.ProcessSkips, sum.WriteSkips, sum.Commits, sum.Rollbacks)
-	if err != nil {
+	if err := addTally(ctx, tx, step, last.Epoch, sum); err != nil {
 		return err
 	}
 	return tx.Run(ctx, `DELETE FROM meta.tranche_chunk WHERE step_id = $1 AND position <= $2`, step, last.Start)
+}
+
+func addTally(ctx context.Context, tx sqldb.Tx, step string, epoch int64, sum tally.Counts) error {
+	return tx.Run(ctx, `
+		INSERT INTO meta.tranche_tally AS t (step_id, epoch, `+countColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+		ON CONFLICT (step_id, epoch) DO UPDATE SET written = t.written + $3, filtered = t.filtered + $4, read_skips = t.read_skips + $5,
+			process_skips = t.process_skips + $6, write_skips = t.write_skips + $7, commits = t.commits + $8, rollbacks = t.rollbacks + $9`,
+		step, epoch, sum.Written, sum.Filtered, sum.ReadSkips, sum.ProcessSkips, sum.WriteSkips, sum.Commits, sum.Rollbacks)
 }

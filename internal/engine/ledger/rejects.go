@@ -19,9 +19,9 @@ type Reject struct {
 	Record   []byte      `db:"record"`
 }
 
-// AddRejects stores rejects in their chunk's transaction, and returns the
-// instance's new total. The total stays locked until the transaction ends.
-func (ref StepRef) AddRejects(ctx context.Context, tx sqldb.Tx, instance string, rejects []Reject) (total int64, err error) {
+// AddRejects stores rejects in their chunk's transaction, and returns the new
+// count of the [Step.RejectTotal] that is named. The total stays locked until the transaction ends.
+func (ref StepRef) AddRejects(ctx context.Context, tx sqldb.Tx, totalName string, rejects []Reject) (total int64, err error) {
 	const perStatement, longestReason = 100, 2500
 	for some := range slices.Chunk(rejects, perStatement) {
 		var rows sqldb.Rows
@@ -35,23 +35,23 @@ func (ref StepRef) AddRejects(ctx context.Context, tx sqldb.Tx, instance string,
 	}
 	return sqldb.Get[int64](ctx, tx, `
 		INSERT INTO meta.tranche_reject_total AS t (instance_token, rejected) VALUES ($1, $2)
-		ON CONFLICT (instance_token) DO UPDATE SET rejected = t.rejected + $2 RETURNING rejected`, instance, len(rejects))
+		ON CONFLICT (instance_token) DO UPDATE SET rejected = t.rejected + $2 RETURNING rejected`, totalName, len(rejects))
 }
 
-// Rejections returns how many records an instance has rejected.
-func Rejections(ctx context.Context, tx sqldb.Tx, instance string) (int64, error) {
-	return sqldb.Get[int64](ctx, tx, `SELECT coalesce(max(rejected), 0) FROM meta.tranche_reject_total WHERE instance_token = $1`, instance)
+// Rejections returns the count of a [Step.RejectTotal].
+func Rejections(ctx context.Context, tx sqldb.Tx, totalName string) (int64, error) {
+	return sqldb.Get[int64](ctx, tx, `SELECT coalesce(max(rejected), 0) FROM meta.tranche_reject_total WHERE instance_token = $1`, totalName)
 }
 
 // RejectWritten is AddRejects for records that this epoch has counted as written,
 // in a step that is closed.
-func (ref StepRef) RejectWritten(ctx context.Context, tx sqldb.Tx, instance string, rejects []Reject) (total int64, err error) {
+func (ref StepRef) RejectWritten(ctx context.Context, tx sqldb.Tx, totalName string, rejects []Reject) (total int64, err error) {
 	err = tx.Run(ctx, `UPDATE meta.tranche_tally SET written = written - $3, write_skips = write_skips + $3 WHERE step_id = $1 AND epoch = $2`,
 		ref.Step, ref.Epoch, len(rejects))
 	if err != nil {
 		return 0, err
 	}
-	return ref.AddRejects(ctx, tx, instance, rejects)
+	return ref.AddRejects(ctx, tx, totalName, rejects)
 }
 
 // Rejected is a stored reject, with where it came from.

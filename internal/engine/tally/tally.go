@@ -53,3 +53,8 @@ func (c *Counts) Skip(phase Phase) {
 		c.WriteSkips++
 	}
 }
+
+// Minus returns what c has beyond other.
+func (c Counts) Minus(other Counts) Counts {
+	return c.Plus(Counts{-other.Written, -other.Filtered, -other.ReadSkips, -other.ProcessSkips, -other.WriteSkips, -other.Commits, -other.Rollbacks})
+}

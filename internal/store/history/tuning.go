@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -51,4 +52,22 @@ func (t Tuning) problem() error {
 	}
 	_, err := tally.ParseLimit(t.SkipLimit)
 	return err
+}
+
+// Or returns t with fallback's settings in place of those that are zero.
+func (t Tuning) Or(fallback Tuning) Tuning {
+	return Tuning{
+		ChunkSize:          cmp.Or(t.ChunkSize, fallback.ChunkSize),
+		Window:             cmp.Or(t.Window, fallback.Window),
+		CheckpointInterval: cmp.Or(t.CheckpointInterval, fallback.CheckpointInterval),
+		CheckpointRetain:   cmp.Or(t.CheckpointRetain, fallback.CheckpointRetain),
+		ChunkTimeout:       cmp.Or(t.ChunkTimeout, fallback.ChunkTimeout),
+		StallTimeout:       cmp.Or(t.StallTimeout, fallback.StallTimeout),
+		TaskTimeout:        cmp.Or(t.TaskTimeout, fallback.TaskTimeout),
+		ShutdownTimeout:    cmp.Or(t.ShutdownTimeout, fallback.ShutdownTimeout),
+		Lease:              cmp.Or(t.Lease, fallback.Lease),
+		RetryLimit:         cmp.Or(t.RetryLimit, fallback.RetryLimit),
+		SkipLimit:          cmp.Or(t.SkipLimit, fallback.SkipLimit),
+		Rate:               cmp.Or(t.Rate, fallback.Rate),
+	}
 }

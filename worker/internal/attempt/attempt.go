@@ -26,10 +26,11 @@ import (
 
 // Step is what all attempts at one step's chunks share.
 type Step struct {
-	Ref       ledger.StepRef
-	Instance  string
-	SkipLimit int64
-	Chunked   *chunkstep.Step
+	Ref ledger.StepRef
+	// RejectTotal names the count that SkipLimit bounds.
+	RejectTotal string
+	SkipLimit   int64
+	Chunked     *chunkstep.Step
 	// Timeout bounds an attempt's own work, but not its waits for a transaction.
 	Timeout time.Duration
 	// BulkLimiter, which may be nil, is passed to the writer with its transaction.
@@ -267,7 +268,7 @@ func (a *attempt) storeRejects(ctx context.Context, tx sqldb.Tx) error {
 		}
 	}
 	a.makeReadable(rows)
-	total, err := a.Ref.AddRejects(ctx, tx, a.Instance, rows)
+	total, err := a.Ref.AddRejects(ctx, tx, a.RejectTotal, rows)
 	if over := total - a.SkipLimit; err == nil && over > 0 {
 		return a.overLimit(a.rejects[max(0, int64(len(rows))-over)])
 	}
