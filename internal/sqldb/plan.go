@@ -18,13 +18,19 @@ const (
 	Append Mode = iota
 	Truncate
 	Upsert
+	// Sync is an Upsert that ends by deleting the rows whose keys the input lacks.
+	// Only a writer has this mode: that of its [Plan] is Upsert.
+	Sync
 )
 
+// Upserts reports whether rows are matched by a key.
+func (m Mode) Upserts() bool { return m == Upsert || m == Sync }
+
 func (m Mode) String() string {
-	if m < Append || m > Upsert {
+	if m < Append || m > Sync {
 		return fmt.Sprintf("Mode(%d)", int(m))
 	}
-	return [...]string{"append", "truncate", "upsert"}[m]
+	return [...]string{"append", "truncate", "upsert", "sync"}[m]
 }
 
 // A Plan is how a step writes a table: what the manager has decided, for the workers

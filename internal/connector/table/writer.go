@@ -38,16 +38,17 @@ const (
 	Append   = sqldb.Append
 	Truncate = sqldb.Truncate
 	Upsert   = sqldb.Upsert
+	Sync     = sqldb.Sync
 )
 
 // ParseMode reads a mode's name. The empty name is Append.
 func ParseMode(name string) (Mode, error) {
-	for mode := Append; mode <= Upsert; mode++ {
+	for mode := Append; mode <= Sync; mode++ {
 		if name == mode.String() || name == "" {
 			return mode, nil
 		}
 	}
-	return 0, errs.Usage(fmt.Errorf("the mode %q is not append, truncate or upsert", name))
+	return 0, errs.Usage(fmt.Errorf("the mode %q is not append, truncate, upsert or sync", name))
 }
 
 // Writer writes lines to a table. The manager plans; workers need none of the
