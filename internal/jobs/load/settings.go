@@ -46,11 +46,8 @@ func params() []tranche.Param {
 		shaping("skip-footer", tranche.Int, "", "leave out the last `N` rows of each file"),
 		flag("pad-rows", "take missing last fields as NULL"),
 		flag("trim", "remove the spaces around text"),
-	}, pipeline.StyleParams(), []tranche.Param{
 		flag("all-text", "give a new table only text columns"),
-		text("where", "load only the records for which `EXPR` holds, such as 'age >= 18'"),
-		text("set", "compute a column, as `COLUMN=EXPR` (repeatable)"),
-	})
+	}, pipeline.TableParams())
 }
 
 type settings struct {
@@ -73,14 +70,12 @@ func settingsOf(p pipeline.Values) (*settings, error) {
 			Comment: p.String("comment"), Escape: p.String("escape"), Root: p.String("root"), Flatten: p.Bool("flatten"),
 		},
 	}
-	var modeErr, styleErr, expressionErr error
+	var modeErr error
 	s.table.Mode, modeErr = table.ParseMode(p.String("mode"))
 	s.pipeline.Upsert = s.table.Mode == table.Upsert
-	styleErr = s.pipeline.ReadStyle(p)
+	pipelineErr := s.pipeline.ReadTableParams(p)
 	s.input.Nulls = s.pipeline.Nulls
-	sets := strings.FieldsFunc(p.String("set"), func(r rune) bool { return r == '\n' })
-	s.pipeline.Expressions, expressionErr = pipeline.ParseExpressions(p.String("where"), sets)
-	return s, errs.Usage(errors.Join(modeErr, styleErr, s.parseWidths(p.String("widths")), formats.Check(s.input), expressionErr))
+	return s, errs.Usage(errors.Join(modeErr, pipelineErr, s.parseWidths(p.String("widths")), formats.Check(s.input)))
 }
 
 func (s *settings) parseWidths(text string) error {

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/tranche/tranche"
@@ -15,31 +16,50 @@ type Values interface {
 	Bool(name string) bool
 }
 
-// StyleParams say how text writes its values. A word in backquotes is what the
-// flag's help calls its value.
-func StyleParams() []tranche.Param {
-	text := func(name, help string) tranche.Param {
-		return tranche.Param{Name: name, Role: tranche.Shaping, Help: help}
-	}
+// text declares a parameter. A word in backquotes is what the flag's help calls its value.
+func text(name, help string) tranche.Param {
+	return tranche.Param{Name: name, Role: tranche.Shaping, Help: help}
+}
+
+// TransformParams are those of every pipeline.
+func TransformParams() []tranche.Param {
 	return []tranche.Param{
+		text("where", "keep only the records for which `EXPR` holds, such as 'age >= 18'"),
+		text("set", "compute a column, as `COLUMN=EXPR` (repeatable)"),
+	}
+}
+
+// TableParams are those of a pipeline that writes to a table. They include [TransformParams].
+func TableParams() []tranche.Param {
+	return append([]tranche.Param{
 		text("null", "a `TEXT` that stands for NULL, such as N/A (repeatable)"),
 		text("decimal", "the decimal `MARK`: . or , (default: detected)"),
 		text("currency", "the `SIGN` or code that amounts may have, such as $ or CHF (default: an existing column's first)"),
 		text("date-format", "the `FORMAT` of dates, such as %d/%m/%Y, or %s for seconds since 1970 (default: detected)"),
 		text("timezone", "the `ZONE` of times that have none, such as Europe/Berlin (default: UTC)"),
-	}
+	}, TransformParams()...)
 }
 
 // Repeatable reports whether a parameter holds several values, one on each line.
 func Repeatable(param string) bool { return param == "null" || param == "set" }
 
-// ReadStyle takes the values of [StyleParams].
-func (o *Options) ReadStyle(p Values) (err error) {
+// ReadTransforms takes the values of [TransformParams].
+func (o *Options) ReadTransforms(p Values) (err error) {
+	o.Expressions, err = ParseExpressions(p.String("where"), linesOf(p.String("set")))
+	return err
+}
+
+func linesOf(value string) []string {
+	return strings.FieldsFunc(value, func(r rune) bool { return r == '\n' })
+}
+
+// ReadTableParams takes the values of [TableParams].
+func (o *Options) ReadTableParams(p Values) (err error) {
 	if p.Has("null") {
 		o.Nulls = strings.Split(p.String("null"), "\n")
 	}
 	o.Style, err = parse.NewStyle(parse.Settings{
 		Decimal: p.String("decimal"), DateFormat: p.String("date-format"), Timezone: p.String("timezone"), Currency: p.String("currency"),
 	})
-	return err
+	return errors.Join(err, o.ReadTransforms(p))
 }

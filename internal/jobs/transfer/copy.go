@@ -25,7 +25,7 @@ func Copy() tranche.Job {
 			{Name: "key", Role: tranche.Shaping, Help: "the columns that an upsert matches rows by, as a,b (default: the primary key)"},
 			{Name: "atomic", Type: tranche.Bool, Role: tranche.Shaping, Help: "stage the rows, then publish them in one transaction"},
 			{Name: "ignore-extra", Type: tranche.Bool, Role: tranche.Shaping, Help: "leave out the columns that the table lacks"},
-		}, pipeline.StyleParams()),
+		}, pipeline.TableParams()),
 		Steps: copySteps,
 	}
 }
@@ -41,7 +41,7 @@ func copySteps(p tranche.Params) ([]tranche.Step, error) {
 	}
 	sink := table.Writer{Name: p.String("table"), Mode: mode, Key: pipeline.SplitNames(p.String("key")), Atomic: p.Bool("atomic")}
 	rows := pipeline.Pipeline{Source: source, Options: pipeline.Options{Table: sink.Name, Upsert: mode == table.Upsert, IgnoreExtra: p.Bool("ignore-extra")}}
-	if err := rows.ReadStyle(p); err != nil {
+	if err := rows.ReadTableParams(p); err != nil {
 		return nil, errs.Usage(err)
 	}
 	sink.Columns = func(ctx context.Context, step *chunk.Control, existing *sqldb.Table) ([]row.Column, error) {

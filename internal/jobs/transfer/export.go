@@ -1,8 +1,11 @@
 package transfer
 
 import (
+	"slices"
+
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/connector/file"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 )
@@ -11,7 +14,7 @@ import (
 func Export() tranche.Job {
 	return tranche.Job{
 		Name: "export", Version: "1", Description: "Write a table or query to a file",
-		Params: append(sourceParams(),
+		Params: append(slices.Concat(sourceParams(), pipeline.TransformParams()),
 			tranche.Param{Name: "out", Type: tranche.Path, Required: true, Help: "the file to write: " + formats.OutputChoices(".") + ", then .gz or .zst to compress it"},
 			tranche.Param{Name: "format", Role: tranche.Shaping, Help: formats.OutputChoices("") + " (default: by the file's name)"},
 			tranche.Param{Name: "no-header", Type: tranche.Bool, Role: tranche.Shaping, Help: "leave out the line of column names"},
@@ -23,6 +26,9 @@ func Export() tranche.Job {
 				return nil, err
 			}
 			rows := pipeline.Pipeline{Source: source}
+			if err := rows.ReadTransforms(p); err != nil {
+				return nil, errs.Usage(err)
+			}
 			return []tranche.Step{rows.Step("export", file.Writer{
 				Path: p.String("out"), Format: p.String("format"), NoHeader: p.Bool("no-header"), EscapeFormulas: p.Bool("escape-formulas"),
 				Columns: rows.Columns,
