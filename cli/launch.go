@@ -1,13 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
-	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +14,6 @@ import (
 	"github.com/tranche/tranche/internal/engine/graph"
 	"github.com/tranche/tranche/internal/engine/inproc"
 	"github.com/tranche/tranche/internal/engine/launchopts"
-	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/internal/jobs/load"
 	"github.com/tranche/tranche/internal/param"
@@ -30,7 +27,9 @@ type launch struct {
 	job    tranche.Job
 	params map[string]string
 	runID  string
-	again  bool
+	// name is what --name calls the job, or "".
+	name  string
+	again bool
 	// recurring says that the input is new each time.
 	recurring bool
 	// files are a load's, if they are being hashed already.
@@ -38,6 +37,9 @@ type launch struct {
 	// preflight, if set, looks for trouble before anything is created.
 	preflight func(param.Values) error
 }
+
+// jobName is the name that the launch runs under.
+func (l launch) jobName() string { return cmp.Or(l.name, l.job.Name) }
 
 // addLaunchFlags gives a command the flags of one that starts a job.
 func (s *session) addLaunchFlags(command *cobra.Command, l *launch) {
@@ -55,13 +57,13 @@ func (s *session) addManagerFlags(command *cobra.Command) {
 	command.Flags().AddFlagSet(s.servingFlags())
 }
 
-// launch runs a job, and reports how it went.
-func (s *session) launch(l launch) error {
+// launch runs a job, as all or part of the work of [session.conclude]. It prints no result.
+func (s *session) launch(o *outcome, l launch) (manager.Result, error) {
 	config, err := startUp(s, func() (manager.Config, error) { return s.configure(l) })
 	if err != nil {
-		return s.report(notLaunched(l.job.Name), 0, err)
+		return notLaunched(o.job), err
 	}
-	return s.manage(run{config: config, options: launchopts.Options{Recurring: l.recurring}, files: l.files})
+	return s.manage(o, run{config: config, options: launchopts.Options{Recurring: l.recurring}, files: l.files})
 }
 
 func notLaunched(job string) manager.Result {
@@ -114,18 +116,16 @@ func (s *session) managerConfig(mustExist bool) (manager.Config, error) {
 	return manager.Config{Repo: (*jobrepo.Repo)(s.store), NATS: s.conn, Namespace: s.namespace, Logger: s.log, Tuning: s.tuning}, err
 }
 
-// manage runs one execution in this profile, and reports how it went.
-func (s *session) manage(r run) error {
-	began := time.Now()
+// manage runs one execution in this profile.
+func (s *session) manage(o *outcome, r run) (manager.Result, error) {
 	hashing, stop := context.WithCancel(s.leaving)
 	defer stop()
 	r.preventRepeats(hashing)
-	result, cause := s.runAndAudit(r)
-	err := s.report(result, time.Since(began), cause)
-	if r.options.ReportsResult && err == nil || errors.Is(cause, history.ErrUnreported) {
-		s.confirm(result.Execution)
+	result, err := s.runAndAudit(r)
+	if r.options.ReportsResult || errors.Is(err, history.ErrUnreported) {
+		o.unconfirmed = append(o.unconfirmed, result.Execution)
 	}
-	return err
+	return result, err
 }
 
 func (s *session) runManager(r run) (manager.Result, error) {
@@ -159,60 +159,4 @@ func (s *session) showProgress(r run, m *manager.Manager) (stop func()) {
 		return term.ProgressBar(s.screen, m.Progress)
 	}
 	return term.LogProgress(s.log.With("job", r.config.Job.Name), m.Progress)
-}
-
-// resultJSON is what --json prints for an execution.
-type resultJSON struct {
-	manager.Result
-	Error string `json:"error"`
-}
-
-// report prints a job's outcome, and returns the error for the exit code.
-func (s *session) report(result manager.Result, took time.Duration, cause error) error {
-	if result.Execution == 0 {
-		cause = s.stoppedIfSignalled(cause)
-	}
-	if errors.Is(cause, manager.ErrComplete) && s.ifComplete == "ok" {
-		s.log.Info(fmt.Sprintf("execution %d has already completed this work", result.Execution))
-		cause, took = nil, 0
-	}
-	var err error
-	switch {
-	case s.json && cause != nil:
-		err = printJSON(s, resultJSON{result, withoutPasswords(cause.Error())})
-	case s.json:
-		err = printJSON(s, resultJSON{Result: result})
-	case cause == nil || errors.Is(cause, manager.ErrStopped) && result.Execution != 0:
-		_, err = fmt.Fprintln(s.Stdout, summary(result, took))
-	}
-	if cause != nil {
-		s.printError(explainOutcome(result, cause), "job", result.Job, "execution", result.Execution)
-		return errs.Mark(errReported, cause)
-	}
-	if result.Rejected > 0 {
-		s.log.Warn(fmt.Sprintf("%s rejected; see why with: %s", counted(result.Rejected, "record"),
-			s.invocation().Command("rejects", strconv.FormatInt(result.Execution, 10))), "job", result.Job, "execution", result.Execution)
-	}
-	return err
-}
-
-// explainOutcome says what an error means for the job.
-func explainOutcome(r manager.Result, cause error) error {
-	switch exitCode(cause) {
-	case exitFailed:
-		return fmt.Errorf("%s failed: %w", r.Job, cause)
-	case exitRefused:
-		return fmt.Errorf("%s refused: %w", r.Job, cause)
-	case exitStopped:
-		return fmt.Errorf("%s %w; run the same command to go on", r.Job, cause)
-	}
-	return cause
-}
-
-func summary(r manager.Result, took time.Duration) string {
-	line := fmt.Sprintf("%s %s: %s (execution %d", term.Printable(r.Job), r.Status, countsText(r.Read, r.Written, r.Filtered, r.Rejected), r.Execution)
-	if took > 0 {
-		line += ", " + took.Round(10*time.Millisecond).String()
-	}
-	return line + ")"
 }

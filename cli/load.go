@@ -25,6 +25,7 @@ import (
 	"github.com/tranche/tranche/internal/sqldb/dialects"
 	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/jobrepo"
+	"github.com/tranche/tranche/manager"
 )
 
 const loadHelp = `Loads CSV, TSV, JSON or fixed-width files into a table. FILE may be a glob, - for standard
@@ -45,38 +46,48 @@ func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 		),
 		Args: cobra.MinimumNArgs(1),
 	}
-	l := &launch{job: job, files: new(load.Launch)}
+	l := &launch{job: job}
 	given := paramFlags{repeatable: pipeline.Repeatable, except: []string{"file"}}.add(command.Flags(), job)
 	dryRun := command.Flags().Bool("dry-run", false, "print what was detected, the DDL and the first rows, and write nothing")
 	s.addLaunchFlags(command, l)
-	command.RunE = func(_ *cobra.Command, files []string) (err error) {
+	command.RunE = func(_ *cobra.Command, files []string) error {
 		l.params = given()
 		l.params["file"] = strings.Join(files, "\n")
-		if l.params["table"] == "" {
-			if l.params["table"], err = load.DefaultTable(s.leaving, l.params["file"]); err != nil {
-				return s.report(notLaunched(job.Name), 0, err)
-			}
-		}
 		if *dryRun {
 			return s.dryRun(*l)
 		}
-		// A pipe is new each time, unless a run id says otherwise.
-		l.recurring = l.runID == "" && load.ReadsPipe(s.leaving, l.params["file"])
-		hashing, stop := context.WithCancel(s.leaving)
-		defer stop()
-		l.preflight = func(values param.Values) error {
-			l.files.Hash(hashing, values.String("file"))
-			return s.preflightLoad(values)
-		}
-		if err := s.launch(*l); err != nil {
-			return err
-		}
-		if cmp.Or(l.params["mode"], "append") == "append" {
-			s.warnOfHalfLoads(l.params["table"])
-		}
-		return nil
+		return s.conclude(l.jobName(), func(o *outcome) (manager.Result, error) { return s.load(o, *l) })
 	}
 	return command
+}
+
+// nameTable gives a load the table of its file's name, if it has none.
+func (s *session) nameTable(l launch) (err error) {
+	if l.params["table"] == "" {
+		l.params["table"], err = load.DefaultTable(s.leaving, l.params["file"])
+	}
+	return err
+}
+
+// load runs one instance of the load job.
+func (s *session) load(o *outcome, l launch) (manager.Result, error) {
+	if err := s.nameTable(l); err != nil {
+		return notLaunched(o.job), err
+	}
+	// A pipe is new each time, unless a run id says otherwise.
+	l.recurring = l.runID == "" && load.ReadsPipe(s.leaving, l.params["file"])
+	hashing, stop := context.WithCancel(s.leaving)
+	defer stop()
+	l.files = new(load.Launch)
+	l.preflight = func(values param.Values) error {
+		l.files.Hash(hashing, values.String("file"))
+		return s.preflightLoad(values)
+	}
+	result, err := s.launch(o, l)
+	if (err == nil || s.isSkip(err)) && cmp.Or(l.params["mode"], "append") == "append" {
+		s.warnOfHalfLoads(l.params["table"])
+	}
+	return result, err
 }
 
 // warnOfHalfLoads points out rows that another instance has left in the table.
@@ -144,6 +155,9 @@ func (s *session) mayHaveBegun(values param.Values) bool {
 }
 
 func (s *session) dryRun(l launch) error {
+	if err := s.nameTable(l); err != nil {
+		return s.report(&outcome{}, notLaunched(l.jobName()), 0, err)
+	}
 	values, err := param.Bind(graph.Specs(l.job), l.params)
 	if err != nil {
 		return err

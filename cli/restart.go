@@ -85,7 +85,7 @@ func (r *restarter) run(args []string) (err error) {
 	if err = r.dispatch(id); r.watch && r.stopping.Err() != nil {
 		return nil // a signal is how a standby ends, even one that is still connecting
 	} else if err != nil && !errors.Is(err, errReported) {
-		return r.report(notLaunched(cmp.Or(r.job, "restart")), 0, err)
+		return r.refuse(cmp.Or(r.job, "restart"), err)
 	}
 	return err
 }
@@ -120,20 +120,25 @@ func (r *restarter) resume(id int64) error {
 	if r.job != "" && e.Job != r.job {
 		return usage("execution %d is of job %s, not %s", id, e.Job, r.job)
 	}
+	return r.conclude(e.Job, func(o *outcome) (manager.Result, error) { return r.relaunch(o, e) })
+}
+
+// relaunch runs the next execution of e's instance.
+func (r *restarter) relaunch(o *outcome, e history.Execution) (manager.Result, error) {
 	base, job := r.base, r.reports.Job(e.Job)
 	base.Params = secretsOf(job)
 	maps.Copy(base.Params, r.params)
 	if r.from != "" && slices.ContainsFunc(job.Params, func(p tranche.Param) bool { return p.Name == transfer.From }) {
 		base.Params[transfer.From] = r.from
 	}
-	config, err := restart.Config(r.stopping, base, r.Jobs, id)
+	config, err := restart.Config(r.stopping, base, r.Jobs, e.ID)
 	if err == nil {
 		config.Tuning, err = applyTuningFlags(config.Tuning, r.flags)
 	}
 	if err != nil {
-		return r.report(notLaunched(e.Job), 0, err)
+		return notLaunched(e.Job), err
 	}
-	return r.manage(run{config: config, options: launchopts.Options{Standby: r.watch}})
+	return r.manage(o, run{config: config, options: launchopts.Options{Standby: r.watch}})
 }
 
 // applyTuningFlags applies the flags that were given, even those that are zero, which

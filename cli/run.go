@@ -10,6 +10,7 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/engine/graph"
 	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/manager"
 )
 
 func (s *session) runCommand() *cobra.Command {
@@ -45,7 +46,7 @@ func (s *session) jobCommand(job tranche.Job) *cobra.Command {
 			if l.params, err = parseParams(args); err != nil {
 				return err
 			}
-			return s.launch(*l)
+			return s.conclude(job.Name, func(o *outcome) (manager.Result, error) { return s.launch(o, *l) })
 		},
 	}
 	if strings.Contains(job.Name, " ") { // cobra names a command by its first word

@@ -57,7 +57,7 @@ func (s *session) operation(act func(operate.Operator, int64) (history.Execution
 			return err
 		}
 		if s.json {
-			return printJSON(s, resultJSON{resultOf(e, steps), e.Message})
+			return printJSON(s, resultJSON{Result: resultOf(e, steps), Error: e.Message})
 		}
 		_, err = fmt.Fprintln(s.Stdout, summary(resultOf(e, steps), 0))
 		return err

@@ -14,6 +14,7 @@ import (
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
+	"github.com/tranche/tranche/manager"
 )
 
 const transferHelp = "Rows are read a page at a time in the order of a key that is unique and never NULL.\n" +
@@ -47,13 +48,13 @@ func (s *session) transferCommand(job tranche.Job, preflight func(param.Values) 
 		if from := cmp.Or(l.params[transfer.From], secretsOf(job)[transfer.From]); from != "" {
 			address, err := dialects.ParseAddress(from)
 			if err != nil {
-				return s.report(notLaunched(job.Name), 0, err)
+				return s.refuse(l.jobName(), err)
 			}
 			l.params[transfer.From], l.params[transfer.Location] = from, address.Location
 		}
 		// A table is new each time, unless a run id says otherwise.
 		l.recurring = l.runID == ""
-		return s.launch(*l)
+		return s.conclude(l.jobName(), func(o *outcome) (manager.Result, error) { return s.launch(o, *l) })
 	}
 	return command
 }

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/tranche/tranche/cli/internal/term"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/store/history"
+	"github.com/tranche/tranche/manager"
+)
+
+// outcome is what a command's work adds to its result, however many executions it runs.
+type outcome struct {
+	resultDetails
+	// job is the name that the command runs under.
+	job string
+	// summary, if set, is printed in place of the usual line.
+	summary string
+	// unconfirmed are the executions to mark as reported, once they have been.
+	unconfirmed []int64
+}
+
+// conclude does the whole work of a command that launches the job of this name,
+// and then reports it, once. It returns the error for the exit code.
+func (s *session) conclude(job string, work func(*outcome) (manager.Result, error)) error {
+	o, began := &outcome{job: job}, time.Now()
+	result, cause := work(o)
+	result.Job, result.Status = job, cmp.Or(result.Status, string(history.Failed))
+	err := s.report(o, result, time.Since(began), cause)
+	if err == nil || errors.Is(cause, history.ErrUnreported) {
+		for _, execution := range o.unconfirmed {
+			s.confirm(execution)
+		}
+	}
+	return err
+}
+
+// refuse concludes a command that cannot begin its work.
+func (s *session) refuse(job string, cause error) error {
+	return s.conclude(job, func(*outcome) (manager.Result, error) { return notLaunched(job), cause })
+}
+
+// say prints a line of a launching command's results, unless they are JSON.
+func (s *session) say(line string) {
+	if !s.json {
+		_, _ = fmt.Fprintln(s.Stdout, line) // the summary will fail in the same way
+	}
+}
+
+// isSkip reports whether a launch found its work done, and --if-complete accepts that.
+func (s *session) isSkip(err error) bool {
+	return errors.Is(err, manager.ErrComplete) && s.ifComplete == "ok"
+}
+
+// report prints a job's outcome, and returns the error for the exit code.
+func (s *session) report(o *outcome, result manager.Result, took time.Duration, cause error) error {
+	if result.Execution == 0 {
+		cause = s.stoppedIfSignalled(cause)
+	}
+	if s.isSkip(cause) {
+		s.log.Info(fmt.Sprintf("execution %d has already completed this work", result.Execution))
+		cause, took = nil, 0
+	}
+	var err error
+	switch {
+	case s.json && cause != nil:
+		err = printJSON(s, resultJSON{result, withoutPasswords(cause.Error()), o.resultDetails})
+	case s.json:
+		err = printJSON(s, resultJSON{result, "", o.resultDetails})
+	case cause == nil || errors.Is(cause, manager.ErrStopped) && result.Execution != 0:
+		_, err = fmt.Fprintln(s.Stdout, cmp.Or(o.summary, summary(result, took)))
+	}
+	if cause != nil {
+		s.printError(explainOutcome(result, cause), "job", result.Job, "execution", result.Execution)
+		return errs.Mark(errReported, cause)
+	}
+	if result.Rejected > 0 && result.Execution != 0 {
+		s.log.Warn(fmt.Sprintf("%s rejected; see why with: %s", counted(result.Rejected, "record"),
+			s.invocation().Command("rejects", strconv.FormatInt(result.Execution, 10))), "job", result.Job, "execution", result.Execution)
+	}
+	return err
+}
+
+// explainOutcome says what an error means for the job.
+func explainOutcome(r manager.Result, cause error) error {
+	switch exitCode(cause) {
+	case exitFailed:
+		return fmt.Errorf("%s failed: %w", r.Job, cause)
+	case exitRefused:
+		return fmt.Errorf("%s refused: %w", r.Job, cause)
+	case exitStopped:
+		return fmt.Errorf("%s %w; run the same command to go on", r.Job, cause)
+	}
+	return cause
+}
+
+func summary(r manager.Result, took time.Duration) string {
+	line := fmt.Sprintf("%s %s: %s (execution %d", term.Printable(r.Job), r.Status, countsText(r.Read, r.Written, r.Filtered, r.Rejected), r.Execution)
+	if took > 0 {
+		line += ", " + took.Round(10*time.Millisecond).String()
+	}
+	return line + ")"
+}

@@ -1,0 +1,16 @@
+package cli
+
+import "github.com/tranche/tranche/manager"
+
+// resultJSON is the result object: what --json prints, and --notify posts.
+type resultJSON struct {
+	manager.Result
+	Error string `json:"error"`
+	resultDetails
+}
+
+// resultDetails are the fields that only some results have.
+type resultDetails struct {
+	// Skipped is why a run had nothing to do.
+	Skipped string `json:"skipped,omitempty"`
+}
