@@ -8,6 +8,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/jobs"
+	"github.com/tranche/tranche/internal/jobs/checks"
 )
 
 // paramFlags offers a built-in job's parameters as flags.
@@ -25,13 +26,13 @@ func (p paramFlags) add(flags *pflag.FlagSet, job tranche.Job) (given func() map
 	for _, declared := range job.Params {
 		name := declared.Name
 		switch {
-		case name == jobs.Target || slices.Contains(p.except, name):
+		case name == jobs.Target || checks.IsHidden(name) || slices.Contains(p.except, name):
 			continue
 		case declared.Type == tranche.Bool:
 			flags.Bool(name, false, declared.Help)
 		case declared.Type == tranche.Int:
 			flags.Int64(name, 0, declared.Help)
-		case p.repeatable != nil && p.repeatable(name):
+		case checks.IsSQL(name) || p.repeatable != nil && p.repeatable(name):
 			lists[name] = flags.StringArray(name, nil, declared.Help)
 		default:
 			flags.String(name, declared.Default, declared.Help)
@@ -43,6 +44,8 @@ func (p paramFlags) add(flags *pflag.FlagSet, job tranche.Job) (given func() map
 		for _, name := range names {
 			switch {
 			case !flags.Changed(name):
+			case checks.IsSQL(name):
+				params[name] = checks.JoinSQL(*lists[name])
 			case lists[name] != nil:
 				params[name] = strings.Join(*lists[name], "\n")
 			default:

@@ -67,6 +67,7 @@ func newDriver(s *stepRun) *driver {
 	d.intake = intake.New(intake.Config{
 		Input: s.step.Chunked.Input, Fields: d.fields, Committed: s.row.Checkpoint.V,
 		Step: s.row.ID, Epoch: s.run.ID, MaxRecords: records, MaxBytes: bytes,
+		OnEmpty: func() { d.writerLink.NoRecords.Store(true) },
 	}, d.stepOpener)
 	return d
 }

@@ -86,7 +86,7 @@ func (e *execution) admit(ctx context.Context, origin ledger.Origin, steps []*gr
 			return nil, err
 		}
 	}
-	return members, nil
+	return members, e.startOverIfTooOld(ctx, members)
 }
 
 // stageAll commits the members' records, and starts no more of them after a failure.
@@ -172,6 +172,9 @@ func failAll(members []*member, blamed *member, err error) (cause error) {
 	for _, m := range members {
 		own := err
 		if blamed != nil && m != blamed {
+			if errors.Is(err, errs.ErrRestage) { // the fix may be a new set of inputs
+				m.noteRestage()
+			}
 			own = m.close(errors.New("another step could not finish"))
 		} else {
 			own = m.driver.failFinish(err)

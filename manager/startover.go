@@ -9,15 +9,19 @@ import (
 )
 
 // startOverWhereDue resets the steps whose records are of no use, however their last
-// execution ended. None of those is in a table, so the input and the parameters are
-// free to change.
-func (e *execution) startOverWhereDue(ctx context.Context) (err error) {
+// execution ended. None of those is in a table where it would be repeated, so the input
+// and the parameters are free to change.
+func (e *execution) startOverWhereDue(ctx context.Context) error {
 	for name, row := range e.rows {
+		tooOld, err := e.isTooOld(ctx, e.root.ChunkStep(name), row)
 		switch {
+		case err != nil:
+			return err
 		case row.State == ledger.Done:
 			continue
+		case tooOld:
 		case row.Context.V.MustRestage():
-			e.log.Info("starting the step over, as what it had staged was not fit to publish", "step", name)
+			e.log.Info("starting the step over, as its rows were not accepted last time", "step", name)
 		case row.Spec.V.Replaces && onlyRejects(e.stats.counts(name)):
 			e.log.Info("starting the step over, as it has rejected records and written none", "step", name)
 		default:

@@ -54,6 +54,8 @@ type WriterLink struct {
 	// InsideUserWriter says that the writer is called by one of the user's, which may
 	// keep each record somewhere else too. Nothing committed can be taken back then.
 	InsideUserWriter bool
+	// NoRecords, in Prepare and Resume, says that the input is empty.
+	NoRecords atomic.Bool
 	// Serial says that chunks must commit one at a time, in the input's order.
 	Serial atomic.Bool
 	// RejectsLate says that Finish may reject records, so the manager must keep them.

@@ -139,6 +139,9 @@ type AdHocQueries interface {
 	// RestrictQuery prepares a read-only transaction for a query that may take timeout. It
 	// refuses if one of calls names a function that acts outside the transaction.
 	RestrictQuery(ctx context.Context, tx Tx, calls []string, timeout time.Duration) error
+	// ForbidWrites returns the statements around a part of a write transaction that may
+	// only read. The second must be run even after an error.
+	ForbidWrites() (forbid, allow string)
 	// ScansBinary reports whether a []byte from a column of the type is not text.
 	ScansBinary(columnType string) bool
 }

@@ -79,6 +79,8 @@ type Plan struct {
 	// StageDDL suits the table as it is now; StageBuilt is what was run.
 	StageDDL   []string `json:"stageDDL,omitempty"`
 	StageBuilt []string `json:"stageBuilt,omitempty"`
+	// OldRowsMayGo says that a staged row is not refused for a clash with one of the table's.
+	OldRowsMayGo bool `json:"oldRowsMayGo,omitempty"`
 	// Probes are the keys in which staged rows could clash with the table's.
 	Probes [][]string `json:"probes,omitempty"`
 	// Only keeps the probes out of the tables that inherit from this one.

@@ -1,6 +1,18 @@
 -- readable from 1
 -- What nightly jobs remember from one run to the next.
 
+-- The steps whose --before has committed.
+CREATE TABLE meta.tranche_before (
+    step_id text PRIMARY KEY,
+    digest  text NOT NULL
+);
+
+-- What a percentage in --expect-rows is of.
+CREATE TABLE meta.tranche_last_run (
+    table_name text PRIMARY KEY,
+    written    bigint NOT NULL
+);
+
 -- Whoever could use the ledger still can.
 DO $grants$
 DECLARE
@@ -10,6 +22,7 @@ BEGIN
         SELECT a.privilege_type, added, CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END AS grantee
         FROM pg_class c, aclexplode(coalesce(c.relacl, acldefault('r', c.relowner))) a,
              unnest(ARRAY[
+                 $name$meta.tranche_before$name$, $name$meta.tranche_last_run$name$
              ]::regclass[]) added
         WHERE c.oid = $name$meta.tranche_step$name$::regclass AND a.grantee::regrole::text <> quote_ident(current_user)
     LOOP

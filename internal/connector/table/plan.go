@@ -30,7 +30,7 @@ func (s session) plan(ctx context.Context, table *sqldb.Table) (*load, error) {
 func (s session) newPlan(ctx context.Context, columns []row.Column) *load {
 	db, id := s.tx.DB, s.step.StepID
 	return s.bind(ctx, &sqldb.Plan{
-		Dialect: db.Dialect.Name(), Name: s.Name, Mode: s.Mode, Staged: s.Atomic, Given: columns,
+		Dialect: db.Dialect.Name(), Name: s.Name, Mode: s.Mode, Staged: s.Atomic, OldRowsMayGo: s.Atomic && s.OldRowsMayGo, Given: columns,
 		Stage: sqldb.Qualified(db.MetaSchema, "tranche_stage_"+id),
 		Keys:  sqldb.Qualified(db.MetaSchema, "tranche_keys_"+id),
 		Mark:  "tranche_mark_" + id,

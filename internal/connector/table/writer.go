@@ -62,6 +62,9 @@ type Writer struct {
 	Key []string
 	// Atomic stages the rows, and publishes them in Finish.
 	Atomic bool
+	// OldRowsMayGo says that the user's SQL comes before the publishing, and may remove
+	// the rows that staged ones would clash with.
+	OldRowsMayGo bool
 	// Columns returns the table's columns that each line holds, in order. It runs
 	// on the manager, perhaps more than once in a launch; the last call counts.
 	// If existing is nil, the table is created from the result.

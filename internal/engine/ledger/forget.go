@@ -55,6 +55,7 @@ func (l Ledger) Forget(ctx context.Context, instance string) error {
 		const ofInstance = ` IN (SELECT step_id FROM meta.tranche_step WHERE instance_token = $1)`
 		statements := []string{`DELETE FROM meta.tranche_file WHERE state IN ('pending', 'staged') AND step_id` + ofInstance}
 		statements = append(statements, `DELETE FROM meta.tranche_rows_seen WHERE substr(step_id, 1, 32)`+ofInstance)
+		statements = append(statements, `DELETE FROM meta.tranche_before WHERE step_id`+ofInstance)
 		if tx.DB.Dialect.HasUnloggedTables() {
 			statements = append(statements, `DELETE FROM meta.tranche_crash_marker WHERE substr(step_id, 1, 32)`+ofInstance)
 		}

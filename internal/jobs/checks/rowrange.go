@@ -5,6 +5,8 @@ import (
 	"math/big"
 	"regexp"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 )
 
 // A rowRange is the value of --expect-rows. Both ends are in it, and the zero value holds any count.
@@ -55,9 +57,23 @@ func (r rowRange) holds(rows int64, last *int64) bool {
 	return (low == nil || low.Cmp(count) <= 0) && (high == nil || high.Cmp(count) >= 0)
 }
 
+// judge fails unless the range holds the rows written.
+func (r rowRange) judge(rows int64, last *int64) error {
+	if r.holds(rows, last) {
+		return nil
+	}
+	expected := r.text
+	if last != nil {
+		expected += " of the last run's " + humanize.Comma(*last)
+	}
+	return &failure{error: fmt.Errorf("the input gave %s, and --expect-rows is %s", countRows(rows), expected), flag: ExpectRows, ofRows: true}
+}
+
 // allowsNone reports whether the user has said that the input may be empty. A percentage
 // that passes for want of a last run does not say so.
-func (r rowRange) allowsNone() bool { return r.isSet() && (r.min.value == nil || r.min.value.Sign() == 0) }
+func (r rowRange) allowsNone() bool {
+	return r.isSet() && (r.min.value == nil || r.min.value.Sign() == 0)
+}
 
 func (l limit) rows(last *int64) *big.Rat {
 	switch {

@@ -2,12 +2,14 @@ package checks
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -29,19 +31,140 @@ type tableSink struct {
 	table   table.Writer
 }
 
+func (s tableSink) Check(ctx context.Context, step *chunk.Control) error {
+	if err := s.Sink.Check(ctx, step); err != nil {
+		return err
+	}
+	tx, err := sqldb.TxOf(step.Tx)
+	if err == nil {
+		_, err = s.beforeIsDue(ctx, tx, step)
+	}
+	return err
+}
+
+func (s tableSink) Prepare(ctx context.Context, step *chunk.Control) error {
+	return s.open(ctx, step, func() error { return s.Sink.Prepare(ctx, step) })
+}
+
+func (s tableSink) Resume(ctx context.Context, step *chunk.Control) error {
+	return s.open(ctx, step, func() error { return s.Sink.Resume(ctx, step) })
+}
+
+func (s tableSink) open(ctx context.Context, step *chunk.Control, open func() error) error {
+	tx, err := sqldb.TxOf(step.Tx)
+	if err != nil {
+		return err
+	}
+	// By the finish, a truncate or --before would have removed the old rows.
+	if link := jobctx.From(ctx).Writer; link != nil && link.NoRecords.Load() && !s.table.Atomic {
+		if err := s.judge(ctx, tx, step, 0); err != nil {
+			return standing{rows: s.unchanged(), repeatable: true}.advise(err)
+		}
+	}
+	if err := s.openAfterBefore(ctx, tx, step, open); err != nil {
+		return err
+	}
+	return noteAge(ctx, step, s.table.Staged(ctx) || s.table.Mode == table.Truncate || s.table.Mode == table.Sync)
+}
+
+// noteAge keeps the time of the first launch that got this far.
+func noteAge(ctx context.Context, step *chunk.Control, mayStartOver bool) error {
+	if _, known := jobctx.AgeOf(ctx); known {
+		return nil
+	}
+	tx, err := sqldb.TxOf(step.Tx)
+	if err != nil {
+		return err
+	}
+	now, err := ledger.Now(ctx, tx)
+	if err != nil {
+		return err
+	}
+	return jobctx.NoteAge(ctx, jobctx.Age{Since: now, MayStartOver: mayStartOver})
+}
+
 func (s tableSink) Finish(ctx context.Context, step *chunk.Control) error {
 	tx, err := sqldb.TxOf(step.Tx)
 	if err != nil {
 		return err
 	}
-	return publish(ctx, tx, []Options{s.options}, func() error {
-		if err := s.Sink.Finish(ctx, step); err != nil {
-			return err
-		}
-		written, err := ledger.Written(ctx, tx, step.StepID)
-		if err == nil && !s.options.expected.holds(written, nil) {
-			return fmt.Errorf("%d rows were written, and --expect-rows is %s", written, s.options.expected)
-		}
+	written, err := ledger.Written(ctx, tx, step.StepID)
+	if err != nil {
 		return err
-	})
+	}
+	options := s.options
+	if due, err := s.beforeIsDue(ctx, tx, step); err != nil {
+		return err
+	} else if !due {
+		options.Before = ""
+	}
+	err = publish(ctx, tx, []Options{options}, func() error { return s.finishCounted(ctx, tx, step, written) })
+	return s.standing(ctx, written).advise(err)
+}
+
+// finishCounted judges the count ahead of the sink's Finish, unless that can still change it.
+func (s tableSink) finishCounted(ctx context.Context, tx sqldb.Tx, step *chunk.Control, written int64) error {
+	rejected := map[int64]bool{}
+	kept := func() int64 { return written - int64(len(rejected)) }
+	first, second := func() error { return s.judge(ctx, tx, step, kept()) }, func() error { return s.Sink.Finish(ctx, step) }
+	if link := jobctx.From(ctx).Writer; link != nil && link.Reject != nil {
+		reject := link.Reject
+		link.Reject = func(position int64, reason error) error {
+			rejected[position] = true
+			return reject(position, reason)
+		}
+		first, second = second, first
+	}
+	if err := inTurn(first, second); err != nil {
+		return err
+	}
+	target, err := s.table.Target(ctx, tx)
+	if err != nil {
+		return err
+	}
+	return ledger.NoteWritten(ctx, tx, target.Table, kept())
+}
+
+// judge holds the number of rows written to what the user expects.
+func (s tableSink) judge(ctx context.Context, tx sqldb.Tx, step *chunk.Control, written int64) error {
+	expected := s.options.expected
+	if s.options.refuseEmpty && s.table.Mode == table.Truncate && step.Committed == 0 && !expected.allowsNone() {
+		return &failure{error: errors.New("the input has no records; to let that empty the table, add --expect-rows 0.."), flag: ExpectRows, ofRows: true}
+	}
+	if !expected.isRelative() {
+		return expected.judge(written, nil)
+	}
+	var last *int64
+	target, err := table.FindTarget(ctx, tx, s.table.Name)
+	if target != nil && err == nil {
+		last, err = ledger.LastWritten(ctx, tx, target.Table)
+	}
+	if err != nil {
+		return err
+	}
+	if last == nil {
+		jobctx.Logger(ctx).Info(fmt.Sprintf("--expect-rows %s has no earlier run into table %s to compare with", expected, s.table.Name))
+	}
+	return expected.judge(written, last)
+}
+
+func (s tableSink) unchanged() string { return "Table " + s.table.Name + " is as it was" }
+
+func (s tableSink) standing(ctx context.Context, written int64) standing {
+	at := standing{repeatable: s.table.Staged(ctx) || s.table.Mode != table.Append || written == 0}
+	switch {
+	case s.table.Atomic:
+		at.rows = s.unchanged()
+		return at
+	case s.table.Staged(ctx) || written == 0:
+		at.rows = "No new row is in table " + s.table.Name
+	default:
+		at.rows = fmt.Sprintf("The rows are in table %s, as the write was not --atomic", s.table.Name)
+	}
+	if s.table.Mode == table.Truncate {
+		at.rows += ", and its old rows are gone"
+	} else if s.table.Mode == table.Sync {
+		at.rows += ", and none has been deleted"
+	}
+	return at
 }

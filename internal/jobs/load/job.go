@@ -64,7 +64,7 @@ func (l *Launch) steps(p tranche.Params) ([]tranche.Step, error) {
 	rows := l.pipeline(s)
 	writer := tableWriter{Writer: s.table, source: rows.Source, launch: l, manager: new(managerState)}
 	writer.Columns = rows.Columns
-	return []tranche.Step{rows.Step(name, writer)}, nil
+	return []tranche.Step{rows.Step(name, s.checks.Wrap(writer, s.table))}, nil
 }
 
 func (l *Launch) pipeline(s *settings) pipeline.Pipeline {

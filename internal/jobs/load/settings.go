@@ -13,6 +13,7 @@ import (
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/fixed"
 	"github.com/tranche/tranche/internal/format/formats"
+	"github.com/tranche/tranche/internal/jobs/checks"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 )
 
@@ -47,12 +48,13 @@ func params() []tranche.Param {
 		flag("pad-rows", "take missing last fields as NULL"),
 		flag("trim", "remove the spaces around text"),
 		flag("all-text", "give a new table only text columns"),
-	}, pipeline.TableParams())
+	}, pipeline.TableParams(), checks.Params())
 }
 
 type settings struct {
 	input    format.Options
 	pipeline pipeline.Options
+	checks   checks.Options
 	// table lacks its Columns.
 	table table.Writer
 }
@@ -70,12 +72,14 @@ func settingsOf(p pipeline.Values) (*settings, error) {
 			Comment: p.String("comment"), Escape: p.String("escape"), Root: p.String("root"), Flatten: p.Bool("flatten"),
 		},
 	}
-	var modeErr error
+	var modeErr, checksErr error
+	s.checks, checksErr = checks.Parse(p)
+	s.table.OldRowsMayGo = s.checks.MayRemoveRows()
 	s.table.Mode, modeErr = table.ParseMode(p.String("mode"))
 	s.pipeline.Upsert = s.table.Mode == table.Upsert
 	pipelineErr := s.pipeline.ReadTableParams(p)
 	s.input.Nulls = s.pipeline.Nulls
-	return s, errs.Usage(errors.Join(modeErr, pipelineErr, s.parseWidths(p.String("widths")), formats.Check(s.input)))
+	return s, errs.Usage(errors.Join(modeErr, checksErr, pipelineErr, s.parseWidths(p.String("widths")), formats.Check(s.input)))
 }
 
 func (s *settings) parseWidths(text string) error {

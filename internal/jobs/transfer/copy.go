@@ -10,6 +10,7 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobs/checks"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -25,7 +26,7 @@ func Copy() tranche.Job {
 			{Name: "key", Role: tranche.Shaping, Help: "the columns that an upsert matches rows by, as a,b (default: the primary key)"},
 			{Name: "atomic", Type: tranche.Bool, Role: tranche.Shaping, Help: "stage the rows, then publish them in one transaction"},
 			{Name: "ignore-extra", Type: tranche.Bool, Role: tranche.Shaping, Help: "leave out the columns that the table lacks"},
-		}, pipeline.TableParams()),
+		}, pipeline.TableParams(), checks.Params()),
 		Steps: copySteps,
 	}
 }
@@ -39,7 +40,12 @@ func copySteps(p tranche.Params) ([]tranche.Step, error) {
 	if err != nil {
 		return nil, err
 	}
+	around, err := checks.Parse(p)
+	if err != nil {
+		return nil, err
+	}
 	sink := table.Writer{Name: p.String("table"), Mode: mode, Key: pipeline.SplitNames(p.String("key")), Atomic: p.Bool("atomic")}
+	sink.OldRowsMayGo = around.MayRemoveRows()
 	rows := pipeline.Pipeline{Source: source, Options: pipeline.Options{Table: sink.Name, Upsert: mode == table.Upsert, IgnoreExtra: p.Bool("ignore-extra")}}
 	if err := rows.ReadTableParams(p); err != nil {
 		return nil, errs.Usage(err)
@@ -52,7 +58,7 @@ func copySteps(p tranche.Params) ([]tranche.Step, error) {
 		}
 		return rows.Columns(ctx, step, existing)
 	}
-	return []tranche.Step{rows.Step("copy", sink)}, nil
+	return []tranche.Step{rows.Step("copy", around.Wrap(sink, sink))}, nil
 }
 
 // refuseOwnTable stops a copy from emptying the table that it is about to read,

@@ -7,6 +7,7 @@ import (
 	"github.com/tranche/tranche/internal/connector/file"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format/formats"
+	"github.com/tranche/tranche/internal/jobs/checks"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 )
 
@@ -14,7 +15,7 @@ import (
 func Export() tranche.Job {
 	return tranche.Job{
 		Name: "export", Version: "1", Description: "Write a table or query to a file",
-		Params: append(slices.Concat(sourceParams(), pipeline.TransformParams()),
+		Params: append(slices.Concat(sourceParams(), pipeline.TransformParams(), checks.FileParams()),
 			tranche.Param{Name: "out", Type: tranche.Path, Required: true, Help: "the file to write: " + formats.OutputChoices(".") + ", then .gz or .zst to compress it"},
 			tranche.Param{Name: "format", Role: tranche.Shaping, Help: formats.OutputChoices("") + " (default: by the file's name)"},
 			tranche.Param{Name: "no-header", Type: tranche.Bool, Role: tranche.Shaping, Help: "leave out the line of column names"},
@@ -29,10 +30,14 @@ func Export() tranche.Job {
 			if err := rows.ReadTransforms(p); err != nil {
 				return nil, errs.Usage(err)
 			}
-			return []tranche.Step{rows.Step("export", file.Writer{
+			around, err := checks.ParseFile(p)
+			if err != nil {
+				return nil, err
+			}
+			return []tranche.Step{rows.Step("export", around.WrapFile(file.Writer{
 				Path: p.String("out"), Format: p.String("format"), NoHeader: p.Bool("no-header"), EscapeFormulas: p.Bool("escape-formulas"),
 				Columns: rows.Columns,
-			})}, nil
+			}))}, nil
 		},
 	}
 }

@@ -50,3 +50,8 @@ func (Dialect) RestrictQuery(ctx context.Context, tx sqldb.Tx, calls []string, t
 }
 
 func (Dialect) ScansBinary(columnType string) bool { return columnType == "BYTEA" }
+
+// ForbidWrites uses a savepoint, as only a rollback makes a transaction writable again.
+func (Dialect) ForbidWrites() (forbid, allow string) {
+	return "SAVEPOINT tranche_reading; SET LOCAL transaction_read_only = on", "ROLLBACK TO tranche_reading; RELEASE tranche_reading"
+}

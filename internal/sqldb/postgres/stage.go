@@ -56,7 +56,7 @@ func (l loader) planProbes(ctx context.Context, table *sqldb.Table) error {
 		key = sqldb.ForeignKey{}
 	})
 	// A plan that rejects late finds these clashes as it publishes, at less cost for each.
-	if err != nil || l.Mode != sqldb.Append || l.RejectsLate || table.Unreadable || len(table.UniqueKeys) == 0 {
+	if err != nil || l.Mode != sqldb.Append || l.OldRowsMayGo || l.RejectsLate || table.Unreadable || len(table.UniqueKeys) == 0 {
 		return err
 	}
 	if empty, err := l.Tx.IsEmpty(ctx, l.Table); empty || err != nil {

@@ -21,3 +21,7 @@ func (Dialect) ExplainedWrite(words []string) string {
 func (Dialect) RestrictQuery(context.Context, sqldb.Tx, []string, time.Duration) error { return nil }
 
 func (Dialect) ScansBinary(string) bool { return true }
+
+func (Dialect) ForbidWrites() (forbid, allow string) {
+	return "PRAGMA query_only = on", "PRAGMA query_only = off"
+}

@@ -149,7 +149,7 @@ func (l loader) tryAndUndo(ctx context.Context, rows rowValues) error {
 	if l.Mode == sqldb.Upsert && !l.Ordered { // there the update could meet a value that is yet to be freed
 		onConflict = l.OnConflict()
 	}
-	if l.Mode != sqldb.Append { // the row in the way may be gone or changed by then
+	if l.Mode != sqldb.Append || l.OldRowsMayGo { // the row in the way may be gone or changed by then
 		onConflict += " ON CONFLICT DO NOTHING"
 	}
 	if err := l.Tx.ExecAll(ctx, "SAVEPOINT tranche_rehearsal"); err != nil {

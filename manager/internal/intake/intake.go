@@ -45,6 +45,9 @@ type Config struct {
 	Step                 string
 	Epoch                int64
 	MaxRecords, MaxBytes int
+
+	// OnEmpty, if set, is called before Open if the input has no records.
+	OnEmpty func()
 }
 
 // Intake reads one step's input for one execution.
@@ -206,6 +209,9 @@ func (in *Intake) end() error {
 	}
 	if err := in.locator.End(); err != nil {
 		return err
+	}
+	if in.position == 0 && in.config.OnEmpty != nil {
+		in.config.OnEmpty()
 	}
 	return in.openIfLocated()
 }
