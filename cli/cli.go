@@ -81,6 +81,7 @@ func (a App) run(ctx context.Context, args []string, signals <-chan os.Signal) i
 	a.Stdout, a.Stderr = cmp.Or[io.Writer](a.Stdout, os.Stdout), cmp.Or[io.Writer](a.Stderr, os.Stderr)
 
 	s := &session{App: a, screen: term.NewScreen(a.Stderr), jsonErrors: wantsJSONLogs(args)}
+	s.heldLog, s.heldOutput = term.NewHeld(s.screen), term.NewHeld(a.Stdout)
 	var endSignals func()
 	s.stopping, s.leaving, endSignals = watchSignals(ctx, signals)
 	left := s.leaving.Done() // the command may wrap s.leaving
@@ -116,11 +117,15 @@ func (s *session) execute(args []string) error {
 	if err != nil && !s.parsed {
 		// Cobra indents its suggestions with tabs, which the screen would escape.
 		text := strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n\t", "\n  ")
-		return usage("%s\nSee '%s --help'.", text, command.CommandPath())
+		err = usage("%s\nSee '%s --help'.", text, command.CommandPath())
 	}
-	if _, launches := command.Annotations[launchesKey]; launches && !errors.Is(err, errReported) {
-		return s.stoppedIfSignalled(err)
+	if _, launches := command.Annotations[launchesKey]; !launches || err == nil || errors.Is(err, errReported) {
+		return err
 	}
+	if s.parsed {
+		err = s.stoppedIfSignalled(err)
+	}
+	s.tellOfRefusal(command, args, err)
 	return err
 }
 

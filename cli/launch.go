@@ -27,7 +27,7 @@ type launch struct {
 	job    tranche.Job
 	params map[string]string
 	runID  string
-	// name is what --name calls the job, or "".
+	// name, if set, is what its instance is listed under, in place of the command's job.
 	name  string
 	again bool
 	// recurring says that the input is new each time.
@@ -44,17 +44,20 @@ func (l launch) jobName() string { return cmp.Or(l.name, l.job.Name) }
 // addLaunchFlags gives a command the flags of one that starts a job.
 func (s *session) addLaunchFlags(command *cobra.Command, l *launch) {
 	command.Flags().StringVar(&l.runID, "run-id", "", "a `name` for the instance, in place of its paths")
+	command.Flags().StringVar(&s.jobName, "name", "", "the job's `name` in the job tables, list, status, the dashboard and metrics")
 	command.Flags().BoolVar(&l.again, "again", false, "start a new instance if the last is complete")
 	s.addManagerFlags(command)
+	command.Annotations[launchesKey] = l.job.Name
 }
 
-// launchesKey annotates the commands that run a manager.
+// launchesKey annotates the commands that run a manager, with their job if they have one.
 const launchesKey = "launches"
 
 func (s *session) addManagerFlags(command *cobra.Command) {
 	command.Annotations = map[string]string{launchesKey: ""}
 	command.Flags().AddFlagSet(s.tuningFlags())
 	command.Flags().AddFlagSet(s.servingFlags())
+	command.Flags().AddFlagSet(s.outcomeFlags())
 }
 
 // launch runs a job, as all or part of the work of [session.conclude]. It prints no result.
@@ -63,7 +66,7 @@ func (s *session) launch(o *outcome, l launch) (manager.Result, error) {
 	if err != nil {
 		return notLaunched(o.job), err
 	}
-	return s.manage(o, run{config: config, options: launchopts.Options{Recurring: l.recurring}, files: l.files})
+	return s.manage(o, run{config: config, options: launchopts.Options{Name: l.name, Recurring: l.recurring}, files: l.files})
 }
 
 func notLaunched(job string) manager.Result {
@@ -118,6 +121,14 @@ func (s *session) managerConfig(mustExist bool) (manager.Config, error) {
 
 // manage runs one execution in this profile.
 func (s *session) manage(o *outcome, r run) (manager.Result, error) {
+	if err := s.beginLaunch(o); err != nil {
+		return notLaunched(o.job), err
+	}
+	// A launch that gives no name leaves an unfinished instance the one that it has.
+	if s.jobName != "" || o.job != r.config.Job.Name {
+		r.options.Name = cmp.Or(r.options.Name, o.job)
+	}
+	r.options.LogID = o.id
 	hashing, stop := context.WithCancel(s.leaving)
 	defer stop()
 	r.preventRepeats(hashing)
@@ -127,6 +138,9 @@ func (s *session) manage(o *outcome, r run) (manager.Result, error) {
 	}
 	return result, err
 }
+
+// jobName is what people see the run called.
+func (r run) jobName() string { return cmp.Or(r.options.Name, r.config.Job.Name) }
 
 func (s *session) runManager(r run) (manager.Result, error) {
 	config := r.config
@@ -139,7 +153,7 @@ func (s *session) runManager(r run) (manager.Result, error) {
 	}
 	launchopts.Set(m, r.options)
 	defer context.AfterFunc(s.stopping, m.Stop)()
-	defer s.metrics.AddManager(config.Job.Name, m.Progress, s.conn.IsConnected)()
+	defer s.metrics.AddManager(r.jobName(), m.Progress, s.conn.IsConnected)()
 	defer s.showProgress(r, m)()
 	if s.profile == profileManager {
 		return m.Run(s.leaving)
@@ -158,5 +172,5 @@ func (s *session) showProgress(r run, m *manager.Manager) (stop func()) {
 	if s.screen.Terminal() && s.logFormat == "text" && s.logLevel <= slog.LevelInfo && !r.options.Standby {
 		return term.ProgressBar(s.screen, m.Progress)
 	}
-	return term.LogProgress(s.log.With("job", r.config.Job.Name), m.Progress)
+	return term.LogProgress(s.log.With("job", r.jobName()), m.Progress)
 }

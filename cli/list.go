@@ -44,7 +44,7 @@ func (s *session) listCommand() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&filter.Job, "job", "", "only those of the job with this `name`")
+	flags.StringVar(&filter.Name, "job", "", "only those of the job with this `name`")
 	flags.StringVar(&status, "status", "", "only those with this `status`, such as failed")
 	flags.Int64Var(&filter.Instance, "instance", 0, "only those of the instance with this `id`")
 	flags.BoolVar(&filter.Restartable, "restartable", false, "only those that restart would resume")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/cli/internal/term"
+	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/manager"
@@ -16,6 +17,10 @@ import (
 // outcome is what a command's work adds to its result, however many executions it runs.
 type outcome struct {
 	resultDetails
+	// id is random, and names the launch in the log and to whoever is notified.
+	id string
+	// log is nil if the launch is not to be recorded.
+	log *launchLog
 	// job is the name that the command runs under.
 	job string
 	// summary, if set, is printed in place of the usual line.
@@ -24,13 +29,35 @@ type outcome struct {
 	unconfirmed []int64
 }
 
+func newOutcome(job string) *outcome {
+	return &outcome{id: ledger.NewID(), job: job, log: &launchLog{}}
+}
+
 // conclude does the whole work of a command that launches the job of this name,
 // and then reports it, once. It returns the error for the exit code.
 func (s *session) conclude(job string, work func(*outcome) (manager.Result, error)) error {
-	o, began := &outcome{job: job}, time.Now()
-	result, cause := work(o)
-	result.Job, result.Status = job, cmp.Or(result.Status, string(history.Failed))
-	err := s.report(o, result, time.Since(began), cause)
+	o, began := newOutcome(s.nameOr(job)), time.Now()
+	var result manager.Result
+	cause := s.checkOutcomeFlags()
+	if cause == nil {
+		result, cause = work(o)
+	}
+	took := time.Since(began)
+	if result.Execution == 0 {
+		cause = s.stoppedIfSignalled(cause)
+	}
+	if s.isSkip(cause) {
+		o.Skipped, cause = s.errorText(cause), nil
+	}
+	status := history.Failed
+	if cause == nil {
+		status = history.Completed
+	}
+	result.Job, result.Status = o.job, cmp.Or(result.Status, string(status))
+
+	// The slow part comes first, so that the exit follows the confirmation at once.
+	s.tell(o, result, cause)
+	err := s.report(o, result, took, cause)
 	if err == nil || errors.Is(cause, history.ErrUnreported) {
 		for _, execution := range o.unconfirmed {
 			s.confirm(execution)
@@ -44,13 +71,6 @@ func (s *session) refuse(job string, cause error) error {
 	return s.conclude(job, func(*outcome) (manager.Result, error) { return notLaunched(job), cause })
 }
 
-// say prints a line of a launching command's results, unless they are JSON.
-func (s *session) say(line string) {
-	if !s.json {
-		_, _ = fmt.Fprintln(s.Stdout, line) // the summary will fail in the same way
-	}
-}
-
 // isSkip reports whether a launch found its work done, and --if-complete accepts that.
 func (s *session) isSkip(err error) bool {
 	return errors.Is(err, manager.ErrComplete) && s.ifComplete == "ok"
@@ -58,19 +78,16 @@ func (s *session) isSkip(err error) bool {
 
 // report prints a job's outcome, and returns the error for the exit code.
 func (s *session) report(o *outcome, result manager.Result, took time.Duration, cause error) error {
-	if result.Execution == 0 {
-		cause = s.stoppedIfSignalled(cause)
-	}
-	if s.isSkip(cause) {
-		s.log.Info(fmt.Sprintf("execution %d has already completed this work", result.Execution))
-		cause, took = nil, 0
+	if cause != nil {
+		s.releaseHeld()
 	}
 	var err error
 	switch {
-	case s.json && cause != nil:
-		err = printJSON(s, resultJSON{result, withoutPasswords(cause.Error()), o.resultDetails})
 	case s.json:
-		err = printJSON(s, resultJSON{result, "", o.resultDetails})
+		err = printJSON(s, s.resultObject(o, result, cause))
+	case cause == nil && s.quiet:
+	case cause == nil && o.Skipped != "":
+		_, err = fmt.Fprintln(s.Stdout, cmp.Or(o.summary, term.Printable(result.Job+" skipped: "+o.Skipped)))
 	case cause == nil || errors.Is(cause, manager.ErrStopped) && result.Execution != 0:
 		_, err = fmt.Fprintln(s.Stdout, cmp.Or(o.summary, summary(result, took)))
 	}
@@ -78,11 +95,15 @@ func (s *session) report(o *outcome, result manager.Result, took time.Duration, 
 		s.printError(explainOutcome(result, cause), "job", result.Job, "execution", result.Execution)
 		return errs.Mark(errReported, cause)
 	}
-	if result.Rejected > 0 && result.Execution != 0 {
+	if result.Rejected > 0 && result.Execution != 0 && o.Skipped == "" {
 		s.log.Warn(fmt.Sprintf("%s rejected; see why with: %s", counted(result.Rejected, "record"),
 			s.invocation().Command("rejects", strconv.FormatInt(result.Execution, 10))), "job", result.Job, "execution", result.Execution)
 	}
 	return err
+}
+
+func (s *session) resultObject(o *outcome, result manager.Result, cause error) resultJSON {
+	return resultJSON{result, s.errorText(cause), o.resultDetails}
 }
 
 // explainOutcome says what an error means for the job.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
 
 	"github.com/tranche/tranche/cli/internal/term"
 )
@@ -18,11 +19,38 @@ func printJSON[T any](s *session, result T) error {
 	return json.NewEncoder(s.Stdout).Encode(result)
 }
 
-func (s *session) newLogger() *slog.Logger {
-	if s.logFormat == "json" {
-		return slog.New(slog.NewJSONHandler(s.screen, &slog.HandlerOptions{Level: s.logLevel}))
+// openLog sets up the log. A --log-level that is given is obeyed even with --quiet.
+func (s *session) openLog(flags *pflag.FlagSet) {
+	screen := s.screen
+	if s.quiet && !flags.Changed("log-level") {
+		s.logLevel, screen = slog.LevelWarn, term.NewScreen(s.heldLog)
 	}
-	return slog.New(term.NewHandler(s.screen, s.logLevel))
+	s.log = s.newLogger(screen)
+}
+
+func (s *session) newLogger(screen *term.Screen) *slog.Logger {
+	if s.logFormat == "json" {
+		return slog.New(slog.NewJSONHandler(screen, &slog.HandlerOptions{Level: s.logLevel}))
+	}
+	return slog.New(term.NewHandler(screen, s.logLevel))
+}
+
+// say prints a line of a launching command's results, unless they are JSON.
+func (s *session) say(line string) {
+	switch {
+	case s.json:
+	case s.quiet:
+		fmt.Fprintln(s.heldOutput, line)
+	default:
+		fmt.Fprintln(s.Stdout, line) // the summary will fail in the same way
+	}
+}
+
+// releaseHeld prints what --quiet has kept back, and keeps nothing from then on.
+func (s *session) releaseHeld() {
+	if dropped := s.heldOutput.Release() + s.heldLog.Release(); dropped > 0 {
+		s.log.Warn("--quiet has left out " + counted(int64(dropped), "earlier line"))
+	}
 }
 
 // wantsJSONLogs looks for the flag by itself, so that even an error in
@@ -41,12 +69,25 @@ func wantsJSONLogs(args []string) bool {
 
 // printError prints an error, whatever the log level. Attributes are for JSON.
 func (s *session) printError(err error, attributes ...any) {
-	text := withoutPasswords(err.Error())
+	s.releaseHeld()
+	text := s.errorText(err)
 	if s.jsonErrors {
 		slog.New(slog.NewJSONHandler(s.screen, nil)).Error(text, append(attributes, "exit_code", exitCode(err))...)
 		return
 	}
 	fmt.Fprintf(s.screen, "%s: %s\n", s.Name, term.Indented(text, "  "))
+}
+
+// errorText is an error as it may be shown, stored or posted, or "" for none.
+func (s *session) errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	text := err.Error()
+	if strings.Contains(s.notifyURL, "://") { // anything else may be a common word
+		text = strings.ReplaceAll(text, s.notifyURL, "***")
+	}
+	return withoutPasswords(text)
 }
 
 var (

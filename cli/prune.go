@@ -25,7 +25,7 @@ func (s *session) pruneCommand() *cobra.Command {
 		Example: s.example("prune --older-than 90d --dry-run", "prune --older-than 90d"),
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) (err error) {
-			if p.OlderThan, err = parseAge(age); err != nil {
+			if p.OlderThan, err = parseAge("--older-than", age); err != nil {
 				return err
 			}
 			return s.prune(p)
@@ -40,7 +40,7 @@ func (s *session) pruneCommand() *cobra.Command {
 }
 
 // parseAge is time.ParseDuration with days and weeks.
-func parseAge(text string) (time.Duration, error) {
+func parseAge(flag, text string) (time.Duration, error) {
 	const day, maxDays = 24 * time.Hour, 100_000
 	if parts := regexp.MustCompile(`^(\d{1,6})([dw])$`).FindStringSubmatch(text); parts != nil {
 		days, _ := strconv.Atoi(parts[1]) // it is digits
@@ -51,7 +51,7 @@ func parseAge(text string) (time.Duration, error) {
 	}
 	age, err := time.ParseDuration(text)
 	if err != nil || age < 0 {
-		return 0, usage("--older-than takes an age like 90d, 4w or 12h, not %q", text)
+		return 0, usage("%s takes an age like 90d, 4w or 12h, not %q", flag, text)
 	}
 	return age, nil
 }

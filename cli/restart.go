@@ -85,7 +85,10 @@ func (r *restarter) run(args []string) (err error) {
 	if err = r.dispatch(id); r.watch && r.stopping.Err() != nil {
 		return nil // a signal is how a standby ends, even one that is still connecting
 	} else if err != nil && !errors.Is(err, errReported) {
-		return r.refuse(cmp.Or(r.job, "restart"), err)
+		return r.conclude(cmp.Or(r.job, "restart"), func(o *outcome) (manager.Result, error) {
+			o.log = nil // no job was launched
+			return manager.Result{}, err
+		})
 	}
 	return err
 }
@@ -117,10 +120,16 @@ func (r *restarter) resume(id int64) error {
 	if err != nil {
 		return err
 	}
-	if r.job != "" && e.Job != r.job {
-		return usage("execution %d is of job %s, not %s", id, e.Job, r.job)
+	if !r.selects(e) {
+		return usage("execution %d is of job %s, not %s", id, e.Name, r.job)
 	}
-	return r.conclude(e.Job, func(o *outcome) (manager.Result, error) { return r.relaunch(o, e) })
+	return r.conclude(e.Name, func(o *outcome) (manager.Result, error) { return r.relaunch(o, e) })
+}
+
+// selects reports whether --job lets an execution pass. It may be a kind of job, so
+// that a standby goes on covering a load that has been given a name.
+func (r *restarter) selects(e history.Execution) bool {
+	return r.job == "" || r.job == e.Name || r.job == e.Job
 }
 
 // relaunch runs the next execution of e's instance.
@@ -159,12 +168,12 @@ func applyTuningFlags(stored manager.Tuning, given *pflag.FlagSet) (_ manager.Tu
 // candidates returns the unfinished executions of this program's jobs, oldest
 // first. A lease that has not run out yet is watched, to see who holds it.
 func (r *restarter) candidates() (restartable, running []history.Execution, err error) {
-	unfinished, err := r.repository.Executions(r.stopping, history.Filter{Job: r.job, Unfinished: true})
+	unfinished, err := r.repository.Executions(r.stopping, history.Filter{Unfinished: true})
 	if err != nil {
 		return nil, nil, err
 	}
 	for _, e := range slices.Backward(unfinished) {
-		if e.Over() || r.reports.Job(e.Job).Name == "" {
+		if e.Over() || !r.selects(e) || r.reports.Job(e.Job).Name == "" {
 			continue
 		}
 		alive := false
@@ -192,14 +201,17 @@ func (r *restarter) choose() (int64, error) {
 		list := "several executions can be restarted; name one, or add --all:"
 		for _, e := range restartable {
 			cause, _, _ := strings.Cut(e.Message, "\n")
-			list += fmt.Sprintf("\n%d  %s  %s  %s", e.ID, e.Job, e.Status, cause)
+			list += fmt.Sprintf("\n%d  %s  %s  %s", e.ID, e.Name, e.Status, cause)
 		}
 		return 0, usage("%s", list)
 	case len(restartable)+len(running) > 0:
 		return append(restartable, running...)[0].ID, nil
 	}
 	// The launch will say what became of the last one.
-	last, err := r.repository.Executions(r.stopping, history.Filter{Job: r.job, Limit: 1})
+	last, err := r.repository.Executions(r.stopping, history.Filter{Name: r.job, Limit: 1})
+	if err == nil && len(last) == 0 {
+		last, err = r.repository.Executions(r.stopping, history.Filter{Job: r.job, Limit: 1})
+	}
 	if err != nil || len(last) == 0 {
 		return 0, cmp.Or(err, errs.Refuse(errors.New("there is nothing to restart")))
 	}

@@ -30,7 +30,8 @@ func (s *session) rootCommand() *cobra.Command {
 			if err := command.ValidateFlagGroups(); err != nil {
 				return err
 			}
-			s.parsed, s.log = true, s.newLogger()
+			s.parsed = true
+			s.openLog(command.Flags())
 			return nil
 		},
 		RunE: func(command *cobra.Command, _ []string) error {

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 
@@ -30,6 +31,10 @@ type session struct {
 	// screen is standard error, and jsonErrors says that errors go there as JSON.
 	screen     *term.Screen
 	jsonErrors bool
+	// heldLog and heldOutput keep what --quiet shows only if the command fails.
+	heldLog, heldOutput *term.Held
+	// told says that an outcome has been recorded and posted.
+	told atomic.Bool
 
 	store   *store.Store
 	conn    *nats.Conn

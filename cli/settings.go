@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"log/slog"
 	"os"
 	"slices"
@@ -39,6 +40,12 @@ type settings struct {
 
 	tuning     manager.Tuning
 	ifComplete string
+
+	// jobName is what --name calls the job, or "".
+	jobName string
+	// notifyURL is a secret.
+	notifyURL string
+	quiet     bool
 }
 
 func (s *settings) connectionFlags() *pflag.FlagSet {
@@ -63,6 +70,14 @@ func (s *settings) outputFlags() *pflag.FlagSet {
 	f.BoolVar(&s.json, "json", false, "print the result as JSON")
 	f.StringVar(&s.logFormat, "log-format", "text", "the `format` of standard error: text or json")
 	f.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "the least `level` to log: debug, info, warn or error; debug shows records' contents (default info)")
+	return fromEnvironment(f)
+}
+
+// outcomeFlags are those of any command that launches a job.
+func (s *settings) outcomeFlags() *pflag.FlagSet {
+	f := pflag.NewFlagSet(outputSection, pflag.ContinueOnError)
+	f.BoolVar(&s.quiet, "quiet", false, "print nothing on success, and on failure the warnings and the error")
+	f.StringVar(&s.notifyURL, "notify", "", "post the result as JSON to this `URL` when the run ends or is refused")
 	return fromEnvironment(f)
 }
 
@@ -109,8 +124,8 @@ func (s *settings) resolve(flags *pflag.FlagSet) (err error) {
 	s.typed = s.databases
 	flags.VisitAll(func(f *pflag.Flag) {
 		for _, name := range f.Annotations[environmentKey] {
-			if value := os.Getenv(name); value != "" && !f.Changed && err == nil && flags.Set(f.Name, value) != nil {
-				err = usage("%s is not a valid value for %s", name, describeFlag(f)[0])
+			if value := os.Getenv(name); value != "" && !f.Changed && flags.Set(f.Name, value) != nil {
+				err = cmp.Or(err, usage("%s is not a valid value for %s", name, describeFlag(f)[0]))
 			}
 		}
 	})

@@ -24,6 +24,7 @@ func (r *restarter) standBy() (err error) {
 	if r.repository, err = r.store.History(r.stopping); err != nil {
 		return err
 	}
+	r.releaseHeld() // a standby has no end to wait for
 	r.log.Info("standing by for managers that die", "repository", r.store.Repository().Location)
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -51,13 +52,13 @@ func (r *restarter) standBy() (err error) {
 			}
 			if reason := r.reasonToSkip(e, tried); reason != "" {
 				launches[e.ID] = launchRecord{givenUp: true}
-				r.log.Error(fmt.Sprintf("leaving execution %d to an operator, as %s; see 'status %[1]d'", e.ID, reason), "job", e.Job)
+				r.log.Error(fmt.Sprintf("leaving execution %d to an operator, as %s; see 'status %[1]d'", e.ID, reason), "job", e.Name)
 				continue
 			}
 			slots <- struct{}{}
 			takeovers.Add(1)
 			launches[e.ID] = launchRecord{count: tried.count + 1, last: time.Now()}
-			r.log.Info(fmt.Sprintf("the manager of execution %d has died; taking over", e.ID), "job", e.Job)
+			r.log.Info(fmt.Sprintf("the manager of execution %d has died; taking over", e.ID), "job", e.Name)
 			running.Go(func() {
 				defer func() { <-slots }()
 				_ = r.resume(e.ID) // it reports its own outcome, and the standby goes on
@@ -76,7 +77,7 @@ type launchRecord struct {
 }
 
 func (r *restarter) isOurs(e history.Orphan) bool {
-	return r.reports.Job(e.Job).Name != "" && (r.job == "" || r.job == e.Job)
+	return r.reports.Job(e.Job).Name != "" && r.selects(e.Execution)
 }
 
 func (r *restarter) reasonToSkip(e history.Orphan, tried launchRecord) string {

@@ -14,15 +14,41 @@ import (
 )
 
 func (s *session) statusCommand() *cobra.Command {
-	return &cobra.Command{
+	var job, within string
+	command := &cobra.Command{
 		Use:   "status [EXECUTION]",
 		Short: "Show how an execution is doing, and what to do next",
 		Long: "Shows an execution, by default the latest: its counts, what it waits for or why it failed, its steps,\n" +
-			"checkpoints and other attempts, and what to type next. It exits 0 whatever the execution's status.",
-		Example: s.example("status", "status 42 --json"),
+			"checkpoints and other attempts, and what to type next. It exits 0 whatever the execution's status.\n\n" +
+			"With --within it is a check for a monitor: it exits 0 if the job's last launch completed within that\n" +
+			"time, and otherwise 1, with the reason.",
+		Example: s.example("status", "status 42 --json", "status --job orders --within 26h"),
 		Args:    cobra.MaximumNArgs(1),
-		RunE:    s.inspection(s.status),
+		RunE: func(command *cobra.Command, args []string) error {
+			checks := command.Flags().Changed("within")
+			switch {
+			case job != "" && len(args) > 0:
+				return usage("give an execution or --job, not both")
+			case checks && job == "":
+				return usage("--within needs --job, the name of the job to check")
+			case checks:
+				return s.checkHealth(job, within)
+			}
+			return s.inspection(func(reader report.Reader, id int64) (err error) {
+				if job != "" {
+					if id, err = reader.LatestOf(s.stopping, job); err != nil {
+						return err
+					}
+				}
+				return s.status(reader, id)
+			})(command, args)
+		},
 	}
+	flags := command.Flags()
+	flags.StringVar(&job, "job", "", "show the latest execution of the job with this `name`")
+	flags.StringVar(&within, "within", "", "exit 1 unless the last launch of --job completed within this `age`, such as 26h or 8d")
+	flags.BoolVar(&s.quiet, "quiet", false, "with --within, print nothing if the check passes")
+	return command
 }
 
 // inspection makes a command that looks at one execution. If none is named, id is 0.

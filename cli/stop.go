@@ -68,7 +68,7 @@ func (s *session) operation(act func(operate.Operator, int64) (history.Execution
 func resultOf(e history.Execution, steps []history.Step) manager.Result {
 	c := history.Total(steps)
 	return manager.Result{
-		Job: e.Job, Instance: e.Instance, Execution: e.ID, Status: string(e.Status),
+		Job: e.Name, Instance: e.Instance, Execution: e.ID, Status: string(e.Status),
 		Read: c.Records(), Written: c.Written, Filtered: c.Filtered, Rejected: c.Rejected(),
 	}
 }

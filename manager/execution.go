@@ -51,7 +51,7 @@ func newExecution(ctx context.Context, m *Manager) *execution {
 	tuning := m.config.Tuning.withDefaults()
 	return &execution{
 		Manager: m, options: launchopts.Get(&m.launchOptions), caller: caller{tuning, newSignals(ctx, &m.stop, tuning)},
-		log:    m.config.Logger.With("job", m.config.Job.Name),
+		log:    m.config.Logger.With("job", m.name()),
 		rows:   map[string]ledger.Step{},
 		queues: queues{byJob: map[string]*broker.Queue{}, publishers: map[string]*broker.Publisher{}},
 	}

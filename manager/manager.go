@@ -111,7 +111,7 @@ func (r *Result) setCounts(c tally.Counts) {
 //
 // Ending ctx stops the execution without waiting for the chunks in flight.
 func (m *Manager) Run(ctx context.Context) (Result, error) {
-	result := Result{Job: m.config.Job.Name, Status: string(history.Failed)}
+	result := Result{Job: m.name(), Status: string(history.Failed)}
 	if m.ran.Swap(true) {
 		return result, errs.Usage(errors.New("a manager runs once; make another with New"))
 	}
@@ -123,6 +123,11 @@ func (m *Manager) Run(ctx context.Context) (Result, error) {
 		err = second.launch(&result)
 	}
 	return result, err
+}
+
+// name is what people see the job called.
+func (m *Manager) name() string {
+	return cmp.Or(launchopts.Get(&m.launchOptions).Name, m.config.Job.Name)
 }
 
 // Stop asks for a savepoint: the manager stops reading, lets the chunks in

@@ -116,15 +116,18 @@ func (s *Store) ensure(ctx context.Context, ready *atomic.Bool, db *sqldb.DB, pa
 var ErrEmpty = errors.New("no job has run there")
 
 // ExistingHistory is History for a reader: it fails with ErrEmpty rather than
-// create tables in a database that has no job tables at all.
+// create tables in a database that has no job tables at all, and upgrades none.
 func (s *Store) ExistingHistory(ctx context.Context) (history.History, error) {
 	if !s.historyReady.Load() {
-		state, err := migrate.Inspect(ctx, s.repository, migrate.Spring)
+		state, err := migrate.Inspect(ctx, s.repository, migrate.Spring, migrate.Repository)
 		if err != nil {
 			return history.History{}, err
 		}
 		if state[migrate.Spring] == 0 {
 			return history.History{}, fmt.Errorf("%s has no job tables: %w; name the repository with --db", s.repository.Location, ErrEmpty)
+		}
+		if state[migrate.Repository] > 0 {
+			return s.historyAt(state), nil
 		}
 	}
 	return s.History(ctx)
@@ -199,12 +202,16 @@ func (s *Store) ReadHistory(ctx context.Context) (history.History, error) {
 		return h, err
 	case state[migrate.Spring] == 0:
 		return h, errs.Usage(fmt.Errorf("%s has no job tables: %w; check --db and --meta-schema", s.repository.Location, ErrEmpty))
-	case state[migrate.Repository] == 0:
-		h.SpringOnly = true
-	case state.Pending(s.repository.Dialect, migrate.Repository) != "":
-		return h, errs.Refuse(fmt.Errorf("the job tables in %s are from an older version; run 'migrate'", s.repository.Location))
-	default:
+	}
+	return s.historyAt(state), nil
+}
+
+// historyAt returns the job repository with only the tables that state has.
+func (s *Store) historyAt(state migrate.State) history.History {
+	const launchLogSince = 2
+	if state.Pending(s.repository.Dialect, migrate.Repository) == "" {
 		s.historyReady.Store(true)
 	}
-	return h, nil
+	version := state[migrate.Repository]
+	return history.History{DB: s.repository, SpringOnly: version == 0, NoLaunchLog: version < launchLogSince}
 }

@@ -65,11 +65,11 @@ func (q *query) limit() int {
 func filterOf(r *http.Request) (report.Filter, error) {
 	q := queryOf(r, "job", "status", "instance", "unfinished", "before", "limit")
 	f := history.Filter{
-		Job: q.values.Get("job"), Status: history.Status(strings.ToUpper(q.values.Get("status"))),
+		Name: q.values.Get("job"), Status: history.Status(strings.ToUpper(q.values.Get("status"))),
 		Instance: q.number("instance"), Unfinished: q.flag("unfinished"), Before: q.number("before"), Limit: q.limit(),
 	}
 	q.check(f.Status == "" || slices.Contains(report.Statuses(), f.Status), "status is one of %v, not %q", report.Statuses(), f.Status)
-	q.check(sqldb.Text(f.Job, 100) == f.Job, "no job can have that name")
+	q.check(sqldb.Text(f.Name, 100) == f.Name, "no job can have that name")
 	return report.Filter{Filter: f}, q.err
 }
 

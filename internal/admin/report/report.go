@@ -135,7 +135,7 @@ func wallClock(t sql.NullTime) string {
 
 func summarize(e history.Execution, c tally.Counts) Summary {
 	s := Summary{
-		Job: e.Job, Instance: e.Instance, Execution: e.ID, Status: e.Status, Counts: countsOf(c), Error: e.Message,
+		Job: e.Name, Instance: e.Instance, Execution: e.ID, Status: e.Status, Counts: countsOf(c), Error: e.Message,
 		State: stateOf(e), Restartable: e.Restartable(), Waiting: waiting(e),
 		Started: wallClock(e.Start), Ended: wallClock(e.End), Seconds: math.Round(e.Seconds*1000) / 1000, Manager: e.Manager,
 		Params: e.Launch.V.Params, RunID: e.Launch.V.RunID,

@@ -6,6 +6,10 @@ import "context"
 
 // Options change how a manager launches. The zero value is a library's launch.
 type Options struct {
+	// Name, if set, is what people see in place of the job's name.
+	Name string
+	// LogID is the command's entry in the launch log.
+	LogID string
 	// Standby resumes an execution only if its manager has died, and nobody else
 	// has taken over or asked it to stop.
 	Standby bool

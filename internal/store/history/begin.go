@@ -1,8 +1,10 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -13,7 +15,10 @@ import (
 
 // Request asks for a new execution.
 type Request struct {
-	Job     string
+	Job string
+	// Name, if set, is what the job tables call the instance from now on. It has no
+	// part in choosing the instance.
+	Name    string
 	Entries []param.Entry
 	Launch  Launch
 	// EarlierKeys are the families that earlier builds would have put it in; see
@@ -49,12 +54,17 @@ type Request struct {
 
 func (r Request) family() string { return param.JobKey(r.Entries) }
 
+func (r Request) name() string { return cmp.Or(r.Name, r.Job) }
+
 // Begin picks the request's instance, takes its lease and creates an execution.
 // It does not wait: while a lease is held it fails with a [Denial].
 func (h History) Begin(ctx context.Context, r Request) (run Run, err error) {
 	err = h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		if err := lockJob(ctx, tx, r.Job); err != nil {
-			return err
+		// Two kinds of job may share a name, and so its job keys. One order rules out a deadlock.
+		for _, job := range slices.Compact([]string{min(r.Job, r.name()), max(r.Job, r.name())}) {
+			if err := lockJob(ctx, tx, job); err != nil {
+				return err
+			}
 		}
 		chosen, err := chooseInstance(ctx, tx, r)
 		if err != nil {
@@ -67,7 +77,7 @@ func (h History) Begin(ctx context.Context, r Request) (run Run, err error) {
 			err = takeOver(ctx, tx, r, *last)
 		} else {
 			run.Instance, err = insertWithID(ctx, tx, "batch_job_instance", "job_instance_id", `version, job_name, job_key`, `0, $1, $2`,
-				r.Job, param.JobKey(param.WithRunNumber(r.Entries, chosen.run)))
+				r.name(), param.JobKey(param.WithRunNumber(r.Entries, chosen.run)))
 		}
 		if err != nil {
 			return err
@@ -90,7 +100,20 @@ func takeOver(ctx context.Context, tx sqldb.Tx, r Request, last Execution) error
 	if err := r.Accept(ctx, last); err != nil {
 		return &Denial{err, last}
 	}
+	if r.Name != "" && r.Name != last.Name {
+		if err := rename(ctx, tx, last.Instance, r.Name); err != nil {
+			return err
+		}
+	}
 	return tx.Run(ctx, `UPDATE meta.tranche_execution SET unfinished = false WHERE job_execution_id = $1`, last.ID)
+}
+
+// rename leaves the instance as it is if another has that name and its job key.
+func rename(ctx context.Context, tx sqldb.Tx, instance int64, name string) error {
+	return tx.Run(ctx, `
+		UPDATE meta.batch_job_instance AS i SET job_name = $2, version = version + 1
+		WHERE job_instance_id = $1 AND NOT EXISTS (SELECT 1 FROM meta.batch_job_instance o WHERE o.job_name = $3 AND o.job_key = i.job_key)`,
+		instance, name, name)
 }
 
 func (run *Run) create(ctx context.Context, tx sqldb.Tx, r Request, number int64) (err error) {

@@ -19,6 +19,8 @@ type History struct {
 	// SpringOnly says that Tranche has not added its tables. Only Execution,
 	// Executions and Steps work then.
 	SpringOnly bool
+	// NoLaunchLog says that the tables are from before there was one.
+	NoLaunchLog bool
 }
 
 // Status is Spring Batch's status of an execution.
@@ -56,11 +58,14 @@ const (
 
 // Execution is one run of a job instance.
 type Execution struct {
-	ID       int64  `db:"id"`
-	Instance int64  `db:"instance"`
-	Job      string `db:"job"`
-	Status   Status `db:"status"`
-	Message  string `db:"message"`
+	ID       int64 `db:"id"`
+	Instance int64 `db:"instance"`
+	// Job is the kind of job, which identity, workers and restarts go by. Name is
+	// what people see, and is the same unless a launch has named the instance.
+	Job     string `db:"job"`
+	Name    string `db:"name"`
+	Status  Status `db:"status"`
+	Message string `db:"message"`
 	// Start and End are on the database's wall clock; their zone means nothing.
 	Start   sql.NullTime `db:"start_time"`
 	End     sql.NullTime `db:"end_time"`
@@ -92,6 +97,8 @@ type Launch struct {
 	Tuning  Tuning            `json:"tuning"`
 	// LedgerSchema is the meta schema in the target.
 	LedgerSchema string `json:"ledger_schema,omitempty"`
+	// LogID is the [LogEntry] of the command that ran it, or "".
+	LogID string `json:"log_id,omitempty"`
 }
 
 // Running reports whether the execution's manager holds its lease.
@@ -114,7 +121,7 @@ func selectExecutions(ctx context.Context, tx sqldb.Tx, tail string, args ...any
 }
 
 // noExecutions stands in for tranche_execution where there is no such table.
-const noExecutions = `(SELECT 0 AS job_execution_id, 0 AS job_instance_id, '' AS instance_token, '' AS family_key, 0 AS run_number,
+const noExecutions = `(SELECT 0 AS job_execution_id, 0 AS job_instance_id, '' AS job_name, '' AS instance_token, '' AS family_key, 0 AS run_number,
 	'' AS content_key, '' AS target, '' AS manager, 0 AS lease_until, '' AS ending, false AS unfinished, '{}' AS launch, '{}' AS progress WHERE false)`
 
 func (h History) selectExecutions(ctx context.Context, tx sqldb.Tx, tail string, args ...any) ([]Execution, error) {
@@ -125,7 +132,8 @@ func (h History) selectExecutions(ctx context.Context, tx sqldb.Tx, tail string,
 	d := tx.DB.Dialect
 	seconds := d.SecondsBetween(`e.start_time`, `coalesce(e.end_time, `+d.LocalTime()+`)`)
 	return sqldb.Select[Execution](ctx, tx, `
-		SELECT e.job_execution_id AS id, e.job_instance_id AS instance, i.job_name AS job, coalesce(e.status, 'UNKNOWN') AS status,
+		SELECT e.job_execution_id AS id, e.job_instance_id AS instance, coalesce(t.job_name, i.job_name) AS job, i.job_name AS name,
+			coalesce(e.status, 'UNKNOWN') AS status,
 			coalesce(e.exit_message, '') AS message, e.start_time, e.end_time, coalesce(`+seconds+`, 0) AS seconds,
 			coalesce(t.instance_token, '') AS token, coalesce(t.family_key, '') AS family, coalesce(t.run_number, 0) AS run,
 			coalesce(t.content_key, '') AS content, coalesce(t.target, '') AS target, coalesce(t.manager, '') AS manager,
@@ -165,7 +173,8 @@ func (h History) Execution(ctx context.Context, id int64) (Execution, error) {
 
 // Filter selects executions. Its zero value selects all.
 type Filter struct {
-	Job        string
+	// Job and Name are those of [Execution].
+	Job, Name  string
 	Status     Status
 	Instance   int64
 	Unfinished bool
@@ -184,7 +193,8 @@ func (h History) Executions(ctx context.Context, f Filter) ([]Execution, error) 
 			conditions = append(conditions, fmt.Sprintf("%s $%d", test, len(args)))
 		}
 	}
-	require(f.Job != "", "i.job_name =", f.Job)
+	require(f.Job != "", "coalesce(t.job_name, i.job_name) =", f.Job)
+	require(f.Name != "", "i.job_name =", f.Name)
 	require(f.Status != "", "e.status =", string(f.Status))
 	require(f.Instance != 0, "e.job_instance_id =", f.Instance)
 	require(f.Before != 0, "e.job_execution_id <", f.Before)
