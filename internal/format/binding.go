@@ -59,6 +59,9 @@ type Binding struct {
 
 const extraAdvice = "add --ignore-extra to leave it out"
 
+// ErrExtraColumn marks the error of a file that has a column which is not selected.
+var ErrExtraColumn = errors.New("a column is not selected")
+
 // Bind checks that files of this layout have the selected fields.
 func (l Layout) Bind(selection Selection) (*Binding, error) {
 	b := &Binding{layout: l, selection: selection}
@@ -79,7 +82,7 @@ func (l Layout) Bind(selection Selection) (*Binding, error) {
 		case l.Names[position].Unnamed():
 			b.unnamed = append(b.unnamed, position)
 		default:
-			return nil, fmt.Errorf("the column %q is not among %s; %s", l.Names[position], row.List(selection.Names), extraAdvice)
+			return nil, errs.Mark(ErrExtraColumn, fmt.Errorf("the column %q is not among %s; %s", l.Names[position], row.List(selection.Names), extraAdvice))
 		}
 	}
 	for index, position := range b.positions {

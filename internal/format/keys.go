@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"errors"
+	"slices"
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/row"
@@ -52,7 +53,7 @@ func (s *KeySelector) Reset() {
 func (s *KeySelector) Set(key []byte, value row.Field) error {
 	index, err := s.indexOf(key)
 	switch {
-	case errors.Is(err, errUnplannedKey) && value.Form == row.Absent && s.layout.Flattens():
+	case errors.Is(err, ErrUnplannedKey) && value.Form == row.Absent && s.layout.Flattens():
 		return nil
 	case err != nil:
 		return &errs.ColumnError{Column: string(key), Err: err}
@@ -94,18 +95,22 @@ func (s *KeySelector) indexOf(key []byte) (int, error) {
 	return index, err
 }
 
-var errUnplannedKey = errors.New("no column was planned for this key; " + extraAdvice)
+// ErrUnplannedKey is the error of a record that has a key which is not selected.
+var ErrUnplannedKey = errors.New("no column was planned for this key; " + extraAdvice)
 
 func (s *Selection) match(key string) (int, error) {
 	if s.OnNewKey != nil {
 		return s.OnNewKey(key)
+	}
+	if slices.ContainsFunc(s.Skipped, func(skipped row.Name) bool { return skipped.Title == key }) {
+		return -1, nil // even if a selected name is much like it
 	}
 	name := row.Exactly([]string{key})
 	switch index := row.Match(name, s.Names)[0]; {
 	case index < 0 && row.Match(name, s.Refused)[0] >= 0:
 		return 0, errors.New("the first records lack this key, so its column is not being written; load from a file, which can be read ahead")
 	case index < 0 && !s.IgnoreExtra && !s.skips(name[0]):
-		return 0, errUnplannedKey
+		return 0, ErrUnplannedKey
 	default:
 		return index, nil
 	}

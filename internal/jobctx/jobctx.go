@@ -56,6 +56,8 @@ type Execution struct {
 
 	// LedgerInstance, on a manager, is the job instance's id in the ledger.
 	LedgerInstance string
+	// Started, on a manager, is when the instance was first launched.
+	Started time.Time
 	// ResumedByID says that the execution was asked for by an earlier one's id, not
 	// by the job's own command.
 	ResumedByID bool

@@ -35,6 +35,13 @@ type BatchInfo struct {
 	Key      func(i int) string
 }
 
+// A LineDecoder is one of Tranche's own decoders that needs to know the line where each
+// record starts. A worker calls DecodeLines in place of Decode.
+type LineDecoder[T any] interface {
+	chunk.Decoder[T]
+	DecodeLines(ctx context.Context, header chunk.Header) (func(raw []byte, line int64) (T, error), error)
+}
+
 type output[In, Out any] struct {
 	decoder   chunk.Decoder[In]
 	codec     codec.Codec[In]
@@ -42,9 +49,10 @@ type output[In, Out any] struct {
 	transform transform[In, Out]
 	writer    chunk.Writer[Out]
 
-	parse func([]byte) (In, error)
-	items []Out
-	arena Arena
+	parse     func([]byte) (In, error)
+	parseLine func([]byte, int64) (In, error)
+	items     []Out
+	arena     Arena
 }
 
 func (o *output[In, Out]) SetHeader(ctx context.Context, header chunk.Header) (err error) {
@@ -52,6 +60,8 @@ func (o *output[In, Out]) SetHeader(ctx context.Context, header chunk.Header) (e
 	case nil:
 	case ArenaDecoder[In]:
 		o.parse, err = decoder.DecodeInto(ctx, header, &o.arena)
+	case LineDecoder[In]:
+		o.parseLine, err = decoder.DecodeLines(ctx, header)
 	default:
 		o.parse, err = decoder.Decode(ctx, header)
 	}
@@ -79,6 +89,9 @@ func (o *output[In, Out]) decode(r wire.Record) (record In, err error) {
 	case r.Form == wire.Raw && o.parse != nil:
 		record, err = o.parse(r.Bytes)
 		return record, errs.Reject(err, errs.NoItem)
+	case r.Form == wire.Raw && o.parseLine != nil:
+		record, err = o.parseLine(r.Bytes, r.Line)
+		return record, errs.Reject(err, errs.NoItem)
 	case r.Form == wire.Raw || o.codecErr != nil:
 		err = errors.New("it is in a form that this step's reader does not send")
 	default:
@@ -92,7 +105,7 @@ func (o *output[In, Out]) decode(r wire.Record) (record In, err error) {
 
 func (o *output[In, Out]) Reset() {
 	clear(o.items)
-	o.items, o.parse = o.items[:0], nil
+	o.items, o.parse, o.parseLine = o.items[:0], nil, nil
 	o.arena.Reset()
 }
 

@@ -13,5 +13,10 @@ func Word(text string) string {
 	if plainWord.MatchString(text) {
 		return text
 	}
+	return Quote(text)
+}
+
+// Quote quotes text for a POSIX shell.
+func Quote(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

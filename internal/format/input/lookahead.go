@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"unicode"
 
 	"github.com/zeebo/xxh3"
@@ -98,6 +99,18 @@ func (in *Input) Check(ctx context.Context, selection format.Selection) error {
 		_, err := f.bind(selection)
 		return err
 	})
+}
+
+// Headers returns the names of each file that can be looked at, leaving out those that
+// repeat the last file's.
+func (in *Input) Headers(ctx context.Context) (headers [][]row.Name, err error) {
+	err = in.lookAhead(ctx, func(f openFile) error {
+		if names := f.Info().Layout.Names; len(headers) == 0 || !slices.Equal(names, headers[len(headers)-1]) {
+			headers = append(headers, names)
+		}
+		return nil
+	})
+	return headers, err
 }
 
 // Preview visits the first records, until visit returns false.

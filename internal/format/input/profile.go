@@ -11,11 +11,10 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 )
 
-// profileStride is how many records are seen between asking whether to go on.
-const profileStride = 2000
-
 // ProfileOptions say what [Input.Profile] is to find out.
 type ProfileOptions struct {
+	// Names are the fields that are known from the start: by default, the first file's.
+	Names []row.Name
 	Nulls row.Nulls
 	// NewField returns an empty profile for the last of names, or nil if that field
 	// is of no interest. For a keyed format it is called as keys turn up.
@@ -44,8 +43,11 @@ type Profile struct {
 // Profile looks through the input until each field is settled. Bad records are
 // skipped, to be rejected when they are fed.
 func (in *Input) Profile(ctx context.Context, o ProfileOptions) (*Profile, error) {
-	p := &profiler{ProfileOptions: o}
-	for _, name := range in.Layout().Names {
+	if o.Names == nil {
+		o.Names = in.Layout().Names
+	}
+	p := &profiler{options: o}
+	for _, name := range o.Names {
 		p.add(name)
 	}
 	if len(in.objects) > 1 {
@@ -67,15 +69,15 @@ func (in *Input) Profile(ctx context.Context, o ProfileOptions) (*Profile, error
 		}
 		// A run of empty lines can stand for any number of records with no read between.
 		err := f.parse(selection, func(at infer.Position, fields []row.Field, fault error) bool {
-			return p.observe(at, fields, fault) && (p.records%profileStride != 0 || ctx.Err() == nil)
+			return p.observe(at, fields, fault) && (p.records%infer.Stride != 0 || ctx.Err() == nil)
 		})
 		return cmp.Or(context.Cause(ctx), err)
 	})
 }
 
 type profiler struct {
-	ProfileOptions
 	Profile
+	options ProfileOptions
 	records int
 	// mixedLocales says that the files differ in their likely decimal mark, so that
 	// the first says nothing of the others.
@@ -84,7 +86,7 @@ type profiler struct {
 
 func (p *profiler) add(name row.Name) {
 	p.Names = append(p.Names, name)
-	p.Fields = append(p.Fields, p.NewField(p.Names))
+	p.Fields = append(p.Fields, p.options.NewField(p.Names))
 }
 
 func (p *profiler) addKey(key string) (index int, err error) {
@@ -102,15 +104,15 @@ func (p *profiler) observe(at infer.Position, fields []row.Field, fault error) b
 	}
 	for index, field := range fields {
 		if profile := p.Fields[index]; profile != nil {
-			profile.Observe(field, p.Nulls, at)
+			profile.Observe(field, p.options.Nulls, at)
 		}
 	}
-	if p.records++; p.records%profileStride != 0 {
+	if p.records++; p.records%infer.Stride != 0 {
 		return true
 	}
-	unsettled := p.mixedLocales || p.NeedsMore != nil && p.NeedsMore(p.Names) ||
+	unsettled := p.mixedLocales || p.options.NeedsMore != nil && p.options.NeedsMore(p.Names) ||
 		slices.ContainsFunc(p.Fields, func(f *infer.Profile) bool { return f != nil && !f.Settled() })
-	p.Partial = unsettled && p.SampleOnly
-	p.Stopped = !unsettled || p.SampleOnly
+	p.Partial = unsettled && p.options.SampleOnly
+	p.Stopped = !unsettled || p.options.SampleOnly
 	return !p.Stopped
 }

@@ -27,7 +27,7 @@ func BenchmarkCustomers(b *testing.B) {
 	require.NoError(b, err)
 	ctx := jobctx.WithValues(b.Context(), jobctx.NewValues(jobctx.Stored{}))
 	rows := (*Launch)(nil).pipeline(s)
-	var convert func([]byte) (row.Line, error)
+	var convert func([]byte, int64) (row.Line, error)
 	var line row.Line
 	for b.Loop() {
 		require.NoError(b, rows.Source.Read(ctx, &chunk.Feed[row.Line]{
@@ -37,7 +37,7 @@ func BenchmarkCustomers(b *testing.B) {
 				return err
 			},
 			Raw: func(record chunk.Record) (err error) {
-				line, err = convert(record.Bytes)
+				line, err = convert(record.Bytes, record.Line)
 				return err
 			},
 		}))

@@ -19,6 +19,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/param"
@@ -114,7 +115,7 @@ func (l *launch) run(t testing.TB, path, table string, given flags) error {
 		return err
 	}
 	rows := (*Launch)(nil).pipeline(s)
-	var convert func([]byte) (row.Line, error)
+	var convert func([]byte, int64) (row.Line, error)
 	return rows.Source.Read(ctx, &chunk.Feed[row.Line]{
 		Reject: l.reject,
 		Header: func(header chunk.Header) (err error) {
@@ -127,7 +128,7 @@ func (l *launch) run(t testing.TB, path, table string, given flags) error {
 			return err
 		},
 		Raw: func(record chunk.Record) error {
-			switch line, err := convert(bytes.Clone(record.Bytes)); {
+			switch line, err := convert(bytes.Clone(record.Bytes), record.Line); {
 			case errors.Is(err, chunk.ErrFilter):
 				l.rows = append(l.rows, "filtered")
 			case err != nil:
@@ -156,15 +157,16 @@ func (l *launch) plan(ctx context.Context, rows pipeline.Pipeline, table string)
 }
 
 // converterOf does to a record what a worker would.
-func converterOf(ctx context.Context, rows pipeline.Pipeline, header chunk.Header) (func([]byte) (row.Line, error), error) {
+func converterOf(ctx context.Context, rows pipeline.Pipeline, header chunk.Header) (func([]byte, int64) (row.Line, error), error) {
 	step := rows.Step(name, nil)
 	if direct, ok := step.(tranche.ChunkStep[row.Line, row.Line]); ok {
-		return direct.Reader.(chunk.Decoder[row.Line]).Decode(ctx, header)
+		decode, err := direct.Reader.(chunk.Decoder[row.Line]).Decode(ctx, header)
+		return func(raw []byte, _ int64) (row.Line, error) { return decode(raw) }, err
 	}
 	parsing := step.(tranche.ChunkStep[[]row.Field, row.Line])
-	decode, err := parsing.Reader.(chunk.Decoder[[]row.Field]).Decode(ctx, header)
-	return func(raw []byte) (row.Line, error) {
-		fields, err := decode(raw)
+	decode, err := parsing.Reader.(chunkstep.LineDecoder[[]row.Field]).DecodeLines(ctx, header)
+	return func(raw []byte, line int64) (row.Line, error) {
+		fields, err := decode(raw, line)
 		if err != nil {
 			return nil, err
 		}

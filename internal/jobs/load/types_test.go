@@ -192,7 +192,7 @@ func TestColumnsWithoutAField(t *testing.T) {
 		"only left out": {text: "a,b\n1,x\n", table: "a integer", flags: ignoring, logs: `left out: "b"`, rows: rows("1")},
 		"renamed": {
 			text: "a,Unit Price\n1,2\n", table: "a integer, price integer", flags: ignoring, warns: `"Unit Price" is left out, and nothing fills "price"`,
-			advice: `--set 'price=$env["unit_price"]'`, columns: "a integer, price integer", rows: rows("1|2"),
+			advice: "--rename unit_price=price", columns: "a integer, price integer", rows: rows("1|2"),
 		},
 		"extra":               {text: "a,b\n1,x\n", table: "a integer", refusal: "no column for", advice: "--ignore-extra", rows: rows("1")},
 		"generated":           {text: "b,a\n4,2\n", table: "a integer, b integer generated", columns: "a integer", rows: rows("2"), logs: "is generated"},

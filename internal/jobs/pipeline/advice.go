@@ -26,11 +26,14 @@ func advise(err error) error {
 	if errors.Is(err, format.ErrSameFlatName) {
 		return fmt.Errorf("%w, and --set COLUMN=KEY.MEMBER takes a value from one", err)
 	}
+	if errors.Is(err, format.ErrUnplannedKey) {
+		return fmt.Errorf("%w. A load that starts afresh can also %s", err, newColumnAdvice)
+	}
 	at, named := errors.AsType[*errs.ColumnError](err)
 	if !named || !errors.Is(err, format.ErrNUL) {
 		return err
 	}
-	column := row.Names([]string{at.Column})[0].Column
+	column := row.ColumnName(at.Column)
 	set := fmt.Sprintf(`%s=replace(%s,"\u0000","")`, column, expr.Reference(column))
 	return fmt.Errorf("%w; to remove it, add --set %s", err, shell.Word(set))
 }

@@ -14,7 +14,10 @@ type programs struct {
 }
 
 func (p *plan) compiled() (programs, error) {
-	p.compile.Do(func() { p.programs, p.err = p.compileAll() })
+	p.compile.Do(func() {
+		p.programs, p.err = p.compileAll()
+		p.describeRow = p.Metadata.describer("")
+	})
 	return p.programs, errs.Usage(p.err)
 }
 

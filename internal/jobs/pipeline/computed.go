@@ -9,11 +9,11 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 )
 
-// inferComputedKinds types the columns of a new table that are taken from nested JSON.
+// inferComputedKinds types the new columns that are taken from nested JSON.
 // Only their values can show that, so it evaluates them over all the files.
 func (p *planner) inferComputedKinds(ctx context.Context) error {
 	files, plan := p.schema.Files, p.plan
-	if files == nil || !files.Rereadable() || p.destination.exists || p.AllText || p.sampleOnly {
+	if files == nil || !files.Rereadable() || !p.designsColumns() || p.AllText || p.sampleOnly {
 		return nil
 	}
 	type computed struct {
@@ -23,7 +23,7 @@ func (p *planner) inferComputedKinds(ctx context.Context) error {
 	}
 	var unknown []*computed
 	for i, from := range plan.Origins {
-		if _, isField := from.field(); isField {
+		if _, isField := from.field(); isField || p.destination.has(plan.Columns[i]) {
 			continue
 		}
 		if program := plan.programs.sets[from.set()]; program.ReachesIn && program.Kind == row.Other {
@@ -34,7 +34,7 @@ func (p *planner) inferComputedKinds(ctx context.Context) error {
 		return nil
 	}
 	var env expr.Env
-	err := files.Preview(ctx, plan.selection(), func(at infer.Position, fields []row.Field, fault error) bool {
+	err := plan.preview(ctx, files, func(at infer.Position, fields []row.Field, fault error) bool {
 		for _, c := range unknown {
 			if fault != nil || plan.bind(&env, c.program, fields) != nil {
 				continue // it will be a bad record

@@ -127,8 +127,8 @@ func (p *plan) appendField(line []byte, index int, field row.Field) ([]byte, err
 }
 
 func (p *plan) inColumn(index int, err error) error {
-	if err == nil {
-		return nil
+	if err == nil || index >= len(p.Selection.Names) { // metadata has no column
+		return err
 	}
 	return &errs.ColumnError{Column: p.Selection.Names[index].String(), Err: err}
 }

@@ -22,6 +22,7 @@ func (p *planner) declareFields(ctx context.Context, existing *sqldb.Table) erro
 		return err
 	}
 	var doubtful []int
+	p.plan.Verbatim = make([]bool, len(f.Names))
 	for i, source := range p.schema.Columns {
 		profile := p.declaredProfile(i, source)
 		if profile.Widens && p.Style.Zone == "" {
@@ -51,19 +52,23 @@ func isFreeText(source row.Column) bool {
 // declaredProfile has the kind Text for a field that is passed on as it is.
 func (p *planner) declaredProfile(position int, source row.Column) *infer.Profile {
 	name, target := p.fields.Names[position], source
-	if column := p.destination.columnFor(position, name); column != nil && p.Expressions.setOf(name) < 0 {
+	column, copied := p.columnFor(position, name), !p.isDropped(name) && p.setFor(position, name) < 0
+	if column != nil && copied {
 		target = p.destination.storedAs(*column, source.Kind)
 	}
 	if p.passesThrough && needsCheck(source, target) {
 		p.warnOfNoCheck(source, target)
 	}
-	if p.passesThrough || !needsCheck(source, target) || p.Expressions.setOf(name) >= 0 {
-		if target = (row.Column{Kind: row.Text}); p.Expressions.uses(name) && source.Kind != row.Other {
+	// A file takes any value, and gets the same text with expressions as without.
+	unchecked := p.passesThrough || !needsCheck(source, target) || !copied || p.Table == ""
+	if unchecked {
+		if target = (row.Column{Kind: row.Text}); p.isUsed(position, name) && source.Kind != row.Other {
 			target.Kind = source.Kind
 		}
+		p.plan.Verbatim[position] = target.Kind != row.Text || p.Table == ""
 	}
 	profile := infer.NewProfile(source.Name, target, p.styleIn(source))
-	profile.Widens = source.Unchecked && !p.destination.exists && (target.Kind == row.Date || target.Kind == row.Timestamp)
+	profile.Widens = source.Unchecked && (column == nil && p.designsColumns() || unchecked) && (target.Kind == row.Date || target.Kind == row.Timestamp)
 	return profile
 }
 
@@ -105,7 +110,6 @@ func needsCheck(source, target row.Column) bool {
 
 // profileRows reads the fields at some positions until their profiles are settled.
 func (p *planner) profileRows(ctx context.Context, positions []int) error {
-	const stride = 2000
 	at := infer.Position{Source: p.schema.Source}
 	return p.schema.LookAhead(ctx, positions, func(line row.Line) bool {
 		at.Row++
@@ -114,7 +118,7 @@ func (p *planner) profileRows(ctx context.Context, positions []int) error {
 			p.fields.Fields[positions[i]].Observe(declaredField(text, valid, p.plan.SourceKinds[positions[i]]), p.Nulls, at)
 			i++
 		}
-		return at.Row%stride != 0 || slices.ContainsFunc(positions, func(position int) bool { return !p.fields.Fields[position].Settled() })
+		return at.Row%infer.Stride != 0 || slices.ContainsFunc(positions, func(position int) bool { return !p.fields.Fields[position].Settled() })
 	})
 }
 

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -25,31 +26,62 @@ type destination struct {
 
 // matchDestination pairs the fields that are known from the start with the table's columns.
 func (p *planner) matchDestination(existing *sqldb.Table, fields []row.Name, positional bool) error {
-	if existing == nil {
+	if p.findRenamed(fields); existing == nil {
 		return nil
 	}
+	var kept []row.Name
+	var positions []int
+	for position, field := range fields {
+		if !p.isDropped(field) {
+			kept, positions = append(kept, p.newName(field)), append(positions, position)
+		}
+	}
 	d := &p.destination
-	*d = destination{exists: true, positional: positional, dynamic: existing.DynamicTypes, typedSource: p.schema.Files == nil, primaryKey: existing.PrimaryKey}
+	*d = destination{
+		exists: true, positional: positional && p.Renames.onlyDrop(), matches: slices.Repeat([]int{-1}, len(fields)),
+		dynamic: existing.DynamicTypes, typedSource: p.schema.Files == nil, primaryKey: existing.PrimaryKey,
+	}
 	// Without names, the input has either all the columns or those that can be written.
-	withGenerated := !positional || len(fields) == len(existing.Columns)
+	withGenerated := !d.positional || len(kept) == len(existing.Columns)
 	for _, column := range existing.Columns {
 		if withGenerated || !column.Generated {
 			d.columns, d.names = append(d.columns, column), append(d.names, row.Name{Title: column.Name, Column: column.Name})
 		}
 	}
-	if positional && len(fields) != len(d.columns) {
-		return fmt.Errorf("%s has no header and %d fields, but table %s has %d columns; name the fields with --columns",
-			p.schema.Source, len(fields), p.Table, len(d.columns))
-	}
-	d.matches = row.Match(fields, d.names)
-	for position, field := range fields {
-		if positional {
-			d.matches[position] = position
-		} else if d.typedSource {
-			d.matches[position] = row.Find(existing.Names(), field.Title)
+	var matches []int
+	switch {
+	case d.positional:
+		if matches = p.columnsInOrder(len(kept)); len(matches) != len(kept) {
+			return fmt.Errorf("%s has no header and %d fields, but table %s has %d columns; name the fields with --columns",
+				p.schema.Source, len(kept), p.Table, len(d.columns))
 		}
+	case d.typedSource:
+		for _, name := range kept {
+			matches = append(matches, row.Find(existing.Names(), name.Title))
+		}
+	default:
+		matches = row.Match(kept, d.names)
+	}
+	for i, position := range positions {
+		d.matches[position] = matches[i]
 	}
 	return nil
+}
+
+// columnsInOrder returns the columns for fields that have no names. If there are too
+// many, those that are computed are left out.
+func (p *planner) columnsInOrder(fields int) (columns []int) {
+	for i, name := range p.destination.names {
+		if len(p.destination.names) == fields || p.Expressions.setOf(name) < 0 {
+			columns = append(columns, i)
+		}
+	}
+	return columns
+}
+
+// has reports whether a planned column is one that the table has already.
+func (d destination) has(column row.Column) bool {
+	return slices.ContainsFunc(d.columns, func(c sqldb.Column) bool { return c.Name == column.Name })
 }
 
 // storedAs returns what a column stores, given the kind of a typed source's values.
@@ -66,12 +98,12 @@ func (d destination) storedAs(column sqldb.Column, source row.Kind) row.Column {
 }
 
 // columnFor returns the column of the field at a position, or nil.
-func (d destination) columnFor(position int, name row.Name) *sqldb.Column {
-	var match int
+func (p *planner) columnFor(position int, name row.Name) *sqldb.Column {
+	d, match := &p.destination, -1
 	if position < len(d.matches) {
 		match = d.matches[position]
-	} else {
-		match = row.Match([]row.Name{name}, d.names)[0]
+	} else if !p.isDropped(name) {
+		match = row.Match([]row.Name{p.newName(name)}, d.names)[0]
 	}
 	if match < 0 {
 		return nil
@@ -79,10 +111,23 @@ func (d destination) columnFor(position int, name row.Name) *sqldb.Column {
 	return &d.columns[match]
 }
 
-// alias is what expressions call a field.
-func (d destination) alias(position int, name row.Name) row.Name {
-	if d.positional && position < len(d.names) {
-		return d.names[position]
+// inputName is the name that a field is read under. Without a header, it is its column's.
+func (p *planner) inputName(position int, name row.Name) row.Name {
+	if d := &p.destination; d.positional && position < len(d.matches) && d.matches[position] >= 0 {
+		return d.names[d.matches[position]]
 	}
 	return name
+}
+
+// setFor returns the index of the assignment that takes a field's place, or -1.
+func (p *planner) setFor(position int, name row.Name) int {
+	if p.isDropped(name) {
+		return -1
+	}
+	return p.Expressions.setOf(p.newName(p.inputName(position, name)))
+}
+
+// isUsed reports whether an expression may read a field, by either of its names.
+func (p *planner) isUsed(position int, name row.Name) bool {
+	return p.Expressions.uses(p.inputName(position, name)) || p.renamed[name].to != "" && p.Expressions.uses(p.newName(name))
 }

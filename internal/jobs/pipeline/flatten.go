@@ -13,11 +13,11 @@ func (p *planner) dropNullObjects() {
 	f := &p.fields
 	for position := len(f.Names) - 1; position >= 0; position-- {
 		name := f.Names[position]
-		if !f.Fields[position].Empty() || p.destination.columnFor(position, name) != nil {
+		if !f.Fields[position].Empty() || p.columnFor(position, name) != nil {
 			continue
 		}
 		isMember := func(other row.Name) bool { return strings.HasPrefix(other.Title, name.Title+"_") }
-		if p.destination.exists && !p.Expressions.uses(name) || slices.ContainsFunc(f.Names, isMember) {
+		if p.destination.exists && !p.isUsed(position, name) || slices.ContainsFunc(f.Names, isMember) {
 			f.Names, f.Fields = slices.Delete(f.Names, position, position+1), slices.Delete(f.Fields, position, position+1)
 		}
 	}
@@ -30,7 +30,7 @@ func (p *planner) isTakenApart(column int) bool {
 	if files := p.schema.Files; files == nil || !files.Layout().Flattens() || p.Expressions.setOf(name) >= 0 {
 		return false
 	}
-	position, prefix := indexOf(name.Title, p.fields.Names), row.Names([]string{name.Title})[0].Column+"_"
+	position, prefix := indexOf(name.Title, p.fields.Names), row.ColumnName(name.Title)+"_"
 	isMember := func(other row.Name) bool { return strings.HasPrefix(other.Column, prefix) }
 	return slices.ContainsFunc(p.extra, isMember) && (position < 0 || p.fields.Fields[position].Empty())
 }

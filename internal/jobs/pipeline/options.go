@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tranche/tranche/internal/errs/shell"
 	"github.com/tranche/tranche/internal/record/expr"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
@@ -19,7 +20,13 @@ type Options struct {
 	Upsert bool
 	// IgnoreExtra leaves out the fields that the table has no column for.
 	IgnoreExtra bool
-	// AllText infers no types for a new table.
+	// AddColumns designs columns for them instead, which the sink must add.
+	AddColumns bool
+	// FieldsVary says that the options serve other inputs too, so that this one may lack
+	// a field which is renamed or dropped.
+	FieldsVary bool
+	Renames    Renames
+	// AllText infers no types for new columns.
 	AllText     bool
 	Nulls       row.Nulls
 	Style       parse.Style
@@ -48,7 +55,7 @@ func condition(text string) expression      { return expression{"--where", "", t
 type expression struct{ flag, prefix, text string }
 
 func (e expression) String() string {
-	return e.flag + " '" + strings.ReplaceAll(e.prefix+e.text, "'", `'\''`) + "'"
+	return e.flag + " " + shell.Quote(e.prefix+e.text)
 }
 
 // refuse adds to an error the translation of a text that reads as SQL. Until the input's
@@ -82,7 +89,7 @@ func ParseExpressions(where string, sets []string) (e Expressions, err error) {
 		if set.Column == "" || set.Expr == "" {
 			return e, fmt.Errorf("--set %q is not like COLUMN=EXPR", line)
 		}
-		if e.setOf(row.Name{Title: set.Column, Column: set.Column}) >= 0 {
+		if at := e.setOf(row.Name{Title: set.Column, Column: set.Column}); at >= 0 && isMetadata(e.sets[at].Column) == isMetadata(set.Column) {
 			return e, fmt.Errorf("--set computes column %q twice", set.Column)
 		}
 		if err := e.addVariables(set.expression()); err != nil {
@@ -111,7 +118,9 @@ func (e *Expressions) isEmpty() bool { return e.where == "" && len(e.sets) == 0 
 func (e *Expressions) setOf(column row.Name) int {
 	names := make([]string, len(e.sets))
 	for i, set := range e.sets {
-		names[i] = set.Column
+		if !isMetadata(set.Column) || strings.EqualFold(set.Column, column.Title) {
+			names[i] = set.Column
+		}
 	}
 	return row.Match([]row.Name{column}, row.Exactly(names))[0]
 }
@@ -122,6 +131,10 @@ func (e *Expressions) uses(field row.Name) bool {
 }
 
 // indexOf returns the index of the name that a user's word stands for, or -1.
+// Punctuation usually means nothing, but _line is not the column line.
 func indexOf(word string, among []row.Name) int {
+	if isMetadata(word) {
+		return slices.IndexFunc(among, func(name row.Name) bool { return strings.EqualFold(name.Title, word) })
+	}
 	return row.Match(row.Exactly([]string{word}), among)[0]
 }

@@ -24,7 +24,7 @@ func (p *planner) warnOfMissingPaths(ctx context.Context) error {
 		return nil
 	}
 	env, records := &expr.Env{Paths: expr.Paths{}}, 0
-	err := files.Preview(ctx, plan.selection(), func(_ infer.Position, fields []row.Field, fault error) bool {
+	err := plan.preview(ctx, files, func(_ infer.Position, fields []row.Field, fault error) bool {
 		if fault == nil {
 			_, _ = plan.transformIn(env, fields) // a bad record is reported when it is loaded
 		}

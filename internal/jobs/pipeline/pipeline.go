@@ -10,6 +10,8 @@
 //	convert.go    a raw record is parsed, and each value checked and converted
 //	transform.go  the same, with the expressions of --where and --set
 //	project.go    a typed row is only split, and checked where its type is not the column's
+//
+// Renaming and dropping fields (rename.go) and adding columns (newcolumns.go) change only the plan.
 package pipeline
 
 import (
@@ -41,7 +43,7 @@ func (p Pipeline) Step(name string, sink connector.Sink) tranche.Step {
 		return tranche.ChunkStep[[]row.Field, row.Line]{Name: name, Reader: parsingReader{p.Source}, Process: transformFields, Writer: sink}
 	case raw:
 		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: convertingReader{p.Source}, Writer: sink}
-	case transforms:
+	case transforms, p.Table == "" && p.Renames != nil:
 		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: p.Source, Process: transformLine, Writer: sink}
 	case p.Table != "":
 		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: p.Source, Writer: projectingSink{sink}}
@@ -52,19 +54,19 @@ func (p Pipeline) Step(name string, sink connector.Sink) tranche.Step {
 
 // Columns is the sink's [connector.ColumnsFunc]. It makes the plan.
 func (p Pipeline) Columns(ctx context.Context, step *chunk.Control, existing *sqldb.Table) ([]row.Column, error) {
-	stored, planned := planValue.Get(ctx)
-	if stored != nil && step.Committed > 0 && existing != nil {
-		resumed, err := stored.resumed(existing, p.Options)
-		if err != nil {
-			return nil, err
-		}
-		return resumed.Columns, resumed.store(ctx)
-	}
 	schema, err := p.Source.Schema(step)
 	if err != nil {
 		return nil, err
 	}
-	if !p.Source.Raw() && p.Expressions.isEmpty() && p.Table == "" {
+	stored, planned := planValue.Get(ctx)
+	if stored != nil && step.Committed > 0 && existing != nil {
+		resumed, err := stored.resumed(schema, existing, p.Options)
+		if err != nil {
+			return nil, err
+		}
+		return resumed.Columns, resumed.store(ctx, p.Options)
+	}
+	if !p.Source.Raw() && p.Expressions.isEmpty() && p.Renames == nil && p.Table == "" {
 		return schema.Columns, nil
 	}
 	log := jobctx.Logger(ctx)
@@ -80,5 +82,5 @@ func (p Pipeline) Columns(ctx context.Context, step *chunk.Control, existing *sq
 	if omitted, _ := planner.plan.onlyOmits(); planner.passesThrough {
 		return planner.plan.Columns, omittedValue.Set(ctx, omitted)
 	}
-	return planner.plan.Columns, planner.plan.store(ctx)
+	return planner.plan.Columns, planner.plan.store(ctx, p.Options)
 }

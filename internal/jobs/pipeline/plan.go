@@ -27,12 +27,14 @@ type plan struct {
 	programs programs
 	err      error
 	envs     sync.Pool
+	// describeRow serves a typed source, whose rows all have the same metadata.
+	describeRow describer
 }
 
 // storedPlan is in the ledger, so fields may be added but not changed.
 type storedPlan struct {
 	// Selection is the fields that are read, and Specs says how. Without
-	// expressions they are in the order of Columns.
+	// expressions they are in the order of Columns. The specs of Metadata come last.
 	Selection format.Selection `json:"selection"`
 	Specs     []parse.Spec     `json:"readings"`
 	Nulls     row.Nulls        `json:"nulls,omitempty"`
@@ -45,6 +47,7 @@ type storedPlan struct {
 	Sets  []assignment `json:"sets,omitempty"`
 	// Variables has the index of the field behind each name in an expression.
 	Variables map[string]int `json:"variables,omitempty"`
+	Metadata  *metadata      `json:"metadata,omitempty"`
 	// Style is what the user has said of dates and numbers. TextStyles has, for each
 	// expression, how the input writes them within the text that it uses.
 	Style      parse.Style            `json:"style"`
@@ -52,6 +55,8 @@ type storedPlan struct {
 
 	// SourceKinds are those of a typed source's fields.
 	SourceKinds []row.Kind `json:"source_kinds,omitempty"`
+	// Verbatim marks, by index, those that are written as they are, however expressions read them.
+	Verbatim []bool `json:"verbatim,omitempty"`
 	// Structured says that the columns have their structures, as the first release's had not.
 	Structured bool `json:"structured,omitempty"`
 }
@@ -65,6 +70,8 @@ func fromSet(index int) origin   { return origin(-1 - index) }
 func (o origin) field() (index int, ok bool) { return int(o), o >= 0 }
 func (o origin) set() (index int)            { return int(-1 - o) }
 
+func (p *plan) isVerbatim(index int) bool { return index < len(p.Verbatim) && p.Verbatim[index] }
+
 func planOf(ctx context.Context) (*plan, error) {
 	if p, _ := planValue.Get(ctx); p != nil {
 		return p, nil
@@ -73,9 +80,12 @@ func planOf(ctx context.Context) (*plan, error) {
 }
 
 // store hands the plan to the workers that can follow it.
-func (p *plan) store(ctx context.Context) error {
-	if omitted, only := p.onlyOmits(); only {
+func (p *plan) store(ctx context.Context, o Options) error {
+	if omitted, only := p.onlyOmits(); only && o.Table != "" {
 		return errors.Join(omittedValue.Set(ctx, omitted), planValue.Set(ctx, nil))
+	}
+	if p.Metadata != nil || o.Renames != nil || p.SourceKinds != nil && !o.Expressions.isEmpty() {
+		jobctx.RequireRevision(ctx, jobctx.RevisionNightly)
 	}
 	if p.SourceKinds != nil || p.TextStyles != nil || p.Selection.Skipped != nil {
 		jobctx.RequireRevision(ctx, jobctx.RevisionStyles)

@@ -2,15 +2,16 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/errs/notice"
-	"github.com/tranche/tranche/internal/errs/shell"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/input"
+	"github.com/tranche/tranche/internal/record/expr"
 	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -40,6 +41,10 @@ type planner struct {
 	indexes map[int]int
 	// extra are the fields that the table has no column for.
 	extra []row.Name
+	// renamed has the fields that are renamed or dropped.
+	renamed map[row.Name]rename
+	// sparse are the fields that some of the files lack.
+	sparse []row.Name
 	// selected has the profile of each selected field.
 	selected []*infer.Profile
 
@@ -64,7 +69,7 @@ func (p *planner) run(ctx context.Context, existing *sqldb.Table) (err error) {
 		p.plan = nil
 		return err
 	}
-	for _, stage := range []func() error{p.mapFields, p.mapSets, p.bindVariables} {
+	for _, stage := range []func() error{p.checkRenames, p.mapFields, p.checkSharesColumns, p.mapSets, func() error { return p.bindVariables(ctx) }} {
 		if err := stage(); err != nil {
 			return err
 		}
@@ -73,7 +78,11 @@ func (p *planner) run(ctx context.Context, existing *sqldb.Table) (err error) {
 		p.mapUnseenKeys()
 	}
 	if files != nil {
+		p.allowSparseFields()
 		err = files.Check(ctx, p.plan.Selection)
+	}
+	if errors.Is(err, format.ErrExtraColumn) {
+		err = fmt.Errorf("%w, or %s", err, newColumnAdvice)
 	}
 	if err != nil || p.fields.Partial {
 		return err
@@ -115,25 +124,12 @@ func (p *planner) hasColumn(name string) bool {
 // mapFields gives each field its column. An assignment of the same name takes its place.
 func (p *planner) mapFields() error {
 	for position, name := range p.fields.Names {
-		alias, column := p.destination.alias(position, name), row.Column{Name: name.Column}
-		if p.schema.Files == nil {
-			column = p.schema.Columns[position]
-		}
-		switch match := p.destination.columnFor(position, name); {
-		case match != nil && match.Generated && p.Expressions.setOf(alias) < 0:
-			p.plan.Selection.Skipped = append(p.plan.Selection.Skipped, name)
-			p.notes = append(p.notes, notice.Infof("column %q is generated, so the input's is left out", match.Name))
-			continue
-		case match != nil && !p.hasColumn(match.Name):
-			column = p.destination.storedAs(*match, column.Kind)
-		case name.Unnamed() && p.schema.Files != nil && p.fields.Fields[position].Empty(), p.destination.exists && p.Expressions.uses(alias):
-			continue
-		case p.destination.exists:
-			p.extra = append(p.extra, name)
+		column, written := p.columnOf(position, name)
+		if !written {
 			continue
 		}
 		from := fromField(p.selectField(position))
-		if set := p.Expressions.setOf(alias); set >= 0 && !slices.Contains(p.plan.Origins, fromSet(set)) {
+		if set := p.setFor(position, name); set >= 0 && !slices.Contains(p.plan.Origins, fromSet(set)) {
 			from = fromSet(set)
 		}
 		p.addColumn(column, from)
@@ -141,14 +137,34 @@ func (p *planner) mapFields() error {
 	if len(p.extra) == 0 || p.IgnoreExtra && len(p.plan.Columns)+len(p.plan.Sets) > 0 {
 		return nil
 	}
-	renaming := "with --columns"
-	if p.schema.Files == nil {
-		renaming = "in a --query"
-	} else if p.keyed {
-		renaming = "with --set COLUMN=KEY"
+	advice := newColumnAdvice + "; --ignore-extra leaves out all such fields"
+	if p.AddColumns {
+		advice = "--add-columns needs a name that is new, so give one with --rename OLD=NEW, or leave the field out with --drop NAME"
 	}
-	return fmt.Errorf("%s: table %s has no column for %s; it has %s. Rename fields %s, or leave them out with --ignore-extra",
-		p.schema.Source, p.Table, row.List(p.extra), row.List(p.destination.names), renaming)
+	return fmt.Errorf("%s: table %s has no column for %s; it has %s. To go on, %s", p.schema.Source, p.Table, row.List(p.extra), row.List(p.destination.names), advice)
+}
+
+// columnOf returns a field's column, or notes that the field is left out.
+func (p *planner) columnOf(position int, name row.Name) (column row.Column, written bool) {
+	if p.schema.Files == nil {
+		column = p.schema.Columns[position]
+	}
+	column.Name = p.newName(name).Column
+	switch match := p.columnFor(position, name); {
+	case p.isDropped(name):
+		p.plan.Selection.Skipped = append(p.plan.Selection.Skipped, name)
+	case match != nil && match.Generated && p.setFor(position, name) < 0:
+		p.plan.Selection.Skipped = append(p.plan.Selection.Skipped, name)
+		p.notes = append(p.notes, notice.Infof("column %q is generated, so the input's is left out", match.Name))
+	case match != nil && !p.hasColumn(match.Name):
+		return p.destination.storedAs(*match, column.Kind), true
+	case p.newName(name).Unnamed() && p.schema.Files != nil && p.fields.Fields[position].Empty():
+	case !p.destination.exists, match == nil && p.canAdd(p.newName(name), column.Name):
+		return column, true
+	case !p.isUsed(position, name) || p.renamed[name].to != "":
+		p.extra = append(p.extra, p.newName(name))
+	}
+	return column, false
 }
 
 // noteUnmatched warns of columns that get no value. Beside fields that are left out,
@@ -167,8 +183,8 @@ func (p *planner) noteUnmatched() {
 	switch {
 	case len(unfilled) > 0 && renamed:
 		advice := ""
-		if len(p.extra) == 1 && len(unfilled) == 1 && p.schema.Files != nil {
-			advice = "; if they are the same, add --set " + shell.Word(fmt.Sprintf("%s=$env[%q]", unfilled[0].Column, p.extra[0].Column))
+		if len(p.extra) == 1 && len(unfilled) == 1 && p.Renames.onlyDrop() {
+			advice = "; if they are the same, add " + rename{p.extra[0].Column, unfilled[0].Column}.String()
 		}
 		p.notes = append(p.notes, notice.Warnf("the input's %s is left out, and nothing fills %s of table %s%s", row.List(p.extra), row.List(unfilled), p.Table, advice))
 	case len(unfilled) > 0:
@@ -184,15 +200,20 @@ func (p *planner) mapSets() error {
 		if slices.Contains(p.plan.Origins, fromSet(i)) {
 			continue
 		}
-		column := row.Column{Name: row.Names([]string{set.Column})[0].Column}
-		if d := p.destination; d.exists {
-			match := indexOf(set.Column, d.names)
-			if match < 0 {
-				return fmt.Errorf("%s: table %s has no column %q, only %s", set, p.Table, set.Column, row.List(d.names))
-			}
+		d, column := p.destination, row.Column{Name: p.columnName(set.Column)}
+		match := indexOf(set.Column, d.names)
+		if match < 0 && !p.AddColumns { // the first release made the column file of --set _file=…
+			match = row.Match(row.Exactly([]string{set.Column}), d.names)[0]
+		}
+		if match >= 0 {
 			column = d.storedAs(d.columns[match], row.Text)
+		} else if !p.designsColumns() {
+			return fmt.Errorf("%s: table %s has no column %q, only %s; --add-columns adds it", set, p.Table, set.Column, row.List(d.names))
 		}
 		p.addColumn(column, fromSet(i))
+	}
+	if len(p.plan.Columns) == 0 && len(p.renamed) > 0 && !p.keyed {
+		return errs.Usage(fmt.Errorf("--drop leaves no column of %s to write", p.schema.Source))
 	}
 	if count := len(p.plan.Columns); count > maxColumns && !p.destination.exists && p.schema.Files != nil {
 		return fmt.Errorf("%s has %d columns, and the limit is %d; create a table with those that you need, and add --ignore-extra", p.schema.Source, count, maxColumns)
@@ -200,17 +221,30 @@ func (p *planner) mapSets() error {
 	return nil
 }
 
-func (p *planner) bindVariables() error {
-	aliases := make([]row.Name, len(p.fields.Names))
+// bindVariables finds what each name in an expression stands for: a field as it was read,
+// or else as it is renamed, or else metadata.
+func (p *planner) bindVariables(ctx context.Context) error {
+	asRead, asRenamed := make([]row.Name, len(p.fields.Names)), make([]row.Name, len(p.fields.Names))
 	for position, name := range p.fields.Names {
-		aliases[position] = p.destination.alias(position, name)
-	}
-	for _, variable := range p.Expressions.variables {
-		position := indexOf(variable, aliases)
-		if position < 0 {
-			return errs.Usage(fmt.Errorf("an expression uses %q, which is no function and not among the input's columns: %s; text needs quotes", variable, row.List(aliases)))
+		if asRead[position] = p.inputName(position, name); p.renamed[name].to != "" {
+			asRenamed[position] = p.newName(name)
 		}
-		p.plan.Variables[variable] = p.selectField(position)
+	}
+	for _, variable := range slices.Compact(slices.Sorted(slices.Values(p.Expressions.variables))) {
+		position, renamed := indexOf(variable, asRead), indexOf(variable, asRenamed)
+		if position < 0 {
+			position = renamed
+		} else if renamed >= 0 && renamed != position {
+			p.notes = append(p.notes, notice.Warnf("in expressions, %s is the input's %q; for the column that is renamed to it, write %s",
+				variable, asRead[position], expr.Reference(asRead[renamed].Column)))
+		}
+		if position >= 0 {
+			p.plan.Variables[variable] = p.selectField(position)
+		} else if !isMetadata(variable) {
+			return errs.Usage(fmt.Errorf("an expression uses %q, which is no function and not among the input's columns: %s; text needs quotes", variable, row.List(asRead)))
+		} else if err := p.useMetadata(ctx, variable); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -220,6 +254,7 @@ func (p *planner) mapUnseenKeys() {
 	for i, column := range p.destination.columns {
 		switch name := p.destination.names[i]; {
 		case p.hasColumn(column.Name), column.Generated:
+		case row.Match([]row.Name{name}, p.Renames.sources())[0] >= 0: // that key is not for this column
 		case len(p.fields.Names) > 0 && p.needsValue(column):
 			p.plan.Selection.Refused = append(p.plan.Selection.Refused, name)
 		default:

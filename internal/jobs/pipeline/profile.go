@@ -14,10 +14,30 @@ import (
 func (p *planner) profileFields(ctx context.Context, existing *sqldb.Table) error {
 	layout := p.schema.Files.Layout()
 	p.keyed = layout.Keyed()
-	if err := p.matchDestination(existing, layout.Names, layout.Positional()); err != nil {
+	names := layout.Names
+	if (p.AddColumns || p.Renames != nil) && !p.keyed && !layout.Positional() {
+		headers, err := p.schema.Files.Headers(ctx)
+		if err != nil {
+			return err
+		}
+		names = p.fieldsOfAll(headers)
+	}
+	if err := p.matchDestination(existing, names, layout.Positional()); err != nil {
 		return err
 	}
-	found, err := p.schema.Files.Profile(ctx, input.ProfileOptions{Nulls: p.Nulls, NewField: p.newProfile, NeedsMore: p.expectsMoreFields, SampleOnly: p.sampleOnly, KeepNUL: p.plan.Sets != nil})
+	options := input.ProfileOptions{Names: names, Nulls: p.Nulls, NewField: p.newProfile, NeedsMore: p.expectsMoreFields, SampleOnly: p.sampleOnly, KeepNUL: p.plan.Sets != nil}
+	var mistaken bool
+	if p.keyed && p.Renames != nil {
+		options.NewField = func(names []row.Name) *infer.Profile {
+			mistaken = p.findRenamed(names) || mistaken
+			return p.newProfile(names)
+		}
+	}
+	found, err := p.schema.Files.Profile(ctx, options)
+	if err == nil && mistaken { // a key was profiled for the column of one that came later
+		options.Names, options.NewField = found.Names, p.newProfile
+		found, err = p.schema.Files.Profile(ctx, options)
+	}
 	if err != nil {
 		return err
 	}
@@ -35,16 +55,16 @@ func (p *planner) profileFields(ctx context.Context, existing *sqldb.Table) erro
 func (p *planner) newProfile(names []row.Name) *infer.Profile {
 	position := len(names) - 1
 	profile := &infer.Profile{Name: names[position].String(), Kind: row.Text, Given: p.Style}
-	column, alias := p.destination.columnFor(position, names[position]), p.destination.alias(position, names[position])
-	copied := p.Expressions.setOf(alias) < 0
+	column, used := p.columnFor(position, names[position]), p.isUsed(position, names[position])
+	copied := !p.isDropped(names[position]) && p.setFor(position, names[position]) < 0
 	switch {
 	case copied && column != nil && !column.Generated:
 		profile = infer.NewProfile(profile.Name, p.destination.storedAs(*column, ""), p.Style)
 	case p.AllText || !p.schema.Files.Rereadable():
-	case copied && !p.destination.exists, p.Expressions.uses(alias):
+	case copied && column == nil && p.designsColumns(), used:
 		profile.Kind = ""
 	}
-	if p.Expressions.uses(alias) {
+	if used {
 		profile.LookInside()
 	}
 	return profile
@@ -55,15 +75,21 @@ func (p *planner) expectsMoreFields(names []row.Name) bool {
 	if !p.destination.exists {
 		return p.keyed || slices.ContainsFunc(names, row.Name.Unnamed)
 	}
-	if !p.keyed {
-		return false
+	if !p.keyed || p.AddColumns || len(p.renamed) < len(p.Renames) {
+		return p.keyed
 	}
-	for i, position := range row.Match(p.destination.names, names) {
+	var kept []row.Name
+	for _, name := range names {
+		if !p.isDropped(name) {
+			kept = append(kept, p.newName(name))
+		}
+	}
+	for i, position := range row.Match(p.destination.names, kept) {
 		if column := p.destination.columns[i]; position < 0 && !column.Generated && p.needsValue(column) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(p.Expressions.variables, func(v string) bool { return indexOf(v, names) < 0 })
+	return slices.ContainsFunc(p.Expressions.variables, func(v string) bool { return !isMetadata(v) && indexOf(v, names) < 0 && indexOf(v, kept) < 0 })
 }
 
 // needsValue reports whether a column may be written only if some record has its

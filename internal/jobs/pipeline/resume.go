@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -19,9 +20,10 @@ var Refinable = []string{"decimal", "currency", "date-format", "ignore-extra", "
 // resumed returns the plan for a step that has committed records. The plan stands, so
 // that an edit of the input cannot change how the rest is read. It follows only the
 // table's types, and settings that decide what it had left open.
-func (p *plan) resumed(existing *sqldb.Table, o Options) (*plan, error) {
+func (p *plan) resumed(schema connector.Schema, existing *sqldb.Table, o Options) (*plan, error) {
 	q := &plan{storedPlan: p.storedPlan}
 	q.Specs, q.Columns, q.TextStyles = slices.Clone(p.Specs), slices.Clone(p.Columns), maps.Clone(p.TextStyles)
+	q.Verbatim, q.Metadata = slices.Clone(p.Verbatim), p.Metadata.following(schema.Files)
 	q.retype(existing)
 	q.Selection.IgnoreExtra = o.IgnoreExtra
 	if err := q.refine(o.Style); err != nil {
@@ -50,14 +52,16 @@ func (p *plan) retype(existing *sqldb.Table) {
 			if spec.Style = p.Style; old.HasNumbers() || old.HasDates() {
 				spec.Style = old.Style
 			}
-			p.Specs[index] = spec
+			if p.Specs[index] = spec; p.isVerbatim(index) {
+				p.Verbatim[index] = false
+			}
 		}
 	}
 }
 
 func (p *plan) refine(given parse.Style) error {
 	added := given.Without(p.Style)
-	for index := range p.Specs {
+	for index := range p.Selection.Names {
 		if err := p.Specs[index].Refine(added); err != nil {
 			return fmt.Errorf("when records were committed, column %q was read %w", p.Selection.Names[index], err)
 		}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/record/expr"
 	"github.com/tranche/tranche/internal/record/parse"
@@ -23,24 +23,36 @@ func (r parsingReader) Read(ctx context.Context, feed *chunk.Feed[[]row.Field]) 
 	return r.source.Read(ctx, &chunk.Feed[row.Line]{Raw: feed.Raw, Header: feed.Header, Reject: feed.Reject, Progress: feed.Progress})
 }
 
-func (parsingReader) Decode(ctx context.Context, header chunk.Header) (func([]byte) ([]row.Field, error), error) {
-	_, binding, err := bindPlan(ctx, header)
+var _ chunkstep.LineDecoder[[]row.Field] = parsingReader{}
+
+func (parsingReader) Decode(context.Context, chunk.Header) (func([]byte) ([]row.Field, error), error) {
+	return nil, errors.New("expressions need each record's line, so call DecodeLines")
+}
+
+func (parsingReader) DecodeLines(ctx context.Context, header chunk.Header) (func([]byte, int64) ([]row.Field, error), error) {
+	p, binding, err := bindPlan(ctx, header)
 	if err != nil {
 		return nil, err
 	}
-	parser := binding.NewParser()
-	return func(record []byte) ([]row.Field, error) {
+	parser, describe := binding.NewParser(), p.Metadata.describer(header.Source)
+	return func(record []byte, line int64) ([]row.Field, error) {
 		fields, err := parser.Parse(record)
-		return slices.Clone(fields), advise(err)
+		if err != nil {
+			return nil, advise(err)
+		}
+		return describe(append(make([]row.Field, 0, len(p.Specs)), fields...), line), nil
 	}, nil
 }
 
 func transformLine(ctx context.Context, line row.Line) (row.Line, error) {
 	p, err := planOf(ctx)
+	if err == nil {
+		_, err = p.compiled()
+	}
 	if err != nil {
 		return nil, err
 	}
-	return transformFields(ctx, p.appendFieldsOf(nil, line))
+	return transformFields(ctx, p.describeRow(p.appendFieldsOf(make([]row.Field, 0, len(p.Specs)), line), 0))
 }
 
 func transformFields(ctx context.Context, fields []row.Field) (row.Line, error) {
@@ -89,7 +101,9 @@ func (p *plan) transformIn(env *expr.Env, fields []row.Field) (line row.Line, er
 		if i > 0 {
 			line = append(line, '\t')
 		}
-		if index, isField := from.field(); isField {
+		if index, isField := from.field(); isField && p.isVerbatim(index) {
+			line = p.appendVerbatim(line, fields[index])
+		} else if isField {
 			if err = advise(p.checkNUL(index, fields[index])); err == nil {
 				line, err = p.appendField(line, index, fields[index])
 			}
@@ -103,10 +117,22 @@ func (p *plan) transformIn(env *expr.Env, fields []row.Field) (line row.Line, er
 	return line, nil
 }
 
+func (p *plan) appendVerbatim(line []byte, field row.Field) []byte {
+	if p.Nulls.Has(field, row.Text) {
+		return append(line, row.Null...)
+	}
+	return row.AppendText(line, field.Text)
+}
+
+// isNull spares metadata: --null 999 is not about line 999.
+func (p *plan) isNull(index int, field row.Field) bool {
+	return index < len(p.Selection.Names) && p.Nulls.Has(field, p.Specs[index].Kind)
+}
+
 func (p *plan) bind(env *expr.Env, f *expr.Program, fields []row.Field) error {
 	for _, name := range f.Variables {
 		index := p.Variables[name]
-		if p.Nulls.Has(fields[index], p.Specs[index].Kind) {
+		if p.isNull(index, fields[index]) {
 			env.SetNull(name)
 		} else if err := env.Set(name, p.Specs[index], fields[index]); err != nil {
 			return p.inColumn(index, err)
@@ -119,7 +145,7 @@ func (p *plan) appendComputed(line []byte, column parse.Spec, env *expr.Env, f *
 	// A column that is only renamed keeps every digit.
 	kind := column.Kind
 	if index := p.Variables[f.Copies]; f.Copies != "" && column.Structure == nil && (p.Specs[index].Kind == kind || kind == row.Text) {
-		if p.Nulls.Has(fields[index], p.Specs[index].Kind) {
+		if p.isNull(index, fields[index]) {
 			return append(line, row.Null...), nil
 		}
 		if err := p.checkNUL(index, fields[index]); err != nil {

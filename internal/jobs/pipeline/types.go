@@ -21,28 +21,33 @@ func (p *planner) inferTypes() error {
 	plan.Specs, p.notes = specs, append(p.notes, notes...)
 	for i, from := range plan.Origins {
 		switch index, isField := from.field(); {
-		case !isField, files == nil && !p.selected[index].Widens:
-		case p.destination.exists:
+		case !isField, files == nil && !p.selected[index].Widens, plan.isVerbatim(index):
+		case p.destination.has(plan.Columns[i]):
 			wanted := parse.SpecOf(plan.Columns[i])
 			specs[index].Kind, specs[index].Structure = wanted.Kind, wanted.Structure
 		default:
 			plan.Columns[i].Kind = specs[index].Kind
 		}
 	}
+	p.bindMetadata()
 	p.inferTextStyles(options)
 	compiled, err := plan.compiled()
 	if err != nil {
 		return err
 	}
 	for i, from := range plan.Origins {
-		if _, isField := from.field(); !isField && !p.destination.exists {
+		if _, isField := from.field(); !isField && !p.destination.has(plan.Columns[i]) {
 			if plan.Columns[i] = (row.Column{Name: plan.Columns[i].Name, Kind: compiled.sets[from.set()].Kind}); p.AllText || plan.Columns[i].Kind == row.Other {
 				plan.Columns[i].Kind = row.Text
 			}
 		}
 	}
-	if files != nil && !files.Rereadable() && !p.destination.exists && !p.AllText {
+	switch {
+	case files == nil || files.Rereadable() || p.AllText:
+	case !p.destination.exists:
 		p.notes = append(p.notes, notice.Infof("the new table's columns are text, as the input can be read only once; for other types, create the table first"))
+	case slices.ContainsFunc(plan.Columns, func(c row.Column) bool { return !p.destination.has(c) }):
+		p.notes = append(p.notes, notice.Infof("the input's new columns are text, as it can be read only once; for other types, add them to the table first"))
 	}
 	return nil
 }
@@ -58,7 +63,7 @@ func (p *planner) inferTextStyles(options infer.Options) {
 	for _, expression := range plan.expressions() {
 		read, _ := expr.TextColumnsOf(expression, plan.variableKinds()) // ParseExpressions has seen it
 		for i, from := range plan.Origins {
-			if _, isField := from.field(); isField || !p.destination.exists || plan.Sets[from.set()].Expr != expression {
+			if _, isField := from.field(); isField || !p.destination.has(plan.Columns[i]) || plan.Sets[from.set()].Expr != expression {
 				continue
 			}
 			column := parse.SpecOf(plan.Columns[i])

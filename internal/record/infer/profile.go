@@ -189,6 +189,9 @@ func (p *Profile) clearlyText() bool {
 	return p.counts[Text] > 100 && p.counts[Text] > p.counts[Number]+p.counts[Time]+p.counts[Boolean]
 }
 
+// Stride is how many records are observed between asking whether their profiles are settled.
+const Stride = 2000
+
 // Settled reports whether more values are unlikely to change the outcome.
 func (p *Profile) Settled() bool {
 	spec := p.spec()

@@ -88,9 +88,12 @@ func Names(titles []string) []Name {
 	return names
 }
 
+// ColumnName is the column's name for a title that stands alone.
+func ColumnName(title string) string { return Names([]string{title})[0].Column }
+
 // NextName names a field that turns up after the others, as a JSON key may.
 func NextName(others []Name, title string) Name {
-	column := Names([]string{title})[0].Column
+	column := ColumnName(title)
 	base := cut(column, maxName-len("_16384"))
 	for n := 2; slices.ContainsFunc(others, func(other Name) bool { return other.Column == column }); n += 1 + n/16 {
 		column = base + "_" + strconv.Itoa(n)

@@ -71,7 +71,9 @@ func (h History) Begin(ctx context.Context, r Request) (run Run, err error) {
 			return err
 		}
 		run = Run{History: h, Token: r.Token, lease: r.Lease}
+		run.InstanceStarted = time.Now().UTC().Truncate(time.Millisecond)
 		if last := chosen.last; last != nil {
+			run.InstanceStarted = cmp.Or(last.Launch.V.InstanceStarted, run.InstanceStarted)
 			run.Instance, run.Token, run.Previous, chosen.run = last.Instance, last.Token, last.ID, last.Run
 			run.PreviousDied = last.Status.Active()
 			err = takeOver(ctx, tx, r, *last)
@@ -117,6 +119,7 @@ func rename(ctx context.Context, tx sqldb.Tx, instance int64, name string) error
 }
 
 func (run *Run) create(ctx context.Context, tx sqldb.Tx, r Request, number int64) (err error) {
+	r.Launch.InstanceStarted = run.InstanceStarted
 	now := tx.DB.Dialect.LocalTime()
 	run.ID, err = insertWithID(ctx, tx, "batch_job_execution", "job_execution_id",
 		`version, job_instance_id, create_time, start_time, status, exit_code, exit_message, last_updated`,

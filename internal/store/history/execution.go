@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -95,6 +96,8 @@ type Launch struct {
 	Params  map[string]string `json:"params,omitempty"`
 	RunID   string            `json:"run_id,omitempty"`
 	Tuning  Tuning            `json:"tuning"`
+	// InstanceStarted is when the instance was first launched. [History.Begin] sets it.
+	InstanceStarted time.Time `json:"instance_started,omitzero"`
 	// LedgerSchema is the meta schema in the target.
 	LedgerSchema string `json:"ledger_schema,omitempty"`
 	// LogID is the [LogEntry] of the command that ran it, or "".

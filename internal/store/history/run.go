@@ -20,6 +20,8 @@ type Run struct {
 	// PreviousDied says that it never ended, so its steps may still be open.
 	PreviousDied bool
 	Token        string
+	// InstanceStarted is that of the [Launch].
+	InstanceStarted time.Time
 
 	lease time.Duration
 }
