@@ -17,7 +17,7 @@ func (s *session) addCompletion(command *cobra.Command) {
 	choices := map[string][]string{
 		"profile": {profileLocal, profileManager, profileWorker}, "if-complete": {"error", "ok"},
 		"log-format": {"text", "json"}, "log-level": {"debug", "info", "warn", "error"},
-		"dialect": dialects.WritableNames(), "mode": {"append", "truncate", "upsert"},
+		"dialect": dialects.WritableNames(), "mode": {"append", "truncate", "upsert", "sync"},
 		"status": strings.Fields(strings.ToLower(strings.Join(statuses(), " "))), "job": s.jobNames(),
 		"format": formats.Names(),
 	}

@@ -54,6 +54,11 @@ func (s *session) conclude(job string, work func(*outcome) (manager.Result, erro
 		status = history.Completed
 	}
 	result.Job, result.Status = o.job, cmp.Or(result.Status, string(status))
+	if cause == nil && o.Skipped == "" && result.Execution != 0 {
+		if err := s.countDeleted(o, result.Execution); err != nil {
+			s.log.Warn("cannot look up whether rows were deleted", "cause", err)
+		}
+	}
 
 	// The slow part comes first, so that the exit follows the confirmation at once.
 	s.tell(o, result, cause)
@@ -89,7 +94,7 @@ func (s *session) report(o *outcome, result manager.Result, took time.Duration, 
 	case cause == nil && o.Skipped != "":
 		_, err = fmt.Fprintln(s.Stdout, cmp.Or(o.summary, term.Printable(result.Job+" skipped: "+o.Skipped)))
 	case cause == nil || errors.Is(cause, manager.ErrStopped) && result.Execution != 0:
-		_, err = fmt.Fprintln(s.Stdout, cmp.Or(o.summary, summary(result, took)))
+		_, err = fmt.Fprintln(s.Stdout, cmp.Or(o.summary, summary(result, o.Deleted, took)))
 	}
 	if cause != nil {
 		s.printError(explainOutcome(result, cause), "job", result.Job, "execution", result.Execution)
@@ -119,8 +124,12 @@ func explainOutcome(r manager.Result, cause error) error {
 	return cause
 }
 
-func summary(r manager.Result, took time.Duration) string {
-	line := fmt.Sprintf("%s %s: %s (execution %d", term.Printable(r.Job), r.Status, countsText(r.Read, r.Written, r.Filtered, r.Rejected), r.Execution)
+func summary(r manager.Result, deleted *int64, took time.Duration) string {
+	counts := countsText(r.Read, r.Written, r.Filtered, r.Rejected)
+	if deleted != nil {
+		counts += "; " + counted(*deleted, "row") + " deleted"
+	}
+	line := fmt.Sprintf("%s %s: %s (execution %d", term.Printable(r.Job), r.Status, counts, r.Execution)
 	if took > 0 {
 		line += ", " + took.Round(10*time.Millisecond).String()
 	}

@@ -112,9 +112,9 @@ func (s *session) audit(execution int64, tableName string) error {
 		} else if err != nil {
 			return err
 		}
-		later, err := ledger.TruncatedAfter(ctx, tx, target.Table, execution)
-		if later != 0 {
-			s.log.Warn(fmt.Sprintf("the rows of execution %d are no longer in table %s, which execution %d has truncated", execution, tableName, later))
+		later, found, err := ledger.ReplacedAfter(ctx, tx, target.Table, execution)
+		if found {
+			s.log.Warn(fmt.Sprintf("the rows of execution %d are no longer in table %s, which execution %d has %s", execution, tableName, later.Execution, later.Mode.Past()))
 		}
 		return err
 	})

@@ -13,4 +13,6 @@ type resultJSON struct {
 type resultDetails struct {
 	// Skipped is why a run had nothing to do.
 	Skipped string `json:"skipped,omitempty"`
+	// Deleted counts the rows that a sync has deleted. It is nil if there was no sync.
+	Deleted *int64 `json:"deleted,omitempty"`
 }

@@ -59,7 +59,7 @@ func (s *session) operation(act func(operate.Operator, int64) (history.Execution
 		if s.json {
 			return printJSON(s, resultJSON{Result: resultOf(e, steps), Error: e.Message})
 		}
-		_, err = fmt.Fprintln(s.Stdout, summary(resultOf(e, steps), 0))
+		_, err = fmt.Fprintln(s.Stdout, summary(resultOf(e, steps), nil, 0))
 		return err
 	}
 }

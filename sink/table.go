@@ -88,6 +88,9 @@ func (t Table[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 
 // Check implements [chunk.Checker].
 func (t Table[T]) Check(ctx context.Context, step *chunk.Control) error {
+	if t.Mode > Upsert { // a sync needs the keys of the items that a processor drops
+		return errs.Usage(fmt.Errorf("table %s: Mode(%d) is unknown", t.Name, t.Mode))
+	}
 	return t.writer().Check(ctx, step)
 }
 

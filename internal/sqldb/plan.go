@@ -43,6 +43,8 @@ type Plan struct {
 	Table string   `json:"table,omitempty"`
 	Mode  Mode     `json:"mode"`
 	Key   []string `json:"key,omitempty"`
+	// Sync is set if the upsert ends by deleting the rows that the input lacks.
+	Sync *SyncPlan `json:"sync,omitempty"`
 	// Staged says that rows reach the table only in Finish, and Implicit that the
 	// reason is a key to the table itself, not the user's wish.
 	Staged   bool `json:"atomic,omitempty"`

@@ -134,6 +134,8 @@ type Loader interface {
 	// which the table already has. It reads a bounded number of rows.
 	LaggingSequences(ctx context.Context) ([]LaggingSequence, error)
 
+	Syncer
+
 	// The rest are for a plan that RejectsLate.
 
 	// ExplainRefusal calls write, and explains a refusal as Write would. The caller must roll one back.

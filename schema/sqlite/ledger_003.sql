@@ -1,6 +1,9 @@
 -- readable from 1
 -- What nightly jobs remember from one run to the next.
 
+-- How many rows the table had before a sync that is not staged, for --max-delete.
+ALTER TABLE meta.tranche_writer ADD COLUMN rows_before BIGINT;
+
 -- The steps whose --before has committed.
 CREATE TABLE meta.tranche_before (
     step_id text PRIMARY KEY,

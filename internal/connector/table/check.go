@@ -17,9 +17,9 @@ import (
 // on a table that is no longer the one that holds the committed records.
 func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 	switch {
-	case w.Mode < Append || w.Mode > Upsert:
+	case w.Mode < Append || w.Mode > Sync:
 		return errs.Usage(fmt.Errorf("table %s: %s is unknown", w.Name, w.Mode))
-	case step.NoCreate && (w.Atomic || w.Mode == Upsert) && step.Committed == 0:
+	case step.NoCreate && (w.Atomic || w.Mode.Upserts()) && step.Committed == 0:
 		return sqldb.Refusef("an upsert or atomic write needs a helper table, which --no-create forbids; drop the flag, and give --meta-schema a schema where this role may create tables")
 	}
 	s, err := w.open(step)
@@ -91,7 +91,7 @@ func (s session) checkUncommitted(ctx context.Context, table *sqldb.Table, old *
 	if err != nil {
 		return nil, err
 	}
-	if l.Mode != old.Mode || l.Staged != old.Staged || l.Implicit != old.Implicit || l.checkHelper(ctx) != nil {
+	if l.WriterMode() != old.WriterMode() || l.Staged != old.Staged || l.Implicit != old.Implicit || l.checkHelper(ctx) != nil {
 		return nil, chunk.ErrStartOver
 	}
 	l.inherit(old)
@@ -109,8 +109,8 @@ func (s session) checkCommitted(ctx context.Context, table *sqldb.Table, old *lo
 		return nil, changed("table %s has been dropped", s.Name)
 	case table == nil || table.SQL() != old.Table:
 		return nil, changed("the table has changed from %s to %s", old.Table, s.Name)
-	case s.Mode != old.Mode:
-		return nil, changed("the mode has changed from %s to %s", old.Mode, s.Mode)
+	case s.Mode != old.WriterMode():
+		return nil, changed("the mode has changed from %s to %s", old.WriterMode(), s.Mode)
 	case s.Atomic != old.Atomic():
 		return nil, changed("atomic has changed from %t to %t", old.Atomic(), s.Atomic)
 	}
@@ -168,13 +168,18 @@ func (l *load) inherit(old *load) {
 var errNoHelper = errors.New("has been dropped")
 
 func (l *load) checkHelper(ctx context.Context) error {
-	if !l.NeedsHelper() {
-		return nil
-	}
-	name := l.Keys
 	if l.Staged {
-		name = l.Stage
+		if err := l.checkExists(ctx, l.Stage); err != nil {
+			return err
+		}
 	}
+	if l.NeedsKeys() {
+		return l.checkExists(ctx, l.Keys)
+	}
+	return nil
+}
+
+func (l *load) checkExists(ctx context.Context, name string) error {
 	helper, err := l.Tx.Describe(ctx, name)
 	if err == nil && helper == nil {
 		return fmt.Errorf("the helper table %s %w", name, errNoHelper)

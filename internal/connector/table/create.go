@@ -62,7 +62,7 @@ func (s session) planMissing(ctx context.Context, columns []row.Column) (l *load
 	switch {
 	case s.step.NoCreate:
 		return nil, sqldb.Refusef("table %s does not exist, and --no-create forbids creating it; have this run first:\n%s;", s.Name, l.Create)
-	case s.Mode == Upsert && len(s.Key) == 0:
+	case s.Mode.Upserts() && len(s.Key) == 0:
 		return nil, sqldb.Refusef("table %s does not exist, so an upsert needs to be told its key (--key)", s.Name)
 	}
 	return l, nil

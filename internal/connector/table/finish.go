@@ -26,11 +26,18 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	if l.Staged {
+	err = l.withDeletion(ctx, func() error {
+		if !l.Staged {
+			return nil
+		}
 		if err := l.publish(ctx, empties); err != nil {
 			return fmt.Errorf("cannot publish to table %s, which is unchanged: %w; fix the table, or the rows staged in %s, and run the job again",
 				w.Name, sqldb.WithDetail(err), l.Stage)
 		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	if err := l.warnOfSequences(ctx); err != nil {
 		return err
@@ -43,6 +50,9 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 		err = s.notePublished(ctx, s.bindCopy(ctx, *l.Plan), target, empties)
 	} else {
 		err = l.checkStillThere(ctx, target)
+	}
+	if err == nil && l.Sync != nil {
+		err = s.noteTruncation(ctx, l, target)
 	}
 	if err != nil || step.NoCreate && !l.NeedsHelper() {
 		return err

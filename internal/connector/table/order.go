@@ -53,6 +53,9 @@ func (l *load) save(ctx context.Context) error {
 		manager.RejectsLate.CompareAndSwap(false, l.RejectsLate)
 		manager.Serial.CompareAndSwap(false, !l.Staged && (l.Ordered || len(l.SelfKeys) > 0))
 	}
+	if l.Sync != nil { // an older worker would keep no key of a record that it skips
+		jobctx.RequireRevision(ctx, jobctx.RevisionNightly)
+	}
 	return planValue.Set(ctx, l.Plan)
 }
 

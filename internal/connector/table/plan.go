@@ -29,8 +29,9 @@ func (s session) plan(ctx context.Context, table *sqldb.Table) (*load, error) {
 
 func (s session) newPlan(ctx context.Context, columns []row.Column) *load {
 	db, id := s.tx.DB, s.step.StepID
+	mode, sync := s.planMode()
 	return s.bind(ctx, &sqldb.Plan{
-		Dialect: db.Dialect.Name(), Name: s.Name, Mode: s.Mode, Staged: s.Atomic, OldRowsMayGo: s.Atomic && s.OldRowsMayGo, Given: columns,
+		Dialect: db.Dialect.Name(), Name: s.Name, Mode: mode, Sync: sync, Staged: s.Atomic, OldRowsMayGo: s.Atomic && s.OldRowsMayGo, Given: columns,
 		Stage: sqldb.Qualified(db.MetaSchema, "tranche_stage_"+id),
 		Keys:  sqldb.Qualified(db.MetaSchema, "tranche_keys_"+id),
 		Mark:  "tranche_mark_" + id,
@@ -47,10 +48,13 @@ func (s session) planExisting(ctx context.Context, table *sqldb.Table, columns [
 	if table.View && s.Mode != Append {
 		return nil, sqldb.Refusef("%s is not an ordinary table, so rows can only be appended to it; append, or name the table that holds its rows", s.Name)
 	}
-	if s.Mode == Upsert {
+	if l.Mode == Upsert {
 		if err := l.planKey(table, s.Key); err != nil {
 			return nil, err
 		}
+	}
+	if err := l.planSync(ctx, table); err != nil {
+		return nil, err
 	}
 	if err := l.planOrder(ctx, table); err != nil {
 		return nil, err

@@ -54,6 +54,9 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 			return err
 		}
 	}
+	if err := s.noteRowsBefore(ctx, l, target); err != nil {
+		return err
+	}
 	l.StageBuilt = l.StageDDL
 	if err := l.identify(ctx, target); err != nil {
 		return err
@@ -66,10 +69,10 @@ func (l *load) setUp(table *sqldb.Table) (statements []string) {
 	if !l.NoCreate {
 		statements = l.dropHelpers() // of a start that was given up
 	}
-	switch {
-	case l.Staged:
+	if l.Staged {
 		statements = append(statements, l.StageDDL...)
-	case l.Mode == Upsert:
+	}
+	if l.NeedsKeys() {
 		statements = append(statements, l.loader.CreateKeys(table)...)
 	}
 	if !l.TruncatesFirst() {

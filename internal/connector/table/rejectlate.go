@@ -97,6 +97,7 @@ func (p *publisher) Write(ctx context.Context, statements [][]int, keep bool) (*
 
 // Reject implements [depgraph.Target].
 func (p *publisher) Reject(ctx context.Context, record int, reason error) error {
+	p.lateRejects++
 	return jobctx.From(ctx).Writer.Reject(p.positions[record], reason)
 }
 

@@ -11,7 +11,8 @@
 //     other writers (target.go), empties it if asked, and makes the helper tables. On a
 //     restart, Resume brings those up to date instead (prepare.go).
 //   - Write, on the workers, hands a batch to the loader (writer.go).
-//   - Finish publishes what is staged, and drops the helper tables (finish.go).
+//   - Finish publishes what is staged, and drops the helper tables (finish.go). A sync also
+//     deletes the rows that the input lacks (sync.go, delete.go).
 //
 // Each stage looks for rows that the table has lost while the ledger still counts them
 // (loss.go). Records that depend on each other are the subject of order.go, and of
@@ -62,6 +63,9 @@ type Writer struct {
 	Key []string
 	// Atomic stages the rows, and publishes them in Finish.
 	Atomic bool
+	// MaxDelete is how many rows a sync may delete: a count, or a percentage of those that
+	// the table had. A sync's step must also call [KeepKeys].
+	MaxDelete string
 	// OldRowsMayGo says that the user's SQL comes before the publishing, and may remove
 	// the rows that staged ones would clash with.
 	OldRowsMayGo bool
@@ -92,6 +96,8 @@ type load struct {
 	sqldb.Load
 	loader sqldb.Loader
 	step   *chunk.Control
+	// lateRejects counts the staged records that publishing has rejected.
+	lateRejects int64
 }
 
 // bind returns the load of a plan, or nil for none.
@@ -100,7 +106,7 @@ func (s session) bind(ctx context.Context, plan *sqldb.Plan) *load {
 		return nil
 	}
 	l := sqldb.Load{Plan: plan, Tx: s.tx, Log: jobctx.Logger(ctx), StepID: s.step.StepID, NoCreate: s.step.NoCreate}
-	return &load{l, s.tx.DB.Dialect.Loader(l), s.step}
+	return &load{Load: l, loader: s.tx.DB.Dialect.Loader(l), step: s.step}
 }
 
 // bindCopy is bind for changing a plan that is stored, and so is shared.

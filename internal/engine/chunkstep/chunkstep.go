@@ -40,6 +40,8 @@ type Step struct {
 	// HasUserWriter says that the writer is of the user's own type, even if it wraps
 	// one of Tranche's.
 	HasUserWriter bool
+	// SkipWatcher is the writer, if it is one.
+	SkipWatcher SkipWatcher
 
 	Check, Prepare, Resume, Checkpoint, Finish Hook
 }
@@ -69,6 +71,7 @@ func (t Typed[In, Out]) Fill(step *Step) error {
 	}
 	step.Processes = t.Process != nil || t.Expand != nil
 	_, step.External = t.Writer.(chunk.External)
+	step.SkipWatcher, _ = t.Writer.(SkipWatcher)
 	step.HasUserWriter = !isBuiltIn(reflect.TypeOf(t.Writer))
 	step.Check = hook(t.Writer, chunk.Checker.Check)
 	step.Prepare = hook(t.Writer, chunk.Preparer.Prepare)

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,18 +17,19 @@ type OvertakenError struct {
 }
 
 func (e *OvertakenError) Error() string {
-	did := "written to"
-	if e.By.Mode == Truncate {
-		did = "truncated"
-	}
-	return fmt.Sprintf("another job has %s table %s since this instance began, in execution %d", did, displayName(e.By.Table), e.By.Execution)
+	return fmt.Sprintf("another job has %s table %s since this instance began, in execution %d", e.By.Mode.Past(), displayName(e.By.Table), e.By.Execution)
+}
+
+// Past says what a writer in this mode has done to its table.
+func (m Mode) Past() string {
+	return cmp.Or(map[Mode]string{Truncate: "truncated", Sync: "synced"}[m], "written to")
 }
 
 // overtaken looks among others for a writer that has overtaken w, which began
 // when serial was the highest.
 func (w Writer) overtaken(serial int64, others []recordedWriter) error {
 	for _, other := range others {
-		if other.Instance != w.Instance && other.Changed && other.Serial > serial && (other.Mode == Truncate || w.Mode != Append) {
+		if other.Instance != w.Instance && other.Changed && other.Serial > serial && (other.Mode.replacesAll() || w.Mode != Append) {
 			return &OvertakenError{other.Writer}
 		}
 	}
@@ -80,11 +82,12 @@ func (l Ledger) Overtaken(ctx context.Context, instance string) (*OvertakenError
 	})
 }
 
-// TruncatedAfter returns the last execution since the given one that has replaced
-// all of the table's rows, or 0.
-func TruncatedAfter(ctx context.Context, tx sqldb.Tx, table Table, execution int64) (int64, error) {
-	return sqldb.Get[int64](ctx, tx, `
-		SELECT coalesce(max(execution), 0) FROM meta.tranche_writer WHERE mode = 'truncate' AND wrote AND execution > $1 AND `+inList(tx, "table_name", "$2"),
+// ReplacedAfter returns the execution and mode of the last writer since the given execution
+// that has replaced all of the table's rows.
+func ReplacedAfter(ctx context.Context, tx sqldb.Tx, table Table, execution int64) (later Writer, found bool, err error) {
+	return sqldb.Find[Writer](ctx, tx, `
+		SELECT execution, mode FROM meta.tranche_writer WHERE (mode = 'truncate' AND wrote OR mode = 'sync' AND finished)
+			AND execution > $1 AND `+inList(tx, "table_name", "$2")+` ORDER BY execution DESC LIMIT 1`,
 		execution, list(append([]string{table.Name}, table.Parents...)))
 }
 

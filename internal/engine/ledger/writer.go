@@ -16,7 +16,11 @@ const (
 	Append   Mode = "append"
 	Truncate Mode = "truncate"
 	Upsert   Mode = "upsert"
+	Sync     Mode = "sync"
 )
+
+// replacesAll reports whether the table ends up with no rows but the writer's.
+func (m Mode) replacesAll() bool { return m == Truncate || m == Sync }
 
 // A Writer is a step's use of one table. The writers of one instance are the job's
 // own business, and never stand in each other's way.
@@ -80,7 +84,7 @@ func (e *BusyError) Error() string {
 func (w Writer) busy(others []recordedWriter) error {
 	for _, other := range others {
 		if other.Instance != w.Instance && !other.Finished && (other.Live || other.Open) && (other.Mode != Append || w.Mode != Append) {
-			return &BusyError{other.Writer, other.Mode == Truncate || w.Mode == Truncate}
+			return &BusyError{other.Writer, other.Mode.replacesAll() || w.Mode.replacesAll()}
 		}
 	}
 	return nil
@@ -131,6 +135,17 @@ func (w Writer) Finish(ctx context.Context, tx sqldb.Tx, table Table) error {
 	return tx.Run(ctx, `
 		DELETE FROM meta.tranche_writer WHERE table_name = $1 AND mode = $2 AND serial < $3
 			AND NOT EXISTS (SELECT 1 FROM meta.tranche_step s WHERE s.step_id = tranche_writer.step_id AND s.state <> 'done')`, w.Table, string(w.Mode), serial)
+}
+
+// NoteRowsBefore records how many rows the table had when w first took it. Starting over
+// does not change that, as the table then has rows of w's own.
+func (w Writer) NoteRowsBefore(ctx context.Context, tx sqldb.Tx, rows int64) error {
+	return tx.Run(ctx, `UPDATE meta.tranche_writer SET rows_before = $3 WHERE step_id = $1 AND member = $2 AND rows_before IS NULL`, w.Step, w.Member, rows)
+}
+
+// RowsBefore returns what NoteRowsBefore has recorded, or 0.
+func (w Writer) RowsBefore(ctx context.Context, tx sqldb.Tx) (int64, error) {
+	return sqldb.Get[int64](ctx, tx, `SELECT coalesce(max(rows_before), 0) FROM meta.tranche_writer WHERE step_id = $1 AND member = $2`, w.Step, w.Member)
 }
 
 // RenewWriters extends an execution's lease on the tables that it has taken, or

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/connector/file"
+	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/location"
@@ -68,7 +69,7 @@ func (l *Launch) steps(p tranche.Params) ([]tranche.Step, error) {
 }
 
 func (l *Launch) pipeline(s *settings) pipeline.Pipeline {
-	return pipeline.Pipeline{Options: s.pipeline, Source: &file.Source{Options: s.input, List: func(ctx context.Context) ([]location.Object, error) {
+	return pipeline.Pipeline{Options: s.pipeline, Sync: s.table.Mode == table.Sync, Source: &file.Source{Options: s.input, List: func(ctx context.Context) ([]location.Object, error) {
 		hashed, err := l.await(ctx, s)
 		if err != nil {
 			return nil, err

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,8 +29,9 @@ func params() []tranche.Param {
 	return slices.Concat([]tranche.Param{
 		{Name: "file", Type: tranche.Path, Required: true, Help: "files or globs, one on each line; - is standard input, and fake:N generates rows"},
 		{Name: "table", Required: true, Help: "the table's `NAME`; it is created if it is missing"},
-		shaping("mode", tranche.String, "append", "the `MODE` of writing: append, truncate or upsert"),
-		text("key", "the `COLUMNS` that an upsert matches rows by, and a new table's primary key"),
+		shaping("mode", tranche.String, "append", "the `MODE` of writing: append, truncate, upsert or sync"),
+		pipeline.MaxDeleteParam(),
+		text("key", "the `COLUMNS` that an upsert or sync matches rows by, and a new table's primary key"),
 		flag("atomic", "stage the rows, then publish them in one transaction"),
 		text("format", "the `FORMAT`: "+formats.Choices()+" (default: detected)"),
 		text("delimiter", "the `CHARACTERS` between fields, such as ;, ~|~, \\x01, tab or none (default: detected)"),
@@ -61,7 +63,7 @@ type settings struct {
 
 func settingsOf(p pipeline.Values) (*settings, error) {
 	s := &settings{
-		table:    table.Writer{Name: p.String("table"), Key: pipeline.SplitNames(p.String("key")), Atomic: p.Bool("atomic")},
+		table:    table.Writer{Name: p.String("table"), Key: pipeline.SplitNames(p.String("key")), Atomic: p.Bool("atomic"), MaxDelete: p.String("max-delete")},
 		pipeline: pipeline.Options{Table: p.String("table"), IgnoreExtra: p.Bool("ignore-extra"), AllText: p.Bool("all-text")},
 		input: format.Options{
 			Path: p.String("file"), Format: strings.ToLower(p.String("format")),
@@ -76,10 +78,10 @@ func settingsOf(p pipeline.Values) (*settings, error) {
 	s.checks, checksErr = checks.Parse(p)
 	s.table.OldRowsMayGo = s.checks.MayRemoveRows()
 	s.table.Mode, modeErr = table.ParseMode(p.String("mode"))
-	s.pipeline.Upsert = s.table.Mode == table.Upsert
+	s.pipeline.Upsert = s.table.Mode.Upserts()
 	pipelineErr := s.pipeline.ReadTableParams(p)
 	s.input.Nulls = s.pipeline.Nulls
-	return s, errs.Usage(errors.Join(modeErr, checksErr, pipelineErr, s.parseWidths(p.String("widths")), formats.Check(s.input)))
+	return s, errs.Usage(errors.Join(cmp.Or(modeErr, s.table.CheckMaxDelete()), checksErr, pipelineErr, s.parseWidths(p.String("widths")), formats.Check(s.input)))
 }
 
 func (s *settings) parseWidths(text string) error {

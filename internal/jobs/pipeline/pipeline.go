@@ -33,6 +33,8 @@ import (
 type Pipeline struct {
 	Source connector.Source
 	Options
+	// Sync says that the sink is a table which deletes the rows that the source lacks.
+	Sync bool
 }
 
 // Step returns the step that writes the rows to sink, whose [connector.ColumnsFunc]
@@ -40,13 +42,13 @@ type Pipeline struct {
 func (p Pipeline) Step(name string, sink connector.Sink) tranche.Step {
 	switch raw, transforms := p.Source.Raw(), !p.Expressions.isEmpty(); {
 	case raw && transforms:
-		return tranche.ChunkStep[[]row.Field, row.Line]{Name: name, Reader: parsingReader{p.Source}, Process: transformFields, Writer: sink}
+		return tranche.ChunkStep[[]row.Field, row.Line]{Name: name, Reader: parsingReader{p.Source}, Process: transformFields, Writer: p.keepingKeys(sink)}
 	case raw:
-		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: convertingReader{p.Source}, Writer: sink}
+		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: convertingReader{p.Source}, Writer: p.keepingKeys(sink)}
 	case transforms, p.Table == "" && p.Renames != nil:
-		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: p.Source, Process: transformLine, Writer: sink}
+		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: p.Source, Process: transformLine, Writer: p.keepingKeys(sink)}
 	case p.Table != "":
-		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: p.Source, Writer: projectingSink{sink}}
+		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: p.Source, Writer: p.keepingKeys(projectingSink{sink})}
 	default:
 		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: p.Source, Writer: sink}
 	}

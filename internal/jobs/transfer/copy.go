@@ -22,8 +22,9 @@ func Copy() tranche.Job {
 		Name: "copy", Version: "1", Description: "Copy a table or query into a table",
 		Params: slices.Concat(sourceParams(), []tranche.Param{
 			{Name: "table", Required: true, Help: "the table to write; it is created if it is missing"},
-			{Name: "mode", Role: tranche.Shaping, Default: "append", Help: "append, truncate or upsert"},
-			{Name: "key", Role: tranche.Shaping, Help: "the columns that an upsert matches rows by, as a,b (default: the primary key)"},
+			{Name: "mode", Role: tranche.Shaping, Default: "append", Help: "append, truncate, upsert or sync"},
+			pipeline.MaxDeleteParam(),
+			{Name: "key", Role: tranche.Shaping, Help: "the columns that an upsert or sync matches rows by, as a,b (default: the primary key)"},
 			{Name: "atomic", Type: tranche.Bool, Role: tranche.Shaping, Help: "stage the rows, then publish them in one transaction"},
 			{Name: "ignore-extra", Type: tranche.Bool, Role: tranche.Shaping, Help: "leave out the columns that the table lacks"},
 		}, pipeline.TableParams(), checks.Params()),
@@ -45,13 +46,17 @@ func copySteps(p tranche.Params) ([]tranche.Step, error) {
 		return nil, err
 	}
 	sink := table.Writer{Name: p.String("table"), Mode: mode, Key: pipeline.SplitNames(p.String("key")), Atomic: p.Bool("atomic")}
-	sink.OldRowsMayGo = around.MayRemoveRows()
-	rows := pipeline.Pipeline{Source: source, Options: pipeline.Options{Table: sink.Name, Upsert: mode == table.Upsert, IgnoreExtra: p.Bool("ignore-extra")}}
+	sink.OldRowsMayGo, sink.MaxDelete = around.MayRemoveRows(), p.String("max-delete")
+	if err := sink.CheckMaxDelete(); err != nil {
+		return nil, err
+	}
+	rows := pipeline.Pipeline{Source: source, Options: pipeline.Options{Table: sink.Name, Upsert: mode.Upserts(), IgnoreExtra: p.Bool("ignore-extra")}}
+	rows.Sync = mode == table.Sync
 	if err := rows.ReadTableParams(p); err != nil {
 		return nil, errs.Usage(err)
 	}
 	sink.Columns = func(ctx context.Context, step *chunk.Control, existing *sqldb.Table) ([]row.Column, error) {
-		if existing != nil && !sink.Atomic && mode != table.Upsert {
+		if existing != nil && !sink.Atomic && !mode.Upserts() {
 			if err := source.refuseOwnTable(ctx, step, sink.Name, existing); err != nil {
 				return nil, err
 			}

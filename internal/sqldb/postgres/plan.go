@@ -174,7 +174,7 @@ SELECT
 
 func (l loader) checkTraits(ctx context.Context, table *sqldb.Table, warn func(string, ...any)) error {
 	var traits targetTraits
-	updates, deletes := l.Mode == sqldb.Upsert && len(l.Key) < len(l.Columns), l.Mode == sqldb.Truncate && l.Atomic()
+	updates, deletes := l.Mode == sqldb.Upsert && len(l.Key) < len(l.Columns), l.Mode == sqldb.Truncate && l.Atomic() || l.Sync != nil
 	if err := l.Tx.GetContext(ctx, &traits, traitsQuery, l.Table, updates, deletes); err != nil {
 		return fmt.Errorf("table %s: %w", l.Name, err)
 	}

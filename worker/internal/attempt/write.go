@@ -71,7 +71,10 @@ func (a *attempt) writeAll(ctx context.Context, tx sqldb.Tx, bisecting, deferred
 	if err != nil {
 		return err
 	}
-	return a.storeRejects(ctx, tx)
+	if err := a.storeRejects(ctx, tx); err != nil {
+		return err
+	}
+	return a.noteSkipped(ctx, tx)
 }
 
 func (a *attempt) bisectUnderSavepoints(ctx context.Context, tx sqldb.Tx, deferred bool) (err error) {

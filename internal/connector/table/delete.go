@@ -1,0 +1,252 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// A sync deletes in its finishing transaction. It tries that before it publishes, so that
+// a staged row can take a unique value of a deleted one. But a row may be held by a foreign
+// key until a staged row has stopped referring to it, and then the deletion comes after.
+
+// A deletion is set in the finishing transaction, so one that is stored has happened.
+type deletion struct {
+	Rows int64 `json:"rows"`
+	// Held says that the rows are yet to be deleted.
+	Held bool `json:"held,omitempty"`
+}
+
+const deletionValue = chunk.Value[deletion](".deletion")
+
+// Deleted returns how many rows a sync has deleted, given the values of a step that is done.
+func Deleted(ctx context.Context) (rows int64, synced bool) {
+	d, synced := deletionValue.Get(ctx)
+	return d.Rows, synced
+}
+
+// DeleteAbsent begins a sync's deletion ahead of its Finish, which then leaves the rest to
+// [DeleteHeld]. Tables that finish together call both with children before parents, and
+// Finish in between. In any other step they do nothing.
+func DeleteAbsent(ctx context.Context, step *chunk.Control) error {
+	return inSync(ctx, step, (*load).deleteAbsent)
+}
+
+// DeleteHeld deletes the rows that a foreign key kept from [DeleteAbsent].
+func DeleteHeld(ctx context.Context, step *chunk.Control) error {
+	return inSync(ctx, step, (*load).deleteHeld)
+}
+
+func inSync(ctx context.Context, step *chunk.Control, do func(*load, context.Context) error) error {
+	if p, ok := planValue.Get(ctx); !ok || p.Sync == nil {
+		return nil
+	}
+	_, l, err := Writer{}.reopen(ctx, step)
+	if err != nil {
+		return err
+	}
+	return do(l, ctx)
+}
+
+// withDeletion calls publish, with what a sync has still to do before and after it.
+func (l *load) withDeletion(ctx context.Context, publish func() error) error {
+	if l.Sync == nil {
+		return publish()
+	}
+	_, begun := deletionValue.Get(ctx)
+	if !begun {
+		if err := l.deleteAbsent(ctx); err != nil {
+			return err
+		}
+	}
+	if err := publish(); err != nil {
+		return err
+	}
+	if err := l.checkKeysArrived(ctx); err != nil || begun {
+		return err
+	}
+	return l.deleteHeld(ctx)
+}
+
+func (l *load) deleteAbsent(ctx context.Context) error {
+	rows, err := l.findAbsent(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot compare the keys of table %s with the input's: %w", l.Name, err)
+	}
+	d := deletion{Rows: rows}
+	if rows == 0 {
+		return deletionValue.Set(ctx, d)
+	}
+	if err := l.checkLimit(ctx, rows); err != nil {
+		return err
+	}
+	if err := l.Tx.ExecAll(ctx, "SAVEPOINT tranche_deletion"); err != nil {
+		return err
+	}
+	err = l.deleteRows(ctx)
+	if d.Held = l.Staged && sqldb.Classify(err) == sqldb.BadData; d.Held {
+		err = l.Tx.ExecAll(ctx, "ROLLBACK TO tranche_deletion")
+	}
+	if err != nil {
+		return l.explainDeletion(err)
+	}
+	return errors.Join(l.Tx.ExecAll(ctx, "RELEASE tranche_deletion"), deletionValue.Set(ctx, d))
+}
+
+func (l *load) deleteHeld(ctx context.Context) error {
+	d, _ := deletionValue.Get(ctx)
+	if d.Held {
+		if err := l.deleteRows(ctx); err != nil {
+			return l.explainDeletion(err)
+		}
+	}
+	return errors.Join(l.Tx.ExecAll(ctx, "DROP TABLE "+l.unmatched()), deletionValue.Set(ctx, deletion{Rows: d.Rows}))
+}
+
+// Where a key is found. The order matters to findAbsent.
+const (
+	inTable = iota
+	inWrittenRecord
+	inSkippedRecord
+)
+
+// unmatched names the temporary table of the keys that are only in the table, or only in
+// the input. Its tranche_side says which.
+func (l *load) unmatched() string { return "tranche_unmatched_" + l.StepID }
+
+// compared lists the key's columns as the table compares them, each with format, which is
+// given the column and its name.
+func (l *load) compared(format string) string {
+	columns := make([]string, len(l.Key))
+	for i, name := range l.Key {
+		columns[i] = fmt.Sprintf(format, sqldb.Quote(name)+l.Sync.Collations[i], sqldb.Quote(name))
+	}
+	return strings.Join(columns, ", ")
+}
+
+// findAbsent fills the table of unmatched keys, and counts the rows that the input lacks. It
+// groups rather than joins, which takes one pass whatever the planner knows of the helpers.
+func (l *load) findAbsent(ctx context.Context) (rows int64, err error) {
+	key, groups := sqldb.QuoteAll(l.Key), make([]string, len(l.Key))
+	for i := range groups {
+		groups[i] = strconv.Itoa(i + 1)
+	}
+	err = l.loader.ReadKeys(ctx, func(noted string) string {
+		all := fmt.Sprintf("SELECT %[1]s, %d AS tranche_side FROM %s UNION ALL SELECT %[1]s, CASE tranche_position WHEN %[4]d THEN %d ELSE %d END FROM %s",
+			key, inTable, l.Table, sqldb.KeptPosition, inSkippedRecord, inWrittenRecord, noted)
+		if l.Staged {
+			all += fmt.Sprintf(" UNION ALL SELECT %s, %d FROM %s", key, inWrittenRecord, l.Stage)
+		}
+		return fmt.Sprintf(`CREATE TEMPORARY TABLE %s AS SELECT %s, min(tranche_side) AS tranche_side FROM (%s) sides
+			GROUP BY %s HAVING max(tranche_side) = %d OR min(tranche_side) = %d`,
+			l.unmatched(), l.compared("%s AS %s"), all, strings.Join(groups, ", "), inTable, inWrittenRecord)
+	})
+	if err != nil {
+		return 0, err
+	}
+	return l.countAbsent(ctx)
+}
+
+// absentRows are the FROM clauses of the rows that the input lacks. NULL equals nothing,
+// so no record has the key of a row with one.
+func (l *load) absentRows() []string {
+	return []string{
+		fmt.Sprintf("%s WHERE (%s) IN (SELECT %s FROM %s WHERE tranche_side = %d)", l.Table, l.compared("%[1]s"), sqldb.QuoteAll(l.Key), l.unmatched(), inTable),
+		l.Table + " WHERE " + sqldb.Join(l.Key, " OR ", func(name string) string { return sqldb.Quote(name) + " IS NULL" }),
+	}
+}
+
+func (l *load) countAbsent(ctx context.Context) (total int64, err error) {
+	for _, from := range l.absentRows() {
+		rows, err := l.count(ctx, from)
+		if err != nil {
+			return 0, err
+		}
+		total += rows
+	}
+	return total, nil
+}
+
+func (l *load) checkLimit(ctx context.Context, absent int64) (err error) {
+	var before int64
+	if l.Staged {
+		before, err = l.count(ctx, l.Table)
+	} else {
+		before, err = Writer{}.Entry(ctx, l.step, "").RowsBefore(ctx, l.Tx)
+	}
+	before = max(before, absent) // others may have added rows
+	limit, invalid := tally.ParseLimit(l.Sync.MaxDelete)
+	if err != nil || invalid != nil || absent <= limit.Count && !limit.Passed(absent, before) {
+		return errors.Join(err, invalid)
+	}
+	return l.failSync(fmt.Sprintf("the sync would delete %s of the %s rows of table %s, which is more than --max-delete %s allows",
+		humanize.Comma(absent), humanize.Comma(before), l.Name, l.Sync.MaxDelete),
+		fmt.Sprintf("if the input is complete, run the command again with --max-delete %d", absent))
+}
+
+var errRowsKept = errors.New("a trigger or rule keeps DELETE from removing them")
+
+func (l *load) deleteRows(ctx context.Context) error {
+	create, drop := l.childIndexes()
+	statements := create
+	for _, from := range l.absentRows() {
+		statements = append(statements, "DELETE FROM "+from)
+	}
+	if err := l.Tx.ExecAll(ctx, append(statements, drop...)...); err != nil {
+		return err
+	}
+	// Only now, as the DELETE's lock keeps new foreign keys out.
+	if err := l.checkNoCascade(ctx); err != nil {
+		return err
+	}
+	left, err := l.countAbsent(ctx)
+	if left > 0 {
+		return errRowsKept
+	}
+	return err
+}
+
+func (l *load) explainDeletion(err error) error {
+	switch {
+	case errors.Is(err, errs.ErrRefused):
+		return errors.New(err.Error()) // a failure, as it is too late to refuse the launch
+	case errors.Is(err, errRowsKept), sqldb.Classify(err) == sqldb.BadData:
+		return l.failSync(fmt.Sprintf("table %s does not give up the rows that the input lacks: %v", l.Name, sqldb.WithDetail(err)),
+			"remove what holds them, or add them to the input, and run the same command")
+	}
+	return fmt.Errorf("cannot delete from table %s: %w", l.Name, err)
+}
+
+// checkKeysArrived keeps a sync from deleting while written records are not in the table
+// under their keys. A trigger may have changed those, and then their rows look absent.
+func (l *load) checkKeysArrived(ctx context.Context) error {
+	if d, _ := deletionValue.Get(ctx); d.Rows == 0 {
+		return nil
+	}
+	lost, err := l.count(ctx, fmt.Sprintf("%s u WHERE tranche_side = %d AND NOT EXISTS (SELECT 1 FROM %s t WHERE (%s) = (%s))",
+		l.unmatched(), inWrittenRecord, l.Table, l.compared("t.%[1]s"), sqldb.Prefixed("u.", l.Key)))
+	if lost -= l.lateRejects; err != nil || lost <= 0 {
+		return err
+	}
+	return l.failSync(fmt.Sprintf("table %s lacks %s of the keys that were written to it, so the sync cannot tell which rows the input lacks", l.Name, humanize.Comma(lost)),
+		"if a trigger changes keys or drops rows, do the same with --set or --where; then run the command again")
+}
+
+// failSync has the next launch start over. The input is the likely cause, and going on
+// would refuse a file that is sent again, and not read a source table anew.
+func (l *load) failSync(problem, next string) error {
+	state := "the table is unchanged"
+	if !l.Staged {
+		state = "the input's rows are written, but none is deleted"
+	}
+	return errs.Mark(errs.ErrRestage, errs.Advise(fmt.Errorf("%s; %s", problem, state), next))
+}
