@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager"
+	"github.com/tranche/tranche/worker"
 )
 
 // launch is a job with what the command line says of its instance.
@@ -91,7 +93,7 @@ func (s *session) configure(l launch) (config manager.Config, err error) {
 	if err != nil {
 		return config, err
 	}
-	if jobs.Is(l.job) {
+	if jobs.Is(l.job) || l.job.Version == jobs.FileVersion {
 		target, err := s.targetName(l, params)
 		if err != nil {
 			return config, err
@@ -158,12 +160,20 @@ func (s *session) runManager(r run) (manager.Result, error) {
 	if s.profile == profileManager {
 		return m.Run(s.leaving)
 	}
-	w, err := s.newWorker([]tranche.Job{config.Job}, config.Params)
+	w, err := s.workerFor(config)
 	if err != nil {
 		return notLaunched(config.Job.Name), err
 	}
 	defer s.metrics.AddWorker(w.Stats)()
 	return inproc.Run(s.leaving, m, w)
+}
+
+// workerFor returns a worker for the chunks of one job.
+func (s *session) workerFor(config manager.Config) (*worker.Worker, error) {
+	if config.Job.Version == jobs.FileVersion {
+		return s.newWorker(slices.DeleteFunc(slices.Clone(s.Jobs), func(job tranche.Job) bool { return !jobs.Is(job) }), nil)
+	}
+	return s.newWorker([]tranche.Job{config.Job}, config.Params)
 }
 
 // showProgress follows a manager until stop is called.

@@ -170,10 +170,12 @@ func (s *session) dryRun(l launch) error {
 		case s.json:
 			return printJSON(s, preview)
 		}
-		_, err = fmt.Fprint(s.Stdout, describePreview(preview))
+		_, err = fmt.Fprint(s.Stdout, describePreview(preview), dryRunNote)
 		return err
 	})
 }
+
+const dryRunNote = "This was a dry run: nothing was written.\n"
 
 func describePreview(p *load.Preview) string {
 	var text strings.Builder
@@ -211,5 +213,5 @@ func describePreview(p *load.Preview) string {
 	if len(p.Problems) > 0 {
 		paragraph(append([]string{"Bad records:"}, p.Problems...)...)
 	}
-	return text.String() + "This was a dry run: nothing was written.\n"
+	return text.String()
 }

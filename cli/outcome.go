@@ -23,6 +23,8 @@ type outcome struct {
 	log *launchLog
 	// job is the name that the command runs under.
 	job string
+	// notifyURL is a job file's, for a command that has none of its own.
+	notifyURL string
 	// summary, if set, is printed in place of the usual line.
 	summary string
 	// unconfirmed are the executions to mark as reported, once they have been.

@@ -141,9 +141,7 @@ func (s *settings) resolve(flags *pflag.FlagSet) (err error) {
 	case s.tuning.RetryLimit < 0 || s.concurrency < 0:
 		return usage("--retry-limit and --concurrency must not be negative")
 	}
-	if flags.Changed("retry-limit") && s.tuning.RetryLimit == 0 {
-		s.tuning.RetryLimit = -1 // to the manager, 0 is the default
-	}
+	s.keepZeroRetries(flags)
 	if err := history.Tuning(s.tuning).Validate(); err != nil {
 		return err
 	}
@@ -152,4 +150,11 @@ func (s *settings) resolve(flags *pflag.FlagSet) (err error) {
 		s.namespace = prefix + "@" + s.natsDomain
 	}
 	return broker.CheckNamespace(s.namespace)
+}
+
+// keepZeroRetries tells --retry-limit 0 from none, as to the manager 0 is the default.
+func (s *settings) keepZeroRetries(flags *pflag.FlagSet) {
+	if flags.Changed("retry-limit") && s.tuning.RetryLimit == 0 {
+		s.tuning.RetryLimit = -1
+	}
 }

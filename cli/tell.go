@@ -53,7 +53,8 @@ func (s *session) tell(o *outcome, result manager.Result, cause error) {
 			log.Warn("cannot record this launch, so 'status --within' will not show how it ended", "cause", s.errorText(err))
 		}
 	}()
-	if !notify.ValidURL(s.notifyURL) {
+	address := cmp.Or(s.notifyURL, o.notifyURL)
+	if !notify.ValidURL(address) {
 		return
 	}
 	select { // whoever is notified may well ask for the status
@@ -63,7 +64,7 @@ func (s *session) tell(o *outcome, result manager.Result, cause error) {
 	ctx, cancel := s.afterword(notify.Timeout)
 	defer cancel()
 	message := notify.Message[resultJSON]{ID: o.id, ExitCode: exitCode(cause), Body: s.resultObject(o, result, cause)}
-	if err := notify.Post(ctx, s.notifyURL, message); err != nil {
+	if err := notify.Post(ctx, address, message); err != nil {
 		log.Warn("cannot post the result to --notify", "cause", err)
 	}
 }

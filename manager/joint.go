@@ -34,6 +34,7 @@ type member struct {
 func (e *execution) walkJoint(joint graph.Node, before stepResults, at walkState) (stepResults, error) {
 	for _, row := range e.rows {
 		if row.State == ledger.Done && row.Spec.V.Origin.Name == joint.Origin.Name {
+			e.notePassed(joint.Origin)
 			return before, nil
 		}
 	}

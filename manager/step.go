@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/jmoiron/sqlx"
+
 	"github.com/tranche/tranche/internal/engine/graph"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/jobctx"
@@ -53,6 +55,8 @@ func (e *execution) runStep(step *graph.Step, before stepResults, at walkState) 
 	if s.row.State != ledger.Done {
 		e.started.Store(true)
 		err = s.named(s.start())
+	} else if step.Origin.Name != "" {
+		e.notePassed(step.Origin)
 	}
 	return s.result(err), err
 }
@@ -76,9 +80,11 @@ func (s *stepRun) start() error {
 	case err != nil:
 		return s.finish(err)
 	case s.step.Task != nil:
-		return s.finish(s.runTask(s.signals.working))
+		return s.finish(s.runTask(s.signals.working, s.step.Task))
 	case s.step.Launch != nil:
 		return s.finish(s.runLauncher())
+	case s.step.Needless != nil && !s.row.Prepared:
+		return s.finish(s.runUnlessNeedless())
 	default:
 		return s.finish(s.runChunks())
 	}
@@ -165,12 +171,12 @@ func withValues(ctx context.Context, step *ledger.Step, fn func(context.Context)
 	return err
 }
 
-func (s *stepRun) runTask(ctx context.Context) error {
+func (s *stepRun) runTask(ctx context.Context, task func(context.Context, *sqlx.Tx) error) error {
 	s.wrote.Store(true)
 	stored := s.values().Stored()
 	row, err := s.finalUpdate(ctx, func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 		step.State, step.Prepared, step.Spec.V, step.Context.V = ledger.Done, true, s.spec(), stored
-		return withValues(ctx, step, func(ctx context.Context) error { return s.step.Task(ctx, tx.Tx) })
+		return withValues(ctx, step, func(ctx context.Context) error { return task(ctx, tx.Tx) })
 	})
 	if err != nil {
 		// Only the fence tells whether a transaction that was cut off has committed.

@@ -13,6 +13,12 @@ import (
 // identity. It has no value when that is the repository's own database.
 const Target = "target"
 
+// The job of a job file is known by its version, and has a parameter for the file's path.
+const (
+	FileVersion = "job-file/1"
+	FilePath    = "job-file"
+)
+
 const versionPrefix = "tranche/"
 
 // Jobs returns the built-in jobs.

@@ -136,10 +136,13 @@ func canonicalTime(text string) (string, error) {
 // notAFile matches standard input and inputs like fake:100.
 var notAFile = regexp.MustCompile(`^(-|fake:[^/\\]*|)$`)
 
+// IsFile reports whether the value of a Path names files, and so may be relative.
+func IsFile(path string) bool { return !notAFile.MatchString(path) }
+
 func absolutePaths(text string) (string, error) {
 	paths := strings.Split(text, "\n")
 	for i, path := range paths {
-		if notAFile.MatchString(path) {
+		if !IsFile(path) {
 			continue
 		}
 		absolute, err := filepath.Abs(path)

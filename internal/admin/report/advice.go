@@ -124,8 +124,10 @@ func (r Reader) restartAdvice(e history.Execution, i Invocation, state State) (a
 		Dead: "take over from the dead manager", Stopped: "resume where it stopped",
 		Failed: "resume, once the cause is fixed", Refused: "resume, once the change is undone",
 	}[state]}
-	if job.Name == "" && r.Jobs != nil {
+	if !r.CanRun(e) && r.Jobs != nil {
 		advice.Why += "; use the program that has job " + e.Job
+	} else if e.Launch.V.Version == jobs.FileVersion {
+		advice.Why += "; it reads " + e.Launch.V.Params[jobs.FilePath] + " again, and needs that file's secrets"
 	}
 	args := []string{"restart", strconv.FormatInt(e.ID, 10)}
 	for _, p := range job.Params {

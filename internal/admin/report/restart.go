@@ -20,6 +20,11 @@ func (r Reader) Job(name string) tranche.Job {
 	return tranche.Job{}
 }
 
+// CanRun reports whether this program has an execution's job, or can read it from its file.
+func (r Reader) CanRun(e history.Execution) bool {
+	return r.Job(e.Job).Name != "" || e.Launch.V.Version == jobs.FileVersion && slices.ContainsFunc(r.Jobs, jobs.Is)
+}
+
 // NeedsOperator says why an execution must not be resumed unless someone names it,
 // or returns "".
 func (r Reader) NeedsOperator(ctx context.Context, e history.Execution) string {

@@ -36,7 +36,12 @@ type Command struct {
 	Name   string
 	Job    tranche.Job
 	Params param.Values
+	// Needless, if set, is asked before the step begins.
+	Needless NeedlessFunc
 }
+
+// A NeedlessFunc says why a step is complete without any work, or returns "".
+type NeedlessFunc func(context.Context) (string, error)
 
 // Together is chunk steps that run side by side and finish in one transaction. It must
 // be inside an [Entry].
@@ -88,6 +93,7 @@ func (b builder) command(c Command) (Node, error) {
 		err = fmt.Errorf("job %s is not one chunk step", c.Job.Name)
 	}
 	step.Name, step.Served = c.Name, &Served{c.Job.Name, c.Job.Version, step.Name, c.Params}
+	step.Needless = c.Needless
 	return b.leaf(step, err)
 }
 

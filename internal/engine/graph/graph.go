@@ -63,6 +63,8 @@ type Step struct {
 	ChunkHooks tranche.ChunkHooks
 	// Served is set if the step is another job's.
 	Served *Served
+	// Needless is a [Command]'s.
+	Needless NeedlessFunc
 }
 
 // Steps returns the steps under the node, in order.
@@ -87,9 +89,9 @@ func (n Node) ChunkStep(name string) *Step {
 	return nil
 }
 
-// validName avoids a regular expression, which would take 4 MB to compile at every
-// start.
-func validName(name string) bool {
+// ValidName reports whether a job or step may have the name. It avoids a regular
+// expression, which would take 4 MB to compile at every start.
+func ValidName(name string) bool {
 	const longest = 100
 	unprintable := func(r rune) bool { return r == utf8.RuneError || unicode.Is(unicode.C, r) }
 	return name != "" && utf8.RuneCountInString(name) <= longest && !strings.ContainsFunc(name, unprintable)
@@ -110,7 +112,7 @@ func Check(jobs ...tranche.Job) error {
 	for _, job := range jobs {
 		err := param.Validate(Specs(job))
 		switch {
-		case !validName(job.Name):
+		case !ValidName(job.Name):
 			err = errors.New("its Name must be 1 to 100 printable characters")
 		case seen[job.Name]:
 			err = errors.New("it is given twice")
@@ -244,7 +246,7 @@ func (b builder) group(group Node, steps ...tranche.Step) (Node, error) {
 
 func (b builder) leaf(step *Step, problem error) (Node, error) {
 	switch {
-	case !validName(step.Name):
+	case !ValidName(step.Name):
 		problem = errors.New("its Name must be 1 to 100 printable characters")
 	case b.names[step.Name]:
 		problem = errors.New("another step has the same Name")
