@@ -20,8 +20,9 @@ func (s *session) pruneCommand() *cobra.Command {
 		Use:   "prune --older-than AGE",
 		Short: "Delete old history",
 		Long: "Deletes the executions, checkpoints, rejects and ledger rows of instances that completed or were\n" +
-			"abandoned long ago. It keeps unfinished instances, whatever refuses a repeated run, and any history\n" +
-			"that Tranche did not write. The rows that jobs wrote are never touched.",
+			"abandoned long ago, and the log of old launches. It keeps unfinished instances, each job's last launch,\n" +
+			"whatever refuses a repeated run, and any history that Tranche did not write.\n" +
+			"The rows that jobs wrote are never touched.",
 		Example: s.example("prune --older-than 90d --dry-run", "prune --older-than 90d"),
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) (err error) {

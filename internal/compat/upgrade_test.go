@@ -37,6 +37,9 @@ func TestLookingAtAV1LedgerNeedsNoMigration(t *testing.T) {
 		db := restoreV1(t, url)
 		assert.Contains(t, command(t, 0, url, "status", "2", "--json"), `"counts_behind":false`)
 		assert.Contains(t, command(t, 0, url, "rejects", "2"), "unknown")
+		assert.Contains(t, command(t, 1, url, "status", "--job", "load", "--within", "0s", "--json"), `"execution":`+testbed.Get[string](t, db,
+			`SELECT max(job_execution_id) FROM tranche_execution WHERE job_name = 'load'`))
+		command(t, 0, url, "prune", "--older-than", "1d", "--dry-run")
 		assert.Equal(t, 1, testbed.Get[int](t, db, `SELECT max(version) FROM tranche_schema`))
 	})
 }
@@ -63,7 +66,7 @@ func TestAnUpgradeKeepsTheLedgersGrants(t *testing.T) {
 	testbed.Exec(t, db, `CREATE ROLE `+role+`; GRANT SELECT, INSERT ON ALL TABLES IN SCHEMA public TO `+role)
 	defer testbed.Exec(t, db, `DROP OWNED BY `+role+`; DROP ROLE `+role)
 
-	require.NoError(t, migrate.Up(t.Context(), db, false, migrate.Ledger))
+	require.NoError(t, migrate.Up(t.Context(), db, false, migrate.Repository, migrate.Ledger))
 	assert.Empty(t, testbed.Query[string](t, db, `
 		SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind = 'r'
 			AND (NOT has_table_privilege($1, oid, 'INSERT') OR has_table_privilege($1, oid, 'DELETE'))`, strings.Trim(role, `"`)))

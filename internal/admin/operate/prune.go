@@ -33,8 +33,6 @@ type Pruned struct {
 	Instances  int64 `json:"instances_deleted"`
 	// Trimmed instances keep only their totals, and what refuses a repeat.
 	Trimmed int64 `json:"instances_trimmed"`
-	// Launches are entries of the launch log.
-	Launches int64 `json:"launches_deleted"`
 	// Elsewhere counts the instances that were left alone, by their target.
 	Elsewhere map[string]int64 `json:"other_targets"`
 }
@@ -55,8 +53,8 @@ func (o Operator) Prune(ctx context.Context, p Prune) (Pruned, error) {
 		before = page[len(page)-1].Last.ID
 		err = o.pruneBatch(ctx, repository, p, page, &done)
 	}
-	if err == nil {
-		done.Launches, err = repository.PruneLaunchLog(ctx, p.OlderThan, p.DryRun)
+	if err == nil && !p.DryRun {
+		err = repository.PruneLaunchLog(ctx, p.OlderThan)
 	}
 	if err != nil && done.Executions+done.Trimmed > 0 && !p.DryRun {
 		err = fmt.Errorf("%w; %d executions were deleted before that, and running prune again goes on", err, done.Executions)

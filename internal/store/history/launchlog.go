@@ -96,31 +96,21 @@ func (h History) AgeOf(ctx context.Context, e Execution) (float64, error) {
 	})
 }
 
-// PruneLaunchLog deletes the entries that are at least this old, except each name's
-// last, and returns how many. With dryRun it only counts them.
-func (h History) PruneLaunchLog(ctx context.Context, age time.Duration, dryRun bool) (int64, error) {
+// PruneLaunchLog deletes the entries that are at least this old, except each name's last.
+func (h History) PruneLaunchLog(ctx context.Context, age time.Duration) (err error) {
 	if h.NoLaunchLog {
-		return 0, nil
-	}
-	old := `FROM meta.tranche_launch AS l WHERE updated_at <= ` + h.DB.Dialect.UnixMillis() + ` - $1
-		AND EXISTS (SELECT 1 FROM meta.tranche_launch n WHERE n.job_name = l.job_name AND n.updated_at > l.updated_at)`
-	if dryRun {
-		return sqldb.View(ctx, h.DB, func(ctx context.Context, tx sqldb.Tx) (int64, error) {
-			return sqldb.Get[int64](ctx, tx, `SELECT count(*) `+old, age.Milliseconds())
-		})
+		return nil
 	}
 	const batch = 10_000
-	for total := int64(0); ; {
-		var deleted int64
-		err := h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) (err error) {
-			deleted, err = tx.RunCounted(ctx, `DELETE FROM meta.tranche_launch WHERE launch_id IN (SELECT launch_id `+old+` LIMIT $2)`, age.Milliseconds(), batch)
+	for deleted := int64(batch); deleted == batch && err == nil; {
+		err = h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) (err error) {
+			deleted, err = tx.RunCounted(ctx, `
+				DELETE FROM meta.tranche_launch WHERE launch_id IN (
+					SELECT launch_id FROM meta.tranche_launch l WHERE updated_at <= `+tx.DB.Dialect.UnixMillis()+` - $1
+						AND EXISTS (SELECT 1 FROM meta.tranche_launch n WHERE n.job_name = l.job_name AND n.updated_at > l.updated_at)
+					LIMIT $2)`, age.Milliseconds(), batch)
 			return err
 		})
-		if err != nil {
-			return total, err
-		}
-		if total += deleted; deleted < batch {
-			return total, nil
-		}
 	}
+	return err
 }
