@@ -122,7 +122,7 @@ var advices = []advice{
 	{
 		"overtaken", refusal, `since this instance began, in execution (?P<execution>\d+).*'abandon \d+'`,
 		func(_ *oracle, m message) bool {
-			return m.other.latest > m.load.began && (m.other.mode == truncateMode || m.load.mode != appendMode)
+			return m.other.latest > m.load.began && (m.other.mode.replacesAll() || m.load.mode != appendMode)
 		},
 		giveUp,
 	},

@@ -13,7 +13,11 @@ const (
 	appendMode   mode = "append"
 	truncateMode mode = "truncate"
 	upsertMode   mode = "upsert"
+	syncMode     mode = "sync"
 )
+
+func (m mode) upserts() bool     { return m == upsertMode || m == syncMode }
+func (m mode) replacesAll() bool { return m == truncateMode || m == syncMode }
 
 // A record is a line of a file, or a row of the table. "" is NULL. Its tag is
 // unique to the line, so that a row tells where it came from.
@@ -43,15 +47,26 @@ func (t table) load(rows []record, m mode, records []record) (after, rejects []r
 				orphans = append(orphans, r)
 			}
 		}
-		if len(orphans) == known {
-			return after, rejects
+		if len(orphans) != known {
+			continue
 		}
+		if m == syncMode {
+			after = withoutAbsent(after, records)
+		}
+		return after, rejects
 	}
+}
+
+// withoutAbsent returns the rows whose id some record has, rejected or not.
+func withoutAbsent(rows, records []record) []record {
+	return slices.DeleteFunc(slices.Clone(rows), func(row record) bool {
+		return !slices.ContainsFunc(records, func(r record) bool { return r.ID == row.ID })
+	})
 }
 
 // write is one INSERT, or for an upsert one INSERT ... ON CONFLICT (id) DO UPDATE.
 func (t table) write(rows []record, m mode, r record) (after []record, written bool) {
-	replaces := func(row record) bool { return m == upsertMode && row.ID == r.ID }
+	replaces := func(row record) bool { return m.upserts() && row.ID == r.ID }
 	if t.malformed(r) || t.vetoed(r) || slices.ContainsFunc(rows, func(row record) bool { return t.twins(row, r) && !replaces(row) }) {
 		return rows, false
 	}

@@ -148,6 +148,9 @@ func (o *oracle) checkRepeats(l *load, r *run) error {
 // yet to apply to them. An append keeps what it wrote, as other loads may have
 // come between its runs; the other modes are applied whole.
 func (o *oracle) remainder(l *load, in input) (rows, records []record) {
+	if l.mode == syncMode && l.atomic { // which deletes first, and so frees unique values
+		return withoutAbsent(l.before, in.records()), in.records()
+	}
 	if l.mode != appendMode {
 		return l.before, in.records()
 	}
@@ -162,7 +165,7 @@ func (o *oracle) checkWhole(l *load, r *run) error {
 	if l.mode == appendMode && len(records)+len(l.written) != len(all) {
 		return errors.New("rows that it wrote earlier are no longer in its input")
 	}
-	if l.mode != upsertMode {
+	if !l.mode.upserts() {
 		records = o.survivorsFirst(records, r.rows)
 	}
 	want, rejects := o.table.load(rows, l.mode, records)
@@ -200,7 +203,7 @@ func (o *oracle) survivorsFirst(records, rows []record) []record {
 // They may count as written or as rejected.
 func (o *oracle) mayEscape(m mode, records, rows []record) (doubtful []record) {
 	for i, r := range records {
-		replaced := m == upsertMode && slices.ContainsFunc(records[i+1:], func(later record) bool { return later.ID == r.ID })
+		replaced := m.upserts() && slices.ContainsFunc(records[i+1:], func(later record) bool { return later.ID == r.ID })
 		excused := o.table.vetoed(r) || o.table.isOrphan(r, rows)
 		if o.table.malformed(r) {
 			excused = o.table.dialect == postgres && o.table.hasTrigger()
@@ -245,7 +248,7 @@ func (o *oracle) checkPart(l *load, r *run) error {
 	switch l.mode {
 	case truncateMode:
 		gained, lost = r.rows, nil
-	case upsertMode:
+	case upsertMode, syncMode:
 		lost = slices.DeleteFunc(lost, func(old record) bool {
 			return slices.ContainsFunc(gained, func(row record) bool { return row.ID == old.ID })
 		})
@@ -261,6 +264,8 @@ func (o *oracle) advance(l *load, r *run) {
 	gained := minus(r.rows, o.rows)
 	if l.mode == truncateMode {
 		gained, l.written = r.rows, nil
+	}
+	if l.mode == truncateMode || l.mode == syncMode && r.execution.Done {
 		o.forgetFiles()
 	}
 	o.rows, l.written, l.done = r.rows, append(l.written, gained...), r.execution.Done
@@ -274,7 +279,7 @@ func (o *oracle) advance(l *load, r *run) {
 		o.completed[r.input.content()] = true
 	}
 	for _, other := range o.loads {
-		if other.began < l.began && (l.mode == truncateMode || other.mode != appendMode) {
+		if other.began < l.began && (l.mode.replacesAll() || other.mode != appendMode) {
 			other.overtaken = true
 		}
 	}
@@ -317,7 +322,7 @@ func (o *oracle) refusable(r *run) []record {
 	rows, records := o.remainder(l, r.input)
 	var contested []record
 	for i, a := range records {
-		if l.mode != upsertMode && slices.ContainsFunc(slices.Concat(records[:i], records[i+1:]), func(b record) bool { return o.table.twins(a, b) }) {
+		if !l.mode.upserts() && slices.ContainsFunc(slices.Concat(records[:i], records[i+1:]), func(b record) bool { return o.table.twins(a, b) }) {
 			contested = append(contested, a)
 		}
 	}

@@ -74,7 +74,7 @@ func (s *supplier) batch(m mode, size, flawed int) []record {
 		}
 	}
 	s.earlier = append(s.earlier, records[:size/2]...)
-	for i := size / 2; i < size && m == upsertMode; i++ {
+	for i := size / 2; i < size && m.upserts(); i++ {
 		if s.chance(70) {
 			records[i].ID = pick(s.dice, s.earlier).ID
 		}

@@ -60,7 +60,7 @@ const (
 
 var (
 	dialects  = []dialect{postgres, sqlite}
-	modes     = []mode{appendMode, truncateMode, upsertMode}
+	modes     = []mode{appendMode, truncateMode, upsertMode, syncMode}
 	reactions = []reaction{fixInPlace, fixUnderNewName, allowRejects, restartByID, restartLater, abandon}
 )
 
@@ -80,9 +80,11 @@ func newScenario(seed uint64) scenario {
 }
 
 func (s scenario) randomMode(d dice) mode {
-	// There a replaced record escapes the second key, which the model does not follow.
-	unmodelled := s.table.has(secondKey) && s.table.has(selfReference)
-	if m := pick(d, modes); m != upsertMode || s.table.has(primaryKey) && !unmodelled {
+	m := pick(d, modes)
+	// The model does not follow a replaced record that escapes the second key, nor a
+	// rejected one whose old row keeps a sync from deleting its parent.
+	unmodelled := s.table.has(selfReference) && (s.table.has(secondKey) || m == syncMode)
+	if !m.upserts() || s.table.has(primaryKey) && !unmodelled {
 		return m
 	}
 	return appendMode

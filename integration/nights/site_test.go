@@ -42,6 +42,9 @@ type request struct {
 func (r request) args() []string {
 	args := append([]string{"load"}, r.files...)
 	args = append(args, "--table=t", "--mode="+string(r.mode))
+	if r.mode == syncMode {
+		args = append(args, "--max-delete=100%")
+	}
 	if r.atomic {
 		args = append(args, "--atomic")
 	}

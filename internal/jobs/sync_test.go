@@ -265,7 +265,7 @@ func TestSyncHasItsTableToItself(t *testing.T) {
 	gate.awaitArrival()
 	require.Contains(t, r.load(3, r.file("b.csv", numbers(4, 5))), "execution 1 is writing to table t in mode sync")
 	// A worker of the first release compares only this.
-	require.Contains(t, testbed.Get[string](t, r.db, "SELECT spec FROM tranche_step WHERE state = 'open'"), "on revision 3")
+	require.Contains(t, testbed.Get[string](t, r.db, "SELECT orders FROM tranche_step WHERE state = 'open'"), "on revision 3")
 	gate.open()
 	sync.exits(0)
 	r.holds(1, 3)
