@@ -1,0 +1,55 @@
+package checks_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche/internal/testutil/testbed"
+)
+
+// Any earlier run is older than this.
+const atOnce = "--resume-within=1ns"
+
+func TestAnOldRunStartsAfresh(t *testing.T) {
+	for flags, rows := range map[string]string{"--mode=truncate": "3:3 4:4", "--atomic": "3:3 4:4 9:9"} {
+		t.Run(flags, func(t *testing.T) {
+			eachShop(t, func(t *testing.T, s *shop) {
+				s.load(failed, "1:1 2:x", flags, before)
+				s.load(refused, "3:3 4:4", flags, before, "--resume-within=6h")
+				out := s.load(completed, "3:3 4:4", flags, before, atOnce, "--trim")
+				require.Contains(t, out, "starting afresh, as the unfinished run began")
+				require.Contains(t, out, "2 read, 2 written")
+				s.has(rows, "before 1")
+			})
+		})
+	}
+}
+
+func TestAnOldAppendIsResumedAllTheSame(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		s.exec("CREATE TABLE keyless (id bigint, n bigint)")
+		s.load(failed, "1:1 2:x", "--table=keyless")
+		require.Contains(t, s.load(completed, "1:1 2:2", "--table=keyless", atOnce), "but it is resumed")
+		require.Equal(t, "1:1 2:2", s.rowsOf("keyless"))
+	})
+}
+
+func TestAnOldCopyDoesNotPublishWhatItStaged(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		s.exec("CREATE TABLE source (id bigint PRIMARY KEY, n bigint); INSERT INTO source VALUES (1, 1)")
+		args := strings.Fields("copy --from-table=source --table=t --mode=truncate --atomic")
+		began := func() []string {
+			return testbed.Query[string](t, s.db, "SELECT substr(context, "+testbed.Pick(s.db, "strpos", "instr")+"(context, '.age'), 40) FROM tranche_step")
+		}
+		s.run(failed, append(args, "--after=DELETE FROM nope")...)
+		first := began()
+		s.run(failed, append(args, "--after=DELETE FROM nope")...)
+		require.Equal(t, first, began(), "a retry must not make the staged rows younger")
+
+		s.exec("UPDATE source SET n = 2")
+		s.run(completed, append(args, atOnce)...)
+		s.has("1:2")
+	})
+}
