@@ -34,3 +34,17 @@ func NoteWritten(ctx context.Context, tx sqldb.Tx, table Table, written int64) e
 		INSERT INTO meta.tranche_last_run (table_name, written) VALUES ($1, $2)
 		ON CONFLICT (table_name) DO UPDATE SET written = $2`, table.Name, written)
 }
+
+// noteLeftRows comes before a step forgets its counts. Its rows stay in the table, for
+// the same mode to replace.
+func noteLeftRows(ctx context.Context, tx sqldb.Tx, step string) error {
+	return tx.Run(ctx, `UPDATE meta.tranche_writer AS w SET left_rows = true WHERE step_id = $1 AND wrote AND `+stepWrote("w"), step)
+}
+
+// LeftRows returns the mode in which a step wrote rows to the table before it started over,
+// or "" if it wrote none, or appended them: an append starts over only when they are gone.
+func LeftRows(ctx context.Context, tx sqldb.Tx, step string, table Table) (Mode, error) {
+	mode, _, err := sqldb.Find[string](ctx, tx, `
+		SELECT mode FROM meta.tranche_writer WHERE step_id = $1 AND table_name = $2 AND left_rows AND mode <> 'append'`, step, table.Name)
+	return Mode(mode), err
+}

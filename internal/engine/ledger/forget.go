@@ -29,6 +29,9 @@ func StartOver(ctx context.Context, tx sqldb.Tx, step *Step) error {
 	if err != nil {
 		return err
 	}
+	if err := noteLeftRows(ctx, tx, step.ID); err != nil {
+		return err
+	}
 	*step = Step{ID: step.ID, Instance: step.Instance, Name: step.Name, Epoch: step.Epoch, State: Closed}
 	if err := deleteFrom(ctx, tx, step.ID, append(progressTables, "tranche_file")...); err != nil {
 		return err

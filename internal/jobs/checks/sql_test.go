@@ -70,6 +70,18 @@ func TestBeforeRunsOnceThoughTheStepStartsOver(t *testing.T) {
 	}
 }
 
+func TestAStepThatStartsOverDoesNotAppendToItsOwnRows(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		s.exec("CREATE TABLE keyless (id bigint, n bigint)")
+		s.load(failed, "1:1 2:2", "--table=keyless", "--mode=truncate", "--expect-rows=3")
+		for range 2 {
+			require.Contains(t, s.load(refused, "1:1 2:2 3:3", "--table=keyless"), "add --mode truncate")
+		}
+		s.load(completed, "1:1 2:2 3:3", "--table=keyless", "--mode=truncate")
+		require.Equal(t, "1:1 2:2 3:3", s.rowsOf("keyless"))
+	})
+}
+
 func TestBeforeNeverRunsAfterRowsAreIn(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		const clear = "--before=DELETE FROM t WHERE id < 9"
@@ -177,6 +189,7 @@ func TestMistakesAreFoundBeforeAnyWork(t *testing.T) {
 		"--after=VACUUM ANALYZE t":                     "use ANALYZE",
 		"--after=CREATE INDEX CONCURRENTLY i ON t (n)": "leave CONCURRENTLY out",
 		"--before=SET search_path = other":             "write SET LOCAL",
+		"--before=PRAGMA foreign_keys = off":           "a PRAGMA would be ignored",
 		"--check=DELETE FROM t":                        "--check: it must be a query",
 		"--check=":                                     "no statement",
 		"--check=-- to do":                             "no statement",

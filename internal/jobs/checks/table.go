@@ -9,6 +9,7 @@ import (
 	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -36,10 +37,33 @@ func (s tableSink) Check(ctx context.Context, step *chunk.Control) error {
 		return err
 	}
 	tx, err := sqldb.TxOf(step.Tx)
-	if err == nil {
-		_, err = s.beforeIsDue(ctx, tx, step)
+	if err != nil {
+		return err
 	}
-	return err
+	if _, err := s.beforeIsDue(ctx, tx, step); err != nil {
+		return err
+	}
+	return s.refuseAppendToOwnRows(ctx, tx, step)
+}
+
+// refuseAppendToOwnRows is for a step that has started over, and so may change any parameter.
+func (s tableSink) refuseAppendToOwnRows(ctx context.Context, tx sqldb.Tx, step *chunk.Control) error {
+	if s.table.Mode != table.Append || step.Prepared {
+		return nil
+	}
+	target, err := table.FindTarget(ctx, tx, s.table.Name)
+	if target == nil || err != nil {
+		return err
+	}
+	mode, err := ledger.LeftRows(ctx, tx, step.StepID, target.Table)
+	if mode == "" {
+		return err
+	}
+	if empty, err := target.IsEmpty(ctx, tx); empty || err != nil {
+		return err
+	}
+	return errs.Advise(sqldb.Refusef("table %s has rows from this instance's unfinished %s, which an append would repeat", s.table.Name, mode),
+		"add --mode "+string(mode)+", or give the instance up with 'abandon'")
 }
 
 func (s tableSink) Prepare(ctx context.Context, step *chunk.Control) error {

@@ -62,6 +62,8 @@ func refuseOutsider(words []string) error {
 		return errors.New("VACUUM cannot run in a transaction; use ANALYZE, or vacuum afterwards")
 	case startsWith("CREATE", "DROP", "REINDEX") && strings.Contains(opening, " CONCURRENTLY "):
 		return errors.New("leave CONCURRENTLY out, as it cannot be done in a transaction")
+	case startsWith("PRAGMA") && !startsWith("PRAGMA OPTIMIZE", "PRAGMA DEFER_FOREIGN_KEYS"):
+		return errors.New("a PRAGMA would be ignored in the transaction, or outlast it; only optimize and defer_foreign_keys can be used")
 	case startsWith("SET", "RESET"):
 		return fmt.Errorf("%s would outlast the transaction, on a connection that is used again; write SET LOCAL", words[0])
 	}
