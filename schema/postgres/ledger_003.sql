@@ -10,6 +10,9 @@ CREATE TABLE meta.tranche_before (
     digest  text NOT NULL
 );
 
+-- Its step has started over, and the rows that it had written are still in the table.
+ALTER TABLE meta.tranche_writer ADD COLUMN left_rows boolean NOT NULL DEFAULT false;
+
 -- What a percentage in --expect-rows is of.
 CREATE TABLE meta.tranche_last_run (
     table_name text PRIMARY KEY,

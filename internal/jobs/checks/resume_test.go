@@ -13,12 +13,13 @@ import (
 const atOnce = "--resume-within=1ns"
 
 func TestAnOldRunStartsAfresh(t *testing.T) {
-	for flags, rows := range map[string]string{"--mode=truncate": "3:3 4:4", "--atomic": "3:3 4:4 9:9"} {
+	for flags, rows := range map[string]string{"--mode=truncate": "3:3 4:4", "--atomic": "3:3 4:4 9:9", "--mode=sync --max-delete=100%": "3:3 4:4"} {
 		t.Run(flags, func(t *testing.T) {
 			eachShop(t, func(t *testing.T, s *shop) {
-				s.load(failed, "1:1 2:x", flags, before)
-				s.load(refused, "3:3 4:4", flags, before, "--resume-within=6h")
-				out := s.load(completed, "3:3 4:4", flags, before, atOnce, "--trim")
+				with := func(more ...string) []string { return append(strings.Fields(flags), more...) }
+				s.load(failed, "1:1 2:x", with(before)...)
+				s.load(refused, "3:3 4:4", with(before, "--resume-within=6h")...)
+				out := s.load(completed, "3:3 4:4", with(before, atOnce, "--trim")...)
 				require.Contains(t, out, "starting afresh, as the unfinished run began")
 				require.Contains(t, out, "2 read, 2 written")
 				s.has(rows, "before 1")

@@ -218,3 +218,13 @@ func TestAProcedureCannotCommit(t *testing.T) {
 	s.load(failed, "1:1", "--atomic", "--before=DO $$ BEGIN DELETE FROM t; COMMIT; END $$")
 	s.has(yesterday)
 }
+
+func TestASyncIsCheckedAfterItsDeletions(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		flags := []string{"--mode=sync", "--max-delete=100%", "--check=SELECT id FROM t WHERE n < 0 OR id = 9", after}
+		require.Contains(t, s.load(failed, "1:1 2:-2", flags...), "none has been deleted")
+		s.has("1:1 2:-2 9:9")
+		s.load(completed, "1:1 3:3", flags...)
+		s.has("1:1 3:3", "after 2")
+	})
+}
