@@ -26,7 +26,7 @@ func TestHintsAboutTablesLeadToTheRightRows(t *testing.T) {
 		nothing = "SELECT 1"
 	)
 	for name, c := range map[string]struct {
-		postgres            bool
+		postgres, sqlite    bool
 		setUp, table, flags string
 		code                int
 		says                string
@@ -40,13 +40,13 @@ func TestHintsAboutTablesLeadToTheRightRows(t *testing.T) {
 		},
 		"no unique index":    {setUp: plain, flags: "--mode upsert --key id", code: 3, printed: `CREATE UNIQUE INDEX .*\)`},
 		"no table, no DDL":   {setUp: nothing, flags: "--no-create", code: 3, printed: `CREATE TABLE [^;]*;`},
-		"no helper":          {setUp: keyed, flags: "--no-create --atomic", code: 3, says: "drop the flag", newFlags: "--atomic"},
+		"no helper":          {sqlite: true, setUp: keyed, flags: "--no-create --atomic", code: 3, says: "drop the flag", newFlags: "--atomic"},
 		"referred to":        {setUp: child, flags: "--mode truncate", code: 3, says: "upsert instead", newFlags: "--mode upsert"},
 		"a view":             {postgres: true, setUp: view, flags: "--mode truncate", code: 3, says: "append, or", newFlags: "--mode append"},
 		"no schema":          {postgres: true, setUp: nothing, table: "s.t", code: 3, says: "create that first", statement: "CREATE SCHEMA s"},
 		"a rule":             {postgres: true, setUp: keyed + rule, flags: "--mode upsert", code: 3, says: "or append", newFlags: "--mode append"},
 		"a tree with a rule": {postgres: true, setUp: tree + rule, code: 1, says: `"abandon" and add --atomic`, abandon: true, newFlags: "--atomic"},
-		"a tree, no DDL":     {setUp: tree, flags: "--no-create", code: 1, says: `"abandon" and load it without --no-create`, abandon: true, newFlags: "--mode append"},
+		"a tree, no DDL":     {sqlite: true, setUp: tree, flags: "--no-create", code: 1, says: `"abandon" and load it without --no-create`, abandon: true, newFlags: "--mode append"},
 		"published": {
 			postgres: true, setUp: plain + "CREATE PUBLICATION p FOR TABLE t", flags: "--mode truncate --atomic", code: 3, printed: "ALTER TABLE .* FULL",
 		},
@@ -80,9 +80,12 @@ func TestHintsAboutTablesLeadToTheRightRows(t *testing.T) {
 			assert.Equal(t, []int{12, 20}, d.numbers("SELECT 10 * id + coalesce(up, 0) FROM "+cmp.Or(c.table, "t")+" WHERE id > 0 ORDER BY 1"))
 		}
 		t.Run(name, func(t *testing.T) {
-			if c.postgres {
+			switch {
+			case c.postgres:
 				test(t, testbed.Postgres(t))
-			} else {
+			case c.sqlite:
+				test(t, testbed.SQLite(t))
+			default:
 				testbed.EachDatabase(t, test)
 			}
 		})

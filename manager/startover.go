@@ -35,7 +35,11 @@ func (e *execution) startOverWhereDue(ctx context.Context) error {
 }
 
 func (e *execution) startOver(ctx context.Context, row ledger.Step) (ledger.Step, error) {
-	fresh, err := retry(ctx, e.caller, func(ctx context.Context) (ledger.Step, error) { return e.owner(row).Update(ctx, ledger.StartOver) })
+	fresh, err := retry(ctx, e.caller, func(ctx context.Context) (ledger.Step, error) {
+		ctx, cancel := context.WithTimeout(ctx, e.tuning.TaskTimeout) // it may have many staged rows to delete
+		defer cancel()
+		return e.owner(row).Update(ctx, ledger.StartOver)
+	})
 	if err == nil {
 		_, err = e.readTallies(ctx)
 	}

@@ -211,7 +211,8 @@ func TestWithoutAStageAMissingParentIsNeverSkipped(t *testing.T) {
 		t.Run(key, func(t *testing.T) {
 			onEachDatabase(t, func(t *testing.T, r *rig) {
 				r.load(0, r.file("first.csv", numbers(1, 1))) // which creates the ledger
-				r.create(`CREATE TABLE kinds (k integer PRIMARY KEY); CREATE TABLE t (n integer PRIMARY KEY, up integer REFERENCES t ` + key + `, k integer REFERENCES kinds)`)
+				r.create(`CREATE TABLE kinds (k integer PRIMARY KEY); CREATE TABLE t (n integer PRIMARY KEY, up integer REFERENCES t ` + key + `, k integer REFERENCES kinds)` +
+					testbed.Pick(r.db, `; CREATE RULE r AS ON INSERT TO t DO ALSO NOTIFY t`, "")) // as --no-create is no obstacle there
 				lines := chain(200)
 				for i := range lines {
 					lines[i] += ","

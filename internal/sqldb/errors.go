@@ -51,6 +51,8 @@ const (
 	WriteRefused
 	// FailedEarlier means that COMMIT was refused because a statement had failed.
 	FailedEarlier
+	// Denied means that the role lacks a privilege.
+	Denied
 )
 
 // A Diagnosis is what a dialect makes of one of its driver's errors.

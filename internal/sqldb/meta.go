@@ -20,6 +20,9 @@ type MetaTables interface {
 	DropTable(quoted string) string
 	// DropHelpers removes the tables and indexes that a step's writers have made.
 	DropHelpers(ctx context.Context, tx Tx, step string) error
+	// DropSharedRows removes what a step has kept under a [SharedPlan]. Given a limit, it
+	// removes a few times that many rows at most, and reports whether more may remain.
+	DropSharedRows(ctx context.Context, tx Tx, step string, limit int64) (more bool, err error)
 
 	// NextID returns the SQL for a new row's id in one of Spring Batch's tables, and
 	// the statement's args with any that it needs added.

@@ -74,6 +74,8 @@ type Plan struct {
 	Stage string `json:"stage"`
 	Keys  string `json:"keys"`
 	Mark  string `json:"mark"`
+	// Shared is set if the ledger's tables stand in for the first two.
+	Shared *SharedPlan `json:"shared,omitempty"`
 
 	// Scratch is the body of the temporary table that rows pass through, if they
 	// must: in an upsert, or if the table refuses COPY.

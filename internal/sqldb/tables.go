@@ -21,6 +21,7 @@ type TableReader interface {
 	// ResultColumns returns the kinds of a query's columns.
 	ResultColumns(ctx context.Context, tx *sqlx.Tx, q Query) ([]row.Column, error)
 	Paging() Paging
+	Privileges
 }
 
 // Paging is how a dialect selects a page of rows, with values that are exact and
@@ -106,6 +107,9 @@ type ErrorDetails struct {
 
 // A Loader carries out a [Load]. Its methods are in the order of a step's life.
 type Loader interface {
+	HelperRights(ctx context.Context) (HelperRights, error)
+	// SharedHelper is only for a plan with a [SharedPlan].
+	SharedHelper() SharedHelper
 	// PlanOrder finds what makes records depend on each other: it sets the plan's
 	// SelfKeys, Ordered and Counter.
 	PlanOrder(ctx context.Context, table *Table) (StagingObstacles, error)
@@ -156,8 +160,6 @@ type LaggingSequence struct {
 
 // StagingObstacles are what would keep a table that refers to itself from being staged.
 type StagingObstacles struct {
-	// MayNotCreate is of this role and the helper tables.
-	MayNotCreate bool
 	// InsertRules would apply to staged rows, but not to those that are written at once.
 	InsertRules bool
 }

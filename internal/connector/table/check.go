@@ -16,11 +16,8 @@ import (
 // Check implements [chunk.Checker]. It plans the writing, and refuses a restart
 // on a table that is no longer the one that holds the committed records.
 func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
-	switch {
-	case w.Mode < Append || w.Mode > Sync:
+	if w.Mode < Append || w.Mode > Sync {
 		return errs.Usage(fmt.Errorf("table %s: %s is unknown", w.Name, w.Mode))
-	case step.NoCreate && (w.Atomic || w.Mode.Upserts()) && step.Committed == 0:
-		return sqldb.Refusef("an upsert or atomic write needs a helper table, which --no-create forbids; drop the flag, and give --meta-schema a schema where this role may create tables")
 	}
 	s, err := w.open(step)
 	if err != nil {
@@ -168,6 +165,9 @@ func (l *load) inherit(old *load) {
 var errNoHelper = errors.New("has been dropped")
 
 func (l *load) checkHelper(ctx context.Context) error {
+	if l.Shared != nil {
+		return l.checkSharedRows(ctx)
+	}
 	if l.Staged {
 		if err := l.checkExists(ctx, l.Stage); err != nil {
 			return err

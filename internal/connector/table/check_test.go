@@ -31,7 +31,6 @@ func TestLaunchIsRefused(t *testing.T) {
 			{ddl: `CREATE TABLE t (id int, v text)`, mode: table.Upsert, want: "no primary key"},
 			{ddl: `CREATE TABLE t (id int, v text)`, mode: table.Upsert, key: []string{"ID"}, want: "CREATE UNIQUE INDEX"},
 			{ddl: keyed, mode: table.Upsert, key: []string{"nope"}, want: `key column "nope"`},
-			{ddl: keyed, mode: table.Upsert, noCreate: true, want: "needs a helper table"},
 			{ddl: keyed + `; CREATE TABLE child (id int REFERENCES t ON DELETE CASCADE)`, mode: table.Truncate, want: "table child has a foreign key"},
 			{ddl: `SELECT 1`, mode: table.Upsert, want: "needs to be told its key"},
 			{ddl: `SELECT 1`, noCreate: true, want: `CREATE TABLE "t"`},

@@ -65,7 +65,7 @@ func (s session) planMissing(ctx context.Context, columns []row.Column) (l *load
 	case s.Mode.Upserts() && len(s.Key) == 0:
 		return nil, sqldb.Refusef("table %s does not exist, so an upsert needs to be told its key (--key)", s.Name)
 	}
-	return l, nil
+	return l, s.checkGrants(ctx, l, nil)
 }
 
 // createIfMissing returns the plan for the table as it then is.

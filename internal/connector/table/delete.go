@@ -78,6 +78,9 @@ func (l *load) withDeletion(ctx context.Context, publish func() error) error {
 }
 
 func (l *load) deleteAbsent(ctx context.Context) error {
+	if err := l.gather(ctx); err != nil {
+		return err
+	}
 	rows, err := l.findAbsent(ctx)
 	if err != nil {
 		return fmt.Errorf("cannot compare the keys of table %s with the input's: %w", l.Name, err)

@@ -22,6 +22,9 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
+	if err := l.gather(ctx); err != nil {
+		return err
+	}
 	empties, err := l.mustEmpty(ctx, target)
 	if err != nil {
 		return err
@@ -32,7 +35,7 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 		}
 		if err := l.publish(ctx, empties); err != nil {
 			return fmt.Errorf("cannot publish to table %s, which is unchanged: %w; fix the table, or the rows staged in %s, and run the job again",
-				w.Name, sqldb.WithDetail(err), l.Stage)
+				w.Name, sqldb.WithDetail(err), l.stagedIn())
 		}
 		return nil
 	})
@@ -56,6 +59,9 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 	}
 	if err != nil || step.NoCreate && !l.NeedsHelper() {
 		return err
+	}
+	if l.Shared != nil {
+		return l.loader.SharedHelper().Drop(ctx)
 	}
 	return s.tx.ExecAll(ctx, l.dropHelpers()...)
 }

@@ -15,7 +15,7 @@ import (
 // takes all its rows in one statement. And it could where an upsert changes another
 // unique key: then chunks go one at a time, and are applied in the input's order.
 
-func (l *load) planOrder(ctx context.Context, table *sqldb.Table) error {
+func (l *load) planOrder(ctx context.Context, table *sqldb.Table, helpers helperAccess) error {
 	obstacles, err := l.loader.PlanOrder(ctx, table)
 	if err != nil {
 		return err
@@ -28,8 +28,8 @@ func (l *load) planOrder(ctx context.Context, table *sqldb.Table) error {
 	case len(l.SelfKeys) == 0:
 	case jobctx.MayHaveOtherWriters(ctx): // which would keep a record that is rejected late
 		l.StagingAdvice = "make the table the only writer of a step, with nothing wrapped around it"
-	case l.NoCreate || obstacles.MayNotCreate:
-		l.StagingAdvice = "load it without --no-create, as a role that may create tables in the --meta-schema"
+	case !helpers.possible:
+		l.StagingAdvice = "load it without --no-create, or on PostgreSQL as a role that may create temporary tables"
 	case obstacles.InsertRules && !l.Staged:
 		l.StagingAdvice = "add --atomic, which applies the table's rules"
 	default:

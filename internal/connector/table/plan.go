@@ -53,12 +53,20 @@ func (s session) planExisting(ctx context.Context, table *sqldb.Table, columns [
 			return nil, err
 		}
 	}
+	if err := s.checkGrants(ctx, l, table); err != nil {
+		return nil, err
+	}
 	if err := l.planSync(ctx, table); err != nil {
 		return nil, err
 	}
-	if err := l.planOrder(ctx, table); err != nil {
+	helpers, err := l.helperAccess(ctx)
+	if err != nil {
 		return nil, err
 	}
+	if err := l.planOrder(ctx, table, helpers); err != nil {
+		return nil, err
+	}
+	l.planHelpers(ctx, helpers)
 	if table.View {
 		if err := l.checkInsertable(ctx); err != nil {
 			return nil, err

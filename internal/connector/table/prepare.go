@@ -46,6 +46,11 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 	if err := s.tx.ExecAll(ctx, l.setUp(table)...); err != nil {
 		return fmt.Errorf("cannot prepare table %s: %w", w.Name, err)
 	}
+	if l.Shared != nil {
+		if err := l.loader.SharedHelper().Create(ctx); err != nil {
+			return err
+		}
+	}
 	if l.TruncatesFirst() {
 		if err := s.noteTruncation(ctx, l, target); err != nil {
 			return err
@@ -66,13 +71,13 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 
 // setUp returns the statements that make the helper tables, and empty the table if that comes first.
 func (l *load) setUp(table *sqldb.Table) (statements []string) {
-	if !l.NoCreate {
+	if !l.NoCreate && l.Shared == nil {
 		statements = l.dropHelpers() // of a start that was given up
 	}
-	if l.Staged {
+	if l.Staged && l.Shared == nil {
 		statements = append(statements, l.StageDDL...)
 	}
-	if l.NeedsKeys() {
+	if l.NeedsKeys() && l.Shared == nil {
 		statements = append(statements, l.loader.CreateKeys(table)...)
 	}
 	if !l.TruncatesFirst() {
@@ -119,6 +124,8 @@ func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
 		return err
 	}
 	switch {
+	case l.Shared != nil:
+		err = l.resumeShared(ctx, sqldb.ShiftOf(step.Moves))
 	case l.Staged:
 		if err = l.restage(ctx); err == nil {
 			err = s.tx.ExecAll(ctx, sqldb.ShiftOf(step.Moves).Update(l.Stage))
@@ -141,7 +148,7 @@ func (l *load) restage(ctx context.Context) error {
 	statements, columns := l.loader.Statements(), sqldb.QuoteAll(l.Names())+", "+sqldb.OrderColumns
 	refill := "INSERT INTO " + l.Stage + " (" + columns + ") SELECT " + columns + " FROM " + statements.OldStage
 	if err := l.Tx.ExecAll(ctx, slices.Concat(statements.SetStageAside, l.StageDDL, []string{refill})...); err != nil {
-		return fmt.Errorf("the rows staged in %s do not fit table %s as it is now: %w", l.Stage, l.Name, sqldb.WithDetail(err))
+		return l.errUnfit(err)
 	}
 	if err := l.Tx.ExecAll(ctx, l.dropStage(statements.OldStage)); err != nil {
 		return err

@@ -31,6 +31,8 @@ var diagnoses = map[string]sqldb.Diagnosis{
 	"25P03": {Class: sqldb.Unavailable}, // idle in transaction for too long
 	"25006": {Class: sqldb.Unavailable, Cause: sqldb.WriteRefused},
 
+	"42501": {Cause: sqldb.Denied},
+
 	"28": {Cause: sqldb.LoginRefused}, // invalid authorization
 	"3D": {Cause: sqldb.LoginRefused}, // no such database
 }

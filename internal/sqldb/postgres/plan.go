@@ -57,10 +57,9 @@ SELECT EXISTS (
       AND (a.attnum = ANY (k.plain) OR (i.indexprs IS NOT NULL OR i.indpred IS NOT NULL) AND a.attnum IN (
         SELECT refobjsubid FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = i.indexrelid AND refobjid = i.indrelid))))`
 
-const stagingQuery = `
-SELECT coalesce(has_schema_privilege(coalesce(nullif($2, ''), current_schema()), 'CREATE'), false),
-  EXISTS (SELECT FROM pg_rewrite r JOIN pg_class c ON c.oid = r.ev_class
-    WHERE c.oid = $1::text::regclass AND c.relkind <> 'v' AND ev_type = '3' AND ev_enabled <> 'D')`
+const insertRulesQuery = `
+SELECT EXISTS (SELECT FROM pg_rewrite r JOIN pg_class c ON c.oid = r.ev_class
+  WHERE c.oid = $1::text::regclass AND c.relkind <> 'v' AND ev_type = '3' AND ev_enabled <> 'D')`
 
 func (l loader) PlanOrder(ctx context.Context, table *sqldb.Table) (obstacles sqldb.StagingObstacles, err error) {
 	var key sqldb.SelfKey
@@ -78,9 +77,7 @@ func (l loader) PlanOrder(ctx context.Context, table *sqldb.Table) (obstacles sq
 	if err := l.planCounter(ctx); err != nil {
 		return obstacles, err
 	}
-	var mayCreate bool
-	err = l.Tx.QueryRowContext(ctx, stagingQuery, l.Table, l.Tx.DB.MetaSchema).Scan(&mayCreate, &obstacles.InsertRules)
-	obstacles.MayNotCreate = !mayCreate
+	err = l.Tx.GetContext(ctx, &obstacles.InsertRules, insertRulesQuery, l.Table)
 	return obstacles, err
 }
 
@@ -135,8 +132,12 @@ func (l loader) helperBody(table *sqldb.Table, kinds string) string {
 		kinds = ""
 	}
 	return l.HelperBody(table, func(c sqldb.Column) (string, bool) {
-		return sqldb.Quote(c.Name) + " " + c.Type + c.CollateClause(), c.NotNull && !l.Triggered
+		return columnDefinition(c), c.NotNull && !l.Triggered
 	}, l.CopyableConstraints(table, kinds))
+}
+
+func columnDefinition(c sqldb.Column) string {
+	return sqldb.Quote(c.Name) + " " + c.Type + c.CollateClause()
 }
 
 // replicaIdentityFull lets a helper table be changed under a publication FOR ALL TABLES.

@@ -21,14 +21,19 @@ func (l loader) planStage(ctx context.Context, table *sqldb.Table) error {
 	if l.StagesUniqueKeys() {
 		kinds = "cpu"
 	}
-	l.StageDDL = []string{"CREATE TABLE " + l.Stage + " (" + l.helperBody(table, kinds) + ")", replicaIdentityFull(l.Stage)}
+	var indexes []string
 	if l.StagesUniqueKeys() && !l.Triggered {
-		for _, index := range l.CopyableConstraints(table, "i") {
-			l.StageDDL = append(l.StageDDL, "CREATE UNIQUE INDEX ON "+l.Stage+index)
-		}
+		indexes = l.CopyableConstraints(table, "i")
 	}
 	if err := l.planProbes(ctx, table); err != nil {
 		return err
+	}
+	if l.Shared != nil {
+		return l.planSharedStage(ctx, table, kinds, indexes)
+	}
+	l.StageDDL = []string{"CREATE TABLE " + l.Stage + " (" + l.helperBody(table, kinds) + ")", replicaIdentityFull(l.Stage)}
+	for _, index := range indexes {
+		l.StageDDL = append(l.StageDDL, "CREATE UNIQUE INDEX ON "+l.Stage+index)
 	}
 	if len(l.Probes)+len(l.ForeignKeys) > 0 || l.RejectsLate || l.Ordered {
 		l.StageDDL = append(l.StageDDL, "CREATE INDEX ON "+l.Stage+" (tranche_position)")
@@ -67,25 +72,31 @@ func (l loader) planProbes(ctx context.Context, table *sqldb.Table) error {
 	return nil
 }
 
-// stage copies a batch to the staging table, and rejects an item whose key the table has,
-// or whose parent is missing.
 func (l loader) stage(ctx context.Context, batch sqldb.Batch) error {
+	if l.Shared != nil {
+		return sharedHelper{l}.stage(ctx, batch)
+	}
 	if err := l.copyInto(ctx, batch, l.Stage); err != nil {
 		return err
 	}
+	return l.probe(ctx, batch, l.Stage)
+}
+
+// probe rejects an item of a batch in the helper whose key the table has, or whose parent is missing.
+func (l loader) probe(ctx context.Context, batch sqldb.Batch, helper string) error {
 	table := l.Table
 	if l.Only {
 		table = "ONLY " + table
 	}
 	for _, key := range l.Probes {
 		clash := fmt.Sprintf("EXISTS (SELECT FROM %s t WHERE (%s) = (%s) OFFSET 0)", table, sqldb.Prefixed("t.", key), sqldb.Prefixed("s.", key))
-		if err := l.rejectWhere(ctx, batch, clash, key, "duplicate key: table "+l.Name+" already has"); err != nil {
+		if err := l.rejectWhere(ctx, batch, helper, clash, key, "duplicate key: table "+l.Name+" already has"); err != nil {
 			return err
 		}
 	}
 	for _, key := range l.ForeignKeys {
 		reason := fmt.Sprintf("the row violates foreign key constraint %q: table %s has nothing for", key.Name, key.Parent)
-		if err := l.rejectWhere(ctx, batch, key.Broken, key.Columns, reason); err != nil {
+		if err := l.rejectWhere(ctx, batch, helper, key.Broken, key.Columns, reason); err != nil {
 			return err
 		}
 	}
@@ -93,13 +104,13 @@ func (l loader) stage(ctx context.Context, batch sqldb.Batch) error {
 }
 
 // rejectWhere rejects an item of the batch whose staged row s meets condition.
-func (l loader) rejectWhere(ctx context.Context, batch sqldb.Batch, condition string, key []string, reason string) error {
+func (l loader) rejectWhere(ctx context.Context, batch sqldb.Batch, helper, condition string, key []string, reason string) error {
 	var item int
 	var value string
 	last := len(batch.Lines) - 1
 	err := l.Tx.QueryRowContext(ctx, fmt.Sprintf(
 		"SELECT s.tranche_item, concat_ws(', ', %s) FROM %s s WHERE s.tranche_position BETWEEN $1 AND $2 AND %s ORDER BY s.tranche_position LIMIT 1",
-		sqldb.Prefixed("s.", key), l.Stage, condition), batch.Position(0), batch.Position(last)).Scan(&item, &value)
+		sqldb.Prefixed("s.", key), helper, condition), batch.Position(0), batch.Position(last)).Scan(&item, &value)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return nil

@@ -58,7 +58,7 @@ func (l loader) KeepKeys(ctx context.Context, keys []row.Line) error {
 }
 
 func (l loader) ReadKeys(ctx context.Context, build func(keys string) string) error {
-	keys := fmt.Sprintf("(SELECT unnest(positions) AS tranche_position, %s FROM %s) noted", l.eachKey("unnest(k%[1]d)::%[3]s AS %[2]s"), l.Keys)
+	keys := fmt.Sprintf("(SELECT unnest(positions) AS tranche_position, %s FROM %s) noted", l.eachKey("unnest(k%[1]d)::%[3]s AS %[2]s"), l.notedKeys())
 	return l.Tx.ExecAll(ctx, withPinnedSettings(build(keys)))
 }
 

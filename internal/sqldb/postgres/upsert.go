@@ -181,16 +181,29 @@ func (l loader) keyTextVaries() bool {
 func (l loader) noteKeys(from string) string {
 	insert := fmt.Sprintf("INSERT INTO %s SELECT max(tranche_position), array_agg(tranche_position), %s FROM %s",
 		l.Keys, l.eachKey("array_agg(%[2]s::text)"), from)
+	if l.Shared != nil {
+		insert = fmt.Sprintf("INSERT INTO %s SELECT %s, max(tranche_position), array_agg(tranche_position), array_agg(ARRAY[%s]) FROM %s",
+			l.ledgerTable(sharedKeys), l.owner(), l.eachKey(`%[2]s::text COLLATE "C"`), from)
+	}
 	if l.keyTextVaries() {
 		return withPinnedSettings(insert)
 	}
 	return insert
 }
 
+// notedKeys is the keys table for a FROM clause. A shared one has all of a batch's keys
+// in one array, with a column for each part.
+func (l loader) notedKeys() string {
+	if l.Shared == nil {
+		return l.Keys + " noted"
+	}
+	return fmt.Sprintf("(SELECT last, positions, %s FROM %s) noted", l.eachKey("keys[:][%[1]d + 1:%[1]d + 1] AS k%[1]d"), l.own(sharedKeys))
+}
+
 // dropSuperseded counts the batches that reach beyond first. Unless it has
 // already seen that many, it deletes the scratch rows that they supersede.
 func (l loader) dropSuperseded(ctx context.Context, scratch string, first, seen int64) (batches, dropped int64, err error) {
-	later := fmt.Sprintf("%s WHERE last > %d", l.Keys, first)
+	later := fmt.Sprintf("%s WHERE last > %d", l.notedKeys(), first)
 	if err := l.Tx.GetContext(ctx, &batches, "SELECT count(*) FROM "+later); err != nil || batches == seen {
 		return batches, 0, err
 	}
@@ -235,9 +248,15 @@ func (l loader) ResumeKeys(ctx context.Context, shift sqldb.Shift) error {
 	if err := l.upgradeKeys(ctx); err != nil || len(shift) == 0 {
 		return err
 	}
-	return l.Tx.ExecAll(ctx, fmt.Sprintf(`UPDATE %s SET last = %s,
-			positions = ARRAY(SELECT %s FROM unnest(positions) WITH ORDINALITY u(at, n) ORDER BY n) WHERE last >= %d`,
-		l.Keys, shift.Moved("last"), shift.Moved("at"), shift.From()))
+	return l.Tx.ExecAll(ctx, shiftKeys(l.Keys, shift))
+}
+
+func shiftKeys(keys string, shift sqldb.Shift) string {
+	return fmt.Sprintf("UPDATE %s SET last = %s, positions = %s WHERE last >= %d", keys, shift.Moved("last"), shiftedPositions(shift), shift.From())
+}
+
+func shiftedPositions(shift sqldb.Shift) string {
+	return "ARRAY(SELECT " + shift.Moved("at") + " FROM unnest(positions) WITH ORDINALITY u(at, n) ORDER BY n)"
 }
 
 // upgradeKeys rewrites a keys table of the first release, which has no replica

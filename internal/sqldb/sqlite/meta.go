@@ -46,6 +46,17 @@ func (d Dialect) DropHelpers(ctx context.Context, tx sqldb.Tx, step string) erro
 	return err
 }
 
+func (Dialect) DropSharedRows(context.Context, sqldb.Tx, string, int64) (bool, error) {
+	return false, nil
+}
+
+// HelperRights offers no shared tables, as whoever may write to a file may create tables in it.
+func (loader) HelperRights(context.Context) (sqldb.HelperRights, error) {
+	return sqldb.HelperRights{Create: true, Temporary: true}, nil
+}
+
+func (loader) SharedHelper() sqldb.SharedHelper { return nil }
+
 // NextID leaves the id to the table's integer primary key.
 func (Dialect) NextID(_ context.Context, _ sqldb.Tx, _ string, args []any) (string, []any, error) {
 	return "NULL", args, nil

@@ -1,0 +1,52 @@
+package migrate
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// Objects lists what the parts' migrations create, with the privileges that a role needs
+// to run jobs and to prune them.
+func Objects(dialect sqldb.WritableDialect, parts ...Part) []sqldb.MetaObject {
+	read := []string{"SELECT"}
+	objects := []sqldb.MetaObject{{Name: "tranche_schema", Privileges: read}}
+	for _, part := range parts {
+		for line := range strings.Lines(strings.Join(migrations(dialect, part), "\n")) {
+			create, rest, _ := strings.Cut(line, " meta.")
+			object := sqldb.MetaObject{Name: rest[:strings.IndexAny(rest+" ", " ;(\n")]}
+			switch create {
+			case "CREATE TABLE", "CREATE UNLOGGED TABLE":
+				if object.Privileges = []string{"SELECT", "INSERT", "UPDATE", "DELETE"}; part == Spring {
+					object.Optional = []string{"DELETE"} // only prune deletes from them
+				}
+			case "CREATE VIEW": // which only people read
+				object.Privileges, object.Optional = read, read
+			case "CREATE SEQUENCE":
+				object.Privileges, object.Sequence = []string{"USAGE"}, true
+			default:
+				continue
+			}
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+
+// ObjectsIn is [Objects] for a database that may have Spring Batch 6's tables, in which
+// one sequence has another name.
+func ObjectsIn(ctx context.Context, tx sqldb.Tx, parts ...Part) ([]sqldb.MetaObject, error) {
+	const original, renamed = "batch_job_seq", "batch_job_instance_seq"
+	objects := Objects(tx.DB.Dialect, parts...)
+	i := slices.IndexFunc(objects, func(o sqldb.MetaObject) bool { return o.Name == original })
+	if i < 0 {
+		return objects, nil
+	}
+	exists, err := tx.DB.Dialect.MetaExists(ctx, tx, renamed)
+	if exists {
+		objects[i].Name = renamed
+	}
+	return objects, err
+}
