@@ -17,21 +17,22 @@ import (
 	"github.com/tranche/tranche/manager"
 )
 
-const transferHelp = "Rows are read a page at a time in the order of a key that is unique and never NULL.\n" +
+const transferHelp = "Rows are read a page at a time in the order of a key that is unique and never NULL, or with no key in one pass.\n" +
 	"The same command resumes an unfinished run, and otherwise starts a new one."
 
 func (s *session) copyCommand(job tranche.Job) *cobra.Command {
 	return s.transferCommand(job, s.preflightTransfer, &cobra.Command{
-		Use: "copy (--from-table T | --query SQL --order-key a,b) --table T",
+		Use: "copy (--from-table T | --query SQL) --table T",
 		Example: s.example(
 			"copy --from postgres://localhost/crm --from-table customers --table customers --db postgres://localhost/shop",
-			"copy --from shop.db --query 'SELECT id, total FROM orders WHERE paid' --order-key id --table paid --mode upsert --key id"),
+			"copy --from shop.db --query 'SELECT id, total FROM orders WHERE paid' --order-key id --table paid --mode upsert --key id",
+			"copy --from postgres://localhost/crm --from-table orders --table orders --mode upsert --since-column updated_at --overlap 5m"),
 	})
 }
 
 func (s *session) exportCommand(job tranche.Job) *cobra.Command {
 	return s.transferCommand(job, s.preflightExport, &cobra.Command{
-		Use: "export (--from-table T | --query SQL --order-key a,b) --out FILE",
+		Use: "export (--from-table T | --query SQL) --out FILE",
 		Example: s.example(
 			"export --from-table customers --out customers.csv.gz --db postgres://localhost/shop",
 			"export --query 'SELECT * FROM orders WHERE paid' --order-key id --out orders.jsonl"),
@@ -41,7 +42,7 @@ func (s *session) exportCommand(job tranche.Job) *cobra.Command {
 func (s *session) transferCommand(job tranche.Job, preflight func(param.Values) error, command *cobra.Command) *cobra.Command {
 	command.Short, command.Long, command.Args = job.Description, job.Description+".\n\n"+transferHelp, cobra.NoArgs
 	l := &launch{job: job, preflight: preflight}
-	given := paramFlags{repeatable: pipeline.Repeatable, except: []string{transfer.Location}}.add(command.Flags(), job)
+	given := paramFlags{repeatable: pipeline.Repeatable, except: []string{transfer.Location, transfer.QueryArgs}}.add(command.Flags(), job)
 	s.addLaunchFlags(command, l)
 	command.RunE = func(*cobra.Command, []string) error {
 		l.params = given()

@@ -48,10 +48,14 @@ type Query[T any] struct {
 
 // Read implements [chunk.Reader].
 func (q Query[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
-	return query.Items(ctx, query.Source(q), jobctx.From(ctx).DefaultDB, chunk.Range{}, func(_ []byte, item T) error { return feed.Item(item) })
+	return query.Items(ctx, q.source(), jobctx.From(ctx).DefaultDB, chunk.Range{}, func(_ []byte, item T) error { return feed.Item(item) })
 }
 
 // ReadRange implements [chunk.RangeReader].
 func (q Query[T]) ReadRange(ctx context.Context, keys chunk.Range, feed *chunk.Feed[T]) error {
-	return query.Items(ctx, query.Source(q), jobctx.From(ctx).DefaultDB, keys, feed.Keyed)
+	return query.Items(ctx, q.source(), jobctx.From(ctx).DefaultDB, keys, feed.Keyed)
+}
+
+func (q Query[T]) source() query.Source {
+	return query.Source{DB: q.DB, URL: q.URL, Table: q.Table, SQL: q.SQL, Args: q.Args, Key: q.Key, PageSize: q.PageSize, Timeout: q.Timeout}
 }

@@ -41,6 +41,17 @@ type Paging struct {
 	// PlainTimes then has, for a Date and a Timestamp, the condition that the column %[1]s
 	// holds no more than that kind, in ISO's form.
 	PlainTimes map[row.Kind]string
+	// Comparable then has, for an Integer, a Date and a Timestamp, an expression of %[1]s that
+	// sorts as values of that kind do, and is NULL for any other.
+	Comparable map[row.Kind]string
+
+	// BeginSnapshot, as a transaction's first statement, makes all the others see one state.
+	BeginSnapshot string
+	// ReplacedTables, if set, selects the names of the tables that such a transaction has
+	// used, and whose rows of that state are gone.
+	ReplacedTables string
+	// DeclaresCursors says that a statement can be left half read only by DECLARE and FETCH.
+	DeclaresCursors bool
 }
 
 // A Query is a table or a user's query that is being read.

@@ -19,6 +19,17 @@ CREATE TABLE meta.tranche_last_run (
     written    bigint NOT NULL
 );
 
+-- How far each copy or export with --since-column has got.
+CREATE TABLE meta.tranche_cursor (
+    target      text NOT NULL,
+    source_key  text NOT NULL,
+    column_name text NOT NULL,
+    value       text NOT NULL,
+    generation  text NOT NULL,
+    pending     text NOT NULL,
+    PRIMARY KEY (target, source_key)
+);
+
 -- Whoever could use the ledger still can.
 DO $grants$
 DECLARE
@@ -28,7 +39,8 @@ BEGIN
         SELECT a.privilege_type, added, CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END AS grantee
         FROM pg_class c, aclexplode(coalesce(c.relacl, acldefault('r', c.relowner))) a,
              unnest(ARRAY[
-                 $name$meta.tranche_before$name$, $name$meta.tranche_last_run$name$
+                 $name$meta.tranche_before$name$, $name$meta.tranche_last_run$name$,
+                 $name$meta.tranche_cursor$name$
              ]::regclass[]) added
         WHERE c.oid = $name$meta.tranche_step$name$::regclass AND a.grantee::regrole::text <> quote_ident(current_user)
     LOOP

@@ -18,3 +18,14 @@ CREATE TABLE meta.tranche_last_run (
     table_name text PRIMARY KEY,
     written    bigint NOT NULL
 );
+
+-- How far each copy or export with --since-column has got.
+CREATE TABLE meta.tranche_cursor (
+    target      text NOT NULL,
+    source_key  text NOT NULL,
+    column_name text NOT NULL,
+    value       text NOT NULL,
+    generation  text NOT NULL,
+    pending     text NOT NULL,
+    PRIMARY KEY (target, source_key)
+);

@@ -23,6 +23,8 @@ type connection struct {
 	paging   sqldb.Paging
 	transact func(context.Context, func(context.Context, *sqlx.Tx) error) error
 	close    func() error
+	// snapshot, if set, is the one transaction that everything is read in.
+	snapshot *snapshot
 }
 
 func (s Source) connect(ctx context.Context, defaultDB *sqldb.DB) (connection, error) {
@@ -34,11 +36,11 @@ func (s Source) connect(ctx context.Context, defaultDB *sqldb.DB) (connection, e
 		if err != nil {
 			return connection{}, err
 		}
-		return connection{db.Dialect, db.Dialect.Paging(), db.ReadTx, db.Close}, nil
+		return connection{catalog: db.Dialect, paging: db.Dialect.Paging(), transact: db.ReadTx, close: db.Close}, nil
 	case defaultDB == nil:
 		return connection{}, errs.Usage(errors.New("outside a job, a query needs a database handle or a URL"))
 	}
-	return connection{defaultDB.Dialect, defaultDB.Dialect.Paging(), defaultDB.ReadTx, leaveOpen}, nil
+	return connection{catalog: defaultDB.Dialect, paging: defaultDB.Dialect.Paging(), transact: defaultDB.ReadTx, close: leaveOpen}, nil
 }
 
 func leaveOpen() error { return nil }

@@ -46,7 +46,7 @@ func (r Rows) hasPlainTimes(ctx context.Context, column row.Column) (bool, error
 	var others []int
 	isPlain := fmt.Sprintf(s.paging.PlainTimes[column.Kind], "q."+s.paging.Quote(column.Name))
 	err = s.inTx(ctx, func(ctx context.Context, tx *sqlx.Tx) error {
-		return tx.SelectContext(ctx, &others, s.query.With+"SELECT 1 FROM tranche_source q WHERE NOT ("+isPlain+") LIMIT 1", s.Args...)
+		return tx.SelectContext(ctx, &others, s.query.With+"SELECT 1 FROM tranche_source q WHERE NOT ("+isPlain+") LIMIT 1", s.query.Args...)
 	})
 	return len(others) == 0, err
 }

@@ -43,7 +43,15 @@ type page[T any] struct {
 	full  bool
 }
 
+// nextSize is how many rows to ask for after this page, which was full at size.
+func (p page[T]) nextSize(size, budget int) int {
+	return max(1, min(16*size, budget/(p.bytes/len(p.items))))
+}
+
 func read[T any](ctx context.Context, s *session, keys chunk.Range, decode decoder[T], emit func(key []byte, item T) error) error {
+	if len(s.key) == 0 {
+		return readOnce(ctx, s, keys, decode, emit)
+	}
 	if keys.Before == nil {
 		if err := s.inTx(ctx, s.refuseNullKeys); err != nil {
 			return err
@@ -75,7 +83,7 @@ func read[T any](ctx context.Context, s *session, keys chunk.Range, decode decod
 			return nil
 		}
 		keys.After = p.keys[len(p.keys)-1]
-		size = max(1, min(16*size, budget/(p.bytes/len(p.items))))
+		size = p.nextSize(size, budget)
 	}
 }
 
@@ -89,7 +97,7 @@ func (s *session) refuseNullKeys(ctx context.Context, tx *sqlx.Tx) error {
 		}
 		var found []int
 		query := s.query.With + "SELECT 1 FROM tranche_source q WHERE q." + s.paging.Quote(c.Name) + " IS NULL LIMIT 1"
-		if err := tx.SelectContext(ctx, &found, query, s.Args...); err != nil {
+		if err := tx.SelectContext(ctx, &found, query, s.query.Args...); err != nil {
 			return err
 		}
 		if len(found) > 0 {
@@ -118,7 +126,7 @@ const (
 // should be one row that is already read; a second shows that the key is not
 // unique, by the database's own idea of equal, where > would skip it in silence.
 func (s *session) pageQuery(keys chunk.Range, selected string, limit int) (query string, args []any, err error) {
-	args = slices.Clone(s.Args)
+	args = slices.Clone(s.query.Args)
 	tuple := s.list(s.key, "%s")
 	compare := func(operator string, key []byte) string {
 		values, parseErr := parseKey(key)
@@ -154,10 +162,8 @@ func fetch[T any](ctx context.Context, tx *sqlx.Tx, s *session, keys chunk.Range
 	if err != nil {
 		return p, err
 	}
-	if s.paging.Setup != "" {
-		if _, err := tx.ExecContext(ctx, s.paging.Setup); err != nil {
-			return p, err
-		}
+	if err := s.setUp(ctx, tx); err != nil {
+		return p, err
 	}
 	rows, err := tx.QueryContext(ctx, query, args...)
 	if err != nil {

@@ -1,6 +1,7 @@
 // Package query reads a table or query a page at a time, in the order of a unique
 // key ("keyset pagination"). Each page has its own short transaction, so a slow job
-// holds no snapshot open, and a restart can begin at any key.
+// holds no snapshot open, and a restart can begin at any key. The exceptions are a source
+// that is given [Snapshots], and one with no key, which is read in one pass (onepass.go).
 //
 // [Lines] gives rows as lines, for the built-in jobs, and [Items] as Go values.
 // What differs between databases comes from their [sqldb.TableReader].
@@ -38,6 +39,15 @@ type Source struct {
 
 	PageSize int
 	Timeout  time.Duration
+
+	// The rest is for the built-in jobs, whose sources are of a known dialect.
+
+	// MayLackKey has a source with no key read in one pass, rather than refused.
+	MayLackKey bool
+	// Snapshots, if set, has the state of the database that is read.
+	Snapshots *Snapshots
+	// Window, if set, leaves out the rows that are not in it.
+	Window *Window
 }
 
 const (
@@ -65,7 +75,7 @@ func Probe(ctx context.Context, source Source, defaultDB *sqldb.DB) error {
 	return open.close()
 }
 
-func (s Source) open(ctx context.Context, defaultDB *sqldb.DB) (*session, error) {
+func (s Source) open(ctx context.Context, defaultDB *sqldb.DB) (_ *session, err error) {
 	switch {
 	case (s.Table == "") == (strings.TrimSpace(s.SQL) == ""):
 		return nil, errs.Usage(errors.New("give either a table or a query to read"))
@@ -74,11 +84,16 @@ func (s Source) open(ctx context.Context, defaultDB *sqldb.DB) (*session, error)
 	case s.PageSize < 0 || s.Timeout < 0:
 		return nil, errs.Usage(errors.New("the page size and timeout may not be negative"))
 	}
-	conn, err := s.connect(ctx, defaultDB)
+	var conn connection
+	if s.Snapshots != nil {
+		conn, err = s.Snapshots.connect(s, defaultDB)
+	} else {
+		conn, err = s.connect(ctx, defaultDB)
+	}
 	if err != nil {
 		return nil, err
 	}
-	open := &session{Source: s, connection: conn, query: sqldb.Query{Args: s.Args}}
+	open := &session{Source: s, connection: conn}
 	if err := open.inTx(ctx, open.describe); err != nil {
 		return nil, errors.Join(err, open.close())
 	}
@@ -87,6 +102,12 @@ func (s Source) open(ctx context.Context, defaultDB *sqldb.DB) (*session, error)
 
 // inTx runs fn in a transaction, and again after a transient error.
 func (s *session) inTx(ctx context.Context, fn func(context.Context, *sqlx.Tx) error) error {
+	if s.snapshot != nil {
+		if err := s.snapshot.use(ctx, fn); err != nil {
+			return cmp.Or(ctx.Err(), fmt.Errorf("cannot read %s: %w", s.name(), err))
+		}
+		return nil
+	}
 	timeout := cmp.Or(s.Timeout, pageTimeout)
 	giveUp := time.Now().Add(retryFor)
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
@@ -125,6 +146,7 @@ func (s Source) name() string {
 }
 
 func (s *session) describe(ctx context.Context, tx *sqlx.Tx) (err error) {
+	s.query = sqldb.Query{Args: s.Args}
 	query := strings.TrimRight(s.SQL, "; \t\r\n")
 	switch {
 	case s.Table == "":
@@ -139,14 +161,28 @@ func (s *session) describe(ctx context.Context, tx *sqlx.Tx) (err error) {
 		}
 		query = s.selectAll(s.query.Table.Schema, s.query.Table.Name)
 	}
-	s.query.With = "WITH tranche_source AS (\n" + query + "\n) "
+	s.query.With = with(query)
 	if s.query.Columns, err = s.columnsOf(ctx, tx); err != nil {
 		if isTransient(err) {
 			return err
 		}
 		return errs.Refuse(err)
 	}
-	return s.resolveKey()
+	if err := s.resolveKey(); err != nil || s.Window == nil {
+		return err
+	}
+	s.narrow(query)
+	return nil
+}
+
+func with(query string) string { return "WITH tranche_source AS (\n" + query + "\n) " }
+
+// setUp comes before a statement that selects values exactly.
+func (s *session) setUp(ctx context.Context, tx *sqlx.Tx) (err error) {
+	if s.paging.Setup != "" {
+		_, err = tx.ExecContext(ctx, s.paging.Setup)
+	}
+	return err
 }
 
 // selectAll selects a table by the parts of its name. The first may be empty.
@@ -158,7 +194,7 @@ func (s *session) selectAll(parts ...string) string {
 }
 
 func (s *session) columnsOf(ctx context.Context, tx *sqlx.Tx) (columns []column, err error) {
-	rows, err := tx.QueryContext(ctx, s.query.With+"SELECT * FROM tranche_source LIMIT 0", s.Args...)
+	rows, err := tx.QueryContext(ctx, s.query.With+"SELECT * FROM tranche_source LIMIT 0", s.query.Args...)
 	if err != nil {
 		return nil, err
 	}
@@ -182,8 +218,8 @@ func (s *session) resolveKey() error {
 	if len(key) == 0 && s.query.Table != nil {
 		key = s.query.Table.PrimaryKey
 	}
-	if len(key) == 0 {
-		return errs.Usage(errors.New("it needs a key to be read in order (--order-key): columns that together are unique and never NULL"))
+	if len(key) == 0 && !s.MayLackKey {
+		return errs.Usage(errors.New("it needs a key to be read in order: columns that together are unique and never NULL"))
 	}
 	s.key = nil
 	for _, part := range key {
@@ -205,7 +241,7 @@ func (s *session) pinKey(ctx context.Context, keys chunk.Range) error {
 	now := sqldb.NamesOf(s.key)
 	if was, pinned := keyColumns.Get(ctx); pinned && (keys.After != nil || keys.Before != nil) && !slices.Equal(was, now) {
 		return errs.Refuse(fmt.Errorf("the key of %s was (%s) when records were committed, and is now (%s)",
-			s.name(), strings.Join(was, ", "), strings.Join(now, ", ")))
+			s.name(), cmp.Or(strings.Join(was, ", "), "none"), cmp.Or(strings.Join(now, ", "), "none")))
 	}
 	_ = keyColumns.Set(ctx, now) // fails outside a job, and in the later gaps of a step that has stored it
 	return nil

@@ -101,8 +101,11 @@ func markFilesLoaded(ctx context.Context, tx sqldb.Tx, step string) error {
 			WHERE c.step_id = $1 AND c.position >= f.position AND c.position < coalesce(f.end_position, c.position + 1))`, step)
 }
 
-// Truncated forgets the files whose rows w has just removed from the table.
+// Truncated forgets the files and cursors whose rows w has just removed from the table.
 func (w Writer) Truncated(ctx context.Context, tx sqldb.Tx, table Table) error {
+	if err := resetCursors(ctx, tx, table); err != nil {
+		return err
+	}
 	return tx.Run(ctx, `DELETE FROM meta.tranche_file WHERE step_id <> $1 AND `+inList(tx, "table_name", "$2"), w.Step, list(table.contained()))
 }
 

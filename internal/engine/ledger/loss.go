@@ -21,7 +21,7 @@ func (w Writer) NoteIfEmpty(ctx context.Context, tx sqldb.Tx, table Table, from 
 			return err
 		}
 	}
-	return nil
+	return resetCursorsIfEmpty(ctx, tx, table, from)
 }
 
 // FoundEmptied reports whether another writer has found the table empty since w,

@@ -43,6 +43,11 @@ func Rejections(ctx context.Context, tx sqldb.Tx, totalName string) (int64, erro
 	return sqldb.Get[int64](ctx, tx, `SELECT coalesce(max(rejected), 0) FROM meta.tranche_reject_total WHERE instance_token = $1`, totalName)
 }
 
+// RejectedBy counts one step's rejects.
+func RejectedBy(ctx context.Context, tx sqldb.Tx, step string) (int64, error) {
+	return sqldb.Get[int64](ctx, tx, `SELECT count(*) FROM meta.tranche_reject WHERE step_id = $1`, step)
+}
+
 // RejectWritten is AddRejects for records that this epoch has counted as written,
 // in a step that is closed.
 func (ref StepRef) RejectWritten(ctx context.Context, tx sqldb.Tx, totalName string, rejects []Reject) (total int64, err error) {

@@ -27,13 +27,13 @@ func Copy() tranche.Job {
 			{Name: "key", Role: tranche.Shaping, Help: "the columns that an upsert or sync matches rows by, as a,b (default: the primary key)"},
 			{Name: "atomic", Type: tranche.Bool, Role: tranche.Shaping, Help: "stage the rows, then publish them in one transaction"},
 			{Name: "ignore-extra", Type: tranche.Bool, Role: tranche.Shaping, Help: "leave out the columns that the table lacks"},
-		}, pipeline.TableParams(), checks.Params()),
-		Steps: copySteps,
+		}, copySinceParams(), pipeline.TableParams(), checks.Params()),
+		Steps: Shared{}.copySteps,
 	}
 }
 
-func copySteps(p tranche.Params) ([]tranche.Step, error) {
-	source, err := newReader(p)
+func (s Shared) copySteps(p tranche.Params) ([]tranche.Step, error) {
+	source, err := s.newReader(p)
 	if err != nil {
 		return nil, err
 	}
@@ -63,12 +63,16 @@ func copySteps(p tranche.Params) ([]tranche.Step, error) {
 		}
 		return rows.Columns(ctx, step, existing)
 	}
-	return []tranche.Step{rows.Step("copy", around.Wrap(sink, sink))}, nil
+	writer, err := source.into(sink, p)
+	if err != nil {
+		return nil, err
+	}
+	return []tranche.Step{rows.Step("copy", around.Wrap(writer, sink))}, nil
 }
 
 // refuseOwnTable stops a copy from emptying the table that it is about to read,
 // or from reading its own rows for ever.
-func (r reader) refuseOwnTable(ctx context.Context, step *chunk.Control, name string, existing *sqldb.Table) error {
+func (r *reader) refuseOwnTable(ctx context.Context, step *chunk.Control, name string, existing *sqldb.Table) error {
 	tx, err := sqldb.TxOf(step.Tx)
 	if err != nil || r.location != "" && tx.DB.Location != r.location {
 		return err
@@ -81,7 +85,7 @@ func (r reader) refuseOwnTable(ctx context.Context, step *chunk.Control, name st
 }
 
 // mayRead reports whether the source is the table, or is a query that mentions it.
-func (r reader) mayRead(ctx context.Context, tx sqldb.Tx, existing *sqldb.Table) (bool, error) {
+func (r *reader) mayRead(ctx context.Context, tx sqldb.Tx, existing *sqldb.Table) (bool, error) {
 	if r.Table == "" {
 		return regexp.MatchString(`(?i)(^|[^\pL\pN_])`+regexp.QuoteMeta(existing.Name)+`($|[^\pL\pN_])`, r.SQL)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/tranche/tranche/internal/connector/query"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
+	"github.com/tranche/tranche/internal/jobs/script"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
 )
@@ -24,37 +25,57 @@ const (
 	Location = "from-location"
 )
 
+const (
+	// QueryArgs holds the [script.Args] of the query. A job file sets it, and it is no flag.
+	QueryArgs = "query-args"
+	// Snapshot is the parameter that has all reads see one state of the source.
+	Snapshot = "snapshot"
+)
+
 func sourceParams() []tranche.Param {
 	return []tranche.Param{
 		{Name: From, Role: tranche.Secret, Help: "the database to read, as a postgres:// URL or a SQLite path (default: the target)"},
 		{Name: Location, Help: "that database without its user and password, which tells one instance from another"},
 		{Name: "from-table", Help: "the table to read"},
 		{Name: "query", Help: "a SELECT to read, in place of a table"},
-		{Name: "order-key", Role: tranche.Shaping, Help: "columns that together are unique and never NULL, as a,b (default: the table's primary key)"},
+		{Name: "order-key", Role: tranche.Shaping, Help: "columns that together are unique and never NULL, as a,b (default: the table's primary key; with none, it is read in one pass)"},
+		{Name: QueryArgs, Role: tranche.Shaping, Help: "the values of the query's :names"},
+		{Name: Snapshot, Type: tranche.Bool, Role: tranche.Tuning, Help: "read one state of the source, in one long transaction"},
 	}
 }
 
-// reader is the source, with the location that the instance has for it.
+// reader is the source of one execution's step.
 type reader struct {
 	query.Rows
+	// location is the one that the instance has for the source.
 	location string
+	// snapshot says that it is read in one, and ownsSnapshot that no other step shares that.
+	snapshot, ownsSnapshot bool
+	// cutShort says why the rest of the rows cannot be read after those that are committed, or is nil.
+	cutShort error
+	// since is nil unless only newer rows are read.
+	since *since
 }
 
-func newReader(p tranche.Params) (reader, error) {
-	r := reader{query.Rows{Source: query.Source{URL: p.String(From), Table: p.String("from-table"), SQL: p.String("query"), Key: pipeline.SplitNames(p.String("order-key"))}}, p.String(Location)}
-	switch {
-	case (r.Table == "") == (r.SQL == ""):
-		return r, errs.Usage(errors.New("say what to read, with either --from-table or --query"))
-	case r.SQL != "" && len(r.Key) == 0:
-		return r, errs.Usage(errors.New("a query needs --order-key: columns that together are unique and never NULL"))
+func (s Shared) newReader(p tranche.Params) (*reader, error) {
+	source := query.Source{
+		URL: p.String(From), Table: p.String("from-table"), Key: pipeline.SplitNames(p.String("order-key")),
+		MayLackKey: true, Snapshots: s.Snapshots,
 	}
-	return r, nil
+	if (source.Table == "") == (p.String("query") == "") {
+		return nil, errs.Usage(errors.New("say what to read, with either --from-table or --query"))
+	}
+	args, err := script.ParseArgs(p.String(QueryArgs))
+	if err == nil {
+		source.SQL, source.Args, err = args.Bind(p.String("query"))
+	}
+	return &reader{Rows: query.Rows{Source: source}, location: p.String(Location), snapshot: p.Bool(Snapshot) || s.Snapshots != nil}, errs.Usage(err)
 }
 
 // Preflight looks at the source before anything is created. Without From, that
 // is in the database at target.
 func Preflight(ctx context.Context, p tranche.Params, target string) error {
-	r, err := newReader(p)
+	r, err := Shared{}.newReader(p)
 	if err != nil {
 		return err
 	}
@@ -62,19 +83,39 @@ func Preflight(ctx context.Context, p tranche.Params, target string) error {
 	return query.Probe(ctx, r.Source, nil)
 }
 
-func (r reader) Read(ctx context.Context, feed *chunk.Feed[row.Line]) error {
+func (r *reader) Read(ctx context.Context, feed *chunk.Feed[row.Line]) error {
 	return r.ReadRange(ctx, chunk.Range{}, feed)
 }
 
-func (r reader) ReadRange(ctx context.Context, keys chunk.Range, feed *chunk.Feed[row.Line]) error {
+func (r *reader) ReadRange(ctx context.Context, keys chunk.Range, feed *chunk.Feed[row.Line]) (err error) {
 	if err := r.checkLocation(); err != nil {
 		return err
 	}
-	return r.Rows.ReadRange(ctx, keys, feed)
+	if r.snapshot && r.Snapshots == nil {
+		r.Snapshots, r.ownsSnapshot = query.NewSnapshots(ctx), true
+	}
+	if r.ownsSnapshot && keys.Before == nil { // the last range
+		defer func() { r.Snapshots.Close(); r.Snapshots = nil }()
+	}
+	if r.since != nil {
+		published := isPublished(ctx)
+		if r.Window, err = r.since.window(ctx, r, published || keys.After != nil || keys.Before != nil); err != nil {
+			return err
+		}
+		if published { // it must stay as whoever has seen it found it
+			feed = &chunk.Feed[row.Line]{Header: feed.Header, Keyed: func([]byte, row.Line) error { return nil }}
+		}
+	}
+	err = r.Rows.ReadRange(ctx, keys, feed)
+	if errors.Is(err, query.ErrNoResume) {
+		r.cutShort = fmt.Errorf("the source was read in part, and %w", err)
+		return nil // for the sink's Check to judge
+	}
+	return err
 }
 
 // checkLocation keeps a restart from going on with another database's rows.
-func (r reader) checkLocation() error {
+func (r *reader) checkLocation() error {
 	if r.URL == "" {
 		if r.location != "" {
 			return errs.Usage(fmt.Errorf("passwords are not stored, so give --from again, for %s", r.location))

@@ -67,6 +67,14 @@ WHERE i.indrelid = $1 AND i.indisunique AND i.indisvalid AND pg_get_indexdef(i.i
   AND NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = i.indexrelid AND contype IN ('p', 'u'))
 ORDER BY 1, 2`
 
+// TRUNCATE and rewrites hide rows even from an older snapshot. pg_class is read as of the
+// snapshot, while the functions tell what is so now.
+const replacedTablesQuery = `
+SELECT DISTINCT l.relation::regclass::text
+FROM pg_locks l LEFT JOIN pg_class c ON c.oid = l.relation
+WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND c.relfilenode IS DISTINCT FROM 0
+  AND pg_relation_filenode(l.relation) <> coalesce(c.relfilenode, 0) AND pg_index_has_property(l.relation, 'index_scan') IS NULL`
+
 func (Dialect) ParseTableName(text string) (sqldb.TableName, error) {
 	return sqldb.SplitTableName(text)
 }
@@ -138,6 +146,9 @@ func (Dialect) Paging() sqldb.Paging {
 	return sqldb.Paging{
 		Drivers: []string{"lib/pq", "jackc/pgx"}, Quote: sqldb.Quote, Placeholder: sqldb.NumberedPlaceholder, Exact: "%s::text",
 		Setup: "SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex; SET LOCAL IntervalStyle = postgres; SET LOCAL DateStyle = ISO",
+
+		BeginSnapshot:  "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET LOCAL cursor_tuple_fraction = 1",
+		ReplacedTables: replacedTablesQuery, DeclaresCursors: true,
 	}
 }
 

@@ -135,9 +135,14 @@ func kindOf(declared string) row.Kind {
 // Paging selects what is stored: the + hides the declared type from the driver.
 func (Dialect) Paging() sqldb.Paging {
 	const day = "%[1]s GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]"
+	// Times are text, in which a T, an offset or a trailing zero would upset the order.
+	const moment = "CASE WHEN " + day + "*' THEN strftime('%%Y-%%m-%%d %%H:%%M:%%f', julianday(%[1]s)) END"
 	return sqldb.Paging{
 		Drivers: []string{"sqlite"}, Quote: sqldb.Quote, Placeholder: sqldb.NumberedPlaceholder, Exact: "+%s", DynamicTypes: true,
 		PlainTimes: map[row.Kind]string{row.Date: day + "'", row.Timestamp: day + "*' AND replace(substr(%[1]s, 12), '+00:00', '') NOT GLOB '*[^0-9:.Z]*'"},
+		Comparable: map[row.Kind]string{row.Integer: "CASE typeof(%[1]s) WHEN 'integer' THEN %[1]s END", row.Date: moment, row.Timestamp: moment},
+
+		BeginSnapshot: "SELECT count(*) FROM sqlite_schema", // a transaction's first read fixes what it sees
 	}
 }
 

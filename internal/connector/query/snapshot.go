@@ -1,0 +1,155 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// Snapshots lets the sources that are given it see one state of each database: the one
+// that the first of them finds. It is safe for concurrent use.
+type Snapshots struct {
+	ctx context.Context
+	end context.CancelFunc
+
+	mu    sync.Mutex
+	byURL map[string]connection
+}
+
+// NewSnapshots returns snapshots that last until ctx ends, or until Close. It connects to nothing yet.
+func NewSnapshots(ctx context.Context) *Snapshots {
+	s := &Snapshots{byURL: map[string]connection{}}
+	s.ctx, s.end = context.WithCancel(ctx)
+	return s
+}
+
+// Close ends the snapshots, which frees their locks on what was read. It may be called again.
+func (s *Snapshots) Close() { s.end() }
+
+func (s *Snapshots) connect(source Source, defaultDB *sqldb.DB) (connection, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if shared, ok := s.byURL[source.URL]; ok {
+		return shared, nil
+	}
+	conn, err := source.connect(s.ctx, defaultDB)
+	if err != nil {
+		return conn, err
+	}
+	if conn.snapshot, err = takeSnapshot(s.ctx, conn); err != nil {
+		return conn, errors.Join(err, conn.close())
+	}
+	go func(conn connection) {
+		<-conn.snapshot.ended
+		_ = conn.close() // only read
+	}(conn)
+	conn.close = leaveOpen
+	s.byURL[source.URL] = conn
+	return conn, nil
+}
+
+// snapshotLifetime only stands in for the limit of a short transaction. A step that
+// stops making progress ends its snapshot long before.
+const snapshotLifetime = 30 * 24 * time.Hour
+
+// A snapshot is one transaction, in which its readers take turns. PostgreSQL could lend it
+// to other sessions, but those would queue behind any DDL that waits for its locks.
+type snapshot struct {
+	tx     *sqlx.Tx
+	paging sqldb.Paging
+	// ctx is that of every statement, since to cancel one can cost all readers the connection.
+	ctx   context.Context
+	end   context.CancelFunc
+	ended chan struct{}
+
+	turn chan struct{}
+	// lost and cursors belong to whoever has the turn.
+	lost    error
+	cursors int
+}
+
+// takeSnapshot begins a transaction that lasts until ctx ends.
+func takeSnapshot(ctx context.Context, conn connection) (*snapshot, error) {
+	s := &snapshot{paging: conn.paging, ended: make(chan struct{}), turn: make(chan struct{}, 1)}
+	s.ctx, s.end = context.WithTimeout(ctx, snapshotLifetime)
+	begun, failed := make(chan struct{}), make(chan error, 1)
+	go func() {
+		defer close(s.ended)
+		defer s.end()
+		failed <- conn.transact(s.ctx, func(ctx context.Context, tx *sqlx.Tx) error {
+			if _, err := tx.ExecContext(ctx, s.paging.BeginSnapshot); err != nil {
+				return err
+			}
+			s.tx = tx
+			close(begun)
+			<-ctx.Done()
+			return ctx.Err()
+		})
+	}()
+	select {
+	case <-begun:
+		return s, nil
+	case err := <-failed:
+		return nil, fmt.Errorf("cannot take a snapshot of the source: %w", err)
+	}
+}
+
+// use runs fn under a savepoint, so that one reader's error is not the others'. Nothing
+// is tried again, as a new transaction would see another state.
+func (s *snapshot) use(ctx context.Context, fn func(context.Context, *sqlx.Tx) error) error {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if s.lost != nil {
+		return s.lost
+	}
+	if err := s.exec("SAVEPOINT tranche_page"); err != nil {
+		return s.lose(err)
+	}
+	err := fn(s.ctx, s.tx)
+	if err == nil {
+		err = s.refuseReplacedTables()
+	}
+	if err != nil && s.exec("ROLLBACK TO tranche_page") != nil {
+		return s.lose(err)
+	}
+	if err := s.exec("RELEASE tranche_page"); err != nil {
+		return s.lose(err)
+	}
+	return err
+}
+
+func (s *snapshot) exec(statement string) error {
+	_, err := s.tx.ExecContext(s.ctx, statement)
+	return err
+}
+
+func (s *snapshot) lose(cause error) error {
+	s.lost = errs.Advise(fmt.Errorf("the transaction that was reading it has ended: %w", sqldb.MarkUnavailable(cause)), "run the same command again")
+	s.end()
+	return s.lost
+}
+
+// refuseReplacedTables looks for tables that were truncated or rewritten between the
+// snapshot and their first read. They would seem to be empty.
+func (s *snapshot) refuseReplacedTables() error {
+	if s.paging.ReplacedTables == "" {
+		return nil
+	}
+	var names []string
+	if err := s.tx.SelectContext(s.ctx, &names, s.paging.ReplacedTables); err != nil || len(names) == 0 {
+		return err
+	}
+	return errs.Advise(fmt.Errorf("table %s was truncated, rewritten or replaced just after the snapshot was taken", strings.Join(names, ", ")), "run the same command again")
+}

@@ -1,0 +1,12 @@
+package table
+
+import "strconv"
+
+// Generation changes when the table is made anew or truncated, where the database tells,
+// and also when it is rewritten. A table's partitions may come and go under one generation.
+func (t *Target) Generation() string {
+	if len(t.Children) > 0 {
+		return strconv.FormatInt(t.table.ID, 10)
+	}
+	return t.lineage.Storage
+}

@@ -1,0 +1,21 @@
+package transfer
+
+import (
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/connector/query"
+)
+
+// Shared is what the steps of several copies and exports have in common, for one
+// execution, on the manager. The zero value is that of a job which runs alone.
+type Shared struct {
+	// Snapshots, if set, are what the sources are read in.
+	Snapshots *query.Snapshots
+}
+
+// Job returns the copy or export job, with a step that uses what is shared.
+func (s Shared) Job(job tranche.Job) tranche.Job {
+	if job.Steps = s.copySteps; job.Name == exportName {
+		job.Steps = s.exportSteps
+	}
+	return job
+}

@@ -1,0 +1,168 @@
+package transfer
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector/file"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobs/checks"
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+func exportSinceParams() []tranche.Param {
+	return []tranche.Param{
+		{Name: sinceColumn, Role: tranche.Shaping, Help: "write only the rows that are newer by `COLUMN` than those of earlier exports to that folder"},
+	}
+}
+
+// intoFile is [reader.into] for an export.
+func (r *reader) intoFile(w file.Writer, p tranche.Params) checks.FileSink {
+	sink := fileSink{w, r}
+	if !p.Has(sinceColumn) {
+		return sink
+	}
+	r.since = newSince(p, sinceFile{sink})
+	r.since.holdsBack = true
+	return sinceFile{sink}
+}
+
+// sinceFile is the sink of an incremental export. Each row must be in one file only, but a
+// file is renamed into place before the commit that moves the cursor. So the cursor first
+// notes the file as pending, and whoever finds it in place knows that the cursor has moved.
+type sinceFile struct{ fileSink }
+
+// A pendingFile is an increment that may be in place.
+type pendingFile struct {
+	Out     string       `json:"out"`
+	Receipt file.Receipt `json:"receipt"`
+	End     string       `json:"end"`
+}
+
+// isPublished reports whether the step's own file is in place.
+func isPublished(ctx context.Context) bool { return file.ReceiptOf(ctx).InPlace() }
+
+// datePart matches 20260131, 2026-01-31T0300, year=2026/month=01 and the like.
+var datePart = regexp.MustCompile(`(^|\D)20\d\d(\D{0,8}\d\d){0,5}`)
+
+// cursor is that of the folder and format, whatever the file's name and any date in the folder's.
+func (s sinceFile) cursor(ctx context.Context, tx sqldb.Tx, source string) (ledger.Cursor, error) {
+	output, err := s.Output()
+	if err != nil {
+		return ledger.Cursor{}, err
+	}
+	series := filepath.Join(datePart.ReplaceAllString(filepath.Dir(s.Path), "$1*"), "*."+output.Name)
+	c, err := ledger.CursorID{Target: series, Source: source}.Find(ctx, tx)
+	c.Value = s.reached(c)
+	return c, err
+}
+
+func pendingOf(c ledger.Cursor) (pending pendingFile) {
+	_ = json.Unmarshal([]byte(c.Pending), &pending) // most have none
+	return pending
+}
+
+// reached returns how far other exports have put rows in place.
+func (s sinceFile) reached(c ledger.Cursor) string {
+	if pending := pendingOf(c); pending.Out != s.Path && pending.Receipt.InPlace() {
+		return pending.End
+	}
+	return c.Value
+}
+
+// refuseRepeat fails if the file would replace another, or hold rows that are in another.
+func (s sinceFile) refuseRepeat(step *chunk.Control, inc increment, c ledger.Cursor) error {
+	if s.reached(c) != inc.Start {
+		return errs.Advise(errors.New("another export has taken these rows since this one began"), fmt.Sprintf("give this one up with 'abandon %d'", step.Execution))
+	}
+	if _, err := os.Lstat(s.Path); err == nil {
+		return errs.Advise(fmt.Errorf("%s exists, and an increment never replaces an earlier one", s.Path), "move that file away, or give --out a new name")
+	}
+	return nil
+}
+
+func (s sinceFile) Check(ctx context.Context, step *chunk.Control) error {
+	if isPublished(ctx) {
+		return s.Writer.Check(ctx, step)
+	}
+	tx, inc, err := openIncrement(ctx, step)
+	if err != nil {
+		return err
+	}
+	c, err := inc.ID.Find(ctx, tx)
+	if err != nil {
+		return err
+	}
+	if err := s.refuseRepeat(step, inc, c); err != nil {
+		return errs.Refuse(err)
+	}
+	return s.fileSink.Check(ctx, step)
+}
+
+func (s sinceFile) Prepare(ctx context.Context, step *chunk.Control) error {
+	if err := s.fileSink.Prepare(ctx, step); err != nil {
+		return err
+	}
+	return s.notePending(ctx, step, file.Receipt{})
+}
+
+func (s sinceFile) Checkpoint(ctx context.Context, step *chunk.Control) error {
+	if err := s.fileSink.Checkpoint(ctx, step); err != nil || isPublished(ctx) {
+		return err
+	}
+	return s.notePending(ctx, step, file.ReceiptOf(ctx))
+}
+
+// notePending also moves the cursor past any other pending file that is in place.
+func (s sinceFile) notePending(ctx context.Context, step *chunk.Control, receipt file.Receipt) error {
+	tx, inc, err := openIncrement(ctx, step)
+	if err != nil {
+		return err
+	}
+	c, err := inc.ID.Lock(ctx, tx)
+	if err != nil {
+		return err
+	}
+	if err := s.refuseRepeat(step, inc, c); err != nil {
+		return err
+	}
+	pending, err := json.Marshal(pendingFile{s.Path, receipt, inc.End})
+	if err != nil {
+		return err
+	}
+	c = inc.cursorAt(inc.Start)
+	c.Pending = string(pending)
+	return c.Save(ctx, tx)
+}
+
+func (s sinceFile) Finish(ctx context.Context, step *chunk.Control) error {
+	tx, inc, err := openIncrement(ctx, step)
+	if err != nil {
+		return err
+	}
+	c, err := inc.ID.Lock(ctx, tx)
+	if err != nil {
+		return err
+	}
+	isPending := pendingOf(c).Out == s.Path
+	if !isPublished(ctx) {
+		if err := s.refuseRepeat(step, inc, c); err != nil {
+			return err
+		}
+		if !isPending {
+			return errs.Advise(errors.New("another export is taking the same rows"), fmt.Sprintf("let that one finish, and give this one up with 'abandon %d'", step.Execution))
+		}
+	}
+	if err := s.fileSink.Finish(ctx, step); err != nil || !isPending { // then a later export has found the file in place
+		return err
+	}
+	return inc.commit(ctx, tx, step)
+}
