@@ -66,7 +66,7 @@ func TestACompletedLoadWhoseTargetWasRestored(t *testing.T) {
 	assert.Contains(t, refusal, "restored to when it was half done")
 	r.holds(1, 20)
 	r.follow(refusal, "restart")
-	assert.Contains(t, r.load(0, load...), "30 read, 30 written")
+	assert.Contains(t, r.load(0, append(load, "--json")...), `"read":30,"written":30`)
 	r.holds(1, 30)
 
 	toStart()

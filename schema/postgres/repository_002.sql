@@ -5,7 +5,7 @@
 CREATE TABLE meta.tranche_launch (
     launch_id        text PRIMARY KEY,
     job_name         text NOT NULL,
-    outcome          text NOT NULL,    -- completed, skipped, failed, refused, stopped or repeated; '' until it ends
+    outcome          text NOT NULL,    -- completed, skipped, failed, refused, stopped, repeated or killed; '' until it ends
     message          text NOT NULL,    -- the error, or why it was skipped
     job_instance_id  bigint NOT NULL,  -- as in its result, so possibly 0
     job_execution_id bigint NOT NULL,

@@ -115,7 +115,7 @@ func healthOfLaunch(l history.LoggedLaunch) Health {
 	switch {
 	case l.Alive:
 		h.State = Running
-	case l.Outcome == "":
+	case l.Outcome == "" || l.Outcome == history.LaunchKilled:
 		h.State = Killed
 	case l.Outcome == history.LaunchSkipped:
 		h.State, h.Skipped, h.Error = Skipped, l.Message, ""

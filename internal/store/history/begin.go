@@ -102,6 +102,9 @@ func takeOver(ctx context.Context, tx sqldb.Tx, r Request, last Execution) error
 	if err := r.Accept(ctx, last); err != nil {
 		return &Denial{err, last}
 	}
+	if err := logKilled(ctx, tx, last); err != nil {
+		return err
+	}
 	if r.Name != "" && r.Name != last.Name {
 		if err := rename(ctx, tx, last.Instance, r.Name); err != nil {
 			return err

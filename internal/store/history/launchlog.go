@@ -24,6 +24,8 @@ const (
 	LaunchStopped LaunchOutcome = "stopped"
 	// LaunchRepeated asked for work that its execution had completed, and was told so.
 	LaunchRepeated LaunchOutcome = "repeated"
+	// LaunchKilled lost its execution to another launch.
+	LaunchKilled LaunchOutcome = "killed"
 )
 
 // LogEntry is what a command writes to the launch log.
@@ -64,6 +66,17 @@ func (h History) LogLaunch(ctx context.Context, e LogEntry, lease time.Duration)
 			updated_at = excluded.updated_at, lease_until = excluded.lease_until, newest_execution = excluded.newest_execution
 		WHERE l.outcome = ''`,
 		e.ID, e.Name, string(e.Outcome), sqldb.Text(e.Message, longText), e.Instance, e.Execution, e.Manager, lease.Milliseconds())
+}
+
+// logKilled ends the entry of a dead execution that is being taken over. Were its command
+// only frozen, it would otherwise wake up and be the last launch, and a failed one.
+func logKilled(ctx context.Context, tx sqldb.Tx, e Execution) error {
+	if !e.Dead() || e.Launch.V.LogID == "" {
+		return nil
+	}
+	return tx.Run(ctx, `
+		UPDATE meta.tranche_launch SET outcome = $2, job_instance_id = $3, job_execution_id = $4 WHERE launch_id = $1 AND outcome = ''`,
+		e.Launch.V.LogID, string(LaunchKilled), e.Instance, e.ID)
 }
 
 // LastLaunch returns the launch of this name that was heard from last, or one with no ID.

@@ -56,6 +56,21 @@ func TestJobsThatShareANameShareNoInstance(t *testing.T) {
 	})
 }
 
+func TestALaunchThatWasTakenOverLogsNothingOnWaking(t *testing.T) {
+	eachHistory(t, func(t *testing.T, h History) {
+		frozen, request := LogEntry{ID: "id", Name: "load"}, loadOf("a", "1")
+		require.NoError(t, h.LogLaunch(t.Context(), frozen, time.Hour))
+		request.Launch.LogID = frozen.ID
+		started(t, h, request)
+		testbed.Exec(t, h.DB, `UPDATE tranche_execution SET lease_until = 1`)
+		ended(t, h, loadOf("a", "1"), Completed)
+
+		frozen.Outcome = LaunchFailed
+		require.NoError(t, h.LogLaunch(t.Context(), frozen, 0))
+		assert.Equal(t, "killed", testbed.Get[string](t, h.DB, `SELECT outcome FROM tranche_launch`))
+	})
+}
+
 func TestALateHeartbeatDoesNotReviveALaunch(t *testing.T) {
 	eachHistory(t, func(t *testing.T, h History) {
 		entry := LogEntry{ID: "id", Name: "nightly"}
