@@ -166,7 +166,7 @@ func (c columns) revision(own columns, header []row.Name) int {
 	if len(c.titles()) == len(c.fields) && slices.Equal(row.Match(header, c.selection.Names), row.Match(header, own.selection.Names)) {
 		return 1
 	}
-	return 2
+	return jobctx.RevisionStyles
 }
 
 // check returns the columns as the input's first file has them, and refuses an input

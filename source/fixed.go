@@ -137,7 +137,7 @@ func newFixedLayout(t reflect.Type, style parse.Style, nulls row.Nulls, within [
 	l := &fixedLayout{filler: structs.Filler{Nulls: nulls}, revision: style.Revision()}
 	for _, field := range fields {
 		if isNested(t, field) {
-			l.revision = max(l.revision, 2)
+			l.revision = max(l.revision, jobctx.RevisionStyles)
 		}
 		tag := field.Tag.Get("fixed")
 		switch prefix, isVariant := strings.CutPrefix(tag, "prefix="); {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"strconv"
+
+	"github.com/tranche/tranche/internal/record/parse"
 )
 
 // A revision is a change to what Tranche's own readers and writers store for their
@@ -11,7 +13,7 @@ import (
 // misread records. The first release has revision 1.
 const (
 	// RevisionStyles added escapes, comments, time zones, currencies and nested values.
-	RevisionStyles = 2
+	RevisionStyles = parse.RevisionStyles
 	// RevisionNightly added steps that are commands, sync, and a record's file and line.
 	RevisionNightly = 3
 	// Revision is this build's.

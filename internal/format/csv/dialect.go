@@ -9,6 +9,7 @@ import (
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/location/textfile"
 	"github.com/tranche/tranche/internal/record/row"
 )
@@ -28,7 +29,7 @@ type Dialect struct {
 // revision is the oldest that a worker may have to parse the dialect.
 func (d Dialect) revision() int {
 	if d.Long != "" || d.Escape != "" {
-		return 2
+		return jobctx.RevisionStyles
 	}
 	return 0
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/location/textfile"
 	"github.com/tranche/tranche/internal/record/row"
 )
@@ -74,7 +75,7 @@ func (Format) Open(ctx context.Context, file *format.File) (format.Reader, error
 		info.Warnings = envelopeWarnings(text.Sample, text.Whole)
 	}
 	if info.Facts = text.Facts(shape); o.Flatten || o.Root != "" {
-		info.Revision = 2
+		info.Revision = jobctx.RevisionStyles
 	}
 	return text.NewReader(info, func() format.Framing { return style.framing(o.Root) })
 }

@@ -118,7 +118,7 @@ func TestFileAndLine(t *testing.T) {
 	place := flags{"set": `source=split(_file, "/")[-1]` + "\nat=_line"}
 	with := func(name, value string) flags { return flags{"set": place["set"], name: value} }
 	check(t, map[string]example{
-		"CSV":          {text: "Title\n\na,b\n1,\"x\ny\"\n\n2,z\n", flags: place, columns: "a integer, b text, source text, at integer", rows: rows(`1|x\ny|in.csv|4`, "2|z|in.csv|7")},
+		"CSV":          {text: "Title\n\na,b\n1,\"x\ny\"\n\n2,z\n", flags: with("skip-lines", "2"), columns: "a integer, b text, source text, at integer", rows: rows(`1|x\ny|in.csv|4`, "2|z|in.csv|7")},
 		"JSON Lines":   {name: "in.jsonl", text: `{"a":1}` + "\n\n" + `{"a":2}`, flags: place, rows: rows("1|in.jsonl|1", "2|in.jsonl|3")},
 		"a JSON array": {name: "in.json", text: "[\n{\"a\":\n1},\n{\"a\":2}]", flags: place, rows: rows("1|in.json|2", "2|in.json|4")},
 		"fixed widths": {name: "in.txt", text: "a b \n1 2 \n", flags: with("widths", "2,2"), rows: rows("1|2|in.txt|2")},

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -95,7 +96,7 @@ func TestCurrencies(t *testing.T) {
 		"one for each column":    {text: "a,b\nR$ 1,¥2\n", table: "a integer, b float", rows: rows("1|2")},
 		"a code":                 {text: column("CHF-_1'000.50 2_CHF"), table: "v decimal", flags: flags{"currency": "CHF"}, rows: rows("-1000.50", "2")},
 		"a doubtful mark":        {text: column("$1,200"), table: "v decimal", refusal: "to read it as 1200", advice: "--decimal .", rows: rows("1200")},
-		"a unit":                 {text: "Net Weight\n5.5 kg\n", advice: `--set 'net_weight=float(trimSuffix($env["net_weight"], " kg"))'`, columns: "net_weight decimal", rows: rows("5.5")},
+		"a unit":                 {text: "Net Weight\n5.5 kg\n", advice: `--set 'net_weight=float(trimSuffix(net_weight, " kg"))'`, columns: "net_weight decimal", rows: rows("5.5")},
 		"no currency":            {text: column("1"), flags: flags{"currency": "1"}, refusal: "is not a sign or a code"},
 	})
 }
@@ -172,10 +173,14 @@ func TestAdviceOnValues(t *testing.T) {
 }
 
 func TestNoDigitIsLost(t *testing.T) {
-	const long = "0.1000000000000000000000000007"
+	const long, float = "0.1000000000000000000000000007", "0.30000000000000004"
 	check(t, map[string]example{
-		"beside an exponent":    {text: column(long + " 2e-35"), columns: "v decimal", rows: rows(long, "0."+strings.Repeat("0", 34)+"2")},
-		"a long integer":        {text: column("9007199254740993 1e+40"), columns: "v decimal", rows: rows("9007199254740993", "1"+strings.Repeat("0", 40))},
+		"beside an exponent": {text: column(long + " 2e-35"), columns: "v decimal", rows: rows(long, "0."+strings.Repeat("0", 34)+"2")},
+		"a long integer":     {text: column("9007199254740993 1e+40"), columns: "v decimal", rows: rows("9007199254740993", "1"+strings.Repeat("0", 40))},
+		"after many floats": {
+			text: column(strings.Repeat(float+" ", 1500) + "0.30000000000000005 2e-35"), columns: "v decimal",
+			rows: append(slices.Repeat(rows(float), 1500), "0.30000000000000005", "0."+strings.Repeat("0", 34)+"2"),
+		},
 		"as floats are printed": {text: column("0.30000000000000004 2e-35"), columns: "v float", rows: rows("0.30000000000000004", "2e-35")},
 		"in a column of floats": {text: column("9007199254740993"), table: "v float", rows: rows("9007199254740993"), warns: "which round"},
 		"far years":             {text: column("0753-04-21_BC 12000-02-29"), table: "v date", rows: rows("0753-04-21 BC", "12000-02-29")},

@@ -12,6 +12,7 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/errs/shell"
+	"github.com/tranche/tranche/internal/record/expr"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
@@ -136,8 +137,8 @@ func currencyOf(text []byte) string {
 
 // withoutUnit returns the assignment, quoted for a shell, that makes a number of a value like 5 kg.
 func withoutUnit(title, unit string) string {
-	column := row.Names([]string{title})[0].Column
-	return shell.Word(fmt.Sprintf("%s=float(trimSuffix($env[%[1]q], %q))", column, unit))
+	column := row.ColumnName(title)
+	return shell.Word(fmt.Sprintf("%s=float(trimSuffix(%s, %q))", column, expr.Reference(column), unit))
 }
 
 func (in *inference) noteOutlier(p *Profile, most Class) {

@@ -83,17 +83,11 @@ func (p *Profile) checkPrecision(exact, value []byte, at Position) {
 	if len(exact) <= alwaysKept || p.inexact.seen() || p.Kind != "" && (p.Kind != row.Float || len(bytes.Trim(value, "-0123456789")) > 0) {
 		return
 	}
-	// A column that has had so many of a float's long fractions holds floats, and checking is slow.
-	const enough, printedByFloats = 1000, 17
-	if p.floats >= enough && bytes.IndexByte(exact, '.') >= 0 && len(bytes.Trim(exact, "-0."))-1 <= printedByFloats {
-		return
-	}
 	var room [40]byte
 	float, _ := strconv.ParseFloat(string(exact), 64) // one that is out of range differs too
 	if !bytes.Equal(bytes.Trim(strconv.AppendFloat(room[:0], float, 'f', -1, 64), "0."), bytes.Trim(exact, "0.")) {
 		p.inexact.note(value, at)
 	}
-	p.floats++
 }
 
 func (p *Profile) observeParts(n *parse.Number, exact []byte, literal bool) Class {

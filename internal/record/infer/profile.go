@@ -94,8 +94,6 @@ type Profile struct {
 	currency string
 	// notANumber is NaN, and inexact a number that a float would round.
 	notANumber, inexact example
-	// floats counts the long numbers that were tried as floats.
-	floats int
 	// oddEpoch is a count from 1970 that is far from the present.
 	oddEpoch example
 	// list is an array whose commas might have been meant as decimal marks.

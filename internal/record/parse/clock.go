@@ -12,7 +12,7 @@ import (
 func (s Style) clock(text []byte, kind row.Kind) ([]byte, error) {
 	d, ok := scanClock(text)
 	switch {
-	case !ok && timeWord.Match(text):
+	case !ok && IsTimeWord(text):
 		return text, nil
 	case !ok:
 		return nil, Invalid(text, "is not a time of day")
@@ -35,6 +35,9 @@ var (
 	// placeholderDays are what spreadsheets and drivers put before a bare time of day.
 	placeholderDays = [][3]int{{1899, 12, 30}, {1899, 12, 31}, {1900, 1, 1}, {1970, 1, 1}}
 )
+
+// IsTimeWord reports whether text is a word such as now, which only a database can read as a time.
+func IsTimeWord(text []byte) bool { return timeWord.Match(text) }
 
 // scanClock finds any date and zone around a time of day.
 func scanClock(text []byte) (d DateTime, ok bool) {

@@ -40,7 +40,7 @@ func (s Spec) HasDates() bool {
 // Revision is the oldest that a worker may have to follow the spec; see jobctx.Revision.
 func (s Spec) Revision() int {
 	if s.Structure != nil {
-		return 2
+		return RevisionStyles
 	}
 	return s.Style.Revision()
 }

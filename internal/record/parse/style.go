@@ -44,10 +44,13 @@ func NewStyle(given Settings) (Style, error) {
 	return style, nil
 }
 
+// RevisionStyles is the first in which workers know all of a [Style] and a [Spec].
+const RevisionStyles = 2
+
 // Revision is the oldest that a worker may have to follow the style; see jobctx.Revision.
 func (s Style) Revision() int {
 	if s.Zone != "" || s.LayoutLast || s.Currency != "" || isEpoch(s.Layout) || strings.Contains(s.Layout, "%y") {
-		return 2
+		return RevisionStyles
 	}
 	return 1
 }

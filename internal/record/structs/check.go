@@ -31,12 +31,9 @@ func holdsText(t reflect.Type) bool {
 	return t.Kind() == reflect.String
 }
 
-var (
-	// A word such as now, and an instant whose year comes first or whose month has a name,
-	// are left to the database, which knows more of both and loses nothing of either.
-	timeWord     = regexp.MustCompile(`^[A-Za-z]+$`)
-	plainInstant = regexp.MustCompile(`^\d{4}-\d\d-\d\d|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\b\d{4}\b`)
-)
+// An instant whose year comes first or whose month has a name is left to the database,
+// which knows more of those and loses nothing.
+var plainInstant = regexp.MustCompile(`^\d{4}-\d\d-\d\d|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\b\d{4}\b`)
 
 // checkText appends text that a program has written, in the canonical form of its column.
 func checkText(line, text []byte, spec parse.Spec) ([]byte, error) {
@@ -56,7 +53,7 @@ func checkText(line, text []byte, spec parse.Spec) ([]byte, error) {
 	switch checked, err = spec.AppendValue(line, field); {
 	case err == nil:
 		return checked, nil
-	case spec.Kind.IsTime() && timeWord.Match(text):
+	case spec.Kind.IsTime() && parse.IsTimeWord(text):
 		return row.AppendText(line, text), nil
 	case errs.NamesSetting(err): // which a writer does not have
 		return nil, parse.Invalid(text, "could be misread in this column; write it like 1234.5 or 2024-01-31 23:59:00, or give the field a number's or a time's type")

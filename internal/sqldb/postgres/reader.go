@@ -124,21 +124,11 @@ func columnsOf(ctx context.Context, tx *sqlx.Tx, table int64) ([]sqldb.Column, e
 	if err := tx.SelectContext(ctx, &found, columnsQuery, table); err != nil {
 		return nil, err
 	}
-	var others []int64
-	for _, c := range found {
-		if kindOf(string(c.Kind)) == row.Other {
-			others = append(others, c.ID)
-		}
-	}
-	types, err := readTypes(ctx, tx, others)
-	columns := make([]sqldb.Column, len(found))
+	columns, types := make([]sqldb.Column, len(found)), make([]typeToResolve, len(found))
 	for i, c := range found {
-		if c.Kind = kindOf(string(c.Kind)); c.Kind == row.Other {
-			c.Structure = types.structureOf(c.ID)
-		}
-		columns[i] = c.Column
+		columns[i], types[i] = c.Column, typeToResolve{c.ID, &columns[i].Kind, &columns[i].Structure}
 	}
-	return columns, err
+	return columns, resolveTypes(ctx, tx, types)
 }
 
 // Paging selects the server's own text, in forms that any server reads back.
@@ -170,19 +160,10 @@ func (Dialect) ResultColumns(ctx context.Context, tx *sqlx.Tx, q sqldb.Query) ([
 	if err != nil {
 		return nil, err
 	}
-	var others []int64
-	for _, c := range found {
-		if kindOf(string(c.Kind)) == row.Other {
-			others = append(others, c.ID)
-		}
-	}
-	catalog, err := readTypes(ctx, tx, others)
-	columns := make([]row.Column, len(found))
+	columns, unresolved := make([]row.Column, len(found)), make([]typeToResolve, len(found))
 	for i := range columns {
 		c := &columns[i]
-		if *c = (row.Column{Name: q.Columns[i].Name, Kind: kindOf(string(found[i].Kind)), Type: found[i].Type}); c.Kind == row.Other {
-			c.Structure = catalog.structureOf(found[i].ID)
-		}
+		*c, unresolved[i] = row.Column{Name: q.Columns[i].Name, Kind: found[i].Kind, Type: found[i].Type}, typeToResolve{found[i].ID, &c.Kind, &c.Structure}
 		if q.Table == nil || c.Type == "" {
 			continue
 		}
@@ -190,5 +171,5 @@ func (Dialect) ResultColumns(ctx context.Context, tx *sqlx.Tx, q sqldb.Query) ([
 			c.Type = declared.Type // with its length or precision
 		}
 	}
-	return columns, err
+	return columns, resolveTypes(ctx, tx, unresolved)
 }

@@ -130,3 +130,27 @@ func (c typeCatalog) describe(id int64) row.Structure {
 	}
 	return s
 }
+
+// A typeToResolve is a column's type, whose kind is so far only its name in the catalog.
+type typeToResolve struct {
+	id        int64
+	kind      *row.Kind
+	structure **row.Structure
+}
+
+// resolveTypes sets each kind, and the structure of those that are [row.Other].
+func resolveTypes(ctx context.Context, tx *sqlx.Tx, types []typeToResolve) error {
+	var others []int64
+	for _, t := range types {
+		if *t.kind = kindOf(string(*t.kind)); *t.kind == row.Other {
+			others = append(others, t.id)
+		}
+	}
+	catalog, err := readTypes(ctx, tx, others)
+	for _, t := range types {
+		if *t.kind == row.Other {
+			*t.structure = catalog.structureOf(t.id)
+		}
+	}
+	return err
+}
