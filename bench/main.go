@@ -56,6 +56,7 @@ var scenarios = []scenario{
 	{name: "resume", about: "resuming 10 times the rows at 90%", round: resumeLate, diskPerRow: 5_000},
 	{name: "fake", about: "100 times the rows from fake:N, with the manager killed halfway", round: killedHalfway, diskPerRow: 12_000},
 	{name: "history", about: "launch time with as many executions in the history as rows", round: longHistory, diskPerRow: 3_000},
+	{name: "folder", about: "--new-files with a hundredth as many files as rows, and then one more", round: dropFolder, diskPerRow: 500},
 }
 
 type options struct {

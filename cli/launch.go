@@ -145,8 +145,11 @@ func (s *session) manage(o *outcome, r run) (manager.Result, error) {
 func (r run) jobName() string { return cmp.Or(r.options.Name, r.config.Job.Name) }
 
 func (s *session) runManager(r run) (manager.Result, error) {
-	config := r.config
-	if s.stopping.Err() != nil {
+	config, stop := r.config, s.stopping
+	if r.serving != nil {
+		stop = r.serving.stop
+	}
+	if stop.Err() != nil {
 		return notLaunched(config.Job.Name), errStoppedEarly
 	}
 	m, err := manager.New(config)
@@ -154,9 +157,12 @@ func (s *session) runManager(r run) (manager.Result, error) {
 		return notLaunched(config.Job.Name), err
 	}
 	launchopts.Set(m, r.options)
-	defer context.AfterFunc(s.stopping, m.Stop)()
+	defer context.AfterFunc(stop, m.Stop)()
 	defer s.metrics.AddManager(r.jobName(), m.Progress, s.conn.IsConnected)()
 	defer s.showProgress(r, m)()
+	if r.serving != nil {
+		return m.Run(r.serving.alive)
+	}
 	if s.profile == profileManager {
 		return m.Run(s.leaving)
 	}
@@ -178,8 +184,8 @@ func (s *session) workerFor(config manager.Config) (*worker.Worker, error) {
 
 // showProgress follows a manager until stop is called.
 func (s *session) showProgress(r run, m *manager.Manager) (stop func()) {
-	// A standby may run several managers, and there is only one status line.
-	if s.screen.Terminal() && s.logFormat == "text" && s.logLevel <= slog.LevelInfo && !r.options.Standby {
+	// A standby or a job file may run several managers, and there is only one status line.
+	if s.screen.Terminal() && s.logFormat == "text" && s.logLevel <= slog.LevelInfo && !r.options.Standby && r.config.Params[load.Parent] == "" {
 		return term.ProgressBar(s.screen, m.Progress)
 	}
 	return term.LogProgress(s.log.With("job", r.jobName()), m.Progress)

@@ -42,12 +42,13 @@ func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 			"load customers.csv --dry-run",
 			"load customers.csv --db postgres://localhost/shop",
 			"load 'prices/*.csv.gz' --table prices --mode upsert --key sku --skip-limit 10",
+			"load 'incoming/*.csv' --table orders --new-files --settle 5m --archive done",
 			"load events.jsonl --where 'age >= 18' --set 'email=lower(email)'",
 		),
 		Args: cobra.MinimumNArgs(1),
 	}
 	l := &launch{job: job}
-	given := paramFlags{repeatable: pipeline.Repeatable, except: []string{"file"}}.add(command.Flags(), job)
+	given := paramFlags{repeatable: pipeline.Repeatable, except: []string{"file", load.Parent}}.add(command.Flags(), job)
 	dryRun := command.Flags().Bool("dry-run", false, "print what was detected, the DDL and the first rows, and write nothing")
 	s.addLaunchFlags(command, l)
 	command.RunE = func(_ *cobra.Command, files []string) error {
@@ -73,6 +74,9 @@ func (s *session) nameTable(l launch) (err error) {
 func (s *session) load(o *outcome, l launch) (manager.Result, error) {
 	if err := s.nameTable(l); err != nil {
 		return notLaunched(o.job), err
+	}
+	if isNewFiles(l.params) {
+		return s.loadNewFiles(o, l)
 	}
 	// A pipe is new each time, unless a run id says otherwise.
 	l.recurring = l.runID == "" && load.ReadsPipe(s.leaving, l.params["file"])
@@ -157,6 +161,9 @@ func (s *session) mayHaveBegun(values param.Values) bool {
 func (s *session) dryRun(l launch) error {
 	if err := s.nameTable(l); err != nil {
 		return s.report(&outcome{}, notLaunched(l.jobName()), 0, err)
+	}
+	if isNewFiles(l.params) {
+		return s.dryRunNewFiles(l)
 	}
 	values, err := param.Bind(graph.Specs(l.job), l.params)
 	if err != nil {

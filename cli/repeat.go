@@ -30,6 +30,14 @@ type run struct {
 	options launchopts.Options
 	// files, for a load, may have been started ahead.
 	files *load.Launch
+	// serving is set for one of many runs that share a worker.
+	serving *serving
+}
+
+// serving replaces the session's two signals, for runs whose worker is running already.
+type serving struct {
+	// The end of stop asks for a clean stop. alive ends with the worker, or at the second signal.
+	stop, alive context.Context
 }
 
 // preventRepeats adds what keeps a built-in job from writing its input twice.

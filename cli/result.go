@@ -1,6 +1,9 @@
 package cli
 
-import "github.com/tranche/tranche/manager"
+import (
+	"github.com/tranche/tranche/internal/jobs/dropfolder"
+	"github.com/tranche/tranche/manager"
+)
 
 // resultJSON is the result object: what --json prints, and --notify posts.
 type resultJSON struct {
@@ -15,4 +18,6 @@ type resultDetails struct {
 	Skipped string `json:"skipped,omitempty"`
 	// Deleted counts the rows that a sync has deleted. It is nil if there was no sync.
 	Deleted *int64 `json:"deleted,omitempty"`
+	// Summary has the files of a load of new files.
+	*dropfolder.Summary
 }

@@ -53,7 +53,7 @@ func (s *session) rootCommand() *cobra.Command {
 	s.tuningFlags().VisitAll(func(f *pflag.Flag) { f.Hidden = true; root.Flags().AddFlag(f) })
 
 	if job, ok := s.builtinJob("load"); ok {
-		root.AddCommand(s.loadCommand(job))
+		root.AddCommand(s.loadCommand(job), s.filesCommand())
 	}
 	if job, ok := s.builtinJob("copy"); ok {
 		root.AddCommand(s.copyCommand(job))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tranche/tranche/internal/engine/checkpoint"
 	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/manager/internal/flow"
@@ -180,8 +181,8 @@ func (d *driver) noteHandBack(now time.Time, reply wire.Reply) {
 }
 
 func (d *driver) stalled() error {
-	return fmt.Errorf("no progress for %s: %s. Remove the cause and run the same command; if the cause is transient, raise --stall-timeout",
-		d.tuning.StallTimeout, d.diagnose(time.Now()))
+	return errs.Mark(errs.ErrStalled, fmt.Errorf("no progress for %s: %s. Remove the cause and run the same command; if the cause is transient, raise --stall-timeout",
+		d.tuning.StallTimeout, d.diagnose(time.Now())))
 }
 
 // diagnose says what the step is waiting for.

@@ -71,6 +71,9 @@ var (
 	ErrComplete = errors.New("already complete")
 )
 
+// ErrStalled marks the failure of a step that made no progress, which is not its input's fault.
+var ErrStalled = errors.New("stalled")
+
 // ErrFatal marks the cause of a manager's cancelled context, to end its
 // execution as FAILED rather than STOPPED.
 var ErrFatal = errors.New("fatal")

@@ -121,6 +121,8 @@ type Options struct {
 	Path string `json:"-"`
 	// Nulls are the texts that will be taken for NULL, and so need no warning.
 	Nulls []string `json:"-"`
+	// Skip are the first records of the one file, which package input leaves out.
+	Skip Prefix `json:"-"`
 
 	// Format is one of some format's names.
 	Format    string

@@ -4,6 +4,17 @@
 -- How many rows the table had before a sync that is not staged, for --max-delete.
 ALTER TABLE meta.tranche_writer ADD COLUMN rows_before bigint;
 
+-- What a load of new files needs to know of those that are in. Two more states have
+-- no rows of their own: resent, and accepted (a table's rows that came from no file).
+ALTER TABLE meta.tranche_file ADD COLUMN stamp text NOT NULL DEFAULT '';        -- size and times, which spare hashing it
+ALTER TABLE meta.tranche_file ADD COLUMN head bigint NOT NULL DEFAULT 0;        -- the hash of its first record
+ALTER TABLE meta.tranche_file ADD COLUMN records text;                          -- JSON: their count and digest
+ALTER TABLE meta.tranche_file ADD COLUMN vacated boolean NOT NULL DEFAULT false;  -- it has left its path
+ALTER TABLE meta.tranche_file ADD COLUMN archived_as text NOT NULL DEFAULT '';
+ALTER TABLE meta.tranche_file ADD COLUMN kept text NOT NULL DEFAULT '';         -- once or always: it counts though its rows are gone
+ALTER TABLE meta.tranche_file ADD COLUMN table_id text NOT NULL DEFAULT '';
+CREATE INDEX tranche_file_head ON meta.tranche_file (head);
+
 -- The steps whose --before has committed.
 CREATE TABLE meta.tranche_before (
     step_id text PRIMARY KEY,

@@ -13,6 +13,11 @@ import (
 // Run runs the manager, with the worker serving it until it ends. If the worker
 // ends first, so does the execution: as FAILED if the worker failed.
 func Run(ctx context.Context, m *manager.Manager, w *worker.Worker) (manager.Result, error) {
+	return Serve(ctx, w, m.Run)
+}
+
+// Serve is Run for work that may run any number of managers, under the context that it is given.
+func Serve[T any](ctx context.Context, w *worker.Worker, work func(context.Context) (T, error)) (T, error) {
 	managing, endManager := context.WithCancelCause(ctx)
 	defer endManager(nil)
 	// The worker outlives a cancelled ctx until the fence is closed.
@@ -25,7 +30,7 @@ func Run(ctx context.Context, m *manager.Manager, w *worker.Worker) (manager.Res
 		served <- err
 	}()
 
-	result, err := m.Run(managing)
+	result, err := work(managing)
 	endWorker()
 	if failure := <-served; failure != nil && errors.Is(err, manager.ErrStopped) {
 		return result, failure

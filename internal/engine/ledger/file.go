@@ -15,6 +15,10 @@ type File struct {
 	Digest string `db:"digest"`
 	// FirstRecords are the hashes by which an edited copy is recognised.
 	FirstRecords sqldb.JSON[[]uint64] `db:"first_records"`
+	// Head is the [HeadOf] the whole file, even if only its end was loaded.
+	Head int64 `db:"head"`
+	// Stamp is the file's size and times when it had the digest, or "".
+	Stamp string `db:"stamp"`
 }
 
 const longestPath = 4096
@@ -53,10 +57,10 @@ func (w Writer) insertFiles(ctx context.Context, tx sqldb.Tx, files []File, stat
 	for some := range slices.Chunk(files, perStatement) {
 		var rows sqldb.Rows
 		for _, f := range some {
-			rows.Add(w.Step, keyOf(f.Path), f.Digest, sqldb.Text(f.Path, longestPath), w.Table, w.Execution, state, f.FirstRecords, "")
+			rows.Add(w.Step, keyOf(f.Path), f.Digest, sqldb.Text(f.Path, longestPath), w.Table, w.Execution, state, f.FirstRecords, "", f.Head, f.Stamp)
 		}
 		err := tx.Run(ctx, `
-			INSERT INTO meta.tranche_file (step_id, path_hash, digest, path, table_name, execution, state, first_records, ending)
+			INSERT INTO meta.tranche_file (step_id, path_hash, digest, path, table_name, execution, state, first_records, ending, head, stamp)
 			VALUES `+rows.SQL()+` ON CONFLICT (step_id, path_hash, digest) DO UPDATE SET execution = excluded.execution`, rows.Args...)
 		if err != nil {
 			return err
@@ -128,6 +132,17 @@ func LoadedFiles(ctx context.Context, tx sqldb.Tx, table Table, files []File) ([
 	for i, file := range files {
 		digests[i], paths[i] = file.Digest, keyOf(file.Path)
 	}
+	return loadedFiles(ctx, tx, table, `ending <> 'finished' OR `+inList(tx, "digest", "$2")+` OR path_hash IN (`+sqldb.Integers(paths)+`)`, list(digests))
+}
+
+// UnfinishedFiles returns the table's files whose load has not finished, newest first.
+func UnfinishedFiles(ctx context.Context, tx sqldb.Tx, table Table) ([]LoadedFile, error) {
+	files, err := loadedFiles(ctx, tx, table, `ending <> 'finished'`)
+	return slices.DeleteFunc(files, func(f LoadedFile) bool { return f.Ending == Finished }), err
+}
+
+// loadedFiles takes a condition whose placeholders start at $2.
+func loadedFiles(ctx context.Context, tx sqldb.Tx, table Table, condition string, args ...any) ([]LoadedFile, error) {
 	// Chunks that were sent can still commit, even if their manager is dead. A step
 	// that is done under no ending was finished by an older release.
 	return sqldb.Select[LoadedFile](ctx, tx, `
@@ -137,9 +152,8 @@ func LoadedFiles(ctx context.Context, tx sqldb.Tx, table Table, files []File) ([
 			SELECT f.*, (SELECT s.state FROM meta.tranche_step s WHERE s.step_id = f.step_id) AS step_state,
 				EXISTS (SELECT 1 FROM meta.tranche_writer w WHERE w.step_id = f.step_id AND w.lease_until > `+tx.DB.Dialect.UnixMillis()+`) AS running
 			FROM meta.tranche_file f
-			WHERE `+inList(tx, "table_name", "$1")+`
-				AND (ending <> 'finished' OR `+inList(tx, "digest", "$2")+` OR path_hash IN (`+sqldb.Integers(paths)+`))
+			WHERE `+inList(tx, "table_name", "$1")+` AND (`+condition+`)
 		) f
 		WHERE state = 'in' OR state <> 'gone' AND running OR state = 'pending' AND position IS NOT NULL AND step_state = 'open'
-		ORDER BY execution DESC, path`, list(table.sharing()), list(digests))
+		ORDER BY execution DESC, path`, append([]any{list(table.sharing())}, args...)...)
 }

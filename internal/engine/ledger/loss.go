@@ -9,8 +9,15 @@ import (
 // NoteIfEmpty records that someone has removed all of the table's rows, if that is
 // so, before w's own hide it. from is the table in SQL.
 func (w Writer) NoteIfEmpty(ctx context.Context, tx sqldb.Tx, table Table, from string) error {
-	// Each is one statement, so that rows are seen if their chunk is. CASE spares
-	// the table a look where nothing depends on it.
+	// One look usually settles it, where the statements below would visit each of the table's
+	// files. CASE spares the table that look where nothing depends on it.
+	var filled bool
+	err := tx.GetContext(ctx, &filled, tx.DB.Meta(`SELECT CASE WHEN EXISTS (SELECT 1 FROM meta.tranche_file WHERE table_name = $1 AND state = 'in')`)+
+		` THEN EXISTS (SELECT 1 FROM `+from+`) ELSE false END`, table.Name)
+	if filled || err != nil {
+		return err
+	}
+	// Each is one statement, so that rows are seen if their chunk is.
 	for _, update := range []string{
 		`UPDATE meta.tranche_writer AS o SET emptied = true WHERE ` + inList(tx, "table_name", "$2") + `
 			AND CASE WHEN instance_token <> $1 AND wrote AND NOT finished AND ` + stepWrote("o"),

@@ -73,6 +73,9 @@ func (in *Input) open(ctx context.Context, object location.Object, knownShape js
 		return nil, err
 	}
 	jobctx.RequireRevision(ctx, reader.Info().Revision)
+	if in.options.Skip.Records > 0 {
+		reader = rest{reader, object.Label, in.options.Skip}
+	}
 	switch permuted, moved := in.headers.compare(object.Label, reader.Info()); {
 	case permuted && !in.earlier.isLegacy():
 		reader.Close()

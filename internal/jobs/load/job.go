@@ -2,10 +2,11 @@
 //
 // job.go builds its pipeline from the parameters (settings.go). launch.go identifies the
 // files by their content, and writer.go and repeats.go keep one from being loaded twice.
-// dryrun.go plans without writing.
+// newfile.go loads only what a table lacks of a file, and dryrun.go plans without writing.
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -61,6 +62,9 @@ func (l *Launch) steps(p tranche.Params) ([]tranche.Step, error) {
 	s, err := settingsOf(p)
 	if err != nil {
 		return nil, err
+	}
+	if s.newFiles {
+		return cmp.Or(l, new(Launch)).newFileSteps(s), nil
 	}
 	rows := l.pipeline(s)
 	writer := tableWriter{Writer: s.table, source: rows.Source, launch: l, manager: new(managerState)}

@@ -9,6 +9,7 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/jobs/load/increment"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -25,6 +26,8 @@ type Launch struct {
 	objects []location.Object
 	digest  string
 	err     error
+	// increment is set in a load of a new file, before its step opens.
+	increment *increment.Increment
 }
 
 // Hash starts to hash the files, if that has not been done, so that it overlaps

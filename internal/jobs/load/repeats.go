@@ -19,6 +19,9 @@ import (
 // under the table's lock; this is so that a refusal leaves no instance behind.
 func (l *Launch) Admit(ctx context.Context, values pipeline.Values, db *sqldb.DB) error {
 	s, err := settingsOf(values)
+	if err == nil && s.newFiles {
+		return l.admitNewFile(ctx, s, db)
+	}
 	if err != nil || s.table.Mode != table.Append || l.Repeats {
 		return err
 	}
@@ -58,7 +61,7 @@ func filesOf(objects []location.Object) []ledger.File {
 	files := make([]ledger.File, len(objects))
 	for i, object := range objects {
 		if files[i].Path = object.String(); !object.Pipe { // a pipe is new each time
-			files[i].Digest = object.Digest
+			files[i].Digest, files[i].Stamp = object.Digest, object.Stamp
 		}
 	}
 	return files
@@ -66,11 +69,10 @@ func filesOf(objects []location.Object) []ledger.File {
 
 // describeFiles returns a file for each of the input's objects, with its first records.
 func describeFiles(ctx context.Context, in *input.Input) ([]ledger.File, error) {
-	const sampled = 32
-	first, err := in.FirstRecords(ctx, sampled)
+	first, err := in.FirstRecords(ctx, ledger.SampledRecords)
 	files := filesOf(in.Objects())
 	for i := range files {
-		files[i].FirstRecords.V = first[i]
+		files[i].FirstRecords.V, files[i].Head = first[i], ledger.HeadOf(first[i])
 	}
 	return files, err
 }

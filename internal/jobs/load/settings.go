@@ -50,7 +50,7 @@ func params() []tranche.Param {
 		flag("pad-rows", "take missing last fields as NULL"),
 		flag("trim", "remove the spaces around text"),
 		flag("all-text", "give a new table only text columns"),
-	}, pipeline.TableParams(), checks.Params())
+	}, pipeline.TableParams(), checks.Params(), newFileParams())
 }
 
 type settings struct {
@@ -58,7 +58,8 @@ type settings struct {
 	pipeline pipeline.Options
 	checks   checks.Options
 	// table lacks its Columns.
-	table table.Writer
+	table    table.Writer
+	newFiles bool
 }
 
 func settingsOf(p pipeline.Values) (*settings, error) {
@@ -81,7 +82,7 @@ func settingsOf(p pipeline.Values) (*settings, error) {
 	s.pipeline.Upsert = s.table.Mode.Upserts()
 	pipelineErr := s.pipeline.ReadTableParams(p)
 	s.input.Nulls = s.pipeline.Nulls
-	return s, errs.Usage(errors.Join(cmp.Or(modeErr, s.table.CheckMaxDelete()), checksErr, pipelineErr, s.parseWidths(p.String("widths")), formats.Check(s.input)))
+	return s, errs.Usage(errors.Join(cmp.Or(modeErr, s.table.CheckMaxDelete()), checksErr, pipelineErr, s.parseWidths(p.String("widths")), formats.Check(s.input), s.readNewFiles(p)))
 }
 
 func (s *settings) parseWidths(text string) error {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"time"
 
 	"github.com/zeebo/xxh3"
 )
@@ -54,6 +55,10 @@ type Info struct {
 	Base string
 	// Size is in the unit of [Reader.Progress], usually bytes. It is 0 for a pipe.
 	Size int64
+	// Modified is when it was last written, if that is known.
+	Modified time.Time
+	// Stamp, unless it is empty, changes whenever the content does, and takes no reading.
+	Stamp string
 	// Pipe says that it can be read only once, and may be slow to arrive.
 	Pipe bool
 	// Generated says that it is made up on demand. It is then always CSV in UTF-8

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -21,7 +22,8 @@ type file struct {
 }
 
 func (f *file) Info() driver.Info {
-	return driver.Info{Name: f.path, Label: f.path, Base: filepath.Base(f.path), Size: f.version.Info.Size()}
+	info := f.version.Info
+	return driver.Info{Name: f.path, Label: f.path, Base: filepath.Base(f.path), Size: info.Size(), Modified: info.ModTime(), Stamp: stampOf(info, time.Now())}
 }
 
 func (f *file) ForLookAhead() driver.Object { return f }

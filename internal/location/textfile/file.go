@@ -31,6 +31,8 @@ type Record struct {
 	Line  int64
 	// Fault, if set, is why the record cannot be used.
 	Fault error
+	// Unended says that the file stops right after it, so that it may be cut short.
+	Unended bool
 }
 
 // File is an open input.
@@ -138,6 +140,7 @@ func (f *File) Next(split Split, record *Record) error {
 		}
 		record.Bytes, record.Line, record.Fault = f.unread[:cut.Length], f.line, nil
 		f.unread, f.line = f.unread[cut.Advance:], f.line+int64(cut.Lines)
+		record.Unended = f.final && len(f.unread) == 0 && cut.Advance == cut.Length
 		if cut.Skip {
 			continue
 		}

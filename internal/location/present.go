@@ -1,0 +1,35 @@
+package location
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/location/local"
+)
+
+// ListPresent is [List] for files that come and go. There may be none, and one that
+// several patterns match is listed once.
+func ListPresent(patterns string) ([]Object, error) {
+	var objects []Object
+	seen := map[string]bool{}
+	for _, pattern := range strings.FieldsFunc(patterns, func(r rune) bool { return r == '\n' }) {
+		files, isLocal := locationOf(pattern).(local.Files)
+		if !isLocal {
+			return nil, errs.Usage(fmt.Errorf("%s is not a file in a folder", pattern))
+		}
+		matches, err := files.ListPresent(pattern)
+		if err != nil {
+			return nil, errs.Refuse(err)
+		}
+		for _, match := range matches {
+			switch object := newObject(match); {
+			case object.Pipe:
+				return nil, errs.Usage(fmt.Errorf("%s is a pipe or a device, not a file", object))
+			case !seen[object.Name]:
+				seen[object.Name], objects = true, append(objects, object)
+			}
+		}
+	}
+	return objects, nil
+}
