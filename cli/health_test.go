@@ -4,6 +4,7 @@ package cli_test
 
 import (
 	"encoding/json"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -138,4 +139,32 @@ func TestStatusWithinFailsIfItCannotTell(t *testing.T) {
 	for _, line := range []string{"--within 1h", "--job a --within soon", "--job a --within=", "1 --job a --within 1h"} {
 		missing.exits(2, strings.Fields("status "+line)...)
 	}
+}
+
+func TestADropFolderIsOneLaunch(t *testing.T) {
+	t.Parallel()
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		d, folder, hook := databaseWith(t, url, "CREATE TABLE t (id integer)"), t.TempDir(), newWebhook(t, http.StatusOK)
+		load := func(code int) (printed, posted string) {
+			printed = d.exits(code, "load", filepath.Join(folder, "*.csv"), "--table", "t", "--new-files", "--name", "drop", "--quiet", "--notify", hook.url)
+			return printed, hook.only(t, code)
+		}
+		printed, posted := load(0)
+		assert.Empty(t, printed)
+		assert.Regexp(t, `"instance":0,"execution":0,"status":"COMPLETED".*"skipped":"no new files`, posted)
+		assert.Equal(t, report.Skipped, d.health("drop").State)
+
+		rewrite(t, filepath.Join(folder, "a.csv"), "id\n1\nbad\n")
+		rewrite(t, filepath.Join(folder, "b.csv"), "id\n2\n")
+		printed, _ = load(1)
+		assert.Regexp(t, `(?s)b\.csv: loaded.*a\.csv`, printed)
+		assert.Contains(t, d.exits(0, "status", "--job", "drop"), "drop COMPLETED: execution 2")
+		assert.Equal(t, report.Failed, d.health("drop").State)
+
+		rewrite(t, filepath.Join(folder, "a.csv"), "id\n1\n3\n")
+		printed, _ = load(0)
+		assert.Empty(t, printed)
+		assert.Equal(t, report.Completed, d.health("drop").State)
+		assert.Equal(t, []int{1, 2, 3}, d.numbers("SELECT id FROM t ORDER BY 1"))
+	})
 }
