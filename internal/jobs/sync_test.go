@@ -109,6 +109,17 @@ func TestSyncKeepsTheRowsOfSkippedRecords(t *testing.T) {
 	})
 }
 
+func TestSyncReadsTheKeysOfRejectedObjects(t *testing.T) {
+	onEachDatabase(t, func(_ *testing.T, r *rig) {
+		s := newSyncRig(r)
+		s.exec("CREATE TABLE t (code text PRIMARY KEY, n integer); INSERT INTO t VALUES ('007', 0), ('7', 0), ('8', 0), ('9', 0)")
+		text := `{"ref": "9", "n": 1}` + "\n" + `{"ref": "007", "n": "x"}` + "\n" + `{"ref": "8", "n": "\u0000"}` + "\n"
+		result := s.sync(0, text, "--format", "jsonl", "--rename", "ref=code", "--skip-limit", "2", "--max-delete", "1")
+		require.Equal(s, 2, result.Rejected)
+		s.has("code || ':' || n", "007:0 8:0 9:1")
+	})
+}
+
 func TestSyncFailsAtAnUnreadableKey(t *testing.T) {
 	eachSync(t, func(s syncRig, _ bool) {
 		s.fill()
@@ -197,6 +208,12 @@ func TestSyncAndForeignKeys(t *testing.T) {
 		s.has("id", "1 2 3 4 5")
 		s.sync(0, "id,n\n2,1\n1,1\n")
 		s.has("id", "1 2")
+
+		s.exec("DROP TABLE child; CREATE TABLE child (id integer REFERENCES t DEFERRABLE INITIALLY DEFERRED); INSERT INTO child VALUES (2)")
+		s.sync(1, "id,n\n1,1\n")
+		s.has("id", "1 2")
+		s.exec("DELETE FROM child")
+		require.Equal(s, new(1), s.sync(0, "id,n\n1,1\n").Deleted)
 	})
 }
 
@@ -234,6 +251,18 @@ func TestSyncIsNotMisledByTriggers(t *testing.T) {
 
 		trigger("DELETE", "RETURN NULL", "")
 		require.Contains(s, s.sync(1, "id,n\n1,1\n").Error, "keeps DELETE from removing them")
+	})
+}
+
+func TestSyncNoticesThatItsRowsAreGone(t *testing.T) {
+	onEachDatabase(t, func(_ *testing.T, r *rig) {
+		s := newSyncRig(r, "--chunk-size", "1", "--window", "1")
+		s.exec("CREATE TABLE t (id integer PRIMARY KEY, n integer)")
+		s.sync(1, "id,n\n1,1\n2,1\n3,x\n")
+		s.exec("DELETE FROM t WHERE id = 1")
+		require.Contains(s, s.sync(1, "id,n\n1,1\n2,1\n3,1\n").Error, "lacks 1 of the keys that were written")
+		s.sync(0, "id,n\n1,1\n2,1\n3,1\n")
+		s.has("id", "1 2 3")
 	})
 }
 

@@ -229,10 +229,11 @@ func (l *load) explainDeletion(err error) error {
 	return fmt.Errorf("cannot delete from table %s: %w", l.Name, err)
 }
 
-// checkKeysArrived keeps a sync from deleting while written records are not in the table
-// under their keys. A trigger may have changed those, and then their rows look absent.
+// checkKeysArrived fails if written records are not in the table under their keys. Someone may
+// have deleted their rows. Or a trigger has changed the keys, which does harm only to a
+// deletion, as their rows then look absent.
 func (l *load) checkKeysArrived(ctx context.Context) error {
-	if d, _ := deletionValue.Get(ctx); d.Rows == 0 {
+	if d, _ := deletionValue.Get(ctx); d.Rows == 0 && (l.Staged || l.Triggered) {
 		return nil
 	}
 	lost, err := l.count(ctx, fmt.Sprintf("%s u WHERE tranche_side = %d AND NOT EXISTS (SELECT 1 FROM %s t WHERE (%s) = (%s))",
@@ -240,8 +241,11 @@ func (l *load) checkKeysArrived(ctx context.Context) error {
 	if lost -= l.lateRejects; err != nil || lost <= 0 {
 		return err
 	}
-	return l.failSync(fmt.Sprintf("table %s lacks %s of the keys that were written to it, so the sync cannot tell which rows the input lacks", l.Name, humanize.Comma(lost)),
-		"if a trigger changes keys or drops rows, do the same with --set or --where; then run the command again")
+	if err := l.checkNoCrash(ctx, l.Identity.Unlogged && !l.Staged); err != nil {
+		return adviseOnCrash(err)
+	}
+	return l.failSync(fmt.Sprintf("table %s lacks %s of the keys that were written to it", l.Name, humanize.Comma(lost)),
+		"run the command again; if a trigger changes keys or drops rows, do the same with --set or --where")
 }
 
 // failSync has the next launch start over. The input is the likely cause, and going on
@@ -249,7 +253,7 @@ func (l *load) checkKeysArrived(ctx context.Context) error {
 func (l *load) failSync(problem, next string) error {
 	state := "the table is unchanged"
 	if !l.Staged {
-		state = "the input's rows are written, but none is deleted"
+		state = "the input is upserted, but nothing is deleted"
 	}
 	return errs.Mark(errs.ErrRestage, errs.Advise(fmt.Errorf("%s; %s", problem, state), next))
 }
