@@ -36,6 +36,8 @@ type launch struct {
 	recurring bool
 	// files are a load's, if they are being hashed already.
 	files *load.Launch
+	// commands are the parameters of a job file's load, copy and export steps.
+	commands []param.Values
 	// preflight, if set, looks for trouble before anything is created.
 	preflight func(param.Values) error
 }
@@ -84,6 +86,9 @@ func (s *session) configure(l launch) (config manager.Config, err error) {
 	if err == nil {
 		_, err = graph.Build(l.job, values)
 	}
+	if err == nil {
+		err = s.checkGrants(l, values)
+	}
 	if err == nil && l.preflight != nil {
 		err = l.preflight(values)
 	}
@@ -117,6 +122,9 @@ func (s *session) managerConfig(mustExist bool) (manager.Config, error) {
 	}
 	if err == nil {
 		err = s.openStore(mustExist)
+	}
+	if err == nil {
+		err = s.store.CheckGrants(s.stopping)
 	}
 	return manager.Config{Repo: (*jobrepo.Repo)(s.store), NATS: s.conn, Namespace: s.namespace, Logger: s.log, Tuning: s.tuning}, err
 }

@@ -58,6 +58,9 @@ func (e *execution) begin(ctx context.Context) error {
 	if err := e.awaitQueues(ctx); err != nil {
 		return err
 	}
+	if err := e.store.CheckGrants(ctx); err != nil {
+		return err
+	}
 	repository, err := e.store.History(ctx)
 	if err != nil {
 		return err

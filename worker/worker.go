@@ -170,7 +170,11 @@ func (w *Worker) Run(ctx context.Context) error {
 }
 
 func (w *Worker) start(working context.Context) (stopAnswering func(), err error) {
-	if w.ledger, err = (*store.Store)(w.config.Repo).Ledger(w.stopping); err != nil {
+	databases := (*store.Store)(w.config.Repo)
+	if err := databases.CheckLedgerGrants(w.stopping); err != nil {
+		return nil, err
+	}
+	if w.ledger, err = databases.Ledger(w.stopping); err != nil {
 		return nil, err
 	}
 	pullers := make([]*puller, len(w.config.Jobs))

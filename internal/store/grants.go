@@ -9,16 +9,22 @@ import (
 
 // MissingGrants returns what a manager's roles lack for Tranche's tables, and for
 // writes to the target.
-func (s *Store) MissingGrants(ctx context.Context, writes ...sqldb.TableWrite) (sqldb.Grants, error) {
-	if s.repository == s.target {
-		return missingGrants(ctx, s.target, writes, migrate.Spring, migrate.Repository, migrate.Ledger)
+func (s *Store) MissingGrants(ctx context.Context, writes ...sqldb.TableWrite) (missing sqldb.Grants, err error) {
+	parts := []migrate.Part{migrate.Spring, migrate.Repository, migrate.Ledger}
+	switch {
+	case s.granted.Load():
+		parts = nil
+	case s.repository != s.target:
+		if missing, err = missingGrants(ctx, s.repository, nil, parts[:2]...); err != nil {
+			return nil, err
+		}
+		parts = parts[2:]
 	}
-	repository, err := missingGrants(ctx, s.repository, nil, migrate.Spring, migrate.Repository)
-	if err != nil {
-		return nil, err
+	inTarget, err := missingGrants(ctx, s.target, writes, parts...)
+	if missing = append(missing, inTarget...); err == nil && missing.Refusal() == nil {
+		s.granted.Store(true)
 	}
-	target, err := missingGrants(ctx, s.target, writes, migrate.Ledger)
-	return append(repository, target...), err
+	return missing, err
 }
 
 // CheckGrants refuses a manager whose roles may not use Tranche's tables.
@@ -26,6 +32,9 @@ func (s *Store) CheckGrants(ctx context.Context) error { return refuse(s.Missing
 
 // CheckLedgerGrants is CheckGrants for a worker.
 func (s *Store) CheckLedgerGrants(ctx context.Context) error {
+	if s.granted.Load() {
+		return nil
+	}
 	return refuse(missingGrants(ctx, s.target, nil, migrate.Ledger))
 }
 
@@ -37,7 +46,7 @@ func refuse(missing sqldb.Grants, err error) error {
 }
 
 func missingGrants(ctx context.Context, db *sqldb.DB, writes []sqldb.TableWrite, parts ...migrate.Part) (sqldb.Grants, error) {
-	if db.IsFile {
+	if db.IsFile || len(writes)+len(parts) == 0 {
 		return nil, nil
 	}
 	return sqldb.View(ctx, db, func(ctx context.Context, tx sqldb.Tx) (sqldb.Grants, error) {

@@ -44,6 +44,8 @@ type Store struct {
 	targetErr error
 
 	historyReady, ledgerReady atomic.Bool
+	// granted says that the roles have been found to have what Tranche's tables need.
+	granted atomic.Bool
 }
 
 // Open connects to both databases. With mustExist it creates no SQLite file.

@@ -41,6 +41,40 @@ CREATE TABLE meta.tranche_cursor (
     PRIMARY KEY (target, source_key)
 );
 
+-- The next three stand in for the helper tables of a step that may not create its own.
+-- Their rows last until it completes or is abandoned.
+
+-- The keys of each batch of an upsert, so that the last record of a key wins.
+CREATE TABLE meta.tranche_shared_keys (
+    step_id   text COLLATE "C" NOT NULL,
+    member    text COLLATE "C" NOT NULL,
+    last      bigint NOT NULL,    -- the highest of the positions
+    positions bigint[] NOT NULL,
+    keys      text[] NOT NULL     -- a row for each position, and a column for each part of the key
+);
+ALTER TABLE meta.tranche_shared_keys ALTER positions SET STORAGE EXTERNAL, ALTER keys SET STORAGE EXTERNAL, REPLICA IDENTITY FULL;
+CREATE INDEX tranche_shared_keys_last ON meta.tranche_shared_keys (step_id, member, last);
+
+-- Rows that wait to be published.
+CREATE TABLE meta.tranche_shared_row (
+    step_id  text COLLATE "C" NOT NULL,
+    member   text COLLATE "C" NOT NULL,
+    position bigint NOT NULL,
+    item     integer NOT NULL,
+    body     text NOT NULL  -- a record's text, with the columns in the order of their names' bytes
+);
+ALTER TABLE meta.tranche_shared_row REPLICA IDENTITY FULL;
+CREATE INDEX tranche_shared_row_position ON meta.tranche_shared_row (step_id, member, position);
+
+-- The staged rows that have each hash of a unique key.
+CREATE TABLE meta.tranche_shared_hash (
+    step_id   text COLLATE "C" NOT NULL,
+    member    text COLLATE "C" NOT NULL,
+    hash      bigint NOT NULL,
+    positions bigint[] NOT NULL,
+    PRIMARY KEY (step_id, member, hash)
+);
+
 -- Whoever could use the ledger still can.
 DO $grants$
 DECLARE
@@ -50,6 +84,7 @@ BEGIN
         SELECT a.privilege_type, added, CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END AS grantee
         FROM pg_class c, aclexplode(coalesce(c.relacl, acldefault('r', c.relowner))) a,
              unnest(ARRAY[
+                 $name$meta.tranche_shared_keys$name$, $name$meta.tranche_shared_row$name$, $name$meta.tranche_shared_hash$name$,
                  $name$meta.tranche_before$name$, $name$meta.tranche_last_run$name$,
                  $name$meta.tranche_cursor$name$
              ]::regclass[]) added

@@ -131,6 +131,9 @@ func (o Operator) dropStaged(ctx context.Context, targetLedger ledger.Ledger, st
 		if err := targetLedger.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error { return ledger.AbandonFiles(ctx, tx, step.ID) }); err != nil {
 			o.Logger.Warn("cannot tell the ledger; an edited copy of the input will need --again", "cause", err)
 		}
+		if err := targetLedger.DropSharedRows(ctx, step.Instance); err != nil {
+			o.Logger.Warn("cannot delete the staged rows; prune will", "cause", err)
+		}
 		err := targetLedger.DB.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error { return ledger.DropStaged(ctx, tx, step.ID) })
 		if err != nil {
 			o.Logger.Warn("cannot drop the staging tables; drop those with this id in their names by hand", "id", step.ID, "cause", err)

@@ -1,8 +1,8 @@
 package query
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 
@@ -12,47 +12,69 @@ import (
 	"github.com/tranche/tranche/internal/sqldb/dialects"
 )
 
-// A denial is the refusal of a source that its role may not read.
-type denial struct {
-	error
-	grants sqldb.Grants
-}
-
-func (d denial) Unwrap() error { return d.error }
-
-// MissingGrants returns what keeps the source's role from reading it. It reports no other trouble.
-func MissingGrants(ctx context.Context, source Source) sqldb.Grants {
-	denied, _ := errors.AsType[denial](Probe(ctx, source, nil))
-	return denied.grants
-}
-
-// tableInQuery is a guess, which is only used once the database has denied the query: that
-// names no more than the first table at fault, and without its schema.
-const tableInQuery = `(?i)\b(?:from|join)\s+(?:only\s+)?((?:(?:"(?:[^"]|"")+"|[\pL_][\pL\pN_$]*)\.?)+)`
-
-// explainDenial adds the grants that would mend an error from describing the source.
-func (s *session) explainDenial(ctx context.Context, cause error) error {
-	if sqldb.CauseOf(cause) != sqldb.Denied || s.catalog == nil {
-		return cause
-	}
-	address, _ := dialects.ParseAddress(s.URL) // a handle has none
-	needs := sqldb.Needs{Reads: []string{s.Table}}
-	if s.URL != "" {
-		needs.Location = address.Location
-	}
-	if s.Table == "" {
-		needs.Reads = nil
-		for _, match := range regexp.MustCompile(tableInQuery).FindAllStringSubmatch(s.SQL, -1) {
-			needs.Reads = append(needs.Reads, match[1])
+// MissingGrants returns what keeps the sources' roles from reading them. It leaves any
+// other trouble for whoever reads them to report.
+func MissingGrants(ctx context.Context, defaultDB *sqldb.DB, sources ...Source) (missing sqldb.Grants) {
+	connections := map[string]connection{}
+	for _, source := range sources {
+		conn, tried := connections[source.URL]
+		if !tried {
+			var err error
+			if conn, err = source.connect(ctx, defaultDB); err == nil {
+				defer conn.close() //nolint:errcheck // it has only looked
+			}
+			connections[source.URL] = conn
+		}
+		if conn.catalog == nil {
+			continue
+		}
+		open := &session{Source: source, connection: conn}
+		if source.Table != "" || sqldb.CauseOf(open.look(ctx, open.describe)) == sqldb.Denied {
+			missing = append(missing, open.missingGrants(ctx, defaultDB)...)
 		}
 	}
-	var grants sqldb.Grants
-	err := s.inTx(ctx, func(ctx context.Context, tx *sqlx.Tx) (err error) {
-		grants, err = s.catalog.MissingGrants(ctx, tx, needs)
-		return err
-	})
-	if err != nil || len(grants) == 0 {
+	return missing
+}
+
+// explainDenial replaces an error from describing the source with the grants that would fix it.
+func (s Source) explainDenial(ctx context.Context, defaultDB *sqldb.DB, cause error) error {
+	if sqldb.CauseOf(cause) != sqldb.Denied {
 		return cause
 	}
-	return denial{fmt.Errorf("cannot read %s: %w", s.name(), grants.Refusal()), grants}
+	if refusal := MissingGrants(ctx, defaultDB, s).Refusal(); refusal != nil {
+		return fmt.Errorf("cannot read %s: %w", s.name(), refusal)
+	}
+	return cause
+}
+
+// tableInQuery is a guess, and is only used once the database has denied the query. That
+// names no more than the first table at fault, and not its schema.
+const tableInQuery = `(?i)\b(?:from|join)\s+(?:only\s+)?((?:(?:"(?:[^"]|"")+"|[\pL_][\pL\pN_$]*)\.?)+)`
+
+func (s *session) missingGrants(ctx context.Context, defaultDB *sqldb.DB) (missing sqldb.Grants) {
+	var needs sqldb.Needs
+	if s.Table != "" {
+		needs.Reads = []string{s.Table}
+	}
+	for _, match := range regexp.MustCompile(tableInQuery).FindAllStringSubmatch(s.SQL, -1) {
+		needs.Reads = append(needs.Reads, match[1])
+	}
+	if s.URL != "" {
+		address, _ := dialects.ParseAddress(s.URL) // it has been opened
+		needs.Location = address.Location
+	} else if s.DB == nil {
+		needs.Location = defaultDB.Location
+	}
+	_ = s.look(ctx, func(ctx context.Context, tx *sqlx.Tx) (err error) { // without advice, the database's own error is shown
+		missing, err = s.catalog.MissingGrants(ctx, tx, needs)
+		return err
+	})
+	return missing
+}
+
+// look is inTx with one short attempt.
+func (s *session) look(ctx context.Context, fn func(context.Context, *sqlx.Tx) error) error {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(s.Timeout, sqldb.Timeout))
+	defer cancel()
+	return s.transact(ctx, fn)
 }

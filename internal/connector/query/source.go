@@ -95,7 +95,7 @@ func (s Source) open(ctx context.Context, defaultDB *sqldb.DB) (_ *session, err 
 	}
 	open := &session{Source: s, connection: conn}
 	if err := open.inTx(ctx, open.describe); err != nil {
-		return nil, errors.Join(err, open.close())
+		return nil, errors.Join(s.explainDenial(ctx, defaultDB, err), open.close())
 	}
 	return open, nil
 }

@@ -44,6 +44,9 @@ func DropStaged(ctx context.Context, tx sqldb.Tx, step string) error {
 	if err := tx.DB.Dialect.DropHelpers(ctx, tx, step); err != nil {
 		return err
 	}
+	if _, err := tx.DB.Dialect.DropSharedRows(ctx, tx, step, 0); err != nil {
+		return err
+	}
 	if err := DropRetained(ctx, tx, step); err != nil {
 		return err
 	}
@@ -51,9 +54,28 @@ func DropStaged(ctx context.Context, tx sqldb.Tx, step string) error {
 	return tx.Run(ctx, `DELETE FROM meta.tranche_part WHERE substr(step_id, 1, 32) = $1`, step)
 }
 
+// DropSharedRows removes what an instance that is over has left in the tables that stand
+// in for helper tables. That can be all of its input, so it takes many short transactions.
+func (l Ledger) DropSharedRows(ctx context.Context, instance string) error {
+	const rowsAtOnce = 100_000
+	steps, err := sqldb.ViewRows[string](ctx, l.DB, `SELECT step_id FROM meta.tranche_step WHERE instance_token = $1 AND state <> 'done'`, instance)
+	for _, step := range steps {
+		for more := true; more && err == nil; {
+			err = l.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) (err error) {
+				more, err = tx.DB.Dialect.DropSharedRows(ctx, tx, step, rowsAtOnce)
+				return err
+			})
+		}
+	}
+	return err
+}
+
 // Forget removes an instance that is over from the ledger, apart from what later
 // loads need to know: the files that are in a table, and who wrote it last.
 func (l Ledger) Forget(ctx context.Context, instance string) error {
+	if err := l.DropSharedRows(ctx, instance); err != nil {
+		return err
+	}
 	return l.DB.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		const ofInstance = ` IN (SELECT step_id FROM meta.tranche_step WHERE instance_token = $1)`
 		statements := []string{`DELETE FROM meta.tranche_file WHERE state IN ('pending', 'staged') AND step_id` + ofInstance}

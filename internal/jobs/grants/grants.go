@@ -1,44 +1,56 @@
 // Package grants names, at once, the privileges that a launch lacks: on Tranche's tables,
-// and on those that its commands read and write.
+// and on those that its load, copy and export commands read and write.
+//
+// It reads no input. So what only some columns need is named beside a privilege that is
+// sure to be missing, and is otherwise left to the step, which checks its plan.
 package grants
 
 import (
-	"cmp"
 	"context"
+	"maps"
 
 	"github.com/tranche/tranche/internal/connector/query"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/jobs/transfer"
+	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store"
 )
 
-// A Command is the parameters of a built-in job, with its secrets.
-type Command map[string]string
-
-// Check refuses a launch that is sure to lack a privilege. It reads no input, so what only
-// some columns need is named beside the rest, and otherwise left to the step's own check.
-// target is the address of the store's target.
-func Check(ctx context.Context, s *store.Store, target string, commands ...Command) error {
-	var writes []sqldb.TableWrite
-	for _, c := range commands {
-		if mode, err := table.ParseMode(c["mode"]); err == nil && c["table"] != "" {
-			writes = append(writes, sqldb.TableWrite{
-				Name: c["table"], Mode: mode, Atomic: c["atomic"] == "true", AddsColumns: c["add-columns"] == "true", NoCreate: s.NoCreate(),
-			})
-		}
-	}
+// Check refuses a launch of these commands if it is sure to lack a privilege.
+func Check(ctx context.Context, s *store.Store, commands ...param.Values) error {
+	sources, writes := usesOf(commands, s.NoCreate())
 	missing, err := s.MissingGrants(ctx, writes...)
+	if err != nil || len(missing) == 0 && len(commands) == 1 { // whose source is the next thing to be opened
+		return err
+	}
+	return append(missing, query.MissingGrants(ctx, s.Target(), sources...)...).Refusal()
+}
+
+// CheckTables is Check for commands that a running job has just found.
+func CheckTables(ctx context.Context, target *sqldb.DB, commands ...param.Values) error {
+	sources, writes := usesOf(commands, false)
+	missing, err := sqldb.View(ctx, target, func(ctx context.Context, tx sqldb.Tx) (sqldb.Grants, error) {
+		return tx.MissingGrants(ctx, sqldb.Needs{Writes: writes})
+	})
 	if err != nil {
 		return err
 	}
-	if len(missing) == 0 && len(commands) == 1 { // its source is the next thing to be opened
-		return nil
-	}
-	for _, c := range commands {
-		if c["from-table"] != "" || c["query"] != "" {
-			missing = append(missing, query.MissingGrants(ctx, query.Source{URL: cmp.Or(c[transfer.From], target), Table: c["from-table"], SQL: c["query"]})...)
+	return append(missing, query.MissingGrants(ctx, target, sources...)...).Refusal()
+}
+
+func usesOf(commands []param.Values, noCreate bool) (sources []query.Source, writes []sqldb.TableWrite) {
+	for _, values := range commands {
+		p := values.Storable()
+		maps.Copy(p, values.WithRole(param.Secret))
+		if p["from-table"] != "" || p["query"] != "" {
+			sources = append(sources, query.Source{URL: p[transfer.From], Table: p["from-table"], SQL: p["query"]})
+		}
+		if mode, err := table.ParseMode(p["mode"]); err == nil && p["table"] != "" {
+			writes = append(writes, sqldb.TableWrite{
+				Name: p["table"], Mode: mode, Atomic: p["atomic"] == "true", AddsColumns: p["add-columns"] == "true", NoCreate: noCreate,
+			})
 		}
 	}
-	return missing.Refusal()
+	return sources, writes
 }

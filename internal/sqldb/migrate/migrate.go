@@ -147,7 +147,7 @@ func Up(ctx context.Context, db *sqldb.DB, noCreate bool, parts ...Part) error {
 		return sqldb.RefuseUnlessTransient(fmt.Errorf("cannot upgrade Tranche's tables in %s: %w; "+
 			"have their owner run 'tranche migrate' or the output of 'tranche schema --pending'", db.Location, err))
 	}
-	return fmt.Errorf("cannot create Tranche's tables in %s: %w; use --meta-schema, or have a DBA run the output of 'tranche schema'", db.Location, err)
+	return fmt.Errorf("cannot create Tranche's tables in %s: %w; use --meta-schema, or have a DBA run the output of 'tranche schema --role NAME'", db.Location, err)
 }
 
 func apply(ctx context.Context, tx sqldb.Tx, parts []Part) error {

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/tranche/tranche/internal/jobs"
+	"github.com/tranche/tranche/internal/jobs/grants"
+	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/sqldb/dialects"
+	"github.com/tranche/tranche/internal/sqldb/migrate"
+)
+
+// checkGrants comes before anything that a missing privilege could fail, so that all are
+// named at once.
+func (s *session) checkGrants(l launch, values param.Values) error {
+	commands := l.commands
+	if jobs.Is(l.job) {
+		commands = []param.Values{values}
+	}
+	if repository, target := s.databases.Sources(); !isServer(repository) && !isServer(target) {
+		return nil
+	}
+	switch err := s.openStore(true); {
+	case errors.Is(err, fs.ErrNotExist): // the manager and the steps each check their own
+		return nil
+	case err != nil:
+		return err
+	}
+	return grants.Check(s.stopping, s.store, commands...)
+}
+
+func isServer(source string) bool {
+	address, err := dialects.ParseAddress(source)
+	return err == nil && !address.IsFile
+}
+
+// grantScript returns the grants that a role needs on Tranche's objects: as the schema
+// script makes them, or as the store, if it is open, has them.
+func (s *session) grantScript(d sqldb.WritableDialect, role string, parts []migrate.Part) (script string, err error) {
+	objects := migrate.Objects(d, parts...)
+	if s.store != nil {
+		objects, err = sqldb.View(s.stopping, s.store.Repository(), func(ctx context.Context, tx sqldb.Tx) ([]sqldb.MetaObject, error) {
+			return migrate.ObjectsIn(ctx, tx, parts...)
+		})
+	}
+	if err != nil {
+		return "", err
+	}
+	return d.GrantScript(role, s.databases.MetaSchema, objects)
+}
