@@ -19,7 +19,6 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/internal/jobs/load"
-	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
@@ -48,7 +47,7 @@ func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 		Args: cobra.MinimumNArgs(1),
 	}
 	l := &launch{job: job}
-	given := paramFlags{repeatable: pipeline.Repeatable, except: []string{"file", load.Parent}}.add(command.Flags(), job)
+	given := addParamFlags(command.Flags(), job, "file")
 	dryRun := command.Flags().Bool("dry-run", false, "print what was detected, the DDL and the first rows, and write nothing")
 	s.addLaunchFlags(command, l)
 	command.RunE = func(_ *cobra.Command, files []string) error {

@@ -9,30 +9,24 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/internal/jobs/checks"
+	"github.com/tranche/tranche/internal/jobs/pipeline"
 )
 
-// paramFlags offers a built-in job's parameters as flags.
-type paramFlags struct {
-	// repeatable says which may be given several times. It may be nil.
-	repeatable func(name string) bool
-	// except are those that the command fills in itself.
-	except []string
-}
-
-// add declares the flags, and returns a function that collects those given.
-func (p paramFlags) add(flags *pflag.FlagSet, job tranche.Job) (given func() map[string]string) {
+// addParamFlags offers a built-in job's parameters as flags, except those that the command
+// takes as arguments. It returns a function that collects those given.
+func addParamFlags(flags *pflag.FlagSet, job tranche.Job, arguments ...string) (given func() map[string]string) {
 	lists := map[string]*[]string{}
 	var names []string
 	for _, declared := range job.Params {
 		name := declared.Name
 		switch {
-		case name == jobs.Target || checks.IsHidden(name) || slices.Contains(p.except, name):
+		case jobs.IsDerived(name) || slices.Contains(arguments, name):
 			continue
 		case declared.Type == tranche.Bool:
 			flags.Bool(name, false, declared.Help)
 		case declared.Type == tranche.Int:
 			flags.Int64(name, 0, declared.Help)
-		case checks.IsSQL(name) || p.repeatable != nil && p.repeatable(name):
+		case checks.IsSQL(name) || pipeline.Repeatable(name) || name == "file":
 			lists[name] = flags.StringArray(name, nil, declared.Help)
 		default:
 			flags.String(name, declared.Default, declared.Help)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"iter"
 	"strings"
 	"unicode/utf8"
 
@@ -18,9 +17,7 @@ import (
 	"github.com/tranche/tranche/internal/admin/report"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/format/csv"
 	"github.com/tranche/tranche/internal/location"
-	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/store/history"
 )
 
@@ -39,8 +36,6 @@ func (s *session) rejectsCommand() *cobra.Command {
 	return command
 }
 
-type rejectList = iter.Seq2[ledger.Rejected, error]
-
 func (s *session) rejects(reader report.Reader, id int64, out string) error {
 	e, err := reader.Find(s.stopping, id)
 	if err != nil {
@@ -52,48 +47,27 @@ func (s *session) rejects(reader report.Reader, id int64, out string) error {
 	if e.Progress.V.Pruned {
 		return errs.Refuse(fmt.Errorf("execution %d has been pruned, and any rejects with it", e.ID))
 	}
-	targetLedger, err := s.store.LedgerOf(s.stopping, e)
-	if err != nil {
-		return err
-	}
-	rejects := targetLedger.Rejects(s.stopping, e.Token)
-	if s.readsRows(e) {
-		rejects = rowsAsCSV(rejects)
-	}
+	rejects, err := reader.Rejects(s.stopping, e)
 	switch {
+	case err != nil:
+		return err
 	case out != "":
-		return s.saveRejects(e, targetLedger, rejects, out)
+		return s.saveRejects(e, rejects, out)
 	case s.json:
 		return s.printRejectsJSON(rejects)
 	}
 	return s.printRejects(e, rejects)
 }
 
-func (s *session) readsRows(e history.Execution) bool {
-	_, ours := s.builtinJob(e.Job)
-	return ours && e.Job != "load"
-}
-
-// rowsAsCSV converts the rows that copy and export read, to match their header.
-func rowsAsCSV(rejects rejectList) rejectList {
-	return func(yield func(ledger.Rejected, error) bool) {
-		for r, err := range rejects {
-			if r.Record = csv.AppendLine(nil, row.Line(r.Record)); !yield(r, err) {
-				return
-			}
-		}
-	}
-}
-
-func (s *session) printRejects(e history.Execution, rejects rejectList) error {
+func (s *session) printRejects(e history.Execution, rejects report.Rejects) error {
 	const maxWidth = 120
 	out, count := bufio.NewWriter(s.Stdout), 0
-	for r, err := range rejects {
+	for r, err := range rejects.All(s.stopping) {
 		if count++; err != nil {
 			return err
 		}
 		place := r.Source + " line"
-		if r.Source == "" || s.readsRows(e) {
+		if r.Source == "" || rejects.IsRow(r) {
 			place = cmp.Or(r.Source, "step "+r.Step) + " record"
 		}
 		fmt.Fprintf(out, "%s %d (%s): %s\n    %s\n", term.Printable(place), r.Line, r.Phase, term.Printable(r.Reason),
@@ -118,10 +92,10 @@ type rejectJSON struct {
 	Bytes []byte `json:"record_base64,omitempty"`
 }
 
-func (s *session) printRejectsJSON(rejects rejectList) error {
+func (s *session) printRejectsJSON(rejects report.Rejects) error {
 	out, separator := bufio.NewWriter(s.Stdout), ""
 	fmt.Fprint(out, "[")
-	for r, err := range rejects {
+	for r, err := range rejects.All(s.stopping) {
 		if err != nil {
 			return err
 		}
@@ -140,18 +114,18 @@ func (s *session) printRejectsJSON(rejects rejectList) error {
 	return out.Flush()
 }
 
-func (s *session) saveRejects(e history.Execution, targetLedger ledger.Ledger, rejects rejectList, path string) error {
-	saver, err := s.saverFor(e, targetLedger)
+func (s *session) saveRejects(e history.Execution, rejects report.Rejects, path string) error {
+	saver, err := s.saverFor(e, rejects)
 	if err != nil {
 		return err
 	}
 	if path == "-" {
-		flags, err := saver.Stream(s.Stdout, rejects)
+		flags, err := saver.Stream(s.Stdout, rejects.All(s.stopping))
 		s.adviseFlags("them", flags)
 		return err
 	}
 	saver.Path = path
-	files, err := saver.Save(rejects)
+	files, err := saver.Save(rejects.All(s.stopping))
 	if err != nil {
 		return err
 	}
@@ -174,8 +148,8 @@ func (s *session) adviseFlags(what, flags string) {
 }
 
 // saverFor finds the instance's headers, and every file that it has used.
-func (s *session) saverFor(e history.Execution, targetLedger ledger.Ledger) (saver rejectfile.Saver, err error) {
-	for _, path := range []string{s.store.Repository().Location, targetLedger.DB.Location} {
+func (s *session) saverFor(e history.Execution, rejects report.Rejects) (saver rejectfile.Saver, err error) {
+	for _, path := range []string{s.store.Repository().Location, rejects.Ledger.DB.Location} {
 		saver.Keep = append(saver.Keep, path, path+"-wal", path+"-shm")
 	}
 	attempts, err := history.History{DB: s.store.Repository()}.Executions(s.stopping, history.Filter{Instance: e.Instance})
@@ -188,9 +162,8 @@ func (s *session) saverFor(e history.Execution, targetLedger ledger.Ledger) (sav
 		}
 	}
 	saver.Sources = map[string]chunk.Header{}
-	steps, err := targetLedger.Steps(s.stopping, e.Token)
-	for _, step := range steps {
-		headers, err := ledger.StepRef{Ledger: targetLedger, Step: step.ID}.Sections(s.stopping)
+	for _, step := range rejects.Steps {
+		headers, err := ledger.StepRef{Ledger: rejects.Ledger, Step: step.ID}.Sections(s.stopping)
 		if err != nil {
 			return saver, err
 		}
@@ -199,7 +172,7 @@ func (s *session) saverFor(e history.Execution, targetLedger ledger.Ledger) (sav
 			saver.Sources[header.Source] = header
 		}
 	}
-	return saver, err
+	return saver, nil
 }
 
 // filesNamed reads a parameter's value as paths and globs, whatever its type.

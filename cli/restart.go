@@ -134,20 +134,29 @@ func (r *restarter) selects(e history.Execution) bool {
 
 // relaunch runs the next execution of e's instance.
 func (r *restarter) relaunch(o *outcome, e history.Execution) (manager.Result, error) {
-	base, job := r.base, r.reports.Job(e.Job)
+	if isOfJobFile(e) && r.hasJobFiles() {
+		return r.relaunchJobFile(o, e)
+	}
+	config, err := r.configFor(r.reports.Job(e.Job), e)
+	if err != nil {
+		return notLaunched(e.Job), err
+	}
+	return r.manage(o, run{config: config, options: launchopts.Options{Standby: r.watch}})
+}
+
+// configFor returns what e was launched with, under what this command gives.
+func (r *restarter) configFor(job tranche.Job, e history.Execution) (manager.Config, error) {
+	base := r.base
 	base.Params = secretsOf(job)
 	maps.Copy(base.Params, r.params)
 	if r.from != "" && slices.ContainsFunc(job.Params, func(p tranche.Param) bool { return p.Name == transfer.From }) {
 		base.Params[transfer.From] = r.from
 	}
-	config, err := restart.Config(r.stopping, base, r.Jobs, e.ID)
+	config, err := restart.Config(r.stopping, base, []tranche.Job{job}, e.ID)
 	if err == nil {
 		config.Tuning, err = applyTuningFlags(config.Tuning, r.flags)
 	}
-	if err != nil {
-		return notLaunched(e.Job), err
-	}
-	return r.manage(o, run{config: config, options: launchopts.Options{Standby: r.watch}})
+	return config, err
 }
 
 // applyTuningFlags applies the flags that were given, even those that are zero, which
@@ -173,7 +182,7 @@ func (r *restarter) candidates() (restartable, running []history.Execution, err 
 		return nil, nil, err
 	}
 	for _, e := range slices.Backward(unfinished) {
-		if e.Over() || !r.selects(e) || r.reports.Job(e.Job).Name == "" {
+		if e.Over() || !r.selects(e) || !r.reports.CanRun(e) {
 			continue
 		}
 		alive := false

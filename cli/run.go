@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/cli/internal/jobfile"
 	"github.com/tranche/tranche/internal/engine/graph"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/manager"
@@ -19,15 +20,24 @@ func (s *session) runCommand() *cobra.Command {
 		Short:   "Run a job of this program, or resume it",
 		Example: s.example("run JOB --help", "run JOB file=customers.csv"),
 		Args:    cobra.ArbitraryArgs,
-		RunE: func(_ *cobra.Command, args []string) error {
-			names := s.jobNames()
-			if len(args) == 0 {
-				return usage("name a job: %s", strings.Join(names, ", "))
-			}
-			return usage("this program has no job %q; it has %s", args[0], strings.Join(names, ", "))
-		},
 	}
-	s.addLaunchFlags(run, &launch{})
+	l, dryRun, choices := &launch{}, false, strings.Join(s.jobNames(), ", ")
+	s.addLaunchFlags(run, l)
+	if s.hasJobFiles() {
+		run.Use, run.Short, run.Long = "run (FILE.yaml | JOB) [name=value ...]", "Run a job file or a job of this program, or resume it", jobFileHelp
+		run.Example = s.example("run nightly.yaml day=2026-01-31 --db postgres://localhost/shop", "run nightly.yaml --dry-run", "run JOB --help")
+		run.Flags().BoolVar(&dryRun, "dry-run", false, "check a job file, print each step's plan, and write nothing")
+		choices += ", and runs job files such as nightly.yaml"
+	}
+	run.RunE = func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(args) == 0:
+			return usage("name a job: %s", choices)
+		case s.hasJobFiles() && jobfile.IsPath(args[0]):
+			return s.runJobFile(args[0], *l, args[1:], dryRun)
+		}
+		return usage("this program has no job %q; it has %s", args[0], choices)
+	}
 	for _, job := range s.Jobs {
 		run.AddCommand(s.jobCommand(job))
 	}

@@ -14,7 +14,7 @@ import (
 
 func (s *session) schemaCommand() *cobra.Command {
 	var dialect string
-	var pending bool
+	var pending, jobFile bool
 	choices := strings.Join(dialects.WritableNames(), " or ")
 	command := &cobra.Command{
 		Use:     "schema",
@@ -22,6 +22,9 @@ func (s *session) schemaCommand() *cobra.Command {
 		Example: s.example("schema --meta-schema batch | psql shop", "schema --pending --db postgres://localhost/shop"),
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
+			if jobFile {
+				return printJSON(s, s.vocabulary().Schema())
+			}
 			parts := []migrate.Part{migrate.Spring, migrate.Repository, migrate.Ledger}
 			state := migrate.State{}
 			d, known := dialects.Named[sqldb.WritableDialect](dialect)
@@ -43,6 +46,9 @@ func (s *session) schemaCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&dialect, "dialect", "postgres", "the `kind` of database: "+choices)
 	command.Flags().BoolVar(&pending, "pending", false, "print only what --db lacks, as after an upgrade or beside Spring Batch's tables")
+	if s.hasJobFiles() {
+		command.Flags().BoolVar(&jobFile, "job-file", false, "print instead a JSON Schema of job files, for editors")
+	}
 	return command
 }
 

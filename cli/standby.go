@@ -77,7 +77,7 @@ type launchRecord struct {
 }
 
 func (r *restarter) isOurs(e history.Orphan) bool {
-	return r.reports.Job(e.Job).Name != "" && r.selects(e.Execution)
+	return r.reports.CanRun(e.Execution) && r.selects(e.Execution)
 }
 
 func (r *restarter) reasonToSkip(e history.Orphan, tried launchRecord) string {

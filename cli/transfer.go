@@ -9,7 +9,6 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/jobs/transfer"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -42,7 +41,7 @@ func (s *session) exportCommand(job tranche.Job) *cobra.Command {
 func (s *session) transferCommand(job tranche.Job, preflight func(param.Values) error, command *cobra.Command) *cobra.Command {
 	command.Short, command.Long, command.Args = job.Description, job.Description+".\n\n"+transferHelp, cobra.NoArgs
 	l := &launch{job: job, preflight: preflight}
-	given := paramFlags{repeatable: pipeline.Repeatable, except: []string{transfer.Location, transfer.QueryArgs}}.add(command.Flags(), job)
+	given := addParamFlags(command.Flags(), job)
 	s.addLaunchFlags(command, l)
 	command.RunE = func(*cobra.Command, []string) error {
 		l.params = given()
@@ -66,13 +65,20 @@ func (s *session) preflightTransfer(values param.Values) error {
 }
 
 func (s *session) preflightExport(values param.Values) error {
+	if err := s.checkOutput(values); err != nil {
+		return err
+	}
+	return s.preflightTransfer(values)
+}
+
+func (s *session) checkOutput(values param.Values) error {
 	repository, target := s.databases.Sources()
 	for _, source := range []string{repository, target, values.String(transfer.From)} {
 		if isDatabaseFile(values.String("out"), source) {
 			return errs.Refuse(fmt.Errorf("the export would replace the database %s; give --out another name", source))
 		}
 	}
-	return s.preflightTransfer(values)
+	return nil
 }
 
 // isDatabaseFile reports whether path is the SQLite database at source, which

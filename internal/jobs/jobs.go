@@ -2,9 +2,11 @@
 package jobs
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/jobs/checks"
 	"github.com/tranche/tranche/internal/jobs/load"
 	"github.com/tranche/tranche/internal/jobs/transfer"
 )
@@ -33,3 +35,9 @@ func Jobs() []tranche.Job {
 
 // Is reports whether the job is a built-in one, not a user's of the same name.
 func Is(job tranche.Job) bool { return strings.HasPrefix(job.Version, versionPrefix) }
+
+// IsDerived reports whether Tranche sets a parameter itself, so that it is neither a flag
+// nor a key of a job file.
+func IsDerived(param string) bool {
+	return checks.IsHidden(param) || slices.Contains([]string{Target, load.Parent, transfer.Location, transfer.QueryArgs}, param)
+}

@@ -104,11 +104,11 @@ func (s *server) firstRejects(ctx context.Context, id int64, limit int) (rejectL
 	if err != nil || e.Token == "" {
 		return list, err
 	}
-	targetLedger, err := s.Reader.Store.LedgerOf(ctx, e)
+	rejects, err := s.Reader.Rejects(ctx, e)
 	if err != nil {
 		return list, err
 	}
-	for r, err := range targetLedger.Rejects(ctx, e.Token) {
+	for r, err := range rejects.All(ctx) {
 		if list.More = len(list.Rejects) == limit; list.More || err != nil {
 			return list, err
 		}

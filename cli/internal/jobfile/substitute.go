@@ -1,0 +1,237 @@
+package jobfile
+
+import (
+	"cmp"
+	"errors"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/jobs/script"
+	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// A language is what a key's value is written in, which decides how parameters get into it.
+type language int
+
+const (
+	plainText language = iota
+	// address is plain text that is never stored, so it may hold a secret.
+	address
+	expression
+	sql
+)
+
+func languageOf(key string) language {
+	switch key {
+	case "from", "notify":
+		return address
+	case "where", "set":
+		return expression
+	case "sql", "query", "before", "after", "check":
+		return sql
+	}
+	return plainText
+}
+
+// reference matches ${name}, and $${ which stands for ${ itself.
+var reference = regexp.MustCompile(`\$\$\{|\$\{([^{}]*)(\}?)`)
+
+// checkReferences refuses a parameter that is not declared, or may not be used under the key.
+func (f *File) checkReferences(e entry, text string) error {
+	if languageOf(e.key) == sql {
+		return f.checkBindings(e, text)
+	}
+	for _, match := range reference.FindAllStringSubmatch(text, -1) {
+		switch p, declared := findParam(f.Params, match[1]); {
+		case match[0] == "$${":
+		case match[2] == "":
+			return e.mistakef("has a ${ that no } closes; for those two characters themselves, write $${")
+		case !declared && languageOf(e.key) == address && !paramName.MatchString(match[1]):
+			return e.mistakef("has a ${...} that names no parameter; for ${ itself, write $${") // it may be a password
+		case !declared:
+			return f.undeclared(e, "${"+match[1]+"}", match[1])
+		case p.Role == tranche.Secret && languageOf(e.key) != address:
+			return secretMistake(e, p)
+		}
+	}
+	return nil
+}
+
+func (f *File) checkBindings(e entry, text string) error {
+	for _, p := range f.Params {
+		if strings.Contains(text, "${"+p.Name+"}") {
+			return e.mistakef("has ${%s}, but in SQL a parameter is bound, never pasted in; write :%s, outside any quotes", p.Name, bindName(p.Name))
+		}
+	}
+	_, names := sqldb.NumberParams(text)
+	for _, name := range names {
+		switch p, declared := f.boundParam(name); {
+		case !declared:
+			return f.undeclared(e, ":"+name, name)
+		case p.Role == tranche.Secret && e.key != "sql":
+			return secretMistake(e, p)
+		}
+	}
+	return nil
+}
+
+func secretMistake(e entry, p tranche.Param) error {
+	return e.mistakef("is stored, so it cannot hold the secret %s; a secret can be in from, notify, or an sql step", p.Name)
+}
+
+func (f *File) undeclared(e entry, written, name string) error {
+	advice := "declare it under params"
+	var names []string
+	for _, p := range f.Params {
+		names = append(names, p.Name)
+	}
+	if len(names) > 0 {
+		advice += ", where the nearest is " + strconv.Quote(nearest(name, names))
+	}
+	if languageOf(e.key) == sql {
+		advice += ", or put a space after a colon that is meant as one"
+	}
+	return e.mistakef("has %s, which is no parameter; %s", written, advice)
+}
+
+// bindName is a parameter's name in SQL, where a dash would be a minus.
+func bindName(name string) string { return strings.ReplaceAll(name, "-", "_") }
+
+func (f *File) boundParam(name string) (tranche.Param, bool) {
+	for _, p := range f.Params {
+		if bindName(p.Name) == name {
+			return p, true
+		}
+	}
+	return tranche.Param{}, false
+}
+
+// bindings returns the arguments that the scripts use.
+func (r resolver) bindings(scripts ...string) script.Args {
+	args := script.Args{}
+	for _, text := range scripts {
+		_, names := sqldb.NumberParams(text)
+		for _, name := range names {
+			p, _ := r.boundParam(name) // checkBindings has found it
+			arg := script.Arg{Type: param.Type(p.Type)}
+			if value, has := r.values[p.Name]; has {
+				arg.Text = &value
+			}
+			args[name] = arg
+		}
+	}
+	return args
+}
+
+// ShowArgs returns the values of arguments for people to read, without the secrets.
+func (f *File) ShowArgs(args script.Args) map[string]string {
+	shown := map[string]string{}
+	for name, arg := range args {
+		switch p, _ := f.boundParam(name); {
+		case arg.Text == nil:
+			shown[name] = "NULL"
+		case p.Role == tranche.Secret:
+			shown[name] = "a secret"
+		default:
+			shown[name] = *arg.Text
+		}
+	}
+	return shown
+}
+
+// errNoValue says that a key's value is only a parameter that was not given.
+var errNoValue = errors.New("no value")
+
+// substitute replaces each ${name} in a key's value. What it puts in is not looked at again.
+func (r resolver) substitute(e entry, text string) (string, error) {
+	switch languageOf(e.key) {
+	case sql:
+		return text, nil
+	case expression:
+		text = onOneLine(text)
+	case plainText, address:
+	}
+	var out strings.Builder
+	copied := 0
+	for _, at := range reference.FindAllStringSubmatchIndex(text, -1) {
+		out.WriteString(text[copied:at[0]])
+		if copied = at[1]; at[2] < 0 {
+			out.WriteString("${")
+			continue
+		}
+		p, _ := findParam(r.Params, text[at[2]:at[3]]) // checkReferences has found it
+		value, has := r.values[p.Name]
+		switch {
+		case languageOf(e.key) == expression:
+			value = asLiteral(p, value, has, openQuote(text[:at[0]]))
+		case !has && text == "${"+p.Name+"}":
+			return "", errNoValue
+		case !has:
+			return "", e.mistakef("needs parameter %s, which has no value; give it one, or a default", p.Name)
+		case strings.ContainsAny(value, "\r\n") && p.Type != tranche.Path:
+			return "", e.mistakef("needs parameter %s on one line", p.Name)
+		case languageOf(e.key) == address && inCredentials(text[:at[0]], text[copied:]):
+			value = strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
+		}
+		out.WriteString(value)
+	}
+	return out.String() + text[copied:], nil
+}
+
+// inCredentials reports whether what stands between two parts of a URL is in its user,
+// password or query, where it must be escaped.
+func inCredentials(before, after string) bool {
+	_, rest, isURL := strings.Cut(before, "://")
+	authority, _, _ := strings.Cut(after, "/")
+	return isURL && (strings.Contains(rest, "?") || !strings.Contains(rest, "/") && strings.Contains(authority, "@"))
+}
+
+// onOneLine joins the lines of an expression, as a command takes one on each line.
+func onOneLine(text string) (joined string) {
+	for line := range strings.Lines(strings.TrimSpace(text)) {
+		if joined += line; openQuote(joined) == 0 && !strings.Contains(line, "//") { // a comment ends with its line
+			joined = strings.TrimSuffix(joined, "\n") + " "
+		}
+	}
+	return strings.TrimSpace(joined)
+}
+
+// asLiteral writes a value into an expression so that it stays a value: pasted as it is,
+// 2026-01-31 would be a subtraction. quote is the one that is open there, or 0.
+func asLiteral(p tranche.Param, value string, has bool, quote byte) string {
+	quoted := strconv.Quote(value)
+	switch inner := quoted[1 : len(quoted)-1]; {
+	case quote == '"':
+		return inner
+	case quote == '\'':
+		return strings.NewReplacer(`\\`, `\\`, `\"`, `"`, `'`, `\'`).Replace(inner)
+	case quote == '`':
+		return strings.ReplaceAll(value, "`", "``")
+	case !has:
+		return "nil"
+	case p.Type == tranche.Int || p.Type == tranche.Float:
+		return "(" + value + ")"
+	case p.Type == tranche.Bool:
+		return value
+	}
+	return quoted
+}
+
+// openQuote returns the quote that the start of an expression leaves open, or 0.
+func openQuote(start string) (quote byte) {
+	for i := 0; i < len(start); i++ {
+		switch c := start[i]; {
+		case c == quote:
+			quote = 0
+		case c == '\\' && quote != 0 && quote != '`':
+			i++
+		case c == '"' || c == '\'' || c == '`':
+			quote = cmp.Or(quote, c)
+		}
+	}
+	return quote
+}

@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/cli/internal/jobfile"
+	"github.com/tranche/tranche/internal/engine/graph"
+	"github.com/tranche/tranche/internal/engine/launchopts"
+	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/errs/shell"
+	"github.com/tranche/tranche/internal/jobs"
+	"github.com/tranche/tranche/internal/jobs/pipeline"
+	"github.com/tranche/tranche/internal/jobs/tableset"
+	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/store"
+	"github.com/tranche/tranche/internal/store/history"
+	"github.com/tranche/tranche/manager"
+)
+
+const jobFileHelp = `Runs a job file, or a job of this program. If it fails or is killed, run it again: it passes
+over the steps that are done.
+
+A job file is YAML. Each of its steps is a load, copy, export or sql, whose keys are that
+command's flags. 'schema --job-file' describes it to an editor.`
+
+// runJobFile is the run command for a job that is written in YAML.
+func (s *session) runJobFile(path string, l launch, args []string, dryRun bool) error {
+	file, err := jobfile.Read(path, s.vocabulary())
+	given, argsErr := parseParams(args)
+	l.job = s.jobOf(file, l.again || l.runID != "", &s.tuning)
+	l.params = secretsOf(l.job)
+	maps.Copy(l.params, given)
+	address, notifyErr := file.Notify(l.params)
+	s.notifyURL = cmp.Or(s.notifyURL, address)
+
+	var steps []jobfile.Step
+	if err = cmp.Or(err, argsErr, notifyErr, checkDeclared(file, given)); err == nil {
+		l.params[jobs.FilePath] = path
+		steps, err = s.resolveSteps(file, l.job, l.params)
+	}
+	switch {
+	case dryRun && err == nil:
+		return s.showPlan(file, steps)
+	case dryRun:
+		return err
+	case err != nil:
+		return s.refuse(file.Name, err)
+	}
+	l.preflight = func(values param.Values) error { return s.checkNotRenamed(file, values) }
+	return s.conclude(file.Name, func(o *outcome) (manager.Result, error) {
+		config, err := startUp(s, func() (manager.Config, error) { return s.configure(l) })
+		if err != nil {
+			return notLaunched(o.job), err
+		}
+		options := jobFileOptions(file, steps, l.runID)
+		options.Recurring = file.IsRecurring() && l.runID == ""
+		return s.manage(o, run{config: config, options: options})
+	})
+}
+
+// jobOf returns a file's job. Its steps read the launch's tuning when they start.
+func (s *session) jobOf(file *jobfile.File, repeats bool, tuning *manager.Tuning) tranche.Job {
+	return file.Job(jobfile.Launch{Repeats: repeats, NewFiles: func(c tableset.Command) graph.LaunchFunc {
+		return func(ctx context.Context, stepID string) (tally.Counts, error) {
+			l := launch{job: c.Job, params: c.Params.Storable(), name: sqldb.Text(s.nameOr(file.Name)+"/"+c.Name, longestName)}
+			return s.loadNewFilesFor(ctx, l, manager.Tuning(history.Tuning(*tuning).Or(c.Tuning)), stepID)
+		}
+	}})
+}
+
+func jobFileOptions(file *jobfile.File, steps []jobfile.Step, runID string) launchopts.Options {
+	return launchopts.Options{Refinable: pipeline.Refinable, ReportsResult: file.IsRecurring() && runID == "" && !jobfile.AreRepeatable(steps)}
+}
+
+// checkDeclared leaves Tranche's own parameters out of what a user may give, and is told of.
+func checkDeclared(file *jobfile.File, given map[string]string) error {
+	specs := graph.Specs(tranche.Job{Params: file.Params})
+	for i := range specs {
+		specs[i].Required = false
+	}
+	_, err := param.Bind(specs, given)
+	return err
+}
+
+// resolveSteps finds the mistakes that show once the parameters have values.
+func (s *session) resolveSteps(file *jobfile.File, job tranche.Job, params map[string]string) ([]jobfile.Step, error) {
+	values, err := param.Bind(graph.Specs(job), params)
+	if err != nil {
+		return nil, err
+	}
+	steps, err := file.Resolve(values)
+	for step := range jobfile.All(steps) {
+		if step.Kind == jobfile.Export {
+			err = cmp.Or(err, s.checkOutput(step.Command.Params))
+		}
+	}
+	return steps, err
+}
+
+// checkNotRenamed keeps a new name from hiding the file's unfinished instance, whose
+// steps would all run again.
+func (s *session) checkNotRenamed(file *jobfile.File, values param.Values) error {
+	err := s.openStore(true)
+	var repository history.History
+	if err == nil {
+		repository, err = s.store.ExistingHistory(s.stopping)
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, store.ErrEmpty) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	unfinished, err := repository.Executions(s.stopping, history.Filter{Unfinished: true})
+	if i := slices.IndexFunc(unfinished, func(e history.Execution) bool {
+		return !e.Over() && e.Job != file.Name && isOfJobFile(e) && e.Launch.V.Params[jobs.FilePath] == values.String(jobs.FilePath)
+	}); i >= 0 {
+		return renamed(file, unfinished[i])
+	}
+	return err
+}
+
+func renamed(file *jobfile.File, e history.Execution) error {
+	return errs.Refuse(fmt.Errorf("%s names its job %q, but the unfinished execution %d is of job %q; finish that under its old name, or give it up with 'abandon %[3]d'",
+		file.Path, file.Name, e.ID, e.Job))
+}
+
+func isOfJobFile(e history.Execution) bool { return e.Launch.V.Version == jobs.FileVersion }
+
+// relaunchJobFile runs the next execution of a job file's instance, as the file now is.
+func (r *restarter) relaunchJobFile(o *outcome, e history.Execution) (manager.Result, error) {
+	path := cmp.Or(r.params[jobs.FilePath], e.Launch.V.Params[jobs.FilePath])
+	if _, err := os.Stat(path); err != nil {
+		return notLaunched(o.job), errs.Refuse(fmt.Errorf("cannot read the job file: %w; say where it is now, as in: restart %d %s", err, e.ID, shell.Word(jobs.FilePath+"=PATH")))
+	}
+	file, err := jobfile.Read(path, r.vocabulary())
+	if err == nil && file.Name != e.Job {
+		err = renamed(file, e)
+	}
+	if err != nil {
+		return notLaunched(o.job), err
+	}
+	var config manager.Config
+	if config, err = r.configFor(r.jobOf(file, e.Launch.V.RunID != "", &config.Tuning), e); err != nil {
+		return notLaunched(o.job), err
+	}
+	if o.notifyURL, err = file.Notify(config.Params); err != nil {
+		return notLaunched(o.job), err
+	}
+	steps, err := r.resolveSteps(file, config.Job, config.Params)
+	if err != nil {
+		return notLaunched(o.job), err
+	}
+	options := jobFileOptions(file, steps, config.RunID)
+	options.Standby = r.watch
+	return r.manage(o, run{config: config, options: options})
+}
