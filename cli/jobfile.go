@@ -9,6 +9,9 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/cli/internal/jobfile"
@@ -32,6 +35,16 @@ over the steps that are done.
 
 A job file is YAML. Each of its steps is a load, copy, export or sql, whose keys are that
 command's flags. 'schema --job-file' describes it to an editor.`
+
+// describeJobFile is the help of the run command, which for a job file is that file's own.
+func (s *session) describeJobFile(command *cobra.Command, args []string) {
+	if path := command.Flags().Arg(0); path != "" && jobfile.IsPath(path) {
+		if file, err := jobfile.Read(path, s.vocabulary()); err == nil {
+			command.Long = strings.TrimSpace(file.Description + "\n\n" + describeParams(tranche.Job{Params: file.Params}))
+		}
+	}
+	command.Root().HelpFunc()(command, args)
+}
 
 // runJobFile is the run command for a job that is written in YAML.
 func (s *session) runJobFile(path string, l launch, args []string, dryRun bool) error {

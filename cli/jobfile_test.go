@@ -91,11 +91,11 @@ func TestJobFileSchemaHasEveryFlagOfTheCommands(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(exits(t, 0, "schema", "--job-file").stdout.String()), &schema))
 	ofTheRun := exits(t, 0, "run", "--help").stdout.String()
 	for command, argument := range map[string]string{"load": "", "copy": "", "export": "out"} {
-		flags := regexp.MustCompile(`(?m)^ +--([a-z-]+)`).FindAllStringSubmatch(exits(t, 0, command, "--help").stdout.String(), -1)
+		flags := regexp.MustCompile(`(?m)^  --([a-z-]+)`).FindAllStringSubmatch(exits(t, 0, command, "--help").stdout.String(), -1)
 		require.NotEmpty(t, flags)
 		for _, flag := range flags {
 			if flag[1] != argument && !strings.Contains(ofTheRun, flag[0]+" ") {
-				assert.Contains(t, schema.Definitions[command].Properties, flag[1], command)
+				assert.NotEmpty(t, schema.Definitions[command].Properties[flag[1]], "%s --%s", command, flag[1])
 			}
 		}
 		assert.Contains(t, schema.Definitions[command].Properties, "skip-limit")

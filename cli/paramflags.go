@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/cli/internal/jobfile"
 	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/internal/jobs/checks"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
@@ -26,7 +27,7 @@ func addParamFlags(flags *pflag.FlagSet, job tranche.Job, arguments ...string) (
 			flags.Bool(name, false, declared.Help)
 		case declared.Type == tranche.Int:
 			flags.Int64(name, 0, declared.Help)
-		case checks.IsSQL(name) || pipeline.Repeatable(name) || name == "file":
+		case isScript(name) || pipeline.Repeatable(name) || name == "file":
 			lists[name] = flags.StringArray(name, nil, declared.Help)
 		default:
 			flags.String(name, declared.Default, declared.Help)
@@ -38,7 +39,7 @@ func addParamFlags(flags *pflag.FlagSet, job tranche.Job, arguments ...string) (
 		for _, name := range names {
 			switch {
 			case !flags.Changed(name):
-			case checks.IsSQL(name):
+			case isScript(name):
 				params[name] = checks.JoinSQL(*lists[name])
 			case lists[name] != nil:
 				params[name] = strings.Join(*lists[name], "\n")
@@ -49,3 +50,6 @@ func addParamFlags(flags *pflag.FlagSet, job tranche.Job, arguments ...string) (
 		return params
 	}
 }
+
+// isScript reports whether a parameter holds statements, as that of a job file's sql step does.
+func isScript(param string) bool { return checks.IsSQL(param) || param == string(jobfile.SQL) }

@@ -28,6 +28,7 @@ func (s *session) runCommand() *cobra.Command {
 		run.Example = s.example("run nightly.yaml day=2026-01-31 --db postgres://localhost/shop", "run nightly.yaml --dry-run", "run JOB --help")
 		run.Flags().BoolVar(&dryRun, "dry-run", false, "check a job file, print each step's plan, and write nothing")
 		choices += ", and runs job files such as nightly.yaml"
+		run.SetHelpFunc(s.describeJobFile)
 	}
 	run.RunE = func(_ *cobra.Command, args []string) error {
 		switch {
