@@ -48,6 +48,14 @@ func eachSync(t *testing.T, test func(s syncRig, atomic bool)) {
 	}
 }
 
+// twoSyncs is eachSync at half the cost, for a test that needs no mode on both databases.
+func twoSyncs(t *testing.T, test func(s syncRig, atomic bool)) {
+	onEachDatabase(t, func(_ *testing.T, r *rig) {
+		atomic := !testbed.IsPostgres(r.db)
+		test(newSyncRig(r, fmt.Sprint("--atomic=", atomic)), atomic)
+	})
+}
+
 // fill makes the table, with the rows 1 to 5.
 func (s syncRig) fill() {
 	s.exec(`CREATE TABLE t (id integer PRIMARY KEY, n integer CHECK (n < 100), note text DEFAULT 'new');
@@ -78,7 +86,7 @@ func (s syncRig) has(expression, want string) {
 const wholeRow = "id || ':' || n || note"
 
 func TestSyncUpsertsAndDeletes(t *testing.T) {
-	eachSync(t, func(s syncRig, _ bool) {
+	twoSyncs(t, func(s syncRig, _ bool) {
 		s.fill()
 		result := s.sync(0, "id,n\n1,1\n6,1\n3,1\n1,2\n", "--max-delete", "3", "--chunk-size", "1")
 		require.Equal(s, new(3), result.Deleted)
@@ -121,7 +129,7 @@ func TestSyncReadsTheKeysOfRejectedObjects(t *testing.T) {
 }
 
 func TestSyncFailsAtAnUnreadableKey(t *testing.T) {
-	eachSync(t, func(s syncRig, _ bool) {
+	twoSyncs(t, func(s syncRig, _ bool) {
 		s.fill()
 		s.always = append(s.always, "--max-delete", "100%", "--skip-limit", "9", "--where", "n != 7", "--chunk-size", "1", "--window", "1")
 		lines := []string{"x,1", "x,7", ",1", "2,1,1", "99999999999999999999,1"}
@@ -140,7 +148,7 @@ func TestSyncFailsAtAnUnreadableKey(t *testing.T) {
 }
 
 func TestMaxDeleteIsOfTheRowsBeforeTheSync(t *testing.T) {
-	eachSync(t, func(s syncRig, atomic bool) {
+	twoSyncs(t, func(s syncRig, atomic bool) {
 		s.fill()
 		text := "id,n\n1,1\n2,1\n3,1\n4,1\n"
 		for id := 10; id < 30; id++ {
@@ -164,7 +172,7 @@ func TestMaxDeleteIsOfTheRowsBeforeTheSync(t *testing.T) {
 }
 
 func TestSyncOfACopy(t *testing.T) {
-	eachSync(t, func(s syncRig, _ bool) {
+	twoSyncs(t, func(s syncRig, _ bool) {
 		s.fill()
 		s.exec("CREATE TABLE child (extra text, n integer, id integer PRIMARY KEY); INSERT INTO child VALUES ('', 100, 2)")
 		run := func(code int, flags ...string) syncResult {
@@ -194,7 +202,7 @@ func TestSyncComparesKeysAsTheTableDoes(t *testing.T) {
 }
 
 func TestSyncAndForeignKeys(t *testing.T) {
-	eachSync(t, func(s syncRig, _ bool) {
+	twoSyncs(t, func(s syncRig, _ bool) {
 		s.fill()
 		s.always = append(s.always, "--max-delete", "100%")
 		for _, action := range []string{"CASCADE", "SET NULL", "SET DEFAULT"} {
@@ -218,7 +226,7 @@ func TestSyncAndForeignKeys(t *testing.T) {
 }
 
 func TestSyncDeletesAParentWhoseChildHasMoved(t *testing.T) {
-	eachSync(t, func(s syncRig, _ bool) {
+	twoSyncs(t, func(s syncRig, _ bool) {
 		s.exec("CREATE TABLE t (id integer PRIMARY KEY, boss integer REFERENCES t); INSERT INTO t VALUES (1, 1), (2, 1), (3, 2), (4, 3)")
 		// Two are rejected only when they are published, and one of those has a row.
 		result := s.sync(0, "id,boss\n3,5\n5,1\n1,1\n4,9\n6,9\n", "--max-delete", "1", "--skip-limit", "2")
@@ -237,7 +245,7 @@ func TestAtomicSyncFreesUniqueValues(t *testing.T) {
 }
 
 func TestSyncIsNotMisledByTriggers(t *testing.T) {
-	eachSync(t, func(s syncRig, _ bool) {
+	twoSyncs(t, func(s syncRig, _ bool) {
 		s.fill()
 		s.always = append(s.always, "--max-delete", "100%")
 		trigger := func(event, body, onSQLite string) {
