@@ -53,6 +53,8 @@ type Plan struct {
 	RejectsLate bool `json:"rejectsLate,omitempty"`
 	// SelfKeys are the table's foreign keys to itself.
 	SelfKeys []SelfKey `json:"selfKeys,omitempty"`
+	// MemberKeys are its foreign keys to the tables that are published with it.
+	MemberKeys []ForeignKey `json:"memberKeys,omitempty"`
 	// StagingAdvice is what the user would have to change for such a table to be staged.
 	StagingAdvice string `json:"stagingAdvice,omitempty"`
 	// Counter is set if such a key refers to a column that a sequence numbers.

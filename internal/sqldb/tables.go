@@ -21,6 +21,7 @@ type TableReader interface {
 	// ResultColumns returns the kinds of a query's columns.
 	ResultColumns(ctx context.Context, tx *sqlx.Tx, q Query) ([]row.Column, error)
 	Paging() Paging
+	SchemaReader
 	Privileges
 }
 
@@ -118,6 +119,9 @@ type ErrorDetails struct {
 
 // A Loader carries out a [Load]. Its methods are in the order of a step's life.
 type Loader interface {
+	GroupLoader
+	KeyLoader
+
 	HelperRights(ctx context.Context) (HelperRights, error)
 	// SharedHelper is only for a plan with a [SharedPlan].
 	SharedHelper() SharedHelper
@@ -180,9 +184,10 @@ type StagingObstacles struct {
 type Statements struct {
 	// SchemaExists tells whether the schema $1 does.
 	SchemaExists string
-	// Referrer selects at most one other table with a foreign key to the rows of the table
-	// $1, and the relative of that table which the key names, or "".
-	Referrer string
+	// Referrers selects the other tables with a foreign key to the rows of the table $1: each
+	// one's name for messages, the relative of $1 which the key names or "", and the two parts
+	// of its [Lineage.Name].
+	Referrers string
 	// Insert is an INSERT into the written columns, up to its SELECT.
 	Insert string
 	// LockCreation keeps out other steps that create tables. LockTable keeps everyone out

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -22,7 +23,7 @@ func Tables(ctx context.Context, source Source, defaultDB *sqldb.DB, log *slog.L
 	var tables []sqldb.ListedTable
 	err := source.inCatalog(ctx, defaultDB, func(ctx context.Context, catalog sqldb.TableReader, tx *sqlx.Tx) (err error) {
 		if pattern, err = catalog.ParseTableName(source.Table); err == nil {
-			tables, err = catalog.(sqldb.SchemaReader).ListTables(ctx, tx, pattern.Schema)
+			tables, err = catalog.ListTables(ctx, tx, pattern.Schema)
 		}
 		return err
 	})
@@ -64,4 +65,34 @@ func (s Source) inCatalog(ctx context.Context, defaultDB *sqldb.DB, look func(co
 	defer conn.close() //nolint:errcheck // only read
 	open := &session{Source: s, connection: conn}
 	return open.inTx(ctx, func(ctx context.Context, tx *sqlx.Tx) error { return look(ctx, conn.catalog, tx) })
+}
+
+// Keys returns the source's table with its keys.
+func Keys(ctx context.Context, source Source, defaultDB *sqldb.DB) (table *sqldb.Table, keys sqldb.Keys, err error) {
+	err = source.inCatalog(ctx, defaultDB, func(ctx context.Context, catalog sqldb.TableReader, tx *sqlx.Tx) (err error) {
+		if table, err = sqldb.Describe(ctx, catalog, tx, source.Table); table == nil {
+			return cmp.Or(err, sqldb.Refusef("there is no such table"))
+		}
+		keys, err = catalog.Keys(ctx, tx, table)
+		return err
+	})
+	if err != nil {
+		return nil, keys, err
+	}
+	keys.PrimaryKey = table.PrimaryKey
+	for _, c := range table.Columns {
+		if c.NotNull {
+			keys.NotNull = append(keys.NotNull, c.Name)
+		}
+		switch {
+		case c.Generated:
+			keys.Others = append(keys.Others, "the formula of column "+c.Name)
+		case c.HasDefault && !slices.ContainsFunc(keys.Numbered, func(n sqldb.Numbering) bool { return n.Column == c.Name }):
+			keys.Others = append(keys.Others, "the default of column "+c.Name)
+		}
+		if c.Collation != "" && !table.DynamicTypes { // there only some are known
+			keys.Others = append(keys.Others, "the collation of column "+c.Name)
+		}
+	}
+	return table, keys, nil
 }

@@ -13,6 +13,11 @@ import (
 // CreateStatement returns the DDL for a missing table. Its primary key is key,
 // which may be empty.
 func CreateStatement(dialect sqldb.WritableDialect, name string, columns []row.Column, key []string) (string, error) {
+	return (&keyDesign{Keys: sqldb.Keys{PrimaryKey: key}, columns: columns}).createStatement(dialect, name)
+}
+
+func (d *keyDesign) createStatement(dialect sqldb.WritableDialect, name string) (string, error) {
+	columns, key := d.columns, d.PrimaryKey
 	parsed, err := dialect.ParseTableName(name)
 	if err != nil {
 		return "", err
@@ -29,8 +34,11 @@ func CreateStatement(dialect sqldb.WritableDialect, name string, columns []row.C
 		if err != nil {
 			return "", err
 		}
+		if slices.ContainsFunc(d.Numbered, func(n sqldb.Numbering) bool { return n.Column == column.Name }) {
+			typeName = d.numberedType(column.Name, typeName)
+		}
 		line := sqldb.Quote(column.Name) + " " + typeName
-		if slices.Contains(key, column.Name) {
+		if slices.Contains(key, column.Name) || slices.Contains(d.NotNull, column.Name) {
 			line += " NOT NULL"
 		}
 		lines = append(lines, line)
@@ -38,7 +46,7 @@ func CreateStatement(dialect sqldb.WritableDialect, name string, columns []row.C
 	if len(key) > 0 {
 		lines = append(lines, "PRIMARY KEY ("+sqldb.QuoteAll(key)+")")
 	}
-	return "CREATE TABLE " + parsed.SQL() + " (\n  " + strings.Join(lines, ",\n  ") + "\n)", nil
+	return "CREATE TABLE " + parsed.SQL() + " (\n  " + strings.Join(append(lines, d.clauses()...), ",\n  ") + "\n)", nil
 }
 
 func (s session) checkSchema(ctx context.Context) error {
@@ -56,13 +64,17 @@ func (s session) checkSchema(ctx context.Context) error {
 
 func (s session) planMissing(ctx context.Context, columns []row.Column) (l *load, err error) {
 	l = s.newPlan(ctx, columns)
-	if l.Create, err = CreateStatement(s.tx.DB.Dialect, s.Name, columns, s.Key); err != nil {
+	design, err := s.designKeys(ctx, l)
+	if err != nil {
+		return nil, err
+	}
+	if l.Create, err = design.createStatement(s.tx.DB.Dialect, s.Name); err != nil {
 		return nil, err
 	}
 	switch {
 	case s.step.NoCreate:
 		return nil, sqldb.Refusef("table %s does not exist, and --no-create forbids creating it; have this run first:\n%s;", s.Name, l.Create)
-	case s.Mode.Upserts() && len(s.Key) == 0:
+	case s.Mode.Upserts() && len(design.PrimaryKey) == 0:
 		return nil, sqldb.Refusef("table %s does not exist, so an upsert needs to be told its key (--key)", s.Name)
 	}
 	return l, s.checkGrants(ctx, l, nil)
@@ -84,7 +96,7 @@ func (s session) createIfMissing(ctx context.Context, checked *load) (*load, *sq
 	switch {
 	case table == nil && missing:
 		created = checked.Create
-		if err = s.tx.ExecAll(ctx, created); err != nil {
+		if err = s.create(ctx, checked); err != nil {
 			return nil, nil, fmt.Errorf("cannot create table %s: %w", s.Name, err)
 		}
 		if table, err = s.tx.Describe(ctx, s.Name); table != nil {

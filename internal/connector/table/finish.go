@@ -30,16 +30,22 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 		return err
 	}
 	err = l.withDeletion(ctx, func() error {
-		if !l.Staged {
+		if published, _ := publishedValue.Get(ctx); published || !l.Staged {
 			return nil
 		}
-		if err := l.publish(ctx, empties); err != nil {
+		// A group has emptied its tables, and has advice of its own.
+		if err := l.publish(ctx, empties && w.Group == nil); err != nil && w.Group != nil {
+			return fmt.Errorf("cannot publish to table %s: %w", w.Name, sqldb.WithDetail(err))
+		} else if err != nil {
 			return fmt.Errorf("cannot publish to table %s, which is unchanged: %w; fix the table, or the rows staged in %s, and run the job again",
 				w.Name, sqldb.WithDetail(err), l.stagedIn())
 		}
 		return nil
 	})
 	if err != nil {
+		return err
+	}
+	if err := s.finishKeys(ctx, l); err != nil {
 		return err
 	}
 	if err := l.warnOfSequences(ctx); err != nil {
@@ -119,9 +125,7 @@ func (l *load) deleteAll(ctx context.Context) error {
 	if err := l.Tx.ExecAll(ctx, statements.LockWriters); err != nil {
 		return err
 	}
-	if err := l.checkNoReferrer(ctx); errors.Is(err, errs.ErrRefused) {
-		return errors.New(err.Error()) // a failure, as it is too late to refuse the launch
-	} else if err != nil {
+	if err := l.failIfReferred(ctx); err != nil {
 		return err
 	}
 	if err := l.Tx.ExecAll(ctx, "DELETE FROM "+l.Table); err != nil {
@@ -130,6 +134,15 @@ func (l *load) deleteAll(ctx context.Context) error {
 	empty, err := l.Tx.IsEmpty(ctx, l.Table)
 	if err == nil && !empty {
 		return errors.New("a trigger or rule keeps DELETE from removing its old rows")
+	}
+	return err
+}
+
+// failIfReferred is checkNoReferrer for when it is too late to refuse the launch.
+func (l *load) failIfReferred(ctx context.Context) error {
+	err := l.checkNoReferrer(ctx)
+	if errors.Is(err, errs.ErrRefused) {
+		return errors.New(err.Error())
 	}
 	return err
 }

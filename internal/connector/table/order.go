@@ -25,7 +25,7 @@ func (l *load) planOrder(ctx context.Context, table *sqldb.Table, helpers helper
 			"if records refer to each other, put that column in the input", "column", l.Counter.Column)
 	}
 	switch {
-	case len(l.SelfKeys) == 0:
+	case len(l.SelfKeys)+len(l.MemberKeys) == 0:
 	case jobctx.MayHaveOtherWriters(ctx): // which would keep a record that is rejected late
 		l.StagingAdvice = "make the table the only writer of a step, with nothing wrapped around it"
 	case !helpers.possible:

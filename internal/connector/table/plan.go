@@ -2,8 +2,6 @@ package table
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,6 +61,9 @@ func (s session) planExisting(ctx context.Context, table *sqldb.Table, columns [
 	if err != nil {
 		return nil, err
 	}
+	if err := l.planMemberKeys(ctx, table); err != nil {
+		return nil, err
+	}
 	if err := l.planOrder(ctx, table, helpers); err != nil {
 		return nil, err
 	}
@@ -77,7 +78,9 @@ func (s session) planExisting(ctx context.Context, table *sqldb.Table, columns [
 			return nil, err
 		}
 	}
-	return l, l.loader.PlanWrites(ctx, table, func(message string, attributes ...any) { l.warn(ctx, message, attributes...) })
+	err = l.loader.PlanWrites(ctx, table, func(message string, attributes ...any) { l.warn(ctx, message, attributes...) })
+	l.leaveMemberKeysUnchecked()
+	return l, err
 }
 
 func (l *load) planColumns(table *sqldb.Table) error {
@@ -163,21 +166,27 @@ func (l *load) checkInsertable(ctx context.Context) error {
 }
 
 // checkNoReferrer refuses to empty a table if a foreign key could carry that to
-// rows outside it.
+// rows outside it, and outside the tables that are emptied with it.
 func (l *load) checkNoReferrer(ctx context.Context) error {
-	var referrer, relative string
-	err := l.Tx.QueryRowContext(ctx, l.loader.Statements().Referrer, l.Table).Scan(&referrer, &relative)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil
-	}
+	var refusal error
+	var referrer, relative, schema, name string
+	err := sqldb.EachRow(ctx, l.Tx.Tx, l.loader.Statements().Referrers, []any{l.Table}, []any{&referrer, &relative, &schema, &name}, func() {
+		if refusal != nil || l.group.empties(sqldb.Qualified(schema, name)) {
+			return
+		}
+		referenced, next := "it", "upsert instead, or drop the foreign key"
+		if relative != "" {
+			referenced = relative + ", which shares its rows"
+		}
+		if l.group != nil {
+			next = "truncate that table with the others, " + next
+		}
+		refusal = sqldb.Refusef("table %s cannot be truncated, as table %s has a foreign key to %s; %s", l.Name, referrer, referenced, next)
+	})
 	if err != nil {
 		return fmt.Errorf("table %s: %w", l.Name, err)
 	}
-	referenced := "it"
-	if relative != "" {
-		referenced = relative + ", which shares its rows"
-	}
-	return sqldb.Refusef("table %s cannot be truncated, as table %s has a foreign key to %s; upsert instead, or drop the foreign key", l.Name, referrer, referenced)
+	return refusal
 }
 
 // warn logs once in an execution, which plans more than once.

@@ -15,9 +15,9 @@ import (
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
-// This file publishes a table that refers to itself. If the database refuses the staged
-// rows as a whole, package depgraph finds the records to reject, given how they depend on
-// each other and a way to try writing some.
+// This file publishes a table that refers to itself, or to another of its group. If the
+// database refuses the staged rows as a whole, package depgraph finds the records to reject,
+// given how they depend on each other and a way to try writing some.
 
 const savepoint = "tranche_publish"
 
@@ -33,14 +33,8 @@ type publisher struct {
 
 // publishOrReject publishes all the rows at once, or failing that the good ones.
 func (l *load) publishOrReject(ctx context.Context) (err error) {
-	p, deferred := &publisher{load: l, checkDeferred: func() error { return nil }}, true
-	if query := l.loader.Statements().AnyDeferred; query != "" {
-		deferred, err = sqldb.Get[bool](ctx, l.Tx, query)
-	}
-	if deferred {
-		p.checkDeferred, err = l.Tx.DeferredCheck(ctx)
-	}
-	if err != nil {
+	p := &publisher{load: l}
+	if p.checkDeferred, err = l.deferredCheck(ctx); err != nil {
 		return err
 	}
 	if err := l.Tx.ExecAll(ctx, "SAVEPOINT "+savepoint); err != nil {
@@ -60,6 +54,16 @@ func (l *load) publishOrReject(ctx context.Context) (err error) {
 		return err
 	}
 	return depgraph.Write(ctx, p.graph, p, l.Ordered)
+}
+
+// deferredCheck is [sqldb.Tx.DeferredCheck], but free where no constraint is deferred.
+func (l *load) deferredCheck(ctx context.Context) (func() error, error) {
+	if query := l.loader.Statements().AnyDeferred; query != "" {
+		if deferred, err := sqldb.Get[bool](ctx, l.Tx, query); !deferred {
+			return func() error { return nil }, err
+		}
+	}
+	return l.Tx.DeferredCheck(ctx)
 }
 
 // checkMayRenumber fails a publishing that was refused, unless every staged row
@@ -158,8 +162,9 @@ func (p *publisher) readGraph(ctx context.Context, triggered bool) error {
 			return err
 		}
 	}
-	if p.Mode != Upsert {
-		return nil
+	err := p.eachOrphan(ctx, func(position int64, reason error) { p.graph.Orphan(p.recordAt(position), reason) })
+	if err != nil || p.Mode != Upsert {
+		return err
 	}
 	return p.EachRepeat(ctx, p.Stage, func(position, previous int64) { p.graph.Replaces(p.recordAt(position), p.recordAt(previous)) })
 }

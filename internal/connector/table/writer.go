@@ -16,7 +16,8 @@
 //
 // Each stage looks for rows that the table has lost while the ledger still counts them
 // (loss.go). Records that depend on each other are the subject of order.go, and of
-// rejectlate.go where some of them are refused in Finish.
+// rejectlate.go where some of them are refused in Finish. A [Group] publishes several
+// tables at once (group.go), and keys.go gives a copy the keys of its source.
 package table
 
 import (
@@ -69,6 +70,10 @@ type Writer struct {
 	// OldRowsMayGo says that the user's SQL comes before the publishing, and may remove
 	// the rows that staged ones would clash with.
 	OldRowsMayGo bool
+	// Group, if set, publishes the table together with others. The writer must be Atomic.
+	Group *Group
+	// Keys, if set, returns those that the table gets if it is created. Their names are the table's.
+	Keys func(context.Context) (sqldb.Keys, error)
 	// Columns returns the table's columns that each line holds, in order. It runs
 	// on the manager, perhaps more than once in a launch; the last call counts.
 	// If existing is nil, the table is created from the result.
@@ -98,6 +103,7 @@ type load struct {
 	step   *chunk.Control
 	// lateRejects counts the staged records that publishing has rejected.
 	lateRejects int64
+	group       *Group
 }
 
 // bind returns the load of a plan, or nil for none.
@@ -106,7 +112,7 @@ func (s session) bind(ctx context.Context, plan *sqldb.Plan) *load {
 		return nil
 	}
 	l := sqldb.Load{Plan: plan, Tx: s.tx, Log: jobctx.Logger(ctx), StepID: s.step.StepID, NoCreate: s.step.NoCreate}
-	return &load{Load: l, loader: s.tx.DB.Dialect.Loader(l), step: s.step}
+	return &load{Load: l, loader: s.tx.DB.Dialect.Loader(l), step: s.step, group: s.Group}
 }
 
 // bindCopy is bind for changing a plan that is stored, and so is shared.

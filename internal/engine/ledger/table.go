@@ -33,6 +33,9 @@ func (t Table) lock(ctx context.Context, tx sqldb.Tx) error {
 	return tx.Run(ctx, statements.String()+lockSQL(tx, key(t.Name), sqldb.Exclusive))
 }
 
+// Lock takes ahead of time the lock that a writer of the table takes as it finishes.
+func (t Table) Lock(ctx context.Context, tx sqldb.Tx) error { return t.lock(ctx, tx) }
+
 // inList is the SQL for column being in the list that the placeholder is given, as
 // a [sqldb.JSON]. A list of any length is then one argument.
 func inList(tx sqldb.Tx, column, placeholder string) string {

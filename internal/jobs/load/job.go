@@ -66,6 +66,9 @@ func (l *Launch) steps(p tranche.Params) ([]tranche.Step, error) {
 	if s.newFiles {
 		return cmp.Or(l, new(Launch)).newFileSteps(s), nil
 	}
+	if l != nil {
+		s.table.Group = l.Group
+	}
 	rows := l.pipeline(s)
 	writer := tableWriter{Writer: s.table, source: rows.Source, launch: l, manager: new(managerState)}
 	writer.Columns = rows.Columns

@@ -20,6 +20,8 @@ import (
 type Launch struct {
 	// Repeats allows files that are in the table already, with a warning.
 	Repeats bool
+	// Group, if set, is what its table is published with.
+	Group *table.Group
 
 	start   sync.Once
 	hashed  chan struct{}

@@ -39,6 +39,9 @@ type managerState struct {
 }
 
 func (w tableWriter) Check(ctx context.Context, step *chunk.Control) error {
+	if err := w.checkSameInput(ctx, step); err != nil {
+		return err
+	}
 	if err := w.Writer.Check(ctx, step); err != nil {
 		return err
 	}

@@ -117,16 +117,16 @@ func (Dialect) Lineage(ctx context.Context, tx sqldb.Tx, table *sqldb.Table) (sq
 }
 
 const referrerQuery = withTree + `
-SELECT conrelid::regclass::text, CASE WHEN confrelid = $1::text::regclass THEN '' ELSE confrelid::regclass::text END
-FROM pg_constraint
+SELECT conrelid::regclass::text, CASE WHEN confrelid = $1::text::regclass THEN '' ELSE confrelid::regclass::text END, n.nspname, r.relname
+FROM pg_constraint JOIN pg_class r ON r.oid = conrelid JOIN pg_namespace n ON n.oid = r.relnamespace
 WHERE contype = 'f' AND conparentid = 0 AND confrelid IN (TABLE below UNION TABLE above) AND conrelid NOT IN (TABLE below)
-ORDER BY 2, 1 LIMIT 1`
+ORDER BY 2, 1`
 
 func (l loader) Statements() sqldb.Statements {
 	oldStage := "tranche_restage_" + l.StepID
 	return sqldb.Statements{
 		SchemaExists: "SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)",
-		Referrer:     referrerQuery,
+		Referrers:    referrerQuery,
 		Insert:       l.insertInto(),
 		// One lock for all names, as two names may mean one table.
 		LockCreation: "SELECT pg_advisory_xact_lock(hashtextextended('tranche create table', 0))",

@@ -13,11 +13,12 @@ import (
 
 // A sequence numbers a column of the table. Its names are quoted for SQL.
 type sequence struct {
-	Column     string
-	SQLColumn  string `db:"sql_column"`
-	SQLTable   string `db:"sql_table"`
-	Name       string
-	Descending bool
+	Column        string
+	SQLColumn     string `db:"sql_column"`
+	SQLTable      string `db:"sql_table"`
+	Name          string
+	ID, Increment int64
+	Descending    bool
 	// Cast turns one of the column's values into an integer, if it is not one.
 	Cast string
 	// First and Last are the numbers that it starts and ends with.
@@ -34,6 +35,7 @@ const sequencesQuery = withTree + `
 SELECT a.attname AS column, quote_ident(a.attname) AS sql_column,
   (pg_identify_object('pg_class'::regclass, a.attrelid, 0)).identity AS sql_table,
   (pg_identify_object('pg_class'::regclass, s.seqrelid, 0)).identity AS name,
+  s.seqrelid::bigint AS id, s.seqincrement AS increment,
   s.seqincrement < 0 AS descending, s.seqstart AS first, CASE WHEN s.seqincrement < 0 THEN s.seqmin ELSE s.seqmax END AS last,
   CASE WHEN a.atttypid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype) THEN '' ELSE '::bigint' END AS cast,
   has_sequence_privilege(s.seqrelid, 'SELECT') AS selectable,

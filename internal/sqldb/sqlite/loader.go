@@ -51,19 +51,19 @@ func (Dialect) Lineage(_ context.Context, _ sqldb.Tx, table *sqldb.Table) (sqldb
 }
 
 const referrerQuery = `
-SELECT o.name, '' FROM sqlite_schema o, pragma_foreign_key_list(o.name) f
+SELECT o.name, '', '', lower(o.name) FROM sqlite_schema o, pragma_foreign_key_list(o.name) f
 WHERE o.type = 'table' AND o.name <> f."table" COLLATE NOCASE AND '"' || replace(f."table", '"', '""') || '"' = $1 COLLATE NOCASE
-ORDER BY 1 LIMIT 1`
+ORDER BY 1`
 
 func (l loader) Statements() sqldb.Statements {
 	return sqldb.Statements{
-		Referrer:      referrerQuery,
+		Referrers:     referrerQuery,
 		Insert:        "INSERT INTO " + l.Into() + " ",
 		FindMark:      "SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = $1 AND tbl_name = $2)",
 		DropMark:      "DROP INDEX IF EXISTS " + sqldb.Quote(l.Mark),
 		SetStageAside: []string{"CREATE TEMPORARY TABLE tranche_restage AS SELECT * FROM " + l.Stage, "DROP TABLE " + l.Stage},
 		OldStage:      "tranche_restage",
-		AnyDeferred:   `SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE sql LIKE '%INITIALLY%DEFERRED%')`,
+		AnyDeferred:   `SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE sql LIKE '%INITIALLY%DEFERRED%') OR (SELECT * FROM pragma_defer_foreign_keys)`,
 		UpsertsTwice:  true,
 	}
 }

@@ -167,11 +167,7 @@ func (l loader) Publish(ctx context.Context, runs ...sqldb.Run) error {
 		from = fmt.Sprintf("(SELECT s.* FROM (VALUES %s) r CROSS JOIN %s s WHERE tranche_position BETWEEN r.column1 AND r.column2) piece",
 			sqldb.Join(runs, ",", sqldb.Run.String), l.Stage)
 	}
-	insert := l.insertVerb() + l.Into() + " " + l.SelectInOrder(from)
-	if l.Mode == sqldb.Upsert {
-		insert += l.OnConflict()
-	}
-	result, err := l.Tx.ExecContext(ctx, insert)
+	result, err := l.Tx.ExecContext(ctx, l.publishFrom(from))
 	if err != nil || len(l.Key) == len(l.Columns) {
 		return cmp.Or(sqldb.ExplainRollback(ctx, l.Tx.Tx, err), err)
 	}

@@ -65,10 +65,10 @@ func (g *Graph) Replaces(record, earlier int) {
 	g.replacedBy[earlier] = append(g.replacedBy[earlier], record)
 }
 
-// components returns the strongly connected components that can be reached from
+// Components returns the strongly connected components that can be reached from
 // roots, each after those that it has edges to and otherwise in the roots' order.
 // It is Tarjan's algorithm with a stack of its own, as a chain may be of any depth.
-func components(size int, roots []int, edges func(int) []int) (found [][]int) {
+func Components(size int, roots []int, edges func(int) []int) (found [][]int) {
 	type frame struct {
 		place, low int
 		next       []int

@@ -100,7 +100,7 @@ func (w *writer) writeTogether(ctx context.Context, records []int) (done bool, e
 
 // units sorts records parents first.
 func (w *writer) units(records []int) [][]int {
-	return components(len(w.states), records, func(record int) []int {
+	return Components(len(w.states), records, func(record int) []int {
 		parents := w.awaited(record)
 		w.reordered = w.reordered || slices.ContainsFunc(parents, func(parent int) bool { return parent > record })
 		return parents
