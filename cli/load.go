@@ -19,6 +19,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/internal/jobs/load"
+	"github.com/tranche/tranche/internal/jobs/tableset"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
@@ -32,7 +33,8 @@ input, or fake:N for generated rows. Compression, encoding, delimiter, title row
 formats of dates and numbers are detected; where a file is ambiguous, a message names the flag.
 
 Fields are matched to columns by name, ignoring case, spaces and punctuation. A missing table is
-created, by default under the file's name. If a load fails or is killed, run it again.`
+created, by default under the file's name. If a load fails or is killed, run it again.
+With {name} in --table, each file of a folder or glob has its own table, and all are published together.`
 
 func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 	command := &cobra.Command{
@@ -42,6 +44,7 @@ func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 			"load customers.csv --db postgres://localhost/shop",
 			"load 'prices/*.csv.gz' --table prices --mode upsert --key sku --skip-limit 10",
 			"load 'incoming/*.csv' --table orders --new-files --settle 5m --archive done",
+			"load exports/ --table 'shop.{name}' --mode truncate",
 			"load events.jsonl --where 'age >= 18' --set 'email=lower(email)'",
 		),
 		Args: cobra.MinimumNArgs(1),
@@ -73,6 +76,10 @@ func (s *session) nameTable(l launch) (err error) {
 func (s *session) load(o *outcome, l launch) (manager.Result, error) {
 	if err := s.nameTable(l); err != nil {
 		return notLaunched(o.job), err
+	}
+	if tableset.HasPlaceholder(l.params["table"]) {
+		l.preflight = s.forEachTable(l.job, s.preflightLoad)
+		return s.launch(o, l)
 	}
 	if isNewFiles(l.params) {
 		return s.loadNewFiles(o, l)
@@ -160,6 +167,9 @@ func (s *session) mayHaveBegun(values param.Values) bool {
 func (s *session) dryRun(l launch) error {
 	if err := s.nameTable(l); err != nil {
 		return s.report(&outcome{}, notLaunched(l.jobName()), 0, err)
+	}
+	if tableset.HasPlaceholder(l.params["table"]) {
+		return s.dryRunEach(l)
 	}
 	if isNewFiles(l.params) {
 		return s.dryRunNewFiles(l)

@@ -14,6 +14,7 @@ import (
 	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/internal/jobs/load"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
+	"github.com/tranche/tranche/internal/jobs/tableset"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store"
@@ -44,14 +45,20 @@ type serving struct {
 func (r *run) preventRepeats(hashing context.Context) {
 	c := &r.config
 	values, err := param.Bind(graph.Specs(c.Job), c.Params)
-	if err != nil || !jobs.Is(c.Job) || c.Job.Name == "export" { // the manager reports the error
+	if err != nil || !jobs.Is(c.Job) { // the manager reports the error
+		return
+	}
+	if tableset.IsPattern(values) {
+		r.expand(values)
+	}
+	if c.Job.Name == "export" {
 		return
 	}
 	r.options.SameResult, r.options.Refinable = []string{"atomic"}, pipeline.Refinable
 	// Only an append does harm when it is repeated, and only a table or a pipe has
 	// nothing to be recognised by.
 	r.options.ReportsResult = values.String("mode") == "append" && c.RunID == "" && (c.Job.Name == "copy" || load.ReadsPipe(hashing, values.String("file")))
-	if c.Job.Name != "load" {
+	if c.Job.Name != "load" || tableset.IsPattern(values) {
 		return
 	}
 	if r.files == nil {
@@ -106,10 +113,18 @@ func (s *session) runUnlessRepeat(r run, unreported manager.Result) (manager.Res
 
 // audit fails if the table that an execution completed is no longer there.
 func (s *session) audit(execution int64, tableName string) error {
+	if tableset.HasPlaceholder(tableName) {
+		return s.auditEach(execution)
+	}
 	_, ctx, err := s.stepValuesOf(execution)
 	if err != nil {
 		return err
 	}
+	return s.auditTable(ctx, execution, tableName)
+}
+
+// auditTable needs a context with the values of the table's step.
+func (s *session) auditTable(ctx context.Context, execution int64, tableName string) error {
 	return s.store.Target().Read(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		target, err := table.FindTarget(ctx, tx, tableName)
 		if err == nil {

@@ -25,7 +25,8 @@ func (s *session) copyCommand(job tranche.Job) *cobra.Command {
 		Example: s.example(
 			"copy --from postgres://localhost/crm --from-table customers --table customers --db postgres://localhost/shop",
 			"copy --from shop.db --query 'SELECT id, total FROM orders WHERE paid' --order-key id --table paid --mode upsert --key id",
-			"copy --from postgres://localhost/crm --from-table orders --table orders --mode upsert --since-column updated_at --overlap 5m"),
+			"copy --from postgres://localhost/crm --from-table orders --table orders --mode upsert --since-column updated_at --overlap 5m",
+			"copy --from postgres://localhost/crm --from-table 'public.*' --table '{name}' --mode truncate --with-keys"),
 	})
 }
 
@@ -34,13 +35,14 @@ func (s *session) exportCommand(job tranche.Job) *cobra.Command {
 		Use: "export (--from-table T | --query SQL) --out FILE",
 		Example: s.example(
 			"export --from-table customers --out customers.csv.gz --db postgres://localhost/shop",
-			"export --query 'SELECT * FROM orders WHERE paid' --order-key id --out orders.jsonl"),
+			"export --query 'SELECT * FROM orders WHERE paid' --order-key id --out orders.jsonl",
+			"export --from-table 'public.*' --out 'out/{name}.csv'"),
 	})
 }
 
 func (s *session) transferCommand(job tranche.Job, preflight func(param.Values) error, command *cobra.Command) *cobra.Command {
 	command.Short, command.Long, command.Args = job.Description, job.Description+".\n\n"+transferHelp, cobra.NoArgs
-	l := &launch{job: job, preflight: preflight}
+	l := &launch{job: job, preflight: s.forEachTable(job, preflight)}
 	given := addParamFlags(command.Flags(), job)
 	s.addLaunchFlags(command, l)
 	command.RunE = func(*cobra.Command, []string) error {

@@ -2,8 +2,8 @@
 //
 // [Expand] turns a command that has {name} in it into one for each file or source table
 // (expand.go, names.go). [Together] stages commands side by side and publishes them in one
-// transaction, whose order is the business of table.Group. [Job] is a built-in job as it
-// runs a command with {name} by itself.
+// transaction, whose order is the business of table.Group. A [Launch] runs a command with
+// {name} as a job of its own.
 package tableset
 
 import (
@@ -31,15 +31,19 @@ type Command struct {
 	// Repeats lets a load append files that are in the table already.
 	Repeats bool
 
-	// files are those of a load, once it is expanded.
+	// The rest is set once it is expanded. entry is the Name that it had before, which its
+	// skip limit goes by, and files are those of a load.
+	entry string
 	files *load.Launch
 }
 
 // IsPattern reports whether a command with these parameters stands for several tables.
 func IsPattern(params param.Values) bool {
-	c := Command{Params: params}
-	return strings.Contains(c.Destination(), placeholder)
+	return HasPlaceholder(Command{Params: params}.Destination())
 }
+
+// HasPlaceholder is IsPattern for a command's --table or --out.
+func HasPlaceholder(destination string) bool { return strings.Contains(destination, placeholder) }
 
 // Destination is the table or file that the command writes.
 func (c Command) Destination() string { return c.text("table") + c.text("out") }

@@ -68,9 +68,9 @@ func Expand(ctx context.Context, c Command, target *sqldb.DB, log *slog.Logger) 
 	return commands, nil
 }
 
-// launched gives a load its own launch, so that its files are hashed once.
+// launched gives a load a launch of its own, so that its files are hashed once.
 func (c Command) launched() Command {
-	if c.readsFiles() && c.files == nil {
+	if c.entry = c.Name; c.readsFiles() {
 		c.files = &load.Launch{Repeats: c.Repeats}
 	}
 	return c

@@ -3,7 +3,6 @@ package transfer
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/tranche/tranche"
@@ -21,12 +20,13 @@ func Copy() tranche.Job {
 	return tranche.Job{
 		Name: "copy", Version: "1", Description: "Copy a table or query into a table",
 		Params: slices.Concat(sourceParams(), []tranche.Param{
-			{Name: "table", Required: true, Help: "the table to write; it is created if it is missing"},
+			{Name: "table", Required: true, Help: "the table to write, which is created if it is missing; {name} stands for each that --from-table matches"},
 			{Name: "mode", Role: tranche.Shaping, Default: "append", Help: "append, truncate, upsert or sync"},
 			pipeline.MaxDeleteParam(),
 			{Name: "key", Role: tranche.Shaping, Help: "the columns that an upsert or sync matches rows by, as a,b (default: the primary key)"},
 			{Name: "atomic", Type: tranche.Bool, Role: tranche.Shaping, Help: "stage the rows, then publish them in one transaction"},
 			{Name: "ignore-extra", Type: tranche.Bool, Role: tranche.Shaping, Help: "leave out the columns that the table lacks"},
+			{Name: withKeys, Type: tranche.Bool, Role: tranche.Tuning, Help: "give a new table the source's primary key, NOT NULLs, indexes and foreign keys, and advance its sequences"},
 		}, copySinceParams(), pipeline.TableParams(), checks.Params()),
 		Steps: Shared{}.copySteps,
 	}
@@ -50,12 +50,21 @@ func (s Shared) copySteps(p tranche.Params) ([]tranche.Step, error) {
 	if err := sink.CheckMaxDelete(); err != nil {
 		return nil, err
 	}
+	sink.Group = s.Group
+	if sink.Keys, err = s.keysOf(p); err != nil {
+		return nil, err
+	}
 	rows := pipeline.Pipeline{Source: source, Options: pipeline.Options{Table: sink.Name, Upsert: mode.Upserts(), IgnoreExtra: p.Bool("ignore-extra")}}
 	rows.Sync = mode == table.Sync
 	if err := rows.ReadTableParams(p); err != nil {
 		return nil, errs.Usage(err)
 	}
 	sink.Columns = func(ctx context.Context, step *chunk.Control, existing *sqldb.Table) ([]row.Column, error) {
+		if sink.Keys != nil { // now, and not while the finish holds its locks
+			if _, err := sink.Keys(ctx); err != nil {
+				return nil, err
+			}
+		}
 		if existing != nil && !sink.Atomic && !mode.Upserts() {
 			if err := source.refuseOwnTable(ctx, step, sink.Name, existing); err != nil {
 				return nil, err
@@ -87,7 +96,7 @@ func (r *reader) refuseOwnTable(ctx context.Context, step *chunk.Control, name s
 // mayRead reports whether the source is the table, or is a query that mentions it.
 func (r *reader) mayRead(ctx context.Context, tx sqldb.Tx, existing *sqldb.Table) (bool, error) {
 	if r.Table == "" {
-		return regexp.MatchString(`(?i)(^|[^\pL\pN_])`+regexp.QuoteMeta(existing.Name)+`($|[^\pL\pN_])`, r.SQL)
+		return mentions(r.SQL, existing.Name), nil
 	}
 	from, err := tx.Describe(ctx, r.Table)
 	return from != nil && from.SQL() == existing.SQL(), err

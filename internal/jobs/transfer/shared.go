@@ -3,6 +3,7 @@ package transfer
 import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/connector/query"
+	"github.com/tranche/tranche/internal/connector/table"
 )
 
 // Shared is what the steps of several copies and exports have in common, for one
@@ -10,6 +11,9 @@ import (
 type Shared struct {
 	// Snapshots, if set, are what the sources are read in.
 	Snapshots *query.Snapshots
+	// Group, if set, is what the tables are published with, and Copies are its copies.
+	Group  *table.Group
+	Copies []tranche.Params
 }
 
 // Job returns the copy or export job, with a step that uses what is shared.
