@@ -69,6 +69,10 @@ func advice(failure *ledger.Failure, done int64, d *driver) string {
 	if d.inputRead {
 		progress += " of " + humanize.Comma(d.total)
 	}
+	if d.writerLink.Unresumable.Load() && done > 0 {
+		return fmt.Sprintf("%s records are done, and with no key to the source the run cannot go on. Remove the cause, delete their rows, run 'abandon %d', and copy again with --atomic or --order-key.",
+			progress, d.run.ID)
+	}
 	if failure.BadRecord {
 		return progress + " records are done. Fix the record and run the same command, or allow rejects with --skip-limit."
 	}

@@ -65,6 +65,8 @@ type WriterLink struct {
 	Replaces atomic.Bool
 	// Emptied says that the table's old rows are gone, though none of the new are in it yet.
 	Emptied atomic.Bool
+	// Unresumable says that a restart would be refused once records have been written.
+	Unresumable atomic.Bool
 	// CannotSkip says that Finish has failed at a record which no skip limit would let pass.
 	CannotSkip atomic.Bool
 	// Reject, in Finish, turns the written record at position into a reject. It

@@ -19,6 +19,12 @@ var ErrNoResume = errors.New("it has no key, so nothing tells which of its rows 
 // tell a restart whether the last row was reached.
 var keyOfAny, keyOfLast = []byte{'.'}, []byte{'$'}
 
+// IsOnePass reports whether the step's source, once it has given its header, has no key.
+func IsOnePass(ctx context.Context) bool {
+	key, pinned := keyColumns.Get(ctx)
+	return pinned && len(key) == 0
+}
+
 // maxFetch bounds the memory of a page whose rows turn out wider than the last one's.
 const maxFetch = 8192
 
@@ -31,10 +37,12 @@ func readOnce[T any](ctx context.Context, s *session, keys chunk.Range, decode d
 		return ErrNoResume
 	}
 	if s.snapshot == nil {
-		if s.snapshot, err = takeSnapshot(ctx, s.connection); err != nil {
+		borrowed := s.connection
+		borrowed.close = leaveOpen
+		if s.snapshot, err = takeSnapshot(ctx, borrowed); err != nil {
 			return err
 		}
-		defer s.snapshot.end()
+		defer s.snapshot.close()
 	}
 	c := cursor[T]{session: s, decode: decode}
 	if err := s.inTx(ctx, c.open); err != nil {

@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -32,7 +31,14 @@ func NewSnapshots(ctx context.Context) *Snapshots {
 }
 
 // Close ends the snapshots, which frees their locks on what was read. It may be called again.
-func (s *Snapshots) Close() { s.end() }
+func (s *Snapshots) Close() {
+	s.end()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, conn := range s.byURL {
+		conn.snapshot.close()
+	}
+}
 
 func (s *Snapshots) connect(source Source, defaultDB *sqldb.DB) (connection, error) {
 	s.mu.Lock()
@@ -45,20 +51,20 @@ func (s *Snapshots) connect(source Source, defaultDB *sqldb.DB) (connection, err
 		return conn, err
 	}
 	if conn.snapshot, err = takeSnapshot(s.ctx, conn); err != nil {
-		return conn, errors.Join(err, conn.close())
+		return conn, err
 	}
-	go func(conn connection) {
-		<-conn.snapshot.ended
-		_ = conn.close() // only read
-	}(conn)
 	conn.close = leaveOpen
 	s.byURL[source.URL] = conn
 	return conn, nil
 }
 
-// snapshotLifetime only stands in for the limit of a short transaction. A step that
-// stops making progress ends its snapshot long before.
-const snapshotLifetime = 30 * 24 * time.Hour
+const (
+	// snapshotLifetime only stands in for the limit of a short transaction. A step that
+	// stops making progress ends its snapshot long before.
+	snapshotLifetime = 30 * 24 * time.Hour
+	// closeGrace is how long a snapshot has to end by itself, before its connection is dropped.
+	closeGrace = time.Second
+)
 
 // A snapshot is one transaction, in which its readers take turns. PostgreSQL could lend it
 // to other sessions, but those would queue behind any DDL that waits for its locks.
@@ -76,22 +82,25 @@ type snapshot struct {
 	cursors int
 }
 
-// takeSnapshot begins a transaction that lasts until ctx ends.
+// takeSnapshot begins a transaction that lasts until ctx ends. It then closes conn.
 func takeSnapshot(ctx context.Context, conn connection) (*snapshot, error) {
 	s := &snapshot{paging: conn.paging, ended: make(chan struct{}), turn: make(chan struct{}, 1)}
-	s.ctx, s.end = context.WithTimeout(ctx, snapshotLifetime)
+	s.ctx, s.end = context.WithCancel(ctx)
+	lifetime, drop := context.WithTimeout(context.WithoutCancel(ctx), snapshotLifetime)
+	context.AfterFunc(s.ctx, func() { time.AfterFunc(closeGrace, drop) })
 	begun, failed := make(chan struct{}), make(chan error, 1)
 	go func() {
 		defer close(s.ended)
+		defer conn.close() //nolint:errcheck // only read
 		defer s.end()
-		failed <- conn.transact(s.ctx, func(ctx context.Context, tx *sqlx.Tx) error {
-			if _, err := tx.ExecContext(ctx, s.paging.BeginSnapshot); err != nil {
+		failed <- conn.transact(lifetime, func(_ context.Context, tx *sqlx.Tx) error {
+			s.tx = tx
+			if err := s.exec(s.paging.BeginSnapshot); err != nil {
 				return err
 			}
-			s.tx = tx
 			close(begun)
-			<-ctx.Done()
-			return ctx.Err()
+			<-s.ctx.Done()
+			return s.ctx.Err()
 		})
 	}()
 	select {
@@ -99,6 +108,14 @@ func takeSnapshot(ctx context.Context, conn connection) (*snapshot, error) {
 		return s, nil
 	case err := <-failed:
 		return nil, fmt.Errorf("cannot take a snapshot of the source: %w", err)
+	}
+}
+
+func (s *snapshot) close() {
+	s.end()
+	select {
+	case <-s.ended:
+	case <-time.After(closeGrace):
 	}
 }
 

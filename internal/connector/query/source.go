@@ -62,6 +62,8 @@ type session struct {
 	connection
 	query sqldb.Query
 	key   []column
+	// axis is any other column that statements select rows by.
+	axis string
 }
 
 type column = sqldb.QueryColumn
@@ -120,6 +122,8 @@ func (s *session) inTx(ctx context.Context, fn func(context.Context, *sqlx.Tx) e
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
+		case late && s.axis != "":
+			return fmt.Errorf("%s gave no answer within %s (%s); are there indexes on its key and on %q?", s.name(), timeout, err.Error(), s.axis)
 		case late:
 			// Not wrapped, or it would pass for a fault that is worth another try.
 			return fmt.Errorf("%s gave no page within %s (%s); is there an index on its key?", s.name(), timeout, err.Error())

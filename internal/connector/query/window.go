@@ -71,6 +71,7 @@ func (s Source) Measure(ctx context.Context, defaultDB *sqldb.DB, name string) (
 		return e, err
 	}
 	defer open.close() //nolint:errcheck // only read
+	open.axis = name
 	if table := open.query.Table; table != nil {
 		e.Table = table.SQL()
 	}
@@ -187,6 +188,7 @@ func (s *session) compare(a Axis, operator, bound string, args []any) (string, [
 // narrow makes the session read only the rows of query that are in its window.
 func (s *session) narrow(query string) {
 	w, condition := s.Window, "1 = 0"
+	s.axis = w.Column
 	switch {
 	case w.To == "":
 	case w.ExcludeTo:
@@ -199,5 +201,5 @@ func (s *session) narrow(query string) {
 		lower, s.query.Args = s.compare(w.Axis, ">=", w.From, s.query.Args)
 		condition += " AND " + lower
 	}
-	s.query.With = with("SELECT * FROM (\n"+query+"\n) q WHERE "+condition)
+	s.query.With = with("SELECT * FROM (\n" + query + "\n) q WHERE " + condition)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector/file"
+	"github.com/tranche/tranche/internal/connector/query"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
@@ -36,8 +37,12 @@ type tableSink struct {
 }
 
 func (s tableSink) Check(ctx context.Context, step *chunk.Control) error {
-	if err := s.Writer.Check(ctx, step); err != nil || step.Committed == 0 {
+	if err := s.Writer.Check(ctx, step); err != nil {
 		return err
+	}
+	if step.Committed == 0 && s.Mode == table.Append && !s.Staged(ctx) && query.IsOnePass(ctx) {
+		jobctx.Logger(ctx).Info("the source has no key, so this append cannot be restarted once it has written rows; with --atomic or --order-key it could")
+		jobctx.From(ctx).Writer.Unresumable.Store(true)
 	}
 	switch cutShort := s.source.cutShort; {
 	case s.Staged(ctx) || step.Written == 0:

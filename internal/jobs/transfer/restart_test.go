@@ -86,3 +86,18 @@ func TestASnapshotHidesWhatTheCopyItselfChanges(t *testing.T) {
 		assert.Equal(s, []string{"first"}, testbed.Query[string](s, s.db, `SELECT DISTINCT v FROM dst`))
 	})
 }
+
+func TestAnAppendWithNoKeyThatFailsPromisesNoRestart(t *testing.T) {
+	eachSite(t, func(s site) {
+		s.add(1, 20, 1)
+		allow := s.refuse("INSERT ON dst", "NEW.id = 1")
+		args := words("copy --table dst --chunk-size 5 --window 1 --query", downwards)
+		failure := s.run(1, args...)
+		assert.NotContains(s, failure, "run the same command")
+		allow()
+		s.exec(`DELETE FROM dst`)
+		s.abandon(failure)
+		s.run(0, append(args, "--atomic")...)
+		s.requireCopied()
+	})
+}

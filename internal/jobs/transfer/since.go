@@ -83,7 +83,7 @@ func (s *since) window(ctx context.Context, r *reader, underWay bool) (*query.Wi
 	}
 	cursor, err := sqldb.RetryFor(ctx, time.Minute, func(ctx context.Context) (ledger.Cursor, error) {
 		return sqldb.View(ctx, db, func(ctx context.Context, tx sqldb.Tx) (ledger.Cursor, error) {
-			return s.target.cursor(ctx, tx, s.sourceKey(r, extent))
+			return s.target.cursor(ctx, tx, s.sourceKey(r, db, extent))
 		})
 	})
 	if err != nil {
@@ -98,8 +98,12 @@ func (s *since) window(ctx context.Context, r *reader, underWay bool) (*query.Wi
 }
 
 // sourceKey is the same for runs that read the same rows, by values that compare alike.
-func (s *since) sourceKey(r *reader, e query.Extent) string {
-	text, _ := json.Marshal([]any{r.location, e.Table, r.SQL, r.Args, s.where, e.Column, e.Kind == row.Integer, e.Kind == row.Instant}) // all are plain values
+func (s *since) sourceKey(r *reader, target *sqldb.DB, e query.Extent) string {
+	location := r.location
+	if location == target.Location { // as if there were no --from
+		location = ""
+	}
+	text, _ := json.Marshal([]any{location, e.Table, r.SQL, r.Args, s.where, e.Column, e.Kind == row.Integer, e.Kind == row.Instant}) // all are plain values
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:16])
 }

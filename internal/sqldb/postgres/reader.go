@@ -16,7 +16,7 @@ import (
 // The catalog is queried rather than to_regclass, whose cache may not yet show
 // a table that another instance has just created.
 const findTableQuery = `
-SELECT c.oid::bigint, n.nspname, c.relname, c.relkind NOT IN ('r', 'p'), NOT has_table_privilege(c.oid, 'SELECT') OR c.relhasrules OR c.relrowsecurity,
+SELECT c.oid::bigint, n.nspname, c.relname, c.relkind NOT IN ('r', 'p'), has_table_privilege(c.oid, 'SELECT') IS NOT TRUE OR c.relhasrules OR c.relrowsecurity,
   EXISTS (SELECT FROM pg_trigger g
     WHERE (g.tgrelid = c.oid OR g.tgrelid IN (SELECT relid FROM pg_partition_tree(c.oid)))
       AND g.tgenabled <> 'D' AND g.tgtype & 5 = 5 AND g.tgtype & 66 <> 0), -- row, insert; before or instead
