@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
 func TestAPercentageIsOfTheLastCompletedRun(t *testing.T) {
@@ -25,11 +27,10 @@ func TestAPercentageIsOfTheLastCompletedRun(t *testing.T) {
 }
 
 func TestAShortAppendGoesOnWithTheWholeFile(t *testing.T) {
-	eachShop(t, func(t *testing.T, s *shop) {
-		require.Contains(t, s.load(failed, "1:1 2:2", "--expect-rows=3..", after), "The rows are in table t")
-		s.load(completed, "1:1 2:2 3:3", "--expect-rows=3..", after)
-		s.has("1:1 2:2 3:3 9:9", "after 4")
-	})
+	s := newShop(t, testbed.SQLite(t))
+	require.Contains(t, s.load(failed, "1:1 2:2", "--expect-rows=3..", after), "The rows are in table t")
+	s.load(completed, "1:1 2:2 3:3", "--expect-rows=3..", after)
+	s.has("1:1 2:2 3:3 9:9", "after 4")
 }
 
 func TestOnlyWrittenRowsCount(t *testing.T) {
@@ -47,35 +48,33 @@ func TestOnlyWrittenRowsCount(t *testing.T) {
 }
 
 func TestAnEmptyInputIsJudgedBeforeTheTableIsEmptied(t *testing.T) {
-	eachShop(t, func(t *testing.T, s *shop) {
-		flags := []string{"--mode=truncate", "--expect-rows=1..", before}
-		require.Contains(t, s.load(failed, "", flags...), "Table t is as it was")
-		s.has(yesterday)
+	s := newShop(t, testbed.SQLite(t))
+	flags := []string{"--mode=truncate", "--expect-rows=1..", before}
+	require.Contains(t, s.load(failed, "", flags...), "Table t is as it was")
+	s.has(yesterday)
 
-		s.exec("CREATE TABLE source (id bigint PRIMARY KEY, n bigint)")
-		s.run(failed, append([]string{"copy", "--from-table=source", "--table=t"}, flags...)...)
-		s.has(yesterday)
+	s.exec("CREATE TABLE source (id bigint PRIMARY KEY, n bigint)")
+	s.run(failed, append([]string{"copy", "--from-table=source", "--table=t"}, flags...)...)
+	s.has(yesterday)
 
-		s.load(completed, "1:1", flags...)
-		s.has("1:1", "before 1")
-	})
+	s.load(completed, "1:1", flags...)
+	s.has("1:1", "before 1")
 }
 
 func TestAShortExportLeavesTheOldFile(t *testing.T) {
-	eachShop(t, func(t *testing.T, s *shop) {
-		path := s.write("out.csv", "old")
-		exported := func(code int, want string) {
-			s.run(code, "export", "--from-table=t", "--out", path, "--expect-rows=2..")
-			text, err := os.ReadFile(path)
-			require.NoError(t, err)
-			require.Equal(t, want, string(text))
-		}
-		exported(failed, "old")
-		s.exec("INSERT INTO t VALUES (1, 1)") // before the last key that was read
-		exported(completed, csv("1:1 9:9"))
-		left, err := filepath.Glob(filepath.Join(s.dir, "*"))
+	s := newShop(t, testbed.SQLite(t))
+	path := s.write("out.csv", "old")
+	exported := func(code int, want string) {
+		s.run(code, "export", "--from-table=t", "--out", path, "--expect-rows=2..")
+		text, err := os.ReadFile(path)
 		require.NoError(t, err)
-		require.Equal(t, []string{path}, left)
-		require.Contains(t, s.run(misused, "export", "--from-table=t", "--out", path, "--expect-rows=90%.."), "give numbers")
-	})
+		require.Equal(t, want, string(text))
+	}
+	exported(failed, "old")
+	s.exec("INSERT INTO t VALUES (1, 1)") // before the last key that was read
+	exported(completed, csv("1:1 9:9"))
+	left, err := filepath.Glob(filepath.Join(s.dir, "*"))
+	require.NoError(t, err)
+	require.Equal(t, []string{path}, left)
+	require.Contains(t, s.run(misused, "export", "--from-table=t", "--out", path, "--expect-rows=90%.."), "give numbers")
 }

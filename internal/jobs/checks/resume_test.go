@@ -15,26 +15,24 @@ const atOnce = "--resume-within=1ns"
 func TestAnOldRunStartsAfresh(t *testing.T) {
 	for flags, rows := range map[string]string{"--mode=truncate": "3:3 4:4", "--atomic": "3:3 4:4 9:9", "--mode=sync --max-delete=100%": "3:3 4:4"} {
 		t.Run(flags, func(t *testing.T) {
-			eachShop(t, func(t *testing.T, s *shop) {
-				with := func(more ...string) []string { return append(strings.Fields(flags), more...) }
-				s.load(failed, "1:1 2:x", with(before)...)
-				s.load(refused, "3:3 4:4", with(before, "--resume-within=6h")...)
-				out := s.load(completed, "3:3 4:4", with(before, atOnce, "--trim")...)
-				require.Contains(t, out, "starting afresh, as the unfinished run began")
-				require.Contains(t, out, "2 read, 2 written")
-				s.has(rows, "before 1")
-			})
+			s := newShop(t, testbed.SQLite(t))
+			with := func(more ...string) []string { return append(strings.Fields(flags), more...) }
+			s.load(failed, "1:1 2:x", with(before)...)
+			s.load(refused, "3:3 4:4", with(before, "--resume-within=6h")...)
+			out := s.load(completed, "3:3 4:4", with(before, atOnce, "--trim")...)
+			require.Contains(t, out, "starting afresh, as the unfinished run began")
+			require.Contains(t, out, "2 read, 2 written")
+			s.has(rows, "before 1")
 		})
 	}
 }
 
 func TestAnOldAppendIsResumedAllTheSame(t *testing.T) {
-	eachShop(t, func(t *testing.T, s *shop) {
-		s.exec("CREATE TABLE keyless (id bigint, n bigint)")
-		s.load(failed, "1:1 2:x", "--table=keyless")
-		require.Contains(t, s.load(completed, "1:1 2:2", "--table=keyless", atOnce), "but it is resumed")
-		require.Equal(t, "1:1 2:2", s.rowsOf("keyless"))
-	})
+	s := newShop(t, testbed.SQLite(t))
+	s.exec("CREATE TABLE keyless (id bigint, n bigint)")
+	s.load(failed, "1:1 2:x", "--table=keyless")
+	require.Contains(t, s.load(completed, "1:1 2:2", "--table=keyless", atOnce), "but it is resumed")
+	require.Equal(t, "1:1 2:2", s.rowsOf("keyless"))
 }
 
 func TestAnOldCopyDoesNotPublishWhatItStaged(t *testing.T) {

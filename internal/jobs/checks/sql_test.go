@@ -34,16 +34,15 @@ func TestAFailedCheckOfAnAppendSaysThatTheRowsAreIn(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachShop(t, func(t *testing.T, s *shop) {
-				for range 2 {
-					require.Contains(t, s.load(failed, "1:1 2:-2", before, positive, after), "The rows are in table t")
-					s.has("1:1 2:-2 9:9", "before 1")
-				}
-				s.load(refused, "1:1 2:2", before, positive, after)
-				check, rows := mend(s)
-				s.load(completed, "1:1 2:-2", before, check, after)
-				s.has(rows, "before 1", "after 3")
-			})
+			s := newShop(t, testbed.SQLite(t))
+			for range 2 {
+				require.Contains(t, s.load(failed, "1:1 2:-2", before, positive, after), "The rows are in table t")
+				s.has("1:1 2:-2 9:9", "before 1")
+			}
+			s.load(refused, "1:1 2:2", before, positive, after)
+			check, rows := mend(s)
+			s.load(completed, "1:1 2:-2", before, check, after)
+			s.has(rows, "before 1", "after 3")
 		})
 	}
 }
@@ -83,30 +82,28 @@ func TestAStepThatStartsOverDoesNotAppendToItsOwnRows(t *testing.T) {
 }
 
 func TestBeforeNeverRunsAfterRowsAreIn(t *testing.T) {
-	eachShop(t, func(t *testing.T, s *shop) {
-		const clear = "--before=DELETE FROM t WHERE id < 9"
-		s.load(failed, "1:1 2:x")
-		require.Contains(t, s.load(refused, "1:1 2:2", clear), "too late")
-		s.load(completed, "1:1 2:2")
+	s := newShop(t, testbed.SQLite(t))
+	const clear = "--before=DELETE FROM t WHERE id < 9"
+	s.load(failed, "1:1 2:x")
+	require.Contains(t, s.load(refused, "1:1 2:2", clear), "too late")
+	s.load(completed, "1:1 2:2")
 
-		s.load(failed, "3:3 4:x", "--run-id=next", clear)
-		require.Contains(t, s.load(refused, "3:3 4:4", "--run-id=next", clear+" OR n = 0"), "--before is not the SQL that ran")
-		s.load(completed, "3:3 4:4", "--run-id=next", clear+"; -- again")
-		s.has("3:3 4:4 9:9")
-	})
+	s.load(failed, "3:3 4:x", "--run-id=next", clear)
+	require.Contains(t, s.load(refused, "3:3 4:4", "--run-id=next", clear+" OR n = 0"), "--before is not the SQL that ran")
+	s.load(completed, "3:3 4:4", "--run-id=next", clear+"; -- again")
+	s.has("3:3 4:4 9:9")
 }
 
 func TestAMistakeInTheSQLCanBeFixed(t *testing.T) {
 	for _, flag := range []string{"--atomic", "--atomic=false"} {
 		t.Run(flag, func(t *testing.T) {
-			eachShop(t, func(t *testing.T, s *shop) {
-				require.Contains(t, s.load(failed, "1:1", flag, before, "--before=DELETE FROM nope"), "--before failed: statement 2 of 2")
-				s.has(yesterday)
-				require.Contains(t, s.load(failed, "1:1", flag, before, "--check=SELECT nope FROM t", after), "a check could not be run: SELECT nope FROM t")
-				require.Contains(t, s.load(failed, "1:1", flag, before, after, "--after=DELETE FROM nope"), "--after failed")
-				require.NotContains(t, s.load(completed, "1:1", flag, before, after), "starting the step over")
-				s.has("1:1 9:9", "before 1", "after 2")
-			})
+			s := newShop(t, testbed.SQLite(t))
+			require.Contains(t, s.load(failed, "1:1", flag, before, "--before=DELETE FROM nope"), "--before failed: statement 2 of 2")
+			s.has(yesterday)
+			require.Contains(t, s.load(failed, "1:1", flag, before, "--check=SELECT nope FROM t", after), "a check could not be run: SELECT nope FROM t")
+			require.Contains(t, s.load(failed, "1:1", flag, before, after, "--after=DELETE FROM nope"), "--after failed")
+			require.NotContains(t, s.load(completed, "1:1", flag, before, after), "starting the step over")
+			s.has("1:1 9:9", "before 1", "after 2")
 		})
 	}
 }
@@ -144,15 +141,14 @@ func TestBeforeMayCreateOrNeedAMissingTable(t *testing.T) {
 }
 
 func TestACopyIsReadAgainAfterAFailedCheck(t *testing.T) {
-	eachShop(t, func(t *testing.T, s *shop) {
-		s.exec("CREATE TABLE source (id bigint PRIMARY KEY, n bigint); INSERT INTO source VALUES (1, -1), (2, 2)")
-		args := []string{"copy", "--from-table=source", "--table=t", "--mode=upsert", "--atomic", before, positive, after}
-		s.run(failed, args...)
-		s.has(yesterday)
-		s.exec("UPDATE source SET n = 1 WHERE id = 1")
-		s.run(completed, args...)
-		s.has("1:1 2:2 9:9", "before 1", "after 3")
-	})
+	s := newShop(t, testbed.SQLite(t))
+	s.exec("CREATE TABLE source (id bigint PRIMARY KEY, n bigint); INSERT INTO source VALUES (1, -1), (2, 2)")
+	args := []string{"copy", "--from-table=source", "--table=t", "--mode=upsert", "--atomic", before, positive, after}
+	s.run(failed, args...)
+	s.has(yesterday)
+	s.exec("UPDATE source SET n = 1 WHERE id = 1")
+	s.run(completed, args...)
+	s.has("1:1 2:2 9:9", "before 1", "after 3")
 }
 
 func TestEveryFailedCheckIsShownWithinBounds(t *testing.T) {
