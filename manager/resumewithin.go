@@ -30,7 +30,7 @@ func (e *execution) isTooOld(ctx context.Context, step *graph.Step, row ledger.S
 	if age.MayStartOver {
 		e.log.Warn("starting afresh, as "+reason, "step", row.Name)
 	} else {
-		e.log.Warn(reason+", but it is resumed, as its rows are in the table; with --atomic it could start afresh", "step", row.Name)
+		e.log.Warn(reason+", but it is resumed, as starting afresh could repeat rows", "step", row.Name)
 	}
 	return age.MayStartOver, nil
 }

@@ -15,26 +15,30 @@ type FileSink interface {
 	chunk.Checkpointer
 }
 
-// WrapFile applies the options to an export's sink.
-func (o Options) WrapFile(sink FileSink) FileSink { return fileSink{sink, o.expected} }
+// WrapFile applies the options to an export's sink. An increment is resumed at any age, as
+// its file may be in place already, and would then be delivered twice.
+func (o Options) WrapFile(sink FileSink, isIncrement bool) FileSink {
+	return fileSink{sink, o.expected, isIncrement}
+}
 
 type fileSink struct {
 	FileSink
-	expected rowRange
+	expected    rowRange
+	isIncrement bool
 }
 
 func (s fileSink) Prepare(ctx context.Context, step *chunk.Control) error {
 	if err := s.FileSink.Prepare(ctx, step); err != nil {
 		return err
 	}
-	return noteAge(ctx, step, true)
+	return noteAge(ctx, step, !s.isIncrement)
 }
 
 func (s fileSink) Resume(ctx context.Context, step *chunk.Control) error {
 	if err := s.FileSink.Resume(ctx, step); err != nil {
 		return err
 	}
-	return noteAge(ctx, step, true)
+	return noteAge(ctx, step, !s.isIncrement)
 }
 
 func (s fileSink) Finish(ctx context.Context, step *chunk.Control) error {

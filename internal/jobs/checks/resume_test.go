@@ -1,6 +1,7 @@
 package checks_test
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -51,4 +52,14 @@ func TestAnOldCopyDoesNotPublishWhatItStaged(t *testing.T) {
 		s.run(completed, append(args, atOnce)...)
 		s.has("1:2")
 	})
+}
+
+func TestAnOldExportStartsAfreshUnlessItIsAnIncrement(t *testing.T) {
+	for flag, says := range map[string]string{"--order-key=id": "starting afresh, as", "--since-column=n": "but it is resumed"} {
+		s := newShop(t, testbed.SQLite(t))
+		s.exec("INSERT INTO t VALUES (1, 1), (2, 2)")
+		args := []string{"export", "--from-table=t", "--out", filepath.Join(s.dir, "out.csv"), flag, "--set=m=10 % (id - 2)", "--chunk-size=1", "--window=1"}
+		s.run(failed, args...)
+		require.Contains(t, s.run(completed, append(args, "--skip-limit=1", atOnce)...), says)
+	}
 }

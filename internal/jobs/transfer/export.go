@@ -44,5 +44,5 @@ func (s Shared) exportSteps(p tranche.Params) ([]tranche.Step, error) {
 		Path: p.String("out"), Format: p.String("format"), NoHeader: p.Bool("no-header"), EscapeFormulas: p.Bool("escape-formulas"),
 		Columns: rows.Columns,
 	}
-	return []tranche.Step{rows.Step("export", around.WrapFile(source.intoFile(sink, p)))}, nil
+	return []tranche.Step{rows.Step("export", around.WrapFile(source.intoFile(sink, p), p.Has(sinceColumn)))}, nil
 }
