@@ -67,6 +67,9 @@ type Plan struct {
 	Triggered bool          `json:"triggered,omitempty"`
 	Identity  TableIdentity `json:"identity"`
 
+	// Added are those of Given that the table is yet to get, and that Columns lacks until then.
+	Added []row.Column `json:"added,omitempty"`
+
 	// Create and Shape are set if this step creates the table.
 	Create   string `json:"create,omitempty"`
 	Shape    string `json:"shape,omitempty"`

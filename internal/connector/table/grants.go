@@ -10,7 +10,7 @@ import (
 // of it. The table is nil if it is to be created.
 func (s session) checkGrants(ctx context.Context, l *load, table *sqldb.Table) error {
 	missing, err := s.tx.MissingGrants(ctx, sqldb.Needs{Writes: []sqldb.TableWrite{{
-		Name: s.Name, Mode: s.Mode, Atomic: s.Atomic, NoCreate: l.NoCreate,
+		Name: s.Name, Mode: s.Mode, Atomic: s.Atomic, AddsColumns: len(l.Added) > 0, NoCreate: l.NoCreate,
 		Planned: true, Table: table, Columns: l.Names(), Key: l.Key,
 	}}})
 	if err != nil {

@@ -40,6 +40,9 @@ func (s session) planExisting(ctx context.Context, table *sqldb.Table, columns [
 	l := s.newPlan(ctx, columns)
 	// The table under a view may have triggers that the view does not show.
 	l.Table, l.Triggered = table.SQL(), table.Triggered || table.View && table.RefusesCopy
+	if err := s.planAdded(l, table); err != nil {
+		return nil, err
+	}
 	if err := l.planColumns(table); err != nil {
 		return nil, err
 	}
@@ -91,6 +94,8 @@ func (l *load) planColumns(table *sqldb.Table) error {
 	for _, given := range l.Given {
 		column, ok := table.Find(given.Name)
 		switch {
+		case l.isAdded(given):
+			continue
 		case !ok:
 			return sqldb.Refusef("table %s has no column %q; it has %s", l.Name, given.Name, strings.Join(table.Names(), ", "))
 		case column.Generated:

@@ -43,6 +43,9 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 	if err := s.take(ctx, l, target); err != nil {
 		return err
 	}
+	if l, table, err = s.addColumns(ctx, checked, l, table); err != nil {
+		return err
+	}
 	if err := s.tx.ExecAll(ctx, l.setUp(table)...); err != nil {
 		return fmt.Errorf("cannot prepare table %s: %w", w.Name, err)
 	}

@@ -74,6 +74,8 @@ type Writer struct {
 	Group *Group
 	// Keys, if set, returns those that the table gets if it is created. Their names are the table's.
 	Keys func(context.Context) (sqldb.Keys, error)
+	// AddColumns gives a table that exists those of Columns which it lacks.
+	AddColumns bool
 	// Columns returns the table's columns that each line holds, in order. It runs
 	// on the manager, perhaps more than once in a launch; the last call counts.
 	// If existing is nil, the table is created from the result.

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche/internal/jobctx"
 )
 
 // lateKey is JSON Lines whose last record comes after a look ahead would have ended.
@@ -139,4 +141,30 @@ func TestEachFileHasItsNameAndLines(t *testing.T) {
 	require.NoError(t, err)
 	first, second := strings.Replace(files, "*", "1", 1), strings.Replace(files, "*", "2", 1)
 	require.Equal(t, rows("1|x|"+first+"|2", "2|y|"+first+"|3", "3|z|"+second+"|2"), l.rows)
+}
+
+func TestAFileKeepsItsFirstName(t *testing.T) {
+	const table = "a integer, f text"
+	files, source := folderOf(t, "a\n1\n", "a\n2\n"), flags{"set": "f=_file"}
+	named := func(n string) string { return strings.Replace(files, "*", n, 1) }
+	l, err := run(t, files, table, source)
+	require.NoError(t, err)
+	for _, move := range [][2]string{{"2", "3"}, {"3", "4"}} {
+		require.NoError(t, os.Rename(named(move[0]), named(move[1])))
+		l = l.restart()
+		require.NoError(t, l.run(t, files, table, source))
+		require.Equal(t, rows("1|"+named("1"), "2|"+named("2")), l.rows)
+	}
+}
+
+func TestOlderWorkersAreKeptFromNewPlans(t *testing.T) {
+	path := write(t, "in.csv", "a,b\n1,2\n")
+	for _, given := range []flags{{"set": "c=_line"}, {"where": "_instance == 0"}, {"drop": "a"}, {"rename": "a=c"}} {
+		l, err := run(t, path, "", given)
+		require.NoError(t, err)
+		require.Equal(t, jobctx.RevisionNightly, l.values.Stored().Revision(), given)
+	}
+	l, err := run(t, path, "", nil)
+	require.NoError(t, err)
+	require.Equal(t, 1, l.values.Stored().Revision())
 }

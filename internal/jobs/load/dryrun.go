@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tranche/tranche/internal/connector/file"
 	"github.com/tranche/tranche/internal/connector/table"
@@ -77,7 +78,7 @@ type Preview struct {
 	// Detected says how the input is read.
 	Detected []string `json:"detected"`
 	Table    string   `json:"table"`
-	// DDL is empty if the table exists.
+	// DDL creates the table or adds columns to it. It is empty if the table stays as it is.
 	DDL     string       `json:"ddl"`
 	Columns []row.Column `json:"columns"`
 	// Rows are the first ones, with nil for NULL.
@@ -128,6 +129,10 @@ func DryRun(ctx context.Context, values pipeline.Values, target Target) (*Previe
 	}
 	if existing == nil {
 		v.DDL, err = table.CreateStatement(target.Dialect, s.table.Name, rows.Columns, s.table.Key)
+	} else {
+		var statements []string
+		statements, err = table.AddStatements(target.Dialect, existing, table.MissingColumns(existing, rows.Columns))
+		v.DDL = strings.Join(statements, ";\n")
 	}
 	return v, cmp.Or(err, errs.Refuse(readErr))
 }

@@ -57,6 +57,7 @@ func SettleTime(p pipeline.Values) (time.Duration, error) {
 
 func (s *settings) readNewFiles(p pipeline.Values) error {
 	s.newFiles = p.Bool(NewFiles)
+	s.pipeline.FieldsVary = s.newFiles
 	switch {
 	case !s.newFiles && (p.Has(Settle) || p.Has(Archive)):
 		return errors.New("--settle and --archive need --new-files")

@@ -81,7 +81,7 @@ func settingsOf(p pipeline.Values) (*settings, error) {
 	s.table.Mode, modeErr = table.ParseMode(p.String("mode"))
 	s.pipeline.Upsert = s.table.Mode.Upserts()
 	pipelineErr := s.pipeline.ReadTableParams(p)
-	s.input.Nulls = s.pipeline.Nulls
+	s.input.Nulls, s.table.AddColumns = s.pipeline.Nulls, s.pipeline.AddColumns
 	return s, errs.Usage(errors.Join(cmp.Or(modeErr, s.table.CheckMaxDelete()), checksErr, pipelineErr, s.parseWidths(p.String("widths")), formats.Check(s.input), s.readNewFiles(p)))
 }
 

@@ -59,6 +59,7 @@ func (s Shared) copySteps(p tranche.Params) ([]tranche.Step, error) {
 	if err := rows.ReadTableParams(p); err != nil {
 		return nil, errs.Usage(err)
 	}
+	sink.AddColumns = rows.AddColumns
 	sink.Columns = func(ctx context.Context, step *chunk.Control, existing *sqldb.Table) ([]row.Column, error) {
 		if sink.Keys != nil { // now, and not while the finish holds its locks
 			if _, err := sink.Keys(ctx); err != nil {
