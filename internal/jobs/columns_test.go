@@ -145,7 +145,7 @@ func TestTransformsOfATableGoOnAfterAFailure(t *testing.T) {
 		r.exec(`UPDATE s SET v = '3' WHERE id = 3`)
 
 		r.exec(`ALTER TABLE s ADD COLUMN more text`)
-		require.Contains(t, r.exits(3, copyTo...), "columns")
+		require.Contains(t, r.exits(3, copyTo...), `changed from "id", "v" to "id", "v", "more"`)
 		r.exec(`ALTER TABLE s DROP COLUMN more`)
 
 		require.Contains(t, r.exits(0, copyTo...), "4 read, 3 written, 1 filtered")
@@ -169,5 +169,16 @@ func TestADropFolderWhoseFilesGrowAndChangeTheirHeaders(t *testing.T) {
 		require.Equal(t, []string{"1 a.csv:2 1 -", "2 a.csv:5 2 -", "3 b.csv.gz:2 3 1.5"},
 			r.texts(`SELECT n || ' ' || file || ':' || line || ' ' || run || ' ' || coalesce(CAST(more AS text), '-') FROM u ORDER BY n`))
 		require.Len(t, r.columnsOf("u"), 6)
+	})
+}
+
+func TestACopyAddsAColumnToTheTableThatItReads(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r *rig) {
+		r.exec(`CREATE TABLE s (id integer PRIMARY KEY, v text); INSERT INTO s VALUES (1, '1'), (2, 'bad'), (3, '3')`)
+		args := []string{"copy", "--from-table=s", "--table=s", "--mode=upsert", "--add-columns", "--set=n=int(v)", "--set=run=_instance", "--chunk-size=1", "--window=1"}
+		r.exits(1, args...)
+		r.exec(`UPDATE s SET v = '2' WHERE id = 2`)
+		r.exits(0, args...)
+		require.Equal(t, []string{"1 1", "2 1", "3 1"}, r.texts(`SELECT n || ' ' || run FROM s ORDER BY id`))
 	})
 }

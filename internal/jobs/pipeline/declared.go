@@ -139,9 +139,12 @@ func declaredField(text []byte, valid bool, kind row.Kind) row.Field {
 	return row.Field{Text: text, Form: row.JSONString}
 }
 
-// appendFieldsOf appends the fields of a typed row.
+// appendFieldsOf appends the fields of a typed row, up to those that came after the plan.
 func (p *plan) appendFieldsOf(fields []row.Field, line row.Line) []row.Field {
 	for text, valid := range line.Fields() {
+		if len(fields) == len(p.SourceKinds) {
+			break
+		}
 		fields = append(fields, declaredField(text, valid, p.SourceKinds[len(fields)]))
 	}
 	return fields

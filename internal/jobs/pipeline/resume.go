@@ -21,6 +21,9 @@ var Refinable = []string{"decimal", "currency", "date-format", "ignore-extra", "
 // that an edit of the input cannot change how the rest is read. It follows only the
 // table's types, and settings that decide what it had left open.
 func (p *plan) resumed(schema connector.Schema, existing *sqldb.Table, o Options) (*plan, error) {
+	if err := p.checkSourceColumns(schema, o); err != nil {
+		return nil, err
+	}
 	q := &plan{storedPlan: p.storedPlan}
 	q.Specs, q.Columns, q.TextStyles = slices.Clone(p.Specs), slices.Clone(p.Columns), maps.Clone(p.TextStyles)
 	q.Verbatim, q.Metadata = slices.Clone(p.Verbatim), p.Metadata.following(schema.Files)
@@ -31,6 +34,23 @@ func (p *plan) resumed(schema connector.Schema, existing *sqldb.Table, o Options
 	}
 	_, err := q.compiled()
 	return q, err
+}
+
+// checkSourceColumns refuses a typed source whose fields are no longer where the plan has
+// them. More may follow if nothing is lost without them, as where a copy has added a
+// column to the table that it reads.
+func (p *plan) checkSourceColumns(schema connector.Schema, o Options) error {
+	if p.SourceKinds == nil {
+		return nil
+	}
+	was, now := p.Selection.Names, row.Exactly(row.ColumnNames(schema.Columns))
+	isLost := func(added row.Name) bool {
+		return !o.IgnoreExtra && !slices.Contains(row.ColumnNames(p.Columns), added.Title)
+	}
+	if len(now) < len(was) || !slices.Equal(was, now[:len(was)]) || slices.ContainsFunc(now[len(was):], isLost) {
+		return fmt.Errorf("the columns of %s have changed from %s to %s", schema.Source, row.List(was), row.List(now))
+	}
+	return nil
 }
 
 // retype takes the types that the table has now, since a user may widen the column
