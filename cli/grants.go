@@ -1,10 +1,10 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 
+	"github.com/tranche/tranche/cli/internal/jobfile"
 	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/internal/jobs/grants"
 	"github.com/tranche/tranche/internal/param"
@@ -18,7 +18,7 @@ import (
 func (s *session) checkGrants(l launch, values param.Values) error {
 	commands := l.commands
 	if jobs.Is(l.job) {
-		commands = []param.Values{values}
+		commands = []grants.Command{{Params: values, Alone: true}}
 	}
 	if repository, target := s.databases.Sources(); !isServer(repository) && !isServer(target) {
 		return nil
@@ -32,6 +32,16 @@ func (s *session) checkGrants(l launch, values param.Values) error {
 	return grants.Check(s.stopping, s.store, commands...)
 }
 
+func commandsOf(steps []jobfile.Step, together bool) (commands []grants.Command) {
+	for _, step := range steps {
+		if step.Kind == jobfile.Load || step.Kind == jobfile.Copy || step.Kind == jobfile.Export {
+			commands = append(commands, grants.Command{Params: step.Command.Params, Together: together})
+		}
+		commands = append(commands, commandsOf(step.Steps, together || step.Kind == jobfile.Atomic)...)
+	}
+	return commands
+}
+
 func isServer(source string) bool {
 	address, err := dialects.ParseAddress(source)
 	return err == nil && !address.IsFile
@@ -42,9 +52,7 @@ func isServer(source string) bool {
 func (s *session) grantScript(d sqldb.WritableDialect, role string, parts []migrate.Part) (script string, err error) {
 	objects := migrate.Objects(d, parts...)
 	if s.store != nil {
-		objects, err = sqldb.View(s.stopping, s.store.Repository(), func(ctx context.Context, tx sqldb.Tx) ([]sqldb.MetaObject, error) {
-			return migrate.ObjectsIn(ctx, tx, parts...)
-		})
+		objects, err = migrate.ObjectsIn(s.stopping, s.store.Repository(), parts...)
 	}
 	if err != nil {
 		return "", err

@@ -69,9 +69,7 @@ func (s *session) runJobFile(path string, l launch, args []string, dryRun bool) 
 	case err != nil:
 		return s.refuse(file.Name, err)
 	}
-	for step := range jobfile.All(steps) {
-		l.commands = append(l.commands, step.Command.Params)
-	}
+	l.commands = commandsOf(steps, false)
 	l.preflight = func(values param.Values) error { return s.checkNotRenamed(file, values) }
 	return s.conclude(file.Name, func(o *outcome) (manager.Result, error) {
 		config, err := startUp(s, func() (manager.Config, error) { return s.configure(l) })

@@ -16,6 +16,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/inproc"
 	"github.com/tranche/tranche/internal/engine/launchopts"
 	"github.com/tranche/tranche/internal/jobs"
+	"github.com/tranche/tranche/internal/jobs/grants"
 	"github.com/tranche/tranche/internal/jobs/load"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/store/history"
@@ -36,8 +37,8 @@ type launch struct {
 	recurring bool
 	// files are a load's, if they are being hashed already.
 	files *load.Launch
-	// commands are the parameters of a job file's load, copy and export steps.
-	commands []param.Values
+	// commands are a job file's load, copy and export steps.
+	commands []grants.Command
 	// preflight, if set, looks for trouble before anything is created.
 	preflight func(param.Values) error
 }

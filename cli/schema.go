@@ -13,15 +13,15 @@ import (
 )
 
 func (s *session) schemaCommand() *cobra.Command {
-	var dialect string
+	var dialect, role string
 	var pending, jobFile bool
 	choices := strings.Join(dialects.WritableNames(), " or ")
 	command := &cobra.Command{
 		Use:     "schema",
 		Short:   "Print the SQL that creates the job tables and the ledger",
-		Example: s.example("schema --meta-schema batch | psql shop", "schema --pending --db postgres://localhost/shop"),
+		Example: s.example("schema --meta-schema batch --role etl | psql shop", "schema --pending --db postgres://localhost/shop"),
 		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(command *cobra.Command, _ []string) error {
 			if jobFile {
 				return printJSON(s, s.vocabulary().Schema())
 			}
@@ -41,26 +41,37 @@ func (s *session) schemaCommand() *cobra.Command {
 					return err
 				}
 			}
-			return s.printScript(d, state.Pending(d, parts...))
+			var grants string
+			if command.Flags().Changed("role") {
+				var err error
+				if grants, err = s.grantScript(d, role, parts); err != nil {
+					return err
+				}
+			}
+			return s.printScript(d, state.Pending(d, parts...), grants)
 		},
 	}
 	command.Flags().StringVar(&dialect, "dialect", "postgres", "the `kind` of database: "+choices)
 	command.Flags().BoolVar(&pending, "pending", false, "print only what --db lacks, as after an upgrade or beside Spring Batch's tables")
+	command.Flags().StringVar(&role, "role", "", "also grant the role of exactly this `name` what it needs of those tables to run jobs")
 	if s.hasJobFiles() {
 		command.Flags().BoolVar(&jobFile, "job-file", false, "print instead a JSON Schema of job files, for editors")
 	}
 	return command
 }
 
-func (s *session) printScript(d sqldb.WritableDialect, script string) error {
+func (s *session) printScript(d sqldb.WritableDialect, script, grants string) error {
 	var schema string
 	if d.HasSchemas() {
 		schema = s.databases.MetaSchema
 	}
-	if script = sqldb.Meta(schema, script); script != "" {
-		if schema != "" {
-			script = "CREATE SCHEMA IF NOT EXISTS " + sqldb.Quote(schema) + ";\n\n" + script
-		}
+	if script = sqldb.Meta(schema, script); script != "" && schema != "" {
+		script = "CREATE SCHEMA IF NOT EXISTS " + sqldb.Quote(schema) + ";\n\n" + script
+	}
+	if script != "" && grants != "" {
+		script += "\n"
+	}
+	if script += grants; script != "" {
 		script = "BEGIN;\n\n" + script + "\nCOMMIT;\n"
 	}
 	if s.json {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jmoiron/sqlx"
 
@@ -28,8 +29,8 @@ type Needs struct {
 	MetaSchema string
 	Meta       []MetaObject
 	// Reads names tables, as a user does, that are read with all their columns.
-	Reads []string
-	Writes     []TableWrite
+	Reads  []string
+	Writes []TableWrite
 }
 
 // A MetaObject is a table, view or sequence of Tranche's.
@@ -95,4 +96,15 @@ func appendNew(list []string, item string) []string {
 func (tx Tx) MissingGrants(ctx context.Context, needs Needs) (Grants, error) {
 	needs.Location, needs.MetaSchema = tx.DB.Location, tx.DB.MetaSchema
 	return tx.DB.Dialect.MissingGrants(ctx, tx.Tx, needs)
+}
+
+// MissingGrants is [Tx.MissingGrants] in a transaction of its own, with time for each table.
+func (db *DB) MissingGrants(ctx context.Context, needs Needs) (missing Grants, err error) {
+	ctx, cancel := context.WithTimeout(ctx, Timeout+time.Duration(len(needs.Writes))*time.Second)
+	defer cancel()
+	err = db.Read(ctx, func(ctx context.Context, tx Tx) error {
+		missing, err = tx.MissingGrants(ctx, needs)
+		return err
+	})
+	return missing, err
 }

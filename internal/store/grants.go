@@ -49,11 +49,13 @@ func missingGrants(ctx context.Context, db *sqldb.DB, writes []sqldb.TableWrite,
 	if db.IsFile || len(writes)+len(parts) == 0 {
 		return nil, nil
 	}
-	return sqldb.View(ctx, db, func(ctx context.Context, tx sqldb.Tx) (sqldb.Grants, error) {
-		objects, err := migrate.ObjectsIn(ctx, tx, parts...)
-		if err != nil {
-			return nil, err
-		}
-		return tx.MissingGrants(ctx, sqldb.Needs{Meta: objects, Writes: writes})
-	})
+	needs := sqldb.Needs{Writes: writes}
+	var err error
+	if len(parts) > 0 {
+		needs.Meta, err = migrate.ObjectsIn(ctx, db, parts...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return db.MissingGrants(ctx, needs)
 }

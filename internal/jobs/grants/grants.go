@@ -8,6 +8,7 @@ package grants
 import (
 	"context"
 	"maps"
+	"strings"
 
 	"github.com/tranche/tranche/internal/connector/query"
 	"github.com/tranche/tranche/internal/connector/table"
@@ -17,38 +18,45 @@ import (
 	"github.com/tranche/tranche/internal/store"
 )
 
+// A Command is a built-in job with its parameters.
+type Command struct {
+	Params param.Values
+	// Together says that it is published with others, and so is atomic whatever they say.
+	Together bool
+	// Alone says that it is all of the launch, which is about to open its source anyway.
+	Alone bool
+}
+
 // Check refuses a launch of these commands if it is sure to lack a privilege.
-func Check(ctx context.Context, s *store.Store, commands ...param.Values) error {
+func Check(ctx context.Context, s *store.Store, commands ...Command) error {
 	sources, writes := usesOf(commands, s.NoCreate())
 	missing, err := s.MissingGrants(ctx, writes...)
-	if err != nil || len(missing) == 0 && len(commands) == 1 { // whose source is the next thing to be opened
+	if err != nil || len(missing) == 0 && len(commands) == 1 && commands[0].Alone {
 		return err
 	}
 	return append(missing, query.MissingGrants(ctx, s.Target(), sources...)...).Refusal()
 }
 
 // CheckTables is Check for commands that a running job has just found.
-func CheckTables(ctx context.Context, target *sqldb.DB, commands ...param.Values) error {
+func CheckTables(ctx context.Context, target *sqldb.DB, commands ...Command) error {
 	sources, writes := usesOf(commands, false)
-	missing, err := sqldb.View(ctx, target, func(ctx context.Context, tx sqldb.Tx) (sqldb.Grants, error) {
-		return tx.MissingGrants(ctx, sqldb.Needs{Writes: writes})
-	})
+	missing, err := target.MissingGrants(ctx, sqldb.Needs{Writes: writes})
 	if err != nil {
 		return err
 	}
 	return append(missing, query.MissingGrants(ctx, target, sources...)...).Refusal()
 }
 
-func usesOf(commands []param.Values, noCreate bool) (sources []query.Source, writes []sqldb.TableWrite) {
-	for _, values := range commands {
-		p := values.Storable()
-		maps.Copy(p, values.WithRole(param.Secret))
+func usesOf(commands []Command, noCreate bool) (sources []query.Source, writes []sqldb.TableWrite) {
+	for _, c := range commands {
+		p := c.Params.Storable()
+		maps.Copy(p, c.Params.WithRole(param.Secret))
 		if p["from-table"] != "" || p["query"] != "" {
 			sources = append(sources, query.Source{URL: p[transfer.From], Table: p["from-table"], SQL: p["query"]})
 		}
-		if mode, err := table.ParseMode(p["mode"]); err == nil && p["table"] != "" {
+		if mode, err := table.ParseMode(p["mode"]); err == nil && p["table"] != "" && !strings.Contains(p["table"], "{name}") {
 			writes = append(writes, sqldb.TableWrite{
-				Name: p["table"], Mode: mode, Atomic: p["atomic"] == "true", AddsColumns: p["add-columns"] == "true", NoCreate: noCreate,
+				Name: p["table"], Mode: mode, Atomic: c.Together || p["atomic"] == "true", AddsColumns: p["add-columns"] == "true", NoCreate: noCreate,
 			})
 		}
 	}

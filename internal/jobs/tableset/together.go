@@ -17,6 +17,7 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/jobs/checks"
+	"github.com/tranche/tranche/internal/jobs/grants"
 	"github.com/tranche/tranche/internal/jobs/transfer"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -52,6 +53,9 @@ func together(commands []Command, around checks.Options, expand func(context.Con
 		if err != nil {
 			return nil, nil, err
 		}
+		if err := checkGrants(ctx, members); err != nil {
+			return nil, nil, err
+		}
 		shared, finish := transfer.Shared{Snapshots: query.NewSnapshots(ctx)}, finishEach
 		if slices.ContainsFunc(members, Command.writesTable) {
 			if shared.Group, err = groupOf(ctx, members); err != nil {
@@ -65,6 +69,15 @@ func together(commands []Command, around checks.Options, expand func(context.Con
 			return finish(ctx, tx, members)
 		}, err
 	}}
+}
+
+// checkGrants names what all the members lack, where the first step to start would name only its own.
+func checkGrants(ctx context.Context, members []Command) error {
+	commands := make([]grants.Command, len(members))
+	for i, m := range members {
+		commands[i] = grants.Command{Params: m.Params, Together: true}
+	}
+	return grants.CheckTables(ctx, jobctx.From(ctx).DefaultDB, commands...)
 }
 
 // optionsOf is for commands that are not expanded, so that a pattern's SQL runs only once.

@@ -37,14 +37,14 @@ func Objects(dialect sqldb.WritableDialect, parts ...Part) []sqldb.MetaObject {
 
 // ObjectsIn is [Objects] for a database that may have Spring Batch 6's tables, in which
 // one sequence has another name.
-func ObjectsIn(ctx context.Context, tx sqldb.Tx, parts ...Part) ([]sqldb.MetaObject, error) {
+func ObjectsIn(ctx context.Context, db *sqldb.DB, parts ...Part) ([]sqldb.MetaObject, error) {
 	const original, renamed = "batch_job_seq", "batch_job_instance_seq"
-	objects := Objects(tx.DB.Dialect, parts...)
+	objects := Objects(db.Dialect, parts...)
 	i := slices.IndexFunc(objects, func(o sqldb.MetaObject) bool { return o.Name == original })
 	if i < 0 {
 		return objects, nil
 	}
-	exists, err := tx.DB.Dialect.MetaExists(ctx, tx, renamed)
+	exists, err := sqldb.View(ctx, db, func(ctx context.Context, tx sqldb.Tx) (bool, error) { return db.Dialect.MetaExists(ctx, tx, renamed) })
 	if exists {
 		objects[i].Name = renamed
 	}
