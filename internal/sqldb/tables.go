@@ -115,6 +115,8 @@ type ErrorDetails struct {
 	Message, Advice string
 	// ForeignKey and Unique say which kind of constraint has refused a row.
 	ForeignKey, Unique bool
+	// Unfit says that the statement needs what the database or the role lacks, such as a function.
+	Unfit bool
 }
 
 // A Loader carries out a [Load]. Its methods are in the order of a step's life.

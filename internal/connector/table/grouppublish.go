@@ -68,7 +68,7 @@ const fixAndRerun = "every table is as it was. Fix the input or the tables, and 
 func restageIfBad(err error) error {
 	switch _, ofRecord := errors.AsType[*ledger.Failure](err); {
 	case !ofRecord && sqldb.Classify(err) != sqldb.BadData:
-		return err
+		return sqldb.WithAdvice(err)
 	case !ofRecord && !errors.Is(err, errs.ErrAdvised):
 		err = errs.Advise(err, fixAndRerun)
 	}

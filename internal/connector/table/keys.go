@@ -133,8 +133,8 @@ func (l *load) addKeys(ctx context.Context, keys ...keyStatement) error {
 		case err == nil:
 		case sqldb.Classify(err) == sqldb.BadData:
 			return l.failKey(key, err)
-		case sqldb.Classify(err).Transient() || ctx.Err() != nil:
-			return err
+		case !l.Tx.DB.Dialect.ErrorDetails(err).Unfit:
+			return fmt.Errorf("cannot give table %s its source's %s: %w", l.Name, key.What, err)
 		default:
 			l.Log.Warn(fmt.Sprintf("table %s goes without its source's %s (%v); to add it later, run: %s", l.Name, key.What, err, key.SQL))
 			if err := l.Tx.ExecAll(ctx, "ROLLBACK TO tranche_key"); err != nil {

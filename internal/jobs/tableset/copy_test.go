@@ -107,6 +107,30 @@ func TestKeysAreAddedByWhicheverRunCompletes(t *testing.T) {
 	assert.Empty(t, to.indexesOf("own"), "a table that was there is not altered")
 }
 
+func TestRowsThatBreakACopiedKeyAreNotPublished(t *testing.T) {
+	eachSite(t, "", func(t *testing.T, to site) {
+		from := newSite(t, testbed.SQLite(t), `CREATE TABLE people (id INTEGER PRIMARY KEY); INSERT INTO people VALUES (1), (2);
+			CREATE TABLE orders (id INTEGER PRIMARY KEY, person integer REFERENCES people); INSERT INTO orders VALUES (3, 1)`)
+		flags := []string{"--with-keys", "--where", "id != 1"}
+		assert.Regexp(t, `foreign key.*\(person\)`, to.copyAll(1, from, flags...))
+		assert.Empty(t, to.list("SELECT id FROM people UNION ALL SELECT id FROM orders"))
+
+		from.exec("UPDATE orders SET person = 2")
+		to.copyAll(0, from, flags...)
+		assert.Equal(t, "2 3", to.list("SELECT id FROM people UNION ALL SELECT id FROM orders"))
+		to.refuses("INSERT INTO orders VALUES (4, 1)")
+	})
+}
+
+func TestAKeyThatTheTargetCannotMakeIsNamed(t *testing.T) {
+	t.Parallel()
+	from := newSite(t, testbed.Postgres(t), `CREATE FUNCTION twice(integer) RETURNS integer IMMUTABLE LANGUAGE sql AS 'SELECT 2 * $1';
+		CREATE TABLE t (n integer); CREATE INDEX by_twice ON t (twice(n)); CREATE INDEX by_n ON t (n); INSERT INTO t VALUES (1)`)
+	to := newSite(t, testbed.Postgres(t), "")
+	assert.Regexp(t, `goes without its source's index by_twice.*run: CREATE INDEX`, to.copyAll(0, from, "--with-keys"))
+	assert.Equal(t, "by_n", to.indexesOf("t"))
+}
+
 func TestEachTableIsExportedToAFileInTheFolder(t *testing.T) {
 	eachSite(t, `CREATE TABLE tranche_notes (n integer PRIMARY KEY); CREATE TABLE "../{name}" (n integer); INSERT INTO tranche_notes VALUES (1); INSERT INTO "../{name}" VALUES (2)`, func(t *testing.T, s site) {
 		for range 2 { // the second finds Tranche's own tables there

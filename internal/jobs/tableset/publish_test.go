@@ -150,6 +150,12 @@ func TestTablesThatReferToEachOther(t *testing.T) {
 		s.write("shops.csv", "id,boss\n2,6\n")
 		assert.Contains(t, s.load(0, "--mode", "truncate", "--skip-limit", "9"), "1 rejected")
 		assert.Equal(t, "sale>6 shop2>6 staff6>2", state())
+
+		if testbed.IsPostgres(s.db) { // which can do without helper tables
+			s.write("shops.csv", "id,boss\n3,7\n", "staff.csv", "id,shop\n7,3\n", "sales.csv", "seller\n6\n7\n")
+			s.load(0, "--mode", "truncate", "--skip-limit", "9", "--no-create")
+			assert.Equal(t, "sale>7 shop3>7 staff7>3", state())
+		}
 	})
 }
 

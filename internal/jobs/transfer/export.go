@@ -18,7 +18,7 @@ func Export() tranche.Job {
 	return tranche.Job{
 		Name: exportName, Version: "1", Description: "Write a table or query to a file",
 		Params: append(slices.Concat(sourceParams(), exportSinceParams(), pipeline.TransformParams(), checks.FileParams()),
-			tranche.Param{Name: "out", Type: tranche.Path, Required: true, Help: "the file to write: " + formats.OutputChoices(".") + ", then .gz or .zst to compress it"},
+			tranche.Param{Name: "out", Type: tranche.Path, Required: true, Help: "the file to write: " + formats.OutputChoices(".") + ", then .gz or .zst to compress it; {name} stands for each table"},
 			tranche.Param{Name: "format", Role: tranche.Shaping, Help: formats.OutputChoices("") + " (default: by the file's name)"},
 			tranche.Param{Name: "no-header", Type: tranche.Bool, Role: tranche.Shaping, Help: "leave out the line of column names"},
 			tranche.Param{Name: "escape-formulas", Type: tranche.Bool, Role: tranche.Shaping, Help: "put ' before text that a spreadsheet would take for a formula"},

@@ -36,7 +36,7 @@ func sourceParams() []tranche.Param {
 	return []tranche.Param{
 		{Name: From, Role: tranche.Secret, Help: "the database to read, as a postgres:// URL or a SQLite path (default: the target)"},
 		{Name: Location, Help: "that database without its user and password, which tells one instance from another"},
-		{Name: "from-table", Help: "the table to read"},
+		{Name: "from-table", Help: "the table to read, or with {name} a pattern such as public.*"},
 		{Name: "query", Help: "a SELECT to read, in place of a table"},
 		{Name: "order-key", Role: tranche.Shaping, Help: "columns that together are unique and never NULL, as a,b (default: the table's primary key; with none, it is read in one pass)"},
 		{Name: QueryArgs, Role: tranche.Shaping, Help: "the values of the query's :names"},

@@ -36,7 +36,13 @@ func (Dialect) ErrorDetails(err error) (details sqldb.ErrorDetails) {
 		details.Unique = true
 	case "2200H":
 		details.Advice = "widen the sequence (ALTER SEQUENCE ... AS bigint NO MAXVALUE) and its column, and run the job again"
+	case "53200": // out of memory
+		if strings.Contains(server.Hint, "max_locks_per_transaction") {
+			details.Advice = "raise the server's max_locks_per_transaction, or write fewer tables or partitions at once"
+		}
 	}
+	// A wrong name or type, a missing privilege, and a feature that is not supported.
+	details.Unfit = strings.HasPrefix(string(server.Code), "42") || server.Code == "3F000" || server.Code == "0A000"
 	return details
 }
 

@@ -19,6 +19,7 @@ func (Dialect) ErrorDetails(err error) sqldb.ErrorDetails {
 	details := sqldb.ErrorDetails{
 		ForeignKey: strings.Contains(text, "FOREIGN KEY constraint failed"),
 		Unique:     strings.Contains(text, "UNIQUE constraint failed"),
+		Unfit:      strings.Contains(text, "SQL logic error"),
 	}
 	if strings.Contains(text, "database or disk is full") {
 		details.Advice = "free some space, or if an AUTOINCREMENT column has reached its largest value, lower that in the table and in sqlite_sequence; then run the job again"
