@@ -16,6 +16,7 @@ import (
 	"github.com/tranche/tranche/internal/admin/report"
 	"github.com/tranche/tranche/internal/engine/launchopts"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobs/load"
 	"github.com/tranche/tranche/internal/jobs/transfer"
 	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/manager"
@@ -175,9 +176,10 @@ func applyTuningFlags(stored manager.Tuning, given *pflag.FlagSet) (_ manager.Tu
 }
 
 // candidates returns the unfinished executions of this program's jobs, oldest
-// first. A lease that has not run out yet is watched, to see who holds it.
+// first, but not those that a job file's step resumes. A lease that has not run out yet
+// is watched, to see who holds it.
 func (r *restarter) candidates() (restartable, running []history.Execution, err error) {
-	unfinished, err := r.repository.Executions(r.stopping, history.Filter{Unfinished: true})
+	unfinished, err := r.repository.Executions(r.stopping, history.Filter{Unfinished: true, Without: load.Parent})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -217,7 +219,7 @@ func (r *restarter) choose() (int64, error) {
 		return append(restartable, running...)[0].ID, nil
 	}
 	// The launch will say what became of the last one.
-	last, err := r.repository.Executions(r.stopping, history.Filter{Name: r.job, Limit: 1})
+	last, err := r.repository.Executions(r.stopping, history.Filter{Name: r.job, Without: load.Parent, Limit: 1})
 	if err == nil && len(last) == 0 {
 		last, err = r.repository.Executions(r.stopping, history.Filter{Job: r.job, Limit: 1})
 	}

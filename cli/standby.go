@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tranche/tranche/internal/jobs/load"
 	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/internal/wait"
 )
@@ -77,7 +78,7 @@ type launchRecord struct {
 }
 
 func (r *restarter) isOurs(e history.Orphan) bool {
-	return r.reports.CanRun(e.Execution) && r.selects(e.Execution)
+	return r.reports.CanRun(e.Execution) && e.Launch.V.Params[load.Parent] == "" && r.selects(e.Execution)
 }
 
 func (r *restarter) reasonToSkip(e history.Orphan, tried launchRecord) string {

@@ -49,7 +49,7 @@ func (e *execution) walkJoint(joint graph.Node, before stepResults, at walkState
 		err = refusal{errors.New(err.Error())} // which is one only if no step has written
 	}
 	if err != nil {
-		return before, e.signals.orInterruption(ctx, err)
+		return before, e.signals.orInterruption(ctx, ofEntry(joint.Origin, err))
 	}
 	members, err := e.admit(ctx, joint.Origin, found.Steps(), before, at)
 	if err != nil || len(members) == 0 {
@@ -60,6 +60,15 @@ func (e *execution) walkJoint(joint graph.Node, before stepResults, at walkState
 		cause = finishAll(members, found.Finish)
 	}
 	return endAll(members, before, cause)
+}
+
+// ofEntry says which step of a job file an error is of, where no member is to blame. Only
+// such a step has a digest.
+func ofEntry(origin ledger.Origin, err error) error {
+	if err == nil || origin.Digest == "" || errors.Is(err, ErrStopped) {
+		return err
+	}
+	return fmt.Errorf("step %s: %w", origin.Name, err)
 }
 
 // admit registers and fences the steps that the take-over could not know of, and drops what
@@ -183,7 +192,7 @@ func failAll(members []*member, blamed *member, err error) (cause error) {
 		if m == blamed {
 			m.cause, cause = own, m.named(own)
 		} else if m.unsettled || blamed == nil {
-			cause = cmp.Or(cause, own)
+			cause = cmp.Or(cause, ofEntry(m.step.Origin, own))
 		}
 	}
 	return cause

@@ -89,7 +89,7 @@ func syntaxMistake(err error) error {
 	if strings.Contains(problem, "max depth") {
 		return tooDeep(syntax.Mark.Line)
 	}
-	return mistakef(max(syntax.Mark.Line, 1), `this is not valid YAML: %s; indent with spaces, and put quotes around a value that starts with * or {, or that has ": " or, within braces, a comma or ${...}`, problem)
+	return mistakef(max(syntax.Mark.Line, 1), `this is not valid YAML: %s; use plain spaces, not tabs or no-break ones, and put quotes around a value that starts with * or {, or that has ": " or, within braces, a comma or ${...}`, problem)
 }
 
 func tooDeep(line int) error {

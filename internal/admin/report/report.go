@@ -16,6 +16,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobs/load"
 	"github.com/tranche/tranche/internal/store"
 	"github.com/tranche/tranche/internal/store/history"
 )
@@ -146,7 +147,7 @@ func summarize(e history.Execution, c tally.Counts) Summary {
 	return s
 }
 
-// Find returns an execution, or the latest if id is 0.
+// Find returns an execution, or if id is 0 the latest that is not part of another's step.
 func (r Reader) Find(ctx context.Context, id int64) (history.Execution, error) {
 	repository, err := r.Store.ReadHistory(ctx)
 	if err != nil {
@@ -155,7 +156,7 @@ func (r Reader) Find(ctx context.Context, id int64) (history.Execution, error) {
 	if id != 0 {
 		return repository.Execution(ctx, id)
 	}
-	latest, err := repository.Executions(ctx, history.Filter{Limit: 1})
+	latest, err := repository.Executions(ctx, history.Filter{Without: load.Parent, Limit: 1})
 	if err != nil {
 		return history.Execution{}, err
 	}

@@ -181,6 +181,8 @@ type Filter struct {
 	Status     Status
 	Instance   int64
 	Unfinished bool
+	// Without leaves out those that have a parameter of this name.
+	Without string
 	// Before selects smaller ids, for paging.
 	Before int64
 	// Limit is 1,000 by default.
@@ -201,6 +203,11 @@ func (h History) Executions(ctx context.Context, f Filter) ([]Execution, error) 
 	require(f.Status != "", "e.status =", string(f.Status))
 	require(f.Instance != 0, "e.job_instance_id =", f.Instance)
 	require(f.Before != 0, "e.job_execution_id <", f.Before)
+	if f.Without != "" {
+		args = append(args, f.Without)
+		conditions = append(conditions, fmt.Sprintf(`NOT EXISTS (
+			SELECT 1 FROM meta.batch_job_execution_params p WHERE p.job_execution_id = e.job_execution_id AND p.parameter_name = $%d)`, len(args)))
+	}
 	order := "e.job_execution_id"
 	if f.Unfinished {
 		conditions, order = append(conditions, "t.unfinished"), "t.job_execution_id"
