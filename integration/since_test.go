@@ -21,7 +21,7 @@ func TestAKilledIncrementalCopyMissesNoUpdate(t *testing.T) {
 			r.exec(fmt.Sprintf(`UPDATE orders SET version = %d - id WHERE id %% 3 <> %d`, base, base%3))
 		}
 		update(10000)
-		slow := r.tranche(append(args, "--rate=200", "--chunk-size=10")...)
+		slow := r.tranche(append(args, "--rate=20", "--chunk-size=10")...)
 		r.await("some new rows", func() bool { return r.number(`SELECT count(*) FROM mirror WHERE version > 3000`) > 0 })
 		slow.signal(syscall.SIGKILL).wait()
 		update(20000)

@@ -152,7 +152,7 @@ func interrupt(t *testing.T, url string, db *sqldb.DB, chunkSize string, args ..
 	defer leave()
 	ended := make(chan outcome, 1)
 	go func() {
-		ended <- command(ctx, url, append(args, "--rate", "300", "--chunk-size", chunkSize, "--checkpoint-interval", "20ms", "--lease", "2s")...)
+		ended <- command(ctx, url, append(args, "--rate", "20", "--chunk-size", chunkSize, "--checkpoint-interval", "20ms", "--lease", "2s")...)
 	}()
 	require.Eventually(t, func() bool { return len(ended) > 0 || testbed.Get[int](t, db, progress) > before }, time.Minute, 10*time.Millisecond)
 	leave()
