@@ -56,11 +56,8 @@ type Extent struct {
 	Newest, Reached string
 }
 
-// A time is in the future if it is this far ahead of the clock. One with no zone may be of any.
-const (
-	clockSkew   = time.Minute
-	largestZone = 14 * time.Hour
-)
+// largestZone is how far ahead of UTC a time with no zone may be, and yet not in the future.
+const largestZone = 14 * time.Hour
 
 // Measure returns the extent of the whole source. It refuses a column with values that
 // no window would hold.
@@ -88,9 +85,9 @@ func (s Source) Measure(ctx context.Context, defaultDB *sqldb.DB, name string) (
 		if e.Newest, err = open.highest(ctx, tx, e.Axis, ""); err != nil {
 			return err
 		}
-		horizon := time.Now().Add(largestZone)
-		if e.Kind == row.Instant {
-			horizon = time.Now().Add(clockSkew)
+		horizon := time.Now()
+		if e.Kind != row.Instant {
+			horizon = horizon.Add(largestZone)
 		}
 		at, isTime := row.ParseTime(e.Newest) // infinity is none
 		if e.Reached = e.Newest; e.Newest != "" && e.Kind != row.Integer && (!isTime || at.After(horizon)) {

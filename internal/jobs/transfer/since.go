@@ -127,37 +127,40 @@ func (s *since) after(cursor ledger.Cursor, e query.Extent) (inc increment, err 
 	return inc, nil
 }
 
-// isAfter compares two integers or two times. Anything else is after nothing.
+// isAfter compares two integers or two times, and is false of anything else.
 func isAfter(a, b string) bool {
 	if at, isTime := row.ParseTime(a); isTime {
-		other, _ := row.ParseTime(b)
-		return at.After(other)
+		other, isTime := row.ParseTime(b)
+		return isTime && at.After(other)
 	}
-	n, err := strconv.ParseInt(a, 10, 64)
-	other, _ := strconv.ParseInt(b, 10, 64)
-	return err == nil && n > other
+	n, errA := strconv.ParseInt(a, 10, 64)
+	other, errB := strconv.ParseInt(b, 10, 64)
+	return errA == nil && errB == nil && n > other
 }
+
+// clockSkew is how far a source's clock may be ahead without a warning.
+const clockSkew = time.Minute
 
 func (inc increment) announce(ctx context.Context, e query.Extent) {
 	log, w := jobctx.Logger(ctx), inc.Window
-	upTo := "up to " + w.To
+	upTo := fmt.Sprintf("%s <= %s", w.Column, w.To)
 	if w.ExcludeTo {
-		upTo = "before " + w.To + "; those with that value wait for a later one"
+		upTo = fmt.Sprintf("%s < %s; those that equal it wait for a higher value", w.Column, w.To)
 	}
 	switch {
 	case w.To == "":
 		log.Info("the source has no rows to take by " + w.Column)
 	case w.From == "":
-		log.Info(fmt.Sprintf("there is no cursor, so taking all rows with %s %s", w.Column, upTo))
+		log.Info("there is no cursor yet, so taking all rows where " + upTo)
 	default:
-		log.Info(fmt.Sprintf("taking the rows with %s from %s and %s", w.Column, w.From, upTo))
+		log.Info(fmt.Sprintf("taking the rows where %s <= %s", w.From, upTo))
 	}
 	switch {
-	case e.Newest != e.Reached:
+	case e.Newest != e.Reached && !isAfter(e.FormatTime(time.Now().Add(clockSkew)), e.Newest):
 		log.Warn(fmt.Sprintf("some rows have %s in the future, up to %s; the cursor stays at %s, so that no change before then is missed",
 			w.Column, e.Newest, cmp.Or(inc.End, "the start")))
-	case e.Newest != "" && e.Newest != inc.End:
-		log.Warn(fmt.Sprintf("the source's newest %s is %s, which is before the cursor at %s; if it was restored or renumbered, reset the cursor, or rows will be missed",
+	case isAfter(inc.End, e.Newest):
+		log.Warn(fmt.Sprintf("the source's newest %s is %s, which is before the cursor at %s; if it was restored or renumbered, delete that row of tranche_cursor, or rows will be missed",
 			w.Column, e.Newest, inc.End))
 	}
 }

@@ -148,6 +148,17 @@ func TestARowOfTheFutureHidesNoChange(t *testing.T) {
 	})
 }
 
+func TestAnInstantJustAheadOrInfinityHidesNoChange(t *testing.T) {
+	t.Parallel()
+	url := testbed.Postgres(t)
+	s := site{T: t, url: url, db: open(t, url, `CREATE TABLE src (id int PRIMARY KEY, v text, at timestamptz);
+		INSERT INTO src VALUES (1, 'past', '2020-01-01'), (2, 'ahead', now() + '10 min'), (3, 'never', 'infinity')`)}
+	assert.Contains(t, s.run(0, words(copySince, "--key", "id")...), "up to infinity; the cursor stays at 20")
+	s.exec(`INSERT INTO src VALUES (4, 'now', now())`)
+	s.run(0, words(copySince)...)
+	s.requireCopied()
+}
+
 func TestRejectsAreNotReadAgain(t *testing.T) {
 	eachSite(t, func(s site) {
 		s.add(1, 2, 1)
