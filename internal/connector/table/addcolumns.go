@@ -79,7 +79,9 @@ func (s session) addColumns(ctx context.Context, checked *sqldb.Plan, l *load, t
 		if err := s.tx.ExecAll(ctx, statement); err != nil {
 			return nil, nil, sqldb.RefuseUnlessTransient(fmt.Errorf("cannot run %s: %w; add the column yourself, or leave it out with --drop", statement, err))
 		}
-		l.Log.InfoContext(ctx, "adding a column: "+statement)
+	}
+	if len(statements) > 0 {
+		l.Log.InfoContext(ctx, "adding columns: "+strings.Join(statements, "; "))
 	}
 	if table, err = s.describeTaken(ctx); err != nil {
 		return nil, nil, err
