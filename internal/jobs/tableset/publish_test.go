@@ -176,6 +176,43 @@ func TestAnOlderSnapshotKeepsAllOfTheOldRows(t *testing.T) {
 	assert.Equal(t, today, s.shop())
 }
 
+func TestALockThatIsHeldFailsTheSetAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testbed.Postgres(t), shop)
+	s.writeShop()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	require.NoError(t, s.db.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		require.NoError(t, tx.ExecAll(ctx, "SET LOCAL idle_in_transaction_session_timeout = 0", "LOCK people IN ROW EXCLUSIVE MODE"))
+		assert.Contains(t, s.load(1, "--mode", "truncate", "--stall-timeout", "5s"), "cannot lock table people")
+		return nil
+	}))
+	assert.Equal(t, yesterday, s.shop())
+	assert.Contains(t, s.load(0, "--mode", "truncate"), "with 5 records done")
+	assert.Equal(t, today, s.shop())
+}
+
+func TestTablesOfOneBlockEachHaveTheirMode(t *testing.T) {
+	eachSite(t, shop, func(t *testing.T, s site) {
+		s.writeShop()
+		run := func(code int, people, orders, lastTable string) string {
+			s.write("job.yaml", fmt.Sprintf(`
+name: shop
+steps:
+  - atomic:
+      - {load: People.csv, table: people, mode: %s}
+      - {load: orders.csv, table: orders, mode: %s}
+      - {load: parcels.jsonl, name: last, table: %s, mode: truncate}`, people, orders, lastTable))
+			return s.run(code, "run", filepath.Join(s.dir, "job.yaml"))
+		}
+		assert.Contains(t, run(3, "truncate", "upsert", "parcels"), "table people cannot be truncated, as table orders has a foreign key to it")
+		assert.Contains(t, run(3, "upsert", "upsert", "ORDERS"), "both write table")
+		assert.Equal(t, yesterday, s.shop())
+		run(0, "sync, max-delete: 1", "truncate", "parcels")
+		assert.Equal(t, today, s.shop())
+	})
+}
+
 func TestAKeyWithoutAnIndexIsGivenOneMeanwhile(t *testing.T) {
 	const rows = 5000
 	numbers := fmt.Sprintf("WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < %d) ", rows)
