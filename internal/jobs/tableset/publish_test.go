@@ -44,8 +44,6 @@ func TestAFolderIsPublishedInTheOrderOfItsKeys(t *testing.T) {
 				flags := strings.Fields("--mode " + mode)
 				assert.Contains(t, s.load(0, flags...), "5 read, 5 written")
 				assert.Equal(t, want, s.shop())
-				s.load(6, flags...)
-				assert.Equal(t, want, s.shop())
 			})
 		})
 	}
@@ -230,6 +228,7 @@ func TestAnAppendRepeatsNoFileOfTheSet(t *testing.T) {
 	eachSite(t, "", func(t *testing.T, s site) {
 		s.write("a.csv", "n\n1\n", "b.csv", "n\n2\n")
 		s.load(0)
+		s.load(6)
 		s.write("b.csv", "n\n3\n")
 		assert.Contains(t, s.load(3), "a.csv is already in table a")
 		s.load(0, "--again")
@@ -238,6 +237,22 @@ func TestAnAppendRepeatsNoFileOfTheSet(t *testing.T) {
 		s.exec("DROP TABLE b")
 		assert.Contains(t, s.load(3), "table b has been dropped")
 	})
+}
+
+func TestAJobFilePassesOverTheFilesThatAreIn(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testbed.SQLite(t), "")
+	run := func(code int, keys string) {
+		s.write("job.yaml", `steps: [{load: "*.csv", table: "{name}"`+keys+`}]`)
+		s.run(code, "run", filepath.Join(s.dir, "job.yaml"))
+	}
+	s.write("a.csv", "n\n1\n", "b.csv", "n\n2\n")
+	run(0, "")
+	run(0, ", before: DELETE FROM a")
+	s.write("b.csv", "n\n3\n")
+	run(3, ", before: DELETE FROM a")
+	run(0, "")
+	assert.Equal(t, "1 2 3", s.list("SELECT n FROM a UNION ALL SELECT n FROM b"))
 }
 
 func TestFilesThatGiveNoTableOfTheirOwnAreRefused(t *testing.T) {

@@ -35,8 +35,35 @@ func Together(commands []Command, around checks.Options) tranche.Step {
 			}
 			members = append(members, expanded...)
 		}
-		return members, nil
+		hasBefore := around.Before != "" || slices.ContainsFunc(commands, func(c Command) bool { return c.text(checks.Before) != "" })
+		return withoutLoaded(ctx, members, hasBefore)
 	})
+}
+
+// withoutLoaded leaves out the appends whose files are in already. A --before may delete
+// the rows of any table, so with one it leaves out either all the members or none.
+func withoutLoaded(ctx context.Context, members []Command, hasBefore bool) (due []Command, err error) {
+	var reasons []string
+	for _, m := range members {
+		reason := ""
+		if m.readsFiles() {
+			if reason, err = m.files.AlreadyIn(m.Params)(ctx); err != nil {
+				return nil, sqldb.RefuseUnlessTransient(err)
+			}
+		}
+		if reason == "" {
+			due = append(due, m)
+		} else {
+			reasons = append(reasons, reason)
+		}
+	}
+	if hasBefore && len(due) > 0 {
+		return members, nil
+	}
+	for _, reason := range reasons {
+		jobctx.Logger(ctx).Info("nothing to load: " + reason)
+	}
+	return due, nil
 }
 
 func expandInJob(ctx context.Context, c Command) ([]Command, error) {
