@@ -82,6 +82,7 @@ func TestTheAdvisedGrantsAreAllThatARoleLacks(t *testing.T) {
 			"GRANT INSERT (v), SELECT (v), UPDATE (v) ON TABLE s.t TO ROLE_;", updated},
 		{"a type", `CREATE SCHEMA types; CREATE DOMAIN types.word AS text; CREATE TABLE s.t (n int, v types.word); GRANT INSERT ON s.t TO ROLE_;` + usage, "--atomic",
 			"GRANT USAGE ON SCHEMA types TO ROLE_;", loaded},
+		{"ownership", `CREATE TABLE s.t (n int); GRANT ALL ON s.t TO ROLE_;` + usage, "--add-columns", "ALTER TABLE s.t OWNER TO ROLE_; -- for --add-columns", loaded},
 		{"temporary tables", keyed + usage + `REVOKE TEMPORARY ON DATABASE ` + database + ` FROM ROLE_`, "--mode upsert",
 			"GRANT TEMPORARY ON DATABASE " + database + " TO ROLE_; GRANT INSERT, SELECT, UPDATE ON TABLE s.t TO ROLE_;", updated},
 	} {
