@@ -71,6 +71,9 @@ func (s *session) loadNewFiles(o *outcome, l launch) (manager.Result, error) {
 			s.say(describeFile(file))
 		}
 	})
+	if err == nil {
+		s.warnOfHalfLoads(l.params["table"])
+	}
 	files.Files = append([]dropfolder.File{}, files.Files...)
 	o.Summary = &files
 	total := files.Total()

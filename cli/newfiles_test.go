@@ -179,7 +179,8 @@ func TestABadFileKeepsNoGoodOneOut(t *testing.T) {
 		assert.Contains(t, result.Error, "starts like")
 		require.NoError(t, os.Rename(fixed, filepath.Join(f.in, "b.csv")))
 		f.drop("d.csv.gz", gzipped(orders(17, 60)))
-		f.load(0, "b.csv loaded, c.csv loaded, d.csv.gz loaded", "--add-columns")
+		f.load(1, "b.csv loaded, c.csv refused, d.csv.gz loaded")
+		f.load(0, "c.csv loaded", "--add-columns")
 		f.holds(orders(1, 65))
 	})
 }
@@ -322,6 +323,20 @@ func TestAnAbandonedFileIsNotLoadedOverItsRows(t *testing.T) {
 	f.exec(`DELETE FROM orders`)
 	f.follow(refusal, "files --table orders --forget")
 	f.load(0, "a.csv loaded")
+	f.holds(orders(1, 4))
+}
+
+func TestARestartRepeatsNoOtherFile(t *testing.T) {
+	f := inOneDropFolder(t)
+	f.exec(`CREATE TABLE orders (id integer, item text)`)
+	f.drop("a.csv", "id,item\nx,y\n")
+	f.drop("b.csv", orders(1, 3)+"four,item 4\n")
+	f.load(1, "a.csv failed, b.csv failed", "--window", "1", "--chunk-size", "3")
+	f.drop("a.csv", orders(1, 4))
+	assert.Contains(t, exits(t, 3, "restart", "1", "--db", f.url).stderr.String(), "starts like")
+	f.drop("b.csv", orders(1, 4))
+	exits(t, 0, "restart", "2", "--db", f.url)
+	assert.Contains(t, exits(t, 3, "restart", "1", "--db", f.url).stderr.String(), "already in")
 	f.holds(orders(1, 4))
 }
 

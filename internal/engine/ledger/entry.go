@@ -168,7 +168,10 @@ func (e Entry) Restamp(ctx context.Context, tx sqldb.Tx, stamp string) error {
 
 // NoteArchive records where the file is about to be moved to, or has been.
 func (e Entry) NoteArchive(ctx context.Context, tx sqldb.Tx, path string, moved bool) error {
-	return tx.Run(ctx, `UPDATE meta.tranche_file SET archived_as = $4, vacated = vacated OR $5`+isEntry, e.key(path, moved)...)
+	if err := tx.Run(ctx, `UPDATE meta.tranche_file SET archived_as = $4`+isEntry, e.key(path)...); err != nil || !moved {
+		return err
+	}
+	return vacate(ctx, tx, Table{Name: e.Table}, e.Path)
 }
 
 // SetRecords stores a change to e.Records, for the file and those that were resent.

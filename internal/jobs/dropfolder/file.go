@@ -52,7 +52,9 @@ func (p *pass) examine(ctx context.Context, object location.Object, blocker stri
 	if err != nil {
 		return p.judge(ctx, file, errs.Refuse(err))
 	}
-	object = launch.Object()
+	if object = launch.Object(); object.Digest == location.DigestOf("") {
+		return p.passOverEmpty(ctx, object)
+	}
 	if entry, known := p.inventory.byPath[file.Path]; known && entry.Digest == object.Digest {
 		return p.passOver(ctx, object, entry)
 	}
@@ -90,7 +92,7 @@ func (p *pass) examine(ctx context.Context, object location.Object, blocker stri
 		return file, nil
 	}
 	entry, err := inc.Entry(ctx, p.db)
-	if err != nil {
+	if err != nil || entry.Step == "" {
 		return file, err
 	}
 	return p.moveAway(ctx, file, object, &entry)

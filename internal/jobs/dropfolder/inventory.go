@@ -106,7 +106,7 @@ func checkNoneLost(entries []ledger.Entry, t increment.Table, name, state string
 	if len(lost) > 1 {
 		files = fmt.Sprintf("%d files were", len(lost))
 	}
-	return sqldb.Refusef("table %s %s, but %s loaded into it. To load what is there again, run 'files --table %s --forget'; to load only what is new, 'files --table %[4]s --keep'",
+	return sqldb.Refusef("table %s %s, but %s loaded into it. To load what is there again, run 'files --table %s --forget'; to load only what is new, 'files --table %[4]s --keep', with --always if it is emptied by design",
 		name, state, files, shell.Word(name))
 }
 

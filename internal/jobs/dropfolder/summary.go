@@ -109,15 +109,16 @@ func (s Summary) Count(outcome Outcome) (count int) {
 }
 
 // Total adds up the files' counts. Its ids are those of the first load that went
-// wrong, or else of the last.
+// wrong, or else of the first with rejects, or else of the last.
 func (s Summary) Total() (total Instance) {
-	var troubled bool
+	var chosen File
 	for _, f := range s.Files {
 		total.Read, total.Written, total.Filtered, total.Rejected = total.Read+f.Read, total.Written+f.Written, total.Filtered+f.Filtered, total.Rejected+f.Rejected
-		if f.Execution != 0 && !troubled {
-			total.Instance, total.Execution, troubled = f.Instance.Instance, f.Execution, f.IsTrouble()
+		if f.Execution != 0 && !chosen.IsTrouble() && (f.Outcome.isOutstanding() || chosen.Rejected == 0) {
+			chosen = f
 		}
 	}
+	total.Instance, total.Execution = chosen.Instance.Instance, chosen.Execution
 	return total
 }
 
@@ -126,9 +127,9 @@ func (s Summary) err() error {
 	const shown = 10
 	var lines []string
 	var mark error
-	wrote := false
+	failed := false
 	for _, f := range s.Files {
-		wrote = wrote || f.Outcome == Loaded || f.Outcome == Failed || f.Outcome != Refused && f.Outcome != Running && f.IsTrouble()
+		failed = failed || f.Outcome == Loaded || f.IsTrouble() && f.Outcome != Refused && f.Outcome != Running
 		if !f.IsTrouble() {
 			continue
 		}
@@ -158,7 +159,7 @@ func (s Summary) err() error {
 	switch {
 	case mark == nil:
 		return errs.Mark(errs.ErrRunning, err)
-	case wrote:
+	case failed:
 		return err
 	}
 	return errs.Mark(mark, err)

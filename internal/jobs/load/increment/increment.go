@@ -132,7 +132,7 @@ func (inc *Increment) Verify(ctx context.Context, tx sqldb.Tx) error {
 }
 
 // Entry returns the file's own entry, once it has been loaded. It is the zero Entry if
-// that has been forgotten since.
+// the file has since been forgotten or archived.
 func (inc *Increment) Entry(ctx context.Context, db *sqldb.DB) (ledger.Entry, error) {
 	entries, err := sqldb.View(ctx, db, inc.readEntries)
 	entry, _ := Occupant(slices.DeleteFunc(entries, func(e ledger.Entry) bool { return e.Digest != inc.File.Digest }), inc.File.Path)
@@ -199,7 +199,7 @@ func (inc *Increment) checkNotPartOfAnother() error {
 		first = first[:len(first)-1]
 	}
 	for _, e := range inc.entries {
-		theirs, longer := e.FirstRecords.V, len(e.FirstRecords.V) > len(first)
+		theirs, longer := e.FirstRecords.V, len(e.FirstRecords.V) > len(first) || unended != nil
 		if records := e.Records.V; records != nil {
 			longer = records.Count > inc.Records.Count || records.Count == inc.Records.Count && unended != nil
 		}

@@ -1,0 +1,89 @@
+package dropfolder
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche/internal/location"
+)
+
+// readFile makes a file, and returns it as a load has read it.
+func readFile(t *testing.T, content string) location.Object {
+	path := filepath.Join(t.TempDir(), "a.csv.gz")
+	write(t, path, content)
+	objects, err := location.ListPresent(path)
+	require.NoError(t, err)
+	_, err = location.Fingerprint(t.Context(), objects)
+	require.NoError(t, err)
+	return objects[0]
+}
+
+func write(t *testing.T, path, content string) {
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+}
+
+func contents(t *testing.T, folder string) map[string]string {
+	entries, err := os.ReadDir(folder)
+	require.NoError(t, err)
+	files := map[string]string{}
+	for _, entry := range entries {
+		content, err := os.ReadFile(filepath.Join(folder, entry.Name()))
+		require.NoError(t, err)
+		files[entry.Name()] = string(content)
+	}
+	return files
+}
+
+func TestAFileThatHasChangedStays(t *testing.T) {
+	for _, atTheLastMoment := range []bool{false, true} {
+		object, done := readFile(t, "old"), t.TempDir()
+		if !atTheLastMoment {
+			write(t, object.Name, "old and new")
+		}
+		_, err := archive(t.Context(), object, done, func(string) error {
+			if atTheLastMoment {
+				write(t, object.Name, "old and new")
+			}
+			return nil
+		})
+		require.ErrorIs(t, err, errChanged)
+		assert.Empty(t, contents(t, done))
+		assert.Equal(t, map[string]string{"a.csv.gz": "old and new"}, contents(t, filepath.Dir(object.Name)))
+	}
+}
+
+func TestANameThatIsTakenMeanwhileIsNotReplaced(t *testing.T) {
+	done, taken := t.TempDir(), false
+	_, err := archive(t.Context(), readFile(t, "mine"), done, func(path string) error {
+		if !taken {
+			write(t, path, "theirs")
+		}
+		taken = true
+		return nil
+	})
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"a.csv.gz": "theirs", "a.2.csv.gz": "mine"}, contents(t, done))
+}
+
+func TestAMoveToAnotherFileSystem(t *testing.T) {
+	from, done := readFile(t, "old").Name, t.TempDir()
+	stat := func() fs.FileInfo {
+		info, err := os.Stat(from)
+		require.NoError(t, err)
+		return info
+	}
+	write(t, filepath.Join(done, "taken"), "theirs")
+	read := stat()
+	require.ErrorIs(t, moveByCopy(from, filepath.Join(done, "taken"), read), fs.ErrExist)
+	write(t, from, "old and new")
+	require.ErrorIs(t, moveByCopy(from, filepath.Join(done, "free"), read), errChanged)
+
+	require.NoError(t, moveByCopy(from, filepath.Join(done, "free"), stat()))
+	assert.Equal(t, map[string]string{"taken": "theirs", "free": "old and new"}, contents(t, done))
+	assert.NoFileExists(t, from)
+}
