@@ -29,7 +29,7 @@ type commandGroup struct {
 func commandGroups() []commandGroup {
 	return []commandGroup{
 		{"Run jobs", []string{"load", "copy", "export", "run", "restart"}},
-		{"Look", []string{"status", "list", "rejects", "workers", "sql", "ui"}},
+		{"Look", []string{"status", "list", "rejects", "files", "workers", "sql", "ui"}},
 		{"Intervene", []string{"stop", "abandon", "prune"}},
 		{"Set up", []string{"broker", "schema", "migrate", "completion", "version", "help"}},
 	}

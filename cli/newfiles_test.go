@@ -67,9 +67,9 @@ func gzipped(text string) string {
 	return compressed.String()
 }
 
-// drop writes a file that has stood still for an hour.
+// drop writes a file whose modification time is long ago, and always the same.
 func (f *dropFolder) drop(name, content string) string {
-	path, then := filepath.Join(f.in, name), time.Now().Add(-time.Hour).Truncate(time.Hour)
+	path, then := filepath.Join(f.in, name), time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 	require.NoError(f.t, os.WriteFile(path, []byte(content), 0o600))
 	require.NoError(f.t, os.Chtimes(path, then, then))
 	return path
@@ -193,7 +193,6 @@ func TestAChangedFileIsRefused(t *testing.T) {
 	assert.Contains(t, f.load(3, "part.csv refused").Error, "has not all arrived")
 	f.drop("part.csv", orders(1, 40))
 
-	// It has the same size and modification time.
 	edited := strings.Replace(orders(1, 40), "item 35", "ITEM 35", 1)
 	f.drop("a.csv", edited)
 	refusal := f.load(3, "a.csv refused, part.csv resent").Error
@@ -204,6 +203,19 @@ func TestAChangedFileIsRefused(t *testing.T) {
 	f.follow(refusal, "files .* --forget")
 	f.load(0, "a.csv loaded")
 	f.holds(edited)
+}
+
+func TestAnEditThatKeepsSizeAndTimeIsSeen(t *testing.T) {
+	f := inOneDropFolder(t)
+	f.drop("a.csv", orders(1, 2))
+	f.load(0, "a.csv loaded")
+	// A file that has only just been written gets its stamp from a later run.
+	require.Eventually(t, func() bool {
+		f.load(0, "")
+		return testbed.Get[string](t, f.db, `SELECT stamp FROM tranche_file`) != ""
+	}, testTimeout, poll)
+	f.drop("a.csv", orders(3, 4))
+	f.load(3, "a.csv refused")
 }
 
 func TestALastLineThatWasCutShort(t *testing.T) {
