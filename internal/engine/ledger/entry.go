@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/tranche/tranche/internal/sqldb"
@@ -120,7 +121,7 @@ func TablesWithFiles(ctx context.Context, tx sqldb.Tx) ([]string, error) {
 // FinishNewFile follows FinishFiles for a load of one new file. One that wrote no
 // row is kept, as an empty table then says nothing about it.
 func (w Writer) FinishNewFile(ctx context.Context, tx sqldb.Tx, table Table, file File, records *Records, tableID string) error {
-	if err := vacate(ctx, tx, table, file.Path); err != nil {
+	if err := vacate(ctx, tx, table, file); err != nil {
 		return err
 	}
 	// The step's other entries are versions from before a fix.
@@ -130,11 +131,16 @@ func (w Writer) FinishNewFile(ctx context.Context, tx sqldb.Tx, table Table, fil
 		WHERE step_id = $1`, w.Step, keyOf(file.Path), file.Digest, sqldb.JSON[*Records]{V: records}, tableID)
 }
 
-// vacate frees path of the files that were loaded from it.
-func vacate(ctx context.Context, tx sqldb.Tx, table Table, path string) error {
+// vacate frees the paths of files, of which there must be one, from those that were loaded there.
+func vacate(ctx context.Context, tx sqldb.Tx, table Table, files ...File) error {
+	paths := make([]int64, len(files))
+	for i, file := range files {
+		paths[i] = keyOf(file.Path)
+	}
 	// The concatenation keeps the planner to the index of paths.
-	return tx.Run(ctx, `UPDATE meta.tranche_file SET vacated = true WHERE path_hash = $1 AND ending = 'finished' AND NOT vacated AND `+inList(tx, "table_name || ''", "$2"),
-		keyOf(path), list(table.sharing()))
+	return tx.Run(ctx, `
+		UPDATE meta.tranche_file SET vacated = true
+		WHERE path_hash IN (`+sqldb.Integers(paths)+`) AND ending = 'finished' AND NOT vacated AND `+inList(tx, "table_name || ''", "$1"), list(table.sharing()))
 }
 
 // LastReject returns the bytes of the step's reject that has the highest line, or nil.
@@ -149,7 +155,7 @@ func (e Entry) key(more ...any) []any { return append([]any{e.Step, keyOf(e.Path
 
 // NoteResent records that file has only the records of e.
 func (e Entry) NoteResent(ctx context.Context, tx sqldb.Tx, file File) error {
-	if err := vacate(ctx, tx, Table{Name: e.Table}, file.Path); err != nil {
+	if err := vacate(ctx, tx, Table{Name: e.Table}, file); err != nil {
 		return err
 	}
 	// It is the same step's, so that runs which overlap note it once.
@@ -171,7 +177,7 @@ func (e Entry) NoteArchive(ctx context.Context, tx sqldb.Tx, path string, moved 
 	if err := tx.Run(ctx, `UPDATE meta.tranche_file SET archived_as = $4`+isEntry, e.key(path)...); err != nil || !moved {
 		return err
 	}
-	return vacate(ctx, tx, Table{Name: e.Table}, e.Path)
+	return vacate(ctx, tx, Table{Name: e.Table}, e.File)
 }
 
 // SetRecords stores a change to e.Records, for the file and those that were resent.
@@ -179,9 +185,13 @@ func (e Entry) SetRecords(ctx context.Context, tx sqldb.Tx) error {
 	return tx.Run(ctx, `UPDATE meta.tranche_file SET records = $2 WHERE step_id = $1 AND records IS NOT NULL`, e.Step, e.Records)
 }
 
-// Forget removes the entry.
-func (e Entry) Forget(ctx context.Context, tx sqldb.Tx) error {
-	return tx.Run(ctx, `DELETE FROM meta.tranche_file`+isEntry, e.key()...)
+// ForgetEntries removes those of entries whose load has ended.
+func ForgetEntries(ctx context.Context, tx sqldb.Tx, entries []Entry) error {
+	keys := make([]string, len(entries))
+	for i, e := range entries {
+		keys[i] = fmt.Sprintf("%s %d %s", e.Step, keyOf(e.Path), e.Digest)
+	}
+	return tx.Run(ctx, `DELETE FROM meta.tranche_file WHERE ending <> '' AND `+inList(tx, "step_id || ' ' || path_hash || ' ' || digest", "$1"), list(keys))
 }
 
 // KeepFiles lets the table's files count as loaded, whatever has become of their rows.
@@ -192,10 +202,11 @@ func KeepFiles(ctx context.Context, tx sqldb.Tx, table Table, keep Keep) error {
 // AdoptFiles records that files are in the table, though no load has put them there.
 // If it is empty, they are kept.
 func AdoptFiles(ctx context.Context, tx sqldb.Tx, table Table, files []File, tableID string, empty bool) error {
-	for _, file := range files {
-		if err := vacate(ctx, tx, table, file.Path); err != nil {
-			return err
-		}
+	if len(files) == 0 {
+		return nil
+	}
+	if err := vacate(ctx, tx, table, files...); err != nil {
+		return err
 	}
 	w := Writer{Step: NewID(), Table: table.Name}
 	if err := w.FinishFiles(ctx, tx, files); err != nil {

@@ -198,7 +198,7 @@ type note struct {
 }
 
 func (p *pass) saveNotes(ctx context.Context) error {
-	const perTransaction = 500
+	const perTransaction = 100
 	for len(p.notes) > 0 {
 		some := p.notes[:min(len(p.notes), perTransaction)]
 		err := p.db.Write(ctx, func(ctx context.Context, tx sqldb.Tx) (err error) {

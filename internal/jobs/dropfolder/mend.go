@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
@@ -19,6 +20,8 @@ import (
 
 // change runs edit while no load can begin or end on the table.
 func change(ctx context.Context, db *sqldb.DB, name string, edit func(context.Context, sqldb.Tx, increment.Table, []ledger.Entry) error) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute) // a list may be long
+	defer cancel()
 	return db.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		t, err := increment.FindTable(ctx, tx, name)
 		if err != nil {
@@ -90,13 +93,8 @@ func Forget(ctx context.Context, db *sqldb.DB, name string, patterns []string) (
 		}
 		// What was resent would otherwise go on vouching for the same records.
 		resent := slices.DeleteFunc(entries, func(e ledger.Entry) bool { return e.State != ledger.Resent || !steps[e.Step] })
-		for _, e := range slices.Concat(chosen, resent) {
-			if e.Ending == "" {
-				continue
-			}
-			if err := e.Forget(ctx, tx); err != nil {
-				return err
-			}
+		if err := ledger.ForgetEntries(ctx, tx, slices.Concat(chosen, resent)); err != nil {
+			return err
 		}
 		return acceptRows(ctx, tx, t)
 	})
