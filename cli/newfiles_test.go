@@ -348,7 +348,7 @@ func TestARestartRepeatsNoOtherFile(t *testing.T) {
 	assert.Contains(t, exits(t, 3, "restart", "1", "--db", f.url).stderr.String(), "starts like")
 	f.drop("b.csv", orders(1, 4))
 	exits(t, 0, "restart", "2", "--db", f.url)
-	assert.Contains(t, exits(t, 3, "restart", "1", "--db", f.url).stderr.String(), "already in")
+	assert.Contains(t, exits(t, 6, "restart", "1", "--db", f.url).stderr.String(), "already completed this input")
 	f.holds(orders(1, 4))
 }
 
