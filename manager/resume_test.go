@@ -5,6 +5,7 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/jmoiron/sqlx"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -129,4 +130,21 @@ func TestATakeOverCorrectsADeadExecutionsCounters(t *testing.T) {
 		UPDATE batch_step_execution SET status = 'STARTED', read_count = 0, write_count = 0`)
 	r.Launch(r.Config(enginetest.Job(step{}), tuning{})).AwaitInFlight(t, 8)
 	assert.Equal(t, 20, testbed.Get[int](t, r.DB, `SELECT write_count FROM batch_step_execution WHERE status = 'FAILED'`))
+}
+
+func TestATakeOverCompletesTheStepThatADeadManagerHadFinished(t *testing.T) {
+	r := newRig(t)
+	broken := errors.New("broken")
+	job := jobOfSteps(
+		tranche.TaskStep{Name: "a", Run: insertOne},
+		tranche.TaskStep{Name: "b", Run: func(context.Context, *sqlx.Tx) error { return broken }})
+	_, err := r.Run(job, tuning{})
+	require.ErrorIs(t, err, broken)
+	testbed.Exec(t, r.DB, `UPDATE batch_job_execution SET status = 'STARTED'; UPDATE batch_step_execution SET status = 'STARTED'`)
+
+	broken = nil
+	_, err = r.Run(job, tuning{})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"1 a COMPLETED", "1 b FAILED", "2 b COMPLETED"},
+		testbed.Query[string](t, r.DB, `SELECT job_execution_id || ' ' || step_name || ' ' || status FROM batch_step_execution ORDER BY 1`))
 }

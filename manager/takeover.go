@@ -71,10 +71,27 @@ func (e *execution) fence(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := e.creditDoneSteps(ctx); err != nil {
+		return err
+	}
 	if err := e.retry(ctx, func(ctx context.Context) error { return e.run.Start(ctx, tallies) }); err != nil {
 		return err
 	}
 	return e.startOverWhereDue(ctx)
+}
+
+// creditDoneSteps keeps the steps that a dead manager had finished from failing with its execution.
+func (e *execution) creditDoneSteps(ctx context.Context) error {
+	var done []string
+	for name, row := range e.rows {
+		if row.State == ledger.Done {
+			done = append(done, name)
+		}
+	}
+	if len(done) == 0 {
+		return nil
+	}
+	return e.retry(ctx, func(ctx context.Context) error { return e.run.CompleteSteps(ctx, done) })
 }
 
 func (e *execution) owner(row ledger.Step) ledger.Owner {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/tranche/tranche/internal/engine/ledger"
@@ -44,6 +45,20 @@ func (r Run) EndStep(ctx context.Context, id int64, o Outcome, tallies []ledger.
 			return err
 		}
 		return setOutcome(ctx, tx, "batch_step_execution", "step_execution_id", id, o)
+	})
+}
+
+// CompleteSteps is for steps that the ledger has as done. A manager that died right
+// after finishing one has left its step execution open, and no other will follow.
+func (r Run) CompleteSteps(ctx context.Context, names []string) error {
+	return r.withLease(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		steps, err := stepsOf(ctx, tx, r.Instance)
+		for _, step := range steps {
+			if err == nil && slices.Contains(names, step.Name) { // those that have ended keep their status
+				err = setOutcome(ctx, tx, "batch_step_execution", "step_execution_id", step.ID, Outcome{Status: Completed})
+			}
+		}
+		return err
 	})
 }
 
