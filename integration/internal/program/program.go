@@ -18,11 +18,16 @@ import (
 // BuildTranche builds the stock binary in dir, with the race detector if this
 // program has it, and returns its path.
 func BuildTranche(ctx context.Context, dir string) (string, error) {
-	binary := filepath.Join(dir, "tranche")
-	args := []string{"build", "-buildvcs=false", "-ldflags=-w", "-o", binary}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
+		return Build(ctx, dir, "-race")
 	}
+	return Build(ctx, dir)
+}
+
+// Build builds the stock binary in dir with flags of go build, and returns its path.
+func Build(ctx context.Context, dir string, flags ...string) (string, error) {
+	binary := filepath.Join(dir, "tranche")
+	args := append([]string{"build", "-buildvcs=false", "-ldflags=-w", "-o", binary}, flags...)
 	output, err := exec.CommandContext(ctx, "go", append(args, "github.com/tranche/tranche/cmd/tranche")...).CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("cannot build tranche: %w\n%s", err, output)
