@@ -3,6 +3,7 @@ package jobs_test
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -106,7 +107,7 @@ func TestGrantsOnTheLedgerTheTargetAndTheSourceAreNamedAtOnce(t *testing.T) {
 	r.dba(`CREATE SCHEMA s; CREATE TABLE s.t (n int PRIMARY KEY, v text)`)
 	source.dba(`CREATE TABLE ids AS SELECT 1 AS n; CREATE SCHEMA "X"; CREATE TABLE "X".words AS SELECT 1 AS n, 'a' AS v; CREATE TABLE unread (); GRANT USAGE ON SCHEMA public TO ROLE_`)
 	copyInto := []string{"copy", "--from", source.flags[1], "--order-key", "n", "--table", "s.t", "--mode", "upsert"}
-	query := append(copyInto, "--query", `SELECT n, v FROM ids JOIN "X".words USING (n)`)
+	query := slices.Concat(copyInto, []string{"--query", `SELECT n, v FROM ids JOIN "X".words USING (n)`})
 
 	scripts := strings.Split(r.advice(query...), "\n-- in ")
 	require.Len(t, scripts, 2)
@@ -118,7 +119,7 @@ func TestGrantsOnTheLedgerTheTargetAndTheSourceAreNamedAtOnce(t *testing.T) {
 	assert.Equal(t, []string{"1:a"}, r.pairs())
 
 	source.dba(`CREATE TABLE more AS SELECT 2 AS n, 'b' AS v; GRANT SELECT (n) ON more TO ROLE_`)
-	table := append(copyInto, "--from-table", "more")
+	table := slices.Concat(copyInto, []string{"--from-table", "more"})
 	script := r.advice(table...)
 	assert.Contains(t, script, "GRANT SELECT (v) ON TABLE public.more TO")
 	source.dba(script)

@@ -5,8 +5,9 @@
 // the dialect's [sqldb.Loader], and what the two have decided is a [sqldb.Plan], which is
 // stored in the ledger. A [Writer] goes through these stages:
 //
-//   - Check, on the manager, changes nothing. It makes the plan (plan.go), and on a
-//     restart refuses a table or writer that has changed (check.go).
+//   - Check, on the manager, changes nothing. It makes the plan (plan.go) within the
+//     role's privileges (grants.go, helpers.go), and on a restart refuses a table or
+//     writer that has changed (check.go).
 //   - Prepare creates the table if it is missing (create.go, similar.go), takes it from
 //     other writers (target.go), empties it if asked, and makes the helper tables. On a
 //     restart, Resume brings those up to date instead (prepare.go).

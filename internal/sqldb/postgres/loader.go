@@ -11,7 +11,8 @@ import (
 
 // A loader writes a user's table; its exported methods are documented at [sqldb.Loader].
 // It plans in plan.go, appends in write.go, upserts in upsert.go, and stages and
-// publishes in stage.go. This file manages the table itself, and sequence.go its sequences.
+// publishes in stage.go; shared.go stands in for helper tables. This file manages the
+// table itself, and sequence.go its sequences.
 type loader struct{ sqldb.Load }
 
 func (Dialect) Loader(load sqldb.Load) sqldb.Loader { return loader{load} }
