@@ -71,7 +71,7 @@ func (l Launch) compose(s Step) tranche.Step {
 	case tableset.IsPattern(command.Params):
 		entry.Of = tableset.Together([]tableset.Command{command}, checks.Options{})
 	case s.Kind == Load:
-		files := &load.Launch{Repeats: l.Repeats}
+		files := &load.Launch{Repeats: l.Repeats, EarlierSQL: command.EarlierSQL}
 		entry.Of = graph.Command{Name: command.Name, Job: files.Job(command.Job), Params: command.Params, Needless: files.AlreadyIn(command.Params)}
 	default:
 		entry.Of = graph.Command{Name: command.Name, Job: command.Job, Params: command.Params}

@@ -50,7 +50,18 @@ func (f *File) Resolve(values param.Values) ([]Step, error) {
 	r := resolver{File: f, values: values.Storable()}
 	maps.Copy(r.values, values.WithRole(param.Secret))
 	steps, err := r.resolveAll(f.steps)
+	noteEarlierSQL(steps, new(strings.Builder))
 	return steps, f.locate(err)
+}
+
+// noteEarlierSQL gives each step the sql steps above it in the file.
+func noteEarlierSQL(steps []Step, earlier *strings.Builder) {
+	for i, s := range steps {
+		if steps[i].Command.EarlierSQL = earlier.String(); s.Kind == SQL {
+			earlier.WriteString(s.SQL() + "\n;\n")
+		}
+		noteEarlierSQL(s.Steps, earlier)
+	}
 }
 
 type resolver struct {

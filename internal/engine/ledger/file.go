@@ -125,6 +125,12 @@ type LoadedFile struct {
 	Only bool `db:"only_file"`
 }
 
+// Params returns those that the file was loaded with, or nil if its step has been pruned.
+func (f LoadedFile) Params(ctx context.Context, tx sqldb.Tx) (map[string]string, error) {
+	spec, _, err := sqldb.Find[sqldb.JSON[StepSpec]](ctx, tx, `SELECT orders FROM meta.tranche_step WHERE step_id = $1`, f.Step)
+	return spec.V.Params, err
+}
+
 // LoadedFiles returns those of the table's files that have the digest or the path
 // of one of files, or whose load has not finished, newest first.
 func LoadedFiles(ctx context.Context, tx sqldb.Tx, table Table, files []File) ([]LoadedFile, error) {

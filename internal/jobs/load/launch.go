@@ -20,6 +20,8 @@ import (
 type Launch struct {
 	// Repeats allows files that are in the table already, with a warning.
 	Repeats bool
+	// EarlierSQL is what its job runs before it, which may delete rows of files that are in.
+	EarlierSQL string
 	// Group, if set, is what its table is published with.
 	Group *table.Group
 

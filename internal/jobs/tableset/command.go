@@ -30,6 +30,8 @@ type Command struct {
 	Tuning history.Tuning
 	// Repeats lets a load append files that are in the table already.
 	Repeats bool
+	// EarlierSQL is as in [load.Launch].
+	EarlierSQL string
 
 	// The rest is set once it is expanded. entry is the Name that it had before, which its
 	// skip limit goes by, and files are those of a load.

@@ -71,7 +71,7 @@ func Expand(ctx context.Context, c Command, target *sqldb.DB, log *slog.Logger) 
 // launched gives a load a launch of its own, so that its files are hashed once.
 func (c Command) launched() Command {
 	if c.entry = c.Name; c.readsFiles() {
-		c.files = &load.Launch{Repeats: c.Repeats}
+		c.files = &load.Launch{Repeats: c.Repeats, EarlierSQL: c.EarlierSQL}
 	}
 	return c
 }
