@@ -100,6 +100,37 @@ func checkCommand(c tableset.Command) error {
 	return err
 }
 
+// checkBranches refuses branches of which one would replace what another writes, as
+// chance would decide what is left.
+func checkBranches(branches []Step) error {
+	var others []Step
+	for _, branch := range branches {
+		own := slices.Collect(All([]Step{branch}))
+		for _, s := range own {
+			if i := slices.IndexFunc(others, s.competesWith); i >= 0 {
+				return mistakef(s.Line, "this step and that on line %d write %s side by side, and one would replace the other's rows; run them one after the other",
+					others[i].Line, s.Command.Destination())
+			}
+		}
+		others = append(others, own...)
+	}
+	return nil
+}
+
+func (s Step) competesWith(other Step) bool {
+	mine, theirs := s.Command.Destination(), other.Command.Destination()
+	switch {
+	case mine == "" || tableset.HasPlaceholder(mine):
+		return false
+	case s.Kind == Export || other.Kind == Export:
+		return mine == theirs
+	}
+	replaces := func(s Step) bool {
+		return slices.Contains([]string{"truncate", "sync"}, s.Command.Params.String("mode"))
+	}
+	return strings.EqualFold(mine, theirs) && (replaces(s) || replaces(other))
+}
+
 // SQL is the script of a step of that kind.
 func (s Step) SQL() string { return s.Command.Params.String(string(SQL)) }
 

@@ -82,6 +82,11 @@ func (r resolver) resolveAll(written []step) (steps []Step, err error) {
 			e, _ := s.steps[i].get(load.NewFiles)
 			return nil, e.mistakef("loads each file by itself, so it cannot be in an atomic block; move the step out")
 		}
+		if s.kind == Parallel {
+			if err := checkBranches(resolved.Steps); err != nil {
+				return nil, err
+			}
+		}
 		steps = append(steps, resolved)
 	}
 	return steps, nil
