@@ -172,6 +172,8 @@ func (r resolver) substitute(e entry, text string) (string, error) {
 			return "", errNoValue
 		case !has:
 			return "", e.mistakef("needs parameter %s, which has no value; give it one, or a default", p.Name)
+		case p.Role != tranche.Secret && isSecret(e.key, text[:at[0]], value, text[copied:]):
+			return "", e.mistakef("gets a secret from parameter %s, whose value would be stored; declare it with secret: true, and set %s", p.Name, param.EnvName(p.Name))
 		case strings.ContainsAny(value, "\r\n") && p.Type != tranche.Path:
 			return "", e.mistakef("needs parameter %s on one line", p.Name)
 		case languageOf(e.key) == address && inCredentials(text[:at[0]], text[copied:]):
@@ -180,6 +182,18 @@ func (r resolver) substitute(e entry, text string) (string, error) {
 		out.WriteString(value)
 	}
 	return out.String() + text[copied:], nil
+}
+
+var (
+	hasPassword   = regexp.MustCompile(`(?i)://[^/@]*:[^/]+@|password=[^&]`)
+	opensPassword = regexp.MustCompile(`(?i)(://[^/@]*:[^/@]*|password=[^&]*)$`)
+)
+
+// isSecret reports whether what stands between two parts of a key's value is the URL to
+// notify, or has some of a database's password.
+func isSecret(key, before, value, after string) bool {
+	return key == "notify" && before == "" && value != "" ||
+		languageOf(key) == address && (hasPassword.MatchString(value) || opensPassword.MatchString(before) && inCredentials(before, after))
 }
 
 // inCredentials reports whether what stands between two parts of a URL is in its user,
