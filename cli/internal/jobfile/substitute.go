@@ -204,14 +204,25 @@ func inCredentials(before, after string) bool {
 	return isURL && (strings.Contains(rest, "?") || !strings.Contains(rest, "/") && strings.Contains(authority, "@"))
 }
 
-// onOneLine joins the lines of an expression, as a command takes one on each line.
-func onOneLine(text string) (joined string) {
+// onOneLine joins the lines of an expression, as a command takes one on each line. A
+// comment would then take in the rest, so it is left out.
+func onOneLine(text string) string {
+	var joined strings.Builder
+	var quote byte
 	for line := range strings.Lines(strings.TrimSpace(text)) {
-		if joined += line; openQuote(joined) == 0 && !strings.Contains(line, "//") { // a comment ends with its line
-			joined = strings.TrimSuffix(joined, "\n") + " "
+		for i := 0; i < len(line); i++ {
+			if quote == 0 && strings.HasPrefix(line[i:], "//") {
+				line = line[:i]
+				break
+			}
+			quote, i = quoteAfter(line, i, quote)
 		}
+		if quote == 0 {
+			line = strings.TrimSuffix(line, "\n") + " "
+		}
+		joined.WriteString(line)
 	}
-	return strings.TrimSpace(joined)
+	return strings.TrimSpace(joined.String())
 }
 
 // asLiteral writes a value into an expression so that it stays a value: pasted as it is,
@@ -238,14 +249,21 @@ func asLiteral(p tranche.Param, value string, has bool, quote byte) string {
 // openQuote returns the quote that the start of an expression leaves open, or 0.
 func openQuote(start string) (quote byte) {
 	for i := 0; i < len(start); i++ {
-		switch c := start[i]; {
-		case c == quote:
-			quote = 0
-		case c == '\\' && quote != 0 && quote != '`':
-			i++
-		case c == '"' || c == '\'' || c == '`':
-			quote = cmp.Or(quote, c)
-		}
+		quote, i = quoteAfter(start, i, quote)
 	}
 	return quote
+}
+
+// quoteAfter reads the byte or escape at i. It returns the quote that is then open, and
+// the index of the last byte read.
+func quoteAfter(text string, i int, open byte) (quote byte, last int) {
+	switch c := text[i]; {
+	case c == open:
+		return 0, i
+	case c == '\\' && open != 0 && open != '`':
+		return open, i + 1
+	case c == '"' || c == '\'' || c == '`':
+		return cmp.Or(open, c), i
+	}
+	return open, i
 }
