@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -70,7 +69,7 @@ func (s *session) runJobFile(path string, l launch, args []string, dryRun bool) 
 		return s.refuse(file.Name, err)
 	}
 	l.commands = commandsOf(steps, false)
-	l.preflight = func(values param.Values) error { return s.checkNotRenamed(file, values) }
+	l.preflight = func(values param.Values) error { return s.checkOwnInstance(file, l.runID, values) }
 	return s.conclude(file.Name, func(o *outcome) (manager.Result, error) {
 		config, err := startUp(s, func() (manager.Config, error) { return s.configure(l) })
 		if err != nil {
@@ -121,9 +120,9 @@ func (s *session) resolveSteps(file *jobfile.File, job tranche.Job, params map[s
 	return steps, err
 }
 
-// checkNotRenamed keeps a new name from hiding the file's unfinished instance, whose
-// steps would all run again.
-func (s *session) checkNotRenamed(file *jobfile.File, values param.Values) error {
+// checkOwnInstance keeps a new name from hiding the file's unfinished instance, whose steps
+// would all run again, and a name in common from passing another file's steps off as done.
+func (s *session) checkOwnInstance(file *jobfile.File, runID string, values param.Values) error {
 	err := s.openStore(true)
 	var repository history.History
 	if err == nil {
@@ -135,12 +134,25 @@ func (s *session) checkNotRenamed(file *jobfile.File, values param.Values) error
 		return err
 	}
 	unfinished, err := repository.Executions(s.stopping, history.Filter{Unfinished: true})
-	if i := slices.IndexFunc(unfinished, func(e history.Execution) bool {
-		return !e.Over() && e.Job != file.Name && isOfJobFile(e) && e.Launch.V.Params[jobs.FilePath] == values.String(jobs.FilePath)
-	}); i >= 0 {
-		return renamed(file, unfinished[i])
+	for _, e := range unfinished {
+		path, theirs := values.String(jobs.FilePath), e.Launch.V.Params[jobs.FilePath]
+		switch {
+		case e.Over() || !isOfJobFile(e):
+		case e.Job != file.Name && theirs == path:
+			return renamed(file, e)
+		case e.Job == file.Name && e.Launch.V.RunID == runID && param.CheckIdentifying(values, e.Launch.V.Params) == nil && areTwoFiles(path, theirs):
+			return errs.Refuse(fmt.Errorf("the unfinished execution %d of job %q is of another file, %s. If this is another job, give it its own \"name\"; if it is the same, go on with 'restart %[1]d %[4]s'",
+				e.ID, e.Job, theirs, shell.Word(jobs.FilePath+"="+path)))
+		}
 	}
 	return err
+}
+
+// areTwoFiles is false for a file that has moved.
+func areTwoFiles(a, b string) bool {
+	one, errA := os.Stat(a)
+	other, errB := os.Stat(b)
+	return errA == nil && errB == nil && !os.SameFile(one, other)
 }
 
 func renamed(file *jobfile.File, e history.Execution) error {
