@@ -165,6 +165,8 @@ func (e *execution) end(result *Result, steps stepResults, cause error, stopHear
 	record := recordOf(cause, steps.entries())
 	if _, refused := errors.AsType[refusal](cause); refused && !e.wrote.Load() {
 		cause, record.Ending = errs.Refuse(cause), history.Refused
+	} else if e.wrote.Load() && len(e.root.Origins()) > 1 && (errors.Is(cause, ErrRefused) || errors.Is(cause, errs.ErrUsage)) {
+		cause = errors.New(cause.Error()) // one command wrote nothing, but another has
 	}
 	if cause == nil && e.options.ReportsResult {
 		record.Ending = history.Unreported
