@@ -81,6 +81,16 @@ func (s *session) runJobFile(path string, l launch, args []string, dryRun bool) 
 	})
 }
 
+// whomToTell returns a file's job and notify URL, as far as they can be read.
+func (s *session) whomToTell(path string, args []string) (job, address string) {
+	file, _ := jobfile.Read(path, s.vocabulary()) // the command has another mistake to report
+	params := secretsOf(tranche.Job{Params: file.Params})
+	given, _ := parseParams(args)
+	maps.Copy(params, given)
+	address, _ = file.Notify(params)
+	return file.Name, address
+}
+
 // jobOf returns a file's job. Its steps read the launch's tuning when they start.
 func (s *session) jobOf(file *jobfile.File, repeats bool, tuning *manager.Tuning) tranche.Job {
 	return file.Job(jobfile.Launch{Repeats: repeats, NewFiles: func(c tableset.Command) graph.LaunchFunc {

@@ -135,3 +135,16 @@ func TestNotifyTellsOfASignal(t *testing.T) {
 	assert.Equal(t, 4, code)
 	assert.Contains(t, hook.only(t, 4), "stopped while starting")
 }
+
+func TestAWrongFlagIsToldUnderTheJobFilesName(t *testing.T) {
+	t.Parallel()
+	hook := newWebhook(t, http.StatusNoContent)
+	path := fileWith(t, "job.yaml", "name: shop\nnotify: ${hook}\nparams: {hook: {secret: true}}\nsteps: [sql: SELECT 1]\n")
+	db := filepath.Join(filepath.Dir(path), "job.db")
+	exits(t, 0, "run", path, "hook="+hook.url, "--db", db)
+	hook.only(t, 0)
+
+	exits(t, 2, "run", path, "hook="+hook.url, "--skip-limt", "5", "--db", db)
+	assert.Regexp(t, `"job":"shop".*unknown flag: --skip-limt`, hook.only(t, 2))
+	assert.Regexp(t, `^shop was refused .*--skip-limt`, exits(t, 1, "status", "--job", "shop", "--within", "1h", "--db", db).stdout.String())
+}

@@ -3,11 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/tranche/tranche/cli/internal/jobfile"
 	"github.com/tranche/tranche/cli/internal/notify"
 	"github.com/tranche/tranche/cli/internal/term"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -85,9 +87,13 @@ func (s *session) tellOfRefusal(command *cobra.Command, args []string, cause err
 	if dryRun, _ := flags.GetBool("dry-run"); dryRun || s.told.Load() {
 		return
 	}
-	job := s.nameOr(command.Annotations[launchesKey])
+	job, address := command.Annotations[launchesKey], ""
+	if i := slices.IndexFunc(flags.Args(), jobfile.IsPath); i >= 0 && command.Name() == "run" && s.hasJobFiles() {
+		job, address = s.whomToTell(flags.Arg(i), flags.Args()[i+1:])
+	}
+	job = s.nameOr(job)
 	o := newOutcome(cmp.Or(job, command.Name()))
-	if job == "" {
+	if o.notifyURL = address; job == "" {
 		o.log = nil
 	}
 	s.tell(o, notLaunched(o.job), cause)
