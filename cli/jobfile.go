@@ -49,7 +49,7 @@ func (s *session) describeJobFile(command *cobra.Command, args []string) {
 func (s *session) runJobFile(path string, l launch, args []string, dryRun bool) error {
 	file, err := jobfile.Read(path, s.vocabulary())
 	given, argsErr := parseParams(args)
-	l.job = s.jobOf(file, l.again || l.runID != "", &s.tuning)
+	l.job = s.jobOf(file, s.nameOr(file.Name), l.again || l.runID != "", &s.tuning)
 	l.params = secretsOf(l.job)
 	maps.Copy(l.params, given)
 	address, notifyErr := file.Notify(l.params)
@@ -91,11 +91,11 @@ func (s *session) whomToTell(path string, args []string) (job, address string) {
 	return file.Name, address
 }
 
-// jobOf returns a file's job. Its steps read the launch's tuning when they start.
-func (s *session) jobOf(file *jobfile.File, repeats bool, tuning *manager.Tuning) tranche.Job {
+// jobOf returns a file's job, which runs under name. Its steps read the launch's tuning when they start.
+func (s *session) jobOf(file *jobfile.File, name string, repeats bool, tuning *manager.Tuning) tranche.Job {
 	return file.Job(jobfile.Launch{Repeats: repeats, NewFiles: func(c tableset.Command) graph.LaunchFunc {
 		return func(ctx context.Context, stepID string) (tally.Counts, error) {
-			l := launch{job: c.Job, params: c.Params.Storable(), name: sqldb.Text(s.nameOr(file.Name)+"/"+c.Name, longestName)}
+			l := launch{job: c.Job, params: c.Params.Storable(), name: sqldb.Text(name+"/"+c.Name, longestName)}
 			return s.loadNewFilesFor(ctx, l, manager.Tuning(history.Tuning(*tuning).Or(c.Tuning)), stepID)
 		}
 	}})
@@ -186,7 +186,7 @@ func (r *restarter) relaunchJobFile(o *outcome, e history.Execution) (manager.Re
 		return notLaunched(o.job), err
 	}
 	var config manager.Config
-	if config, err = r.configFor(r.jobOf(file, e.Launch.V.RunID != "", &config.Tuning), e); err != nil {
+	if config, err = r.configFor(r.jobOf(file, e.Name, e.Launch.V.RunID != "", &config.Tuning), e); err != nil {
 		return notLaunched(o.job), err
 	}
 	if o.notifyURL, err = file.Notify(config.Params); err != nil {

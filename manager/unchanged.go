@@ -42,7 +42,7 @@ func (e *execution) checkOrigin(row ledger.Step, origins map[string]string) erro
 	case !exists:
 		return e.refuseChange(fmt.Errorf("the job no longer has a step named %q, which has committed work", was.Name))
 	case row.State == ledger.Done && digest != was.Digest:
-		return e.refuseChange(fmt.Errorf("step %q is done, and is not the same as when it ran", was.Name))
+		return e.refuseChange(fmt.Errorf("step %q is done, and is not the same as when it ran; if it is a new step that has taken that name, give it one of its own", was.Name))
 	}
 	return nil
 }
