@@ -166,10 +166,10 @@ func (r resolver) substitute(e entry, text string) (string, error) {
 		p, _ := findParam(r.Params, text[at[2]:at[3]]) // checkReferences has found it
 		value, has := r.values[p.Name]
 		switch {
-		case languageOf(e.key) == expression:
-			value = asLiteral(p, value, has, openQuote(text[:at[0]]))
 		case !has && text == "${"+p.Name+"}":
 			return "", errNoValue
+		case languageOf(e.key) == expression:
+			value = asLiteral(p, value, has, openQuote(text[:at[0]]))
 		case !has:
 			return "", e.mistakef("needs parameter %s, which has no value; give it one, or a default", p.Name)
 		case p.Role != tranche.Secret && isSecret(e.key, text[:at[0]], value, text[copied:]):
