@@ -163,6 +163,7 @@ func (s *session) saverFor(e history.Execution, rejects report.Rejects) (saver r
 	}
 	saver.Sources = map[string]chunk.Header{}
 	for _, step := range rejects.Steps {
+		saver.Keep = append(saver.Keep, filesNamed(s.stopping, step.Spec.V.Params["out"])...) // a job file's export
 		headers, err := ledger.StepRef{Ledger: rejects.Ledger, Step: step.ID}.Sections(s.stopping)
 		if err != nil {
 			return saver, err
