@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -12,9 +13,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	_ "github.com/tranche/tranche/cli" // so that a change to the stock binary
-	"github.com/tranche/tranche/integration/internal/program"
-	_ "github.com/tranche/tranche/internal/jobs" // is a change to this test
+	"github.com/tranche/tranche/cli"
+	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
@@ -24,28 +24,49 @@ var (
 	binary    = flag.String("binary", "", "the absolute `path` of a binary to test, in place of this source's")
 )
 
-func TestExitZeroMeansThatTheTableHoldsTheInput(t *testing.T) {
-	seeds, tranche, counts := chosenSeeds(t), *binary, &tally{counts: map[string]int{}}
-	if tranche == "" {
-		var err error
-		tranche, err = program.BuildTranche(t.Context(), t.TempDir())
-		require.NoError(t, err)
-	}
-	t.Cleanup(func() { t.Log(counts) })
+// envBeTranche makes this binary do all that cmd/tranche does. That spares a build,
+// and lets integration/mutate break the processes' rules.
+const envBeTranche = "NIGHTS_BE_TRANCHE"
 
+func TestMain(m *testing.M) {
+	if os.Getenv(envBeTranche) != "" {
+		cli.Main(jobs.Jobs()...)
+	}
+	os.Exit(m.Run())
+}
+
+func TestExitZeroMeansThatTheTableHoldsTheInput(t *testing.T) {
+	usual, missing := coveringSeeds()
+	require.Empty(t, missing, "no scenario has these")
+	eachSeed(t, usual, func(trace *trace, seed uint64, counts *tally) { play(trace, newScenario(seed), counts) })
+}
+
+// eachSeed runs a subtest for each seed that the flags choose, or else for the usual ones.
+func eachSeed(t *testing.T, usual []uint64, test func(*trace, uint64, *tally)) {
+	t.Parallel()
+	seeds, counts := chosenSeeds(usual), &tally{counts: map[string]int{}}
+	t.Cleanup(func() { t.Log(counts) })
 	for _, seed := range seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			play(t, newScenario(seed), tranche, counts, len(seeds) == 1)
+			trace := &trace{T: t}
+			defer func() {
+				counts.add("seeds")
+				if t.Failed() {
+					counts.add("seeds that failed")
+				}
+				if t.Failed() || len(seeds) == 1 {
+					t.Logf("the trace of -seed %d:\n%s", seed, &trace.text)
+				}
+			}()
+			test(trace, seed, counts)
 		})
 	}
 }
 
-func chosenSeeds(t *testing.T) (seeds []uint64) {
+func chosenSeeds(usual []uint64) (seeds []uint64) {
 	if *seedCount == 0 && *firstSeed == 0 {
-		seeds, missing := coveringSeeds()
-		require.Empty(t, missing, "no scenario has these")
-		return seeds
+		return usual
 	}
 	for i := range max(*seedCount, 1) {
 		seeds = append(seeds, max(*firstSeed, 1)+i)
@@ -53,19 +74,9 @@ func chosenSeeds(t *testing.T) (seeds []uint64) {
 	return seeds
 }
 
-func play(t *testing.T, s scenario, binary string, counts *tally, verbose bool) {
-	trace := &trace{T: t}
-	defer func() {
-		counts.add("seeds")
-		if t.Failed() {
-			counts.add("seeds that failed")
-		}
-		if t.Failed() || verbose {
-			t.Logf("the trace of -seed %d:\n%s", s.seed, &trace.text)
-		}
-	}()
-	folder := newFolder(trace)
-	site := &site{t: trace, binary: binary, dir: folder.dir, tally: counts}
+func play(trace *trace, s scenario, counts *tally) {
+	t, folder := trace.T, newFolder(trace)
+	site := &site{t: trace, dir: folder.dir, tally: counts}
 	switch {
 	case s.table.dialect == sqlite:
 		site.url = testbed.SQLite(t)

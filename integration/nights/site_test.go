@@ -1,9 +1,11 @@
 package nights
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -66,6 +68,8 @@ const (
 	exitOK       = 0
 	exitFailed   = 1
 	exitRefused  = 3
+	exitStopped  = 4
+	exitRunning  = 5
 	exitComplete = 6
 )
 
@@ -97,11 +101,10 @@ type execution struct {
 
 // site runs the binary on one database, and looks at what it did.
 type site struct {
-	t      testing.TB
-	binary string
-	dir    string
-	url    string
-	db     *sqldb.DB
+	t   testing.TB
+	dir string
+	url string
+	db  *sqldb.DB
 	// server is nil unless the scenario may crash it.
 	server *server.Postgres
 	tally  *tally
@@ -123,7 +126,13 @@ func (s *site) exec(statement string) {
 func (s *site) start(args ...string) *program.Process {
 	s.t.Log("$ tranche", strings.Join(args, " "))
 	s.tally.add("commands")
-	p, err := program.Start(program.Command(s.dir, []string{"TRANCHE_DB=" + s.url}, s.binary, args...))
+	self, err := os.Executable()
+	require.NoError(s.t, err)
+	env := []string{"TRANCHE_DB=" + s.url, envBeTranche + "=1"}
+	if mutant := os.Getenv("TRANCHE_MUTANT"); mutant != "" {
+		env = append(env, "TRANCHE_MUTANT="+mutant)
+	}
+	p, err := program.Start(program.Command(s.dir, env, cmp.Or(*binary, self), args...))
 	require.NoError(s.t, err)
 	s.t.Cleanup(p.Kill)
 	return p
@@ -160,10 +169,7 @@ func (s *site) observe(p *program.Process, r *run) {
 		FROM tranche_execution e WHERE job_execution_id > $1 ORDER BY 1`, s.last.ID) {
 		r.execution, s.last = e, e
 	}
-	r.rows = testbed.Query[record](s.t, s.db, `
-		SELECT CAST(id AS text) AS id, code, coalesce(CAST(parent AS text), '') AS parent, CAST(region AS text) AS region,
-			coalesce(CAST(amount AS text), '') AS amount, tag
-		FROM t`)
+	r.rows = s.readTable()
 	s.t.Logf("exit %d, execution %+v, %d rows: %+v", r.exit, r.execution, len(r.rows), r.report)
 	if r.execution.Done && (r.exit != exitOK || r.report.Rejected > 0) {
 		var rejects []struct{ Record string }
@@ -172,6 +178,13 @@ func (s *site) observe(p *program.Process, r *run) {
 			r.rejects = append(r.rejects, reject.Record)
 		}
 	}
+}
+
+func (s *site) readTable() []record {
+	return testbed.Query[record](s.t, s.db, `
+		SELECT CAST(id AS text) AS id, code, coalesce(CAST(parent AS text), '') AS parent, CAST(region AS text) AS region,
+			coalesce(CAST(amount AS text), '') AS amount, coalesce(tag, '') AS tag
+		FROM t`)
 }
 
 // awaitTransactions waits for any COMMIT that a killed process had sent.
