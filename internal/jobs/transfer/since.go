@@ -74,7 +74,11 @@ func loadIncrement(ctx context.Context) (increment, error) {
 func (s *since) window(ctx context.Context, r *reader, underWay bool) (*query.Window, error) {
 	if underWay {
 		inc, err := loadIncrement(ctx)
-		return &inc.Window, err
+		if err != nil {
+			return nil, err
+		}
+		// If the sink has the step start over, only what the reader has set is kept.
+		return &inc.Window, incrementValue.Set(ctx, inc)
 	}
 	db := jobctx.From(ctx).DefaultDB
 	extent, err := r.Measure(ctx, db, s.column)

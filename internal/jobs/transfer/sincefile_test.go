@@ -65,6 +65,21 @@ func TestAnInterruptedIncrement(t *testing.T) {
 	})
 }
 
+func TestAnIncrementThatStartsOverChoosesItsRowsAnew(t *testing.T) {
+	eachSite(t, func(s site) {
+		args := append(s.increment("a.csv"), "--snapshot")
+		s.add(1, 1000, 1)
+		s.add(1001, 1001, 2)
+		s.interrupt(args...)
+		s.add(1002, 1002, 3)
+		assert.Contains(s, s.run(0, args...), "starting the step over")
+		s.add(1003, 1003, 4)
+		s.run(0, append(s.increment("b.csv"), "--snapshot")...)
+		assert.Equal(s, s.rows("src WHERE id < 1002"), s.exported("a.csv"))
+		assert.Equal(s, []string{"1002:first"}, s.exported("b.csv"))
+	})
+}
+
 func TestAnIncrementThatIsInPlaceButNotCommitted(t *testing.T) {
 	eachSite(t, func(s site) {
 		s.run(0, s.increment("empty.csv")...)
