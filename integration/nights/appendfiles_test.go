@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -37,8 +38,8 @@ type appender struct {
 	lost, kept []record
 	// changed is a file that must be refused, and replaced what its path had.
 	changed, replaced *sentFile
-	// mayKeep says that no load was unfinished when rows were lost.
-	mayKeep bool
+	// lostMidway says that a load may have been unfinished when rows were lost.
+	lostMidway bool
 	// unlisted are the files whose rows were inserted by hand.
 	unlisted []string
 }
@@ -87,24 +88,22 @@ func (a *appender) deliver() {
 		return
 	}
 	old := pick(a.dice, a.sent)
-	switch a.IntN(9) {
-	case 0:
+	_, isThere := a.uploads[old.name]
+	switch event := a.IntN(9); {
+	case event == 0 && (isThere || a.load.has("archive")):
 		a.note("an old name has new records")
 		f := a.newFile()
 		f.name = old.name
 		a.replace(old, f)
 		return
-	case 1:
-		if !old.hasCopies && !a.load.has("archive") { // otherwise an edited file is a new one
-			a.note("edited in place")
-			old.records = slices.Clone(old.records)
-			old.records[a.IntN(len(old.records))].Amount += "0"
-			a.replace(old, old)
-			return
-		}
-	case 2, 3:
+	case event == 1 && isThere && !old.hasCopies: // elsewhere an edited file is a new one
+		a.note("edited in place")
+		old.records = slices.Clone(old.records)
+		old.records[a.IntN(len(old.records))].Amount = strconv.Itoa(a.between(10, 1e9))
+		a.replace(old, old)
+		return
+	case event == 2 || event == 3:
 		a.loseRows()
-		a.mayKeep = true
 	}
 	a.sendAgain(old)
 	if a.chance(60) {
@@ -184,7 +183,7 @@ func (a *appender) cutShort(f file) upload {
 }
 
 func (a *appender) loseRows() {
-	a.lost, a.rows, a.mayKeep = append(a.lost, a.rows...), nil, false
+	a.lost, a.rows = append(a.lost, a.rows...), nil
 	if a.chance(50) {
 		a.note("emptied")
 		a.exec(`DELETE FROM t`)
@@ -198,6 +197,7 @@ func (a *appender) loadAll() {
 	c := chore{command: a.load, records: len(a.due()) - len(a.rows), judge: a.judge, remedies: a.remedies(), setback: func() {
 		if a.chance(25) && a.changed == nil && a.unlisted == nil {
 			a.loseRows()
+			a.lostMidway = true
 		} else {
 			a.sendNew()
 		}
@@ -206,6 +206,7 @@ func (a *appender) loadAll() {
 		c.setback = nil
 		a.persist(c)
 	}
+	a.lost, a.lostMidway = nil, false
 }
 
 // wanted leaves out the records that are not to be loaded.
@@ -250,8 +251,11 @@ func (a *appender) judge(e ending) {
 
 func (a *appender) remedies() []remedy {
 	return []remedy{
-		{"forget or keep", `is empty.*'(files --table t --forget)'.*'(files --table t --keep)'`, a.forgetOrKeep},
-		{"forget or keep", `emptied or created anew.*'(files --table t --forget)'.*'(files --table t --keep)'`, a.forgetOrKeep},
+		{"forget or keep", `(?:is empty|created anew).*'(files --table t --forget)'.*'(files --table t --keep)'`, a.forgetOrKeep},
+		{"abandon", `(?:emptied|created again) since \d+ records? w\w+ committed.*'(abandon \d+)'`, func(m []string) {
+			require.True(a.t, a.lostMidway, "no rows were lost while a load was unfinished")
+			a.obey(m[1])
+		}},
 		{"adopt", `has rows, but no file.*'(files --table t --adopt) FILE`, func(m []string) {
 			require.NotEmpty(a.t, a.unlisted)
 			a.obey(m[1] + " " + strings.Join(a.unlisted, " "))
@@ -276,7 +280,7 @@ func (a *appender) remedies() []remedy {
 
 func (a *appender) forgetOrKeep(m []string) {
 	require.NotEmpty(a.t, a.lost, "no row has been lost")
-	if a.mayKeep && a.chance(50) {
+	if !a.lostMidway && a.chance(50) {
 		a.kept = append(a.kept, a.lost...)
 		a.obey(m[2])
 	} else {
@@ -321,6 +325,6 @@ func (a *appender) deleteRows(records []record) {
 	isDeleted := func(r record) bool { return slices.Contains(ids, r.ID) }
 	a.rows, a.kept = slices.DeleteFunc(slices.Clone(a.rows), isDeleted), slices.DeleteFunc(a.kept, isDeleted)
 	if len(a.rows) == 0 {
-		a.lost, a.mayKeep = records, false
+		a.lost, a.lostMidway = records, true
 	}
 }
