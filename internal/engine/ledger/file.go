@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -143,7 +144,17 @@ func LoadedFiles(ctx context.Context, tx sqldb.Tx, table Table, files []File) ([
 
 // UnfinishedFiles returns the table's files whose load has not finished, newest first.
 func UnfinishedFiles(ctx context.Context, tx sqldb.Tx, table Table) ([]LoadedFile, error) {
-	files, err := loadedFiles(ctx, tx, table, `ending <> 'finished'`)
+	// In one statement, PostgreSQL with stale statistics expects most files to be
+	// unfinished, and spends far longer compiling it than running it.
+	steps, err := sqldb.Select[string](ctx, tx, `SELECT DISTINCT step_id FROM meta.tranche_file WHERE ending <> 'finished' AND `+inList(tx, "table_name", "$1"), list(table.sharing()))
+	if len(steps) == 0 {
+		return nil, err
+	}
+	placeholders, args := make([]string, len(steps)), make([]any, len(steps))
+	for i, step := range steps {
+		placeholders[i], args[i] = sqldb.NumberedPlaceholder(i+2), step
+	}
+	files, err := loadedFiles(ctx, tx, table, `ending <> 'finished' AND step_id IN (`+strings.Join(placeholders, ", ")+`)`, args...)
 	return slices.DeleteFunc(files, func(f LoadedFile) bool { return f.Ending == Finished }), err
 }
 
