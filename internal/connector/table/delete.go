@@ -22,8 +22,6 @@ import (
 // A deletion is set in the finishing transaction, so one that is stored has happened.
 type deletion struct {
 	Rows int64 `json:"rows"`
-	// Held says that the rows are yet to be deleted.
-	Held bool `json:"held,omitempty"`
 }
 
 const deletionValue = chunk.Value[deletion](".deletion")
@@ -34,50 +32,31 @@ func Deleted(ctx context.Context) (rows int64, synced bool) {
 	return d.Rows, synced
 }
 
-// DeleteAbsent begins a sync's deletion ahead of its Finish, which then leaves the rest to
-// [DeleteHeld]. Tables that finish together call both with children before parents, and
-// Finish in between. In any other step they do nothing.
-func DeleteAbsent(ctx context.Context, step *chunk.Control) error {
-	return inSync(ctx, step, (*load).deleteAbsent)
-}
-
-// DeleteHeld deletes the rows that a foreign key kept from [DeleteAbsent].
-func DeleteHeld(ctx context.Context, step *chunk.Control) error {
-	return inSync(ctx, step, (*load).deleteHeld)
-}
-
-func inSync(ctx context.Context, step *chunk.Control, do func(*load, context.Context) error) error {
-	if p, ok := planValue.Get(ctx); !ok || p.Sync == nil {
-		return nil
-	}
-	_, l, err := Writer{}.reopen(ctx, step)
-	if err != nil {
-		return err
-	}
-	return do(l, ctx)
-}
-
-// withDeletion calls publish, with what a sync has still to do before and after it.
+// withDeletion calls publish, with what a sync has to do before and after it. A group
+// does the deleting for its members, as that goes in another order than the publishing.
 func (l *load) withDeletion(ctx context.Context, publish func() error) error {
 	if l.Sync == nil {
 		return publish()
 	}
-	_, begun := deletionValue.Get(ctx)
-	if !begun {
-		if err := l.deleteAbsent(ctx); err != nil {
+	if l.group == nil {
+		if err := l.planDeletion(ctx); err != nil {
+			return err
+		}
+		if err := l.deleteUnlessHeld(ctx); err != nil {
 			return err
 		}
 	}
 	if err := publish(); err != nil {
 		return err
 	}
-	if err := l.checkKeysArrived(ctx); err != nil || begun {
+	if err := l.checkKeysArrived(ctx); err != nil || l.group != nil {
 		return err
 	}
-	return l.deleteHeld(ctx)
+	return l.finishDeletion(ctx)
 }
 
-func (l *load) deleteAbsent(ctx context.Context) error {
+// planDeletion finds the rows that the input lacks, and holds them to the limit.
+func (l *load) planDeletion(ctx context.Context) error {
 	if err := l.gather(ctx); err != nil {
 		return err
 	}
@@ -85,34 +64,40 @@ func (l *load) deleteAbsent(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot compare the keys of table %s with the input's: %w", l.Name, err)
 	}
-	d := deletion{Rows: rows}
-	if rows == 0 {
-		return deletionValue.Set(ctx, d)
+	if rows > 0 {
+		if err := l.checkLimit(ctx, rows); err != nil {
+			return err
+		}
 	}
-	if err := l.checkLimit(ctx, rows); err != nil {
-		return err
+	l.toDelete = rows
+	return deletionValue.Set(ctx, deletion{Rows: rows})
+}
+
+// deleteUnlessHeld leaves the rows to finishDeletion if the publishing may yet free them.
+func (l *load) deleteUnlessHeld(ctx context.Context) error {
+	if l.toDelete == 0 {
+		return nil
 	}
 	if err := l.Tx.ExecAll(ctx, "SAVEPOINT tranche_deletion"); err != nil {
 		return err
 	}
-	err = l.deleteRows(ctx)
-	if d.Held = l.Staged && sqldb.Classify(err) == sqldb.BadData; d.Held {
+	err := l.deleteRows(ctx)
+	if l.Staged && isRefusal(err) {
 		err = l.Tx.ExecAll(ctx, "ROLLBACK TO tranche_deletion")
 	}
 	if err != nil {
 		return l.explainDeletion(err)
 	}
-	return errors.Join(l.Tx.ExecAll(ctx, "RELEASE tranche_deletion"), deletionValue.Set(ctx, d))
+	return l.Tx.ExecAll(ctx, "RELEASE tranche_deletion")
 }
 
-func (l *load) deleteHeld(ctx context.Context) error {
-	d, _ := deletionValue.Get(ctx)
-	if d.Held {
+func (l *load) finishDeletion(ctx context.Context) error {
+	if l.toDelete > 0 {
 		if err := l.deleteRows(ctx); err != nil {
 			return l.explainDeletion(err)
 		}
 	}
-	return errors.Join(l.Tx.ExecAll(ctx, "DROP TABLE "+l.unmatched()), deletionValue.Set(ctx, deletion{Rows: d.Rows}))
+	return l.Tx.ExecAll(ctx, "DROP TABLE "+l.unmatched())
 }
 
 // Where a key is found. The order matters to findAbsent.
@@ -198,13 +183,32 @@ func (l *load) checkLimit(ctx context.Context, absent int64) (err error) {
 
 var errRowsKept = errors.New("a trigger or rule keeps DELETE from removing them")
 
-func (l *load) deleteRows(ctx context.Context) error {
-	create, drop := l.childIndexes()
-	statements := create
+func (l *load) deleteStatements() (statements []string) {
 	for _, from := range l.absentRows() {
 		statements = append(statements, "DELETE FROM "+from)
 	}
-	if err := l.Tx.ExecAll(ctx, append(statements, drop...)...); err != nil {
+	return statements
+}
+
+// checked runs a change, and then checks the keys that wait for COMMIT. Their violation
+// would otherwise be blamed on the next records that are written, or on nothing.
+func (l *load) checked(ctx context.Context, change func() error) error {
+	checkDeferred, err := l.deferredCheck(ctx)
+	if err != nil {
+		return err
+	}
+	if err := change(); err != nil {
+		return err
+	}
+	return sqldb.WithDetail(checkDeferred())
+}
+
+func (l *load) deleteRows(ctx context.Context) error {
+	create, drop := l.childIndexes()
+	if err := l.checked(ctx, func() error { return l.Tx.ExecAll(ctx, append(create, l.deleteStatements()...)...) }); err != nil {
+		return err
+	}
+	if err := l.Tx.ExecAll(ctx, drop...); err != nil {
 		return err
 	}
 	// Only now, as the DELETE's lock keeps new foreign keys out.
@@ -215,14 +219,21 @@ func (l *load) deleteRows(ctx context.Context) error {
 	if left > 0 {
 		return errRowsKept
 	}
+	l.toDelete = 0
 	return err
+}
+
+// isRefusal reports whether the rows are at fault. SQLite's deferred keys give a rejection.
+func isRefusal(err error) bool {
+	_, rejected := errors.AsType[*errs.Rejection](err)
+	return rejected || sqldb.Classify(err) == sqldb.BadData
 }
 
 func (l *load) explainDeletion(err error) error {
 	switch {
 	case errors.Is(err, errs.ErrRefused):
 		return errors.New(err.Error()) // a failure, as it is too late to refuse the launch
-	case errors.Is(err, errRowsKept), sqldb.Classify(err) == sqldb.BadData:
+	case errors.Is(err, errRowsKept), isRefusal(err):
 		return l.failSync(fmt.Sprintf("table %s does not give up the rows that the input lacks: %v", l.Name, sqldb.WithDetail(err)),
 			"remove what holds them, or add them to the input, and run the same command")
 	}

@@ -54,10 +54,12 @@ func (g *Group) Finish(around func(chunkstep.JointFinish) chunkstep.JointFinish)
 		if err := p.lock(ctx, members); err != nil {
 			return err
 		}
-		if err := around(func(ctx context.Context, _ *sqlx.Tx, _ []chunkstep.Member) error { return p.run(ctx) })(ctx, raw, members); err != nil {
+		publish := around(func(ctx context.Context, _ *sqlx.Tx, _ []chunkstep.Member) error { return p.run(ctx) })
+		if err := p.parts[0].checked(ctx, func() error { return publish(ctx, raw, members) }); err != nil {
 			return restageIfBad(err)
 		}
-		return restageIfBad(p.cleanUp(ctx))
+		// Last, as it holds up the tables' readers until COMMIT, and cannot be done while checks are pending.
+		return tx.ExecAll(ctx, p.dropIndexes...)
 	}
 }
 
@@ -67,7 +69,7 @@ const fixAndRerun = "every table is as it was. Fix the input or the tables, and 
 // one's may be in the input of another.
 func restageIfBad(err error) error {
 	switch _, ofRecord := errors.AsType[*ledger.Failure](err); {
-	case !ofRecord && sqldb.Classify(err) != sqldb.BadData:
+	case !ofRecord && !isRefusal(err):
 		return sqldb.WithAdvice(err)
 	case !ofRecord && !errors.Is(err, errs.ErrAdvised):
 		err = errs.Advise(err, fixAndRerun)
@@ -109,6 +111,9 @@ func (p *publication) lock(ctx context.Context, members []chunkstep.Member) erro
 func (p *publication) run(ctx context.Context) error {
 	cycles, err := p.parentsFirst(ctx)
 	if err == nil {
+		err = cycle(p.parts).eachSync((*load).planDeletion)
+	}
+	if err == nil {
 		err = p.indexChildren(ctx, cycles)
 	}
 	if err != nil {
@@ -125,7 +130,7 @@ func (p *publication) run(ctx context.Context) error {
 		}
 	}
 	for _, c := range slices.Backward(cycles) {
-		if err := c.call(DeleteHeld); err != nil {
+		if err := c.deleteHeld(ctx); err != nil {
 			return err
 		}
 	}
@@ -170,6 +175,19 @@ func (c cycle) call(hook chunkstep.Hook) error {
 	return nil
 }
 
+// eachSync calls do for the tables that are synced, each with its step's values.
+func (c cycle) eachSync(do func(*load, context.Context) error) error {
+	for _, t := range c {
+		if t.Sync == nil {
+			continue
+		}
+		if err := t.Call(func(ctx context.Context, _ *chunk.Control) error { return do(t.load, ctx) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (c cycle) names() string { return sqldb.Join(c, ", ", func(t *part) string { return t.Name }) }
 
 // deleteOld empties the tables of a truncate, and deletes what it can for a sync. Only
@@ -197,7 +215,22 @@ func (c cycle) deleteOld(ctx context.Context) error {
 			return fmt.Errorf("cannot empty table %s: %w", t.Name, sqldb.WithDetail(err))
 		}
 	}
-	return c.call(DeleteAbsent)
+	return c.eachSync((*load).deleteUnlessHeld)
+}
+
+// deleteHeld ends the syncs. In a cycle, the rows that are to go may be holding each other.
+func (c cycle) deleteHeld(ctx context.Context) error {
+	held := slices.DeleteFunc(slices.Clone(c), func(t *part) bool { return t.toDelete == 0 })
+	if len(held) > 1 {
+		var statements []string
+		for _, t := range held {
+			statements = append(statements, t.deleteStatements()...)
+		}
+		if err := c[0].checked(ctx, func() error { return c[0].loader.RunAsOne(ctx, statements) }); err != nil {
+			return fmt.Errorf("tables %s do not give up the rows that the input lacks: %w", held.names(), sqldb.WithDetail(err))
+		}
+	}
+	return c.eachSync((*load).finishDeletion)
 }
 
 func (c cycle) writeNew(ctx context.Context) error {
@@ -236,7 +269,7 @@ func (c cycle) publishAsOne(ctx context.Context) error {
 		})
 		err = cmp.Or(err, first)
 	}
-	if _, orphaned := errors.AsType[*errs.Rejection](err); orphaned || sqldb.Classify(err) == sqldb.BadData {
+	if isRefusal(err) {
 		return errs.Mark(errs.ErrRestage, errs.Advise(
 			fmt.Errorf("tables %s refer to each other, so their rows go in all at once or not at all: %s", c.names(), sqldb.WithDetail(err).Error()),
 			fixAndRerun))
@@ -275,21 +308,22 @@ func (p *publication) indexChildren(ctx context.Context, cycles []cycle) error {
 
 // scansOf estimates how many of a child's rows would be read for want of an index.
 func scansOf(ctx context.Context, parent, child *part, inCycle bool) (float64, error) {
-	if parent.Mode != Truncate && !inCycle {
-		return 0, nil
-	}
-	scanned := 1.0
-	for _, t := range []*part{parent, child} {
-		rows, err := t.count(ctx, t.Table)
+	searches := parent.toDelete
+	if parent.Mode == Truncate || inCycle {
+		rows, err := parent.count(ctx, parent.Table)
 		if err != nil {
 			return 0, err
 		}
-		if inCycle {
-			rows += t.step.Committed
-		}
-		scanned *= float64(rows)
+		searches = rows
 	}
-	return scanned, nil
+	if searches == 0 && !inCycle {
+		return 0, nil
+	}
+	children, err := child.count(ctx, child.Table)
+	if inCycle {
+		searches, children = searches+parent.step.Committed, children+child.step.Committed
+	}
+	return float64(searches) * float64(children), err
 }
 
 func (p *publication) index(ctx context.Context, child *part, r sqldb.Reference, name string) error {
@@ -302,19 +336,4 @@ func (p *publication) index(ctx context.Context, child *part, r sqldb.Reference,
 	child.Log.Info(advice + ", so one is built for this transaction; to save that, index (" + r.MissingIndex + ")")
 	p.dropIndexes = append(p.dropIndexes, "DROP INDEX "+sqldb.Qualified(child.target.table.Schema, name))
 	return p.tx.ExecAll(ctx, "CREATE INDEX "+sqldb.Quote(name)+on)
-}
-
-// cleanUp comes last, as dropping an index holds up the table's readers until COMMIT.
-func (p *publication) cleanUp(ctx context.Context) error {
-	if len(p.dropIndexes) == 0 {
-		return nil
-	}
-	checkDeferred, err := p.parts[0].deferredCheck(ctx)
-	if err == nil {
-		err = checkDeferred() // no index can be dropped while checks of its table are pending
-	}
-	if err != nil {
-		return sqldb.WithDetail(err)
-	}
-	return p.tx.ExecAll(ctx, p.dropIndexes...)
 }

@@ -106,7 +106,9 @@ type load struct {
 	step   *chunk.Control
 	// lateRejects counts the staged records that publishing has rejected.
 	lateRejects int64
-	group       *Group
+	// toDelete counts the rows that a sync has found absent from the input, until they are gone.
+	toDelete int64
+	group    *Group
 }
 
 // bind returns the load of a plan, or nil for none.
