@@ -37,7 +37,7 @@ func alerts(s *site) {
 	}
 	// A job that is killed in mid-run posts nothing, so the check is all that tells of it.
 	s.afterKill = func(m moment) {
-		if posts := hook.take(); m == midChunk {
+		if posts := hook.take(); m == opening || m == finishing {
 			assert.Empty(s.t, posts)
 			s.await("the end of the dead job's lease", func() bool {
 				state := parse(s.play(line{command: "morning_check", exit: 1})).State
@@ -53,7 +53,7 @@ func alerts(s *site) {
 	assert.Equal(s.t, "completed", morning("Monday").State)
 	s.holds(prices, s.records("monday.csv"))
 
-	assert.Contains(s.t, night("Tuesday", at(midChunk, 1)).Error, "prices.csv line 25")
+	assert.Contains(s.t, night("Tuesday", at(opening, 1)).Error, "prices.csv line 25")
 	v := morning("Tuesday")
 	assert.Equal(s.t, "failed", v.State)
 	assert.Contains(s.t, v.Error, "prices.csv line 25")

@@ -3,6 +3,7 @@ package recipes
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/stretchr/testify/require"
@@ -11,8 +12,8 @@ import (
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
-// A moment is a kind of write to one of Tranche's own tables. Every transaction that
-// changes anything has such a write, so they can stand for any point of a job.
+// A moment is a kind of write to one of Tranche's own tables. The transactions that
+// move a job on each have one, so they can stand for its points.
 type moment struct{ event, table, condition string }
 
 var (
@@ -32,21 +33,26 @@ var (
 	completing = moment{"UPDATE", "batch_job_execution", "NEW.status = 'COMPLETED'"}
 	// reporting is a command's last write.
 	reporting = moment{"UPDATE", "tranche_launch", "NEW.outcome <> ''"}
-
-	// moments has the above, and the rest of what a manager writes.
-	moments = []moment{
-		logging, launching, startingStep, opening, midChunk, midChunk, midChunk, finishing, finishing, beforeMove, afterMove, completing, reporting,
-		{"INSERT", "tranche_launch", "true"},
-		{"INSERT", "tranche_step", "true"},
-		{"UPDATE", "tranche_step", "true"},
-		{"UPDATE", "tranche_step", "NEW.state = 'closed' AND OLD.state = 'open'"},
-		{"DELETE", "tranche_chunk", "true"},
-		{"INSERT", "tranche_file", "true"},
-		{"UPDATE", "tranche_writer", "true"},
-		{"UPDATE", "batch_step_execution", "true"},
-		{"UPDATE", "batch_job_execution", "true"},
-	}
 )
+
+// A shape is about how much one of a story's commands does. Random kills keep to it,
+// as one whose moment never comes lets the job end.
+type shape struct{ executions, steps, moves int }
+
+// moments lists those of a command, each as often as it comes.
+func (c shape) moments() []moment {
+	return slices.Concat(
+		[]moment{logging, logging, {"INSERT", "tranche_launch", "true"}, reporting},
+		slices.Repeat([]moment{launching, {"UPDATE", "batch_job_execution", "NEW.status = 'STARTED'"}, completing}, c.executions),
+		slices.Repeat([]moment{beforeMove, afterMove}, c.moves),
+		slices.Repeat([]moment{
+			startingStep, opening, midChunk, midChunk, midChunk,
+			{"UPDATE", "tranche_step", "NEW.state = 'closed' AND OLD.state = 'open'"},
+			{"UPDATE", "tranche_step", "NEW.watermark > OLD.watermark"},
+			finishing,
+			{"UPDATE", "batch_step_execution", "NEW.status <> OLD.status"},
+		}, c.steps))
+}
 
 // A kill is a SIGKILL at the nth such moment of a command.
 type kill struct {
@@ -66,15 +72,20 @@ func justAfter(m moment, nth int) kill { return kill{moment: m, nth: nth, commit
 func workerAtChunk(nth int) kill { return kill{moment: midChunk, nth: nth, worker: true} }
 
 // randomKills are at most three, as the fourth death over a chunk fails it.
-func randomKills(r *rand.Rand) []kill {
+func (c shape) randomKills(r *rand.Rand) []kill {
+	moments := c.moments()
 	kills := make([]kill, 1+r.IntN(3))
 	for i := range kills {
-		m := moments[r.IntN(len(moments))]
-		mean := 1.5
-		if m.condition == "true" && m != launching {
-			mean = 4
+		chosen := r.IntN(len(moments))
+		k := kill{moment: moments[chosen], commits: r.IntN(2) == 0}
+		for _, m := range moments[:chosen+1] {
+			if m == k.moment {
+				k.nth++
+			}
 		}
-		kills[i] = kill{m, 1 + int(r.ExpFloat64()*mean), m == midChunk && r.IntN(2) == 0, r.IntN(2) == 0}
+		k.nth = max(1, k.nth>>i) // less is left after each kill
+		k.worker = k.moment == midChunk && r.IntN(2) == 0
+		kills[i] = k
 	}
 	return kills
 }
@@ -94,7 +105,7 @@ func (s *site) interrupt(l line, job *program.Process, k kill) *program.Process 
 	job = s.resume(l, job)
 	s.await(k.String(), func() bool { return job.Ended() || gate.reached() })
 	if job.Ended() {
-		require.True(s.t, s.seed != namedKills || k.moment == logging, "%s: the job ended before %s", l.night, k)
+		require.True(s.t, s.seed != namedKills || gate.reached(), "%s: the job ended before %s", l.night, k)
 		gate.open(true)
 		return job
 	}

@@ -30,12 +30,15 @@ var (
 const examples = "../../examples/nightly"
 
 // stories has, for each example, the test that goes with its script.
-var stories = map[string]func(*site){
-	"dropfolder":  dropFolder,
-	"together":    together,
-	"incremental": incremental,
-	"jobfile":     jobFile,
-	"alerts":      alerts,
+var stories = map[string]struct {
+	play func(*site)
+	shape
+}{
+	"dropfolder":  {dropFolder, shape{executions: 2, steps: 2, moves: 3}},
+	"together":    {together, shape{executions: 1, steps: 4}},
+	"incremental": {incremental, shape{executions: 1, steps: 1}},
+	"jobfile":     {jobFile, shape{executions: 2, steps: 5, moves: 1}},
+	"alerts":      {alerts, shape{executions: 1, steps: 1}},
 }
 
 func TestMain(m *testing.M) {
@@ -90,9 +93,7 @@ func TestExamplesAreExactWhenKilled(t *testing.T) {
 				for profile, broker := range brokers {
 					t.Run(fmt.Sprintf("%s/%s/%s/seed %d", example, dialect, profile, seed), func(t *testing.T) {
 						t.Parallel()
-						s := newSite(t, example, newDatabase, broker, seed)
-						story(s)
-						s.finish()
+						story.play(newSite(t, example, newDatabase, broker, seed))
 					})
 				}
 			}

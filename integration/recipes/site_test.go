@@ -40,6 +40,7 @@ type site struct {
 	db          *sqldb.DB
 	newDatabase func(testing.TB) string
 	env         []string
+	shape       shape
 	seed        uint64
 	random      *rand.Rand
 	processes   []*program.Process
@@ -58,7 +59,7 @@ type site struct {
 func newSite(t *testing.T, example string, newDatabase func(testing.TB) string, broker string, seed uint64) *site {
 	s := &site{
 		t: t, script: readScript(t, example), dir: t.TempDir(), url: newDatabase(t), newDatabase: newDatabase,
-		seed: seed, random: rand.New(rand.NewPCG(seed, crc64.Checksum([]byte(t.Name()), crc64.MakeTable(crc64.ISO)))),
+		shape: stories[example].shape, seed: seed, random: rand.New(rand.NewPCG(seed, crc64.Checksum([]byte(t.Name()), crc64.MakeTable(crc64.ISO)))),
 		beforeKill: func() {}, afterKill: func(moment) {},
 	}
 	require.NoError(t, os.CopyFS(s.dir, os.DirFS(filepath.Join(examples, example))))
@@ -156,13 +157,6 @@ func (s *site) advance(night, prefix string) line {
 	}
 }
 
-// finish plays the rest of the script.
-func (s *site) finish() {
-	for _, l := range s.script.lines {
-		s.play(l)
-	}
-}
-
 // result is what a job's command prints.
 type result struct {
 	Job, Status, Error, Skipped string
@@ -175,7 +169,7 @@ func (s *site) run(night, prefix string, kills ...kill) (r result, exit int) {
 	s.t.Helper()
 	l := s.advance(night, prefix)
 	if s.seed != namedKills {
-		kills = randomKills(s.random)
+		kills = s.shape.randomKills(s.random)
 	}
 	var job *program.Process
 	killedBefore := s.kills

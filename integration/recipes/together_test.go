@@ -45,7 +45,7 @@ func together(s *site) {
 		return r
 	}
 
-	s.run("Monday", "tranche run schema.yaml")
+	s.play(s.advance("Monday", "tranche run schema.yaml"))
 	night("Monday", export("monday"), at(opening, 3))
 	night("Tuesday", export("tuesday"), at(midChunk, 6), at(finishing, 2), justAfter(finishing, 4))
 
