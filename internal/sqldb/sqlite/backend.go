@@ -79,10 +79,13 @@ func (backend) Begin(ctx context.Context, conn sqldb.Conn, readOnly bool) (tx *s
 		tx, err = conn.BeginTxx(ctx, &sql.TxOptions{ReadOnly: readOnly})
 		return err
 	})
-	if err != nil {
-		return nil, sqldb.ConnError(ctx, err)
+	if err == nil {
+		return tx, nil
 	}
-	return tx, nil
+	if err = sqldb.ConnError(ctx, err); !readOnly && errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("SQLite has one writer at a time, and another, such as a running job, has kept it too long (%w)", err)
+	}
+	return nil, err
 }
 
 // connector makes guarded connections with the driver that the program has linked.

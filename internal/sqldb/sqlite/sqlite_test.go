@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -91,4 +92,17 @@ func TestNothingCommitsAfterSQLiteRollsBackByItself(t *testing.T) {
 	})
 	require.ErrorContains(t, err, "its error was ignored")
 	assert.Empty(t, dbtest.Numbers(t, db))
+}
+
+func TestAWriterThatGivesUpWaitingSaysWhy(t *testing.T) {
+	path := testbed.SQLite(t)
+	holder, waiter := dbtest.OpenWithTable(t, path), testbed.Open(t, path)
+	require.NoError(t, holder.Write(dbtest.LongContext(t), func(ctx context.Context, _ sqldb.Tx) error {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		err := waiter.Write(ctx, dbtest.Insert(1))
+		dbtest.AssertUnavailable(t, err)
+		assert.ErrorContains(t, err, "one writer at a time")
+		return nil
+	}))
 }
