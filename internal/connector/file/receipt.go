@@ -3,6 +3,10 @@ package file
 import (
 	"context"
 	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // A Receipt tells whether a step's file has been put in place. The ledger cannot, as the
@@ -10,15 +14,25 @@ import (
 type Receipt struct {
 	Path    string   `json:"path"`
 	Content checksum `json:"content"`
+	StepID  string   `json:"step"`
 }
 
 // ReceiptOf returns the receipt for what the step has written up to its last checkpoint.
 func ReceiptOf(ctx context.Context) Receipt {
 	s, _ := stateValue.Get(ctx) // with no path, nothing is in place
-	return Receipt{s.Path, s.Content}
+	return Receipt{s.Path, s.Content, s.StepID}
 }
 
 // InPlace reports whether the file is there, with that content.
 func (r Receipt) InPlace() bool {
 	return state{Path: r.Path, Content: r.Content}.copyPublished(io.Discard) == nil
+}
+
+// IsGone reports whether the content is neither in a temporary file nor in place.
+func (r Receipt) IsGone() bool {
+	entries, _ := os.ReadDir(filepath.Dir(r.Path)) // the folder may have gone with it
+	isTemporary := func(entry os.DirEntry) bool {
+		return strings.HasPrefix(entry.Name(), state{StepID: r.StepID}.temporaryPrefix())
+	}
+	return !slices.ContainsFunc(entries, isTemporary) && !r.InPlace()
 }

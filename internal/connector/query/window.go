@@ -51,6 +51,8 @@ type Extent struct {
 	Axis
 	// Table is the full name of a source that is one.
 	Table string
+	// Columns are the names of all of the source's.
+	Columns []string
 	// Newest is the highest value, and Reached the highest that is not in the future.
 	// Each is empty if there is none.
 	Newest, Reached string
@@ -68,7 +70,7 @@ func (s Source) Measure(ctx context.Context, defaultDB *sqldb.DB, name string) (
 		return e, err
 	}
 	defer open.close() //nolint:errcheck // only read
-	open.axis = name
+	open.axis, e.Columns = name, sqldb.NamesOf(open.query.Columns)
 	if table := open.query.Table; table != nil {
 		e.Table = table.SQL()
 	}

@@ -2,6 +2,8 @@ package ledger
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -14,6 +16,11 @@ type CursorID struct {
 	Source string `db:"source_key" json:"source"`
 }
 
+// Condition selects the cursor's row, in a statement that a message suggests.
+func (id CursorID) Condition() string {
+	return fmt.Sprintf("source_key = '%s' AND target = '%s'", id.Source, strings.ReplaceAll(id.Target, "'", "''"))
+}
+
 // A Cursor is how far the runs of an incremental copy or export have got.
 type Cursor struct {
 	CursorID
@@ -21,7 +28,7 @@ type Cursor struct {
 	Column string `db:"column_name"`
 	// Value is empty before any row has been taken.
 	Value string `db:"value"`
-	// Generation is that of the table which holds the rows.
+	// Generation tells whether the table is still the one that was given the rows.
 	Generation string `db:"generation"`
 	// Pending describes a file that is about to be put in place.
 	Pending string `db:"pending"`
@@ -33,6 +40,12 @@ func (id CursorID) Find(ctx context.Context, tx sqldb.Tx) (Cursor, error) {
 		SELECT column_name, value, generation, pending FROM meta.tranche_cursor WHERE target = $1 AND source_key = $2`, id.Target, id.Source)
 	c.CursorID = id
 	return c, err
+}
+
+// OtherTarget returns one that has a cursor for the same source, or "".
+func (id CursorID) OtherTarget(ctx context.Context, tx sqldb.Tx) (string, error) {
+	return sqldb.Get[string](ctx, tx, `
+		SELECT coalesce(max(target), '') FROM meta.tranche_cursor WHERE target <> $1 AND source_key = $2 AND value <> ''`, id.Target, id.Source)
 }
 
 // Lock is Find, and holds off others who lock the cursor until tx ends.

@@ -8,7 +8,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -34,8 +36,13 @@ type since struct {
 	// where leaves rows out as a query's own condition does, so it has a cursor of its own.
 	where  string
 	target cursorTarget
-	// holdsBack leaves the rows with the newest value to the next run, as more may follow.
-	holdsBack bool
+	// once is for an export, which cannot take a row again. It leaves those with the newest
+	// value to the next run, as more may follow, and its cursor never goes back.
+	once bool
+	// whole says that every row is written, and that only the finish is left.
+	whole atomic.Bool
+	// resumed is set after a restart's first gap. By the next, the step's values are sealed.
+	resumed bool
 }
 
 func newSince(p tranche.Params, target cursorTarget) *since {
@@ -56,7 +63,7 @@ type increment struct {
 	// Start is the cursor's value before the run, and End after it.
 	Start string `json:"start,omitempty"`
 	End   string `json:"end,omitempty"`
-	// Generation is the table's.
+	// Generation is the cursor's.
 	Generation string `json:"generation,omitempty"`
 }
 
@@ -72,11 +79,14 @@ func loadIncrement(ctx context.Context) (increment, error) {
 
 // window returns the step's, which is chosen anew unless the step is under way.
 func (s *since) window(ctx context.Context, r *reader, underWay bool) (*query.Window, error) {
+	jobctx.From(ctx).Reader.BeforeDone(func(context.Context) error { s.whole.Store(true); return nil })
 	if underWay {
 		inc, err := loadIncrement(ctx)
-		if err != nil {
-			return nil, err
+		if err != nil || s.resumed {
+			return &inc.Window, err
 		}
+		s.resumed = true
+		jobctx.Logger(ctx).Info(fmt.Sprintf("the unfinished run reads up to %s %s, and leaves newer rows to the next", inc.Window.Column, inc.Window.To))
 		// If the sink has the step start over, only what the reader has set is kept.
 		return &inc.Window, incrementValue.Set(ctx, inc)
 	}
@@ -93,6 +103,10 @@ func (s *since) window(ctx context.Context, r *reader, underWay bool) (*query.Wi
 	if err != nil {
 		return nil, err
 	}
+	if !s.once && cursor.Value != "" && (extent.Newest == "" || isAfter(cursor.Value, extent.Newest)) {
+		jobctx.Logger(ctx).Warn(fmt.Sprintf("the source's %s no longer reaches the cursor at %s, so that is reset: the source may have been restored or renumbered", extent.Column, cursor.Value))
+		cursor.Value = ""
+	}
 	inc, err := s.after(cursor, extent)
 	if err != nil {
 		return nil, err
@@ -107,7 +121,15 @@ func (s *since) sourceKey(r *reader, target *sqldb.DB, e query.Extent) string {
 	if location == target.Location { // as if there were no --from
 		location = ""
 	}
-	text, _ := json.Marshal([]any{location, e.Table, r.SQL, r.Args, s.where, e.Column, e.Kind == row.Integer, e.Kind == row.Instant}) // all are plain values
+	var columns []string
+	if !s.once { // a new column has a value in old rows too
+		columns = slices.Sorted(slices.Values(e.Columns))
+	}
+	return digest(location, e.Table, r.SQL, r.Args, s.where, columns, e.Column, e.Kind == row.Integer, e.Kind == row.Instant)
+}
+
+func digest(values ...any) string {
+	text, _ := json.Marshal(values) // all are plain
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:16])
 }
@@ -122,7 +144,7 @@ func (s *since) after(cursor ledger.Cursor, e query.Extent) (inc increment, err 
 	if inc.Window.From, err = s.overlap.before(e.Axis, cursor.Value); err != nil {
 		return inc, err
 	}
-	if inc.Window.To = e.Newest; s.holdsBack {
+	if inc.Window.To = e.Newest; s.once {
 		inc.Window.To, inc.Window.ExcludeTo = e.Reached, true
 	}
 	if cursor.Value == "" || isAfter(e.Reached, cursor.Value) {
@@ -155,7 +177,7 @@ func (inc increment) announce(ctx context.Context, e query.Extent) {
 	case w.To == "":
 		log.Info("the source has no rows to take by " + w.Column)
 	case w.From == "":
-		log.Info("there is no cursor yet, so taking all rows where " + upTo)
+		log.Info("no cursor applies, so taking all rows where " + upTo)
 	default:
 		log.Info(fmt.Sprintf("taking the rows where %s <= %s", w.From, upTo))
 	}
@@ -164,8 +186,8 @@ func (inc increment) announce(ctx context.Context, e query.Extent) {
 		log.Warn(fmt.Sprintf("some rows have %s in the future, up to %s; the cursor stays at %s, so that no change before then is missed",
 			w.Column, e.Newest, cmp.Or(inc.End, "the start")))
 	case isAfter(inc.End, e.Newest):
-		log.Warn(fmt.Sprintf("the source's newest %s is %s, which is before the cursor at %s; if it was restored or renumbered, delete that row of tranche_cursor, or rows will be missed",
-			w.Column, e.Newest, inc.End))
+		log.Warn(fmt.Sprintf("the source's newest %s is %s, which is before the cursor at %s; if it was restored or renumbered, rows are being missed; to take all again, run: DELETE FROM tranche_cursor WHERE %s",
+			w.Column, e.Newest, inc.End, inc.ID.Condition()))
 	}
 }
 

@@ -8,19 +8,22 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector/file"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/jobs/checks"
+	"github.com/tranche/tranche/internal/location/compression"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
 func exportSinceParams() []tranche.Param {
 	return []tranche.Param{
-		{Name: sinceColumn, Role: tranche.Shaping, Help: "write only the rows that are newer by `COLUMN` than those of earlier exports to that folder"},
+		{Name: sinceColumn, Role: tranche.Shaping, Help: "write only the rows that are newer by `COLUMN` than those of earlier exports to such a file"},
 	}
 }
 
@@ -31,7 +34,7 @@ func (r *reader) intoFile(w file.Writer, p tranche.Params) checks.FileSink {
 		return sink
 	}
 	r.since = newSince(p, sinceFile{sink})
-	r.since.holdsBack = true
+	r.since.once = true
 	return sinceFile{sink}
 }
 
@@ -45,6 +48,8 @@ type pendingFile struct {
 	Out     string       `json:"out"`
 	Receipt file.Receipt `json:"receipt"`
 	End     string       `json:"end"`
+	// Whole says that it had all its rows, so that the rename was next.
+	Whole bool `json:"whole,omitempty"`
 }
 
 // isPublished reports whether the step's own file is in place.
@@ -53,15 +58,30 @@ func isPublished(ctx context.Context) bool { return file.ReceiptOf(ctx).InPlace(
 // datePart matches 20260131, 2026-01-31T0300, year=2026/month=01 and the like.
 var datePart = regexp.MustCompile(`(^|\D)20\d\d(\D{0,8}\d\d){0,5}`)
 
-// cursor is that of the folder and format, whatever the file's name and any date in the folder's.
+// stampPart matches what numbers a file, as in orders-7 and orders_2026-01-31T03:00Z.
+var stampPart = regexp.MustCompile(`[\pP ]*\d+([\pP T+]+\d+)*Z?[\pP ]*`)
+
+// seriesOf returns what the paths of one series of files have in common.
+func seriesOf(path, format string) string {
+	_, compressed := compression.ForFile(path)
+	name := filepath.Base(path[:len(path)-len(compressed)])
+	name = stampPart.ReplaceAllString(strings.TrimSuffix(name, filepath.Ext(name)), "*")
+	return filepath.Join(datePart.ReplaceAllString(filepath.Dir(path), "$1*"), strings.TrimSuffix(name, "*")+"*."+format)
+}
+
 func (s sinceFile) cursor(ctx context.Context, tx sqldb.Tx, source string) (ledger.Cursor, error) {
 	output, err := s.Output()
 	if err != nil {
 		return ledger.Cursor{}, err
 	}
-	series := filepath.Join(datePart.ReplaceAllString(filepath.Dir(s.Path), "$1*"), "*."+output.Name)
-	c, err := ledger.CursorID{Target: series, Source: source}.Find(ctx, tx)
-	c.Value = s.reached(c)
+	c, err := ledger.CursorID{Target: seriesOf(s.Path, output.Name), Source: source}.Find(ctx, tx)
+	if c.Value = s.reached(c); c.Value != "" || err != nil {
+		return c, err
+	}
+	other, err := c.OtherTarget(ctx, tx)
+	if other != "" {
+		jobctx.Logger(ctx).Warn(fmt.Sprintf("%s is a new series, so it starts from the first row; to go on from %s, let only the numbers in --out differ", c.Target, other))
+	}
 	return c, err
 }
 
@@ -80,11 +100,15 @@ func (s sinceFile) reached(c ledger.Cursor) string {
 
 // refuseRepeat fails if the file would replace another, or hold rows that are in another.
 func (s sinceFile) refuseRepeat(step *chunk.Control, inc increment, c ledger.Cursor) error {
+	if pending := pendingOf(c); pending.Whole && pending.End != c.Value && pending.Receipt.IsGone() {
+		return errs.Advise(fmt.Errorf("an export ended just as it put %s in place, and that file is gone, so its rows may have been delivered", pending.Out),
+			fmt.Sprintf("put it back, or say that they were with: UPDATE tranche_cursor SET pending = '', value = '%s' WHERE %s; to write them again, leave out the value", pending.End, c.Condition()))
+	}
 	if s.reached(c) != inc.Start {
 		return errs.Advise(errors.New("another export has taken these rows since this one began"), fmt.Sprintf("give this one up with 'abandon %d'", step.Execution))
 	}
 	if _, err := os.Lstat(s.Path); err == nil {
-		return errs.Advise(fmt.Errorf("%s exists, and an increment never replaces an earlier one", s.Path), "move that file away, or give --out a new name")
+		return errs.Advise(fmt.Errorf("%s exists, and an increment never replaces an earlier one", s.Path), "move that file away, or put a date or number in --out")
 	}
 	return nil
 }
@@ -134,7 +158,7 @@ func (s sinceFile) notePending(ctx context.Context, step *chunk.Control, receipt
 	if err := s.refuseRepeat(step, inc, c); err != nil {
 		return err
 	}
-	pending, err := json.Marshal(pendingFile{s.Path, receipt, inc.End})
+	pending, err := json.Marshal(pendingFile{s.Path, receipt, inc.End, s.source.since.whole.Load()})
 	if err != nil {
 		return err
 	}

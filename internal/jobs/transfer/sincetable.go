@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
@@ -11,7 +12,6 @@ import (
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -44,13 +44,18 @@ func (r *reader) into(w table.Writer, p tranche.Params) (_ connector.Sink, err e
 // wherever the table may lack rows that are behind the cursor, it does without one.
 type sinceTable struct{ tableSink }
 
+// generationOf changes with the table's storage, and with its columns: a new one is empty in the old rows.
+func generationOf(target *table.Target) string {
+	return target.Generation() + "/" + digest(target.ColumnNames())
+}
+
 func (s sinceTable) cursor(ctx context.Context, tx sqldb.Tx, source string) (ledger.Cursor, error) {
 	none := ledger.Cursor{CursorID: ledger.CursorID{Source: source}}
 	target, err := table.FindTarget(ctx, tx, s.Name)
 	if target == nil || err != nil {
 		return none, err
 	}
-	none.Target, none.Generation = target.Name, target.Generation()
+	none.Target, none.Generation = target.Name, generationOf(target)
 	stored, err := none.Find(ctx, tx)
 	if err != nil || stored.Generation != none.Generation {
 		return none, err
@@ -61,10 +66,24 @@ func (s sinceTable) cursor(ctx context.Context, tx sqldb.Tx, source string) (led
 	return stored, nil
 }
 
-// lostRows reports whether the table has been emptied since the increment was chosen.
+// lostRows reports whether the table has lost rows that the increment does not bring. Columns
+// that it has gained since, as by --add-columns, are for the next run to notice.
 func (s sinceTable) lostRows(ctx context.Context, tx sqldb.Tx, inc increment) (bool, error) {
-	now, err := s.cursor(ctx, tx, inc.ID.Source)
-	return now.Generation != inc.Generation || inc.Start != "" && now.Value != inc.Start, err
+	if inc.Start == "" && s.Staged(ctx) {
+		return false, nil
+	}
+	target, err := table.FindTarget(ctx, tx, s.Name)
+	if target == nil || err != nil || !strings.HasPrefix(inc.Generation, target.Generation()+"/") {
+		return true, err
+	}
+	if inc.Start == "" {
+		return false, nil
+	}
+	stored, err := inc.ID.Find(ctx, tx)
+	if err != nil || stored.Value != inc.Start {
+		return true, err
+	}
+	return target.IsEmpty(ctx, tx)
 }
 
 func (s sinceTable) Check(ctx context.Context, step *chunk.Control) error {
@@ -96,7 +115,8 @@ func (s sinceTable) Resume(ctx context.Context, step *chunk.Control) error {
 	return s.noteTable(ctx, step)
 }
 
-// noteTable gives a first increment its table, which may only just have been created.
+// noteTable gives a first increment its table, which may only just have been created. It
+// clears any cursor that was passed over, which might seem right again if this run is given up.
 func (s sinceTable) noteTable(ctx context.Context, step *chunk.Control) error {
 	tx, inc, err := openIncrement(ctx, step)
 	if err != nil || inc.Start != "" || step.Committed > 0 {
@@ -106,7 +126,10 @@ func (s sinceTable) noteTable(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	inc.ID.Target, inc.Generation = target.Name, target.Generation()
+	inc.ID.Target, inc.Generation = target.Name, generationOf(target)
+	if err := inc.cursorAt("").Save(ctx, tx); err != nil {
+		return err
+	}
 	return incrementValue.Set(ctx, inc)
 }
 
@@ -119,12 +142,12 @@ func (s sinceTable) Finish(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
+	if lost {
+		return errs.Mark(errs.ErrRestage, errs.Advise(fmt.Errorf("table %s was emptied or rewritten while the job ran, and the newer rows alone would not fill it", s.Name),
+			"run the command again, without any --before that empties it"))
+	}
 	if err := s.tableSink.Finish(ctx, step); err != nil {
 		return err
-	}
-	if lost {
-		jobctx.Logger(ctx).Warn(fmt.Sprintf("table %s was emptied or rewritten while the job ran, so the next run takes all rows again", s.Name))
-		return inc.cursorAt("").Save(ctx, tx)
 	}
 	return inc.commit(ctx, tx, step)
 }

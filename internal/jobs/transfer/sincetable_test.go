@@ -119,6 +119,55 @@ func TestAStagedIncrementIsNotPublishedToAnEmptiedTable(t *testing.T) {
 	})
 }
 
+func TestAnIncrementDoesNotReplaceATablesRows(t *testing.T) {
+	eachSite(t, func(s site) {
+		s.add(1, 1, 1)
+		s.add(2, 2, 2)
+		s.run(0, words(copySince)...)
+		for _, atomic := range []string{"--atomic=true", "--atomic=false"} {
+			assert.Contains(s, s.run(1, words(copySince, atomic, "--before", "DELETE FROM dst")...), "would not fill it")
+			s.run(0, words(copySince, atomic)...)
+			s.requireCopied()
+		}
+	})
+}
+
+func TestASourceThatHasGoneBackIsCopiedAgain(t *testing.T) {
+	eachSite(t, func(s site) {
+		args := words(copySince, "--since-column", "id")
+		s.add(1, 5, 1)
+		s.run(0, args...)
+		s.exec(`DELETE FROM src WHERE id > 3; UPDATE src SET v = 'restored'`)
+		assert.Contains(s, s.run(0, args...), "may have been restored")
+		s.add(4, 6, 1)
+		assert.Equal(s, 4, s.written(args...))
+		s.requireCopied()
+
+		s.exec(`DELETE FROM src`)
+		s.run(0, args...)
+		s.add(1, 9, 1)
+		s.run(0, args...)
+		s.requireCopied()
+	})
+}
+
+func TestANewColumnIsFilledInTheOldRows(t *testing.T) {
+	eachSite(t, func(s site) {
+		s.add(1, 1, 1)
+		s.add(2, 2, 2)
+		args := words(copySince, "--add-columns")
+		s.run(0, args...)
+		s.exec(`ALTER TABLE src ADD a int DEFAULT 1`)
+		s.run(0, args...)
+		s.exec(`ALTER TABLE src ADD b int DEFAULT 10`)
+		s.run(0, words(copySince, "--ignore-extra")...)
+		s.exec(`ALTER TABLE dst ADD b int`)
+		s.run(0, args...)
+		assert.Equal(s, 22, testbed.Get[int](s, s.db, `SELECT sum(a + b) FROM dst`))
+		assert.Equal(s, 1, s.written(args...))
+	})
+}
+
 func TestEachSourceColumnAndTargetHasItsOwnCursor(t *testing.T) {
 	eachSite(t, func(s site) {
 		s.add(1, 2, 1)
