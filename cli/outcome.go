@@ -121,6 +121,9 @@ func explainOutcome(r manager.Result, cause error) error {
 	case exitRefused:
 		return fmt.Errorf("%s refused: %w", r.Job, cause)
 	case exitStopped:
+		if errors.Is(cause, errs.ErrAdvised) {
+			return fmt.Errorf("%s %w", r.Job, cause)
+		}
 		return fmt.Errorf("%s %w; run the same command to go on", r.Job, cause)
 	}
 	return cause

@@ -50,6 +50,10 @@ func (d *driver) commitAll() error {
 	}
 	d.report(time.Now(), &checkpoint)
 	d.saveCheckpoints(d.signals.closing, append(d.unsaved, d.machine.Close(time.Now(), checkpoint.Watermark())...))
+	if done := checkpoint.Records(); cause != nil && d.writerLink.Unresumable.Load() && done > 0 && (!d.inputRead || done < d.total) {
+		return errs.Mark(errs.ErrAdvised, fmt.Errorf("%w\n%s records are done, and with no key to the source the run cannot go on. Delete their rows, run 'abandon %d', and copy again with --atomic or --order-key",
+			cause, humanize.Comma(done), d.run.ID))
+	}
 	return d.adviseOnFailure(cause)
 }
 
@@ -68,10 +72,6 @@ func advice(failure *ledger.Failure, done int64, d *driver) string {
 	progress := humanize.Comma(done)
 	if d.inputRead {
 		progress += " of " + humanize.Comma(d.total)
-	}
-	if d.writerLink.Unresumable.Load() && done > 0 {
-		return fmt.Sprintf("%s records are done, and with no key to the source the run cannot go on. Remove the cause, delete their rows, run 'abandon %d', and copy again with --atomic or --order-key.",
-			progress, d.run.ID)
 	}
 	if failure.BadRecord {
 		return progress + " records are done. Fix the record and run the same command, or allow rejects with --skip-limit."

@@ -59,10 +59,10 @@ func (s site) written(args ...string) int {
 }
 
 // interrupt stops the command once some of its rows are committed.
-func (s site) interrupt(args ...string) {
+func (s site) interrupt(args ...string) (message string) {
 	s.Helper()
 	s.run(0, "export", "--query", "SELECT 1", "--out", filepath.Join(s.TempDir(), "ledger.csv")) // to make the tables
-	interrupt(s.T, s.url, s.db, "5", args...)
+	return interrupt(s.T, s.url, s.db, "5", args...)
 }
 
 // rows returns those of a table or subquery, as id:v.

@@ -145,7 +145,7 @@ const manyRows = `CREATE TABLE t (id int PRIMARY KEY, v text);
 	WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3000) INSERT INTO t SELECT i, 'row ' || i FROM n`
 
 // interrupt runs a slow job, and leaves it once it has committed something.
-func interrupt(t *testing.T, url string, db *sqldb.DB, chunkSize string, args ...string) {
+func interrupt(t *testing.T, url string, db *sqldb.DB, chunkSize string, args ...string) (message string) {
 	const progress = `SELECT coalesce(sum(watermark), 0) FROM tranche_step`
 	before := testbed.Get[int](t, db, progress)
 	ctx, leave := context.WithCancel(t.Context())
@@ -158,6 +158,7 @@ func interrupt(t *testing.T, url string, db *sqldb.DB, chunkSize string, args ..
 	leave()
 	o := <-ended
 	require.Equal(t, 4, o.Code, o.Error)
+	return o.Error
 }
 
 func TestInterruptedExportHasTheSameBytes(t *testing.T) {
