@@ -142,6 +142,9 @@ type AdHocQueries interface {
 	// ForbidWrites returns the statements around a part of a write transaction that may
 	// only read. The second must be run even after an error.
 	ForbidWrites() (forbid, allow string)
+	// SaveScope returns the statements that bring back, for the rest of tx, the role and the
+	// meaning of table names that it has now.
+	SaveScope(ctx context.Context, tx Tx) (restore []string, err error)
 	// ScansBinary reports whether a []byte from a column of the type is not text.
 	ScansBinary(columnType string) bool
 }

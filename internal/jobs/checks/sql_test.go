@@ -47,6 +47,16 @@ func TestAFailedCheckOfAnAppendSaysThatTheRowsAreIn(t *testing.T) {
 	}
 }
 
+func TestASearchPathAndRoleEndWithTheirScript(t *testing.T) {
+	s := newShop(t, testbed.Postgres(t))
+	s.exec(`CREATE SCHEMA other; CREATE TABLE other.log (entry text)`)
+	const script = "SET LOCAL search_path = other; INSERT INTO log VALUES ('x'); SET LOCAL ROLE pg_monitor"
+	s.load(completed, "1:1", "--before", script, "--after", script)
+	s.load(completed, "2:2", "--before", script, "--after", script, "--atomic", "--again")
+	s.has("1:1 2:2 9:9")
+	require.Equal(t, 4, testbed.Get[int](t, s.db, `SELECT count(*) FROM other.log`))
+}
+
 func TestAFixedFileReplacesAnAbandonedAppend(t *testing.T) {
 	s := newShop(t, testbed.SQLite(t))
 	require.Contains(t, s.load(failed, "1:1 2:-2", positive), "delete them and 'abandon' this run")

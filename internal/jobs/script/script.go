@@ -82,9 +82,16 @@ func (a Arg) value() any {
 }
 
 // Run executes the statements of a script, one at a time, as only then can they have
-// arguments.
+// arguments. A role or search path that it sets ends with it, as the ledger is written next.
 func Run(ctx context.Context, tx sqldb.Tx, script string, args Args) error {
 	statements := sqldb.SplitStatements(tx.DB.Dialect, script)
+	if len(statements) == 0 {
+		return nil
+	}
+	restore, err := tx.DB.Dialect.SaveScope(ctx, tx)
+	if err != nil {
+		return err
+	}
 	for i, statement := range statements {
 		query, values, err := args.Bind(statement)
 		if err == nil {
@@ -96,5 +103,5 @@ func Run(ctx context.Context, tx sqldb.Tx, script string, args Args) error {
 			return sqldb.WithDetail(err)
 		}
 	}
-	return nil
+	return tx.ExecAll(ctx, restore...)
 }

@@ -55,3 +55,8 @@ func (Dialect) ScansBinary(columnType string) bool { return columnType == "BYTEA
 func (Dialect) ForbidWrites() (forbid, allow string) {
 	return "SAVEPOINT tranche_reading; SET LOCAL transaction_read_only = on", "ROLLBACK TO tranche_reading; RELEASE tranche_reading"
 }
+
+func (Dialect) SaveScope(ctx context.Context, tx sqldb.Tx) (restore []string, err error) {
+	err = tx.SelectContext(ctx, &restore, `SELECT format('SELECT set_config(''role'', %L, true), set_config(''search_path'', %L, true)', current_setting('role'), current_setting('search_path'))`)
+	return restore, err
+}

@@ -25,3 +25,6 @@ func (Dialect) ScansBinary(string) bool { return true }
 func (Dialect) ForbidWrites() (forbid, allow string) {
 	return "PRAGMA query_only = on", "PRAGMA query_only = off"
 }
+
+// SaveScope has nothing to save, as there are no roles and no search path.
+func (Dialect) SaveScope(context.Context, sqldb.Tx) ([]string, error) { return nil, nil }
