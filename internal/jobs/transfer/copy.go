@@ -71,6 +71,11 @@ func (s Shared) copySteps(p tranche.Params) ([]tranche.Step, error) {
 				return nil, err
 			}
 		}
+		if !sink.Atomic {
+			if err := source.refuseChangeBy(ctx, step, around.Before, existing); err != nil {
+				return nil, err
+			}
+		}
 		return rows.Columns(ctx, step, existing)
 	}
 	writer, err := source.into(sink, p)

@@ -84,8 +84,21 @@ func TestASnapshotHidesWhatTheCopyItselfChanges(t *testing.T) {
 	eachSite(t, func(s site) {
 		s.add(1, 100, 1)
 		// --before runs after the first page has been read, and before the second.
-		s.run(0, words("copy --from-table src --table dst --snapshot --before", "UPDATE src SET v = 'second'")...)
+		s.exec(`CREATE VIEW indirect AS SELECT * FROM src`)
+		s.run(0, words("copy --from-table indirect --order-key id --table dst --snapshot --before", "UPDATE src SET v = 'second'")...)
 		assert.Equal(s, []string{"first"}, testbed.Query[string](s, s.db, `SELECT DISTINCT v FROM dst`))
+	})
+}
+
+func TestBeforeMayNotChangeTheSource(t *testing.T) {
+	eachSite(t, func(s site) {
+		s.add(1, 2, 1)
+		for _, before := range []string{"update /* all */ SRC set v = 'x'", `SELECT 1; DELETE FROM ` + testbed.Pick(s.db, "public", "main") + `."src"`} {
+			assert.Contains(s, s.run(3, words("copy --from-table src --table dst --before", before)...), "already reading")
+		}
+		assert.Contains(s, s.run(3, words("copy --table dst --before", "INSERT INTO src (id) VALUES (3)", "--query", downwards)...), "already reading")
+		s.run(0, words("copy --from-table src --table dst --before", "DELETE FROM dst WHERE id IN (SELECT id FROM src) OR v = 'no UPDATE src here'")...)
+		s.requireCopied()
 	})
 }
 
