@@ -379,6 +379,27 @@ func TestFilesAreArchivedOnceTheyAreIn(t *testing.T) {
 	})
 }
 
+func TestAFileThatGrowsInTheArchiveIsTakenBack(t *testing.T) {
+	inDropFolders(t, func(t *testing.T, f *dropFolder) {
+		upload, err := os.OpenFile(f.drop("a.csv", orders(1, 2)), os.O_WRONLY|os.O_APPEND, 0)
+		require.NoError(t, err)
+		defer upload.Close()
+		f.load(0, "a.csv loaded", "--archive", f.done)
+		_, err = upload.WriteString("3,item 3\n")
+		require.NoError(t, err)
+
+		f.drop("a.csv", orders(4, 5))
+		assert.Contains(t, f.load(1, "a.csv refused, a.csv loaded", "--archive", f.done).Error, "has grown since it was archived")
+		f.load(0, "a.csv loaded", "--archive", f.done)
+		f.load(0, "", "--archive", f.done)
+		f.holds(orders(1, 5))
+
+		// Another's file that has got the name is left alone.
+		require.NoError(t, os.WriteFile(filepath.Join(f.done, "a.csv"), []byte(orders(10, 20)), 0o600))
+		f.load(0, "", "--archive", f.done)
+	})
+}
+
 func TestRunsThatOverlapRepeatNothing(t *testing.T) {
 	inDropFolders(t, func(t *testing.T, f *dropFolder) {
 		f.exec(`CREATE TABLE orders (id integer, item text)`)

@@ -11,6 +11,7 @@ ALTER TABLE meta.tranche_file ADD COLUMN head bigint NOT NULL DEFAULT 0;        
 ALTER TABLE meta.tranche_file ADD COLUMN records text;                          -- JSON: their count and digest
 ALTER TABLE meta.tranche_file ADD COLUMN vacated boolean NOT NULL DEFAULT false;  -- it has left its path
 ALTER TABLE meta.tranche_file ADD COLUMN archived_as text NOT NULL DEFAULT '';
+ALTER TABLE meta.tranche_file ADD COLUMN archived_size bigint NOT NULL DEFAULT 0;
 ALTER TABLE meta.tranche_file ADD COLUMN kept text NOT NULL DEFAULT '';         -- once or always: it counts though its rows are gone
 ALTER TABLE meta.tranche_file ADD COLUMN table_id text NOT NULL DEFAULT '';
 CREATE INDEX tranche_file_head ON meta.tranche_file (head);

@@ -20,9 +20,10 @@ type Entry struct {
 	Records sqldb.JSON[*Records] `db:"records"`
 	// Vacated says that the file has left its path: it was archived, or another has its place.
 	Vacated bool `db:"vacated"`
-	// ArchivedAs is set before the file is moved there.
-	ArchivedAs string `db:"archived_as"`
-	Kept       Keep   `db:"kept"`
+	// ArchivedAs and ArchivedSize are set before the file is moved there.
+	ArchivedAs   string `db:"archived_as"`
+	ArchivedSize int64  `db:"archived_size"`
+	Kept         Keep   `db:"kept"`
 	// TableID is the table's identity when the file went in, where the database has one.
 	TableID string `db:"table_id"`
 }
@@ -85,7 +86,7 @@ func HeadOf(firstRecords []uint64) int64 {
 // IsLoaded reports whether all of the file has been dealt with.
 func (e Entry) IsLoaded() bool { return e.Ending == Finished && e.State != Accepted }
 
-const entryColumns = `step_id, digest, path, table_name, execution, state, ending, stamp, vacated, archived_as, kept, table_id`
+const entryColumns = `step_id, digest, path, table_name, execution, state, ending, stamp, vacated, archived_as, archived_size, kept, table_id`
 
 // Entries returns all that the table has, oldest first, without what identifies their records.
 func Entries(ctx context.Context, tx sqldb.Tx, table Table) ([]Entry, error) {
@@ -173,8 +174,8 @@ func (e Entry) Restamp(ctx context.Context, tx sqldb.Tx, stamp string) error {
 }
 
 // NoteArchive records where the file is about to be moved to, or has been.
-func (e Entry) NoteArchive(ctx context.Context, tx sqldb.Tx, path string, moved bool) error {
-	if err := tx.Run(ctx, `UPDATE meta.tranche_file SET archived_as = $4`+isEntry, e.key(path)...); err != nil || !moved {
+func (e Entry) NoteArchive(ctx context.Context, tx sqldb.Tx, path string, size int64, moved bool) error {
+	if err := tx.Run(ctx, `UPDATE meta.tranche_file SET archived_as = $4, archived_size = $5`+isEntry, e.key(path, size)...); err != nil || !moved {
 		return err
 	}
 	return vacate(ctx, tx, Table{Name: e.Table}, e.File)

@@ -47,7 +47,11 @@ func resolve(path string) string {
 	return path
 }
 
-var errChanged = errors.New("it has changed since it was read")
+// The reasons to leave a file for a later run.
+var (
+	errChanged = errors.New("it has changed since it was read")
+	errOpen    = errors.New("its sender still has it open")
+)
 
 // moveAway archives a file whose records are in. entry is nil if it has none.
 //
@@ -57,7 +61,9 @@ func (p *pass) moveAway(ctx context.Context, file File, object location.Object, 
 	var ledgerErr error
 	note := func(path string, moved bool) error {
 		if entry != nil {
-			ledgerErr = p.db.Write(context.WithoutCancel(ctx), func(ctx context.Context, tx sqldb.Tx) error { return entry.NoteArchive(ctx, tx, path, moved) })
+			ledgerErr = p.db.Write(context.WithoutCancel(ctx), func(ctx context.Context, tx sqldb.Tx) error {
+				return entry.NoteArchive(ctx, tx, path, object.Size, moved)
+			})
 		}
 		return ledgerErr
 	}
@@ -72,7 +78,7 @@ func (p *pass) moveAway(ctx context.Context, file File, object location.Object, 
 		return file, nil
 	case ctx.Err() != nil:
 		return file, err
-	case errors.Is(err, errChanged):
+	case errors.Is(err, errChanged), errors.Is(err, errOpen):
 		file.Reason = "it is not archived, as " + err.Error()
 	default:
 		file = file.with(file.Outcome, fmt.Errorf("%s is in, but cannot be archived: %w; the next run will try again", file.Path, err))
@@ -171,6 +177,9 @@ func moveByCopy(from, to string, read fs.FileInfo) error {
 		return err
 	}
 	defer source.Close()
+	if isOpenForWriting(source) { // what it wrote next would not reach the copy
+		return errOpen
+	}
 	temporary, err := os.CreateTemp(filepath.Dir(to), ".tranche-")
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -86,4 +87,18 @@ func TestAMoveToAnotherFileSystem(t *testing.T) {
 	require.NoError(t, moveByCopy(from, filepath.Join(done, "free"), stat()))
 	assert.Equal(t, map[string]string{"taken": "theirs", "free": "old and new"}, contents(t, done))
 	assert.NoFileExists(t, from)
+}
+
+func TestAFileThatIsOpenForWritingIsNotCopied(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux tells")
+	}
+	from, done := readFile(t, "old").Name, t.TempDir()
+	upload, err := os.OpenFile(from, os.O_WRONLY|os.O_APPEND, 0)
+	require.NoError(t, err)
+	read, err := upload.Stat()
+	require.NoError(t, err)
+	require.ErrorIs(t, moveByCopy(from, filepath.Join(done, "a"), read), errOpen)
+	require.NoError(t, upload.Close())
+	require.NoError(t, moveByCopy(from, filepath.Join(done, "a"), read))
 }

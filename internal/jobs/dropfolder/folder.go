@@ -3,7 +3,8 @@
 //
 // It only plans. Each load checks again, under its table's lock, that it repeats
 // nothing, so runs may overlap or be killed anywhere. inventory.go reads what the
-// table has, file.go deals with one file, and mend.go changes the list by hand.
+// table has, file.go deals with one file, archive.go and recall.go move it away and
+// back, and mend.go changes the list by hand.
 package dropfolder
 
 import (
@@ -77,8 +78,8 @@ type pass struct {
 	// unfinished are the executions that new files have left, by path.
 	unfinished map[string]history.Execution
 	// notes are still to be saved.
-	notes []note
-	dryRun     bool
+	notes  []note
+	dryRun bool
 }
 
 // Load loads what is new. The summary is filled in even with an error.
@@ -129,6 +130,11 @@ func (p *pass) findUnfinished(ctx context.Context) error {
 func (p *pass) run(ctx context.Context) (summary Summary, err error) {
 	if p.inventory, err = readInventory(ctx, p.db, p.table); err != nil {
 		return summary, err
+	}
+	if !p.dryRun {
+		if err := p.recall(&summary); err != nil {
+			return summary, err
+		}
 	}
 	var blocker string
 	for _, object := range p.inOrder() {

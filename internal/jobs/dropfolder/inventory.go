@@ -17,15 +17,16 @@ import (
 
 // An inventory is the files that a table had when a run began, and those it has added.
 type inventory struct {
-	byPath   map[string]ledger.Entry
-	byDigest map[string]ledger.Entry
+	byPath        map[string]ledger.Entry
+	byDigest      map[string]ledger.Entry
+	byArchivePath map[string][]ledger.Entry
 	// halfLoaded are the paths of the loads that have committed rows, and may go on.
 	halfLoaded map[string]bool
 }
 
 // readInventory takes one query for any number of files. db may be nil.
 func readInventory(ctx context.Context, db *sqldb.DB, name string) (*inventory, error) {
-	v := &inventory{byPath: map[string]ledger.Entry{}, byDigest: map[string]ledger.Entry{}, halfLoaded: map[string]bool{}}
+	v := &inventory{byPath: map[string]ledger.Entry{}, byDigest: map[string]ledger.Entry{}, byArchivePath: map[string][]ledger.Entry{}, halfLoaded: map[string]bool{}}
 	if db == nil {
 		return v, nil
 	}
@@ -49,6 +50,9 @@ func readInventory(ctx context.Context, db *sqldb.DB, name string) (*inventory, 
 func (v *inventory) add(e ledger.Entry) {
 	if !e.Vacated {
 		v.byPath[e.Path] = e
+	}
+	if e.ArchivedAs != "" {
+		v.byArchivePath[e.ArchivedAs] = append(v.byArchivePath[e.ArchivedAs], e)
 	}
 	if _, known := v.byDigest[e.Digest]; e.Digest != "" && (!known || e.State != ledger.Resent) {
 		v.byDigest[e.Digest] = e
