@@ -205,6 +205,23 @@ func TestAChangedFileIsRefused(t *testing.T) {
 	f.holds(edited)
 }
 
+func TestWhatIsNoFileKeepsNoFileOut(t *testing.T) {
+	f := inOneDropFolder(t)
+	require.NoError(t, os.Symlink("loop.csv", filepath.Join(f.in, "loop.csv")))
+	require.NoError(t, os.Symlink(os.DevNull, filepath.Join(f.in, "device.csv")))
+	f.drop("z.csv", orders(1, 2))
+	assert.Contains(t, f.load(1, "loop.csv refused, z.csv loaded").Error, "symbolic links")
+	f.holds(orders(1, 2))
+}
+
+func TestAFileThatIsDatedInTheFutureSettles(t *testing.T) {
+	f := inOneDropFolder(t)
+	future := time.Now().AddDate(1, 0, 0)
+	require.NoError(t, os.Chtimes(f.drop("a.csv", orders(1, 2)), future, future))
+	f.load(0, "a.csv unsettled", "--settle", "1h")
+	f.load(0, "a.csv loaded", "--settle", "1ns")
+}
+
 func TestAnEditThatKeepsSizeAndTimeIsSeen(t *testing.T) {
 	f := inOneDropFolder(t)
 	f.drop("a.csv", orders(1, 2))

@@ -33,7 +33,7 @@ func (p *pass) visit(ctx context.Context, object location.Object, blocker string
 	case p.settle > 0 && time.Since(object.Modified) < p.settle:
 		return file.left(Unsettled, "it has changed within the last %s", p.settle), nil
 	case !utf8.ValidString(file.Path) || strings.Contains(file.Path, "\n"):
-		return file.with(Refused, fmt.Errorf("%q: its name has a line break or is not UTF-8, so it cannot be recorded; rename it", file.Path)), nil
+		return file.with(Refused, errors.New("its name has a line break or is not UTF-8, so it cannot be recorded; rename it")), nil
 	}
 	// A load that another run got to first is looked at again.
 	const attempts = 3

@@ -136,7 +136,7 @@ func (s Summary) err() error {
 		if line := f.Reason; strings.Contains(line, f.Path) {
 			lines = append(lines, line)
 		} else {
-			lines = append(lines, f.Path+": "+line)
+			lines = append(lines, strings.ReplaceAll(f.Path, "\n", `\n`)+": "+line)
 		}
 		switch {
 		case f.Outcome == Running:

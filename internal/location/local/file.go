@@ -23,7 +23,7 @@ type file struct {
 
 func (f *file) Info() driver.Info {
 	info := f.version.Info
-	return driver.Info{Name: f.path, Label: f.path, Base: filepath.Base(f.path), Size: info.Size(), Modified: info.ModTime(), Stamp: stampOf(info, time.Now())}
+	return driver.Info{Name: f.path, Label: f.path, Base: filepath.Base(f.path), Size: info.Size(), Modified: lastWritten(info), Stamp: stampOf(info, time.Now())}
 }
 
 func (f *file) ForLookAhead() driver.Object { return f }

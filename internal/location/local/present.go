@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/internal/location/driver"
+	"github.com/tranche/tranche/internal/location/guard"
 )
 
 // ListPresent is List for a folder in which files come and go, so that there may be none.
@@ -27,10 +28,18 @@ func (Files) ListPresent(pattern string) ([]driver.Object, error) {
 	var objects []driver.Object
 	for _, name := range names {
 		switch object, err := stat(name); {
-		case err == nil:
-			objects = append(objects, object)
-		case !errors.Is(err, fs.ErrNotExist) && (!errors.Is(err, errFolder) || name == pattern):
+		case errors.Is(err, fs.ErrNotExist):
+		case name == pattern && err != nil:
 			return nil, err
+		case name == pattern, err == nil && !object.Info().Pipe:
+			objects = append(objects, object)
+		case err != nil && !errors.Is(err, errFolder):
+			// A link that cannot be followed fails when it is read, and so keeps no other file out.
+			link, linkErr := os.Lstat(name)
+			if linkErr != nil {
+				return nil, err
+			}
+			objects = append(objects, &file{name, guard.Version{Info: link}})
 		}
 	}
 	return objects, nil
@@ -62,4 +71,12 @@ func stampOf(info fs.FileInfo, now time.Time) string {
 		return ""
 	}
 	return fmt.Sprintf("%d %d %d", info.Size(), info.ModTime().UnixNano(), changed.UnixNano())
+}
+
+// lastWritten does not believe a modification time that a sender has set in the future.
+func lastWritten(info fs.FileInfo) time.Time {
+	if changed := changeTime(info); changed.Before(info.ModTime()) {
+		return changed
+	}
+	return info.ModTime()
 }
