@@ -254,6 +254,18 @@ func TestALastLineThatWasCutShort(t *testing.T) {
 			f.holds(orders(1, 6))
 		})
 	}
+	t.Run("is the first of a file that is sent again", func(t *testing.T) {
+		f := inOneDropFolder(t)
+		f.drop("a.csv", orders(1, 3))
+		f.drop("b.csv", "id,item\n1,it")
+		f.load(0, "a.csv loaded, b.csv loaded")
+		f.drop("b.csv", orders(1, 3))
+		refusal := f.load(3, "b.csv refused").Error
+		f.exec(`DELETE FROM orders WHERE item = 'it'`)
+		f.follow(refusal, "files")
+		f.load(0, "b.csv resent")
+		f.holds(orders(1, 3))
+	})
 	t.Run("passes for a record", func(t *testing.T) {
 		f := inOneDropFolder(t)
 		half := f.drop("a.part", orders(1, 3)+"4,it")

@@ -55,10 +55,12 @@ func (p *pass) examine(ctx context.Context, object location.Object, blocker stri
 	if object = launch.Object(); object.Digest == location.DigestOf("") {
 		return p.passOverEmpty(ctx, object)
 	}
-	if entry, known := p.inventory.byPath[file.Path]; known && entry.Digest == object.Digest {
-		return p.passOver(ctx, object, entry)
+	occupant, occupied := p.inventory.byPath[file.Path]
+	if occupied && occupant.Digest == object.Digest {
+		return p.passOver(ctx, object, occupant)
 	}
-	if entry, known := p.inventory.byDigest[object.Digest]; known && !p.ordered {
+	// What was loaded from the path before may have been this file, cut short.
+	if entry, known := p.inventory.byDigest[object.Digest]; known && !p.ordered && !occupied {
 		return p.passOver(ctx, object, entry)
 	}
 	if blocker != "" {

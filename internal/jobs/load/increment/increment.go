@@ -162,11 +162,8 @@ func (inc *Increment) chooseSkip(starts []start) error {
 			inc.Skip, inc.From = s.prefix, s.entry
 		}
 	}
-	if inc.Missing() == 0 {
-		return nil
-	}
 	for _, s := range starts {
-		if s.cut && s.prefix.Records >= inc.Skip.Records {
+		if s.cut && (s.grown || inc.Missing() > 0 && s.prefix.Records >= inc.Skip.Records) {
 			return fmt.Errorf("%s ended within line %d when execution %d loaded it into table %s, and that line is now different in %s, so its row is likely wrong. "+
 				"Delete that row, and run 'files --table %s --forget-last-record %s'; the next run then loads the rest. --settle keeps a file from being loaded while it arrives",
 				s.entry.Path, s.entry.Records.V.Unended.Line, s.entry.Execution, inc.Table, inc.File.Path, shell.Word(inc.Table), shell.Word(s.entry.Path))
@@ -174,6 +171,7 @@ func (inc *Increment) chooseSkip(starts []start) error {
 	}
 	last, known := Occupant(inc.entries, inc.File.Path)
 	switch {
+	case inc.Missing() == 0:
 	case !known, wasArchived(last):
 	case slices.ContainsFunc(starts, func(s start) bool { return s.entry.Digest == last.Digest }):
 	case inc.Skip.Records > 0 && last.Head != inc.File.Head: // it continues another file, and has nothing of this one

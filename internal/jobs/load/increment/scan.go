@@ -20,6 +20,8 @@ type start struct {
 	prefix format.Prefix
 	// cut says that its last record is not among them, but has left a row.
 	cut bool
+	// grown says that it is at the new file's path, where that record now goes on.
+	grown bool
 }
 
 // scan sets inc.Records, and finds the starts, in one pass.
@@ -73,8 +75,8 @@ func (inc *Increment) compare(e ledger.Entry, before format.Prefix, record []byt
 	}
 	// Under another name it takes more to show that it is the same file.
 	inPlace := e.Path == inc.File.Path && !e.Vacated
-	continues := before.Records > 0 && len(record) > last.Length && xxh3.Hash(record[:last.Length]) == last.Hash
-	return start{e, before, !last.Rejected && !last.Deleted}, inPlace || continues
+	continues := len(record) > last.Length && xxh3.Hash(record[:last.Length]) == last.Hash
+	return start{e, before, !last.Rejected && !last.Deleted, inPlace && continues}, inPlace || continues && before.Records > 0
 }
 
 // An end is the line of the new file on which a loaded one ends.
