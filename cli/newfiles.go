@@ -177,7 +177,7 @@ func describeFile(f dropfolder.File) string {
 	case dropfolder.Empty:
 		text = "no records"
 	}
-	if f.Skipped > 0 {
+	if f.Skipped > 0 && f.Outcome != dropfolder.Refused {
 		text += fmt.Sprintf(" after the %s of %s", counted(f.Skipped, "record"), f.SameAs)
 	}
 	if f.Execution != 0 && f.Outcome != dropfolder.Refused {

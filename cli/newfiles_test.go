@@ -84,7 +84,7 @@ type folderResult struct {
 	Execution, Written     int
 	Rejected               int
 	AlreadyIn              int `json:"already_in"`
-	Files                  []struct{ Path, Outcome string }
+	Files                  []struct{ Path, Outcome, Reason string }
 }
 
 // load runs the command, and requires its exit code and the outcomes that it reports, as "a.csv loaded".
@@ -220,6 +220,16 @@ func TestAFileThatIsDatedInTheFutureSettles(t *testing.T) {
 	require.NoError(t, os.Chtimes(f.drop("a.csv", orders(1, 2)), future, future))
 	f.load(0, "a.csv unsettled", "--settle", "1h")
 	f.load(0, "a.csv loaded", "--settle", "1ns")
+}
+
+func TestAnEditedCopyUnderANewNameIsPointedOut(t *testing.T) {
+	f := inOneDropFolder(t)
+	f.drop("a.csv", orders(1, 6))
+	f.drop("b.csv", strings.Replace(orders(1, 6), "item 4", "ITEM 4", 1))
+	f.drop("c.csv", orders(7, 9))
+	files := f.load(0, "a.csv loaded, b.csv loaded, c.csv loaded").Files
+	assert.Contains(t, files[1].Reason, "a.csv did, so if it is a corrected copy")
+	assert.Empty(t, files[2].Reason)
 }
 
 func TestAnEditThatKeepsSizeAndTimeIsSeen(t *testing.T) {

@@ -81,6 +81,9 @@ func (p *pass) examine(ctx context.Context, object location.Object, blocker stri
 	if file.Skipped = inc.Skip.Records; file.Skipped > 0 {
 		file.SameAs = inc.From.Path
 	}
+	if other, found := inc.Lookalike(); found {
+		file.Reason = "it starts much as " + other.Path + " did, so if it is a corrected copy, both have rows in the table"
+	}
 	if p.dryRun {
 		file.Outcome, file.Read = New, inc.Missing()
 		p.inventory.add(ledger.Entry{File: inc.File})

@@ -10,6 +10,7 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/errs/shell"
 	"github.com/tranche/tranche/internal/format/input"
+	"github.com/tranche/tranche/internal/jobs/load/increment"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -132,7 +133,7 @@ func findEdited(files []ledger.File, loaded []ledger.LoadedFile) (found *repeat)
 			for _, i := range byRecord[record] {
 				other := loaded[i]
 				inPlace := other.Path == file.Path && file.Digest != ""
-				if other.Ending == ledger.Finished && !inPlace || !resembles(file.FirstRecords.V, other.FirstRecords.V) {
+				if other.Ending == ledger.Finished && !inPlace || !increment.Resembles(file.FirstRecords.V, other.FirstRecords.V) {
 					continue
 				}
 				if found = (&repeat{file: file, loaded: other, edited: true, only: len(files) == 1}); !found.isAllowed() {
@@ -142,21 +143,6 @@ func findEdited(files []ledger.File, loaded []ledger.LoadedFile) (found *repeat)
 		}
 	}
 	return found
-}
-
-// resembles reports whether the first records of one file begin the other's, or
-// the two have at least half of theirs in common.
-func resembles(a, b []uint64) bool {
-	if shorter := min(len(a), len(b)); slices.Equal(a[:shorter], b[:shorter]) {
-		return true
-	}
-	unmatched := slices.Clone(b)
-	for _, record := range a {
-		if i := slices.Index(unmatched, record); i >= 0 {
-			unmatched = slices.Delete(unmatched, i, i+1)
-		}
-	}
-	return 2*(len(b)-len(unmatched)) >= max(len(a), len(b))
 }
 
 // isAllowed reports that the user has chosen to load a fixed input anew, by

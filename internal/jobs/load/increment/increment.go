@@ -208,3 +208,31 @@ func (inc *Increment) checkNotPartOfAnother() error {
 	}
 	return nil
 }
+
+// Lookalike returns a loaded file of which this one, to be appended whole, may be an edited copy.
+func (inc *Increment) Lookalike() (ledger.Entry, bool) {
+	if inc.Upsert || inc.Skip.Records > 0 {
+		return ledger.Entry{}, false
+	}
+	for _, e := range slices.Backward(inc.entries) {
+		if len(e.FirstRecords.V) > 0 && Resembles(inc.File.FirstRecords.V, e.FirstRecords.V) {
+			return e, true
+		}
+	}
+	return ledger.Entry{}, false
+}
+
+// Resembles reports whether the first records of one file begin the other's, or
+// the two have at least half of theirs in common.
+func Resembles(a, b []uint64) bool {
+	if shorter := min(len(a), len(b)); slices.Equal(a[:shorter], b[:shorter]) {
+		return true
+	}
+	unmatched := slices.Clone(b)
+	for _, record := range a {
+		if i := slices.Index(unmatched, record); i >= 0 {
+			unmatched = slices.Delete(unmatched, i, i+1)
+		}
+	}
+	return 2*(len(b)-len(unmatched)) >= max(len(a), len(b))
+}
