@@ -232,6 +232,14 @@ func TestAnEditedCopyUnderANewNameIsPointedOut(t *testing.T) {
 	assert.Empty(t, files[2].Reason)
 }
 
+func TestADropThatMatchesNoColumnIsPointedOut(t *testing.T) {
+	f := inOneDropFolder(t)
+	f.drop("a.csv", orders(1, 2))
+	said := exits(t, 0, f.command("--drop", "itme", "--rename", "number=id")...).stderr.String()
+	assert.Regexp(t, "--drop itme: .* has no such column", said)
+	assert.NotContains(t, said, "--rename")
+}
+
 func TestAnEditThatKeepsSizeAndTimeIsSeen(t *testing.T) {
 	f := inOneDropFolder(t)
 	f.drop("a.csv", orders(1, 2))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/errs/shell"
 	"github.com/tranche/tranche/internal/record/row"
 )
@@ -109,8 +110,18 @@ func (p *planner) checkRenames() error {
 		unused = slices.DeleteFunc(unused, func(other rename) bool { return other == r })
 	}
 	// Records that name their own fields have none if there are no records.
-	if len(unused) > 0 && !p.FieldsVary && len(p.fields.Names) > 0 {
-		return errs.Usage(fmt.Errorf("%s: %s has no such column, only %s", unused[0], p.schema.Source, row.List(p.fields.Names)))
+	if len(p.fields.Names) == 0 {
+		return nil
+	}
+	for _, r := range unused {
+		lack := fmt.Errorf("%s: %s has no such column, only %s", r, p.schema.Source, row.List(p.fields.Names))
+		if !p.FieldsVary {
+			return errs.Usage(lack)
+		}
+		// A file that has the new name already is from after a change of header.
+		if r.to == "" || row.Match(row.Exactly([]string{r.to}), p.fields.Names)[0] < 0 {
+			p.notes = append(p.notes, notice.Warnf("%s", lack))
+		}
 	}
 	for _, field := range p.fields.Names {
 		r := p.renamed[field]
