@@ -96,7 +96,24 @@ func (e *execution) admit(ctx context.Context, origin ledger.Origin, steps []*gr
 			return nil, err
 		}
 	}
+	if err := e.startOverIfChanged(ctx, members); err != nil {
+		return nil, err
+	}
 	return members, e.startOverIfTooOld(ctx, members)
+}
+
+// startOverIfChanged resets the members whose commands have changed. None has published a
+// row, and the mending of one often takes an option that all of them share.
+func (e *execution) startOverIfChanged(ctx context.Context, members []*member) (err error) {
+	for _, m := range members {
+		if age, _ := m.row.Context.V.Age(); age.MayStartOver && m.checkCommand() != nil {
+			e.log.Info("starting the step over, as its options have changed", "step", m.row.Name)
+			if m.row, err = e.startOver(ctx, m.row); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // stageAll commits the members' records, and starts no more of them after a failure.
@@ -148,6 +165,9 @@ func finishAll(members []*member, finish chunkstep.JointFinish) error {
 		return finish(ctx, tx.Tx, parts)
 	}
 	first := members[0]
+	if len(members) > 1 { // which may take long, and shows as no step's progress
+		first.execution.log.Info(fmt.Sprintf("all %d steps are staged; publishing them together", len(members)))
+	}
 	rows, err := reportingBlockers(first.signals.working, first.stepRun, func() ([]ledger.Step, error) {
 		return inUpdate(first.signals.working, first.stepRun, func(ctx context.Context) ([]ledger.Step, error) { return ledger.UpdateAll(ctx, owners, change) })
 	})

@@ -49,6 +49,9 @@ func NewGroup(ctx context.Context, db *sqldb.DB, members []Member) (*Group, erro
 			return nil, err
 		}
 	}
+	if err := g.checkSyncsApart(); err != nil {
+		return nil, err
+	}
 	for _, plan := range emptied { // as its writer will, but before any has begun
 		err := db.Read(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 			l := sqldb.Load{Plan: plan, Tx: tx}
@@ -59,6 +62,19 @@ func NewGroup(ctx context.Context, db *sqldb.DB, members []Member) (*Group, erro
 		}
 	}
 	return g, nil
+}
+
+// checkSyncsApart refuses a sync that would delete rows which another member writes.
+func (g *Group) checkSyncsApart() error {
+	for _, whole := range g.members {
+		for _, part := range g.members {
+			if (whole.Mode == Sync || part.Mode == Sync) && slices.Contains(whole.known.Children, part.known.Name) {
+				return sqldb.Refusef("the rows of table %s are also those of table %s, so a sync of one would delete the other's input; leave one of them out",
+					part.Table, whole.Table)
+			}
+		}
+	}
+	return nil
 }
 
 // find notes the member's name in the ledger, and returns its table if that exists.

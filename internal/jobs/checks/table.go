@@ -152,24 +152,32 @@ func (s tableSink) finishCounted(ctx context.Context, tx sqldb.Tx, step *chunk.C
 // judge holds the number of rows written to what the user expects.
 func (s tableSink) judge(ctx context.Context, tx sqldb.Tx, step *chunk.Control, written int64) error {
 	expected := s.options.expected
-	if s.options.refuseEmpty && s.table.Mode == table.Truncate && step.Committed == 0 && !expected.allowsNone() {
+	last, err := s.lastWritten(ctx, tx)
+	if err != nil {
+		return err
+	}
+	// A schema usually has some tables that stay empty, and a percentage still guards the others.
+	allowsNone := expected.allowsNone() || last != nil && *last == 0
+	if s.options.refuseEmpty && s.table.Mode == table.Truncate && step.Committed == 0 && !allowsNone {
 		return &failure{error: errors.New("the input has no records; to let that empty the table, add --expect-rows 0.."), flag: ExpectRows, ofRows: true}
 	}
+	return expected.judge(written, last)
+}
+
+// lastWritten returns what a percentage is of, or nil if there is no percentage or no last run.
+func (s tableSink) lastWritten(ctx context.Context, tx sqldb.Tx) (last *int64, err error) {
+	expected := s.options.expected
 	if !expected.isRelative() {
-		return expected.judge(written, nil)
+		return nil, nil
 	}
-	var last *int64
 	target, err := table.FindTarget(ctx, tx, s.table.Name)
 	if target != nil && err == nil {
 		last, err = ledger.LastWritten(ctx, tx, target.Table)
 	}
-	if err != nil {
-		return err
-	}
-	if last == nil {
+	if last == nil && err == nil {
 		jobctx.Logger(ctx).Info(fmt.Sprintf("--expect-rows %s has no earlier run into table %s to compare with", expected, s.table.Name))
 	}
-	return expected.judge(written, last)
+	return last, err
 }
 
 func (s tableSink) unchanged() string { return "Table " + s.table.Name + " is as it was" }

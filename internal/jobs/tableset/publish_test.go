@@ -82,6 +82,15 @@ func TestAFileThatWasStagedMayBeSentAgain(t *testing.T) {
 	})
 }
 
+func TestTheOptionsMayChangeUntilTheSetIsPublished(t *testing.T) {
+	eachSite(t, "CREATE TABLE a (n integer); CREATE TABLE b (n integer CHECK (n < 9))", func(t *testing.T, s site) {
+		s.write("a.csv", "n\n1\n10\n", "b.csv", "n\n2\n20\n")
+		s.load(1)
+		assert.Contains(t, s.load(0, "--where", "n < 9"), "4 read, 2 written, 2 filtered")
+		assert.Equal(t, "1 2", s.list("SELECT n FROM a UNION ALL SELECT n FROM b"))
+	})
+}
+
 func TestTheSQLRunsOnceAroundAllTheTables(t *testing.T) {
 	eachSite(t, shop+"; CREATE TABLE log (what text, orders integer)", func(t *testing.T, s site) {
 		s.writeShop()
@@ -102,6 +111,11 @@ func TestAnEmptyFileEmptiesNoTableUnasked(t *testing.T) {
 		assert.Equal(t, yesterday, s.shop())
 		s.load(0, "--mode", "truncate", "--expect-rows", "0..")
 		assert.Equal(t, "2:ann 3:bob | 20>2 30>3 | ", s.shop())
+
+		// A percentage lets a table stay empty, and guards the others.
+		s.load(0, "--mode", "truncate", "--expect-rows", "50%..", "--again")
+		s.write("orders.csv", "id,person\n")
+		assert.Contains(t, s.load(1, "--mode", "truncate", "--expect-rows", "50%.."), "step orders: the input has no records")
 	})
 }
 

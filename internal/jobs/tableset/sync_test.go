@@ -53,6 +53,15 @@ func TestASyncOfTablesThatReferToEachOther(t *testing.T) {
 	})
 }
 
+func TestATableIsNotSyncedBesideItsPartition(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testbed.Postgres(t), `
+		CREATE TABLE events (id integer PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE rest PARTITION OF events DEFAULT; INSERT INTO events VALUES (1)`)
+	s.write("events.csv", "id\n2\n", "rest.csv", "id\n1\n")
+	assert.Contains(t, s.load(3, syncAll...), "the rows of table rest are also those of table events")
+	assert.Equal(t, "1", s.list("SELECT id FROM events"))
+}
+
 func TestASyncOfManyParentsIndexesTheirChildren(t *testing.T) {
 	const numbers = "WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 5000) "
 	eachSite(t, fmt.Sprintf("%s; %s INSERT INTO people SELECT i, 'old' FROM n; %[2]s INSERT INTO orders SELECT i + 10, i FROM n", shop, numbers), func(t *testing.T, s site) {
