@@ -132,7 +132,7 @@ func namesIn(t *testing.T, folder string) (names []string) {
 
 func TestOnlyNewRecordsAreLoaded(t *testing.T) {
 	inDropFolders(t, func(t *testing.T, f *dropFolder) {
-		assert.Equal(t, folderResult{Status: "COMPLETED", Skipped: "no new files (none matches)", Files: []struct{ Path, Outcome string }{}}, f.load(0, ""))
+		assert.Equal(t, folderResult{Status: "COMPLETED", Skipped: "no new files (none matches)", Files: []struct{ Path, Outcome, Reason string }{}}, f.load(0, ""))
 
 		f.drop("a.csv", orders(1, 40))
 		f.drop("b.csv", orders(1, 40))
