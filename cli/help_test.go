@@ -48,7 +48,7 @@ func TestCompletion(t *testing.T) {
 	assert.Equal(t, []string{"gate"}, offers(t, "run", "g"))
 	assert.Equal(t, []string{"bad="}, offers(t, "run", "gate", "until=x", ""), "neither a secret nor one that is given")
 	assert.Equal(t, []string{"local", "manager", "worker"}, offers(t, "load", "--profile", ""))
-	assert.Equal(t, []string{"append", "truncate", "upsert"}, offers(t, "copy", "--mode", ""))
+	assert.Equal(t, []string{"append", "truncate", "upsert", "sync"}, offers(t, "copy", "--mode", ""))
 	assert.Contains(t, offers(t, "list", "--job", ""), "gate")
 	assert.Contains(t, offers(t, "list", "--status", ""), "failed")
 	assert.Contains(t, exits(t, 0, "completion", "bash").stdout.String(), "__start_tranche")

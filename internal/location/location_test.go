@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -23,6 +24,10 @@ func TestList(t *testing.T) {
 	require.NoError(t, err)
 	var found []driver.Info
 	for _, object := range objects {
+		if !object.Pipe {
+			require.WithinDuration(t, time.Now(), object.Modified, time.Hour)
+			object.Modified, object.Stamp = time.Time{}, ""
+		}
 		found = append(found, object.Info)
 	}
 	file := func(name string) driver.Info {
