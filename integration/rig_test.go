@@ -91,7 +91,26 @@ func (r *rig) useBroker(url string, ackWait time.Duration) {
 func (r *rig) await(what string, done func() bool) {
 	r.t.Helper()
 	for deadline := time.Now().Add(timeout); !done(); time.Sleep(poll) {
-		require.True(r.t, time.Now().Before(deadline), "gave up waiting for %s", what)
+		if time.Now().After(deadline) {
+			r.logWaits()
+			require.FailNow(r.t, "gave up waiting for "+what)
+		}
+	}
+}
+
+// logWaits shows what the database's sessions and the processes are doing. It ends the
+// processes, so the sessions come first.
+func (r *rig) logWaits() {
+	if !r.db.IsFile {
+		sessions, err := sqldb.ViewRows[string](r.t.Context(), r.db, `
+			SELECT concat_ws(' | ', pid, application_name, state, wait_event, now() - xact_start, pg_blocking_pids(pid), regexp_replace(query, '\s+', ' ', 'g'))
+			FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid() ORDER BY xact_start`)
+		r.t.Logf("--- pg_stat_activity (error: %v)\npid | application | state | waits for | age | blocked by | query\n%s", err, strings.Join(sessions, "\n"))
+	}
+	for _, p := range r.processes {
+		if !p.Ended() {
+			r.t.Logf("--- goroutines of process %d\n%s", p.PID(), p.Quit())
+		}
 	}
 }
 

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/wait"
 )
 
@@ -39,35 +41,72 @@ func (s seenBlocker) explain(now time.Time, err error) error {
 
 // reportingBlockers runs a fenced transaction outside a driver's loop. If that
 // waits long for a lock, the log, the status and the error name the holder.
-func reportingBlockers[T any](ctx context.Context, s *stepRun, transaction func() (T, error)) (T, error) {
+func reportingBlockers[T any](ctx context.Context, s *stepRun, transaction func() (T, error)) (result T, err error) {
+	err = holdUp{
+		subject: "the step", log: s.log, notice: s.noticeTime(), blocker: s.owner.Blocker, failure: func() error { return nil },
+		show: func(waiting string) func() { return s.stats.showWaiting(s.step.Name, waiting) },
+	}.during(ctx, func() error {
+		result, err = transaction()
+		return err
+	})
+	return result, err
+}
+
+// reportingHoldUps is reportingBlockers for all the transactions of a part of the launch.
+// It also reports the errors after which they are tried again.
+func (e *execution) reportingHoldUps(ctx context.Context, part func(context.Context) error) error {
+	var watch sqldb.Watch
+	return holdUp{
+		subject: "the launch", log: e.log, notice: min(idleNotice, e.tuning.StallTimeout/2), blocker: watch.Blocker, failure: watch.Failure,
+		show: func(string) func() { return func() {} },
+	}.during(ctx, func() error { return part(watch.Follow(ctx)) })
+}
+
+// holdUp finds out what a long call is waiting for, and says so.
+type holdUp struct {
+	subject string
+	log     *slog.Logger
+	notice  time.Duration
+	blocker func(context.Context) (string, error)
+	failure func() error
+	show    func(waiting string) (restore func())
+}
+
+func (h holdUp) during(ctx context.Context, call func() error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	last := make(chan seenBlocker, 1)
-	go func() { last <- s.watchBlockers(ctx) }()
-	result, err := transaction()
+	go func() { last <- h.watch(ctx) }()
+	err := call()
 	cancel()
-	return result, (<-last).explain(time.Now(), err)
+	return (<-last).explain(time.Now(), err)
 }
 
-// watchBlockers polls until ctx ends, and returns the last blocker that it saw.
-func (s *stepRun) watchBlockers(ctx context.Context) (last seenBlocker) {
+// watch polls until ctx ends, and returns the last blocker that it saw.
+func (h holdUp) watch(ctx context.Context) (last seenBlocker) {
 	began := time.Now()
 	var logged time.Time
 	restore := func() {}
 	defer func() { restore() }()
-	for pause := s.noticeTime(); wait.Sleep(ctx, pause); pause = blockerInterval {
-		session, _ := s.owner.Blocker(ctx) // the transaction itself reports a database that does not answer
+	for pause := h.notice; wait.Sleep(ctx, pause); pause = blockerInterval {
+		session, _ := h.blocker(ctx) // the transaction itself reports a database that does not answer
 		now := time.Now()
 		if session != "" {
 			last = seenBlocker{session, now}
 		}
-		if restore(); !last.current(now) {
+		restore()
+		var waiting string
+		switch failure := h.failure(); {
+		case last.current(now):
+			waiting = h.subject + " is " + last.String()
+		case failure != nil && sqldb.CauseOf(failure) != sqldb.LockTimeout: // whose holder the next try will show
+			waiting = fmt.Sprintf("%s is waiting for the database: %v", h.subject, failure)
+		default:
 			continue
 		}
-		waiting := "the step is " + last.String()
-		if restore = s.stats.showWaiting(s.step.Name, waiting); now.Sub(logged) >= idleReminder {
+		if restore = h.show(waiting); now.Sub(logged) >= idleReminder {
 			logged = now
-			s.log.Warn(fmt.Sprintf("no progress for %s: %s", now.Sub(began).Round(time.Second), waiting))
+			h.log.Warn(fmt.Sprintf("no progress for %s: %s", now.Sub(began).Round(time.Second), waiting))
 		}
 	}
 	return last

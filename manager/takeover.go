@@ -19,7 +19,7 @@ func (e *execution) takeOver() error {
 	if e.run.PreviousDied {
 		ctx = e.signals.closing // even a stop has to wait for its fence
 	}
-	err := e.fence(ctx)
+	err := e.reportingHoldUps(ctx, e.fence)
 	switch {
 	case err == nil:
 		e.announce()

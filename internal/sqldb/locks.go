@@ -56,7 +56,7 @@ type ChunkLocks struct {
 }
 
 // Sessions finds and ends other clients' labelled transactions, where there is a
-// server to ask. Each method runs in a transaction of its own.
+// server to ask. A method that takes a DB runs in a transaction of its own.
 type Sessions interface {
 	// Evict ends the step's transactions, a manager's too, of the tag's epoch or an
 	// earlier one, that are older than age.
@@ -67,4 +67,7 @@ type Sessions interface {
 	// Blocker describes a session without the tag whose lock one with it is waiting
 	// for. It returns "" if there is none.
 	Blocker(ctx context.Context, db *DB, tag Tag) (string, error)
+	// BlockerOf is Blocker for the one session, as Session has numbered it.
+	BlockerOf(ctx context.Context, db *DB, session int64) (string, error)
+	Session(ctx context.Context, tx Tx) (int64, error)
 }

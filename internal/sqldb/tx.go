@@ -77,14 +77,27 @@ func (db *DB) Write(ctx context.Context, fn func(context.Context, Tx) error) err
 		}
 		defer release()
 	}
-	return db.transact(ctx, false, func(tx *sqlx.Tx, conn Conn) error { return fn(ctx, db.newTx(tx, conn)) })
+	return db.run(ctx, false, fn)
 }
 
 // Read is Write for a transaction that changes nothing.
 func (db *DB) Read(ctx context.Context, fn func(context.Context, Tx) error) error {
 	ctx, cancel := withDefaultTimeout(ctx)
 	defer cancel()
-	return db.transact(ctx, true, func(tx *sqlx.Tx, conn Conn) error { return fn(ctx, db.newTx(tx, conn)) })
+	return db.run(ctx, true, fn)
+}
+
+func (db *DB) run(ctx context.Context, readOnly bool, fn func(context.Context, Tx) error) error {
+	watch := watchOf(ctx)
+	err := db.transact(ctx, readOnly, func(inner *sqlx.Tx, conn Conn) error {
+		tx := db.newTx(inner, conn)
+		if err := watch.began(ctx, tx); err != nil {
+			return err
+		}
+		return fn(ctx, tx)
+	})
+	watch.ended(err)
+	return err
 }
 
 // ReadTx is [DB.Read] for a database of any dialect.

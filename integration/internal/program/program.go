@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // BuildTranche builds the stock binary in dir, with the race detector if this
@@ -106,6 +107,20 @@ func (p *Process) Kill() {
 	<-p.Done
 }
 
+// Quit ends the process, even a frozen one, and returns its goroutines. They are not left
+// in Stderr, where they would crowd the log out of the transcript.
+func (p *Process) Quit() string {
+	logged := len(p.Stderr.String())
+	p.Signal(syscall.SIGQUIT)
+	p.Signal(syscall.SIGCONT)
+	select {
+	case <-p.Done:
+	case <-time.After(10 * time.Second):
+		p.Kill()
+	}
+	return p.Stderr.cut(logged)
+}
+
 // Crashed reports whether the Go runtime has found a race or ended the process.
 func (p *Process) Crashed() bool {
 	log := "\n" + p.Stderr.String()
@@ -135,4 +150,14 @@ func (o *Output) String() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.text.String()
+}
+
+// cut removes and returns all but the first n bytes.
+func (o *Output) cut(n int) string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	all := o.text.String()
+	o.text.Reset()
+	o.text.WriteString(all[:n])
+	return all[n:]
 }

@@ -131,10 +131,14 @@ type Registration struct {
 func (l Ledger) Register(ctx context.Context, instance string, wanted []Registration) (steps []Step, err error) {
 	err = l.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		for _, step := range wanted {
+			// ON CONFLICT alone would wait for whoever is updating the row. That may be a
+			// frozen manager, which only the fence removes.
 			err := tx.Run(ctx, `
 				INSERT INTO meta.tranche_step (step_id, instance_token, step_name, generation)
-				SELECT $1, $2, $3, count(*) FROM meta.tranche_step
-				WHERE instance_token = $2 AND step_name = $3 AND state = 'done' AND $4
+				SELECT $1, $2, $3, wanted.generation FROM (
+					SELECT count(*) AS generation FROM meta.tranche_step WHERE instance_token = $2 AND step_name = $3 AND state = 'done' AND $4
+				) AS wanted
+				WHERE NOT EXISTS (SELECT 1 FROM meta.tranche_step WHERE instance_token = $2 AND step_name = $3 AND generation = wanted.generation)
 				ON CONFLICT DO NOTHING`, NewID(), instance, step.Name, step.Again)
 			if err != nil {
 				return err

@@ -131,3 +131,20 @@ func TestTheFenceWaitsForAChunkAndEvictsOneThatIsFrozen(t *testing.T) {
 		assert.Zero(t, testbed.Get[int](t, o.DB, `SELECT count(*) FROM tranche_chunk`))
 	}
 }
+
+func TestATakeOverEvictsAManagerThatFrozeBeforeItsCommit(t *testing.T) {
+	t.Parallel()
+	frozen := openedStep(t, testbed.Postgres(t))
+	next := Owner{StepRef{frozen.Ledger, frozen.Step, frozen.Epoch + 1}, time.Minute}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	_, err := frozen.Update(ctx, func(ctx context.Context, tx sqldb.Tx, step *Step) error {
+		require.NoError(t, saveStep(ctx, tx, *step))
+		_, err := next.Register(ctx, "instance", []Registration{{Name: "step"}, {Name: "step", Again: true}})
+		require.NoError(t, err)
+		_, err = sqldb.RetryFor(ctx, time.Minute, next.Fence)
+		require.NoError(t, err)
+		return nil
+	})
+	require.Error(t, err)
+}

@@ -29,22 +29,35 @@ func (s session) String() string {
 }
 
 func (Dialect) Blocker(ctx context.Context, db *sqldb.DB, tag sqldb.Tag) (string, error) {
+	return blocker(ctx, db, taggedEpoch+` = $2`, tag.Step, tag.Epoch)
+}
+
+func (Dialect) BlockerOf(ctx context.Context, db *sqldb.DB, session int64) (string, error) {
+	return blocker(ctx, db, `a.pid = $1`, session)
+}
+
+func (Dialect) Session(ctx context.Context, tx sqldb.Tx) (int64, error) {
+	return sqldb.Get[int64](ctx, tx, `SELECT pg_backend_pid()`)
+}
+
+// blocker describes who holds up the sessions a that meet a condition.
+func blocker(ctx context.Context, db *sqldb.DB, condition string, args ...any) (string, error) {
 	return sqldb.View(ctx, db, func(ctx context.Context, tx sqldb.Tx) (string, error) {
 		// It follows the chain of waiters, and prefers the session at its head.
-		blocker, found, err := sqldb.Find[session](ctx, tx, `
+		holder, found, err := sqldb.Find[session](ctx, tx, `
 			WITH RECURSIVE own AS (
-				SELECT pid FROM pg_stat_activity a WHERE datname = current_database() AND `+taggedEpoch+` = $2
+				SELECT pid FROM pg_stat_activity a WHERE datname = current_database() AND `+condition+`
 			), chain AS (
 				SELECT pid FROM own UNION SELECT unnest(pg_blocking_pids(pid)) FROM chain
 			)
 			SELECT pid, coalesce(application_name, '') AS application, coalesce(usename::text, '') AS role, coalesce(state, '') AS state,
 				coalesce(extract(epoch FROM clock_timestamp() - xact_start), 0)::bigint AS seconds
 			FROM chain LEFT JOIN pg_stat_activity USING (pid) WHERE pid NOT IN (SELECT pid FROM own)
-			ORDER BY cardinality(pg_blocking_pids(pid)), xact_start, pid LIMIT 1`, tag.Step, tag.Epoch)
+			ORDER BY cardinality(pg_blocking_pids(pid)), xact_start, pid LIMIT 1`, args...)
 		if !found {
 			return "", err
 		}
-		return blocker.String(), nil
+		return holder.String(), nil
 	})
 }
 
