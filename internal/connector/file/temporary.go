@@ -140,10 +140,12 @@ func (s state) publish(ctx context.Context) error {
 	if err := ctx.Err(); err != nil { // the fence may have been lost meanwhile
 		return err
 	}
-	if err := local.Publish(finished, s.Path); err != nil || finished == s.Temporary {
-		return err
+	if finished != s.Temporary { // first, as a [Receipt] takes any that is left to mean no rename
+		if err := os.Remove(s.Temporary); err != nil {
+			return err
+		}
 	}
-	return os.Remove(s.Temporary)
+	return local.Publish(finished, s.Path)
 }
 
 // complete leaves the file's final bytes at path. Without compression, that is

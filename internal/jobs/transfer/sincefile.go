@@ -61,11 +61,18 @@ var datePart = regexp.MustCompile(`(^|\D)20\d\d(\D{0,8}\d\d){0,5}`)
 // stampPart matches what numbers a file, as in orders-7 and orders_2026-01-31T03:00Z.
 var stampPart = regexp.MustCompile(`[\pP ]*\d+([\pP T+]+\d+)*Z?[\pP ]*`)
 
+// namePart matches a first number that ends a word and has others after it, as in partner2-20260131.
+var namePart = regexp.MustCompile(`^(\D*\pL\d{1,3})[\pP ]\D*\d`)
+
 // seriesOf returns what the paths of one series of files have in common.
 func seriesOf(path, format string) string {
 	_, compressed := compression.ForFile(path)
 	name := filepath.Base(path[:len(path)-len(compressed)])
-	name = stampPart.ReplaceAllString(strings.TrimSuffix(name, filepath.Ext(name)), "*")
+	name, fixed := strings.TrimSuffix(name, filepath.Ext(name)), ""
+	if match := namePart.FindStringSubmatch(name); match != nil {
+		fixed = match[1]
+	}
+	name = fixed + stampPart.ReplaceAllString(name[len(fixed):], "*")
 	return filepath.Join(datePart.ReplaceAllString(filepath.Dir(path), "$1*"), strings.TrimSuffix(name, "*")+"*."+format)
 }
 
@@ -80,7 +87,7 @@ func (s sinceFile) cursor(ctx context.Context, tx sqldb.Tx, source string) (ledg
 	}
 	other, err := c.OtherTarget(ctx, tx)
 	if other != "" {
-		jobctx.Logger(ctx).Warn(fmt.Sprintf("%s is a new series, so it starts from the first row; to go on from %s, let only the numbers in --out differ", c.Target, other))
+		jobctx.Logger(ctx).Warn(fmt.Sprintf("%s is a new series, so it starts from the first row; to go on from %s, let --out differ from that only at a *", c.Target, other))
 	}
 	return c, err
 }
@@ -92,7 +99,7 @@ func pendingOf(c ledger.Cursor) (pending pendingFile) {
 
 // reached returns how far other exports have put rows in place.
 func (s sinceFile) reached(c ledger.Cursor) string {
-	if pending := pendingOf(c); pending.Out != s.Path && pending.Receipt.InPlace() {
+	if pending := pendingOf(c); pending.Out != s.Path && pending.Whole && pending.Receipt.InPlace() {
 		return pending.End
 	}
 	return c.Value
@@ -136,6 +143,14 @@ func (s sinceFile) Prepare(ctx context.Context, step *chunk.Control) error {
 		return err
 	}
 	return s.notePending(ctx, step, file.Receipt{})
+}
+
+// Resume makes no copy of a file that is in place, which would be delivered again if that were collected.
+func (s sinceFile) Resume(ctx context.Context, step *chunk.Control) error {
+	if isPublished(ctx) {
+		return nil
+	}
+	return s.fileSink.Resume(ctx, step)
 }
 
 func (s sinceFile) Checkpoint(ctx context.Context, step *chunk.Control) error {

@@ -46,6 +46,10 @@ func TestIncrementsHoldEachRowOnce(t *testing.T) {
 		assert.Equal(s, 3, s.written(s.increment("partner/1.csv")...), "another folder is another series")
 		assert.Contains(s, s.run(0, s.increment("2020/01/03/audit-1.csv")...), "is a new series")
 		assert.Len(s, s.exported("2020/01/03/audit-1.csv"), 3)
+		for _, name := range []string{"v1_20200103.csv", "v2_20200103.csv"} {
+			assert.Equal(s, 3, s.written(s.increment(name)...), name)
+		}
+		assert.Zero(s, s.written(s.increment("v2_20200104.csv")...))
 		for _, name := range []string{"audit.csv", "audit_2020-01-03T04:00+01:00.csv.gz"} {
 			assert.Zero(s, s.written(s.increment("2020/01/03/"+name)...), name)
 		}
@@ -118,11 +122,29 @@ func TestAnIncrementThatWasCollectedBeforeItsCommitIsNotRepeated(t *testing.T) {
 		allow := s.refuse("UPDATE ON tranche_cursor", "NEW.pending = ''")
 		s.run(1, s.increment("1.csv")...)
 		allow()
+		allow = s.refuse("UPDATE ON tranche_step", "NEW.state = 'closed' AND OLD.state = 'open'")
+		s.run(1, s.increment("1.csv")...) // a restart that ends early must leave no copy of the file
+		allow()
 		require.NoError(s, os.Remove(filepath.Join(s.folder, "1.csv")))
 		s.add(3, 3, 3)
 		assert.Contains(s, s.run(3, s.increment("1.csv")...), "may have been delivered")
 		s.exec(regexp.MustCompile(`UPDATE [^;]*`).FindString(s.run(3, s.increment("2.csv")...)))
 		s.run(0, s.increment("2.csv")...)
 		assert.Equal(s, []string{"2:first"}, s.exported("2.csv"))
+	})
+}
+
+func TestAnEmptyFileIsNotTakenForAnIncrement(t *testing.T) {
+	eachSite(t, func(s site) {
+		s.run(0, s.increment("0.csv")...)
+		s.add(1, 2, 1)
+		s.add(3, 3, 2)
+		args := append(s.increment("1.csv"), "--no-header")
+		allow := s.refuse("INSERT ON tranche_part", "true")
+		s.run(1, args...)
+		allow()
+		require.NoError(s, os.WriteFile(filepath.Join(s.folder, "1.csv"), nil, 0o600))
+		assert.Contains(s, s.run(3, args...), "never replaces")
+		assert.Equal(s, 2, s.written(s.increment("2.csv")...))
 	})
 }
