@@ -93,6 +93,9 @@ type Options struct {
 // MayRemoveRows is the table writer's OldRowsMayGo.
 func (o Options) MayRemoveRows() bool { return o.Before != "" || o.groupHasBefore }
 
+// NeedsRows reports whether --expect-rows rules out an input with no records.
+func (o Options) NeedsRows() bool { return o.expected.isSet() && !o.expected.allowsNone() }
+
 // Parse reads the values of [Params].
 func Parse(p pipeline.Values) (Options, error) {
 	o, err := parseLimits(p)
