@@ -29,6 +29,7 @@
 //	models     appendfiles_test.go   --new-files in an append
 //	           upsertfiles_test.go   --new-files in an upsert
 //	           since_test.go         --since-column, in copy and export
+//	           sync_test.go          --mode sync and --max-delete
 //	           checks_test.go        --before, --after, --check and --expect-rows
 //	           tableset_test.go      tables that are published together
 //	           snapshot_test.go      --snapshot, and sources with no key

@@ -1,6 +1,7 @@
 package nights
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -204,11 +205,11 @@ func (m *mirror) judge(e ending) {
 }
 
 // The model of an incremental export: no file changes, no version of a row is in two,
-// and every row that is older than the newest is in one.
+// and every row that is older than the newest is in one. Files may be collected at any time.
 func TestIncrementalExportsHoldEachRowOnce(t *testing.T) {
 	tell(t, []uint64{3}, func(s *story) {
 		x := &series{journal: newJournal(s, &command{verb: "export", flags: flags{"no-header": "true"}}), files: map[string]string{}}
-		require.NoError(s.t, os.Mkdir(s.path("out"), 0o700))
+		require.NoError(s.t, errors.Join(os.Mkdir(s.path("out"), 0o700), os.Mkdir(s.path("collected"), 0o700)))
 		s.nights(3, func(night int) {
 			records := x.change(0)
 			x.perhapsNull()
@@ -220,6 +221,10 @@ func TestIncrementalExportsHoldEachRowOnce(t *testing.T) {
 				{"the file exists", `([\w.]+) exists, and an increment never replaces`, func(m []string) {
 					require.Contains(s.t, x.files, m[1])
 					x.nextName()
+				}},
+				{"it was delivered", `(?s)put \S*?([\w.]+) in place, and that file is gone.*(UPDATE [^;]+);`, func(m []string) {
+					require.Contains(s.t, x.files, m[1])
+					s.exec(m[2])
 				}},
 			}}, x.nextName)
 		})
@@ -238,6 +243,14 @@ func (x *series) nextName() {
 }
 
 func (x *series) setback() {
+	if x.chance(50) {
+		x.note("collected")
+		for name := range x.readFolder("out") {
+			require.NoError(x.t, os.Rename(x.path("out/"+name), x.path("collected/"+name)))
+		}
+		x.awaitLeases()
+		x.nextName()
+	}
 	switch x.IntN(4) {
 	case 0, 1:
 		x.note("another name after an interruption")
@@ -251,7 +264,8 @@ func (x *series) setback() {
 }
 
 func (x *series) judge(e ending) {
-	files := x.readFolder("out")
+	files := x.readFolder("collected")
+	maps.Copy(files, x.readFolder("out"))
 	for name, content := range x.files {
 		require.Equal(x.t, content, files[name], "%s has changed", name)
 	}
