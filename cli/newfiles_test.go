@@ -447,6 +447,28 @@ func TestAFileThatGrowsInTheArchiveIsTakenBack(t *testing.T) {
 	})
 }
 
+func TestAFileThatHadNoRecordsYetIsNotLostInTheArchive(t *testing.T) {
+	inDropFolders(t, func(t *testing.T, f *dropFolder) {
+		archive := []string{"--archive", f.done, "--settle", "1m"}
+		rests := map[*os.File]string{}
+		for name, parts := range map[string][2]string{"a.csv": {"id,item\n", "1,item 1\n"}, "b.csv": {"", orders(2, 2)}} {
+			upload, err := os.OpenFile(f.drop(name, parts[0]), os.O_WRONLY|os.O_APPEND, 0)
+			require.NoError(t, err)
+			defer upload.Close()
+			rests[upload] = parts[1]
+		}
+		f.load(0, "a.csv empty, b.csv empty", archive...)
+		assert.Equal(t, []string{"a.csv"}, namesIn(t, f.done))
+		for upload, rest := range rests {
+			_, err := upload.WriteString(rest)
+			require.NoError(t, err)
+		}
+		f.load(0, "a.csv loaded, b.csv loaded", "--archive", f.done)
+		f.holds(orders(1, 2))
+		f.load(0, "", "--archive", f.done, "--table", "other")
+	})
+}
+
 func TestRunsThatOverlapRepeatNothing(t *testing.T) {
 	inDropFolders(t, func(t *testing.T, f *dropFolder) {
 		f.exec(`CREATE TABLE orders (id integer, item text)`)
@@ -490,6 +512,10 @@ func TestWrongUsageOfNewFiles(t *testing.T) {
 		assert.Contains(t, exits(t, 2, f.command(strings.Fields(flags)...)...).stderr.String(), want)
 	}
 	assert.Contains(t, exits(t, 3, f.command(filepath.Join(f.done, "*.csv"))...).stderr.String(), "cannot read the folder")
+	f.drop("a.csv", orders(1, 1))
+	f.drop("b.csv", orders(2, 2))
+	f.load(2, "a.csv refused, b.csv refused", "--set", "total=price")
+	require.NoError(t, os.Remove(filepath.Join(f.in, "b.csv")))
 	f.drop("a.csv", "id,item\n")
 	assert.Contains(t, f.load(3, "a.csv refused", "--expect-rows", "1..").Error, "has no records")
 	f.drop("a.csv\nb.csv", orders(1, 1))

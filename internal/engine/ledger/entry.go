@@ -40,6 +40,8 @@ const (
 	Resent FileState = "resent"
 	// Accepted is no file. It says that the user knows of rows that came from none.
 	Accepted FileState = "accepted"
+	// Empty is an archived file that had no records. It is in no table, as there may be none yet.
+	Empty FileState = "empty"
 )
 
 // Keep says whether a file counts as loaded although the table has lost its rows.
@@ -91,6 +93,14 @@ const entryColumns = `step_id, digest, path, table_name, execution, state, endin
 // Entries returns all that the table has, oldest first, without what identifies their records.
 func Entries(ctx context.Context, tx sqldb.Tx, table Table) ([]Entry, error) {
 	return sqldb.Select[Entry](ctx, tx, `SELECT `+entryColumns+` FROM meta.tranche_file WHERE `+inList(tx, "table_name", "$1")+` ORDER BY execution, path`, list(table.sharing()))
+}
+
+// noTable is no table's name, as those are quoted.
+const noTable = "none"
+
+// EmptyEntries returns the files that were archived with no records.
+func EmptyEntries(ctx context.Context, tx sqldb.Tx) ([]Entry, error) {
+	return Entries(ctx, tx, Table{Name: noTable})
 }
 
 // ListEntries returns the files that have had rows in the table, or in any if it has no
@@ -175,6 +185,15 @@ func (e Entry) Restamp(ctx context.Context, tx sqldb.Tx, stamp string) error {
 
 // NoteArchive records where the file is about to be moved to, or has been.
 func (e Entry) NoteArchive(ctx context.Context, tx sqldb.Tx, path string, size int64, moved bool) error {
+	// An empty file is keyed by its place in the archive, which is now this one's.
+	if err := tx.Run(ctx, `DELETE FROM meta.tranche_file WHERE step_id = '' AND path_hash = $1 AND state = 'empty'`, keyOf(path)); err != nil {
+		return err
+	}
+	if e.State == Empty {
+		return tx.Run(ctx, `
+			INSERT INTO meta.tranche_file (step_id, path_hash, digest, path, table_name, execution, state, first_records, ending, archived_as, archived_size)
+			VALUES ('', $1, $2, $3, $4, 0, 'empty', '[]', 'finished', $5, $6) ON CONFLICT DO NOTHING`, keyOf(path), e.Digest, sqldb.Text(e.Path, longestPath), noTable, path, size)
+	}
 	if err := tx.Run(ctx, `UPDATE meta.tranche_file SET archived_as = $4, archived_size = $5`+isEntry, e.key(path, size)...); err != nil || !moved {
 		return err
 	}

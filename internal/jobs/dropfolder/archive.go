@@ -53,18 +53,16 @@ var (
 	errOpen    = errors.New("its sender still has it open")
 )
 
-// moveAway archives a file whose records are in. entry is nil if it has none.
+// moveAway archives a file whose records are in.
 //
 // The move is recorded before it and after it, so that wherever a run is killed, the
 // next can tell an edit of this file from a new file at its path.
-func (p *pass) moveAway(ctx context.Context, file File, object location.Object, entry *ledger.Entry) (File, error) {
+func (p *pass) moveAway(ctx context.Context, file File, object location.Object, entry ledger.Entry) (File, error) {
 	var ledgerErr error
 	note := func(path string, moved bool) error {
-		if entry != nil {
-			ledgerErr = p.db.Write(context.WithoutCancel(ctx), func(ctx context.Context, tx sqldb.Tx) error {
-				return entry.NoteArchive(ctx, tx, path, object.Size, moved)
-			})
-		}
+		ledgerErr = p.db.Write(context.WithoutCancel(ctx), func(ctx context.Context, tx sqldb.Tx) error {
+			return entry.NoteArchive(ctx, tx, path, object.Size, moved)
+		})
 		return ledgerErr
 	}
 	moved, err := archive(ctx, object, p.archive, func(path string) error { return note(path, false) })

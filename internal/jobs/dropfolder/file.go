@@ -100,7 +100,7 @@ func (p *pass) examine(ctx context.Context, object location.Object, blocker stri
 	if err != nil || entry.Step == "" {
 		return file, err
 	}
-	return p.moveAway(ctx, file, object, &entry)
+	return p.moveAway(ctx, file, object, entry)
 }
 
 // quietTime is how long a file that may end in mid-record must have stood still, if
@@ -172,7 +172,7 @@ func (p *pass) passOver(ctx context.Context, object location.Object, entry ledge
 		return file, err
 	}
 	entry.File = ledger.File{Path: file.Path, Digest: object.Digest}
-	return p.moveAway(ctx, file, object, &entry)
+	return p.moveAway(ctx, file, object, entry)
 }
 
 // completeExecution records the end of a load that was killed just after its last commit.
@@ -236,8 +236,10 @@ func (p *pass) passOverEmpty(ctx context.Context, object location.Object) (File,
 		return file, err
 	case expected.NeedsRows():
 		return file.with(Refused, fmt.Errorf("%s has no records, and --expect-rows is %s", file.Path, p.values.String(checks.ExpectRows))), nil
-	case p.archive == "" || p.dryRun || object.Size == 0 && p.settle == 0: // an upload starts so
+	case p.archive == "" || p.dryRun:
+		return file, nil
+	case object.Size == 0: // every upload starts so, and if it grew in the archive, nothing would show whose it is
 		return file, nil
 	}
-	return p.moveAway(ctx, file, object, nil)
+	return p.moveAway(ctx, file, object, ledger.Entry{File: ledger.File{Path: file.Path, Digest: object.Digest}, State: ledger.Empty})
 }

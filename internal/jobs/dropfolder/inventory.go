@@ -35,6 +35,13 @@ func readInventory(ctx context.Context, db *sqldb.DB, name string) (*inventory, 
 		if err != nil {
 			return err
 		}
+		empty, err := ledger.EmptyEntries(ctx, tx)
+		if err != nil {
+			return err
+		}
+		for _, e := range empty {
+			v.byArchivePath[e.ArchivedAs] = append(v.byArchivePath[e.ArchivedAs], e)
+		}
 		entries, err := checkedEntries(ctx, tx, t, name)
 		for _, e := range entries {
 			if e.Ending == "" {

@@ -140,7 +140,7 @@ func (s Summary) err() error {
 		}
 		switch {
 		case f.Outcome == Running:
-		case errors.Is(f.err, errs.ErrUsage) && mark == nil:
+		case errors.Is(f.err, errs.ErrUsage) && !errors.Is(mark, errs.ErrRefused):
 			mark = errs.ErrUsage
 		default:
 			mark = errs.ErrRefused
