@@ -135,7 +135,7 @@ func Up(ctx context.Context, db *sqldb.DB, noCreate bool, parts ...Part) error {
 	}
 	if noCreate {
 		return errs.Refuse(fmt.Errorf("Tranche's tables in %s are missing or out of date, and --no-create is set; "+ //nolint:staticcheck // a name
-			"have their owner run 'tranche migrate' or the output of 'tranche schema'", db.Location))
+			"have their owner run 'tranche migrate' or the output of 'tranche schema --pending'", db.Location))
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
