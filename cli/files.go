@@ -21,6 +21,7 @@ ledger, so give the load's --target. The flags change a table's list, and never 
 type fileList struct {
 	*session
 	table                                         string
+	execution                                     int64
 	forget, forgetLastRecord, keep, always, adopt bool
 }
 
@@ -34,6 +35,7 @@ func (s *session) filesCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&f.table, "table", "", "only the files of the table with this `name`")
 	flags.BoolVar(&f.forget, "forget", false, "make the files new again, or with none named, all of the table's")
+	flags.Int64Var(&f.execution, "execution", 0, "with --forget, only what the execution with this `id` loaded, where a path has had several files")
 	flags.BoolVar(&f.forgetLastRecord, "forget-last-record", false, "make a file's last record new again, if it was cut short; delete its row first")
 	flags.BoolVar(&f.keep, "keep", false, "go on counting the table's files as loaded, though it has been emptied or recreated")
 	flags.BoolVar(&f.always, "always", false, "with --keep, also whenever it is emptied from now on")
@@ -49,6 +51,8 @@ func (f *fileList) run(files []string) error {
 		return usage("name the table with --table")
 	case f.always && !f.keep:
 		return usage("--always goes with --keep")
+	case f.execution != 0 && !f.forget:
+		return usage("--execution goes with --forget")
 	case len(files) > 0 && (f.keep || !changes):
 		return usage("only --forget, --forget-last-record and --adopt take files")
 	case len(files) == 0 && f.forgetLastRecord:
@@ -109,7 +113,7 @@ func (f *fileList) change(files []string) error {
 	switch {
 	case f.forget:
 		did = "forgot"
-		paths, err = dropfolder.Forget(f.stopping, book.DB, f.table, files)
+		paths, err = dropfolder.Forget(f.stopping, book.DB, f.table, files, f.execution)
 	case f.forgetLastRecord:
 		did = "forgot the last record of"
 		paths, err = dropfolder.ForgetLastRecord(f.stopping, book.DB, f.table, files)

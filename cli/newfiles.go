@@ -56,6 +56,9 @@ func (s *session) loadNewFiles(o *outcome, l launch) (manager.Result, error) {
 	folder, err := startUp(s, func() (*dropfolder.Folder, error) {
 		folder, err := openFolder(l)
 		if err == nil {
+			err = s.checkGrants(l, folder.Params())
+		}
+		if err == nil {
 			_, err = s.managerConfig(false)
 		}
 		return folder, err
@@ -201,7 +204,7 @@ func countFiles(files dropfolder.Summary) string {
 			parts = append(parts, humanize.Comma(int64(count))+" "+what)
 		}
 	}
-	for _, outcome := range []dropfolder.Outcome{dropfolder.Loaded, dropfolder.New, dropfolder.Refused, dropfolder.Empty, dropfolder.Unsettled, dropfolder.Held} {
+	for _, outcome := range []dropfolder.Outcome{dropfolder.Loaded, dropfolder.New, dropfolder.Stopped, dropfolder.Failed, dropfolder.Refused, dropfolder.Empty, dropfolder.Unsettled, dropfolder.Held} {
 		add(files.Count(outcome), string(outcome))
 	}
 	add(files.AlreadyIn+files.Count(dropfolder.Resent), "already in")

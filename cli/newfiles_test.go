@@ -372,17 +372,21 @@ func TestATableThatBeliesItsFilesIsRefused(t *testing.T) {
 
 func TestAnAbandonedFileIsNotLoadedOverItsRows(t *testing.T) {
 	f := inOneDropFolder(t)
-	f.exec(`CREATE TABLE orders (id integer, item text)`)
+	f.drop("a.csv", orders(8, 9))
+	f.load(0, "a.csv loaded", "--archive", f.done)
 	f.drop("a.csv", orders(1, 3)+"four,item 4\n")
 	f.load(1, "a.csv failed", "--chunk-size", "1", "--window", "1")
 	exits(t, 3, "files", "--table", "orders", "--forget", "--db", f.url)
-	exits(t, 0, "abandon", "1", "--db", f.url)
+	exits(t, 0, "abandon", "2", "--db", f.url)
 	f.drop("a.csv", orders(1, 4))
 	refusal := f.load(3, "a.csv refused").Error
-	f.exec(`DELETE FROM orders`)
+	f.exec(`DELETE FROM orders WHERE id < 8`)
+	exits(t, 2, "files", "--table", "orders", "--forget", "--execution", "9", "--db", f.url)
 	f.follow(refusal, "files --table orders --forget")
-	f.load(0, "a.csv loaded")
-	f.holds(orders(1, 4))
+	// The file that had the path before is still known.
+	f.drop("b.csv", orders(8, 9))
+	f.load(0, "a.csv loaded, b.csv resent")
+	f.holds(orders(1, 4), orders(8, 9))
 }
 
 func TestARestartRepeatsNoOtherFile(t *testing.T) {
@@ -484,6 +488,23 @@ func TestRunsThatOverlapRepeatNothing(t *testing.T) {
 		}
 		f.holds(orders(1, 40))
 	})
+}
+
+func TestAMissingGrantIsNamedOnceForAFolder(t *testing.T) {
+	t.Parallel()
+	f := newDropFolder(t, testbed.Postgres(t))
+	exits(t, 0, "migrate", "--db", f.url)
+	f.exec(`GRANT ALL ON ALL TABLES IN SCHEMA public TO PUBLIC; GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO PUBLIC; CREATE TABLE orders (id integer)`)
+	_, f.url = testbed.Role(t, f.url)
+	f.drop("a.csv", orders(1, 1))
+	f.drop("b.csv", orders(2, 2))
+	assert.Equal(t, 1, strings.Count(f.load(3, "").Error, "GRANT INSERT ON TABLE public.orders"))
+
+	// This one shows only with a file's columns.
+	f.exec(`GRANT SELECT, INSERT ON orders TO PUBLIC`)
+	refusal := f.load(3, "a.csv refused, b.csv refused", "--add-columns").Error
+	assert.Contains(t, refusal, "a.csv and 1 more: ")
+	assert.Equal(t, 1, strings.Count(refusal, "OWNER TO"))
 }
 
 func TestADryRunListsTheNewFiles(t *testing.T) {

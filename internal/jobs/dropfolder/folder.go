@@ -49,6 +49,9 @@ func Open(values param.Values) (f *Folder, err error) {
 	return f, checkArchive(f.archive, values.String("file"))
 }
 
+// Params are those that it was opened with.
+func (f *Folder) Params() param.Values { return f.values }
+
 // A Request asks for one file to be loaded.
 type Request struct {
 	Path string

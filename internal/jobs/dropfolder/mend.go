@@ -72,8 +72,8 @@ func matching(entries []ledger.Entry, patterns []string, table string) (found []
 }
 
 // Forget makes files new to a table again: those that the patterns match, or with none,
-// all. It returns their paths.
-func Forget(ctx context.Context, db *sqldb.DB, name string, patterns []string) (paths []string, err error) {
+// all. An execution other than 0 spares what others loaded from there. It returns their paths.
+func Forget(ctx context.Context, db *sqldb.DB, name string, patterns []string, execution int64) (paths []string, err error) {
 	err = change(ctx, db, name, func(ctx context.Context, tx sqldb.Tx, t increment.Table, entries []ledger.Entry) (err error) {
 		// A parent's files have rows in other partitions too.
 		chosen := slices.DeleteFunc(slices.Clone(entries), func(e ledger.Entry) bool { return slices.Contains(t.Parents, e.Table) })
@@ -81,6 +81,14 @@ func Forget(ctx context.Context, db *sqldb.DB, name string, patterns []string) (
 			if chosen, err = matching(entries, patterns, name); err != nil {
 				return err
 			}
+		}
+		if execution != 0 {
+			at := slices.IndexFunc(chosen, func(e ledger.Entry) bool { return e.Execution == execution })
+			if at < 0 {
+				return errs.Usage(fmt.Errorf("execution %d loaded no such file into table %s; 'files' lists those it has", execution, name))
+			}
+			step := chosen[at].Step // which also has the versions from before a fix
+			chosen = slices.DeleteFunc(slices.Clone(chosen), func(e ledger.Entry) bool { return e.Step != step })
 		}
 		steps := map[string]bool{}
 		for _, e := range chosen {

@@ -122,21 +122,40 @@ func (s Summary) Total() (total Instance) {
 	return total
 }
 
+// troubles says each thing that went wrong once, however many files it befell.
+func (s Summary) troubles() (lines []string) {
+	var firsts []File
+	counts := map[string]int{}
+	for _, f := range s.Files {
+		if !f.IsTrouble() {
+			continue
+		}
+		if counts[f.Reason]++; counts[f.Reason] == 1 {
+			firsts = append(firsts, f)
+		}
+	}
+	for _, f := range firsts {
+		switch path := strings.ReplaceAll(f.Path, "\n", `\n`); {
+		case counts[f.Reason] > 1:
+			lines = append(lines, fmt.Sprintf("%s and %d more: %s", path, counts[f.Reason]-1, f.Reason))
+		case strings.Contains(f.Reason, f.Path):
+			lines = append(lines, f.Reason)
+		default:
+			lines = append(lines, path+": "+f.Reason)
+		}
+	}
+	return lines
+}
+
 // err names the files that went wrong. It is a refusal only if nothing was written.
 func (s Summary) err() error {
 	const shown = 10
-	var lines []string
 	var mark error
 	failed := false
 	for _, f := range s.Files {
 		failed = failed || f.Outcome == Loaded || f.IsTrouble() && f.Outcome != Refused && f.Outcome != Running
 		if !f.IsTrouble() {
 			continue
-		}
-		if line := f.Reason; strings.Contains(line, f.Path) {
-			lines = append(lines, line)
-		} else {
-			lines = append(lines, strings.ReplaceAll(f.Path, "\n", `\n`)+": "+line)
 		}
 		switch {
 		case f.Outcome == Running:
@@ -146,6 +165,7 @@ func (s Summary) err() error {
 			mark = errs.ErrRefused
 		}
 	}
+	lines := s.troubles()
 	if len(lines) == 0 {
 		return nil
 	}

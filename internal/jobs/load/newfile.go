@@ -174,8 +174,8 @@ func checkNewFile(ctx context.Context, tx sqldb.Tx, inc *increment.Increment, ta
 	case other.Running:
 		return errs.Mark(ErrBeingLoaded, sqldb.Refusef("%s", problem))
 	case other.Ending == ledger.Abandoned:
-		return sqldb.Refusef("%s, which was abandoned. Delete its rows and run 'files --table %s --forget %s', or leave the rest out with 'files --table %[2]s --adopt %[4]s'",
-			problem, shell.Word(inc.Table), shell.Word(other.Path), shell.Word(inc.File.Path))
+		return sqldb.Refusef("%s, which was abandoned. Delete its rows and run 'files --table %s --forget %s --execution %[5]d', or leave the rest out with 'files --table %[2]s --adopt %[4]s'",
+			problem, shell.Word(inc.Table), shell.Word(other.Path), shell.Word(inc.File.Path), other.Execution)
 	case other.Only:
 		return sqldb.Refusef("%s; go on with that load by 'restart %d %s'", problem, other.Execution, shell.Word("file="+inc.File.Path))
 	}
