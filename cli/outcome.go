@@ -42,7 +42,9 @@ func (s *session) conclude(job string, work func(*outcome) (manager.Result, erro
 	var result manager.Result
 	cause := s.checkOutcomeFlags()
 	if cause == nil {
+		stop := s.evictFrozenManagers(o)
 		result, cause = work(o)
+		stop()
 	}
 	took := time.Since(began)
 	if result.Execution == 0 {

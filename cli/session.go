@@ -39,6 +39,8 @@ type session struct {
 	store   *store.Store
 	conn    *nats.Conn
 	metrics *metrics.Server
+	// opened is the store for other goroutines, once it is open for writing.
+	opened atomic.Pointer[store.Store]
 
 	// closing guards the rest, as an abandoned start-up may still open something.
 	closing sync.Mutex
@@ -73,6 +75,7 @@ func (s *session) openStore(mustExist bool) (err error) {
 		return nil
 	}
 	if s.store, err = store.Open(s.stopping, s.databases, mustExist); err == nil {
+		s.opened.Store(s.store)
 		s.onClose(func() { _ = s.store.Close() }) // everything that matters has committed
 	}
 	return err

@@ -67,6 +67,9 @@ type Sessions interface {
 	// Blocker describes a session without the tag whose lock one with it is waiting
 	// for. It returns "" if there is none.
 	Blocker(ctx context.Context, db *DB, tag Tag) (string, error)
+	// BlockingManagers returns the tags of the managers' transactions that any session
+	// of this role is waiting for.
+	BlockingManagers(ctx context.Context, db *DB) ([]Tag, error)
 	// BlockerOf is Blocker for the one session, as Session has numbered it.
 	BlockerOf(ctx context.Context, db *DB, session int64) (string, error)
 	Session(ctx context.Context, tx Tx) (int64, error)

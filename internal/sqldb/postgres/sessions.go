@@ -61,6 +61,13 @@ func blocker(ctx context.Context, db *sqldb.DB, condition string, args ...any) (
 	})
 }
 
+func (Dialect) BlockingManagers(ctx context.Context, db *sqldb.DB) ([]sqldb.Tag, error) {
+	return sqldb.ViewRows[sqldb.Tag](ctx, db, `
+		SELECT split_part(application_name, ' ', 2) AS step, split_part(application_name, ' ', 3) AS epoch FROM pg_stat_activity
+		WHERE application_name ~ '^tranche [0-9a-f]{32} \d{1,18} m$' AND pid IN (
+			SELECT unnest(pg_blocking_pids(pid)) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock')`)
+}
+
 // Evict terminates sessions, as nothing less removes a client that froze inside COPY.
 func (Dialect) Evict(ctx context.Context, db *sqldb.DB, tag sqldb.Tag, age time.Duration) (int, error) {
 	return terminate(ctx, db, tag, `$3 = 0 OR a.xact_start < clock_timestamp() - $3 * interval '1 millisecond'`, age.Milliseconds())
