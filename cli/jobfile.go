@@ -49,7 +49,8 @@ func (s *session) describeJobFile(command *cobra.Command, args []string) {
 func (s *session) runJobFile(path string, l launch, args []string, dryRun bool) error {
 	file, err := jobfile.Read(path, s.vocabulary())
 	given, argsErr := parseParams(args)
-	l.job = s.jobOf(file, s.nameOr(file.Name), l.again || l.runID != "", &s.tuning)
+	repeats := l.again || l.runID != ""
+	l.job = s.jobOf(file, s.nameOr(file.Name), repeats, &s.tuning)
 	l.params = secretsOf(l.job)
 	maps.Copy(l.params, given)
 	address, notifyErr := file.Notify(l.params)
@@ -76,7 +77,7 @@ func (s *session) runJobFile(path string, l launch, args []string, dryRun bool) 
 			return notLaunched(o.job), err
 		}
 		options := jobFileOptions(file, steps, l.runID)
-		options.Recurring = file.IsRecurring() && l.runID == ""
+		options.Recurring, options.Repeats = file.IsRecurring() && l.runID == "", repeats
 		return s.manage(o, run{config: config, options: options})
 	})
 }
@@ -186,7 +187,7 @@ func (r *restarter) relaunchJobFile(o *outcome, e history.Execution) (manager.Re
 		return notLaunched(o.job), err
 	}
 	var config manager.Config
-	if config, err = r.configFor(r.jobOf(file, e.Name, e.Launch.V.RunID != "", &config.Tuning), e); err != nil {
+	if config, err = r.configFor(r.jobOf(file, e.Name, e.Launch.V.Repeats, &config.Tuning), e); err != nil {
 		return notLaunched(o.job), err
 	}
 	if o.notifyURL, err = file.Notify(config.Params); err != nil {
@@ -197,6 +198,6 @@ func (r *restarter) relaunchJobFile(o *outcome, e history.Execution) (manager.Re
 		return notLaunched(o.job), err
 	}
 	options := jobFileOptions(file, steps, config.RunID)
-	options.Standby = r.watch
+	options.Standby, options.Repeats = r.watch, e.Launch.V.Repeats
 	return r.manage(o, run{config: config, options: options})
 }

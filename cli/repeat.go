@@ -48,6 +48,7 @@ func (r *run) preventRepeats(hashing context.Context) {
 	if err != nil || !jobs.Is(c.Job) { // the manager reports the error
 		return
 	}
+	r.options.Repeats = r.options.Repeats || c.Again || c.RunID != ""
 	if tableset.IsPattern(values) {
 		r.expand(values)
 	}
@@ -65,7 +66,7 @@ func (r *run) preventRepeats(hashing context.Context) {
 		r.files = new(load.Launch)
 	}
 	r.files.Hash(hashing, values.String("file"))
-	r.files.Repeats = c.Again || c.RunID != ""
+	r.files.Repeats = r.options.Repeats
 	c.Job = r.files.Job(c.Job)
 	if c.Resume == 0 {
 		r.options.Admit = func(ctx context.Context) error { return r.files.Admit(ctx, values, (*store.Store)(c.Repo).Target()) }

@@ -142,7 +142,7 @@ func (r *restarter) relaunch(o *outcome, e history.Execution) (manager.Result, e
 	if err != nil {
 		return notLaunched(e.Job), err
 	}
-	return r.manage(o, run{config: config, options: launchopts.Options{Standby: r.watch}})
+	return r.manage(o, run{config: config, options: launchopts.Options{Standby: r.watch, Repeats: e.Launch.V.Repeats}})
 }
 
 // configFor returns what e was launched with, under what this command gives.

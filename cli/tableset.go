@@ -51,7 +51,7 @@ func adviseOnWildcard(values param.Values, err error) error {
 // expand makes the run's job that of a set of tables.
 func (r *run) expand(values param.Values) {
 	c := &r.config
-	set := &tableset.Launch{Command: tableset.Command{Job: c.Job, Params: values, Repeats: c.Again || c.RunID != ""}}
+	set := &tableset.Launch{Command: tableset.Command{Job: c.Job, Params: values, Repeats: r.options.Repeats}}
 	if c.Job = set.Job(); c.Resume == 0 {
 		r.options.Admit = set.Admit
 	}

@@ -16,6 +16,9 @@ type Options struct {
 	// Recurring says that the input, like a table or a pipe, is new each time, so
 	// that a complete instance is followed by another.
 	Recurring bool
+	// Repeats says that loads may append files that are in their tables already. It is
+	// stored, so that a restart allows the same to the steps that have not begun.
+	Repeats bool
 	// ReportsResult says that the command will tell the repository when it has reported
 	// a completion. Until then, a recurring launch may be that of a user who has
 	// not heard of it.

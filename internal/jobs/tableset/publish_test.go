@@ -253,6 +253,20 @@ func TestAnAppendRepeatsNoFileOfTheSet(t *testing.T) {
 	})
 }
 
+func TestARestartKeepsTheAgainOfTablesThatHadNotBegun(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testbed.SQLite(t), "")
+	firstFour := func(text string) { s.write("a.csv", text, "b.csv", text, "c.csv", text, "d.csv", text) }
+	firstFour("n\n1\n")
+	s.write("e.csv", "n\n5\n")
+	s.load(0)
+	firstFour("n\nbad\n")
+	s.load(1, "--again")
+	firstFour("n\n2\n")
+	s.run(0, "restart")
+	assert.Equal(t, "1 2 5 5", s.list("SELECT n FROM a UNION ALL SELECT n FROM e"))
+}
+
 func TestAJobFilePassesOverTheFilesThatAreIn(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, testbed.SQLite(t), "")

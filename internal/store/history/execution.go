@@ -96,6 +96,8 @@ type Launch struct {
 	Params  map[string]string `json:"params,omitempty"`
 	RunID   string            `json:"run_id,omitempty"`
 	Tuning  Tuning            `json:"tuning"`
+	// Repeats says that its loads may append files that are in their tables already.
+	Repeats bool `json:"repeats,omitempty"`
 	// InstanceStarted is when the instance was first launched. [History.Begin] sets it.
 	InstanceStarted time.Time `json:"instance_started,omitzero"`
 	// LedgerSchema is the meta schema in the target.
