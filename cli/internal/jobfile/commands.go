@@ -16,6 +16,7 @@ import (
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
 )
 
@@ -91,13 +92,35 @@ func defaultTable(params map[string]string) (string, error) {
 }
 
 func checkCommand(c tableset.Command) error {
-	if tableset.IsPattern(c.Params) {
-		if err := c.CheckPattern(); err != nil {
-			return err
-		}
+	var err error
+	switch params := c.Params.Storable(); {
+	case tableset.IsPattern(c.Params):
+		err = c.CheckPattern()
+	case strings.Contains(params["from-table"], "*") && !strings.Contains(params["from-table"], `"`):
+		err = fmt.Errorf("--from-table %s stands for several tables, so put {name} in the table or file to write", params["from-table"])
+	case params["table"] != "":
+		_, err = sqldb.SplitTableName(params["table"])
 	}
-	_, err := graph.Build(c.Job, c.Params)
+	if err == nil {
+		_, err = graph.Build(c.Job, c.Params)
+	}
 	return err
+}
+
+// checkMembers refuses the steps that an atomic block cannot publish together.
+func checkMembers(members []Step, written []step) error {
+	lines := map[string]int{}
+	for i, s := range members {
+		if e, _ := written[i].get(load.NewFiles); s.LoadsNewFiles() {
+			return e.mistakef("loads each file by itself, so it cannot be in an atomic block; move the step out")
+		}
+		table := s.Command.Destination()
+		if first, taken := lines[table]; taken && !tableset.HasPlaceholder(table) {
+			return mistakef(s.Line, "this step and that on line %d both write table %s in one transaction; make one step of them", first, table)
+		}
+		lines[table] = s.Line
+	}
+	return nil
 }
 
 // checkBranches refuses branches of which one would replace what another writes, as

@@ -148,7 +148,7 @@ func (f *File) checkDefaults(section entry) error {
 // Notify returns the file's address for the result, or "". It needs only the parameters
 // that the address has, so that the lack of another can be told.
 func (f *File) Notify(given map[string]string) (string, error) {
-	r := resolver{File: f, values: map[string]string{}}
+	r := resolver{File: f, values: map[string]string{}, pasted: new(int)}
 	for _, p := range f.Params {
 		if value, has := given[p.Name]; has {
 			r.values[p.Name] = value

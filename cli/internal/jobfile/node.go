@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 	"go.yaml.in/yaml/v4/plugin/loaderlimits"
@@ -67,7 +68,7 @@ func parseYAML(text []byte) (node, error) {
 	if err := loader.Load(&document); errors.Is(err, io.EOF) {
 		return node{}, mistakef(1, "the file is empty; it needs a list of steps")
 	} else if err != nil {
-		return node{}, syntaxMistake(err)
+		return node{}, cmp.Or(encodingMistake(text), syntaxMistake(err))
 	}
 	if err := loader.Load(&next); err != nil && !errors.Is(err, io.EOF) {
 		return node{}, syntaxMistake(err)
@@ -75,6 +76,14 @@ func parseYAML(text []byte) (node, error) {
 		return node{}, mistakef(next.Line, "a second YAML document starts here; a file is one job, so remove the --- or split the file")
 	}
 	return new(expander).expand(document.Content[0], 0)
+}
+
+// encodingMistake finds the line, which the parser does not tell.
+func encodingMistake(text []byte) error {
+	if i := slices.IndexFunc(bytes.Split(text, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) }); i >= 0 {
+		return mistakef(i+1, "this line is not UTF-8; save the file in that encoding")
+	}
+	return nil
 }
 
 func syntaxMistake(err error) error {

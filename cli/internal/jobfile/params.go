@@ -25,7 +25,7 @@ func (f *File) parseParams(section entry) error {
 	if section.value.kind != mapping && !section.value.blank {
 		return section.mistakef("takes a declaration for each name, such as day: {type: date}")
 	}
-	variables := map[string]string{}
+	variables, bound := map[string]string{}, map[string]string{}
 	for _, e := range section.value.entries {
 		p, err := f.parseParam(e)
 		if err != nil {
@@ -37,7 +37,10 @@ func (f *File) parseParams(section entry) error {
 			}
 			variables[variable] = p.Name
 		}
-		f.Params = append(f.Params, p)
+		if other, taken := bound[bindName(p.Name)]; taken {
+			return mistakef(e.line, "the parameters %s and %s would both be :%s in SQL; rename one", other, p.Name, bindName(p.Name))
+		}
+		bound[bindName(p.Name)], f.Params = p.Name, append(f.Params, p)
 	}
 	return nil
 }

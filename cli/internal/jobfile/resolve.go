@@ -16,7 +16,6 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/engine/ledger"
-	"github.com/tranche/tranche/internal/jobs/load"
 	"github.com/tranche/tranche/internal/jobs/script"
 	"github.com/tranche/tranche/internal/jobs/tableset"
 	"github.com/tranche/tranche/internal/location"
@@ -47,26 +46,18 @@ func All(steps []Step) iter.Seq[Step] {
 
 // Resolve returns the file's steps for these values of its parameters.
 func (f *File) Resolve(values param.Values) ([]Step, error) {
-	r := resolver{File: f, values: values.Storable()}
+	r := resolver{File: f, values: values.Storable(), pasted: new(int)}
 	maps.Copy(r.values, values.WithRole(param.Secret))
 	steps, err := r.resolveAll(f.steps)
-	noteEarlierSQL(steps, new(strings.Builder))
+	new(earlierSQL).note(steps)
 	return steps, f.locate(err)
-}
-
-// noteEarlierSQL gives each step the sql steps above it in the file.
-func noteEarlierSQL(steps []Step, earlier *strings.Builder) {
-	for i, s := range steps {
-		if steps[i].Command.EarlierSQL = earlier.String(); s.Kind == SQL {
-			earlier.WriteString(s.SQL() + "\n;\n")
-		}
-		noteEarlierSQL(s.Steps, earlier)
-	}
 }
 
 type resolver struct {
 	*File
 	values map[string]string
+	// pasted counts the bytes put in for ${name}, as a long default could be used all over a file.
+	pasted *int
 }
 
 func (r resolver) resolveAll(written []step) (steps []Step, err error) {
@@ -78,14 +69,13 @@ func (r resolver) resolveAll(written []step) (steps []Step, err error) {
 		if resolved.Steps, err = r.resolveAll(s.steps); err != nil {
 			return nil, err
 		}
-		if i := slices.IndexFunc(resolved.Steps, Step.LoadsNewFiles); i >= 0 && s.kind == Atomic {
-			e, _ := s.steps[i].get(load.NewFiles)
-			return nil, e.mistakef("loads each file by itself, so it cannot be in an atomic block; move the step out")
+		if s.kind == Atomic {
+			err = checkMembers(resolved.Steps, s.steps)
+		} else if s.kind == Parallel {
+			err = checkBranches(resolved.Steps)
 		}
-		if s.kind == Parallel {
-			if err := checkBranches(resolved.Steps); err != nil {
-				return nil, err
-			}
+		if err != nil {
+			return nil, err
 		}
 		steps = append(steps, resolved)
 	}

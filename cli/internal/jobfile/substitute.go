@@ -165,7 +165,9 @@ func (r resolver) substitute(e entry, text string) (string, error) {
 		}
 		p, _ := findParam(r.Params, text[at[2]:at[3]]) // checkReferences has found it
 		value, has := r.values[p.Name]
-		switch {
+		switch *r.pasted += len(value); {
+		case *r.pasted > maxText:
+			return "", e.mistakef("brings the text that parameters put into the file to more than %d MiB; shorten them, or split the job", maxText>>20)
 		case !has && text == "${"+p.Name+"}":
 			return "", errNoValue
 		case languageOf(e.key) == expression:

@@ -42,6 +42,14 @@ func (w Writer) Output() (format.Output, error) {
 	return formats.OutputFor(w.Format, w.Path)
 }
 
+// Vet is Output for the manager, which also needs a path. It looks at no file.
+func (w Writer) Vet() (format.Output, error) {
+	if w.Path == "" || w.Path == "-" {
+		return format.Output{}, errs.Usage(errors.New("the output needs a file's path, so that it can be resumed and put in place at the end"))
+	}
+	return w.Output()
+}
+
 func compressionOf(path string) (extension string) {
 	_, extension = compression.ForFile(path)
 	return extension
@@ -62,8 +70,9 @@ func (Writer) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 
 // newState returns the state of this execution before it has any content.
 func (w Writer) newState(ctx context.Context, step *chunk.Control) (s state, err error) {
-	if w.Path == "" || w.Path == "-" {
-		return s, errs.Usage(errors.New("the output needs a file's path, so that it can be resumed and put in place at the end"))
+	output, err := w.Vet()
+	if err != nil {
+		return s, err
 	}
 	s = state{StepID: step.StepID}
 	if tx, err := sqldb.TxOf(step.Tx); err == nil { // a user's test may call Check with no transaction
@@ -76,13 +85,20 @@ func (w Writer) newState(ctx context.Context, step *chunk.Control) (s state, err
 		s.Path = linked // or the link itself would be replaced
 	}
 	s.Temporary = s.temporaryFor(step.Execution)
-	output, err := w.Output()
-	if err != nil {
-		return s, err
-	}
 	s.Layout = OutputSpec{Format: output.Name, NoHeader: w.NoHeader, EscapeFormulas: w.EscapeFormulas}
 	s.Layout.Columns, err = w.Columns(ctx, step, nil)
 	return s, err
+}
+
+// CheckPlace refuses a path at which no file can be put.
+func CheckPlace(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return errs.Refuse(fmt.Errorf("cannot write %s, which is not an ordinary file", path))
+	}
+	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
+		return errs.Refuse(fmt.Errorf("cannot write %s: there is no folder %s; create it first", path, filepath.Dir(path)))
+	}
+	return nil
 }
 
 // Check implements [chunk.Checker].
@@ -91,11 +107,8 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	if info, err := os.Stat(s.Path); err == nil && !info.Mode().IsRegular() {
-		return errs.Refuse(fmt.Errorf("cannot write %s, which is not an ordinary file", w.Path))
-	}
-	if info, err := os.Stat(filepath.Dir(s.Path)); err != nil || !info.IsDir() {
-		return errs.Refuse(fmt.Errorf("cannot write %s: there is no folder %s", w.Path, filepath.Dir(s.Path)))
+	if err := CheckPlace(w.Path); err != nil {
+		return err
 	}
 	jobctx.Logger(ctx).InfoContext(ctx, "the output is "+s.Path)
 	if !step.Prepared {

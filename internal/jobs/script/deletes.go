@@ -7,8 +7,8 @@ import (
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
-// MayDelete reports whether a script has a statement that names the table and deletes.
-// It goes by words alone, and so knows nothing of what a function or a cascade does.
+// MayDelete reports whether a script has a statement that names the table and deletes, truncates
+// or drops it. It goes by words alone, and so knows nothing of what a function or a cascade does.
 func MayDelete(syntax sqldb.Syntax, script, table string) bool {
 	bare := func(name string) string { return strings.ToUpper(strings.Trim(name, "\"`[]")) }
 	table = bare(table[strings.LastIndex(table, ".")+1:])
@@ -17,6 +17,7 @@ func MayDelete(syntax sqldb.Syntax, script, table string) bool {
 		for _, token := range syntax.Lexer().Tokens(statement) {
 			words = append(words, bare(token))
 		}
-		return slices.Contains(words, "DELETE") && slices.Contains(words, table)
+		removes := slices.Contains(words, "DELETE") || slices.Contains(words, "TRUNCATE") || strings.HasPrefix(strings.Join(words, " "), "DROP TABLE ")
+		return removes && slices.Contains(words, table)
 	})
 }

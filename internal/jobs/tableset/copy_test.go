@@ -133,6 +133,7 @@ func TestAKeyThatTheTargetCannotMakeIsNamed(t *testing.T) {
 
 func TestEachTableIsExportedToAFileInTheFolder(t *testing.T) {
 	eachSite(t, `CREATE TABLE tranche_notes (n integer PRIMARY KEY); CREATE TABLE "../{name}" (n integer); INSERT INTO tranche_notes VALUES (1); INSERT INTO "../{name}" VALUES (2)`, func(t *testing.T, s site) {
+		assert.Contains(t, s.run(3, "export", "--from-table", "*", "--out", filepath.Join(s.dir, "out", "{name}.csv")), "create it first")
 		for range 2 { // the second finds Tranche's own tables there
 			s.run(0, "export", "--from-table", "*", "--out", filepath.Join(s.dir, "{name}.csv"))
 		}

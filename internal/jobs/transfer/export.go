@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/tranche/tranche"
@@ -43,6 +44,9 @@ func (s Shared) exportSteps(p tranche.Params) ([]tranche.Step, error) {
 	sink := file.Writer{
 		Path: p.String("out"), Format: p.String("format"), NoHeader: p.Bool("no-header"), EscapeFormulas: p.Bool("escape-formulas"),
 		Columns: rows.Columns,
+	}
+	if _, err := sink.Vet(); err != nil {
+		return nil, fmt.Errorf("--out: %w", err)
 	}
 	return []tranche.Step{rows.Step("export", around.WrapFile(source.intoFile(sink, p), p.Has(sinceColumn)))}, nil
 }

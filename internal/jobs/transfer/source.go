@@ -10,10 +10,12 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector/file"
 	"github.com/tranche/tranche/internal/connector/query"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/jobs/script"
+	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
 )
@@ -72,12 +74,17 @@ func (s Shared) newReader(p tranche.Params) (*reader, error) {
 	return &reader{Rows: query.Rows{Source: source}, location: p.String(Location), snapshot: p.Bool(Snapshot) || s.Snapshots != nil}, errs.Usage(err)
 }
 
-// Preflight looks at the source before anything is created. Without From, that
-// is in the database at target.
+// Preflight looks at the source, and at an export's folder, before anything is created.
+// Without From, the source is in the database at target.
 func Preflight(ctx context.Context, p tranche.Params, target string) error {
 	r, err := Shared{}.newReader(p)
 	if err != nil {
 		return err
+	}
+	if out, exports := param.Values(p).Storable()["out"]; exports {
+		if err := file.CheckPlace(out); err != nil {
+			return err
+		}
 	}
 	r.URL = cmp.Or(r.URL, target)
 	return query.Probe(ctx, r.Source, nil)
