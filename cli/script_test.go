@@ -41,6 +41,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Values[testKey{}] = env.T()
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Setenv("TRANCHE_MUTANT", os.Getenv("TRANCHE_MUTANT")) // the rule that integration/mutate breaks
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
