@@ -23,20 +23,18 @@ func ReceiptOf(ctx context.Context) Receipt {
 	return Receipt{s.Path, s.Content, s.StepID}
 }
 
-// InPlace reports whether the file has been renamed, and is still there. The content alone
-// would not tell, as an empty file of someone else's is the start of any other.
-func (r Receipt) InPlace() bool { return !r.hasTemporary() && r.matches() }
-
-// IsGone reports whether the content is neither in a temporary file nor in place.
-func (r Receipt) IsGone() bool { return !r.hasTemporary() && !r.matches() }
-
-func (r Receipt) matches() bool {
+// InPlace reports whether the file is there, with that content.
+func (r Receipt) InPlace() bool {
 	return state{Path: r.Path, Content: r.Content}.copyPublished(io.Discard) == nil
 }
 
-func (r Receipt) hasTemporary() bool {
+// HasTemporary reports whether the step has a file that has not been renamed.
+func (r Receipt) HasTemporary() bool {
 	entries, _ := os.ReadDir(filepath.Dir(r.Path)) // the folder may have gone
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		return strings.HasPrefix(entry.Name(), state{StepID: r.StepID}.temporaryPrefix())
 	})
 }
+
+// IsGone reports whether the content is neither in a temporary file nor in place.
+func (r Receipt) IsGone() bool { return !r.HasTemporary() && !r.InPlace() }

@@ -52,8 +52,12 @@ type pendingFile struct {
 	Whole bool `json:"whole,omitempty"`
 }
 
-// isPublished reports whether the step's own file is in place.
-func isPublished(ctx context.Context) bool { return file.ReceiptOf(ctx).InPlace() }
+// isPublished reports whether the step's own file is in place. Its content so far would not
+// tell, as that may be empty, like someone else's file.
+func isPublished(ctx context.Context) bool {
+	receipt := file.ReceiptOf(ctx)
+	return receipt.InPlace() && !receipt.HasTemporary()
+}
 
 // datePart matches 20260131, 2026-01-31T0300, year=2026/month=01 and the like.
 var datePart = regexp.MustCompile(`(^|\D)20\d\d(\D{0,8}\d\d){0,5}`)
@@ -148,6 +152,7 @@ func (s sinceFile) Prepare(ctx context.Context, step *chunk.Control) error {
 // Resume makes no copy of a file that is in place, which would be delivered again if that were collected.
 func (s sinceFile) Resume(ctx context.Context, step *chunk.Control) error {
 	if isPublished(ctx) {
+		jobctx.Logger(ctx).Warn(fmt.Sprintf("the unfinished run has put %s in place, so this one writes no file, and only moves the cursor", file.ReceiptOf(ctx).Path))
 		return nil
 	}
 	return s.fileSink.Resume(ctx, step)
@@ -191,7 +196,7 @@ func (s sinceFile) Finish(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	isPending := pendingOf(c).Out == s.Path
+	isPending := pendingOf(c).Receipt.StepID == step.StepID
 	if !isPublished(ctx) {
 		if err := s.refuseRepeat(step, inc, c); err != nil {
 			return err

@@ -111,6 +111,17 @@ func TestAnIncrementThatIsInPlaceButNotCommitted(t *testing.T) {
 		s.add(5, 5, 5)
 		s.run(0, s.increment("4.csv")...)
 		assert.Equal(s, s.rows("src WHERE id < 5"), s.exported("1.csv", "2.csv", "3.csv", "4.csv"))
+
+		job := func(out string) []string { // whose step goes on under another name
+			path := filepath.Join(s.folder, "job.yaml")
+			require.NoError(s, os.WriteFile(path, []byte("steps: [{name: e, from-table: src, since-column: at, export: '"+filepath.Join(s.folder, out)+"'}]"), 0o600))
+			return []string{"run", path}
+		}
+		s.add(6, 6, 6)
+		failAfterRename(job("5.csv")...)
+		assert.Contains(s, s.run(0, job("6.csv")...), "writes no file")
+		require.NoError(s, os.Remove(filepath.Join(s.folder, "5.csv")))
+		assert.Zero(s, s.written(job("6.csv")...))
 	})
 }
 
