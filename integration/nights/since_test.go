@@ -222,6 +222,7 @@ func TestIncrementalExportsHoldEachRowOnce(t *testing.T) {
 					require.Contains(s.t, x.files, m[1])
 					x.nextName()
 				}},
+				{"the step is done under the old name", `step "work" is done.*'(abandon \d+)'`, func(m []string) { s.obey(m[1]) }},
 				{"it was delivered", `(?s)put \S*?([\w.]+) in place, and that file is gone.*(UPDATE [^;]+);`, func(m []string) {
 					require.Contains(s.t, x.files, m[1])
 					s.exec(m[2])

@@ -96,6 +96,8 @@ type ending struct {
 	// isRetry says that the last command did not exit 0, and afterSetback that the
 	// input or the table has changed since one that was interrupted.
 	isRetry, afterSetback bool
+	// wasDone says that it found the work of an interrupted command complete.
+	wasDone bool
 }
 
 func (e ending) interrupted() bool { return e.exit == exitKilled || e.exit == exitStopped }
@@ -135,6 +137,7 @@ func (s *story) persist(c chore) ending {
 		if e.exit == exitComplete && c.command.runID != 0 && e.isRetry {
 			e.exit = exitOK
 		}
+		require.True(s.t, e.isRetry || !e.wasDone, "no run has been cut off")
 		c.judge(e)
 		switch {
 		case e.exit == exitOK:
@@ -211,6 +214,9 @@ func (s *story) endingOf(p *program.Process) ending {
 		s.awaitTransactions()
 	} else {
 		require.NoError(s.t, json.Unmarshal([]byte(p.Stdout.String()), &e), p.Transcript())
+	}
+	if e.wasDone = e.exit == exitRefused && strings.Contains(e.Error, "If this is that run again, there is nothing left to do"); e.wasDone {
+		e.exit = exitOK
 	}
 	s.t.Logf("exit %d, execution %d, read %d\n%s", e.exit, e.Execution, e.Read, e.log)
 	s.tally.add("exit " + strconv.Itoa(e.exit))

@@ -16,7 +16,9 @@ func Role(t testing.TB, admin string) (name, login string) {
 	t.Helper()
 	name = `Night's "meta.$$" ` + rand.Text()
 	require.NoError(t, administer(admin, "CREATE ROLE "+sqldb.Quote(name)+" LOGIN"))
-	t.Cleanup(func() { require.NoError(t, administer(admin, "DROP OWNED BY "+sqldb.Quote(name)+" CASCADE; DROP ROLE "+sqldb.Quote(name))) })
+	t.Cleanup(func() {
+		require.NoError(t, administer(admin, "DROP OWNED BY "+sqldb.Quote(name)+" CASCADE; DROP ROLE "+sqldb.Quote(name)))
+	})
 	address, err := url.Parse(admin)
 	require.NoError(t, err)
 	address.User = url.User(name)
