@@ -21,6 +21,8 @@ type Locking interface {
 	BeginChunk(tag Tag, locks ChunkLocks) (begin, restore string)
 	// BeginManager labels a manager's transaction, and bounds each of its waits for a lock.
 	BeginManager(tag Tag, lockWait time.Duration) string
+	// LimitLockWait only bounds those waits.
+	LimitLockWait(time.Duration) string
 	// LimitIdle has the database end the transaction, and free its locks, if this
 	// process freezes. AllowIdle lifts any such limit.
 	LimitIdle() string

@@ -41,6 +41,10 @@ func (Dialect) BeginManager(tag sqldb.Tag, lockWait time.Duration) string {
 	return label(tag, " m", max(lockWait, time.Millisecond)) // a name may have only 63 bytes
 }
 
+func (Dialect) LimitLockWait(wait time.Duration) string {
+	return fmt.Sprintf(`SET LOCAL lock_timeout = %d;`, wait.Milliseconds())
+}
+
 // label puts the tag in the application name. It ends with a savepoint, which keeps
 // the name through an error. Otherwise the server would report its loss, which
 // lib/pq, in a COPY, takes for a broken connection.

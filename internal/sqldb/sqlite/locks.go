@@ -15,6 +15,7 @@ func (Dialect) LockRow() string                                         { return
 func (Dialect) SkipLocked() string                                      { return "" }
 func (Dialect) BeginChunk(sqldb.Tag, sqldb.ChunkLocks) (string, string) { return "", "" }
 func (Dialect) BeginManager(sqldb.Tag, time.Duration) string            { return "" }
+func (Dialect) LimitLockWait(time.Duration) string                      { return "" }
 func (Dialect) AllowIdle() string                                       { return "" }
 func (Dialect) LimitIdle() string                                       { return "" }
 

@@ -57,9 +57,27 @@ func (r Request) family() string { return param.JobKey(r.Entries) }
 func (r Request) name() string { return cmp.Or(r.Name, r.Job) }
 
 // Begin picks the request's instance, takes its lease and creates an execution.
-// It does not wait: while a lease is held it fails with a [Denial].
-func (h History) Begin(ctx context.Context, r Request) (run Run, err error) {
+// It does not wait for a lease: while one is held it fails with a [Denial].
+func (h History) Begin(ctx context.Context, r Request) (Run, error) {
+	// A frozen manager's transactions get the lease's row one after another, and each
+	// keeps it until the server ends it. No other error is retried, as it may have committed.
+	const patience = time.Minute
+	for began := time.Now(); ; {
+		run, err := h.begin(ctx, r)
+		if sqldb.CauseOf(err) != sqldb.LockTimeout {
+			return run, err
+		}
+		if time.Since(began) > patience {
+			return run, fmt.Errorf("the job tables have been locked for %s (%w); end the session that holds the lock, and run the same command again", patience, err)
+		}
+	}
+}
+
+func (h History) begin(ctx context.Context, r Request) (run Run, err error) {
 	err = h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		if err := tx.Run(ctx, tx.DB.Dialect.LimitLockWait(sqldb.Timeout/5)); err != nil {
+			return err
+		}
 		// Two kinds of job may share a name, and so its job keys. One order rules out a deadlock.
 		for _, job := range slices.Compact([]string{min(r.Job, r.name()), max(r.Job, r.name())}) {
 			if err := lockJob(ctx, tx, job); err != nil {
