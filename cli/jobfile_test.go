@@ -27,7 +27,7 @@ func TestJobFileMistakesAreNamedBeforeAnythingRuns(t *testing.T) {
 		"no steps":               {"name: x\n", `:1: the file has no key "steps"`},
 		"two documents":          {first + "---\nsteps: []\n", `:\d: a second YAML document`},
 		"tab":                    {first + "\t- load: a.csv\n", `:6: this is not valid YAML`},
-		"top key":                {first + "defualts: {}\n", `:6: a job file has no key "defualts"; the nearest is "defaults"`},
+		"top key":                {first + "defaultz: {}\n", `:6: a job file has no key "defaultz"; the nearest is "defaults"`},
 		"step's key on top":      {first + "skip-limit: 1\n", `:6: key "skip-limit" belongs to a step`},
 		"built-in name":          {first + "name: load\n", `:6: this program has a job named load`},
 		"kind":                   {first + "  - laod: a.csv\n", `:6: a step has no key "laod"; the nearest is "load"`},

@@ -64,7 +64,7 @@ func TestAKilledLoadIsExactForARoleThatCreatesNoTables(t *testing.T) {
 
 			result := load("--rate=1000000").exits(completed)
 			assert.Equal(t, want, testbed.Query[string](t, r.db, `SELECT name FROM records ORDER BY id`))
-			assert.EqualValues(t, []int64{int64(c.written), int64(c.rejected)}, []int64{result.Written, result.Rejected})
+			assert.Equal(t, []int64{int64(c.written), int64(c.rejected)}, []int64{result.Written, result.Rejected})
 			assert.Zero(t, r.number(`SELECT count(*) FROM `+c.table))
 		})
 	}

@@ -200,7 +200,7 @@ func (m *member) inFinish(ctx context.Context, tx sqldb.Tx, step *ledger.Step, b
 // committed all the same.
 func failAll(members []*member, blamed *member, err error) (cause error) {
 	for _, m := range members {
-		own := err
+		var own error
 		if blamed != nil && m != blamed {
 			if errors.Is(err, errs.ErrRestage) { // the fix may be a new set of inputs
 				m.noteRestage()

@@ -125,7 +125,7 @@ func TestExportWithTransforms(t *testing.T) {
 			return string(content)
 		}
 		require.Equal(t, "Person No,Full Name\n1,Al\n2,Bo\n3,\"\"\n", export("a.csv", "--rename=id=Person No", "--drop=born", "--drop=score", "--drop=secret"))
-		require.Equal(t, `{"id":1,"Full Name":"Al","score":3,"Is Young":true}`+"\n",
+		require.Equal(t, `{"id":1,"Full Name":"Al","score":3,"Is Young":true}`+"\n", //nolint:testifylint // the keys' order counts
 			export("b.jsonl", "--where=score < 2", "--set=score=score * 2", "--set=Is Young=born.Year() > 2000", "--drop=born", "--drop=secret"))
 		require.Equal(t, "id,Full Name,born,score,secret\n", export("c.csv", "--where=false"))
 

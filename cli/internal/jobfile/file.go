@@ -57,7 +57,7 @@ func Read(path string, vocabulary Vocabulary) (*File, error) {
 }
 
 func readLimited(path string) ([]byte, error) {
-	file, err := os.Open(path) //nolint:gosec // the user's own file
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -90,7 +90,7 @@ func (c *cursor[T]) open(ctx context.Context, tx *sqlx.Tx) (err error) {
 	}
 	query := c.query.With + "SELECT " + c.decode.selected + " FROM tranche_source q"
 	if !c.paging.DeclaresCursors {
-		c.rows, err = tx.QueryContext(ctx, query, c.query.Args...) //nolint:rowserrcheck,sqlclosecheck // fetch and close do
+		c.rows, err = tx.QueryContext(ctx, query, c.query.Args...) //nolint:rowserrcheck // fetch does
 		return err
 	}
 	c.snapshot.cursors++

@@ -149,7 +149,7 @@ func (l *load) addKeys(ctx context.Context, keys ...keyStatement) error {
 }
 
 func (l *load) failKey(key keyStatement, refusal error) error {
-	problem := fmt.Errorf("the rows of table %s break its source's %s: %v", l.Name, key.What, sqldb.WithDetail(refusal))
+	problem := fmt.Errorf("the rows of table %s break its source's %s: %s", l.Name, key.What, sqldb.WithDetail(refusal).Error())
 	if l.Staged {
 		return errs.Mark(errs.ErrRestage, errs.Advise(problem, "nothing was published. Fix the source, or leave out --with-keys, and run the command again"))
 	}

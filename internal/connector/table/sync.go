@@ -75,7 +75,7 @@ func KeyIndexes(ctx context.Context) ([]int, error) {
 	return p.KeyIndexes(), nil
 }
 
-// KeepKeys, in a chunk's transaction, keeps a sync from deleting the rows that have these keys.
+// KeepKeys keeps a sync from deleting the rows that have these keys. It runs in a chunk's transaction.
 // Each line has only the key's columns. One that they cannot hold is blamed with [chunk.RejectItem].
 func KeepKeys(ctx context.Context, tx *sqlx.Tx, keys []row.Line) error {
 	_, l, err := Writer{}.reopen(ctx, &chunk.Control{Tx: tx})

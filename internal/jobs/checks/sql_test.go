@@ -93,14 +93,14 @@ func TestAStepThatStartsOverDoesNotAppendToItsOwnRows(t *testing.T) {
 
 func TestBeforeNeverRunsAfterRowsAreIn(t *testing.T) {
 	s := newShop(t, testbed.SQLite(t))
-	const clear = "--before=DELETE FROM t WHERE id < 9"
+	const deleting = "--before=DELETE FROM t WHERE id < 9"
 	s.load(failed, "1:1 2:x")
-	require.Contains(t, s.load(refused, "1:1 2:2", clear), "too late")
+	require.Contains(t, s.load(refused, "1:1 2:2", deleting), "too late")
 	s.load(completed, "1:1 2:2")
 
-	s.load(failed, "3:3 4:x", "--run-id=next", clear)
-	require.Contains(t, s.load(refused, "3:3 4:4", "--run-id=next", clear+" OR n = 0"), "--before is not the SQL that ran")
-	s.load(completed, "3:3 4:4", "--run-id=next", clear+"; -- again")
+	s.load(failed, "3:3 4:x", "--run-id=next", deleting)
+	require.Contains(t, s.load(refused, "3:3 4:4", "--run-id=next", deleting+" OR n = 0"), "--before is not the SQL that ran")
+	s.load(completed, "3:3 4:4", "--run-id=next", deleting+"; -- again")
 	s.has("3:3 4:4 9:9")
 }
 

@@ -159,7 +159,7 @@ func (s tableSink) judge(ctx context.Context, tx sqldb.Tx, step *chunk.Control, 
 	// A schema usually has some tables that stay empty, and a percentage still guards the others.
 	allowsNone := expected.allowsNone() || last != nil && *last == 0
 	if s.options.refuseEmpty && s.table.Mode == table.Truncate && step.Committed == 0 && !allowsNone {
-		return &failure{error: errors.New("the input has no records; to let that empty the table, add --expect-rows 0.."), flag: ExpectRows, ofRows: true}
+		return &failure{error: errors.New("the input has no records; add --expect-rows 0.. to let that empty the table"), flag: ExpectRows, ofRows: true}
 	}
 	return expected.judge(written, last)
 }
@@ -193,9 +193,10 @@ func (s tableSink) standing(ctx context.Context, written int64) standing {
 	default:
 		at.rows = fmt.Sprintf("The rows are in table %s, as the write was not --atomic", s.table.Name)
 	}
-	if s.table.Mode == table.Truncate {
+	switch s.table.Mode {
+	case table.Truncate:
 		at.rows += ", and its old rows are gone"
-	} else if s.table.Mode == table.Sync {
+	case table.Sync:
 		at.rows += ", and none has been deleted"
 	}
 	return at

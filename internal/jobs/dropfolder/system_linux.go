@@ -23,7 +23,7 @@ func renameNoReplace(from, to string) error {
 // so for anyone else the answer is no.
 func isOpenForWriting(file *os.File) bool {
 	var system unix.Statfs_t
-	if unix.Fstatfs(int(file.Fd()), &system) != nil || isRemote(uint32(system.Type)) { //nolint:gosec // these numbers have 32 bits
+	if unix.Fstatfs(int(file.Fd()), &system) != nil || isRemote(uint32(system.Type)) {
 		return false
 	}
 	_, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK)

@@ -65,11 +65,12 @@ func indexesOf(ctx context.Context, tx *sqlx.Tx, table *sqldb.Table) (indexes []
 		if index.Constraint {
 			index.Name = table.Name + "_" + strings.Join(names.V, "_") + "_key"
 		}
-		if partial || slices.Contains(names.V, "") {
+		switch {
+		case partial || slices.Contains(names.V, ""):
 			index.Definition = fromFirstBracket(ddl)
-		} else if slices.ContainsFunc(collations.V, func(name string) bool { return !strings.EqualFold(name, "BINARY") }) {
+		case slices.ContainsFunc(collations.V, func(name string) bool { return !strings.EqualFold(name, "BINARY") }):
 			index.Definition = collatedColumns(names.V, collations.V, descending.V)
-		} else {
+		default:
 			index.Columns, index.Descending = slices.Clone(names.V), slices.Clone(descending.V)
 		}
 		indexes, index = append(indexes, index), sqldb.Index{}
