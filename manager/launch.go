@@ -89,9 +89,11 @@ func (e *execution) takeLease(ctx context.Context, repository history.History, r
 		e.log.Info(fmt.Sprintf("execution %d holds the lease; waiting up to %.1fs to see whether its manager is dead",
 			holder.ID, float64(holder.LeaseUntil-holder.Now)/1000))
 	}
-	return history.AwaitLease(ctx, waiting, func() (err error) {
-		e.run, err = repository.Begin(ctx, request)
-		return err
+	return e.reportingHoldUps(ctx, func(ctx context.Context) error {
+		return history.AwaitLease(ctx, waiting, func() (err error) {
+			e.run, err = repository.Begin(ctx, request)
+			return err
+		})
 	})
 }
 

@@ -51,6 +51,7 @@ func (w warnings) Write(line []byte) (int, error) {
 func TestATakeOverThatIsHeldUpSaysByWhat(t *testing.T) {
 	t.Parallel()
 	for name, statement := range map[string]string{
+		"at the lease":    `UPDATE tranche_execution SET lease_until = NULL`,
 		"at the fence":    `UPDATE tranche_step SET state = state`,
 		"after the fence": `LOCK tranche_tally`,
 	} {
