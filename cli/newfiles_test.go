@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
@@ -249,7 +250,11 @@ func TestAnEditThatKeepsSizeAndTimeIsSeen(t *testing.T) {
 		f.load(0, "")
 		return testbed.Get[string](t, f.db, `SELECT stamp FROM tranche_file`) != ""
 	}, testTimeout, poll)
-	f.drop("a.csv", orders(3, 4))
+	edited := f.drop("a.csv", orders(3, 4))
+	require.Eventually(t, func() bool {
+		listed, err := location.List(t.Context(), edited)
+		return err == nil && listed[0].Stamp != ""
+	}, testTimeout, poll)
 	f.load(3, "a.csv refused")
 }
 

@@ -19,6 +19,8 @@ import (
 // and runs in its place if envMutant names it.
 const envMutant = "TRANCHE_MUTANT"
 
+const overlayName = "overlay.json"
+
 // writeOverlay writes the mutated files into folder, and returns the argument of
 // go's -overlay flag.
 func writeOverlay(folder string, rules []rule) (string, error) {
@@ -35,11 +37,12 @@ func writeOverlay(folder string, rules []rule) (string, error) {
 			continue
 		}
 		mutated, err := addMutants(file, string(source), rules)
-		replaced[file] = filepath.Join(folder, fmt.Sprintf("%d.go", len(replaced)))
-		errs = append(errs, err, os.WriteFile(replaced[file], []byte(mutated), 0o600))
+		original, absErr := filepath.Abs(file) // as tests build in other folders
+		replaced[original] = filepath.Join(folder, fmt.Sprintf("%d.go", len(replaced)))
+		errs = append(errs, err, absErr, os.WriteFile(replaced[original], []byte(mutated), 0o600))
 	}
 	overlay, err := json.Marshal(map[string]map[string]string{"Replace": replaced})
-	path := filepath.Join(folder, "overlay.json")
+	path := filepath.Join(folder, overlayName)
 	return path, errors.Join(append(errs, err, os.WriteFile(path, overlay, 0o600))...)
 }
 

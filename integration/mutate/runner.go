@@ -48,7 +48,9 @@ func (r runner) build(ctx context.Context, rules []rule) error {
 func (r runner) passes(ctx context.Context, t test, mutant string) (passed bool, output string, err error) {
 	command := exec.CommandContext(ctx, r.binary(t.pkg), "-test.run", t.pattern, "-test.failfast", "-test.timeout=3m")
 	command.Dir = t.pkg
-	command.Env = append(command.Environ(), envMutant+"="+mutant, server.EnvPostgres+"="+r.postgres)
+	// A test that builds the binary must get the mutants too.
+	goFlags := "GOFLAGS=" + os.Getenv("GOFLAGS") + " -overlay=" + filepath.Join(r.folder, overlayName)
+	command.Env = append(command.Environ(), envMutant+"="+mutant, server.EnvPostgres+"="+r.postgres, goFlags)
 	printed, err := command.CombinedOutput()
 	switch output = string(printed); {
 	case strings.Contains(output, "no tests to run"):

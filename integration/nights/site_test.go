@@ -129,9 +129,6 @@ func (s *site) start(args ...string) *program.Process {
 	self, err := os.Executable()
 	require.NoError(s.t, err)
 	env := []string{"TRANCHE_DB=" + s.url, envBeTranche + "=1"}
-	if mutant := os.Getenv("TRANCHE_MUTANT"); mutant != "" {
-		env = append(env, "TRANCHE_MUTANT="+mutant)
-	}
 	p, err := program.Start(program.Command(s.dir, env, cmp.Or(*binary, self), args...))
 	require.NoError(s.t, err)
 	s.t.Cleanup(p.Kill)

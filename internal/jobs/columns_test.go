@@ -71,21 +71,22 @@ func TestTwoLoadsAddTheSameColumn(t *testing.T) {
 	r.load(0, r.file("old.csv", "n\n1\n"))
 	reader, err := r.db.Pool().BeginTx(t.Context(), nil)
 	require.NoError(t, err)
-	_, err = reader.ExecContext(t.Context(), `LOCK t IN ACCESS SHARE MODE`)
+	_, err = reader.ExecContext(t.Context(), `LOCK tranche_writer IN SHARE MODE`)
 	require.NoError(t, err)
-	// Both have planned before either gets the table.
-	first := r.start("load", "--table=t", "--add-columns", r.file("a.csv", "n,x\n2,1.5\n"))
-	second := r.start("load", "--table=t", "--add-columns", r.file("b.csv", "n,x\n3,2.5\n"))
-	r.awaitLockWaits(2)
+	// Both have planned before the first gets the table, and the second has planned for a date.
+	first := r.start("load", "--table=t", "--add-columns", r.file("a.csv", "n,x\n2,soon\n"))
+	r.awaitSession(`wait_event = 'relation' AND pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory')`)
+	second := r.start("load", "--table=t", "--add-columns", r.file("b.csv", "n,x\n3,31/12/2024\n"))
+	r.awaitSession(`wait_event = 'advisory'`)
 	require.NoError(t, reader.Rollback())
 	first.exits(0)
 	second.exits(0)
-	require.Equal(t, []string{"2 1.5", "3 2.5"}, r.texts(`SELECT n || ' ' || x FROM t WHERE n > 1 ORDER BY n`))
+	require.Equal(t, []string{"2 soon", "3 31/12/2024"}, r.texts(`SELECT n || ' ' || x FROM t WHERE n > 1 ORDER BY n`))
 }
 
-func (r *rig) awaitLockWaits(count int) {
-	enginetest.Await(r.t, "sessions wait for locks", func() bool {
-		return testbed.Get[int](r.t, r.db, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) >= count
+func (r *rig) awaitSession(condition string) {
+	enginetest.Await(r.t, "a session has "+condition, func() bool {
+		return testbed.Get[int](r.t, r.db, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND `+condition) > 0
 	})
 }
 

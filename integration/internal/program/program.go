@@ -40,7 +40,9 @@ func Build(ctx context.Context, dir string, flags ...string) (string, error) {
 // can reach only the servers that env and args name.
 func Command(dir string, env []string, binary string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(context.Background(), binary, args...)
-	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TRANCHE_") })
+	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, "TRANCHE_") && !strings.HasPrefix(entry, "TRANCHE_MUTANT=") // the rule that integration/mutate breaks
+	})
 	cmd.Dir, cmd.Env = dir, slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0"}, env)
 	cmd.SysProcAttr = &syscall.SysProcAttr{}
 	dieWithParent(cmd.SysProcAttr)

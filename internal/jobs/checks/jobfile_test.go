@@ -38,18 +38,38 @@ steps:
 	})
 }
 
+// withSource makes a table whose changes, unlike a file's, a restart does not see by itself.
+const withSource = `CREATE TABLE source (id integer PRIMARY KEY, n integer); INSERT INTO source VALUES (5, 1)`
+
 func TestAGroupStartsAfreshAsOne(t *testing.T) {
 	const yaml = `
 steps:
   - atomic:
-      - {load: t.csv, table: t, mode: truncate}
+      - {copy: source, table: t, mode: truncate, snapshot: false}
       - {load: u.csv, table: u, mode: truncate, resume-within: 1ns}
 `
 	s := newShop(t, testbed.SQLite(t))
-	s.job(failed, yaml+"    after: DELETE FROM nope\n", "1:1", "1:1")
-	require.Contains(t, s.job(completed, yaml, "2:2", "3:3"), "starting afresh")
-	s.has("2:2")
+	s.exec(withSource)
+	s.job(failed, yaml+"    after: DELETE FROM nope\n", "", "1:1")
+	s.exec(`UPDATE source SET n = 2`)
+	require.Contains(t, s.job(completed, yaml, "", "3:3"), "starting afresh")
+	s.has("5:2")
 	require.Equal(t, "3:3", s.rowsOf("u"))
+}
+
+func TestAGroupIsReadAgainWhenOneMembersRowsAreRefused(t *testing.T) {
+	const yaml = `
+steps:
+  - atomic:
+      - {copy: source, table: t, mode: truncate, snapshot: false}
+      - {load: u.csv, table: u, expect-rows: 2..}
+`
+	s := newShop(t, testbed.SQLite(t))
+	s.exec(withSource)
+	s.job(failed, yaml, "", "1:1")
+	s.exec(`UPDATE source SET n = 2`)
+	s.job(completed, yaml, "", "1:1 2:2")
+	s.has("5:2")
 }
 
 func TestOnlyTheUnfinishedStepStartsAfresh(t *testing.T) {

@@ -163,7 +163,11 @@ func TestANewColumnIsFilledInTheOldRows(t *testing.T) {
 		s.run(0, words(copySince, "--ignore-extra")...)
 		s.exec(`ALTER TABLE dst ADD b int`)
 		s.run(0, args...)
-		assert.Equal(s, 22, testbed.Get[int](s, s.db, `SELECT sum(a + b) FROM dst`))
+		s.exec(`ALTER TABLE dst ADD c int`)
+		s.run(0, args...)
+		s.exec(`ALTER TABLE src ADD c int DEFAULT 100`)
+		s.run(0, args...)
+		assert.Equal(s, 222, testbed.Get[int](s, s.db, `SELECT sum(a + b + c) FROM dst`))
 		assert.Equal(s, 1, s.written(args...))
 	})
 }
