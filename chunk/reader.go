@@ -90,3 +90,19 @@ type RangeReader[T any] interface {
 type Range struct {
 	After, Before []byte
 }
+
+// A Partitioner is a [Reader] whose input workers can read for themselves, so that no
+// record passes through the manager. Under --workers-read (Tuning.WorkersRead), Tranche
+// calls its methods instead of Read. A step that has committed records goes on as it began.
+type Partitioner[T any] interface {
+	// Partitions names the parts of the input, in order, on the manager. On a restart it
+	// must begin with the same names, and may add more.
+	Partitions(ctx context.Context) ([]string, error)
+	// ReadPartition emits all the records of one, on a worker, in the same order every time.
+	// Several goroutines call it. A finished partition is never read again; of any other,
+	// Tranche skips what is committed, and checks that those records have not changed.
+	//
+	// An error that wraps fs.ErrNotExist or fs.ErrPermission leaves the partition to
+	// another worker, and one from [Retry] has it read again.
+	ReadPartition(ctx context.Context, name string, feed *Feed[T]) error
+}

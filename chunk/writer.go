@@ -29,7 +29,8 @@ type Batch[T any] struct {
 	Tx *sqlx.Tx
 
 	// Position is the place in the input, from 0, of the record behind Items[i].
-	// A writer that stores it must follow Control.Moves.
+	// A writer that stores it must follow Control.Moves. Positions rise with the input,
+	// but leap between the partitions that workers read.
 	Position func(i int) int64
 	// Key is an idempotency key for Items[i]. It is the same on every attempt
 	// and every restart, as long as the input is not edited and, where the reader

@@ -104,6 +104,7 @@ func (s *settings) tuningFlags() *pflag.FlagSet {
 	f.IntVar(&t.RetryLimit, "retry-limit", 0, "how often a chunk is retried after a transient failure (default 5)")
 	f.StringVar(&t.SkipLimit, "skip-limit", "", "how many bad records may be rejected: a `count` or a percentage (default 0)")
 	f.Float64Var(&t.Rate, "rate", 0, "the most `records` a second, over all workers (default no limit)")
+	f.BoolVar(&t.WorkersRead, "workers-read", false, "have the workers read the files or the source themselves, which each must reach")
 	f.StringVar(&s.ifComplete, "if-complete", "error", "the `outcome` when the work is already complete: error (exit 6) or ok (exit 0)")
 	return fromEnvironment(f)
 }

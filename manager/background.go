@@ -44,7 +44,7 @@ func (d *driver) findings(seqs []int64, missing []int, audit ledger.Audit) flow.
 		if reached := audit.Reached(open.Span); reached == open.Span.End() {
 			findings.Committed = append(findings.Committed, seq)
 		} else if reached > open.reached {
-			open.reached, findings.Advanced = reached, true
+			open.reached, findings.Advanced, d.diagnostics.refusedSince = reached, true, time.Time{}
 		}
 	}
 	for _, i := range missing {
@@ -73,8 +73,8 @@ func (d *driver) fold(ctx context.Context) func(time.Time) {
 			d.machine.FoldFailed(now)
 			return
 		}
-		d.diagnostics.watermark, d.diagnostics.folded = row.Checkpoint.V.Watermark(), now
-		d.machine.Folded(now, d.diagnostics.watermark)
+		d.diagnostics.prefix, d.diagnostics.folded = row.Checkpoint.V.Prefix, now
+		d.machine.Folded(now, row.Checkpoint.V.Watermark())
 	}
 }
 

@@ -44,13 +44,15 @@ func (d *driver) commitAll() error {
 		return cause
 	}
 	checkpoint := d.row.Checkpoint.V
-	if cause == nil && (checkpoint.Watermark() != d.total || len(checkpoint.Carried) > 0) {
+	if cause == nil && (checkpoint.Watermark() != d.positions || len(checkpoint.Carried) > 0) {
 		cause = flow.ErrLedgerBehind
 		d.machine.Cancel(time.Now(), cause)
 	}
 	d.report(time.Now(), &checkpoint)
-	d.saveCheckpoints(d.signals.closing, append(d.unsaved, d.machine.Close(time.Now(), checkpoint.Watermark())...))
-	if done := checkpoint.Records(); cause != nil && d.writerLink.Unresumable.Load() && done > 0 && (!d.inputRead || done < d.total) {
+	d.diagnostics.prefix = checkpoint.Prefix
+	d.queueCheckpoints(d.machine.Close(time.Now(), checkpoint.Watermark()))
+	d.saveCheckpoints(d.signals.closing, d.unsaved)
+	if done := checkpoint.Records(); cause != nil && d.writerLink.Unresumable.Load() && done > 0 && (!d.inputRead || done < d.positions) {
 		return errs.Mark(errs.ErrAdvised, fmt.Errorf("%w\n%s records are done, and with no key to the source the run cannot go on. Delete their rows, run 'abandon %d', and copy again with --atomic or --order-key",
 			cause, humanize.Comma(done), d.run.ID))
 	}
@@ -70,8 +72,8 @@ func (d *driver) adviseOnFailure(cause error) error {
 
 func advice(failure *ledger.Failure, done int64, d *driver) string {
 	progress := humanize.Comma(done)
-	if d.inputRead {
-		progress += " of " + humanize.Comma(d.total)
+	if total, exact := d.intake.Total(); d.inputRead && exact {
+		progress += " of " + humanize.Comma(total)
 	}
 	if failure.BadRecord {
 		return progress + " records are done. Fix the record and run the same command, or allow rejects with --skip-limit."
@@ -86,7 +88,7 @@ func (d *driver) verify() error {
 		if _, err := d.readTallies(ctx); err != nil {
 			return d.signals.orInterruption(ctx, err)
 		}
-		if err := cmp.Or(d.checkNotOnlyRejects(), d.checkPercent(d.total)); err != nil {
+		if err := cmp.Or(d.checkNotOnlyRejects(), d.checkPercent(d.row.Checkpoint.V.Records())); err != nil {
 			return err
 		}
 	}
@@ -123,6 +125,16 @@ func (d *driver) foldTx(ctx context.Context, tx sqldb.Tx, step *ledger.Step) err
 		return err
 	}
 	return d.callHook(ctx, d.step.Chunked.Checkpoint, tx, step)
+}
+
+// queueCheckpoints has them count records, as people read them, and not vacant positions.
+func (d *driver) queueCheckpoints(ended []flow.Checkpoint) {
+	for _, c := range ended {
+		if prefix := d.diagnostics.prefix; prefix.Vacant > 0 || d.diagnostics.hasRanges {
+			c.Watermark = prefix.Records()
+		}
+		d.unsaved = append(d.unsaved, c)
+	}
 }
 
 // saveCheckpoints adds to a history that is only for people, so a failure does

@@ -77,6 +77,9 @@ type Tuning struct {
 	// Rate is the most records a second, over all workers. The default is no limit.
 	// A chunk starts all at once, so a chunk size that is set is the size of a burst.
 	Rate float64
+	// WorkersRead has the workers read the input for themselves, where the reader has
+	// partitions. Each must then reach the files or the source database.
+	WorkersRead bool
 }
 
 func (t Tuning) withDefaults() Tuning {
@@ -115,14 +118,18 @@ func (t Tuning) chunkLimits(p *chunkstep.Step, maxMessage int) (records, bytes i
 	return records, bytes
 }
 
-func (t Tuning) flow() flow.Config {
+func (t Tuning) flow(keyed bool) flow.Config {
 	window := flow.Load{Chunks: 512, Records: math.MaxInt64, Bytes: 16 << 20}
 	if t.Window > 0 {
 		window.Chunks, window.Bytes = int64(t.Window), max(window.Bytes, int64(t.Window)<<20)
 	}
+	distance := flow.Load{Chunks: 2 * history.MaxWindow, Records: 1_000_000, Bytes: max(512<<20, 2*window.Bytes)}
+	if keyed { // a restart need not search for its records
+		distance.Records = math.MaxInt64
+	}
 	return flow.Config{
 		Window:             window,
-		Distance:           flow.Load{Chunks: 2 * history.MaxWindow, Records: 1_000_000, Bytes: max(512<<20, 2*window.Bytes)},
+		Distance:           distance,
 		Rate:               t.Rate,
 		CheckpointInterval: t.CheckpointInterval,
 		AuditInterval:      time.Second,

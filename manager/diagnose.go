@@ -23,9 +23,12 @@ const (
 
 // diagnostics is what a driver keeps to report progress and to explain a stall.
 type diagnostics struct {
-	seen, watermark int64
-	folded          time.Time
-	ignored         int64
+	seen, ignored int64
+	// prefix is what the last fold left before the watermark.
+	prefix checkpoint.Span
+	folded time.Time
+	// hasRanges says that workers read ranges of keys, whose records only the ledger counts.
+	hasRanges bool
 
 	brokerErr, ledgerErr error
 	handBack             string
@@ -57,9 +60,12 @@ func (d *driver) observe(now time.Time) {
 		d.machine.Cancel(now, errors.New("the connection to the broker is closed for good; run the same command again"))
 	}
 	// An estimate may be wrong, so it is doubled before a limit in percent is applied.
-	if d.inputRead {
-		estimate = d.total
-	} else if estimate > 0 {
+	switch total, exact := d.intake.Total(); {
+	case d.inputRead && exact:
+		estimate = total
+	case d.inputRead:
+		estimate = 2 * total
+	case estimate > 0:
 		estimate = 2 * max(estimate, seen)
 	}
 	if err := d.checkPercent(estimate); err != nil && estimate > 0 {
@@ -138,22 +144,28 @@ func (d *driver) report(now time.Time, closed *checkpoint.Checkpoint) {
 	view := d.machine.View()
 	_, total := d.intake.Seen()
 	if d.inputRead {
-		total = d.total
+		total, _ = d.intake.Total()
 	}
 	before := &d.row.Checkpoint.V
 	if opened := d.opened.Load(); opened != nil {
 		before = opened
 	}
 	p := history.StepProgress{
-		Name: d.step.Name, Committed: before.Records() + view.Committed, Watermark: max(before.Watermark(), d.diagnostics.watermark), Total: total,
+		Name: d.step.Name, Committed: before.Records() + view.Committed, Watermark: max(before.Prefix.Records(), d.diagnostics.prefix.Records()), Total: total,
 		InFlight: int(view.Open.Chunks), Chunks: view.Letters, FirstChunk: view.FirstLetter, Resent: view.Resent, IgnoredReplies: d.diagnostics.ignored,
 	}
 	for _, open := range d.inFlight {
 		p.Committed += open.reached - open.Span.Start
 	}
+	if d.diagnostics.hasRanges {
+		p.Committed = max(d.stats.counts(d.step.Name).Records(), p.Watermark)
+	}
 	switch {
 	case closed != nil:
-		p.Committed, p.Watermark, p.InFlight, d.diagnostics.folded = closed.Records(), closed.Watermark(), 0, now
+		p.Committed, p.Watermark, p.InFlight, d.diagnostics.folded = closed.Records(), closed.Prefix.Records(), 0, now
+		if d.inputRead && closed.Watermark() == d.positions {
+			p.Total = p.Committed
+		}
 		if p.IgnoredReplies > 0 {
 			d.log.Info("ignored replies that were late, repeated or not understood", "count", p.IgnoredReplies)
 		}
@@ -226,6 +238,8 @@ func (d *driver) explainWait(now time.Time, seq int64) string {
 		return fmt.Sprintf("worker %s is working on the step", d.diagnostics.heartbeat.Worker)
 	case len(workers) == 0:
 		return fmt.Sprintf("no worker listens for job %s (start one with --profile worker and the same --nats and --namespace)", d.served(d.step).Job)
+	case d.inFlight[seq].Partition != nil:
+		return fmt.Sprintf("none of the %d workers that answer holds it; those of an older release take no partitions, so deploy the manager's build", len(workers))
 	default:
 		return fmt.Sprintf("none of the %d workers that answer holds it", len(workers))
 	}

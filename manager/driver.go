@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/tranche/tranche/internal/engine/broker"
+	"github.com/tranche/tranche/internal/engine/cutter"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/errs"
@@ -34,8 +35,9 @@ type driver struct {
 	// results are the background tasks' callbacks, which the loop runs.
 	results chan func(now time.Time)
 
+	// positions counts those of the input, once that is all read.
 	inputRead bool
-	total     int64
+	positions int64
 	// unsaved checkpoints wait while an earlier batch of them is being saved.
 	unsaved     []flow.Checkpoint
 	saving      bool
@@ -44,7 +46,7 @@ type driver struct {
 
 // openChunk is a chunk that has been sent and has no outcome yet.
 type openChunk struct {
-	intake.Chunk
+	cutter.Chunk
 	pending *broker.PendingPublish
 	// divided says that a worker has asked to commit it in parts, and reached how
 	// far those are known to go.
@@ -53,22 +55,23 @@ type openChunk struct {
 }
 
 func newDriver(s *stepRun) *driver {
-	config := s.tuning.flow()
+	reading, endReading := context.WithCancel(s.signals.reading)
+	opener := s.newPlanner(reading)
+	config := s.tuning.flow(opener.input.Ranged())
 	d := &driver{
 		machine: flow.New(config, time.Now()), publisher: s.queues.publisher(s.step.Name),
 		inFlight: map[int64]*openChunk{}, results: make(chan func(time.Time)),
 		outbox: make(chan *broker.PendingPublish, 2*config.Window.Chunks),
 	}
-	var reading context.Context
-	reading, d.endReading = context.WithCancel(s.signals.reading)
+	d.stepOpener, d.endReading = opener, endReading
 	d.backgroundCtx, d.endWork = context.WithCancel(s.signals.closing)
-	d.stepOpener = s.newPlanner(reading)
 	records, bytes := s.tuning.chunkLimits(s.step.Chunked, s.bus.MaxMessage())
 	d.intake = intake.New(intake.Config{
-		Input: s.step.Chunked.Input, Fields: d.fields, Committed: s.row.Checkpoint.V,
+		Input: d.input, Fields: d.fields, Committed: s.row.Checkpoint.V,
 		Step: s.row.ID, Epoch: s.run.ID, MaxRecords: records, MaxBytes: bytes,
 		OnEmpty: func() { d.writerLink.NoRecords.Store(true) },
 	}, d.stepOpener)
+	d.readerLink.Outlet = d.intake
 	return d
 }
 
@@ -82,7 +85,7 @@ func (d *driver) drive() error {
 	defer ticker.Stop()
 	stop, abort := d.signals.reading.Done(), d.signals.working.Done()
 	for !d.dispatch(time.Now()) {
-		var chunks chan intake.Chunk
+		var chunks chan cutter.Chunk
 		if d.hasRoom() {
 			chunks = d.chunks
 		}
@@ -148,7 +151,7 @@ func (d *driver) cause() error {
 // dispatch does what the machine asks, and reports whether it is over.
 func (d *driver) dispatch(now time.Time) bool {
 	ready := d.machine.Ready(now)
-	d.unsaved = append(d.unsaved, ready.Checkpoints...)
+	d.queueCheckpoints(ready.Checkpoints)
 	if ready.Over {
 		return true
 	}
@@ -171,12 +174,17 @@ func (d *driver) dispatch(now time.Time) bool {
 	return false
 }
 
-func (d *driver) add(c intake.Chunk) {
-	if local := d.bus.LocalStore(); local != nil {
+func (d *driver) add(c cutter.Chunk) {
+	if local := d.bus.LocalStore(); c.ByReference && local != nil {
 		local.Put(wire.Unseal(c.Message, c.Head))
 	}
 	d.inFlight[c.Seq] = &openChunk{Chunk: c, reached: c.Span.Start, pending: &broker.PendingPublish{Message: message(c)}}
-	d.machine.Add(time.Now(), flow.Chunk{Start: c.Span.Start, End: c.Span.End(), Bytes: int64(len(c.Message))})
+	load := flow.Chunk{Start: c.Span.Start, End: c.Span.End(), Bytes: int64(len(c.Message))}
+	if p := c.Partition; p != nil {
+		load.Vacant, load.Bytes = p.Positions()-max(p.Records, 1), max(load.Bytes, p.Bytes)
+		d.diagnostics.hasRanges = d.diagnostics.hasRanges || !p.Counted()
+	}
+	d.machine.Add(time.Now(), load)
 }
 
 func (d *driver) release(seq int64) {
@@ -236,8 +244,8 @@ func (d *driver) handleReply(message *nats.Msg) {
 // describePart answers a worker that has to commit a chunk in parts. The answer
 // is an empty span if the chunk is no longer open.
 func (d *driver) describePart(request *nats.Msg, part wire.Part) {
-	var whole intake.Chunk
-	if open := d.inFlight[part.Seq]; open != nil {
+	var whole cutter.Chunk
+	if open := d.inFlight[part.Seq]; open != nil && open.Partition == nil {
 		whole, open.divided = open.Chunk, true
 	}
 	d.backgroundGroup.Go(func() { broker.AnswerPart(request, whole.Part(part.Start, part.Count)) })
@@ -256,7 +264,7 @@ func (d *driver) background(task func(context.Context) (report func(now time.Tim
 }
 
 func (d *driver) read(context.Context) func(time.Time) {
-	total, err := errs.Await(d.ctx, func() (int64, error) { return d.intake.Run(d.ctx) })
+	positions, err := errs.Await(d.ctx, func() (int64, error) { return d.intake.Run(d.ctx) })
 	interrupted := d.ctx.Err() != nil
 	err = d.explain(err)
 	_, panicked := errors.AsType[*errs.Panic](err)
@@ -266,7 +274,7 @@ func (d *driver) read(context.Context) func(time.Time) {
 		case err != nil:
 			d.machine.Fail(now, d.diagnostics.blocker.explain(now, err))
 		default:
-			d.inputRead, d.total = true, total
+			d.inputRead, d.positions = true, positions
 			d.machine.InputEnded()
 		}
 	}

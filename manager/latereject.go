@@ -32,7 +32,7 @@ func (d *driver) finishWriter(ctx context.Context, tx sqldb.Tx, step *ledger.Ste
 		return d.callHook(ctx, d.step.Chunked.Finish, tx, step)
 	}
 	counts := d.stats.counts(d.step.Name)
-	late := &lateRejects{tx: tx, step: step, limit: d.limit, reasons: map[int64]string{}, inStep: counts.Rejected(), records: d.total}
+	late := &lateRejects{tx: tx, step: step, limit: d.limit, reasons: map[int64]string{}, inStep: counts.Rejected(), records: step.Checkpoint.V.Records()}
 	if late.inInstance, err = ledger.Rejections(ctx, tx, step.RejectTotal()); err != nil {
 		return err
 	}

@@ -15,13 +15,13 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/checkpoint"
 	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/engine/cutter"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
-	"github.com/tranche/tranche/manager/internal/intake"
 )
 
 // stepOpener does the ledger's work for a step's intake, on the reader's goroutine:
@@ -32,10 +32,13 @@ type stepOpener struct {
 	// pending are the values that the reader and Check set. Open stores them.
 	pending *jobctx.Values
 	// found is the step as the fence left it, or as it started over.
-	found  ledger.Step
-	fields []string
-	limit  tally.Limit
-	chunks chan intake.Chunk
+	found ledger.Step
+	input chunkstep.Input
+	// namesPartitions says that the input is that of a chunk.Partitioner.
+	namesPartitions bool
+	fields          []string
+	limit           tally.Limit
+	chunks          chan cutter.Chunk
 
 	readerLink jobctx.ReaderLink
 	writerLink jobctx.WriterLink
@@ -52,7 +55,7 @@ type stepOpener struct {
 }
 
 func (s *stepRun) newPlanner(ctx context.Context) *stepOpener {
-	p := &stepOpener{stepRun: s, pending: s.values(), found: s.row, fields: s.row.Spec.V.ItemFields, chunks: make(chan intake.Chunk)}
+	p := &stepOpener{stepRun: s, pending: s.values(), found: s.row, fields: s.row.Spec.V.ItemFields, chunks: make(chan cutter.Chunk)}
 	p.writerLink.InsideUserWriter = s.step.Chunked.HasUserWriter
 	scope := s.scope
 	scope.Values, scope.Reader, scope.Writer = p.pending, &p.readerLink, &p.writerLink
@@ -61,6 +64,7 @@ func (s *stepRun) newPlanner(ctx context.Context) *stepOpener {
 	if s.row.Checkpoint.V.Records() == 0 {
 		p.fields = s.step.Chunked.Input.Fields()
 	}
+	p.input = p.chooseInput()
 	p.first.Store(&chunk.Header{})
 	return p
 }
@@ -92,7 +96,7 @@ func (p *stepOpener) Check(first chunk.Header) (startedOver bool, err error) {
 	defer p.busy.Store(false)
 	fromReader := p.pending.Changes()
 	if err = p.checkWriter(); !errors.Is(err, chunk.ErrStartOver) {
-		return false, cmp.Or(err, p.checkKeyed(), p.checkPercentEscape())
+		return false, cmp.Or(err, p.checkPartitions(), p.checkKeyed(), p.checkPercentEscape())
 	}
 	if p.found.Checkpoint.V.Records() > 0 {
 		p.log.Warn("starting the step over", "cause", err)
@@ -101,7 +105,7 @@ func (p *stepOpener) Check(first chunk.Header) (startedOver bool, err error) {
 		return false, err
 	}
 	p.pending.Reset(jobctx.Stored{Inherited: p.inherited, Own: fromReader})
-	return true, p.checkWriter()
+	return true, cmp.Or(p.checkWriter(), p.checkPartitions())
 }
 
 func (p *stepOpener) checkWriter() error {
@@ -140,6 +144,8 @@ func (p *stepOpener) Open(located checkpoint.Checkpoint, moves []chunk.Move) err
 	spec.Database, spec.Parts = identity, !p.step.Chunked.External
 	spec.SkipLimit, spec.RetryLimit, spec.ItemFields = p.limit.Count, p.tuning.RetryLimit, p.fields
 	spec.ChunkTimeout, spec.Rate, spec.Replaces = p.tuning.ChunkTimeout, p.tuning.Rate, p.writerLink.Replaces.Load()
+	records, _ := p.tuning.chunkLimits(p.step.Chunked, p.bus.MaxMessage())
+	spec.ChunkRecords, spec.NamesPartitions = int64(records), p.namesPartitions
 	if p.step.Served != nil {
 		jobctx.RequireRevision(p.ctx, jobctx.RevisionNightly)
 	}
@@ -208,7 +214,7 @@ func (p *stepOpener) shortUpdate(change ledger.Change) error {
 }
 
 // Send implements intake.Manager.
-func (p *stepOpener) Send(c intake.Chunk) error {
+func (p *stepOpener) Send(c cutter.Chunk) error {
 	if p.writerLink.RejectsLate.Load() {
 		err := p.shortUpdate(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 			return ledger.RetainChunk(ctx, tx, step, c.Seq, c.Section, c.Span, c.Message)
@@ -217,8 +223,8 @@ func (p *stepOpener) Send(c intake.Chunk) error {
 			return err
 		}
 	}
-	c.ByReference = p.bus.LocalStore() != nil
-	if !c.ByReference && len(c.Message) > p.bus.MaxMessage() {
+	c.ByReference = p.bus.LocalStore() != nil && c.Partition == nil
+	if !c.ByReference && c.Partition == nil && len(c.Message) > p.bus.MaxMessage() {
 		err := p.shortUpdate(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 			return ledger.StoreLargeChunk(ctx, tx, step, c.Span.Start, c.Message)
 		})
@@ -236,7 +242,7 @@ func (p *stepOpener) Send(c intake.Chunk) error {
 }
 
 // message returns what is published for a chunk.
-func message(c intake.Chunk) []byte {
+func message(c cutter.Chunk) []byte {
 	if !c.ByReference {
 		return c.Message
 	}
@@ -281,7 +287,7 @@ func (p *stepOpener) headerChanged() bool {
 func (p *stepOpener) checkKeyed() error {
 	committed := p.found.Checkpoint.V
 	unkeyed := func(s checkpoint.Span) bool { return s.Count > 0 && len(s.LastKey) == 0 }
-	if p.step.Chunked.Input.Ranged() && (unkeyed(committed.Prefix) || slices.ContainsFunc(committed.Carried, unkeyed)) {
+	if p.input.Ranged() && (unkeyed(committed.Prefix) || slices.ContainsFunc(committed.Carried, unkeyed)) {
 		return errors.New("the reader now reads by key, and did not when records were committed")
 	}
 	return nil

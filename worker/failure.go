@@ -12,6 +12,7 @@ import (
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/wait"
 	"github.com/tranche/tranche/worker/internal/attempt"
+	"github.com/tranche/tranche/worker/internal/reading"
 )
 
 const (
@@ -34,6 +35,8 @@ func (t *task) handleError(ctx context.Context, err error) (again bool) {
 		t.release(t.group)
 	case errors.Is(err, ledger.ErrFenced), errors.Is(err, ledger.ErrNoStep), ctx.Err() != nil:
 		t.giveUp(ctx, t.step, t.group, err)
+	case errors.Is(err, reading.ErrFailed):
+		return t.handleReadError(ctx, err)
 	case errors.Is(err, ledger.ErrCommitted) && !t.shared(), errors.Is(err, ledger.ErrGap):
 		return t.handleRepeat(ctx)
 	case errors.Is(err, ledger.ErrHeld) && !t.shared(), errors.Is(err, attempt.ErrBusy):
@@ -89,7 +92,7 @@ func (t *task) handleTimeout(ctx context.Context, cause error) (again bool) {
 	switch {
 	case moved:
 		return t.confirmIfDone()
-	case t.current[0].Span.Count == 1:
+	case t.current[0].Span.Records() <= 1:
 		return t.retry(ctx, fmt.Errorf("%w, even for this one record alone; raise %s, or remove what holds the record up", cause, limit))
 	case !t.step.spec.Parts:
 		return t.retry(ctx, fmt.Errorf("%w; lower --chunk-size or raise %s", cause, limit))

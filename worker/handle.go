@@ -65,7 +65,11 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery,
 	t.alone = deaths > 0
 	s.held.Add(1)
 	defer s.held.Add(-1)
-	t.run(ctx)
+	if first.Partition != nil {
+		t.runPartition(ctx)
+	} else {
+		t.run(ctx)
+	}
 }
 
 // giveUp acknowledges or returns chunks that cannot be attempted here and now.

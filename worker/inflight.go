@@ -27,7 +27,7 @@ func (d *delivery) redelivered() bool { return d.deliveries > 1 }
 
 // follows reports whether d may share a transaction with the chunk before it.
 func (d *delivery) follows(before *delivery) bool {
-	plain := func(d *delivery) bool { return !d.redelivered() && !d.ByReference }
+	plain := func(d *delivery) bool { return !d.redelivered() && !d.ByReference && d.Partition == nil }
 	return d.Step == before.Step && d.Epoch == before.Epoch && d.Seq > before.Seq && plain(d) && plain(before)
 }
 

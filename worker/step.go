@@ -12,6 +12,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
 	"github.com/tranche/tranche/internal/engine/graph"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/wire"
@@ -20,19 +21,23 @@ import (
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/worker/internal/attempt"
+	"github.com/tranche/tranche/worker/internal/reading"
 )
 
 // step is a chunk step in one epoch, built from the ledger's spec and this
 // worker's own code. A message contributes nothing to it but the ids.
 type step struct {
 	attempt.Step
-	spec    ledger.StepSpec
-	hooks   tranche.ChunkHooks
-	onPanic func(context.Context, error) tranche.Recovery
-	scope   jobctx.Scope
-	log     *slog.Logger
-	close   func()
-	loaded  time.Time
+	reading reading.Step
+	// committed is the checkpoint when the step was loaded.
+	committed checkpoint.Checkpoint
+	spec      ledger.StepSpec
+	hooks     tranche.ChunkHooks
+	onPanic   func(context.Context, error) tranche.Recovery
+	scope     jobctx.Scope
+	log       *slog.Logger
+	close     func()
+	loaded    time.Time
 
 	// section is the header that was needed last.
 	section atomic.Pointer[section]
@@ -115,6 +120,13 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 		spec: spec, hooks: declared.ChunkHooks, onPanic: job.OnPanic, loaded: time.Now(),
 		log: w.log.With("job", job.Name, "execution", id.Epoch, "step", row.Name),
 	}
+	s.committed, s.reading = row.Checkpoint.V, reading.Step{Ref: s.Ref, Input: s.Chunked.Input, Fields: spec.ItemFields, Timeout: spec.ChunkTimeout}
+	if spec.NamesPartitions {
+		if s.Chunked.ByPartitions == nil {
+			return nil, fmt.Errorf("the reader of step %s has no partitions in this worker; deploy the manager's build", row.Name)
+		}
+		s.reading.Input = s.Chunked.ByPartitions()
+	}
 	s.scope = jobctx.Scope{Values: jobctx.NewValues(row.Context.V).Seal(), Logger: s.log, DefaultDB: w.ledger.DB, Stop: w.Stop}
 	s.scope.Execution = jobctx.Execution{Job: job.Name, Instance: spec.Instance, ID: id.Epoch, Step: row.Name, Params: values.WithoutSecrets()}
 	s.epoch, s.end = context.WithCancel(context.WithoutCancel(ctx))
@@ -192,7 +204,7 @@ func (s *step) unpack(ctx context.Context, group []*delivery) ([]attempt.Chunk, 
 			known = &section{d.Section, header}
 			s.section.Store(known)
 		}
-		chunks[i] = attempt.Chunk{Chunk: d.Chunk, Header: known.header}
+		chunks[i] = attempt.Chunk{Chunk: d.Chunk, Header: known.header, Vacant: s.committed.VacantBefore(d.Span.Start)}
 		if !d.ByReference {
 			continue
 		}
@@ -210,10 +222,19 @@ func (s *step) unpack(ctx context.Context, group []*delivery) ([]attempt.Chunk, 
 // groupRoom is how many more chunks like d may share its transaction: enough to make
 // one of ordinary size, if they are so quick that no other worker is left idle.
 func (s *step) groupRoom(d *delivery) int {
-	const maxChunks, maxBytes, maxTime = 128, 1 << 20, 100 * time.Millisecond
-	perRecord := s.recordTime.Load()
-	if perRecord == 0 || s.Chunked.External || s.spec.Rate > 0 || s.partSize.Load() > 0 || d.ByReference {
+	const maxBytes = 1 << 20
+	if d.ByReference || d.Partition != nil {
 		return 0
 	}
-	return min(maxChunks, maxBytes/d.Size(), int(int64(maxTime)/perRecord/d.Span.Count)) - 1
+	return min(maxBytes/d.Size(), s.quickChunks(d.Span.Count)) - 1
+}
+
+// quickChunks is how many chunks of so many records one transaction has time for.
+func (s *step) quickChunks(records int64) int {
+	const maxChunks, maxTime = 128, 100 * time.Millisecond
+	perRecord := s.recordTime.Load()
+	if perRecord == 0 || s.Chunked.External || s.spec.Rate > 0 || s.partSize.Load() > 0 {
+		return 1
+	}
+	return int(min(maxChunks, int64(maxTime)/perRecord/records))
 }

@@ -73,7 +73,9 @@ func (t *task) committed(ctx context.Context, result attempt.Result) (done bool)
 	t.step.blocked.Store(false)
 	t.stats.add(result)
 	t.runHooks(ctx, result)
-	t.step.recordTime.Store(max(1, int64(result.Processing+result.Writing)/result.Counts.Records()))
+	if records := result.Counts.Records(); records > 0 {
+		t.step.recordTime.Store(max(1, int64(result.Processing+result.Writing)/records))
+	}
 	t.attempts, t.rollbacks, t.failures, t.outageBegan = 0, 0, 0, time.Time{}
 	t.backOff.Reset()
 	return t.shared() || t.partCommitted(result.Spent)
@@ -166,7 +168,7 @@ func (t *task) awaitRate(ctx context.Context) (waited bool, err error) {
 	if rate == 0 {
 		return false, nil
 	}
-	records := t.current[0].Span.Count // under a rate, chunks share no transaction
+	records := t.current[0].Span.Records() // under a rate, chunks share no transaction
 	delay, err := t.step.Ref.Reserve(ctx, time.Duration(float64(records)/rate*float64(time.Second)))
 	if err != nil || delay <= 0 {
 		return false, err
@@ -177,7 +179,7 @@ func (t *task) awaitRate(ctx context.Context) (waited bool, err error) {
 func (t *task) describe() []tranche.Chunk {
 	described := make([]tranche.Chunk, len(t.current))
 	for i, c := range t.current {
-		described[i] = tranche.Chunk{Position: c.Span.Start, Records: int(c.Span.Count), Attempt: t.attempts}
+		described[i] = tranche.Chunk{Position: c.Span.Start, Records: int(c.Span.Records()), Attempt: t.attempts}
 	}
 	return described
 }

@@ -5,11 +5,16 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/tranche/tranche/internal/partition"
 )
 
 // ReaderLink is how a reader of files tells its manager things besides records.
 // Outside a job it is nil, which ignores them.
 type ReaderLink struct {
+	// Outlet is set on the manager.
+	Outlet partition.Outlet
+
 	advanced atomic.Bool
 
 	mu     sync.Mutex
@@ -18,9 +23,17 @@ type ReaderLink struct {
 
 // Advance says that input has been read, though it may yield no record.
 func (r *ReaderLink) Advance() {
-	if r != nil {
+	if r != nil && !r.advanced.Load() { // a store for every record would be dear
 		r.advanced.Store(true)
 	}
+}
+
+// Access is the Outlet's, or none without one.
+func (r *ReaderLink) Access() (partition.Access, error) {
+	if r == nil || r.Outlet == nil {
+		return partition.None, nil
+	}
+	return r.Outlet.Access()
 }
 
 // Advanced reports whether input has been read since the last call.

@@ -7,8 +7,11 @@ import (
 
 // A Span is a run of consecutive records of the input.
 type Span struct {
-	Start  int64  `db:"position" json:"start,omitempty"`
+	Start int64 `db:"position" json:"start,omitempty"`
+	// Count is of positions. Vacant ones hold no record: a range of keys that a worker reads
+	// is given more than it can need.
 	Count  int64  `db:"records" json:"count,omitempty"`
+	Vacant int64  `db:"vacant" json:"vacant,omitempty"`
 	Digest Digest `db:"digest" json:"digest,omitempty,string"`
 	// FirstKey and LastKey are set where the reader has keys.
 	FirstKey []byte `db:"first_key" json:"first_key,omitempty"`
@@ -18,12 +21,15 @@ type Span struct {
 // End is the position after the span's last record.
 func (s Span) End() int64 { return s.Start + s.Count }
 
+// Records counts the records in it.
+func (s Span) Records() int64 { return s.Count - s.Vacant }
+
 // join returns s followed by next, which must start at its end.
 func (s Span) join(next Span) Span {
 	if s.Count == 0 {
 		return next
 	}
-	return Span{s.Start, s.Count + next.Count, s.Digest.Join(next.Digest, next.Count), s.FirstKey, next.LastKey}
+	return Span{s.Start, s.Count + next.Count, s.Vacant + next.Vacant, s.Digest.Join(next.Digest, next.Records()), s.FirstKey, next.LastKey}
 }
 
 // A Checkpoint is the committed records that have no chunk row any more.
@@ -39,11 +45,21 @@ func (c Checkpoint) Watermark() int64 { return c.Prefix.Count }
 
 // Records counts the committed records.
 func (c Checkpoint) Records() int64 {
-	total := c.Prefix.Count
+	total := c.Prefix.Records()
 	for _, s := range c.Carried {
-		total += s.Count
+		total += s.Records()
 	}
 	return total
+}
+
+// VacantBefore counts the vacant positions of the spans that end by position.
+func (c Checkpoint) VacantBefore(position int64) (vacant int64) {
+	for _, s := range append([]Span{c.Prefix}, c.Carried...) {
+		if s.End() <= position {
+			vacant += s.Vacant
+		}
+	}
+	return vacant
 }
 
 // FoldAll returns the checkpoint with all the spans folded in, which is safe only

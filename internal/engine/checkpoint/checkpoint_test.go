@@ -29,7 +29,7 @@ func TestStoredForms(t *testing.T) {
 	const stored = `{"prefix":{"count":2,"digest":"2305843009213693950"},"carried":[{"start":5,"count":1,"digest":"9","first_key":"YQ==","last_key":"Yg=="}]}`
 	var c Checkpoint
 	require.NoError(t, json.Unmarshal([]byte(stored), &c))
-	assert.Equal(t, Checkpoint{Span{Count: 2, Digest: prime - 1}, []Span{{5, 1, 9, []byte("a"), []byte("b")}}}, c)
+	assert.Equal(t, Checkpoint{Span{Count: 2, Digest: prime - 1}, []Span{{5, 1, 0, 9, []byte("a"), []byte("b")}}}, c)
 }
 
 func TestADigestIsThePolynomialAndJoins(t *testing.T) {
@@ -55,7 +55,7 @@ func drawChunks(t *rapid.T, input []uint64) (chunks []Span) {
 	for at := 0; at < len(input); {
 		n := rapid.IntRange(1, min(4, len(input)-at)).Draw(t, "size")
 		if rapid.Bool().Draw(t, "committed") {
-			chunks = append(chunks, Span{int64(at), int64(n), digestOf(input[at : at+n]...), []byte{byte(at)}, []byte{byte(at + n - 1)}})
+			chunks = append(chunks, Span{int64(at), int64(n), 0, digestOf(input[at : at+n]...), []byte{byte(at)}, []byte{byte(at + n - 1)}})
 		}
 		at += n
 	}
@@ -80,7 +80,7 @@ func TestACheckpointIsTheSameHoweverChunksArrive(t *testing.T) {
 		for _, s := range all.Carried {
 			require.Greater(t, s.Start, end)
 			end = s.End()
-			require.Equal(t, Span{s.Start, s.Count, digestOf(input[s.Start:end]...), []byte{byte(s.Start)}, []byte{byte(end - 1)}}, s)
+			require.Equal(t, Span{s.Start, s.Count, 0, digestOf(input[s.Start:end]...), []byte{byte(s.Start)}, []byte{byte(end - 1)}}, s)
 		}
 
 		folded := earlier.Fold(chunks[cut:])

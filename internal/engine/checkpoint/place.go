@@ -11,6 +11,8 @@ type Place struct {
 	// Line is 0 for an input without lines.
 	Line     int64
 	Position int64
+	// Vacant counts the earlier positions that its number leaves out.
+	Vacant int64
 }
 
 // Number is the record's line, or else its count from 1.
@@ -18,7 +20,7 @@ func (p Place) Number() int64 {
 	if p.Line > 0 {
 		return p.Line
 	}
-	return p.Position + 1
+	return p.Position - p.Vacant + 1
 }
 
 func (p Place) unit() string {

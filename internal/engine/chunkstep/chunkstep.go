@@ -32,14 +32,16 @@ type Step struct {
 	SkipLimit string
 	Open      func(context.Context) (func(), error)
 
-	Input     Input
-	NewOutput func() Output
+	Input Input
+	// ByPartitions returns the input of a reader that is a chunk.Partitioner. It is nil for any other.
+	ByPartitions func() Input
+	NewOutput    func() Output
 	// Processes says that there is a processor, and External that the writer is
 	// chunk.External. With either, a record may be slow.
 	Processes, External bool
-	// HasUserWriter says that the writer is of the user's own type, even if it wraps
-	// one of Tranche's.
-	HasUserWriter bool
+	// HasUserReader and HasUserWriter say that it is of the user's own type, even if it
+	// wraps one of Tranche's.
+	HasUserReader, HasUserWriter bool
 	// SkipWatcher is the writer, if it is one.
 	SkipWatcher SkipWatcher
 
@@ -65,14 +67,18 @@ func (t Typed[In, Out]) Fill(step *Step) error {
 	if err != nil {
 		return err
 	}
-	step.Input = input[In]{t.Reader, decoder != nil, items, codecErr}
+	whole := input[In]{t.Reader, decoder != nil, items, codecErr}
+	step.Input = whole
+	if partitioner, ok := t.Reader.(chunk.Partitioner[In]); ok {
+		step.ByPartitions = func() Input { return &namedPartitions[In]{input: whole, partitioner: partitioner} }
+	}
 	step.NewOutput = func() Output {
 		return &output[In, Out]{decoder: decoder, codec: items, codecErr: codecErr, transform: transform, writer: t.Writer}
 	}
 	step.Processes = t.Process != nil || t.Expand != nil
 	_, step.External = t.Writer.(chunk.External)
 	step.SkipWatcher, _ = t.Writer.(SkipWatcher)
-	step.HasUserWriter = !isBuiltIn(reflect.TypeOf(t.Writer))
+	step.HasUserReader, step.HasUserWriter = !isBuiltIn(reflect.TypeOf(t.Reader)), !isBuiltIn(reflect.TypeOf(t.Writer))
 	step.Check = hook(t.Writer, chunk.Checker.Check)
 	step.Prepare = hook(t.Writer, chunk.Preparer.Prepare)
 	step.Resume = hook(t.Writer, chunk.Resumer.Resume)
@@ -82,13 +88,13 @@ func (t Typed[In, Out]) Fill(step *Step) error {
 }
 
 // isBuiltIn compares packages, because a user's type that embeds one of Tranche's
-// writers has all its methods.
+// readers or writers has all its methods.
 func isBuiltIn(t reflect.Type) bool {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	module := path.Dir(reflect.TypeFor[chunk.Control]().PkgPath())
-	return t.PkgPath() == module+"/sink" || strings.HasPrefix(t.PkgPath(), module+"/internal/")
+	return t.PkgPath() == module+"/sink" || t.PkgPath() == module+"/source" || strings.HasPrefix(t.PkgPath(), module+"/internal/")
 }
 
 func hook[Optional, W any](writer W, method func(Optional, context.Context, *chunk.Control) error) Hook {

@@ -9,6 +9,8 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/codec"
 	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/partition"
 )
 
 // Input is a step's reader.
@@ -20,10 +22,25 @@ type Input interface {
 	// Read emits the records, or for a ranged reader those within keys. The
 	// content of a typed item is its values of the given fields.
 	Read(ctx context.Context, fields []string, keys chunk.Range, to Intake) error
+	// ReadPartition emits, on a worker, the records of a partition that Read has emitted
+	// under header.
+	ReadPartition(ctx context.Context, fields []string, header chunk.Header, p partition.Partition, to Records) error
 }
 
-// Intake takes what an Input reads. It copies what it keeps.
+// A WorkerReader is one of Tranche's own readers that reads its partitions in a way of its
+// own. Any other is asked for their keys by ReadRange.
+type WorkerReader[T any] interface {
+	ReadOnWorker(ctx context.Context, header chunk.Header, p partition.Partition, feed *chunk.Feed[T]) error
+}
+
+// Intake takes what an Input reads on the manager.
 type Intake interface {
+	Records
+	Partition(p partition.Partition) error
+}
+
+// Records takes records, and copies what it keeps.
+type Records interface {
 	// Record takes a record, the content by which it is recognised, and any key.
 	Record(r wire.Record, content, key []byte) error
 	Header(h chunk.Header) error
@@ -45,7 +62,31 @@ func (in input[T]) Ranged() bool {
 func (input[T]) Fields() []string { return codec.Fields[T]() }
 
 func (in input[T]) Read(ctx context.Context, fields []string, keys chunk.Range, to Intake) error {
-	f := &feeder[T]{input: in, to: to, ranged: in.Ranged(), itemErr: in.codecErr}
+	return in.feed(fields, in.Ranged(), to, func(feed *chunk.Feed[T]) error { return in.readRange(ctx, keys, feed) })
+}
+
+func (in input[T]) ReadPartition(ctx context.Context, fields []string, header chunk.Header, p partition.Partition, to Records) error {
+	return in.feed(fields, in.Ranged(), to, func(feed *chunk.Feed[T]) error {
+		switch reader, own := in.reader.(WorkerReader[T]); {
+		case own:
+			return reader.ReadOnWorker(ctx, header, p, feed)
+		case in.Ranged() && !p.Counted():
+			return in.readRange(ctx, chunk.Range{After: p.After, Before: p.Before}, feed)
+		}
+		return errs.Mark(partition.ErrUnreachable, errors.New("this worker's reader has no such partitions; deploy the manager's build"))
+	})
+}
+
+func (in input[T]) readRange(ctx context.Context, keys chunk.Range, feed *chunk.Feed[T]) error {
+	if ranges, ok := in.reader.(chunk.RangeReader[T]); ok {
+		return ranges.ReadRange(ctx, keys, feed)
+	}
+	return in.reader.Read(ctx, feed)
+}
+
+// feed calls read with a feed that passes its records on.
+func (in input[T]) feed(fields []string, ranged bool, to Records, read func(*chunk.Feed[T]) error) error {
+	f := &feeder[T]{input: in, to: to, ranged: ranged, itemErr: in.codecErr}
 	if f.itemErr == nil {
 		f.canonicalizer, f.itemErr = codec.NewCanonicalizer[T](fields)
 	}
@@ -57,12 +98,7 @@ func (in input[T]) Read(ctx context.Context, fields []string, keys chunk.Range, 
 		Header:   func(h chunk.Header) error { return f.keepFirst(to.Header(h)) },
 		Progress: to.Progress,
 	}
-	var err error
-	if ranges, ok := in.reader.(chunk.RangeReader[T]); ok {
-		err = ranges.ReadRange(ctx, keys, feed)
-	} else {
-		err = in.reader.Read(ctx, feed)
-	}
+	err := read(feed)
 	if f.failure != nil {
 		return f.failure
 	}
@@ -71,7 +107,7 @@ func (in input[T]) Read(ctx context.Context, fields []string, keys chunk.Range, 
 
 type feeder[T any] struct {
 	input[T]
-	to            Intake
+	to            Records
 	ranged        bool
 	canonicalizer codec.Canonicalizer[T]
 	itemErr       error

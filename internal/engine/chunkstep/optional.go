@@ -13,25 +13,33 @@ import (
 // checkReader refuses a reader with a method that would not be called.
 func checkReader[T any](reader chunk.Reader[T]) error {
 	t, ranged := reflect.TypeOf(reader), reflect.TypeFor[chunk.RangeReader[T]]()
-	if err := checkOptional(t, reflect.TypeFor[chunk.Decoder[T]](), ranged); err != nil || !t.Implements(ranged) {
+	if err := checkOptional(t, reflect.TypeFor[chunk.Decoder[T]](), ranged); err != nil {
 		return err
 	}
-	return checkOverride(t)
+	if t.Implements(reflect.TypeFor[chunk.Partitioner[T]]()) {
+		if err := checkOverride(t, "ReadPartition"); err != nil {
+			return err
+		}
+	}
+	if !t.Implements(ranged) {
+		return nil
+	}
+	return checkOverride(t, "ReadRange")
 }
 
-// checkOverride follows ReadRange down through embedded fields, and refuses a
-// Read that it passes on the way.
-func checkOverride(t reflect.Type) error {
+// checkOverride follows a method that is called instead of Read down through embedded
+// fields, and refuses a Read that it passes on the way.
+func checkOverride(t reflect.Type, instead string) error {
 	for seen := map[reflect.Type]bool{}; !seen[t]; {
 		if seen[t] = true; t.Kind() == reflect.Pointer {
 			t = t.Elem()
 		}
-		if t.Kind() != reflect.Struct || len(withSource(t, "ReadRange")) > 0 {
+		if t.Kind() != reflect.Struct || len(withSource(t, instead)) > 0 {
 			return nil
 		}
 		var inner []reflect.Type
 		for field := range t.Fields() {
-			if field.Anonymous && len(methods(field.Type, "ReadRange")) > 0 {
+			if field.Anonymous && len(methods(field.Type, instead)) > 0 {
 				inner = append(inner, field.Type)
 			}
 		}
@@ -39,8 +47,8 @@ func checkOverride(t reflect.Type) error {
 			return nil
 		}
 		if declares(t, "Read") {
-			return fmt.Errorf("the Read method of %s would not be called, as it embeds %s and Tranche calls that one's ReadRange; "+
-				"override ReadRange too, or keep the inner reader in a named field", t, inner[0])
+			return fmt.Errorf("the Read method of %s would not be called, as it embeds %s and Tranche calls that one's %s; "+
+				"override %[3]s too, or keep the inner reader in a named field", t, inner[0], instead)
 		}
 		t = inner[0]
 	}

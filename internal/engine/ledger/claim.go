@@ -29,6 +29,8 @@ type Claim struct {
 	Seq    int64
 	Span   checkpoint.Span
 	Counts tally.Counts
+	// After, in a later part of a range of keys, is the key that it was read from.
+	After []byte
 }
 
 // PartSeq is the number under which the part of a chunk that starts at position
@@ -79,7 +81,7 @@ func (ref StepRef) claim(ctx context.Context, tx sqldb.Tx, claims []Claim, mode 
 		rows = ref.appendRow(append(rows, ','), d, c)
 	}
 	inserted, err := tx.RunCounted(ctx, lock+`
-		INSERT INTO meta.tranche_chunk (step_id, epoch, seq, position, records, digest, `+countColumns+`, first_key, last_key)
+		INSERT INTO meta.tranche_chunk (step_id, epoch, seq, position, records, vacant, digest, `+countColumns+`, first_key, last_key)
 		VALUES `+string(rows[1:])+` ON CONFLICT DO NOTHING`)
 	if err != nil {
 		return err
@@ -91,6 +93,9 @@ func (ref StepRef) claim(ctx context.Context, tx sqldb.Tx, claims []Claim, mode 
 	fence, err := ref.checkFenceAfter(ctx, tx, restoreWait)
 	if err == nil && (inserted < int64(len(claims)) || claims[0].Span.Start < fence.Watermark) {
 		return ErrCommitted
+	}
+	if err == nil && claims[0].After != nil {
+		return ref.checkFollows(ctx, tx, Mark{claims[0].Span.Start, claims[0].After})
 	}
 	if err == nil && claims[0].Seq < 0 {
 		return ref.checkAdjoins(ctx, tx, claims[0].Span.Start)
@@ -114,7 +119,7 @@ func (ref StepRef) appendRow(sql []byte, d sqldb.Expressions, c Claim) []byte {
 	sql = append(append(sql, '('), d.Literal(ref.Step)...)
 	n := c.Counts
 	for _, number := range [...]int64{
-		ref.Epoch, c.Seq, c.Span.Start, c.Span.Count, int64(c.Span.Digest),
+		ref.Epoch, c.Seq, c.Span.Start, c.Span.Count, c.Span.Vacant, int64(c.Span.Digest),
 		n.Written, n.Filtered, n.ReadSkips, n.ProcessSkips, n.WriteSkips, n.Commits, n.Rollbacks,
 	} {
 		sql = strconv.AppendInt(append(sql, ','), number, 10)

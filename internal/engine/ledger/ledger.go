@@ -81,6 +81,10 @@ type StepSpec struct {
 	Database sqldb.Identity `json:"database,omitzero"`
 	// Parts says that the manager lets a chunk be committed in parts.
 	Parts bool `json:"parts,omitempty"`
+	// NamesPartitions says that the reader is read as a chunk.Partitioner.
+	NamesPartitions bool `json:"names_partitions,omitempty"`
+	// ChunkRecords is the most records in a chunk, for workers that read partitions.
+	ChunkRecords int64 `json:"chunk_records,omitempty"`
 	// Replaces says that the step's records take the place of its target's old rows.
 	Replaces bool `json:"replaces,omitempty"`
 

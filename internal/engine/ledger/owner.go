@@ -147,7 +147,7 @@ type chunkRow struct {
 // epoch, because moving the fence folds them.
 func chunkRows(ctx context.Context, tx sqldb.Tx, step string) ([]chunkRow, error) {
 	return sqldb.Select[chunkRow](ctx, tx, `
-		SELECT epoch, position, records, digest, first_key, last_key, `+countColumns+`
+		SELECT epoch, position, records, vacant, digest, first_key, last_key, `+countColumns+`
 		FROM meta.tranche_chunk WHERE step_id = $1 ORDER BY position`, step)
 }
 

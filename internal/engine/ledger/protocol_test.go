@@ -33,7 +33,7 @@ func commitChunk(ctx context.Context, o Owner, seq int64, pause ...func()) error
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	return o.DB.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		err := o.Claim(ctx, tx, []Claim{{seq, checkpoint.Span{Start: 10*seq - 10, Count: 10}, tally.Counts{Written: 10}}})
+		err := o.Claim(ctx, tx, []Claim{{Seq: seq, Span: checkpoint.Span{Start: 10*seq - 10, Count: 10}, Counts: tally.Counts{Written: 10}}})
 		for _, fn := range pause {
 			fn()
 		}

@@ -6,7 +6,8 @@
 //	"TRNC"  version:1  checksum:8  step:16  epoch:8  seq:8  start:8  count:8
 //	digest:8  section:8  by reference:1  len(first key):4  len(last key):4
 //
-// The checksum is XXH3 of all that follows it.
+// The checksum is XXH3 of all that follows it. A partition has a version of its own, so
+// that a worker which knows of none leaves it to another, and JSON in place of the records.
 package wire
 
 import (
@@ -18,11 +19,18 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"encoding/json"
+
 	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/partition"
 )
 
-// Version is the version of the format that this program writes and reads.
-const Version = 1
+// The versions of the messages that this program writes and reads.
+const (
+	recordsVersion   = 1
+	partitionVersion = 2
+	replyVersion     = 1
+)
 
 const (
 	magic       = "TRNC"
@@ -55,6 +63,8 @@ type Head struct {
 	// ByReference says that the records are stored elsewhere: in this process's
 	// broker.LocalStore or, being too large for the broker, in the ledger.
 	ByReference bool
+	// Partition, if set, stands for the records, which the worker reads for itself.
+	Partition *partition.Partition
 }
 
 // Chunk is a decoded message. It refers to the message's memory.
@@ -65,8 +75,13 @@ type Chunk struct {
 
 // Seal finishes a message: HeaderSize bytes of room, and then the records.
 func Seal(message []byte, h Head) []byte {
+	version := byte(recordsVersion)
+	if h.Partition != nil {
+		described, _ := json.Marshal(h.Partition) // it holds nothing that can fail
+		version, message = partitionVersion, append(message, described...)
+	}
 	message = append(append(message, h.Span.FirstKey...), h.Span.LastKey...)
-	header := append(append(message[:0], magic...), Version)[:checkedFrom]
+	header := append(append(message[:0], magic...), version)[:checkedFrom]
 	header, _ = hex.AppendDecode(header, []byte(h.Step)) // the ledger made it
 	for _, n := range []int64{h.Epoch, h.Seq, h.Span.Start, h.Span.Count, int64(h.Span.Digest), h.Section} {
 		header = binary.BigEndian.AppendUint64(header, uint64(n))
@@ -86,8 +101,9 @@ func Decode(message []byte) (Chunk, error) {
 	if len(message) < checksumAt || string(message[:len(magic)]) != magic {
 		return Chunk{}, ErrGarbage
 	}
-	if version := message[len(magic)]; version != Version {
-		return Chunk{}, fmt.Errorf("%w (%d, where this program has %d)", ErrVersion, version, Version)
+	version := message[len(magic)]
+	if version != recordsVersion && version != partitionVersion {
+		return Chunk{}, fmt.Errorf("%w (%d, where this program has %d)", ErrVersion, version, partitionVersion)
 	}
 	if len(message) < HeaderSize || binary.BigEndian.Uint64(message[checksumAt:]) != xxh3.Hash(message[checkedFrom:]) {
 		return Chunk{}, ErrGarbage
@@ -110,10 +126,21 @@ func Decode(message []byte) (Chunk, error) {
 	if first+last > 0 {
 		c.Span.FirstKey, c.Span.LastKey = rest[bodySize:][:first], rest[bodySize+first:]
 	}
+	if version == partitionVersion {
+		return c.asPartition()
+	}
 	if !c.ByReference && countRecords(c.body) != c.Span.Count || c.ByReference && bodySize > 0 {
 		return Chunk{}, ErrGarbage
 	}
 	return c, nil
+}
+
+func (c Chunk) asPartition() (Chunk, error) {
+	c.Partition = new(partition.Partition)
+	if json.Unmarshal(c.body, c.Partition) != nil || c.ByReference || c.Partition.Positions() != c.Span.Count || c.Partition.Bytes < 0 {
+		return Chunk{}, ErrGarbage
+	}
+	return Chunk{Head: c.Head}, nil
 }
 
 // Unseal is Decode without its checks, for a message that this process has sealed
@@ -135,6 +162,6 @@ func (c Chunk) Slice(part checkpoint.Span) Chunk {
 		return body
 	}
 	from := skip(c.body, part.Start-c.Span.Start)
-	c.Span, c.body = part, from[:len(from)-len(skip(from, part.Count))]
+	c.Span, c.body = part, from[:len(from)-len(skip(from, part.Records()))]
 	return c
 }

@@ -53,7 +53,7 @@ type Commit struct {
 
 // Encode returns the reply as a message.
 func (r Reply) Encode() []byte {
-	r.Version = Version
+	r.Version = replyVersion
 	message, _ := json.Marshal(r) // it holds nothing that can fail
 	return message
 }
@@ -64,7 +64,7 @@ func DecodeReply(message []byte) (Reply, error) {
 	if json.Unmarshal(message, &r) != nil || r.Version == 0 {
 		return Reply{}, ErrGarbage
 	}
-	if r.Version != Version {
+	if r.Version != replyVersion {
 		return Reply{}, ErrVersion
 	}
 	return r, nil

@@ -82,7 +82,7 @@ func TestAHeadMustAgreeWithItsRecords(t *testing.T) {
 }
 
 func TestReplies(t *testing.T) {
-	reply := Reply{Version: Version, Step: "s", Epoch: 2, Committed: []Commit{{Seq: 3, Digest: 1<<61 - 2}}}
+	reply := Reply{Version: replyVersion, Step: "s", Epoch: 2, Committed: []Commit{{Seq: 3, Digest: 1<<61 - 2}}}
 	assert.JSONEq(t, `{"version":1,"step":"s","epoch":2,"worker":"","committed":[{"seq":3,"digest":"2305843009213693950"}]}`, string(reply.Encode()))
 	decoded, err := DecodeReply(reply.Encode())
 	require.NoError(t, err)

@@ -27,6 +27,7 @@ type Tuning struct {
 	RetryLimit         int           `json:"retry_limit,omitempty"`
 	SkipLimit          string        `json:"skip_limit,omitempty"`
 	Rate               float64       `json:"rate,omitempty"`
+	WorkersRead        bool          `json:"workers_read,omitempty"`
 }
 
 // Validate reports a setting that no manager can run with.
@@ -69,5 +70,6 @@ func (t Tuning) Or(fallback Tuning) Tuning {
 		RetryLimit:         cmp.Or(t.RetryLimit, fallback.RetryLimit),
 		SkipLimit:          cmp.Or(t.SkipLimit, fallback.SkipLimit),
 		Rate:               cmp.Or(t.Rate, fallback.Rate),
+		WorkersRead:        t.WorkersRead || fallback.WorkersRead,
 	}
 }

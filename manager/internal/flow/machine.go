@@ -107,7 +107,7 @@ func (m *Machine) Add(now time.Time, c Chunk) {
 	m.ready.Publish = append(m.ready.Publish, m.window.add(c, now))
 	if m.config.Rate > 0 {
 		const longest = 100 * 365 * 24 * time.Hour // so that a tiny rate cannot overflow
-		stretch := min(float64(c.End-c.Start)/m.config.Rate*float64(time.Second), float64(longest))
+		stretch := min(float64(c.records())/m.config.Rate*float64(time.Second), float64(longest))
 		m.nextDue = later(m.nextDue, now).Add(time.Duration(stretch))
 		m.pace(now)
 	}

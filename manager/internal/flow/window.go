@@ -8,8 +8,12 @@ import (
 // Chunk is a span of the input that has been cut for sending.
 type Chunk struct {
 	Start, End int64
-	Bytes      int64
+	// Vacant estimates how many of its positions hold no record.
+	Vacant int64
+	Bytes  int64
 }
+
+func (c Chunk) records() int64 { return c.End - c.Start - c.Vacant }
 
 // Load is an amount of work.
 type Load struct {
@@ -24,7 +28,7 @@ func (l Load) half() Load { return Load{l.Chunks / 2, l.Records / 2, l.Bytes / 2
 
 func (l *Load) change(sign int64, c Chunk) {
 	l.Chunks += sign
-	l.Records += sign * (c.End - c.Start)
+	l.Records += sign * c.records()
 	l.Bytes += sign * c.Bytes
 }
 
@@ -83,7 +87,7 @@ func (w *window) settle(seq int64, outcome state) bool {
 	e.state = outcome
 	w.open.change(-1, e.Chunk)
 	if outcome == committed {
-		w.committedRecords += e.End - e.Start
+		w.committedRecords += e.records()
 	}
 	for w.contiguous < len(w.chunks) && w.chunks[w.contiguous].state == committed {
 		w.contiguous++

@@ -22,7 +22,7 @@ func (g *gaps) Located() ([]checkpoint.Span, bool) { return g.carried, g.counted
 func (in *Intake) readGaps(ctx context.Context) error {
 	committed := in.config.Committed
 	plan := &gaps{carried: slices.Clone(committed.Carried)}
-	in.locator, in.position = plan, committed.Watermark()
+	in.locator, in.position, in.vacant = plan, committed.Watermark(), committed.Prefix.Vacant
 	after := committed.Prefix.LastKey
 	for i := range plan.carried {
 		carried := &plan.carried[i]
@@ -30,7 +30,7 @@ func (in *Intake) readGaps(ctx context.Context) error {
 			return err
 		}
 		carried.Start = in.position
-		in.position, after = carried.End(), carried.LastKey
+		in.position, in.vacant, after = carried.End(), in.vacant+carried.Vacant, carried.LastKey
 	}
 	plan.counted = true
 	if err := in.read(ctx, chunk.Range{After: after}); err != nil {

@@ -12,27 +12,25 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/checkpoint"
 	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/engine/cutter"
 	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/partition"
 )
 
 // Manager is what the intake needs of its manager. The methods are called in
-// this order, the first two once.
+// this order, except that Access may precede Open.
 type Manager interface {
 	// Check is called when the first header is known. It may report that the
 	// step has started over, so that nothing is committed.
 	Check(first chunk.Header) (startedOver bool, err error)
 	// Open stores where the committed records now are, and opens the step.
 	Open(located checkpoint.Checkpoint, moves []chunk.Move) error
-	// Section stores a header for the workers, and returns its id. The first chunk
-	// under it starts at position.
-	Section(h chunk.Header, position int64) (int64, error)
-	// Send blocks until the manager has taken the chunk.
-	Send(c Chunk) error
+	// Access says which workers may read for themselves.
+	Access() partition.Access
+	cutter.Receiver
 }
 
 // Config says what to read and how to cut it.
@@ -61,25 +59,31 @@ type Intake struct {
 	// locator knows where the carried spans are. It is nil once the step is open.
 	locator  locator
 	spool    spool
-	chunker  chunker
+	cutter   *cutter.Cutter
 	position int64
+	// vacant estimates how many of the positions so far hold no record.
+	vacant int64
 
 	first, section *chunk.Header
-	// headerHash goes into each record's hash, so that a changed header shows as
-	// changed records.
-	headerHash uint64
+	hasher         cutter.Hasher
 
 	seen, estimate atomic.Int64
+	// unsized says that a partition of unknown size has been seen, and inexact that any range has.
+	unsized, inexact atomic.Bool
 }
 
 // New returns an intake that has not begun to read.
 func New(config Config, manager Manager) *Intake {
-	return &Intake{config: config, manager: manager, chunker: chunker{config: config, manager: manager}}
+	if config.Committed.Records() == 0 { // empty partitions bind a restart to nothing
+		config.Committed = checkpoint.Checkpoint{}
+	}
+	limits := cutter.Config{Step: config.Step, Epoch: config.Epoch, MaxRecords: config.MaxRecords, MaxBytes: config.MaxBytes}
+	return &Intake{config: config, manager: manager, cutter: cutter.New(limits, 0, manager)}
 }
 
 var errReadAgain = errors.New("the step has started over")
 
-// Run reads to the end, and returns the number of records in the whole input.
+// Run reads to the end, and returns the number of positions in the whole input.
 func (in *Intake) Run(ctx context.Context) (total int64, err error) {
 	defer in.spool.close()
 	if !in.config.Input.Ranged() {
@@ -97,9 +101,10 @@ func (in *Intake) Run(ctx context.Context) (total int64, err error) {
 		err = in.end()
 	}
 	// What was read before a failure is still sent: any fix to the input comes after it.
-	if flushed := in.chunker.flush(); err == nil {
+	if flushed := in.cutter.Flush(); err == nil {
 		err = flushed
 	}
+	in.seen.Store(in.position - in.vacant)
 	return in.position, err
 }
 
@@ -119,7 +124,7 @@ func (in *Intake) Header(h chunk.Header) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	h.Bytes, h.Format = bytes.Clone(h.Bytes), bytes.Clone(h.Format)
-	in.section, in.headerHash = &h, hashOf(h)
+	in.section, in.hasher = &h, cutter.HasherFor(h)
 	if in.first == nil {
 		in.first = in.section
 	}
@@ -130,23 +135,56 @@ func (in *Intake) Header(h chunk.Header) error {
 func (in *Intake) Record(r wire.Record, content, key []byte) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.locator != nil {
-		if err := in.openIfLocated(); err != nil {
-			return err
-		}
+	if err := in.openIfLocated(); err != nil {
+		return err
 	}
-	e := entry{Record: r, position: in.position, hash: xxh3.Hash(content) ^ in.headerHash, key: key, section: in.section}
+	e := cutter.Entry{Record: r, Position: in.position, Hash: in.hasher.Hash(content), Key: key, Section: in.section, Vacant: in.vacant}
 	in.position++
-	in.seen.Store(in.position)
-	if in.locator == nil {
-		return in.chunker.add(&e)
+	return in.add(&e)
+}
+
+// Access implements partition.Outlet. Only keys say where committed records are without
+// their being read, so any other input has no partitions until they are found.
+func (in *Intake) Access() (partition.Access, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if err := in.openIfLocated(); err != nil || in.locator != nil && !in.config.Input.Ranged() {
+		return partition.None, err
 	}
-	if e.position >= in.config.Committed.Watermark() {
-		if err := in.spool.add(&e); err != nil {
+	return in.manager.Access(), nil
+}
+
+// Partition implements partition.Outlet.
+func (in *Intake) Partition(p partition.Partition) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if err := in.openIfLocated(); err != nil {
+		return err
+	}
+	if p.Records > 0 {
+		p.Preceding = in.position - in.vacant
+	} else {
+		in.unsized.Store(true)
+	}
+	if !p.Counted() {
+		in.inexact.Store(true)
+	}
+	e := cutter.Entry{Partition: &p, Position: in.position, Section: in.section, Vacant: in.position - p.Preceding}
+	in.position, in.vacant = in.position+p.Positions(), in.vacant+p.Positions()-p.Records
+	return in.add(&e)
+}
+
+func (in *Intake) add(e *cutter.Entry) error {
+	in.seen.Store(in.position - in.vacant)
+	if in.locator == nil {
+		return in.cutter.Add(e)
+	}
+	if e.Position >= in.config.Committed.Watermark() {
+		if err := in.spool.add(e); err != nil {
 			return err
 		}
 	}
-	return in.locator.Next(e.hash)
+	return in.locator.Next(e.Hash)
 }
 
 func (in *Intake) check() error {
@@ -171,6 +209,9 @@ func (in *Intake) check() error {
 }
 
 func (in *Intake) openIfLocated() error {
+	if in.locator == nil {
+		return nil
+	}
 	if err := in.check(); err != nil {
 		return err
 	}
@@ -189,14 +230,14 @@ func (in *Intake) openIfLocated() error {
 		return err
 	}
 	in.locator = nil
-	return in.spool.drain(func(e *entry) error {
-		for len(carried) > 0 && carried[0].End() <= e.position {
+	return in.spool.drain(func(e *cutter.Entry) error {
+		for len(carried) > 0 && carried[0].End() <= e.Position {
 			carried = carried[1:]
 		}
-		if len(carried) > 0 && carried[0].Start <= e.position {
+		if len(carried) > 0 && carried[0].Start <= e.Position {
 			return nil
 		}
-		return in.chunker.add(e)
+		return in.cutter.Add(e)
 	})
 }
 
@@ -227,13 +268,19 @@ func (in *Intake) Progress(done, total int64) {
 // in all, or 0.
 func (in *Intake) Seen() (seen, estimate int64) { return in.seen.Load(), in.estimate.Load() }
 
+// Total returns the number of records in an input that has all been read, or 0 if that is
+// unknown. It is an estimate if workers read ranges of keys.
+func (in *Intake) Total() (records int64, exact bool) {
+	if in.unsized.Load() {
+		return 0, false
+	}
+	return in.seen.Load(), !in.inexact.Load()
+}
+
 // FlushStale sends a chunk that was already being filled at the last call, so
 // that a slow input is not held back.
 func (in *Intake) FlushStale() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.chunker.stale {
-		_ = in.chunker.flush() // the chunker keeps the error for the reader
-	}
-	in.chunker.stale = in.chunker.open.Span.Count > 0
+	in.cutter.FlushStale()
 }

@@ -15,23 +15,26 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/checkpoint"
 	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/engine/cutter"
 	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/partition"
 )
 
 // session is both an intake's input and its manager. The input is words: one
 // that starts with # is a header, a dot is a tick of FlushStale, and ! an error.
 // In a keyed input each word is its own key.
 type session struct {
-	words     string
-	keyed     bool
-	committed checkpoint.Checkpoint
-	maxBytes  int
-	startOver bool
-	sendErr   error
+	chunkstep.Input // for ReadPartition, which only workers call
+	words           string
+	keyed           bool
+	committed       checkpoint.Checkpoint
+	maxBytes        int
+	startOver       bool
+	sendErr         error
 
 	intake *Intake
 	calls  []string
-	sent   []Chunk
+	sent   []cutter.Chunk
 	moves  []chunk.Move
 }
 
@@ -61,6 +64,8 @@ func (s *session) Read(_ context.Context, _ []string, keys chunk.Range, to chunk
 	return nil
 }
 
+func (*session) Access() partition.Access { return partition.Granted }
+
 func (s *session) Check(first chunk.Header) (bool, error) {
 	s.calls = append(s.calls, "check"+first.Source)
 	return s.startOver, nil
@@ -76,7 +81,7 @@ func (s *session) Section(h chunk.Header, _ int64) (int64, error) {
 	return int64(len(s.calls)), nil
 }
 
-func (s *session) Send(c Chunk) error {
+func (s *session) Send(c cutter.Chunk) error {
 	decoded, err := wire.Decode(c.Message)
 	text := fmt.Sprint(c.Span.Start, ":")
 	for _, r := range decoded.Records() {

@@ -11,31 +11,42 @@ import (
 	"slices"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/engine/cutter"
 	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/partition"
 )
 
 // spoolMemory is how much is kept in memory before a temporary file is used.
 const spoolMemory = 8 << 20
 
-// spool holds entries until the step is open. Each is a frame of five numbers
-// (position, hash, section, key length, record length), its key and its record.
+// spool holds entries until the step is open. Each is a frame of six numbers
+// (position, hash, section, key length, record length, vacant), its key and its record.
+// Partitions are small, and stay in memory.
 type spool struct {
 	tail     []byte
 	file     *os.File
 	sections []*chunk.Header
+	// partitions are by position.
+	partitions map[int64]*partition.Partition
 }
 
-const frameHeader = 5 * 8
+const frameHeader = 6 * 8
 
-func (s *spool) add(e *entry) error {
-	if n := len(s.sections); n == 0 || s.sections[n-1] != e.section {
-		s.sections = append(s.sections, e.section)
+func (s *spool) add(e *cutter.Entry) error {
+	if n := len(s.sections); n == 0 || s.sections[n-1] != e.Section {
+		s.sections = append(s.sections, e.Section)
+	}
+	if e.Partition != nil {
+		if s.partitions == nil {
+			s.partitions = map[int64]*partition.Partition{}
+		}
+		s.partitions[e.Position] = e.Partition
 	}
 	start := len(s.tail)
-	s.tail = append(append(s.tail, make([]byte, frameHeader)...), e.key...)
+	s.tail = append(append(s.tail, make([]byte, frameHeader)...), e.Key...)
 	s.tail = wire.AppendRecord(s.tail, e.Record)
-	recordSize := len(s.tail) - start - frameHeader - len(e.key)
-	for i, n := range [...]uint64{uint64(e.position), e.hash, uint64(len(s.sections) - 1), uint64(len(e.key)), uint64(recordSize)} {
+	recordSize := len(s.tail) - start - frameHeader - len(e.Key)
+	for i, n := range [...]uint64{uint64(e.Position), e.Hash, uint64(len(s.sections) - 1), uint64(len(e.Key)), uint64(recordSize), uint64(e.Vacant)} {
 		binary.LittleEndian.PutUint64(s.tail[start+8*i:], n)
 	}
 	if len(s.tail) < spoolMemory {
@@ -60,7 +71,7 @@ func (s *spool) spill() (err error) {
 }
 
 // drain yields the entries in order, and empties the spool.
-func (s *spool) drain(yield func(*entry) error) error {
+func (s *spool) drain(yield func(*cutter.Entry) error) error {
 	defer s.close()
 	var frames io.Reader = bytes.NewReader(s.tail)
 	if s.file != nil {
@@ -87,7 +98,8 @@ func (s *spool) drain(yield func(*entry) error) error {
 		if !ok {
 			return errors.New("the spooled input is damaged")
 		}
-		e := entry{Record: record, position: int64(number(0)), hash: number(1), section: s.sections[number(2)], key: body[:number(3)]}
+		e := cutter.Entry{Record: record, Position: int64(number(0)), Hash: number(1), Section: s.sections[number(2)], Key: body[:number(3)], Vacant: int64(number(5))}
+		e.Partition = s.partitions[e.Position]
 		if err := yield(&e); err != nil {
 			return err
 		}

@@ -106,6 +106,7 @@ func (in *input) editGap(edited, gap []record, nextKey uint64, modify bool) []re
 
 // reader is one execution's view of the input.
 type reader struct {
+	chunkstep.Input
 	keyed   bool
 	records []record
 	// between runs before each record.

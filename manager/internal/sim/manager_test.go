@@ -10,7 +10,9 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/cutter"
 	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/partition"
 	"github.com/tranche/tranche/manager/internal/flow"
 	"github.com/tranche/tranche/manager/internal/intake"
 )
@@ -28,7 +30,7 @@ type manager struct {
 	records    []record
 	tampered   bool
 	inFlight   map[int64]*publication
-	chunks     map[int64]intake.Chunk
+	chunks     map[int64]cutter.Chunk
 	total      int64
 	recorded   map[int64]bool
 
@@ -38,7 +40,7 @@ type manager struct {
 
 func (w *world) startManager() *manager {
 	window := 1 + w.Int64N(8)
-	m := &manager{world: w, epoch: int64(len(w.managers) + 1), inFlight: map[int64]*publication{}, chunks: map[int64]intake.Chunk{}, recorded: map[int64]bool{}, config: flow.Config{
+	m := &manager{world: w, epoch: int64(len(w.managers) + 1), inFlight: map[int64]*publication{}, chunks: map[int64]cutter.Chunk{}, recorded: map[int64]bool{}, config: flow.Config{
 		Window:             flow.Load{Chunks: window, Records: math.MaxInt64, Bytes: pick[int64](w, 300, 1<<20, 1<<20)},
 		Distance:           flow.Load{Chunks: window + w.Int64N(12), Records: pick[int64](w, 12, 1000, 1000), Bytes: 1 << 20},
 		CheckpointInterval: pick(w, 5*ms, 40*ms, never), AuditInterval: 40 * ms,
@@ -146,6 +148,7 @@ func (m *manager) read(ctx context.Context, t *thread, committed checkpoint.Chec
 	m.dispatch()
 }
 
+func (*manager) Access() partition.Access                   { return partition.None }
 func (*manager) Check(chunk.Header) (bool, error)           { return false, nil }
 func (*manager) Section(chunk.Header, int64) (int64, error) { return 0, nil }
 
@@ -168,7 +171,7 @@ func (m *manager) Open(located checkpoint.Checkpoint, moves []chunk.Move) error 
 	return err
 }
 
-func (m *manager) Send(c intake.Chunk) error {
+func (m *manager) Send(c cutter.Chunk) error {
 	m.reading.await(never, func() bool { return m.machine.HasRoom() || m.machine.Cause() != nil })
 	if !m.machine.HasRoom() {
 		return context.Canceled

@@ -48,12 +48,22 @@ type Step struct {
 type Chunk struct {
 	wire.Chunk
 	Header chunk.Header
+	// Vacant is that of its records' places, and After that of its claim.
+	Vacant int64
+	After  []byte
+}
+
+func (c Chunk) placeOf(position, line int64) checkpoint.Place {
+	return checkpoint.Place{Source: c.Header.Source, Line: line, Position: position, Vacant: c.Vacant}
 }
 
 // Where describes the chunk's place in the input.
 func (c Chunk) Where() string {
-	first := checkpoint.Place{Source: c.Header.Source, Position: c.Span.Start}
-	last := checkpoint.Place{Source: c.Header.Source, Position: c.Span.End() - 1}
+	first, last := c.placeOf(c.Span.Start, 0), c.placeOf(c.Span.Start+max(c.Span.Records()-1, 0), 0)
+	if c.Partition != nil {
+		first.Vacant = c.Span.Start - c.Partition.Preceding
+		return "from " + first.String()
+	}
 	for position, record := range c.Records() {
 		if last.Line = record.Line; position == first.Position {
 			first.Line = record.Line
@@ -166,7 +176,7 @@ func (s *Step) Run(ctx context.Context, chunks []Chunk, rollbacks int, before fu
 			return err
 		}
 		for i, c := range chunks {
-			a.claims = append(a.claims, ledger.Claim{Seq: c.Seq, Span: c.Span, Counts: tally.Counts{Commits: 1, Rollbacks: int64(rollbacks)}})
+			a.claims = append(a.claims, ledger.Claim{Seq: c.Seq, Span: c.Span, After: c.After, Counts: tally.Counts{Commits: 1, Rollbacks: int64(rollbacks)}})
 			if err := a.process(bounded, i); err != nil {
 				return err
 			}
@@ -202,7 +212,7 @@ func (a *attempt) process(ctx context.Context, index int) error {
 			return err
 		}
 	}
-	place := checkpoint.Place{Source: c.Header.Source}
+	place := c.placeOf(c.Span.Start, 0)
 	err := errs.Recover(func() error {
 		for position, record := range c.Records() {
 			if place.Position, place.Line = position, record.Line; ctx.Err() != nil {

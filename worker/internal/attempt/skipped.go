@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/tranche/tranche/internal/engine/checkpoint"
 	"github.com/tranche/tranche/internal/engine/chunkstep"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -37,7 +36,7 @@ func (a *attempt) noteSkipped(ctx context.Context, tx sqldb.Tx) error {
 		err := a.Chunked.SkipWatcher.NoteSkipped(ctx, tx.Tx, c.Header, skipped)
 		if rejection, ok := errors.AsType[*errs.Rejection](err); ok && rejection.Item >= 0 {
 			s := skipped[rejection.Item]
-			return &RecordError{Place: checkpoint.Place{Source: c.Header.Source, Line: s.Line, Position: s.Position}, Err: err}
+			return &RecordError{Place: c.placeOf(s.Position, s.Line), Err: err}
 		} else if err != nil {
 			return err
 		}

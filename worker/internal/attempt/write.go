@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/internal/engine/bisect"
-	"github.com/tranche/tranche/internal/engine/checkpoint"
 	"github.com/tranche/tranche/internal/engine/chunkstep"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/tally"
@@ -177,6 +176,6 @@ func (a *attempt) refusal(err error, from int) *bisect.Refusal {
 func (a *attempt) rejectKept(i int, err error) error {
 	s := a.kept[i]
 	a.claims[s.chunk].Counts.Written--
-	place := checkpoint.Place{Source: a.chunks[s.chunk].Header.Source, Line: s.line, Position: s.position}
+	place := a.chunks[s.chunk].placeOf(s.position, s.line)
 	return a.reject(Reject{place, tally.Write, err, int(s.chunk), s.bytes})
 }

@@ -1,4 +1,4 @@
-package intake
+package cutter
 
 import (
 	"github.com/zeebo/xxh3"
@@ -11,7 +11,7 @@ import (
 // Index is what it takes, besides its message, to describe a part of a chunk.
 // Raw records without keys add nothing to it.
 type Index struct {
-	headerHash uint64
+	hasher Hasher
 	// itemHashes are those of the typed items, whose content is not their bytes.
 	itemHashes []uint64
 	// keys are the records' keys in a row, and keyEnds where each ends.
@@ -19,12 +19,12 @@ type Index struct {
 	keyEnds []int
 }
 
-func (x *Index) add(e *entry) {
+func (x *Index) add(e *Entry) {
 	if e.Form == wire.Item {
-		x.itemHashes = append(x.itemHashes, e.hash)
+		x.itemHashes = append(x.itemHashes, e.Hash)
 	}
-	if len(e.key) > 0 {
-		x.keys = append(x.keys, e.key...)
+	if len(e.Key) > 0 {
+		x.keys = append(x.keys, e.Key...)
 		x.keyEnds = append(x.keyEnds, len(x.keys))
 	}
 }
@@ -36,13 +36,20 @@ func (x *Index) key(i int64) []byte {
 	return x.keys[x.keyEnds[i-1]:x.keyEnds[i]]
 }
 
-// hashOf returns what a header adds to the hash of each record under it.
-func hashOf(h chunk.Header) uint64 {
+// A Hasher hashes the records under one header. The header goes into each hash, so that
+// a changed header shows as changed records.
+type Hasher uint64
+
+// HasherFor returns the hasher of the records under h.
+func HasherFor(h chunk.Header) Hasher {
 	if len(h.Bytes) == 0 {
 		return 0
 	}
-	return xxh3.Hash(h.Bytes)
+	return Hasher(xxh3.Hash(h.Bytes))
 }
+
+// Hash returns what a record adds to a checkpoint.Digest.
+func (h Hasher) Hash(content []byte) uint64 { return xxh3.Hash(content) ^ uint64(h) }
 
 // Part returns the span that a chunk of count records from start would have had,
 // or an empty one if they are not all in c.
@@ -52,7 +59,7 @@ func (c Chunk) Part(start, count int64) checkpoint.Span {
 	}
 	part, itemHashes := checkpoint.Span{Start: start, Count: count}, c.Index.itemHashes
 	for position, record := range wire.Unseal(c.Message, c.Head).Records() {
-		hash := xxh3.Hash(record.Bytes) ^ c.Index.headerHash
+		hash := c.Index.hasher.Hash(record.Bytes)
 		if record.Form == wire.Item {
 			hash, itemHashes = itemHashes[0], itemHashes[1:]
 		}

@@ -1,0 +1,70 @@
+// Package partition describes a stretch of a step's input that a worker reads for itself.
+// The manager publishes the description in place of the records.
+package partition
+
+import "errors"
+
+// A Partition is either counted, as the bytes of a file are, or a range of keys, whose
+// records may come or go until they are read. It travels in a message, so it never says
+// where the input is.
+type Partition struct {
+	// Reference, in the reader's own encoding, makes it a counted one. That has exactly
+	// Records, with this checkpoint.Digest.
+	Reference []byte `json:"reference,omitempty"`
+	Digest    uint64 `json:"-"`
+
+	// After and Before are the chunk.Range of any other.
+	After  []byte `json:"after,omitempty"`
+	Before []byte `json:"before,omitempty"`
+	// FirstKey, as the Before of a range, must give all that precedes the partition and none
+	// of it. LastKey does the same as an After; without it, the last record's key is used.
+	FirstKey []byte `json:"-"`
+	LastKey  []byte `json:"last_key,omitempty"`
+
+	// Records and Bytes are estimates in a range, or 0 if there are none.
+	Records int64 `json:"records,omitempty"`
+	Bytes   int64 `json:"bytes,omitempty"`
+	// Preceding is how many records messages count before its first. The manager fills
+	// it in unless Records is 0.
+	Preceding int64 `json:"preceding,omitempty"`
+}
+
+// rangePositions is more records than a range can have.
+const rangePositions = 1 << 36
+
+// Counted reports whether its records are known exactly.
+func (p Partition) Counted() bool { return p.Reference != nil }
+
+// Positions is how many it takes in the input. A range leaves most of its own vacant.
+func (p Partition) Positions() int64 {
+	if p.Counted() {
+		return p.Records
+	}
+	return rangePositions
+}
+
+// Access says which workers may read a step's input.
+type Access int
+
+const (
+	// None leaves all the reading to the manager.
+	None Access = iota
+	// InProcess says that nobody has asked for it, but that every worker is in the
+	// manager's process, and so reaches what the manager does.
+	InProcess
+	// Granted says that the user has asked for workers to read.
+	Granted
+)
+
+// An Outlet takes partitions from one of Tranche's own readers, in turn with its records.
+type Outlet interface {
+	// Access is asked once the first header is given. While it is None, as when a restart is
+	// still looking for its committed records, the reader emits records and may ask again.
+	Access() (Access, error)
+	// Partition blocks while the workers are behind.
+	Partition(Partition) error
+}
+
+// ErrUnreachable marks a reader's error that is this worker's own: it lacks the file or
+// the password, or sees other bytes. The partition is left to another worker.
+var ErrUnreachable = errors.New("the worker cannot reach the input")

@@ -1,0 +1,5 @@
+-- readable from 1
+-- Partitions, which workers read for themselves.
+
+-- How many of a chunk's positions hold no record.
+ALTER TABLE meta.tranche_chunk ADD COLUMN vacant bigint NOT NULL DEFAULT 0;

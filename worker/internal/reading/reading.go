@@ -1,0 +1,112 @@
+// Package reading reads a partition on a worker, and gives it out in parts that can be
+// committed one after another.
+package reading
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/worker/internal/attempt"
+)
+
+// ErrFailed marks an error that came of reading, and not of writing.
+var ErrFailed = errors.New("the partition could not be read")
+
+// Step is what the partitions of one step are read with.
+type Step struct {
+	Ref   ledger.StepRef
+	Input chunkstep.Input
+	// Fields are those of a typed item that its digest covers.
+	Fields []string
+	// Timeout is how long the reader may go without a record.
+	Timeout time.Duration
+}
+
+// A Reader reads one partition. It starts wherever it is first asked to, and runs a little
+// ahead of the parts that are taken.
+type Reader struct {
+	step   Step
+	ctx    context.Context
+	whole  wire.Head
+	header chunk.Header
+
+	stream *stream
+	// piece is the last that the stream gave.
+	piece piece
+}
+
+// New returns a reader of the partition in whole. The step's code is called under ctx.
+func (s Step) New(ctx context.Context, whole attempt.Chunk) *Reader {
+	return &Reader{step: s, ctx: ctx, whole: whole.Head, header: whole.Header}
+}
+
+// Reset stops the reading, and drops what has been read. It must be called when another
+// worker may have committed a part, as that one may have found other rows.
+func (r *Reader) Reset() {
+	if r.stream != nil {
+		r.stream.stop()
+	}
+	r.stream, r.piece = nil, piece{}
+}
+
+// Part returns at most limit records, from the end of what is committed. The partition's
+// last part takes all the positions that are left.
+func (r *Reader) Part(ctx context.Context, from ledger.Mark, limit int64) (part attempt.Chunk, err error) {
+	if r.stream == nil {
+		r.stream = r.start(from)
+	}
+	if !r.piece.last && from.Position >= r.piece.Span.End() {
+		if r.piece, err = r.stream.next(ctx, r.step.Timeout); err != nil {
+			if r.Reset(); ctx.Err() != nil {
+				return part, err
+			}
+			return part, errs.Mark(ErrFailed, fmt.Errorf("cannot read it: %w", err))
+		}
+	}
+	part = attempt.Chunk{Header: r.piece.header, Vacant: r.whole.Span.Start - r.whole.Partition.Preceding}
+	if rest := r.piece.Span.End() - from.Position; rest > 0 {
+		part.Chunk = wire.Unseal(r.piece.Message, r.piece.Head)
+		if count := min(limit, rest); count < r.piece.Span.Count {
+			part.Chunk = part.Slice(r.piece.Part(from.Position, count))
+		}
+	} else {
+		part.Section, part.Span = r.whole.Section, checkpoint.Span{Start: from.Position, LastKey: r.after(from)}
+	}
+	part.ID, part.Span = r.whole.ID, r.place(part.Span)
+	if part.Seq = ledger.PartSeq(r.whole.Seq, r.whole.Span, from.Position); part.Seq < 0 {
+		part.After = from.Key
+	}
+	return part, nil
+}
+
+// after returns the key that the uncommitted records follow.
+func (r *Reader) after(from ledger.Mark) []byte {
+	if from.Position == r.whole.Span.Start {
+		return r.whole.Partition.After
+	}
+	return from.Key
+}
+
+// place widens a span at the ends of its partition, so that neighbours adjoin in both
+// their positions and their keys.
+func (r *Reader) place(span checkpoint.Span) checkpoint.Span {
+	if span.Start == r.whole.Span.Start {
+		span.FirstKey = r.whole.Span.FirstKey
+	}
+	if r.piece.last && span.End() >= r.piece.Span.End() {
+		span.Vacant = r.whole.Span.End() - span.End()
+		span.Count += span.Vacant
+		if last := r.whole.Partition.LastKey; last != nil {
+			span.LastKey = last
+		}
+	}
+	return span
+}

@@ -1,0 +1,72 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"bytes"
+	"cmp"
+
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/partition"
+	"github.com/tranche/tranche/worker/internal/attempt"
+)
+
+// runPartition is run for a partition, of which other workers may have committed parts.
+func (t *task) runPartition(ctx context.Context) {
+	t.reader = t.step.reading.New(jobctx.With(t.step.epoch, t.step.scope), t.chunks[0])
+	defer t.reader.Reset()
+	if t.reached == t.chunks[0].Span.Start || t.handleRepeat(ctx) {
+		t.run(ctx)
+	}
+}
+
+// readPart sets the records of the next attempt at a partition.
+func (t *task) readPart(ctx context.Context) error {
+	if first := t.group[0]; first.redelivered() { // reading may be what kills its workers
+		if err := t.step.Ref.BeginAttempt(ctx, first.Seq); err != nil {
+			return err
+		}
+		defer t.step.Ref.EndAttempt(context.WithoutCancel(ctx), first.Seq) //nolint:errcheck // then it is one death closer to the limit
+	}
+	records := max(1, t.step.spec.ChunkRecords)
+	limit := records * int64(max(1, t.step.quickChunks(records)))
+	limit = min(limit, cmp.Or(t.sizeLimit(), limit))
+	part, err := t.reader.Part(ctx, ledger.Mark{Position: t.reached, Key: t.lastKey}, limit)
+	if err == nil {
+		t.current = []attempt.Chunk{part}
+	}
+	return err
+}
+
+// catchUpWithPartition is catchUp, after which the rest is read again if the mark has moved.
+func (t *task) catchUpWithPartition(ctx context.Context) (moved bool, err error) {
+	mark, err := t.step.Ref.Reached(ctx, t.chunks[0].Span)
+	if err != nil {
+		return false, err
+	}
+	if mark.Position != t.reached || !bytes.Equal(mark.Key, t.lastKey) {
+		t.reader.Reset()
+	}
+	moved, t.reached, t.lastKey = mark.Position > t.reached, mark.Position, mark.Key
+	return moved, nil
+}
+
+// handleReadError leaves a partition to others if the fault may be this worker's own, and
+// otherwise treats it as a failed attempt.
+func (t *task) handleReadError(ctx context.Context, err error) (again bool) {
+	outOfReach := errors.Is(err, partition.ErrUnreachable) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
+	switch alone := t.bus.LocalStore() != nil; {
+	case outOfReach && !alone:
+		t.giveUp(ctx, t.step, t.group, errors.New(t.chunks[0].Where()+": "+err.Error()))
+	case attempt.Transient(err):
+		t.current = t.chunks
+		return t.retry(ctx, err)
+	default:
+		t.current = t.chunks
+		t.failPermanently(ctx, t.group, t.failure(err))
+	}
+	return false
+}
