@@ -31,8 +31,12 @@ func checkDump(want checksum, dump func(io.Writer) *process) error {
 	if _, err := dump(&got).wait(); err != nil {
 		return err
 	}
-	if got.checksum != want {
-		return fmt.Errorf("the table has %d rows with checksum %x, not %d with %x", got.rows, got.hash, want.rows, want.hash)
+	return got.check("the table", want)
+}
+
+func (c *checksum) check(of string, want checksum) error {
+	if *c != want {
+		return fmt.Errorf("%s has %d rows with checksum %x, not %d with %x", of, c.rows, c.hash, want.rows, want.hash)
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ const (
 	customersHeader = "Index,Customer Id,First Name,Last Name,Company,City,Country,Phone 1,Phone 2,Email,Subscription Date,Website"
 	customersTable  = `CREATE TABLE customers ("index" bigint PRIMARY KEY, customer_id text, first_name text, last_name text,
 		company text, city text, country text, phone_1 text, phone_2 text, email text, subscription_date date, website text)`
-	dateField = 10
+	emailField, dateField = 9, 10
 )
 
 // A shape decides the content of a generated file.

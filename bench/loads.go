@@ -78,21 +78,58 @@ func fourCopies(r *rig) ([]figure, error) {
 	return figures, err
 }
 
-// bareLoad shows how much of a load's time is PostgreSQL's.
-func bareLoad(r *rig) (figures []figure, err error) {
+// bareClient returns the trial that shows how much of a load's time is PostgreSQL's.
+func (r *rig) bareClient() (_ trial, err error) {
 	if r.bare == "" {
 		if r.bare, err = r.build("bench/bare"); err != nil {
 			return nil, err
 		}
 	}
 	ready, err := r.input(shape{rows: r.rows, tabs: true})
+	return r.intoCustomers(ready.sum, func() (usage, error) { return r.start(nil, r.bare, r.db, ready.path).wait() }), err
+}
+
+func bareLoad(r *rig) ([]figure, error) {
+	bare, err := r.bareClient()
 	if err != nil {
 		return nil, err
 	}
-	figures, _, err = r.againstCopy(0, func(in input) trial {
-		return r.intoCustomers(in.sum, func() (usage, error) { return r.start(nil, r.bare, r.db, ready.path).wait() })
-	})
+	figures, _, err := r.againstCopy(0, func(input) trial { return bare })
 	return figures, err
+}
+
+func againstBare(r *rig) ([]figure, error) {
+	bare, bareErr := r.bareClient()
+	in, inErr := r.input(shape{rows: r.rows})
+	if err := errors.Join(bareErr, inErr); err != nil {
+		return nil, err
+	}
+	used, baseline, err := r.compare(r.load(in), bare)
+	return []figure{timeOver("the bare client", used, baseline, 1.15)}, err
+}
+
+func atomicLoad(r *rig) ([]figure, error) {
+	figures, used, err := r.againstCopy(1.45, func(in input) trial { return r.load(in, "--mode", "truncate", "--atomic") })
+	return append(figures, peakMemory("its", used, localMemoryMiB)), err
+}
+
+// transformingLoad filters out one record in a hundred, and changes a field of the others.
+func transformingLoad(r *rig) ([]figure, error) {
+	in, err := r.input(shape{rows: r.rows})
+	if err != nil {
+		return nil, err
+	}
+	var want checksum
+	for index := 1; index <= r.rows; index++ {
+		if fields := customer(index, 0); index%100 != 0 {
+			fields[emailField] = strings.ToUpper(fields[emailField])
+			want.add(strings.Join(fields, "|"))
+		}
+	}
+	used, baseline, err := r.compare(r.intoCustomers(want, func() (usage, error) {
+		return r.launchLoad(in, "--where", "index % 100 != 0", "--set", "email=upper(email)").expect(counts{Status: "COMPLETED", Read: r.rows, Written: want.rows})
+	}), r.load(in))
+	return []figure{timeOver("a plain load", used, baseline, 1.25), peakMemory("its", used, localMemoryMiB)}, err
 }
 
 func defaultLoad(r *rig) ([]figure, error) {

@@ -20,7 +20,7 @@ func tenfold(r *rig) ([]figure, error) {
 	used, baseline, err := r.compare(r.load(large), r.load(small))
 	return []figure{
 		timeOver("a tenth of the rows", used, baseline, 10*flat),
-		{label: "peak RSS over a tenth of the rows", unit: "MiB", value: used.peakMiB, baseline: baseline.peakMiB, atMost: flat},
+		memoryOver("its", "a tenth of the rows", used, baseline),
 		peakMemory("its", used, localMemoryMiB),
 	}, err
 }
@@ -98,7 +98,7 @@ func killedHalfway(r *rig) ([]figure, error) {
 	return []figure{
 		{label: "time of both runs, with the lease", unit: "s", value: (killed.wall + resumed.wall).Seconds()},
 		{label: "longest time between checkpoints", unit: "s", value: gap, atMost: 2 * checkpointInterval.Seconds()},
-		{label: "peak RSS over a hundredth of the rows", unit: "MiB", value: peak.peakMiB, baseline: short.peakMiB, atMost: flat},
+		memoryOver("its", "a hundredth of the rows", peak, short),
 		peakMemory("its", peak, localMemoryMiB),
 	}, err
 }

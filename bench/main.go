@@ -38,6 +38,11 @@ var scenarios = []scenario{
 	{name: "copy4", about: `four psql \copy at once, over a split file`, round: fourCopies},
 	{name: "bare", about: "a client that only sends rows which are ready for COPY", round: bareLoad},
 	{name: "load", about: "load with its defaults", round: defaultLoad},
+	{name: "overbare", about: "load with its defaults, beside that client", round: againstBare},
+	{name: "atomic", about: "load --mode truncate --atomic", round: atomicLoad},
+	{name: "transform", about: "load --where --set, beside a plain load", round: transformingLoad},
+	{name: "export", about: `export, beside psql's \copy to`, round: exportTable},
+	{name: "copy", about: "copy, beside a pipe between two psql", round: copyTable},
 	{name: "earlier", about: "load with its defaults, beside the binary that -earlier names", round: againstEarlier, onRequest: true},
 	{name: "remote", about: "broker, manager and two workers as separate processes", round: remoteLoad},
 	{name: "chunk50", about: "load --chunk-size 50", round: smallChunks},
@@ -49,10 +54,15 @@ var scenarios = []scenario{
 	{name: "upsert", about: "upsert into a table that has half of the keys", round: upsert},
 	{name: "sqlite", about: "the SQLite default, beside the sqlite3 shell's .import", round: sqliteLoad},
 	{name: "tiny", about: "100 rows with the embedded defaults", round: tinyLoad},
+	{name: "distant", about: "100 rows, with the database 20 ms away", round: smallDistantLoad},
+	{name: "distantfiles", about: "100 such files in one load there, beside one", round: manyDistantFiles},
+	{name: "distantdups", about: "a fiftieth of the rows there with 10% duplicates, beside 1%", round: distantDuplicates},
 	{name: "scaleout", about: "32 workers against one, at 1 ms an item", round: scaleOut},
 	{name: "hoard", about: "three workers join one that has slow chunks", round: hoarding},
 	{name: "fair", about: "two jobs share two workers", round: fairness},
 	{name: "memory", about: "memory and time at 10 times the rows", round: tenfold, diskPerRow: 5_000},
+	{name: "transfers", about: "the memory of export and copy at 10 times the rows", round: tenfoldTransfers, diskPerRow: 8_000},
+	{name: "ceiling", about: "the manager's and the broker's share of 10 times the rows, with --workers-read", round: ceiling, diskPerRow: 8_000},
 	{name: "resume", about: "resuming 10 times the rows at 90%", round: resumeLate, diskPerRow: 5_000},
 	{name: "fake", about: "100 times the rows from fake:N, with the manager killed halfway", round: killedHalfway, diskPerRow: 12_000},
 	{name: "history", about: "launch time with as many executions in the history as rows", round: longHistory, diskPerRow: 3_000},
@@ -84,7 +94,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	flags.IntVar(&opts.rounds, "rounds", 5, "how often to run each case")
 	flags.IntVar(&opts.rows, "rows", 1_000_000, "the rows of the standard load; other sizes are in proportion")
 	flags.StringVar(&opts.tranche, "tranche", "", "a tranche binary to measure (default: build ./cmd/tranche)")
-	flags.StringVar(&opts.earlier, "earlier", "", "an earlier release's binary, for the case of that name")
+	flags.StringVar(&opts.earlier, "earlier", "", "an earlier binary, for the case of that name and as the ceiling's baseline")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
@@ -155,7 +165,7 @@ func measure(r *rig, stdout, stderr io.Writer) error {
 			}
 			rounds[i] = append(rounds[i], figures)
 			for _, f := range figures {
-				fmt.Fprintf(stderr, "round %d  %-8s  %s: %.3f\n", r.round+1, s.name, f.label, f.result())
+				fmt.Fprintf(stderr, "round %d  %-12s  %s: %.3f\n", r.round+1, s.name, f.label, f.result())
 			}
 		}
 	}

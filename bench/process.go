@@ -22,8 +22,11 @@ const processTimeout = 2 * time.Hour
 
 // usage is what a process took from its start to its end.
 type usage struct {
-	wall    time.Duration
-	peakMiB float64
+	wall, cpu time.Duration
+	peakMiB   float64
+	// roundTrips and brokerBytes are set by the trials that count them.
+	roundTrips  int
+	brokerBytes int64
 }
 
 // A process is a running or ended child.
@@ -54,7 +57,7 @@ func (r *rig) start(stdout io.Writer, command ...string) *process {
 		defer cancel()
 		if err == nil {
 			err = p.cmd.Wait()
-			p.usage = usage{time.Since(began), peakMiB(p.cmd.ProcessState)}
+			p.usage = usage{wall: time.Since(began), cpu: p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime(), peakMiB: peakMiB(p.cmd.ProcessState)}
 		}
 		if err != nil {
 			tail := stderr.Bytes()[max(0, stderr.Len()-2000):]

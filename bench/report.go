@@ -31,6 +31,10 @@ func peakMemory(whose string, u usage, atMost float64) figure {
 	return figure{label: whose + " peak RSS", unit: "MiB", value: u.peakMiB, atMost: atMost}
 }
 
+func memoryOver(whose, name string, subject, baseline usage) figure {
+	return figure{label: whose + " peak RSS over " + name, unit: "MiB", value: subject.peakMiB, baseline: baseline.peakMiB, atMost: flat}
+}
+
 func (f figure) target(result float64) string {
 	var text string
 	var met bool

@@ -30,11 +30,12 @@ type rig struct {
 	// jobs and bare are the binaries built from the folders of those names.
 	jobs, bare string
 	inputs     map[shape]input
+	sources    map[int]source
 	services   []*process
 }
 
 func newRig(ctx context.Context, opts options) (r *rig, err error) {
-	r = &rig{options: opts, ctx: ctx, inputs: map[shape]input{}}
+	r = &rig{options: opts, ctx: ctx, inputs: map[shape]input{}, sources: map[int]source{}}
 	if r.dir, err = os.MkdirTemp("", "tranche-bench-"); err != nil {
 		return nil, err
 	}
@@ -60,8 +61,13 @@ func (r *rig) setUp() (err error) {
 	if r.postgres, err = server.StartPostgres(r.ctx, "max_connections=300"); err != nil {
 		return err
 	}
-	r.db = strings.TrimSuffix(r.postgres.URL(), "postgres") + "bench"
+	r.db = r.database("bench")
 	return nil
+}
+
+// database returns the URL of one on the server.
+func (r *rig) database(name string) string {
+	return strings.TrimSuffix(r.postgres.URL(), "postgres") + name
 }
 
 func (r *rig) close() error {

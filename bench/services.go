@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -55,11 +56,11 @@ func saysReady(ctx context.Context, address string) bool {
 
 // A fleet is a broker and workers, each in its own process.
 type fleet struct {
-	rig         *rig
-	binary      string
-	nats        string
-	workerFlags []string
-	workers     []*process
+	rig                    *rig
+	binary                 string
+	nats                   string
+	workerFlags, workerEnv []string
+	workers                []*process
 }
 
 func (r *rig) startFleet(binary string, workers int, workerFlags ...string) (*fleet, error) {
@@ -77,7 +78,7 @@ func (f *fleet) command(profile string, args ...string) []string {
 
 func (f *fleet) addWorkers(count int) error {
 	for range count {
-		worker, _, err := f.rig.serve(saysReady, append(f.command("worker", f.workerFlags...), "--metrics")...)
+		worker, _, err := f.rig.serve(saysReady, slices.Concat([]string{"env"}, f.workerEnv, f.command("worker", f.workerFlags...), []string{"--metrics"})...)
 		if err != nil {
 			return err
 		}
