@@ -23,10 +23,18 @@ type encoder struct {
 	format.EncoderOptions
 	delimiter byte
 	header    []byte
+	// starts has the bytes that a field is looked at for starting with.
+	starts [256]bool
 }
 
 func newEncoder(o format.EncoderOptions, delimiter byte) *encoder {
 	e := &encoder{EncoderOptions: o, delimiter: delimiter}
+	for _, c := range []byte{' ', byteOrderMark[0], format.UsualComment[0]} {
+		e.starts[c] = true
+	}
+	for _, c := range []byte(formulaStarts) {
+		e.starts[c] = o.EscapeFormulas
+	}
 	if o.NoHeader {
 		return e
 	}
@@ -45,11 +53,15 @@ func newEncoder(o format.EncoderOptions, delimiter byte) *encoder {
 func (e *encoder) Header() []byte { return slices.Clone(e.header) }
 
 func (e *encoder) AppendRow(out []byte, line row.Line) ([]byte, error) {
-	if err := format.CheckRow(line, e.Columns); err != nil {
-		return nil, err
-	}
 	start := len(out)
-	if out = e.appendRow(out, line, false); len(e.Columns) > 1 && bytes.Equal(out[start:], e.header) {
+	out, done := e.appendByBlocks(out, line)
+	if !done {
+		if err := format.CheckRow(line, e.Columns); err != nil {
+			return nil, err
+		}
+		out = e.appendRow(out[:start], line, false)
+	}
+	if len(e.Columns) > 1 && bytes.Equal(out[start:], e.header) {
 		out = e.appendRow(out[:start], line, true) // a repeated header is a bad record
 	}
 	return out, nil
@@ -91,7 +103,7 @@ func (e *encoder) appendValue(out, text []byte, kind row.Kind, quote bool) []byt
 
 func looksLikeFormula(text []byte) bool {
 	text = bytes.TrimLeft(text, " ")
-	return len(text) > 0 && strings.IndexByte("=+-@\t\r\n", text[0]) >= 0
+	return len(text) > 0 && strings.IndexByte(formulaStarts, text[0]) >= 0
 }
 
 // AppendLine appends a row with commas, as few quotes as can be, and no line end.
@@ -120,6 +132,7 @@ func AppendStrings(out []byte, texts []string) []byte {
 
 const (
 	mustQuote     = ",\"\r\n"
+	formulaStarts = "=+-@\t\r\n"
 	byteOrderMark = "\ufeff"
 	// endOfCopy, alone on a line, ends the data of PostgreSQL's COPY.
 	endOfCopy = `\.`
