@@ -37,6 +37,8 @@ type diagnostics struct {
 	// refusedSince is the first hand-back since refusedAt records were committed.
 	refusedSince time.Time
 	refusedAt    int64
+	// checkingPartition says that checkOldestPartition is under way.
+	checkingPartition bool
 
 	// heartbeat is the last one that a worker sent, and heard is when it came.
 	heartbeat wire.Reply
@@ -183,6 +185,7 @@ func (d *driver) noteHandBack(now time.Time, reply wire.Reply) {
 		d.diagnostics.warned = now
 		d.log.Warn(d.diagnostics.handBack)
 	}
+	d.checkOldestPartition()
 	// Workers that keep handing chunks back send heartbeats too, so the machine would
 	// never see this stall.
 	if committed := d.machine.View().Committed; d.diagnostics.refusedSince.IsZero() || committed != d.diagnostics.refusedAt {

@@ -189,6 +189,7 @@ func (w *Worker) start(working context.Context) (stopAnswering func(), err error
 	// No chunk is taken while the start can still fail.
 	for _, p := range pullers {
 		w.busy.Go(func() { p.run(working) })
+		p.answerSurveys(working)
 	}
 	go w.maintain(working)
 	w.stats.ready.Store(true)

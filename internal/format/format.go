@@ -73,6 +73,9 @@ type Reader interface {
 	// Records visits each record until visit fails, and tells what it left out. It
 	// may be called once.
 	Records(notify notice.Handler, visit Visitor) error
+	// Delegate, before Records, lets it leave ranges of the file to workers. Their surveys
+	// end with ctx.
+	Delegate(ctx context.Context, workers Workers)
 	// Fork returns a reader of the records that have been read ahead, without using
 	// them up. It is how the start of a pipe is seen twice.
 	Fork() Reader

@@ -51,7 +51,16 @@ type Framing struct {
 	// Watch is asked in the same way about records that have the byte Watched.
 	Watch   func(record []byte) error
 	Watched byte
+
+	// Divisible says that it is the framing of a [DivisibleSyntax], perhaps with a Watch.
+	Divisible bool
+	// Kind sorts the records that have a watched byte, so that Watch need see only the
+	// first of each kind, and none of kind 0.
+	Kind func(watched byte, record []byte) WatchKind
 }
+
+// A WatchKind is a result of [Framing.Kind].
+type WatchKind uint8
 
 func (f *Framing) leavesOut(record []byte) bool {
 	if f.BlankIsData {
@@ -69,7 +78,7 @@ func (t *Text) NewReader(info Info, newFraming func() Framing) (Reader, error) {
 	if t.file.GuessedWords() != nil {
 		info.Warnings = append(info.Warnings, encodingWarning(t.file))
 	}
-	return &textReader{t.file, info, newFraming, t.footer, t.comment, t.comments}, nil
+	return &textReader{File: t.file, info: info, newFraming: newFraming, footer: t.footer, comment: t.comment, comments: t.comments}, nil
 }
 
 // encodingWarning quotes a few words, as nothing else shows whether the guess is right.
@@ -86,6 +95,22 @@ type textReader struct {
 	comment    []byte
 	// comments counts those that have been left out.
 	comments int64
+	// delegation is nil unless workers may read some of the file.
+	delegation *delegation
+}
+
+// A pass is the state of one reading of a file's records.
+type pass struct {
+	Framing
+	visit Visitor
+	warn  func(line int64, problem error)
+
+	seen   visited
+	footer footer
+	// blanks counts the lines that are left out, or under BlankIsNull those since the last record.
+	blanks int64
+	// afterEnd is the fault of any record that follows End.
+	afterEnd error
 }
 
 func (r *textReader) Info() Info     { return r.info }
@@ -93,98 +118,110 @@ func (r *textReader) Digest() string { return r.Object.Digest }
 
 func (r *textReader) Fork() Reader {
 	fork := *r
-	fork.File = r.File.Fork()
+	fork.File, fork.delegation = r.File.Fork(), nil
 	return &fork
 }
 
 func (r *textReader) Records(notify notice.Handler, visit Visitor) error {
-	var footerLine int64
-	var seen visited
 	warn := func(line int64, problem error) {
 		if problem != nil {
 			notify(notice.Warnf("%s line %d: %w", r.Object, line, problem))
 		}
 	}
-	if visit = seen.watch(visit); r.footer > 0 {
-		visit = withoutLast(r.footer, visit, &footerLine)
+	p := &pass{Framing: r.newFraming(), warn: warn}
+	p.visit = func(record *Record) error {
+		p.seen.see(record)
+		return visit(record)
+	}
+	if r.footer > 0 {
+		p.footer = footer{held: make([]Record, r.footer), visit: p.visit}
+		p.visit = p.footer.hold
+	}
+	if d := r.delegation; d != nil {
+		d.notify, d.pass = notify, p
 	}
 	guessed := r.GuessedWords() != nil
-	blanks, err := r.scan(r.newFraming(), visit, warn)
+	err := r.scan(p)
 	if !guessed && r.GuessedWords() != nil {
 		notify(notice.Warnf("%s: %w", r.Object, encodingWarning(r.File)))
 	}
 	if len(r.comment) == 0 {
-		warn(seen.likelyComment(r.info.Header))
+		warn(p.seen.likelyComment(r.info.Header))
 	}
 	if err != nil {
 		return err
 	}
-	if blanks > 0 {
-		notify(notice.Infof("%s: empty rows left out: %d", r.Object, blanks))
+	if p.blanks > 0 {
+		notify(notice.Infof("%s: empty rows left out: %d", r.Object, p.blanks))
 	}
 	if r.comments > 0 {
 		notify(notice.Infof("%s: comment lines left out: %d", r.Object, r.comments))
 	}
-	if footerLine > 0 {
+	if footerLine := p.footer.line(); footerLine > 0 {
 		notify(notice.Infof("%s: the footer that is left out starts on line %d", r.Object, footerLine))
 	}
 	if r.Ended() {
-		warn(seen.likelyTotals(r.info.Layout, r.footer))
+		warn(p.seen.likelyTotals(r.info.Layout, r.footer))
 	}
 	return nil
 }
 
-// scan returns how many blank lines it left out.
-func (r *textReader) scan(f Framing, visit Visitor, warn func(line int64, problem error)) (blanks int64, err error) {
+func (r *textReader) scan(p *pass) error {
 	var record, null Record
-	var afterEnd error
-	// ask returns the question again, until it has had an answer.
-	ask := func(question func([]byte) error) func([]byte) error {
-		problem := question(record.Bytes)
-		if warn(record.Line, problem); problem != nil {
-			return nil
-		}
-		return question
-	}
-	for split := f.withoutComments(r.comment, &r.comments); ; {
+	for split := p.withoutComments(r.comment, &r.comments); ; {
 		if err := r.Next(split, &record); errors.Is(err, io.EOF) {
-			return blanks, nil
+			return nil
 		} else if err != nil {
-			return 0, err
+			return err
 		}
 		switch {
-		case f.leavesOut(record.Bytes):
-			if blanks == 0 {
+		case p.leavesOut(record.Bytes):
+			if p.blanks == 0 {
 				null.Line = record.Line
 			}
-			blanks += 1 + r.SkipEmptyLines()
+			p.blanks += 1 + r.SkipEmptyLines()
 			continue
-		case f.End != "" && string(record.Bytes) == f.End:
-			afterEnd, f.BlankIsData, f.BlankIsNull = fmt.Errorf("the record follows the %s on line %d, which ends the data; remove one of them", f.End, record.Line), false, false
+		case p.End != "" && string(record.Bytes) == p.End:
+			p.afterEnd, p.BlankIsData, p.BlankIsNull = fmt.Errorf("the record follows the %s on line %d, which ends the data; remove one of them", p.End, record.Line), false, false
 			continue
-		case afterEnd != nil:
-			record.Fault = afterEnd
+		case p.afterEnd != nil:
+			record.Fault = p.afterEnd
 		case r.repeatsHeader(record.Bytes):
 			record.Fault = errHeaderAgain
 		}
-		if f.Warn != nil && r.Line() > record.Line+1 {
-			f.Warn = ask(f.Warn)
-		}
-		if f.Watch != nil && bytes.IndexByte(record.Bytes, f.Watched) >= 0 {
-			f.Watch = ask(f.Watch)
-		}
-		for ; f.BlankIsNull && blanks > 0; blanks, null.Line = blanks-1, null.Line+1 {
-			if err := visit(&null); err != nil {
-				return 0, err
+		p.inspect(&record, r.Line() > record.Line+1)
+		for ; p.BlankIsNull && p.blanks > 0; p.blanks, null.Line = p.blanks-1, null.Line+1 {
+			if err := p.visit(&null); err != nil {
+				return err
 			}
 		}
-		if f.Rewrite != nil {
-			record.Bytes = f.Rewrite(record.Bytes)
+		if p.Rewrite != nil {
+			record.Bytes = p.Rewrite(record.Bytes)
 		}
-		if err := visit(&record); err != nil {
-			return 0, err
+		if err := p.visit(&record); err != nil {
+			return err
+		}
+		if d := r.delegation; d != nil && r.Offset() >= d.due {
+			if err := d.skipAhead(); err != nil {
+				return err
+			}
 		}
 	}
+}
+
+// inspect asks each question about a record, until it has had an answer.
+func (p *pass) inspect(record *Record, joined bool) {
+	if p.Warn != nil && joined && p.warns(record.Line, p.Warn(record.Bytes)) {
+		p.Warn = nil
+	}
+	if p.Watch != nil && bytes.IndexByte(record.Bytes, p.Watched) >= 0 && p.warns(record.Line, p.Watch(record.Bytes)) {
+		p.Watch = nil
+	}
+}
+
+func (p *pass) warns(line int64, problem error) bool {
+	p.warn(line, problem)
+	return problem != nil
 }
 
 var errHeaderAgain = errors.New("the record repeats the header, as where files were joined; load the files themselves, or remove it")
@@ -195,19 +232,40 @@ func (r *textReader) repeatsHeader(record []byte) bool {
 	return r.info.Layout.Width > 1 && len(header) > 0 && len(record) <= len(header)+len(mark) && bytes.Equal(bytes.TrimPrefix(record, []byte(mark)), header)
 }
 
-// withoutLast holds back count records, so that the last ones are never visited.
-// It keeps the line of the first of them in start.
-func withoutLast(count int, visit Visitor, start *int64) Visitor {
-	held, seen := make([]Record, count), 0
-	return func(record *Record) error {
-		oldest := &held[seen%count]
-		if seen++; seen > count {
-			if err := visit(oldest); err != nil {
-				return err
-			}
+// A footer holds back as many records as held has room for, so that the last ones are
+// never visited.
+type footer struct {
+	held  []Record
+	seen  int
+	visit Visitor
+}
+
+func (f *footer) hold(record *Record) error {
+	oldest := &f.held[f.seen%len(f.held)]
+	if f.seen++; f.seen > len(f.held) {
+		if err := f.visit(oldest); err != nil {
+			return err
 		}
-		*oldest = Record{Bytes: append(oldest.Bytes[:0], record.Bytes...), Line: record.Line, Fault: record.Fault}
-		*start = held[max(seen, count)%count].Line
-		return nil
 	}
+	*oldest = Record{Bytes: append(oldest.Bytes[:0], record.Bytes...), Line: record.Line, Fault: record.Fault}
+	return nil
+}
+
+// release visits the held records, once enough others are known to follow them.
+func (f *footer) release() error {
+	for i := max(f.seen-len(f.held), 0); i < f.seen; i++ {
+		if err := f.visit(&f.held[i%len(f.held)]); err != nil {
+			return err
+		}
+	}
+	f.seen = 0
+	return nil
+}
+
+// line is that of the first record that is held, or 0.
+func (f *footer) line() int64 {
+	if f.seen == 0 {
+		return 0
+	}
+	return f.held[max(f.seen, len(f.held))%len(f.held)].Line
 }

@@ -22,19 +22,16 @@ type visited struct {
 	tags           int64
 }
 
-func (v *visited) watch(visit Visitor) Visitor {
-	return func(record *Record) error {
-		v.count, v.lastLine, v.lastLength = v.count+1, record.Line, copy(v.last[:], record.Bytes)
-		if len(record.Bytes) > 0 && record.Bytes[0] == UsualComment[0] {
-			first := &v.remark
-			if !IsRemark(record.Bytes) {
-				first, v.tags = &v.tagged, v.tags+1
-			}
-			if first.Line == 0 {
-				*first = Record{Bytes: bytes.Clone(record.Bytes), Line: record.Line}
-			}
+func (v *visited) see(record *Record) {
+	v.count, v.lastLine, v.lastLength = v.count+1, record.Line, copy(v.last[:], record.Bytes)
+	if len(record.Bytes) > 0 && record.Bytes[0] == UsualComment[0] {
+		first := &v.remark
+		if !IsRemark(record.Bytes) {
+			first, v.tags = &v.tagged, v.tags+1
 		}
-		return visit(record)
+		if first.Line == 0 {
+			*first = Record{Bytes: bytes.Clone(record.Bytes), Line: record.Line}
+		}
 	}
 }
 

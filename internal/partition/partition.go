@@ -8,10 +8,12 @@ import "errors"
 // records may come or go until they are read. It travels in a message, so it never says
 // where the input is.
 type Partition struct {
-	// Reference, in the reader's own encoding, makes it a counted one. That has exactly
-	// Records, with this checkpoint.Digest.
+	// Reference, which package input reads, makes it a counted one. That has exactly
+	// Records, with this checkpoint.Digest, on these lines of its header's file.
 	Reference []byte `json:"reference,omitempty"`
 	Digest    uint64 `json:"-"`
+	FirstLine int64  `json:"first_line,omitempty"`
+	LastLine  int64  `json:"-"`
 
 	// After and Before are the chunk.Range of any other.
 	After  []byte `json:"after,omitempty"`

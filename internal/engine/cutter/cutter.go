@@ -116,6 +116,7 @@ func (c *Cutter) sendPartition(e *Entry) error {
 		return err
 	}
 	c.open.Partition, c.open.Last.Position = p, e.Position+max(p.Records-1, 0)
+	c.open.First.Line, c.open.Last.Line = p.FirstLine, p.LastLine
 	c.open.Span = checkpoint.Span{Start: e.Position, Count: p.Positions(), Digest: checkpoint.Digest(p.Digest), FirstKey: p.FirstKey}
 	return c.Flush()
 }
@@ -140,6 +141,11 @@ func (c *Cutter) begin(e *Entry, room int) error {
 		Section: c.sectionID,
 	}}
 	return nil
+}
+
+// SectionID returns the id of a header, if that is the last which the receiver has stored.
+func (c *Cutter) SectionID(h *chunk.Header) (id int64, stored bool) {
+	return c.sectionID, h != nil && h == c.section && c.failure == nil
 }
 
 // Flush sends the open chunk. It returns the first error that the receiver has given.

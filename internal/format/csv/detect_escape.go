@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -110,35 +111,54 @@ var (
 type escapeWatch struct {
 	Dialect
 	nullIsNamed bool
-	// These say what the records so far have had: \" as a quote, \\, and a backslash
-	// that is surely text.
-	quote, pair, literal bool
+	// seen is what the records so far have had.
+	seen format.WatchKind
 }
 
-func (w *escapeWatch) warn(record []byte) error {
-	w.quote, w.pair = w.quote || w.escapesQuote(record), w.pair || bytes.Contains(record, []byte(`\\`))
-	if w.quote && w.pair {
-		return errs.Errorf(`\" is read as a quote, but \\ as two backslashes; for one rule, load the file with %s, %s or %s`, Pairs.setting(), useEscapes, useNone)
+// What a record's backslashes may be.
+const (
+	likeQuote format.WatchKind = 1 << iota
+	likePair
+	surelyText
+	likeNull
+	likeEscape
+)
+
+// backslashesOf spares itself the search for what is known, and returns that too.
+func (d Dialect) backslashesOf(record []byte, known format.WatchKind) format.WatchKind {
+	kind := known
+	if kind&likeQuote == 0 && d.escapesQuote(record) {
+		kind |= likeQuote
 	}
-	if w.literal {
-		return nil
+	if bytes.Contains(record, []byte(`\\`)) {
+		kind |= likePair
 	}
-	fields, _ := w.AppendFields(nil, record) // a bad record is reported as such
-	suspect := false
+	if kind&surelyText != 0 {
+		return kind
+	}
+	fields, _ := d.AppendFields(nil, record) // a bad record is reported as such
 	for _, field := range fields {
 		switch text := field.Text; {
 		case bytes.IndexByte(text, '\\') < 0:
 		case string(text) == escapedNull:
-			if field.Form == row.Unquoted && !w.nullIsNamed {
-				suspect = true
+			if field.Form == row.Unquoted {
+				kind |= likeNull
 			}
 		case !copyEscapes.Match(text), windowsPath.Match(text):
-			w.literal = true
-		case field.Form == row.Unquoted && w.Delimiter == '\t':
-			suspect = true
+			kind |= surelyText
+		case field.Form == row.Unquoted && d.Delimiter == '\t':
+			kind |= likeEscape
 		}
 	}
-	if !suspect || w.literal {
+	return kind
+}
+
+func (w *escapeWatch) warn(record []byte) error {
+	w.seen = w.backslashesOf(record, w.seen)
+	if w.seen&likeQuote != 0 && w.seen&likePair != 0 {
+		return errs.Errorf(`\" is read as a quote, but \\ as two backslashes; for one rule, load the file with %s, %s or %s`, Pairs.setting(), useEscapes, useNone)
+	}
+	if suspect := w.seen&likeEscape != 0 || w.seen&likeNull != 0 && !w.nullIsNamed; !suspect || w.seen&surelyText != 0 {
 		return nil
 	}
 	return errs.Errorf("its backslashes are read as text; if MySQL or COPY wrote the file, load it with %s, and if not, %s says so", useEscapes, useNone)

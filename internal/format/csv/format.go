@@ -144,15 +144,32 @@ func (s Shape) whyShort(sample Sample) error {
 	return err
 }
 
-func (s Shape) framing(sample Sample, o format.Options) format.Framing {
+// Framing implements [format.DivisibleSyntax].
+func (d Dialect) Framing(l format.Layout) format.Framing {
 	// With one column, an empty line between others is how NULL is written.
-	f := format.Framing{Split: s.Split, Delimiter: s.delimiter(), BlankIsNull: s.Width == 1}
-	if !s.NoQuotes {
-		f.Warn = s.warnOfJoinedRows
+	f := format.Framing{Split: d.Split, Delimiter: d.delimiter(), BlankIsNull: l.Width == 1, Divisible: true, Kind: d.watchKind}
+	if !d.NoQuotes {
+		f.Warn = Shape{Dialect: d, Width: l.Width, RowWidth: l.RowWidth}.warnOfJoinedRows
 	}
-	if s.Escape == Backslash {
+	if d.Escape == Backslash {
 		f.End, f.BlankIsData = endOfCopy, true
 	}
+	return f
+}
+
+// watchKind is the [format.Framing.Kind] of both the watches that framing may set.
+func (d Dialect) watchKind(watched byte, record []byte) format.WatchKind {
+	switch {
+	case watched == '\\':
+		return d.backslashesOf(record, 0)
+	case d.doubtQuotes(record) != nil:
+		return 1
+	}
+	return 0
+}
+
+func (s Shape) framing(sample Sample, o format.Options) format.Framing {
+	f := s.Framing(format.Layout{Width: s.Width, RowWidth: s.RowWidth})
 	switch named := Escape(o.Escape); {
 	case named == "" && s.Escape == "" && s.mayEscape():
 		f.Watched, f.Watch = '\\', (&escapeWatch{Dialect: s.Dialect, nullIsNamed: slices.Contains(o.Nulls, escapedNull)}).warn

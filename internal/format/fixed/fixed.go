@@ -74,7 +74,7 @@ func (Format) Open(ctx context.Context, file *format.File) (format.Reader, error
 	return text.NewReader(info, framing)
 }
 
-func framing() format.Framing { return format.Framing{Split: textfile.Lines} }
+func framing() format.Framing { return format.Framing{Split: textfile.Lines, Divisible: true} }
 
 // A Span is a field's first and last character in a line, counted from 1.
 type Span struct{ First, Last int }
@@ -106,6 +106,9 @@ type syntax struct {
 }
 
 func (syntax) Keyed() bool { return false }
+
+// Framing implements [format.DivisibleSyntax].
+func (syntax) Framing(format.Layout) format.Framing { return framing() }
 
 func (s syntax) HeaderFields(header []byte) ([]row.Field, error) {
 	titles, _, err := s.appendFields(nil, header)

@@ -38,6 +38,9 @@ type Input struct {
 	// earlier is what an earlier launch detected.
 	earlier storedShape
 	headers headers
+	// splitSize is smaller in tests. refusal is the last reason for having no partitions.
+	splitSize int64
+	refusal   string
 }
 
 // Open finds the files and reads the first one's header. Outside a job, link is nil.
@@ -54,7 +57,7 @@ func Open(ctx context.Context, o format.Options, link *jobctx.ReaderLink) (*Inpu
 
 // OpenObjects is [Open] for options that have been checked and files that have been found.
 func OpenObjects(ctx context.Context, o format.Options, objects []location.Object, link *jobctx.ReaderLink) (_ *Input, err error) {
-	in := &Input{options: o, objects: slices.Clone(objects), link: link, earlier: loadShape(ctx, o)}
+	in := &Input{options: o, objects: slices.Clone(objects), link: link, earlier: loadShape(ctx, o), splitSize: splitSize}
 	if in.first, err = in.open(ctx, objects[0], in.earlier.Shape); err != nil {
 		return nil, err
 	}
@@ -131,11 +134,11 @@ func Feed[T any](ctx context.Context, in *Input, notify notice.Handler, feed *ch
 				return err
 			}
 		}
-		err = feedFile(object.String(), reader, in.Styles, notify, feed, func() {
+		err = feedFile(ctx, &fileFeed{Input: in, source: object.String(), reader: reader, progress: func() {
 			if feed.Progress != nil && total > 0 && !object.Pipe {
 				feed.Progress(done+min(reader.Progress(), object.Size), total)
 			}
-		})
+		}}, notify, feed)
 		if reader.Close(); err != nil {
 			return err
 		}
@@ -146,26 +149,42 @@ func Feed[T any](ctx context.Context, in *Input, notify notice.Handler, feed *ch
 	return nil
 }
 
-func feedFile[T any](source string, reader format.Reader, styles []parse.Style, notify notice.Handler, feed *chunk.Feed[T], progress func()) error {
-	info := reader.Info()
-	notify(notice.Infof("reading %s", describe(source, info)))
-	warnOf(source, info, notify)
-	info.Layout.Styles = styles
-	if err := feed.Header(chunk.Header{Source: source, Bytes: info.Header, Format: info.Layout.JSON()}); err != nil {
+// fileFeed is one file while it is being fed.
+type fileFeed struct {
+	*Input
+	source   string
+	reader   format.Reader
+	progress func()
+	// onWorkers counts the records in its partitions.
+	onWorkers int64
+}
+
+func feedFile[T any](ctx context.Context, f *fileFeed, notify notice.Handler, feed *chunk.Feed[T]) error {
+	info := f.reader.Info()
+	notify(notice.Infof("reading %s", describe(f.source, info)))
+	warnOf(f.source, info, notify)
+	info.Layout.Styles = f.Styles
+	if err := feed.Header(chunk.Header{Source: f.source, Bytes: info.Header, Format: info.Layout.JSON()}); err != nil {
 		return err
 	}
+	ctx, endSurveys := context.WithCancel(ctx)
+	defer endSurveys()
+	f.delegate(ctx, notify)
 	var count int
-	err := reader.Records(notify, func(r *format.Record) error {
+	err := f.reader.Records(notify, func(r *format.Record) error {
 		if count++; count%1024 == 0 {
-			progress()
+			f.progress()
 		}
 		if r.Fault != nil {
 			return feed.Reject(chunk.Record{Bytes: r.Bytes, Line: r.Line}, r.Fault)
 		}
 		return feed.Raw(chunk.Record{Bytes: r.Bytes, Line: r.Line})
 	})
-	if err == nil {
-		progress()
+	if err != nil {
+		return err
 	}
-	return err
+	if f.progress(); f.onWorkers > 0 {
+		notify(notice.Infof("%s: records left to the workers to read: %d", f.source, f.onWorkers))
+	}
+	return nil
 }

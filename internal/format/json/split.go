@@ -80,8 +80,13 @@ func (s style) framing(root string) format.Framing {
 	case s == sequenceStyle:
 		return format.Framing{Split: advisingOnLength(sequenceOf(splitValue)), Rewrite: onOneLine()}
 	default:
-		return format.Framing{Split: advisingOnLength(textfile.Lines)}
+		return syntax{}.Framing(format.Layout{})
 	}
+}
+
+// Framing implements [format.DivisibleSyntax], for JSON Lines.
+func (syntax) Framing(format.Layout) format.Framing {
+	return format.Framing{Split: advisingOnLength(textfile.Lines), Divisible: true}
 }
 
 // passed is the cut for length bytes that are no record, and have no line end.

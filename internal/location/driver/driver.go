@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/tranche/tranche/internal/partition"
 )
 
 // BlockSize is how many bytes are read at a time.
@@ -71,6 +73,28 @@ type Reader interface {
 	io.ReadCloser
 	// Progress says how much of [Info.Size] has been read.
 	Progress() int64
+}
+
+// A RangeLocation lets workers read ranges of its objects. Those that have any are
+// [RangeObject]s, and open as [RangeReader]s.
+type RangeLocation interface {
+	// ReadAt fills p from the object with that [Info.Label], and returns the
+	// version that it has read.
+	ReadAt(ctx context.Context, label string, p []byte, offset int64) (version string, err error)
+}
+
+// A RangeObject is an [Object] that a manager need not read all of.
+type RangeObject interface {
+	// Confirms reports whether the blocks at offset, which a worker has read, are
+	// those that Open would return.
+	Confirms(offset int64, evidence partition.Evidence) bool
+}
+
+// A RangeReader is an open [RangeObject].
+type RangeReader interface {
+	Reader
+	// SkipTo has the next read start at offset.
+	SkipTo(offset int64) error
 }
 
 // Digest formats a hash as it is stored.

@@ -53,6 +53,7 @@ func NewReader(file *os.File, version Version) *Reader {
 func (r *Reader) Read(p []byte) (int, error) {
 	if len(r.unread) == 0 && r.err == nil {
 		r.unread, r.err = r.nextBlock()
+		r.unread = r.unread[min(int(r.offset%driver.BlockSize), len(r.unread)):] // after SkipTo
 	}
 	if len(r.unread) == 0 {
 		return 0, r.err
@@ -60,6 +61,13 @@ func (r *Reader) Read(p []byte) (int, error) {
 	n := copy(p, r.unread)
 	r.unread, r.offset = r.unread[n:], r.offset+int64(n)
 	return n, nil
+}
+
+// SkipTo implements [driver.RangeReader].
+func (r *Reader) SkipTo(offset int64) error {
+	r.unread, r.err, r.offset, r.blocksRead = nil, nil, offset, int(offset/driver.BlockSize)
+	_, err := r.file.Seek(offset-offset%driver.BlockSize, io.SeekStart)
+	return err
 }
 
 // Progress counts the bytes that have been read.

@@ -141,7 +141,7 @@ func accentedWords(text []byte) (words []string) {
 	const count, longest = 3, 30
 	endsWord := func(r rune) bool { return r < utf8.RuneSelf && (r|0x20 < 'a' || r|0x20 > 'z') }
 	for word := range bytes.FieldsFuncSeq(text, endsWord) {
-		if isASCII(word) {
+		if IsASCII(word) {
 			continue
 		}
 		decoded, _ := charmap.Windows1252.NewDecoder().Bytes(word[:min(len(word), longest)]) // it takes any byte
@@ -169,7 +169,7 @@ func (c charset) newReader(r io.Reader) io.Reader {
 // toUTF8 finishes a record's transcoding. A record that cannot be transcoded is
 // returned as it is, with the reason.
 func (c charset) toUTF8(record []byte) ([]byte, error) {
-	if c.guessed && !isASCII(record) {
+	if c.guessed && !IsASCII(record) {
 		if utf8.Valid(record) {
 			return record, errMixed
 		}
@@ -189,7 +189,8 @@ func (c charset) invalid() error {
 	return errs.Errorf("the record is not valid %s; name the file's encoding with %s", c.name, errs.Encoding)
 }
 
-func isASCII(text []byte) bool {
+// IsASCII reports whether text reads the same in any encoding that could be guessed.
+func IsASCII(text []byte) bool {
 	var bits uint64
 	for ; len(text) >= 32; text = text[32:] {
 		bits |= binary.LittleEndian.Uint64(text) | binary.LittleEndian.Uint64(text[8:]) |

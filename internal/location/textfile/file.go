@@ -50,6 +50,8 @@ type File struct {
 	buffer, unread []byte
 	final          bool
 	line           int64
+	// read is the offset of the end of unread.
+	read int64
 }
 
 // Open opens object. The encoding is detected if it is empty. Reads fail once ctx
@@ -66,7 +68,7 @@ func Open(ctx context.Context, object location.Object, encoding string) (*File, 
 	if err != nil {
 		return nil, driver.CannotRead(object.Label, err)
 	}
-	return &File{Object: object, Compression: s.content.Compression, stream: s, charset: s.charset, line: 1}, nil
+	return &File{Object: object, Compression: s.content.Compression, stream: s, charset: s.charset, line: 1, read: int64(s.markLength)}, nil
 }
 
 // Close releases the file. It may be called again.
@@ -102,7 +104,7 @@ func (f *File) Sample() (text []byte, whole bool, err error) {
 	if err := f.fill(blockSize); err != nil {
 		return nil, false, err
 	}
-	if f.charset.name == "" && !isASCII(f.unread) {
+	if f.charset.name == "" && !IsASCII(f.unread) {
 		if f.charset, err = guessCharset(f.unread); err != nil {
 			return nil, false, fmt.Errorf("%s: %w", f.Object, err)
 		}
@@ -133,8 +135,8 @@ func (f *File) Next(split Split, record *Record) error {
 			}
 			continue
 		}
-		if f.charset.name == "" && !isASCII(f.unread[:cut.Length]) {
-			if err := f.chooseCharset(); err != nil {
+		if f.charset.name == "" && !IsASCII(f.unread[:cut.Length]) {
+			if err := f.chooseCharset(cut.Length); err != nil {
 				return err
 			}
 		}
@@ -162,12 +164,12 @@ func (f *File) SkipEmptyLines() int64 {
 }
 
 // chooseCharset waits for the first record that is not ASCII, so that no choice
-// is made before there is something to go by.
-func (f *File) chooseCharset() (err error) {
+// is made before there is something to go by. How much happens to be buffered has no say.
+func (f *File) chooseCharset(recordLength int) (err error) {
 	if err = f.fill(blockSize); err != nil {
 		return err
 	}
-	if f.charset, err = guessCharset(f.unread); err != nil {
+	if f.charset, err = guessCharset(f.unread[:min(len(f.unread), max(recordLength, blockSize))]); err != nil {
 		return fmt.Errorf("%s line %d: %w", f.Object, f.line, err)
 	}
 	return nil
@@ -219,7 +221,7 @@ func (f *File) reserve(size int) {
 
 func (f *File) readOnce(timeout <-chan time.Time) error {
 	n, err := f.stream.read(f.unread[len(f.unread):cap(f.unread)], timeout)
-	f.unread = f.unread[:len(f.unread)+n]
+	f.unread, f.read = f.unread[:len(f.unread)+n], f.read+int64(n)
 	if n > 0 && f.OnRead != nil {
 		f.OnRead()
 	}

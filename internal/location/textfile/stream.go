@@ -20,6 +20,8 @@ type stream struct {
 	content *location.Reader
 	charset charset
 	text    io.Reader
+	// markLength is that of the byte-order mark, which text lacks.
+	markLength int
 	// ahead, for a pipe, does the reading of text.
 	ahead *readAhead
 	close func()
@@ -33,7 +35,7 @@ func openStream(ctx context.Context, object location.Object, named charset) (*st
 		return nil, err
 	}
 	s := &stream{ctx: ctx, content: content, close: sync.OnceFunc(func() { cancel(); content.Close() })}
-	if s.text, s.charset, err = decode(content, named); err != nil {
+	if err = s.decode(named); err != nil {
 		s.close()
 		return nil, err
 	}
@@ -77,22 +79,23 @@ var notText = []struct{ magic, advice string }{
 	{"\xfd7zXZ", "compressed with xz; pipe it through xzcat"},
 }
 
-// decode returns content without its byte-order mark, and transcoded if its
+// decode sets text to the content without its byte-order mark, and transcoded if its
 // charset is known.
-func decode(content io.Reader, named charset) (io.Reader, charset, error) {
-	buffered := bufio.NewReader(content)
+func (s *stream) decode(named charset) error {
+	buffered := bufio.NewReader(s.content)
 	if _, err := buffered.Peek(4); err != nil && !errors.Is(err, io.EOF) {
-		return nil, named, err
+		return err
 	}
 	head, _ := buffered.Peek(buffered.Buffered())
 	for _, kind := range notText {
 		if bytes.HasPrefix(head, []byte(kind.magic)) {
-			return nil, named, fmt.Errorf("it is not CSV or JSON but %s", kind.advice)
+			return fmt.Errorf("it is not CSV or JSON but %s", kind.advice)
 		}
 	}
-	set, markLength := sniffCharset(head, named)
-	_, _ = buffered.Discard(markLength) // it is buffered
-	return set.newReader(buffered), set, nil
+	s.charset, s.markLength = sniffCharset(head, named)
+	_, _ = buffered.Discard(s.markLength) // it is buffered
+	s.text = s.charset.newReader(buffered)
+	return nil
 }
 
 // readAhead reads on a goroutine of its own, so that a wait can time out. A

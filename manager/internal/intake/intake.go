@@ -33,6 +33,11 @@ type Manager interface {
 	cutter.Receiver
 }
 
+// Surveying is a Manager whose workers can survey the file of a section.
+type Surveying interface {
+	Surveyor(section int64) partition.Surveyor
+}
+
 // Config says what to read and how to cut it.
 type Config struct {
 	Input chunkstep.Input
@@ -152,6 +157,18 @@ func (in *Intake) Access() (partition.Access, error) {
 		return partition.None, err
 	}
 	return in.manager.Access(), nil
+}
+
+// Surveyor implements partition.FileOutlet. A section is stored only once the step is open.
+func (in *Intake) Surveyor() partition.Surveyor {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	manager, surveys := in.manager.(Surveying)
+	section, stored := in.cutter.SectionID(in.section)
+	if !surveys || !stored || in.manager.Access() != partition.Granted {
+		return nil
+	}
+	return manager.Surveyor(section)
 }
 
 // Partition implements partition.Outlet.

@@ -61,7 +61,7 @@ func (c Chunk) placeOf(position, line int64) checkpoint.Place {
 func (c Chunk) Where() string {
 	first, last := c.placeOf(c.Span.Start, 0), c.placeOf(c.Span.Start+max(c.Span.Records()-1, 0), 0)
 	if c.Partition != nil {
-		first.Vacant = c.Span.Start - c.Partition.Preceding
+		first.Vacant, first.Line = c.Span.Start-c.Partition.Preceding, c.Partition.FirstLine
 		return "from " + first.String()
 	}
 	for position, record := range c.Records() {

@@ -1,0 +1,56 @@
+package location
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/tranche/tranche/internal/location/driver"
+	"github.com/tranche/tranche/internal/partition"
+)
+
+// ReadAt fills p with the stored bytes at offset, for a worker that has only an object's
+// label. Nothing holds them to a version: see [Object.Confirms].
+func ReadAt(ctx context.Context, label string, p []byte, offset int64) (version string, err error) {
+	ranges, ok := locationOf(label).(driver.RangeLocation)
+	if !ok {
+		return "", driver.CannotRead(label, errors.ErrUnsupported)
+	}
+	if version, err = ranges.ReadAt(ctx, label, p, offset); err != nil {
+		return "", driver.CannotRead(label, err)
+	}
+	return version, nil
+}
+
+// EvidenceOf describes whole blocks that [ReadAt] has given.
+func EvidenceOf(blocks []byte, version string) partition.Evidence {
+	evidence := partition.Evidence{Version: version}
+	for block := range slices.Chunk(blocks, driver.BlockSize) {
+		evidence.Blocks = append(evidence.Blocks, xxh3.Hash(block))
+	}
+	return evidence
+}
+
+// HasRanges reports whether others can read the object with [ReadAt].
+func (o Object) HasRanges() bool {
+	_, ok := o.source.(driver.RangeObject)
+	return ok
+}
+
+// Confirms reports whether the blocks at offset, which another has read, are this object's.
+func (o Object) Confirms(offset int64, evidence partition.Evidence) bool {
+	ranges, ok := o.source.(driver.RangeObject)
+	return ok && ranges.Confirms(offset, evidence)
+}
+
+// SkipTo has the next read start at offset. The object must have ranges and no compression.
+func (r *Reader) SkipTo(ctx context.Context, offset int64) error {
+	stored, ok := r.stored.(driver.RangeReader)
+	if !ok || r.Compression != "" {
+		return errors.ErrUnsupported
+	}
+	r.Reader = driver.UntilDone(ctx, stored) // in place of what has been buffered
+	return stored.SkipTo(offset)
+}
