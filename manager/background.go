@@ -74,6 +74,7 @@ func (d *driver) fold(ctx context.Context) func(time.Time) {
 			return
 		}
 		d.diagnostics.prefix, d.diagnostics.folded = row.Checkpoint.V.Prefix, now
+		d.scope.Parts.Release(d.owner.Step, row.Checkpoint.V.Watermark())
 		d.machine.Folded(now, row.Checkpoint.V.Watermark())
 	}
 }

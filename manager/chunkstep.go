@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -39,7 +40,8 @@ func (s *stepRun) runChunks() error {
 
 // commitAll returns nil if the fence is closed and the ledger covers the whole input.
 func (d *driver) commitAll() error {
-	cause := d.close(d.drive())
+	cause := d.close(d.lastCheckpoint(d.drive()))
+	d.scope.Parts.Release(d.owner.Step, math.MaxInt64)
 	if d.unsettled {
 		return cause
 	}
@@ -121,6 +123,8 @@ func (d *driver) failFinish(err error) error {
 
 // foldTx is the transaction of a checkpoint.
 func (d *driver) foldTx(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
+	d.folding.Lock()
+	defer d.folding.Unlock()
 	if err := ledger.Fold(ctx, tx, step); err != nil {
 		return err
 	}

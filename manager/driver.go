@@ -18,7 +18,7 @@ import (
 	"github.com/tranche/tranche/manager/internal/intake"
 )
 
-// driver does the I/O around a step's flow.Machine. Its loop owns every field and
+// driver does the I/O around a step's flow.Machine. Its loop owns its state and
 // never blocks: whatever can wait runs as a background task.
 type driver struct {
 	*stepOpener
@@ -34,6 +34,9 @@ type driver struct {
 	backgroundGroup     sync.WaitGroup
 	// results are the background tasks' callbacks, which the loop runs.
 	results chan func(now time.Time)
+
+	// folding keeps a checkpoint from meeting one that has timed out and is still running.
+	folding sync.Mutex
 
 	// positions counts those of the input, once that is all read.
 	inputRead bool
@@ -56,6 +59,7 @@ type openChunk struct {
 
 func newDriver(s *stepRun) *driver {
 	reading, endReading := context.WithCancel(s.signals.reading)
+	s.scope.Parts = s.bus.LocalStore().Parts()
 	opener := s.newPlanner(reading)
 	config := s.tuning.flow(opener.input.Ranged())
 	d := &driver{
@@ -150,6 +154,7 @@ func (d *driver) cause() error {
 
 // dispatch does what the machine asks, and reports whether it is over.
 func (d *driver) dispatch(now time.Time) bool {
+	d.machine.Holding(d.scope.Parts.Size(d.owner.Step))
 	ready := d.machine.Ready(now)
 	d.queueCheckpoints(ready.Checkpoints)
 	if ready.Over {

@@ -129,6 +129,9 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 	}
 	s.scope = jobctx.Scope{Values: jobctx.NewValues(row.Context.V).Seal(), Logger: s.log, DefaultDB: w.ledger.DB, Stop: w.Stop}
 	s.scope.Execution = jobctx.Execution{Job: job.Name, Instance: spec.Instance, ID: id.Epoch, Step: row.Name, Params: values.WithoutSecrets()}
+	if spec.Provisional {
+		s.scope.Parts = w.bus.LocalStore().Parts()
+	}
 	s.epoch, s.end = context.WithCancel(context.WithoutCancel(ctx))
 	s.held.Add(1) // for Open, which has the chunk timeout
 	defer s.held.Add(-1)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/partstore"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -37,6 +38,9 @@ type Scope struct {
 	// Writer is set in a writer's Check, Prepare and Resume, and in its Finish if
 	// that may reject records.
 	Writer *WriterLink
+	// Parts is set on a manager whose workers are all in its process, and on those if
+	// the step's chunks are provisional.
+	Parts *partstore.Store
 	// EarlierAttempt, in a Write, is the time until which another worker or
 	// execution may have been writing the same items, or zero.
 	EarlierAttempt time.Time

@@ -80,6 +80,9 @@ type WriterLink struct {
 	Emptied atomic.Bool
 	// Unresumable says that a restart would be refused once records have been written.
 	Unresumable atomic.Bool
+	// MayBeProvisional says that a chunk leaves nothing but parts and rejects until the
+	// writer's Checkpoint, and may be done again if none has passed it.
+	MayBeProvisional atomic.Bool
 	// CannotSkip says that Finish has failed at a record which no skip limit would let pass.
 	CannotSkip atomic.Bool
 	// Reject, in Finish, turns the written record at position into a reject. It

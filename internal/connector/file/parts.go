@@ -10,6 +10,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -17,20 +18,39 @@ import (
 // Each run of consecutive records is one part, as another batch may hold the
 // records in a gap.
 func Stage[T any](ctx context.Context, batch *chunk.Batch[T], encode func(to []byte, item *T) ([]byte, error)) error {
+	return stage(ctx, batch, nil, encode)
+}
+
+// A run is the records from position on, whose bytes are [from, to) of their batch's.
+type run struct {
+	position int64
+	from, to int
+}
+
+func stage[T any](ctx context.Context, batch *chunk.Batch[T], encoded []byte, encode func(to []byte, item *T) ([]byte, error)) error {
 	s, err := loadState(ctx)
 	if err != nil {
 		return err
 	}
-	var args []any
-	var part []byte
-	first := 0
+	var runs []run
+	var last int64
 	for i := range batch.Items {
-		if part, err = encode(part, &batch.Items[i]); err != nil {
+		position := batch.Position(i)
+		if i == 0 || position > last+1 {
+			runs = append(runs, run{position: position, from: len(encoded)})
+		}
+		if encoded, err = encode(encoded, &batch.Items[i]); err != nil {
 			return chunk.RejectItem(i, err)
 		}
-		if i == len(batch.Items)-1 || batch.Position(i+1) > batch.Position(i)+1 {
-			args = append(args, s.StepID, batch.Position(first), s2.Encode(nil, part))
-			part, first = part[:0], i+1
+		runs[len(runs)-1].to, last = len(encoded), position
+	}
+	id, held := jobctx.From(ctx).Parts.Put(s.StepID, last, encoded)
+	var args []any
+	for _, r := range runs {
+		if held {
+			args = append(args, s.StepID, r.position, token{id, uint64(r.from), uint64(r.to)}.encode())
+		} else {
+			args = append(args, s.StepID, r.position, s2.Encode(nil, encoded[r.from:r.to]))
 		}
 	}
 	const columns, partsPerInsert = 3, 50
@@ -57,13 +77,20 @@ func (s state) drain(ctx context.Context, step *chunk.Control, out io.Writer) er
 		return err
 	}
 	defer rows.Close()
-	var stored, part []byte
+	store := jobctx.From(ctx).Parts
+	var stored, part, decoded []byte
 	for rows.Next() {
 		if err := rows.Scan(&stored); err != nil {
 			return err
 		}
-		if part, err = s2.Decode(part[:cap(part)], stored); err != nil {
+		if t, isToken := decodeToken(stored); isToken {
+			if part, err = t.part(store, s.StepID); err != nil {
+				return err
+			}
+		} else if decoded, err = s2.Decode(decoded[:cap(decoded)], stored); err != nil {
 			return fmt.Errorf("a part in %s is damaged: %w", s.partsTable(), err)
+		} else {
+			part = decoded
 		}
 		if _, err := out.Write(part); err != nil {
 			return err

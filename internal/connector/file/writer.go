@@ -3,7 +3,8 @@
 // [Writer] writes in order and exactly once, from workers that share no disk.
 // They stage their bytes in the ledger, with their chunks. At each checkpoint the
 // manager appends those below the watermark to a temporary file, syncs it, and
-// records its length. Finish renames it into place.
+// records its length. Finish renames it into place. Where a step's chunks are
+// provisional, the bytes wait in memory while that has room, and the ledger has tokens.
 package file
 
 import (
@@ -65,7 +66,12 @@ func (Writer) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 	if err != nil {
 		return err
 	}
-	return Stage(ctx, batch, func(out []byte, line *row.Line) ([]byte, error) { return encoder.AppendRow(out, *line) })
+	size := 0
+	for _, line := range batch.Items {
+		size += len(line) + 1
+	}
+	room := make([]byte, 0, size+size/32+128) // enough for CSV with the usual share of quotes
+	return stage(ctx, batch, room, func(out []byte, line *row.Line) ([]byte, error) { return encoder.AppendRow(out, *line) })
 }
 
 // newState returns the state of this execution before it has any content.
@@ -119,7 +125,10 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 		jobctx.Logger(ctx).WarnContext(ctx, "the file's format or columns have changed, so it is written again from the start", "file", w.Path)
 		return chunk.ErrStartOver
 	}
-	if err = old.copyContent(io.Discard); errors.Is(err, errLost) {
+	if err = old.checkNoTokens(ctx, step); err == nil {
+		err = old.copyContent(io.Discard)
+	}
+	if errors.Is(err, errLost) {
 		jobctx.Logger(ctx).WarnContext(ctx, "the unfinished file is missing or damaged, so it is written again from the start", "file", old.Temporary)
 		return chunk.ErrStartOver
 	}

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/partstore"
 )
 
 // A LocalStore holds the open chunks of managers whose workers are all in the same
@@ -12,6 +13,7 @@ import (
 type LocalStore struct {
 	mu     sync.Mutex
 	chunks map[wire.ID]wire.Chunk
+	parts  partstore.Store
 }
 
 // LocalStoreProvider is an in-process server that no other process can reach.
@@ -25,6 +27,14 @@ func (b Bus) LocalStore() *LocalStore {
 		return provider.LocalStore()
 	}
 	return nil
+}
+
+// Parts returns the store for output, which goes the other way.
+func (s *LocalStore) Parts() *partstore.Store {
+	if s == nil {
+		return nil
+	}
+	return &s.parts
 }
 
 // Put stores a chunk.

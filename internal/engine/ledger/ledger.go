@@ -87,6 +87,9 @@ type StepSpec struct {
 	ChunkRecords int64 `json:"chunk_records,omitempty"`
 	// Replaces says that the step's records take the place of its target's old rows.
 	Replaces bool `json:"replaces,omitempty"`
+	// Provisional says that the chunks' output is in the manager's memory, so that they
+	// count only once a checkpoint has passed them.
+	Provisional bool `json:"provisional,omitempty"`
 
 	SkipLimit    int64         `json:"skip_limit,omitempty"`
 	RetryLimit   int           `json:"retry_limit,omitempty"`

@@ -77,8 +77,8 @@ func (o Owner) AllowIdle(ctx context.Context, tx sqldb.Tx) error {
 const fenceGrace = 500 * time.Millisecond
 
 // Fence makes this epoch the step's owner and closes the step, so that no chunk
-// can commit once it returns. It takes every chunk row into the checkpoint.
-// Taking a step over and ending it are the same act.
+// can commit once it returns. It takes every chunk row into the checkpoint, or
+// discards them if they are provisional. Taking a step over and ending it are the same act.
 func (o Owner) Fence(ctx context.Context) (Step, error) {
 	return o.fence(ctx, o.Epoch)
 }
@@ -105,8 +105,13 @@ func (o Owner) fence(ctx context.Context, owner int64) (Step, error) {
 		if err != nil {
 			return err
 		}
-		step.Checkpoint.V = step.Checkpoint.V.FoldAll(spansOf(chunks))
-		if err := foldRows(ctx, tx, step.ID, chunks); err != nil {
+		if step.Spec.V.Provisional {
+			err = discardRows(ctx, tx, step, chunks)
+		} else {
+			step.Checkpoint.V = step.Checkpoint.V.FoldAll(spansOf(chunks))
+			err = foldRows(ctx, tx, step.ID, chunks)
+		}
+		if err != nil {
 			return err
 		}
 		return deleteFrom(ctx, tx, step.ID, "tranche_trouble", "tranche_parcel", "tranche_pace")

@@ -69,5 +69,7 @@ func (s fileSink) Check(ctx context.Context, step *chunk.Control) error {
 	if err := s.Writer.Check(ctx, step); err != nil {
 		return err
 	}
+	// Only here, as a user's processor or hook must not see a committed record again.
+	jobctx.From(ctx).Writer.MayBeProvisional.Store(true)
 	return s.source.mustRestage(step)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/partstore"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/migrate"
 	"github.com/tranche/tranche/internal/testutil/testbed"
@@ -29,6 +30,8 @@ type Step[T any] struct {
 	Control chunk.Control
 	// Log has what the writer has logged.
 	Log bytes.Buffer
+	// Parts, if set, is the memory that the manager and the workers share.
+	Parts *partstore.Store
 
 	t      testing.TB
 	stored jobctx.Stored
@@ -60,7 +63,7 @@ func Start[T any](t testing.TB, db *sqldb.DB, writer chunk.Writer[T]) *Step[T] {
 
 func (s *Step[T]) context(values *jobctx.Values) (context.Context, context.CancelFunc) {
 	logger := slog.New(slog.NewTextHandler(&s.Log, nil))
-	return context.WithTimeout(jobctx.With(s.t.Context(), jobctx.Scope{Values: values, Logger: logger, DefaultDB: s.DB}), time.Minute)
+	return context.WithTimeout(jobctx.With(s.t.Context(), jobctx.Scope{Values: values, Logger: logger, DefaultDB: s.DB, Parts: s.Parts}), time.Minute)
 }
 
 type transactor func(context.Context, func(context.Context, sqldb.Tx) error) error

@@ -82,6 +82,9 @@ type Machine struct {
 	lastProgress   time.Time
 	lastHeartbeat  time.Time
 
+	// held is the bytes of output that wait in memory for a fold.
+	held int64
+
 	// nextDue is when the rate lets the next chunk start, and early says that it
 	// is too soon to send it.
 	nextDue time.Time
@@ -91,6 +94,9 @@ type Machine struct {
 // rateLead is how long before it is due a chunk is sent, so that none is late.
 const rateLead = 500 * time.Millisecond
 
+// So much held output asks for a fold, and twice as much makes the reader wait for one that is under way.
+const foldHeld = 8 << 20
+
 // New returns a machine with no chunks.
 func New(config Config, now time.Time) *Machine {
 	return &Machine{config: config, window: window{first: 1}, lastProgress: now, nextCheckpoint: now.Add(config.CheckpointInterval)}
@@ -98,6 +104,9 @@ func New(config Config, now time.Time) *Machine {
 
 // HasRoom reports whether Add may be called.
 func (m *Machine) HasRoom() bool {
+	if m.foldTarget != 0 && m.held >= 2*foldHeld {
+		return false
+	}
 	return m.cause == nil && !m.over && !m.early && m.window.open.below(m.config.Window) && m.window.unfolded.below(m.config.Distance)
 }
 
@@ -139,6 +148,9 @@ func (m *Machine) ReaderAdvanced(now time.Time) {
 		m.lastProgress = now
 	}
 }
+
+// Holding reports how many bytes of output only a fold can take out of memory.
+func (m *Machine) Holding(bytes int64) { m.held = bytes }
 
 // InputEnded reports that every chunk has been added.
 func (m *Machine) InputEnded() { m.inputEnded = true }
@@ -306,7 +318,7 @@ func (m *Machine) considerFold(now time.Time) {
 		return
 	}
 	// Folding at half the distance keeps that bound from ever pausing the reader.
-	crowded := !m.window.unfolded.below(m.config.Distance.half())
+	crowded := !m.window.unfolded.below(m.config.Distance.half()) || m.held >= foldHeld
 	if m.foldDue || crowded || m.tracker.covered(frontier) {
 		m.foldTarget, m.foldDue, m.ready.Fold = frontier, false, true
 	}

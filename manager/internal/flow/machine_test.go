@@ -210,3 +210,14 @@ func TestHeartbeatsAndPartsHoldAStallOff(t *testing.T) {
 	s.after(1).Ready(s.now)
 	assert.ErrorIs(t, s.Cause(), ErrStalled)
 }
+
+func TestHeldOutputAsksForAFoldAndWaitsOnlyForOneUnderWay(t *testing.T) {
+	s := newScript(t, 2)
+	s.Holding(2 * foldHeld)
+	s.commit(2).expect("release [2]")
+	assert.True(t, s.HasRoom())
+	s.commit(1).expect("release [1]", "fold")
+	assert.False(t, s.HasRoom())
+	s.Folded(s.now, 20)
+	assert.True(t, s.HasRoom())
+}
