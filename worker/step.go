@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -196,18 +197,13 @@ func (s *step) committedWithin(period time.Duration) bool {
 
 // unpack gives each delivery its header, and its records if they came by reference.
 func (s *step) unpack(ctx context.Context, group []*delivery) ([]attempt.Chunk, error) {
+	headers, err := s.headersOf(ctx, group)
+	if err != nil {
+		return nil, err
+	}
 	chunks := make([]attempt.Chunk, len(group))
 	for i, d := range group {
-		known := s.section.Load()
-		if known == nil || known.id != d.Section {
-			header, err := s.Ref.Section(ctx, d.Section)
-			if err != nil {
-				return nil, err
-			}
-			known = &section{d.Section, header}
-			s.section.Store(known)
-		}
-		chunks[i] = attempt.Chunk{Chunk: d.Chunk, Header: known.header, Vacant: s.committed.VacantBefore(d.Span.Start)}
+		chunks[i] = attempt.Chunk{Chunk: d.Chunk, Header: headers[d.Section], Vacant: s.committed.VacantBefore(d.Span.Start)}
 		if !d.ByReference {
 			continue
 		}
@@ -222,6 +218,23 @@ func (s *step) unpack(ctx context.Context, group []*delivery) ([]attempt.Chunk, 
 	return chunks, nil
 }
 
+// headersOf returns the headers of a group's sections, by their ids.
+func (s *step) headersOf(ctx context.Context, group []*delivery) (map[int64]chunk.Header, error) {
+	ids := make([]int64, len(group))
+	for i, d := range group {
+		ids[i] = d.Section
+	}
+	ids = slices.Compact(ids)
+	if known := s.section.Load(); known != nil && len(ids) == 1 && known.id == ids[0] {
+		return map[int64]chunk.Header{known.id: known.header}, nil
+	}
+	headers, err := s.Ref.Headers(ctx, ids)
+	if last := ids[len(ids)-1]; err == nil {
+		s.section.Store(&section{last, headers[last]})
+	}
+	return headers, err
+}
+
 // groupRoom is how many more chunks like d may share its transaction: enough to make
 // one of ordinary size, if they are so quick that no other worker is left idle.
 func (s *step) groupRoom(d *delivery) int {
@@ -234,7 +247,9 @@ func (s *step) groupRoom(d *delivery) int {
 
 // quickChunks is how many chunks of so many records one transaction has time for.
 func (s *step) quickChunks(records int64) int {
-	const maxChunks, maxTime = 128, 100 * time.Millisecond
+	const maxChunks = 128
+	// Far from the database, a transaction's own round trips would use up a fixed time.
+	maxTime := max(100*time.Millisecond, min(25*s.RoundTrip(), time.Second, s.Timeout/4))
 	perRecord := s.recordTime.Load()
 	if perRecord == 0 || s.Chunked.External || s.spec.Rate > 0 || s.partSize.Load() > 0 {
 		return 1

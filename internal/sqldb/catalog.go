@@ -25,6 +25,7 @@ type Table struct {
 	// UniqueKeys are those that ON CONFLICT can name.
 	UniqueKeys  [][]string
 	Constraints []Constraint
+	Lineage     Lineage
 
 	// View is also true of anything else that does not store its own rows.
 	View bool

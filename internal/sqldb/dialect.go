@@ -76,7 +76,7 @@ type Backend interface {
 	Init(ctx context.Context, r *Reader) error
 	// Begin starts a transaction in which each statement sees all that was committed
 	// before it. After an error the connection is dropped.
-	Begin(ctx context.Context, conn Conn, readOnly bool) (*sqlx.Tx, error)
+	Begin(ctx context.Context, conn Conn, opts TxOptions) (*sqlx.Tx, error)
 }
 
 // A TextEscaper is a [Backend] whose database may be unable to store some

@@ -99,12 +99,8 @@ func (tx Tx) MissingGrants(ctx context.Context, needs Needs) (Grants, error) {
 }
 
 // MissingGrants is [Tx.MissingGrants] in a transaction of its own, with time for each table.
-func (db *DB) MissingGrants(ctx context.Context, needs Needs) (missing Grants, err error) {
-	ctx, cancel := context.WithTimeout(ctx, Timeout+time.Duration(len(needs.Writes))*time.Second)
-	defer cancel()
-	err = db.Read(ctx, func(ctx context.Context, tx Tx) error {
-		missing, err = tx.MissingGrants(ctx, needs)
-		return err
+func (db *DB) MissingGrants(ctx context.Context, needs Needs) (Grants, error) {
+	return viewWithin(ctx, db, Timeout+time.Duration(len(needs.Writes))*time.Second, func(ctx context.Context, tx Tx) (Grants, error) {
+		return tx.MissingGrants(ctx, needs)
 	})
-	return missing, err
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // Regular expressions for [LexRules] that most dialects share.
@@ -56,6 +57,9 @@ func (l *Lexer) Tokens(text string) iter.Seq2[int, string] {
 }
 
 func (l *Lexer) next(text string) (length int, blank bool) {
+	if length, blank = plainLength(text); length > 0 {
+		return length, blank
+	}
 	if l.nestedComments && strings.HasPrefix(text, "/*") {
 		return nestedCommentLength(text), true
 	}
@@ -67,6 +71,27 @@ func (l *Lexer) next(text string) (length int, blank bool) {
 		return length, true
 	}
 	return len(l.token.FindString(text)), false
+}
+
+// plainLength spares the regular expressions what is the same in all SQL, and is most of it:
+// spaces, punctuation and simple words. It returns 0 for anything else.
+func plainLength(text string) (length int, blank bool) {
+	switch text[0] {
+	case ' ', '\t', '\n':
+		return 1, true
+	case '(', ')', ',', ';', '=':
+		return 1, false
+	}
+	for i, c := range []byte(text) {
+		switch {
+		case 'a' <= c && c <= 'z', 'A' <= c && c <= 'Z', c == '_', i > 0 && '0' <= c && c <= '9':
+		case c == '\'', c == '$', c >= utf8.RuneSelf: // the word may go on, or be a string's prefix
+			return 0, false
+		default:
+			return i, false
+		}
+	}
+	return len(text), false
 }
 
 func nestedCommentLength(text string) int {

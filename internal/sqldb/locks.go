@@ -72,7 +72,6 @@ type Sessions interface {
 	// BlockingManagers returns the tags of the managers' transactions that any session
 	// of this role is waiting for.
 	BlockingManagers(ctx context.Context, db *DB) ([]Tag, error)
-	// BlockerOf is Blocker for the one session, as Session has numbered it.
-	BlockerOf(ctx context.Context, db *DB, session int64) (string, error)
-	Session(ctx context.Context, tx Tx) (int64, error)
+	// BlockerOf is Blocker for the one session that holds the lock of this key.
+	BlockerOf(ctx context.Context, db *DB, key int64) (string, error)
 }

@@ -10,7 +10,7 @@ import (
 // RunCounted runs a statement on Tranche's own tables (see DB.Meta), and returns how
 // many rows it changed.
 func (tx Tx) RunCounted(ctx context.Context, query string, args ...any) (int64, error) {
-	result, err := tx.ExecContext(ctx, tx.DB.Meta(query), tx.DB.escapeText(query, args)...)
+	result, err := tx.ExecContext(Own(ctx), tx.DB.Meta(query), tx.DB.escapeText(query, args)...)
 	if err != nil {
 		return 0, err
 	}
@@ -31,7 +31,7 @@ func (tx Tx) Run(ctx context.Context, query string, args ...any) error {
 // Get scans the one row of a query on Tranche's own tables.
 func Get[T any](ctx context.Context, tx Tx, query string, args ...any) (T, error) {
 	var row T
-	err := tx.GetContext(ctx, &row, tx.DB.Meta(query), tx.DB.escapeText(query, args)...)
+	err := tx.GetContext(Own(ctx), &row, tx.DB.Meta(query), tx.DB.escapeText(query, args)...)
 	return row, err
 }
 
@@ -47,13 +47,13 @@ func Find[T any](ctx context.Context, tx Tx, query string, args ...any) (row T, 
 // Select scans all the rows of a query on Tranche's own tables.
 func Select[T any](ctx context.Context, tx Tx, query string, args ...any) ([]T, error) {
 	var rows []T
-	err := tx.SelectContext(ctx, &rows, tx.DB.Meta(query), tx.DB.escapeText(query, args)...)
+	err := tx.SelectContext(Own(ctx), &rows, tx.DB.Meta(query), tx.DB.escapeText(query, args)...)
 	return rows, err
 }
 
 // RunShort is [Tx.Run] in a [DB.ShortTx] of its own.
 func (db *DB) RunShort(ctx context.Context, query string, args ...any) error {
-	return db.ShortTx(ctx, func(ctx context.Context, tx Tx) error { return tx.Run(ctx, query, args...) })
+	return db.ShortTx(ctx, func(ctx context.Context, tx Tx) error { return tx.Queue(ctx, query, args...) })
 }
 
 // ViewRows is [Select] in a [View] of its own.

@@ -84,7 +84,6 @@ type TableWriter interface {
 	Neighbors(ctx context.Context, tx Tx, of TableName, shortest, longest int) ([]Neighbor, error)
 	// ColumnType returns the type of a new table's column, or refuses the column.
 	ColumnType(column row.Column) (string, error)
-	Lineage(ctx context.Context, tx Tx, table *Table) (Lineage, error)
 	// ErrorDetails reads an error from a write to a user's table.
 	ErrorDetails(err error) ErrorDetails
 	Loader(Load) Loader

@@ -31,6 +31,14 @@ type Tx struct {
 	Hints *Hints
 }
 
+// TxOptions say what kind of transaction to begin.
+type TxOptions struct {
+	ReadOnly bool
+	// Short says that it has only Tranche's own statements, and a near deadline. That
+	// shows a dead server soon enough, so BEGIN need not be answered by itself.
+	Short bool
+}
+
 // Hints are what a transaction's owner tells the writers that it hands it to.
 type Hints struct {
 	// Piecewise says that the transaction is written piece by piece, to find bad
@@ -70,26 +78,26 @@ func TxOf(tx *sqlx.Tx) (Tx, error) {
 func (db *DB) Write(ctx context.Context, fn func(context.Context, Tx) error) error {
 	ctx, cancel := withDefaultTimeout(ctx)
 	defer cancel()
-	if db.writeQueue != nil {
-		release, err := db.queueToWrite(ctx)
-		if err != nil {
-			return err
-		}
-		defer release()
-	}
-	return db.run(ctx, false, fn)
+	return db.run(ctx, TxOptions{}, fn)
 }
 
 // Read is Write for a transaction that changes nothing.
 func (db *DB) Read(ctx context.Context, fn func(context.Context, Tx) error) error {
 	ctx, cancel := withDefaultTimeout(ctx)
 	defer cancel()
-	return db.run(ctx, true, fn)
+	return db.run(ctx, TxOptions{ReadOnly: true}, fn)
 }
 
-func (db *DB) run(ctx context.Context, readOnly bool, fn func(context.Context, Tx) error) error {
+func (db *DB) run(ctx context.Context, opts TxOptions, fn func(context.Context, Tx) error) error {
+	if db.writeQueue != nil && !opts.ReadOnly {
+		release, err := db.queueToWrite(ctx)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
 	watch := watchOf(ctx)
-	err := db.transact(ctx, readOnly, func(inner *sqlx.Tx, conn Conn) error {
+	err := db.transact(ctx, opts, func(inner *sqlx.Tx, conn Conn) error {
 		tx := db.newTx(inner, conn)
 		if err := watch.began(ctx, tx); err != nil {
 			return err
@@ -104,7 +112,7 @@ func (db *DB) run(ctx context.Context, readOnly bool, fn func(context.Context, T
 func (r *Reader) ReadTx(ctx context.Context, fn func(context.Context, *sqlx.Tx) error) error {
 	ctx, cancel := withDefaultTimeout(ctx)
 	defer cancel()
-	return r.transact(ctx, true, func(tx *sqlx.Tx, _ Conn) error { return fn(ctx, tx) })
+	return r.transact(ctx, TxOptions{ReadOnly: true}, func(tx *sqlx.Tx, _ Conn) error { return fn(ctx, tx) })
 }
 
 // ShortTx is Write for a short transaction on Tranche's own tables. If this
@@ -112,19 +120,24 @@ func (r *Reader) ReadTx(ctx context.Context, fn func(context.Context, *sqlx.Tx) 
 func (db *DB) ShortTx(ctx context.Context, fn func(context.Context, Tx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	return db.Write(ctx, func(ctx context.Context, tx Tx) error {
-		if err := tx.Run(ctx, db.Dialect.LimitIdle()); err != nil {
+	return db.run(ctx, TxOptions{Short: true}, func(ctx context.Context, tx Tx) error {
+		if err := tx.Queue(ctx, db.Dialect.LimitIdle()); err != nil {
 			return err
 		}
 		return fn(ctx, tx)
 	})
 }
 
-// View runs a short read-only transaction for its result.
-func View[T any](ctx context.Context, db *DB, fn func(context.Context, Tx) (T, error)) (result T, err error) {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
+// View runs Tranche's own queries, briefly, for their result. They may not count on
+// sharing a transaction, except for what has been queued before them.
+func View[T any](ctx context.Context, db *DB, fn func(context.Context, Tx) (T, error)) (T, error) {
+	return viewWithin(ctx, db, Timeout, fn)
+}
+
+func viewWithin[T any](ctx context.Context, db *DB, timeout time.Duration, fn func(context.Context, Tx) (T, error)) (result T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	err = db.Read(ctx, func(ctx context.Context, tx Tx) error {
+	err = db.run(ctx, TxOptions{ReadOnly: true, Short: true}, func(ctx context.Context, tx Tx) error {
 		result, err = fn(ctx, tx)
 		return err
 	})
@@ -156,7 +169,7 @@ func (db *DB) queueToWrite(ctx context.Context) (release func(), err error) {
 	return func() { stop(); leave() }, nil
 }
 
-func (r *Reader) transact(ctx context.Context, readOnly bool, fn func(*sqlx.Tx, Conn) error) error {
+func (r *Reader) transact(ctx context.Context, opts TxOptions, fn func(*sqlx.Tx, Conn) error) error {
 	conn, err := takeConn(ctx, r.Pool())
 	if err != nil {
 		return ConnError(ctx, err)
@@ -169,7 +182,7 @@ func (r *Reader) transact(ctx context.Context, readOnly bool, fn func(*sqlx.Tx, 
 		}
 	}()
 
-	tx, err := r.backend.Begin(ctx, conn, readOnly)
+	tx, err := r.backend.Begin(ctx, conn, opts)
 	if err != nil {
 		conn.Abort()
 		return err

@@ -2,16 +2,17 @@ package sqldb
 
 import (
 	"context"
+	"math/rand/v2"
 	"sync"
 )
 
-// A Watch follows a series of transactions, to tell what holds them up. It sends a
-// query at the start of each, so they cannot SET TRANSACTION.
+// A Watch follows a series of transactions, to tell what holds them up. Each starts by
+// taking a lock that marks it, so they cannot SET TRANSACTION.
 type Watch struct {
 	mu sync.Mutex
-	// db and session are those of the open transaction, if there is one.
-	db      *DB
-	session int64
+	// db and mark are those of the open transaction, if there is one.
+	db   *DB
+	mark int64
 	// failure is that of the last transaction, if trying again could help.
 	failure error
 }
@@ -34,12 +35,12 @@ func (w *Watch) Failure() error {
 // returns "". Its context must not be one that w follows.
 func (w *Watch) Blocker(ctx context.Context) (string, error) {
 	w.mu.Lock()
-	db, session := w.db, w.session
+	db, mark := w.db, w.mark
 	w.mu.Unlock()
 	if db == nil {
 		return "", nil
 	}
-	return db.Dialect.BlockerOf(ctx, db, session)
+	return db.Dialect.BlockerOf(ctx, db, mark)
 }
 
 func watchOf(ctx context.Context) *Watch {
@@ -52,11 +53,11 @@ func (w *Watch) began(ctx context.Context, tx Tx) error {
 	if w == nil {
 		return nil
 	}
-	session, err := tx.DB.Dialect.Session(ctx, tx)
+	mark := -1 - rand.Int64() //nolint:gosec // it need only differ from other keys, which are positive
 	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.db, w.session = tx.DB, session
-	return err
+	w.db, w.mark = tx.DB, mark
+	w.mu.Unlock()
+	return tx.Queue(ctx, tx.DB.Dialect.Lock("$1", Shared), mark)
 }
 
 func (w *Watch) ended(err error) {

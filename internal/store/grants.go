@@ -10,7 +10,7 @@ import (
 // MissingGrants returns what a manager's roles lack for Tranche's tables, and for
 // writes to the target.
 func (s *Store) MissingGrants(ctx context.Context, writes ...sqldb.TableWrite) (missing sqldb.Grants, err error) {
-	parts := []migrate.Part{migrate.Spring, migrate.Repository, migrate.Ledger}
+	parts := allParts
 	switch {
 	case s.granted.Load():
 		parts = nil
@@ -50,12 +50,8 @@ func missingGrants(ctx context.Context, db *sqldb.DB, writes []sqldb.TableWrite,
 		return nil, nil
 	}
 	needs := sqldb.Needs{Writes: writes}
-	var err error
 	if len(parts) > 0 {
-		needs.Meta, err = migrate.ObjectsIn(ctx, db, parts...)
-	}
-	if err != nil {
-		return nil, err
+		needs.Meta = migrate.PossibleObjects(db.Dialect, parts...)
 	}
 	return db.MissingGrants(ctx, needs)
 }

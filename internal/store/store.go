@@ -43,7 +43,7 @@ type Store struct {
 	// targetErr is why OpenReadOnly went on without the target.
 	targetErr error
 
-	historyReady, ledgerReady atomic.Bool
+	looked, historyReady, ledgerReady atomic.Bool
 	// granted says that the roles have been found to have what Tranche's tables need.
 	granted atomic.Bool
 }
@@ -93,6 +93,7 @@ func (s *Store) TargetLocation() string {
 
 // History returns the job repository, with its tables up to date.
 func (s *Store) History(ctx context.Context) (history.History, error) {
+	s.noteIfCurrent(ctx)
 	return history.History{DB: s.repository}, s.ensure(ctx, &s.historyReady, s.repository, migrate.Spring, migrate.Repository)
 }
 
@@ -104,6 +105,20 @@ func (s *Store) Ledger(ctx context.Context) (ledger.Ledger, error) {
 	}
 	return ledger.Ledger{DB: s.target}, s.ensure(ctx, &s.ledgerReady, s.target, migrate.Ledger)
 }
+
+// noteIfCurrent settles the usual case with one look: that one database has all the
+// tables, up to date. Whatever else is so, each part finds out for itself.
+func (s *Store) noteIfCurrent(ctx context.Context) {
+	if s.repository != s.target || s.looked.Swap(true) {
+		return
+	}
+	if state, err := migrate.Inspect(ctx, s.target, allParts...); err == nil && state.Pending(s.target.Dialect, allParts...) == "" {
+		s.historyReady.Store(true)
+		s.ledgerReady.Store(true)
+	}
+}
+
+var allParts = []migrate.Part{migrate.Spring, migrate.Repository, migrate.Ledger}
 
 func (s *Store) ensure(ctx context.Context, ready *atomic.Bool, db *sqldb.DB, parts ...migrate.Part) error {
 	if ready.Load() {
@@ -120,7 +135,7 @@ var ErrEmpty = errors.New("no job has run there")
 // ExistingHistory is History for a reader: it fails with ErrEmpty rather than
 // create tables in a database that has no job tables at all, and upgrades none.
 func (s *Store) ExistingHistory(ctx context.Context) (history.History, error) {
-	if !s.historyReady.Load() {
+	if s.noteIfCurrent(ctx); !s.historyReady.Load() {
 		state, err := migrate.Inspect(ctx, s.repository, migrate.Spring, migrate.Repository)
 		if err != nil {
 			return history.History{}, err

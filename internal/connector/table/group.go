@@ -117,7 +117,7 @@ func (l *load) planMemberKeys(ctx context.Context, table *sqldb.Table) error {
 	if err != nil || len(references) == 0 {
 		return err
 	}
-	own, err := targetOf(ctx, l.Tx, table)
+	own := targetOf(table)
 	for _, r := range references {
 		if overlaps(own.Table, r.To) || !slices.ContainsFunc(l.group.members, func(m Member) bool { return overlaps(m.known, r.To) }) {
 			continue
@@ -127,7 +127,7 @@ func (l *load) planMemberKeys(ctx context.Context, table *sqldb.Table) error {
 		}
 		l.MemberKeys = append(l.MemberKeys, r.ForeignKey)
 	}
-	return err
+	return nil
 }
 
 // leaveMemberKeysUnchecked keeps staged rows from being held to their parents' old rows.

@@ -156,10 +156,7 @@ func (l *load) checkNoLoss(ctx context.Context, target *Target) error {
 
 // recoverLoss starts a step over after a crash, if that repeats no row.
 func (l *load) recoverLoss(ctx context.Context, table *sqldb.Table) error {
-	target, err := targetOf(ctx, l.Tx, table)
-	if err != nil {
-		return err
-	}
+	target := targetOf(table)
 	loss := l.checkNoCrash(ctx, target.lineage.Unlogged && !l.Staged)
 	if !errors.Is(loss, errCrashed) {
 		return cmp.Or(loss, l.checkNoLoss(ctx, target))

@@ -36,10 +36,7 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	target, err := targetOf(ctx, s.tx, table)
-	if err != nil {
-		return err
-	}
+	target := targetOf(table)
 	if err := s.take(ctx, l, target); err != nil {
 		return err
 	}
@@ -58,7 +55,7 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 		if err := s.noteTruncation(ctx, l, target); err != nil {
 			return err
 		}
-		if target, err = targetOf(ctx, s.tx, table); err != nil { // its storage is new
+		if target, err = findPlanned(ctx, s.tx, l.Plan); err != nil { // its storage is new
 			return err
 		}
 	}
@@ -91,7 +88,7 @@ func (l *load) setUp(table *sqldb.Table) (statements []string) {
 }
 
 func (l *load) dropHelpers() []string {
-	return []string{l.dropStage(l.Stage), "DROP TABLE IF EXISTS " + l.Keys, l.loader.Statements().DropMark}
+	return []string{l.dropStage(l.Stage) + "; DROP TABLE IF EXISTS " + l.Keys, l.loader.Statements().DropMark}
 }
 
 // dropStage drops the stage as it was built. One of the first release repeats

@@ -17,9 +17,9 @@ type Target struct {
 	lineage sqldb.Lineage
 }
 
-func targetOf(ctx context.Context, tx sqldb.Tx, table *sqldb.Table) (*Target, error) {
-	l, err := tx.DB.Dialect.Lineage(ctx, tx, table)
-	return &Target{ledger.Table{Name: l.Name, Parents: l.Parents, Children: l.Children}, table, l}, err
+func targetOf(table *sqldb.Table) *Target {
+	l := table.Lineage
+	return &Target{ledger.Table{Name: l.Name, Parents: l.Parents, Children: l.Children}, table, l}
 }
 
 // FindTarget is [sqldb.Describe] for the ledger.
@@ -28,7 +28,7 @@ func FindTarget(ctx context.Context, tx sqldb.Tx, name string) (*Target, error) 
 	if table == nil {
 		return nil, err
 	}
-	return targetOf(ctx, tx, table)
+	return targetOf(table), nil
 }
 
 // Target returns the table that the step has prepared.
@@ -37,6 +37,10 @@ func (w Writer) Target(ctx context.Context, tx sqldb.Tx) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
+	return findPlanned(ctx, tx, plan)
+}
+
+func findPlanned(ctx context.Context, tx sqldb.Tx, plan *sqldb.Plan) (*Target, error) {
 	target, err := FindTarget(ctx, tx, plan.Table)
 	if target == nil && err == nil {
 		return nil, errReplaced(plan)
@@ -78,10 +82,7 @@ func (s session) checkNotOvertaken(ctx context.Context, table *sqldb.Table) erro
 	if table == nil || s.isFresh(ctx) {
 		return nil
 	}
-	target, err := targetOf(ctx, s.tx, table)
-	if err != nil {
-		return err
-	}
+	target := targetOf(table)
 	return s.Entry(ctx, s.step, target.Name).CheckOrder(ctx, s.tx, target.Table)
 }
 

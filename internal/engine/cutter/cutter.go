@@ -37,8 +37,8 @@ type Entry struct {
 
 // A Receiver takes what is cut.
 type Receiver interface {
-	// Section stores a header for the workers, and returns its id. The first chunk
-	// under it starts at position.
+	// Section takes a header for the workers, and returns its id. The first chunk under
+	// it starts at position. It may come before the chunks of earlier headers are sent.
 	Section(h chunk.Header, position int64) (int64, error)
 	// Send blocks until the chunk is taken.
 	Send(c Chunk) error
@@ -56,7 +56,11 @@ type Cutter struct {
 	config Config
 	to     Receiver
 
-	open  Chunk
+	open Chunk
+	// held are full chunks, each the last of its section, and heldBytes is their size.
+	held      []Chunk
+	heldBytes int
+
 	stale bool
 	seq   int64
 	// lastSize lets the next message be allocated once.
@@ -79,7 +83,9 @@ func (c *Cutter) Add(e *Entry) error {
 	}
 	const framing = 32
 	fits := len(c.open.Message)+len(e.Bytes)+len(e.Reason)+len(c.open.Span.FirstKey)+len(e.Key)+framing <= c.config.MaxBytes
-	if !fits || e.Section != c.section || e.Position != c.open.Span.End() {
+	if e.Section != c.section && c.mayHold() {
+		c.hold()
+	} else if !fits || e.Section != c.section || e.Position != c.open.Span.End() {
 		if err := c.Flush(); err != nil {
 			return err
 		}
@@ -143,18 +149,36 @@ func (c *Cutter) begin(e *Entry, room int) error {
 	return nil
 }
 
-// SectionID returns the id of a header, if that is the last which the receiver has stored.
+// SectionID returns the id of a header, if that is the last which the receiver has taken.
 func (c *Cutter) SectionID(h *chunk.Header) (id int64, stored bool) {
 	return c.sectionID, h != nil && h == c.section && c.failure == nil
 }
 
-// Flush sends the open chunk. It returns the first error that the receiver has given.
-func (c *Cutter) Flush() error {
-	if full := c.open; c.failure == nil && full.Span.Count > 0 {
+// mayHold reports whether the open chunk can wait for those of the next sections. The
+// receiver can then store the headers of many small files at once.
+func (c *Cutter) mayHold() bool {
+	const maxHeld = 128
+	return len(c.held) < maxHeld && c.heldBytes+cap(c.open.Message) <= c.config.MaxBytes
+}
+
+func (c *Cutter) hold() {
+	if full := c.open; full.Span.Count > 0 {
 		full.Message = wire.Seal(full.Message, full.Head)
-		c.open, c.stale, c.lastSize = Chunk{}, false, len(full.Message)
-		c.failure = c.to.Send(full)
+		c.held, c.heldBytes = append(c.held, full), c.heldBytes+cap(full.Message)
+		c.open, c.lastSize = Chunk{}, len(full.Message)
 	}
+}
+
+// Flush sends the held chunks and the open one. It returns the first error that the
+// receiver has given.
+func (c *Cutter) Flush() error {
+	c.hold()
+	for _, full := range c.held {
+		if c.failure == nil {
+			c.failure = c.to.Send(full)
+		}
+	}
+	c.held, c.heldBytes, c.stale = nil, 0, false
 	return c.failure
 }
 

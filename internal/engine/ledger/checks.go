@@ -30,7 +30,7 @@ func LastWritten(ctx context.Context, tx sqldb.Tx, table Table) (*int64, error) 
 
 // NoteWritten records that count, in the transaction that completes the run.
 func NoteWritten(ctx context.Context, tx sqldb.Tx, table Table, written int64) error {
-	return tx.Run(ctx, `
+	return tx.Queue(ctx, `
 		INSERT INTO meta.tranche_last_run (table_name, written) VALUES ($1, $2)
 		ON CONFLICT (table_name) DO UPDATE SET written = $2`, table.Name, written)
 }

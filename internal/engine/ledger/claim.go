@@ -64,8 +64,8 @@ func heldIfTimedOut(err error) error {
 	return err
 }
 
-// claim writes its values as literals, as statements without arguments can share a round
-// trip. Each still sees what was committed before it began.
+// claim takes one round trip, in which each statement still sees what was committed
+// before it began.
 func (ref StepRef) claim(ctx context.Context, tx sqldb.Tx, claims []Claim, mode sqldb.LockMode) error {
 	d := tx.DB.Dialect
 	deadline, _ := ctx.Deadline() // every transaction has one
@@ -74,18 +74,23 @@ func (ref StepRef) claim(ctx context.Context, tx sqldb.Tx, claims []Claim, mode 
 	lock, restoreWait := d.BeginChunk(ref.tag(), sqldb.ChunkLocks{
 		Deadline: deadline, WriteKey: ref.writeKey(), WriteMode: mode, FenceKey: ref.fenceKey(), Wait: claimWait,
 	})
+	if err := tx.Queue(ctx, lock); err != nil {
+		return err
+	}
 
 	// Then the rows, which settle any race with another copy of a chunk.
 	var rows []byte
 	for _, c := range claims {
 		rows = ref.appendRow(append(rows, ','), d, c)
 	}
-	inserted, err := tx.RunCounted(ctx, lock+`
+	tx.Foresee(ctx, func(ctx context.Context) { _, _ = ref.checkFenceAfter(ctx, tx, restoreWait) })
+	seqs, err := sqldb.Select[int64](ctx, tx, `
 		INSERT INTO meta.tranche_chunk (step_id, epoch, seq, position, records, vacant, digest, `+countColumns+`, first_key, last_key)
-		VALUES `+string(rows[1:])+` ON CONFLICT DO NOTHING`)
+		VALUES `+string(rows[1:])+` ON CONFLICT DO NOTHING RETURNING seq`)
 	if err != nil {
 		return err
 	}
+	inserted := int64(len(seqs))
 
 	// Only then the step row. An insert also succeeds where a checkpoint has just
 	// deleted the chunk's earlier row, and only a later look at the watermark

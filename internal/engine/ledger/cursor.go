@@ -66,13 +66,13 @@ func (c Cursor) Save(ctx context.Context, tx sqldb.Tx) error {
 
 // resetCursors is for a table that has been truncated. Its parents have lost rows too.
 func resetCursors(ctx context.Context, tx sqldb.Tx, table Table) error {
-	return tx.Run(ctx, `DELETE FROM meta.tranche_cursor WHERE `+inList(tx, "target", "$1"), list(table.sharing()))
+	return tx.Queue(ctx, `DELETE FROM meta.tranche_cursor WHERE `+inList(tx, "target", "$1"), list(table.sharing()))
 }
 
 // resetCursorsIfEmpty comes before a writer fills the table, which would hide that it
 // had been emptied. from is its SQL name.
 func resetCursorsIfEmpty(ctx context.Context, tx sqldb.Tx, table Table, from string) error {
-	_, err := tx.ExecContext(ctx, tx.DB.Meta(`DELETE FROM meta.tranche_cursor WHERE CASE WHEN `+inList(tx, "target", "$1"))+
+	_, err := tx.ExecContext(sqldb.Queuing(ctx), tx.DB.Meta(`DELETE FROM meta.tranche_cursor WHERE CASE WHEN `+inList(tx, "target", "$1"))+
 		` THEN NOT EXISTS (SELECT 1 FROM `+from+`) END`, list(table.contained()))
 	return err
 }

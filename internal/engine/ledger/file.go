@@ -50,7 +50,7 @@ func (w Writer) FinishFiles(ctx context.Context, tx sqldb.Tx, files []File) erro
 }
 
 func dropUnreadFiles(ctx context.Context, tx sqldb.Tx, step string) error {
-	return tx.Run(ctx, `DELETE FROM meta.tranche_file WHERE step_id = $1 AND state <> 'in'`, step)
+	return tx.Queue(ctx, `DELETE FROM meta.tranche_file WHERE step_id = $1 AND state <> 'in'`, step)
 }
 
 func (w Writer) insertFiles(ctx context.Context, tx sqldb.Tx, files []File, state string) error {
@@ -60,7 +60,7 @@ func (w Writer) insertFiles(ctx context.Context, tx sqldb.Tx, files []File, stat
 		for _, f := range some {
 			rows.Add(w.Step, keyOf(f.Path), f.Digest, sqldb.Text(f.Path, longestPath), w.Table, w.Execution, state, f.FirstRecords, "", f.Head, f.Stamp)
 		}
-		err := tx.Run(ctx, `
+		err := tx.Queue(ctx, `
 			INSERT INTO meta.tranche_file (step_id, path_hash, digest, path, table_name, execution, state, first_records, ending, head, stamp)
 			VALUES `+rows.SQL()+` ON CONFLICT (step_id, path_hash, digest) DO UPDATE SET execution = excluded.execution`, rows.Args...)
 		if err != nil {
@@ -85,13 +85,13 @@ func AbandonFiles(ctx context.Context, tx sqldb.Tx, step string) error {
 }
 
 func endFiles(ctx context.Context, tx sqldb.Tx, step string, ending Ending) error {
-	return tx.Run(ctx, `UPDATE meta.tranche_file SET ending = $2 WHERE step_id = $1 AND ending = ''`, step, string(ending))
+	return tx.Queue(ctx, `UPDATE meta.tranche_file SET ending = $2 WHERE step_id = $1 AND ending = ''`, step, string(ending))
 }
 
 // BeginFile notes that the chunks from position on are of the file at path, and
 // no longer of the previous one. It must commit before the first of them is sent.
 func BeginFile(ctx context.Context, tx sqldb.Tx, step, previous, path string, position int64) error {
-	return tx.Run(ctx, `
+	return tx.Queue(ctx, `
 		UPDATE meta.tranche_file SET
 			position = CASE WHEN path_hash = $3 THEN $4 ELSE position END, end_position = CASE WHEN path_hash <> $3 THEN $4 END
 		WHERE step_id = $1 AND path_hash IN ($2, $3) AND state = 'pending'`, step, keyOf(previous), keyOf(path), position)
@@ -100,7 +100,7 @@ func BeginFile(ctx context.Context, tx sqldb.Tx, step, previous, path string, po
 // markFilesLoaded comes before chunk rows are deleted, as only they tell which files
 // have had a chunk committed. Workers so need know nothing of files.
 func markFilesLoaded(ctx context.Context, tx sqldb.Tx, step string) error {
-	return tx.Run(ctx, `
+	return tx.Queue(ctx, `
 		UPDATE meta.tranche_file AS f SET state = 'in' WHERE step_id = $1 AND state = 'pending' AND position IS NOT NULL AND EXISTS (
 			SELECT 1 FROM meta.tranche_chunk c
 			WHERE c.step_id = $1 AND c.position >= f.position AND c.position < coalesce(f.end_position, c.position + 1))`, step)
@@ -111,7 +111,7 @@ func (w Writer) Truncated(ctx context.Context, tx sqldb.Tx, table Table) error {
 	if err := resetCursors(ctx, tx, table); err != nil {
 		return err
 	}
-	return tx.Run(ctx, `DELETE FROM meta.tranche_file WHERE step_id <> $1 AND `+inList(tx, "table_name", "$2"), w.Step, list(table.contained()))
+	return tx.Queue(ctx, `DELETE FROM meta.tranche_file WHERE step_id <> $1 AND `+inList(tx, "table_name", "$2"), w.Step, list(table.contained()))
 }
 
 // A LoadedFile is a file that has rows in a table, or is about to.

@@ -14,7 +14,7 @@ var progressTables = []string{
 
 func deleteFrom(ctx context.Context, tx sqldb.Tx, step string, tables ...string) error {
 	for _, table := range tables {
-		if err := tx.Run(ctx, `DELETE FROM meta.`+table+` WHERE step_id = $1`, step); err != nil {
+		if err := tx.Queue(ctx, `DELETE FROM meta.`+table+` WHERE step_id = $1`, step); err != nil {
 			return err
 		}
 	}

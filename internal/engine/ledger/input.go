@@ -2,8 +2,10 @@ package ledger
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -22,9 +24,15 @@ func SectionID(h chunk.Header) int64 {
 
 // AddSection stores a header for workers to find.
 func AddSection(ctx context.Context, tx sqldb.Tx, step string, h chunk.Header) error {
-	return tx.Run(ctx, `
-		INSERT INTO meta.tranche_section (step_id, section_id, source, header, format) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT DO NOTHING`, step, SectionID(h), sqldb.Text(h.Source, longestPath), h.Bytes, h.Format)
+	literal := func(value []byte) string { // as an argument, it could not be queued
+		if value == nil {
+			return "NULL"
+		}
+		return string(tx.DB.Dialect.AppendBytesLiteral(nil, value))
+	}
+	return tx.Queue(ctx, `
+		INSERT INTO meta.tranche_section (step_id, section_id, source, header, format) VALUES ($1, $2, $3, `+literal(h.Bytes)+`, `+literal(h.Format)+`)
+		ON CONFLICT DO NOTHING`, step, SectionID(h), sqldb.Text(h.Source, longestPath))
 }
 
 // ErrNotStored says that a chunk refers to something that no manager stored.
@@ -34,10 +42,30 @@ const headerColumns = `source, header AS bytes, format`
 
 // Section returns a stored header.
 func (ref StepRef) Section(ctx context.Context, id int64) (chunk.Header, error) {
-	if id == NoSection {
-		return chunk.Header{}, nil
+	headers, err := ref.Headers(ctx, []int64{id})
+	return headers[id], err
+}
+
+// Headers returns the stored headers of some sections, by their ids.
+func (ref StepRef) Headers(ctx context.Context, ids []int64) (map[int64]chunk.Header, error) {
+	headers := map[int64]chunk.Header{NoSection: {}}
+	missing := func(id int64) bool { _, found := headers[id]; return !found }
+	if !slices.ContainsFunc(ids, missing) {
+		return headers, nil
 	}
-	return stored[chunk.Header](ctx, ref, `SELECT `+headerColumns+` FROM meta.tranche_section WHERE step_id = $1 AND section_id = $2`, ref.Step, id)
+	type section struct {
+		ID int64 `db:"section_id"`
+		chunk.Header
+	}
+	sections, err := sqldb.ViewRows[section](ctx, ref.DB, `
+		SELECT section_id, `+headerColumns+` FROM meta.tranche_section WHERE step_id = $1 AND section_id IN (`+sqldb.Integers(ids)+`)`, ref.Step)
+	for _, s := range sections {
+		headers[s.ID] = s.Header
+	}
+	if err == nil && slices.ContainsFunc(ids, missing) {
+		err = ErrNotStored
+	}
+	return headers, err
 }
 
 // Sections returns all of a step's stored headers.
@@ -53,15 +81,12 @@ func StoreLargeChunk(ctx context.Context, tx sqldb.Tx, step *Step, position int6
 
 // LargeChunk returns the stored message of the chunk that starts at position.
 func (ref StepRef) LargeChunk(ctx context.Context, position int64) ([]byte, error) {
-	return stored[[]byte](ctx, ref, `SELECT body FROM meta.tranche_parcel WHERE step_id = $1 AND epoch = $2 AND position = $3`, ref.Step, ref.Epoch, position)
-}
-
-func stored[T any](ctx context.Context, ref StepRef, query string, args ...any) (T, error) {
-	return sqldb.View(ctx, ref.DB, func(ctx context.Context, tx sqldb.Tx) (T, error) {
-		value, found, err := sqldb.Find[T](ctx, tx, query, args...)
-		if err == nil && !found {
+	return sqldb.View(ctx, ref.DB, func(ctx context.Context, tx sqldb.Tx) (body []byte, err error) {
+		// Sent alone, the query is answered in binary, which is half the size.
+		err = tx.GetContext(ctx, &body, tx.DB.Meta(`SELECT body FROM meta.tranche_parcel WHERE step_id = $1 AND epoch = $2 AND position = $3`), ref.Step, ref.Epoch, position)
+		if errors.Is(err, sql.ErrNoRows) {
 			err = ErrNotStored
 		}
-		return value, err
+		return body, err
 	})
 }

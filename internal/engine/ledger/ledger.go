@@ -140,7 +140,7 @@ func (l Ledger) Register(ctx context.Context, instance string, wanted []Registra
 		for _, step := range wanted {
 			// ON CONFLICT alone would wait for whoever is updating the row. That may be a
 			// frozen manager, which only the fence removes.
-			err := tx.Run(ctx, `
+			err := tx.Queue(ctx, `
 				INSERT INTO meta.tranche_step (step_id, instance_token, step_name, generation)
 				SELECT $1, $2, $3, wanted.generation FROM (
 					SELECT count(*) AS generation FROM meta.tranche_step WHERE instance_token = $2 AND step_name = $3 AND state = 'done' AND $4

@@ -12,7 +12,7 @@ func (w Writer) NoteIfEmpty(ctx context.Context, tx sqldb.Tx, table Table, from 
 	// One look usually settles it, where the statements below would visit each of the table's
 	// files. CASE spares the table that look where nothing depends on it.
 	var filled bool
-	err := tx.GetContext(ctx, &filled, tx.DB.Meta(`SELECT CASE WHEN EXISTS (SELECT 1 FROM meta.tranche_file WHERE table_name = $1 AND state = 'in')`)+
+	err := tx.GetContext(sqldb.Own(ctx), &filled, tx.DB.Meta(`SELECT CASE WHEN EXISTS (SELECT 1 FROM meta.tranche_file WHERE table_name = $1 AND state = 'in')`)+
 		` THEN EXISTS (SELECT 1 FROM `+from+`) ELSE false END`, table.Name)
 	if filled || err != nil {
 		return err
@@ -24,7 +24,7 @@ func (w Writer) NoteIfEmpty(ctx context.Context, tx sqldb.Tx, table Table, from 
 		`UPDATE meta.tranche_file AS o SET state = 'gone' WHERE state IN ('in', 'pending') AND ` + inList(tx, "table_name", "$2") + `
 			AND CASE WHEN step_id NOT IN (SELECT step_id FROM meta.tranche_step WHERE instance_token = $1) AND (ending <> '' OR ` + stepWrote("o") + `)`,
 	} {
-		if _, err := tx.ExecContext(ctx, tx.DB.Meta(update)+` THEN NOT EXISTS (SELECT 1 FROM `+from+`) END`, w.Instance, list(table.contained())); err != nil {
+		if _, err := tx.ExecContext(sqldb.Queuing(ctx), tx.DB.Meta(update)+` THEN NOT EXISTS (SELECT 1 FROM `+from+`) END`, w.Instance, list(table.contained())); err != nil {
 			return err
 		}
 	}
@@ -40,7 +40,7 @@ func (w Writer) FoundEmptied(ctx context.Context, tx sqldb.Tx) (bool, error) {
 // NoteRowsSeen is for a chunk of a table whose triggers may send its rows elsewhere.
 // That table's being empty later means something only if it had rows.
 func NoteRowsSeen(ctx context.Context, tx sqldb.Tx, writer, from string) error {
-	_, err := tx.ExecContext(ctx, tx.DB.Meta(`INSERT INTO meta.tranche_rows_seen `)+`SELECT CAST($1 AS text) WHERE EXISTS (SELECT 1 FROM `+from+`) ON CONFLICT DO NOTHING`, writer)
+	_, err := tx.ExecContext(sqldb.Own(ctx), tx.DB.Meta(`INSERT INTO meta.tranche_rows_seen `)+`SELECT CAST($1 AS text) WHERE EXISTS (SELECT 1 FROM `+from+`) ON CONFLICT DO NOTHING`, writer)
 	return err
 }
 
@@ -55,7 +55,7 @@ func RowsSeen(ctx context.Context, tx sqldb.Tx, writer string) (bool, error) {
 
 // SetCrashMarker must come before the step's rows. The dialect must have unlogged tables.
 func SetCrashMarker(ctx context.Context, tx sqldb.Tx, step string) error {
-	return tx.Run(ctx, `INSERT INTO meta.tranche_crash_marker VALUES ($1) ON CONFLICT DO NOTHING`, step)
+	return tx.Queue(ctx, `INSERT INTO meta.tranche_crash_marker VALUES ($1) ON CONFLICT DO NOTHING`, step)
 }
 
 // CrashedSinceMarker reports whether a marker that was set has been lost.

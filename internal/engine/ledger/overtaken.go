@@ -95,7 +95,7 @@ func ReplacedAfter(ctx context.Context, tx sqldb.Tx, table Table, execution int6
 // whose SQL name is given. Its row in tranche_writer says so too, but the first release
 // knows only this record, and its unfinished steps have no such row to be compared with.
 func NoteTruncation(ctx context.Context, tx sqldb.Tx, table, writer string) error {
-	_, err := tx.ExecContext(ctx, tx.DB.Meta(`
+	_, err := tx.ExecContext(sqldb.Queuing(ctx), tx.DB.Meta(`
 		INSERT INTO meta.tranche_truncation (table_name, step_id) VALUES ($1, $2)
 		ON CONFLICT (table_name) DO UPDATE SET step_id = $2`), table, writer)
 	return err
@@ -103,6 +103,6 @@ func NoteTruncation(ctx context.Context, tx sqldb.Tx, table, writer string) erro
 
 // LastTruncation returns the writer that NoteTruncation last recorded, or "".
 func LastTruncation(ctx context.Context, tx sqldb.Tx, table string) (writer string, err error) {
-	err = tx.GetContext(ctx, &writer, tx.DB.Meta(`SELECT coalesce(max(step_id), '') FROM meta.tranche_truncation WHERE table_name = $1`), table)
+	err = tx.GetContext(sqldb.Own(ctx), &writer, tx.DB.Meta(`SELECT coalesce(max(step_id), '') FROM meta.tranche_truncation WHERE table_name = $1`), table)
 	return writer, err
 }

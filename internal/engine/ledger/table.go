@@ -24,13 +24,15 @@ func (t Table) contained() []string { return append([]string{t.Name}, t.Children
 
 // lock keeps the table's writers and files as they are until tx ends. Partitions
 // of one parent do not hold each other up.
-func (t Table) lock(ctx context.Context, tx sqldb.Tx) error {
+func (t Table) lock(ctx context.Context, tx sqldb.Tx) error { return tx.Run(ctx, t.lockSQL(tx)) }
+
+func (t Table) lockSQL(tx sqldb.Tx) string {
 	key := func(name string) int64 { return keyOf("tranche table " + name) }
 	var statements strings.Builder
 	for _, parent := range t.Parents {
 		statements.WriteString(lockSQL(tx, key(parent), sqldb.Shared))
 	}
-	return tx.Run(ctx, statements.String()+lockSQL(tx, key(t.Name), sqldb.Exclusive))
+	return statements.String() + lockSQL(tx, key(t.Name), sqldb.Exclusive)
 }
 
 // Lock takes ahead of time the lock that a writer of the table takes as it finishes.

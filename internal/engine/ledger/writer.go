@@ -96,7 +96,7 @@ func (w Writer) Take(ctx context.Context, tx sqldb.Tx, table Table, fresh bool) 
 	if err := w.verify(ctx, tx, table, fresh); err != nil {
 		return err
 	}
-	return tx.Run(ctx, `
+	return tx.Queue(ctx, `
 		INSERT INTO meta.tranche_writer AS w (step_id, member, instance_token, execution, table_name, mode, serial, wrote, finished, lease_until)
 		VALUES ($1, $2, $3, $4, $5, $6, (`+highestSerial+`) + 1, $7, false, 0)
 		ON CONFLICT (step_id, member) DO UPDATE SET execution = $4, table_name = $5, mode = $6, wrote = $7, emptied = false,
@@ -107,7 +107,7 @@ func (w Writer) Take(ctx context.Context, tx sqldb.Tx, table Table, fresh bool) 
 const highestSerial = `SELECT coalesce(max(serial), 0) FROM meta.tranche_writer`
 
 func (w Writer) verify(ctx context.Context, tx sqldb.Tx, table Table, fresh bool) error {
-	if err := table.lock(ctx, tx); err != nil {
+	if err := tx.Queue(ctx, table.lockSQL(tx)); err != nil {
 		return err
 	}
 	others, err := writersOf(ctx, tx, table)
@@ -132,7 +132,7 @@ func (w Writer) Finish(ctx context.Context, tx sqldb.Tx, table Table) error {
 		return err
 	}
 	// Whoever an earlier one has overtaken, w has too.
-	return tx.Run(ctx, `
+	return tx.Queue(ctx, `
 		DELETE FROM meta.tranche_writer WHERE table_name = $1 AND mode = $2 AND serial < $3
 			AND NOT EXISTS (SELECT 1 FROM meta.tranche_step s WHERE s.step_id = tranche_writer.step_id AND s.state <> 'done')`, w.Table, string(w.Mode), serial)
 }
@@ -153,7 +153,7 @@ func (w Writer) RowsBefore(ctx context.Context, tx sqldb.Tx) (int64, error) {
 // database, where other jobs' managers cannot see it.
 func RenewWriters(ctx context.Context, tx sqldb.Tx, instance string, execution int64, lease time.Duration) error {
 	// A row that is locked is being given its lease.
-	return tx.Run(ctx, `
+	return tx.Queue(ctx, `
 		UPDATE meta.tranche_writer SET lease_until = `+tx.DB.Dialect.UnixMillis()+` + $3 WHERE (step_id, member) IN (
 			SELECT step_id, member FROM meta.tranche_writer WHERE instance_token = $1 AND execution = $2 AND NOT finished`+
 		tx.DB.Dialect.SkipLocked()+`)`, instance, execution, lease.Milliseconds())

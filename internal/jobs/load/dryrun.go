@@ -61,10 +61,7 @@ func refuse(in *input.Input, err error) error {
 // open opens the files, and describes the table if it exists.
 func (s *settings) open(ctx context.Context, objects []location.Object, db *sqldb.DB) (in *input.Input, existing *sqldb.Table, err error) {
 	if db != nil {
-		err = db.Read(ctx, func(ctx context.Context, tx sqldb.Tx) (err error) {
-			existing, err = tx.Describe(ctx, s.table.Name)
-			return err
-		})
+		existing, err = sqldb.View(ctx, db, func(ctx context.Context, tx sqldb.Tx) (*sqldb.Table, error) { return tx.Describe(ctx, s.table.Name) })
 		if err != nil {
 			return nil, nil, err
 		}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -65,50 +66,49 @@ func recordVersion(part Part, version int, migration string) string {
 type State map[Part]int
 
 // Inspect reads the versions, and refuses tables that this program is too old for.
-func Inspect(ctx context.Context, db *sqldb.DB, parts ...Part) (state State, err error) {
-	err = db.Read(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		state, err = inspect(ctx, tx, parts)
-		return err
-	})
-	return state, err
+func Inspect(ctx context.Context, db *sqldb.DB, parts ...Part) (State, error) {
+	return sqldb.View(ctx, db, func(ctx context.Context, tx sqldb.Tx) (State, error) { return inspect(ctx, tx, parts) })
 }
 
 func inspect(ctx context.Context, tx sqldb.Tx, parts []Part) (State, error) {
 	state := State{}
-	versioned, err := tx.DB.Dialect.MetaExists(ctx, tx, "tranche_schema")
+	versions, err := readVersions(ctx, tx)
 	if err != nil {
 		return nil, err
 	}
-	for _, part := range parts {
-		if versioned {
-			if state[part], err = usableVersion(ctx, tx, part); err != nil {
-				return nil, err
-			}
+	for _, found := range versions {
+		if !slices.Contains(parts, found.Part) {
+			continue
 		}
-		if part == Spring && state[part] == 0 {
-			if adopted, err := tx.DB.Dialect.MetaExists(ctx, tx, "batch_job_instance"); err != nil {
-				return nil, err
-			} else if adopted {
-				state[part] = 1
-			}
+		known := len(migrations(tx.DB.Dialect, found.Part))
+		if found.Needed > known {
+			return nil, errs.Refuse(fmt.Errorf("%s has version %d of the %s tables, for programs that know at least version %d, and this one knows only up to %d; upgrade it",
+				tx.DB.Location, found.Newest, found.Part, found.Needed, known))
+		}
+		state[found.Part] = min(found.Newest, known)
+	}
+	if slices.Contains(parts, Spring) && state[Spring] == 0 {
+		if adopted, err := tx.DB.Dialect.MetaExists(ctx, tx, "batch_job_instance"); err != nil {
+			return nil, err
+		} else if adopted {
+			state[Spring] = 1
 		}
 	}
 	return state, nil
 }
 
-func usableVersion(ctx context.Context, tx sqldb.Tx, part Part) (int, error) {
-	type versions struct {
-		Newest int `db:"newest"`
-		Needed int `db:"needed"`
+type partVersions struct {
+	Part   Part `db:"part"`
+	Newest int  `db:"newest"`
+	Needed int  `db:"needed"`
+}
+
+func readVersions(ctx context.Context, tx sqldb.Tx) ([]partVersions, error) {
+	if versioned, err := tx.DB.Dialect.MetaExists(ctx, tx, "tranche_schema"); !versioned {
+		return nil, err
 	}
-	found, err := sqldb.Get[versions](ctx, tx, `
-		SELECT coalesce(max(version), 0) AS newest, coalesce(max(readable_from), 0) AS needed FROM meta.tranche_schema WHERE part = $1`, string(part))
-	known := len(migrations(tx.DB.Dialect, part))
-	if found.Needed > known {
-		return 0, errs.Refuse(fmt.Errorf("%s has version %d of the %s tables, for programs that know at least version %d, and this one knows only up to %d; upgrade it",
-			tx.DB.Location, found.Newest, part, found.Needed, known))
-	}
-	return min(found.Newest, known), err
+	return sqldb.Select[partVersions](ctx, tx, `
+		SELECT part, max(version) AS newest, max(readable_from) AS needed FROM meta.tranche_schema GROUP BY part ORDER BY part DESC`)
 }
 
 // Pending returns the SQL that takes the parts from this state to the newest,
@@ -151,7 +151,7 @@ func Up(ctx context.Context, db *sqldb.DB, noCreate bool, parts ...Part) error {
 }
 
 func apply(ctx context.Context, tx sqldb.Tx, parts []Part) error {
-	if err := tx.Run(ctx, tx.DB.Dialect.Lock("$1", sqldb.Exclusive), migrationLock); err != nil {
+	if err := tx.Queue(ctx, tx.DB.Dialect.Lock("$1", sqldb.Exclusive), migrationLock); err != nil {
 		return err
 	}
 	if err := tx.DB.Dialect.CreateMetaSchema(ctx, tx); err != nil {

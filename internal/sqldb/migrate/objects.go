@@ -35,10 +35,23 @@ func Objects(dialect sqldb.WritableDialect, parts ...Part) []sqldb.MetaObject {
 	return objects
 }
 
-// ObjectsIn is [Objects] for a database that may have Spring Batch 6's tables, in which
-// one sequence has another name.
+// In Spring Batch 6, one sequence has another name.
+const original, renamed = "batch_job_seq", "batch_job_instance_seq"
+
+// PossibleObjects is [Objects] with both names of that sequence.
+func PossibleObjects(dialect sqldb.WritableDialect, parts ...Part) []sqldb.MetaObject {
+	objects := Objects(dialect, parts...)
+	for _, object := range objects {
+		if object.Name == original {
+			object.Name = renamed
+			return append(objects, object)
+		}
+	}
+	return objects
+}
+
+// ObjectsIn is [Objects] with the name that the database has for that sequence.
 func ObjectsIn(ctx context.Context, db *sqldb.DB, parts ...Part) ([]sqldb.MetaObject, error) {
-	const original, renamed = "batch_job_seq", "batch_job_instance_seq"
 	objects := Objects(db.Dialect, parts...)
 	i := slices.IndexFunc(objects, func(o sqldb.MetaObject) bool { return o.Name == original })
 	if i < 0 {

@@ -62,34 +62,41 @@ func newBackend(info conninfo.Info, location string) *backend {
 
 func (b *backend) Pool() *sqlx.DB { return b.pool }
 
-func (b *backend) Init(ctx context.Context, r *sqldb.Reader) error {
+func (b *backend) Init(ctx context.Context, _ *sqldb.Reader) error {
 	first, err := b.pool.Conn(ctx) // not under the time limit of a transaction: there may be many hosts to try
 	if err != nil {
 		return err
 	}
-	if err := first.Close(); err != nil {
+	defer first.Close()
+	var session *conn
+	if err := first.Raw(func(guarded any) error {
+		session = guarded.(*sqldb.GuardedConn).DriverConn.(*conn) //nolint:forcetypeassert // the pool has no others
+		return nil
+	}); err != nil {
 		return err
 	}
-	return r.ReadTx(ctx, func(ctx context.Context, tx *sqlx.Tx) error {
-		var encoding string
-		var readOnly bool
-		err := tx.QueryRowContext(ctx, `SELECT current_setting('server_encoding'), current_setting('default_transaction_read_only') = 'on'`).
-			Scan(&encoding, &readOnly)
-		b.charset = newCharset(encoding)
-		b.wasWritable.Store(!readOnly)
-		return err
-	})
+	ctx, cancel := context.WithTimeout(ctx, sqldb.ConnectTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, session.sockets.close)()
+	var encoding string
+	err = first.QueryRowContext(ctx, `SELECT current_setting('server_encoding'), current_setting('default_transaction_read_only') = 'off'`).
+		Scan(&encoding, &session.writable)
+	b.charset = newCharset(encoding)
+	b.wasWritable.Store(session.writable)
+	return err
 }
 
-func (b *backend) Begin(ctx context.Context, c sqldb.Conn, readOnly bool) (*sqlx.Tx, error) {
+func (b *backend) Begin(ctx context.Context, c sqldb.Conn, opts sqldb.TxOptions) (*sqlx.Tx, error) {
 	// However long the transaction may take, a live server answers these statements at once.
 	watchdog := time.AfterFunc(sqldb.ConnectTimeout, c.Abort)
 	defer watchdog.Stop()
-	tx, err := c.BeginTxx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted, ReadOnly: readOnly})
+	session := c.Driver().(*conn) //nolint:forcetypeassert // the pool has no others
+	session.tx = &transaction{conn: session, ctx: ctx, TxOptions: opts}
+	tx, err := c.BeginTxx(ctx, nil)
 	if err != nil {
 		return nil, sqldb.ConnError(ctx, err)
 	}
-	if session := c.Driver().(*conn); !readOnly && !session.writable { //nolint:forcetypeassert // the pool has no others
+	if !opts.ReadOnly && !session.writable {
 		watchdog.Reset(sqldb.ConnectTimeout)
 		if err := b.checkWritable(ctx, tx); err != nil {
 			_ = tx.Rollback() // the connection is dropped, as only a new session sees a change to the setting
@@ -100,12 +107,12 @@ func (b *backend) Begin(ctx context.Context, c sqldb.Conn, readOnly bool) (*sqlx
 	return tx, nil
 }
 
-// checkWritable honours default_transaction_read_only, which lib/pq overrides
-// with BEGIN READ WRITE. A database that has been read-only ever since Init is
+// checkWritable honours default_transaction_read_only, which BEGIN READ WRITE
+// overrides. A database that has been read-only ever since Init is
 // meant to be; one that has become so may be failing over, and is waited for.
 func (b *backend) checkWritable(ctx context.Context, tx *sqlx.Tx) error {
 	var setting string
-	if err := tx.GetContext(ctx, &setting, `SHOW default_transaction_read_only`); err != nil {
+	if err := tx.GetContext(sqldb.Own(ctx), &setting, `SHOW default_transaction_read_only`); err != nil {
 		return sqldb.ConnError(ctx, err)
 	}
 	if setting != "on" {

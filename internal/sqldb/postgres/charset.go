@@ -61,38 +61,6 @@ func cutMark(args []driver.NamedValue) (*charset, []driver.NamedValue) {
 	return nil, args
 }
 
-func (c *conn) CheckNamedValue(arg *driver.NamedValue) error {
-	if _, isMark := arg.Value.(escapeMark); isMark {
-		return nil
-	}
-	return c.pqConn.CheckNamedValue(arg)
-}
-
-func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	charset, args := cutMark(args)
-	if charset != nil {
-		if err := charset.escapeArgs(ctx, c.pqConn, query, args); err != nil {
-			return nil, err
-		}
-	}
-	return c.pqConn.ExecContext(ctx, query, args)
-}
-
-func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
-	charset, args := cutMark(args)
-	if charset == nil {
-		return c.pqConn.QueryContext(ctx, query, args)
-	}
-	if err := charset.escapeArgs(ctx, c.pqConn, query, args); err != nil {
-		return nil, err
-	}
-	rows, err := c.pqConn.QueryContext(ctx, query, args)
-	if err != nil {
-		return nil, err
-	}
-	return unescapingRows{rows}, nil
-}
-
 var springTable = regexp.MustCompile(`\bbatch_(job|step)_`)
 
 func (c *charset) escapeArgs(ctx context.Context, conn pqConn, query string, args []driver.NamedValue) error {

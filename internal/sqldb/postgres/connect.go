@@ -14,22 +14,6 @@ import (
 	"github.com/tranche/tranche/internal/sqldb/postgres/conninfo"
 )
 
-// pqConn is lib/pq's connection.
-type pqConn interface {
-	sqldb.DriverConn
-	driver.NamedValueChecker
-}
-
-// conn is a session. It escapes the text of the statements that ask for it; see charset.
-type conn struct {
-	pqConn
-	sockets *sockets
-	// writable records that checkWritable has passed in this session.
-	writable bool
-}
-
-func (c *conn) IsValid() bool { return !c.sockets.isClosed() && c.pqConn.IsValid() }
-
 // connector makes connections that can be interrupted. Cancelling a context
 // does not wake lib/pq from a read on a dead socket; closing the socket does.
 type connector struct{ info conninfo.Info }

@@ -41,7 +41,7 @@ SELECT quote_ident(current_user) AS role, quote_ident(current_database()) AS dat
 
 func (Dialect) MissingGrants(ctx context.Context, tx *sqlx.Tx, needs sqldb.Needs) (sqldb.Grants, error) {
 	c := &privilegeCheck{Needs: needs, tx: tx}
-	if err := c.run(ctx); err != nil {
+	if err := c.run(sqldb.Own(ctx)); err != nil {
 		return nil, fmt.Errorf("cannot look up this role's privileges: %w", err)
 	}
 	grants := append(grantsTo(c.Role, c.lacking), c.ownership...)

@@ -8,18 +8,14 @@ import (
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
-func (d Dialect) NextID(ctx context.Context, tx sqldb.Tx, table string, args []any) (string, []any, error) {
-	sequence := table + "_seq"
+func (Dialect) NextID(_ context.Context, tx sqldb.Tx, table string, args []any) (string, []any, error) {
+	sequence, older := table+"_seq", table+"_seq"
 	if table == "batch_job_instance" {
-		renamed, err := d.MetaExists(ctx, tx, sequence) // in Spring Batch 6
-		if err != nil {
-			return "", nil, err
-		}
-		if !renamed {
-			sequence = "batch_job_seq"
-		}
+		older = "batch_job_seq" // before Spring Batch 6
 	}
-	return fmt.Sprintf("nextval($%d::regclass)", len(args)+1), append(args, tx.DB.Meta("meta."+sequence)), nil
+	// As text, the older name is looked up only if it is needed.
+	return fmt.Sprintf("nextval(coalesce(to_regclass($%d), $%d::text::regclass))", len(args)+1, len(args)+2),
+		append(args, tx.DB.Meta("meta."+sequence), tx.DB.Meta("meta."+older)), nil
 }
 
 // AllowDeletes gives batch_job_execution_params a replica identity if it needs

@@ -3,7 +3,6 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -36,16 +35,21 @@ func (d Dialect) CanonicalName(ctx context.Context, tx sqldb.Tx, name string) (s
 		return "", err
 	}
 	schema, table := parsed.Schema.Folded, parsed.Table.Folded
+	tx.Foresee(ctx, func(ctx context.Context) { _, _ = currentSchema(ctx, tx) })
 	if found, err := tx.Describe(ctx, name); err != nil {
 		return "", err
 	} else if found != nil {
 		schema, table = found.Schema, found.Name
 	}
-	var current string
-	if err = tx.GetContext(ctx, &current, "SELECT coalesce(current_schema(), '')"); schema == "" || schema == current {
+	current, err := currentSchema(ctx, tx)
+	if schema == "" || schema == current {
 		return table, err
 	}
 	return schema + "." + table, err
+}
+
+func currentSchema(ctx context.Context, tx sqldb.Tx) (string, error) {
+	return sqldb.Get[string](ctx, tx, "SELECT coalesce(current_schema(), '')")
 }
 
 const neighborsQuery = `
@@ -56,7 +60,7 @@ WHERE c.relkind IN ('r', 'p', 'v', 'f') AND NOT c.relispartition AND length(c.re
 ORDER BY 3 DESC, 1, 2`
 
 func (Dialect) Neighbors(ctx context.Context, tx sqldb.Tx, of sqldb.TableName, shortest, longest int) (found []sqldb.Neighbor, err error) {
-	err = tx.SelectContext(ctx, &found, neighborsQuery, of.Schema.Folded, shortest, longest)
+	err = tx.SelectContext(sqldb.Own(ctx), &found, neighborsQuery, of.Schema.Folded, shortest, longest)
 	return found, err
 }
 
@@ -74,48 +78,6 @@ const withReached = withTree + `,
     UNION ALL
     SELECT d.refobjid FROM pg_rewrite r JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid
     WHERE r.ev_class = reached.oid AND d.refclassid = 'pg_class'::regclass) next(oid))`
-
-const lineageQuery = `
-WITH RECURSIVE parents(oid) AS (
-  SELECT inhparent FROM pg_inherits WHERE inhrelid = $1
-  UNION SELECT inhparent FROM pg_inherits JOIN parents ON inhrelid = parents.oid
-), members(oid) AS (
-  SELECT $1::oid
-  UNION SELECT below.oid FROM members, LATERAL (
-    SELECT inhrelid AS oid FROM pg_inherits WHERE inhparent = members.oid
-    UNION ALL
-    SELECT d.refobjid FROM pg_rewrite r JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid
-    WHERE r.ev_class = members.oid AND d.refclassid = 'pg_class'::regclass) below
-)
-SELECT n.nspname AS schema, c.relname AS name, family.parent, c.relpersistence = 'u' AS unlogged, c.relfilenode::bigint AS file
-FROM (SELECT oid, true AS parent FROM parents UNION ALL SELECT oid, false FROM members) family
-JOIN pg_class c ON c.oid = family.oid JOIN pg_namespace n ON n.oid = c.relnamespace
-ORDER BY c.oid`
-
-func (Dialect) Lineage(ctx context.Context, tx sqldb.Tx, table *sqldb.Table) (sqldb.Lineage, error) {
-	var relatives []struct {
-		Schema, Name     string
-		Parent, Unlogged bool
-		File             int64
-	}
-	if err := tx.SelectContext(ctx, &relatives, lineageQuery, table.ID); err != nil {
-		return sqldb.Lineage{}, fmt.Errorf("table %s: %w", table.Name, err)
-	}
-	l, files := sqldb.Lineage{Name: table.SQL()}, int64(0)
-	for _, relative := range relatives {
-		name := sqldb.Qualified(relative.Schema, relative.Name)
-		if relative.Parent {
-			l.Parents = append(l.Parents, name)
-			continue
-		}
-		if name != l.Name {
-			l.Children = append(l.Children, name)
-		}
-		l.Unlogged, files = l.Unlogged || relative.Unlogged, files+relative.File
-	}
-	l.Storage = fmt.Sprint(files)
-	return l, nil
-}
 
 const referrerQuery = withTree + `
 SELECT conrelid::regclass::text, CASE WHEN confrelid = $1::text::regclass THEN '' ELSE confrelid::regclass::text END, n.nspname, r.relname
@@ -142,7 +104,7 @@ func (l loader) Statements() sqldb.Statements {
 
 func (l loader) Identify(ctx context.Context, table *sqldb.Table) (id sqldb.TableIdentity, err error) {
 	id.Table = table.ID
-	err = l.Tx.GetContext(ctx, &id.Ledger, "SELECT concat(oid, '/', to_regclass($1)::oid) FROM pg_database WHERE datname = current_database()",
+	err = l.Tx.GetContext(sqldb.Own(ctx), &id.Ledger, "SELECT concat(oid, '/', to_regclass($1)::oid) FROM pg_database WHERE datname = current_database()",
 		l.Tx.DB.Meta("meta.tranche_part"))
 	return id, err
 }

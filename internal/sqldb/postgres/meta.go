@@ -14,7 +14,7 @@ func (Dialect) HasUnloggedTables() bool { return true }
 
 func (Dialect) Identify(ctx context.Context, tx sqldb.Tx) (id sqldb.Identity, err error) {
 	var readable bool
-	err = tx.QueryRowContext(ctx, `
+	err = tx.QueryRowContext(sqldb.Own(ctx), `
 		SELECT oid::text, coalesce(has_function_privilege(to_regprocedure('pg_catalog.pg_control_system()'), 'EXECUTE'), false)
 		FROM pg_database WHERE datname = current_database()`).Scan(&id.Database, &readable)
 	if err == nil && readable {

@@ -64,12 +64,12 @@ SELECT EXISTS (SELECT FROM pg_rewrite r JOIN pg_class c ON c.oid = r.ev_class
 func (l loader) PlanOrder(ctx context.Context, table *sqldb.Table) (obstacles sqldb.StagingObstacles, err error) {
 	var key sqldb.SelfKey
 	targets := []any{&key.Name, pq.Array(&key.Columns), pq.Array(&key.Referenced), &key.Refers, &key.Broken, &key.DeferrableName}
-	err = sqldb.EachRow(ctx, l.Tx.Tx, selfKeysQuery, []any{l.Table}, targets, func() {
+	err = sqldb.EachRow(sqldb.Own(ctx), l.Tx.Tx, selfKeysQuery, []any{l.Table}, targets, func() {
 		l.AddSelfKey(table, key)
 		key = sqldb.SelfKey{}
 	})
 	if updated := l.Updated(); err == nil && len(updated) > 0 {
-		err = l.Tx.GetContext(ctx, &l.Ordered, updatesUniqueKeyQuery, l.Table, pq.Array(l.Key), pq.Array(updated))
+		err = l.Tx.GetContext(sqldb.Own(ctx), &l.Ordered, updatesUniqueKeyQuery, l.Table, pq.Array(l.Key), pq.Array(updated))
 	}
 	if err != nil || len(l.SelfKeys) == 0 {
 		return obstacles, err
@@ -77,7 +77,7 @@ func (l loader) PlanOrder(ctx context.Context, table *sqldb.Table) (obstacles sq
 	if err := l.planCounter(ctx); err != nil {
 		return obstacles, err
 	}
-	err = l.Tx.GetContext(ctx, &obstacles.InsertRules, insertRulesQuery, l.Table)
+	err = l.Tx.GetContext(sqldb.Own(ctx), &obstacles.InsertRules, insertRulesQuery, l.Table)
 	return obstacles, err
 }
 
@@ -176,7 +176,7 @@ SELECT
 func (l loader) checkTraits(ctx context.Context, table *sqldb.Table, warn func(string, ...any)) error {
 	var traits targetTraits
 	updates, deletes := l.Mode == sqldb.Upsert && len(l.Key) < len(l.Columns), l.Mode == sqldb.Truncate && l.Atomic() || l.Sync != nil
-	if err := l.Tx.GetContext(ctx, &traits, traitsQuery, l.Table, updates, deletes); err != nil {
+	if err := l.Tx.GetContext(sqldb.Own(ctx), &traits, traitsQuery, l.Table, updates, deletes); err != nil {
 		return fmt.Errorf("table %s: %w", l.Name, err)
 	}
 	switch {

@@ -136,10 +136,10 @@ func (l loader) planOmitted(ctx context.Context, table *sqldb.Table) error {
 		return nil
 	}
 	columns := pq.Array(l.Omitted.Columns)
-	if err := l.Tx.SelectContext(ctx, &l.Omitted.Constraints, omittedConstraintsQuery, l.Table, columns, l.Triggered); err != nil {
+	if err := l.Tx.SelectContext(sqldb.Own(ctx), &l.Omitted.Constraints, omittedConstraintsQuery, l.Table, columns, l.Triggered); err != nil {
 		return err
 	}
-	return l.Tx.SelectContext(ctx, &l.Omitted.Defaults, defaultsQuery, table.ID, columns)
+	return l.Tx.SelectContext(sqldb.Own(ctx), &l.Omitted.Defaults, defaultsQuery, table.ID, columns)
 }
 
 // omittedError returns nil unless the server names a constraint or

@@ -59,7 +59,7 @@ const unindexedRows = 200_000
 
 func (l loader) LaggingSequences(ctx context.Context) (lagging []sqldb.LaggingSequence, err error) {
 	var sequences []sequence
-	if err := l.Tx.SelectContext(ctx, &sequences, sequencesQuery, l.Table, pq.Array(l.Names())); err != nil {
+	if err := l.Tx.SelectContext(sqldb.Own(ctx), &sequences, sequencesQuery, l.Table, pq.Array(l.Names())); err != nil {
 		return nil, fmt.Errorf("table %s: %w", l.Name, err)
 	}
 	for _, s := range sequences {

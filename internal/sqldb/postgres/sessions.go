@@ -32,13 +32,12 @@ func (Dialect) Blocker(ctx context.Context, db *sqldb.DB, tag sqldb.Tag) (string
 	return blocker(ctx, db, taggedEpoch+` = $2`, tag.Step, tag.Epoch)
 }
 
-func (Dialect) BlockerOf(ctx context.Context, db *sqldb.DB, session int64) (string, error) {
-	return blocker(ctx, db, `a.pid = $1`, session)
+func (Dialect) BlockerOf(ctx context.Context, db *sqldb.DB, key int64) (string, error) {
+	return blocker(ctx, db, `a.pid IN (SELECT pid FROM pg_locks l WHERE locktype = 'advisory' AND objsubid = 1 AND `+lockKey+` = $1)`, key)
 }
 
-func (Dialect) Session(ctx context.Context, tx sqldb.Tx) (int64, error) {
-	return sqldb.Get[int64](ctx, tx, `SELECT pg_backend_pid()`)
-}
+// lockKey is that of the advisory lock l.
+const lockKey = `(l.classid::bigint << 32 | l.objid::bigint)`
 
 // blocker describes who holds up the sessions a that meet a condition.
 func blocker(ctx context.Context, db *sqldb.DB, condition string, args ...any) (string, error) {
@@ -76,11 +75,10 @@ func (Dialect) Evict(ctx context.Context, db *sqldb.DB, tag sqldb.Tag, age time.
 // EvictOverdue finds no deadline for an older release's chunks. Sharing the fence's lock
 // tells them from its manager's transactions, which have the same name.
 func (d Dialect) EvictOverdue(ctx context.Context, db *sqldb.DB, tag sqldb.Tag, fenceKey int64, timeout time.Duration) (int, error) {
-	const key = `(l.classid::bigint << 32 | l.objid::bigint)`
 	return terminate(ctx, db, tag, `(
 		SELECT coalesce(
-			min(`+key+` - $4) FILTER (WHERE `+key+` >> 44 = $4::bigint >> 44) < `+d.UnixMillis()+`,
-			bool_or(`+key+` = $5) AND a.xact_start < clock_timestamp() - $3 * interval '1 millisecond')
+			min(`+lockKey+` - $4) FILTER (WHERE `+lockKey+` >> 44 = $4::bigint >> 44) < `+d.UnixMillis()+`,
+			bool_or(`+lockKey+` = $5) AND a.xact_start < clock_timestamp() - $3 * interval '1 millisecond')
 		FROM pg_locks l WHERE l.pid = a.pid AND l.locktype = 'advisory' AND l.objsubid = 1 AND l.mode = 'ShareLock')`,
 		timeout.Milliseconds(), int64(deadlineKeys), fenceKey)
 }

@@ -28,7 +28,7 @@ SELECT ` + createsHelpers + ` AS "create",
   has_database_privilege(current_database(), 'TEMPORARY') AS temporary, true AS shareable`
 
 func (l loader) HelperRights(ctx context.Context) (rights sqldb.HelperRights, err error) {
-	err = l.Tx.GetContext(ctx, &rights, helperRightsQuery, l.Tx.DB.MetaSchema)
+	err = l.Tx.GetContext(sqldb.Own(ctx), &rights, helperRightsQuery, l.Tx.DB.MetaSchema)
 	return rights, err
 }
 

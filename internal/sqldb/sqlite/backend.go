@@ -74,15 +74,15 @@ func (b backend) Init(ctx context.Context, _ *sqldb.Reader) error {
 	})
 }
 
-func (backend) Begin(ctx context.Context, conn sqldb.Conn, readOnly bool) (tx *sqlx.Tx, err error) {
+func (backend) Begin(ctx context.Context, conn sqldb.Conn, opts sqldb.TxOptions) (tx *sqlx.Tx, err error) {
 	err = sqldb.Retry(ctx, func() error {
-		tx, err = conn.BeginTxx(ctx, &sql.TxOptions{ReadOnly: readOnly})
+		tx, err = conn.BeginTxx(ctx, &sql.TxOptions{ReadOnly: opts.ReadOnly})
 		return err
 	})
 	if err == nil {
 		return tx, nil
 	}
-	if err = sqldb.ConnError(ctx, err); !readOnly && errors.Is(err, context.DeadlineExceeded) {
+	if err = sqldb.ConnError(ctx, err); !opts.ReadOnly && errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("SQLite has one writer at a time, and another, such as a running job, has kept it too long (%w)", err)
 	}
 	return nil, err

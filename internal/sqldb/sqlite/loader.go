@@ -46,10 +46,6 @@ func (Dialect) Neighbors(ctx context.Context, tx sqldb.Tx, _ sqldb.TableName, sh
 // LaggingSequences finds none, as SQLite numbers a row past the largest that it has.
 func (loader) LaggingSequences(context.Context) ([]sqldb.LaggingSequence, error) { return nil, nil }
 
-func (Dialect) Lineage(_ context.Context, _ sqldb.Tx, table *sqldb.Table) (sqldb.Lineage, error) {
-	return sqldb.Lineage{Name: sqldb.LowerASCII(table.SQL())}, nil
-}
-
 const referrerQuery = `
 SELECT o.name, '', '', lower(o.name) FROM sqlite_schema o, pragma_foreign_key_list(o.name) f
 WHERE o.type = 'table' AND o.name <> f."table" COLLATE NOCASE AND '"' || replace(f."table", '"', '""') || '"' = $1 COLLATE NOCASE

@@ -29,6 +29,5 @@ func (Dialect) EvictOverdue(context.Context, *sqldb.DB, sqldb.Tag, int64, time.D
 
 func (Dialect) Blocker(context.Context, *sqldb.DB, sqldb.Tag) (string, error) { return "", nil }
 func (Dialect) BlockerOf(context.Context, *sqldb.DB, int64) (string, error)   { return "", nil }
-func (Dialect) Session(context.Context, sqldb.Tx) (int64, error)              { return 0, nil }
 
 func (Dialect) BlockingManagers(context.Context, *sqldb.DB) ([]sqldb.Tag, error) { return nil, nil }

@@ -61,6 +61,7 @@ func (Dialect) FindTable(ctx context.Context, tx *sqlx.Tx, name sqldb.TableName)
 	for _, clause := range conflictClause.FindAllStringSubmatch(ddl, -1) {
 		t.ConflictClauses = append(t.ConflictClauses, strings.ToUpper(clause[1]))
 	}
+	t.Lineage.Name = sqldb.LowerASCII(t.SQL())
 	if err := tx.SelectContext(ctx, &t.Columns, columnsQuery, t.Name); err != nil {
 		return nil, err
 	}

@@ -75,7 +75,7 @@ func (h History) Begin(ctx context.Context, r Request) (Run, error) {
 
 func (h History) begin(ctx context.Context, r Request) (run Run, err error) {
 	err = h.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		if err := tx.Run(ctx, tx.DB.Dialect.LimitLockWait(sqldb.Timeout/5)); err != nil {
+		if err := tx.Queue(ctx, tx.DB.Dialect.LimitLockWait(sqldb.Timeout/5)); err != nil {
 			return err
 		}
 		// Two kinds of job may share a name, and so its job keys. One order rules out a deadlock.
@@ -110,7 +110,7 @@ func (h History) begin(ctx context.Context, r Request) (run Run, err error) {
 // lockJob puts the launches of one job in a line. They are brief, and which
 // instance one belongs to is not known until it has looked.
 func lockJob(ctx context.Context, tx sqldb.Tx, job string) error {
-	return tx.Run(ctx, tx.DB.Dialect.Lock("$1", sqldb.Exclusive), int64(xxh3.HashString("tranche job "+job)>>1))
+	return tx.Queue(ctx, tx.DB.Dialect.Lock("$1", sqldb.Exclusive), int64(xxh3.HashString("tranche job "+job)>>1))
 }
 
 func takeOver(ctx context.Context, tx sqldb.Tx, r Request, last Execution) error {
@@ -150,21 +150,21 @@ func (run *Run) create(ctx context.Context, tx sqldb.Tx, r Request, number int64
 	}
 	for _, e := range param.WithRunNumber(r.Entries, number) {
 		identifying := map[bool]string{true: "Y", false: "N"}[e.Identifying]
-		err := tx.Run(ctx, `
+		err := tx.Queue(ctx, `
 			INSERT INTO meta.batch_job_execution_params (job_execution_id, parameter_name, parameter_type, parameter_value, identifying)
 			VALUES ($1, $2, $3, $4, $5)`, run.ID, e.Name, e.JavaType, sqldb.Text(e.Value, longText), identifying)
 		if err != nil {
 			return err
 		}
 	}
-	if err := tx.Run(ctx, `INSERT INTO meta.batch_job_execution_context (job_execution_id, short_context) VALUES ($1, '{}')`, run.ID); err != nil {
+	if err := tx.Queue(ctx, `INSERT INTO meta.batch_job_execution_context (job_execution_id, short_context) VALUES ($1, '{}')`, run.ID); err != nil {
 		return err
 	}
 	// A purge that also reset the sequences leaves rows here under reused ids.
-	if err := tx.Run(ctx, `DELETE FROM meta.tranche_execution WHERE job_execution_id = $1`, run.ID); err != nil {
+	if err := tx.Queue(ctx, `DELETE FROM meta.tranche_execution WHERE job_execution_id = $1`, run.ID); err != nil {
 		return err
 	}
-	return tx.Run(ctx, `
+	return tx.Queue(ctx, `
 		INSERT INTO meta.tranche_execution (job_execution_id, job_instance_id, job_name, instance_token, family_key, run_number,
 			content_key, target, launch, manager, lease_until, unfinished)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, `+tx.DB.Dialect.UnixMillis()+` + $11, true)`,

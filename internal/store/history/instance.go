@@ -54,6 +54,13 @@ type choice struct {
 // chooseInstance decides what running a command means, given what ran before.
 // A family is the instances that one command makes when it is repeated.
 func chooseInstance(ctx context.Context, tx sqldb.Tx, r Request) (choice, error) {
+	lastOfFamily := func(ctx context.Context) (Execution, bool, error) {
+		return lastOfInstance(ctx, tx, `t.job_name = $1 AND t.family_key = $2`, r.Job, r.family())
+	}
+	tx.Foresee(ctx, func(ctx context.Context) {
+		_, _, _ = lastOfFamily(ctx)
+		_, _ = nextFreeRun(ctx, tx, r, 0, false)
+	})
 	sameContent, err := lastWithContent(ctx, tx, r)
 	if err != nil {
 		return choice{}, err
@@ -61,7 +68,7 @@ func chooseInstance(ctx context.Context, tx sqldb.Tx, r Request) (choice, error)
 	if r.Resume != 0 {
 		return chooseResumed(ctx, tx, r, sameContent)
 	}
-	sameParams, hasSameParams, err := lastOfInstance(ctx, tx, `t.job_name = $1 AND t.family_key = $2`, r.Job, r.family())
+	sameParams, hasSameParams, err := lastOfFamily(ctx)
 	if err != nil {
 		return choice{}, err
 	}
@@ -171,11 +178,10 @@ func chooseUnfinished(r Request, last, sameContent Execution) (choice, error) {
 // lastOfInstance returns the last execution of the instance that the newest
 // matching execution belongs to.
 func lastOfInstance(ctx context.Context, tx sqldb.Tx, condition string, args ...any) (Execution, bool, error) {
-	match, found, err := newest(ctx, tx, condition, args...)
-	if !found {
-		return match, false, err
-	}
-	return newest(ctx, tx, `t.job_instance_id = $1`, match.Instance)
+	return newest(ctx, tx, `t.job_instance_id = (
+		SELECT t.job_instance_id FROM meta.tranche_execution t
+		JOIN meta.batch_job_execution e ON e.job_execution_id = t.job_execution_id AND e.job_instance_id = t.job_instance_id
+		WHERE `+condition+` ORDER BY t.job_execution_id DESC LIMIT 1)`, args...)
 }
 
 func chooseResumed(ctx context.Context, tx sqldb.Tx, r Request, sameContent Execution) (choice, error) {

@@ -67,7 +67,7 @@ func (r Run) Start(ctx context.Context, tallies []ledger.Tally) error {
 				return err
 			}
 		}
-		return tx.Run(ctx, `UPDATE meta.batch_job_execution SET status = 'STARTED', `+bumpVersion(tx)+` WHERE job_execution_id = $1 AND status = 'STARTING'`, r.ID)
+		return tx.Queue(ctx, `UPDATE meta.batch_job_execution SET status = 'STARTED', `+bumpVersion(tx)+` WHERE job_execution_id = $1 AND status = 'STARTING'`, r.ID)
 	})
 }
 
@@ -126,11 +126,11 @@ func (r Run) Renew(ctx context.Context, p Heartbeat) (request StopRequest, err e
 }
 
 func (r Run) saveProgress(ctx context.Context, tx sqldb.Tx, p Progress) error {
-	return tx.Run(ctx, `UPDATE meta.tranche_execution SET progress = $2 WHERE job_execution_id = $1`, r.ID, sqldb.JSON[Progress]{V: p})
+	return tx.Queue(ctx, `UPDATE meta.tranche_execution SET progress = $2 WHERE job_execution_id = $1`, r.ID, sqldb.JSON[Progress]{V: p})
 }
 
 func markStopping(ctx context.Context, tx sqldb.Tx, id int64) error {
-	return tx.Run(ctx, `UPDATE meta.batch_job_execution SET status = 'STOPPING', `+bumpVersion(tx)+`
+	return tx.Queue(ctx, `UPDATE meta.batch_job_execution SET status = 'STOPPING', `+bumpVersion(tx)+`
 		WHERE job_execution_id = $1 AND status IN ('STARTING', 'STARTED')`, id)
 }
 
@@ -167,13 +167,13 @@ func (r Run) End(ctx context.Context, o Outcome, p Progress) error {
 // the next manager need not wait for it.
 func (r Run) Release(ctx context.Context) error {
 	return r.withLease(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		return tx.Run(ctx, `UPDATE meta.tranche_execution SET lease_until = NULL WHERE job_execution_id = $1`, r.ID)
+		return tx.Queue(ctx, `UPDATE meta.tranche_execution SET lease_until = NULL WHERE job_execution_id = $1`, r.ID)
 	})
 }
 
 // end closes whatever is still active of an execution and its steps.
 func end(ctx context.Context, tx sqldb.Tx, id int64, o Outcome) error {
-	err := tx.Run(ctx, `UPDATE meta.tranche_execution SET lease_until = NULL, ending = $2, unfinished = unfinished AND $3 WHERE job_execution_id = $1`,
+	err := tx.Queue(ctx, `UPDATE meta.tranche_execution SET lease_until = NULL, ending = $2, unfinished = unfinished AND $3 WHERE job_execution_id = $1`,
 		id, string(o.Ending), o.Status != Completed)
 	if err != nil {
 		return err
@@ -185,7 +185,7 @@ func end(ctx context.Context, tx sqldb.Tx, id int64, o Outcome) error {
 }
 
 func setOutcome(ctx context.Context, tx sqldb.Tx, table, idColumn string, id int64, o Outcome) error {
-	return tx.Run(ctx, `
+	return tx.Queue(ctx, `
 		UPDATE meta.`+table+` SET status = $2, exit_code = $4, exit_message = $3, end_time = `+tx.DB.Dialect.LocalTime()+`, `+bumpVersion(tx)+`
 		WHERE `+idColumn+` = $1 AND `+isActive, id, string(o.Status), sqldb.Text(o.Message, longText), string(o.Status))
 }

@@ -29,7 +29,7 @@ func (r Run) BeginStep(ctx context.Context, name string) (id int64, err error) {
 		if err != nil {
 			return err
 		}
-		return tx.Run(ctx, `INSERT INTO meta.batch_step_execution_context (step_execution_id, short_context) VALUES ($1, '{}')`, id)
+		return tx.Queue(ctx, `INSERT INTO meta.batch_step_execution_context (step_execution_id, short_context) VALUES ($1, '{}')`, id)
 	})
 	return id, err
 }
@@ -72,7 +72,7 @@ func saveContext(ctx context.Context, tx sqldb.Tx, kind string, id int64, entrie
 		return err
 	}
 	short := sqldb.Text(string(whole), longText)
-	return tx.Run(ctx, `UPDATE meta.batch_`+kind+`_execution_context SET short_context = $2, serialized_context = $3 WHERE `+kind+`_execution_id = $1`,
+	return tx.Queue(ctx, `UPDATE meta.batch_`+kind+`_execution_context SET short_context = $2, serialized_context = $3 WHERE `+kind+`_execution_id = $1`,
 		id, short, sql.NullString{String: string(whole), Valid: short != string(whole)})
 }
 
@@ -101,7 +101,7 @@ func copyCounts(ctx context.Context, tx sqldb.Tx, instance int64, tallies []ledg
 
 func setCounts(ctx context.Context, tx sqldb.Tx, t ledger.Tally, condition string) error {
 	// As in Spring Batch, read_count leaves out what could not be read.
-	return tx.Run(ctx, `
+	return tx.Queue(ctx, `
 		UPDATE meta.batch_step_execution SET read_count = $3, write_count = $4, filter_count = $5, read_skip_count = $6,
 			process_skip_count = $7, write_skip_count = $8, commit_count = $9, rollback_count = $10, `+bumpVersion(tx)+`
 		WHERE job_execution_id = $1 AND step_name = $2`+condition,
@@ -164,14 +164,14 @@ type Checkpoint struct {
 func (r Run) AddCheckpoints(ctx context.Context, step int64, checkpoints []Checkpoint, retain int) error {
 	return r.withLease(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		for _, c := range checkpoints {
-			err := tx.Run(ctx, `
+			err := tx.Queue(ctx, `
 				INSERT INTO meta.tranche_checkpoint (step_execution_id, checkpoint_id, kind, status, watermark, duration_ms, end_time)
 				VALUES ($1, $2, $3, $4, $5, $6, `+tx.DB.Dialect.LocalTime()+`) ON CONFLICT DO NOTHING`, step, c.ID, c.Kind, c.Status, c.Watermark, c.Millis)
 			if err != nil {
 				return err
 			}
 		}
-		return tx.Run(ctx, `
+		return tx.Queue(ctx, `
 			DELETE FROM meta.tranche_checkpoint WHERE step_execution_id = $1 AND checkpoint_id NOT IN
 				(SELECT checkpoint_id FROM meta.tranche_checkpoint WHERE step_execution_id = $1 ORDER BY checkpoint_id DESC LIMIT $2)`, step, retain)
 	})

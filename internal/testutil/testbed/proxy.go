@@ -155,19 +155,19 @@ func (p *Proxy) relay(l *link, from, to net.Conn, watch func([]byte)) {
 	}
 }
 
-// watchRequest relies on a client's waiting for an answer before it sends
-// COMMIT or ROLLBACK, which therefore arrive whole.
+// watchRequest relies on a client's waiting for an answer before it sends COMMIT or
+// ROLLBACK, which therefore arrive whole, alone or at the end of a script.
 func (p *Proxy) watchRequest(l *link, sent []byte) {
 	if p.trap == nil {
 		return
 	}
 	l.marked = l.marked || bytes.Contains(sent, p.trap.marker)
-	switch string(sent) {
-	case "Q\x00\x00\x00\x0bCOMMIT\x00":
+	switch {
+	case bytes.HasSuffix(sent, []byte("COMMIT\x00")):
 		if l.marked {
 			l.trap, p.trap = p.trap, nil
 		}
-	case "Q\x00\x00\x00\x0dROLLBACK\x00":
+	case bytes.HasSuffix(sent, []byte("ROLLBACK\x00")):
 		l.marked = false
 	}
 }

@@ -38,6 +38,8 @@ type Step struct {
 
 	refusals   bisect.Estimator
 	contention contention
+	// quickestBegin is the least time that a transaction has taken to begin, or 0.
+	quickestBegin atomic.Int64
 	// deferred says that the target has refused a record only at COMMIT.
 	deferred atomic.Bool
 	// scratchPool keeps buffers between attempts, as they are as large as the records.

@@ -56,6 +56,7 @@ func (a *attempt) transactOnce(ctx context.Context, exclusive bool, write func(c
 	var claimed atomic.Pointer[time.Time]
 	err := errs.Call(ctx, func() error {
 		return a.Ref.DB.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+			a.noteBegin(time.Since(asked))
 			if err := claim(ctx, tx, a.claims); err != nil {
 				return err
 			}
@@ -80,6 +81,16 @@ func (a *attempt) transactOnce(ctx context.Context, exclusive bool, write func(c
 	a.timeLeft -= time.Since(*since)
 	return err
 }
+
+// noteBegin may lose a race, which the next call makes up for.
+func (s *Step) noteBegin(took time.Duration) {
+	if quickest := s.RoundTrip(); quickest == 0 || took < quickest {
+		s.quickestBegin.Store(int64(took))
+	}
+}
+
+// RoundTrip estimates how far away the database is. It is 0 before the first transaction.
+func (s *Step) RoundTrip() time.Duration { return time.Duration(s.quickestBegin.Load()) }
 
 // TooSlow reports whether an attempt ran out of time, by the step's Timeout or by
 // the server's statement_timeout.

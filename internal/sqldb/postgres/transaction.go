@@ -1,0 +1,168 @@
+package postgres
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"slices"
+
+	"github.com/lib/pq"
+
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// A transaction sends Tranche's own statements in scripts, each of which is one round
+// trip; see [sqldb.Sending]. lib/pq would take one for BEGIN, one for COMMIT, and two for
+// each statement with arguments.
+type transaction struct {
+	sqldb.TxOptions
+	conn *conn
+	//nolint:containedctx // as in database/sql, whose Commit takes none
+	ctx context.Context
+
+	// begun says that the server has been sent BEGIN.
+	begun bool
+	// failure is that of the script with BEGIN in it. The server may then have no
+	// transaction, and would commit any further statement by itself.
+	failure error
+	// watch, until it is closed, has lib/pq cancel whatever is running when ctx ends.
+	watch driver.Rows
+
+	queued, foreseen []string
+	// answers are to the foreseen queries that went with the last script.
+	answers []*answer
+}
+
+// BeginTx leaves to lib/pq the transactions that [backend.Begin] has not set up.
+func (c *conn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, error) {
+	t := c.tx
+	if t == nil {
+		return c.pqConn.BeginTx(ctx, opts)
+	}
+	if t.Short {
+		return t, nil
+	}
+	watch, err := c.pqConn.QueryContext(ctx, t.beginSQL(), nil)
+	if err != nil {
+		return nil, err
+	}
+	t.begun, t.watch = true, watch
+	return t, nil
+}
+
+func (t *transaction) beginSQL() string {
+	if t.ReadOnly {
+		return "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY"
+	}
+	return "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE"
+}
+
+// send runs what is queued, and then the statements.
+func (t *transaction) send(ctx context.Context, statements ...string) (result scriptResult, err error) {
+	if t.failure != nil {
+		return result, t.failure
+	}
+	script, begins := append(t.queued, statements...), !t.begun
+	if begins {
+		script = slices.Insert(script, 0, t.beginSQL())
+	}
+	t.begun, t.queued, t.foreseen, t.answers = true, nil, nil, nil
+	if len(script) == 0 {
+		return result, nil
+	}
+	if result, err = runScript(ctx, t.conn.pqConn, script); begins {
+		t.failure = err
+	}
+	return result, err
+}
+
+// flush comes before a statement that goes alone. It does nothing outside a transaction.
+func (t *transaction) flush(ctx context.Context) error {
+	if t == nil {
+		return nil
+	}
+	_, err := t.send(ctx)
+	return err
+}
+
+func (t *transaction) exec(ctx context.Context, statement string) (driver.Result, error) {
+	if sqldb.SendingOf(ctx) == sqldb.Queued {
+		t.queued, t.answers = append(t.queued, statement), nil
+		return driver.ResultNoRows, nil
+	}
+	return t.send(ctx, statement)
+}
+
+func (t *transaction) foresee(query string) { t.foreseen = append(t.foreseen, query) }
+
+func (t *transaction) query(ctx context.Context, query string) (driver.Rows, error) {
+	at := slices.IndexFunc(t.answers, func(a *answer) bool { return a.query == query })
+	if at < 0 {
+		queries := append([]string{query}, t.foreseen[slices.Index(t.foreseen, query)+1:]...)
+		result, err := t.ask(ctx, queries)
+		if err != nil {
+			return nil, err
+		}
+		at, t.answers = 0, result.answersTo(queries)
+	}
+	found := t.answers[at]
+	t.answers = t.answers[at+1:]
+	return found, nil
+}
+
+// ask spares a reader the round trip of COMMIT. In READ COMMITTED its queries have only
+// their settings in common, so each script can be a transaction that repeats those.
+func (t *transaction) ask(ctx context.Context, queries []string) (scriptResult, error) {
+	if t.begun || !t.ReadOnly {
+		return t.send(ctx, queries...)
+	}
+	settings := slices.Clone(t.queued)
+	result, err := t.send(ctx, append(queries, "COMMIT")...)
+	if err == nil {
+		t.begun, t.queued = false, settings
+	}
+	return result, err
+}
+
+func (t *transaction) Commit() error {
+	if !t.begun && t.ReadOnly {
+		return t.Rollback()
+	}
+	defer t.end()
+	if t.failure != nil {
+		return errors.Join(pq.ErrInFailedTransaction, t.sendRollback())
+	}
+	withOthers := len(t.queued) > 0
+	result, err := t.send(t.ctx, "COMMIT")
+	refusal, refused := errors.AsType[*pq.Error](err)
+	if refused && withOthers { // the script may have stopped short of COMMIT
+		_ = t.sendRollback() // the connection is then dropped
+	}
+	const inFailedTransaction = "25P02"
+	if refused && refusal.Code == inFailedTransaction || err == nil && result.tag != "COMMIT" {
+		return pq.ErrInFailedTransaction
+	}
+	return err
+}
+
+func (t *transaction) Rollback() error {
+	defer t.end()
+	if !t.begun {
+		return nil
+	}
+	return t.sendRollback()
+}
+
+func (t *transaction) sendRollback() error {
+	_, err := t.conn.pqConn.ExecContext(context.Background(), "ROLLBACK", nil)
+	if err != nil {
+		t.conn.sockets.close()
+	}
+	return err
+}
+
+func (t *transaction) end() {
+	if t.conn.tx = nil; t.watch != nil {
+		_ = t.watch.Close() // it has no rows left to fail on
+	}
+}

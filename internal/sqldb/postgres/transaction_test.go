@@ -1,0 +1,96 @@
+package postgres_test
+
+import (
+	"context"
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/dbtest"
+	"github.com/tranche/tranche/internal/testutil/relay"
+	"github.com/tranche/tranche/internal/testutil/testbed"
+)
+
+func TestArgumentsStayValuesInAScript(t *testing.T) {
+	url := testbed.Postgres(t)
+	for _, conforming := range []string{"on", "off"} {
+		db := testbed.Open(t, url+"?standard_conforming_strings="+conforming)
+		for _, text := range []string{"", `it's`, `\`, `\'; SELECT 1 --`, "$1 $$ é\n/*"} {
+			got, err := sqldb.ViewRows[string](t.Context(), db, `SELECT concat($1::text, '$2', 1-$2, $3::text, $4) AS "$3" -- $5`, text, -5, int64(math.MinInt64), nil)
+			require.NoError(t, err)
+			assert.Equal(t, []string{text + "$26-9223372036854775808"}, got)
+		}
+		_, err := sqldb.ViewRows[string](t.Context(), db, `SELECT $1::text`, "a\x00b")
+		assert.Equal(t, sqldb.BadData, sqldb.Classify(err))
+	}
+}
+
+func TestAUsersArgumentsTakeTheirColumnsTypes(t *testing.T) {
+	db := testbed.Open(t, testbed.Postgres(t))
+	require.NoError(t, db.Write(t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
+		var got string
+		err := tx.GetContext(ctx, &got, `SELECT concat($1::jsonb, $2::bytea)`, []byte(`[1]`), `\`)
+		assert.Equal(t, `[1]\x5c`, got)
+		return err
+	}))
+}
+
+func TestNothingOfAFailedScriptCommits(t *testing.T) {
+	db := dbtest.OpenWithTable(t, testbed.Postgres(t))
+	for _, faulty := range []string{"SELECT 1/0", "not even parsed"} {
+		for _, ignore := range []bool{false, true} {
+			for _, transact := range []func(context.Context, func(context.Context, sqldb.Tx) error) error{db.Write, db.ShortTx} {
+				err := transact(t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
+					require.NoError(t, tx.Queue(ctx, "INSERT INTO t (n) VALUES (1)"))
+					require.NoError(t, tx.Queue(ctx, faulty))
+					if ignore {
+						require.Error(t, tx.Run(ctx, "SELECT 1"))
+						require.Error(t, tx.ExecAll(ctx, "INSERT INTO t (n) VALUES (2)"))
+						require.NoError(t, tx.Queue(ctx, "INSERT INTO t (n) VALUES (3)"))
+					}
+					return nil
+				})
+				require.Error(t, err)
+				assert.False(t, sqldb.Classify(err).Transient(), err)
+				assert.Empty(t, dbtest.Numbers(t, db))
+			}
+		}
+	}
+}
+
+func TestStatementsShareRoundTripsAndKeepTheirOrder(t *testing.T) {
+	far, err := relay.Start(t.Context(), testbed.Postgres(t), 0)
+	require.NoError(t, err)
+	t.Cleanup(far.Close)
+	db := dbtest.OpenWithTable(t, far.URL())
+	count := func(ctx context.Context, tx sqldb.Tx) (int, error) {
+		return sqldb.Get[int](ctx, tx, "SELECT count(*) FROM t")
+	}
+	countNext := func(ctx context.Context, tx sqldb.Tx) {
+		tx.Foresee(ctx, func(ctx context.Context) { _, _ = count(ctx, tx) })
+		_, err := sqldb.Get[int](ctx, tx, "INSERT INTO t (n) SELECT count(*) FROM t RETURNING 0")
+		require.NoError(t, err)
+	}
+	assertCount := func(ctx context.Context, tx sqldb.Tx, want int) {
+		got, err := count(ctx, tx)
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+	}
+	before := far.RoundTrips()
+	require.NoError(t, db.ShortTx(t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
+		require.NoError(t, tx.Queue(ctx, db.Dialect.Lock("$1", sqldb.Shared), 1))
+		countNext(ctx, tx)
+		assertCount(ctx, tx, 1)
+		assert.Equal(t, before+1, far.RoundTrips())
+
+		countNext(ctx, tx)
+		require.NoError(t, tx.Queue(ctx, "DELETE FROM t"))
+		assertCount(ctx, tx, 0)
+		return tx.Queue(ctx, "INSERT INTO t (n) VALUES ($1)", 7)
+	}))
+	assert.Equal(t, before+4, far.RoundTrips())
+	assert.Equal(t, []int{7}, dbtest.Numbers(t, db))
+}
