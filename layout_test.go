@@ -41,6 +41,7 @@ var importers = map[string][]string{
 	"internal/sqldb/postgres":        {"internal/sqldb/postgres", "internal/sqldb/dialects"},
 	"internal/sqldb/sqlite":          {"internal/sqldb/dialects"},
 	"github.com/lib/pq":              {"internal/sqldb/postgres", "internal/record/structs"}, // for the text of arrays and times
+	"github.com/jackc":               {"internal/sqldb/postgres"},
 	"modernc.org/sqlite":             {"cli", "tranchetest"},
 	"github.com/nats-io/nats-server": {"internal/engine/natsd"},
 	"internal/engine/natsd":          {"cli", "tranchetest"},

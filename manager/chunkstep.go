@@ -12,6 +12,7 @@ import (
 
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/manager/internal/flow"
@@ -40,6 +41,9 @@ func (s *stepRun) runChunks() error {
 
 // commitAll returns nil if the fence is closed and the ledger covers the whole input.
 func (d *driver) commitAll() error {
+	d.readerLink.Offered, d.readerLink.Kept = d.Access(), new(jobctx.Kept)
+	d.readerLink.ChunkRecords, _ = d.tuning.chunkLimits(d.step.Chunked, d.bus.MaxMessage())
+	defer d.readerLink.Kept.Close()
 	cause := d.close(d.lastCheckpoint(d.drive()))
 	d.scope.Parts.Release(d.owner.Step, math.MaxInt64)
 	if d.unsettled {

@@ -19,6 +19,9 @@ import (
 //
 // Each page has its own transaction, so rows that change during the job are
 // read as they are when their turn comes.
+//
+// Under --workers-read the manager only finds ranges of keys, and each worker reads
+// those with its own DB or URL. That needs PostgreSQL or SQLite, and an index on the key.
 type Query[T any] struct {
 	// DB is a handle on PostgreSQL or SQLite, or on any database that has WITH,
 	// LIMIT, row comparisons and ? placeholders.
@@ -48,7 +51,9 @@ type Query[T any] struct {
 
 // Read implements [chunk.Reader].
 func (q Query[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
-	return query.Items(ctx, q.source(), jobctx.From(ctx).DefaultDB, chunk.Range{}, func(_ []byte, item T) error { return feed.Item(item) })
+	source := q.source()
+	source.ManagerReads = true
+	return query.Items(ctx, source, jobctx.From(ctx).DefaultDB, chunk.Range{}, func(_ []byte, item T) error { return feed.Item(item) })
 }
 
 // ReadRange implements [chunk.RangeReader].

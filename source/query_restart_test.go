@@ -8,11 +8,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/testutil/enginetest"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/source"
+	"github.com/tranche/tranche/worker"
 )
 
 // runUpTo runs a job that fails at the number bad, one record at a time.
@@ -79,4 +81,34 @@ func TestARangeReaderMayEmitRawAndRejectedRecords(t *testing.T) {
 	require.ErrorContains(t, runUpTo(rig, reader, 3), "unlucky")
 	require.NoError(t, runUpTo(rig, reader, 0))
 	rig.RequireExact(5, 2)
+}
+
+func TestAnotherWorkerGoesOnWithARangeFromItsLastCommittedKey(t *testing.T) {
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		rig, held := enginetest.New(t, url), make(chan struct{})
+		testbed.Exec(t, rig.DB, `CREATE TABLE t (n int PRIMARY KEY);
+			WITH RECURSIVE s(i) AS (SELECT 2 UNION ALL SELECT i + 2 FROM s WHERE i < 200) INSERT INTO t SELECT i FROM s`)
+		hangingAt := func(stop int) tranche.Job {
+			return enginetest.Job(enginetest.Step{Reader: source.Query[int]{Table: "t"}, Process: func(ctx context.Context, n int) (int, error) {
+				if n == stop {
+					held <- struct{}{}
+					<-ctx.Done()
+				}
+				return n, ctx.Err()
+			}})
+		}
+		m := rig.Launch(rig.Config(hangingAt(0), manager.Tuning{WorkersRead: true, Window: 1}))
+		// The one range begins at 70. The second worker, being new, commits a chunk's worth of it first.
+		for _, stop := range []int{70, 150} {
+			w := rig.Serve(worker.Config{}, hangingAt(stop))
+			enginetest.Receive(t, held)
+			w.Cancel()
+			require.NoError(t, w.Wait())
+		}
+		testbed.Exec(t, rig.DB, `DELETE FROM t WHERE n = 150; INSERT INTO t VALUES (71), (73), (151), (201)`)
+		rig.Serve(worker.Config{}, hangingAt(0))
+		_, err := m.Wait()
+		require.NoError(t, err)
+		require.Equal(t, testbed.Query[int](t, rig.DB, `SELECT n FROM t WHERE n NOT IN (71, 73) ORDER BY n`), rig.Written())
+	})
 }

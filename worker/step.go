@@ -134,6 +134,8 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 		s.scope.Parts = w.bus.LocalStore().Parts()
 	}
 	s.epoch, s.end = context.WithCancel(context.WithoutCancel(ctx))
+	s.reading.Kept = new(jobctx.Kept)
+	context.AfterFunc(s.epoch, s.reading.Kept.Close)
 	s.held.Add(1) // for Open, which has the chunk timeout
 	defer s.held.Add(-1)
 	go w.monitor(ctx, s)

@@ -12,8 +12,14 @@ import (
 // ReaderLink is how a reader of files tells its manager things besides records.
 // Outside a job it is nil, which ignores them.
 type ReaderLink struct {
-	// Outlet is set on the manager.
-	Outlet partition.Outlet
+	// Outlet is set on the manager. Offered is the most that it will give as its Access, and
+	// is known before the step is open. ChunkRecords is the step's chunk size.
+	Outlet       partition.Outlet
+	Offered      partition.Access
+	ChunkRecords int
+	// Partition is the one that a worker is reading.
+	Partition *partition.Partition
+	Kept      *Kept
 
 	advanced atomic.Bool
 

@@ -53,6 +53,8 @@ const (
 	FailedEarlier
 	// Denied means that the role lacks a privilege.
 	Denied
+	// SnapshotGone means that a snapshot could not be imported.
+	SnapshotGone
 )
 
 // A Diagnosis is what a dialect makes of one of its driver's errors.

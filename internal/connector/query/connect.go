@@ -19,7 +19,9 @@ import (
 // A connection is the database that a source reads.
 type connection struct {
 	// catalog is nil for a user's handle on a driver of no known dialect.
-	catalog  sqldb.TableReader
+	catalog sqldb.TableReader
+	// reader is nil for any user's handle.
+	reader   *sqldb.Reader
 	paging   sqldb.Paging
 	transact func(context.Context, func(context.Context, *sqlx.Tx) error) error
 	close    func() error
@@ -36,11 +38,19 @@ func (s Source) connect(ctx context.Context, defaultDB *sqldb.DB) (connection, e
 		if err != nil {
 			return connection{}, err
 		}
-		return connection{catalog: db.Dialect, paging: db.Dialect.Paging(), transact: db.ReadTx, close: db.Close}, nil
+		return connection{catalog: db.Dialect, reader: db, paging: db.Dialect.Paging(), transact: db.ReadTx, close: db.Close}, nil
 	case defaultDB == nil:
 		return connection{}, errs.Usage(errors.New("outside a job, a query needs a database handle or a URL"))
 	}
-	return connection{catalog: defaultDB.Dialect, paging: defaultDB.Dialect.Paging(), transact: defaultDB.ReadTx, close: leaveOpen}, nil
+	return connection{catalog: defaultDB.Dialect, reader: defaultDB.Reader, paging: defaultDB.Dialect.Paging(), transact: defaultDB.ReadTx, close: leaveOpen}, nil
+}
+
+// ranging is empty if nothing is known of how the database reads ranges.
+func (c connection) ranging() sqldb.Ranging {
+	if reader, ok := c.catalog.(sqldb.RangeReader); ok {
+		return reader.Ranging()
+	}
+	return sqldb.Ranging{}
 }
 
 func leaveOpen() error { return nil }

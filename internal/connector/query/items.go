@@ -9,6 +9,8 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/partition"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/record/structs"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -17,23 +19,51 @@ import (
 // Items emits the rows in a range of keys as structs, or as the values of
 // their one column.
 func Items[T any](ctx context.Context, source Source, defaultDB *sqldb.DB, keys chunk.Range, emit func(key []byte, item T) error) error {
+	if link := jobctx.From(ctx).Reader; link != nil && link.Partition != nil && !source.ManagerReads {
+		if _, lent := loanValue.Get(ctx); lent {
+			return itemsOnWorker(ctx, source, *link.Partition, emit)
+		}
+	}
 	s, err := source.open(ctx, defaultDB)
 	if err != nil {
 		return err
 	}
-	defer s.close() //nolint:errcheck // only read
-	fields, columns, err := matchFields[T](s)
+	defer s.Close()
+	decode, err := itemDecoder[T](s)
 	if err != nil {
 		return err
 	}
 	if err := s.pinKey(ctx, keys); err != nil {
 		return err
 	}
+	if err := s.prepareRanges(ctx, false); err != nil {
+		return err
+	}
+	return read(ctx, s, keys, decode, emit)
+}
+
+func itemsOnWorker[T any](ctx context.Context, source Source, p partition.Partition, emit func(key []byte, item T) error) error {
+	s, err := onWorker(ctx, func() (Source, error) { return source, nil }, func(*session) error { return nil })
+	if err != nil {
+		return err
+	}
+	decode, err := itemDecoder[T](s)
+	if err != nil {
+		return err
+	}
+	return readPartition(ctx, s, p, decode, emit)
+}
+
+func itemDecoder[T any](s *session) (decoder[T], error) {
+	fields, columns, err := matchFields[T](s)
+	if err != nil {
+		return decoder[T]{}, err
+	}
 	targets, destinations := make([]any, len(fields)), make([]func(*T) (any, error), len(fields))
 	for i, field := range fields {
 		destinations[i] = structs.Destination[T](field, columns[i].Type)
 	}
-	return read(ctx, s, keys, decoder[T]{
+	return decoder[T]{
 		selected: s.list(columns, "%s"),
 		targets: func(item *T) (_ []any, err error) {
 			for i, destination := range destinations {
@@ -44,7 +74,7 @@ func Items[T any](ctx context.Context, source Source, defaultDB *sqldb.DB, keys 
 			return targets, nil
 		},
 		complete: func(item *T) (int, error) { return sizeOf(reflect.ValueOf(item), 4), nil },
-	}, emit)
+	}, nil
 }
 
 // matchFields pairs fields with columns. A field without one would stay zero

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -22,6 +23,16 @@ const (
 	tagBytes = 'x'
 	tagTime  = 't'
 )
+
+// tagJustAfter, before a key, makes the place between it and the next. A range that
+// ends there includes the key.
+const tagJustAfter = '+'
+
+func justAfter(key []byte) []byte { return append([]byte{tagJustAfter}, key...) }
+
+func cutJustAfter(end []byte) (key []byte, found bool) {
+	return bytes.CutPrefix(end, []byte{tagJustAfter})
+}
 
 var errDamagedKey = errors.New("a key in the ledger is damaged, or is not of this source")
 

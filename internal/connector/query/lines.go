@@ -25,39 +25,38 @@ func Lines(ctx context.Context, source Source, defaultDB *sqldb.DB, keys chunk.R
 	if err != nil {
 		return err
 	}
-	defer s.close() //nolint:errcheck // only read
-	var columns []row.Column
+	defer s.Close()
+	s.addCopier()
 	err = s.inTx(ctx, func(ctx context.Context, tx *sqlx.Tx) (err error) {
-		columns, err = s.catalog.ResultColumns(ctx, tx, s.query)
+		s.columns, err = s.catalog.ResultColumns(ctx, tx, s.query)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	if err := start(columns); err != nil {
+	if err := start(s.columns); err != nil {
 		return err
 	}
 	if err := s.pinKey(ctx, keys); err != nil {
 		return err
 	}
-	return read(ctx, s, keys, s.lines(s.query.Columns, columns), emit)
+	if err := s.prepareRanges(ctx, s.copier != nil); err != nil {
+		return err
+	}
+	return read(ctx, s, keys, s.copiedLines(worthCopying), emit)
 }
 
 // appendInstant formats a moment the same in any session's time zone, which is
 // left as it is because the user's query may depend on it.
 func appendInstant(line []byte, text string) []byte {
 	if at, ok := row.ParseTime(text); ok && at.UTC().Year() >= 1 {
-		return at.UTC().AppendFormat(line, "2006-01-02 15:04:05.999999999-07:00")
+		return row.AppendTime(line, row.Instant, at)
 	}
 	return row.AppendText(line, text)
 }
 
 func (s *session) lines(selected []column, columns []row.Column) decoder[row.Line] {
-	values := make([]any, len(columns))
-	targets := make([]any, len(columns))
-	for i := range values {
-		targets[i] = &values[i]
-	}
+	values, targets := scanTargets(len(columns))
 	var buffer []byte
 	return decoder[row.Line]{
 		selected: s.list(selected, s.paging.Exact),

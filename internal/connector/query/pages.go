@@ -2,10 +2,10 @@ package query
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -34,17 +34,38 @@ type decoder[T any] struct {
 	targets func(item *T) ([]any, error)
 	// complete finishes an item that is scanned, and returns about its size.
 	complete func(item *T) (int, error)
+	// shortcut, if set, is a quicker way to a page, which it may decline.
+	shortcut func(ctx context.Context, keys chunk.Range, size, maxBytes int) (page[T], bool)
 }
+
+// pageLimits are the rows of the first page, and the bytes that later ones grow to.
+type pageLimits struct{ first, bytes, slowBytes int }
 
 type page[T any] struct {
 	keys  [][]byte
 	items []T
 	bytes int
 	full  bool
+	// seen counts the rows by the end of the range that they equal.
+	seen [3]int
+	// release, if set, lets the page's memory be used again.
+	release func()
+}
+
+// repeats counts a row, and reports whether another had its key.
+func (p *page[T]) repeats(key []byte, end int) bool {
+	p.seen[end]++
+	return p.seen[atAfter] > 1 || p.seen[atBefore] > 1 || len(p.keys) > 0 && bytes.Equal(key, p.keys[len(p.keys)-1])
+}
+
+func (p *page[T]) rows() int { return p.seen[inside] + p.seen[atAfter] + p.seen[atBefore] }
+
+func (p *page[T]) add(key []byte, item T, size int) {
+	p.keys, p.items, p.bytes = append(p.keys, key), append(p.items, item), p.bytes+size+len(key)+rowOverhead
 }
 
 // nextSize is how many rows to ask for after this page, which was full at size.
-func (p page[T]) nextSize(size, budget int) int {
+func (p *page[T]) nextSize(size, budget int) int {
 	return max(1, min(16*size, budget/(p.bytes/len(p.items))))
 }
 
@@ -57,34 +78,57 @@ func read[T any](ctx context.Context, s *session, keys chunk.Range, decode decod
 			return err
 		}
 	}
-	size := firstPage
-	for {
-		if s.PageSize > 0 {
-			size = s.PageSize
-		}
-		var p page[T]
-		began, budget := time.Now(), pageBytes
-		err := s.inTx(ctx, func(ctx context.Context, tx *sqlx.Tx) (err error) {
-			p, err = fetch(ctx, tx, s, keys, size, decode)
-			return err
-		})
+	if s.splitter.hasBegun() {
+		_, err := s.splitter.split(ctx, s, keys, s.splitter.rowBytes)
+		return err
+	}
+	return readPages(ctx, s, keys, pageLimits{firstPage, pageBytes, slowPageBytes}, decode, emit)
+}
+
+func readPages[T any](ctx context.Context, s *session, keys chunk.Range, limits pageLimits, decode decoder[T], emit func(key []byte, item T) error) error {
+	for size := limits.first; ; {
+		size = cmp.Or(s.PageSize, size)
+		began, budget := time.Now(), limits.bytes
+		p, err := readPage(ctx, s, keys, size, 2*limits.slowBytes, decode)
 		if err != nil {
 			return err
 		}
 		if time.Since(began) > slowPage {
-			budget = slowPageBytes
+			budget = limits.slowBytes
 		}
 		for i, item := range p.items {
 			if err := emit(p.keys[i], item); err != nil {
 				return err
 			}
 		}
-		if !p.full || len(p.items) == 0 {
+		more := p.full && len(p.items) > 0
+		if more {
+			keys.After, size = bytes.Clone(p.keys[len(p.keys)-1]), p.nextSize(size, budget)
+		}
+		if p.release != nil {
+			p.release()
+		}
+		if !more {
 			return nil
 		}
-		keys.After = p.keys[len(p.keys)-1]
-		size = p.nextSize(size, budget)
+		if taken, err := s.splitter.takeOver(ctx, s, keys, len(p.items), p.bytes); taken || err != nil {
+			return err
+		}
 	}
+}
+
+// readPage stops short of size if the rows have grown so wide that they pass maxBytes.
+func readPage[T any](ctx context.Context, s *session, keys chunk.Range, size, maxBytes int, decode decoder[T]) (p page[T], err error) {
+	if decode.shortcut != nil {
+		if p, ok := decode.shortcut(ctx, keys, size, maxBytes); ok {
+			return p, nil
+		}
+	}
+	err = s.inTx(ctx, func(ctx context.Context, tx *sqlx.Tx) (err error) {
+		p, err = fetch(ctx, tx, s, keys, size, maxBytes, decode)
+		return err
+	})
+	return p, err
 }
 
 // refuseNullKeys looks for the rows that no comparison of keys would find.
@@ -115,70 +159,27 @@ func (s *session) repeatedKey(key []byte) error {
 	return fmt.Errorf("its key (%s) is %s in more than one row; add a column that makes it unique", strings.Join(sqldb.NamesOf(s.key), ", "), formatKey(key))
 }
 
-// Which end of the range a row's key equals.
-const (
-	inside = iota
-	atAfter
-	atBefore
-)
-
-// pageQuery includes the range's ends and marks the rows that equal them. Each
-// should be one row that is already read; a second shows that the key is not
-// unique, by the database's own idea of equal, where > would skip it in silence.
-func (s *session) pageQuery(keys chunk.Range, selected string, limit int) (query string, args []any, err error) {
-	args = slices.Clone(s.query.Args)
-	tuple := s.list(s.key, "%s")
-	compare := func(operator string, key []byte) string {
-		values, parseErr := parseKey(key)
-		if parseErr != nil || len(values) != len(s.key) {
-			err = errDamagedKey
-		}
-		marks := make([]string, len(values))
-		for i, value := range values {
-			args = append(args, value)
-			marks[i] = s.paging.Placeholder(len(args))
-		}
-		return "(" + tuple + ") " + operator + " (" + strings.Join(marks, ", ") + ")"
-	}
-	ends := [][]byte{atAfter: keys.After, atBefore: keys.Before}
-	mark, where := "CASE WHEN 1 = 0 THEN 0", "1 = 1"
-	for end, key := range ends {
-		if key != nil {
-			mark += fmt.Sprintf(" WHEN %s THEN %d", compare("=", key), end)
-		}
-	}
-	for end, key := range ends {
-		if key != nil {
-			where += " AND " + compare([]string{atAfter: ">=", atBefore: "<="}[end], key)
-		}
-	}
-	return fmt.Sprintf("%sSELECT %s, %s, %s ELSE 0 END FROM tranche_source q WHERE %s ORDER BY %s LIMIT %d",
-		s.query.With, selected, s.exactKey(), mark, where, tuple, limit), args, err
-}
-
-func fetch[T any](ctx context.Context, tx *sqlx.Tx, s *session, keys chunk.Range, size int, decode decoder[T]) (p page[T], err error) {
-	limit := size + 2 // for the ends
-	query, args, err := s.pageQuery(keys, decode.selected, limit)
-	if err != nil {
-		return p, err
+func fetch[T any](ctx context.Context, tx *sqlx.Tx, s *session, keys chunk.Range, size, maxBytes int, decode decoder[T]) (p page[T], err error) {
+	st, limit := s.newStatement(), size+2 // for the ends
+	query := st.markedPage(keys, decode.selected+", "+s.exactKey(), limit)
+	if st.err != nil {
+		return p, st.err
 	}
 	if err := s.setUp(ctx, tx); err != nil {
 		return p, err
 	}
-	rows, err := tx.QueryContext(ctx, query, args...)
+	rows, err := tx.QueryContext(ctx, query, st.args...)
 	if err != nil {
 		return p, err
 	}
 	defer rows.Close()
-	var seen [3]int
 	scanner := rowScanner[T]{session: s, decode: decode, values: make([]any, len(s.key))}
 	for rows.Next() {
 		key, err := scanner.scan(rows)
 		if err != nil {
 			return p, err
 		}
-		seen[scanner.end]++
-		if seen[atAfter] > 1 || seen[atBefore] > 1 || len(p.keys) > 0 && bytes.Equal(key, p.keys[len(p.keys)-1]) {
+		if p.repeats(key, scanner.end) {
 			return p, s.repeatedKey(key)
 		}
 		if scanner.end != inside {
@@ -188,13 +189,12 @@ func fetch[T any](ctx context.Context, tx *sqlx.Tx, s *session, keys chunk.Range
 		if err != nil {
 			return p, fmt.Errorf("the row with key %s: %w", formatKey(key), err)
 		}
-		p.keys, p.items, p.bytes = append(p.keys, key), append(p.items, scanner.item), p.bytes+n+len(key)+rowOverhead
-		if p.bytes > 2*slowPageBytes { // the rows have grown much wider
+		if p.add(key, scanner.item, n); p.bytes > maxBytes {
 			p.full = true
 			return p, nil
 		}
 	}
-	p.full = seen[inside]+seen[atAfter]+seen[atBefore] == limit
+	p.full = p.rows() == limit
 	return p, rows.Err()
 }
 
@@ -223,34 +223,19 @@ func (r *rowScanner[T]) scan(rows *sql.Rows) (key []byte, err error) {
 	if err := rows.Scan(r.targets...); err != nil {
 		return nil, err
 	}
-	for i, value := range r.values {
+	return r.keyOf(r.values)
+}
+
+// keyOf encodes the values that exactKey has selected.
+func (s *session) keyOf(values []any) ([]byte, error) {
+	for i, value := range values {
 		if value == nil {
-			return nil, nullKey(r.key[i])
+			return nil, nullKey(s.key[i])
 		}
 		// Some drivers give text as bytes, which would go back without a collation.
-		if text, ok := value.([]byte); ok && !r.paging.DynamicTypes && !r.isBinary(r.key[i]) {
-			r.values[i] = string(text)
+		if text, ok := value.([]byte); ok && !s.paging.DynamicTypes && !s.isBinary(s.key[i]) {
+			values[i] = string(text)
 		}
 	}
-	return encodeKey(r.values)
-}
-
-// list fills format's %s with each of the columns.
-func (s *session) list(columns []column, format string) string {
-	return sqldb.Join(columns, ", ", func(c column) string { return fmt.Sprintf(format, "q."+s.paging.Quote(c.Name)) })
-}
-
-// exactKey selects the key so that it can be sent back unchanged. The drivers
-// would take the text of a binary column for its bytes.
-func (s *session) exactKey() string {
-	return sqldb.Join(s.key, ", ", func(c column) string {
-		if s.isBinary(c) {
-			return s.list([]column{c}, "%s")
-		}
-		return s.list([]column{c}, s.paging.Exact)
-	})
-}
-
-func (s *session) isBinary(c column) bool {
-	return !s.paging.DynamicTypes && (c.Type == "BYTEA" || strings.Contains(c.Type, "BINARY") || strings.Contains(c.Type, "BLOB"))
+	return encodeKey(values)
 }

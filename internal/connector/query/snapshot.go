@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -66,8 +67,8 @@ const (
 	closeGrace = time.Second
 )
 
-// A snapshot is one transaction, in which its readers take turns. PostgreSQL could lend it
-// to other sessions, but those would queue behind any DDL that waits for its locks.
+// A snapshot is one transaction, in which its readers take turns. It is exported only if
+// workers are asked to read, as their sessions queue behind any DDL that waits for its locks.
 type snapshot struct {
 	tx     *sqlx.Tx
 	paging sqldb.Paging
@@ -77,9 +78,10 @@ type snapshot struct {
 	ended chan struct{}
 
 	turn chan struct{}
-	// lost and cursors belong to whoever has the turn.
-	lost    error
-	cursors int
+	// The rest belongs to whoever has the turn.
+	lost     error
+	cursors  int
+	exported string
 }
 
 // takeSnapshot begins a transaction that lasts until ctx ends. It then closes conn.
@@ -122,6 +124,45 @@ func (s *snapshot) close() {
 // use runs fn under a savepoint, so that one reader's error is not the others'. Nothing
 // is tried again, as a new transaction would see another state.
 func (s *snapshot) use(ctx context.Context, fn func(context.Context, *sqlx.Tx) error) error {
+	return s.inTurn(ctx, func() error { return s.underSavepoint(fn) })
+}
+
+// export returns the name by which other sessions can see the same state, while this one lasts.
+func (s *snapshot) export(ctx context.Context, statement string) (name string, err error) {
+	err = s.inTurn(ctx, func() error {
+		if s.exported == "" {
+			if err := s.tx.GetContext(s.ctx, &s.exported, statement); err != nil {
+				s.lost = errs.Advise(fmt.Errorf("cannot share the source's snapshot: %w", err), "leave out --workers-read")
+				return s.lost
+			}
+		}
+		name = s.exported
+		return nil
+	})
+	return name, err
+}
+
+// inImported has fn see the manager's snapshot. The errors that come of that are not
+// wrapped, as trying again would not help.
+func (s *session) inImported(fn func(context.Context, *sqlx.Tx) error) func(context.Context, *sqlx.Tx) error {
+	return func(ctx context.Context, tx *sqlx.Tx) error {
+		_, err := tx.ExecContext(ctx, s.ranging().ImportSnapshot(s.imported))
+		if err == nil {
+			err = fn(ctx, tx)
+		}
+		switch sqldb.CauseOf(err) {
+		case sqldb.SnapshotGone:
+			return errs.Advise(errors.New("the transaction that held its snapshot has ended, or is on another server than this worker reaches"), "run the same command again")
+		case sqldb.LockTimeout:
+			return errs.Advise(errors.New("a worker gave up waiting for a lock; an ALTER or TRUNCATE that waits for the snapshot holds up every later reader"),
+				"run the same command again when that is done, or without --workers-read")
+		default:
+			return err
+		}
+	}
+}
+
+func (s *snapshot) inTurn(ctx context.Context, fn func() error) error {
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
@@ -131,6 +172,10 @@ func (s *snapshot) use(ctx context.Context, fn func(context.Context, *sqlx.Tx) e
 	if s.lost != nil {
 		return s.lost
 	}
+	return fn()
+}
+
+func (s *snapshot) underSavepoint(fn func(context.Context, *sqlx.Tx) error) error {
 	if err := s.exec("SAVEPOINT tranche_page"); err != nil {
 		return s.lose(err)
 	}

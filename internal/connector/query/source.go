@@ -3,6 +3,9 @@
 // holds no snapshot open, and a restart can begin at any key. The exceptions are a source
 // that is given [Snapshots], and one with no key, which is read in one pass (onepass.go).
 //
+// Where workers may read, the manager sends them ranges of keys (ranges.go), which they
+// read in the same way (loan.go).
+//
 // [Lines] gives rows as lines, for the built-in jobs, and [Items] as Go values.
 // What differs between databases comes from their [sqldb.TableReader].
 package query
@@ -40,6 +43,9 @@ type Source struct {
 	PageSize int
 	Timeout  time.Duration
 
+	// ManagerReads keeps it from being sent as ranges.
+	ManagerReads bool
+
 	// The rest is for the built-in jobs, whose sources are of a known dialect.
 
 	// MayLackKey has a source with no key read in one pass, rather than refused.
@@ -61,9 +67,21 @@ type session struct {
 	Source
 	connection
 	query sqldb.Query
+	// whole selects the source's rows, whatever the window.
+	whole string
 	key   []column
+	// byPrimaryKey says that the database holds the key to be unique, by an index.
+	byPrimaryKey bool
 	// axis is any other column that statements select rows by.
 	axis string
+
+	// columns are set if the rows are read as lines, and then perhaps copier.
+	columns []row.Column
+	copier  *copier
+	// splitter is nil unless this is a manager that may send ranges.
+	splitter *splitter
+	// imported, on a worker, names any snapshot that the manager has exported.
+	imported string
 }
 
 type column = sqldb.QueryColumn
@@ -109,6 +127,9 @@ func (s *session) inTx(ctx context.Context, fn func(context.Context, *sqlx.Tx) e
 			return cmp.Or(ctx.Err(), fmt.Errorf("cannot read %s: %w", s.name(), err))
 		}
 		return nil
+	}
+	if s.imported != "" {
+		fn = s.inImported(fn)
 	}
 	timeout := cmp.Or(s.Timeout, pageTimeout)
 	giveUp := time.Now().Add(retryFor)
@@ -165,17 +186,22 @@ func (s *session) describe(ctx context.Context, tx *sqlx.Tx) (err error) {
 		}
 		query = s.selectAll(s.query.Table.Schema, s.query.Table.Name)
 	}
-	s.query.With = with(query)
+	s.whole, s.query.With = query, with(query)
 	if s.query.Columns, err = s.columnsOf(ctx, tx); err != nil {
 		if isTransient(err) {
 			return err
 		}
 		return errs.Refuse(err)
 	}
-	if err := s.resolveKey(); err != nil || s.Window == nil {
+	if err := s.resolveKey(); err != nil {
 		return err
 	}
-	s.narrow(query)
+	if s.byPrimaryKey, err = s.isPrimaryKey(ctx, tx); err != nil || s.Window == nil {
+		return err
+	}
+	st := s.newStatement()
+	s.axis, s.query.With = s.Window.Column, with(st.narrowed())
+	s.query.Args = st.args
 	return nil
 }
 
@@ -234,6 +260,17 @@ func (s *session) resolveKey() error {
 		s.key = append(s.key, s.query.Columns[i])
 	}
 	return nil
+}
+
+func (s *session) isPrimaryKey(ctx context.Context, tx *sqlx.Tx) (_ bool, err error) {
+	if s.query.Table == nil || len(s.key) == 0 || !slices.Equal(s.query.Table.PrimaryKey, sqldb.NamesOf(s.key)) {
+		return false, nil
+	}
+	var hasChildren bool
+	if query := s.ranging().HasChildren; query != "" {
+		err = tx.GetContext(ctx, &hasChildren, fmt.Sprintf(query, s.query.Table.ID))
+	}
+	return !hasChildren, err
 }
 
 // keyColumns is the step value that names the columns of the keys in the ledger.

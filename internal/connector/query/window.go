@@ -153,13 +153,13 @@ func (s *session) refuseIncomparable(ctx context.Context, tx *sqlx.Tx, a Axis) e
 
 // highest returns the axis's highest value, or its highest up to limit.
 func (s *session) highest(ctx context.Context, tx *sqlx.Tx, a Axis, limit string) (string, error) {
-	condition, args := "1 = 1", s.query.Args
+	st, condition := s.newStatement(), "1 = 1"
 	if limit != "" {
-		condition, args = s.compare(a, "<=", limit, args)
+		condition = st.axisIs(a, "<=", limit)
 	}
 	var value sql.NullString
 	selected := fmt.Sprintf(s.paging.Exact, "max("+s.comparable(a, "q."+s.paging.Quote(a.Column))+")")
-	err := tx.GetContext(ctx, &value, s.query.With+"SELECT "+selected+" FROM tranche_source q WHERE "+condition, args...)
+	err := tx.GetContext(ctx, &value, s.query.With+"SELECT "+selected+" FROM tranche_source q WHERE "+condition, st.args...)
 	if at, isTime := row.ParseTime(value.String); isTime {
 		return a.FormatTime(at), err
 	}
@@ -174,31 +174,31 @@ func (s *session) comparable(a Axis, value string) string {
 	return value
 }
 
-// compare returns a condition on the rows q, and args with its bound added.
-func (s *session) compare(a Axis, operator, bound string, args []any) (string, []any) {
-	var value any = bound
-	mark := s.paging.Placeholder(len(args) + 1)
+// axisIs returns a condition on the rows q.
+func (st *statement) axisIs(a Axis, operator, bound string) string {
+	var value string
 	if n, err := strconv.ParseInt(bound, 10, 64); err == nil {
-		value, mark = n, "CAST("+mark+" AS bigint)" // an overlap may reach below a narrower type
+		value = "CAST(" + st.bind(n) + " AS bigint)" // an overlap may reach below a narrower type
+	} else {
+		value = st.bind(bound)
 	}
-	return s.comparable(a, "q."+s.paging.Quote(a.Column)) + " " + operator + " " + s.comparable(a, mark), append(slices.Clip(args), value)
+	return st.comparable(a, "q."+st.paging.Quote(a.Column)) + " " + operator + " " + st.comparable(a, value)
 }
 
-// narrow makes the session read only the rows of query that are in its window.
-func (s *session) narrow(query string) {
-	w, condition := s.Window, "1 = 0"
-	s.axis = w.Column
+// narrowed selects those of the source's rows that are in its window.
+func (st *statement) narrowed() string {
+	w, condition := st.Window, "1 = 0"
 	switch {
+	case w == nil:
+		return st.whole
 	case w.To == "":
 	case w.ExcludeTo:
-		condition, s.query.Args = s.compare(w.Axis, "<", w.To, s.query.Args)
+		condition = st.axisIs(w.Axis, "<", w.To)
 	default:
-		condition, s.query.Args = s.compare(w.Axis, "<=", w.To, s.query.Args)
+		condition = st.axisIs(w.Axis, "<=", w.To)
 	}
 	if w.From != "" {
-		var lower string
-		lower, s.query.Args = s.compare(w.Axis, ">=", w.From, s.query.Args)
-		condition += " AND " + lower
+		condition += " AND " + st.axisIs(w.Axis, ">=", w.From)
 	}
-	s.query.With = with("SELECT * FROM (\n" + query + "\n) q WHERE " + condition)
+	return "SELECT * FROM (\n" + st.whole + "\n) q WHERE " + condition
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // A Canonicalizer writes items in the form that is hashed for the ledger. Digests
@@ -43,6 +45,9 @@ func NewCanonicalizer[T any](fields []string) (Canonicalizer[T], error) {
 
 // Append appends the item's canonical form.
 func (c Canonicalizer[T]) Append(out []byte, item *T) ([]byte, error) {
+	if line, ok := any(item).(*row.Line); ok {
+		return append(binary.AppendUvarint(out, uint64(len(*line))), *line...), nil
+	}
 	return c.write(out, reflect.ValueOf(item).Elem())
 }
 

@@ -11,8 +11,11 @@ import (
 	"bytes"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // Codec encodes and decodes items of one type.
@@ -41,14 +44,30 @@ func encoderOptions() cbor.EncOptions {
 
 // Encode appends the item to buffer.
 func (c Codec[T]) Encode(buffer *bytes.Buffer, item *T) error {
+	if line, ok := any(item).(*row.Line); ok && *line != nil {
+		head := stream{data: buffer.AvailableBuffer()}
+		head.put(binaryString, uint64(len(*line)))
+		buffer.Write(append(head.data, *line...))
+		return nil
+	}
 	s := stream{data: buffer.AvailableBuffer()}
 	s.visit(c.root.write, reflect.ValueOf(item).Elem())
 	buffer.Write(s.data)
 	return s.err
 }
 
-// Decode reads an item.
+// Decode reads an item. A row.Line, which nothing changes, shares encoded's memory.
 func (c Codec[T]) Decode(encoded []byte) (item T, err error) {
+	if line, ok := any(&item).(*row.Line); ok {
+		s := stream{data: encoded}
+		if *line = slices.Clip(s.takeString(binaryString)); s.expect(len(s.data) == 0) {
+			return item, nil
+		}
+	}
+	return c.decode(encoded)
+}
+
+func (c Codec[T]) decode(encoded []byte) (item T, err error) {
 	s := stream{data: encoded}
 	s.visit(c.root.read, reflect.ValueOf(&item).Elem())
 	s.expect(len(s.data) == 0)

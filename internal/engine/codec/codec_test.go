@@ -17,6 +17,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 func encode[T any](t require.TestingT, item T) ([]byte, error) {
@@ -259,4 +261,21 @@ func TestDigestsOutliveNewFields(t *testing.T) {
 	require.ErrorContains(t, err, "no longer has the field Added")
 	assert.NotEqual(t, canonical(t, nil, colour(1)), canonical(t, nil, colour(2)))
 	assert.NotEqual(t, canonical(t, nil, []string{"a", "b"}), canonical(t, nil, []string{"ab", ""}))
+}
+
+func TestALineHasTheFormsOfAnyBytes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		plain := blob(rapid.OneOf(rapid.Just[[]byte](nil), rapid.SliceOfN(rapid.Byte(), 0, 300)).Draw(t, "bytes"))
+		line := row.Line(plain)
+		want, _ := encode(t, plain)
+		got, _ := encode(t, line)
+		require.Equal(t, want, got)
+		require.Equal(t, line, send(t, line))
+
+		ofPlain, _ := NewCanonicalizer[blob](nil)
+		ofLine, _ := NewCanonicalizer[row.Line](nil)
+		want, _ = ofPlain.Append(nil, &plain)
+		got, _ = ofLine.Append(nil, &line)
+		require.Equal(t, want, got)
+	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/partition"
 )
 
 // secrets are texts to keep out of errors, longest first. Errors are stored, and
@@ -111,6 +112,9 @@ func (s secrets) maskChunked(p *chunkstep.Step) {
 			return closer, s.mask(err)
 		}
 	}
+	if byPartitions := p.ByPartitions; byPartitions != nil {
+		p.ByPartitions = func() chunkstep.Input { return maskedInput{byPartitions(), s} }
+	}
 	newOutput := p.NewOutput
 	p.Input, p.NewOutput = maskedInput{p.Input, s}, func() chunkstep.Output { return maskedOutput{newOutput(), s} }
 }
@@ -129,6 +133,10 @@ type maskedInput struct {
 
 func (m maskedInput) Read(ctx context.Context, fields []string, keys chunk.Range, to chunkstep.Intake) error {
 	return m.mask(m.Input.Read(ctx, fields, keys, to))
+}
+
+func (m maskedInput) ReadPartition(ctx context.Context, fields []string, header chunk.Header, p partition.Partition, to chunkstep.Records) error {
+	return m.mask(m.Input.ReadPartition(ctx, fields, header, p, to))
 }
 
 type maskedOutput struct {

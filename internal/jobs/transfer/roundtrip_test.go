@@ -98,6 +98,9 @@ func TestEveryTypeComesBack(t *testing.T) {
 			for _, name := range []string{"t.csv", "t.tsv.gz", "t.jsonl"} {
 				throughFile(from, name)
 			}
+			// The manager reads the rows of NULLs, and the workers the others.
+			testbed.Exec(t, sample.db, `CREATE TABLE padded (LIKE t INCLUDING ALL); INSERT INTO padded TABLE t; INSERT INTO padded (id) SELECT generate_series(-34, -1)`)
+			site{t, postgres, "", sample.db}.requireSameExport("--from", from, "--from-table", "padded")
 
 			for i, name := range sample.types {
 				if name == "float4" || name == "float8" { // SQLite stores -0 as the 0 that it equals

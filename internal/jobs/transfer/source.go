@@ -13,9 +13,11 @@ import (
 	"github.com/tranche/tranche/internal/connector/file"
 	"github.com/tranche/tranche/internal/connector/query"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/jobs/script"
 	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/partition"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
 )
@@ -98,8 +100,8 @@ func (r *reader) ReadRange(ctx context.Context, keys chunk.Range, feed *chunk.Fe
 	if err := r.checkLocation(); err != nil {
 		return err
 	}
-	if r.snapshot && r.Snapshots == nil {
-		r.Snapshots, r.ownsSnapshot = query.NewSnapshots(ctx), true
+	if err := r.takeSnapshot(ctx); err != nil {
+		return err
 	}
 	if r.ownsSnapshot && keys.Before == nil { // the last range
 		defer func() { r.Snapshots.Close(); r.Snapshots = nil }()
@@ -109,7 +111,7 @@ func (r *reader) ReadRange(ctx context.Context, keys chunk.Range, feed *chunk.Fe
 		if r.Window, err = r.since.window(ctx, r, published || keys.After != nil || keys.Before != nil); err != nil {
 			return err
 		}
-		if published { // it must stay as whoever has seen it found it
+		if r.ManagerReads = published; published { // it must stay as whoever has seen it found it
 			feed = &chunk.Feed[row.Line]{Header: feed.Header, Keyed: func([]byte, row.Line) error { return nil }}
 		}
 	}
@@ -117,6 +119,19 @@ func (r *reader) ReadRange(ctx context.Context, keys chunk.Range, feed *chunk.Fe
 	if errors.Is(err, query.ErrNoResume) {
 		r.cutShort = fmt.Errorf("the source was read in part, and %w", err)
 		return nil // for the sink's Check to judge
+	}
+	return err
+}
+
+// takeSnapshot gives the source one, if it needs one of its own. One that workers may share
+// has to outlast the manager's reading.
+func (r *reader) takeSnapshot(ctx context.Context) (err error) {
+	switch link := jobctx.From(ctx).Reader; {
+	case !r.snapshot || r.Snapshots != nil:
+	case link.Offered == partition.Granted:
+		r.Snapshots, err = jobctx.Keep(link.Kept, func() (*query.Snapshots, error) { return query.NewSnapshots(context.WithoutCancel(ctx)), nil })
+	default:
+		r.Snapshots, r.ownsSnapshot = query.NewSnapshots(ctx), true
 	}
 	return err
 }

@@ -41,6 +41,7 @@ func (d Dialect) ParseAddress(source string) (sqldb.Address, error) {
 
 // backend is an open database.
 type backend struct {
+	info     conninfo.Info
 	pool     *sqlx.DB
 	location string
 	// charset is nil if the database can store any text.
@@ -57,7 +58,7 @@ func newBackend(info conninfo.Info, location string) *backend {
 	// they use, and give it back to the server when they go quiet.
 	pool.SetMaxIdleConns(256)
 	pool.SetConnMaxIdleTime(30 * time.Second)
-	return &backend{pool: pool, location: location}
+	return &backend{info: info, pool: pool, location: location}
 }
 
 func (b *backend) Pool() *sqlx.DB { return b.pool }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
 	"github.com/tranche/tranche/internal/testutil/dbtest"
@@ -47,6 +48,23 @@ func deadHost(t *testing.T, source string, fault testbed.Fault) string {
 	proxy := testbed.NewProxy(t, source)
 	proxy.Break(fault)
 	return mustParse(t, proxy.URL()).Host
+}
+
+// copyLine returns the one line of a query, which is run on a connection of pgconn's.
+func copyLine(t *testing.T, db *sqldb.DB, query string) (line string, err error) {
+	copier := db.NewLineCopier()
+	defer copier.Close()
+	err = copier.Copy(t.Context(), "", query, func(l row.Line) error { line = string(l); return nil })
+	return line, err
+}
+
+func TestCopyToHasTheSettingsOfOtherConnections(t *testing.T) {
+	t.Setenv("PGTZ", "Asia/Tokyo")
+	db := testbed.Open(t, testbed.Postgres(t)+"?search_path=a,b&options=-c%20work_mem%3D77&application_name=it's")
+	const settings = `SELECT string_agg(current_setting(name), '|') FROM unnest('{timezone,search_path,work_mem,application_name,datestyle,client_encoding}'::text[]) name`
+	copied, err := copyLine(t, db, settings)
+	require.NoError(t, err)
+	assert.Equal(t, testbed.Get[string](t, db, settings), copied)
 }
 
 func TestURLReachesTheDatabaseThatPsqlDoes(t *testing.T) {
@@ -105,6 +123,9 @@ func TestURLReachesTheDatabaseThatPsqlDoes(t *testing.T) {
 
 			db := testbed.Open(t, source)
 			assert.Equal(t, strings.TrimSpace(string(psql)), testbed.Get[string](t, db, where))
+			copied, err := copyLine(t, db, where)
+			require.NoError(t, err)
+			assert.Equal(t, strings.TrimSpace(string(psql)), copied)
 			assert.Equal(t, c.name, testbed.Get[string](t, db, "SELECT current_database()"))
 			assert.Equal(t, expand("postgres://"+c.host+"/"+c.name), db.Location)
 		})
@@ -199,7 +220,12 @@ func TestFailedOpenNamesThePlaceButNotThePassword(t *testing.T) {
 func TestTLSIsPreferredAsInPsql(t *testing.T) {
 	private := testbed.PrivatePostgres(t, "fsync=off")
 	encrypted := func(query string) bool {
-		return testbed.Get[bool](t, testbed.Open(t, private.URL()+query), "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
+		const ssl = "SELECT ssl::text FROM pg_stat_ssl WHERE pid = pg_backend_pid()"
+		db := testbed.Open(t, private.URL()+query)
+		copied, err := copyLine(t, db, ssl)
+		require.NoError(t, err)
+		require.Equal(t, testbed.Get[string](t, db, ssl), copied)
+		return copied == "true"
 	}
 	assert.False(t, encrypted(""))
 	_, err := dialects.Open(t.Context(), private.URL()+"?sslmode=require", sqldb.Options{})
@@ -213,8 +239,11 @@ func TestTLSIsPreferredAsInPsql(t *testing.T) {
 	root := filepath.Join(t.TempDir(), "root.crt")
 	require.NoError(t, os.WriteFile(root, certificate, 0o600))
 	assert.True(t, encrypted("?sslrootcert="+root))
+	trusting := testbed.Open(t, private.URL()+"?sslrootcert="+root)
 	stranger, _ := testbed.Certificate(t)
 	require.NoError(t, os.WriteFile(root, stranger, 0o600))
+	_, err = copyLine(t, trusting, "SELECT 1")
+	assert.ErrorContains(t, err, "certificate")
 	_, err = dialects.Open(t.Context(), private.URL()+"?sslrootcert="+root, sqldb.Options{})
 	assert.ErrorContains(t, err, "certificate")
 }

@@ -49,6 +49,8 @@ func (Dialect) Diagnose(err error) (sqldb.Diagnosis, bool) {
 		return sqldb.Diagnosis{Cause: sqldb.FailedEarlier}, true
 	case !ok:
 		return sqldb.Diagnosis{}, false
+	case server.Routine == "ImportSnapshot", server.Routine == "SetTransactionSnapshot": // the code varies with the version
+		return sqldb.Diagnosis{Cause: sqldb.SnapshotGone}, true
 	case server.Code == "42501" && server.Routine == "ExecWithCheckOptions", // a row that a policy forbids, not a missing privilege
 		server.Code == "54000" && !slices.Contains(serverLimits, server.File):
 		return sqldb.Diagnosis{Class: sqldb.BadData}, true

@@ -14,6 +14,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/worker/internal/attempt"
 )
 
@@ -28,6 +29,7 @@ type Step struct {
 	Fields []string
 	// Timeout is how long the reader may go without a record.
 	Timeout time.Duration
+	Kept    *jobctx.Kept
 }
 
 // A Reader reads one partition. It starts wherever it is first asked to, and runs a little

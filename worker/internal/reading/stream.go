@@ -67,6 +67,7 @@ func (r *Reader) start(from ledger.Mark) *stream {
 	} else {
 		p.After = r.after(from)
 	}
+	s.link.Partition, s.link.Kept = &p, r.step.Kept
 	s.cutter = cutter.New(limits, int(min(p.Bytes, pieceBytes)), s)
 	_ = s.Header(r.header) // it cannot fail
 	go func() {

@@ -1,0 +1,166 @@
+package query
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/partition"
+	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
+)
+
+// A loan is what a worker is told of the source, so that it reads the manager's rows and no others.
+type loan struct {
+	// ID finds the manager's own session, in its process.
+	ID string `json:"id"`
+	// Table is the full name, as another role may have another search path.
+	Table    string         `json:"table,omitempty"`
+	Database sqldb.Identity `json:"database,omitzero"`
+	Snapshot string         `json:"snapshot,omitempty"`
+}
+
+const loanValue = chunk.Value[loan](".ranges")
+
+func (s *session) describeLoan(ctx context.Context, l *loan) (err error) {
+	if s.query.Table != nil {
+		l.Table = s.query.Table.SQL()
+	}
+	if l.Database, err = s.identify(ctx); err == nil && s.snapshot != nil {
+		l.Snapshot, err = s.snapshot.export(ctx, s.ranging().ExportSnapshot)
+	}
+	return err
+}
+
+func (s *session) identify(ctx context.Context) (id sqldb.Identity, err error) {
+	if s.reader == nil {
+		return id, nil
+	}
+	err = s.inTx(ctx, func(ctx context.Context, tx *sqlx.Tx) (err error) {
+		id, err = s.reader.Identify(ctx, tx)
+		return err
+	})
+	return id, err
+}
+
+// loans has the sessions that this process's managers lend to its workers, by a loan's ID.
+// Those then need no password, which in a job file they would not have.
+var loans sync.Map
+
+// lend keeps the session open until the step ends.
+func (sp *splitter) lend(s *session) {
+	if sp.lent == nil {
+		own := *s
+		own.snapshot, own.splitter, own.imported = nil, nil, sp.loan.Snapshot
+		sp.lent, s.close = &own, leaveOpen
+		loans.Store(sp.loan.ID, sp.lent)
+	}
+}
+
+// Close implements [jobctx.Closer].
+func (sp *splitter) Close() {
+	if sp.lent != nil {
+		loans.Delete(sp.loan.ID)
+		sp.lent.Close()
+	}
+}
+
+// Close implements [jobctx.Closer].
+func (s *session) Close() { _ = s.close() } // it has only read
+
+// onWorker returns the session in which a worker reads the step's ranges. Unless the manager
+// has lent its own, that is opened once, on the source that own returns, and given to adapt.
+func onWorker(ctx context.Context, own func() (Source, error), adapt func(*session) error) (*session, error) {
+	l, _ := loanValue.Get(ctx)
+	lent, _ := loans.Load(l.ID)
+	if s, ok := lent.(*session); ok {
+		return s, nil
+	}
+	s, err := jobctx.Keep(jobctx.From(ctx).Reader.Kept, func() (*session, error) {
+		source, err := own()
+		if err != nil {
+			return nil, err
+		}
+		conn, err := source.connect(ctx, jobctx.From(ctx).DefaultDB)
+		if err != nil {
+			return nil, err
+		}
+		if source.URL != "" { // a worker keeps a step long after its last range, and may have hundreds
+			conn.reader.Pool().SetConnMaxIdleTime(time.Second)
+		}
+		s := &session{Source: source, connection: conn}
+		if err = s.follow(ctx, l); err == nil {
+			err = adapt(s)
+		}
+		if err != nil {
+			s.Close()
+		}
+		return s, err
+	})
+	if err != nil && !errors.Is(err, errs.ErrAdvised) { // as it is if the snapshot is at fault
+		err = errs.Mark(partition.ErrUnreachable, err)
+	}
+	return s, err
+}
+
+// follow describes the source as the manager has it.
+func (s *session) follow(ctx context.Context, l loan) error {
+	id, err := s.identify(ctx)
+	if err != nil {
+		return err
+	}
+	if id.Differs(l.Database) {
+		return errors.New("this worker's source is another database than the manager's, though it may have the same address")
+	}
+	if given := s.Table; l.Table != "" {
+		s.Table = l.Table
+		defer func() { s.Table = given }()
+	}
+	s.Key, _ = keyColumns.Get(ctx)
+	s.imported = l.Snapshot
+	return s.inTx(ctx, s.describe)
+}
+
+// ReadPartition emits, on a worker, a range that [Rows] has sent under header. It calls own
+// if it has to open the source.
+func ReadPartition(ctx context.Context, own func() (Source, error), header chunk.Header, p partition.Partition, feed *chunk.Feed[row.Line]) error {
+	s, err := onWorker(ctx, own, func(s *session) error { return s.takeColumns(header) })
+	if err != nil {
+		return err
+	}
+	return readPartition(ctx, s, p, s.copiedLines(0), feed.Keyed)
+}
+
+// takeColumns leaves out any that have been added since the manager looked.
+func (s *session) takeColumns(header chunk.Header) error {
+	if err := json.Unmarshal(header.Format, &s.columns); err != nil {
+		return fmt.Errorf("the source did not describe its columns: %w", err)
+	}
+	selected := make([]column, len(s.columns))
+	for i, c := range s.columns {
+		at := slices.Index(sqldb.NamesOf(s.query.Columns), c.Name)
+		if at < 0 {
+			return fmt.Errorf("%s has no column %q for this worker", s.name(), c.Name)
+		}
+		selected[i] = s.query.Columns[at]
+	}
+	s.query.Columns = selected
+	s.addCopier()
+	return nil
+}
+
+// readPartition takes the usual range in one page. Its pages are smaller than the manager's,
+// as each of a worker's slots has one.
+func readPartition[T any](ctx context.Context, s *session, p partition.Partition, decode decoder[T], emit func(key []byte, item T) error) error {
+	limits := pageLimits{first: int(min(max(p.Records, 0), rangeRows)) + 1, bytes: 2 * rangeBytes, slowBytes: 2 * rangeBytes}
+	return readPages(ctx, s, chunk.Range{After: p.After, Before: p.Before}, limits, decode, emit)
+}
