@@ -12,12 +12,7 @@ import (
 	"github.com/tranche/tranche/internal/record/structs"
 )
 
-type lineBuffer struct {
-	bytes []byte
-	lines []row.Line
-}
-
-var lineBuffers = sync.Pool{New: func() any { return new(lineBuffer) }}
+var lineBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // writeLines adapts a sink of rows to structs. It encodes the fields that the manager
 // chose, which have the given names under tag, to suit the columns at their indexes.
@@ -35,16 +30,16 @@ func writeLines[T any](ctx context.Context, batch *chunk.Batch[T], tag string, n
 		fields[i] = all[at]
 	}
 	encoder := structs.NewEncoder[T](fields, columns)
-	buffer, _ := lineBuffers.Get().(*lineBuffer)
+	buffer, _ := lineBuffers.Get().(*[]byte)
 	defer lineBuffers.Put(buffer)
-	buffer.bytes, buffer.lines = buffer.bytes[:0], buffer.lines[:0]
-	for i := range batch.Items {
-		grown, err := encoder.Append(buffer.bytes, &batch.Items[i])
+	*buffer = (*buffer)[:0]
+	return connector.WriteConverted(ctx, to, batch, func(item *T) (row.Line, error) {
+		grown, err := encoder.Append(*buffer, item)
 		if err != nil {
-			return chunk.RejectItem(i, err)
+			return nil, err
 		}
-		buffer.lines = append(buffer.lines, grown[len(buffer.bytes):])
-		buffer.bytes = grown
-	}
-	return to.Write(ctx, &chunk.Batch[row.Line]{Items: buffer.lines, Tx: batch.Tx, Position: batch.Position, Key: batch.Key})
+		line := grown[len(*buffer):]
+		*buffer = grown
+		return line, nil
+	})
 }

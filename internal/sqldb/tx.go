@@ -46,6 +46,10 @@ type Hints struct {
 	Piecewise bool
 	// BulkLimiter, if set, is what large writes acquire first.
 	BulkLimiter BulkLimiter
+	// Sifts is the answer of a writer that would use a Sieve. One that is given it leaves
+	// out the bad records, and notes them there; see [Sifter].
+	Sifts bool
+	Sieve *Sieve
 }
 
 // knownTxs maps a weak pointer to each sql.Tx that a DB began to the rest of its Tx.

@@ -177,6 +177,10 @@ func (w Writer) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 	write := l.loader.Write
 	if l.NeedsParentsFirst() {
 		write = l.writeParentsFirst
+	} else if sifter, ok := l.loader.(sqldb.Sifter); ok && sifter.CanSift() && !jobctx.MayHaveOtherWriters(ctx) {
+		if l.Tx.Hints.Sifts = true; l.Tx.Hints.Sieve != nil {
+			write = func(ctx context.Context, batch sqldb.Batch) error { return sifter.Sift(ctx, batch, l.Tx.Hints.Sieve) }
+		}
 	}
 	if err := write(ctx, sqldb.Batch{Lines: batch.Items, Position: batch.Position}); err != nil || l.Identity.RowsSeenID == "" {
 		return err

@@ -22,7 +22,11 @@ type Reject struct {
 // AddRejects stores rejects in their chunk's transaction, and returns the new
 // count of the [Step.RejectTotal] that is named. The total stays locked until the transaction ends.
 func (ref StepRef) AddRejects(ctx context.Context, tx sqldb.Tx, totalName string, rejects []Reject) (total int64, err error) {
-	const perStatement, longestReason = 100, 2500
+	const longestReason = 2500
+	perStatement := 8000 // within a server's 65,535 arguments, as each statement is a round trip
+	if tx.DB.IsFile {
+		perStatement = 100
+	}
 	for some := range slices.Chunk(rejects, perStatement) {
 		var rows sqldb.Rows
 		for _, r := range some {

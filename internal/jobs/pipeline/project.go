@@ -31,26 +31,20 @@ func (p *plan) onlyOmits() (omitted []int, only bool) {
 // but a step that has one gets smaller chunks.
 type projectingSink struct{ connector.Sink }
 
-func (s projectingSink) Write(ctx context.Context, batch *chunk.Batch[row.Line]) (err error) {
+func (s projectingSink) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 	p, _ := planValue.Get(ctx)
 	omitted, _ := omittedValue.Get(ctx)
 	if p == nil && len(omitted) == 0 {
 		return s.Sink.Write(ctx, batch)
 	}
-	projected := *batch
-	projected.Items = make([]row.Line, len(batch.Items))
 	var fields []row.Field
-	for i, line := range batch.Items {
+	return connector.WriteConverted(ctx, s.Sink, batch, func(line *row.Line) (row.Line, error) {
 		if p == nil {
-			projected.Items[i] = without(line, omitted)
-			continue
+			return without(*line, omitted), nil
 		}
-		fields = p.appendFieldsOf(fields[:0], line)
-		if projected.Items[i], err = p.transform(fields); err != nil {
-			return chunk.RejectItem(i, err)
-		}
-	}
-	return s.Sink.Write(ctx, &projected)
+		fields = p.appendFieldsOf(fields[:0], *line)
+		return p.transform(fields)
+	})
 }
 
 func without(line row.Line, omitted []int) row.Line {

@@ -22,8 +22,10 @@ func (d Dialect) String() string { return d.Name() }
 
 func (Dialect) SingleWriter() bool { return false }
 
+const checkDeferred = `SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED`
+
 func (Dialect) DeferredCheck(ctx context.Context, tx sqldb.Tx) (func() error, error) {
-	return func() error { return tx.Run(ctx, `SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED`) }, nil
+	return func() error { return tx.Run(ctx, checkDeferred) }, nil
 }
 
 // ExplainRollback has nothing to explain: an error never undoes more than a savepoint.

@@ -19,7 +19,10 @@ import (
 // This file tells whose fault a refused write is: a record's, or that of a column which
 // the input lacks.
 
-const foreignKeyViolation = "23503"
+const (
+	notNullViolation    = "23502"
+	foreignKeyViolation = "23503"
+)
 
 func (Dialect) ErrorDetails(err error) (details sqldb.ErrorDetails) {
 	server, ok := errors.AsType[*pq.Error](err)
@@ -75,6 +78,11 @@ func (l loader) explain(err error, lines []row.Line) error {
 			column = where[2]
 		}
 	}
+	return l.rejection(err, server, lines, item, column)
+}
+
+// rejection rewords err, which is or wraps server, for the item that it blames.
+func (l loader) rejection(err error, server *pq.Error, lines []row.Line, item int, column string) error {
 	text := sqldb.HideHelpers(serverText(server), strings.Trim(l.Name, `"`))
 	if value, found := l.valueOf(lines, item, column); found && !strings.Contains(text, `"`+value+`"`) {
 		text += ": " + sqldb.Excerpt(value)
@@ -148,7 +156,7 @@ func (l loader) omittedError(server *pq.Error) error {
 	if inFunction := server.Where != "" && !strings.HasPrefix(server.Where, "COPY "); inFunction {
 		return nil // which may write to any table
 	}
-	if server.Code == "23502" && !l.Triggered && slices.Contains(l.Omitted.Columns, server.Column) {
+	if server.Code == notNullViolation && !l.Triggered && slices.Contains(l.Omitted.Columns, server.Column) {
 		return l.DefaultError(server.Column, serverText(server))
 	}
 	i := slices.IndexFunc(l.Omitted.Constraints, func(c sqldb.OmittedConstraint) bool { return c.Name == server.Constraint })
@@ -183,9 +191,7 @@ func (l loader) withDefaultsChecked(ctx context.Context, piecewise bool, write f
 		return refusal
 	}
 	for _, d := range l.Omitted.Defaults {
-		// An assignment converts as an INSERT does, where a cast would cut text short.
-		assign := pq.QuoteLiteral(fmt.Sprintf("DECLARE tranche_value %s := %s; BEGIN END", d.Type, d.Expression))
-		err := l.Tx.ExecAll(ctx, "ROLLBACK TO tranche_defaults; DO "+assign)
+		err := l.Tx.ExecAll(ctx, "ROLLBACK TO tranche_defaults; "+tryDefault(d))
 		if alone, ok := errors.AsType[*pq.Error](err); ok && alone.Code == server.Code && alone.Message == server.Message {
 			return l.DefaultError(d.Column, serverText(server))
 		}
@@ -194,4 +200,10 @@ func (l loader) withDefaultsChecked(ctx context.Context, piecewise bool, write f
 		}
 	}
 	return refusal
+}
+
+// tryDefault is the SQL that computes a default. An assignment converts as an INSERT does,
+// where a cast would cut text short.
+func tryDefault(d sqldb.ColumnDefault) string {
+	return "DO " + pq.QuoteLiteral(fmt.Sprintf("DECLARE tranche_value %s := %s; BEGIN END", d.Type, d.Expression))
 }

@@ -82,42 +82,55 @@ func (l loader) stage(ctx context.Context, batch sqldb.Batch) error {
 	return l.probe(ctx, batch, l.Stage)
 }
 
-// probe rejects an item of a batch in the helper whose key the table has, or whose parent is missing.
-func (l loader) probe(ctx context.Context, batch sqldb.Batch, helper string) error {
+// A probe finds the staged rows whose key the table has, or whose parent is missing.
+type probe struct {
+	// broken is the condition that the row s is one.
+	broken string
+	key    []string
+	reason string
+	// name is that of a foreign key.
+	name string
+}
+
+func (p probe) value() string { return "concat_ws(', ', " + sqldb.Prefixed("s.", p.key) + ")" }
+
+func (p probe) refusal(value string) error {
+	return fmt.Errorf("%s (%s) = %s", p.reason, strings.Join(p.key, ", "), sqldb.Excerpt(value))
+}
+
+func (l loader) probes() (probes []probe) {
 	table := l.Table
 	if l.Only {
 		table = "ONLY " + table
 	}
 	for _, key := range l.Probes {
 		clash := fmt.Sprintf("EXISTS (SELECT FROM %s t WHERE (%s) = (%s) OFFSET 0)", table, sqldb.Prefixed("t.", key), sqldb.Prefixed("s.", key))
-		if err := l.rejectWhere(ctx, batch, helper, clash, key, "duplicate key: table "+l.Name+" already has"); err != nil {
-			return err
-		}
+		probes = append(probes, probe{broken: clash, key: key, reason: "duplicate key: table " + l.Name + " already has"})
 	}
 	for _, key := range l.ForeignKeys {
 		reason := fmt.Sprintf("the row violates foreign key constraint %q: table %s has nothing for", key.Name, key.Parent)
-		if err := l.rejectWhere(ctx, batch, helper, key.Broken, key.Columns, reason); err != nil {
-			return err
+		probes = append(probes, probe{broken: key.Broken, key: key.Columns, reason: reason, name: key.Name})
+	}
+	return probes
+}
+
+// probe rejects an item of a batch in the helper that some probe finds.
+func (l loader) probe(ctx context.Context, batch sqldb.Batch, helper string) error {
+	last := len(batch.Lines) - 1
+	for _, p := range l.probes() {
+		var item int
+		var value string
+		err := l.Tx.QueryRowContext(ctx, fmt.Sprintf(
+			"SELECT s.tranche_item, %s FROM %s s WHERE s.tranche_position BETWEEN $1 AND $2 AND %s ORDER BY s.tranche_position LIMIT 1",
+			p.value(), helper, p.broken), batch.Position(0), batch.Position(last)).Scan(&item, &value)
+		if err == nil {
+			return errs.Reject(p.refusal(value), min(item, last))
+		}
+		if !errors.Is(err, sql.ErrNoRows) {
+			return fmt.Errorf("table %s: %w", l.Name, err)
 		}
 	}
 	return nil
-}
-
-// rejectWhere rejects an item of the batch whose staged row s meets condition.
-func (l loader) rejectWhere(ctx context.Context, batch sqldb.Batch, helper, condition string, key []string, reason string) error {
-	var item int
-	var value string
-	last := len(batch.Lines) - 1
-	err := l.Tx.QueryRowContext(ctx, fmt.Sprintf(
-		"SELECT s.tranche_item, concat_ws(', ', %s) FROM %s s WHERE s.tranche_position BETWEEN $1 AND $2 AND %s ORDER BY s.tranche_position LIMIT 1",
-		sqldb.Prefixed("s.", key), helper, condition), batch.Position(0), batch.Position(last)).Scan(&item, &value)
-	switch {
-	case errors.Is(err, sql.ErrNoRows):
-		return nil
-	case err != nil:
-		return fmt.Errorf("table %s: %w", l.Name, err)
-	}
-	return errs.Reject(fmt.Errorf("%s (%s) = %s", reason, strings.Join(key, ", "), sqldb.Excerpt(value)), min(item, last))
 }
 
 func (l loader) Publish(ctx context.Context, runs ...sqldb.Run) error {

@@ -20,12 +20,7 @@ import (
 
 func (l loader) upsert(ctx context.Context, batch sqldb.Batch) error {
 	scratch, reset := l.scratchTable()
-	// Pieces lock their keys in no one order, so such a transaction runs alone.
-	lock := "pg_advisory_xact_lock_shared"
-	if l.Tx.Hints.Piecewise {
-		lock = "pg_advisory_xact_lock"
-	}
-	if err := l.Tx.ExecAll(ctx, fmt.Sprintf("SELECT %s(%d); %s", lock, xxh3.HashString(l.Keys)>>1, reset)); err != nil {
+	if err := l.Tx.ExecAll(ctx, l.lockKeys(l.Tx.Hints.Piecewise)+"; "+reset); err != nil {
 		return fmt.Errorf("table %s: %w", l.Name, err)
 	}
 	if err := l.copyInto(ctx, batch, scratch); err != nil {
@@ -37,6 +32,16 @@ func (l loader) upsert(ctx context.Context, batch sqldb.Batch) error {
 		}
 		return nil
 	})
+}
+
+// lockKeys is the SQL that comes before an upsert. Pieces lock their keys in no one order,
+// so such a transaction runs alone.
+func (l loader) lockKeys(piecewise bool) string {
+	lock := "pg_advisory_xact_lock_shared"
+	if piecewise {
+		lock = "pg_advisory_xact_lock"
+	}
+	return fmt.Sprintf("SELECT %s(%d)", lock, xxh3.HashString(l.Keys)>>1)
 }
 
 // merge upserts the scratch table's rows, in key order so that batches do not
@@ -86,15 +91,22 @@ func (l loader) upsertFrom(helper string) string {
 
 func (l loader) upsertCounted(ctx context.Context, upsert, helper string) error {
 	result, err := l.Tx.ExecContext(ctx, upsert)
-	if err != nil || !l.Triggered || len(l.Key) == len(l.Columns) {
+	if err != nil {
 		return err
+	}
+	stored, _ := result.RowsAffected() // an INSERT has a count
+	return l.checkUpserted(ctx, helper, stored)
+}
+
+func (l loader) checkUpserted(ctx context.Context, helper string, stored int64) error {
+	if !l.Triggered || len(l.Key) == len(l.Columns) {
+		return nil
 	}
 	var keys int64
 	if err := l.Tx.GetContext(ctx, &keys, fmt.Sprintf("SELECT count(*) FROM (SELECT DISTINCT %s FROM %s) k", sqldb.QuoteAll(l.Key), helper)); err != nil {
 		return err
 	}
-	stored, _ := result.RowsAffected() // an INSERT has a count
-	return l.checkCount(ctx, keys, stored)
+	return l.checkCount(ctx, keys, min(keys, stored)) // a key may have come in several statements
 }
 
 // upsertInOrder applies every record of a helper table, as one that is replaced may

@@ -85,11 +85,13 @@ func (l loader) checkCount(ctx context.Context, sent, stored int64) error {
 	return l.CheckCount(ctx, sent, stored, l.Triggered)
 }
 
-// scratchTable returns a temporary table, and the SQL that leaves it empty. Named
+func (l loader) scratchTable() (name, reset string) { return temporaryTable(l.Scratch) }
+
+// temporaryTable returns a table's name, and the SQL that leaves it empty. Named
 // by its shape, it is made once for each connection.
-func (l loader) scratchTable() (name, reset string) {
-	name = fmt.Sprintf("pg_temp.tranche_batch_%016x", xxh3.HashString(l.Scratch))
-	return name, fmt.Sprintf("CREATE TEMPORARY TABLE IF NOT EXISTS %s (%s) ON COMMIT DELETE ROWS; DELETE FROM %[1]s", name, l.Scratch)
+func temporaryTable(body string) (name, reset string) {
+	name = fmt.Sprintf("pg_temp.tranche_batch_%016x", xxh3.HashString(body))
+	return name, fmt.Sprintf("CREATE TEMPORARY TABLE IF NOT EXISTS %s (%s) ON COMMIT DELETE ROWS; DELETE FROM %[1]s", name, body)
 }
 
 // copyInto copies the batch to the table, or with its order to a helper table.

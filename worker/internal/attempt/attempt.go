@@ -42,6 +42,8 @@ type Step struct {
 	quickestBegin atomic.Int64
 	// deferred says that the target has refused a record only at COMMIT.
 	deferred atomic.Bool
+	// sifting is set once the writer is known to take a [sqldb.Sieve], to the screen of its last.
+	sifting atomic.Pointer[sqldb.Screen]
 	// scratchPool keeps buffers between attempts, as they are as large as the records.
 	scratchPool sync.Pool
 }

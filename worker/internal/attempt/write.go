@@ -1,6 +1,7 @@
 package attempt
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -16,6 +17,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -76,6 +78,9 @@ func (a *attempt) writeAll(ctx context.Context, tx sqldb.Tx, bisecting, deferred
 	return a.noteSkipped(ctx, tx)
 }
 
+// errSifted ends a bisection whose remaining records the writer has sorted out.
+var errSifted = errors.New("sifted")
+
 func (a *attempt) bisectUnderSavepoints(ctx context.Context, tx sqldb.Tx, deferred bool) (err error) {
 	check := func() error { return nil }
 	if deferred {
@@ -86,10 +91,18 @@ func (a *attempt) bisectUnderSavepoints(ctx context.Context, tx sqldb.Tx, deferr
 	if err := tx.Run(ctx, `SAVEPOINT tranche_piece`); err != nil {
 		return err
 	}
+	// With no skip limit, the first bad record is all that is sought.
+	maySift := a.SkipLimit > 0 && int(a.itemCount()) == len(a.kept)
 	err = bisect.Write(len(a.kept), a.refusals.PieceSize(len(a.kept)), func(from, to int) (*bisect.Refusal, error) {
+		if maySift && a.sifting.Load() != nil {
+			maySift = false
+			if err := a.sift(ctx, tx, from, deferred); err != nil {
+				return nil, err
+			}
+		}
 		err := a.write(ctx, tx, from, to)
 		if err == nil {
-			err = check()
+			err = sqldb.WithDetail(check())
 		}
 		switch {
 		case err == nil:
@@ -99,12 +112,40 @@ func (a *attempt) bisectUnderSavepoints(ctx context.Context, tx sqldb.Tx, deferr
 		}
 		return nil, err
 	}, a.rejectKept)
+	if errors.Is(err, errSifted) {
+		err = nil
+	}
 	for _, claim := range a.claims {
 		if err == nil && claim.Counts.WriteSkips > 0 {
 			err = a.Ref.Recount(ctx, tx, claim)
 		}
 	}
 	return err
+}
+
+// sift has the writer single out the bad records from one on, and then returns errSifted.
+// Whatever else the writer fails with is left for the bisection to meet and explain.
+func (a *attempt) sift(ctx context.Context, tx sqldb.Tx, from int, deferred bool) error {
+	sieve := &sqldb.Sieve{Limit: a.SkipLimit - int64(len(a.rejects)), Deferred: deferred, Screen: *a.sifting.Load()}
+	tx.Hints.Sieve = sieve
+	err := a.write(ctx, tx, from, len(a.kept))
+	tx.Hints.Sieve = nil
+	switch {
+	case Transient(err):
+		return err
+	case err != nil:
+		jobctx.Logger(ctx).DebugContext(ctx, "singling out bad records in pieces", "cause", err)
+		return tx.Run(ctx, `ROLLBACK TO tranche_piece`)
+	}
+	a.sifting.Store(new(sieve.Screen))
+	slices.SortFunc(sieve.Refused, func(a, b sqldb.Refused) int { return cmp.Compare(a.Position, b.Position) })
+	for _, refused := range sieve.Refused {
+		i := sort.Search(len(a.kept), func(i int) bool { return a.kept[i].position >= refused.Position })
+		if err := a.rejectKept(i, refused.Err); err != nil {
+			return err
+		}
+	}
+	return errSifted
 }
 
 // writeExternal calls an external writer between a check of the fence and the claim.
@@ -144,11 +185,16 @@ func (a *attempt) write(ctx context.Context, tx sqldb.Tx, from, to int) error {
 		return nil
 	}
 	first := int(a.kept[from].from)
-	return a.output.Write(ctx, first, int(a.kept[to-1].to), chunkstep.BatchInfo{
+	err := a.output.Write(ctx, first, int(a.kept[to-1].to), chunkstep.BatchInfo{
 		Tx:       tx.Tx,
 		Position: func(i int) int64 { return a.kept[a.recordOf(first+i)].position },
 		Key:      func(i int) string { return a.key(first + i) },
 	})
+	// A user's writer might keep a record that the one inside it leaves out.
+	if tx.Hints != nil && tx.Hints.Sifts && !a.Chunked.HasUserWriter {
+		a.sifting.CompareAndSwap(nil, &sqldb.Screen{})
+	}
+	return err
 }
 
 // recordOf returns the index of the kept record that an item came from.

@@ -1,0 +1,219 @@
+package worker_test
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/testutil/enginetest"
+	"github.com/tranche/tranche/internal/testutil/relay"
+	"github.com/tranche/tranche/internal/testutil/testbed"
+	"github.com/tranche/tranche/sink"
+)
+
+type part struct {
+	ID     int     `db:"id"`
+	Parent int     `db:"parent"`
+	Code   string  `db:"code"`
+	Found  *string `db:"found"` // the name of a variable in PL/pgSQL
+	Size   int     `db:"size"`
+	Span   string  `db:"span"`
+}
+
+const (
+	partCount  = 40
+	partsTable = `
+		DROP TABLE IF EXISTS parts, parents, audit;
+		CREATE TABLE parents (id int PRIMARY KEY); INSERT INTO parents VALUES (1);
+		CREATE TABLE audit (id int);
+		CREATE TABLE parts (n serial, id int PRIMARY KEY, parent int CONSTRAINT up REFERENCES parents, code varchar(4),
+			found text NOT NULL CHECK (found <> 'bad'), size small, span int4range);
+		INSERT INTO parts (id, code, found) VALUES (-1, 'old', 'old');
+		CREATE OR REPLACE FUNCTION judge() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			INSERT INTO audit VALUES (NEW.id);
+			IF NEW.size = 13 THEN RAISE 'part % is unlucky', NEW.id USING DETAIL = 'Ask why.'; END IF;
+			IF NEW.size = 14 THEN RETURN NULL; END IF;
+			NEW.found := coalesce(NEW.found, 'mended');
+			RETURN NEW;
+		END $$;`
+)
+
+// faultyPart returns a part with a fault of one kind, or none.
+func faultyPart(n, fault int) part {
+	p := part{ID: n, Parent: 1, Code: fmt.Sprint(n), Found: new("'a\\b\t(\"c\", é)"), Span: fmt.Sprintf("[%d,%[1]d]", n)}
+	switch fault {
+	case 1, 20:
+		p.Found = new("bad")
+	case 2, 13, 25:
+		p.ID = n - 1
+	case 4:
+		p.Found = nil
+	case 5:
+		p.Parent = 2
+	case 8:
+		p.Code = "too long"
+	case 9:
+		p.Size = 100
+	case 11:
+		p.Span = "(no range"
+	case 15:
+		p.Span = fmt.Sprintf("[%d,%d]", n-1, n)
+	case 17:
+		p.Size = 13
+	case 18:
+		p.Size = 14
+	case 22:
+		p.ID = -1
+	case 28:
+		p.Code = fmt.Sprint(n - 1)
+	case 31: // frees a code
+		p.ID = n - 1
+	case 32:
+		p.Code = fmt.Sprint(n - 2)
+	case 35:
+		p.ID, p.Parent = n-1, 2
+	case 39:
+		p.Code, p.Found = "", new("")
+	}
+	return p
+}
+
+// loaded is what a load of the parts has left.
+type loaded struct {
+	rows, audit, rejects []string
+	failure              string
+}
+
+// partsRig loads parts, one chunk at a time, and counts its round trips.
+type partsRig struct {
+	*enginetest.Rig
+	t                *testing.T
+	relay            *relay.Relay
+	loads, chunkSize int
+	// order is that of the rows, if not that in which they came.
+	order string
+	// faults gives the kind of fault of each part.
+	faults func(n int) int
+}
+
+func newPartsRig(t *testing.T) *partsRig {
+	t.Parallel()
+	counter, err := relay.Start(context.Background(), testbed.Postgres(t), 0)
+	require.NoError(t, err)
+	t.Cleanup(counter.Close)
+	r := &partsRig{Rig: enginetest.New(t, counter.URL()), t: t, relay: counter, chunkSize: 10_000, faults: func(n int) int { return n % 40 }}
+	testbed.Exec(t, r.DB, `CREATE DOMAIN small AS int CHECK (VALUE < 100)`)
+	return r
+}
+
+func (r *partsRig) load(ddl string, count int, writer chunk.Writer[part], skipLimit string) (l loaded, roundTrips int) {
+	testbed.Exec(r.t, r.DB, partsTable+ddl)
+	r.loads++
+	job := tranche.Job{Name: fmt.Sprint("parts", r.loads), Steps: func(tranche.Params) ([]tranche.Step, error) {
+		return []tranche.Step{tranche.ChunkStep[int, part]{
+			Name: "load", ChunkSize: r.chunkSize, Reader: enginetest.Numbers(count), Writer: writer,
+			Process: func(_ context.Context, n int) (part, error) { return faultyPart(n, r.faults(n)), nil },
+		}}, nil
+	}}
+	before := r.relay.RoundTrips()
+	_, err := r.Run(job, tuning{SkipLimit: skipLimit, Window: 1})
+	if roundTrips = r.relay.RoundTrips() - before; err != nil {
+		l.failure = err.Error()
+	}
+	order := cmp.Or(r.order, "n")
+	l.rows = testbed.Query[string](r.t, r.DB, `SELECT (id, parent, code, found, size, span)::text FROM parts ORDER BY `+order)
+	l.audit = testbed.Query[string](r.t, r.DB, `SELECT DISTINCT id::text FROM audit ORDER BY 1`)
+	// Each attempt uses up serial numbers.
+	l.rejects = testbed.Query[string](r.t, r.DB, `SELECT line || ': ' || regexp_replace(reason, 'contains \(\d+', 'contains (n')
+		FROM tranche_reject WHERE epoch = (SELECT max(epoch) FROM tranche_step) ORDER BY line`)
+	return l, roundTrips
+}
+
+// A table that may not be its step's only writer is bisected.
+func TestSiftingRejectsWhatBisectionDoes(t *testing.T) {
+	const (
+		unique    = `ALTER TABLE parts ADD UNIQUE (code);`
+		exclusion = `ALTER TABLE parts ADD EXCLUDE USING gist (span WITH &&);`
+		trigger   = `CREATE TRIGGER judge BEFORE INSERT ON parts FOR EACH ROW EXECUTE FUNCTION judge();`
+		deferred  = `ALTER TABLE parts ALTER CONSTRAINT up DEFERRABLE INITIALLY DEFERRED;`
+	)
+	r := newPartsRig(t)
+	for _, c := range []struct {
+		name, ddl, skipLimit, failure string
+		table                         sink.Table[part]
+		bisected                      bool
+	}{
+		{name: "append", ddl: unique + exclusion},
+		{name: "truncate", ddl: trigger + deferred, table: sink.Table[part]{Mode: sink.Truncate}},
+		{name: "upsert", ddl: trigger, table: sink.Table[part]{Mode: sink.Upsert}},
+		{name: "upsert in order", ddl: unique + deferred, table: sink.Table[part]{Mode: sink.Upsert}},
+		{name: "atomic", ddl: unique, table: sink.Table[part]{Atomic: true}},
+		{name: "over the limit", skipLimit: "2", failure: "line 5", bisected: true},
+		{name: "a rule", ddl: `CREATE RULE never AS ON INSERT TO parts DO INSTEAD NOTHING`, bisected: true},
+		{name: "a default", ddl: `ALTER TABLE parts ADD lot varchar(1), ALTER lot SET DEFAULT current_user`, failure: "cannot take its default", bisected: true},
+	} {
+		if c.table.Name, r.order = "parts", ""; c.table.Mode == sink.Upsert {
+			r.order = "id"
+		}
+		r.faults = func(n int) int {
+			if n == 35 && c.table.Atomic { // either of its reasons may be given
+				return 0
+			}
+			return n
+		}
+		limit := cmp.Or(c.skipLimit, "100")
+		want, bisecting := r.load(c.ddl, partCount, sink.All[part]{c.table}, limit)
+		got, sifting := r.load(c.ddl, partCount, c.table, limit)
+		t.Log(c.name, bisecting, sifting, len(got.rejects), got.failure)
+		assert.Equal(t, want, got, c.name)
+		assert.Equal(t, c.failure == "", got.failure == "", "%s: %s", c.name, got.failure)
+		assert.Contains(t, got.failure, c.failure, c.name)
+		if !c.bisected {
+			assert.Less(t, sifting, bisecting-2*len(want.rejects), c.name)
+		}
+	}
+}
+
+// After the first chunk, a query finds the records that break the same constraints.
+func TestScreeningRejectsWhatBisectionDoes(t *testing.T) {
+	r := newPartsRig(t)
+	r.chunkSize = 20
+	r.faults = func(n int) int {
+		if fault, ok := map[int]int{
+			// A twin that is refused leaves its key to the next.
+			61: 1, 62: 2,
+			// Other constraints come into it.
+			85: 5, 86: 2, 110: 5, 130: 8, 175: 5,
+		}[n]; ok {
+			return fault
+		}
+		return map[int]int{3: 1, 7: 2, 9: 4, 11: 22, 15: 1}[n%20]
+	}
+	for _, table := range []sink.Table[part]{{Name: "parts"}, {Name: "parts", Atomic: true}} {
+		want, _ := r.load("", 200, sink.All[part]{table}, "100")
+		got, _ := r.load("", 200, table, "100")
+		assert.Equal(t, want, got, "%+v", table)
+	}
+	// Only a pour of a whole chunk uses up more numbers than a row each.
+	r.faults = func(n int) int { return map[int]int{3: 1, 7: 2, 9: 4, 11: 22, 15: 5}[n%20] }
+	r.load("", 100, sink.Table[part]{Name: "parts"}, "100")
+	assert.Equal(t, 20-5, testbed.Get[int](t, r.DB, `SELECT max(n) - min(n) + 1 FROM parts WHERE id > 80`))
+}
+
+func TestRoundTripsDoNotGrowWithRefusals(t *testing.T) {
+	r := newPartsRig(t)
+	for _, table := range []sink.Table[part]{{Name: "parts"}, {Name: "parts", Mode: sink.Upsert}, {Name: "parts", Atomic: true}} {
+		few, fewTrips := r.load("", 40, table, "50%")
+		many, manyTrips := r.load("", 2000, table, "50%")
+		require.Empty(t, many.failure)
+		t.Log(len(few.rejects), fewTrips, len(many.rejects), manyTrips)
+		// Timers add some, on a busy machine.
+		assert.Less(t, manyTrips-fewTrips, (len(many.rejects)-len(few.rejects))/4, "%+v", table)
+	}
+}
