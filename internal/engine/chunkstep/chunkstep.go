@@ -12,6 +12,7 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/codec"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // Typed is the part of a chunk step that depends on its item types.
@@ -36,7 +37,7 @@ type Step struct {
 	// ByPartitions returns the input of a reader that is a chunk.Partitioner. It is nil for any other.
 	ByPartitions func() Input
 	NewOutput    func() Output
-	// Processes says that there is a processor, and External that the writer is
+	// Processes says that there is a user's processor, and External that the writer is
 	// chunk.External. With either, a record may be slow.
 	Processes, External bool
 	// HasUserReader and HasUserWriter say that it is of the user's own type, even if it
@@ -75,7 +76,8 @@ func (t Typed[In, Out]) Fill(step *Step) error {
 	step.NewOutput = func() Output {
 		return &output[In, Out]{decoder: decoder, codec: items, codecErr: codecErr, transform: transform, writer: t.Writer}
 	}
-	step.Processes = t.Process != nil || t.Expand != nil
+	_, ofLines := any(t.Process).(func(context.Context, row.Line) (row.Line, error)) // which only Tranche can name
+	step.Processes = t.Process != nil && !ofLines || t.Expand != nil
 	_, step.External = t.Writer.(chunk.External)
 	step.SkipWatcher, _ = t.Writer.(SkipWatcher)
 	step.HasUserReader, step.HasUserWriter = !isBuiltIn(reflect.TypeOf(t.Reader)), !isBuiltIn(reflect.TypeOf(t.Writer))

@@ -35,12 +35,15 @@ type BatchInfo struct {
 	Key      func(i int) string
 }
 
-// A LineDecoder is one of Tranche's own decoders that needs to know the line where each
-// record starts. A worker calls DecodeLines in place of Decode.
-type LineDecoder[T any] interface {
-	chunk.Decoder[T]
-	DecodeLines(ctx context.Context, header chunk.Header) (func(raw []byte, line int64) (T, error), error)
+// A ProcessingDecoder is one of Tranche's own decoders that does a processor's work too.
+// A worker calls DecodeAndProcess in place of Decode.
+type ProcessingDecoder[T any] interface {
+	DecodeAndProcess(ctx context.Context, header chunk.Header, arena *Arena) (ProcessRaw[T], error)
 }
+
+// A ProcessRaw turns the record that starts at line into an item. If it fails, it says in
+// which phase, and the error is as a decoder's or a processor's would be.
+type ProcessRaw[T any] func(raw []byte, line int64) (T, tally.Phase, error)
 
 type output[In, Out any] struct {
 	decoder   chunk.Decoder[In]
@@ -49,10 +52,10 @@ type output[In, Out any] struct {
 	transform transform[In, Out]
 	writer    chunk.Writer[Out]
 
-	parse     func([]byte) (In, error)
-	parseLine func([]byte, int64) (In, error)
-	items     []Out
-	arena     Arena
+	parse   func([]byte) (In, error)
+	process ProcessRaw[Out]
+	items   []Out
+	arena   Arena
 }
 
 func (o *output[In, Out]) SetHeader(ctx context.Context, header chunk.Header) (err error) {
@@ -60,8 +63,8 @@ func (o *output[In, Out]) SetHeader(ctx context.Context, header chunk.Header) (e
 	case nil:
 	case ArenaDecoder[In]:
 		o.parse, err = decoder.DecodeInto(ctx, header, &o.arena)
-	case LineDecoder[In]:
-		o.parseLine, err = decoder.DecodeLines(ctx, header)
+	case ProcessingDecoder[Out]:
+		o.process, err = decoder.DecodeAndProcess(ctx, header, &o.arena)
 	default:
 		o.parse, err = decoder.Decode(ctx, header)
 	}
@@ -69,6 +72,9 @@ func (o *output[In, Out]) SetHeader(ctx context.Context, header chunk.Header) (e
 }
 
 func (o *output[In, Out]) Add(ctx context.Context, r wire.Record) (int, tally.Phase, error) {
+	if r.Form == wire.Raw && o.process != nil {
+		return o.addProcessed(r)
+	}
 	record, err := o.decode(r)
 	if err != nil {
 		return 0, tally.Read, err
@@ -82,15 +88,24 @@ func (o *output[In, Out]) Add(ctx context.Context, r wire.Record) (int, tally.Ph
 	return len(items) - before, tally.Process, nil
 }
 
+func (o *output[In, Out]) addProcessed(r wire.Record) (int, tally.Phase, error) {
+	item, phase, err := o.process(r.Bytes, r.Line)
+	switch {
+	case err == nil:
+		o.items = append(o.items, item)
+		return 1, phase, nil
+	case phase == tally.Read:
+		err = errs.Reject(err, errs.NoItem)
+	}
+	return 0, phase, err
+}
+
 func (o *output[In, Out]) decode(r wire.Record) (record In, err error) {
 	switch {
 	case r.Form == wire.Unreadable:
 		return record, errs.Reject(errors.New(r.Reason), errs.NoItem)
 	case r.Form == wire.Raw && o.parse != nil:
 		record, err = o.parse(r.Bytes)
-		return record, errs.Reject(err, errs.NoItem)
-	case r.Form == wire.Raw && o.parseLine != nil:
-		record, err = o.parseLine(r.Bytes, r.Line)
 		return record, errs.Reject(err, errs.NoItem)
 	case r.Form == wire.Raw || o.codecErr != nil:
 		err = errors.New("it is in a form that this step's reader does not send")
@@ -105,7 +120,7 @@ func (o *output[In, Out]) decode(r wire.Record) (record In, err error) {
 
 func (o *output[In, Out]) Reset() {
 	clear(o.items)
-	o.items, o.parse, o.parseLine = o.items[:0], nil, nil
+	o.items, o.parse, o.process = o.items[:0], nil, nil
 	o.arena.Reset()
 }
 

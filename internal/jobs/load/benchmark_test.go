@@ -2,6 +2,7 @@ package load
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -14,7 +15,13 @@ import (
 )
 
 // BenchmarkCustomers measures a record's reading and conversion together.
-func BenchmarkCustomers(b *testing.B) {
+func BenchmarkCustomers(b *testing.B) { benchmarkCustomers(b, nil) }
+
+func BenchmarkExpressions(b *testing.B) {
+	benchmarkCustomers(b, flags{"where": "index % 100 != 0", "set": "email=upper(email)"})
+}
+
+func benchmarkCustomers(b *testing.B, given flags) {
 	const count = 100_000
 	var text strings.Builder
 	text.WriteString("Index,Id,First,Last,Company,City,Country,Phone 1,Phone 2,Email,Day,Website\r\n")
@@ -23,7 +30,7 @@ func BenchmarkCustomers(b *testing.B) {
 		fmt.Fprintf(&text, "%d,%015x,Bafi,Gorha,%s,East Junkalo,Zanvetu Islands,555.010.%04d,555-010-0199x718,bafi.gorha%d@example.com,2021-04-23,https://www.example.com/\r\n", i, i*7919, company, i%10000, i)
 	}
 	const table = "index integer, id text, first text, last text, company text, city text, country text, phone_1 text, phone_2 text, email text, day date, website text"
-	s, err := settingsOf(bindFlags(b, write(b, "in.csv", text.String()), nil))
+	s, err := settingsOf(bindFlags(b, write(b, "in.csv", text.String()), given))
 	require.NoError(b, err)
 	ctx := jobctx.WithValues(b.Context(), jobctx.NewValues(jobctx.Stored{}))
 	rows := (*Launch)(nil).pipeline(s)
@@ -37,7 +44,9 @@ func BenchmarkCustomers(b *testing.B) {
 				return err
 			},
 			Raw: func(record chunk.Record) (err error) {
-				line, err = convert(record.Bytes, record.Line)
+				if line, err = convert(record.Bytes, record.Line); errors.Is(err, chunk.ErrFilter) {
+					return nil
+				}
 				return err
 			},
 		}))

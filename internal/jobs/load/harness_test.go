@@ -158,19 +158,16 @@ func (l *launch) plan(ctx context.Context, rows pipeline.Pipeline, table string)
 
 // converterOf does to a record what a worker would.
 func converterOf(ctx context.Context, rows pipeline.Pipeline, header chunk.Header) (func([]byte, int64) (row.Line, error), error) {
-	step := rows.Step(name, nil)
-	if direct, ok := step.(tranche.ChunkStep[row.Line, row.Line]); ok {
-		decode, err := direct.Reader.(chunk.Decoder[row.Line]).Decode(ctx, header)
+	reader := rows.Step(name, nil).(tranche.ChunkStep[row.Line, row.Line]).Reader
+	transforming, ok := reader.(chunkstep.ProcessingDecoder[row.Line])
+	if !ok {
+		decode, err := reader.(chunk.Decoder[row.Line]).Decode(ctx, header)
 		return func(raw []byte, _ int64) (row.Line, error) { return decode(raw) }, err
 	}
-	parsing := step.(tranche.ChunkStep[[]row.Field, row.Line])
-	decode, err := parsing.Reader.(chunkstep.LineDecoder[[]row.Field]).DecodeLines(ctx, header)
-	return func(raw []byte, line int64) (row.Line, error) {
-		fields, err := decode(raw, line)
-		if err != nil {
-			return nil, err
-		}
-		return parsing.Process(ctx, fields)
+	process, err := transforming.DecodeAndProcess(ctx, header, nil)
+	return func(raw []byte, number int64) (row.Line, error) {
+		line, _, err := process(raw, number)
+		return line, err
 	}, err
 }
 

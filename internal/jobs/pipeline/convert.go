@@ -46,13 +46,18 @@ type shortcut struct {
 	isCanonical func([]byte) bool
 }
 
+// keeps reports whether an unquoted field of a plain record is already as a line has it.
+func (s *shortcut) keeps(field []byte) bool {
+	return len(field) > 0 && (s.isText || s.isCanonical != nil && s.isCanonical(field))
+}
+
 func (p *plan) converter(binding *format.Binding, arena *chunkstep.Arena) *converter {
 	c := &converter{plan: p, fast: binding.NewFastPath(), arena: arena}
 	if c.fast == nil {
 		c.parser = binding.NewParser()
 		return c
 	}
-	c.parser, c.shortcuts = c.fast, make([]shortcut, len(p.Specs))
+	c.parser, c.shortcuts = c.fast, make([]shortcut, len(p.Selection.Names))
 	for index := range c.shortcuts {
 		if len(p.Nulls) == 0 {
 			c.shortcuts[index] = shortcut{p.Specs[index].Kind == row.Text, p.Specs[index].CanonicalTest()}
@@ -62,17 +67,27 @@ func (p *plan) converter(binding *format.Binding, arena *chunkstep.Arena) *conve
 }
 
 func (c *converter) convert(record []byte) (line row.Line, err error) {
-	if need := len(record) + 3*len(c.Specs); cap(c.free) < need {
-		c.free = c.arena.Take(need)
-	}
-	line, done := c.appendDirectly(c.free, record)
+	line, done := c.appendDirectly(c.room(len(record)), record)
 	if !done {
 		if line, err = c.appendParsed(c.free, record); err != nil {
 			return nil, advise(err)
 		}
 	}
+	return c.keep(line), nil
+}
+
+// room returns where to build a line whose values have about size bytes.
+func (c *converter) room(size int) []byte {
+	if need := size + 3*len(c.Specs); cap(c.free) < need {
+		c.free = c.arena.Take(need)
+	}
+	return c.free
+}
+
+// keep puts the next line after this one.
+func (c *converter) keep(line []byte) row.Line {
 	c.free = line[len(line):]
-	return slices.Clip(line), nil
+	return slices.Clip(line)
 }
 
 func (c *converter) appendParsed(line, record []byte) ([]byte, error) {

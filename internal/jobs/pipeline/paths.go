@@ -26,7 +26,7 @@ func (p *planner) warnOfMissingPaths(ctx context.Context) error {
 	env, records := &expr.Env{Paths: expr.Paths{}}, 0
 	err := plan.preview(ctx, files, func(_ infer.Position, fields []row.Field, fault error) bool {
 		if fault == nil {
-			_, _ = plan.transformIn(env, fields) // a bad record is reported when it is loaded
+			_, _ = plan.appendTransformed(nil, env, fields, nil) // a bad record is reported when it is loaded
 		}
 		records++
 		return ctx.Err() == nil && records < previewRecords && (records < pathRecords || len(env.Paths.Missing()) > 0)

@@ -42,7 +42,7 @@ type Pipeline struct {
 func (p Pipeline) Step(name string, sink connector.Sink) tranche.Step {
 	switch raw, transforms := p.Source.Raw(), !p.Expressions.isEmpty(); {
 	case raw && transforms:
-		return tranche.ChunkStep[[]row.Field, row.Line]{Name: name, Reader: parsingReader{p.Source}, Process: transformFields, Writer: p.keepingKeys(sink)}
+		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: transformingReader{p.Source}, Writer: p.keepingKeys(sink)}
 	case raw:
 		return tranche.ChunkStep[row.Line, row.Line]{Name: name, Reader: convertingReader{p.Source}, Writer: p.keepingKeys(sink)}
 	case transforms, p.Table == "" && p.Renames != nil:

@@ -8,40 +8,69 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/record/expr"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
-// parsingReader has the workers parse raw records but leave the fields as text, so
-// that a record which --where drops need not suit the sink.
-type parsingReader struct{ source connector.Source }
+// transformingReader has the workers parse raw records, and apply the expressions before
+// they convert the fields, so that a record which --where drops need not suit the sink.
+type transformingReader struct{ connector.Source }
 
-// Read has no items to emit, so it needs only the feed's other functions.
-func (r parsingReader) Read(ctx context.Context, feed *chunk.Feed[[]row.Field]) error {
-	return r.source.Read(ctx, &chunk.Feed[row.Line]{Raw: feed.Raw, Header: feed.Header, Reject: feed.Reject, Progress: feed.Progress})
+var _ chunkstep.ProcessingDecoder[row.Line] = transformingReader{}
+
+func (transformingReader) Decode(context.Context, chunk.Header) (func([]byte) (row.Line, error), error) {
+	return nil, errors.New("expressions need each record's line, so call DecodeAndProcess")
 }
 
-var _ chunkstep.LineDecoder[[]row.Field] = parsingReader{}
-
-func (parsingReader) Decode(context.Context, chunk.Header) (func([]byte) ([]row.Field, error), error) {
-	return nil, errors.New("expressions need each record's line, so call DecodeLines")
-}
-
-func (parsingReader) DecodeLines(ctx context.Context, header chunk.Header) (func([]byte, int64) ([]row.Field, error), error) {
+func (transformingReader) DecodeAndProcess(ctx context.Context, header chunk.Header, arena *chunkstep.Arena) (chunkstep.ProcessRaw[row.Line], error) {
 	p, binding, err := bindPlan(ctx, header)
+	if err == nil {
+		_, err = p.compiled()
+	}
 	if err != nil {
 		return nil, err
 	}
-	parser, describe := binding.NewParser(), p.Metadata.describer(header.Source)
-	return func(record []byte, line int64) ([]row.Field, error) {
-		fields, err := parser.Parse(record)
-		if err != nil {
-			return nil, advise(err)
+	return (&transformer{converter: p.converter(binding, arena), describe: p.Metadata.describer(header.Source)}).process, nil
+}
+
+// A transformer is a converter with expressions.
+type transformer struct {
+	*converter
+	describe describer
+	env      expr.Env
+	fields   []row.Field
+}
+
+func (t *transformer) process(record []byte, number int64) (row.Line, tally.Phase, error) {
+	shortcuts, err := t.split(record)
+	if err != nil {
+		return nil, tally.Read, advise(err)
+	}
+	t.fields = t.describe(t.fields, number)
+	line, err := t.appendTransformed(t.room(len(record)+32*len(t.Sets)), &t.env, t.fields, shortcuts)
+	if err != nil {
+		return nil, tally.Process, rejectUnlessFiltered(err)
+	}
+	return t.keep(line), tally.Process, nil
+}
+
+// split finds the record's fields, and returns their shortcuts if the record is plain.
+func (t *transformer) split(record []byte) ([]shortcut, error) {
+	t.fields = t.fields[:0]
+	if t.fast != nil {
+		if ends, start := t.fast.FieldEnds(record), 0; len(ends) == len(t.shortcuts) {
+			for _, end := range ends {
+				t.fields, start = append(t.fields, format.PlainField(record[start:end])), end+1
+			}
+			return t.shortcuts, nil
 		}
-		return describe(append(make([]row.Field, 0, len(p.Specs)), fields...), line), nil
-	}, nil
+	}
+	fields, err := t.parser.Parse(record)
+	t.fields = append(t.fields, fields...)
+	return nil, err
 }
 
 func transformLine(ctx context.Context, line row.Line) (row.Line, error) {
@@ -52,22 +81,15 @@ func transformLine(ctx context.Context, line row.Line) (row.Line, error) {
 	if err != nil {
 		return nil, err
 	}
-	return transformFields(ctx, p.describeRow(p.appendFieldsOf(make([]row.Field, 0, len(p.Specs)), line), 0))
+	line, err = p.transform(p.describeRow(p.appendFieldsOf(make([]row.Field, 0, len(p.Specs)), line), 0))
+	return line, rejectUnlessFiltered(err)
 }
 
-func transformFields(ctx context.Context, fields []row.Field) (row.Line, error) {
-	p, err := planOf(ctx)
-	if err == nil {
-		_, err = p.compiled()
-	}
-	if err != nil {
-		return nil, err
-	}
-	line, err := p.transform(fields)
+func rejectUnlessFiltered(err error) error {
 	if errors.Is(err, chunk.ErrFilter) {
-		return nil, err
+		return err
 	}
-	return line, chunk.Reject(err)
+	return chunk.Reject(err)
 }
 
 // transform returns the line for a record, or [chunk.ErrFilter]. The plan must be compiled.
@@ -77,10 +99,15 @@ func (p *plan) transform(fields []row.Field) (row.Line, error) {
 		env = new(expr.Env)
 	}
 	defer p.envs.Put(env)
-	return p.transformIn(env, fields)
+	size := 16 * len(p.Sets)
+	for _, field := range fields {
+		size += len(field.Text) + 3
+	}
+	return p.appendTransformed(make(row.Line, 0, size), env, fields, nil)
 }
 
-func (p *plan) transformIn(env *expr.Env, fields []row.Field) (line row.Line, err error) {
+// appendTransformed has shortcuts only for the fields of a plain record.
+func (p *plan) appendTransformed(line row.Line, env *expr.Env, fields []row.Field, shortcuts []shortcut) (_ row.Line, err error) {
 	f := p.programs
 	if f.where != nil {
 		if err = p.bind(env, f.where, fields); err != nil {
@@ -92,16 +119,13 @@ func (p *plan) transformIn(env *expr.Env, fields []row.Field) (line row.Line, er
 			return nil, chunk.ErrFilter
 		}
 	}
-	size := 0
-	for _, field := range fields {
-		size += len(field.Text) + 3
-	}
-	line = make(row.Line, 0, size+16*len(f.sets))
 	for i, from := range p.Origins {
 		if i > 0 {
 			line = append(line, '\t')
 		}
-		if index, isField := from.field(); isField && p.isVerbatim(index) {
+		if index, isField := from.field(); isField && index < len(shortcuts) && fields[index].Form == row.Unquoted && shortcuts[index].keeps(fields[index].Text) {
+			line = append(line, fields[index].Text...)
+		} else if isField && p.isVerbatim(index) {
 			line = p.appendVerbatim(line, fields[index])
 		} else if isField {
 			if err = advise(p.checkNUL(index, fields[index])); err == nil {
