@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche/internal/record/infer"
 )
 
 // checkResults loads one record into a new table, with each expression as the last
@@ -323,4 +325,14 @@ func TestDoubleQuotesInSQLMayNameAColumn(t *testing.T) {
 	_, err := run(t, write(t, "in.csv", text), "", flags{"where": `st LIKE "First Name"`})
 	require.Error(t, err)
 	require.NotContains(t, err.Error(), "so write")
+}
+
+// Planning stops early for a field that is plainly text, unless a value may be taken from it.
+func TestTheLastRecordShowsHowDatesWithinTextAreWritten(t *testing.T) {
+	path := write(t, "in.csv", "id,due\n"+strings.Repeat("1,by 01/02/2024\n", infer.Stride)+"2,by 13/02/2024\n")
+	for table, set := range map[string]string{"id integer, due date": "due=due[3:]", "id integer, due text": "due=date(due[3:])"} {
+		l, err := run(t, path, table, flags{"set": set})
+		require.NoError(t, err)
+		require.Equal(t, "1|2024-02-01", l.rows[0], set)
+	}
 }

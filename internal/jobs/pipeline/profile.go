@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tranche/tranche/internal/format/input"
+	"github.com/tranche/tranche/internal/record/expr"
 	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -61,13 +62,35 @@ func (p *planner) newProfile(names []row.Name) *infer.Profile {
 	case copied && column != nil && !column.Generated:
 		profile = infer.NewProfile(profile.Name, p.destination.storedAs(*column, ""), p.Style)
 	case p.AllText || !p.schema.Files.Rereadable():
-	case copied && column == nil && p.designsColumns(), used:
+	case copied && column == nil && p.designsColumns():
 		profile.Kind = ""
+	case used:
+		profile.Kind, profile.SettlesAsText = "", !p.keyed && !p.mayReadWithin(position, names[position])
 	}
 	if used {
 		profile.LookInside()
 	}
 	return profile
+}
+
+// mayReadWithin reports whether a number or date may be taken from a field's text, so
+// that any record could show how those are written.
+func (p *planner) mayReadWithin(position int, name row.Name) bool {
+	kinds, d := map[string]row.Kind{}, &p.destination
+	for _, variable := range p.Expressions.variables {
+		kinds[variable] = row.Text
+	}
+	where, _ := expr.TextColumnsOf(p.plan.Where, kinds) // ParseExpressions has seen them, unless there is none
+	read := slices.Concat(where.Numbers, where.Dates)
+	for _, set := range p.plan.Sets {
+		columns, _ := expr.TextColumnsOf(set.Expr, kinds)
+		if at := indexOf(set.Column, d.names); at < 0 || d.columns[at].Kind != row.Text {
+			read = append(read, columns.Result...)
+		}
+		read = slices.Concat(read, columns.Numbers, columns.Dates)
+	}
+	names := []row.Name{p.inputName(position, name), p.newName(name)}
+	return slices.ContainsFunc(read, func(variable string) bool { return indexOf(variable, names) >= 0 })
 }
 
 // expectsMoreFields reports whether later records could change which columns are used.

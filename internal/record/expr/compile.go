@@ -88,7 +88,10 @@ func Compile(text string, in Input) (*Program, error) {
 	}
 	p.ReachesIn = s.resolver.reachesIn
 	r := newReplacer(s, in.Kinds, p.zone)
-	options := []expr.Option{expr.Patch(s.resolver), expr.Patch(newNullGuard()), expr.Optimize(false)}
+	options := []expr.Option{
+		expr.Patch(s.resolver), expr.Patch(newNullGuard()), expr.Optimize(false),
+		expr.Env(map[string]any{}), expr.AllowUndefinedVariables(), // so that variables are read without reflection
+	}
 	p.compiled, err = expr.Compile(s.text, append(options, r.options()...)...)
 	return p, withoutSnippet(cmp.Or(r.err, err))
 }

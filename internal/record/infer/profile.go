@@ -74,6 +74,8 @@ type Profile struct {
 	Structure *row.Structure
 	// Widens lets a Date or Timestamp become a kind that holds all of the values.
 	Widens bool
+	// SettlesAsText lets a kind that is to be inferred be settled once it is clearly text.
+	SettlesAsText bool
 	// Given is what the user has said.
 	Given parse.Style
 	// Earlier is what an earlier launch settled on. It stands unless the column
@@ -194,7 +196,9 @@ const Stride = 2000
 func (p *Profile) Settled() bool {
 	spec := p.spec()
 	switch {
-	case p.Kind == "", p.Widens && !p.offset:
+	case p.Kind == "":
+		return p.SettlesAsText && p.clearlyText()
+	case p.Widens && !p.offset:
 		return false
 	case spec.HasDates() && p.Given.Order == "" && !p.order.decided() && (p.unordered || p.Empty()):
 		return false
