@@ -122,6 +122,7 @@ func (m *Manager) Run(ctx context.Context) (Result, error) {
 		second.isFollowUp = true
 		err = second.launch(&result)
 	}
+	err = m.restageIfLost(ctx, &result, err)
 	return result, err
 }
 

@@ -73,6 +73,7 @@ func (st *stats) begin(instance, execution int64) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	st.instance, st.execution, st.began, st.folded = instance, execution, time.Now(), map[string]time.Time{}
+	st.steps, st.samples = nil, nil // of this launch's earlier execution
 }
 
 func (st *stats) setStep(p history.StepProgress, folded time.Time) {

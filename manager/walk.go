@@ -10,6 +10,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/engine/graph"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
 )
 
@@ -120,9 +121,13 @@ func (e *execution) walkParallel(nodes []graph.Node, before stepResults, at walk
 	return append(slices.Clip(before), slices.Concat(branches...)...), cause
 }
 
-// graver keeps the first cause, unless that is only a stop.
+// graver keeps the first cause, unless that is only a stop. A lost stage gives way to any
+// other, as it has the job run again unasked.
 func graver(first, next error) error {
-	if first == nil || next != nil && errors.Is(first, ErrStopped) {
+	switch {
+	case first == nil, next != nil && errors.Is(first, errs.ErrStageLost):
+		return next
+	case next != nil && errors.Is(first, ErrStopped) && !errors.Is(next, errs.ErrStageLost):
 		return next
 	}
 	return first

@@ -103,6 +103,10 @@ func Refuse(err error) error { return Mark(ErrRefused, err) }
 // staged rows. The next launch starts the step over, so any of its input may be fixed.
 var ErrRestage = errors.New("the rows must be staged again")
 
+// ErrStageLost marks a failure that has published nothing, as a crash of the database has
+// taken the staged rows. The input can be read again, so the manager does that unasked.
+var ErrStageLost = errors.New("the staged rows are lost")
+
 // ErrAdvised marks an error whose text ends with what to do about it.
 var ErrAdvised = errors.New("advised")
 

@@ -191,6 +191,11 @@ func (r *rig) gateAt(n int) gate {
 	r.exec(fmt.Sprintf(`
 		CREATE FUNCTION wait_at_gate() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NEW; END $$;
 		CREATE TRIGGER gate AFTER INSERT ON t FOR EACH ROW WHEN (NEW.n = %d) EXECUTE FUNCTION wait_at_gate()`, n))
+	return r.closeGate()
+}
+
+// closeGate holds up whoever asks for advisory lock 1.
+func (r *rig) closeGate() gate {
 	tx, err := r.db.Pool().BeginTx(context.Background(), nil)
 	require.NoError(r.t, err)
 	_, err = tx.ExecContext(r.t.Context(), `SELECT pg_advisory_xact_lock(1)`)

@@ -88,6 +88,8 @@ type Plan struct {
 	// StageDDL suits the table as it is now; StageBuilt is what was run.
 	StageDDL   []string `json:"stageDDL,omitempty"`
 	StageBuilt []string `json:"stageBuilt,omitempty"`
+	// UnloggedStage says that a crash empties the stage.
+	UnloggedStage bool `json:"unloggedStage,omitempty"`
 	// OldRowsMayGo says that a staged row is not refused for a clash with one of the table's.
 	OldRowsMayGo bool `json:"oldRowsMayGo,omitempty"`
 	// Probes are the keys in which staged rows could clash with the table's.
@@ -210,9 +212,13 @@ type planFields Plan
 
 // storedPlan hides the table from a worker of the first release, where that would
 // reject a child for coming before its parent. Finding none, it fails the job.
+//
+// A manager of that release would publish an unlogged stage that a crash has emptied. So
+// it is shown a key that no table has, for which it refuses to resume.
 type storedPlan struct {
 	planFields
-	ParentsFirstTable string `json:"parentsFirstTable,omitempty"`
+	ParentsFirstTable string   `json:"parentsFirstTable,omitempty"`
+	UnloggedStageKey  []string `json:"unloggedStageKey,omitempty"`
 }
 
 // MarshalJSON implements [json.Marshaler].
@@ -220,6 +226,9 @@ func (p *Plan) MarshalJSON() ([]byte, error) {
 	stored := storedPlan{planFields: planFields(*p)}
 	if p.NeedsParentsFirst() {
 		stored.Table, stored.ParentsFirstTable = "", p.Table
+	}
+	if p.UnloggedStage {
+		stored.Key, stored.UnloggedStageKey = []string{"one that only a newer release can resume"}, p.Key
 	}
 	return json.Marshal(stored)
 }
@@ -230,6 +239,9 @@ func (p *Plan) UnmarshalJSON(text []byte) error {
 	err := json.Unmarshal(text, &stored)
 	*p = Plan(stored.planFields)
 	p.Table = cmp.Or(p.Table, stored.ParentsFirstTable)
+	if p.UnloggedStage {
+		p.Key = stored.UnloggedStageKey
+	}
 	return err
 }
 

@@ -111,6 +111,9 @@ func (s session) checkCommitted(ctx context.Context, table *sqldb.Table, old *lo
 	case s.Atomic != old.Atomic():
 		return nil, changed("atomic has changed from %t to %t", old.Atomic(), s.Atomic)
 	}
+	if err := s.checkStageIsKept(ctx, old); err != nil {
+		return nil, err
+	}
 	same, err := old.isSameTable(ctx, table)
 	if err != nil {
 		return nil, err

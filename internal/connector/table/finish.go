@@ -22,6 +22,9 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
+	if err := l.requireStage(ctx); err != nil {
+		return err
+	}
 	if err := l.gather(ctx); err != nil {
 		return err
 	}

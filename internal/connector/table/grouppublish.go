@@ -85,6 +85,9 @@ func (p *publication) lock(ctx context.Context, members []chunkstep.Member) erro
 			if _, t.load, err = w.reopen(ctx, step); err == nil {
 				t.target, err = w.Target(ctx, p.tx)
 			}
+			if err == nil { // before any table is judged by another's rows
+				err = t.requireStage(ctx)
+			}
 			return err
 		})
 		if err != nil {

@@ -71,6 +71,7 @@ func (s session) planExisting(ctx context.Context, table *sqldb.Table, columns [
 		return nil, err
 	}
 	l.planHelpers(ctx, helpers)
+	s.planUnloggedStage(ctx, l)
 	if table.View {
 		if err := l.checkInsertable(ctx); err != nil {
 			return nil, err

@@ -120,6 +120,9 @@ func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
 	if err := l.checkNoLoss(ctx, target); err != nil { // since Check
 		return err
 	}
+	if err := l.requireStage(ctx); err != nil { // before the marker is set anew
+		return err
+	}
 	if err := l.watchForLoss(ctx, target); err != nil {
 		return err
 	}

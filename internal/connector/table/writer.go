@@ -65,6 +65,9 @@ type Writer struct {
 	Key []string
 	// Atomic stages the rows, and publishes them in Finish.
 	Atomic bool
+	// Rereadable, if set, reports whether the manager can run the step a second time, on the
+	// same input. An atomic write may then risk its staged rows (stage.go).
+	Rereadable func() bool
 	// MaxDelete is how many rows a sync may delete: a count, or a percentage of those that
 	// the table had. A sync's step must also call [KeepKeys].
 	MaxDelete string

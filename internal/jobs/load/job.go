@@ -71,7 +71,7 @@ func (l *Launch) steps(p tranche.Params) ([]tranche.Step, error) {
 	}
 	rows := l.pipeline(s)
 	writer := tableWriter{Writer: s.table, source: rows.Source, launch: l, manager: new(managerState)}
-	writer.Columns = rows.Columns
+	writer.Columns, writer.Rereadable = rows.Columns, writer.rereadable
 	return []tranche.Step{rows.Step(name, s.checks.Wrap(writer, s.table))}, nil
 }
 

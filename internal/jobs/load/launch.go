@@ -24,6 +24,8 @@ type Launch struct {
 	EarlierSQL string
 	// Group, if set, is what its table is published with.
 	Group *table.Group
+	// GroupHasPipe says that the group cannot be staged a second time.
+	GroupHasPipe bool
 
 	start   sync.Once
 	hashed  chan struct{}

@@ -42,15 +42,20 @@ func (w tableWriter) Check(ctx context.Context, step *chunk.Control) error {
 	if err := w.checkSameInput(ctx, step); err != nil {
 		return err
 	}
+	schema, err := w.source.Schema(step)
+	if err != nil {
+		return err
+	}
+	w.manager.input = schema.Files
 	if err := w.Writer.Check(ctx, step); err != nil {
 		return err
 	}
-	schema, err := w.source.Schema(step)
-	if err == nil {
-		w.manager.input = schema.Files
-		w.manager.files, err = describeFiles(ctx, schema.Files)
-	}
+	w.manager.files, err = describeFiles(ctx, schema.Files)
 	return err
+}
+
+func (w tableWriter) rereadable() bool {
+	return w.manager.input.Rereadable() && (w.launch == nil || !w.launch.GroupHasPipe)
 }
 
 func (w tableWriter) Prepare(ctx context.Context, step *chunk.Control) error {

@@ -18,6 +18,7 @@ import (
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/jobs/checks"
 	"github.com/tranche/tranche/internal/jobs/grants"
+	"github.com/tranche/tranche/internal/jobs/load"
 	"github.com/tranche/tranche/internal/jobs/transfer"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -90,12 +91,23 @@ func together(commands []Command, around checks.Options, expand func(context.Con
 			}
 			finish = shared.Group.Finish(func(publish chunkstep.JointFinish) chunkstep.JointFinish { return checks.Around(publish, options...) })
 		}
+		notePipes(ctx, members)
 		steps, err := stepsOf(members, shared, slices.ContainsFunc(options, checks.Options.MayRemoveRows))
 		return steps, func(ctx context.Context, tx *sqlx.Tx, members []chunkstep.Member) error {
 			shared.Snapshots.Close() // a source may be the database that is written to
 			return finish(ctx, tx, members)
 		}, err
 	}}
+}
+
+// notePipes tells each load if a member's input can be read only once.
+func notePipes(ctx context.Context, members []Command) {
+	found := slices.ContainsFunc(members, func(m Command) bool { return m.readsFiles() && load.ReadsPipe(ctx, m.text("file")) })
+	for _, m := range members {
+		if m.readsFiles() {
+			m.files.GroupHasPipe = found
+		}
+	}
 }
 
 // checkGrants names what all the members lack, where the first step to start would name only its own.

@@ -31,7 +31,11 @@ func (l loader) planStage(ctx context.Context, table *sqldb.Table) error {
 	if l.Shared != nil {
 		return l.planSharedStage(ctx, table, kinds, indexes)
 	}
-	l.StageDDL = []string{"CREATE TABLE " + l.Stage + " (" + l.helperBody(table, kinds) + ")", replicaIdentityFull(l.Stage)}
+	create := "CREATE TABLE "
+	if l.UnloggedStage {
+		create = "CREATE UNLOGGED TABLE "
+	}
+	l.StageDDL = []string{create + l.Stage + " (" + l.helperBody(table, kinds) + ")", replicaIdentityFull(l.Stage)}
 	for _, index := range indexes {
 		l.StageDDL = append(l.StageDDL, "CREATE UNIQUE INDEX ON "+l.Stage+index)
 	}
