@@ -102,9 +102,13 @@ func (l Load) StagesUniqueKeys() bool { return l.Mode != Upsert && !l.RejectsLat
 func (l Load) Into() string { return l.Table + " (" + QuoteAll(l.Names()) + ")" }
 
 // SelectInOrder selects a helper table's rows in the input's order, so that serial
-// columns count as they would in a plain load.
+// columns count as they would in a plain load. It saves the sort if any order will do.
 func (l Load) SelectInOrder(helper string) string {
-	return "SELECT " + QuoteAll(l.Names()) + " FROM " + helper + " WHERE true ORDER BY " + OrderColumns
+	query := "SELECT " + QuoteAll(l.Names()) + " FROM " + helper + " WHERE true"
+	if l.AnyOrder {
+		return query
+	}
+	return query + " ORDER BY " + OrderColumns
 }
 
 // OnConflict is the clause that makes an INSERT an upsert.

@@ -90,6 +90,8 @@ type Plan struct {
 	StageBuilt []string `json:"stageBuilt,omitempty"`
 	// UnloggedStage says that a crash empties the stage.
 	UnloggedStage bool `json:"unloggedStage,omitempty"`
+	// AnyOrder says that staged rows need not be sorted to be published.
+	AnyOrder bool `json:"anyOrder,omitempty"`
 	// OldRowsMayGo says that a staged row is not refused for a clash with one of the table's.
 	OldRowsMayGo bool `json:"oldRowsMayGo,omitempty"`
 	// Probes are the keys in which staged rows could clash with the table's.

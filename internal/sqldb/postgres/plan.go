@@ -108,7 +108,8 @@ func (l loader) planCounter(ctx context.Context) error {
 }
 
 func (l loader) PlanWrites(ctx context.Context, table *sqldb.Table, warn func(string, ...any)) error {
-	if err := l.checkTraits(ctx, table, warn); err != nil {
+	traits, err := l.checkTraits(ctx, table, warn)
+	if err != nil {
 		return err
 	}
 	if err := l.planOmitted(ctx, table); err != nil {
@@ -116,6 +117,7 @@ func (l loader) PlanWrites(ctx context.Context, table *sqldb.Table, warn func(st
 	}
 	switch {
 	case l.Staged:
+		l.AnyOrder = !l.orderMayShow(table, traits)
 		return l.planStage(ctx, table)
 	case l.Mode == sqldb.Upsert, table.RefusesCopy:
 		if l.Scratch = l.helperBody(table, "c"); l.Ordered {
@@ -123,6 +125,12 @@ func (l loader) PlanWrites(ctx context.Context, table *sqldb.Table, warn func(st
 		}
 	}
 	return nil
+}
+
+// orderMayShow reports whether the order in which rows are published could change a value,
+// or which row is refused.
+func (l loader) orderMayShow(table *sqldb.Table, traits targetTraits) bool {
+	return l.Mode == sqldb.Upsert || l.RejectsLate || len(l.SelfKeys)+len(l.Omitted.Columns) > 0 || table.View || traits.Triggers || traits.Rules || traits.Foreign != ""
 }
 
 // helperBody repeats the table's constraints of the given kinds, unless a trigger may
@@ -154,6 +162,8 @@ type targetTraits struct {
 	Unidentified string
 	// Rules says that the table has a rule on INSERT or UPDATE.
 	Rules bool
+	// Triggers says that rows may reach a table with one of the user's.
+	Triggers bool
 	// Policy says that a policy lets this role insert.
 	Policy bool
 }
@@ -169,28 +179,28 @@ SELECT
         WHERE ($2 AND b.pubupdate OR $3 AND b.pubdelete)
           AND (t.relid = c.oid OR t.relid IN (SELECT relid FROM pg_partition_ancestors(c.oid))))), '') AS unidentified,
   EXISTS (SELECT FROM pg_rewrite WHERE ev_class = $1::text::regclass AND ev_type IN ('2', '3') AND ev_enabled <> 'D') AS rules,
+  EXISTS (SELECT FROM pg_trigger WHERE tgrelid IN (TABLE reached) AND NOT tgisinternal) AS triggers,
   EXISTS (SELECT FROM pg_policy, unnest(polroles) grantee
     WHERE polrelid = $1::text::regclass AND polpermissive AND polcmd IN ('a', '*')
       AND CASE grantee WHEN 0 THEN true ELSE pg_has_role(grantee, 'USAGE') END) AS policy`
 
-func (l loader) checkTraits(ctx context.Context, table *sqldb.Table, warn func(string, ...any)) error {
-	var traits targetTraits
+func (l loader) checkTraits(ctx context.Context, table *sqldb.Table, warn func(string, ...any)) (traits targetTraits, err error) {
 	updates, deletes := l.Mode == sqldb.Upsert && len(l.Key) < len(l.Columns), l.Mode == sqldb.Truncate && l.Atomic() || l.Sync != nil
 	if err := l.Tx.GetContext(sqldb.Own(ctx), &traits, traitsQuery, l.Table, updates, deletes); err != nil {
-		return fmt.Errorf("table %s: %w", l.Name, err)
+		return traits, fmt.Errorf("table %s: %w", l.Name, err)
 	}
 	switch {
 	case table.RowSecurity && l.Mode == sqldb.Truncate:
-		return sqldb.Refusef("table %s cannot be truncated, as row-level security may hide some of its rows from this role; append or upsert, or use a role with BYPASSRLS", l.Name)
+		return traits, sqldb.Refusef("table %s cannot be truncated, as row-level security may hide some of its rows from this role; append or upsert, or use a role with BYPASSRLS", l.Name)
 	case table.RowSecurity && !traits.Policy:
-		return sqldb.Refusef("table %s has row-level security, and no policy lets this role insert; create one, or use a role with BYPASSRLS", l.Name)
+		return traits, sqldb.Refusef("table %s has row-level security, and no policy lets this role insert; create one, or use a role with BYPASSRLS", l.Name)
 	case l.Mode == sqldb.Upsert && traits.Rules:
-		return sqldb.Refusef("table %s has a rule on INSERT or UPDATE, with which PostgreSQL cannot upsert; replace the rule with a trigger, or append", l.Name)
+		return traits, sqldb.Refusef("table %s has a rule on INSERT or UPDATE, with which PostgreSQL cannot upsert; replace the rule with a trigger, or append", l.Name)
 	case traits.Unidentified != "":
-		return sqldb.Refusef("table %s is in a publication but has no replica identity, so PostgreSQL will not update or delete its rows; give it a primary key, or run: ALTER TABLE %[1]s REPLICA IDENTITY FULL", traits.Unidentified)
+		return traits, sqldb.Refusef("table %s is in a publication but has no replica identity, so PostgreSQL will not update or delete its rows; give it a primary key, or run: ALTER TABLE %[1]s REPLICA IDENTITY FULL", traits.Unidentified)
 	case traits.Foreign != "":
 		warn("a foreign table commits apart from the ledger, so rows are written at least once and a crash may repeat some; for exactly once, make the database that holds them the target",
 			"foreign", traits.Foreign)
 	}
-	return nil
+	return traits, nil
 }
