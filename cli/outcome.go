@@ -29,6 +29,8 @@ type outcome struct {
 	summary string
 	// unconfirmed are the executions to mark as reported, once they have been.
 	unconfirmed []int64
+	// deletesNothing spares a load that is no sync the look for Deleted.
+	deletesNothing bool
 }
 
 func newOutcome(job string) *outcome {
@@ -58,7 +60,7 @@ func (s *session) conclude(job string, work func(*outcome) (manager.Result, erro
 		status = history.Completed
 	}
 	result.Job, result.Status = o.job, cmp.Or(result.Status, string(status))
-	if cause == nil && o.Skipped == "" && result.Execution != 0 {
+	if cause == nil && o.Skipped == "" && result.Execution != 0 && !o.deletesNothing {
 		if err := s.countDeleted(o, result.Execution); err != nil {
 			s.log.Warn("cannot look up whether rows were deleted", "cause", err)
 		}

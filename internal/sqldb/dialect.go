@@ -108,6 +108,9 @@ type Transactions interface {
 	// DeferredCheck returns a function that fails if what tx has written from now on
 	// would be refused at COMMIT.
 	DeferredCheck(ctx context.Context, tx Tx) (check func() error, err error)
+	// FailUnlessChanged returns a form of the statement that fails with the cause
+	// [NoRowChanged] if it changes none, or "" if there is no such form.
+	FailUnlessChanged(statement string) string
 	// ExplainRollback is [ExplainRollback] for a BadData error of this dialect's.
 	ExplainRollback(ctx context.Context, tx *sqlx.Tx, err error) error
 }

@@ -53,6 +53,8 @@ const (
 	FailedEarlier
 	// Denied means that the role lacks a privilege.
 	Denied
+	// NoRowChanged is the failure of [Tx.QueueChange].
+	NoRowChanged
 	// SnapshotGone means that a snapshot could not be imported.
 	SnapshotGone
 )
@@ -91,6 +93,9 @@ func Classify(err error) Class {
 
 // CauseOf returns the cause of an error from a transaction.
 func CauseOf(err error) Cause {
+	if errors.Is(err, errNoRowChanged) {
+		return NoRowChanged
+	}
 	_, diagnosis := diagnose(err)
 	return diagnosis.Cause
 }

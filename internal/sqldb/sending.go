@@ -55,6 +55,22 @@ func (tx Tx) Queue(ctx context.Context, query string, args ...any) error {
 	return tx.Run(Queuing(ctx), query, args...)
 }
 
+// QueueChange is [Tx.Queue] for a statement, with no arguments, that must change a row.
+// If it does not, the transaction fails with the cause [NoRowChanged].
+func (tx Tx) QueueChange(ctx context.Context, statement string) error {
+	if checked := tx.DB.Dialect.FailUnlessChanged(tx.DB.Meta(statement)); checked != "" {
+		_, err := tx.ExecContext(Queuing(ctx), checked)
+		return err
+	}
+	changed, err := tx.RunCounted(ctx, statement)
+	if err == nil && changed == 0 {
+		return errNoRowChanged
+	}
+	return err
+}
+
+var errNoRowChanged = errors.New("no row was changed")
+
 // Foresee lets queries share the round trip of the next one. Call in reads, in their order,
 // the functions that will ask them: each fails at its first query, which must be [Own] and
 // change nothing. If any other statement comes first, the answers are thrown away.

@@ -32,6 +32,7 @@ var diagnoses = map[string]sqldb.Diagnosis{
 	"25006": {Class: sqldb.Unavailable, Cause: sqldb.WriteRefused},
 
 	"42501": {Cause: sqldb.Denied},
+	"P0002": {Cause: sqldb.NoRowChanged},
 
 	"28": {Cause: sqldb.LoginRefused}, // invalid authorization
 	"3D": {Cause: sqldb.LoginRefused}, // no such database

@@ -8,6 +8,7 @@ import (
 	"context"
 
 	"github.com/jmoiron/sqlx"
+	"github.com/lib/pq"
 
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -26,6 +27,10 @@ const checkDeferred = `SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERR
 
 func (Dialect) DeferredCheck(ctx context.Context, tx sqldb.Tx) (func() error, error) {
 	return func() error { return tx.Run(ctx, checkDeferred) }, nil
+}
+
+func (Dialect) FailUnlessChanged(statement string) string {
+	return "DO " + pq.QuoteLiteral("BEGIN "+statement+"; IF NOT FOUND THEN RAISE no_data_found; END IF; END")
 }
 
 // ExplainRollback has nothing to explain: an error never undoes more than a savepoint.

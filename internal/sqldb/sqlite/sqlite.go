@@ -71,3 +71,5 @@ func (Dialect) Diagnose(err error) (diagnosis sqldb.Diagnosis, ok bool) {
 	}
 	return diagnosis, true
 }
+
+func (Dialect) FailUnlessChanged(string) string { return "" }

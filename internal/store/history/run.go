@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/tranche/tranche/internal/engine/ledger"
@@ -40,19 +41,20 @@ const (
 
 // withLease renews the lease, and runs fn under its lock.
 func (r Run) withLease(ctx context.Context, fn func(context.Context, sqldb.Tx) error) error {
-	return r.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		renewed, err := tx.RunCounted(ctx, `
-			UPDATE meta.tranche_execution SET lease_until = `+tx.DB.Dialect.UnixMillis()+` + $2
-			WHERE job_execution_id = $1 AND lease_until IS NOT NULL
-			  AND EXISTS (SELECT 1 FROM meta.batch_job_execution WHERE job_execution_id = $1 AND `+isActive+`)`, r.ID, r.lease.Milliseconds())
+	err := r.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		err := tx.QueueChange(ctx, fmt.Sprintf(`
+			UPDATE meta.tranche_execution SET lease_until = %[2]s + %[3]d
+			WHERE job_execution_id = %[1]d AND lease_until IS NOT NULL
+			  AND EXISTS (SELECT 1 FROM meta.batch_job_execution WHERE job_execution_id = %[1]d AND `+isActive+`)`, r.ID, tx.DB.Dialect.UnixMillis(), r.lease.Milliseconds()))
 		if err != nil {
 			return err
 		}
-		if renewed == 0 {
-			return ErrLeaseLost
-		}
 		return fn(ctx, tx)
 	})
+	if sqldb.CauseOf(err) == sqldb.NoRowChanged {
+		return ErrLeaseLost
+	}
+	return err
 }
 
 // Start marks the execution STARTED. The fence must be up: it also ends the
