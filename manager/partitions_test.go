@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,10 +18,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/testutil/enginetest"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/manager"
+	"github.com/tranche/tranche/source"
 	"github.com/tranche/tranche/worker"
 )
 
@@ -167,4 +171,37 @@ func TestAPartitionThatHangsIsReadAgainFromItsCommittedRecords(t *testing.T) {
 	require.NoError(t, err)
 	r.RequireExact(30_000)
 	assert.Len(t, reader.opened, 2)
+}
+
+type row struct{ N int }
+
+// files is a chunk.Partitioner whose partitions are CSV files.
+type files struct{ source.CSV[row] }
+
+func (f files) Partitions(context.Context) ([]string, error) { return filepath.Glob(f.Path) }
+
+func (f files) ReadPartition(ctx context.Context, name string, feed *chunk.Feed[row]) error {
+	f.Path = name
+	return f.Read(ctx, feed)
+}
+
+func TestAPartitionMayBeAFileThatIsMended(t *testing.T) {
+	t.Parallel()
+	r, folder := enginetest.New(t, testbed.Postgres(t)), t.TempDir()
+	run := func(middle string) error {
+		for name, text := range map[string]string{"a.csv": "n\n", "b.csv": middle, "c.csv": "x;n\na;4\nb;5\n"} {
+			require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
+		}
+		_, err := r.Run(tranche.Job{Name: "count", Steps: func(tranche.Params) ([]tranche.Step, error) {
+			return []tranche.Step{tranche.ChunkStep[row, int]{
+				Name: "copy", Reader: files{source.CSV[row]{Path: filepath.Join(folder, "*.csv")}}, Writer: enginetest.Writer(nil), ChunkSize: 1,
+				Process: func(_ context.Context, in row) (int, error) { return in.N, nil },
+			}}, nil
+		}}, manager.Tuning{WorkersRead: true, Window: 1})
+		return err
+	}
+	require.ErrorContains(t, run("n,m\n1,7\ntwo,8\n3,9\n"), "b.csv line 3")
+	require.ErrorContains(t, run("m,n\n1,7\n2,8\n3,9\n"), "are no longer what the reader gives")
+	require.NoError(t, run("n,m\n1,7\n2,8\n3,9\n"))
+	r.RequireExact(5)
 }

@@ -3,7 +3,6 @@ package worker_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -34,7 +33,9 @@ type orphan struct {
 }
 
 func newOrphan(t *testing.T, r *enginetest.Rig, s step, limits tuning) *orphan {
-	s.Reader = enginetest.Numbers(10)
+	if s.Reader == nil {
+		s.Reader = enginetest.Numbers(10)
+	}
 	o := &orphan{Rig: r, t: t, job: enginetest.Job(s)}
 	m := r.Launch(r.Config(o.job, limits))
 	js, err := jetstream.New(r.NATS)
@@ -140,11 +141,14 @@ func TestAChunkThatHasFailedIsNotTriedAgain(t *testing.T) {
 }
 
 func TestAChunkIsNotedWhileItIsTriedAndFailsAtTheFourthDeath(t *testing.T) {
-	for _, noted := range []int{2, 3} {
-		t.Run(fmt.Sprint(noted), func(t *testing.T) {
-			r := newRig(t)
+	for name, c := range map[string]struct {
+		reader chunk.Reader[int]
+		noted  int
+	}{"2": {nil, 2}, "3": {nil, 3}, "partition": {numbers(1, 2), 2}} {
+		t.Run(name, func(t *testing.T) {
+			r, noted := newRig(t), c.noted
 			var notes atomic.Int64
-			o := newOrphan(t, r, step{Writer: enginetest.Writer(func(ctx context.Context, batch *chunk.Batch[int]) error {
+			o := newOrphan(t, r, step{Reader: c.reader, Writer: enginetest.Writer(func(ctx context.Context, batch *chunk.Batch[int]) error {
 				var n int64
 				err := batch.Tx.GetContext(ctx, &n, `SELECT attempts FROM tranche_trouble`)
 				notes.Store(n)

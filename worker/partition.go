@@ -1,16 +1,16 @@
 package worker
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 
-	"bytes"
-	"cmp"
-
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/partition"
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/worker/internal/attempt"
 )
 
@@ -23,21 +23,32 @@ func (t *task) runPartition(ctx context.Context) {
 	}
 }
 
-// readPart sets the records of the next attempt at a partition.
-func (t *task) readPart(ctx context.Context) error {
-	if first := t.group[0]; first.redelivered() { // reading may be what kills its workers
-		if err := t.step.Ref.BeginAttempt(ctx, first.Seq); err != nil {
-			return err
-		}
-		defer t.step.Ref.EndAttempt(context.WithoutCancel(ctx), first.Seq) //nolint:errcheck // then it is one death closer to the limit
+// setUpPart is setUp for a partition. It reads within its turn, as reading may be what
+// kills its workers.
+func (t *task) setUpPart(ctx context.Context) (end func(), err error) {
+	if end, err = t.takeTurn(ctx, false); err != nil {
+		return nil, err
 	}
+	if err = t.readPart(ctx); err == nil {
+		_, err = t.awaitRate(ctx)
+	}
+	if err != nil {
+		end()
+	}
+	return end, err
+}
+
+// readPart sets the records of the next attempt. After an error there are none.
+func (t *task) readPart(ctx context.Context) error {
 	records := max(1, t.step.spec.ChunkRecords)
 	limit := records * int64(max(1, t.step.quickChunks(records)))
 	limit = min(limit, cmp.Or(t.sizeLimit(), limit))
 	part, err := t.reader.Part(ctx, ledger.Mark{Position: t.reached, Key: t.lastKey}, limit)
-	if err == nil {
-		t.current = []attempt.Chunk{part}
+	if err != nil {
+		part = t.chunks[0]
+		part.Span.Vacant = part.Span.Count
 	}
+	t.current = []attempt.Chunk{part}
 	return err
 }
 
@@ -55,17 +66,17 @@ func (t *task) catchUpWithPartition(ctx context.Context) (moved bool, err error)
 }
 
 // handleReadError leaves a partition to others if the fault may be this worker's own, and
-// otherwise treats it as a failed attempt.
+// otherwise treats it as a failed attempt. Losing the ledger's database is none.
 func (t *task) handleReadError(ctx context.Context, err error) (again bool) {
 	outOfReach := errors.Is(err, partition.ErrUnreachable) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
 	switch alone := t.bus.LocalStore() != nil; {
 	case outOfReach && !alone:
 		t.giveUp(ctx, t.step, t.group, errors.New(t.chunks[0].Where()+": "+err.Error()))
+	case sqldb.Classify(err) == sqldb.Unavailable && sqldb.Classify(t.step.Ref.CheckOpen(ctx)) == sqldb.Unavailable:
+		return t.waitOutOutage(ctx, err)
 	case attempt.Transient(err):
-		t.current = t.chunks
 		return t.retry(ctx, err)
 	default:
-		t.current = t.chunks
 		t.failPermanently(ctx, t.group, t.failure(err))
 	}
 	return false

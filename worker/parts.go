@@ -32,9 +32,6 @@ func (t *task) chooseRecords(ctx context.Context) error {
 	if t.shared() {
 		return nil
 	}
-	if t.reader != nil {
-		return t.readPart(ctx)
-	}
 	whole := t.chunks[0]
 	count := whole.Span.End() - t.reached
 	count = min(count, cmp.Or(t.sizeLimit(), count))

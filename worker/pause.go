@@ -36,7 +36,8 @@ func (s *slot) acquire(ctx context.Context) bool {
 
 // pause waits for a retry or the rate. It fails with errStopping if the worker
 // stops or the execution ends first. Meanwhile other chunks have its slot, unless
-// so many are waiting that the worker should take no more.
+// so many are waiting that the worker should take no more. A partition keeps its
+// slot, which is all that bounds the open readers and what they have read ahead.
 func (t *task) pause(length time.Duration) error {
 	ctx, cancel := t.step.whileOpen(t.stopping)
 	defer cancel()
@@ -47,7 +48,7 @@ func (t *task) pause(length time.Duration) error {
 	for _, c := range t.chunks {
 		bytes += int64(c.Size())
 	}
-	if t.pausedBytes.TryAcquire(bytes) {
+	if t.reader == nil && t.pausedBytes.TryAcquire(bytes) {
 		defer t.pausedBytes.Release(bytes)
 		t.slot.release()
 	}

@@ -130,6 +130,9 @@ func (t *task) try(working context.Context) (attempt.Result, error) {
 
 // setUp waits until an attempt may begin. Call end when it is over.
 func (t *task) setUp(ctx context.Context) (end func(), err error) {
+	if t.reader != nil {
+		return t.setUpPart(ctx)
+	}
 	if err := t.chooseRecords(ctx); err != nil {
 		return nil, err
 	}
@@ -137,6 +140,11 @@ func (t *task) setUp(ctx context.Context) (end func(), err error) {
 	if err != nil {
 		return nil, err
 	}
+	return t.takeTurn(ctx, waited)
+}
+
+// takeTurn begins the time in which this worker's death counts against the chunk.
+func (t *task) takeTurn(ctx context.Context, waited bool) (end func(), err error) {
 	share := int64(1)
 	if t.alone {
 		share = int64(t.config.Concurrency)

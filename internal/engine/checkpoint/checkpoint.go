@@ -24,8 +24,8 @@ func (s Span) End() int64 { return s.Start + s.Count }
 // Records counts the records in it.
 func (s Span) Records() int64 { return s.Count - s.Vacant }
 
-// join returns s followed by next, which must start at its end.
-func (s Span) join(next Span) Span {
+// Join returns s followed by next, which must start at its end.
+func (s Span) Join(next Span) Span {
 	if s.Count == 0 {
 		return next
 	}
@@ -70,7 +70,7 @@ func (c Checkpoint) FoldAll(spans []Span) Checkpoint {
 	merged := []Span{c.Prefix}
 	for _, s := range all {
 		if last := &merged[len(merged)-1]; last.End() == s.Start {
-			*last = last.join(s)
+			*last = last.Join(s)
 		} else {
 			merged = append(merged, s)
 		}

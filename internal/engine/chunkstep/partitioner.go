@@ -11,6 +11,7 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/cutter"
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/partition"
 )
@@ -20,8 +21,9 @@ import (
 type namedPartitions[T any] struct {
 	input[T]
 	partitioner chunk.Partitioner[T]
-	// names are listed once, as a restart reads several ranges.
-	names []string
+	// The partitions are listed once, as a restart reads several ranges.
+	names  []string
+	starts []bookmark
 }
 
 // A bookmark is a place among named partitions. As a key it is stored, so its encoding
@@ -55,15 +57,15 @@ func (*namedPartitions[T]) Ranged() bool { return true }
 
 // Read emits the partitions that lie within keys, or the rest of them.
 func (in *namedPartitions[T]) Read(ctx context.Context, _ []string, keys chunk.Range, to Intake) (err error) {
-	if in.names == nil {
+	if in.starts == nil {
 		if in.names, err = in.partitioner.Partitions(ctx); err != nil {
 			return err
 		}
+		if in.starts, err = startsOf(in.names); err != nil {
+			return err
+		}
 	}
-	starts, err := startsOf(in.names)
-	if err != nil {
-		return err
-	}
+	starts := in.starts
 	after, afterErr := find(starts, keys.After, bookmark{})
 	before, beforeErr := find(starts, keys.Before, bookmark{index: uint64(len(starts))})
 	if err := errors.Join(afterErr, beforeErr); err != nil {
@@ -134,10 +136,16 @@ type restOfPartition struct {
 	Records
 	committed, at bookmark
 	key           []byte
+	hasher        cutter.Hasher
+}
+
+func (r *restOfPartition) Header(h chunk.Header) error {
+	r.hasher = cutter.HasherFor(h)
+	return r.Records.Header(h)
 }
 
 func (r *restOfPartition) Record(record wire.Record, content, _ []byte) error {
-	r.at.records, r.at.digest = r.at.records+1, uint64(checkpoint.Digest(r.at.digest).Append(xxh3.Hash(content)))
+	r.at.records, r.at.digest = r.at.records+1, uint64(checkpoint.Digest(r.at.digest).Append(r.hasher.Hash(content)))
 	switch {
 	case r.at.records > r.committed.records:
 		r.key = r.at.appendKey(r.key[:0])
@@ -149,6 +157,9 @@ func (r *restOfPartition) Record(record wire.Record, content, _ []byte) error {
 	return nil
 }
 
+// PartitionChanged is in the message of that failure, which reaches a manager only as text.
+const PartitionChanged = "are no longer what the reader gives"
+
 func (r *restOfPartition) changed() error {
-	return fmt.Errorf("its first %d records are committed, and are no longer what the reader gives; it must give them as it did, in the same order", r.committed.records)
+	return fmt.Errorf("its first %d records are committed, and %s; it must give them as it did, in the same order", r.committed.records, PartitionChanged)
 }

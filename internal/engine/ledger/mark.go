@@ -15,8 +15,8 @@ type Mark struct {
 	Key      []byte `db:"last_key"`
 }
 
-// Reached returns a partition's mark. It fails with ErrFenced unless the step is open to
-// this epoch.
+// Reached returns a partition's mark. Short of its end, it fails with ErrFenced unless the
+// step is open to this epoch.
 func (ref StepRef) Reached(ctx context.Context, whole checkpoint.Span) (Mark, error) {
 	return sqldb.View(ctx, ref.DB, func(ctx context.Context, tx sqldb.Tx) (Mark, error) {
 		mark, err := ref.lastMark(ctx, tx, whole.End())
@@ -33,7 +33,7 @@ func (ref StepRef) lastMark(ctx context.Context, tx sqldb.Tx, position int64) (M
 	mark, _, err := sqldb.Find[Mark](ctx, tx, `
 		SELECT position + records AS reached, last_key FROM meta.tranche_chunk
 		WHERE step_id = $1 AND position < $2 ORDER BY position DESC LIMIT 1`, ref.Step, position)
-	if err != nil {
+	if err != nil || mark.Position == position {
 		return mark, err
 	}
 	step, err := readStep(ctx, tx, ref.Step, "")

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
@@ -40,5 +41,34 @@ func TestPartsOfAChunkNeverOverlap(t *testing.T) {
 		}
 		require.NoError(t, commit(5, 10))
 		assert.EqualValues(t, 10, reached())
+	})
+}
+
+// commitPart commits the records of chunk seq's range from one key to another.
+func commitPart(ctx context.Context, o Owner, seq int64, whole checkpoint.Span, from Mark, records int64, lastKey string) error {
+	return o.DB.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		span := checkpoint.Span{Start: from.Position, Count: records, Digest: checkpoint.Digest(lastKey[0]), LastKey: []byte(lastKey)}
+		return o.Claim(ctx, tx, []Claim{{Seq: PartSeq(seq, whole, from.Position), Span: span, After: from.Key, Counts: tally.Counts{Written: records, Commits: 1}}})
+	})
+}
+
+func TestAPartOfARangeMustFollowTheMarksKey(t *testing.T) {
+	t.Parallel()
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		ctx, o, whole := t.Context(), openedStep(t, url), checkpoint.Span{Count: 100}
+		require.NoError(t, commitPart(ctx, o, 1, whole, Mark{}, 2, "c"))
+		for range 2 { // by its row, and then by the watermark
+			mark, err := o.Reached(ctx, whole)
+			require.NoError(t, err)
+			assert.Equal(t, Mark{2, []byte("c")}, mark)
+			mark, err = o.Reached(ctx, checkpoint.Span{Start: 2, Count: 100})
+			require.NoError(t, err)
+			assert.Equal(t, Mark{Position: 2}, mark, "the key of another partition")
+			assert.ErrorIs(t, commitPart(ctx, o, 1, whole, Mark{2, []byte("b")}, 2, "d"), ErrGap, "another key")
+			assert.ErrorIs(t, commitPart(ctx, o, 1, whole, Mark{3, []byte("c")}, 2, "d"), ErrGap, "another position")
+			_, err = o.Update(ctx, Fold)
+			require.NoError(t, err)
+		}
+		require.NoError(t, commitPart(ctx, o, 1, whole, Mark{2, []byte("c")}, 2, "e"))
 	})
 }

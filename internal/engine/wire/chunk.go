@@ -13,13 +13,12 @@ package wire
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 
 	"github.com/zeebo/xxh3"
-
-	"encoding/json"
 
 	"github.com/tranche/tranche/internal/engine/checkpoint"
 	"github.com/tranche/tranche/internal/partition"

@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/partition"
 )
 
 func sample() (Head, []Record) {
@@ -77,6 +78,25 @@ func TestAHeadMustAgreeWithItsRecords(t *testing.T) {
 		head, records := sample()
 		spoil(&head)
 		_, err := Decode(encode(head, records))
+		assert.ErrorIs(t, err, ErrGarbage, name)
+	}
+}
+
+func TestAPartitionHasAVersionOfItsOwn(t *testing.T) {
+	head, _ := sample()
+	head.Partition = &partition.Partition{Reference: []byte("at"), Records: 3, Bytes: 9, Preceding: 4}
+	message := encode(head, nil)
+	assert.Equal(t, "TRNC\x02", string(message[:5]))
+	assert.Equal(t, `{"reference":"YXQ=","records":3,"bytes":9,"preceding":4}kmm`, string(message[HeaderSize:]))
+	c, err := Decode(message)
+	require.NoError(t, err)
+	assert.Equal(t, Chunk{Head: head}, c)
+
+	for name, p := range map[string]partition.Partition{
+		"other records": {Reference: []byte("at"), Records: 4}, "too few positions": {Records: 3}, "size": {Reference: []byte("at"), Records: 3, Bytes: -1},
+	} {
+		head.Partition = &p
+		_, err := Decode(encode(head, nil))
 		assert.ErrorIs(t, err, ErrGarbage, name)
 	}
 }
