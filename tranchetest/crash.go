@@ -7,9 +7,11 @@ import (
 	"math/rand/v2"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
 )
 
 const seedVariable = "TRANCHETEST_SEED"
@@ -25,10 +27,12 @@ const seedVariable = "TRANCHETEST_SEED"
 // end. The seed chooses the records and the order of the victims. A failure
 // names the crash that brings it about, and the seed.
 //
-// Steps are cut into five chunks or more where there are enough records, and
-// their start limits are lifted. A death cuts off the database and the broker,
-// but the job's own variables live on: keep state that a real process would
-// lose inside the job's Steps function.
+// With Tuning.WorkersRead, they also die while a worker reads a partition.
+//
+// Steps and their longest partitions are cut into five chunks or more where there
+// are enough records, and start limits are lifted. A death cuts off the database
+// and the broker, but the job's own variables live on: keep state that a real
+// process would lose inside the job's Steps function.
 func Crash(t testing.TB, config Config) {
 	t.Helper()
 	if config.Job.NoRestart {
@@ -126,7 +130,7 @@ func (e *crashTest) run(crashes []crash) outcome {
 // diagnose looks for the simplest run that shows the problem: with no crash, or one.
 func (e *crashTest) diagnose(found outcome) string {
 	e.t.Helper()
-	if _, lost := errors.AsType[*checkpoint.LostError](found.err); lost {
+	if _, lost := errors.AsType[*checkpoint.LostError](found.err); lost || strings.Contains(found.problem, chunkstep.PartitionChanged) {
 		return "The reader's order is not stable: a restart did not get the same records in the same order. " +
 			"Sort by a unique key, or use a RangeReader such as source.Query.\n" + found.describe()
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/testutil/testbed"
+	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/sink"
 	"github.com/tranche/tranche/source"
 )
@@ -284,4 +285,35 @@ func TestTheDefaultSnapshot(t *testing.T) {
 		require.NoError(t, err)
 		assert.ElementsMatch(t, []string{"batch_it's: a b='NULL'", "batch_it's: a b=NULL"}, lines)
 	})
+}
+
+// partitioned has an empty partition and two that the reader gives.
+type partitioned struct{ source.Func[item] }
+
+func (partitioned) Partitions(context.Context) ([]string, error) { return []string{"", "a", "b"}, nil }
+
+func (p partitioned) ReadPartition(ctx context.Context, name string, feed *chunk.Feed[item]) error {
+	if name == "" {
+		return nil
+	}
+	return p.Read(ctx, feed)
+}
+
+func TestCrashCoversPartitions(t *testing.T) {
+	t.Parallel()
+	config := func(shift func() int) Config {
+		step := copying(sink.Table[item]{Name: "items"})
+		step.Reader = partitioned{counting(shift)}
+		return Config{Job: jobOf(step), Seed: 7, Tuning: manager.Tuning{WorkersRead: true}}
+	}
+	e := &crashTest{t: t, config: config(stable)}
+	e.runCleanly()
+	assert.Subset(t, e.sites, coverage{{"copy", inPartition}: 19, {"copy", afterWrite}: 39, {"copy", afterCommit}: 39})
+	crashes := e.sites.schedules(7)[0]
+	got := e.run(crashes)
+	assert.Empty(t, got.problem)
+	assert.ElementsMatch(t, crashes, got.injected)
+
+	var readings atomic.Int64
+	assert.Contains(t, crashFailure(t, config(func() int { return int(readings.Add(1)) })), "The reader's order is not stable")
 }

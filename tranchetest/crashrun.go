@@ -67,10 +67,12 @@ type crashRun struct {
 	manager, worker   *process
 	pending, injected []crash
 	reached           coverage
+	// passed counts the records of partitions that have been at each site.
+	passed map[site]int64
 }
 
 func newCrashRun(t testing.TB, rig *Rig, crashes []crash, clean coverage) *crashRun {
-	return &crashRun{t: t, rig: rig, clean: clean, deaths: make(chan struct{}, 1), pending: slices.Clone(crashes), reached: coverage{}}
+	return &crashRun{t: t, rig: rig, clean: clean, deaths: make(chan struct{}, 1), pending: slices.Clone(crashes), reached: coverage{}, passed: map[site]int64{}}
 }
 
 // reach is called by process p at each site. It fails if p is dead afterwards.
@@ -87,6 +89,14 @@ func (r *crashRun) reach(p *process, at site, position int64) error {
 		return errDead
 	}
 	return nil
+}
+
+// count returns the number, from 0, of the last of some more records at a site.
+func (r *crashRun) count(at site, records int) int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.passed[at] += int64(records)
+	return r.passed[at] - 1
 }
 
 func (r *crashRun) inject(c crash) {
@@ -191,7 +201,7 @@ func (r *crashRun) start(role **process, run func(context.Context, manager.Confi
 	ctx, cancel := context.WithCancel(r.t.Context())
 	p := &process{config: r.rig.Launch, level: r.rig.level, cancel: cancel, ended: make(chan struct{})}
 	c := &p.config
-	c.Job, c.Logger = injector{r, p}.job(c.Job), testLogger(r.t, p)
+	c.Job, c.Logger = injector{crashRun: r, in: p}.job(c.Job), testLogger(r.t, p)
 	c.Tuning.CheckpointInterval = cmp.Or(c.Tuning.CheckpointInterval, 25*time.Millisecond)
 	var err error
 	c.Repo, err = jobrepo.Open(ctx, jobrepo.Config{DB: r.rig.source})

@@ -1,7 +1,10 @@
 package tranchetest
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"sync/atomic"
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
@@ -9,6 +12,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/graph"
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/partition"
 )
 
 // An injector wraps one process's copy of a job, so that it reports each site that
@@ -16,10 +20,21 @@ import (
 type injector struct {
 	crashRun *crashRun
 	in       *process
+	// partitioned says that the step in hand has read a partition.
+	partitioned *atomic.Bool
 }
 
 func (inj injector) reach(step string, m moment, position int64) error {
 	return inj.crashRun.reach(inj.in, site{step, m}, position)
+}
+
+// reachWith is reach for records that end at a position. Those of partitions are counted
+// instead, as their positions leap and move.
+func (inj injector) reachWith(at site, last int64, records int) error {
+	if inj.partitioned.Load() {
+		last = inj.crashRun.count(at, records)
+	}
+	return inj.crashRun.reach(inj.in, at, last)
 }
 
 func (inj injector) job(job tranche.Job) tranche.Job {
@@ -59,6 +74,7 @@ func (inj injector) step(s *graph.Step) {
 		s.Task = thenReach(inj, s.Task, site{s.Name, afterTask})
 		return
 	}
+	inj.partitioned = new(atomic.Bool)
 	inj.chunkHooks(s.Name, &s.ChunkHooks)
 	inj.chunked(s.Chunked)
 }
@@ -77,21 +93,22 @@ func (inj injector) chunkHooks(step string, hooks *tranche.ChunkHooks) {
 	last := func(c tranche.Chunk) int64 { return c.Position + int64(c.Records) - 1 }
 	before, after := hooks.Before, whileAlive(inj.in, hooks.After)
 	hooks.Before = func(ctx context.Context, c tranche.Chunk) error {
-		if err := inj.reach(step, beforeChunk, last(c)); err != nil || before == nil {
+		if err := inj.reachWith(site{step, beforeChunk}, last(c), c.Records); err != nil || before == nil {
 			return err
 		}
 		return before(ctx, c)
 	}
 	hooks.After = func(ctx context.Context, c tranche.Chunk) {
 		after(ctx, c)
-		_ = inj.reach(step, afterCommit, last(c)) // a dead process cannot reply
+		_ = inj.reachWith(site{step, afterCommit}, last(c), c.Records) // a dead process cannot reply
 	}
 }
 
 func (inj injector) chunked(p *chunkstep.Step) {
 	const leastChunks, maxRecords = 5, 250
-	if last, known := inj.crashRun.clean[site{p.Name, whileReading}]; known {
-		if size := int(min(max((last+1)/leastChunks, 1), maxRecords)); p.ChunkSize == 0 || size < p.ChunkSize {
+	for _, reading := range []moment{whileReading, inPartition} {
+		last, known := inj.crashRun.clean[site{p.Name, reading}]
+		if size := int(min(max((last+1)/leastChunks, 1), maxRecords)); known && (p.ChunkSize == 0 || size < p.ChunkSize) {
 			p.ChunkSize = size
 		}
 	}
@@ -104,14 +121,18 @@ func (inj injector) chunked(p *chunkstep.Step) {
 	if p.External {
 		written.moment = afterExternalWrite
 	}
-	p.Input = injectedInput{p.Input, inj, p.Name}
+	p.Input = injectedInput{p.Input, inj, p.Name, p.ChunkSize}
+	if byPartitions := p.ByPartitions; byPartitions != nil {
+		p.ByPartitions = func() chunkstep.Input { return injectedInput{byPartitions(), inj, p.Name, p.ChunkSize} }
+	}
 	p.NewOutput = func() chunkstep.Output { return injectedOutput{newOutput(), inj, written} }
 }
 
 type injectedInput struct {
 	chunkstep.Input
-	injector injector
-	step     string
+	injector  injector
+	step      string
+	chunkSize int
 }
 
 func (in injectedInput) Read(ctx context.Context, fields []string, keys chunk.Range, to chunkstep.Intake) error {
@@ -132,6 +153,33 @@ func (in *injectedIntake) Record(r wire.Record, content, key []byte) error {
 	return in.input.injector.reach(in.input.step, whileReading, in.position-1)
 }
 
+func (in injectedInput) ReadPartition(ctx context.Context, fields []string, header chunk.Header, p partition.Partition, to chunkstep.Records) error {
+	in.injector.partitioned.Store(true)
+	return in.Input.ReadPartition(ctx, fields, header, p, &injectedPartition{Records: to, input: in, header: header})
+}
+
+type injectedPartition struct {
+	chunkstep.Records
+	input  injectedInput
+	header chunk.Header
+	read   int
+}
+
+func (in *injectedPartition) Header(h chunk.Header) error {
+	in.header = chunk.Header{Source: h.Source, Bytes: bytes.Clone(h.Bytes), Format: bytes.Clone(h.Format)}
+	return in.Records.Header(h)
+}
+
+// Record repeats the header after each chunk's worth. That ends a part, where a quick
+// worker would commit the whole partition at once.
+func (in *injectedPartition) Record(r wire.Record, content, key []byte) error {
+	err := in.Records.Record(r, content, key)
+	if in.read++; err == nil && in.input.chunkSize > 0 && in.read%in.input.chunkSize == 0 {
+		err = in.Records.Header(in.header)
+	}
+	return cmp.Or(err, in.input.injector.reach(in.input.step, inPartition, int64(in.read-1)))
+}
+
 type injectedOutput struct {
 	chunkstep.Output
 	injector injector
@@ -142,5 +190,5 @@ func (o injectedOutput) Write(ctx context.Context, from, to int, info chunkstep.
 	if err := o.Output.Write(ctx, from, to, info); err != nil {
 		return err
 	}
-	return o.injector.reach(o.written.step, o.written.moment, info.Position(to-from-1))
+	return o.injector.reachWith(o.written, info.Position(to-from-1), to-from)
 }

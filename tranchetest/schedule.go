@@ -23,6 +23,7 @@ const (
 	beforeChunk
 	afterCommit
 	whileReading
+	inPartition
 	afterStep
 )
 
@@ -37,12 +38,13 @@ func (m moment) String() string {
 		beforeChunk:        "before a chunk",
 		afterCommit:        "after a chunk's commit, before its reply",
 		whileReading:       "while reading",
+		inPartition:        "while a partition was being read",
 		afterStep:          "at the end",
 	}[m]
 }
 
 func (m moment) onWorker() bool {
-	return m == beforeChunk || m == afterWrite || m == afterExternalWrite || m == afterCommit
+	return m == beforeChunk || m == afterWrite || m == afterExternalWrite || m == afterCommit || m == inPartition
 }
 
 func (m moment) advice() string {
