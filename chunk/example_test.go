@@ -13,6 +13,8 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/cli"
+	"github.com/tranche/tranche/sink"
+	"github.com/tranche/tranche/source"
 )
 
 // countdown is a reader. It keeps no position: it emits all, every time.
@@ -73,4 +75,51 @@ func Example() {
 	defer os.RemoveAll(folder) //nolint:errcheck // a temporary folder
 	cli.App{Jobs: []tranche.Job{job}, Stdout: io.Discard}.Run(context.Background(), []string{"run", "sum", "--db", filepath.Join(folder, "sum.db")})
 	// Output: 5050 true
+}
+
+type sale struct{ Amount int64 }
+
+// salesFiles makes a partition of each file. Read and Decode are those of source.CSV.
+type salesFiles struct{ source.CSV[sale] }
+
+func (f salesFiles) Partitions(context.Context) ([]string, error) {
+	return filepath.Glob(f.Path)
+}
+
+func (f salesFiles) ReadPartition(ctx context.Context, name string, feed *chunk.Feed[sale]) error {
+	f.Path = name
+	return f.Read(ctx, feed)
+}
+
+// The manager lists the files, and each is read by a worker.
+func ExamplePartitioner() {
+	folder, err := os.MkdirTemp("", "example")
+	if err != nil {
+		log.Panic(err)
+	}
+	defer os.RemoveAll(folder) //nolint:errcheck // a temporary folder
+	for name, text := range map[string]string{"north.csv": "shop,amount\nOslo,1\nTurku,20\n", "south.csv": "shop,amount\nBari,300\n"} {
+		if err := os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600); err != nil {
+			log.Panic(err)
+		}
+	}
+
+	job := tranche.Job{Name: "sales", Steps: func(tranche.Params) ([]tranche.Step, error) {
+		return []tranche.Step{
+			tranche.ChunkStep[sale, sale]{
+				Name:   "import",
+				Reader: salesFiles{source.CSV[sale]{Path: filepath.Join(folder, "*.csv")}},
+				Writer: sink.Table[sale]{Name: "sales"},
+			},
+			tranche.TaskStep{Name: "print", Run: func(ctx context.Context, tx *sqlx.Tx) error {
+				var sum int64
+				err := tx.GetContext(ctx, &sum, `SELECT sum(amount) FROM sales`)
+				fmt.Println(sum)
+				return err
+			}},
+		}, nil
+	}}
+	app := cli.App{Jobs: []tranche.Job{job}, Stdout: io.Discard}
+	app.Run(context.Background(), []string{"run", "sales", "--workers-read", "--db", filepath.Join(folder, "sales.db")})
+	// Output: 321
 }
