@@ -32,7 +32,7 @@ const (
 			sum(read_skip_count + process_skip_count + write_skip_count) AS rejected
 		FROM batch_step_execution JOIN batch_job_execution USING (job_execution_id) WHERE job_instance_id = $1 GROUP BY step_name`
 	selectRejects = `
-		SELECT step_name, position, phase, line, record FROM tranche_reject JOIN tranche_step USING (step_id)
+		SELECT step_name, CASE WHEN $2 THEN 0 ELSE position END AS position, phase, line, record FROM tranche_reject JOIN tranche_step USING (step_id)
 		WHERE instance_token IN (SELECT instance_token FROM tranche_execution WHERE job_instance_id = $1)`
 )
 
@@ -41,7 +41,7 @@ func (r *round) check(ctx context.Context) error {
 	problems := []error{
 		r.checkResult(),
 		checkRows(ctx, r, "the counters", r.counts, selectCounts, r.result.Instance),
-		checkRows(ctx, r, "the rejects", r.rejects, selectRejects, r.result.Instance),
+		checkRows(ctx, r, "the rejects", r.rejects, selectRejects, r.result.Instance, r.positionsLeap),
 	}
 	for _, t := range r.tables {
 		problems = append(problems, checkRows(ctx, r, "table "+t.name, t.after, `SELECT id, name FROM `+t.name))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/tranche/tranche/integration/internal/exact"
 )
@@ -25,12 +26,17 @@ var rejectPhase = map[string]string{unreadable: "read", invalid: "process", refu
 type input struct {
 	dice *rand.Rand
 	size int
+	// padding is how many bytes are added to each good name.
+	padding int
 }
 
 // numbered returns records with distinct ids. Each of the flaws is the name of
 // three of them.
 func (in input) numbered(flaws ...string) []record {
 	records, places := exact.Numbered(in.size), in.dice.Perm(in.size)
+	for i := range records {
+		records[i].Name += strings.Repeat("x", in.padding)
+	}
 	for i, flaw := range slices.Repeat(flaws, 3) {
 		records[places[i]].Name = flaw
 	}

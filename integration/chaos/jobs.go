@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/jmoiron/sqlx"
 
@@ -25,9 +26,9 @@ func runTrancheIfAsked() {
 	}
 }
 
-// all are those of the stock binary, and two that a user might write.
+// all are those of the stock binary, and three that a user might write.
 func all() []tranche.Job {
-	return append(jobs.Jobs(), newJob("steps", stepsInOrder), newJob("parallel", stepsInParallel))
+	return append(jobs.Jobs(), newJob("steps", stepsInOrder), newJob("parallel", stepsInParallel), newJob("partitions", stepOfPartitions))
 }
 
 func newJob(name string, steps func(roundName) []tranche.Step) tranche.Job {
@@ -71,6 +72,31 @@ func stepsInParallel(r roundName) []tranche.Step {
 	}
 }
 
+func stepOfPartitions(r roundName) []tranche.Step {
+	step := importStep(r, "import", sink.Table[record]{Name: r.table("imported")})
+	step.Reader = dealt{source.CSV[record]{Path: r.file()}}
+	return []tranche.Step{step}
+}
+
+// dealt is a chunk.Partitioner that deals a file's lines out by their last digit. One
+// partition gets none.
+type dealt struct{ source.CSV[record] }
+
+func (dealt) Partitions(context.Context) ([]string, error) {
+	return []string{"0123", "4", "none", "5", "6", "789"}, nil
+}
+
+func (d dealt) ReadPartition(ctx context.Context, digits string, feed *chunk.Feed[record]) error {
+	hand := *feed
+	hand.Raw = func(r chunk.Record) error {
+		if !strings.ContainsRune(digits, '0'+rune(r.Line%10)) {
+			return nil
+		}
+		return feed.Raw(r)
+	}
+	return d.Read(ctx, &hand)
+}
+
 // countStep adds a table's size to the journal, so a task that ran twice or out
 // of turn shows.
 func countStep(r roundName, name, table string) tranche.Step {
@@ -84,7 +110,7 @@ func countStep(r roundName, name, table string) tranche.Step {
 	}}
 }
 
-func importStep(r roundName, name string, to sink.Table[record]) tranche.Step {
+func importStep(r roundName, name string, to sink.Table[record]) tranche.ChunkStep[record, record] {
 	return tranche.ChunkStep[record, record]{
 		Name: name, Reader: source.CSV[record]{Path: r.file()}, Writer: to,
 		Process: func(_ context.Context, in record) (record, error) {

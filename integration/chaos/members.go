@@ -71,7 +71,11 @@ func (s *storm) supervise(ctx context.Context) error {
 	if managed {
 		return nil
 	}
-	return s.enlist(asManager, append(s.round().command, "--profile=manager",
+	command := s.round().command
+	if s.round().workersMayRead && s.dice.IntN(4) > 0 {
+		command = append(command, "--workers-read")
+	}
+	return s.enlist(asManager, append(command, "--profile=manager",
 		fmt.Sprint("--chunk-size=", 5+s.dice.IntN(200)), fmt.Sprint("--window=", 8+s.dice.IntN(56)),
 		"--lease=1s", "--checkpoint-interval=200ms", "--chunk-timeout=5s", "--shutdown-timeout=5s")...)
 }

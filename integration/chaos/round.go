@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/manager"
@@ -28,6 +29,9 @@ type round struct {
 	dir      string
 
 	command []string
+	// workersMayRead has most launches add --workers-read. positionsLeap says that the
+	// positions of rejects cannot be foreseen.
+	workersMayRead, positionsLeap bool
 	// file is the job's input file, and output the file that it must write. A
 	// round has at most one of them.
 	file    []record
@@ -60,8 +64,8 @@ type table struct {
 }
 
 func newRound(ctx context.Context, db *sqldb.DB, dir string, w workload, number, records int, seed uint64) (*round, error) {
-	r := &round{workload: w, name: roundName(fmt.Sprint(w.name, "_", number)), db: db, dir: dir}
-	w.plan(r, input{rand.New(rand.NewPCG(seed, uint64(100+number))), records})
+	r := &round{workload: w, name: roundName(fmt.Sprint(strings.ReplaceAll(w.name, "-", "_"), "_", number)), db: db, dir: dir}
+	w.plan(r, input{dice: rand.New(rand.NewPCG(seed, uint64(100+number))), size: records})
 	// With no room to spare, a reject that counted twice fails the job.
 	r.command = slices.Clip(append(r.command, fmt.Sprint("--skip-limit=", len(r.rejects))))
 	if r.file != nil {

@@ -22,7 +22,7 @@ import (
 // a millisecond for each record, half before its rows are written and half in its
 // COMMIT. The COMMIT that ends a step takes 100 ms.
 const slowLedger = `
-	CREATE FUNCTION delay_chunk() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(NEW.records / 2000.0); RETURN NULL; END $$;
+	CREATE FUNCTION delay_chunk() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep((NEW.records - NEW.vacant) / 2000.0); RETURN NULL; END $$;
 	CREATE TRIGGER delay_write AFTER INSERT ON tranche_chunk FOR EACH ROW EXECUTE FUNCTION delay_chunk();
 	CREATE CONSTRAINT TRIGGER delay_commit AFTER INSERT ON tranche_chunk INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION delay_chunk();
 

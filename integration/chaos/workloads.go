@@ -24,6 +24,8 @@ var workloads = []workload{
 	{"atomic", "load", planAtomic},
 	{"copy", "copy", planCopy},
 	{"export", "export", planExport},
+	{"partitions", "partitions", planPartitions},
+	{"load-on-workers", "load", planLoadOnWorkers},
 }
 
 func workloadNames() string {
@@ -66,6 +68,20 @@ func planSteps(r *round, in input) {
 	}
 	r.command = []string{"run", "steps", "round=" + string(r.name)}
 	r.appendedTo = []string{r.name.table("imported"), r.name.table("derived")}
+}
+
+func planPartitions(r *round, in input) {
+	r.file, r.positionsLeap = in.numbered(unreadable, invalid, unwanted, refused), true
+	r.tables = []table{{name: r.name.table("imported"), after: r.expectFromFile("import")}}
+	r.command = []string{"run", "partitions", "round=" + string(r.name), "--workers-read"}
+	r.appendedTo = []string{r.name.table("imported")}
+}
+
+// planLoadOnWorkers has long records, so that the file is several partitions.
+func planLoadOnWorkers(r *round, in input) {
+	const fileSize = 6 << 20
+	in.padding, r.workersMayRead = fileSize/in.size, true
+	planLoad(r, in)
 }
 
 func planParallel(r *round, in input) {
@@ -144,6 +160,9 @@ func (r *round) expect(step string, records []record, lineAt func(position int) 
 		case bad:
 			counts.Rejected++
 			line, text := lineAt(position)
+			if r.positionsLeap {
+				position = 0
+			}
 			r.rejects = append(r.rejects, reject{step, position, phase, line, text})
 		case in.Name == unwanted:
 			counts.Filtered++
