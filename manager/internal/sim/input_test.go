@@ -3,14 +3,15 @@ package sim
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/checkpoint"
 	"github.com/tranche/tranche/internal/engine/chunkstep"
 	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/partition"
 )
 
 // A record's first letter says what a worker makes of it.
@@ -24,14 +25,23 @@ const (
 type record struct {
 	text string
 	key  uint64
-	// gone marks a committed row that has left a keyed input.
-	gone bool
+	// gone marks a row that has left a keyed input. The others are of a live table: a row
+	// that was not there from the start, and one that the oracle has seen committed.
+	gone, late, committed bool
+}
+
+func (r record) within(keys chunk.Range) bool {
+	key := keyOf(r.key)
+	return !r.gone && bytes.Compare(key, keys.After) > 0 && (keys.Before == nil || bytes.Compare(key, keys.Before) < 0)
 }
 
 // input is the file or table as the user has it.
 type input struct {
 	*world
 	keyed bool
+	// partitioned says that workers may read it, and live that it is also keyed, and
+	// changes as they do.
+	partitioned, live bool
 	// variety is how many different records there are, or 0 if none repeats.
 	variety, made int
 	records       []record
@@ -40,7 +50,9 @@ type input struct {
 }
 
 func newInput(w *world) input {
-	in := input{world: w, keyed: w.IntN(4) == 0}
+	in := input{world: w, keyed: w.IntN(3) == 0}
+	in.partitioned = w.IntN(3) == 0 || in.keyed && w.IntN(2) == 0
+	in.live = in.keyed && in.partitioned
 	if !in.keyed {
 		in.variety = pick(w, 0, 0, 1, 2, 3)
 	}
@@ -64,6 +76,14 @@ func (in *input) fresh() string {
 // edit changes what a user may change: the records between committed spans. It
 // follows the fence, because until then nobody knows which those are.
 func (in *input) edit(committed checkpoint.Checkpoint) {
+	if in.live {
+		for i, r := range in.records {
+			if r.text == poison && (in.calm() || in.IntN(3) == 0) {
+				in.records[i].text = in.fresh()
+			}
+		}
+		return
+	}
 	if in.moved == nil {
 		in.moved = slices.Clone(committed.Carried)
 	}
@@ -107,8 +127,10 @@ func (in *input) editGap(edited, gap []record, nextKey uint64, modify bool) []re
 // reader is one execution's view of the input.
 type reader struct {
 	chunkstep.Input
-	keyed   bool
-	records []record
+	*rand.Rand
+	partitionSize int
+	keyed         bool
+	records       []record
 	// between runs before each record.
 	between func()
 }
@@ -117,19 +139,29 @@ func (r *reader) Ranged() bool   { return r.keyed }
 func (*reader) Fields() []string { return nil }
 
 func (r *reader) Read(ctx context.Context, _ []string, keys chunk.Range, to chunkstep.Intake) error {
-	for i, one := range r.records {
-		var key []byte
-		if r.keyed {
-			key = binary.BigEndian.AppendUint64(nil, one.key)
-			if one.gone || bytes.Compare(key, keys.After) <= 0 || keys.Before != nil && bytes.Compare(key, keys.Before) >= 0 {
-				continue
-			}
-		}
+	outlet, _ := to.(partition.Outlet)
+	for i := 0; i < len(r.records) || i == 0; i++ {
 		if r.between(); ctx.Err() != nil {
 			return ctx.Err()
 		}
-		text := []byte(one.text)
-		if err := to.Record(wire.Record{Line: int64(i + 1), Bytes: text}, text, key); err != nil {
+		access, err := outlet.Access()
+		switch {
+		case err != nil:
+		case access != partition.None && r.keyed:
+			return r.emitRanges(keys, outlet)
+		case i == len(r.records) || r.keyed && !r.records[i].within(keys):
+		case access != partition.None && r.IntN(4) > 0:
+			some := r.records[i:min(i+1+r.IntN(r.partitionSize), len(r.records))]
+			i, err = i+len(some)-1, outlet.Partition(counted(some))
+		default:
+			var key []byte
+			if r.keyed {
+				key = keyOf(r.records[i].key)
+			}
+			text := []byte(r.records[i].text)
+			err = to.Record(wire.Record{Line: int64(i + 1), Bytes: text}, text, key)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -42,6 +42,9 @@ type chunkRow struct {
 	texts []string
 	// completes is the number of the chunk that ends with this row, or 0.
 	completes int64
+	// later says that it is not its chunk's first part, and after is the key that it follows.
+	later bool
+	after []byte
 }
 
 // ledger holds what is committed. A statement sees that as it is when the
@@ -64,9 +67,9 @@ type tx struct {
 
 	shared, exclusive, rowLock bool
 
-	inserted, deleted, tallied []chunkRow
-	updated                    *stepRow
-	onCommit                   func()
+	inserted, deleted, joined, tallied []chunkRow
+	updated                            *stepRow
+	onCommit                           func()
 }
 
 // transact may commit and still return an error, as a real COMMIT may.
@@ -92,6 +95,10 @@ func (x *tx) commit() {
 	x.end()
 	x.chunks = append(slices.DeleteFunc(x.chunks, func(c chunkRow) bool { return has(x.deleted, c.chunkID) }), x.inserted...)
 	slices.SortFunc(x.chunks, func(a, b chunkRow) int { return cmp.Compare(a.span.Start, b.span.Start) })
+	for _, joined := range x.joined {
+		x.note(x.thread.host, "parts joined", joined.chunkID)
+		x.chunks[slices.IndexFunc(x.chunks, func(c chunkRow) bool { return c.chunkID == joined.chunkID })] = joined
+	}
 	x.tallies = append(x.tallies, x.tallied...)
 	if x.updated != nil {
 		x.step = *x.updated
@@ -187,6 +194,8 @@ func (x *tx) claim(rows []chunkRow) (err error) {
 	case rows[0].span.Start < watermark:
 		x.note(x.thread.host, "claim stopped by the watermark alone")
 		return errCommitted
+	case rows[0].later && x.sabotage != partNeedNotFollow:
+		return x.checkFollows(rows[0])
 	}
 	return nil
 }
@@ -268,11 +277,13 @@ func fold(x *tx, step *stepRow) error {
 	step.checkpoint = step.checkpoint.Fold(spansOf(rows))
 	if n := len(rows); x.sabotage == foldJumpsGaps && n > 0 {
 		step.checkpoint.Prefix.Count = max(step.checkpoint.Watermark(), rows[n-1].span.End())
+		step.checkpoint.Prefix.LastKey = rows[n-1].span.LastKey
 	}
-	if x.sabotage != foldDeletesAllRows {
-		rows = slices.DeleteFunc(rows, func(c chunkRow) bool { return c.span.Start >= step.checkpoint.Watermark() })
+	passed := slices.IndexFunc(rows, func(c chunkRow) bool { return c.span.Start >= step.checkpoint.Watermark() })
+	if passed < 0 || x.sabotage == foldDeletesAllRows {
+		return x.foldRows(rows)
 	}
-	return x.foldRows(rows)
+	return cmp.Or(x.foldRows(rows[:passed]), x.joinParts(rows[passed:]))
 }
 
 func (x *tx) chunkRows() ([]chunkRow, error) {

@@ -29,8 +29,10 @@ type manager struct {
 	endReading context.CancelFunc
 	records    []record
 	tampered   bool
+	access     partition.Access
 	inFlight   map[int64]*publication
 	chunks     map[int64]cutter.Chunk
+	reached    map[int64]int64
 	total      int64
 	recorded   map[int64]bool
 
@@ -40,12 +42,15 @@ type manager struct {
 
 func (w *world) startManager() *manager {
 	window := 1 + w.Int64N(8)
-	m := &manager{world: w, epoch: int64(len(w.managers) + 1), inFlight: map[int64]*publication{}, chunks: map[int64]cutter.Chunk{}, recorded: map[int64]bool{}, config: flow.Config{
+	m := &manager{world: w, epoch: int64(len(w.managers) + 1), inFlight: map[int64]*publication{}, chunks: map[int64]cutter.Chunk{}, reached: map[int64]int64{}, recorded: map[int64]bool{}, config: flow.Config{
 		Window:             flow.Load{Chunks: window, Records: math.MaxInt64, Bytes: pick[int64](w, 300, 1<<20, 1<<20)},
 		Distance:           flow.Load{Chunks: window + w.Int64N(12), Records: pick[int64](w, 12, 1000, 1000), Bytes: 1 << 20},
 		CheckpointInterval: pick(w, 5*ms, 40*ms, never), AuditInterval: 40 * ms,
 		StallTimeout: stallTimeout, DrainTimeout: pick(w, 10*ms, 150*ms), Rate: pick[float64](w, 0, 0, 0, 20),
 	}}
+	if w.input.partitioned && w.IntN(4) > 0 {
+		m.access = partition.Granted
+	}
 	m.host = &host{name: fmt.Sprint("manager ", m.epoch)}
 	w.managers = append(w.managers, m)
 	w.spawn(m.host, func(t *thread) {
@@ -121,7 +126,7 @@ func (m *manager) openInput(committed checkpoint.Checkpoint) {
 
 func (m *manager) read(ctx context.Context, t *thread, committed checkpoint.Checkpoint) {
 	m.reading = t
-	source := &reader{keyed: m.input.keyed, records: m.records}
+	source := &reader{Rand: m.Rand, partitionSize: pick(m.world, 3, 15), keyed: m.input.keyed, records: m.records}
 	in := intake.New(intake.Config{
 		Input: source, Committed: committed, Step: strings.Repeat("0", 32), Epoch: m.epoch,
 		MaxRecords: 1 + m.IntN(5), MaxBytes: pick(m.world, wire.HeaderSize+50, 1<<20),
@@ -148,7 +153,7 @@ func (m *manager) read(ctx context.Context, t *thread, committed checkpoint.Chec
 	m.dispatch()
 }
 
-func (*manager) Access() partition.Access                   { return partition.None }
+func (m *manager) Access() partition.Access                 { return m.access }
 func (*manager) Check(chunk.Header) (bool, error)           { return false, nil }
 func (*manager) Section(chunk.Header, int64) (int64, error) { return 0, nil }
 
@@ -177,7 +182,11 @@ func (m *manager) Send(c cutter.Chunk) error {
 		return context.Canceled
 	}
 	m.inFlight[c.Seq], m.chunks[c.Seq] = &publication{message: c.Message, leftAt: unsent}, c
-	m.machine.Add(m.clock(), flow.Chunk{Start: c.Span.Start, End: c.Span.End(), Bytes: int64(len(c.Message))})
+	load := flow.Chunk{Start: c.Span.Start, End: c.Span.End(), Bytes: int64(len(c.Message))}
+	if p := c.Partition; p != nil {
+		load.Vacant = p.Positions() - max(p.Records, 1)
+	}
+	m.machine.Add(m.clock(), load)
 	m.dispatch()
 	return nil
 }
@@ -272,6 +281,8 @@ func (m *manager) audit(seqs []int64) {
 		for _, seq := range seqs {
 			if c := m.chunks[seq].Span; s.Reached(c) == c.End() {
 				f.Committed = append(f.Committed, seq)
+			} else if s.Reached(c) > max(c.Start, m.reached[seq]) {
+				m.reached[seq], f.Advanced = s.Reached(c), true
 			}
 		}
 		for _, seq := range s.failed {

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/tranche/tranche/internal/engine/checkpoint"
@@ -26,7 +27,13 @@ func newOracle(w *world) oracle {
 
 // opened checks that the intake has found just the records that are committed.
 func (o *oracle) opened(m *manager, located checkpoint.Checkpoint) {
-	o.owner, o.taken = m, make([]bool, len(m.records))
+	if o.owner = m; o.input.live {
+		if slices.ContainsFunc(located.Carried, func(s checkpoint.Span) bool { return s.Vacant > 0 }) {
+			o.note(m.host, "ranges resumed with gaps")
+		}
+		return
+	}
+	o.taken = make([]bool, len(m.records))
 	var found []string
 	for _, s := range append([]checkpoint.Span{located.Prefix}, located.Carried...) {
 		for at := s.Start; at < min(s.End(), int64(len(m.records))); at++ {
@@ -48,8 +55,11 @@ func (o *oracle) chunkCommitted(c chunkRow) {
 		o.require(false, "chunk %v is committed after its fence closed", c.chunkID)
 		return
 	}
-	for i, text := range c.texts {
-		at := c.span.Start + int64(i)
+	if o.input.live {
+		o.rowsCommitted(c.texts)
+	}
+	for i := 0; i < len(c.texts) && !o.input.live; i++ {
+		at, text := c.span.Start+int64(i), c.texts[i]
 		o.require(!o.taken[at], "record %d is committed twice", at)
 		o.require(o.owner.records[at].text == text, "chunk %v has the wrong record at %d", c.chunkID, at)
 		o.taken[at] = true
@@ -63,9 +73,12 @@ func (o *oracle) checkLedger() {
 	checkpoint := o.db.step.checkpoint
 	gap := slices.Index(o.taken, false)
 	o.require(gap < 0 || int64(gap) >= checkpoint.Watermark(), "the watermark has passed a gap")
+	if o.input.live {
+		o.checkRows(checkpoint.Prefix.LastKey)
+	}
 	known, chunks := checkpoint.Records(), int64(0)
 	for _, c := range o.db.chunks {
-		if known += c.span.Count; c.seq > 0 {
+		if known += c.span.Records(); c.seq > 0 {
 			chunks++
 		}
 	}
@@ -85,6 +98,10 @@ func (o *oracle) checkEnd() {
 	var texts []string
 	for _, r := range o.input.records {
 		texts = append(texts, r.text)
+	}
+	if o.input.live {
+		o.checkRows(keyOf(math.MaxUint64))
+		texts = o.target
 	}
 	o.require(sameRecords(texts, o.target), "the input is %v, but the target has %v", texts, o.target)
 	o.require(len(o.db.chunks) == 0, "chunk rows are left")

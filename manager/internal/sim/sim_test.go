@@ -38,6 +38,8 @@ func TestSimulation(t *testing.T) {
 		"chunk lost", "chunk doubled", "chunk repeated", "chunk failed", "chunk fenced out", "chunk sent again", "group split", "chunk divided",
 		"reply lost or doubled", "reply ignored", "answer to COMMIT lost", "transaction evicted", "claim stopped by the watermark alone",
 		"file resumed with gaps", "keyed input resumed with gaps", "carried spans moved", "altered input refused",
+		"part of a counted partition", "part of a range", "nothing left in a range", "reading dropped for a rival's commit",
+		"partition resumed from the watermark", "ranges resumed with gaps", "parts joined", "claim stopped by the mark alone",
 		"periodic checkpoint COMPLETED", "periodic checkpoint SUBSUMED", "periodic checkpoint ABORTED",
 		"savepoint checkpoint COMPLETED", "savepoint checkpoint ABORTED", "final checkpoint COMPLETED",
 	} {
@@ -67,6 +69,8 @@ func TestEachBrokenRuleIsCaught(t *testing.T) {
 		auditAsksBrokerLast:   "although the ledger had it",
 		nothingIsSentAgain:    "stalled",
 		firstPartIsRenumbered: "committed twice",
+		partNeedNotFollow:     "committed twice|before the ledger covered",
+		readingOutlivesRival:  "committed twice|passed a gap",
 	} {
 		t.Run(string(broken), func(t *testing.T) {
 			for seed := uint64(1); seed <= defaultSeeds; seed++ {

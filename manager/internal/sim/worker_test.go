@@ -19,7 +19,8 @@ type worker struct {
 
 type delivery struct {
 	*publication
-	row chunkRow
+	head wire.Head
+	row  chunkRow
 }
 
 func (w *world) startWorker() {
@@ -52,24 +53,29 @@ func countsOf(texts []string) (c tally.Counts) {
 	return c
 }
 
+func rowOf(c wire.Chunk) chunkRow {
+	row := chunkRow{chunkID: chunkID{c.Epoch, c.Seq}, span: c.Span, completes: c.Seq}
+	for _, r := range c.Records() {
+		row.texts = append(row.texts, string(r.Bytes))
+	}
+	row.counts = countsOf(row.texts)
+	return row
+}
+
 // groups decodes messages, and sorts them into those that share a transaction.
 func (k worker) groups(batch []*publication) (groups [][]delivery) {
 	var all []delivery
 	for _, p := range batch {
 		c, err := wire.Decode(p.message)
 		k.require(err == nil, "a chunk cannot be decoded: %v", err)
-		row := chunkRow{chunkID: chunkID{c.Epoch, c.Seq}, span: c.Span, completes: c.Seq}
-		for _, r := range c.Records() {
-			row.texts = append(row.texts, string(r.Bytes))
-		}
-		row.counts = countsOf(row.texts)
-		all = append(all, delivery{p, row})
+		all = append(all, delivery{p, c.Head, rowOf(c)})
 	}
 	slices.SortStableFunc(all, func(a, b delivery) int {
 		return cmp.Or(cmp.Compare(a.row.epoch, b.row.epoch), cmp.Compare(a.row.seq, b.row.seq))
 	})
 	for i, d := range all {
-		if before := all[max(i-1, 0)]; d.row.epoch == before.row.epoch && d.row.seq > before.row.seq && d.delivered+before.delivered == 2 {
+		if before := all[max(i-1, 0)]; d.row.epoch == before.row.epoch && d.row.seq > before.row.seq && d.delivered+before.delivered == 2 &&
+			d.head.Partition == nil && before.head.Partition == nil {
 			groups[len(groups)-1] = append(groups[len(groups)-1], d)
 		} else {
 			groups = append(groups, []delivery{d})
@@ -125,6 +131,9 @@ func (k worker) try(group []delivery) error {
 		return k.commit(rows...)
 	}
 	reached, unsure := first.span.Start, group[0].delivered > 1
+	if group[0].head.Partition != nil {
+		return k.tryPartition(group[0].head, unsure)
+	}
 	for reached < first.span.End() {
 		if unsure {
 			s, err := k.db.audit(k.thread, first.epoch, []int64{first.seq})
@@ -162,7 +171,7 @@ func (k worker) part(whole chunkRow, from int64) (chunkRow, error) {
 		return whole, nil
 	}
 	k.thread.sleep(k.latency())
-	part := chunkRow{chunkID: whole.chunkID, span: k.managers[whole.epoch-1].describePart(whole.seq, from, count)}
+	part := chunkRow{chunkID: whole.chunkID, later: from > whole.span.Start, span: k.managers[whole.epoch-1].describePart(whole.seq, from, count)}
 	if part.span.Count == 0 {
 		return part, errUndescribed
 	}

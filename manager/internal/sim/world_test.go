@@ -31,6 +31,8 @@ const (
 	auditAsksBrokerLast   sabotage = "the audit asks the ledger before the broker"
 	nothingIsSentAgain    sabotage = "lost chunks are not sent again"
 	firstPartIsRenumbered sabotage = "a chunk's first part has a number of its own"
+	partNeedNotFollow     sabotage = "a later part need not follow the mark"
+	readingOutlivesRival  sabotage = "a reading goes on after a rival's commit"
 )
 
 // world is one seed's run.
@@ -65,6 +67,9 @@ func simulate(seed uint64, s sabotage, trace io.Writer, seen map[string]int) err
 	w.input = newInput(w)
 	for range 1 + w.IntN(4) {
 		w.startWorker()
+	}
+	if w.input.live {
+		w.spawn(&w.outside, w.input.churn)
 	}
 	w.spawn(&w.outside, w.operate)
 	w.spawn(&w.outside, w.injectFaults)
