@@ -124,6 +124,8 @@ func (t Tuning) flow(keyed bool) flow.Config {
 		window.Chunks, window.Bytes = int64(t.Window), max(window.Bytes, int64(t.Window)<<20)
 	}
 	distance := flow.Load{Chunks: 2 * history.MaxWindow, Records: 1_000_000, Bytes: max(512<<20, 2*window.Bytes)}
+	// A restart takes 8 bytes for each of these, which is less than the window may hold.
+	distance.Records = max(distance.Records, 20_000*int64(t.Window))
 	if keyed { // a restart need not search for its records
 		distance.Records = math.MaxInt64
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/partition"
 	"github.com/tranche/tranche/internal/wait"
 	"github.com/tranche/tranche/manager/internal/flow"
 	"github.com/tranche/tranche/manager/internal/intake"
@@ -186,10 +187,15 @@ func (d *driver) add(c cutter.Chunk) {
 	d.inFlight[c.Seq] = &openChunk{Chunk: c, reached: c.Span.Start, pending: &broker.PendingPublish{Message: message(c)}}
 	load := flow.Chunk{Start: c.Span.Start, End: c.Span.End(), Bytes: int64(len(c.Message))}
 	if p := c.Partition; p != nil {
-		load.Vacant, load.Bytes = p.Positions()-max(p.Records, 1), max(load.Bytes, p.Bytes)
+		load = loadOf(c.Span.Start, p)
 		d.diagnostics.hasRanges = d.diagnostics.hasRanges || !p.Counted()
 	}
 	d.machine.Add(time.Now(), load)
+}
+
+// loadOf weighs a partition by the records that it stands for.
+func loadOf(start int64, p *partition.Partition) flow.Chunk {
+	return flow.Chunk{Start: start, End: start + p.Positions(), Vacant: p.Positions() - max(p.Records, 1), Bytes: p.Bytes}
 }
 
 func (d *driver) release(seq int64) {

@@ -287,7 +287,7 @@ func (p *stepOpener) headerChanged() bool {
 // checkKeyed refuses to look for gaps between records that have no keys.
 func (p *stepOpener) checkKeyed() error {
 	committed := p.found.Checkpoint.V
-	unkeyed := func(s checkpoint.Span) bool { return s.Count > 0 && len(s.LastKey) == 0 }
+	unkeyed := func(s checkpoint.Span) bool { return s.Records() > 0 && len(s.LastKey) == 0 }
 	if p.input.Ranged() && (unkeyed(committed.Prefix) || slices.ContainsFunc(committed.Carried, unkeyed)) {
 		return errors.New("the reader now reads by key, and did not when records were committed")
 	}

@@ -205,3 +205,18 @@ func TestAPartitionMayBeAFileThatIsMended(t *testing.T) {
 	require.NoError(t, run("n,m\n1,7\n2,8\n3,9\n"))
 	r.RequireExact(5)
 }
+
+func TestAnEmptyRangeBindsARestartToNothing(t *testing.T) {
+	t.Parallel()
+	r := enginetest.New(t, testbed.SQLite(t))
+	table := func(rows ...int) enginetest.Range { return func(context.Context) ([]int, error) { return rows, nil } }
+	_, err := r.Run(enginetest.Job(enginetest.Step{Reader: table(), Writer: unfinished{}}), onWorkers)
+	require.ErrorContains(t, err, "not yet")
+	_, err = r.Run(enginetest.Job(enginetest.Step{Reader: table(1, 2)}), onWorkers)
+	require.NoError(t, err)
+	r.RequireExact(2)
+}
+
+type unfinished struct{ enginetest.Writer }
+
+func (unfinished) Finish(context.Context, *chunk.Control) error { return errors.New("not yet") }

@@ -139,11 +139,15 @@ func Fold(ctx context.Context, tx sqldb.Tx, step *Step) error {
 	if err := foldRows(ctx, tx, step.ID, chunks[:passed]); err != nil {
 		return err
 	}
+	if err := joinParts(ctx, tx, step.ID, chunks[passed:]); err != nil {
+		return err
+	}
 	return tx.Run(ctx, `DELETE FROM meta.tranche_parcel WHERE step_id = $1 AND position < $2`, step.ID, watermark)
 }
 
 type chunkRow struct {
 	Epoch int64 `db:"epoch"`
+	Seq   int64 `db:"seq"`
 	checkpoint.Span
 	tally.Counts
 }
@@ -152,7 +156,7 @@ type chunkRow struct {
 // epoch, because moving the fence folds them.
 func chunkRows(ctx context.Context, tx sqldb.Tx, step string) ([]chunkRow, error) {
 	return sqldb.Select[chunkRow](ctx, tx, `
-		SELECT epoch, position, records, vacant, digest, first_key, last_key, `+countColumns+`
+		SELECT epoch, seq, position, records, vacant, digest, first_key, last_key, `+countColumns+`
 		FROM meta.tranche_chunk WHERE step_id = $1 ORDER BY position`, step)
 }
 

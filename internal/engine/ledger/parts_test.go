@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -70,5 +71,28 @@ func TestAPartOfARangeMustFollowTheMarksKey(t *testing.T) {
 			require.NoError(t, err)
 		}
 		require.NoError(t, commitPart(ctx, o, 1, whole, Mark{2, []byte("c")}, 2, "e"))
+	})
+}
+
+func TestACheckpointJoinsTheManyPartsOfAChunkBeyondTheWatermark(t *testing.T) {
+	t.Parallel()
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		ctx, o, whole := t.Context(), openedStep(t, url), checkpoint.Span{Start: 10, Count: 20}
+		marks, digest := []Mark{{Position: whole.Start}}, checkpoint.Digest(0)
+		for i, key := range strings.Split("abcdefghij", "") {
+			require.NoError(t, commitPart(ctx, o, 2, whole, marks[i], 2, key))
+			marks, digest = append(marks, Mark{marks[i].Position + 2, []byte(key)}), digest.Join(checkpoint.Digest(key[0]), 2)
+		}
+		require.NoError(t, commitChunk(ctx, o, 4))
+		_, err := o.Update(ctx, Fold)
+		require.NoError(t, err)
+		assert.Equal(t, []int{2, 4}, testbed.Query[int](t, o.DB, `SELECT seq FROM tranche_chunk ORDER BY seq`))
+
+		assert.ErrorIs(t, commitPart(ctx, o, 2, whole, marks[0], 1, "a"), ErrCommitted)
+		assert.ErrorIs(t, commitPart(ctx, o, 2, whole, marks[3], 1, "d"), ErrGap)
+		assert.ErrorIs(t, commitPart(ctx, o, 2, whole, Mark{Position: marks[3].Position}, 1, "d"), ErrGap)
+		rows, err := sqldb.View(ctx, o.DB, func(ctx context.Context, tx sqldb.Tx) ([]chunkRow, error) { return chunkRows(ctx, tx, o.Step) })
+		require.NoError(t, err)
+		assert.Equal(t, chunkRow{1, 2, checkpoint.Span{Start: 10, Count: 20, Digest: digest, LastKey: []byte("j")}, tally.Counts{Written: 20, Commits: 10}}, rows[0])
 	})
 }

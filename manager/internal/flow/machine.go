@@ -75,8 +75,10 @@ type Machine struct {
 	auditing, auditSoon bool
 	nextAudit           time.Time
 	// foldTarget is where the fold under way must get to, or 0 if there is none.
-	foldTarget     int64
-	foldDue        bool
+	foldTarget int64
+	foldDue    bool
+	// parted says that an open chunk has had parts committed since the last fold.
+	parted         bool
 	nextFold       time.Time
 	nextCheckpoint time.Time
 	lastProgress   time.Time
@@ -96,6 +98,9 @@ const rateLead = 500 * time.Millisecond
 
 // So much held output asks for a fold, and twice as much makes the reader wait for one that is under way.
 const foldHeld = 8 << 20
+
+// anywhere is the target of a fold that need not move the watermark.
+const anywhere = -1
 
 // New returns a machine with no chunks.
 func New(config Config, now time.Time) *Machine {
@@ -194,7 +199,7 @@ func (m *Machine) Audited(now time.Time, f Findings) {
 		m.Committed(now, seq)
 	}
 	if f.Advanced {
-		m.lastProgress = now
+		m.lastProgress, m.parted = now, true
 	}
 	m.committedBefore(now, f.Watermark)
 	for _, failure := range f.Failed {
@@ -314,14 +319,23 @@ func (m *Machine) considerFold(now time.Time) {
 		}
 	}
 	frontier, foldable := m.window.frontier()
+	if !foldable && m.foldDue && m.parted { // or the rows of long partitions would pile up
+		frontier, foldable = anywhere, true
+	}
 	if m.foldTarget != 0 || !foldable || now.Before(m.nextFold) {
 		return
 	}
-	// Folding at half the distance keeps that bound from ever pausing the reader.
-	crowded := !m.window.unfolded.below(m.config.Distance.half()) || m.held >= foldHeld
-	if m.foldDue || crowded || m.tracker.covered(frontier) {
-		m.foldTarget, m.foldDue, m.ready.Fold = frontier, false, true
+	if m.foldDue || m.crowded() || m.held >= foldHeld || m.tracker.covered(frontier) {
+		m.foldTarget, m.foldDue, m.parted, m.ready.Fold = frontier, false, false, true
 	}
+}
+
+// crowded asks for a fold at half the distance, so that this bound does not pause the reader.
+// A fold reads the rows of all the chunks, so until then it waits for a fair share to pass.
+func (m *Machine) crowded() bool {
+	const share = 8
+	w := &m.window
+	return !w.unfolded.below(m.config.Distance) || !w.unfolded.below(m.config.Distance.half()) && share*w.contiguous >= len(w.chunks)
 }
 
 // Cause is why the step cannot complete, or nil.

@@ -221,3 +221,13 @@ func TestHeldOutputAsksForAFoldAndWaitsOnlyForOneUnderWay(t *testing.T) {
 	s.Folded(s.now, 20)
 	assert.True(t, s.HasRoom())
 }
+
+func TestThePartsOfOpenChunksAreFoldedAtEachInterval(t *testing.T) {
+	s := newScript(t, 2)
+	s.Audited(s.now, Findings{Advanced: true})
+	s.expect()
+	s.after(interval).expect("fold")
+	s.Folded(s.now, 0)
+	s.after(interval).expect()
+	assert.NoError(t, s.Cause())
+}
