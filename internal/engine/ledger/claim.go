@@ -99,23 +99,8 @@ func (ref StepRef) claim(ctx context.Context, tx sqldb.Tx, claims []Claim, mode 
 	if err == nil && (inserted < int64(len(claims)) || claims[0].Span.Start < fence.Watermark) {
 		return ErrCommitted
 	}
-	if err == nil && claims[0].After != nil {
-		return ref.checkFollows(ctx, tx, Mark{claims[0].Span.Start, claims[0].After})
-	}
 	if err == nil && claims[0].Seq < 0 {
-		return ref.checkAdjoins(ctx, tx, claims[0].Span.Start)
-	}
-	return err
-}
-
-// checkAdjoins fails unless something committed ends at position. It is one
-// statement, so that a checkpoint cannot come between its two looks.
-func (ref StepRef) checkAdjoins(ctx context.Context, tx sqldb.Tx, position int64) error {
-	adjoins, err := sqldb.Get[bool](ctx, tx, `
-		SELECT watermark = $2 OR EXISTS (SELECT 1 FROM meta.tranche_chunk WHERE step_id = $1 AND position + records = $2)
-		FROM meta.tranche_step WHERE step_id = $1`, ref.Step, position)
-	if err == nil && !adjoins {
-		return ErrGap
+		return ref.checkFollows(ctx, tx, Mark{claims[0].Span.Start, claims[0].After})
 	}
 	return err
 }

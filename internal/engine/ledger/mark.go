@@ -46,11 +46,11 @@ func (ref StepRef) lastMark(ctx context.Context, tx sqldb.Tx, position int64) (M
 	return mark, err
 }
 
-// checkFollows is checkAdjoins for a part of a range. After a failover that lost a commit,
-// a rival's part may end at the same position with another key.
+// checkFollows fails unless what is committed ends at from. After a failover that lost a
+// commit, a rival's part may end at the same position with another key.
 func (ref StepRef) checkFollows(ctx context.Context, tx sqldb.Tx, from Mark) error {
 	mark, err := ref.lastMark(ctx, tx, from.Position)
-	if err == nil && (mark.Position != from.Position || !bytes.Equal(mark.Key, from.Key)) {
+	if err == nil && (mark.Position != from.Position || from.Key != nil && !bytes.Equal(mark.Key, from.Key)) {
 		return ErrGap
 	}
 	return err

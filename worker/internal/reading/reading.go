@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/engine/checkpoint"
 	"github.com/tranche/tranche/internal/engine/chunkstep"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/wire"
@@ -65,7 +64,7 @@ func (r *Reader) Part(ctx context.Context, from ledger.Mark, limit int64) (part 
 	if r.stream == nil {
 		r.stream = r.start(from)
 	}
-	if !r.piece.last && from.Position >= r.piece.Span.End() {
+	if r.piece.UsedUp(from.Position) {
 		if r.piece, err = r.stream.next(ctx, r.step.Timeout); err != nil {
 			if r.Reset(); ctx.Err() != nil {
 				return part, err
@@ -74,15 +73,7 @@ func (r *Reader) Part(ctx context.Context, from ledger.Mark, limit int64) (part 
 		}
 	}
 	part = attempt.Chunk{Header: r.piece.header, Vacant: r.whole.Span.Start - r.whole.Partition.Preceding}
-	if rest := r.piece.Span.End() - from.Position; rest > 0 {
-		part.Chunk = wire.Unseal(r.piece.Message, r.piece.Head)
-		if count := min(limit, rest); count < r.piece.Span.Count {
-			part.Chunk = part.Slice(r.piece.Part(from.Position, count))
-		}
-	} else {
-		part.Section, part.Span = r.whole.Section, checkpoint.Span{Start: from.Position, LastKey: r.after(from)}
-	}
-	part.ID, part.Span = r.whole.ID, r.place(part.Span)
+	part.Chunk = r.piece.PartOf(r.whole, from.Position, r.after(from), limit)
 	if part.Seq = ledger.PartSeq(r.whole.Seq, r.whole.Span, from.Position); part.Seq < 0 {
 		part.After = from.Key
 	}
@@ -95,20 +86,4 @@ func (r *Reader) after(from ledger.Mark) []byte {
 		return r.whole.Partition.After
 	}
 	return from.Key
-}
-
-// place widens a span at the ends of its partition, so that neighbours adjoin in both
-// their positions and their keys.
-func (r *Reader) place(span checkpoint.Span) checkpoint.Span {
-	if span.Start == r.whole.Span.Start {
-		span.FirstKey = r.whole.Span.FirstKey
-	}
-	if r.piece.last && span.End() >= r.piece.Span.End() {
-		span.Vacant = r.whole.Span.End() - span.End()
-		span.Count += span.Vacant
-		if last := r.whole.Partition.LastKey; last != nil {
-			span.LastKey = last
-		}
-	}
-	return span
 }

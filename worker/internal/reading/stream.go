@@ -24,11 +24,9 @@ import (
 // A piece of a range is large enough for the usual range to be one.
 const pieceRecords, pieceBytes = 20_000, 2 << 20
 
-// A piece is consecutive records that have been read. Only the last may have none.
 type piece struct {
-	cutter.Chunk
+	cutter.Piece
 	header chunk.Header
-	last   bool
 }
 
 // A stream runs the step's reader on a goroutine of its own, and cuts what it emits.
@@ -156,7 +154,7 @@ func (s *stream) Section(h chunk.Header, _ int64) (int64, error) {
 // Send implements cutter.Receiver.
 func (s *stream) Send(c cutter.Chunk) error {
 	err := s.passHeld()
-	s.held = &piece{Chunk: c, header: s.cutSection}
+	s.held = &piece{Piece: cutter.Piece{Chunk: c}, header: s.cutSection}
 	return err
 }
 
@@ -184,7 +182,7 @@ func (s *stream) end() error {
 	if read, want := s.held.Span, s.whole.Span; s.whole.Partition.Counted() && (read.Count != want.Count || read.Digest != want.Digest) {
 		return s.mismatch()
 	}
-	s.held.last = true
+	s.held.Final = true
 	return s.passHeld()
 }
 
