@@ -42,5 +42,5 @@ func TestWorkloadsAreSelectedByName(t *testing.T) {
 	assert.Equal(t, []string{"export", "upsert"}, []string{selected[0].name, selected[1].name})
 
 	_, err = selectWorkloads("load,lod")
-	assert.EqualError(t, err, `there is no workload "lod"; choose from load,steps,parallel,upsert,atomic,copy,export,partitions,load-on-workers`)
+	assert.EqualError(t, err, `there is no workload "lod"; choose from load,steps,parallel,upsert,atomic,copy,export,partitions,load-on-workers,copy-on-workers,export-on-workers`)
 }

@@ -60,7 +60,7 @@ func TestCheckNoticesEachKindOfDamage(t *testing.T) {
 				}
 			}
 			notices("the counters", `UPDATE batch_step_execution SET filter_count = filter_count + 1`, `UPDATE batch_step_execution SET filter_count = filter_count - 1`)
-			if w.name != "export" {
+			if w.job != "export" {
 				notices("the rejects", `UPDATE tranche_reject SET line = line + 1`, `UPDATE tranche_reject SET line = line - 1`)
 			}
 			r.result.Written++

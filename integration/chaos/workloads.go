@@ -26,6 +26,8 @@ var workloads = []workload{
 	{"export", "export", planExport},
 	{"partitions", "partitions", planPartitions},
 	{"load-on-workers", "load", planLoadOnWorkers},
+	{"copy-on-workers", "copy", byRanges(planCopy)},
+	{"export-on-workers", "export", byRanges(planExport)},
 }
 
 func workloadNames() string {
@@ -82,6 +84,14 @@ func planLoadOnWorkers(r *round, in input) {
 	const fileSize = 6 << 20
 	in.padding, r.workersMayRead = fileSize/in.size, true
 	planLoad(r, in)
+}
+
+// byRanges has workers read the source table of a plan.
+func byRanges(plan func(*round, input)) func(*round, input) {
+	return func(r *round, in input) {
+		r.workersMayRead, r.positionsLeap = true, true
+		plan(r, in)
+	}
 }
 
 func planParallel(r *round, in input) {
