@@ -86,6 +86,7 @@ func TestConformance(t *testing.T) {
 		run("is read whole, and again unless it is a pipe", true, f.testRead)
 		run("has a digest that compression does not change", true, f.testDigest)
 		run("can be spooled", true, f.testSpool)
+		run("has ranges that others can read, or says that it has none", true, f.testRanges)
 		run("is not read after a stop", true, f.testStop)
 		run("a stop ends a blocked read", f.stall != nil, f.testBlockedRead)
 		run("returns no byte that has changed", f.overwrite != nil, f.testChange)
@@ -129,6 +130,26 @@ func (f fixture) testMissing(t *testing.T) {
 	require.Equal(t, f.location, locationOf(f.missing))
 	_, err := List(t.Context(), f.missing)
 	require.ErrorContains(t, err, f.missing)
+}
+
+func (f fixture) testRanges(t *testing.T) {
+	const offset = driver.BlockSize
+	object, block := listOne(t, f.put(t, testData))[0], make([]byte, driver.BlockSize)
+	version, err := ReadAt(t.Context(), object.Label, block, offset)
+	if !object.HasRanges() {
+		require.Error(t, err)
+		return
+	}
+	require.NoError(t, err)
+	require.Equal(t, testData[offset:2*offset], block)
+	require.True(t, object.Confirms(offset, EvidenceOf(block, version)))
+	require.False(t, object.Confirms(offset, EvidenceOf(block[1:], "another")))
+
+	r := open(t.Context(), t, object)
+	require.NoError(t, r.SkipTo(t.Context(), offset+5))
+	rest, err := io.ReadAll(r)
+	require.NoError(t, err)
+	require.Equal(t, testData[offset+5:], rest)
 }
 
 func (f fixture) testRead(t *testing.T) {

@@ -52,8 +52,12 @@ func NewReader(file *os.File, version Version) *Reader {
 
 func (r *Reader) Read(p []byte) (int, error) {
 	if len(r.unread) == 0 && r.err == nil {
-		r.unread, r.err = r.nextBlock()
-		r.unread = r.unread[min(int(r.offset%driver.BlockSize), len(r.unread)):] // after SkipTo
+		skipped, into := int(r.offset%driver.BlockSize), r.block // there are some after SkipTo
+		if len(p) >= len(into) && skipped == 0 {
+			into = p[:len(into)] // which saves the copy
+		}
+		r.unread, r.err = r.nextBlock(into)
+		r.unread = r.unread[min(skipped, len(r.unread)):]
 	}
 	if len(r.unread) == 0 {
 		return 0, r.err
@@ -77,21 +81,21 @@ func (r *Reader) Progress() int64 { return r.offset }
 func (r *Reader) Close() error { return r.file.Close() }
 
 // nextBlock returns io.EOF with the last block, which is short or empty.
-func (r *Reader) nextBlock() ([]byte, error) {
-	n, err := io.ReadFull(r.file, r.block)
+func (r *Reader) nextBlock(block []byte) ([]byte, error) {
+	n, err := io.ReadFull(r.file, block)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = io.EOF
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if err := r.check(r.block[:n]); err != nil {
+	if err := r.check(block[:n]); err != nil {
 		return nil, err
 	}
 	if r.blocksRead++; r.OnBlock != nil {
-		r.OnBlock(r.block[:n])
+		r.OnBlock(block[:n])
 	}
-	return r.block[:n], err
+	return block[:n], err
 }
 
 func (r *Reader) check(block []byte) error {
