@@ -18,12 +18,13 @@ const surveyTimeout = 3 * time.Second
 var _ intake.Surveying = (*stepOpener)(nil)
 
 // Surveyor implements intake.Surveying.
-func (p *stepOpener) Surveyor(section int64) partition.Surveyor {
+func (p *stepOpener) Surveyor(section int64) *partition.Surveyor {
 	publisher := p.queues.publisher(p.step.Name)
-	return func(ctx context.Context, split partition.Split) (partition.Survey, error) {
-		ctx, cancel := context.WithTimeout(ctx, min(surveyTimeout, p.tuning.StallTimeout/4))
-		defer cancel()
-		return publisher.Survey(ctx, wire.SurveyRequest{Step: p.owner.Step, Epoch: p.owner.Epoch, Section: section, Split: split})
+	return &partition.Surveyor{
+		Survey: func(ctx context.Context, split partition.Split) (partition.Survey, error) {
+			return publisher.Survey(ctx, wire.SurveyRequest{Step: p.owner.Step, Epoch: p.owner.Epoch, Section: section, Split: split})
+		},
+		Timeout: min(surveyTimeout, p.tuning.StallTimeout/4),
 	}
 }
 

@@ -226,7 +226,10 @@ func (s *step) headersOf(ctx context.Context, group []*delivery) (map[int64]chun
 	for i, d := range group {
 		ids[i] = d.Section
 	}
-	ids = slices.Compact(ids)
+	return s.headers(ctx, slices.Compact(ids))
+}
+
+func (s *step) headers(ctx context.Context, ids []int64) (map[int64]chunk.Header, error) {
 	if known := s.section.Load(); known != nil && len(ids) == 1 && known.id == ids[0] {
 		return map[int64]chunk.Header{known.id: known.header}, nil
 	}

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 
-	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/checkpoint"
 	"github.com/tranche/tranche/internal/engine/cutter"
 	"github.com/tranche/tranche/internal/engine/wire"
@@ -40,24 +39,14 @@ func (p *puller) survey(ctx context.Context, request wire.SurveyRequest) (partit
 	if err != nil {
 		return partition.Survey{}, err
 	}
-	header, err := s.header(ctx, request.Section)
+	headers, err := s.headers(ctx, []int64{request.Section})
 	if err != nil {
 		return partition.Survey{}, err
 	}
 	var digest checkpoint.Digest
+	header := headers[request.Section]
 	hasher := cutter.HasherFor(header)
 	survey, err := input.Survey(ctx, header, request.Split, func(record []byte) { digest = digest.Append(hasher.Hash(record)) })
 	survey.Digest = uint64(digest)
 	return survey, err
-}
-
-func (s *step) header(ctx context.Context, id int64) (chunk.Header, error) {
-	if known := s.section.Load(); known != nil && known.id == id {
-		return known.header, nil
-	}
-	header, err := s.Ref.Section(ctx, id)
-	if err == nil {
-		s.section.Store(&section{id, header})
-	}
-	return header, err
 }

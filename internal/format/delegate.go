@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"time"
 
 	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/location/driver"
@@ -15,7 +16,7 @@ type Workers struct {
 	// SplitSize is about how many bytes a range has. It must be more than 0.
 	SplitSize int64
 	// Surveyor is asked after each split's worth of records, until it returns one.
-	Surveyor func() partition.Surveyor
+	Surveyor func() *partition.Surveyor
 	// Take is called in turn with the visitor, in place of a survey's records.
 	Take func(s partition.Survey, firstLine int64, comment []byte) error
 	// Refuse is told why none of the rest can be left to workers.
@@ -35,6 +36,8 @@ type delegation struct {
 	notify notice.Handler
 	reader *textReader
 	pass   *pass
+	// surveyor is nil until there is one.
+	surveyor *partition.Surveyor
 
 	// due is the offset at which there is next something to decide.
 	due int64
@@ -48,7 +51,8 @@ type delegation struct {
 }
 
 type pendingSurvey struct {
-	split partition.Split
+	split  partition.Split
+	cancel context.CancelCauseFunc
 	// done is closed once the rest is set.
 	done chan struct{}
 	partition.Survey
@@ -62,17 +66,20 @@ func (r *textReader) Delegate(ctx context.Context, workers Workers) {
 
 // skipAhead is called at the end of a record, and passes all the surveys that adjoin it.
 func (d *delegation) skipAhead() error {
-	surveyor := d.Surveyor()
-	if surveyor == nil {
+	if d.surveyor == nil {
+		d.surveyor = d.Surveyor()
+	}
+	if d.surveyor == nil {
 		d.due = d.reader.Offset() + d.SplitSize
 		return nil
 	}
 	if why := d.whyIndivisible(); why != "" {
 		d.Refuse(why)
+		d.drop(len(d.ahead))
 		d.due = math.MaxInt64
 	}
 	for d.reader.Offset() >= d.due {
-		if d.askAhead(surveyor); len(d.ahead) == 0 {
+		if d.askAhead(); len(d.ahead) == 0 {
 			d.due = math.MaxInt64
 			return nil
 		}
@@ -93,8 +100,8 @@ func (d *delegation) whyIndivisible() string {
 	return d.reader.WhyIndivisible()
 }
 
-func (d *delegation) askAhead(surveyor partition.Surveyor) {
-	size, ctx := d.reader.Object.Size, d.ctx
+func (d *delegation) askAhead() {
+	size := d.reader.Object.Size
 	for d.next = max(d.next, roundUp(d.reader.Offset(), d.SplitSize)); len(d.ahead) < surveysAhead && d.next < size; d.next += d.SplitSize {
 		split := partition.Split{From: d.next, To: min(d.next+d.SplitSize, size), Comment: d.reader.comment}
 		split.Offset = d.earliestStart(split.From) / driver.BlockSize * driver.BlockSize
@@ -102,11 +109,12 @@ func (d *delegation) askAhead(surveyor partition.Surveyor) {
 		if d.pass.Watch != nil {
 			split.Watched = d.pass.Watched
 		}
-		s := &pendingSurvey{split: split, done: make(chan struct{})}
+		ctx, cancel := context.WithCancelCause(d.ctx)
+		s := &pendingSurvey{split: split, cancel: cancel, done: make(chan struct{})}
 		d.ahead = append(d.ahead, s)
 		go func() {
 			defer close(s.done)
-			s.Survey, s.err = surveyor(ctx, split)
+			s.Survey, s.err = d.surveyor.Survey(ctx, split)
 		}()
 	}
 }
@@ -124,36 +132,44 @@ func (d *delegation) consider(s *pendingSurvey) error {
 	if d.due = d.earliestStart(s.split.From); offset < d.due {
 		return nil
 	}
-	usable := offset <= s.split.From && d.await(s)
+	if offset > s.split.From {
+		d.drop(1)
+		return nil
+	}
+	usable := d.await(s)
 	if usable && offset < s.Start {
 		d.due = s.Start
 		return nil
 	}
-	if d.ahead = d.ahead[1:]; usable && offset == s.Start && d.precedesFooter(s) {
+	if d.drop(1); usable && offset == s.Start && d.precedesFooter(s) {
 		return d.take(s.Survey)
 	}
-	if errors.Is(s.result(), context.DeadlineExceeded) {
-		d.ahead, d.next, d.pause = nil, 0, min(max(2*d.pause, surveysAhead), 32*surveysAhead)
-		d.due = offset + d.pause*d.SplitSize
+	if errors.Is(s.err, partition.ErrNoAnswer) {
+		d.drop(len(d.ahead))
+		d.pause = min(max(2*d.pause, surveysAhead), 32*surveysAhead)
+		d.due, d.next = offset+d.pause*d.SplitSize, 0
 	}
 	return context.Cause(d.ctx)
 }
 
-// result is the survey's error, if it has come to one yet.
-func (s *pendingSurvey) result() error {
-	select {
-	case <-s.done:
-		return s.err
-	default:
-		return nil
+// drop forgets the first surveys.
+func (d *delegation) drop(count int) {
+	for _, s := range d.ahead[:count] {
+		s.cancel(nil)
 	}
+	d.ahead = d.ahead[count:]
 }
 
 var errOtherBytes = errors.New("a worker finds other bytes in it than the manager did")
 
 // await reports whether a survey can stand for its records, if it starts in the right place.
 func (d *delegation) await(s *pendingSurvey) bool {
-	<-s.done // a surveyor has a timeout, and heeds the context
+	select {
+	case <-s.done:
+	case <-time.After(d.surveyor.Timeout):
+		s.cancel(partition.ErrNoAnswer)
+		<-s.done
+	}
 	problem := s.err
 	if problem == nil && !d.reader.Object.Confirms(s.split.Offset, s.Evidence) {
 		problem = errOtherBytes

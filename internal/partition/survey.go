@@ -1,6 +1,10 @@
 package partition
 
-import "context"
+import (
+	"context"
+	"errors"
+	"time"
+)
 
 // A manager cannot know where a file's records are without reading them. So workers survey
 // the file, split by split, and the manager makes a partition of each survey that starts
@@ -60,13 +64,21 @@ type Evidence struct {
 	Version string `json:"version"`
 }
 
-// A Surveyor has some worker survey a split of one file. Goroutines may share it.
-type Surveyor func(context.Context, Split) (Survey, error)
+// A Surveyor has workers survey one file.
+type Surveyor struct {
+	// Survey asks some worker, and waits until its context ends. Goroutines may share it.
+	Survey func(context.Context, Split) (Survey, error)
+	// Timeout is how long the reader may wait for a survey, once it needs that one.
+	Timeout time.Duration
+}
+
+// ErrNoAnswer marks the error of a survey that was waited for in vain.
+var ErrNoAnswer = errors.New("no worker has answered in time")
 
 // A FileOutlet also takes the partitions of files.
 type FileOutlet interface {
 	Outlet
 	// Surveyor is for the file of the last header. It is nil unless access is Granted, and
 	// until a record of that file has been passed on.
-	Surveyor() Surveyor
+	Surveyor() *Surveyor
 }

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,7 +34,7 @@ func (pub *Publisher) Survey(ctx context.Context, request wire.SurveyRequest) (p
 	message, err := pub.queue.conn.RequestWithContext(ctx, pub.queue.surveySubject(), question)
 	for errors.Is(err, nats.ErrNoResponders) {
 		if !wait.Sleep(ctx, 50*time.Millisecond) {
-			return answer.Survey, errs.Mark(ctx.Err(), errNoSurveyor)
+			return answer.Survey, errs.Mark(partition.ErrNoAnswer, errNoSurveyor)
 		}
 		message, err = pub.queue.conn.RequestWithContext(ctx, pub.queue.surveySubject(), question)
 	}
@@ -42,7 +43,7 @@ func (pub *Publisher) Survey(ctx context.Context, request wire.SurveyRequest) (p
 	}
 	switch {
 	case err != nil:
-		err = fmt.Errorf("no worker's answer has come on %s: %w", pub.queue.surveySubject(), err)
+		err = fmt.Errorf("%w (on %s)", cmp.Or(context.Cause(ctx), err), pub.queue.surveySubject())
 	case answer.Problem != "":
 		err = fmt.Errorf("worker %s: %s", answer.Worker, answer.Problem)
 	}

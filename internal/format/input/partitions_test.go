@@ -37,6 +37,8 @@ type feeding struct {
 	splitSize int64
 	// unhashed is how the readers of Go jobs see files.
 	unhashed bool
+	// silent says that no survey is answered.
+	silent bool
 	// meddle, if set, sees each survey before the manager does.
 	meddle func(partition.Split, *partition.Survey) error
 
@@ -55,19 +57,25 @@ func addRecord(digest uint64, record []byte) uint64 {
 
 func (*feeding) Access() (partition.Access, error) { return partition.Granted, nil }
 
-func (f *feeding) Surveyor() partition.Surveyor {
+func (f *feeding) Surveyor() *partition.Surveyor {
 	if f.splitSize == 0 || !f.started {
 		return nil
 	}
+	if f.silent {
+		return &partition.Surveyor{Survey: func(ctx context.Context, _ partition.Split) (partition.Survey, error) {
+			<-ctx.Done()
+			return partition.Survey{}, context.Cause(ctx)
+		}}
+	}
 	header := f.header
-	return func(ctx context.Context, split partition.Split) (partition.Survey, error) {
+	return &partition.Surveyor{Timeout: time.Minute, Survey: func(ctx context.Context, split partition.Split) (partition.Survey, error) {
 		var digest uint64
 		s, err := Survey(ctx, header, split, func(record []byte) { digest = addRecord(digest, record) })
 		if s.Digest = digest; err == nil && f.meddle != nil {
 			err = f.meddle(split, &s)
 		}
 		return s, err
-	}
+	}}
 }
 
 func (f *feeding) Partition(p partition.Partition) error {
@@ -238,7 +246,7 @@ func TestTheManagerReadsWhatNoSurveyCovers(t *testing.T) {
 	options := format.Options{Path: save(t, "in.csv", numbered(3000))}
 	for says, meddle := range map[string]func(*partition.Survey) error{
 		"no such share":     func(*partition.Survey) error { return errors.New("no such share") },
-		"deadline exceeded": func(*partition.Survey) error { return context.DeadlineExceeded },
+		"answered in time":  func(*partition.Survey) error { return partition.ErrNoAnswer },
 		"finds other bytes": func(s *partition.Survey) error { s.Blocks[0]++; s.Version += "0"; return nil },
 	} {
 		for _, unhashed := range []bool{false, true} {
@@ -254,6 +262,7 @@ func TestTheManagerReadsWhatNoSurveyCovers(t *testing.T) {
 			assert.Greater(t, f.partitions[0].FirstLine, int64(60))
 		}
 	}
+	assert.Len(t, (&feeding{splitSize: 50, silent: true}).requireSame(t, options).aside, 1)
 }
 
 func TestAChangeIsFoundBeforeOrAfterItsSurvey(t *testing.T) {

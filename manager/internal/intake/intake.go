@@ -35,7 +35,7 @@ type Manager interface {
 
 // Surveying is a Manager whose workers can survey the file of a section.
 type Surveying interface {
-	Surveyor(section int64) partition.Surveyor
+	Surveyor(section int64) *partition.Surveyor
 }
 
 // Config says what to read and how to cut it.
@@ -160,7 +160,7 @@ func (in *Intake) Access() (partition.Access, error) {
 }
 
 // Surveyor implements partition.FileOutlet. A section is stored only once the step is open.
-func (in *Intake) Surveyor() partition.Surveyor {
+func (in *Intake) Surveyor() *partition.Surveyor {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	manager, surveys := in.manager.(Surveying)
