@@ -19,8 +19,8 @@ type Ranging struct {
 	Explain, WholeScan, PreferIndexes string
 	// Lateral says that a recursive query may have a LATERAL join.
 	Lateral bool
-	// HasChildren, if set, selects whether the table of ID %d shows rows that its keys do not cover.
-	HasChildren string
+	// WalkSetup is appended to [Paging.Setup] before a query for the bounds of ranges.
+	WalkSetup string
 
 	// ExportSnapshot, if set, selects a name for the state that a snapshot sees. ImportSnapshot
 	// returns the first statements of a transaction that sees it too, and waits only so long for a lock.

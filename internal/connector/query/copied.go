@@ -116,7 +116,7 @@ var collectors = sync.Pool{New: func() any { return new(collector) }}
 
 func (s *session) newCollector(maxBytes int) *collector {
 	c := collectors.Get().(*collector) //nolint:forcetypeassert // it holds nothing else
-	*c = collector{session: s, maxBytes: maxBytes, marked: !s.byPrimaryKey, data: c.data[:0], page: page[row.Line]{keys: c.keys[:0], items: c.items[:0]}}
+	*c = collector{session: s, maxBytes: maxBytes, marked: !s.byPrimaryKey(), data: c.data[:0], page: page[row.Line]{keys: c.keys[:0], items: c.items[:0]}}
 	c.release = func() { collectors.Put(c) }
 	for _, part := range s.key {
 		c.keyFields, c.binary = append(c.keyFields, slices.Index(s.query.Columns, part)), append(c.binary, s.isBinary(part))

@@ -56,22 +56,25 @@ func (s *session) identify(ctx context.Context) (id sqldb.Identity, err error) {
 // Those then need no password, which in a job file they would not have.
 var loans sync.Map
 
-// lend keeps the session open until the step ends.
-func (sp *splitter) lend(s *session) {
-	if sp.lent == nil {
-		own := *s
-		own.snapshot, own.splitter, own.imported = nil, nil, sp.loan.Snapshot
-		sp.lent, s.close = &own, leaveOpen
-		loans.Store(sp.loan.ID, sp.lent)
-	}
+// A lentSession is one that stays open until the step ends.
+type lentSession struct {
+	*session
+	id string
 }
 
-// Close implements [jobctx.Closer].
-func (sp *splitter) Close() {
-	if sp.lent != nil {
-		loans.Delete(sp.loan.ID)
-		sp.lent.Close()
-	}
+func (sp *splitter) lend(s *session) error {
+	_, err := jobctx.Keep(sp.link.Kept, func() (lentSession, error) {
+		own := *s
+		own.snapshot, own.splitter, own.imported, s.close = nil, nil, sp.loan.Snapshot, leaveOpen
+		loans.Store(sp.loan.ID, &own)
+		return lentSession{&own, sp.loan.ID}, nil
+	})
+	return err
+}
+
+func (l lentSession) Close() {
+	loans.Delete(l.id)
+	l.session.Close()
 }
 
 // Close implements [jobctx.Closer].

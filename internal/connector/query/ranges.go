@@ -36,9 +36,10 @@ type splitter struct {
 	declined bool
 	// rowBytes is 0 until a range has been sent. No record may follow one.
 	rowBytes int
-	// lent is the session that workers in this process use, if there is one.
-	lent *session
 }
+
+// Close implements [jobctx.Closer].
+func (*splitter) Close() {}
 
 // prepareRanges gives the session a splitter, if workers may read for it. byDefault says
 // that those in this process do so unasked. It must precede the first record.
@@ -101,7 +102,9 @@ func (sp *splitter) split(ctx context.Context, s *session, keys chunk.Range, row
 	size := max(1, min(rangeBytes/rowBytes, rangeRows, rangeChunks*sp.link.ChunkRecords))
 	send := func(before []byte, rows int) error {
 		sp.rowBytes = rowBytes
-		sp.lend(s)
+		if err := sp.lend(s); err != nil {
+			return err
+		}
 		p := partition.Partition{After: keys.After, Before: before, FirstKey: justAfter(keys.After), Records: int64(rows), Bytes: int64(rows * rowBytes)}
 		if last, included := cutJustAfter(before); included {
 			p.LastKey, keys.After = last, last
@@ -171,8 +174,10 @@ func (w *walk) findBounds(ctx context.Context, tx *sqlx.Tx) (bounds [][]byte, er
 	if st.err != nil {
 		return nil, st.err
 	}
-	if err := w.setUp(ctx, tx); err != nil {
-		return nil, err
+	if setup := w.paging.Setup + w.ranging().WalkSetup; setup != "" {
+		if _, err := tx.ExecContext(ctx, setup); err != nil {
+			return nil, err
+		}
 	}
 	rows, err := tx.QueryContext(ctx, query, st.args...)
 	if err != nil {
@@ -208,8 +213,8 @@ var errExplained = errors.New("the plan has been seen")
 // isIndexed reports whether the rows after a key can be had without going through all the
 // others. If not, each range would cost as much as the whole source.
 func (s *session) isIndexed(ctx context.Context, after []byte) (indexed bool, err error) {
-	if s.byPrimaryKey || s.ranging().Explain == "" {
-		return s.byPrimaryKey, nil
+	if s.byPrimaryKey() || s.ranging().Explain == "" {
+		return s.byPrimaryKey(), nil
 	}
 	st := s.newStatement()
 	query := st.plainPage(chunk.Range{After: after}, "*", 1)

@@ -70,8 +70,6 @@ type session struct {
 	// whole selects the source's rows, whatever the window.
 	whole string
 	key   []column
-	// byPrimaryKey says that the database holds the key to be unique, by an index.
-	byPrimaryKey bool
 	// axis is any other column that statements select rows by.
 	axis string
 
@@ -193,10 +191,7 @@ func (s *session) describe(ctx context.Context, tx *sqlx.Tx) (err error) {
 		}
 		return errs.Refuse(err)
 	}
-	if err := s.resolveKey(); err != nil {
-		return err
-	}
-	if s.byPrimaryKey, err = s.isPrimaryKey(ctx, tx); err != nil || s.Window == nil {
+	if err := s.resolveKey(); err != nil || s.Window == nil {
 		return err
 	}
 	st := s.newStatement()
@@ -262,15 +257,11 @@ func (s *session) resolveKey() error {
 	return nil
 }
 
-func (s *session) isPrimaryKey(ctx context.Context, tx *sqlx.Tx) (_ bool, err error) {
-	if s.query.Table == nil || len(s.key) == 0 || !slices.Equal(s.query.Table.PrimaryKey, sqldb.NamesOf(s.key)) {
-		return false, nil
-	}
-	var hasChildren bool
-	if query := s.ranging().HasChildren; query != "" {
-		err = tx.GetContext(ctx, &hasChildren, fmt.Sprintf(query, s.query.Table.ID))
-	}
-	return !hasChildren, err
+// byPrimaryKey reports whether the database holds the key to be unique, by an index. That
+// does not cover the tables that inherit from it.
+func (s *session) byPrimaryKey() bool {
+	t := s.query.Table
+	return t != nil && slices.Equal(t.PrimaryKey, sqldb.NamesOf(s.key)) && (t.Partitioned || len(t.Lineage.Children) == 0)
 }
 
 // keyColumns is the step value that names the columns of the keys in the ledger.

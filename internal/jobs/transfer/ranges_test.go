@@ -2,6 +2,7 @@ package transfer_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -143,4 +144,15 @@ func TestARestartFillsTheGapsBetweenRanges(t *testing.T) {
 		s.run(0, words(args+flags)...)
 		s.requireCopied()
 	}
+}
+
+func TestAJobFilesWorkersNeedNoSecretInItsProcess(t *testing.T) {
+	s, from := postgresSite(t, `SELECT`), testbed.Postgres(t)
+	open(t, from, `CREATE TABLE a (id int PRIMARY KEY, v text); INSERT INTO a SELECT generate_series(1, 100), 'x'; CREATE TABLE b (LIKE a INCLUDING ALL); INSERT INTO b TABLE a`)
+	path := filepath.Join(s.folder, "job.yaml")
+	require.NoError(t, os.WriteFile(path, []byte("params: {crm: {secret: true}}\nsteps:\n  - {atomic: [{copy: a}, {copy: b}], from: '${crm}'}\n"), 0o600))
+	s.run(0, words("run"+inRanges, path, "crm="+from)...)
+	assert.True(t, s.sentRanges())
+	assert.Len(t, s.rows("a"), 100)
+	assert.Equal(t, s.rows("a"), s.rows("b"))
 }

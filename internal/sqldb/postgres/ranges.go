@@ -13,7 +13,7 @@ func (Dialect) Ranging() sqldb.Ranging {
 		Explain: "EXPLAIN (COSTS OFF) ", Lateral: true,
 		WholeScan:     `Join Filter|->  (Parallel )?(Sort|Incremental Sort|Hash|Materialize|WindowAgg|Merge .*Join|(Seq|CTE|Subquery|Function|Foreign) Scan)`,
 		PreferIndexes: "SELECT set_config(name, 'off', true) FROM unnest('{jit,enable_seqscan,enable_sort,enable_hashjoin,enable_mergejoin,enable_hashagg,enable_material}'::text[]) name",
-		HasChildren:   "SELECT EXISTS (SELECT FROM pg_catalog.pg_class WHERE oid = %d AND relkind = 'r' AND relhassubclass)",
+		WalkSetup:     "; SET LOCAL jit = off", // a recursive query is taken to cost a hundred times more than it does
 
 		ExportSnapshot: "SELECT pg_catalog.pg_export_snapshot()", ImportSnapshot: importSnapshot,
 	}
