@@ -21,6 +21,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/partition"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -44,8 +45,10 @@ type stepOpener struct {
 	writerLink jobctx.WriterLink
 	// onlyLateRejects says that Finish has left a truncate no record to write.
 	onlyLateRejects atomic.Bool
-	// source is that of the last section that was stored.
-	source string
+	// unstored are the sections that the next chunk must wait for, and source is that of
+	// the last one before them.
+	unstored []section
+	source   string
 
 	first atomic.Pointer[chunk.Header]
 	// busy says that the writer is running under the task timeout, so it is not idle.
@@ -120,9 +123,11 @@ func (p *stepOpener) checkWriter() error {
 					return err
 				}
 				control := p.control(tx, &p.found)
-				written, err := ledger.Written(ctx, tx, p.found.ID)
-				if control.Written = written; err != nil {
-					return err
+				if control.Committed > 0 {
+					written, err := ledger.Written(ctx, tx, p.found.ID)
+					if control.Written = written; err != nil {
+						return err
+					}
 				}
 				return check(ctx, control)
 			})
@@ -192,30 +197,58 @@ func (p *stepOpener) Open(located checkpoint.Checkpoint, moves []chunk.Move) err
 // not a refusal.
 var errPrepare = errors.New("cannot open the step")
 
+// A section is a header, with the position of the first chunk under it.
+type section struct {
+	header   chunk.Header
+	position int64
+}
+
 // Section implements intake.Manager.
 func (p *stepOpener) Section(h chunk.Header, position int64) (int64, error) {
-	previous := p.source
-	p.source = h.Source
-	return ledger.SectionID(h), p.shortUpdate(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
-		if err := ledger.AddSection(ctx, tx, step.ID, h); err != nil {
-			return err
+	p.unstored = append(p.unstored, section{h, position})
+	if p.Access() == partition.Granted { // a survey may need it before any chunk does
+		return ledger.SectionID(h), p.storeSections()
+	}
+	return ledger.SectionID(h), nil
+}
+
+func (p *stepOpener) storeSections() error {
+	sections := p.unstored
+	if len(sections) == 0 {
+		return nil
+	}
+	err := p.shortUpdate(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
+		previous := p.source
+		for _, s := range sections {
+			if err := ledger.AddSection(ctx, tx, step.ID, s.header); err != nil {
+				return err
+			}
+			if err := ledger.BeginFile(ctx, tx, step.ID, previous, s.header.Source, s.position); err != nil {
+				return err
+			}
+			previous = s.header.Source
 		}
-		return ledger.BeginFile(ctx, tx, step.ID, previous, h.Source, position)
+		return nil
 	})
+	if err == nil {
+		p.unstored, p.source = nil, sections[len(sections)-1].header.Source
+	}
+	return err
 }
 
 // shortUpdate runs a short fenced transaction of Tranche's own.
 func (p *stepOpener) shortUpdate(change ledger.Change) error {
 	return p.retry(p.ctx, func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, sqldb.Timeout)
-		defer cancel()
-		_, err := p.owner.Update(ctx, change)
+		_, err := p.owner.ShortUpdate(ctx, change)
 		return err
 	})
 }
 
 // Send implements intake.Manager.
 func (p *stepOpener) Send(c cutter.Chunk) error {
+	if err := p.storeSections(); err != nil {
+		return err
+	}
 	if p.writerLink.RejectsLate.Load() {
 		err := p.shortUpdate(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 			return ledger.RetainChunk(ctx, tx, step, c.Seq, c.Section, c.Span, c.Message)

@@ -33,6 +33,7 @@ func (l *load) identify(ctx context.Context, target *Target) (err error) {
 }
 
 func (l *load) identityOf(ctx context.Context, table *sqldb.Table) (id sqldb.TableIdentity, err error) {
+	l.Tx.Foresee(ctx, func(ctx context.Context) { _, _ = l.loader.Identify(ctx, table) })
 	truncation, err := ledger.LastTruncation(ctx, l.Tx, l.Table)
 	if err == nil {
 		id, err = l.loader.Identify(ctx, table)

@@ -60,6 +60,10 @@ func (s session) planExisting(ctx context.Context, table *sqldb.Table, columns [
 	if err := l.planSync(ctx, table); err != nil {
 		return nil, err
 	}
+	s.tx.Foresee(ctx, func(ctx context.Context) {
+		_, _ = l.loader.PlanOrder(ctx, table)
+		_ = l.loader.PlanWrites(ctx, table, nil)
+	})
 	helpers, err := l.helperAccess(ctx)
 	if err != nil {
 		return nil, err

@@ -13,7 +13,7 @@ import (
 // the first one's, which a take-over fences first, and so can end if it has frozen.
 func UpdateAll(ctx context.Context, owners []Owner, change func(context.Context, sqldb.Tx, []*Step) error) ([]Step, error) {
 	var steps []Step
-	_, err := owners[0].fenced(ctx, owners[0].LockWait, func(ctx context.Context, tx sqldb.Tx, first *Step) error {
+	_, err := owners[0].fenced(ctx, owners[0].DB.Write, owners[0].LockWait, func(ctx context.Context, tx sqldb.Tx, first *Step) error {
 		all := []*Step{first}
 		for _, o := range owners[1:] {
 			step, err := o.lockStep(ctx, tx)

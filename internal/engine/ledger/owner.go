@@ -24,7 +24,19 @@ type Change func(ctx context.Context, tx sqldb.Tx, step *Step) error
 // Update applies change and saves the step, which it returns. A step that is
 // done is returned as it is.
 func (o Owner) Update(ctx context.Context, change Change) (Step, error) {
-	return o.fenced(ctx, o.LockWait, func(ctx context.Context, tx sqldb.Tx, step *Step) error {
+	return o.update(ctx, o.DB.Write, change)
+}
+
+// ShortUpdate is Update in a [sqldb.DB.ShortTx].
+func (o Owner) ShortUpdate(ctx context.Context, change Change) (Step, error) {
+	return o.update(ctx, o.DB.ShortTx, change)
+}
+
+// A transactor runs a function in a write transaction.
+type transactor func(context.Context, func(context.Context, sqldb.Tx) error) error
+
+func (o Owner) update(ctx context.Context, transact transactor, change Change) (Step, error) {
+	return o.fenced(ctx, transact, o.LockWait, func(ctx context.Context, tx sqldb.Tx, step *Step) error {
 		if step.State == Done {
 			return nil
 		}
@@ -35,9 +47,9 @@ func (o Owner) Update(ctx context.Context, change Change) (Step, error) {
 	})
 }
 
-func (o Owner) fenced(ctx context.Context, lockWait time.Duration, change Change) (step Step, err error) {
-	err = o.DB.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		if err := tx.Run(ctx, o.DB.Dialect.BeginManager(o.tag(), lockWait)); err != nil {
+func (o Owner) fenced(ctx context.Context, transact transactor, lockWait time.Duration, change Change) (step Step, err error) {
+	err = transact(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		if err := tx.Queue(ctx, o.DB.Dialect.BeginManager(o.tag(), lockWait)); err != nil {
 			return err
 		}
 		if step, err = o.lockStep(ctx, tx); err != nil {
@@ -60,7 +72,7 @@ func (o Owner) lockStep(ctx context.Context, tx sqldb.Tx) (Step, error) {
 }
 
 func saveStep(ctx context.Context, tx sqldb.Tx, step Step) error {
-	return tx.Run(ctx, `
+	return tx.Queue(ctx, `
 		UPDATE meta.tranche_step SET epoch = $2, state = $3, prepared = $4, watermark = $5, checkpoint = $6, orders = $7, context = $8
 		WHERE step_id = $1`,
 		step.ID, step.Epoch, string(step.State), step.Prepared, step.Checkpoint.V.Watermark(), step.Checkpoint, step.Spec, step.Context)
@@ -92,8 +104,8 @@ func (o Owner) Retire(ctx context.Context) (Step, error) {
 func (o Owner) fence(ctx context.Context, owner int64) (Step, error) {
 	ctx, cancel := context.WithTimeout(ctx, sqldb.Timeout)
 	defer cancel()
-	step, err := o.fenced(ctx, fenceGrace, func(ctx context.Context, tx sqldb.Tx, step *Step) error {
-		if err := tx.Run(ctx, lockSQL(tx, o.fenceKey(), sqldb.Exclusive)); err != nil {
+	step, err := o.fenced(ctx, o.DB.ShortTx, fenceGrace, func(ctx context.Context, tx sqldb.Tx, step *Step) error {
+		if err := tx.Queue(ctx, lockSQL(tx, o.fenceKey(), sqldb.Exclusive)); err != nil {
 			return err
 		}
 		step.Epoch = owner
@@ -184,11 +196,11 @@ func foldRows(ctx context.Context, tx sqldb.Tx, step string, chunks []chunkRow) 
 	if err := addTally(ctx, tx, step, last.Epoch, sum); err != nil {
 		return err
 	}
-	return tx.Run(ctx, `DELETE FROM meta.tranche_chunk WHERE step_id = $1 AND position <= $2`, step, last.Start)
+	return tx.Queue(ctx, `DELETE FROM meta.tranche_chunk WHERE step_id = $1 AND position <= $2`, step, last.Start)
 }
 
 func addTally(ctx context.Context, tx sqldb.Tx, step string, epoch int64, sum tally.Counts) error {
-	return tx.Run(ctx, `
+	return tx.Queue(ctx, `
 		INSERT INTO meta.tranche_tally AS t (step_id, epoch, `+countColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 		ON CONFLICT (step_id, epoch) DO UPDATE SET written = t.written + $3, filtered = t.filtered + $4, read_skips = t.read_skips + $5,
 			process_skips = t.process_skips + $6, write_skips = t.write_skips + $7, commits = t.commits + $8, rollbacks = t.rollbacks + $9`,
