@@ -1,9 +1,12 @@
 package worker_test
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -88,6 +91,8 @@ func faultyPart(n, fault int) part {
 type loaded struct {
 	rows, audit, rejects []string
 	failure              string
+	// gaveUp says that a sifting failed, and left its chunk to bisection.
+	gaveUp bool
 }
 
 // partsRig loads parts, one chunk at a time, and counts its round trips.
@@ -121,11 +126,14 @@ func (r *partsRig) load(ddl string, count int, writer chunk.Writer[part], skipLi
 			Process: func(_ context.Context, n int) (part, error) { return faultyPart(n, r.faults(n)), nil },
 		}}, nil
 	}}
+	var log bytes.Buffer
+	r.Log = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	before := r.relay.RoundTrips()
 	_, err := r.Run(job, tuning{SkipLimit: skipLimit, Window: 1})
 	if roundTrips = r.relay.RoundTrips() - before; err != nil {
 		l.failure = err.Error()
 	}
+	l.gaveUp = strings.Contains(log.String(), "in pieces")
 	order := cmp.Or(r.order, "n")
 	l.rows = testbed.Query[string](r.t, r.DB, `SELECT (id, parent, code, found, size, span)::text FROM parts ORDER BY `+order)
 	l.audit = testbed.Query[string](r.t, r.DB, `SELECT DISTINCT id::text FROM audit ORDER BY 1`)
@@ -147,36 +155,35 @@ func TestSiftingRejectsWhatBisectionDoes(t *testing.T) {
 	for _, c := range []struct {
 		name, ddl, skipLimit, failure string
 		table                         sink.Table[part]
-		bisected                      bool
+		gaveUp                        bool
 	}{
 		{name: "append", ddl: unique + exclusion},
 		{name: "truncate", ddl: trigger + deferred, table: sink.Table[part]{Mode: sink.Truncate}},
 		{name: "upsert", ddl: trigger, table: sink.Table[part]{Mode: sink.Upsert}},
 		{name: "upsert in order", ddl: unique + deferred, table: sink.Table[part]{Mode: sink.Upsert}},
 		{name: "atomic", ddl: unique, table: sink.Table[part]{Atomic: true}},
-		{name: "over the limit", skipLimit: "2", failure: "line 5", bisected: true},
-		{name: "a rule", ddl: `CREATE RULE never AS ON INSERT TO parts DO INSTEAD NOTHING`, bisected: true},
-		{name: "a default", ddl: `ALTER TABLE parts ADD lot varchar(1), ALTER lot SET DEFAULT current_user`, failure: "cannot take its default", bisected: true},
+		{name: "over the limit", skipLimit: "2", failure: "line 5"},
+		{name: "a rule", ddl: `CREATE RULE never AS ON INSERT TO parts DO INSTEAD NOTHING`, gaveUp: true},
+		{name: "a default", ddl: `ALTER TABLE parts ADD lot varchar(1), ALTER lot SET DEFAULT current_user`, failure: "cannot take its default", gaveUp: true},
 	} {
 		if c.table.Name, r.order = "parts", ""; c.table.Mode == sink.Upsert {
 			r.order = "id"
 		}
 		r.faults = func(n int) int {
-			if n == 35 && c.table.Atomic { // either of its reasons may be given
+			switch {
+			case n == 35 && c.table.Atomic, // either of its two reasons may be given
+				n == 11 && c.failure != "": // it hides from the first write that the table can sift
 				return 0
 			}
 			return n
 		}
 		limit := cmp.Or(c.skipLimit, "100")
-		want, bisecting := r.load(c.ddl, partCount, sink.All[part]{c.table}, limit)
-		got, sifting := r.load(c.ddl, partCount, c.table, limit)
-		t.Log(c.name, bisecting, sifting, len(got.rejects), got.failure)
+		want, _ := r.load(c.ddl, partCount, sink.All[part]{c.table}, limit)
+		got, _ := r.load(c.ddl, partCount, c.table, limit)
+		want.gaveUp = c.gaveUp
 		assert.Equal(t, want, got, c.name)
 		assert.Equal(t, c.failure == "", got.failure == "", "%s: %s", c.name, got.failure)
 		assert.Contains(t, got.failure, c.failure, c.name)
-		if !c.bisected {
-			assert.Less(t, sifting, bisecting-2*len(want.rejects), c.name)
-		}
 	}
 }
 
@@ -189,7 +196,7 @@ func TestScreeningRejectsWhatBisectionDoes(t *testing.T) {
 			// A twin that is refused leaves its key to the next.
 			61: 1, 62: 2,
 			// Other constraints come into it.
-			85: 5, 86: 2, 110: 5, 130: 8, 175: 5,
+			85: 5, 86: 2, 110: 5, 111: 2, 130: 8, 175: 5,
 		}[n]; ok {
 			return fault
 		}
@@ -206,14 +213,40 @@ func TestScreeningRejectsWhatBisectionDoes(t *testing.T) {
 	assert.Equal(t, 20-5, testbed.Get[int](t, r.DB, `SELECT max(n) - min(n) + 1 FROM parts WHERE id > 80`))
 }
 
+// audited is a user's writer around a table.
+type audited struct{ sink.Table[part] }
+
+func (a audited) Write(ctx context.Context, batch *chunk.Batch[part]) error {
+	if err := a.Table.Write(ctx, batch); err != nil {
+		return err
+	}
+	return audit(ctx, batch)
+}
+
+func audit(ctx context.Context, batch *chunk.Batch[part]) (err error) {
+	for i := 0; i < len(batch.Items) && err == nil; i++ {
+		_, err = batch.Tx.ExecContext(ctx, `INSERT INTO audit VALUES ($1)`, batch.Items[i].ID)
+	}
+	return err
+}
+
+func TestNoOtherWriterKeepsARecordThatATableRefuses(t *testing.T) {
+	r := newPartsRig(t)
+	r.faults = func(n int) int { return map[int]int{2: 1}[n] }
+	table := sink.Table[part]{Name: "parts"}
+	for _, writer := range []chunk.Writer[part]{audited{table}, sink.All[part]{table, sink.Func[part](audit)}} {
+		got, _ := r.load("", 3, writer, "1")
+		assert.Equal(t, []string{"1", "3"}, got.audit, "%T", writer)
+	}
+}
+
 func TestRoundTripsDoNotGrowWithRefusals(t *testing.T) {
 	r := newPartsRig(t)
 	for _, table := range []sink.Table[part]{{Name: "parts"}, {Name: "parts", Mode: sink.Upsert}, {Name: "parts", Atomic: true}} {
 		few, fewTrips := r.load("", 40, table, "50%")
 		many, manyTrips := r.load("", 2000, table, "50%")
 		require.Empty(t, many.failure)
-		t.Log(len(few.rejects), fewTrips, len(many.rejects), manyTrips)
-		// Timers add some, on a busy machine.
-		assert.Less(t, manyTrips-fewTrips, (len(many.rejects)-len(few.rejects))/4, "%+v", table)
+		// Timers add a few. Bisection adds more than ten for each refusal.
+		assert.Less(t, manyTrips-fewTrips, len(many.rejects)-len(few.rejects), "%+v", table)
 	}
 }

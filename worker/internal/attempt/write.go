@@ -23,8 +23,8 @@ import (
 
 // commit writes in the chunks' transaction. It takes more care each time that
 // the target refuses a record without it being clear which: first it writes
-// everything at once, then piece by piece under savepoints, and then it also
-// checks deferred constraints after each piece.
+// everything at once, then through a sieve or piece by piece under savepoints, and
+// then it also checks deferred constraints after each piece.
 //
 // After a deadlock or a lock timeout it writes again with the step's other chunks
 // locked out. Only a second one, which an outsider caused, is an error.
@@ -135,7 +135,7 @@ func (a *attempt) sift(ctx context.Context, tx sqldb.Tx, from int, deferred bool
 		return err
 	case err != nil:
 		jobctx.Logger(ctx).DebugContext(ctx, "singling out bad records in pieces", "cause", err)
-		return tx.Run(ctx, `ROLLBACK TO tranche_piece`)
+		return tx.ExecAll(ctx, `ROLLBACK TO tranche_piece`)
 	}
 	a.sifting.Store(new(sieve.Screen))
 	slices.SortFunc(sieve.Refused, func(a, b sqldb.Refused) int { return cmp.Compare(a.Position, b.Position) })
