@@ -70,10 +70,22 @@ func (t *transaction) send(ctx context.Context, statements ...string) (result sc
 	if len(script) == 0 {
 		return result, nil
 	}
-	if result, err = runScript(ctx, t.conn.pqConn, script); begins {
-		t.failure = err
+	if result, err = runScript(ctx, t.conn.pqConn, script); !begins {
+		return result, err
 	}
+	if refusedByStandby(err) {
+		t.conn.sockets.close() // only a new connection can find the primary
+		err = sqldb.MarkUnavailable(err)
+	}
+	t.failure = err
 	return result, err
+}
+
+// refusedByStandby reports whether err is a standby's answer to BEGIN READ WRITE.
+func refusedByStandby(err error) bool {
+	const featureNotSupported = "0A000"
+	server, ok := errors.AsType[*pq.Error](err)
+	return ok && server.Code == featureNotSupported && server.Routine == "call_bool_check_hook"
 }
 
 // flush comes before a statement that goes alone. It does nothing outside a transaction.

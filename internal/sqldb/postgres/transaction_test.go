@@ -3,6 +3,8 @@ package postgres_test
 import (
 	"context"
 	"math"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -58,6 +60,22 @@ func TestNothingOfAFailedScriptCommits(t *testing.T) {
 				assert.Empty(t, dbtest.Numbers(t, db))
 			}
 		}
+	}
+}
+
+func TestAStandbyIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	server := testbed.PrivatePostgres(t, "fsync=off")
+	directory := testbed.Get[string](t, dbtest.OpenWithTable(t, server.URL()), `SHOW data_directory`)
+	require.NoError(t, server.Stop())
+	require.NoError(t, os.WriteFile(filepath.Join(directory, "standby.signal"), nil, 0o666))
+	require.NoError(t, server.Start(t.Context()))
+
+	queue := func(ctx context.Context, tx sqldb.Tx) error { return tx.Queue(ctx, "DELETE FROM t") }
+	for _, write := range []func(context.Context, sqldb.Tx) error{queue, dbtest.Insert(1)} {
+		db := testbed.Open(t, server.URL())
+		dbtest.AssertUnavailable(t, db.ShortTx(t.Context(), write))
+		assert.Zero(t, db.Pool().Stats().OpenConnections, "only a new connection can find the primary")
 	}
 }
 
