@@ -16,6 +16,8 @@ type Store struct {
 	entries map[uint64]entry
 	total   int64
 	sizes   map[string]int64
+	// released has the memory of past entries, which would otherwise be half of what an export allocates.
+	released sync.Pool
 }
 
 type entry struct {
@@ -27,6 +29,16 @@ type entry struct {
 func (e entry) size() int64 {
 	const overhead = 128
 	return overhead + int64(cap(e.bytes))
+}
+
+// Buffer returns an empty slice with room for at least size bytes.
+func (s *Store) Buffer(size int) []byte {
+	if s != nil {
+		if used, ok := s.released.Get().(*[]byte); ok && size <= cap(*used) && cap(*used) < 2*size {
+			return (*used)[:0]
+		}
+	}
+	return make([]byte, 0, size+size/16) // the next may be a little larger
 }
 
 // Put keeps the bytes of a step's records up to position last, if there is room. It never waits.
@@ -73,7 +85,7 @@ func (s *Store) Size(step string) int64 {
 	return s.sizes[step]
 }
 
-// Release drops what a step holds of the records before watermark.
+// Release drops what a step holds of the records before watermark. None of it may be read again.
 func (s *Store) Release(step string, watermark int64) {
 	if s == nil {
 		return
@@ -83,6 +95,7 @@ func (s *Store) Release(step string, watermark int64) {
 	for id, e := range s.entries {
 		if e.step == step && e.last < watermark {
 			delete(s.entries, id)
+			s.released.Put(&e.bytes)
 			s.total -= e.size()
 			s.sizes[step] -= e.size()
 		}

@@ -70,7 +70,7 @@ func (Writer) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 	for _, line := range batch.Items {
 		size += len(line) + 1
 	}
-	room := make([]byte, 0, size+size/32+128) // enough for CSV with the usual share of quotes
+	room := jobctx.From(ctx).Parts.Buffer(size + size/64 + 512) // enough for CSV with the usual share of quotes
 	return stage(ctx, batch, room, func(out []byte, line *row.Line) ([]byte, error) { return encoder.AppendRow(out, *line) })
 }
 

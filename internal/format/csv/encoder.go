@@ -96,9 +96,13 @@ func (e *encoder) appendValue(out, text []byte, kind row.Kind, quote bool) []byt
 	if e.EscapeFormulas && looksLikeFormula(text) && !format.IsNumber(text, kind) {
 		text = append([]byte{'\''}, text...)
 	}
-	quote = quote || len(text) == 0 || text[0] == ' ' || text[len(text)-1] == ' ' || bytes.ContainsAny(text, mustQuote+";\t") ||
+	quote = quote || len(text) == 0 || text[0] == ' ' || text[len(text)-1] == ' ' || slices.ContainsFunc(text, splitsField) ||
 		string(text) == endOfCopy || bytes.HasPrefix(text, []byte(byteOrderMark))
 	return appendField(out, text, quote)
+}
+
+func splitsField(c byte) bool {
+	return c == ',' || c == '"' || c == '\r' || c == '\n' || c == ';' || c == '\t'
 }
 
 func looksLikeFormula(text []byte) bool {
@@ -143,10 +147,11 @@ func appendField[S string | []byte](out []byte, text S, quote bool) []byte {
 		return append(out, text...)
 	}
 	out = append(out, '"')
+	from := 0
 	for i := range len(text) {
-		if out = append(out, text[i]); text[i] == '"' {
-			out = append(out, '"')
+		if text[i] == '"' { // which is written twice
+			out, from = append(out, text[from:i+1]...), i
 		}
 	}
-	return append(out, '"')
+	return append(append(out, text[from:]...), '"')
 }

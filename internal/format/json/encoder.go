@@ -16,12 +16,25 @@ import (
 func (Format) Outputs() []format.Output {
 	return []format.Output{{
 		Name: LinesName, Aliases: []string{"ndjson"},
-		NewEncoder: func(o format.EncoderOptions) format.Encoder { return encoder{o.Columns} },
+		NewEncoder: func(o format.EncoderOptions) format.Encoder { return newEncoder(o.Columns) },
 	}}
 }
 
 // encoder writes each row as an object on a line of its own.
-type encoder struct{ columns []row.Column }
+type encoder struct {
+	columns []row.Column
+	// keys are what precedes each column's value.
+	keys [][]byte
+}
+
+func newEncoder(columns []row.Column) encoder {
+	e := encoder{columns: columns}
+	before := "{"
+	for _, column := range columns {
+		e.keys, before = append(e.keys, append(appendString([]byte(before), column.Name), ':')), ","
+	}
+	return e
+}
 
 func (encoder) Header() []byte { return nil }
 
@@ -29,13 +42,9 @@ func (e encoder) AppendRow(out []byte, line row.Line) ([]byte, error) {
 	if err := format.CheckRow(line, e.columns); err != nil {
 		return nil, err
 	}
-	out = append(out, '{')
 	i := 0
 	for text, valid := range line.Fields() {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(appendString(out, e.columns[i].Name), ':')
+		out = append(out, e.keys[i]...)
 		if array, ok := arrayOf(text, e.columns[i].Structure); ok {
 			out = appendArray(out, array, e.columns[i].Structure.Parts[0].Kind)
 		} else {
@@ -98,19 +107,22 @@ func appendValue(out, text []byte, valid bool, kind row.Kind) []byte {
 // cannot change, as workers of different releases may write parts of one file.
 func appendString[S string | []byte](out []byte, text S) []byte {
 	out = append(out, '"')
+	plainFrom := 0
 	for i := range len(text) {
-		switch c := text[i]; {
-		case c == '"' || c == '\\':
+		c := text[i]
+		if c >= ' ' && c != '"' && c != '\\' {
+			continue
+		}
+		switch out, plainFrom = append(out, text[plainFrom:i]...), i+1; c {
+		case '"', '\\':
 			out = append(out, '\\', c)
-		case c == '\n':
+		case '\n':
 			out = append(out, `\n`...)
-		case c == '\t':
+		case '\t':
 			out = append(out, `\t`...)
-		case c < ' ':
-			out = fmt.Appendf(out, `\u%04x`, c)
 		default:
-			out = append(out, c)
+			out = fmt.Appendf(out, `\u%04x`, c)
 		}
 	}
-	return append(out, '"')
+	return append(append(out, text[plainFrom:]...), '"')
 }
