@@ -83,6 +83,14 @@ func faultyPart(n, fault int) part {
 		p.ID, p.Parent = n-1, 2
 	case 39:
 		p.Code, p.Found = "", new("")
+	case 41:
+		p.ID, p.Code, p.Found = n-1, "twin", nil
+	case 42:
+		p.Code, p.Found = "twin", nil
+	case 43:
+		p.ID, p.Code = n-1, "twin"
+	case 44:
+		p.Code = "TWIN"
 	}
 	return p
 }
@@ -206,6 +214,17 @@ func TestScreeningRejectsWhatBisectionDoes(t *testing.T) {
 		want, _ := r.load("", 200, sink.All[part]{table}, "100")
 		got, _ := r.load("", 200, table, "100")
 		assert.Equal(t, want, got, "%+v", table)
+	}
+	// A wrong suspect keeps its key from a later twin that only the index takes for one.
+	for fault, ddl := range map[int]string{
+		41: `ALTER TABLE parts ALTER found DROP NOT NULL, ADD UNIQUE NULLS NOT DISTINCT (code, found)`,
+		43: `CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false); CREATE UNIQUE INDEX ON parts (code COLLATE caseless)`,
+	} {
+		r.faults = func(n int) int {
+			return cmp.Or(map[int]int{53: 1, 54: fault, 55: fault + 1}[n], map[int]int{3: 1, 7: 2, 9: 28}[n%20])
+		}
+		r.load(ddl, 60, sink.Table[part]{Name: "parts"}, "100")
+		assert.Equal(t, []int{53}, testbed.Query[int](t, r.DB, `SELECT id FROM parts WHERE code ILIKE 'twin'`), ddl)
 	}
 	// Only a pour of a whole chunk uses up more numbers than a row each.
 	r.faults = func(n int) int { return map[int]int{3: 1, 7: 2, 9: 4, 11: 22, 15: 5}[n%20] }

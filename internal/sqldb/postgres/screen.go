@@ -19,7 +19,8 @@ import (
 // poured. The query is a guess: unless the table refuses every suspect, it is undone.
 
 // screensQuery has, for each of the constraints $2, its columns and the condition that the
-// row s breaks it. A NOT NULL goes by its column's name. $3 asks for unique keys too.
+// row s breaks it. A NOT NULL goes by its column's name. $3 asks for unique keys too,
+// but not those with twins that = would miss: a later one could take a wrong suspect's place.
 const screensQuery = `
 SELECT * FROM (
   SELECT conname AS name, ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = conrelid AND attnum = ANY (conkey)) AS columns,
@@ -36,6 +37,7 @@ SELECT * FROM (
     SELECT array_agg(attname::text) AS names, string_agg(format('s.%I', attname), ', ') AS batch, string_agg(format('t.%I', attname), ', ') AS stored
     FROM pg_attribute WHERE attrelid = i.indrelid AND attnum = ANY ((i.indkey::int2[])[:i.indnkeyatts - 1])) k
   WHERE $3 AND i.indrelid = $1::text::regclass AND i.indisunique AND i.indpred IS NULL AND i.indexprs IS NULL AND has_table_privilege(i.indrelid, 'SELECT')
+    AND NOT i.indnullsnotdistinct AND NOT EXISTS (SELECT FROM pg_collation WHERE oid = ANY (i.indcollation) AND NOT collisdeterministic)
 ) screens WHERE name = ANY ($2::text[]) AND columns <@ $4::text[]`
 
 // constraintName is what screensQuery knows a refusal's constraint by, if at all.
