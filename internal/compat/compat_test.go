@@ -153,7 +153,7 @@ func (r *rig) checkTable(table string) {
 		}
 	}
 	day := testbed.Pick(r.db, `to_char(day::timestamptz AT TIME ZONE 'UTC', 'YYYY-MM-DD')`, `substr(day, 1, 10)`)
-	if testbed.IsPostgres(r.db) && table != "typed" && table != "keyed" {
+	if testbed.IsPostgres(r.db) && table != "typed" && table != "keyed" && table != "named" {
 		day = `to_char(day, 'YYYY-MM-DD')`
 	}
 	assert.Equal(r.t, want, testbed.Query[string](r.t, r.db, `SELECT id || '|' || owner || '|' || amount || '|' || `+day+` FROM `+table+` ORDER BY id`), table)

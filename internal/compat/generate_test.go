@@ -32,6 +32,8 @@ func TestGenerate(t *testing.T) {
 	write(t, folder, checksumsName, []byte(strings.Join(migrationChecksums(t), "\n")+"\n"))
 	testbed.EachDatabase(t, func(t *testing.T, url string) { makeFixtures(t, url, folder) })
 	testbed.EachDatabase(t, func(t *testing.T, url string) { resume(t, url, folder, true) })
+	testbed.EachDatabase(t, func(t *testing.T, url string) { makePartitionFixtures(t, url, folder) })
+	resumePartitions(t, folder)
 	if !t.Failed() {
 		require.NoError(t, os.CopyFS(kept, os.DirFS(folder)))
 	}
@@ -59,12 +61,17 @@ func makeFixtures(t *testing.T, url, folder string) {
 		write(t, out, l.name+".reply", []byte(withoutHost(t, string(r.deliver(l.job, chunks[70]).Data))))
 		write(t, out, l.name+".chunk", chunks[20])
 	}
+	write(t, out, "database.sql", r.dumpAsIfKilled(folder))
+}
+
+func (r *rig) dumpAsIfKilled(folder string) []byte {
+	t := r.t
 	script := withoutHost(t, strings.ReplaceAll(dump(t, r.db), folder, "/data"))
 	// Restored, the dump stands for the same database and not for a copy of it.
 	script = regexp.MustCompile(`,"database":\{[^}]*\}`).ReplaceAllString(script, "")
 	require.NotContains(t, strings.ToLower(script), fmt.Sprintf("%x", folder), "a path is stored as bytes")
 	script += "\n-- The leases have run out, whatever the clock says.\nUPDATE tranche_execution SET lease_until = 1 WHERE lease_until IS NOT NULL;\nUPDATE tranche_writer SET lease_until = 1;\n"
-	write(t, out, "database.sql", []byte(script))
+	return []byte(script)
 }
 
 // withoutHost takes this machine out of the names of managers and workers.
@@ -96,7 +103,7 @@ func (r *rig) intercept(l launch, wanted ...int64) (chunks map[int64][]byte, sto
 			require.NoError(r.t, err)
 			chunk, err := wire.Decode(message.Data)
 			require.NoError(r.t, err)
-			require.EqualValues(r.t, 10, chunk.Span.Count, "a manager sends a chunk early when its reader is slow; try again on a less busy machine")
+			require.True(r.t, chunk.Span.Count == 10 || chunk.Partition != nil, "a manager sends a chunk early when its reader is slow; try again on a less busy machine")
 			chunks[chunk.Span.Start] = message.Data
 		}
 	}

@@ -90,9 +90,44 @@ func allJobs() []tranche.Job {
 	type number struct {
 		ID int64 `db:"id"`
 	}
-	return append(jobs.Jobs(),
+	return append(jobs.Jobs(), namedJob(typed),
 		jobOf("typed", typed, func(e entry) entry { return e }),
 		jobOf("keyed", source.Query[number]{Table: "numbers"}, func(n number) entry { return entryOf(n.ID) }))
+}
+
+// spans is a chunk.Partitioner. It gives a header for every ten records, so that each ten
+// commit by themselves.
+type spans struct {
+	chunk.Reader[entry]
+	failAt int64
+}
+
+func (spans) Partitions(context.Context) ([]string, error) {
+	return []string{"1-30", "31-60", "61-100"}, nil
+}
+
+func (s spans) ReadPartition(_ context.Context, name string, feed *chunk.Feed[entry]) error {
+	var id, last int64
+	_, err := fmt.Sscanf(name, "%d-%d", &id, &last)
+	for ; id <= last && err == nil; id++ {
+		if id == s.failAt {
+			return errors.New("the source is down")
+		}
+		if id%10 == 1 {
+			err = feed.Header(chunk.Header{Source: name, Bytes: []byte("entries")})
+		}
+		err = errors.Join(err, feed.Item(entryOf(id)))
+	}
+	return err
+}
+
+func namedJob(whole chunk.Reader[entry]) tranche.Job {
+	return tranche.Job{
+		Name: "named", Version: "1", Params: []tranche.Param{{Name: "fail-at", Type: tranche.Int, Role: tranche.Tuning}},
+		Steps: func(p tranche.Params) ([]tranche.Step, error) {
+			return jobOf("named", spans{whole, p.Int("fail-at")}, func(e entry) entry { return e }).Steps(p)
+		},
+	}
 }
 
 // A launch is one instance in the fixtures. It writes to the table of its name.

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/jobrepo"
@@ -58,7 +59,7 @@ func (r *rig) config(l launch, chunkSize int) manager.Config {
 	return manager.Config{
 		Repo: r.repo, NATS: r.conn, Logger: r.logger(), Params: l.params, RunID: l.name,
 		Job:    all[slices.IndexFunc(all, func(job tranche.Job) bool { return job.Name == l.job })],
-		Tuning: manager.Tuning{ChunkSize: chunkSize, SkipLimit: "3"},
+		Tuning: manager.Tuning{ChunkSize: chunkSize, SkipLimit: "3", WorkersRead: l.job == named.job},
 	}
 }
 
@@ -70,7 +71,11 @@ func (r *rig) deliver(job string, chunk []byte) *nats.Msg {
 		_, err := r.conn.Request("tranche.requests."+job, chunk, timeout)
 		return err == nil
 	}, timeout, 10*time.Millisecond)
-	reply, err := r.replies.NextMsg(timeout)
-	require.NoError(r.t, err)
-	return reply
+	for {
+		message, err := r.replies.NextMsg(timeout)
+		require.NoError(r.t, err)
+		if reply, _ := wire.DecodeReply(message.Data); reply.Activity == "" { // or it is a heartbeat
+			return message
+		}
+	}
 }
