@@ -76,3 +76,26 @@ func TestAPausedPartitionKeepsItsSlot(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []int{1, 1, 2}, tried.all())
 }
+
+// sectioned is a chunk.Partitioner whose records mean their header's length.
+type sectioned struct{ enginetest.Reader }
+
+func (sectioned) Partitions(context.Context) ([]string, error) { return []string{"all"}, nil }
+
+func (sectioned) ReadPartition(_ context.Context, _ string, feed *chunk.Feed[int]) (err error) {
+	for _, header := range []string{"a", "bb", "ccc"} {
+		err = errors.Join(err, feed.Header(chunk.Header{Bytes: []byte(header)}), feed.Raw(chunk.Record{}))
+	}
+	return err
+}
+
+func (sectioned) Decode(_ context.Context, h chunk.Header) (func([]byte) (int, error), error) {
+	return func([]byte) (int, error) { return len(h.Bytes), nil }, nil
+}
+
+func TestEachRecordOfAPartitionHasItsOwnHeader(t *testing.T) {
+	r := newRig(t)
+	_, err := r.Run(enginetest.Job(step{Reader: sectioned{}}), tuning{WorkersRead: true})
+	require.NoError(t, err)
+	r.RequireExact(3)
+}

@@ -113,11 +113,12 @@ func (s *stream) next(ctx context.Context, timeout time.Duration) (piece, error)
 	}
 }
 
-// Header implements chunkstep.Records.
+// Header implements chunkstep.Records. It ends the piece, which the cutter would otherwise
+// hold back until cutSection is no longer its own.
 func (s *stream) Header(h chunk.Header) error {
 	h.Bytes, h.Format = bytes.Clone(h.Bytes), bytes.Clone(h.Format)
 	s.section, s.hasher = &h, cutter.HasherFor(h)
-	return nil
+	return s.cutter.Flush()
 }
 
 // Progress implements chunkstep.Records.
