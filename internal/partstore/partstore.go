@@ -5,7 +5,7 @@ package partstore
 import "sync"
 
 // capacity is for all the steps of a process together.
-const capacity = 40 << 20
+const capacity = 32 << 20
 
 // A Store holds bytes until their step's watermark has passed them. It cannot tell those of
 // a transaction that was rolled back, so only an id that has committed may be asked for.

@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
@@ -66,11 +67,13 @@ func (Writer) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 	if err != nil {
 		return err
 	}
-	size := 0
+	// A row of NULLs shows about how much the format adds to each.
+	empty, _ := encoder.AppendRow(nil, row.Line(strings.TrimSuffix(strings.Repeat(row.Null+"\t", len(layout.Columns)), "\t")))
+	size := 512 // as an encoder may look past a row's end
 	for _, line := range batch.Items {
-		size += len(line) + 1
+		size += len(line) + len(empty)
 	}
-	room := jobctx.From(ctx).Parts.Buffer(size + size/64 + 512) // enough for CSV with the usual share of quotes
+	room := jobctx.From(ctx).Parts.Buffer(size)
 	return stage(ctx, batch, room, func(out []byte, line *row.Line) ([]byte, error) { return encoder.AppendRow(out, *line) })
 }
 
