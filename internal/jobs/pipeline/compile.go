@@ -9,8 +9,19 @@ import (
 )
 
 type programs struct {
-	where *expr.Program
-	sets  []*expr.Program
+	where *program
+	sets  []*program
+}
+
+// A program is an expression, with where it finds its variables.
+type program struct {
+	*expr.Program
+	inputs []programInput
+}
+
+type programInput struct {
+	variable expr.Variable
+	index    int
 }
 
 func (p *plan) compiled() (programs, error) {
@@ -50,7 +61,7 @@ func (p *plan) compileAll() (f programs, err error) {
 	return f, nil
 }
 
-func (p *plan) compileOne(e expression, kinds map[string]row.Kind) (*expr.Program, error) {
+func (p *plan) compileOne(e expression, kinds map[string]row.Kind) (*program, error) {
 	for _, text := range expr.QuotedOperands(e.text) {
 		if indexOf(text, p.Selection.Names) >= 0 {
 			return nil, e.refuse(fmt.Errorf("in quotes, %q is a text and not the column", text), p.Selection.Names)
@@ -60,5 +71,9 @@ func (p *plan) compileOne(e expression, kinds map[string]row.Kind) (*expr.Progra
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", e, err)
 	}
-	return compiled, nil
+	bound := &program{Program: compiled}
+	for _, name := range compiled.Variables {
+		bound.inputs = append(bound.inputs, programInput{expr.VariableOf(name), p.Variables[name]})
+	}
+	return bound, nil
 }

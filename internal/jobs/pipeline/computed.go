@@ -18,7 +18,7 @@ func (p *planner) inferComputedKinds(ctx context.Context) error {
 	}
 	type computed struct {
 		column  *row.Column
-		program *expr.Program
+		program *program
 		profile infer.Profile
 	}
 	var unknown []*computed
@@ -39,7 +39,7 @@ func (p *planner) inferComputedKinds(ctx context.Context) error {
 			if fault != nil || plan.bind(&env, c.program, fields) != nil {
 				continue // it will be a bad record
 			}
-			if result, err := env.Eval(c.program, row.Other); err == nil {
+			if result, err := env.Eval(c.program.Program, row.Other); err == nil {
 				if result.Form == row.Quoted { // it stays text, as JSON's strings do
 					result.Form = row.JSONString
 				}

@@ -19,7 +19,7 @@ const pathRecords = 1000
 // likely a typing error, and would quietly be NULL.
 func (p *planner) warnOfMissingPaths(ctx context.Context) error {
 	files, plan := p.schema.Files, p.plan
-	followsPaths := func(program *expr.Program) bool { return program != nil && program.FollowsPaths }
+	followsPaths := func(f *program) bool { return f != nil && f.FollowsPaths }
 	if files == nil || p.sampleOnly || !followsPaths(plan.programs.where) && !slices.ContainsFunc(plan.programs.sets, followsPaths) {
 		return nil
 	}

@@ -113,7 +113,7 @@ func (p *plan) appendTransformed(line row.Line, env *expr.Env, fields []row.Fiel
 		if err = p.bind(env, f.where, fields); err != nil {
 			return nil, err
 		}
-		if kept, err := env.EvalBool(f.where); err != nil {
+		if kept, err := env.EvalBool(f.where.Program); err != nil {
 			return nil, fmt.Errorf("%s: %w", condition(p.Where), err)
 		} else if !kept {
 			return nil, chunk.ErrFilter
@@ -153,22 +153,22 @@ func (p *plan) isNull(index int, field row.Field) bool {
 	return index < len(p.Selection.Names) && p.Nulls.Has(field, p.Specs[index].Kind)
 }
 
-func (p *plan) bind(env *expr.Env, f *expr.Program, fields []row.Field) error {
-	for _, name := range f.Variables {
-		index := p.Variables[name]
-		if p.isNull(index, fields[index]) {
-			env.SetNull(name)
-		} else if err := env.Set(name, p.Specs[index], fields[index]); err != nil {
-			return p.inColumn(index, err)
+func (p *plan) bind(env *expr.Env, f *program, fields []row.Field) error {
+	for _, in := range f.inputs {
+		if field := fields[in.index]; p.isNull(in.index, field) {
+			env.SetNull(in.variable)
+		} else if err := env.Set(in.variable, &p.Specs[in.index], field); err != nil {
+			return p.inColumn(in.index, err)
 		}
 	}
 	return nil
 }
 
-func (p *plan) appendComputed(line []byte, column parse.Spec, env *expr.Env, f *expr.Program, fields []row.Field) ([]byte, error) {
+func (p *plan) appendComputed(line []byte, column parse.Spec, env *expr.Env, f *program, fields []row.Field) ([]byte, error) {
 	// A column that is only renamed keeps every digit.
 	kind := column.Kind
-	if index := p.Variables[f.Copies]; f.Copies != "" && column.Structure == nil && (p.Specs[index].Kind == kind || kind == row.Text) {
+	if f.Copies != "" && column.Structure == nil && (p.Specs[p.Variables[f.Copies]].Kind == kind || kind == row.Text) {
+		index := p.Variables[f.Copies]
 		if p.isNull(index, fields[index]) {
 			return append(line, row.Null...), nil
 		}
@@ -180,7 +180,7 @@ func (p *plan) appendComputed(line []byte, column parse.Spec, env *expr.Env, f *
 	if err := p.bind(env, f, fields); err != nil {
 		return nil, err
 	}
-	result, err := env.Eval(f, kind)
+	result, err := env.Eval(f.Program, kind)
 	if err != nil {
 		return nil, err
 	}
@@ -189,6 +189,9 @@ func (p *plan) appendComputed(line []byte, column parse.Spec, env *expr.Env, f *
 	}
 	if (row.Nulls{}).Has(result, kind) {
 		return append(line, row.Null...), nil
+	}
+	if kind == row.Text { // which has no style
+		return column.AppendValue(line, result)
 	}
 	return f.AppendResult(line, column, result)
 }

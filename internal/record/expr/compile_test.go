@@ -28,8 +28,8 @@ func FuzzExpression(f *testing.F) {
 			return
 		}
 		env := Env{Paths: Paths{}}
-		require.NoError(t, env.Set("n", parse.Spec{Kind: row.Integer}, row.Field{Text: []byte("7")}))
-		require.NoError(t, env.Set("s", parse.Spec{Kind: row.JSON}, row.Field{Text: []byte(value)}))
+		require.NoError(t, env.Set(VariableOf("n"), &parse.Spec{Kind: row.Integer}, row.Field{Text: []byte("7")}))
+		require.NoError(t, env.Set(VariableOf("s"), &parse.Spec{Kind: row.JSON}, row.Field{Text: []byte(value)}))
 		if result, err := env.Eval(p, row.Text); err == nil && result.Form == row.JSONNested {
 			_, err := validJSON(string(result.Text))
 			require.NoError(t, err)
@@ -42,7 +42,7 @@ func TestThePlanOfTheFirstReleaseSeesJSONAsText(t *testing.T) {
 		p, err := Compile(text, Input{Kinds: map[string]row.Kind{"sizes": row.JSON}, JSONAsText: true})
 		require.NoError(t, err)
 		var env Env
-		require.NoError(t, env.Set("sizes", parse.Spec{Kind: row.JSON}, row.Field{Text: []byte("[10,12]"), Form: row.JSONNested}))
+		require.NoError(t, env.Set(VariableOf("sizes"), &parse.Spec{Kind: row.JSON}, row.Field{Text: []byte("[10,12]"), Form: row.JSONNested}))
 		result, err := env.Eval(p, row.Text)
 		require.NoError(t, err)
 		require.Equal(t, want, string(result.Text))

@@ -27,23 +27,31 @@ type Env struct {
 // envVariable holds the Env itself, for the functions that need it.
 const envVariable = "the env"
 
-// SetNull makes a variable NULL.
-func (e *Env) SetNull(name string) { e.set(name, nil) }
+// A Variable is a column as an [Env] knows it.
+type Variable struct{ column, key string }
 
-func (e *Env) set(name string, value any) {
+// VariableOf is not for each record, as it allocates.
+func VariableOf(column string) Variable { return Variable{column, variable(column)} }
+
+// SetNull makes a variable NULL.
+func (e *Env) SetNull(v Variable) { e.set(v, nil) }
+
+func (e *Env) set(v Variable, value any) {
 	if e.values == nil {
 		e.values, e.nested = map[string]any{envVariable: e}, map[string]string{}
 	}
-	delete(e.nested, name)
-	e.values[variable(name)] = value
+	delete(e.nested, v.column)
+	e.values[v.key] = value
 }
 
 // Set gives a variable the value of a field that is not NULL.
-func (e *Env) Set(name string, spec parse.Spec, field row.Field) (err error) {
+func (e *Env) Set(v Variable, spec *parse.Spec, field row.Field) (err error) {
 	var value any
 	switch spec.Kind {
 	case row.Integer:
-		if e.scratch, err = spec.Append(e.scratch[:0], row.Integer, field); err == nil {
+		if n, ok := parse.CanonicalInteger(field.Text); ok {
+			value = int(n)
+		} else if e.scratch, err = spec.Append(e.scratch[:0], row.Integer, field); err == nil {
 			value, err = strconv.Atoi(string(e.scratch))
 		}
 	case row.Decimal, row.Float:
@@ -53,13 +61,13 @@ func (e *Env) Set(name string, spec parse.Spec, field row.Field) (err error) {
 	case row.Boolean:
 		value, err = parse.Bool(field.Text)
 	case row.Date, row.Timestamp, row.Instant:
-		value, err = timeOf(spec, field.Text)
+		value, err = timeOf(*spec, field.Text)
 	default:
 		value = string(field.Text)
 	}
-	e.set(name, value)
+	e.set(v, value)
 	if text, isText := value.(string); isText && (field.Form == row.JSONNested || spec.Kind == row.JSON && field.Form != row.JSONString && isNested(field.Text)) {
-		e.nested[name] = text
+		e.nested[v.column] = text
 	}
 	return err
 }
@@ -75,6 +83,7 @@ func (e *Env) EvalBool(p *Program) (bool, error) {
 }
 
 // Eval returns the result as if a file had held it, for a column of the given kind.
+// It lasts until the Env is next used.
 func (e *Env) Eval(p *Program, kind row.Kind) (row.Field, error) {
 	value, err := e.machine.Run(p.compiled, e.values)
 	if err != nil {
@@ -84,7 +93,8 @@ func (e *Env) Eval(p *Program, kind row.Kind) (row.Field, error) {
 	case nil:
 		return row.Field{}, nil
 	case string:
-		return row.Field{Text: []byte(value), Form: p.textForm}, nil
+		e.scratch = append(e.scratch[:0], value...)
+		return row.Field{Text: e.scratch, Form: p.textForm}, nil
 	case float64, long:
 		return row.Field{Text: []byte(formatNumber(value)), Form: row.JSONLiteral}, nil
 	case int, int64, bool:
