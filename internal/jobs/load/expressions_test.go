@@ -330,9 +330,9 @@ func TestDoubleQuotesInSQLMayNameAColumn(t *testing.T) {
 // Planning stops early for a field that is plainly text, unless a value may be taken from it.
 func TestTheLastRecordShowsHowDatesWithinTextAreWritten(t *testing.T) {
 	path := write(t, "in.csv", "id,due\n"+strings.Repeat("1,by 01/02/2024\n", infer.Stride)+"2,by 13/02/2024\n")
-	for table, set := range map[string]string{"id integer, due date": "due=due[3:]", "id integer, due text": "due=date(due[3:])"} {
-		l, err := run(t, path, table, flags{"set": set})
+	for _, c := range []struct{ kind, set, want string }{{"date", "due=due[3:]", "1|2024-02-01"}, {"text", "due=date(due[3:])", "1|2024-02-01 00:00:00"}} {
+		l, err := run(t, path, "id integer, due "+c.kind, flags{"set": c.set})
 		require.NoError(t, err)
-		require.Equal(t, "1|2024-02-01", l.rows[0], set)
+		require.Equal(t, c.want, l.rows[0], c.set)
 	}
 }
