@@ -110,7 +110,7 @@ func TestFault10LostAnswerToTheManagersCommitNeedsNoRestart(t *testing.T) {
 		"fence":   "DELETE FROM tranche_pace",
 		"step":    "INSERT INTO batch_step_execution ",
 		"prepare": "TRUNCATE",
-		"end":     "ending = $2",
+		"end":     "lease_until = NULL, ending = ",
 	} {
 		t.Run(moment, func(t *testing.T) {
 			r := remote(t)
