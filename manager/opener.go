@@ -244,13 +244,23 @@ func (p *stepOpener) shortUpdate(change ledger.Change) error {
 	})
 }
 
+// upload is shortUpdate for a whole chunk, whose transfer the server would count as idle time.
+func (p *stepOpener) upload(change ledger.Change) error {
+	return p.retry(p.ctx, func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, sqldb.Timeout)
+		defer cancel()
+		_, err := p.owner.Update(ctx, change)
+		return err
+	})
+}
+
 // Send implements intake.Manager.
 func (p *stepOpener) Send(c cutter.Chunk) error {
 	if err := p.storeSections(); err != nil {
 		return err
 	}
 	if p.writerLink.RejectsLate.Load() {
-		err := p.shortUpdate(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
+		err := p.upload(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 			return ledger.RetainChunk(ctx, tx, step, c.Seq, c.Section, c.Span, c.Message)
 		})
 		if err != nil {
@@ -259,7 +269,7 @@ func (p *stepOpener) Send(c cutter.Chunk) error {
 	}
 	c.ByReference = p.bus.LocalStore() != nil && c.Partition == nil
 	if !c.ByReference && c.Partition == nil && len(c.Message) > p.bus.MaxMessage() {
-		err := p.shortUpdate(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
+		err := p.upload(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
 			return ledger.StoreLargeChunk(ctx, tx, step, c.Span.Start, c.Message)
 		})
 		if err != nil {
