@@ -125,9 +125,9 @@ func TestChunksAreCutByCountAndHeader(t *testing.T) {
 	(&session{}).expect(t, "check open@0 total=0")
 	(&session{words: "#x"}).expect(t, "check#x open@0 total=0")
 	s := &session{words: "#x a b c #empty #y d"}
-	s.expect(t, "check#x open@0 #x 0:ab 2:c #y 3:d total=4")
+	s.expect(t, "check#x open@0 #x 0:ab #y 2:c 3:d total=4")
 	assert.Equal(t, "#x lines 2 to 3", s.sent[0].First.Through(s.sent[0].Last))
-	assert.Equal(t, []int64{3, 3, 6}, []int64{s.sent[0].Section, s.sent[1].Section, s.sent[2].Section})
+	assert.Equal(t, []int64{3, 3, 5}, []int64{s.sent[0].Section, s.sent[1].Section, s.sent[2].Section})
 }
 
 func TestOnlyALoneRecordMakesAChunkTooLarge(t *testing.T) {
