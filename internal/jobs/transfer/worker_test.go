@@ -55,7 +55,9 @@ func (f fleet) serve(secret string) enginetest.Serving {
 	return f.rig.Serve(worker.Config{Namespace: f.namespace, Secrets: map[string]string{transfer.From: secret}}, transfer.Copy())
 }
 
-func (f fleet) numbers() []int { return testbed.Query[int](f, f.source, `SELECT n FROM src ORDER BY n`) }
+func (f fleet) numbers() []int {
+	return testbed.Query[int](f, f.source, `SELECT n FROM src ORDER BY n`)
+}
 
 // change leaves the first page alone. It takes a bound, and all of the last range.
 const change = `DELETE FROM src WHERE n = 196 OR n > 324; INSERT INTO src SELECT i, i FROM generate_series(69, 299, 2) i; INSERT INTO src VALUES (1000, 0)`
@@ -116,7 +118,9 @@ func TestAWorkerThatCannotHaveTheSnapshotSaysWhy(t *testing.T) {
 		},
 		"gave up waiting for a lock": func(f fleet) {
 			go f.source.Pool().ExecContext(f.Context(), `TRUNCATE src`) //nolint:errcheck // it only has to wait
-			enginetest.Await(f.T, "it waits", func() bool { return testbed.Get[int](f, f.source, `SELECT count(*)`+others+`wait_event_type = 'Lock'`) > 0 })
+			enginetest.Await(f.T, "it waits", func() bool {
+				return testbed.Get[int](f, f.source, `SELECT count(*)`+others+`wait_event_type = 'Lock'`) > 0
+			})
 		},
 	} {
 		t.Run(strings.Fields(cause)[0], func(t *testing.T) {
