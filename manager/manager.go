@@ -51,6 +51,8 @@ type Manager struct {
 	params param.Values
 	root   graph.Node
 	stats  stats
+	// resumedByID outlasts a restaging, which sets the config's Resume itself.
+	resumedByID bool
 
 	ran  atomic.Bool
 	stop stopSwitch
@@ -71,7 +73,7 @@ func New(config Config) (*Manager, error) {
 		return nil, err
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	m := &Manager{config: config, store: (*store.Store)(config.Repo)}
+	m := &Manager{config: config, resumedByID: config.Resume != 0, store: (*store.Store)(config.Repo)}
 	var err error
 	if m.bus, err = broker.NewBus(config.NATS, config.Namespace); err != nil {
 		return nil, err

@@ -220,3 +220,22 @@ func TestAnEmptyRangeBindsARestartToNothing(t *testing.T) {
 type unfinished struct{ enginetest.Writer }
 
 func (unfinished) Finish(context.Context, *chunk.Control) error { return errors.New("not yet") }
+
+func TestAnItemsKeyOutlastsARestart(t *testing.T) {
+	t.Parallel()
+	r := enginetest.New(t, testbed.SQLite(t))
+	var keys sync.Map
+	noting := func(bad int) enginetest.Writer {
+		return func(ctx context.Context, batch *chunk.Batch[int]) error {
+			for i, n := range batch.Items {
+				first, _ := keys.LoadOrStore(n, batch.Key(i))
+				assert.Equal(t, first, batch.Key(i), n)
+			}
+			return refusing(bad)(ctx, batch)
+		}
+	}
+	_, err := r.Run(enginetest.Job(enginetest.Step{Reader: rangesOf("1-5 6-260"), Writer: noting(220), ChunkSize: 1}), onWorkers)
+	require.Error(t, err)
+	_, err = r.Run(enginetest.Job(enginetest.Step{Reader: rangesOf("1-5 6-260"), Writer: noting(0)}), onWorkers)
+	require.NoError(t, err)
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/testutil/enginetest"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/manager"
@@ -111,4 +112,28 @@ func TestAnotherWorkerGoesOnWithARangeFromItsLastCommittedKey(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, testbed.Query[int](t, rig.DB, `SELECT n FROM t WHERE n NOT IN (71, 73) ORDER BY n`), rig.Written())
 	})
+}
+
+func TestAWorkerWithAnotherSourceReadsNoRange(t *testing.T) {
+	const fill = `CREATE TABLE t (n int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 100)`
+	rig, staging := enginetest.New(t, testbed.Postgres(t)), testbed.Open(t, testbed.Postgres(t))
+	testbed.Exec(t, rig.DB, fill)
+	testbed.Exec(t, staging, fill)
+	reading := func(db *sqldb.DB, most int) tranche.Job {
+		return enginetest.Job(enginetest.Step{Reader: source.Query[int]{DB: db.Pool().DB, SQL: "SELECT n FROM t WHERE n <= $1", Args: []any{most}, Key: []string{"n"}}})
+	}
+	m := rig.Launch(rig.Config(reading(rig.DB, 100), manager.Tuning{WorkersRead: true}))
+	m.AwaitInFlight(t, 4+1)
+	// As in another process, the workers must not find the manager's session.
+	testbed.Exec(t, rig.DB, `UPDATE tranche_step SET context = replace(context, '".ranges":{"id":"', '".ranges":{"id":"other')`)
+	for _, other := range []tranche.Job{reading(staging, 100), reading(rig.DB, 50)} {
+		w := rig.Serve(worker.Config{}, other)
+		enginetest.Await(t, "it hands the range back", func() bool { return w.Stats().HandedBack > 0 })
+		w.Cancel()
+		require.NoError(t, w.Wait())
+	}
+	rig.Serve(worker.Config{}, reading(rig.DB, 100))
+	_, err := m.Wait()
+	require.NoError(t, err)
+	rig.RequireExact(100)
 }

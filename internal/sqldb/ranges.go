@@ -21,6 +21,8 @@ type Ranging struct {
 	Lateral bool
 	// WalkSetup is appended to [Paging.Setup] before a query for the bounds of ranges.
 	WalkSetup string
+	// Session, if set, selects in words those of a session's settings that may decide a query's rows.
+	Session string
 
 	// ExportSnapshot, if set, selects a name for the state that a snapshot sees. ImportSnapshot
 	// returns the first statements of a transaction that sees it too, and waits only so long for a lock.

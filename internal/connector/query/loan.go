@@ -1,7 +1,11 @@
 package query
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"database/sql/driver"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,6 +31,11 @@ type loan struct {
 	Table    string         `json:"table,omitempty"`
 	Database sqldb.Identity `json:"database,omitzero"`
 	Snapshot string         `json:"snapshot,omitempty"`
+	// Statement is a digest of what a Go job's worker has from its own code.
+	Statement string `json:"statement,omitempty"`
+	// Session is the manager's [sqldb.Ranging.Session], and AnySession says that it did not decide the rows.
+	Session    string `json:"session,omitempty"`
+	AnySession bool   `json:"any_session,omitempty"`
 }
 
 const loanValue = chunk.Value[loan](".ranges")
@@ -35,21 +44,47 @@ func (s *session) describeLoan(ctx context.Context, l *loan) (err error) {
 	if s.query.Table != nil {
 		l.Table = s.query.Table.SQL()
 	}
-	if l.Database, err = s.identify(ctx); err == nil && s.snapshot != nil {
+	l.Statement, l.AnySession = s.statementDigest(), s.isSameInAnySession()
+	if l.Database, l.Session, err = s.identify(ctx); err == nil && s.snapshot != nil {
 		l.Snapshot, err = s.snapshot.export(ctx, s.ranging().ExportSnapshot)
 	}
 	return err
 }
 
-func (s *session) identify(ctx context.Context) (id sqldb.Identity, err error) {
-	if s.reader == nil {
-		return id, nil
+func (s *session) identify(ctx context.Context) (id sqldb.Identity, settings string, err error) {
+	dialect, known := s.catalog.(sqldb.Dialect)
+	if !known {
+		return id, "", nil
 	}
 	err = s.inTx(ctx, func(ctx context.Context, tx *sqlx.Tx) (err error) {
-		id, err = s.reader.Identify(ctx, tx)
+		id, err = cmp.Or(s.reader, &sqldb.Reader{Address: sqldb.Address{Dialect: dialect}}).Identify(ctx, tx)
+		if query := s.ranging().Session; err == nil && query != "" {
+			err = tx.GetContext(ctx, &settings, query)
+		}
 		return err
 	})
-	return id, err
+	return id, settings, err
+}
+
+func (s Source) statementDigest() string {
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%q %q", s.Table, s.SQL)
+	for _, arg := range s.Args {
+		if value, err := driver.DefaultParameterConverter.ConvertValue(arg); err == nil {
+			arg = value
+		}
+		if instant, ok := arg.(time.Time); ok {
+			arg = instant.Format(time.RFC3339Nano)
+		}
+		fmt.Fprintf(digest, " %q", fmt.Sprint(arg))
+	}
+	return hex.EncodeToString(digest.Sum(nil))
+}
+
+// isSameInAnySession is false where the role, the search path or the time zone may decide the rows.
+func (s *session) isSameInAnySession() bool {
+	table := s.query.Table
+	return table != nil && !table.View && !table.RowSecurity
 }
 
 // loans has the sessions that this process's managers lend to its workers, by a loan's ID.
@@ -117,12 +152,15 @@ func onWorker(ctx context.Context, own func() (Source, error), adapt func(*sessi
 
 // follow describes the source as the manager has it.
 func (s *session) follow(ctx context.Context, l loan) error {
-	id, err := s.identify(ctx)
+	id, settings, err := s.identify(ctx)
 	if err != nil {
 		return err
 	}
 	if id.Differs(l.Database) {
 		return errors.New("this worker's source is another database than the manager's, though it may have the same address")
+	}
+	if s.statementDigest() != l.Statement {
+		return errors.New("this worker's job has another table, query or arguments than the manager's; make them from the job's parameters alone")
 	}
 	if given := s.Table; l.Table != "" {
 		s.Table = l.Table
@@ -130,7 +168,10 @@ func (s *session) follow(ctx context.Context, l loan) error {
 	}
 	s.Key, _ = keyColumns.Get(ctx)
 	s.imported = l.Snapshot
-	return s.inTx(ctx, s.describe)
+	if err := s.inTx(ctx, s.describe); err != nil || settings == l.Session || l.AnySession && s.isSameInAnySession() {
+		return err
+	}
+	return fmt.Errorf("%s could give this worker (%s) other rows than the manager (%s); give them the same", s.name(), settings, l.Session)
 }
 
 // ReadPartition emits, on a worker, a range that [Rows] has sent under header. It calls own

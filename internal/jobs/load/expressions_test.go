@@ -336,3 +336,10 @@ func TestTheLastRecordShowsHowDatesWithinTextAreWritten(t *testing.T) {
 		require.Equal(t, c.want, l.rows[0], c.set)
 	}
 }
+
+func TestTheLastRecordShowsHowNumbersWithinCopiedTextAreWritten(t *testing.T) {
+	path := write(t, "in.csv", "price\n"+strings.Repeat("1.250\n", 2*infer.Stride)+`"1.234,5"`+"\n")
+	l, err := run(t, path, "price text, amount numeric", flags{"set": "amount=float(price)"})
+	require.NoError(t, err)
+	require.Contains(t, l.rows[0], `"1.250" may have a decimal mark or a thousands separator`)
+}

@@ -69,6 +69,7 @@ func (p *planner) newProfile(names []row.Name) *infer.Profile {
 	}
 	if used {
 		profile.LookInside()
+		profile.NeverSettles = profile.Kind == row.Text && p.mayReadWithin(position, names[position])
 	}
 	return profile
 }

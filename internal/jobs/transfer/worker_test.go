@@ -79,6 +79,26 @@ func TestAWorkerReadsTheRowsThatItFindsWithItsOwnSecret(t *testing.T) {
 	assert.Equal(t, f.numbers(), f.rig.Written())
 }
 
+func TestAWorkerThatCouldSeeOtherRowsReadsNone(t *testing.T) {
+	for name, params := range map[string]map[string]string{"policy": nil, "path": {"from-table": "", "query": "SELECT * FROM src", "order-key": "n"}} {
+		t.Run(name, func(t *testing.T) {
+			f := newFleet(t)
+			_, blinkered := testbed.Role(t, f.from)
+			testbed.Exec(t, f.source, `CREATE SCHEMA other; CREATE TABLE other.src (LIKE src INCLUDING ALL);
+				GRANT SELECT ON src TO PUBLIC; ALTER TABLE src ENABLE ROW LEVEL SECURITY; CREATE POLICY few ON src USING (n < 100)`)
+			m := f.launch(params)
+			w := f.serve(map[string]string{"policy": blinkered, "path": f.from + "?search_path=other"}[name])
+			enginetest.Await(t, "it hands a range back", func() bool { return w.Stats().HandedBack > 0 })
+			w.Cancel()
+			require.NoError(t, w.Wait())
+			f.serve(f.from)
+			_, err := m.Wait()
+			require.NoError(t, err)
+			assert.Equal(t, f.numbers(), f.rig.Written())
+		})
+	}
+}
+
 func TestWorkersKeepToTheWindow(t *testing.T) {
 	f := newFleet(t)
 	testbed.Exec(t, f.rig.DB, `ALTER TABLE numbers ADD PRIMARY KEY (n)`)

@@ -76,6 +76,8 @@ type Profile struct {
 	Widens bool
 	// SettlesAsText lets a kind that is to be inferred be settled once it is clearly text.
 	SettlesAsText bool
+	// NeverSettles says that any value could show how the numbers or dates within the text are written.
+	NeverSettles bool
 	// Given is what the user has said.
 	Given parse.Style
 	// Earlier is what an earlier launch settled on. It stands unless the column
@@ -198,7 +200,7 @@ func (p *Profile) Settled() bool {
 	switch {
 	case p.Kind == "":
 		return p.SettlesAsText && p.clearlyText()
-	case p.Widens && !p.offset:
+	case p.NeverSettles, p.Widens && !p.offset:
 		return false
 	case spec.HasDates() && p.Given.Order == "" && !p.order.decided() && (p.unordered || p.Empty()):
 		return false

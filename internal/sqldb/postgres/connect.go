@@ -32,6 +32,8 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	return c.connectToFirst(ctx, pq.TargetSessionAttrsAny)
 }
 
+const cannotConnectNow = "57P03"
+
 // connectToFirst returns a connection to the first server of the kind that is wanted.
 func (c connector) connectToFirst(ctx context.Context, want pq.TargetSessionAttrs) (driver.Conn, error) {
 	servers := slices.Clone(c.info.Servers)
@@ -47,7 +49,6 @@ func (c connector) connectToFirst(ctx context.Context, want pq.TargetSessionAttr
 		}
 		err = fmt.Errorf("%s port %d: %w", server.Name, server.Config.Port, err)
 		// As in libpq, a refusal is final unless the server is starting or stopping.
-		const cannotConnectNow = "57P03"
 		if refusal, ok := errors.AsType[*pq.Error](err); ok && refusal.Code != cannotConnectNow {
 			return nil, err
 		}

@@ -90,6 +90,10 @@ func (c *lineCopier) take(ctx context.Context) (conn *pgconn.PgConn, err error) 
 			if conn, err = pgconn.ConnectConfig(ctx, config); err == nil {
 				return conn, nil
 			}
+			// The next host may be a standby that lags.
+			if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code != cannotConnectNow {
+				return nil, err
+			}
 		}
 	}
 	return nil, err

@@ -117,7 +117,7 @@ func (l loader) PlanWrites(ctx context.Context, table *sqldb.Table, warn func(st
 	}
 	switch {
 	case l.Staged:
-		l.AnyOrder = !l.orderMayShow(table, traits)
+		l.AnyOrder = !l.orderMayShow(table, traits) && !l.OldRowsMayGo // the user's SQL may change the table too
 		return l.planStage(ctx, table)
 	case l.Mode == sqldb.Upsert, table.RefusesCopy:
 		if l.Scratch = l.helperBody(table, "c"); l.Ordered {

@@ -15,6 +15,8 @@ func (Dialect) Ranging() sqldb.Ranging {
 		PreferIndexes: "SELECT set_config(name, 'off', true) FROM unnest('{jit,enable_seqscan,enable_sort,enable_hashjoin,enable_mergejoin,enable_hashagg,enable_material}'::text[]) name",
 		WalkSetup:     "; SET LOCAL jit = off", // a recursive query is taken to cost a hundred times more than it does
 
+		Session: "SELECT format('role %s, schemas %s, time zone %s', current_user, current_schemas(false), current_setting('TimeZone'))",
+
 		ExportSnapshot: "SELECT pg_catalog.pg_export_snapshot()", ImportSnapshot: importSnapshot,
 	}
 }

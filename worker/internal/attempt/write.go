@@ -207,7 +207,13 @@ func (a *attempt) recordOf(item int) int {
 
 func (a *attempt) key(item int) string {
 	s := a.kept[a.recordOf(item)]
-	sum := sha256.Sum256(append(fmt.Appendf(nil, "%s %d %d ", a.Ref.Step, s.position, item-int(s.from)), s.bytes...))
+	// Positions in ranges differ from one execution to the next, but the count of records does not.
+	c := a.chunks[s.chunk]
+	place := fmt.Appendf(nil, "%s %d %d ", a.Ref.Step, s.position-c.Vacant, item-int(s.from))
+	if c.Vacant > 0 && c.Section != ledger.NoSection { // each named partition counts from 0
+		place = fmt.Appendf(place, "%d ", c.Section)
+	}
+	sum := sha256.Sum256(append(place, s.bytes...))
 	return hex.EncodeToString(sum[:16])
 }
 
