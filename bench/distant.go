@@ -106,7 +106,7 @@ func (r *rig) loadWithDuplicates(rows, every int) (trial, error) {
 }
 
 func writeCSV(path string, records [][]string) error {
-	file, err := os.Create(path) //nolint:gosec // the benchmark's own
+	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}

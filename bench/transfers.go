@@ -57,7 +57,7 @@ func (r *rig) intoFile(want checksum, run trial) trial {
 }
 
 func checkFile(path string, want checksum) error {
-	file, err := os.Open(path) //nolint:gosec // the benchmark's own
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}

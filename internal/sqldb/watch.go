@@ -53,7 +53,7 @@ func (w *Watch) began(ctx context.Context, tx Tx) error {
 	if w == nil {
 		return nil
 	}
-	mark := -1 - rand.Int64() //nolint:gosec // it need only differ from other keys, which are positive
+	mark := -1 - rand.Int64() // it need only differ from other keys, which are positive
 	w.mu.Lock()
 	w.db, w.mark = tx.DB, mark
 	w.mu.Unlock()

@@ -62,7 +62,7 @@ func (t *transaction) send(ctx context.Context, statements ...string) (result sc
 	if t.failure != nil {
 		return result, t.failure
 	}
-	script, begins := append(t.queued, statements...), !t.begun
+	script, begins := slices.Concat(t.queued, statements), !t.begun
 	if begins {
 		script = slices.Insert(script, 0, t.beginSQL())
 	}
