@@ -47,7 +47,7 @@ func (r *rig) intoFile(want checksum, run trial) trial {
 		if err := r.reset(); err != nil {
 			return usage{}, err
 		}
-		syscall.Sync() //nolint:errcheck // so that no run pays for the last one's file
+		syscall.Sync() // so that no run pays for the last one's file
 		used, err := run()
 		if err != nil {
 			return used, err

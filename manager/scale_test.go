@@ -61,7 +61,7 @@ type events []event
 func (e events) Len() int           { return len(e) }
 func (e events) Less(i, j int) bool { return e[i].at < e[j].at }
 func (e events) Swap(i, j int)      { e[i], e[j] = e[j], e[i] }
-func (e *events) Push(x any)        { *e = append(*e, x.(event)) } //nolint:errcheck,forcetypeassert // only after calls it
+func (e *events) Push(x any)        { *e = append(*e, x.(event)) } //nolint:forcetypeassert // only after calls it
 
 func (e *events) Pop() (last any) {
 	last, *e = (*e)[len(*e)-1], (*e)[:len(*e)-1]

@@ -69,9 +69,10 @@ func (r resolver) resolveAll(written []step) (steps []Step, err error) {
 		if resolved.Steps, err = r.resolveAll(s.steps); err != nil {
 			return nil, err
 		}
-		if s.kind == Atomic {
+		switch s.kind {
+		case Atomic:
 			err = checkMembers(resolved.Steps, s.steps)
-		} else if s.kind == Parallel {
+		case Parallel:
 			err = checkBranches(resolved.Steps)
 		}
 		if err != nil {

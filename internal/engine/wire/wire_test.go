@@ -87,7 +87,7 @@ func TestAPartitionHasAVersionOfItsOwn(t *testing.T) {
 	head.Partition = &partition.Partition{Reference: []byte("at"), Records: 3, Bytes: 9, Preceding: 4}
 	message := encode(head, nil)
 	assert.Equal(t, "TRNC\x02", string(message[:5]))
-	assert.Equal(t, `{"reference":"YXQ=","records":3,"bytes":9,"preceding":4}kmm`, string(message[HeaderSize:]))
+	assert.Equal(t, `{"reference":"YXQ=","records":3,"bytes":9,"preceding":4}kmm`, string(message[HeaderSize:])) //nolint:testifylint // the keys follow the JSON
 	c, err := Decode(message)
 	require.NoError(t, err)
 	assert.Equal(t, Chunk{Head: head}, c)
