@@ -91,6 +91,10 @@ func faultyPart(n, fault int) part {
 		p.ID, p.Code = n-1, "twin"
 	case 44:
 		p.Code = "TWIN"
+	case 45:
+		p.ID, p.Code = n-1, "tw"
+	case 46:
+		p.Code = "tw "
 	}
 	return p
 }
@@ -219,17 +223,39 @@ func TestScreeningRejectsWhatBisectionDoes(t *testing.T) {
 	for fault, ddl := range map[int]string{
 		41: `ALTER TABLE parts ALTER found DROP NOT NULL, ADD UNIQUE NULLS NOT DISTINCT (code, found)`,
 		43: `CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false); CREATE UNIQUE INDEX ON parts (code COLLATE caseless)`,
+		45: `CREATE UNIQUE INDEX ON parts (code bpchar_ops)`,
 	} {
 		r.faults = func(n int) int {
 			return cmp.Or(map[int]int{53: 1, 54: fault, 55: fault + 1}[n], map[int]int{3: 1, 7: 2, 9: 28}[n%20])
 		}
 		r.load(ddl, 60, sink.Table[part]{Name: "parts"}, "100")
-		assert.Equal(t, []int{53}, testbed.Query[int](t, r.DB, `SELECT id FROM parts WHERE code ILIKE 'twin'`), ddl)
+		assert.Equal(t, []int{53}, testbed.Query[int](t, r.DB, `SELECT id FROM parts WHERE code ILIKE 'tw%'`), ddl)
 	}
 	// Only a pour of a whole chunk uses up more numbers than a row each.
 	r.faults = func(n int) int { return map[int]int{3: 1, 7: 2, 9: 4, 11: 22, 15: 5}[n%20] }
 	r.load("", 100, sink.Table[part]{Name: "parts"}, "100")
 	assert.Equal(t, 20-5, testbed.Get[int](t, r.DB, `SELECT max(n) - min(n) + 1 FROM parts WHERE id > 80`))
+}
+
+func TestStagingRejectsOnlyAKeyThatTheIndexWouldRefuse(t *testing.T) {
+	r := newPartsRig(t)
+	r.faults = func(n int) int { return map[int]int{2: 44}[n] }
+	testbed.Exec(t, r.DB, `CREATE EXTENSION citext; CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)`)
+	for _, c := range []struct {
+		column, key, old string
+		rejects          int
+	}{
+		{"citext", "code text_ops", "twin", 0},
+		{"text COLLATE caseless", `code COLLATE "C"`, "twin", 0},
+		{"citext", "code DESC", "twin", 1},
+		{"text COLLATE caseless", "code", "twin", 1},
+		{"varchar", `code COLLATE "C" text_pattern_ops`, "TWIN", 1},
+	} {
+		ddl := fmt.Sprintf(`ALTER TABLE parts ALTER code TYPE %s; CREATE UNIQUE INDEX ON parts (%s); UPDATE parts SET code = '%s'`, c.column, c.key, c.old)
+		got, _ := r.load(ddl, 2, sink.Table[part]{Name: "parts", Atomic: true}, "1")
+		assert.Empty(t, got.failure, c)
+		assert.Len(t, got.rejects, c.rejects, c)
+	}
 }
 
 // audited is a user's writer around a table.

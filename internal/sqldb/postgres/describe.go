@@ -45,13 +45,16 @@ FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid LEFT JOIN pg_type base 
 WHERE a.attrelid = found.oid AND a.attnum > 0 AND NOT a.attisdropped
 ORDER BY a.attnum`
 
-const uniqueKeysQuery = `
-SELECT i.indisprimary AS primary, i.indimmediate AS immediate, ARRAY(
+const (
+	keyColumns = `ARRAY(
   SELECT a.attname::text FROM unnest(i.indkey::int2[]) WITH ORDINALITY k(attnum, n)
   JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = k.attnum
-  WHERE k.n <= i.indnkeyatts ORDER BY k.n) AS columns
-FROM pg_index i
-WHERE i.indrelid = found.oid AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
+  WHERE k.n <= i.indnkeyatts ORDER BY k.n) AS columns`
+	fromUniqueKeys = ` FROM pg_index i WHERE i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL`
+)
+
+const uniqueKeysQuery = `
+SELECT i.indisprimary AS primary, i.indimmediate AS immediate, ` + keyColumns + fromUniqueKeys + ` AND i.indrelid = found.oid
 ORDER BY i.indexrelid::regclass::text`
 
 // A constraint that makes an index cannot keep its name, which is the index's.

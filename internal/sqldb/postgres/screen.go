@@ -18,9 +18,18 @@ import (
 // refuse records, a query on only their columns picks out suspects, and only those are
 // poured. The query is a guess: unless the table refuses every suspect, it is undone.
 
+// equalKeysClash is the condition that the unique index i refuses a key which is = to one of
+// its own. The definition names an operator class only if that is not the default.
+const equalKeysClash = `NOT EXISTS (
+  SELECT FROM unnest(i.indkey::int2[], i.indclass::oid[], i.indcollation::oid[]) part(attnum, opclass, coll)
+  JOIN pg_opclass o ON o.oid = part.opclass JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = part.attnum
+  WHERE part.coll <> a.attcollation AND NOT (SELECT collisdeterministic FROM pg_collation WHERE oid = a.attcollation)
+    OR strpos(pg_get_indexdef(i.indexrelid), o.opcname) > 0
+      AND NOT (a.atttypid IN ('text'::regtype, 'varchar'::regtype) AND o.opcname IN ('varchar_ops', 'text_pattern_ops', 'varchar_pattern_ops')))`
+
 // screensQuery has, for each of the constraints $2, its columns and the condition that the
 // row s breaks it. A NOT NULL goes by its column's name. $3 asks for unique keys too,
-// but not those with twins that = would miss: a later one could take a wrong suspect's place.
+// but only those whose equality is that of =: a twin that it missed could take a wrong suspect's place.
 const screensQuery = `
 SELECT * FROM (
   SELECT conname AS name, ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = conrelid AND attnum = ANY (conkey)) AS columns,
@@ -38,6 +47,7 @@ SELECT * FROM (
     FROM pg_attribute WHERE attrelid = i.indrelid AND attnum = ANY ((i.indkey::int2[])[:i.indnkeyatts - 1])) k
   WHERE $3 AND i.indrelid = $1::text::regclass AND i.indisunique AND i.indpred IS NULL AND i.indexprs IS NULL AND has_table_privilege(i.indrelid, 'SELECT')
     AND NOT i.indnullsnotdistinct AND NOT EXISTS (SELECT FROM pg_collation WHERE oid = ANY (i.indcollation) AND NOT collisdeterministic)
+    AND ` + equalKeysClash + `
 ) screens WHERE name = ANY ($2::text[]) AND columns <@ $4::text[]`
 
 // constraintName is what screensQuery knows a refusal's constraint by, if at all.

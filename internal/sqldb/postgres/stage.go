@@ -52,6 +52,9 @@ SELECT c.conname, c.confrelid::regclass::text, k.names, ` + brokenKey + fromFore
   AND c.conrelid = $1 AND NOT ` + sameTree + ` AND ` + readableParent + `
 ORDER BY 1`
 
+// Left for publishing is a unique index that might take a row whose key is = to another's.
+const probedKeysQuery = `SELECT ` + keyColumns + fromUniqueKeys + ` AND i.indrelid = $1 AND ` + equalKeysClash + ` ORDER BY i.indexrelid::regclass::text`
+
 // planProbes chooses the constraints that staged rows are checked for by query.
 func (l loader) planProbes(ctx context.Context, table *sqldb.Table) error {
 	if l.Triggered { // which may fix a row
@@ -71,9 +74,13 @@ func (l loader) planProbes(ctx context.Context, table *sqldb.Table) error {
 	if empty, err := l.Tx.IsEmpty(ctx, l.Table); empty || err != nil {
 		return err
 	}
-	l.Probes = slices.DeleteFunc(slices.Clone(table.UniqueKeys), func(key []string) bool { return !sqldb.Subset(key, l.Names()) })
-	l.Only = !table.Partitioned
-	return nil
+	var columns []string
+	l.Probes, l.Only = nil, !table.Partitioned
+	return sqldb.EachRow(ctx, l.Tx.Tx, probedKeysQuery, []any{table.ID}, []any{pq.Array(&columns)}, func() {
+		if sqldb.Subset(columns, l.Names()) {
+			l.Probes = append(l.Probes, slices.Clone(columns))
+		}
+	})
 }
 
 func (l loader) stage(ctx context.Context, batch sqldb.Batch) error {
