@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -327,12 +328,16 @@ func (p *stepOpener) headerChanged() bool {
 	return err == nil && len(stored) > 0 && !slices.ContainsFunc(stored, func(h chunk.Header) bool { return bytes.Equal(h.Bytes, p.first.Load().Bytes) })
 }
 
-// checkKeyed refuses to look for gaps between records that have no keys.
+// checkKeyed refuses to look for gaps between records that have no keys, and to look by
+// position for those of ranges.
 func (p *stepOpener) checkKeyed() error {
 	committed := p.found.Checkpoint.V
 	unkeyed := func(s checkpoint.Span) bool { return s.Records() > 0 && len(s.LastKey) == 0 }
 	if p.input.Ranged() && (unkeyed(committed.Prefix) || slices.ContainsFunc(committed.Carried, unkeyed)) {
 		return errors.New("the reader now reads by key, and did not when records were committed")
+	}
+	if !p.input.Ranged() && committed.Records() > 0 && committed.VacantBefore(math.MaxInt64) > 0 {
+		return errors.New("the reader no longer reads by key, and did when records were committed")
 	}
 	return nil
 }

@@ -75,7 +75,7 @@ func (s SQL[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 		if sqldb.Classify(err) == sqldb.BadData {
 			return chunk.RejectItem(i, sqldb.WithDetail(err))
 		} else if err != nil {
-			return fmt.Errorf("sink.SQL, on record %d: %w", batch.Position(i)+1, sqldb.WithAdvice(err))
+			return &errs.AtRecord{Position: batch.Position(i), Err: fmt.Errorf("sink.SQL: %w", sqldb.WithAdvice(err))}
 		}
 		if changed, err := result.RowsAffected(); s.MustAffect && err == nil && changed == 0 {
 			return chunk.RejectItem(i, errors.New("the statement changed no row"))

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -20,7 +21,9 @@ func TestSQLFailsWhereNoItemCanBeRejected(t *testing.T) {
 			`CREATE TABLE t (n smallserial, text text); SELECT setval('t_n_seq', 32766)`,
 			`CREATE TABLE t (text text UNIQUE ON CONFLICT ROLLBACK)`))
 		err := writertest.Start[note](t, db, sink.SQL[note]{Statement: `INSERT INTO t (text) VALUES (:text)`}).Write(0, notes("a", "a")...)
-		assert.ErrorContains(t, err, "on record 2")
+		var at *errs.AtRecord
+		require.ErrorAs(t, err, &at)
+		assert.EqualValues(t, 1, at.Position)
 		assert.ErrorContains(t, err, testbed.Pick(db, "widen the sequence", "to ABORT"))
 		_, rejected := errors.AsType[*errs.Rejection](err)
 		assert.False(t, rejected)

@@ -3,6 +3,7 @@ package worker_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -14,6 +15,8 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/testutil/enginetest"
+	"github.com/tranche/tranche/internal/testutil/testbed"
+	"github.com/tranche/tranche/sink"
 	"github.com/tranche/tranche/worker"
 )
 
@@ -76,6 +79,40 @@ func TestAPausedPartitionKeepsItsSlot(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []int{1, 1, 2}, tried.all())
 }
+
+func TestNoMessageShowsAPositionOfAPartition(t *testing.T) {
+	r := newPartsRig(t)
+	testbed.Exec(t, r.DB, partsTable+`SELECT setval('parts_n_seq', 2147483646)`)
+	for i, c := range []struct {
+		writer chunk.Writer[part]
+		want   string
+	}{
+		{sink.SQL[part]{Statement: `INSERT INTO parts (id, found) SELECT id, 'x' FROM generate_series(1, 2) id WHERE :id = 2`}, `partition bb record 1: sink.SQL: `},
+		{sink.Table[part]{Name: "parts", Atomic: true}, `partition bb record 1: .* \(Failing row contains \(2, 1, 2, bad, 0, \[2,3\)\)\)`},
+	} {
+		_, err := r.Run(tranche.Job{Name: fmt.Sprint("parts", i), Steps: func(tranche.Params) ([]tranche.Step, error) {
+			return []tranche.Step{tranche.ChunkStep[int, part]{
+				Name: "load", Reader: pair{}, Writer: c.writer,
+				Process: func(_ context.Context, n int) (part, error) { return faultyPart(n, n-1), nil },
+			}}, nil
+		}}, tuning{WorkersRead: true})
+		require.Error(t, err)
+		assert.Regexp(t, c.want, err.Error())
+		assert.NotContains(t, err.Error(), "6871947673")
+	}
+}
+
+func TestTheRecordsOfARangeAreNotSoughtByPosition(t *testing.T) {
+	r := newRig(t)
+	_, err := r.Run(enginetest.Job(step{Reader: numbers(1, 2), Writer: unfinishable{}}), tuning{})
+	require.ErrorContains(t, err, "not now")
+	_, err = r.Run(enginetest.Job(step{}), tuning{})
+	assert.ErrorContains(t, err, "the reader no longer reads by key")
+}
+
+type unfinishable struct{ enginetest.Writer }
+
+func (unfinishable) Finish(context.Context, *chunk.Control) error { return errors.New("not now") }
 
 // sectioned is a chunk.Partitioner whose records mean their header's length.
 type sectioned struct{ enginetest.Reader }

@@ -36,6 +36,16 @@ func Reject(err error, item int) error {
 	return &Rejection{err, item}
 }
 
+// AtRecord is a writer's failure at one record, which it does not reject. The worker says
+// where that is, as a position means nothing to people: it leaps between partitions.
+type AtRecord struct {
+	Position int64
+	Err      error
+}
+
+func (e *AtRecord) Error() string { return e.Err.Error() }
+func (e *AtRecord) Unwrap() error { return e.Err }
+
 // Transient asks for another attempt.
 type Transient struct {
 	error

@@ -158,6 +158,9 @@ func (l Load) CheckPublished(ctx context.Context, helper string, insert sql.Resu
 
 var helperName = regexp.MustCompile(`tranche_(stage|batch)_[0-9a-f]+(_[0-9]+)*`)
 
+// IsHelper reports whether a table is one of those that rows pass through.
+func IsHelper(table string) bool { return helperName.MatchString(table) }
+
 // HideHelpers puts a table's name for those of its helpers in a database's message.
 func HideHelpers(message, table string) string {
 	return helperName.ReplaceAllLiteralString(message, table)

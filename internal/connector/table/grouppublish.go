@@ -266,9 +266,14 @@ func (c cycle) publishAsOne(ctx context.Context) error {
 		}
 		var first error
 		err = t.eachOrphan(ctx, func(position int64, reason error) {
-			if first == nil {
-				first = errs.Reject(fmt.Errorf("record %d for table %s: %w", position+1, t.Name, reason), errs.NoItem)
+			if first != nil {
+				return
 			}
+			record := "a record"
+			if t.RejectsLate { // any other may have had partitions, whose positions do not count records
+				record = fmt.Sprint("record ", position+1)
+			}
+			first = errs.Reject(fmt.Errorf("%s for table %s: %w", record, t.Name, reason), errs.NoItem)
 		})
 		err = cmp.Or(err, first)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -73,9 +74,9 @@ func (l *load) writeParentsFirst(ctx context.Context, batch sqldb.Batch) error {
 		return chunk.Reject(missing)
 	}
 	// Not wrapped, as it would be classed as bad data.
-	return fmt.Errorf("table %s: record %d: %s; its parent may come later, which this load cannot wait for, so it is not skipped: "+
+	return &errs.AtRecord{Position: batch.Position(0), Err: fmt.Errorf("table %s: %s; its parent may come later, which this load cannot wait for, so it is not skipped: "+
 		"fix or remove the record, or put parents before their children, and run the job again. To load in any order, start afresh with \"abandon\" and %s",
-		l.Name, batch.Position(0)+1, missing.Error(), cmp.Or(l.StagingAdvice, "run the same command"))
+		l.Name, missing.Error(), cmp.Or(l.StagingAdvice, "run the same command"))}
 }
 
 // renumbered is text, as an error that wrapped the refusal would be classed as bad data.

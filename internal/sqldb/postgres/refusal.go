@@ -22,6 +22,7 @@ import (
 const (
 	notNullViolation    = "23502"
 	foreignKeyViolation = "23503"
+	checkViolation      = "23514"
 )
 
 func (Dialect) ErrorDetails(err error) (details sqldb.ErrorDetails) {
@@ -51,11 +52,18 @@ func (Dialect) ErrorDetails(err error) (details sqldb.ErrorDetails) {
 
 func serverText(server *pq.Error) string {
 	text := sqldb.Text(server.Message, 500)
-	if server.Detail != "" {
-		text += " (" + sqldb.Text(strings.TrimSuffix(server.Detail, "."), 500) + ")"
+	detail := strings.TrimSuffix(server.Detail, ".")
+	if (server.Code == notNullViolation || server.Code == checkViolation) && sqldb.IsHelper(server.Table) {
+		detail = orderValues.ReplaceAllLiteralString(detail, ")")
+	}
+	if detail != "" {
+		text += " (" + sqldb.Text(detail, 500) + ")"
 	}
 	return text
 }
+
+// orderValues end the failing row of a helper table: its [sqldb.OrderColumns].
+var orderValues = regexp.MustCompile(`, -?\d+, -?\d+\)$`)
 
 var copyContext = regexp.MustCompile(`(?m)^COPY .*?, line (\d+)(?:, column (.*?): (?:"|null input))?`)
 

@@ -194,7 +194,20 @@ func (a *attempt) write(ctx context.Context, tx sqldb.Tx, from, to int) error {
 	if tx.Hints != nil && tx.Hints.Sifts && !a.Chunked.HasUserWriter {
 		a.sifting.CompareAndSwap(nil, &sqldb.Screen{})
 	}
-	return err
+	return a.place(err)
+}
+
+// place says where the record is that a writer has failed at, unless it is rejected.
+func (a *attempt) place(err error) error {
+	at, ok := errors.AsType[*errs.AtRecord](err)
+	if !ok || blamesRecord(err) {
+		return err
+	}
+	i := slices.IndexFunc(a.kept, func(s keptRecord) bool { return s.position == at.Position })
+	if i < 0 {
+		return err
+	}
+	return &RecordError{Place: a.chunks[a.kept[i].chunk].placeOf(at.Position, a.kept[i].line), Err: err}
 }
 
 // recordOf returns the index of the kept record that an item came from.
