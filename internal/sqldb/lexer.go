@@ -157,3 +157,18 @@ func SplitStatements(syntax Syntax, script string) (statements []string) {
 	}
 	return statements
 }
+
+// TrimTerminator cuts off the semicolons that end a query, and the comments after them, so
+// that it can stand in another. If syntax is nil, it goes by what most dialects share.
+func TrimTerminator(syntax Syntax, query string) string {
+	lexer, end := namedLexer, len(query)
+	if syntax != nil {
+		lexer = syntax.Lexer
+	}
+	for at, token := range lexer().Tokens(query) {
+		if end = min(end, at); token != ";" {
+			end = len(query)
+		}
+	}
+	return strings.TrimRight(query[:end], "; \t\r\n") // an unknown dialect's escapes may hide one
+}

@@ -170,7 +170,8 @@ func (s Source) name() string {
 
 func (s *session) describe(ctx context.Context, tx *sqlx.Tx) (err error) {
 	s.query = sqldb.Query{Args: s.Args}
-	query := strings.TrimRight(s.SQL, "; \t\r\n")
+	syntax, _ := s.catalog.(sqldb.Syntax)
+	query := sqldb.TrimTerminator(syntax, s.SQL)
 	switch {
 	case s.Table == "":
 	case s.catalog == nil:

@@ -89,7 +89,7 @@ func TestTypesOfTheSourcesOwn(t *testing.T) {
 	from, to := testbed.Postgres(t), testbed.Postgres(t)
 	open(t, from, `CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE DOMAIN age AS int NOT NULL;
 		CREATE TABLE t (m mood PRIMARY KEY, a age); INSERT INTO t VALUES ('glad', 2), ('sad', 1)`)
-	succeed(t, to, "copy", "--from", from, "--query", "SELECT m, a, 'x' AS c, a / 2.0 AS half FROM t;", "--order-key", "m", "--table", "t")
+	succeed(t, to, "copy", "--from", from, "--query", "SELECT m, a, 'x' AS c, a / 2.0 AS half FROM t; -- all of them", "--order-key", "m", "--table", "t")
 	assert.Equal(t, "text integer text numeric glad", testbed.Get[string](t, testbed.Open(t, to),
 		`SELECT concat_ws(' ', pg_typeof(m), pg_typeof(a), pg_typeof(c), pg_typeof(half), m) FROM t WHERE a = 2`))
 }

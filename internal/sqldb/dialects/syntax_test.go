@@ -34,6 +34,17 @@ func TestTokens(t *testing.T) {
 	})
 }
 
+func TestTrimTerminator(t *testing.T) {
+	testbed.EachDialect(t, func(t *testing.T, dialect sqldb.Dialect, _ string) {
+		for _, query := range []string{"SELECT 1", "SELECT '; -- a'", "SELECT 1 -- a\n, 2", "SELECT 1; SELECT 2", "SELECT 1 /* ; */"} {
+			for _, end := range []string{"", ";", " ; -- it's all", "; /* a */ ;\n-- b; c\n"} {
+				assert.Equal(t, query, sqldb.TrimTerminator(dialect, query+end))
+				assert.Equal(t, query, sqldb.TrimTerminator(nil, query+end))
+			}
+		}
+	})
+}
+
 func TestExpressions(t *testing.T) {
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
 		db := testbed.Open(t, url)
