@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tranche/tranche/internal/testutil/enginetest"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
@@ -83,4 +84,18 @@ func TestACrashUnderAnUnloggedStage(t *testing.T) {
 			r.holds(1, 40)
 		})
 	}
+}
+
+// The first chunk is staged last, and only --before makes the order show.
+func TestRowsArePublishedInOrderAfterTheUsersSQL(t *testing.T) {
+	r := onPostgres(t)
+	r.exec(`CREATE FUNCTION passes_gate() RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN true; END $$;
+		ALTER TABLE t ADD CHECK (n <> 1 OR passes_gate())`)
+	gate := r.closeGate()
+	load := r.start("load", r.file("t.csv", numbers(1, 20)), "--atomic", "--chunk-size", "1", "--concurrency", "2", "--before", "ALTER TABLE t ADD arrival serial")
+	gate.awaitArrival()
+	enginetest.Await(t, "a later chunk is staged", func() bool { return testbed.Get[bool](t, r.db, `SELECT EXISTS (SELECT FROM tranche_chunk)`) })
+	gate.open()
+	load.exits(0)
+	assert.Equal(t, 20, testbed.Get[int](t, r.db, `SELECT count(*) FROM t WHERE n = arrival`))
 }

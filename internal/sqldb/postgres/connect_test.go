@@ -2,6 +2,7 @@ package postgres_test
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -65,6 +66,28 @@ func TestCopyToHasTheSettingsOfOtherConnections(t *testing.T) {
 	copied, err := copyLine(t, db, settings)
 	require.NoError(t, err)
 	assert.Equal(t, testbed.Get[string](t, db, settings), copied)
+}
+
+func TestCopyToLeavesNothingOfARefusedOneToTheNext(t *testing.T) {
+	db := testbed.Open(t, testbed.Postgres(t))
+	copier := db.NewLineCopier()
+	defer copier.Close()
+	const state = `SELECT current_setting('work_mem') FROM generate_series(1, 2)`
+	usual := testbed.Query[string](t, db, state)
+	for _, c := range []struct {
+		setup, query, want string
+		refusal            error
+	}{
+		{setup: "SET work_mem = 77; SET nothing = 1", query: "SELECT 1", want: "unrecognized"},
+		{setup: "SET work_mem = 77", query: "SELECT nothing", want: "does not exist"},
+		{setup: "SET work_mem = 77", query: "SELECT 1 / (9999 - n) FROM generate_series(1, 9999) n", want: "division by zero"},
+		{setup: "SET work_mem = 77", query: "SELECT generate_series(1, 99999)", want: "enough", refusal: errors.New("enough")},
+	} {
+		require.ErrorContains(t, copier.Copy(t.Context(), c.setup, c.query, func(row.Line) error { return c.refusal }), c.want)
+		var lines []string
+		require.NoError(t, copier.Copy(t.Context(), "", state, func(l row.Line) error { lines = append(lines, string(l)); return nil }), c.want)
+		assert.Equal(t, usual, lines, c.want)
+	}
 }
 
 func TestURLReachesTheDatabaseThatPsqlDoes(t *testing.T) {
