@@ -5,8 +5,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"slices"
 
 	"github.com/lib/pq"
 
@@ -20,41 +18,8 @@ type connector struct{ info conninfo.Info }
 
 func (connector) Driver() driver.Driver { return &pq.Driver{} }
 
-// Connect tries the servers in turn. It does not leave that to lib/pq, whose
-// search for a standby never ends.
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
-	if !c.info.PreferStandby {
-		return c.connectToFirst(ctx, c.info.Servers[0].Config.TargetSessionAttrs)
-	}
-	if conn, err := c.connectToFirst(ctx, pq.TargetSessionAttrsStandby); err == nil {
-		return conn, nil
-	}
-	return c.connectToFirst(ctx, pq.TargetSessionAttrsAny)
-}
-
-const cannotConnectNow = "57P03"
-
-// connectToFirst returns a connection to the first server of the kind that is wanted.
-func (c connector) connectToFirst(ctx context.Context, want pq.TargetSessionAttrs) (driver.Conn, error) {
-	servers := slices.Clone(c.info.Servers)
-	if c.info.Shuffle {
-		rand.Shuffle(len(servers), func(i, j int) { servers[i], servers[j] = servers[j], servers[i] })
-	}
-	var failures []error
-	for _, server := range servers {
-		server.Config.TargetSessionAttrs = want
-		conn, err := c.connectTo(ctx, server.Config)
-		if err == nil || len(servers) == 1 {
-			return conn, err
-		}
-		err = fmt.Errorf("%s port %d: %w", server.Name, server.Config.Port, err)
-		// As in libpq, a refusal is final unless the server is starting or stopping.
-		if refusal, ok := errors.AsType[*pq.Error](err); ok && refusal.Code != cannotConnectNow {
-			return nil, err
-		}
-		failures = append(failures, err)
-	}
-	return nil, errors.Join(failures...)
+	return connectToAny(c.info, func(server conninfo.Server) (driver.Conn, error) { return c.connectTo(ctx, server.Config) })
 }
 
 func (c connector) connectTo(ctx context.Context, config pq.Config) (driver.Conn, error) {

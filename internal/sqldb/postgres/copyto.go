@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,33 +69,16 @@ func (c *lineCopier) take(ctx context.Context) (conn *pgconn.PgConn, err error) 
 	if conn != nil {
 		return conn, nil
 	}
-	wanted := []pq.TargetSessionAttrs{c.info.Servers[0].Config.TargetSessionAttrs}
-	if c.info.PreferStandby {
-		wanted = []pq.TargetSessionAttrs{pq.TargetSessionAttrsStandby, pq.TargetSessionAttrsAny}
-	}
-	servers := slices.Clone(c.info.Servers)
-	if c.info.Shuffle {
-		rand.Shuffle(len(servers), func(i, j int) { servers[i], servers[j] = servers[j], servers[i] })
-	}
-	for _, want := range wanted {
-		for _, server := range servers {
-			config, invalid := c.info.PgconnConfig(server, want)
-			if invalid != nil {
-				return nil, invalid
-			}
-			config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
-				return pgproto3.NewFrontend(bufio.NewReaderSize(r, 128<<10), w) // its own 8 KiB take a system call each
-			}
-			if conn, err = pgconn.ConnectConfig(ctx, config); err == nil {
-				return conn, nil
-			}
-			// The next host may be a standby that lags.
-			if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code != cannotConnectNow {
-				return nil, err
-			}
+	return connectToAny(c.info, func(server conninfo.Server) (*pgconn.PgConn, error) {
+		config, err := c.info.PgconnConfig(server)
+		if err != nil {
+			return nil, err
 		}
-	}
-	return nil, err
+		config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
+			return pgproto3.NewFrontend(bufio.NewReaderSize(r, 128<<10), w) // its own 8 KiB take a system call each
+		}
+		return pgconn.ConnectConfig(ctx, config)
+	})
 }
 
 // hangUp also waits a moment for the request that cancels an interrupted statement.

@@ -12,26 +12,27 @@ import (
 	"github.com/lib/pq"
 )
 
-var errOnlyPQ = errors.New("only lib/pq has this way of connecting")
+// ErrOnlyPQ is the error of a server that pgconn cannot connect to as lib/pq does.
+var ErrOnlyPQ = errors.New("only lib/pq has this way of connecting")
 
 var tlsVersions = map[pq.SSLProtocolVersion]uint16{
 	pq.SSLProtocolVersionTLS10: tls.VersionTLS10, pq.SSLProtocolVersionTLS11: tls.VersionTLS11,
 	pq.SSLProtocolVersionTLS12: tls.VersionTLS12, pq.SSLProtocolVersionTLS13: tls.VersionTLS13,
 }
 
-// PgconnConfig returns what has pgconn connect to a server as lib/pq does, if that is of
-// the kind that is wanted. It fails where the two could differ.
-func (i Info) PgconnConfig(server Server, want pq.TargetSessionAttrs) (*pgconn.Config, error) {
+// PgconnConfig returns what has pgconn connect to a server as lib/pq does. It fails
+// where the two could differ.
+func (i Info) PgconnConfig(server Server) (*pgconn.Config, error) {
 	c := server.Config
 	if c.SSLInline || strings.HasPrefix(string(c.SSLMode), "pqgo-") || c.Host == "" || strings.HasPrefix(c.Host, "@") {
-		return nil, errOnlyPQ
+		return nil, ErrOnlyPQ
 	}
 	var text strings.Builder
 	quote := strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 	for name, value := range map[string]string{
 		"host": c.Host, "port": strconv.Itoa(int(c.Port)), "dbname": c.Database, "user": c.User, "passfile": c.Passfile,
 		"sslmode": string(c.SSLMode), "sslnegotiation": string(c.SSLNegotiation), "sslsni": map[bool]string{false: "0", true: "1"}[c.SSLSNI],
-		"sslcert": c.SSLCert, "sslkey": c.SSLKey, "sslrootcert": c.SSLRootCert, "target_session_attrs": string(want),
+		"sslcert": c.SSLCert, "sslkey": c.SSLKey, "sslrootcert": c.SSLRootCert, "target_session_attrs": string(c.TargetSessionAttrs),
 		"min_protocol_version": string(c.MinProtocolVersion), "max_protocol_version": string(c.MaxProtocolVersion),
 	} {
 		if value != "" {
