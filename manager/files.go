@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/wire"
-	"github.com/tranche/tranche/internal/format"
-	"github.com/tranche/tranche/internal/format/input"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/partition"
 	"github.com/tranche/tranche/manager/internal/intake"
 )
@@ -28,19 +28,20 @@ func (p *stepOpener) Surveyor(section int64) *partition.Surveyor {
 	}
 }
 
-// checkOldestPartition follows a hand-back. A worker cannot tell a file that has changed
-// from a fault of its own, but if the manager cannot read the range either, nobody will.
+// checkOldestPartition follows a hand-back. A worker cannot tell an input that has changed
+// from a fault of its own, but if the manager cannot read the partition either, nobody will.
 func (d *driver) checkOldestPartition() {
 	oldest := d.inFlight[d.machine.View().OldestOpen]
 	if d.diagnostics.checkingPartition || oldest == nil || oldest.Partition == nil || !oldest.Partition.Counted() {
 		return
 	}
 	d.diagnostics.checkingPartition = true
-	head := oldest.Head
+	head, scope := oldest.Head, d.scope
+	scope.Reader = new(jobctx.ReaderLink)
 	d.background(func(ctx context.Context) func(time.Time) {
 		header, err := d.owner.Section(ctx, head.Section)
 		if err == nil {
-			err = input.ReadPartition(ctx, header, *head.Partition, func(*format.Record) error { return nil })
+			err = d.input.ReadPartition(jobctx.With(ctx, scope), d.fields, header, *head.Partition, discard{})
 		}
 		return func(now time.Time) {
 			d.diagnostics.checkingPartition = false
@@ -50,3 +51,10 @@ func (d *driver) checkOldestPartition() {
 		}
 	})
 }
+
+// discard is the chunkstep.Records of a reading whose only result is its error.
+type discard struct{}
+
+func (discard) Record(wire.Record, []byte, []byte) error { return nil }
+func (discard) Header(chunk.Header) error                { return nil }
+func (discard) Progress(_, _ int64)                      {}

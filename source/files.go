@@ -14,6 +14,9 @@ import (
 // readFiles feeds the files' records, unparsed. inspect, if it is not nil, first
 // looks at the open input.
 func readFiles[T any](ctx context.Context, options format.Options, feed *chunk.Feed[T], inspect func(*input.Input) error) error {
+	if p := jobctx.Assigned(ctx); p != nil {
+		return input.ReadPartition(ctx, p, feed.Raw)
+	}
 	in, err := input.Open(ctx, options, jobctx.From(ctx).Reader)
 	if err != nil {
 		return errs.WithFieldNames(err)

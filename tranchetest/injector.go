@@ -154,6 +154,9 @@ func (in *injectedIntake) Record(r wire.Record, content, key []byte) error {
 }
 
 func (in injectedInput) ReadPartition(ctx context.Context, fields []string, header chunk.Header, p partition.Partition, to chunkstep.Records) error {
+	if p.Counted() { // whose positions are its records', and which is checked as a whole
+		return in.Input.ReadPartition(ctx, fields, header, p, to)
+	}
 	in.injector.partitioned.Store(true)
 	return in.Input.ReadPartition(ctx, fields, header, p, &injectedPartition{Records: to, input: in, header: header})
 }

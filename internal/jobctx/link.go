@@ -17,14 +17,23 @@ type ReaderLink struct {
 	Outlet       partition.Outlet
 	Offered      partition.Access
 	ChunkRecords int
-	// Partition is the one that a worker is reading.
-	Partition *partition.Partition
-	Kept      *Kept
+	// Assignment is set when the reader is to give only that one of its partitions.
+	Assignment *partition.Assignment
+	Kept       *Kept
 
 	advanced atomic.Bool
 
 	mu     sync.Mutex
 	checks []func(context.Context) error
+}
+
+// Assigned returns the Assignment of the scope's Reader, or nil. Each of Tranche's readers
+// that emits partitions asks it first, as the public ones can have no method for them.
+func Assigned(ctx context.Context) *partition.Assignment {
+	if link := scopeOf(ctx).Reader; link != nil {
+		return link.Assignment
+	}
+	return nil
 }
 
 // Advance says that input has been read, though it may yield no record.

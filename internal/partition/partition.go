@@ -8,7 +8,7 @@ import "errors"
 // records may come or go until they are read. It travels in a message, so it never says
 // where the input is.
 type Partition struct {
-	// Reference, which package input reads, makes it a counted one. That has exactly
+	// Reference, which only the reader that made it understands, makes it a counted one. That has exactly
 	// Records, with this checkpoint.Digest, on these lines of its header's file.
 	Reference []byte `json:"reference,omitempty"`
 	Digest    uint64 `json:"-"`
@@ -43,6 +43,15 @@ func (p Partition) Positions() int64 {
 		return p.Records
 	}
 	return rangePositions
+}
+
+// An Assignment is a partition to be read, with the chunk.Header that it was emitted under.
+type Assignment struct {
+	Partition
+	Header struct {
+		Source        string
+		Bytes, Format []byte
+	}
 }
 
 // Access says which workers may read a step's input.

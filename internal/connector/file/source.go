@@ -29,6 +29,9 @@ func (*Source) Raw() bool { return true }
 
 // Read implements [chunk.Reader].
 func (s *Source) Read(ctx context.Context, feed *chunk.Feed[row.Line]) error {
+	if p := jobctx.Assigned(ctx); p != nil {
+		return input.ReadPartition(ctx, p, feed.Raw)
+	}
 	objects, err := s.List(ctx)
 	if err != nil {
 		return err

@@ -19,10 +19,8 @@ import (
 // Items emits the rows in a range of keys as structs, or as the values of
 // their one column.
 func Items[T any](ctx context.Context, source Source, defaultDB *sqldb.DB, keys chunk.Range, emit func(key []byte, item T) error) error {
-	if link := jobctx.From(ctx).Reader; link != nil && link.Partition != nil && !source.ManagerReads {
-		if _, lent := loanValue.Get(ctx); lent {
-			return itemsOnWorker(ctx, source, *link.Partition, emit)
-		}
+	if p := jobctx.Assigned(ctx); p != nil {
+		return itemsOnWorker(ctx, source, p.Partition, emit)
 	}
 	s, err := source.open(ctx, defaultDB)
 	if err != nil {

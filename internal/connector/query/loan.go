@@ -174,14 +174,14 @@ func (s *session) follow(ctx context.Context, l loan) error {
 	return fmt.Errorf("%s could give this worker (%s) other rows than the manager (%s); give them the same", s.name(), settings, l.Session)
 }
 
-// ReadPartition emits, on a worker, a range that [Rows] has sent under header. It calls own
+// ReadPartition emits, on a worker, a range that [Rows] has sent. It calls own
 // if it has to open the source.
-func ReadPartition(ctx context.Context, own func() (Source, error), header chunk.Header, p partition.Partition, feed *chunk.Feed[row.Line]) error {
-	s, err := onWorker(ctx, own, func(s *session) error { return s.takeColumns(header) })
+func ReadPartition(ctx context.Context, own func() (Source, error), p *partition.Assignment, feed *chunk.Feed[row.Line]) error {
+	s, err := onWorker(ctx, own, func(s *session) error { return s.takeColumns(p.Header) })
 	if err != nil {
 		return err
 	}
-	return readPartition(ctx, s, p, s.copiedLines(0), feed.Keyed)
+	return readPartition(ctx, s, p.Partition, s.copiedLines(0), feed.Keyed)
 }
 
 // takeColumns leaves out any that have been added since the manager looked.

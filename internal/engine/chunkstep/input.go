@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/codec"
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/partition"
 )
 
@@ -22,15 +24,9 @@ type Input interface {
 	// Read emits the records, or for a ranged reader those within keys. The
 	// content of a typed item is its values of the given fields.
 	Read(ctx context.Context, fields []string, keys chunk.Range, to Intake) error
-	// ReadPartition emits, on a worker, the records of a partition that Read has emitted
-	// under header.
+	// ReadPartition emits the records of a partition that Read has emitted under header.
+	// Each call needs a jobctx.ReaderLink of its own in ctx.
 	ReadPartition(ctx context.Context, fields []string, header chunk.Header, p partition.Partition, to Records) error
-}
-
-// A WorkerReader is one of Tranche's own readers that reads its partitions in a way of its
-// own. Any other is asked for their keys by ReadRange.
-type WorkerReader[T any] interface {
-	ReadOnWorker(ctx context.Context, header chunk.Header, p partition.Partition, feed *chunk.Feed[T]) error
 }
 
 // Intake takes what an Input reads on the manager.
@@ -65,15 +61,14 @@ func (in input[T]) Read(ctx context.Context, fields []string, keys chunk.Range, 
 	return in.feed(fields, in.Ranged(), to, func(feed *chunk.Feed[T]) error { return in.readRange(ctx, keys, feed) })
 }
 
+// ReadPartition calls the reader as Read does, and it finds out by [jobctx.Assigned].
 func (in input[T]) ReadPartition(ctx context.Context, fields []string, header chunk.Header, p partition.Partition, to Records) error {
-	return in.feed(fields, in.Ranged(), to, func(feed *chunk.Feed[T]) error {
-		switch reader, own := in.reader.(WorkerReader[T]); {
-		case own:
-			return reader.ReadOnWorker(ctx, header, p, feed)
-		case in.Ranged() && !p.Counted():
-			return in.readRange(ctx, chunk.Range{After: p.After, Before: p.Before}, feed)
-		}
+	if in.Ranged() == p.Counted() || !isBuiltIn(reflect.TypeOf(in.reader)) {
 		return errs.Mark(partition.ErrUnreachable, errors.New("this worker's reader has no such partitions; deploy the manager's build"))
+	}
+	jobctx.From(ctx).Reader.Assignment = &partition.Assignment{Partition: p, Header: header}
+	return in.feed(fields, in.Ranged(), to, func(feed *chunk.Feed[T]) error {
+		return in.readRange(ctx, chunk.Range{After: p.After, Before: p.Before}, feed)
 	})
 }
 

@@ -76,16 +76,20 @@ func Survey(ctx context.Context, header chunk.Header, split partition.Split, dig
 	return s, err
 }
 
-// ReadPartition visits the records of a partition that [Feed] has emitted under header. It
-// fails with partition.ErrUnreachable unless it finds the bytes that were surveyed.
-func ReadPartition(ctx context.Context, header chunk.Header, p partition.Partition, visit format.Visitor) error {
+// ReadPartition emits the raw records of a partition that [Feed] has emitted. It fails with
+// partition.ErrUnreachable unless it finds the bytes that were surveyed.
+func ReadPartition(ctx context.Context, p *partition.Assignment, emit func(chunk.Record) error) error {
+	return visitPartition(ctx, p, func(r *format.Record) error { return emit(chunk.Record{Bytes: r.Bytes, Line: r.Line}) })
+}
+
+func visitPartition(ctx context.Context, p *partition.Assignment, visit format.Visitor) error {
 	var at extent
 	if json.Unmarshal(p.Reference, &at) != nil {
 		return errs.Mark(partition.ErrUnreachable, errNoRange)
 	}
-	return readExcerpt(ctx, header, at.Offset, p.Bytes, func(e format.Excerpt, _ string) error {
+	return readExcerpt(ctx, p.Header, at.Offset, p.Bytes, func(e format.Excerpt, _ string) error {
 		if xxh3.Hash(e.Text) != at.Hash {
-			return errs.Mark(partition.ErrUnreachable, driver.CannotRead(header.Source, guard.ErrChanged))
+			return errs.Mark(partition.ErrUnreachable, driver.CannotRead(p.Header.Source, guard.ErrChanged))
 		}
 		e.Comment = at.Comment
 		return e.Records(p.FirstLine, visit)

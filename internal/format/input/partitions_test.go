@@ -80,7 +80,7 @@ func (f *feeding) Surveyor() *partition.Surveyor {
 
 func (f *feeding) Partition(p partition.Partition) error {
 	var read partition.Partition
-	require.NoError(f.t, ReadPartition(f.t.Context(), f.header, p, func(r *format.Record) error {
+	require.NoError(f.t, visitPartition(f.t.Context(), &partition.Assignment{Partition: p, Header: f.header}, func(r *format.Record) error {
 		read.Records, read.Digest, read.LastLine = read.Records+1, addRecord(read.Digest, r.Bytes), r.Line
 		return f.add(chunk.Record{Bytes: r.Bytes, Line: r.Line}, r.Fault)
 	}))
@@ -272,7 +272,7 @@ func TestAChangeIsFoundBeforeOrAfterItsSurvey(t *testing.T) {
 	f := (&feeding{splitSize: 64 << 10}).run(t, format.Options{Path: path})
 	// The records are the same, but not their lines.
 	require.NoError(t, os.WriteFile(path, []byte(strings.ReplaceAll(text, "\n", "\r")), 0o600))
-	err := ReadPartition(t.Context(), f.header, f.partitions[0], nil)
+	err := ReadPartition(t.Context(), &partition.Assignment{Partition: f.partitions[0], Header: f.header}, nil)
 	require.ErrorIs(t, err, partition.ErrUnreachable)
 	require.ErrorIs(t, err, guard.ErrChanged)
 

@@ -97,6 +97,9 @@ func (r *reader) Read(ctx context.Context, feed *chunk.Feed[row.Line]) error {
 }
 
 func (r *reader) ReadRange(ctx context.Context, keys chunk.Range, feed *chunk.Feed[row.Line]) (err error) {
+	if p := jobctx.Assigned(ctx); p != nil {
+		return r.readPartition(ctx, p, feed)
+	}
 	if err := r.checkLocation(); err != nil {
 		return err
 	}

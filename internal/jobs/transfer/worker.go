@@ -7,16 +7,13 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector/query"
-	"github.com/tranche/tranche/internal/engine/chunkstep"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/partition"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
 )
 
-var _ chunkstep.WorkerReader[row.Line] = (*reader)(nil)
-
-func (r *reader) ReadOnWorker(ctx context.Context, header chunk.Header, p partition.Partition, feed *chunk.Feed[row.Line]) error {
+func (r *reader) readPartition(ctx context.Context, p *partition.Assignment, feed *chunk.Feed[row.Line]) error {
 	return query.ReadPartition(ctx, func() (source query.Source, err error) {
 		source = r.Source
 		if r.since != nil {
@@ -28,7 +25,7 @@ func (r *reader) ReadOnWorker(ctx context.Context, header chunk.Header, p partit
 		}
 		source.URL, err = r.ownURL()
 		return source, err
-	}, header, p, feed)
+	}, p, feed)
 }
 
 // ownURL finds the step's source in a worker's secret, which has one on each line.

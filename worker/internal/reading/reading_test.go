@@ -13,12 +13,17 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/checkpoint"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/partition"
+	"github.com/tranche/tranche/sink"
+	"github.com/tranche/tranche/source"
 	"github.com/tranche/tranche/worker/internal/attempt"
 )
+
+type pair struct{ A, B int }
 
 func TestNoPartOfACountedPartitionIsGivenUnlessAllHasItsDigest(t *testing.T) {
 	const header, records = "a,b\n", "1,2\n3,4\n"
@@ -27,6 +32,8 @@ func TestNoPartOfACountedPartitionIsGivenUnlessAllHasItsDigest(t *testing.T) {
 	in, err := input.Open(t.Context(), format.Options{Path: path}, nil)
 	require.NoError(t, err)
 	defer in.Close()
+	var step chunkstep.Step
+	require.NoError(t, chunkstep.Typed[pair, pair]{Reader: source.CSV[pair]{Path: path}, Writer: sink.Table[pair]{}}.Fill(&step))
 	firstPart := func(told ...string) (checkpoint.Span, error) {
 		whole := attempt.Chunk{Header: chunk.Header{Source: path, Format: in.Layout().JSON()}}
 		for _, record := range told {
@@ -35,7 +42,7 @@ func TestNoPartOfACountedPartitionIsGivenUnlessAllHasItsDigest(t *testing.T) {
 		reference := fmt.Appendf(nil, `{"offset":%d,"hash":%d}`, len(header), xxh3.HashString(records))
 		whole.Section = ledger.SectionID(whole.Header)
 		whole.Partition = &partition.Partition{Reference: reference, Records: whole.Span.Count, Bytes: int64(len(records)), FirstLine: 2}
-		reader := Step{Timeout: time.Minute}.New(t.Context(), whole)
+		reader := Step{Input: step.Input, Timeout: time.Minute}.New(t.Context(), whole)
 		defer reader.Reset()
 		part, err := reader.Part(t.Context(), ledger.Mark{}, 1)
 		return part.Span, err

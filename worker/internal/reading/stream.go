@@ -14,8 +14,6 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/format"
-	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/partition"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -65,29 +63,19 @@ func (r *Reader) start(from ledger.Mark) *stream {
 	} else {
 		p.After = r.after(from)
 	}
-	s.link.Partition, s.link.Kept = &p, r.step.Kept
+	s.link.Kept = r.step.Kept
 	s.cutter = cutter.New(limits, int(min(p.Bytes, pieceBytes)), s)
 	_ = s.Header(r.header) // it cannot fail
 	go func() {
 		defer close(s.pieces)
 		s.err = errs.Recover(func() error {
-			if err := r.read(s, p); err != nil {
+			if err := r.step.Input.ReadPartition(s.ctx, r.step.Fields, r.header, p, s); err != nil {
 				return err
 			}
 			return s.end()
 		})
 	}()
 	return s
-}
-
-// read needs nothing of the step's reader for the bytes of a file, as the header has its layout.
-func (r *Reader) read(s *stream, p partition.Partition) error {
-	if !p.Counted() {
-		return r.step.Input.ReadPartition(s.ctx, r.step.Fields, r.header, p, s)
-	}
-	return input.ReadPartition(s.ctx, r.header, p, func(record *format.Record) error {
-		return s.Record(wire.Record{Form: wire.Raw, Line: record.Line, Bytes: record.Bytes}, record.Bytes, nil)
-	})
 }
 
 // next waits for a piece, for as long as the reader shows a sign of life in each timeout.
