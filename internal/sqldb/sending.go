@@ -22,6 +22,8 @@ const (
 	Queued
 	// Foreseen only announces a query, and fails with [ErrForeseen].
 	Foreseen
+	// Last lets COMMIT go with a query.
+	Last
 )
 
 // ErrForeseen is what a query returns inside [Tx.Foresee].
@@ -48,6 +50,12 @@ func Own(ctx context.Context) context.Context {
 // COMMIT. That one then gets any error, and a lock is not yet held on return.
 func Queuing(ctx context.Context) context.Context {
 	return context.WithValue(ctx, sendingKey{}, Queued)
+}
+
+// Committing is [Own] for the query that a [DB.ShortTx] ends with, whatever its answer. The
+// transaction may have committed when it returns, so a later error undoes nothing.
+func Committing(ctx context.Context) context.Context {
+	return context.WithValue(ctx, sendingKey{}, Last)
 }
 
 // Queue is [Tx.Run] for such a statement.

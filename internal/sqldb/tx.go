@@ -37,6 +37,8 @@ type TxOptions struct {
 	// Short says that it has only Tranche's own statements, and a near deadline. That
 	// shows a dead server soon enough, so BEGIN need not be answered by itself.
 	Short bool
+	// Settings go with BEGIN, and so must not wait for anything. Only a server has any.
+	Settings string
 }
 
 // Hints are what a transaction's owner tells the writers that it hands it to.
@@ -87,9 +89,14 @@ func (db *DB) Write(ctx context.Context, fn func(context.Context, Tx) error) err
 
 // Read is Write for a transaction that changes nothing.
 func (db *DB) Read(ctx context.Context, fn func(context.Context, Tx) error) error {
+	return db.ReadWith(ctx, "", fn)
+}
+
+// ReadWith is Read with the Settings of [TxOptions].
+func (db *DB) ReadWith(ctx context.Context, settings string, fn func(context.Context, Tx) error) error {
 	ctx, cancel := withDefaultTimeout(ctx)
 	defer cancel()
-	return db.run(ctx, TxOptions{ReadOnly: true}, fn)
+	return db.run(ctx, TxOptions{ReadOnly: true, Settings: settings}, fn)
 }
 
 func (db *DB) run(ctx context.Context, opts TxOptions, fn func(context.Context, Tx) error) error {

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
@@ -20,10 +21,10 @@ type transaction struct {
 	//nolint:containedctx // as in database/sql, whose Commit takes none
 	ctx context.Context
 
-	// begun says that the server has been sent BEGIN.
-	begun bool
-	// failure is that of the script with BEGIN in it. The server may then have no
-	// transaction, and would commit any further statement by itself.
+	// begun says that the server has been sent BEGIN, and committed that it has accepted COMMIT.
+	begun, committed bool
+	// failure is set by a failed script with BEGIN in it, and any with COMMIT. The server may
+	// then have no transaction, and would commit any further statement by itself.
 	failure error
 	// watch, until it is closed, has lib/pq cancel whatever is running when ctx ends.
 	watch driver.Rows
@@ -52,9 +53,9 @@ func (c *conn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, e
 
 func (t *transaction) beginSQL() string {
 	if t.ReadOnly {
-		return "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY"
+		return "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY;" + t.Settings
 	}
-	return "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE"
+	return "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE;" + t.Settings
 }
 
 // send runs what is queued, and then the statements.
@@ -125,7 +126,10 @@ func (t *transaction) query(ctx context.Context, query string) (driver.Rows, err
 // ask spares a reader the round trip of COMMIT. In READ COMMITTED its queries have only
 // their settings in common, so each script can be a transaction that repeats those.
 func (t *transaction) ask(ctx context.Context, queries []string) (scriptResult, error) {
-	if t.begun || !t.ReadOnly {
+	switch {
+	case sqldb.SendingOf(ctx) == sqldb.Last:
+		return t.commit(ctx, queries...)
+	case t.begun || !t.ReadOnly:
 		return t.send(ctx, queries...)
 	}
 	settings := slices.Clone(t.queued)
@@ -141,25 +145,50 @@ func (t *transaction) Commit() error {
 		return t.Rollback()
 	}
 	defer t.end()
-	if t.failure != nil {
+	switch {
+	case t.committed && len(t.queued) == 0:
+		return nil
+	case t.committed:
+		return errAfterLast
+	case t.failure != nil:
 		return errors.Join(pq.ErrInFailedTransaction, t.sendRollback())
 	}
-	withOthers := len(t.queued) > 0
-	result, err := t.send(t.ctx, "COMMIT")
-	refusal, refused := errors.AsType[*pq.Error](err)
-	if refused && withOthers { // the script may have stopped short of COMMIT
+	_, err := t.commit(t.ctx)
+	if _, refused := errors.AsType[*pq.Error](err); refused || errors.Is(err, pq.ErrInFailedTransaction) { // the script may have stopped short of COMMIT
 		_ = t.sendRollback() // the connection is then dropped
-	}
-	const inFailedTransaction = "25P02"
-	if refused && refusal.Code == inFailedTransaction || err == nil && result.tag != "COMMIT" {
-		return pq.ErrInFailedTransaction
 	}
 	return err
 }
 
+// stillOpen fails unless there is a transaction, and it has not failed. COMMIT reports no
+// error in either case, and outside one it would commit the rest of its script by itself.
+const stillOpen = "SAVEPOINT tranche_open; RELEASE tranche_open"
+
+var (
+	errEnded     = errors.New("the transaction had ended before Tranche committed it")
+	errAfterLast = errors.New("a statement came after the transaction's last")
+)
+
+// commit runs what is queued, the queries, and COMMIT.
+func (t *transaction) commit(ctx context.Context, queries ...string) (scriptResult, error) {
+	if t.begun {
+		t.queued = slices.Insert(t.queued, 0, stillOpen)
+	}
+	result, err := t.send(ctx, append(queries, "COMMIT")...)
+	const noTransaction, inFailedTransaction = "25P01", "25P02"
+	switch refusal, refused := errors.AsType[*pq.Error](err); {
+	case refused && refusal.Code == noTransaction:
+		err = errEnded
+	case refused && refusal.Code == inFailedTransaction, err == nil && result.tag != "COMMIT":
+		err = pq.ErrInFailedTransaction
+	}
+	t.committed, t.failure = err == nil, cmp.Or(err, errAfterLast)
+	return result, err
+}
+
 func (t *transaction) Rollback() error {
 	defer t.end()
-	if !t.begun {
+	if !t.begun || t.committed {
 		return nil
 	}
 	return t.sendRollback()

@@ -63,6 +63,43 @@ func TestNothingOfAFailedScriptCommits(t *testing.T) {
 	}
 }
 
+func TestOnlyAnOpenTransactionCommits(t *testing.T) {
+	db := dbtest.OpenWithTable(t, testbed.Postgres(t))
+	endings := map[string]func(context.Context, sqldb.Tx) error{
+		"nothing": func(context.Context, sqldb.Tx) error { return nil },
+		"queued":  func(ctx context.Context, tx sqldb.Tx) error { return tx.Queue(ctx, "INSERT INTO t (n) VALUES (2)") },
+		"last": func(ctx context.Context, tx sqldb.Tx) error {
+			_, _ = sqldb.Get[int](sqldb.Committing(ctx), tx, "INSERT INTO t (n) VALUES (2) RETURNING n")
+			return nil
+		},
+	}
+	for _, unnoticed := range []string{"ROLLBACK", "SELECT 1/0"} {
+		for name, end := range endings {
+			for _, transact := range []func(context.Context, func(context.Context, sqldb.Tx) error) error{db.Write, db.ShortTx} {
+				err := transact(t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
+					require.NoError(t, tx.Run(ctx, "INSERT INTO t (n) VALUES (1)"))
+					_, _ = tx.Conn.Driver().ExecContext(ctx, unnoticed, nil) // past the guard
+					return end(ctx, tx)
+				})
+				require.Error(t, err, "%s, then %s", unnoticed, name)
+				assert.Empty(t, dbtest.Numbers(t, db), "%s, then %s", unnoticed, name)
+			}
+		}
+	}
+}
+
+func TestNothingFollowsTheLastQuery(t *testing.T) {
+	db := dbtest.OpenWithTable(t, testbed.Postgres(t))
+	for _, send := range []func(sqldb.Tx, context.Context, string, ...any) error{sqldb.Tx.Run, sqldb.Tx.Queue} {
+		require.ErrorContains(t, db.ShortTx(t.Context(), func(ctx context.Context, tx sqldb.Tx) error {
+			_, err := sqldb.Get[int](sqldb.Committing(ctx), tx, "SELECT 1")
+			require.NoError(t, err)
+			return send(tx, ctx, "INSERT INTO t (n) VALUES (1)")
+		}), "after the transaction's last")
+		assert.Empty(t, dbtest.Numbers(t, db))
+	}
+}
+
 func TestAStandbyIsWaitedFor(t *testing.T) {
 	t.Parallel()
 	server := testbed.PrivatePostgres(t, "fsync=off")
