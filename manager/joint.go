@@ -85,7 +85,7 @@ func (e *execution) admit(ctx context.Context, origin ledger.Origin, steps []*gr
 			err = refusal{fmt.Errorf("two steps are named %s; give one of them another name", row.Name)}
 		case i >= 0:
 			if err = e.listen(ctx, steps[i], row); err == nil {
-				row, err = retry(ctx, e.caller, e.owner(row).Fence)
+				row, err = e.fenceStep(ctx, row)
 			}
 			members = append(members, &member{stepRun: e.newStepRun(steps[i], row, before, at)})
 		case row.Spec.V.Origin.Name == origin.Name:

@@ -119,10 +119,7 @@ func (p *stepOpener) checkWriter() error {
 	}
 	return p.call(p.ctx, func(ctx context.Context) error {
 		return p.retry(ctx, func(ctx context.Context) error {
-			return p.ledger.DB.Read(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-				if err := p.owner.AllowIdle(ctx, tx); err != nil {
-					return err
-				}
+			return p.owner.Look(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 				control := p.control(tx, &p.found)
 				if control.Committed > 0 {
 					written, err := ledger.Written(ctx, tx, p.found.ID)
@@ -140,7 +137,7 @@ func (p *stepOpener) checkWriter() error {
 func (p *stepOpener) Open(located checkpoint.Checkpoint, moves []chunk.Move) error {
 	p.busy.Store(true)
 	defer p.busy.Store(false)
-	identity, unidentified := retry(p.ctx, p.caller, p.ledger.Identify)
+	identity, unidentified := p.identifyDatabase()
 	if unidentified != nil {
 		return errs.Mark(errPrepare, unidentified)
 	}
@@ -192,6 +189,15 @@ func (p *stepOpener) Open(located checkpoint.Checkpoint, moves []chunk.Move) err
 	}
 	p.opened.Store(&located)
 	return nil
+}
+
+// identifyDatabase is for workers, which might have been given a copy. Those of the embedded
+// broker use this manager's own connections.
+func (p *stepOpener) identifyDatabase() (sqldb.Identity, error) {
+	if p.bus.LocalStore() != nil {
+		return sqldb.Identity{}, nil
+	}
+	return retry(p.ctx, p.caller, p.ledger.Identify)
 }
 
 // errPrepare marks an error that comes before the step is open, but is a failure,

@@ -235,7 +235,7 @@ func (s *stepRun) finish(cause error) error {
 	tallies, err := s.readTallies(ctx)
 	if err == nil {
 		err = s.retry(ctx, func(ctx context.Context) error {
-			return s.run.EndStep(ctx, s.id, recordOf(cause, s.row.Context.V.Own), tallies)
+			return s.run.EndStep(ctx, s.id, s.step.Name, recordOf(cause, s.row.Context.V.Own), tallies)
 		})
 	}
 	if err != nil {

@@ -37,7 +37,16 @@ func (e *execution) register(ctx context.Context, steps []*graph.Step) ([]ledger
 	for _, step := range steps {
 		wanted = append(wanted, ledger.Registration{Name: step.Name, Again: step.Rules.RunAgain})
 	}
-	return retry(ctx, e.caller, func(ctx context.Context) ([]ledger.Step, error) { return e.ledger.Register(ctx, e.run.Token, wanted) })
+	launch := ledger.Launch{Instance: e.run.Token, Epoch: e.run.ID, First: e.run.Previous == 0}
+	return retry(ctx, e.caller, func(ctx context.Context) ([]ledger.Step, error) { return e.ledger.Register(ctx, launch, wanted) })
+}
+
+// fenceStep has nothing to do for a row that this execution has just added.
+func (e *execution) fenceStep(ctx context.Context, row ledger.Step) (ledger.Step, error) {
+	if row.Epoch == e.run.ID && !row.Prepared {
+		return row, nil
+	}
+	return retry(ctx, e.caller, e.owner(row).Fence)
 }
 
 func (e *execution) fence(ctx context.Context) error {
@@ -53,31 +62,36 @@ func (e *execution) fence(ctx context.Context) error {
 		}
 	}
 	for _, row := range rows {
-		if e.rows[row.Name], err = retry(ctx, e.caller, e.owner(row).Fence); errors.Is(err, ledger.ErrFenced) {
+		if e.rows[row.Name], err = e.fenceStep(ctx, row); errors.Is(err, ledger.ErrFenced) {
 			return fmt.Errorf("%w; if the job repository was put back to an earlier state, abandon this instance", err)
 		} else if err != nil {
 			return fmt.Errorf("cannot take step %s over: %w", row.Name, err)
 		}
 	}
-	if e.run.Previous != 0 {
-		e.completed, err = retry(ctx, e.caller, func(ctx context.Context) ([]string, error) { return e.ledger.Completed(ctx, e.run.Token) })
-	} else {
-		err = e.retry(ctx, func(ctx context.Context) error { return e.ledger.NoteLaunch(ctx, e.run.Token) })
-	}
+	tallies, err := e.inherit(ctx)
 	if err != nil {
-		return err
-	}
-	tallies, err := e.readTallies(ctx)
-	if err != nil {
-		return err
-	}
-	if err := e.creditDoneSteps(ctx); err != nil {
 		return err
 	}
 	if err := e.retry(ctx, func(ctx context.Context) error { return e.run.Start(ctx, tallies) }); err != nil {
 		return err
 	}
 	return e.startOverWhereDue(ctx)
+}
+
+// inherit takes note of what earlier executions have done, and returns their counts.
+func (e *execution) inherit(ctx context.Context) (tallies []ledger.Tally, err error) {
+	if e.run.Previous == 0 {
+		e.stats.setTallies(nil)
+		return nil, nil
+	}
+	e.completed, err = retry(ctx, e.caller, func(ctx context.Context) ([]string, error) { return e.ledger.Completed(ctx, e.run.Token) })
+	if err != nil {
+		return nil, err
+	}
+	if tallies, err = e.readTallies(ctx); err != nil {
+		return nil, err
+	}
+	return tallies, e.creditDoneSteps(ctx)
 }
 
 // creditDoneSteps keeps the steps that a dead manager had finished from failing with its execution.

@@ -65,6 +65,8 @@ type Execution struct {
 	// ResumedByID says that the execution was asked for by an earlier one's id, not
 	// by the job's own command.
 	ResumedByID bool
+	// First, on a manager, says that the instance has had no other execution.
+	First bool
 }
 
 // Outcome converts to a tranche.Outcome.

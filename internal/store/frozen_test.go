@@ -26,7 +26,7 @@ func TestOnlyAnotherManagerThatHasNoLeaseAndIsInTheWayIsEvicted(t *testing.T) {
 	require.NoError(t, err)
 	run, err := repository.Begin(ctx, history.Request{Job: "job", Token: "instance", Launch: history.Launch{LogID: "its own"}})
 	require.NoError(t, err)
-	steps, err := book.Register(ctx, run.Token, []ledger.Registration{{Name: "step"}})
+	steps, err := book.Register(ctx, ledger.Launch{Instance: run.Token}, []ledger.Registration{{Name: "step"}})
 	require.NoError(t, err)
 
 	frozen, err := s.target.Pool().BeginTxx(ctx, nil)

@@ -58,7 +58,7 @@ func (p fixture) launch(r history.Request, step string, status history.Status) s
 		return fmt.Sprintf("complete %t, with %d", errors.Is(err, errs.ErrComplete), p.written(denial.By.Instance))
 	}
 	require.NoError(p.t, err)
-	_, err = p.targetLedger.Register(ctx, run.Token, []ledger.Registration{{Name: step}})
+	_, err = p.targetLedger.Register(ctx, ledger.Launch{Instance: run.Token}, []ledger.Registration{{Name: step}})
 	require.NoError(p.t, err)
 	id, err := run.BeginStep(ctx, step)
 	require.NoError(p.t, err)
@@ -68,7 +68,7 @@ func (p fixture) launch(r history.Request, step string, status history.Status) s
 	}
 	p.tallies[run.Instance] = append(p.tallies[run.Instance], ledger.Tally{Step: step, Epoch: run.ID, Counts: tally.Counts{Written: 10}})
 	require.NoError(p.t, run.AddCheckpoints(ctx, id, []history.Checkpoint{{ID: 1}}, 1))
-	require.NoError(p.t, run.EndStep(ctx, id, outcome, p.tallies[run.Instance]))
+	require.NoError(p.t, run.EndStep(ctx, id, step, outcome, p.tallies[run.Instance]))
 	require.NoError(p.t, run.End(ctx, outcome, history.Progress{}))
 	if status == history.Abandoned {
 		require.NoError(p.t, p.repository.EndRevoked(ctx, run.ID, status, nil))

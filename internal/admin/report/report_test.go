@@ -47,7 +47,7 @@ func orphan(t *testing.T, config store.Config, params map[string]string) {
 	require.NoError(t, err)
 	_, err = run.BeginStep(ctx, "import")
 	require.NoError(t, err)
-	steps, err := targetLedger.Register(ctx, run.Token, []ledger.Registration{{Name: "import"}})
+	steps, err := targetLedger.Register(ctx, ledger.Launch{Instance: run.Token}, []ledger.Registration{{Name: "import"}})
 	require.NoError(t, err)
 	testbed.Exec(t, targetLedger.DB, `INSERT INTO tranche_tally VALUES ($1, $2, 7, 0, 0, 0, 0, 1, 0)`, steps[0].ID, run.ID)
 	require.NoError(t, run.Release(ctx))

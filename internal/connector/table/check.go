@@ -23,7 +23,7 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	table, err := s.tx.Describe(ctx, w.Name)
+	table, err := s.describeToPlan(ctx)
 	if err != nil {
 		return err
 	}

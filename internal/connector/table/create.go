@@ -88,7 +88,7 @@ func (s session) createIfMissing(ctx context.Context, checked *load) (*load, *sq
 			return nil, nil, err
 		}
 	}
-	table, err := s.tx.Describe(ctx, s.Name)
+	table, err := s.describeToPlan(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -99,7 +99,7 @@ func (s session) createIfMissing(ctx context.Context, checked *load) (*load, *sq
 		if err = s.create(ctx, checked); err != nil {
 			return nil, nil, fmt.Errorf("cannot create table %s: %w", s.Name, err)
 		}
-		if table, err = s.tx.Describe(ctx, s.Name); table != nil {
+		if table, err = s.describeToPlan(ctx); table != nil {
 			columns, err = s.columnsOfCreated(ctx, table, columns)
 		}
 	case missing: // another instance was quicker

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/errs"
@@ -51,7 +52,7 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 	if err := s.finishKeys(ctx, l); err != nil {
 		return err
 	}
-	if err := l.warnOfSequences(ctx); err != nil {
+	if err := l.warnOfSequences(ctx, target.table); err != nil {
 		return err
 	}
 	// After the publishing, as this holds up the table's other writers.
@@ -72,11 +73,14 @@ func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
 	if l.Shared != nil {
 		return l.loader.SharedHelper().Drop(ctx)
 	}
-	return s.tx.ExecAll(ctx, l.dropHelpers()...)
+	return l.dropHelpers(ctx)
 }
 
 // warnOfSequences moves none itself: one may be shared, or kept behind on purpose.
-func (l *load) warnOfSequences(ctx context.Context) error {
+func (l *load) warnOfSequences(ctx context.Context, table *sqldb.Table) error {
+	if !slices.ContainsFunc(table.Columns, func(c sqldb.Column) bool { return c.HasDefault && l.Writes(c.Name) }) {
+		return nil
+	}
 	sequences, err := l.loader.LaggingSequences(ctx)
 	for _, s := range sequences {
 		level, state := slog.LevelWarn, "has values that its sequence has yet to hand out, so new rows would repeat them; to move it on, run"

@@ -47,7 +47,7 @@ func (l *load) identityOf(ctx context.Context, table *sqldb.Table) (id sqldb.Tab
 func (l *load) isSameTable(ctx context.Context, table *sqldb.Table) (same bool, err error) {
 	switch {
 	case table.ID != 0:
-		now, err := l.identityOf(ctx, table)
+		now, err := l.loader.Identify(ctx, table)
 		return now.Table == l.Identity.Table || now.Ledger != l.Identity.Ledger, err
 	case !l.Identity.Marked:
 		return true, nil
@@ -70,6 +70,7 @@ func (l *load) watchForLoss(ctx context.Context, target *Target) error {
 
 // checkStillThere keeps a job from completing when its rows are gone.
 func (l *load) checkStillThere(ctx context.Context, target *Target) error {
+	l.Tx.Foresee(ctx, func(ctx context.Context) { _, _ = l.wasTruncated(ctx) })
 	if same, err := l.isSameTable(ctx, target.table); err != nil {
 		return err
 	} else if !same {

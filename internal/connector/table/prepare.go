@@ -43,7 +43,7 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 	if l, table, err = s.addColumns(ctx, checked, l, table); err != nil {
 		return err
 	}
-	if err := s.tx.ExecAll(ctx, l.setUp(table)...); err != nil {
+	if err := l.setUp(ctx, table); err != nil {
 		return fmt.Errorf("cannot prepare table %s: %w", w.Name, err)
 	}
 	if l.Shared != nil {
@@ -66,29 +66,45 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 	if err := l.identify(ctx, target); err != nil {
 		return err
 	}
-	return l.save(ctx)
+	if err := l.save(ctx); err != nil {
+		return err
+	}
+	return s.opened(ctx, target)
 }
 
-// setUp returns the statements that make the helper tables, and empty the table if that comes first.
-func (l *load) setUp(table *sqldb.Table) (statements []string) {
-	if !l.NoCreate && l.Shared == nil {
-		statements = l.dropHelpers() // of a start that was given up
+func (s session) opened(ctx context.Context, target *Target) error {
+	if s.Opened == nil {
+		return nil
 	}
+	return s.Opened(ctx, s.step, s.tx, target)
+}
+
+// setUp makes the helper tables, and empties the table if that comes first.
+func (l *load) setUp(ctx context.Context, table *sqldb.Table) error {
+	if !l.NoCreate && l.Shared == nil {
+		if err := l.dropHelpers(ctx); err != nil { // of a start that was given up
+			return err
+		}
+	}
+	var statements []string
 	if l.Staged && l.Shared == nil {
 		statements = append(statements, l.StageDDL...)
 	}
 	if l.NeedsKeys() && l.Shared == nil {
 		statements = append(statements, l.loader.CreateKeys(table)...)
 	}
-	if !l.TruncatesFirst() {
-		return statements
+	if l.TruncatesFirst() {
+		create, drop := l.childIndexes()
+		statements = slices.Concat(statements, create, []string{cmp.Or(l.loader.Statements().Truncate, "DELETE FROM "+l.Table)}, drop)
 	}
-	create, drop := l.childIndexes()
-	return slices.Concat(statements, create, []string{cmp.Or(l.loader.Statements().Truncate, "DELETE FROM "+l.Table)}, drop)
+	return l.Tx.ExecAll(ctx, statements...)
 }
 
-func (l *load) dropHelpers() []string {
-	return []string{l.dropStage(l.Stage) + "; DROP TABLE IF EXISTS " + l.Keys, l.loader.Statements().DropMark}
+func (l *load) dropHelpers(ctx context.Context) error {
+	if !l.NeedsHelper() { // there is hardly ever one to drop
+		ctx = sqldb.Queuing(ctx)
+	}
+	return l.Tx.ExecAll(ctx, l.dropStage(l.Stage)+"; DROP TABLE IF EXISTS "+l.Keys, l.loader.Statements().DropMark)
 }
 
 // dropStage drops the stage as it was built. One of the first release repeats
@@ -139,7 +155,10 @@ func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	return planValue.Set(ctx, l.Plan)
+	if err := planValue.Set(ctx, l.Plan); err != nil {
+		return err
+	}
+	return s.opened(ctx, target)
 }
 
 // restage rebuilds the staging table if the user has altered the real one, say by

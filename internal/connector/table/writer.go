@@ -84,6 +84,8 @@ type Writer struct {
 	// on the manager, perhaps more than once in a launch; the last call counts.
 	// If existing is nil, the table is created from the result.
 	Columns func(ctx context.Context, step *chunk.Control, existing *sqldb.Table) ([]row.Column, error)
+	// Opened, if set, is the last part of Prepare and Resume, once the step has taken the table.
+	Opened func(ctx context.Context, step *chunk.Control, tx sqldb.Tx, target *Target) error
 }
 
 // planValue is where the plan is stored, for the workers and for later launches.

@@ -28,11 +28,11 @@ func LastWritten(ctx context.Context, tx sqldb.Tx, table Table) (*int64, error) 
 	return &written, err
 }
 
-// NoteWritten records that count, in the transaction that completes the run.
-func NoteWritten(ctx context.Context, tx sqldb.Tx, table Table, written int64) error {
+// NoteWritten records that count for a step's one table, in the transaction that completes the run.
+func NoteWritten(ctx context.Context, tx sqldb.Tx, step string, written int64) error {
 	return tx.Queue(ctx, `
-		INSERT INTO meta.tranche_last_run (table_name, written) VALUES ($1, $2)
-		ON CONFLICT (table_name) DO UPDATE SET written = $2`, table.Name, written)
+		INSERT INTO meta.tranche_last_run (table_name, written) SELECT table_name, $2 FROM meta.tranche_writer WHERE step_id = $1
+		ON CONFLICT (table_name) DO UPDATE SET written = $2`, step, written)
 }
 
 // noteLeftRows comes before a step forgets its counts. Its rows stay in the table, for

@@ -18,7 +18,7 @@ import (
 
 func TestARefusedCopyIsNoOutage(t *testing.T) {
 	l := ledger.Ledger{DB: writertest.Open(t, testbed.Postgres(t), `CREATE TABLE t (n int)`)}
-	steps, err := l.Register(t.Context(), "instance", []ledger.Registration{{Name: "step"}})
+	steps, err := l.Register(t.Context(), ledger.Launch{Instance: "instance"}, []ledger.Registration{{Name: "step"}})
 	require.NoError(t, err)
 	owner := ledger.Owner{StepRef: ledger.StepRef{Ledger: l, Step: steps[0].ID, Epoch: 1}, LockWait: time.Minute}
 	_, err = owner.Fence(t.Context())

@@ -134,24 +134,38 @@ type Registration struct {
 	Again bool
 }
 
-// Register adds the rows that an instance lacks, and returns its current steps.
-func (l Ledger) Register(ctx context.Context, instance string, wanted []Registration) (steps []Step, err error) {
+// A Launch is an execution of an instance.
+type Launch struct {
+	Instance string
+	Epoch    int64
+	// First says that the instance is new.
+	First bool
+}
+
+// Register adds the rows that an instance lacks, and returns its current steps. A new row
+// is closed and of the launch's epoch, as the fence would leave it.
+func (l Ledger) Register(ctx context.Context, launch Launch, wanted []Registration) (steps []Step, err error) {
 	err = l.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		if launch.First {
+			if err := noteLaunch(ctx, tx, launch.Instance); err != nil {
+				return err
+			}
+		}
 		for _, step := range wanted {
 			// ON CONFLICT alone would wait for whoever is updating the row. That may be a
 			// frozen manager, which only the fence removes.
 			err := tx.Queue(ctx, `
-				INSERT INTO meta.tranche_step (step_id, instance_token, step_name, generation)
-				SELECT $1, $2, $3, wanted.generation FROM (
+				INSERT INTO meta.tranche_step (step_id, instance_token, step_name, generation, epoch)
+				SELECT $1, $2, $3, wanted.generation, $5 FROM (
 					SELECT count(*) AS generation FROM meta.tranche_step WHERE instance_token = $2 AND step_name = $3 AND state = 'done' AND $4
 				) AS wanted
 				WHERE NOT EXISTS (SELECT 1 FROM meta.tranche_step WHERE instance_token = $2 AND step_name = $3 AND generation = wanted.generation)
-				ON CONFLICT DO NOTHING`, NewID(), instance, step.Name, step.Again)
+				ON CONFLICT DO NOTHING`, NewID(), launch.Instance, step.Name, step.Again, launch.Epoch)
 			if err != nil {
 				return err
 			}
 		}
-		steps, err = currentSteps(ctx, tx, instance)
+		steps, err = currentSteps(sqldb.Committing(ctx), tx, launch.Instance)
 		return err
 	})
 	return steps, err

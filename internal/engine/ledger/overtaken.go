@@ -59,9 +59,9 @@ func (w Writer) checkOrder(ctx context.Context, tx sqldb.Tx, others []recordedWr
 	return w.overtaken(serial, others)
 }
 
-// NoteLaunch places a new instance after every writer so far.
-func (l Ledger) NoteLaunch(ctx context.Context, instance string) error {
-	return l.DB.RunShort(ctx, `INSERT INTO meta.tranche_instance (instance_token, serial) VALUES ($1, (`+highestSerial+`)) ON CONFLICT DO NOTHING`, instance)
+// noteLaunch places a new instance after every writer so far.
+func noteLaunch(ctx context.Context, tx sqldb.Tx, instance string) error {
+	return tx.Queue(ctx, `INSERT INTO meta.tranche_instance (instance_token, serial) VALUES ($1, (`+highestSerial+`)) ON CONFLICT DO NOTHING`, instance)
 }
 
 // Overtaken returns why an instance that has begun to write cannot be restarted,

@@ -78,10 +78,10 @@ func saveStep(ctx context.Context, tx sqldb.Tx, step Step) error {
 		step.ID, step.Epoch, string(step.State), step.Prepared, step.Checkpoint.V.Watermark(), step.Checkpoint, step.Spec, step.Context)
 }
 
-// AllowIdle sets up a read-only transaction in which a writer looks around: it
+// Look runs a read-only transaction in which a writer looks around: it
 // may sit idle while the input is examined, but not wait for a lock forever.
-func (o Owner) AllowIdle(ctx context.Context, tx sqldb.Tx) error {
-	return tx.Run(ctx, o.DB.Dialect.BeginManager(o.tag(), o.LockWait)+o.DB.Dialect.AllowIdle())
+func (o Owner) Look(ctx context.Context, fn func(context.Context, sqldb.Tx) error) error {
+	return o.DB.ReadWith(ctx, o.DB.Dialect.BeginManager(o.tag(), o.LockWait)+o.DB.Dialect.AllowIdle(), fn)
 }
 
 // fenceGrace is how long transactions in flight may hold the fence up before

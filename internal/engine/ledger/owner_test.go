@@ -25,7 +25,7 @@ func writtenSoFar(t *testing.T, o Owner) (written int64) {
 func TestADoneStepStaysDoneAndRunsAgainOnlyInANewRow(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, o Owner) {
 		enrol := func(again bool) Step {
-			steps, err := o.Register(t.Context(), "instance", []Registration{{"step", again}})
+			steps, err := o.Register(t.Context(), Launch{Instance: "instance"}, []Registration{{"step", again}})
 			require.NoError(t, err)
 			require.Len(t, steps, 1)
 			return steps[0]

@@ -18,7 +18,7 @@ import (
 func openedStep(t *testing.T, url string) Owner {
 	l := Ledger{DB: testbed.Open(t, url)}
 	require.NoError(t, migrate.Up(t.Context(), l.DB, false, migrate.Ledger))
-	steps, err := l.Register(t.Context(), "instance", []Registration{{Name: "step"}})
+	steps, err := l.Register(t.Context(), Launch{Instance: "instance"}, []Registration{{Name: "step"}})
 	require.NoError(t, err)
 	o := Owner{StepRef{l, steps[0].ID, 1}, time.Minute}
 	_, err = o.Fence(t.Context())
@@ -140,7 +140,7 @@ func TestATakeOverEvictsAManagerThatFrozeBeforeItsCommit(t *testing.T) {
 	defer cancel()
 	_, err := frozen.Update(ctx, func(ctx context.Context, tx sqldb.Tx, step *Step) error {
 		require.NoError(t, saveStep(ctx, tx, *step))
-		_, err := next.Register(ctx, "instance", []Registration{{Name: "step"}, {Name: "step", Again: true}})
+		_, err := next.Register(ctx, Launch{Instance: "instance"}, []Registration{{Name: "step"}, {Name: "step", Again: true}})
 		require.NoError(t, err)
 		_, err = sqldb.RetryFor(ctx, time.Minute, next.Fence)
 		require.NoError(t, err)

@@ -27,7 +27,7 @@ func reject(t *testing.T, o Owner, from, to int64) (total int64) {
 
 // anotherStep opens a step in o's database.
 func anotherStep(t *testing.T, o Owner, instance, name string) Owner {
-	_, err := o.Register(t.Context(), instance, []Registration{{Name: name}})
+	_, err := o.Register(t.Context(), Launch{Instance: instance}, []Registration{{Name: name}})
 	require.NoError(t, err)
 	o.Step = testbed.Get[string](t, o.DB, `SELECT step_id FROM tranche_step WHERE instance_token = $1 AND step_name = $2`, instance, name)
 	return restarted(t, o)

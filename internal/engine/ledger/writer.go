@@ -126,15 +126,15 @@ func (w Writer) Finish(ctx context.Context, tx sqldb.Tx, table Table) error {
 	if err := w.verify(ctx, tx, table, false); err != nil {
 		return err
 	}
-	serial, found, err := sqldb.Find[int64](ctx, tx, `
-		UPDATE meta.tranche_writer SET wrote = true, finished = true, lease_until = 0 WHERE step_id = $1 AND member = $2 RETURNING serial`, w.Step, w.Member)
-	if !found {
+	err := tx.Queue(ctx, `UPDATE meta.tranche_writer SET wrote = true, finished = true, lease_until = 0 WHERE step_id = $1 AND member = $2`, w.Step, w.Member)
+	if err != nil {
 		return err
 	}
 	// Whoever an earlier one has overtaken, w has too.
 	return tx.Queue(ctx, `
-		DELETE FROM meta.tranche_writer WHERE table_name = $1 AND mode = $2 AND serial < $3
-			AND NOT EXISTS (SELECT 1 FROM meta.tranche_step s WHERE s.step_id = tranche_writer.step_id AND s.state <> 'done')`, w.Table, string(w.Mode), serial)
+		DELETE FROM meta.tranche_writer WHERE table_name = $1 AND mode = $2
+			AND serial < (SELECT serial FROM meta.tranche_writer WHERE step_id = $3 AND member = $4)
+			AND NOT EXISTS (SELECT 1 FROM meta.tranche_step s WHERE s.step_id = tranche_writer.step_id AND s.state <> 'done')`, w.Table, string(w.Mode), w.Step, w.Member)
 }
 
 // NoteRowsBefore records how many rows the table had when w first took it. Starting over

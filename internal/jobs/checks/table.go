@@ -48,7 +48,7 @@ func (s tableSink) Check(ctx context.Context, step *chunk.Control) error {
 
 // refuseAppendToOwnRows is for a step that has started over, and so may change any parameter.
 func (s tableSink) refuseAppendToOwnRows(ctx context.Context, tx sqldb.Tx, step *chunk.Control) error {
-	if s.table.Mode != table.Append || step.Prepared {
+	if s.table.Mode != table.Append || step.Prepared || jobctx.From(ctx).Execution.First {
 		return nil
 	}
 	target, err := table.FindTarget(ctx, tx, s.table.Name)
@@ -142,11 +142,7 @@ func (s tableSink) finishCounted(ctx context.Context, tx sqldb.Tx, step *chunk.C
 	if err := inTurn(first, second); err != nil {
 		return err
 	}
-	target, err := s.table.Target(ctx, tx)
-	if err != nil {
-		return err
-	}
-	return ledger.NoteWritten(ctx, tx, target.Table, kept())
+	return ledger.NoteWritten(ctx, tx, step.StepID, kept())
 }
 
 // judge holds the number of rows written to what the user expects.

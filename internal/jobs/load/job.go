@@ -71,7 +71,7 @@ func (l *Launch) steps(p tranche.Params) ([]tranche.Step, error) {
 	}
 	rows := l.pipeline(s)
 	writer := tableWriter{Writer: s.table, source: rows.Source, launch: l, manager: new(managerState)}
-	writer.Columns, writer.Rereadable = rows.Columns, writer.rereadable
+	writer.Columns, writer.Rereadable, writer.Opened = rows.Columns, writer.rereadable, writer.opened
 	return []tranche.Step{rows.Step(name, s.checks.Wrap(writer, s.table))}, nil
 }
 

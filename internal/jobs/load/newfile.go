@@ -120,7 +120,7 @@ func (l *Launch) newFileSteps(s *settings) []tranche.Step {
 	}
 	rows.Source = source
 	writer := newFileWriter{s.table, l}
-	writer.Columns = rows.Columns
+	writer.Columns, writer.Opened = rows.Columns, writer.opened
 	return []tranche.Step{rows.Step(name, s.checks.Wrap(writer, s.table))}
 }
 
@@ -191,30 +191,12 @@ type newFileWriter struct {
 	launch *Launch
 }
 
-func (w newFileWriter) Prepare(ctx context.Context, step *chunk.Control) error {
-	if err := w.Writer.Prepare(ctx, step); err != nil {
-		return err
-	}
-	return w.begin(ctx, step)
-}
-
-func (w newFileWriter) Resume(ctx context.Context, step *chunk.Control) error {
-	if err := w.Writer.Resume(ctx, step); err != nil {
-		return err
-	}
-	return w.begin(ctx, step)
-}
-
-func (w newFileWriter) begin(ctx context.Context, step *chunk.Control) error {
+func (w newFileWriter) opened(ctx context.Context, step *chunk.Control, tx sqldb.Tx, target *table.Target) error {
 	inc := w.launch.increment
 	if skipped, _ := skippedValue.Get(ctx); step.Committed > 0 && skipped != inc.Skip.Records {
 		return sqldb.Refusef("this load began after record %d of %s, and the table's files now account for %d of them", skipped, inc.File.Path, inc.Skip.Records)
 	}
 	if err := skippedValue.Set(ctx, inc.Skip.Records); err != nil {
-		return err
-	}
-	tx, target, err := w.target(ctx, step)
-	if err != nil {
 		return err
 	}
 	if err := checkNewFile(ctx, tx, inc, target, step.StepID); err != nil {
@@ -223,20 +205,15 @@ func (w newFileWriter) begin(ctx context.Context, step *chunk.Control) error {
 	return w.Entry(ctx, step, target.Name).AddFiles(ctx, tx, []ledger.File{inc.File})
 }
 
-func (w newFileWriter) target(ctx context.Context, step *chunk.Control) (sqldb.Tx, *table.Target, error) {
-	tx, err := sqldb.TxOf(step.Tx)
-	if err != nil {
-		return tx, nil, err
-	}
-	target, err := w.Target(ctx, tx)
-	return tx, target, err
-}
-
 func (w newFileWriter) Finish(ctx context.Context, step *chunk.Control) error {
 	if err := w.Writer.Finish(ctx, step); err != nil {
 		return err
 	}
-	tx, target, err := w.target(ctx, step)
+	tx, err := sqldb.TxOf(step.Tx)
+	if err != nil {
+		return err
+	}
+	target, err := w.Target(ctx, tx)
 	if err != nil {
 		return err
 	}

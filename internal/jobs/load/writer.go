@@ -58,37 +58,17 @@ func (w tableWriter) rereadable() bool {
 	return w.manager.input.Rereadable() && (w.launch == nil || !w.launch.GroupHasPipe)
 }
 
-func (w tableWriter) Prepare(ctx context.Context, step *chunk.Control) error {
-	if err := w.Writer.Prepare(ctx, step); err != nil {
-		return err
-	}
-	return w.begin(ctx, step)
-}
-
-func (w tableWriter) Resume(ctx context.Context, step *chunk.Control) error {
-	if err := w.Writer.Resume(ctx, step); err != nil {
-		return err
-	}
-	return w.begin(ctx, step)
-}
-
-func (w tableWriter) begin(ctx context.Context, step *chunk.Control) error {
+func (w tableWriter) opened(ctx context.Context, step *chunk.Control, tx sqldb.Tx, target *table.Target) error {
 	if w.launch != nil && w.launch.Repeats {
 		if err := repeatsValue.Set(ctx, true); err != nil {
 			return err
 		}
 	}
-	tx, err := sqldb.TxOf(step.Tx)
-	if err != nil {
-		return err
-	}
-	if w.manager.target, err = w.Target(ctx, tx); err != nil {
-		return err
-	}
+	w.manager.target = target
 	if err := w.checkRepeats(ctx, tx, step); err != nil {
 		return err
 	}
-	return w.Entry(ctx, step, w.manager.target.Name).AddFiles(ctx, tx, w.manager.files)
+	return w.Entry(ctx, step, target.Name).AddFiles(ctx, tx, w.manager.files)
 }
 
 func (w tableWriter) checkRepeats(ctx context.Context, tx sqldb.Tx, step *chunk.Control) error {

@@ -119,7 +119,7 @@ func (r Run) Renew(ctx context.Context, p Heartbeat) (request StopRequest, err e
 			return err
 		}
 		// Spring Batch's operators ask for a stop by setting the status.
-		request, err = sqldb.Get[StopRequest](ctx, tx, `
+		request, err = sqldb.Get[StopRequest](sqldb.Committing(ctx), tx, `
 			SELECT CASE WHEN t.stop_request = '' AND e.status = 'STOPPING' THEN 'savepoint' ELSE t.stop_request END
 			FROM meta.tranche_execution t JOIN meta.batch_job_execution e ON e.job_execution_id = t.job_execution_id WHERE t.job_execution_id = $1`, r.ID)
 		return err

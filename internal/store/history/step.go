@@ -16,29 +16,42 @@ import (
 // BeginStep creates a step execution, or finds the one that an earlier call made.
 func (r Run) BeginStep(ctx context.Context, name string) (id int64, err error) {
 	err = r.withLease(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		var found bool
-		id, found, err = sqldb.Find[int64](ctx, tx, `SELECT step_execution_id FROM meta.batch_step_execution WHERE job_execution_id = $1 AND step_name = $2`, r.ID, name)
-		if err != nil || found {
-			return err
-		}
-		now := tx.DB.Dialect.LocalTime()
-		id, err = insertWithID(ctx, tx, "batch_step_execution", "step_execution_id",
-			`version, step_name, job_execution_id, create_time, start_time, status, commit_count, read_count, filter_count, write_count,
-			read_skip_count, write_skip_count, process_skip_count, rollback_count, exit_code, exit_message, last_updated`,
-			`0, $1, $2, `+now+`, `+now+`, 'STARTED', 0, 0, 0, 0, 0, 0, 0, 0, 'EXECUTING', '', `+now, name, r.ID)
+		const step = `meta.batch_step_execution WHERE job_execution_id = $1 AND step_name = $2`
+		next, args, err := tx.DB.Dialect.NextID(ctx, tx, "batch_step_execution", []any{r.ID, name, name})
 		if err != nil {
 			return err
 		}
-		return tx.Queue(ctx, `INSERT INTO meta.batch_step_execution_context (step_execution_id, short_context) VALUES ($1, '{}')`, id)
+		now := tx.DB.Dialect.LocalTime()
+		err = tx.Queue(ctx, `
+			INSERT INTO meta.batch_step_execution (step_execution_id, version, step_name, job_execution_id, create_time, start_time, status, commit_count,
+				read_count, filter_count, write_count, read_skip_count, write_skip_count, process_skip_count, rollback_count, exit_code, exit_message, last_updated)
+			SELECT `+next+`, 0, $3, $1, `+now+`, `+now+`, 'STARTED', 0, 0, 0, 0, 0, 0, 0, 0, 'EXECUTING', '', `+now+`
+			WHERE NOT EXISTS (SELECT 1 FROM `+step+`)`, args...)
+		if err != nil {
+			return err
+		}
+		err = tx.Queue(ctx, `
+			INSERT INTO meta.batch_step_execution_context (step_execution_id, short_context)
+			SELECT step_execution_id, '{}' FROM `+step+` ON CONFLICT DO NOTHING`, r.ID, name)
+		if err != nil {
+			return err
+		}
+		id, err = sqldb.Get[int64](sqldb.Committing(ctx), tx, `SELECT step_execution_id FROM `+step, r.ID, name)
+		return err
 	})
 	return id, err
 }
 
 // EndStep gives a step execution its terminal status, and the instance its
 // counters as the ledger now has them.
-func (r Run) EndStep(ctx context.Context, id int64, o Outcome, tallies []ledger.Tally) error {
-	return r.withLease(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		if err := copyCounts(ctx, tx, r.Instance, tallies); err != nil {
+func (r Run) EndStep(ctx context.Context, id int64, name string, o Outcome, tallies []ledger.Tally) error {
+	return r.withLease(ctx, func(ctx context.Context, tx sqldb.Tx) (err error) {
+		if r.Previous == 0 { // the step has no other row, and each other step sets its own
+			err = setCounts(ctx, tx, tallyOf(tallies, name, r.ID), "")
+		} else {
+			err = copyCounts(ctx, tx, r.Instance, tallies)
+		}
+		if err != nil {
 			return err
 		}
 		if err := saveContext(ctx, tx, "step", id, o.Context); err != nil {
@@ -84,19 +97,22 @@ func copyCounts(ctx context.Context, tx sqldb.Tx, instance int64, tallies []ledg
 		return err
 	}
 	for _, step := range steps {
-		truth := ledger.Tally{Step: step.Name, Epoch: step.Execution}
-		for _, t := range tallies {
-			if t.Step == step.Name && t.Epoch == step.Execution {
-				truth = t
-			}
-		}
-		if truth.Counts != step.Counts {
+		if truth := tallyOf(tallies, step.Name, step.Execution); truth.Counts != step.Counts {
 			if err := setCounts(ctx, tx, truth, ""); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func tallyOf(tallies []ledger.Tally, step string, execution int64) ledger.Tally {
+	for _, t := range tallies {
+		if t.Step == step && t.Epoch == execution {
+			return t
+		}
+	}
+	return ledger.Tally{Step: step, Epoch: execution}
 }
 
 func setCounts(ctx context.Context, tx sqldb.Tx, t ledger.Tally, condition string) error {
