@@ -41,7 +41,7 @@ func (s *stepRun) runChunks() error {
 
 // commitAll returns nil if the fence is closed and the ledger covers the whole input.
 func (d *driver) commitAll() error {
-	d.readerLink.Offered, d.readerLink.Kept = d.Access(), new(jobctx.Kept)
+	d.readerLink.Access, d.readerLink.Kept = d.Access(), new(jobctx.Kept)
 	d.readerLink.ChunkRecords, _ = d.tuning.chunkLimits(d.step.Chunked, d.bus.MaxMessage())
 	defer d.readerLink.Kept.Close()
 	cause := d.close(d.lastCheckpoint(d.drive()))

@@ -12,10 +12,10 @@ import (
 // ReaderLink is how a reader of files tells its manager things besides records.
 // Outside a job it is nil, which ignores them.
 type ReaderLink struct {
-	// Outlet is set on the manager. Offered is the most that it will give as its Access, and
-	// is known before the step is open. ChunkRecords is the step's chunk size.
+	// Outlet is set on the manager. Access says who would read its partitions, and is known
+	// before the step is open. ChunkRecords is the step's chunk size.
 	Outlet       partition.Outlet
-	Offered      partition.Access
+	Access       partition.Access
 	ChunkRecords int
 	// Assignment is set when the reader is to give only that one of its partitions.
 	Assignment *partition.Assignment
@@ -41,14 +41,6 @@ func (r *ReaderLink) Advance() {
 	if r != nil && !r.advanced.Load() { // a store for every record would be dear
 		r.advanced.Store(true)
 	}
-}
-
-// Access is the Outlet's, or none without one.
-func (r *ReaderLink) Access() (partition.Access, error) {
-	if r == nil || r.Outlet == nil {
-		return partition.None, nil
-	}
-	return r.Outlet.Access()
 }
 
 // Advanced reports whether input has been read since the last call.

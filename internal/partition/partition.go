@@ -69,9 +69,9 @@ const (
 
 // An Outlet takes partitions from one of Tranche's own readers, in turn with its records.
 type Outlet interface {
-	// Access is asked once the first header is given. While it is None, as when a restart is
-	// still looking for its committed records, the reader emits records and may ask again.
-	Access() (Access, error)
+	// TakesPartitions is asked once the first header is given. While it is false, as when a restart
+	// is still looking for its committed records, the reader emits records and may ask again.
+	TakesPartitions() (bool, error)
 	// Partition blocks while the workers are behind.
 	Partition(Partition) error
 }

@@ -46,9 +46,9 @@ func (*splitter) Close() {}
 func (s *session) prepareRanges(ctx context.Context, byDefault bool) (err error) {
 	link := jobctx.From(ctx).Reader
 	switch {
-	case link == nil || link.Offered == partition.None || s.ManagerReads:
+	case link == nil || link.Access == partition.None || s.ManagerReads:
 		return nil
-	case link.Offered == partition.InProcess && (!byDefault || len(s.key) == 0 || s.snapshot != nil):
+	case link.Access == partition.InProcess && (!byDefault || len(s.key) == 0 || s.snapshot != nil):
 		return nil
 	case len(s.key) == 0:
 		s.explainManagerReads(ctx, "it has no key")
@@ -59,7 +59,7 @@ func (s *session) prepareRanges(ctx context.Context, byDefault bool) (err error)
 	}
 	s.splitter, err = jobctx.Keep(link.Kept, func() (*splitter, error) {
 		sp := &splitter{link: link, loan: loan{ID: rand.Text()}}
-		if link.Offered == partition.Granted {
+		if link.Access == partition.Granted {
 			if err := s.describeLoan(ctx, &sp.loan); err != nil {
 				return nil, err
 			}
@@ -70,7 +70,7 @@ func (s *session) prepareRanges(ctx context.Context, byDefault bool) (err error)
 }
 
 func (s *session) explainManagerReads(ctx context.Context, reason string) {
-	if jobctx.From(ctx).Reader.Offered == partition.Granted {
+	if jobctx.From(ctx).Reader.Access == partition.Granted {
 		jobctx.Logger(ctx).Info("the manager reads " + s.name() + " itself, as " + reason)
 	}
 }
@@ -79,11 +79,11 @@ func (sp *splitter) hasBegun() bool { return sp != nil && sp.rowBytes > 0 }
 
 // takeOver follows each full page. If it reports true, it has sent the rest as ranges.
 func (sp *splitter) takeOver(ctx context.Context, s *session, rest chunk.Range, pageRows, pageBytes int) (bool, error) {
-	if sp == nil || sp.declined || sp.link.Offered == partition.InProcess && pageRows < smallTable && pageBytes < rangeBytes/4 {
+	if sp == nil || sp.declined || sp.link.Access == partition.InProcess && pageRows < smallTable && pageBytes < rangeBytes/4 {
 		return false, nil
 	}
-	access, err := sp.link.Access()
-	if sp.declined = access == partition.None; sp.declined || err != nil {
+	taken, err := sp.link.Outlet.TakesPartitions()
+	if sp.declined = !taken; sp.declined || err != nil {
 		return false, err
 	}
 	indexed, err := s.isIndexed(ctx, rest.After)
@@ -126,7 +126,7 @@ func (sp *splitter) split(ctx context.Context, s *session, keys chunk.Range, row
 			}
 		}
 	}
-	if !sp.hasBegun() && sp.link.Offered == partition.InProcess {
+	if !sp.hasBegun() && sp.link.Access == partition.InProcess {
 		return false, nil
 	}
 	return true, send(keys.Before, max(1, len(bounds)*size+w.left))

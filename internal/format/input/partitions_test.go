@@ -55,7 +55,7 @@ func addRecord(digest uint64, record []byte) uint64 {
 	return format.Prefix{Digest: digest}.With(record).Digest
 }
 
-func (*feeding) Access() (partition.Access, error) { return partition.Granted, nil }
+func (*feeding) TakesPartitions() (bool, error) { return true, nil }
 
 func (f *feeding) Surveyor() *partition.Surveyor {
 	if f.splitSize == 0 || !f.started {

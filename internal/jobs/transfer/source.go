@@ -131,7 +131,7 @@ func (r *reader) ReadRange(ctx context.Context, keys chunk.Range, feed *chunk.Fe
 func (r *reader) takeSnapshot(ctx context.Context) (err error) {
 	switch link := jobctx.From(ctx).Reader; {
 	case !r.snapshot || r.Snapshots != nil:
-	case link.Offered == partition.Granted:
+	case link.Access == partition.Granted:
 		r.Snapshots, err = jobctx.Keep(link.Kept, func() (*query.Snapshots, error) { return query.NewSnapshots(context.WithoutCancel(ctx)), nil })
 	default:
 		r.Snapshots, r.ownsSnapshot = query.NewSnapshots(ctx), true

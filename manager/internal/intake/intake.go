@@ -148,15 +148,15 @@ func (in *Intake) Record(r wire.Record, content, key []byte) error {
 	return in.add(&e)
 }
 
-// Access implements partition.Outlet. Only keys say where committed records are without
+// TakesPartitions implements partition.Outlet. Only keys say where committed records are without
 // their being read, so any other input has no partitions until they are found.
-func (in *Intake) Access() (partition.Access, error) {
+func (in *Intake) TakesPartitions() (bool, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if err := in.openIfLocated(); err != nil || in.locator != nil && !in.config.Input.Ranged() {
-		return partition.None, err
+		return false, err
 	}
-	return in.manager.Access(), nil
+	return in.manager.Access() != partition.None, nil
 }
 
 // Surveyor implements partition.FileOutlet. A section is stored only once the step is open.

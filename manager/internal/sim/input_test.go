@@ -144,13 +144,13 @@ func (r *reader) Read(ctx context.Context, _ []string, keys chunk.Range, to chun
 		if r.between(); ctx.Err() != nil {
 			return ctx.Err()
 		}
-		access, err := outlet.Access()
+		divides, err := outlet.TakesPartitions()
 		switch {
 		case err != nil:
-		case access != partition.None && r.keyed:
+		case divides && r.keyed:
 			return r.emitRanges(keys, outlet)
 		case i == len(r.records) || r.keyed && !r.records[i].within(keys):
-		case access != partition.None && r.IntN(4) > 0:
+		case divides && r.IntN(4) > 0:
 			some := r.records[i:min(i+1+r.IntN(r.partitionSize), len(r.records))]
 			i, err = i+len(some)-1, outlet.Partition(counted(some))
 		default:
