@@ -23,7 +23,7 @@ func TestASmallLoadTakesFewRoundTrips(t *testing.T) {
 	began := time.Now()
 	exits(t, 0, "load", fileWith(t, "t.csv", "n\n1\n2\n"), "--db", near.URL())
 	// On a slow machine there is time for heartbeats, and for a connection to send them on.
-	const needed, interval, perInterval = 86, 400 * time.Millisecond, 10
+	const needed, interval, perInterval = 55, 400 * time.Millisecond, 10
 	assert.LessOrEqual(t, near.RoundTrips(), needed+perInterval*int(time.Since(began)/interval))
 	assert.Equal(t, 2, testbed.Get[int](t, db, `SELECT count(*) FROM t`))
 }

@@ -224,34 +224,27 @@ func (p *stepOpener) storeSections() error {
 	if len(sections) == 0 {
 		return nil
 	}
-	err := p.shortUpdate(func(ctx context.Context, tx sqldb.Tx, step *ledger.Step) error {
+	store := func(ctx context.Context, tx sqldb.Tx) error {
 		previous := p.source
 		for _, s := range sections {
-			if err := ledger.AddSection(ctx, tx, step.ID, s.header); err != nil {
+			if err := ledger.AddSection(ctx, tx, p.owner.Step, s.header); err != nil {
 				return err
 			}
-			if err := ledger.BeginFile(ctx, tx, step.ID, previous, s.header.Source, s.position); err != nil {
+			if err := ledger.BeginFile(ctx, tx, p.owner.Step, previous, s.header.Source, s.position); err != nil {
 				return err
 			}
 			previous = s.header.Source
 		}
 		return nil
-	})
+	}
+	err := p.retry(p.ctx, func(ctx context.Context) error { return p.owner.WhileOwning(ctx, store) })
 	if err == nil {
 		p.unstored, p.source = nil, sections[len(sections)-1].header.Source
 	}
 	return err
 }
 
-// shortUpdate runs a short fenced transaction of Tranche's own.
-func (p *stepOpener) shortUpdate(change ledger.Change) error {
-	return p.retry(p.ctx, func(ctx context.Context) error {
-		_, err := p.owner.ShortUpdate(ctx, change)
-		return err
-	})
-}
-
-// upload is shortUpdate for a whole chunk, whose transfer the server would count as idle time.
+// upload stores a whole chunk. In a short transaction, the server would count its transfer as idle time.
 func (p *stepOpener) upload(change ledger.Change) error {
 	return p.retry(p.ctx, func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, sqldb.Timeout)

@@ -112,7 +112,7 @@ func (s *Store) noteIfCurrent(ctx context.Context) {
 	if s.repository != s.target || s.looked.Swap(true) {
 		return
 	}
-	if state, err := migrate.Inspect(ctx, s.target, allParts...); err == nil && state.Pending(s.target.Dialect, allParts...) == "" {
+	if migrate.IsCurrent(ctx, s.target, allParts...) {
 		s.historyReady.Store(true)
 		s.ledgerReady.Store(true)
 	}

@@ -27,9 +27,23 @@ func (o Owner) Update(ctx context.Context, change Change) (Step, error) {
 	return o.update(ctx, o.DB.Write, change)
 }
 
-// ShortUpdate is Update in a [sqldb.DB.ShortTx].
-func (o Owner) ShortUpdate(ctx context.Context, change Change) (Step, error) {
-	return o.update(ctx, o.DB.ShortTx, change)
+// WhileOwning is Update, in a [sqldb.DB.ShortTx], for statements that neither read nor change
+// the step. The database itself tests the epoch, so those that are queued take one round trip.
+func (o Owner) WhileOwning(ctx context.Context, write func(context.Context, sqldb.Tx) error) error {
+	err := o.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		if err := tx.Queue(ctx, o.DB.Dialect.BeginManager(o.tag(), o.LockWait)); err != nil {
+			return err
+		}
+		lock := fmt.Sprintf(`UPDATE meta.tranche_step SET epoch = epoch WHERE step_id = %s AND epoch = %d AND state <> 'done'`, o.DB.Dialect.Literal(o.Step), o.Epoch)
+		if err := tx.QueueChange(ctx, lock); err != nil {
+			return err
+		}
+		return write(ctx, tx)
+	})
+	if sqldb.CauseOf(err) == sqldb.NoRowChanged { // only the row tells why
+		_, err = o.update(ctx, o.DB.ShortTx, func(ctx context.Context, tx sqldb.Tx, _ *Step) error { return write(ctx, tx) })
+	}
+	return err
 }
 
 // A transactor runs a function in a write transaction.

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
@@ -52,6 +53,14 @@ func TestAnOwnerChangesNoStepThatItHasNotFenced(t *testing.T) {
 		o.Epoch++
 		_, err := o.Update(t.Context(), setState(Done))
 		assert.ErrorContains(t, err, "the ledger has been put back")
+
+		add := func(ctx context.Context, tx sqldb.Tx) error { return AddSection(ctx, tx, o.Step, chunk.Header{}) }
+		assert.ErrorContains(t, o.WhileOwning(t.Context(), add), "the ledger has been put back")
+		o.Epoch -= 2
+		assert.ErrorIs(t, o.WhileOwning(t.Context(), add), ErrFenced)
+		stored, err := o.Sections(t.Context())
+		require.NoError(t, err)
+		assert.Empty(t, stored)
 	})
 }
 

@@ -112,6 +112,7 @@ func (s tableSink) Finish(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
+	tx.Foresee(ctx, func(ctx context.Context) { _, _ = s.table.Target(ctx, tx) })
 	written, err := ledger.Written(ctx, tx, step.StepID)
 	if err != nil {
 		return err

@@ -70,22 +70,41 @@ func Inspect(ctx context.Context, db *sqldb.DB, parts ...Part) (State, error) {
 	return sqldb.View(ctx, db, func(ctx context.Context, tx sqldb.Tx) (State, error) { return inspect(ctx, tx, parts) })
 }
 
-func inspect(ctx context.Context, tx sqldb.Tx, parts []Part) (State, error) {
-	state := State{}
-	versions, err := readVersions(ctx, tx)
+// IsCurrent reports whether the parts are up to date. It does not first look whether there
+// are any tables, and takes every error for a no.
+func IsCurrent(ctx context.Context, db *sqldb.DB, parts ...Part) bool {
+	versions, err := sqldb.ViewRows[partVersions](ctx, db, versionsQuery)
 	if err != nil {
-		return nil, err
+		return false
 	}
+	state, err := stateOf(db, versions, parts)
+	return err == nil && state.Pending(db.Dialect, parts...) == ""
+}
+
+func stateOf(db *sqldb.DB, versions []partVersions, parts []Part) (State, error) {
+	state := State{}
 	for _, found := range versions {
 		if !slices.Contains(parts, found.Part) {
 			continue
 		}
-		known := len(migrations(tx.DB.Dialect, found.Part))
+		known := len(migrations(db.Dialect, found.Part))
 		if found.Needed > known {
 			return nil, errs.Refuse(fmt.Errorf("%s has version %d of the %s tables, for programs that know at least version %d, and this one knows only up to %d; upgrade it",
-				tx.DB.Location, found.Newest, found.Part, found.Needed, known))
+				db.Location, found.Newest, found.Part, found.Needed, known))
 		}
 		state[found.Part] = min(found.Newest, known)
+	}
+	return state, nil
+}
+
+func inspect(ctx context.Context, tx sqldb.Tx, parts []Part) (State, error) {
+	versions, err := readVersions(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	state, err := stateOf(tx.DB, versions, parts)
+	if err != nil {
+		return nil, err
 	}
 	if slices.Contains(parts, Spring) && state[Spring] == 0 {
 		if adopted, err := tx.DB.Dialect.MetaExists(ctx, tx, "batch_job_instance"); err != nil {
@@ -103,12 +122,13 @@ type partVersions struct {
 	Needed int  `db:"needed"`
 }
 
+const versionsQuery = `SELECT part, max(version) AS newest, max(readable_from) AS needed FROM meta.tranche_schema GROUP BY part ORDER BY part DESC`
+
 func readVersions(ctx context.Context, tx sqldb.Tx) ([]partVersions, error) {
 	if versioned, err := tx.DB.Dialect.MetaExists(ctx, tx, "tranche_schema"); !versioned {
 		return nil, err
 	}
-	return sqldb.Select[partVersions](ctx, tx, `
-		SELECT part, max(version) AS newest, max(readable_from) AS needed FROM meta.tranche_schema GROUP BY part ORDER BY part DESC`)
+	return sqldb.Select[partVersions](ctx, tx, versionsQuery)
 }
 
 // Pending returns the SQL that takes the parts from this state to the newest,

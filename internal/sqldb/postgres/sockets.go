@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tranche/tranche/internal/sqldb"
@@ -17,6 +18,7 @@ type sockets struct {
 
 	mu     sync.Mutex
 	open   []net.Conn
+	first  *firstSocket
 	closed bool
 }
 
@@ -31,6 +33,9 @@ func (s *sockets) DialTimeout(network, address string, timeout time.Duration) (n
 }
 
 func (s *sockets) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	if conn := s.takeDeclined(); conn != nil {
+		return conn, nil
+	}
 	conn, err := s.dialer.DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
@@ -40,12 +45,41 @@ func (s *sockets) DialContext(ctx context.Context, network, address string) (net
 	if s.closed {
 		return nil, errors.Join(net.ErrClosed, conn.Close())
 	}
-	s.open = append(s.open, conn)
-	return conn, nil
+	if s.open = append(s.open, conn); len(s.open) > 1 {
+		return conn, nil
+	}
+	s.first = &firstSocket{Conn: conn}
+	return s.first, nil
 }
 
-// closeAbandoned closes all sockets but the last. When lib/pq falls back from TLS it
-// leaves the first one open, and with it a process on the server.
+// A firstSocket notes whether the server has declined TLS. lib/pq then dials again, though
+// the server is waiting for it to go on, as libpq does.
+type firstSocket struct {
+	net.Conn
+	answered bool
+	declined atomic.Bool
+}
+
+func (c *firstSocket) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if !c.answered {
+		c.answered = true
+		c.declined.Store(len(p) == 1 && n == 1 && p[0] == 'N') // only that answer is read by itself
+	}
+	return n, err
+}
+
+func (s *sockets) takeDeclined() net.Conn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.first == nil || !s.first.declined.Swap(false) {
+		return nil
+	}
+	return s.first.Conn
+}
+
+// closeAbandoned closes all sockets but the last. When lib/pq falls back from a failed TLS
+// handshake it leaves the first one open, and with it a process on the server.
 func (s *sockets) closeAbandoned() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

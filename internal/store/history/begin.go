@@ -94,13 +94,9 @@ func (h History) begin(ctx context.Context, r Request) (run Run, err error) {
 			run.InstanceStarted = cmp.Or(last.Launch.V.InstanceStarted, run.InstanceStarted)
 			run.Instance, run.Token, run.Previous, chosen.run = last.Instance, last.Token, last.ID, last.Run
 			run.PreviousDied = last.Status.Active()
-			err = takeOver(ctx, tx, r, *last)
-		} else {
-			run.Instance, err = insertWithID(ctx, tx, "batch_job_instance", "job_instance_id", `version, job_name, job_key`, `0, $1, $2`,
-				r.name(), param.JobKey(param.WithRunNumber(r.Entries, chosen.run)))
-		}
-		if err != nil {
-			return err
+			if err := takeOver(ctx, tx, r, *last); err != nil {
+				return err
+			}
 		}
 		return run.create(ctx, tx, r, chosen.run)
 	})
@@ -139,13 +135,17 @@ func rename(ctx context.Context, tx sqldb.Tx, instance int64, name string) error
 		instance, name, name)
 }
 
-func (run *Run) create(ctx context.Context, tx sqldb.Tx, r Request, number int64) (err error) {
+func (run *Run) create(ctx context.Context, tx sqldb.Tx, r Request, number int64) error {
 	r.Launch.InstanceStarted = run.InstanceStarted
-	now := tx.DB.Dialect.LocalTime()
-	run.ID, err = insertWithID(ctx, tx, "batch_job_execution", "job_execution_id",
-		`version, job_instance_id, create_time, start_time, status, exit_code, exit_message, last_updated`,
-		`0, $1, `+now+`, `+now+`, 'STARTING', 'UNKNOWN', '', `+now, run.Instance)
-	if err != nil {
+	instance, args := `$1`, []any{run.Instance}
+	if run.Previous == 0 {
+		instance, args = `(SELECT job_instance_id FROM meta.batch_job_instance WHERE job_name = $1 AND job_key = $2)`,
+			[]any{r.name(), param.JobKey(param.WithRunNumber(r.Entries, number))}
+		if err := addInstance(ctx, tx, args); err != nil {
+			return err
+		}
+	}
+	if err := run.addExecution(ctx, tx, instance, args); err != nil {
 		return err
 	}
 	for _, e := range param.WithRunNumber(r.Entries, number) {
@@ -175,12 +175,25 @@ func (run *Run) create(ctx context.Context, tx sqldb.Tx, r Request, number int64
 // longText is the size of Spring Batch's message and value columns.
 const longText = 2500
 
-// insertWithID inserts a row into one of Spring Batch's tables, under the next
-// id of its sequence.
-func insertWithID(ctx context.Context, tx sqldb.Tx, table, idColumn, columns, values string, args ...any) (int64, error) {
-	id, args, err := tx.DB.Dialect.NextID(ctx, tx, table, args)
+func addInstance(ctx context.Context, tx sqldb.Tx, nameAndKey []any) error {
+	id, args, err := tx.DB.Dialect.NextID(ctx, tx, "batch_job_instance", nameAndKey)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	return sqldb.Get[int64](ctx, tx, fmt.Sprintf(`INSERT INTO meta.%s (%s, %s) VALUES (%s, %s) RETURNING %[2]s`, table, idColumn, columns, id, values), args...)
+	return tx.Queue(ctx, `INSERT INTO meta.batch_job_instance (job_instance_id, version, job_name, job_key) VALUES (`+id+`, 0, $1, $2)`, args...)
+}
+
+// addExecution sets the run's ids. instance is the SQL for that of its instance.
+func (run *Run) addExecution(ctx context.Context, tx sqldb.Tx, instance string, args []any) error {
+	id, args, err := tx.DB.Dialect.NextID(ctx, tx, "batch_job_execution", args)
+	if err != nil {
+		return err
+	}
+	now := tx.DB.Dialect.LocalTime()
+	added, err := sqldb.Get[struct{ ID, Instance int64 }](ctx, tx, `
+		INSERT INTO meta.batch_job_execution (job_execution_id, version, job_instance_id, create_time, start_time, status, exit_code, exit_message, last_updated)
+		VALUES (`+id+`, 0, `+instance+`, `+now+`, `+now+`, 'STARTING', 'UNKNOWN', '', `+now+`)
+		RETURNING job_execution_id AS id, job_instance_id AS instance`, args...)
+	run.ID, run.Instance = added.ID, added.Instance
+	return err
 }
