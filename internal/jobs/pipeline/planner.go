@@ -37,6 +37,8 @@ type planner struct {
 	// keyed says that each record names its own fields, as in JSON, so that a later
 	// one may have others.
 	keyed bool
+	// readWithin is the result of variablesReadWithin.
+	readWithin []string
 	// indexes has the index in the plan's selection of each selected field.
 	indexes map[int]int
 	// extra are the fields that the table has no column for.

@@ -26,6 +26,7 @@ func (p *planner) profileFields(ctx context.Context, existing *sqldb.Table) erro
 	if err := p.matchDestination(existing, names, layout.Positional()); err != nil {
 		return err
 	}
+	p.readWithin = p.variablesReadWithin()
 	options := input.ProfileOptions{Names: names, Nulls: p.Nulls, NewField: p.newProfile, NeedsMore: p.expectsMoreFields, SampleOnly: p.sampleOnly, KeepNUL: p.plan.Sets != nil}
 	var mistaken bool
 	if p.keyed && p.Renames != nil {
@@ -63,13 +64,15 @@ func (p *planner) newProfile(names []row.Name) *infer.Profile {
 		profile = infer.NewProfile(profile.Name, p.destination.storedAs(*column, ""), p.Style)
 	case p.AllText || !p.schema.Files.Rereadable():
 	case copied && column == nil && p.designsColumns():
-		profile.Kind = ""
+		profile.Kind, profile.NeverSettles = "", true
 	case used:
-		profile.Kind, profile.SettlesAsText = "", !p.keyed && !p.mayReadWithin(position, names[position])
+		profile.Kind, profile.NeverSettles = "", p.keyed
 	}
 	if used {
 		profile.LookInside()
-		profile.NeverSettles = profile.Kind == row.Text && p.mayReadWithin(position, names[position])
+	}
+	if used && (profile.Kind == "" || profile.Kind == row.Text) && p.mayReadWithin(position, names[position]) {
+		profile.NeverSettles = true
 	}
 	return profile
 }
@@ -77,6 +80,15 @@ func (p *planner) newProfile(names []row.Name) *infer.Profile {
 // mayReadWithin reports whether a number or date may be taken from a field's text, so
 // that any record could show how those are written.
 func (p *planner) mayReadWithin(position int, name row.Name) bool {
+	names := []row.Name{p.inputName(position, name), p.newName(name)}
+	return slices.ContainsFunc(p.readWithin, func(variable string) bool { return indexOf(variable, names) >= 0 })
+}
+
+// variablesReadWithin returns those from which, if they were text, a number or date would be taken.
+func (p *planner) variablesReadWithin() []string {
+	if len(p.Expressions.variables) == 0 {
+		return nil
+	}
 	kinds, d := map[string]row.Kind{}, &p.destination
 	for _, variable := range p.Expressions.variables {
 		kinds[variable] = row.Text
@@ -90,8 +102,7 @@ func (p *planner) mayReadWithin(position int, name row.Name) bool {
 		}
 		read = slices.Concat(read, columns.Numbers, columns.Dates)
 	}
-	names := []row.Name{p.inputName(position, name), p.newName(name)}
-	return slices.ContainsFunc(read, func(variable string) bool { return indexOf(variable, names) >= 0 })
+	return read
 }
 
 // expectsMoreFields reports whether later records could change which columns are used.

@@ -74,9 +74,8 @@ type Profile struct {
 	Structure *row.Structure
 	// Widens lets a Date or Timestamp become a kind that holds all of the values.
 	Widens bool
-	// SettlesAsText lets a kind that is to be inferred be settled once it is clearly text.
-	SettlesAsText bool
-	// NeverSettles says that any value could show how the numbers or dates within the text are written.
+	// NeverSettles says that any value could matter: to a new column's type, or to how the
+	// numbers or dates within the text are written.
 	NeverSettles bool
 	// Given is what the user has said.
 	Given parse.Style
@@ -198,10 +197,10 @@ const Stride = 2000
 func (p *Profile) Settled() bool {
 	spec := p.spec()
 	switch {
-	case p.Kind == "":
-		return p.SettlesAsText && p.clearlyText()
 	case p.NeverSettles, p.Widens && !p.offset:
 		return false
+	case p.Kind == "":
+		return p.clearlyText()
 	case spec.HasDates() && p.Given.Order == "" && !p.order.decided() && (p.unordered || p.Empty()):
 		return false
 	case !spec.HasNumbers(), p.Given.Mark != "", p.mark.decided():
