@@ -52,7 +52,7 @@ func (e *execution) confirmCompletion(ctx context.Context, repository history.Hi
 	case len(begun) == 0:
 		return history.Deny(done, fmt.Errorf("execution %d completed this work, but the ledger in %s knows nothing of it; "+
 			"if that database was restored from before the job, add --again", done.ID, e.ledger.DB.Location))
-	case e.config.Resume != 0:
+	case e.resume != 0:
 		return errReopen
 	}
 	return history.Deny(done, fmt.Errorf("execution %d completed this work, but %s has been restored to when it was half done; "+
@@ -64,5 +64,5 @@ func (e *execution) confirmCompletion(ctx context.Context, repository history.Hi
 // was killed just after its finish.
 func (e *execution) leftInputUnread() (bool, error) {
 	read, err := retry(e.signals.closing, e.caller, e.run.InheritContent)
-	return e.config.Resume == 0 && (e.options.Recurring || read != e.content), err
+	return e.resume == 0 && (e.options.Recurring || read != e.content), err
 }

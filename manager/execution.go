@@ -21,6 +21,8 @@ type execution struct {
 	caller
 	log     *slog.Logger
 	options launchopts.Options
+	// resume is the execution to go on from, or 0: the config's, or one whose stage was lost.
+	resume int64
 	// isFollowUp says that this launch has just completed an earlier instance. Its
 	// Again may have been meant for that one.
 	isFollowUp bool
@@ -47,10 +49,10 @@ type execution struct {
 	updating atomic.Int64
 }
 
-func newExecution(ctx context.Context, m *Manager) *execution {
+func newExecution(ctx context.Context, m *Manager, resume int64) *execution {
 	tuning := m.config.Tuning.withDefaults()
 	return &execution{
-		Manager: m, options: launchopts.Get(&m.launchOptions), caller: caller{tuning, newSignals(ctx, &m.stop, tuning)},
+		Manager: m, resume: resume, options: launchopts.Get(&m.launchOptions), caller: caller{tuning, newSignals(ctx, &m.stop, tuning)},
 		log:    m.config.Logger.With("job", m.name()),
 		rows:   map[string]ledger.Step{},
 		queues: queues{byJob: map[string]*broker.Queue{}, publishers: map[string]*broker.Publisher{}},
@@ -73,7 +75,7 @@ func (e *execution) scope() jobctx.Scope {
 		Logger: e.log, DefaultDB: e.store.Target(), Stop: e.Stop,
 		Execution: jobctx.Execution{
 			Job: e.config.Job.Name, Instance: e.run.Instance, ID: e.run.ID, Params: e.params.WithoutSecrets(),
-			LedgerInstance: e.run.Token, Started: e.run.InstanceStarted, ResumedByID: e.resumedByID, First: e.run.Previous == 0,
+			LedgerInstance: e.run.Token, Started: e.run.InstanceStarted, ResumedByID: e.config.Resume != 0, First: e.run.Previous == 0,
 		},
 	}
 }

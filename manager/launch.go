@@ -106,7 +106,7 @@ func (e *execution) request(ctx context.Context) (history.Request, error) {
 			Version: c.Job.Version, Params: e.params.Storable(), RunID: c.RunID, Tuning: history.Tuning(c.Tuning),
 			LedgerSchema: e.store.Target().MetaSchema, LogID: e.options.LogID, Repeats: e.options.Repeats,
 		},
-		Again: c.Again || e.options.Recurring, AgainImplied: e.options.Recurring && (!c.Again || e.isFollowUp), Resume: c.Resume, OnlyIfDead: e.options.Standby, Accept: e.acceptResume,
+		Again: c.Again || e.options.Recurring, AgainImplied: e.options.Recurring && (!c.Again || e.isFollowUp), Resume: e.resume, OnlyIfDead: e.options.Standby, Accept: e.acceptResume,
 		Token: ledger.NewID(), Target: e.store.TargetLocation(), Manager: fmt.Sprintf("%s:%d", host, os.Getpid()), Lease: e.tuning.Lease,
 	}
 	if c.Job.Fingerprint == nil {

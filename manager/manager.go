@@ -51,8 +51,6 @@ type Manager struct {
 	params param.Values
 	root   graph.Node
 	stats  stats
-	// resumedByID outlasts a restaging, which sets the config's Resume itself.
-	resumedByID bool
 
 	ran  atomic.Bool
 	stop stopSwitch
@@ -73,7 +71,7 @@ func New(config Config) (*Manager, error) {
 		return nil, err
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	m := &Manager{config: config, resumedByID: config.Resume != 0, store: (*store.Store)(config.Repo)}
+	m := &Manager{config: config, store: (*store.Store)(config.Repo)}
 	var err error
 	if m.bus, err = broker.NewBus(config.NATS, config.Namespace); err != nil {
 		return nil, err
@@ -117,10 +115,10 @@ func (m *Manager) Run(ctx context.Context) (Result, error) {
 	if m.ran.Swap(true) {
 		return result, errs.Usage(errors.New("a manager runs once; make another with New"))
 	}
-	err := newExecution(ctx, m).launch(&result)
+	err := newExecution(ctx, m, m.config.Resume).launch(&result)
 	if errors.Is(err, errInputUnread) {
 		result = Result{Job: result.Job, Status: string(history.Failed)}
-		second := newExecution(ctx, m)
+		second := newExecution(ctx, m, m.config.Resume)
 		second.isFollowUp = true
 		err = second.launch(&result)
 	}

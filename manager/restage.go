@@ -19,8 +19,7 @@ func (m *Manager) restageIfLost(ctx context.Context, result *Result, err error) 
 			break
 		}
 		m.config.Logger.Warn("the database has lost the staged rows in a crash or failover; staging them again", "job", m.name(), "execution", result.Execution)
-		m.config.Resume = result.Execution
-		next := newExecution(ctx, m)
+		next := newExecution(ctx, m, result.Execution)
 		next.options.Standby = false
 		*result = Result{Job: result.Job, Status: result.Status}
 		err = next.launch(result)
