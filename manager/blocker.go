@@ -57,7 +57,7 @@ func reportingBlockers[T any](ctx context.Context, s *stepRun, transaction func(
 func (e *execution) reportingHoldUps(ctx context.Context, part func(context.Context) error) error {
 	var watch sqldb.Watch
 	return holdUp{
-		subject: "the launch", log: e.log, notice: min(idleNotice, e.tuning.StallTimeout/2), blocker: watch.Blocker, failure: watch.Failure,
+		subject: "the launch", log: e.log, notice: e.noticeTime(), blocker: watch.Blocker, failure: watch.Failure,
 		show: func(string) func() { return func() {} },
 	}.during(ctx, func() error { return part(watch.Follow(ctx)) })
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/manager/internal/flow"
@@ -41,8 +40,6 @@ func (s *stepRun) runChunks() error {
 
 // commitAll returns nil if the fence is closed and the ledger covers the whole input.
 func (d *driver) commitAll() error {
-	d.readerLink.Access, d.readerLink.Kept = d.Access(), new(jobctx.Kept)
-	d.readerLink.ChunkRecords, _ = d.tuning.chunkLimits(d.step.Chunked, d.bus.MaxMessage())
 	defer d.readerLink.Kept.Close()
 	cause := d.close(d.lastCheckpoint(d.drive()))
 	d.scope.Parts.Release(d.owner.Step, math.MaxInt64)
@@ -138,7 +135,7 @@ func (d *driver) foldTx(ctx context.Context, tx sqldb.Tx, step *ledger.Step) err
 // queueCheckpoints has them count records, as people read them, and not vacant positions.
 func (d *driver) queueCheckpoints(ended []flow.Checkpoint) {
 	for _, c := range ended {
-		if prefix := d.diagnostics.prefix; prefix.Vacant > 0 || d.diagnostics.hasRanges {
+		if prefix := d.diagnostics.prefix; prefix.Vacant > 0 || d.intake.HasRanges() {
 			c.Watermark = prefix.Records()
 		}
 		d.unsaved = append(d.unsaved, c)

@@ -27,8 +27,6 @@ type diagnostics struct {
 	// prefix is what the last fold left before the watermark.
 	prefix checkpoint.Span
 	folded time.Time
-	// hasRanges says that workers read ranges of keys, whose records only the ledger counts.
-	hasRanges bool
 
 	brokerErr, ledgerErr error
 	handBack             string
@@ -86,8 +84,8 @@ func (d *driver) observe(now time.Time) {
 	d.report(now, nil)
 }
 
-// noticeTime is idleNotice, or less if the step would stall too soon after it.
-func (s *stepRun) noticeTime() time.Duration { return min(idleNotice, s.tuning.StallTimeout/2) }
+// noticeTime is idleNotice, or less if a stall would come too soon after it.
+func (c caller) noticeTime() time.Duration { return min(idleNotice, c.tuning.StallTimeout/2) }
 
 // idleFor is how long the step has made no progress. The writer's Check or Prepare
 // counts only while it waits for a lock.
@@ -159,7 +157,7 @@ func (d *driver) report(now time.Time, closed *checkpoint.Checkpoint) {
 	for _, open := range d.inFlight {
 		p.Committed += open.reached - open.Span.Start
 	}
-	if d.diagnostics.hasRanges {
+	if d.intake.HasRanges() {
 		p.Committed = max(d.stats.counts(d.step.Name).Records(), p.Watermark)
 	}
 	switch {

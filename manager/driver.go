@@ -13,6 +13,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/partition"
 	"github.com/tranche/tranche/internal/wait"
 	"github.com/tranche/tranche/manager/internal/flow"
@@ -76,7 +77,7 @@ func newDriver(s *stepRun) *driver {
 		Step: s.row.ID, Epoch: s.run.ID, MaxRecords: records, MaxBytes: bytes,
 		OnEmpty: func() { d.writerLink.NoRecords.Store(true) },
 	}, d.stepOpener)
-	d.readerLink.Outlet = d.intake
+	d.readerLink = jobctx.ReaderLink{Outlet: d.intake, Access: d.Access(), ChunkRecords: records, Kept: new(jobctx.Kept)}
 	return d
 }
 
@@ -188,7 +189,6 @@ func (d *driver) add(c cutter.Chunk) {
 	load := flow.Chunk{Start: c.Span.Start, End: c.Span.End(), Bytes: int64(len(c.Message))}
 	if p := c.Partition; p != nil {
 		load = loadOf(c.Span.Start, p)
-		d.diagnostics.hasRanges = d.diagnostics.hasRanges || !p.Counted()
 	}
 	d.machine.Add(time.Now(), load)
 }

@@ -147,8 +147,7 @@ func (p *stepOpener) Open(located checkpoint.Checkpoint, moves []chunk.Move) err
 	spec.Database, spec.Parts = identity, !p.step.Chunked.External
 	spec.SkipLimit, spec.RetryLimit, spec.ItemFields = p.limit.Count, p.tuning.RetryLimit, p.fields
 	spec.ChunkTimeout, spec.Rate, spec.Replaces = p.tuning.ChunkTimeout, p.tuning.Rate, p.writerLink.Replaces.Load()
-	records, _ := p.tuning.chunkLimits(p.step.Chunked, p.bus.MaxMessage())
-	spec.ChunkRecords, spec.NamesPartitions = int64(records), p.namesPartitions
+	spec.ChunkRecords, spec.NamesPartitions = int64(p.readerLink.ChunkRecords), p.namesPartitions
 	spec.Provisional = p.provisional()
 	if p.step.Served != nil {
 		jobctx.RequireRevision(p.ctx, jobctx.RevisionNightly)

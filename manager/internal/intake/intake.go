@@ -73,8 +73,8 @@ type Intake struct {
 	hasher         cutter.Hasher
 
 	seen, estimate atomic.Int64
-	// unsized says that a partition of unknown size has been seen, and inexact that any range has.
-	unsized, inexact atomic.Bool
+	// unsized says that a partition of unknown size has been seen, and hasRanges that any range has.
+	unsized, hasRanges atomic.Bool
 }
 
 // New returns an intake that has not begun to read.
@@ -184,7 +184,7 @@ func (in *Intake) Partition(p partition.Partition) error {
 		in.unsized.Store(true)
 	}
 	if !p.Counted() {
-		in.inexact.Store(true)
+		in.hasRanges.Store(true)
 	}
 	e := cutter.Entry{Partition: &p, Position: in.position, Section: in.section, Vacant: in.position - p.Preceding}
 	in.position, in.vacant = in.position+p.Positions(), in.vacant+p.Positions()-p.Records
@@ -291,8 +291,11 @@ func (in *Intake) Total() (records int64, exact bool) {
 	if in.unsized.Load() {
 		return 0, false
 	}
-	return in.seen.Load(), !in.inexact.Load()
+	return in.seen.Load(), !in.hasRanges.Load()
 }
+
+// HasRanges reports whether workers read ranges of keys, whose records only the ledger counts.
+func (in *Intake) HasRanges() bool { return in.hasRanges.Load() }
 
 // FlushStale sends a chunk that was already being filled at the last call, so
 // that a slow input is not held back.
