@@ -29,7 +29,7 @@ type outcome struct {
 	summary string
 	// unconfirmed are the executions to mark as reported, once they have been.
 	unconfirmed []int64
-	// deletesNothing spares a load that is no sync the look for Deleted.
+	// deletesNothing spares a command that is no sync the look for Deleted.
 	deletesNothing bool
 }
 

@@ -56,14 +56,21 @@ func (s *session) transferCommand(job tranche.Job, preflight func(param.Values) 
 		}
 		// A table is new each time, unless a run id says otherwise.
 		l.recurring = l.runID == ""
-		return s.conclude(l.jobName(), func(o *outcome) (manager.Result, error) { return s.launch(o, *l) })
+		return s.conclude(l.jobName(), func(o *outcome) (manager.Result, error) {
+			o.deletesNothing = l.params["mode"] != "sync"
+			return s.launch(o, *l)
+		})
 	}
 	return command
 }
 
 func (s *session) preflightTransfer(values param.Values) error {
 	_, target := s.databases.Sources()
-	return sqldb.RefuseUnlessTransient(transfer.Preflight(s.stopping, tranche.Params(values), target))
+	var open *sqldb.DB
+	if s.store != nil {
+		open = s.store.Target()
+	}
+	return sqldb.RefuseUnlessTransient(transfer.Preflight(s.stopping, tranche.Params(values), target, open))
 }
 
 func (s *session) preflightExport(values param.Values) error {

@@ -99,7 +99,7 @@ func (s state) drain(ctx context.Context, step *chunk.Control, out io.Writer) er
 	if err := rows.Err(); err != nil {
 		return err
 	}
-	_, err = step.Tx.ExecContext(ctx, "DELETE"+below, s.StepID, step.Watermark)
+	_, err = step.Tx.ExecContext(sqldb.Own(ctx), "DELETE"+below, s.StepID, step.Watermark)
 	return err
 }
 

@@ -144,7 +144,7 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	if _, err := step.Tx.ExecContext(ctx, "DELETE FROM "+s.partsTable()+" WHERE step_id = $1", s.StepID); err != nil {
+	if _, err := step.Tx.ExecContext(sqldb.Own(ctx), "DELETE FROM "+s.partsTable()+" WHERE step_id = $1", s.StepID); err != nil {
 		return err
 	}
 	encoder, err := s.Layout.encoder()

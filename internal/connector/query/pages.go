@@ -6,6 +6,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -73,7 +74,7 @@ func read[T any](ctx context.Context, s *session, keys chunk.Range, decode decod
 	if len(s.key) == 0 {
 		return readOnce(ctx, s, keys, decode, emit)
 	}
-	if keys.Before == nil {
+	if keys.Before == nil && slices.ContainsFunc(s.key, s.mayBeNull) {
 		if err := s.inTx(ctx, s.refuseNullKeys); err != nil {
 			return err
 		}
@@ -131,13 +132,19 @@ func readPage[T any](ctx context.Context, s *session, keys chunk.Range, size, ma
 	return p, err
 }
 
+func (s *session) mayBeNull(c column) bool {
+	if s.query.Table == nil {
+		return true
+	}
+	described, _ := s.query.Table.Find(c.Name)
+	return !described.NotNull
+}
+
 // refuseNullKeys looks for the rows that no comparison of keys would find.
 func (s *session) refuseNullKeys(ctx context.Context, tx *sqlx.Tx) error {
 	for _, c := range s.key {
-		if s.query.Table != nil {
-			if described, _ := s.query.Table.Find(c.Name); described.NotNull {
-				continue
-			}
+		if !s.mayBeNull(c) {
+			continue
 		}
 		var found []int
 		query := s.query.With + "SELECT 1 FROM tranche_source q WHERE q." + s.paging.Quote(c.Name) + " IS NULL LIMIT 1"

@@ -168,7 +168,7 @@ func Fold(ctx context.Context, tx sqldb.Tx, step *Step) error {
 	if err := joinParts(ctx, tx, step.ID, chunks[passed:]); err != nil {
 		return err
 	}
-	return tx.Run(ctx, `DELETE FROM meta.tranche_parcel WHERE step_id = $1 AND position < $2`, step.ID, watermark)
+	return tx.Queue(ctx, `DELETE FROM meta.tranche_parcel WHERE step_id = $1 AND position < $2`, step.ID, watermark)
 }
 
 type chunkRow struct {

@@ -19,6 +19,7 @@ import (
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/partition"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
 )
 
@@ -77,8 +78,8 @@ func (s Shared) newReader(p tranche.Params) (*reader, error) {
 }
 
 // Preflight looks at the source, and at an export's folder, before anything is created.
-// Without From, the source is in the database at target.
-func Preflight(ctx context.Context, p tranche.Params, target string) error {
+// Without From, the source is in the database at target, which is open if db is not nil.
+func Preflight(ctx context.Context, p tranche.Params, target string, db *sqldb.DB) error {
 	r, err := Shared{}.newReader(p)
 	if err != nil {
 		return err
@@ -88,8 +89,10 @@ func Preflight(ctx context.Context, p tranche.Params, target string) error {
 			return err
 		}
 	}
-	r.URL = cmp.Or(r.URL, target)
-	return query.Probe(ctx, r.Source, nil)
+	if db == nil {
+		r.URL = cmp.Or(r.URL, target)
+	}
+	return query.Probe(ctx, r.Source, db)
 }
 
 func (r *reader) Read(ctx context.Context, feed *chunk.Feed[row.Line]) error {
