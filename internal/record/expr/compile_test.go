@@ -1,9 +1,11 @@
 package expr
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
@@ -47,4 +49,30 @@ func TestThePlanOfTheFirstReleaseSeesJSONAsText(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, string(result.Text))
 	}
+}
+
+// An operand that passes through ?? is of no known kind, so its operator is replaced.
+func TestOperatorsThatAreLeftToTheLibraryAgreeWithTheirReplacements(t *testing.T) {
+	kinds := map[string]row.Kind{"n": row.Integer, "m": row.Integer, "s": row.Text}
+	texts := map[row.Kind][]string{row.Integer: {"", "0", "-7", "7", "9223372036854775807", "-9223372036854775808"}, row.Text: {"", "7", "a", "é"}}
+	rapid.Check(t, func(t *rapid.T) {
+		var env Env
+		for _, name := range []string{"n", "m", "s"} {
+			if text := rapid.SampledFrom(texts[kinds[name]]).Draw(t, name); text == "" {
+				env.SetNull(VariableOf(name))
+			} else {
+				require.NoError(t, env.Set(VariableOf(name), &parse.Spec{Kind: kinds[name]}, row.Field{Text: []byte(text)}))
+			}
+		}
+		form := rapid.SampledFrom([]string{"{n} # 7", "{n} # m", "{n} % 4 # 3", "{n} % 5 % 2 # {m} % 3", `{s} # "a"`, "(m > 0 ? {n} : 7) # 7"}).Draw(t, "form")
+		form = strings.Replace(form, "#", rapid.SampledFrom(comparisons).Draw(t, "operator"), 1)
+		evaluate := func(before, after string) bool {
+			p, err := Compile(strings.NewReplacer("{", before, "}", after).Replace(form), Input{Kinds: kinds})
+			require.NoError(t, err)
+			result, err := env.EvalBool(p)
+			require.NoError(t, err)
+			return result
+		}
+		require.Equal(t, evaluate("(", " ?? null)"), evaluate("", ""))
+	})
 }

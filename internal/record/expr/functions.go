@@ -77,7 +77,7 @@ func (r *replacer) Visit(node *ast.Node) {
 			ast.Patch(node, n.Node)
 		}
 	case *ast.BinaryNode:
-		if r.functions[n.Operator] != nil && !is[*ast.NilNode](n.Right) {
+		if r.functions[n.Operator] != nil && !is[*ast.NilNode](n.Right) && !r.libraryIsExact(n) {
 			ast.Patch(node, call(n.Operator, n.Left, n.Right))
 		}
 	case *ast.MemberNode:
@@ -93,6 +93,33 @@ func (r *replacer) Visit(node *ast.Node) {
 			ast.Patch(node, r.replacement(n))
 		}
 	}
+}
+
+// libraryIsExact spares the commonest conditions a call, which costs more than they do.
+func (r *replacer) libraryIsExact(n *ast.BinaryNode) bool {
+	if divisor, ok := n.Right.(*ast.IntegerNode); ok && n.Operator == "%" {
+		return divisor.Value != 0 && r.alwaysIs(row.Integer, n.Left)
+	}
+	both := func(kind row.Kind) bool { return r.alwaysIs(kind, n.Left) && r.alwaysIs(kind, n.Right) }
+	return slices.Contains(comparisons, n.Operator) && (both(row.Integer) || both(row.Text))
+}
+
+// alwaysIs reports whether a node that has been visited can only be of that kind, or NULL.
+func (r *replacer) alwaysIs(kind row.Kind, node ast.Node) bool {
+	switch n := node.(type) {
+	case *ast.IntegerNode:
+		return kind == row.Integer
+	case *ast.StringNode:
+		return kind == row.Text
+	case *ast.BinaryNode:
+		return kind == row.Integer && n.Operator == "%"
+	case *ast.ConditionalNode:
+		return r.alwaysIs(kind, n.Exp1) && r.alwaysIs(kind, n.Exp2)
+	case *ast.IdentifierNode:
+		columnKind, isColumn := r.kinds[columnOf(n)]
+		return n.Value == unsetVariable || isColumn && columnKind == kind
+	}
+	return false
 }
 
 // member makes one call of a whole path.

@@ -71,9 +71,11 @@ func asCondition(node *ast.Node) {
 	ast.Patch(node, &ast.BinaryNode{Operator: "??", Left: *node, Right: &ast.BoolNode{Value: false}})
 }
 
+// unsetVariable is never set, and so is a nil whose type the library cannot assume.
+const unsetVariable = "the null"
+
 func (g *nullGuard) orNull(node *ast.Node, operands ...*ast.Node) {
-	// A variable that is never set is a nil whose type the library cannot assume.
-	columns := g.guard(node, &ast.IdentifierNode{Value: "unset"}, operands...)
+	columns := g.guard(node, &ast.IdentifierNode{Value: unsetVariable}, operands...)
 	g.columns[*node] = columns
 }
 

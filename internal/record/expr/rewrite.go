@@ -61,7 +61,7 @@ func (r *columnResolver) Visit(node *ast.Node) {
 			r.reachesIn = true
 		}
 	case *ast.BinaryNode:
-		if slices.Contains([]string{"==", "!=", "<", "<=", ">", ">="}, n.Operator) {
+		if slices.Contains(comparisons, n.Operator) {
 			r.asDate(n.Left, &n.Right)
 			r.asDate(n.Right, &n.Left)
 		} else if list, ok := n.Right.(*ast.ArrayNode); ok && n.Operator == "in" {
@@ -85,6 +85,8 @@ func (r *columnResolver) use(node *ast.Node, name string) {
 	r.used[name] = true
 	ast.Patch(node, &ast.IdentifierNode{Value: variable(name)})
 }
+
+var comparisons = []string{"==", "!=", "<", "<=", ">", ">="}
 
 // These take a list or an object, and no text. The aggregates take numbers too.
 var (
