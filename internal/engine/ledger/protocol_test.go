@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -92,7 +93,7 @@ func TestARepeatThatRacesACheckpointIsRefused(t *testing.T) {
 		o, repeat := openedStep(t, url), make(chan error, 1)
 		require.NoError(t, commitChunk(t.Context(), o, 1))
 		_, err := o.Update(t.Context(), func(ctx context.Context, tx sqldb.Tx, step *Step) error {
-			err := Fold(ctx, tx, step)
+			err := errors.Join(Fold(ctx, tx, step), tx.Run(ctx, `SELECT 1`)) // which sends the queued delete
 			go func() { repeat <- commitChunk(t.Context(), o, 1) }()
 			awaitLockWait(t, admin)
 			return err
