@@ -3,6 +3,7 @@ package postgres
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/lib/pq"
 
@@ -32,7 +33,6 @@ var diagnoses = map[string]sqldb.Diagnosis{
 	"25006": {Class: sqldb.Unavailable, Cause: sqldb.WriteRefused},
 
 	"42501": {Cause: sqldb.Denied},
-	"P0002": {Cause: sqldb.NoRowChanged},
 
 	"28": {Cause: sqldb.LoginRefused}, // invalid authorization
 	"3D": {Cause: sqldb.LoginRefused}, // no such database
@@ -52,6 +52,8 @@ func (Dialect) Diagnose(err error) (sqldb.Diagnosis, bool) {
 		return sqldb.Diagnosis{}, false
 	case server.Routine == "ImportSnapshot", server.Routine == "SetTransactionSnapshot": // the code varies with the version
 		return sqldb.Diagnosis{Cause: sqldb.SnapshotGone}, true
+	case server.Code == "42704" && strings.Contains(server.Message, noRowChanged):
+		return sqldb.Diagnosis{Cause: sqldb.NoRowChanged}, true
 	case server.Code == "42501" && server.Routine == "ExecWithCheckOptions", // a row that a policy forbids, not a missing privilege
 		server.Code == "54000" && !slices.Contains(serverLimits, server.File):
 		return sqldb.Diagnosis{Class: sqldb.BadData}, true

@@ -8,7 +8,6 @@ import (
 	"context"
 
 	"github.com/jmoiron/sqlx"
-	"github.com/lib/pq"
 
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -29,8 +28,12 @@ func (Dialect) DeferredCheck(ctx context.Context, tx sqldb.Tx) (func() error, er
 	return func() error { return tx.Run(ctx, checkDeferred) }, nil
 }
 
+// noRowChanged is a name that no setting can have, and that the error of asking for it repeats.
+const noRowChanged = "tranche: no row was changed"
+
+// FailUnlessChanged does without RAISE, as a role may be denied PL/pgSQL.
 func (Dialect) FailUnlessChanged(statement string) string {
-	return "DO " + pq.QuoteLiteral("BEGIN "+statement+"; IF NOT FOUND THEN RAISE no_data_found; END IF; END")
+	return "WITH changed AS (" + statement + " RETURNING 1) SELECT current_setting('" + noRowChanged + "', count(*) > 0) FROM changed"
 }
 
 // ExplainRollback has nothing to explain: an error never undoes more than a savepoint.

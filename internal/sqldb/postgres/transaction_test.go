@@ -2,6 +2,7 @@ package postgres_test
 
 import (
 	"context"
+	"errors"
 	"math"
 	"os"
 	"path/filepath"
@@ -148,4 +149,17 @@ func TestStatementsShareRoundTripsAndKeepTheirOrder(t *testing.T) {
 	}))
 	assert.Equal(t, before+4, far.RoundTrips())
 	assert.Equal(t, []int{7}, dbtest.Numbers(t, db))
+}
+
+func TestAChangeIsCheckedWithoutPLpgSQL(t *testing.T) {
+	url := testbed.Postgres(t)
+	testbed.Exec(t, dbtest.OpenWithTable(t, url), `INSERT INTO t (n) VALUES (1); GRANT ALL ON t TO PUBLIC; REVOKE USAGE ON LANGUAGE plpgsql FROM PUBLIC`)
+	_, login := testbed.Role(t, url)
+	db := testbed.Open(t, login)
+	change := func(ctx context.Context, tx sqldb.Tx) error {
+		return errors.Join(tx.QueueChange(ctx, "UPDATE t SET n = 2 WHERE n = 1"), tx.Queue(ctx, "UPDATE t SET n = n * 10"))
+	}
+	require.NoError(t, db.ShortTx(t.Context(), change))
+	assert.Equal(t, sqldb.NoRowChanged, sqldb.CauseOf(db.ShortTx(t.Context(), change)))
+	assert.Equal(t, 20, testbed.Get[int](t, db, `SELECT n FROM t`))
 }
