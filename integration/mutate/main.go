@@ -36,6 +36,8 @@ import (
 	"github.com/tranche/tranche/internal/testutil/testbed/server"
 )
 
+const ruleLists = "integration/mutate/rules/*.txt"
+
 func main() {
 	only := flag.String("only", "", "break only the rules whose list, file, words or test match this `pattern`")
 	parallel := flag.Int("parallel", runtime.NumCPU(), "how many tests to run at once")
@@ -55,7 +57,7 @@ func run(only string, parallel int, verbose bool) (err error) {
 	if err != nil {
 		return err
 	}
-	rules, err := readRules("integration/mutate/rules/*.txt")
+	rules, err := readRules(ruleLists)
 	if err != nil {
 		return err
 	}

@@ -55,3 +55,12 @@ func TestAnEditThatDoesNotFitIsAnError(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestEveryRuleFitsTheSource(t *testing.T) {
+	t.Chdir("../..")
+	rules, err := readRules(ruleLists)
+	require.NoError(t, err)
+	require.NotEmpty(t, rules)
+	_, err = writeOverlay(t.TempDir(), rules)
+	require.NoError(t, err)
+}
