@@ -83,7 +83,11 @@ type sale struct{ Amount int64 }
 type salesFiles struct{ source.CSV[sale] }
 
 func (f salesFiles) Partitions(context.Context) ([]string, error) {
-	return filepath.Glob(f.Path)
+	names, err := filepath.Glob(f.Path)
+	if err == nil && len(names) == 0 { // no partitions would be an input with no records
+		err = fmt.Errorf("no file matches %s", f.Path)
+	}
+	return names, err
 }
 
 func (f salesFiles) ReadPartition(ctx context.Context, name string, feed *chunk.Feed[sale]) error {
