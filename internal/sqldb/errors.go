@@ -57,6 +57,8 @@ const (
 	NoRowChanged
 	// SnapshotGone means that a snapshot could not be imported.
 	SnapshotGone
+	// NoRoom means that the server, the database or the role has all the connections that it may.
+	NoRoom
 )
 
 // A Diagnosis is what a dialect makes of one of its driver's errors.

@@ -53,6 +53,19 @@ func (c connection) ranging() sqldb.Ranging {
 	return sqldb.Ranging{}
 }
 
+// keepToOpenConnections has readers queue for those that the source has allowed, where each
+// would otherwise ask for one more, again and again. Any pool but the source's own has users
+// that must not wait, and a snapshot never gives its connection back.
+func (s *session) keepToOpenConnections() {
+	if s.URL == "" || s.imported != "" {
+		return
+	}
+	pool := s.reader.Pool()
+	if open := pool.Stats().OpenConnections; open > 0 {
+		pool.SetMaxOpenConns(open)
+	}
+}
+
 func leaveOpen() error { return nil }
 
 var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)

@@ -149,6 +149,9 @@ func (s *session) inTx(ctx context.Context, fn func(context.Context, *sqlx.Tx) e
 		case !isTransient(err), time.Now().After(giveUp):
 			return fmt.Errorf("cannot read %s: %w", s.name(), err)
 		}
+		if sqldb.CauseOf(err) == sqldb.NoRoom {
+			s.keepToOpenConnections()
+		}
 		wait.Sleep(ctx, pause)
 	}
 }

@@ -28,7 +28,7 @@ var diagnoses = map[string]sqldb.Diagnosis{
 	"57P01": {Class: sqldb.Unavailable}, // shutdown
 	"57P02": {Class: sqldb.Unavailable}, // crash
 	"57P03": {Class: sqldb.Unavailable}, // starting or stopping
-	"53300": {Class: sqldb.Unavailable}, // too many connections
+	"53300": {Class: sqldb.Unavailable, Cause: sqldb.NoRoom},
 	"25P03": {Class: sqldb.Unavailable}, // idle in transaction for too long
 	"25006": {Class: sqldb.Unavailable, Cause: sqldb.WriteRefused},
 

@@ -1,0 +1,32 @@
+package query
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/testutil/testbed"
+)
+
+func TestReadersQueueForTheConnectionsThatTheSourceAllows(t *testing.T) {
+	t.Parallel()
+	admin := testbed.Postgres(t)
+	role, login := testbed.Role(t, admin)
+	_, err := testbed.Open(t, admin).Pool().ExecContext(t.Context(), "ALTER ROLE "+sqldb.Quote(role)+" CONNECTION LIMIT 1")
+	require.NoError(t, err)
+	s, err := Source{URL: login, SQL: "SELECT 1 AS id", Key: []string{"id"}}.open(t.Context(), nil)
+	require.NoError(t, err)
+	defer s.Close()
+	second := make(chan error, 1)
+	require.NoError(t, s.inTx(t.Context(), func(context.Context, *sqlx.Tx) error {
+		go func() { second <- s.inTx(t.Context(), func(context.Context, *sqlx.Tx) error { return nil }) }()
+		assert.Eventually(t, func() bool { return s.reader.Pool().Stats().WaitCount > 0 }, 20*time.Second, time.Millisecond)
+		return nil
+	}))
+	require.NoError(t, <-second)
+}
