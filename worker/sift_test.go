@@ -231,6 +231,10 @@ func TestScreeningRejectsWhatBisectionDoes(t *testing.T) {
 		r.load(ddl, 60, sink.Table[part]{Name: "parts"}, "100")
 		assert.Equal(t, []int{53}, testbed.Query[int](t, r.DB, `SELECT id FROM parts WHERE code ILIKE 'tw%'`), ddl)
 	}
+	// Nor may it lose that key to a later twin under an index that has refused nothing yet.
+	r.faults = func(n int) int { return cmp.Or(map[int]int{53: 1, 54: 2, 56: 32}[n], map[int]int{3: 1, 7: 2}[n%20]) }
+	r.load(`CREATE UNIQUE INDEX ON parts (code)`, 60, sink.Table[part]{Name: "parts"}, "100")
+	assert.Equal(t, []int{53}, testbed.Query[int](t, r.DB, `SELECT id FROM parts WHERE code = '54'`))
 	// Only a pour of a whole chunk uses up more numbers than a row each.
 	r.faults = func(n int) int { return map[int]int{3: 1, 7: 2, 9: 4, 11: 22, 15: 5}[n%20] }
 	r.load("", 100, sink.Table[part]{Name: "parts"}, "100")

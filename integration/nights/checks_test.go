@@ -15,7 +15,7 @@ import (
 // The model of a load with checks is a script: --before, the rows, the checks, --after.
 // The SQL logs how many rows it saw, so the log tells how often it ran, and when.
 func TestChecksAndSQLTakeEffectOnce(t *testing.T) {
-	tell(t, []uint64{1, 2}, func(s *story) {
+	tell(t, []uint64{1, 2, 5, 6}, func(s *story) {
 		g := &guarded{story: s, table: table{s.dialect, []feature{primaryKey}}}
 		s.exec(g.table.ddl() + `CREATE TABLE log (night bigint, event text, saw bigint)`)
 		s.nights(3, func(night int) {

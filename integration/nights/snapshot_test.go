@@ -14,7 +14,7 @@ import (
 // The model of a read in a snapshot, or of one with no key, is the list of the states
 // that the source has had. It is rewritten as it is read, and the result is one of them.
 func TestASnapshotOrAReadWithNoKeyIsOfOneState(t *testing.T) {
-	tell(t, []uint64{1, 2}, func(s *story) {
+	tell(t, []uint64{1, 2, 11, 12}, func(s *story) {
 		r := &reading{story: s, command: &command{flags: flags{}}}
 		r.source = s.newSource(r.command)
 		r.source.exec(`CREATE TABLE moving (id bigint, edition bigint)`)

@@ -16,7 +16,7 @@ import (
 // The model of tables that are published together has two states, old and new. A reader
 // sees one of them at every moment, and the new one after exit 0.
 func TestTablesArePublishedTogether(t *testing.T) {
-	tell(t, []uint64{1, 2}, func(s *story) {
+	tell(t, []uint64{1, 2, 9, 24}, func(s *story) {
 		f := newFamily(s)
 		s.nights(3, func(night int) {
 			f.command.runID = night

@@ -166,6 +166,8 @@ func TestAHalfCopyThatWasDeletedIsNotResumedUnderOtherRows(t *testing.T) {
 		r.exec(`CREATE TABLE source (n integer PRIMARY KEY); INSERT INTO source VALUES (1), (2), (3); CREATE UNIQUE INDEX once ON t (n); INSERT INTO t VALUES (3)`)
 		args := []string{"copy", "--from-table", "source", "--table", "t", "--chunk-size", "1"}
 		r.exits(1, args...)
+		r.load(0, r.file("a.csv", numbers(11, 30)))
+		assert.NotContains(t, r.exits(1, args...), "emptied", "its rows are still there")
 		r.exec(`DELETE FROM t`)
 		r.load(0, r.file("b.csv", numbers(31, 60)))
 		assert.Contains(t, r.exits(3, args...), "table t has been emptied")

@@ -140,7 +140,7 @@ func TestATakeOverEvictsAManagerThatFrozeBeforeItsCommit(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	_, err := frozen.Update(ctx, func(ctx context.Context, tx sqldb.Tx, step *Step) error {
-		require.NoError(t, saveStep(ctx, tx, *step))
+		require.NoError(t, errors.Join(saveStep(ctx, tx, *step), tx.Run(ctx, `SELECT 1`))) // which sends the queued update
 		_, err := next.Register(ctx, Launch{Instance: "instance"}, []Registration{{Name: "step"}, {Name: "step", Again: true}})
 		require.NoError(t, err)
 		_, err = sqldb.RetryFor(ctx, time.Minute, next.Fence)
