@@ -2,13 +2,17 @@ package query
 
 import (
 	"context"
+	"log/slog"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/jmoiron/sqlx"
+	"github.com/lib/pq"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
@@ -29,4 +33,20 @@ func TestReadersQueueForTheConnectionsThatTheSourceAllows(t *testing.T) {
 		return nil
 	}))
 	require.NoError(t, <-second)
+}
+
+func TestAReaderThatIsKeptWaitingSaysWhy(t *testing.T) {
+	t.Parallel()
+	s, err := Source{URL: testbed.Postgres(t), SQL: "SELECT 1 AS id", Key: []string{"id"}}.open(t.Context(), nil)
+	require.NoError(t, err)
+	defer s.Close()
+	var log strings.Builder
+	ctx := jobctx.With(t.Context(), jobctx.Scope{Logger: slog.New(slog.NewTextHandler(&log, nil))})
+	require.NoError(t, s.inTx(ctx, func(context.Context, *sqlx.Tx) error {
+		if log.Len() > 0 {
+			return nil
+		}
+		return &pq.Error{Code: "53300", Message: "too many connections"}
+	}))
+	assert.Regexp(t, "WARN.*cannot read the query for now.*too many connections", log.String())
 }

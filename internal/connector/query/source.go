@@ -24,6 +24,7 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/wait"
@@ -130,7 +131,7 @@ func (s *session) inTx(ctx context.Context, fn func(context.Context, *sqlx.Tx) e
 		fn = s.inImported(fn)
 	}
 	timeout := cmp.Or(s.Timeout, pageTimeout)
-	giveUp := time.Now().Add(retryFor)
+	giveUp, warned := time.Now().Add(retryFor), false
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		attempt, cancel := context.WithTimeout(ctx, timeout)
 		err := s.transact(attempt, fn)
@@ -151,6 +152,10 @@ func (s *session) inTx(ctx context.Context, fn func(context.Context, *sqlx.Tx) e
 		}
 		if sqldb.CauseOf(err) == sqldb.NoRoom {
 			s.keepToOpenConnections()
+		}
+		if pause == time.Second && !warned {
+			warned = true
+			jobctx.Logger(ctx).WarnContext(ctx, "cannot read "+s.name()+" for now, and will try again for a minute", "cause", err)
 		}
 		wait.Sleep(ctx, pause)
 	}
