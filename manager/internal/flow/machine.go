@@ -86,6 +86,8 @@ type Machine struct {
 
 	// held is the bytes of output that wait in memory for a fold.
 	held int64
+	// growth is about how many bytes of that a byte of input makes, or 0.
+	growth float64
 
 	// nextDue is when the rate lets the next chunk start, and early says that it
 	// is too soon to send it.
@@ -112,7 +114,9 @@ func (m *Machine) HasRoom() bool {
 	if m.foldTarget != 0 && m.held >= 2*foldHeld {
 		return false
 	}
-	return m.cause == nil && !m.over && !m.early && m.window.open.below(m.config.Window) && m.window.unfolded.below(m.config.Distance)
+	open := m.window.open
+	open.Bytes = max(open.Bytes, int64(m.growth*float64(open.Bytes)))
+	return m.cause == nil && !m.over && !m.early && open.below(m.config.Window) && m.window.unfolded.below(m.config.Distance)
 }
 
 // Add takes the next chunk of the input. Chunks are numbered from 1.
@@ -155,7 +159,13 @@ func (m *Machine) ReaderAdvanced(now time.Time) {
 }
 
 // Holding reports how many bytes of output only a fold can take out of memory.
-func (m *Machine) Holding(bytes int64) { m.held = bytes }
+func (m *Machine) Holding(bytes int64) {
+	m.held = bytes
+	// Of a smaller amount, too much may belong to chunks that are still open.
+	if input := m.window.unfolded.Bytes - m.window.open.Bytes; bytes >= foldHeld && input > 0 {
+		m.growth = float64(bytes) / float64(input)
+	}
+}
 
 // InputEnded reports that every chunk has been added.
 func (m *Machine) InputEnded() { m.inputEnded = true }

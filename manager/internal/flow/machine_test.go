@@ -222,6 +222,15 @@ func TestHeldOutputAsksForAFoldAndWaitsOnlyForOneUnderWay(t *testing.T) {
 	assert.True(t, s.HasRoom())
 }
 
+func TestTheWindowCountsHeldOutputThatIsLargerThanItsInput(t *testing.T) {
+	s := newScript(t, 3, func(c *Config) { c.Window.Bytes = 2 * foldHeld })
+	s.commit(2).expect("release [2]")
+	s.Holding(foldHeld)
+	assert.False(t, s.HasRoom(), "the two open chunks will make as much as the window")
+	s.commit(3).expect("release [3]")
+	assert.True(t, s.HasRoom())
+}
+
 func TestThePartsOfOpenChunksAreFoldedAtEachInterval(t *testing.T) {
 	s := newScript(t, 2)
 	s.Audited(s.now, Findings{Advanced: true})
