@@ -13,7 +13,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
@@ -31,13 +30,8 @@ import (
 func Main(jobs ...tranche.Job) {
 	signals := catchSignals() // until the exit, so that a late one cannot replace the code
 	abortOnCrash()
-	// Chunks are large and short-lived, so a small heap is collected after every
-	// few. The collector counts this block, which is never touched and so takes no
-	// memory. Unlike a higher GOGC, it does not multiply a large heap.
-	ballast := make([]byte, 16<<20)
-	code := App{Jobs: jobs}.run(context.Background(), os.Args[1:], signals)
-	runtime.KeepAlive(ballast)
-	os.Exit(code)
+	go keepBallast()
+	os.Exit(App{Jobs: jobs}.run(context.Background(), os.Args[1:], signals))
 }
 
 // App is a command line.
