@@ -2,6 +2,7 @@ package cli
 
 import (
 	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 	"time"
 )
@@ -20,4 +21,5 @@ func keepBallast() {
 		}
 	}
 	runtime.KeepAlive(ballast)
+	debug.FreeOSMemory() // or its pages would be used on top of those that are idle
 }
