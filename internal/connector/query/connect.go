@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jmoiron/sqlx"
 
@@ -63,6 +64,7 @@ func (s *session) keepToOpenConnections() {
 	pool := s.reader.Pool()
 	if open := pool.Stats().OpenConnections; open > 0 {
 		pool.SetMaxOpenConns(open)
+		time.AfterFunc(5*time.Second, func() { pool.SetMaxOpenConns(0) }) // the shortage may have passed
 	}
 }
 

@@ -33,6 +33,7 @@ func TestReadersQueueForTheConnectionsThatTheSourceAllows(t *testing.T) {
 		return nil
 	}))
 	require.NoError(t, <-second)
+	assert.Eventually(t, func() bool { return s.reader.Pool().Stats().MaxOpenConnections == 0 }, time.Minute, 10*time.Millisecond, "more are asked for later")
 }
 
 func TestAReaderThatIsKeptWaitingSaysWhy(t *testing.T) {
