@@ -161,8 +161,9 @@ func (m *Machine) ReaderAdvanced(now time.Time) {
 // Holding reports how many bytes of output only a fold can take out of memory.
 func (m *Machine) Holding(bytes int64) {
 	m.held = bytes
-	// Of a smaller amount, too much may belong to chunks that are still open.
-	if input := m.window.unfolded.Bytes - m.window.open.Bytes; bytes >= foldHeld && input > 0 {
+	// Some of it belongs to open chunks, so a small sample would overstate it.
+	open := m.window.open.Bytes
+	if input := m.window.unfolded.Bytes - open; bytes >= foldHeld && input > open/8 {
 		m.growth = float64(bytes) / float64(input)
 	}
 }

@@ -229,6 +229,13 @@ func TestTheWindowCountsHeldOutputThatIsLargerThanItsInput(t *testing.T) {
 	assert.False(t, s.HasRoom(), "the two open chunks will make as much as the window")
 	s.commit(3).expect("release [3]")
 	assert.True(t, s.HasRoom())
+
+	for held, chunks := range map[int64]int{foldHeld - 1: 5, foldHeld: 10} {
+		s = newScript(t, chunks, func(c *Config) { c.Window.Bytes = 2 * foldHeld })
+		s.commit(2).expect("release [2]")
+		s.Holding(held)
+		assert.True(t, s.HasRoom(), "%d bytes, with one of %d chunks committed, are too small a sample", held, chunks)
+	}
 }
 
 func TestThePartsOfOpenChunksAreFoldedAtEachInterval(t *testing.T) {
