@@ -3,6 +3,7 @@ package integration
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"runtime"
 	"strings"
@@ -125,14 +126,24 @@ func floodJob() tranche.Job {
 	return tranche.Job{Name: "flood", Steps: func(tranche.Params) ([]tranche.Step, error) { return []tranche.Step{step}, nil }}
 }
 
+// retainedBytes is the least of several looks, as one collection leaves what is pooled, and
+// whatever other goroutines allocate while it runs.
+func retainedBytes() int64 {
+	least := int64(math.MaxInt64)
+	for range 5 {
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
+		least = min(least, int64(memory.HeapAlloc))
+	}
+	return least
+}
+
 func flood(ctx context.Context, emit func(padded) error) error {
 	padding := strings.Repeat("x", floodPadding)
 	for i, r := range exact.Numbered(floodRecords) {
 		if i%1000 == 0 {
-			var memory runtime.MemStats
-			runtime.GC()
-			runtime.ReadMemStats(&memory)
-			_ = pass(ctx, heapBytes, int64(memory.HeapAlloc))
+			_ = pass(ctx, heapBytes, retainedBytes())
 		}
 		if err := emit(padded{r, padding}); err != nil {
 			return err
