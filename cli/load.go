@@ -59,10 +59,7 @@ func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 		if *dryRun {
 			return s.dryRun(*l)
 		}
-		return s.conclude(l.jobName(), func(o *outcome) (manager.Result, error) {
-			o.deletesNothing = l.params["mode"] != "sync"
-			return s.load(o, *l)
-		})
+		return s.concludeBuiltIn(*l, s.load)
 	}
 	return command
 }

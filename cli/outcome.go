@@ -37,6 +37,14 @@ func newOutcome(job string) *outcome {
 	return &outcome{id: ledger.NewID(), job: job, log: &launchLog{}}
 }
 
+// concludeBuiltIn is conclude for load, copy and export, whose mode says whether they delete.
+func (s *session) concludeBuiltIn(l launch, work func(*outcome, launch) (manager.Result, error)) error {
+	return s.conclude(l.jobName(), func(o *outcome) (manager.Result, error) {
+		o.deletesNothing = l.params["mode"] != "sync"
+		return work(o, l)
+	})
+}
+
 // conclude does the whole work of a command that launches the job of this name,
 // and then reports it, once. It returns the error for the exit code.
 func (s *session) conclude(job string, work func(*outcome) (manager.Result, error)) error {

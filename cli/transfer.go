@@ -13,7 +13,6 @@ import (
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
-	"github.com/tranche/tranche/manager"
 )
 
 const transferHelp = "Rows are read a page at a time in the order of a key that is unique and never NULL, or with no key in one pass.\n" +
@@ -56,10 +55,7 @@ func (s *session) transferCommand(job tranche.Job, preflight func(param.Values) 
 		}
 		// A table is new each time, unless a run id says otherwise.
 		l.recurring = l.runID == ""
-		return s.conclude(l.jobName(), func(o *outcome) (manager.Result, error) {
-			o.deletesNothing = l.params["mode"] != "sync"
-			return s.launch(o, *l)
-		})
+		return s.concludeBuiltIn(*l, s.launch)
 	}
 	return command
 }
