@@ -19,6 +19,7 @@ var layers = [][]string{
 	{"cli", "tranchetest"},
 	{"restart", "internal/admin", "internal/engine/inproc"},
 	{"manager", "worker", "internal/jobs"},
+	{"ext"},
 	{"source", "sink"},
 	{"internal/connector", "internal/engine/graph"},
 	{"."},
@@ -45,6 +46,7 @@ var importers = map[string][]string{
 	"modernc.org/sqlite":             {"cli", "tranchetest"},
 	"github.com/nats-io/nats-server": {"internal/engine/natsd"},
 	"internal/engine/natsd":          {"cli", "tranchetest"},
+	"ext":                            {"cmd", "ext/all"},
 }
 
 func within(pkg, folder string) bool { return pkg == folder || strings.HasPrefix(pkg, folder+"/") }

@@ -76,7 +76,7 @@ func TestFileFormats(t *testing.T) {
 func TestFileRefusesAPathItCannotWrite(t *testing.T) {
 	db, folder := writertest.Open(t, testbed.SQLite(t)), t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(folder, "folder.csv"), 0o700))
-	for name, want := range map[string]string{"folder.csv": "not an ordinary file", "no/a.csv": "there is no folder", "a.xlsx": "does not tell the format"} {
+	for name, want := range map[string]string{"folder.csv": "not an ordinary file", "no/a.csv": "there is no folder", "a.ods": "does not tell the format", "a.xlsx": "tranche/ext/xlsx"} {
 		assert.ErrorContains(t, writertest.New[note](t, db, sink.File[note]{Path: filepath.Join(folder, name)}).Launch(), want)
 	}
 }

@@ -2,16 +2,12 @@ package source
 
 import (
 	"context"
-	"fmt"
-	"reflect"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/connector/structfile"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/csv"
-	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/record/parse"
-	"github.com/tranche/tranche/internal/record/structs"
 )
 
 // CSV reads delimited files into T, a struct. It detects the compression, the
@@ -85,53 +81,22 @@ type CSV[T any] struct {
 
 // Read implements [chunk.Reader].
 func (c CSV[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
-	columns, err := columnsOf(reflect.TypeFor[T]())
-	if err != nil {
-		return errs.Usage(err)
-	}
-	given, err := parse.NewStyle(parse.Settings{Decimal: c.Decimal, DateFormat: c.DateFormat, Timezone: c.Timezone, Currency: c.Currency})
-	if err != nil {
-		return errs.Usage(err)
-	}
-	return readFiles(ctx, c.options(columns), feed, func(in *input.Input) error {
-		found, err := columns.check(ctx, in)
-		if err == nil {
-			in.Styles, err = found.inferStyles(ctx, in, given, c.Null)
-		}
-		return err
-	})
-}
-
-func (c CSV[T]) options(columns columns) format.Options {
-	o := format.Options{
-		Path: c.Path, Format: csv.Name, Delimiter: c.Delimiter, NoQuotes: c.NoQuotes, Encoding: c.Encoding, NoHeader: c.NoHeader, Columns: c.Columns,
-		SkipLines: max(c.SkipLines, 0), NoTitles: c.SkipLines != 0, SkipFooter: c.SkipFooter, PadRows: c.PadRows, Trim: c.Trim,
-		Comment: c.Comment, Escape: c.Escape, Nulls: c.Null,
-	}
-	if c.NoHeader && len(c.Columns) == 0 {
-		o.Columns = columns.titles()
-	}
-	return o
+	return c.reader().Read(ctx, feed)
 }
 
 // Decode implements [chunk.Decoder].
 func (c CSV[T]) Decode(ctx context.Context, header chunk.Header) (func(raw []byte) (T, error), error) {
-	bound, err := bind(ctx, reflect.TypeFor[T](), header)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", header.Source, errs.WithFieldNames(err))
+	return c.reader().Decode(ctx, header)
+}
+
+func (c CSV[T]) reader() structfile.Reader[T] {
+	return structfile.Reader[T]{
+		Name: "source.CSV",
+		Options: format.Options{
+			Path: c.Path, Format: csv.Name, Delimiter: c.Delimiter, NoQuotes: c.NoQuotes, Encoding: c.Encoding, NoHeader: c.NoHeader, Columns: c.Columns,
+			SkipLines: max(c.SkipLines, 0), NoTitles: c.SkipLines != 0, SkipFooter: c.SkipFooter, PadRows: c.PadRows, Trim: c.Trim,
+			Comment: c.Comment, Escape: c.Escape, Nulls: c.Null,
+		},
+		Style: parse.Settings{Decimal: c.Decimal, DateFormat: c.DateFormat, Timezone: c.Timezone, Currency: c.Currency},
 	}
-	var item, zero T
-	parser, value := bound.NewParser(), reflect.ValueOf(&item).Elem()
-	filler := &structs.Filler{Targets: bound.targets, Styles: bound.styles, Nulls: c.Null, Lacks: bound.Lacks}
-	return func(raw []byte) (T, error) {
-		fields, err := parser.Parse(raw)
-		if err != nil {
-			return zero, errs.WithFieldNames(err)
-		}
-		item = zero
-		if target, err := filler.Fill(value, fields); err != nil {
-			return zero, &errs.ColumnError{Column: bound.Title(target), Err: errs.WithFieldNames(err)}
-		}
-		return item, nil
-	}, nil
 }

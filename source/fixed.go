@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector/structfile"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/fixed"
@@ -74,7 +75,7 @@ func (f Fixed[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
 	}
 	jobctx.RequireRevision(ctx, layout.revision)
 	options := format.Options{Path: f.Path, Format: fixed.Name, NoHeader: true, Encoding: f.Encoding, SkipLines: f.SkipLines, SkipFooter: f.SkipFooter, Comment: f.Comment}
-	return readFiles(ctx, options, feed, nil)
+	return structfile.Feed(ctx, options, feed, nil)
 }
 
 func (f Fixed[T]) layout() (*fixedLayout, error) {

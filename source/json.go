@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector/structfile"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
 	jsonformat "github.com/tranche/tranche/internal/format/json"
@@ -38,7 +39,7 @@ func (j JSON[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
 	if j.Lines {
 		options.Format = jsonformat.LinesName
 	}
-	return readFiles(ctx, options, feed, nil)
+	return structfile.Feed(ctx, options, feed, nil)
 }
 
 // Decode implements [chunk.Decoder].

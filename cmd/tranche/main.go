@@ -4,6 +4,7 @@ package main
 
 import (
 	"github.com/tranche/tranche/cli"
+	_ "github.com/tranche/tranche/ext/all"
 	"github.com/tranche/tranche/internal/jobs"
 )
 

@@ -2,9 +2,11 @@ package format
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"unicode/utf8"
 
 	"github.com/tranche/tranche/internal/errs"
@@ -24,7 +26,14 @@ type Output struct {
 	// Aliases are other names and extensions that mean the same.
 	Aliases    []string
 	NewEncoder func(EncoderOptions) Encoder
+	// Pack is set if a file is more than a header and independent rows. What the encoders
+	// have made is then only a draft, of which Pack makes the file once it is whole. It must
+	// put stamp, as it is, within the file's last [StampReach] bytes.
+	Pack func(ctx context.Context, file io.Writer, draft io.Reader, options EncoderOptions, stamp string) error
 }
+
+// StampReach is how far from its end a packed file says what it was made of.
+const StampReach = 64 << 10
 
 // EncoderOptions are all that decides a file's bytes, apart from its format and rows.
 type EncoderOptions struct {

@@ -16,8 +16,10 @@ const (
 	RevisionStyles = parse.RevisionStyles
 	// RevisionNightly added steps that are commands, sync, and a record's file and line.
 	RevisionNightly = 3
+	// RevisionExtensions added the formats and sinks of package ext, and an output's delimiter and decimal mark.
+	RevisionExtensions = 4
 	// Revision is this build's.
-	Revision = RevisionNightly
+	Revision = RevisionExtensions
 )
 
 // revisionValue is one for the whole step, even among the writers of a sink.All.

@@ -39,18 +39,16 @@ func Spool(ctx context.Context, objects []Object) (release func(), err error) {
 	var files []*os.File
 	release = func() {
 		for _, file := range files {
-			_ = file.Close() // its content is no longer wanted
-			_ = os.Remove(file.Name())
+			removeSpool(file)
 		}
 	}
 	for i := range objects {
 		if !objects[i].Pipe {
 			continue
 		}
-		file, err := os.CreateTemp("", "tranche-pipe-")
+		file, err := createSpool()
 		if err == nil {
 			files = append(files, file)
-			_ = os.Remove(file.Name()) // so that a kill leaves nothing; Windows waits for release
 			err = objects[i].spoolTo(ctx, file)
 		}
 		if err != nil {
@@ -58,6 +56,19 @@ func Spool(ctx context.Context, objects []Object) (release func(), err error) {
 		}
 	}
 	return release, nil
+}
+
+func createSpool() (*os.File, error) {
+	file, err := os.CreateTemp("", "tranche-input-")
+	if err == nil {
+		_ = os.Remove(file.Name()) // so that a kill leaves nothing; Windows waits for removeSpool
+	}
+	return file, err
+}
+
+func removeSpool(file *os.File) {
+	_ = file.Close() // its content is no longer wanted
+	_ = os.Remove(file.Name())
 }
 
 func (o *Object) spoolTo(ctx context.Context, file *os.File) error {

@@ -30,6 +30,9 @@ var locations = []driver.Location{
 	local.Files{},
 }
 
+// Register adds the location of an extension. It may be called only from an init function.
+func Register(l driver.Location) { locations = slices.Insert(locations, 0, l) }
+
 func locationOf(pattern string) driver.Location {
 	return locations[slices.IndexFunc(locations, func(l driver.Location) bool { return l.Claims(pattern) })]
 }

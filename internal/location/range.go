@@ -14,14 +14,18 @@ import (
 // ReadAt fills p with the stored bytes at offset, for a worker that has only an object's
 // label. Nothing holds them to a version: see [Object.Confirms].
 func ReadAt(ctx context.Context, label string, p []byte, offset int64) (version string, err error) {
-	ranges, ok := locationOf(label).(driver.RangeLocation)
-	if !ok {
-		return "", driver.CannotRead(label, errors.ErrUnsupported)
-	}
-	if version, err = ranges.ReadAt(ctx, label, p, offset); err != nil {
+	if version, err = readAt(ctx, label, p, offset); err != nil {
 		return "", driver.CannotRead(label, err)
 	}
 	return version, nil
+}
+
+func readAt(ctx context.Context, label string, p []byte, offset int64) (version string, err error) {
+	ranges, ok := locationOf(label).(driver.RangeLocation)
+	if !ok {
+		return "", errors.ErrUnsupported
+	}
+	return ranges.ReadAt(ctx, label, p, offset)
 }
 
 // EvidenceOf describes whole blocks that [ReadAt] has given.

@@ -2,7 +2,6 @@ package file
 
 import (
 	"context"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,17 +14,18 @@ type Receipt struct {
 	Path    string   `json:"path"`
 	Content checksum `json:"content"`
 	StepID  string   `json:"step"`
+	Format  string   `json:"format,omitempty"`
 }
 
 // ReceiptOf returns the receipt for what the step has written up to its last checkpoint.
 func ReceiptOf(ctx context.Context) Receipt {
 	s, _ := stateValue.Get(ctx) // with no path, nothing is in place
-	return Receipt{s.Path, s.Content, s.StepID}
+	return Receipt{s.Path, s.Content, s.StepID, s.Layout.Format}
 }
 
 // InPlace reports whether the file is there, with that content.
 func (r Receipt) InPlace() bool {
-	return state{Path: r.Path, Content: r.Content}.copyPublished(io.Discard) == nil
+	return state{Path: r.Path, Content: r.Content, Layout: OutputSpec{Format: r.Format}}.verifyPublished() == nil
 }
 
 // HasTemporary reports whether the step has a file that has not been renamed.

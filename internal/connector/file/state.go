@@ -3,6 +3,7 @@ package file
 import (
 	"context"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"slices"
 
@@ -60,7 +61,11 @@ func (l OutputSpec) encoder() (format.Encoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	return output.NewEncoder(format.EncoderOptions{Columns: l.Columns, NoHeader: l.NoHeader, EscapeFormulas: l.EscapeFormulas}), nil
+	return output.NewEncoder(l.options()), nil
+}
+
+func (l OutputSpec) options() format.EncoderOptions {
+	return format.EncoderOptions{Columns: l.Columns, NoHeader: l.NoHeader, EscapeFormulas: l.EscapeFormulas}
 }
 
 // checksum identifies the bytes that were written to it.
@@ -74,3 +79,6 @@ func (c *checksum) Write(p []byte) (int, error) {
 	c.Sum = crc32.Update(c.Sum, crc32.IEEETable, p)
 	return len(p), nil
 }
+
+// stamp is how a packed file names its content.
+func (c *checksum) stamp() string { return fmt.Sprintf("tranche:%d:%08x;", c.Length, c.Sum) }

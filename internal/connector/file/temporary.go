@@ -11,7 +11,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/location/compression"
+	"github.com/tranche/tranche/internal/location/driver"
 	"github.com/tranche/tranche/internal/location/local"
 )
 
@@ -97,24 +100,6 @@ func (s state) copyContent(out io.Writer) error {
 	return s.copyVerified(out, io.LimitReader(file, s.Content.Length))
 }
 
-func (s state) copyPublished(out io.Writer) error {
-	file, err := os.Open(s.Path)
-	if err != nil {
-		return errLost
-	}
-	defer file.Close()
-	codec, _ := compression.ForFile(s.Path)
-	in, err := codec.NewReader(file)
-	if err != nil {
-		return errLost
-	}
-	defer in.Close()
-	if err := s.copyVerified(out, io.LimitReader(in, s.Content.Length+1)); err != nil {
-		return fmt.Errorf("%w: %w", errLost, err)
-	}
-	return nil
-}
-
 func (s state) copyVerified(out io.Writer, in io.Reader) error {
 	var found checksum
 	if _, err := io.Copy(io.MultiWriter(out, &found), in); err != nil {
@@ -126,15 +111,14 @@ func (s state) copyVerified(out io.Writer, in io.Reader) error {
 	return nil
 }
 
-// publish puts the file in place, unless it is there already. Compressing only
+// publish puts the file in place, unless it is there already. Packing and compressing only
 // now keeps the bytes independent of chunks and restarts.
 func (s state) publish(ctx context.Context) error {
 	if _, err := os.Stat(s.Temporary); errors.Is(err, fs.ErrNotExist) {
-		return s.copyPublished(io.Discard)
+		return s.verifyPublished()
 	}
-	codec, extension := compression.ForFile(s.Path)
-	finished := s.Temporary + extension
-	if err := s.complete(finished, codec); err != nil {
+	finished, err := s.complete(ctx)
+	if err != nil {
 		return err
 	}
 	if err := ctx.Err(); err != nil { // the fence may have been lost meanwhile
@@ -148,21 +132,45 @@ func (s state) publish(ctx context.Context) error {
 	return local.Publish(finished, s.Path)
 }
 
-// complete leaves the file's final bytes at path. Without compression, that is
-// the temporary file itself.
-func (s state) complete(path string, codec compression.Codec) error {
-	if path == s.Temporary {
-		draft, err := s.reopen()
-		if err != nil {
-			return err
-		}
-		return draft.Close()
+// complete returns the path of a file with the final bytes. Unless they are packed or
+// compressed, that is the temporary file itself.
+func (s state) complete(ctx context.Context) (path string, err error) {
+	output, err := formats.OutputNamed(s.Layout.Format)
+	if err != nil {
+		return "", err
 	}
-	return s.create(path, func(file io.Writer) error {
-		out, err := codec.NewWriter(file)
-		if err != nil {
-			return err
-		}
-		return errors.Join(s.copyContent(out), out.Close())
-	})
+	codec, extension := compression.ForFile(s.Path)
+	switch {
+	case output.Pack != nil:
+		path = s.Temporary + "." + output.Name
+		return path, s.create(path, func(file io.Writer) error { return s.pack(ctx, output, file) })
+	case codec.NewWriter != nil:
+		path = s.Temporary + extension
+		return path, s.create(path, func(file io.Writer) error {
+			out, err := codec.NewWriter(file)
+			if err != nil {
+				return err
+			}
+			return errors.Join(s.copyContent(out), out.Close())
+		})
+	}
+	draft, err := s.reopen()
+	if err != nil {
+		return "", err
+	}
+	return s.Temporary, draft.Close()
+}
+
+func (s state) pack(ctx context.Context, output format.Output, file io.Writer) error {
+	draft, err := os.Open(s.Temporary)
+	if err != nil {
+		return err
+	}
+	defer draft.Close()
+	var found checksum
+	content := io.TeeReader(driver.UntilDone(ctx, io.LimitReader(draft, s.Content.Length)), &found)
+	if err = output.Pack(ctx, file, content, s.Layout.options(), s.Content.stamp()); err == nil && found != s.Content {
+		return errLost
+	}
+	return err
 }

@@ -49,7 +49,11 @@ func (w Writer) Vet() (format.Output, error) {
 	if w.Path == "" || w.Path == "-" {
 		return format.Output{}, errs.Usage(errors.New("the output needs a file's path, so that it can be resumed and put in place at the end"))
 	}
-	return w.Output()
+	output, err := w.Output()
+	if extension := compressionOf(w.Path); output.Pack != nil && extension != "" {
+		return output, errs.Usage(fmt.Errorf("%s is compressed within; leave out %s", output.Name, extension))
+	}
+	return output, err
 }
 
 func compressionOf(path string) (extension string) {

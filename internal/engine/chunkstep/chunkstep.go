@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
@@ -96,7 +97,9 @@ func isBuiltIn(t reflect.Type) bool {
 		t = t.Elem()
 	}
 	module := path.Dir(reflect.TypeFor[chunk.Control]().PkgPath())
-	return t.PkgPath() == module+"/sink" || t.PkgPath() == module+"/source" || strings.HasPrefix(t.PkgPath(), module+"/internal/")
+	within, isOurs := strings.CutPrefix(t.PkgPath(), module+"/")
+	folder, _, _ := strings.Cut(within, "/")
+	return isOurs && slices.Contains([]string{"source", "sink", "ext", "internal"}, folder)
 }
 
 func hook[Optional, W any](writer W, method func(Optional, context.Context, *chunk.Control) error) Hook {

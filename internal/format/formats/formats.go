@@ -4,6 +4,7 @@ package formats
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -18,14 +19,19 @@ import (
 	"github.com/tranche/tranche/internal/location/textfile"
 )
 
-// all are asked in order whether they recognize a file, and the last takes any. One
-// that is not text must come before those that open the file as text. Messages list
-// them in reverse.
+// all are asked in order whether they recognize a file, and the last takes any. Messages
+// list them in reverse.
 var all = []format.Format{
 	fixed.Format{},
 	json.Format{},
 	csv.Format{},
 }
+
+// extensions are the formats that a program has only if it imports their packages.
+var extensions = []string{"parquet", "xlsx"}
+
+// Register adds the format of an extension. It may be called only from an init function.
+func Register(f format.Format) { all = slices.Insert(all, 0, f) }
 
 // maxFooter bounds the records that are held back.
 const maxFooter = 1000
@@ -51,9 +57,23 @@ func Check(o format.Options) error {
 	return errs.Usage(textfile.CheckEncoding(o.Encoding))
 }
 
-// Open reads a file up to its first record, in the format that its options name, or
-// else in the first that recognizes it. The options must have passed [Check].
-func Open(ctx context.Context, file format.File) (reader format.Reader, err error) {
+// Open reads a file up to its first record, in the format that its options name, or else in
+// the one that its signature shows, or the first that recognizes it. The options must have
+// passed [Check].
+func Open(ctx context.Context, file format.File) (format.Reader, error) {
+	reader, err := open(ctx, file)
+	binary, isBinary := errors.AsType[*textfile.BinaryError](err)
+	if !isBinary || binary.Format == "" || file.Options.Format != "" {
+		return reader, err
+	}
+	if file.Object.Pipe { // its start has been used up
+		return nil, fmt.Errorf("%w; from a pipe, that needs --format %s", err, binary.Format)
+	}
+	file.Options.Format = binary.Format
+	return open(ctx, file)
+}
+
+func open(ctx context.Context, file format.File) (reader format.Reader, err error) {
 	forJSON := file.Options.Root != "" || file.Options.Flatten
 	if file.Object.Generated {
 		file.Options = format.Options{Columns: file.Options.Columns}
@@ -89,7 +109,14 @@ func named(name string) (format.Format, error) {
 			return f, nil
 		}
 	}
-	return nil, fmt.Errorf("the format %q is not %s", name, Choices())
+	return nil, unknown(name, Choices())
+}
+
+func unknown(name, choices string) error {
+	if slices.Contains(extensions, name) {
+		return errs.NotLinked("the format "+name, name)
+	}
+	return errs.Usage(fmt.Errorf("the format %q is not %s", name, choices))
 }
 
 // Names lists the values of [format.Options.Format].
@@ -115,7 +142,7 @@ func OutputNamed(name string) (format.Output, error) {
 			return output, nil
 		}
 	}
-	return format.Output{}, errs.Usage(fmt.Errorf("the format %q is not %s", name, OutputChoices("")))
+	return format.Output{}, unknown(name, OutputChoices(""))
 }
 
 // OutputFor returns the named output or, if name is empty, the one that the
@@ -126,8 +153,9 @@ func OutputFor(name, path string) (format.Output, error) {
 	}
 	_, compressed := compression.ForFile(path)
 	extension := filepath.Ext(path[:len(path)-len(compressed)])
-	if output, err := OutputNamed(strings.TrimPrefix(extension, ".")); err == nil {
-		return output, nil
+	name = strings.ToLower(strings.TrimPrefix(extension, "."))
+	if output, err := OutputNamed(name); err == nil || slices.Contains(extensions, name) {
+		return output, err
 	}
 	return format.Output{}, errs.Usage(fmt.Errorf("the name %s does not tell the format: end it in %s, or give the format (--format)", filepath.Base(path), OutputChoices(".")))
 }

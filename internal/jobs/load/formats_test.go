@@ -149,7 +149,7 @@ func TestEncodings(t *testing.T) {
 			rows: rows("代表|ソース", "line 3: the record is not valid shift_jis")},
 		"Mac":              {text: encode(t, charmap.Macintosh, "a,b\ncafé,x\n"), refusal: "--encoding"},
 		"broken UTF-16":    {text: "\xff\xfea\x00\n\x00\x00\xd8\n\x00\x3d\xd8\x00\xde", rows: rows(`line 2: column "a"`, "😀")},
-		"workbook":         {text: "PK\x03\x04....", refusal: "Excel"},
+		"workbook":         {text: "PK\x03\x04....", refusal: "xlsx"},
 		"cut-off gzip":     {text: gzipped(t, "a,b\n1,2\n")[:20], refusal: "cut short"},
 		"unknown encoding": {text: "a\n", flags: flags{"encoding": "klingon"}, refusal: `"klingon" is not known`},
 	})

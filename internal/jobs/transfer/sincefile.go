@@ -125,8 +125,9 @@ func (s sinceFile) refuseRepeat(step *chunk.Control, inc increment, c ledger.Cur
 }
 
 func (s sinceFile) Check(ctx context.Context, step *chunk.Control) error {
-	if isPublished(ctx) {
-		return s.Writer.Check(ctx, step)
+	if isPublished(ctx) { // then nothing more is written
+		_, err := s.Columns(ctx, step, nil)
+		return err
 	}
 	tx, inc, err := openIncrement(ctx, step)
 	if err != nil {

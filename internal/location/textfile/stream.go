@@ -2,10 +2,8 @@ package textfile
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -64,21 +62,6 @@ func (s *stream) read(p []byte, timeout <-chan time.Time) (n int, err error) {
 	return n, err
 }
 
-// notText lists the starts of files that are often taken for text.
-var notText = []struct{ magic, advice string }{
-	{"PK\x03\x04", "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV"},
-	{"\xd0\xcf\x11\xe0", "an Excel workbook; save the sheet as CSV"},
-	{"PAR1\x15", "a Parquet file; convert it to CSV or JSON Lines"},
-	{"<?xml", "XML"},
-	{"<!DOCTYPE", "a web page"},
-	{"<!doctype", "a web page"},
-	{"<html", "a web page"},
-	{"%PDF-", "a PDF document"},
-	{"SQLite format 3\x00", "a SQLite database; use tranche copy"},
-	{"BZh91AY", "compressed with bzip2; pipe it through bzcat"},
-	{"\xfd7zXZ", "compressed with xz; pipe it through xzcat"},
-}
-
 // decode sets text to the content without its byte-order mark, and transcoded if its
 // charset is known.
 func (s *stream) decode(named charset) error {
@@ -87,10 +70,8 @@ func (s *stream) decode(named charset) error {
 		return err
 	}
 	head, _ := buffered.Peek(buffered.Buffered())
-	for _, kind := range notText {
-		if bytes.HasPrefix(head, []byte(kind.magic)) {
-			return fmt.Errorf("it is not CSV or JSON but %s", kind.advice)
-		}
+	if err := checkSignature(head); err != nil {
+		return err
 	}
 	s.charset, s.markLength = sniffCharset(head, named)
 	_, _ = buffered.Discard(s.markLength) // it is buffered

@@ -1,4 +1,4 @@
-package source
+package structfile
 
 import (
 	"context"
@@ -11,9 +11,9 @@ import (
 	"github.com/tranche/tranche/internal/jobctx"
 )
 
-// readFiles feeds the files' records, unparsed. inspect, if it is not nil, first
+// Feed feeds the files' records, unparsed. inspect, if it is not nil, first
 // looks at the open input.
-func readFiles[T any](ctx context.Context, options format.Options, feed *chunk.Feed[T], inspect func(*input.Input) error) error {
+func Feed[T any](ctx context.Context, options format.Options, feed *chunk.Feed[T], inspect func(*input.Input) error) error {
 	if p := jobctx.Assigned(ctx); p != nil {
 		return input.ReadPartition(ctx, p, feed.Raw)
 	}

@@ -1,4 +1,4 @@
-package source
+package structfile
 
 import (
 	"reflect"
@@ -44,7 +44,7 @@ func TestEveryWrittenColumnReturnsToItsField(t *testing.T) {
 			t.Skip("sink.File refuses it")
 		}
 		header := row.Names(written.Names())
-		c, err := columnsOf(shape)
+		c, err := columnsOf("test", shape)
 		require.NoError(t, err)
 		c, err = c.in(header)
 		require.NoError(t, err)

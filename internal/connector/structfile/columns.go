@@ -1,4 +1,4 @@
-package source
+package structfile
 
 import (
 	"cmp"
@@ -19,7 +19,7 @@ import (
 	"github.com/tranche/tranche/internal/record/structs"
 )
 
-// columns are the fields of a struct that CSV fills. The slices are in step.
+// columns are the fields of a struct that a [Reader] fills. The slices are in step.
 type columns struct {
 	fields  []structs.CSVField
 	targets []structs.Target
@@ -29,9 +29,9 @@ type columns struct {
 	selection format.Selection
 }
 
-func columnsOf(t reflect.Type) (c columns, err error) {
+func columnsOf(reader string, t reflect.Type) (c columns, err error) {
 	if c.fields, err = structs.CSVFields(t); err != nil {
-		return c, fmt.Errorf("source.CSV: %w", err)
+		return c, fmt.Errorf("%s: %w", reader, err)
 	}
 	var titles []string
 	for i := range c.fields {
@@ -43,14 +43,14 @@ func columnsOf(t reflect.Type) (c columns, err error) {
 			titles = append(titles, field.Name)
 		}
 		if err != nil {
-			return c, fmt.Errorf("source.CSV of %s: %w", t, err)
+			return c, fmt.Errorf("%s of %s: %w", reader, t, err)
 		}
 		if c.targets = append(c.targets, target); optional || field.Spare {
 			c.selection.Optional = append(c.selection.Optional, i)
 		}
 	}
 	if len(c.fields) == 0 {
-		return c, fmt.Errorf("source.CSV: %s has no exported field to fill", t)
+		return c, fmt.Errorf("%s: %s has no exported field to fill", reader, t)
 	}
 	c.selection.Names, c.selection.IgnoreExtra = row.Names(titles), true
 	for i, field := range c.fields {
@@ -195,9 +195,9 @@ type boundColumns struct {
 
 // bind pairs the fields of t with a file's columns. In a job, the result is cached
 // with the step's saved styles.
-func bind(ctx context.Context, t reflect.Type, header chunk.Header) (*boundColumns, error) {
+func bind(ctx context.Context, reader string, t reflect.Type, header chunk.Header) (*boundColumns, error) {
 	build := func(layout format.Layout) (*boundColumns, error) {
-		columns, err := columnsOf(t)
+		columns, err := columnsOf(reader, t)
 		if err == nil {
 			columns, err = columns.in(layout.Names)
 		}
