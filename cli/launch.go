@@ -143,6 +143,9 @@ func (s *session) manage(o *outcome, r run) (manager.Result, error) {
 	hashing, stop := context.WithCancel(s.leaving)
 	defer stop()
 	r.preventRepeats(hashing)
+	if r.exportsToStdout() {
+		return s.runAndPrint(r)
+	}
 	result, err := s.runAndAudit(r)
 	if r.options.ReportsResult || errors.Is(err, history.ErrUnreported) {
 		o.unconfirmed = append(o.unconfirmed, result.Execution)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"slices"
 	"sync"
@@ -33,6 +34,8 @@ type session struct {
 	jsonErrors bool
 	// heldLog and heldOutput keep what --quiet shows only if the command fails.
 	heldLog, heldOutput *term.Held
+	// data is standard output, once Stdout has given way to an export.
+	data io.Writer
 	// told says that an outcome has been recorded and posted.
 	told atomic.Bool
 

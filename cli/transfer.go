@@ -35,6 +35,7 @@ func (s *session) exportCommand(job tranche.Job) *cobra.Command {
 		Example: s.example(
 			"export --from-table customers --out customers.csv.gz --db postgres://localhost/shop",
 			"export --query 'SELECT * FROM orders WHERE paid' --order-key id --out orders.jsonl",
+			"export --from-table prices --out - --delimiter ';' --decimal , --bom",
 			"export --from-table 'public.*' --out 'out/{name}.csv'"),
 	})
 }
@@ -45,7 +46,11 @@ func (s *session) transferCommand(job tranche.Job, preflight func(param.Values) 
 	given := addParamFlags(command.Flags(), job)
 	s.addLaunchFlags(command, l)
 	command.RunE = func(*cobra.Command, []string) error {
-		l.params = given()
+		if l.params = given(); l.params["out"] == transfer.Stdout {
+			if s.reserveStdout(); l.runID != "" {
+				return s.refuse(l.jobName(), usage("every run prints all the rows, so --out - has no use for --run-id; leave that out, or export to a file"))
+			}
+		}
 		if from := cmp.Or(l.params[transfer.From], secretsOf(job)[transfer.From]); from != "" {
 			address, err := dialects.ParseAddress(from)
 			if err != nil {

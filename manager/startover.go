@@ -19,7 +19,7 @@ func (e *execution) startOverWhereDue(ctx context.Context) error {
 			return err
 		case row.State == ledger.Done:
 			continue
-		case tooOld:
+		case tooOld, e.options.Afresh && row.Prepared:
 		case row.Context.V.MustRestage():
 			e.log.Info("starting the step over, as its rows were not accepted last time", "step", name)
 		case row.Spec.V.Replaces && onlyRejects(e.stats.counts(name)):

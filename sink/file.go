@@ -9,6 +9,7 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector/file"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/format"
 	jsonformat "github.com/tranche/tranche/internal/format/json"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/record/structs"
@@ -31,10 +32,20 @@ type File[T any] struct {
 	// EscapeFormulas puts an apostrophe before text that a spreadsheet would
 	// take for a formula.
 	EscapeFormulas bool
+	// Delimiter lies between the fields of a CSV file, in place of a comma.
+	Delimiter string
+	// Decimal is the decimal mark of CSV and TSV: "." or ",".
+	Decimal string
+	// BOM starts CSV or TSV with a byte order mark, by which Excel knows UTF-8.
+	BOM bool
+	// Sheet names a workbook's sheet, in place of Sheet1.
+	Sheet string
 }
 
 func (f File[T]) writer() file.Writer {
-	return file.Writer{Path: f.Path, Format: f.Format, NoHeader: f.NoHeader, EscapeFormulas: f.EscapeFormulas, Columns: f.columns}
+	return file.Writer{Path: f.Path, Format: f.Format, Columns: f.columns, Style: format.OutputStyle{
+		NoHeader: f.NoHeader, EscapeFormulas: f.EscapeFormulas, Delimiter: f.Delimiter, Decimal: f.Decimal, BOM: f.BOM, Sheet: f.Sheet,
+	}}
 }
 
 func (f File[T]) columns(context.Context, *chunk.Control, *sqldb.Table) ([]row.Column, error) {
@@ -70,7 +81,7 @@ func appendJSONLine[T any](to []byte, item *T) ([]byte, error) {
 
 // Check implements [chunk.Checker].
 func (f File[T]) Check(ctx context.Context, step *chunk.Control) error {
-	return f.writer().Check(ctx, step)
+	return errs.WithFieldNames(f.writer().Check(ctx, step))
 }
 
 // Prepare implements [chunk.Preparer].

@@ -44,8 +44,15 @@ var (
 	NoQuotes   = Setting{"--no-quotes", "NoQuotes"}
 	NoTitles   = Setting{"--skip-lines 0", "SkipLines -1"}
 	PadRows    = Setting{"--pad-rows", "PadRows"}
+	Sheet      = Setting{"--sheet", "Sheet"}
 	SkipFooter = Setting{"--skip-footer", "SkipFooter"}
 	SkipLines  = Setting{"--skip-lines", "SkipLines"}
+)
+
+// The settings that only writing has.
+var (
+	BOM            = Setting{"--bom", "BOM"}
+	EscapeFormulas = Setting{"--escape-formulas", "EscapeFormulas"}
 )
 
 // settingError keeps its arguments, so that it can be worded again.

@@ -7,7 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/row"
@@ -26,6 +29,12 @@ type Output struct {
 	// Aliases are other names and extensions that mean the same.
 	Aliases    []string
 	NewEncoder func(EncoderOptions) Encoder
+	// Takes lists the settings of an [OutputStyle] that it has a use for, and Check, if
+	// set, refuses their bad values.
+	Takes []errs.Setting
+	Check func(OutputStyle) error
+	// MaxLines, if set, is the most rows that a file holds, with its header.
+	MaxLines int64
 	// Pack is set if a file is more than a header and independent rows. What the encoders
 	// have made is then only a draft, of which Pack makes the file once it is whole. It must
 	// put stamp, as it is, within the file's last [StampReach] bytes.
@@ -37,10 +46,51 @@ const StampReach = 64 << 10
 
 // EncoderOptions are all that decides a file's bytes, apart from its format and rows.
 type EncoderOptions struct {
-	Columns  []row.Column
-	NoHeader bool
+	Columns []row.Column
+	OutputStyle
+}
+
+// OutputStyle is what a user may choose of a file. It is stored, so fields may be added
+// but not changed.
+type OutputStyle struct {
+	NoHeader bool `json:"noHeader,omitempty"`
 	// EscapeFormulas keeps a spreadsheet from taking text for a formula.
-	EscapeFormulas bool
+	EscapeFormulas bool   `json:"escapeFormulas,omitempty"`
+	Delimiter      string `json:"delimiter,omitempty"`
+	Decimal        string `json:"decimal,omitempty"`
+	BOM            bool   `json:"bom,omitempty"`
+	Sheet          string `json:"sheet,omitempty"`
+}
+
+// CheckStyle refuses the settings that the output has no use for, or cannot follow.
+func (o Output) CheckStyle(s OutputStyle) error {
+	for _, option := range []struct {
+		errs.Setting
+		given bool
+	}{
+		{errs.NoHeader, s.NoHeader}, {errs.EscapeFormulas, s.EscapeFormulas}, {errs.Delimiter, s.Delimiter != ""},
+		{errs.Decimal, s.Decimal != ""}, {errs.BOM, s.BOM}, {errs.Sheet, s.Sheet != ""},
+	} {
+		if option.given && !slices.Contains(o.Takes, option.Setting) {
+			return errs.Usage(errs.Errorf("%s has no use for %s; leave it out, or choose another format", o.Name, option.Setting))
+		}
+	}
+	if o.Check == nil {
+		return nil
+	}
+	return errs.Usage(o.Check(s))
+}
+
+// CheckRows refuses more rows than a file holds.
+func (o Output) CheckRows(rows int64, s OutputStyle) error {
+	most := o.MaxLines
+	if !s.NoHeader {
+		most--
+	}
+	if o.MaxLines > 0 && rows > most {
+		return fmt.Errorf("there are more than the %s rows that %s holds; select fewer, or choose another format, such as csv", humanize.Comma(most), o.Name)
+	}
+	return nil
 }
 
 // An Encoder turns rows into bytes. A file is its header followed by its rows,

@@ -51,6 +51,9 @@ func (r resolver) complete(s *Step, params map[string]string) (err error) {
 	if location.NamesStdin(params["file"]) {
 		return errors.New("a job cannot read standard input, as a restart could not; save it to a file")
 	}
+	if params["out"] == transfer.Stdout {
+		return errors.New("--out: the output needs a file's path, as a restart could not take back what a job has printed")
+	}
 	if s.Kind != Export && params["table"] == "" {
 		if params["table"], err = defaultTable(params); err != nil {
 			return err

@@ -117,8 +117,8 @@ func (r Reader) advise(e, last history.Execution, report Report, overtaker int64
 
 func (r Reader) restartAdvice(e history.Execution, i Invocation, state State) (advice Advice, possible bool) {
 	job := r.Job(e.Job)
-	if r.readsStdin(e) {
-		return Advice{Action: "restart", Why: "it read standard input: run the same pipe again to resume"}, !job.NoRestart
+	if r.isInPipe(e) {
+		return Advice{Action: "restart", Why: "it used standard input or output: run the same pipe again to resume"}, !job.NoRestart
 	}
 	advice = Advice{Action: "restart", Why: map[State]string{
 		Dead: "take over from the dead manager", Stopped: "resume where it stopped",

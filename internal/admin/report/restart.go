@@ -28,8 +28,8 @@ func (r Reader) CanRun(e history.Execution) bool {
 // NeedsOperator says why an execution must not be resumed unless someone names it,
 // or returns "".
 func (r Reader) NeedsOperator(ctx context.Context, e history.Execution) string {
-	if r.readsStdin(e) {
-		return "it reads standard input"
+	if r.isInPipe(e) {
+		return "it uses standard input or output"
 	}
 	if later := r.overtaker(ctx, e); later != 0 {
 		return fmt.Sprintf("it would overwrite what execution %d has written since", later)
@@ -37,7 +37,7 @@ func (r Reader) NeedsOperator(ctx context.Context, e history.Execution) string {
 	return ""
 }
 
-func (r Reader) readsStdin(e history.Execution) bool {
+func (r Reader) isInPipe(e history.Execution) bool {
 	return slices.ContainsFunc(r.Job(e.Job).Params, func(p tranche.Param) bool {
 		return p.Type == tranche.Path && location.NamesStdin(e.Launch.V.Params[p.Name])
 	})

@@ -5,12 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/formats"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/sqldb"
 )
 
 const stateValue = chunk.Value[state](".file")
@@ -44,16 +49,15 @@ func Planned(ctx context.Context) (OutputSpec, error) {
 // OutputSpec is all that decides a file's bytes, apart from its rows.
 type OutputSpec struct {
 	// Format is the name of a [format.Output].
-	Format         string       `json:"format"`
-	Columns        []row.Column `json:"columns,omitempty"`
-	NoHeader       bool         `json:"noHeader,omitempty"`
-	EscapeFormulas bool         `json:"escapeFormulas,omitempty"`
+	Format  string       `json:"format"`
+	Columns []row.Column `json:"columns,omitempty"`
+	format.OutputStyle
 }
 
 // equal leaves out what the first release did not store of a column.
 func (l OutputSpec) equal(other OutputSpec) bool {
 	sameColumn := func(a, b row.Column) bool { return a.Name == b.Name && a.Kind == b.Kind && a.Type == b.Type }
-	return l.Format == other.Format && l.NoHeader == other.NoHeader && l.EscapeFormulas == other.EscapeFormulas && slices.EqualFunc(l.Columns, other.Columns, sameColumn)
+	return l.Format == other.Format && l.OutputStyle == other.OutputStyle && slices.EqualFunc(l.Columns, other.Columns, sameColumn)
 }
 
 func (l OutputSpec) encoder() (format.Encoder, error) {
@@ -65,7 +69,39 @@ func (l OutputSpec) encoder() (format.Encoder, error) {
 }
 
 func (l OutputSpec) options() format.EncoderOptions {
-	return format.EncoderOptions{Columns: l.Columns, NoHeader: l.NoHeader, EscapeFormulas: l.EscapeFormulas}
+	return format.EncoderOptions{Columns: l.Columns, OutputStyle: l.OutputStyle}
+}
+
+// revision is the oldest that a worker may have to write the file.
+func (l OutputSpec) revision() int {
+	switch output, _ := formats.OutputNamed(l.Format); {
+	case output.Pack != nil || l.Delimiter != "" || l.Decimal != "":
+		return jobctx.RevisionExtensions
+	case slices.ContainsFunc(l.Columns, func(c row.Column) bool { return c.Structure != nil && c.Structure.Kind == row.Array }):
+		return jobctx.RevisionStyles
+	}
+	return 1
+}
+
+// checkRows fails once there are more than the format holds. What has been written is then of no use.
+func (s state) checkRows(ctx context.Context, step *chunk.Control) error {
+	output, err := formats.OutputNamed(s.Layout.Format)
+	if err != nil || output.CheckRows(step.Committed, s.Layout.OutputStyle) == nil {
+		return err
+	}
+	tx, err := sqldb.TxOf(step.Tx)
+	if err != nil {
+		return err
+	}
+	id, _, _ := strings.Cut(s.StepID, "_") // several writers may share the step
+	written, err := ledger.Written(ctx, tx, id)
+	if err != nil {
+		return err
+	}
+	if err = output.CheckRows(written, s.Layout.OutputStyle); err != nil {
+		_ = os.Remove(s.Temporary) // so the next run starts over
+	}
+	return err
 }
 
 // checksum identifies the bytes that were written to it.

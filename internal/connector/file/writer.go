@@ -14,7 +14,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
@@ -33,10 +32,9 @@ type Writer struct {
 	// Path is compressed if it ends in .gz or .zst.
 	Path string
 	// Format names a [format.Output], or is empty for the one that Path's extension means.
-	Format         string
-	NoHeader       bool
-	EscapeFormulas bool
-	Columns        connector.ColumnsFunc
+	Format  string
+	Style   format.OutputStyle
+	Columns connector.ColumnsFunc
 }
 
 // Output returns the format that the file is written in.
@@ -50,10 +48,13 @@ func (w Writer) Vet() (format.Output, error) {
 		return format.Output{}, errs.Usage(errors.New("the output needs a file's path, so that it can be resumed and put in place at the end"))
 	}
 	output, err := w.Output()
+	if err != nil {
+		return output, err
+	}
 	if extension := compressionOf(w.Path); output.Pack != nil && extension != "" {
 		return output, errs.Usage(fmt.Errorf("%s is compressed within; leave out %s", output.Name, extension))
 	}
-	return output, err
+	return output, output.CheckStyle(w.Style)
 }
 
 func compressionOf(path string) (extension string) {
@@ -98,7 +99,7 @@ func (w Writer) newState(ctx context.Context, step *chunk.Control) (s state, err
 		s.Path = linked // or the link itself would be replaced
 	}
 	s.Temporary = s.temporaryFor(step.Execution)
-	s.Layout = OutputSpec{Format: output.Name, NoHeader: w.NoHeader, EscapeFormulas: w.EscapeFormulas}
+	s.Layout = OutputSpec{Format: output.Name, OutputStyle: w.Style}
 	s.Layout.Columns, err = w.Columns(ctx, step, nil)
 	return s, err
 }
@@ -155,9 +156,7 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(s.Layout.Columns, func(c row.Column) bool { return c.Structure != nil && c.Structure.Kind == row.Array }) {
-		jobctx.RequireRevision(ctx, jobctx.RevisionStyles)
-	}
+	jobctx.RequireRevision(ctx, s.Layout.revision())
 	err = s.create(s.Temporary, func(file io.Writer) error {
 		_, err := io.MultiWriter(file, &s.Content).Write(encoder.Header())
 		return err
@@ -198,6 +197,9 @@ func (Writer) Checkpoint(ctx context.Context, step *chunk.Control) error {
 		return err
 	}
 	s.removeEarlier(step.Execution)
+	if err := s.checkRows(ctx, step); err != nil {
+		return err
+	}
 	out := &appender{state: &s}
 	if err := errors.Join(s.drain(ctx, step, out), out.close()); err != nil {
 		return err

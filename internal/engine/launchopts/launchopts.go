@@ -16,6 +16,8 @@ type Options struct {
 	// Recurring says that the input, like a table or a pipe, is new each time, so
 	// that a complete instance is followed by another.
 	Recurring bool
+	// Afresh starts unfinished steps over, as what they wrote has gone with their process.
+	Afresh bool
 	// Repeats says that loads may append files that are in their tables already. It is
 	// stored, so that a restart allows the same to the steps that have not begun.
 	Repeats bool

@@ -2,33 +2,51 @@ package csv
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
 // Outputs implements [format.Writable].
 func (Format) Outputs() []format.Output {
+	takes := []errs.Setting{errs.NoHeader, errs.EscapeFormulas, errs.Decimal, errs.BOM}
 	return []format.Output{
-		{Name: Name, NewEncoder: func(o format.EncoderOptions) format.Encoder { return newEncoder(o, ',') }},
-		{Name: TabName, NewEncoder: func(o format.EncoderOptions) format.Encoder { return newEncoder(o, '\t') }},
+		{Name: Name, Takes: append(takes, errs.Delimiter), Check: checkStyle, NewEncoder: func(o format.EncoderOptions) format.Encoder {
+			delimiter, _ := ParseDelimiter(o.Delimiter) // checkStyle has seen it
+			return newEncoder(o, cmp.Or(delimiter, ","))
+		}},
+		{Name: TabName, Takes: takes, Check: checkStyle, NewEncoder: func(o format.EncoderOptions) format.Encoder { return newEncoder(o, "\t") }},
 	}
+}
+
+func checkStyle(s format.OutputStyle) error {
+	delimiter, err := ParseDelimiter(s.Delimiter)
+	if delimiter == string(None) {
+		return errs.Errorf("fields need a %s other than none", errs.Delimiter)
+	}
+	_, markErr := parse.NewStyle(parse.Settings{Decimal: s.Decimal})
+	return cmp.Or(err, markErr)
 }
 
 type encoder struct {
 	format.EncoderOptions
-	delimiter byte
-	header    []byte
+	delimiter string
+	// unusual says that fields are not quoted for the delimiter anyway, and comma that it is the decimal mark.
+	unusual, comma bool
+	header         []byte
 	// starts has the bytes that a field is looked at for starting with.
 	starts [256]bool
 }
 
-func newEncoder(o format.EncoderOptions, delimiter byte) *encoder {
-	e := &encoder{EncoderOptions: o, delimiter: delimiter}
+func newEncoder(o format.EncoderOptions, delimiter string) *encoder {
+	e := &encoder{EncoderOptions: o, delimiter: delimiter, unusual: len(delimiter) > 1 || !splitsField(delimiter[0]), comma: o.Decimal == string(parse.Comma)}
 	for _, c := range []byte{' ', byteOrderMark[0], format.UsualComment[0]} {
 		e.starts[c] = true
 	}
@@ -41,7 +59,7 @@ func newEncoder(o format.EncoderOptions, delimiter byte) *encoder {
 	for i, column := range o.Columns {
 		name := []byte(column.Name)
 		if i > 0 {
-			e.header = append(e.header, delimiter)
+			e.header = append(e.header, delimiter...)
 		}
 		splits := len(o.Columns) == 1 && slices.ContainsFunc(signs.FindAllString(column.Name, -1), isUnusual)
 		e.header = e.appendValue(e.header, name, row.Text, splits || i == 0 && e.misleadsFirst(name))
@@ -50,7 +68,12 @@ func newEncoder(o format.EncoderOptions, delimiter byte) *encoder {
 	return e
 }
 
-func (e *encoder) Header() []byte { return slices.Clone(e.header) }
+func (e *encoder) Header() []byte {
+	if e.BOM {
+		return append([]byte(byteOrderMark), e.header...)
+	}
+	return slices.Clone(e.header)
+}
 
 func (e *encoder) AppendRow(out []byte, line row.Line) ([]byte, error) {
 	start := len(out)
@@ -71,10 +94,18 @@ func (e *encoder) appendRow(out []byte, line row.Line, quoteAll bool) []byte {
 	i := 0
 	for text, valid := range line.Fields() {
 		if i > 0 {
-			out = append(out, e.delimiter)
+			out = append(out, e.delimiter...)
 		}
-		if valid {
-			out = e.appendValue(out, text, e.Columns[i].Kind, quoteAll || i == 0 && e.misleadsFirst(text))
+		switch column := &e.Columns[i]; {
+		case !valid:
+		case e.comma && format.IsNumber(text, column.Kind):
+			text = bytes.Replace(text, []byte{'.'}, []byte{','}, 1)
+			out = appendField(out, text, quoteAll || e.holdsDelimiter(text) || len(e.Columns) == 1 && bytes.IndexByte(text, ',') >= 0)
+		case e.comma && column.Structure != nil:
+			text = parse.SpecOf(*column).WithDecimalComma(text)
+			fallthrough
+		default:
+			out = e.appendValue(out, text, column.Kind, quoteAll || i == 0 && e.misleadsFirst(text))
 		}
 		i++
 	}
@@ -97,9 +128,12 @@ func (e *encoder) appendValue(out, text []byte, kind row.Kind, quote bool) []byt
 		text = append([]byte{'\''}, text...)
 	}
 	quote = quote || len(text) == 0 || text[0] == ' ' || text[len(text)-1] == ' ' || slices.ContainsFunc(text, splitsField) ||
-		string(text) == endOfCopy || bytes.HasPrefix(text, []byte(byteOrderMark))
+		string(text) == endOfCopy || bytes.HasPrefix(text, []byte(byteOrderMark)) || e.unusual && e.holdsDelimiter(text)
 	return appendField(out, text, quote)
 }
+
+// holdsDelimiter counts any part of a long one, which the next field might complete.
+func (e *encoder) holdsDelimiter(text []byte) bool { return bytes.ContainsAny(text, e.delimiter) }
 
 func splitsField(c byte) bool {
 	return c == ',' || c == '"' || c == '\r' || c == '\n' || c == ';' || c == '\t'

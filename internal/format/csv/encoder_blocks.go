@@ -13,7 +13,7 @@ import (
 // delimiters, and writes anew only the fields that may need it. It leaves bad and unusual
 // rows undone.
 func (e *encoder) appendByBlocks(out []byte, line row.Line) (_ []byte, done bool) {
-	if len(e.Columns) == 1 || bytes.IndexByte(line, ';') >= 0 {
+	if len(e.Columns) == 1 || e.comma || bytes.IndexByte(line, ';') >= 0 || e.unusual && (len(e.delimiter) > 1 || e.holdsDelimiter(line)) {
 		return out, false
 	}
 	start, count := len(out), len(line)/blockSize+1
@@ -54,7 +54,7 @@ func (e *encoder) appendByBlocks(out []byte, line row.Line) (_ []byte, done bool
 					out = e.appendValue(out, value, e.Columns[column].Kind, column == 0 && e.misleadsFirst(value))
 				}
 			}
-			text[end] = e.delimiter
+			text[end] = e.delimiter[0]
 			column, from, suspect = column+1, end+1, false
 		}
 	}

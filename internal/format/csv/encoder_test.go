@@ -36,11 +36,11 @@ func TestBlocksAreEncodedAsSingleFieldsAre(t *testing.T) {
 	field := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 4), func(p []string) string { return strings.Join(p, "") })
 	rapid.Check(t, func(t *rapid.T) {
 		fields := rapid.SliceOfN(field, 1, 8).Draw(t, "fields")
-		options := format.EncoderOptions{NoHeader: true, EscapeFormulas: rapid.Bool().Draw(t, "formulas")}
+		options := format.EncoderOptions{OutputStyle: format.OutputStyle{NoHeader: true, EscapeFormulas: rapid.Bool().Draw(t, "formulas")}}
 		for range max(1, len(fields)+rapid.SampledFrom([]int{0, 0, 0, 0, 0, -1, 1}).Draw(t, "surplus")) {
 			options.Columns = append(options.Columns, row.Column{Kind: rapid.SampledFrom([]row.Kind{row.Text, row.Integer}).Draw(t, "kind")})
 		}
-		e, line := newEncoder(options, rapid.SampledFrom([]byte{',', '\t'}).Draw(t, "delimiter")), row.Line(strings.Join(fields, "\t"))
+		e, line := newEncoder(options, rapid.SampledFrom([]string{",", "\t", ";", "|", " ", "||"}).Draw(t, "delimiter")), row.Line(strings.Join(fields, "\t"))
 		used := bytes.Repeat([]byte("\t\"\xff"), rapid.IntRange(1, 300).Draw(t, "room"))
 		got, err := e.AppendRow(used[:2], line)
 		if require.Equal(t, format.CheckRow(line, options.Columns), err); err == nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/record/literal"
 	"github.com/tranche/tranche/internal/record/row"
@@ -16,6 +17,7 @@ import (
 func (Format) Outputs() []format.Output {
 	return []format.Output{{
 		Name: LinesName, Aliases: []string{"ndjson"},
+		Takes:      []errs.Setting{errs.NoHeader, errs.EscapeFormulas}, // to no effect, as in the first release
 		NewEncoder: func(o format.EncoderOptions) format.Encoder { return newEncoder(o.Columns) },
 	}}
 }

@@ -89,15 +89,16 @@ func TestEveryTypeComesBack(t *testing.T) {
 			postgres, sqlite := testbed.Postgres(t), testbed.SQLite(t)
 			sample := newSampleTable(t, postgres, seed)
 			from := postgres + "?timezone=" + []string{"Europe/Amsterdam", "UTC", "America/St_Johns"}[seed%3] + "&intervalstyle=sql_standard"
-			throughFile := func(source, name string) {
+			throughFile := func(source, name string, flags ...string) {
 				path := filepath.Join(t.TempDir(), name)
-				succeed(t, postgres, "export", "--from", source, "--from-table", "t", "--out", path)
-				succeed(t, from, "load", path, "--table", "back", "--mode", "truncate", "--again")
+				succeed(t, postgres, append([]string{"export", "--from", source, "--from-table", "t", "--out", path}, flags...)...)
+				succeed(t, from, append([]string{"load", path, "--table", "back", "--mode", "truncate", "--again"}, flags...)...)
 				sample.requireBack(t, name)
 			}
 			for _, name := range []string{"t.csv", "t.tsv.gz", "t.jsonl"} {
 				throughFile(from, name)
 			}
+			throughFile(from, "styled.csv", "--decimal", ",", "--delimiter", []string{";", "|:|", ",", "space"}[seed%4])
 			// The manager reads the rows of NULLs, and the workers the others.
 			testbed.Exec(t, sample.db, `CREATE TABLE padded (LIKE t INCLUDING ALL); INSERT INTO padded TABLE t; INSERT INTO padded (id) SELECT generate_series(-34, -1)`)
 			site{t, postgres, "", sample.db}.requireSameExport("--from", from, "--from-table", "padded")

@@ -14,6 +14,8 @@ type Shared struct {
 	// Group, if set, is what the tables are published with, and Copies are its copies.
 	Group  *table.Group
 	Copies []tranche.Params
+	// Spool, if set, takes an export to standard output.
+	Spool *Spool
 }
 
 // Job returns the copy or export job, with a step that uses what is shared.

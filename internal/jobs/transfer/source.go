@@ -84,7 +84,7 @@ func Preflight(ctx context.Context, p tranche.Params, target string, db *sqldb.D
 	if err != nil {
 		return err
 	}
-	if out, exports := param.Values(p).Storable()["out"]; exports {
+	if out, exports := param.Values(p).Storable()["out"]; exports && out != Stdout {
 		if err := file.CheckPlace(out); err != nil {
 			return err
 		}

@@ -67,6 +67,22 @@ func (s *Spec) EachScalar(field row.Field, visit func(row.Kind, row.Field)) {
 	}
 }
 
+// WithDecimalComma returns a database's text of an array, range or composite, with a comma
+// in place of each number's point.
+func (s Spec) WithDecimalComma(text []byte) []byte {
+	switch {
+	case s.Kind == row.Decimal || s.Kind == row.Float:
+		return bytes.Replace(text, []byte{'.'}, []byte{','}, 1)
+	case s.Structure.Find(row.Decimal, row.Float) == nil || bytes.IndexByte(text, '.') < 0:
+		return text
+	}
+	rewritten, err := s.rewriteParts(row.Field{Text: text}, func(part Spec, field row.Field) ([]byte, error) { return part.WithDecimalComma(field.Text), nil })
+	if err != nil {
+		return text
+	}
+	return rewritten
+}
+
 // A partRewriter returns the new text of a part that is not NULL.
 type partRewriter func(Spec, row.Field) ([]byte, error)
 
