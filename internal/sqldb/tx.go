@@ -46,6 +46,9 @@ type Hints struct {
 	// Piecewise says that the transaction is written piece by piece, to find bad
 	// records, and so holds locks from one Write to the next.
 	Piecewise bool
+	// SameChunk, if set, reports whether two positions are in one of the transaction's chunks,
+	// so that no other transaction writes the records between them.
+	SameChunk func(first, second int64) bool
 	// BulkLimiter, if set, is what large writes acquire first.
 	BulkLimiter BulkLimiter
 	// Sifts is the answer of a writer that would use a Sieve. One that is given it leaves

@@ -48,7 +48,7 @@ func (t token) part(store *partstore.Store, step string) ([]byte, error) {
 // That is so only after a fence of the first release's, which does not discard them.
 func (s state) checkNoTokens(ctx context.Context, step *chunk.Control) error {
 	var found bool
-	err := step.Tx.GetContext(ctx, &found, "SELECT EXISTS (SELECT 1 FROM "+s.partsTable()+" WHERE step_id = $1 AND substr(body, 1, $2) = $3)",
+	err := step.Tx.GetContext(ctx, &found, "SELECT EXISTS (SELECT 1 FROM "+s.stage().Table()+" WHERE step_id = $1 AND substr(body, 1, $2) = $3)",
 		s.StepID, len(tokenMark), tokenMark)
 	if found {
 		return errLost

@@ -12,19 +12,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/connector"
+	"github.com/tranche/tranche/internal/connector/parts"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/location/compression"
 	"github.com/tranche/tranche/internal/record/row"
-	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // Writer is the [connector.Sink] for a file. Workers need none of the fields.
@@ -88,10 +89,7 @@ func (w Writer) newState(ctx context.Context, step *chunk.Control) (s state, err
 	if err != nil {
 		return s, err
 	}
-	s = state{StepID: step.StepID}
-	if tx, err := sqldb.TxOf(step.Tx); err == nil { // a user's test may call Check with no transaction
-		s.MetaSchema = tx.DB.MetaSchema
-	}
+	s = state{StepID: step.StepID, MetaSchema: parts.StageOf(step).MetaSchema}
 	if s.Path, err = filepath.Abs(w.Path); err != nil {
 		return s, err
 	}
@@ -149,7 +147,7 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	if _, err := step.Tx.ExecContext(sqldb.Own(ctx), "DELETE FROM "+s.partsTable()+" WHERE step_id = $1", s.StepID); err != nil {
+	if err := s.stage().DeleteBefore(ctx, step.Tx, math.MaxInt64); err != nil {
 		return err
 	}
 	encoder, err := s.Layout.encoder()
@@ -184,7 +182,7 @@ func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
 			return err
 		}
 	}
-	if err := s.shift(ctx, step); err != nil {
+	if err := s.stage().Shift(ctx, step); err != nil {
 		return err
 	}
 	return stateValue.Set(ctx, s)

@@ -63,6 +63,10 @@ func (a *attempt) commit(ctx context.Context) error {
 
 func (a *attempt) writeAll(ctx context.Context, tx sqldb.Tx, bisecting, deferred bool) error {
 	tx.Hints.Piecewise, tx.Hints.BulkLimiter = bisecting, a.BulkLimiter
+	claims := a.claims
+	tx.Hints.SameChunk = func(first, second int64) bool {
+		return slices.ContainsFunc(claims, func(c ledger.Claim) bool { return c.Span.Start <= first && second < c.Span.End() })
+	}
 	var err error
 	if bisecting {
 		err = a.bisectUnderSavepoints(ctx, tx, deferred)
