@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"chunk", "internal/location"},
 	{"internal/jobctx"},
 	{"internal/sqldb", "internal/param"},
-	{"schema", "internal/partition", "internal/partstore", "internal/record", "internal/listen", "internal/wait"},
+	{"schema", "internal/partition", "internal/partstore", "internal/record", "internal/listen", "internal/urlname", "internal/wait"},
 	{"internal/errs"},
 }
 

@@ -33,7 +33,7 @@ func isNewFiles(params map[string]string) bool {
 }
 
 // openFolder checks a load of new files, and lists them.
-func openFolder(l launch) (*dropfolder.Folder, error) {
+func openFolder(ctx context.Context, l launch) (*dropfolder.Folder, error) {
 	switch {
 	case l.again || l.runID != "":
 		return nil, usage("--new-files goes by the files' content, so it takes no --again or --run-id; 'files --forget' makes a file new again")
@@ -47,14 +47,14 @@ func openFolder(l launch) (*dropfolder.Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	return dropfolder.Open(values)
+	return dropfolder.Open(ctx, values)
 }
 
 // loadNewFiles is the work of load --new-files.
 func (s *session) loadNewFiles(o *outcome, l launch) (manager.Result, error) {
 	began := time.Now()
 	folder, err := startUp(s, func() (*dropfolder.Folder, error) {
-		folder, err := openFolder(l)
+		folder, err := openFolder(s.stopping, l)
 		if err == nil {
 			err = s.checkGrants(l, folder.Params())
 		}
@@ -103,7 +103,7 @@ func (s *session) loadNewFiles(o *outcome, l launch) (manager.Result, error) {
 func (s *session) loadNewFilesFor(ctx context.Context, l launch, tuning manager.Tuning, parent string) (tally.Counts, error) {
 	l.params = maps.Clone(l.params)
 	l.params[load.Parent] = parent
-	folder, cause := openFolder(l)
+	folder, cause := openFolder(ctx, l)
 	if cause == nil {
 		// It is no launch of its own, so it is not recorded as one.
 		_, cause = s.runFolder(ctx, folder, &outcome{job: l.jobName()}, l, tuning, func(file dropfolder.File) { s.log.Info(describeFile(file)) })
@@ -220,7 +220,7 @@ type newFilesPlan struct {
 
 // planNewFiles says what a load of new files would do.
 func (s *session) planNewFiles(l launch) (plan newFilesPlan, err error) {
-	folder, err := openFolder(l)
+	folder, err := openFolder(s.stopping, l)
 	if err != nil {
 		return plan, err
 	}

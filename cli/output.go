@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tranche/tranche/cli/internal/term"
+	"github.com/tranche/tranche/internal/urlname"
 )
 
 // printJSON writes a result on one line.
@@ -87,7 +88,7 @@ func (s *session) errorText(err error) string {
 	if strings.Contains(s.notifyURL, "://") { // anything else may be a common word
 		text = strings.ReplaceAll(text, s.notifyURL, "***")
 	}
-	return withoutPasswords(text)
+	return urlname.Scrub(withoutPasswords(text))
 }
 
 var (

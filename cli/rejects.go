@@ -19,6 +19,7 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/store/history"
+	"github.com/tranche/tranche/internal/urlname"
 )
 
 func (s *session) rejectsCommand() *cobra.Command {
@@ -176,9 +177,12 @@ func (s *session) saverFor(e history.Execution, rejects report.Rejects) (saver r
 	return saver, nil
 }
 
-// filesNamed reads a parameter's value as paths and globs, whatever its type.
+// filesNamed reads a parameter's value as local paths and globs, whatever its type.
 func filesNamed(ctx context.Context, value string) (names []string) {
 	for pattern := range strings.SplitSeq(value, "\n") {
+		if urlname.IsURL(pattern) {
+			continue
+		}
 		objects, _ := location.List(ctx, pattern) // most values name no file
 		for _, object := range objects {
 			names = append(names, object.Name)

@@ -22,7 +22,7 @@ const (
 // A BlockReader reads an object at any offset by fetching whole blocks, which it holds to a version.
 type BlockReader struct {
 	ctx      context.Context
-	label    string
+	read     func(ctx context.Context, p []byte, offset int64) (version string, err error)
 	size     int64
 	confirms func(offset int64, evidence partition.Evidence) bool
 
@@ -39,7 +39,10 @@ type run struct {
 
 // NewBlockReader reads the object with that label. confirms is like [Object.Confirms].
 func NewBlockReader(ctx context.Context, label string, size int64, confirms func(int64, partition.Evidence) bool) *BlockReader {
-	return &BlockReader{ctx: ctx, label: label, size: size, confirms: confirms}
+	read := func(ctx context.Context, p []byte, offset int64) (string, error) {
+		return readAt(ctx, label, p, offset)
+	}
+	return &BlockReader{ctx: ctx, read: read, size: size, confirms: confirms}
 }
 
 // ReadAt implements [io.ReaderAt]. Its errors do not name the object.
@@ -86,7 +89,7 @@ func (b *BlockReader) fetch(offset, wanted int64, room []byte) (run, error) {
 	end := (offset + wanted + driver.BlockSize - 1) / driver.BlockSize * driver.BlockSize
 	length := int(min(end, start+maxRun, b.size) - start)
 	r := run{start, slices.Grow(room, length)[:length]}
-	version, err := readAt(b.ctx, b.label, r.bytes, start)
+	version, err := b.read(b.ctx, r.bytes, start)
 	if err == nil && !b.confirms(start, EvidenceOf(r.bytes, version)) {
 		err = guard.ErrChanged
 	}

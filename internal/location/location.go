@@ -21,12 +21,14 @@ import (
 	"github.com/tranche/tranche/internal/location/fake"
 	"github.com/tranche/tranche/internal/location/local"
 	"github.com/tranche/tranche/internal/location/pipe"
+	"github.com/tranche/tranche/internal/urlname"
 )
 
 // locations are asked in order. The last claims every pattern.
 var locations = []driver.Location{
 	pipe.Stdin{},
 	fake.Generator{},
+	unlinked{},
 	local.Files{},
 }
 
@@ -46,13 +48,16 @@ func List(ctx context.Context, patterns string) ([]Object, error) {
 		if pattern == "" {
 			continue
 		}
-		matches, err := locationOf(pattern).List(ctx, pattern)
+		matches, err := locationOf(pattern).List(ctx, urlname.Keep(pattern))
 		if err != nil {
 			return nil, err
 		}
 		for _, match := range matches {
 			object := newObject(match)
-			key := filepath.Clean(object.Name)
+			key := object.Name
+			if !urlname.IsURL(key) { // a//b and a/b are two keys
+				key = filepath.Clean(key)
+			}
 			if seen[key] {
 				return nil, errs.Usage(fmt.Errorf("%s is named twice, which would repeat its records", object))
 			}

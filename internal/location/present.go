@@ -1,24 +1,26 @@
 package location
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/location/local"
+	"github.com/tranche/tranche/internal/location/driver"
+	"github.com/tranche/tranche/internal/urlname"
 )
 
 // ListPresent is [List] for files that come and go. There may be none, and one that
 // several patterns match is listed once.
-func ListPresent(patterns string) ([]Object, error) {
+func ListPresent(ctx context.Context, patterns string) ([]Object, error) {
 	var objects []Object
 	seen := map[string]bool{}
 	for _, pattern := range strings.FieldsFunc(patterns, func(r rune) bool { return r == '\n' }) {
-		files, isLocal := locationOf(pattern).(local.Files)
-		if !isLocal {
+		files, isFolder := locationOf(pattern).(driver.FolderLocation)
+		if !isFolder {
 			return nil, errs.Usage(fmt.Errorf("%s is not a file in a folder", pattern))
 		}
-		matches, err := files.ListPresent(pattern)
+		matches, err := files.ListPresent(ctx, urlname.Keep(pattern))
 		if err != nil {
 			return nil, errs.Refuse(err)
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/tranche/tranche/internal/location/driver"
 )
 
 // maxUnpacked bounds the temporary file of an object that cannot be read in place.
@@ -32,7 +34,10 @@ func (o Object) OpenRandom(ctx context.Context) (*Random, error) {
 	defer content.Close()
 	if o.HasRanges() && content.Compression == "" {
 		blocks := NewBlockReader(ctx, o.Label, o.Size, o.Confirms)
-		return &Random{SectionReader: io.NewSectionReader(blocks, 0, o.Size), Digest: o.Digest, InPlace: true}, nil
+		if near, ok := o.source.(driver.SpooledObject); ok {
+			blocks.read = near.ReadAt
+		}
+		return &Random{SectionReader: io.NewSectionReader(blocks, 0, o.Size), Digest: o.Digest, InPlace: !o.Private}, nil
 	}
 	spool, err := createSpool()
 	if err != nil {

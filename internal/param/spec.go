@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/tranche/tranche/internal/urlname"
 )
 
 // Type is a parameter's type.
@@ -136,13 +138,14 @@ func canonicalTime(text string) (string, error) {
 // notAFile matches standard input and inputs like fake:100.
 var notAFile = regexp.MustCompile(`^(-|fake:[^/\\]*|)$`)
 
-// IsFile reports whether the value of a Path names files, and so may be relative.
-func IsFile(path string) bool { return !notAFile.MatchString(path) }
+// IsFile reports whether the value of a Path names local files, and so may be relative.
+func IsFile(path string) bool { return !notAFile.MatchString(path) && !urlname.IsURL(path) }
 
 func absolutePaths(text string) (string, error) {
 	paths := strings.Split(text, "\n")
 	for i, path := range paths {
 		if !IsFile(path) {
+			paths[i] = urlname.Keep(path)
 			continue
 		}
 		absolute, err := filepath.Abs(path)

@@ -5,7 +5,6 @@ import (
 	"html/template"
 	"maps"
 	"math"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,12 +15,13 @@ import (
 	"github.com/tranche/tranche/cli/internal/term"
 	"github.com/tranche/tranche/internal/admin/report"
 	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/location"
 )
 
 func formats() template.FuncMap {
 	return template.FuncMap{
 		"count": humanize.Comma, "rate": rate, "span": term.Seconds, "text": visible, "subject": subject, "slots": slots, "longest": longest, "millis": millis,
-		"base":  filepath.Base,
+		"base":  location.Base,
 		"lower": func(value any) string { return strings.ToLower(fmt.Sprint(value)) },
 		"when":  func(stamp string) string { return strings.Replace(stamp, "T", " ", 1) },
 		"clock": func(stamp string) string { return stamp[strings.IndexByte(stamp, 'T')+1:] },
@@ -58,7 +58,7 @@ func subject(e report.Summary) string {
 		words = append(words, e.RunID)
 	}
 	if file, table := e.Params["file"], e.Params["table"]; file != "" && table != "" {
-		return visible(strings.Join(append(words, filepath.Base(file), "→", table), " "))
+		return visible(strings.Join(append(words, location.Base(file), "→", table), " "))
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Params)) {
 		words = append(words, name+"="+e.Params[name])

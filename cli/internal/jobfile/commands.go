@@ -3,7 +3,6 @@ package jobfile
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -81,7 +80,7 @@ func (r resolver) complete(s *Step, params map[string]string) (err error) {
 // defaultTable goes by names alone, as an earlier step may make the file.
 func defaultTable(params map[string]string) (string, error) {
 	source, files := params["from-table"], params["file"]
-	base := filepath.Base(files)
+	base := location.Base(files)
 	stem, _ := location.Stem(base)
 	switch {
 	case row.Snake(stem) != "" && !strings.ContainsAny(base, "*?[") && !strings.Contains(files, "\n"):

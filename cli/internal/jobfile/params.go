@@ -10,6 +10,7 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/urlname"
 )
 
 var (
@@ -118,7 +119,7 @@ func findParam(params []tranche.Param, name string) (tranche.Param, bool) {
 // in any folder mean the same.
 func (f *File) resolvePath(path string) string {
 	if filepath.IsAbs(path) || !param.IsFile(path) {
-		return path
+		return urlname.Keep(path)
 	}
 	return filepath.Join(f.folder, path)
 }

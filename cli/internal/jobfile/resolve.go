@@ -20,6 +20,7 @@ import (
 	"github.com/tranche/tranche/internal/jobs/tableset"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/urlname"
 )
 
 // A Step is one of a file's, with the parameters' values put in.
@@ -177,14 +178,18 @@ func joinWithCommas(items []string) string {
 }
 
 // digest covers the keys that decide what a step leaves, as they are written. The
-// address of its source may change, as after a failover.
+// address of its source may change, as after a failover, and so may a signature.
 func (r resolver) digest(s step) string {
 	var parts []string
 	for _, e := range s.keys {
 		if p, _ := r.vocabulary.param(s.kind, e.key); p.Name != "" && p.Role != tranche.Tuning && p.Role != tranche.Secret {
 			values, _ := e.values() // checkValues has seen to that
 			for i, value := range values {
-				parts = append(parts, fmt.Sprintf("%s %d %q", e.key, i, value.value.text))
+				text := value.value.text
+				if p.Type == tranche.Path {
+					text = urlname.Of(text)
+				}
+				parts = append(parts, fmt.Sprintf("%s %d %q", e.key, i, text))
 			}
 		}
 	}

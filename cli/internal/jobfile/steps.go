@@ -3,13 +3,13 @@ package jobfile
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tranche/tranche/internal/engine/graph"
 	"github.com/tranche/tranche/internal/jobs/checks"
+	"github.com/tranche/tranche/internal/location"
 )
 
 const (
@@ -228,7 +228,7 @@ func (p *stepParser) nameTheRest(steps []step, counts map[string]int) {
 func (s step) defaultName() (stem string, numbered bool) {
 	for _, key := range []string{"table", "out", "file", "from-table"} {
 		if e, has := s.get(key); has && e.value.text != "" {
-			stem = fmt.Sprintf("%s %.80s", s.kind, filepath.Base(e.value.text))
+			stem = fmt.Sprintf("%s %.80s", s.kind, location.Base(e.value.text))
 			break
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/tranche/tranche/internal/jobs/script"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/urlname"
 )
 
 // A language is what a key's value is written in, which decides how parameters get into it.
@@ -21,6 +22,8 @@ const (
 	plainText language = iota
 	// address is plain text that is never stored, so it may hold a secret.
 	address
+	// input is a path or a URL, of which only the query and the user info are not stored.
+	input
 	expression
 	sql
 )
@@ -29,6 +32,8 @@ func languageOf(key string) language {
 	switch key {
 	case "from", "notify":
 		return address
+	case "file":
+		return input
 	case "where", "set":
 		return expression
 	case "sql", "query", "before", "after", "check":
@@ -54,7 +59,7 @@ func (f *File) checkReferences(e entry, text string) error {
 			return e.mistakef("has a ${...} that names no parameter; for ${ itself, write $${") // it may be a password
 		case !declared:
 			return f.undeclared(e, "${"+match[1]+"}", match[1])
-		case p.Role == tranche.Secret && languageOf(e.key) != address:
+		case p.Role == tranche.Secret && languageOf(e.key) != address && languageOf(e.key) != input:
 			return secretMistake(e, p)
 		}
 	}
@@ -80,7 +85,7 @@ func (f *File) checkBindings(e entry, text string) error {
 }
 
 func secretMistake(e entry, p tranche.Param) error {
-	return e.mistakef("is stored, so it cannot hold the secret %s; a secret can be in from, notify, or an sql step", p.Name)
+	return e.mistakef("is stored, so it cannot hold the secret %s; a secret can be in from, notify, an sql step, or the query or user info of a URL to load", p.Name)
 }
 
 func (f *File) undeclared(e entry, written, name string) error {
@@ -153,7 +158,7 @@ func (r resolver) substitute(e entry, text string) (string, error) {
 		return text, nil
 	case expression:
 		text = onOneLine(text)
-	case plainText, address:
+	case plainText, address, input:
 	}
 	var out strings.Builder
 	copied := 0
@@ -174,11 +179,16 @@ func (r resolver) substitute(e entry, text string) (string, error) {
 			value = asLiteral(p, value, has, openQuote(text[:at[0]]))
 		case !has:
 			return "", e.mistakef("needs parameter %s, which has no value; give it one, or a default", p.Name)
+		case p.Role == tranche.Secret && languageOf(e.key) == input && !isLeftOutOfName(text[:at[0]], value, text[copied:]):
+			return "", secretMistake(e, p)
+		case p.Role != tranche.Secret && p.Type != tranche.Path && languageOf(e.key) == input && urlname.HasSecret(value):
+			return "", e.mistakef("gets a URL with a query or user info from parameter %s, whose value would be stored; declare it with type: path", p.Name)
 		case p.Role != tranche.Secret && isSecret(e.key, text[:at[0]], value, text[copied:]):
 			return "", e.mistakef("gets a secret from parameter %s, whose value would be stored; declare it with secret: true, and set %s", p.Name, param.EnvName(p.Name))
 		case strings.ContainsAny(value, "\r\n") && p.Type != tranche.Path:
 			return "", e.mistakef("needs parameter %s on one line", p.Name)
-		case languageOf(e.key) == address && inCredentials(text[:at[0]], text[copied:]):
+		case languageOf(e.key) == address && inCredentials(text[:at[0]], text[copied:]),
+			languageOf(e.key) == input && urlname.IsWeb(text) && inCredentials(text[:at[0]], text[copied:]) && !strings.HasSuffix(text[:at[0]], "?"):
 			value = strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
 		}
 		out.WriteString(value)
@@ -196,6 +206,12 @@ var (
 func isSecret(key, before, value, after string) bool {
 	return key == "notify" && before == "" && value != "" ||
 		languageOf(key) == address && (hasPassword.MatchString(value) || opensPassword.MatchString(before) && inCredentials(before, after))
+}
+
+// isLeftOutOfName reports whether a value in the URL of an input is not in the name that is
+// stored: it is in the query or the user info, or is a whole URL that has one of them.
+func isLeftOutOfName(before, value, after string) bool {
+	return before == "" && urlname.HasSecret(value) || urlname.IsWeb(before) && inCredentials(before, after)
 }
 
 // inCredentials reports whether what stands between two parts of a URL is in its user,

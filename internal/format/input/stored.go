@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"strconv"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/location"
+	"github.com/tranche/tranche/internal/urlname"
 )
 
 // shapeValue keeps what was detected for later launches.
@@ -75,6 +77,11 @@ func (in *Input) rules(ctx context.Context) (map[string]string, error) {
 }
 
 func keyOf(o format.Options) string {
+	patterns := strings.Split(o.Path, "\n")
+	for i, pattern := range patterns {
+		patterns[i] = urlname.Of(pattern)
+	}
+	o.Path = strings.Join(patterns, "\n")
 	key, _ := json.Marshal(o) // it has only strings and numbers
 	return string(key)
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -15,12 +16,16 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/urlname"
 )
 
 // checkArchive refuses a folder whose files the patterns could match.
 func checkArchive(archive, patterns string) error {
 	if archive == "" {
 		return nil
+	}
+	if slices.ContainsFunc(append(strings.Split(patterns, "\n"), archive), urlname.IsURL) {
+		return errs.Usage(errors.New("--archive moves only local files, as an object cannot be moved in one step; leave it out, since --new-files does not download old objects again"))
 	}
 	info, err := os.Stat(archive)
 	if err == nil && !info.IsDir() {
@@ -111,7 +116,7 @@ func asItWasRead(ctx context.Context, object location.Object) (fs.FileInfo, erro
 	if err != nil {
 		return nil, err
 	}
-	now, err := location.ListPresent(object.Name)
+	now, err := location.ListPresent(ctx, object.Name)
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ import (
 func readFile(t *testing.T, content string) location.Object {
 	path := filepath.Join(t.TempDir(), "a.csv.gz")
 	write(t, path, content)
-	objects, err := location.ListPresent(path)
+	objects, err := location.ListPresent(t.Context(), path)
 	require.NoError(t, err)
 	_, err = location.Fingerprint(t.Context(), objects)
 	require.NoError(t, err)

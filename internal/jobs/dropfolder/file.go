@@ -18,6 +18,7 @@ import (
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/location/guard"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/urlname"
 	"github.com/tranche/tranche/internal/wait"
 )
 
@@ -132,7 +133,7 @@ func (p *pass) judge(ctx context.Context, file File, err error) (File, error) {
 		return file.with(Failed, err), err
 	case file.Execution != 0 && !errors.Is(err, errs.ErrRefused):
 		return file.with(Failed, err), nil
-	case isMissing(file.Path):
+	case isGone(file.Path, err):
 		return File{}, nil
 	case errors.Is(err, guard.ErrChanged) && p.settle > 0:
 		return file.left(Unsettled, "it has changed since the run began"), nil
@@ -142,6 +143,14 @@ func (p *pass) judge(ctx context.Context, file File, err error) (File, error) {
 		return file.with(Refused, err), nil
 	}
 	return file.with(Failed, err), err
+}
+
+// isGone reports whether a file that could not be read has been taken away.
+func isGone(path string, cause error) bool {
+	if urlname.IsURL(path) {
+		return errors.Is(cause, fs.ErrNotExist)
+	}
+	return isMissing(path)
 }
 
 func isMissing(path string) bool {

@@ -38,12 +38,12 @@ type Folder struct {
 }
 
 // Open lists the files of a load's parameters.
-func Open(values param.Values) (f *Folder, err error) {
+func Open(ctx context.Context, values param.Values) (f *Folder, err error) {
 	f = &Folder{values: values, table: values.String("table"), ordered: values.String("mode") == "upsert", archive: values.String(load.Archive)}
 	if f.settle, err = load.SettleTime(values); err != nil {
 		return nil, err
 	}
-	if f.objects, err = location.ListPresent(values.String("file")); err != nil {
+	if f.objects, err = location.ListPresent(ctx, values.String("file")); err != nil {
 		return nil, err
 	}
 	return f, checkArchive(f.archive, values.String("file"))
@@ -135,7 +135,7 @@ func (p *pass) run(ctx context.Context) (summary Summary, err error) {
 		return summary, err
 	}
 	if !p.dryRun {
-		if err := p.recall(&summary); err != nil {
+		if err := p.recall(ctx, &summary); err != nil {
 			return summary, err
 		}
 	}

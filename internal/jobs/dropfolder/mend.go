@@ -16,6 +16,7 @@ import (
 	"github.com/tranche/tranche/internal/jobs/load/increment"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/urlname"
 )
 
 // change runs edit while no load can begin or end on the table.
@@ -45,6 +46,14 @@ func errNoTable(db *sqldb.DB, name string) error {
 	return errs.Usage(fmt.Errorf("%s has no table %s, nor any file that went into one", db.Location, name))
 }
 
+// nameOf returns a path or URL as the ledger has it.
+func nameOf(pattern string) (string, error) {
+	if urlname.IsURL(pattern) {
+		return urlname.Keep(pattern), nil
+	}
+	return filepath.Abs(pattern)
+}
+
 // matching returns the entries whose paths the patterns match. The files need not exist.
 func matching(entries []ledger.Entry, patterns []string, table string) (found []ledger.Entry, err error) {
 	byPath := map[string][]ledger.Entry{}
@@ -52,7 +61,7 @@ func matching(entries []ledger.Entry, patterns []string, table string) (found []
 		byPath[e.Path] = append(byPath[e.Path], e)
 	}
 	for _, pattern := range patterns {
-		absolute, err := filepath.Abs(pattern)
+		absolute, err := nameOf(pattern)
 		if err != nil {
 			return nil, err
 		}
@@ -208,10 +217,10 @@ func Adopt(ctx context.Context, db *sqldb.DB, name string, patterns []string) (p
 // describe reads the files that the patterns match.
 func describe(ctx context.Context, patterns []string) (files []ledger.File, err error) {
 	for _, pattern := range patterns {
-		if pattern, err = filepath.Abs(pattern); err != nil {
+		if pattern, err = nameOf(pattern); err != nil {
 			return nil, err
 		}
-		objects, err := location.ListPresent(pattern)
+		objects, err := location.ListPresent(ctx, pattern)
 		if err == nil && len(objects) == 0 {
 			err = errors.New("no file matches " + pattern)
 		}

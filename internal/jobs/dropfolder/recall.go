@@ -1,6 +1,7 @@
 package dropfolder
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -19,7 +20,7 @@ import (
 
 // recall moves back the files that have grown in the archive, and lists the folder again.
 // A sender that had only paused still has its file open, and writes on wherever that is.
-func (p *pass) recall(summary *Summary) (err error) {
+func (p *pass) recall(ctx context.Context, summary *Summary) (err error) {
 	moved := false
 	for _, path := range slices.Sorted(maps.Keys(p.inventory.byArchivePath)) {
 		if filepath.Dir(path) != filepath.Clean(p.archive) {
@@ -40,7 +41,7 @@ func (p *pass) recall(summary *Summary) (err error) {
 		}
 	}
 	if moved {
-		p.objects, err = location.ListPresent(p.values.String("file"))
+		p.objects, err = location.ListPresent(ctx, p.values.String("file"))
 	}
 	return err
 }

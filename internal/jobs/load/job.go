@@ -9,6 +9,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/connector/file"
@@ -17,6 +19,7 @@ import (
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/urlname"
 )
 
 const name = "load"
@@ -42,7 +45,7 @@ func DefaultTable(ctx context.Context, files string) (string, error) {
 	}
 	stem, _ := objects[0].Stem()
 	switch table := row.Snake(stem); {
-	case len(objects) > 1 || objects[0].Name != files:
+	case len(objects) > 1 || objects[0].Name != urlname.Of(files):
 		return "", errs.Usage(errors.New("name the table with --table, as there may be several files"))
 	case objects[0].Pipe || table == "":
 		return "", errs.Usage(errors.New("name the table with --table, as the input has no name to give it"))
@@ -54,7 +57,8 @@ func DefaultTable(ctx context.Context, files string) (string, error) {
 // ReadsPipe reports whether any of files can be read only once, so that its name
 // says nothing of its content.
 func ReadsPipe(ctx context.Context, files string) bool {
-	objects, _ := location.List(ctx, files) // the launch reports a missing file
+	local := slices.DeleteFunc(strings.Split(files, "\n"), urlname.IsURL)
+	objects, _ := location.List(ctx, strings.Join(local, "\n")) // the launch reports a missing file
 	return location.AnyPipe(objects)
 }
 

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -95,8 +93,8 @@ func (c Command) CheckPattern() error {
 func (c Command) matchFiles(ctx context.Context) (matches []match, err error) {
 	patterns := strings.Split(c.text("file"), "\n")
 	for i, path := range patterns {
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			if patterns[i] = filepath.Join(path, "*"); c.text("format") == "" {
+		if glob, isFolder := location.AllIn(path); isFolder {
+			if patterns[i] = glob; c.text("format") == "" {
 				if err := checkAllData(ctx, patterns[i]); err != nil {
 					return nil, err
 				}

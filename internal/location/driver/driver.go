@@ -28,6 +28,12 @@ type Location interface {
 	List(ctx context.Context, pattern string) ([]Object, error)
 }
 
+// A FolderLocation is one in which objects come and go, as --new-files needs.
+type FolderLocation interface {
+	// ListPresent is List, but there may be none. The folder itself must be there.
+	ListPresent(ctx context.Context, pattern string) ([]Object, error)
+}
+
 // An Object is one input, as it was when it was listed.
 type Object interface {
 	Info() Info
@@ -66,6 +72,8 @@ type Info struct {
 	// Generated says that it is made up on demand. It is then always CSV in UTF-8
 	// with a header, whatever the options say.
 	Generated bool
+	// Private says that its Label is not enough for another process to read it.
+	Private bool
 }
 
 // A Reader is an open [Object].
@@ -88,6 +96,12 @@ type RangeObject interface {
 	// Confirms reports whether the blocks at offset, which a worker has read, are
 	// those that Open would return.
 	Confirms(offset int64, evidence partition.Evidence) bool
+}
+
+// A SpooledObject is a [RangeObject] that may have a nearer copy than its location's.
+type SpooledObject interface {
+	// ReadAt is [RangeLocation.ReadAt], for whole blocks.
+	ReadAt(ctx context.Context, p []byte, offset int64) (version string, err error)
 }
 
 // A RangeReader is an open [RangeObject].

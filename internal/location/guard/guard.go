@@ -1,9 +1,10 @@
-// Package guard reads a regular file, and fails rather than return a byte that
+// Package guard reads a file block by block, and fails rather than return a byte that
 // was not there when the file was found. Half of an old record and half of a new
 // one could otherwise pass for a record.
 package guard
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/tranche/tranche/internal/location/compression"
 	"github.com/tranche/tranche/internal/location/driver"
 )
 
@@ -30,13 +32,20 @@ func (v Version) LooksChanged(now fs.FileInfo) bool {
 	return now.Size() != v.Info.Size() || !now.ModTime().Equal(v.Info.ModTime())
 }
 
+// Blocks are those of one version of a file.
+type Blocks interface {
+	// ReadBlock reads into room, which has [driver.BlockSize]. The last block is short or empty.
+	// It fails with [ErrChanged] rather than return a block of another version.
+	ReadBlock(index int, room []byte) ([]byte, error)
+	io.Closer
+}
+
 // Reader is a [driver.Reader] that checks each block before it returns any of it.
 type Reader struct {
 	// OnBlock, if set, sees each block that has passed the check.
 	OnBlock func([]byte)
 
-	file    *os.File
-	version Version
+	source Blocks
 
 	block, unread []byte
 	blocksRead    int
@@ -47,7 +56,12 @@ type Reader struct {
 
 // NewReader holds file to version.
 func NewReader(file *os.File, version Version) *Reader {
-	return &Reader{file: file, version: version, block: make([]byte, driver.BlockSize)}
+	return ReaderOf(&fileBlocks{File: file, version: version})
+}
+
+// ReaderOf reads the blocks in order.
+func ReaderOf(source Blocks) *Reader {
+	return &Reader{source: source, block: make([]byte, driver.BlockSize)}
 }
 
 func (r *Reader) Read(p []byte) (int, error) {
@@ -70,43 +84,84 @@ func (r *Reader) Read(p []byte) (int, error) {
 // SkipTo implements [driver.RangeReader].
 func (r *Reader) SkipTo(offset int64) error {
 	r.unread, r.err, r.offset, r.blocksRead = nil, nil, offset, int(offset/driver.BlockSize)
-	_, err := r.file.Seek(offset-offset%driver.BlockSize, io.SeekStart)
-	return err
+	return nil
 }
 
 // Progress counts the bytes that have been read.
 func (r *Reader) Progress() int64 { return r.offset }
 
-// Close closes the file.
-func (r *Reader) Close() error { return r.file.Close() }
+// Close releases the source.
+func (r *Reader) Close() error { return r.source.Close() }
 
-// nextBlock returns io.EOF with the last block, which is short or empty.
-func (r *Reader) nextBlock(block []byte) ([]byte, error) {
-	n, err := io.ReadFull(r.file, block)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = io.EOF
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	if err := r.check(block[:n]); err != nil {
+// nextBlock returns io.EOF with the last block.
+func (r *Reader) nextBlock(room []byte) ([]byte, error) {
+	block, err := r.source.ReadBlock(r.blocksRead, room)
+	if err != nil {
 		return nil, err
 	}
 	if r.blocksRead++; r.OnBlock != nil {
-		r.OnBlock(block[:n])
+		r.OnBlock(block)
 	}
-	return block[:n], err
+	if len(block) < len(room) {
+		return block, io.EOF
+	}
+	return block, nil
 }
 
-func (r *Reader) check(block []byte) error {
-	if hashes := r.version.BlockHashes; hashes != nil {
-		if r.blocksRead >= len(hashes) || hashes[r.blocksRead] != xxh3.Hash(block) {
+// Digest reads all the blocks, and returns the digest of their content. That is empty for
+// damaged compression, which a later read will report.
+func (r *Reader) Digest(ctx context.Context) (digest string, err error) {
+	stored := driver.UntilDone(ctx, r)
+	if content, _, err := compression.Decompress(stored); err == nil {
+		defer content.Close()
+		hash := xxh3.New()
+		if _, err := io.CopyBuffer(hash, driver.UntilDone(ctx, content), make([]byte, driver.BlockSize)); err == nil {
+			digest = driver.Digest(hash)
+		}
+	}
+	_, err = io.Copy(io.Discard, stored)
+	return digest, err
+}
+
+// ReadBlock fills room, unless from ends first.
+func ReadBlock(from io.Reader, room []byte) ([]byte, error) {
+	n, err := io.ReadFull(from, room)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = nil
+	}
+	return room[:n], err
+}
+
+// fileBlocks are the [Blocks] of a regular file.
+type fileBlocks struct {
+	*os.File
+	version Version
+	next    int
+}
+
+func (f *fileBlocks) ReadBlock(index int, room []byte) ([]byte, error) {
+	if index != f.next { // only then, as standard input need not be at its start
+		if _, err := f.Seek(int64(index)*driver.BlockSize, io.SeekStart); err != nil {
+			return nil, err
+		}
+	}
+	f.next = index + 1
+	block, err := ReadBlock(f.File, room)
+	if err != nil {
+		return nil, err
+	}
+	return block, f.check(index, block)
+}
+
+func (f *fileBlocks) check(index int, block []byte) error {
+	if hashes := f.version.BlockHashes; hashes != nil {
+		if index >= len(hashes) || hashes[index] != xxh3.Hash(block) {
 			return ErrChanged
 		}
 		return nil
 	}
-	now, err := r.file.Stat()
-	if err == nil && r.version.LooksChanged(now) {
+	now, err := f.Stat()
+	if err == nil && f.version.LooksChanged(now) {
 		return ErrChanged
 	}
 	return err

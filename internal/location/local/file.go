@@ -10,7 +10,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/tranche/tranche/internal/location/compression"
 	"github.com/tranche/tranche/internal/location/driver"
 	"github.com/tranche/tranche/internal/location/guard"
 )
@@ -50,25 +49,9 @@ func (f *file) Fingerprint(ctx context.Context, w io.Writer) (string, error) {
 		hashes = append(hashes, xxh3.Hash(block))
 		_, _ = w.Write(block)
 	}
-	stored := driver.UntilDone(ctx, blocks)
-	digest := contentDigest(ctx, stored)
-	_, err = io.Copy(io.Discard, stored)
+	digest, err := blocks.Digest(ctx)
 	f.version.BlockHashes = hashes
 	return digest, err
-}
-
-// contentDigest is empty for damaged compression, which the read will report.
-func contentDigest(ctx context.Context, stored io.Reader) string {
-	content, _, err := compression.Decompress(stored)
-	if err != nil {
-		return ""
-	}
-	defer content.Close()
-	hash := xxh3.New()
-	if _, err := io.CopyBuffer(hash, driver.UntilDone(ctx, content), make([]byte, driver.BlockSize)); err != nil {
-		return ""
-	}
-	return driver.Digest(hash)
 }
 
 // Verify fails if the file has been written to, as when it has grown after its

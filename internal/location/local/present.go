@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,9 +14,8 @@ import (
 	"github.com/tranche/tranche/internal/location/guard"
 )
 
-// ListPresent is List for a folder in which files come and go, so that there may be none.
-// The folder itself must be there: a share that is not mounted is not an empty one.
-func (Files) ListPresent(pattern string) ([]driver.Object, error) {
+// ListPresent implements [driver.FolderLocation]. A share that is not mounted is not an empty one.
+func (Files) ListPresent(_ context.Context, pattern string) ([]driver.Object, error) {
 	names := []string{pattern}
 	if _, err := os.Stat(pattern); err != nil {
 		if err := checkFolder(pattern); err != nil {

@@ -19,6 +19,8 @@ func (f *File) WhyIndivisible() string {
 		return "it is generated"
 	case !f.Object.HasRanges():
 		return "it can be read only from its start"
+	case f.Object.Private:
+		return "its URL is a secret"
 	case f.Compression != "":
 		return "it is compressed"
 	case f.charset.guessed || f.charset.encoding != nil:
