@@ -84,7 +84,7 @@ func advice(failure *ledger.Failure, done int64, d *driver) string {
 	return progress + " records are done. Remove the cause and run the same command."
 }
 
-// verify makes the last checks before the writer's Finish.
+// verify makes the last checks before the writer's Finish, and has it pass on all that is staged.
 func (d *driver) verify() error {
 	ctx, p := d.signals.working, d.step.Chunked
 	if d.limit.Percent > 0 || d.writerLink.Replaces.Load() {
@@ -103,7 +103,7 @@ func (d *driver) verify() error {
 			return d.close(err)
 		}
 	}
-	return nil
+	return d.sendRest(ctx)
 }
 
 // failFinish closes the step after the transaction of its Finish has failed. It returns

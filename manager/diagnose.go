@@ -207,6 +207,8 @@ func (d *driver) diagnose(now time.Time) string {
 		return "the database is not answering: " + d.diagnostics.ledgerErr.Error()
 	case oldest == nil && d.diagnostics.blocker.current(now):
 		return "the writer is " + d.diagnostics.blocker.String()
+	case oldest == nil && d.machine.IsHeldBack():
+		return "the rows that are staged are still being sent"
 	case oldest == nil:
 		return "the reader has produced no record"
 	}

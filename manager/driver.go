@@ -40,6 +40,10 @@ type driver struct {
 	// folding keeps a checkpoint from meeting one that has timed out and is still running.
 	folding sync.Mutex
 
+	// senders are the writer's, once knowsSenders is set.
+	senders      []jobctx.Sender
+	knowsSenders bool
+
 	// positions counts those of the input, once that is all read.
 	inputRead bool
 	positions int64
@@ -157,6 +161,7 @@ func (d *driver) cause() error {
 // dispatch does what the machine asks, and reports whether it is over.
 func (d *driver) dispatch(now time.Time) bool {
 	d.machine.Holding(d.scope.Parts.Size(d.owner.Step))
+	d.startSending(now)
 	ready := d.machine.Ready(now)
 	d.queueCheckpoints(ready.Checkpoints)
 	if ready.Over {
@@ -176,6 +181,9 @@ func (d *driver) dispatch(now time.Time) bool {
 	}
 	if ready.Fold {
 		d.background(d.fold)
+	}
+	if ready.Send != nil {
+		d.sendInBackground(*ready.Send)
 	}
 	d.saveLater()
 	return false

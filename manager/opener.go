@@ -306,7 +306,7 @@ func (p *stepOpener) explain(err error) error {
 		return refused
 	}
 	_, panicked := errors.AsType[*errs.Panic](err)
-	if p.opened.Load() != nil || panicked || errors.Is(err, errPrepare) || errors.Is(err, ledger.ErrFenced) || sqldb.Classify(err).Transient() {
+	if p.opened.Load() != nil || panicked || errors.Is(err, errPrepare) || errors.Is(err, ledger.ErrFenced) || errors.Is(err, errs.ErrUnreachable) || sqldb.Classify(err).Transient() {
 		return err
 	}
 	if _, lost := errors.AsType[*checkpoint.LostError](err); lost && p.headerChanged() {

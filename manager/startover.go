@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/tranche/tranche/internal/engine/ledger"
@@ -14,7 +15,8 @@ import (
 func (e *execution) startOverWhereDue(ctx context.Context) error {
 	for name, row := range e.rows {
 		tooOld, err := e.isTooOld(ctx, e.root.ChunkStep(name), row)
-		switch {
+		rebuilds, outboxErr := e.mayRebuild(ctx, row)
+		switch err = cmp.Or(err, outboxErr); {
 		case err != nil:
 			return err
 		case row.State == ledger.Done:
@@ -24,6 +26,8 @@ func (e *execution) startOverWhereDue(ctx context.Context) error {
 			e.log.Info("starting the step over, as its rows were not accepted last time", "step", name)
 		case row.Spec.V.Replaces && onlyRejects(e.stats.counts(name)):
 			e.log.Info("starting the step over, as it has rejected records and written none", "step", name)
+		case rebuilds:
+			e.log.Info("starting the step over with its new parameters; the rows that were delivered must come out the same, and are not sent again", "step", name)
 		default:
 			continue
 		}

@@ -84,6 +84,10 @@ var (
 // ErrStalled marks the failure of a step that made no progress, which is not its input's fault.
 var ErrStalled = errors.New("stalled")
 
+// ErrUnreachable marks a failure to reach a server that may be transient. It is no refusal,
+// but neither is it retried, as nothing waits for a server that has never answered.
+var ErrUnreachable = errors.New("unreachable")
+
 // ErrFatal marks the cause of a manager's cancelled context, to end its
 // execution as FAILED rather than STOPPED.
 var ErrFatal = errors.New("fatal")

@@ -95,6 +95,9 @@ type WriterLink struct {
 	// Reject, in Finish, turns the written record at position into a reject. It
 	// fails if that passes the skip limit.
 	Reject func(position int64, reason error) error
+
+	mu      sync.Mutex
+	senders map[string]Sender
 }
 
 // WithWriter returns the context for one of a writer's optional methods.

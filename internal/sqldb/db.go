@@ -50,7 +50,7 @@ func (a Address) connect(ctx context.Context, opts Options) (*Reader, error) {
 	}
 	if !a.IsFile {
 		if Classify(ConnError(ctx, err)) == Unavailable {
-			err = errs.Mark(errUnreachable, err)
+			err = errs.Mark(errs.ErrUnreachable, err)
 		}
 		err = fmt.Errorf("%w; check the URL and that the server is up", err)
 	}

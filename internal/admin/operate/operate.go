@@ -9,6 +9,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -128,6 +130,7 @@ func closeSteps(ctx context.Context, targetLedger ledger.Ledger, e history.Execu
 // dropStaged comes after the status, because until then a restart may need the tables.
 func (o Operator) dropStaged(ctx context.Context, targetLedger ledger.Ledger, steps []ledger.Step) {
 	for _, step := range steps {
+		o.warnOfUnsent(ctx, targetLedger, step)
 		if err := targetLedger.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error { return ledger.AbandonFiles(ctx, tx, step.ID) }); err != nil {
 			o.Logger.Warn("cannot tell the ledger; an edited copy of the input will need --again", "cause", err)
 		}
@@ -138,5 +141,17 @@ func (o Operator) dropStaged(ctx context.Context, targetLedger ledger.Ledger, st
 		if err != nil {
 			o.Logger.Warn("cannot drop the staging tables; drop those with this id in their names by hand", "id", step.ID, "cause", err)
 		}
+	}
+}
+
+// warnOfUnsent corrects the step's count of written records, which includes those that were only staged.
+func (o Operator) warnOfUnsent(ctx context.Context, targetLedger ledger.Ledger, step ledger.Step) {
+	outboxes, _ := targetLedger.Outboxes(ctx, step.ID) // an older ledger has none
+	for _, box := range outboxes {
+		message := fmt.Sprintf("%s rows have reached table %s", humanize.Comma(box.Delivered.Rows), box.Table)
+		if batch := box.Sealed; batch != nil && batch.Sent {
+			message += fmt.Sprintf(", and perhaps the %s of label %s", humanize.Comma(batch.Through.Rows-box.Delivered.Rows), batch.Label)
+		}
+		o.Logger.Warn(message + "; any others that count as written were only staged, and are dropped")
 	}
 }

@@ -33,7 +33,12 @@ func StartOver(ctx context.Context, tx sqldb.Tx, step *Step) error {
 		return err
 	}
 	*step = Step{ID: step.ID, Instance: step.Instance, Name: step.Name, Epoch: step.Epoch, State: Closed}
-	if err := deleteFrom(ctx, tx, step.ID, append(progressTables, "tranche_file")...); err != nil {
+	if err := deleteFrom(ctx, tx, step.ID, progressTables...); err != nil {
+		return err
+	}
+	// What an outbox has delivered stays, and so do the files that it came from.
+	err = tx.Queue(ctx, `DELETE FROM meta.tranche_file WHERE step_id = $1 AND NOT EXISTS (SELECT 1 FROM meta.tranche_outbox WHERE step_id = $1)`, step.ID)
+	if err != nil {
 		return err
 	}
 	return DropStaged(ctx, tx, step.ID)
@@ -79,7 +84,9 @@ func (l Ledger) Forget(ctx context.Context, instance string) error {
 	return l.DB.Write(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		const ofInstance = ` IN (SELECT step_id FROM meta.tranche_step WHERE instance_token = $1)`
 		statements := []string{`DELETE FROM meta.tranche_file WHERE state IN ('pending', 'staged') AND step_id` + ofInstance}
-		statements = append(statements, `DELETE FROM meta.tranche_rows_seen WHERE substr(step_id, 1, 32)`+ofInstance)
+		for _, table := range []string{"tranche_rows_seen", "tranche_outbox", "tranche_part"} {
+			statements = append(statements, `DELETE FROM meta.`+table+` WHERE substr(step_id, 1, 32)`+ofInstance)
+		}
 		statements = append(statements, `DELETE FROM meta.tranche_before WHERE step_id`+ofInstance)
 		if tx.DB.Dialect.HasUnloggedTables() {
 			statements = append(statements, `DELETE FROM meta.tranche_crash_marker WHERE substr(step_id, 1, 32)`+ofInstance)

@@ -87,3 +87,9 @@ END`
 func (Dialect) DropTable(quoted string) string {
 	return "DO " + pq.QuoteLiteral(fmt.Sprintf(dropBetweenReaders, pq.QuoteLiteral(quoted)))
 }
+
+// Reclaim does not truncate the table, which would lock the workers out.
+func (Dialect) Reclaim(ctx context.Context, db *sqldb.DB, quoted string) error {
+	_, err := db.Pool().ExecContext(ctx, "VACUUM (SKIP_LOCKED, TRUNCATE false) "+quoted)
+	return err
+}

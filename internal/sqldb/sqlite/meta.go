@@ -9,6 +9,7 @@ import (
 func (Dialect) HasSchemas() bool                                    { return false }
 func (Dialect) HasUnloggedTables() bool                             { return false }
 func (Dialect) CreateMetaSchema(context.Context, sqldb.Tx) error    { return nil }
+func (Dialect) Reclaim(context.Context, *sqldb.DB, string) error    { return nil }
 func (Dialect) AllowDeletes(context.Context, *sqldb.DB, bool) error { return nil }
 
 func (Dialect) Identify(ctx context.Context, tx sqldb.Tx) (id sqldb.Identity, err error) {

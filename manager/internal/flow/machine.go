@@ -50,6 +50,8 @@ type Ready struct {
 	Audit []int64
 	// Fold asks for the watermark to be advanced. Answer with Folded or FoldFailed.
 	Fold bool
+	// Send, if set, is for the writer's senders. Answer with Sent.
+	Send *Send
 	// Checkpoints have ended, and are to be recorded.
 	Checkpoints []Checkpoint
 	// Over says to close the fence and then call Close. Nothing else follows it.
@@ -61,6 +63,8 @@ type Machine struct {
 	config  Config
 	window  window
 	tracker tracker
+	// backlog is nil unless the records are sent on.
+	backlog *backlog
 	ready   Ready
 
 	inputEnded bool
@@ -111,7 +115,7 @@ func New(config Config, now time.Time) *Machine {
 
 // HasRoom reports whether Add may be called.
 func (m *Machine) HasRoom() bool {
-	if m.foldTarget != 0 && m.held >= 2*foldHeld {
+	if m.foldTarget != 0 && m.held >= 2*foldHeld || m.backlog.isFull() {
 		return false
 	}
 	open := m.window.open
@@ -252,7 +256,9 @@ func (m *Machine) Folded(now time.Time, watermark int64) {
 	}
 	m.foldTarget = 0
 	m.committedBefore(now, watermark)
+	unfolded := m.window.unfolded.Bytes
 	m.window.fold(watermark)
+	m.backlog.add(watermark, unfolded-m.window.unfolded.Bytes)
 	m.record(m.tracker.complete(now, watermark))
 }
 
@@ -289,12 +295,16 @@ func (m *Machine) Cancel(now time.Time, cause error) {
 // times in each of the configured intervals.
 func (m *Machine) Ready(now time.Time) Ready {
 	m.pace(now)
+	if m.backlog.isSending() { // which has a timeout of its own
+		m.Heartbeat(now)
+	}
 	if !m.over && now.Sub(later(m.lastProgress, m.lastHeartbeat)) >= m.config.StallTimeout {
 		m.Cancel(now, ErrStalled)
 	}
 	if m.over = m.over || m.finished(now); !m.over {
 		m.considerAudit(now)
 		m.considerFold(now)
+		m.considerSend(now)
 	}
 	ready := m.ready
 	m.ready, ready.Over = Ready{}, m.over
@@ -305,7 +315,7 @@ func (m *Machine) finished(now time.Time) bool {
 	if m.cancelled || m.cause != nil && !now.Before(m.drainUntil) {
 		return true
 	}
-	return (m.inputEnded || m.cause != nil) && m.window.open.Chunks == 0 && m.foldTarget == 0
+	return (m.inputEnded || m.cause != nil) && m.window.open.Chunks == 0 && m.foldTarget == 0 && !m.backlog.isSending()
 }
 
 func (m *Machine) considerAudit(now time.Time) {
