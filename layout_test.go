@@ -46,6 +46,7 @@ var importers = map[string][]string{
 	"modernc.org/sqlite":             {"cli", "tranchetest"},
 	"github.com/nats-io/nats-server": {"internal/engine/natsd"},
 	"internal/engine/natsd":          {"cli", "tranchetest"},
+	"internal/format/parquet":        {"internal/format/parquet", "ext/parquet"},
 	"ext":                            {"cmd", "ext/all"},
 }
 

@@ -4,3 +4,7 @@
 // package beside this one, and a program links only those that it imports. The manager and the
 // workers must import the same ones.
 package all
+
+import (
+	_ "github.com/tranche/tranche/ext/parquet"
+)

@@ -32,6 +32,9 @@ type Selection struct {
 	// MustBeComplete, if set, reports whether the start of this value would pass for
 	// another, so that a record must not end inside it.
 	MustBeComplete func(index int, field row.Field) bool `json:"-"`
+	// WantsText, if set, reports whether a field that is declared as bytes is to be given
+	// as the text that those are. Otherwise it is in hexadecimal.
+	WantsText func(index int) bool `json:"-"`
 	// KeepNUL lets fields with a NUL through, to a caller that may remove it and checks
 	// what it writes.
 	KeepNUL bool `json:"-"`
@@ -94,7 +97,13 @@ func (l Layout) Bind(selection Selection) (*Binding, error) {
 }
 
 // NewParser returns a parser for one goroutine.
-func (b *Binding) NewParser() Parser { return b.layout.Syntax.NewParser(b) }
+func (b *Binding) NewParser() Parser {
+	parser := b.layout.Syntax.NewParser(b)
+	if indexes := b.bytesAsText(); indexes != nil {
+		return textParser{parser, b, indexes}
+	}
+	return parser
+}
 
 // RowWidth is the layout's.
 func (b *Binding) RowWidth() int { return b.layout.RowWidth }
@@ -179,7 +188,7 @@ type FastSyntax interface {
 func (b *Binding) NewFastPath() FastPath {
 	l, count := &b.layout, len(b.positions)
 	syntax, offered := l.Syntax.(FastSyntax)
-	if !offered || l.Trim || !b.inOrder || slices.Contains(b.positions, -1) || count == 0 || count != l.Width && count != l.RowWidth {
+	if !offered || l.Trim || b.bytesAsText() != nil || !b.inOrder || slices.Contains(b.positions, -1) || count == 0 || count != l.Width && count != l.RowWidth {
 		return nil
 	}
 	return syntax.NewFastPath(b)

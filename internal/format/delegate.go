@@ -19,6 +19,9 @@ type Workers struct {
 	Surveyor func() *partition.Surveyor
 	// Take is called in turn with the visitor, in place of a survey's records.
 	Take func(s partition.Survey, firstLine int64, comment []byte) error
+	// TakesRows and TakeRows stand for those two in a [RowAddressable] format.
+	TakesRows func() (bool, error)
+	TakeRows  func(RowRange) error
 	// Refuse is told why none of the rest can be left to workers.
 	Refuse func(why string)
 }

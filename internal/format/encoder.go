@@ -38,7 +38,7 @@ type Output struct {
 	// Pack is set if a file is more than a header and independent rows. What the encoders
 	// have made is then only a draft, of which Pack makes the file once it is whole. It must
 	// put stamp, as it is, within the file's last [StampReach] bytes.
-	Pack func(ctx context.Context, file io.Writer, draft io.Reader, options EncoderOptions, stamp string) error
+	Pack func(ctx context.Context, file io.Writer, draft io.ReadSeeker, options EncoderOptions, stamp string) error
 }
 
 // StampReach is how far from its end a packed file says what it was made of.

@@ -21,6 +21,7 @@ import (
 	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/location/textfile"
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // A Format is a kind of file.
@@ -73,7 +74,7 @@ type Reader interface {
 	// Records visits each record until visit fails, and tells what it left out. It
 	// may be called once.
 	Records(notify notice.Handler, visit Visitor) error
-	// Delegate, before Records, lets it leave ranges of the file to workers. Their surveys
+	// Delegate, before Records, lets it leave ranges of the file to workers. Any surveys
 	// end with ctx.
 	Delegate(ctx context.Context, workers Workers)
 	// Fork returns a reader of the records that have been read ahead, without using
@@ -92,6 +93,11 @@ type Info struct {
 	Layout Layout
 	// Header is the text that names the fields, if there is any.
 	Header []byte
+	// Columns are the fields' types, if the file declares them. Their values then have the
+	// canonical text of their kinds. One with no kind holds only NULL.
+	Columns []row.Column
+	// NeedsText, which comes with Columns, says why a field's type would not hold all of its values.
+	NeedsText func(position int) (why string, err error)
 	// Facts tell the user what was detected, a few words each.
 	Facts []string
 	// Warnings say what was assumed, where a wrong guess means wrong data.

@@ -27,6 +27,8 @@ type Layout struct {
 	NoHeader bool `json:"no_header,omitempty"`
 	PadRows  bool `json:"pad_rows,omitempty"`
 	Trim     bool `json:"trim,omitempty"`
+	// Kinds are those of [Info.Columns].
+	Kinds []row.Kind `json:"kinds,omitempty"`
 	// Styles say how the selected fields write dates and numbers, for a reader that
 	// has no other way to tell its workers.
 	Styles []parse.Style `json:"styles,omitempty"`

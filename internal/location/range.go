@@ -43,12 +43,6 @@ func (o Object) HasRanges() bool {
 	return ok
 }
 
-// Confirms reports whether the blocks at offset, which another has read, are this object's.
-func (o Object) Confirms(offset int64, evidence partition.Evidence) bool {
-	ranges, ok := o.source.(driver.RangeObject)
-	return ok && ranges.Confirms(offset, evidence)
-}
-
 // SkipTo has the next read start at offset. The object must have ranges and no compression.
 func (r *Reader) SkipTo(ctx context.Context, offset int64) error {
 	stored, ok := r.stored.(driver.RangeReader)

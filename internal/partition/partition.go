@@ -14,6 +14,9 @@ type Partition struct {
 	Digest    uint64 `json:"-"`
 	FirstLine int64  `json:"first_line,omitempty"`
 	LastLine  int64  `json:"-"`
+	// Pinned says that it has no Digest, as its reader checks every byte against the Reference. So
+	// it may be committed while it is being read, and be of any size.
+	Pinned bool `json:"pinned,omitempty"`
 
 	// After and Before are the chunk.Range of any other.
 	After  []byte `json:"after,omitempty"`
@@ -22,6 +25,9 @@ type Partition struct {
 	// of it. LastKey does the same as an After; without it, the last record's key is used.
 	FirstKey []byte `json:"-"`
 	LastKey  []byte `json:"last_key,omitempty"`
+
+	// Committed is how many records of a pinned one the reader is to leave out. The worker fills it in.
+	Committed int64 `json:"-"`
 
 	// Records and Bytes are estimates in a range, or 0 if there are none.
 	Records int64 `json:"records,omitempty"`
@@ -36,6 +42,9 @@ const rangePositions = 1 << 36
 
 // Counted reports whether its records are known exactly.
 func (p Partition) Counted() bool { return p.Reference != nil }
+
+// HasDigest reports whether all of it must be read, and held to Digest, before any is committed.
+func (p Partition) HasDigest() bool { return p.Counted() && !p.Pinned }
 
 // Positions is how many it takes in the input. A range leaves most of its own vacant.
 func (p Partition) Positions() int64 {

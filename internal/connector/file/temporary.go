@@ -167,10 +167,12 @@ func (s state) pack(ctx context.Context, output format.Output, file io.Writer) e
 		return err
 	}
 	defer draft.Close()
-	var found checksum
-	content := io.TeeReader(driver.UntilDone(ctx, io.LimitReader(draft, s.Content.Length)), &found)
-	if err = output.Pack(ctx, file, content, s.Layout.options(), s.Content.stamp()); err == nil && found != s.Content {
-		return errLost
+	if err := s.copyVerified(io.Discard, io.LimitReader(draft, s.Content.Length)); err != nil {
+		return err
 	}
-	return err
+	content := io.NewSectionReader(draft, 0, s.Content.Length)
+	return output.Pack(ctx, file, struct {
+		io.Reader
+		io.Seeker
+	}{driver.UntilDone(ctx, content), content}, s.Layout.options(), s.Content.stamp())
 }

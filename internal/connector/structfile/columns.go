@@ -29,14 +29,22 @@ type columns struct {
 	selection format.Selection
 }
 
-func columnsOf(reader string, t reflect.Type) (c columns, err error) {
+// An item is the type that a [Reader] fills, with the reader's Name and Nested.
+type item struct {
+	reflect.Type
+	reader string
+	nested bool
+}
+
+func (it item) columns() (c columns, err error) {
+	t, reader := it.Type, it.reader
 	if c.fields, err = structs.CSVFields(t); err != nil {
 		return c, fmt.Errorf("%s: %w", reader, err)
 	}
 	var titles []string
 	for i := range c.fields {
 		field := &c.fields[i]
-		target, optional, err := targetOf(*field)
+		target, optional, err := it.targetOf(*field)
 		if field.Spare {
 			field.Problem, err = cmp.Or(field.Problem, err), nil
 		} else {
@@ -62,8 +70,11 @@ func columnsOf(reader string, t reflect.Type) (c columns, err error) {
 	return c, nil
 }
 
-func targetOf(field structs.CSVField) (target structs.Target, optional bool, err error) {
-	if target, err = structs.NewTarget(field.Field); err != nil {
+func (it item) targetOf(field structs.CSVField) (target structs.Target, optional bool, err error) {
+	if target, err = structs.NewTarget(field.Field); err != nil && it.nested {
+		target, err = structs.NewJSONTarget(field.Field)
+	}
+	if err != nil {
 		return target, false, err
 	}
 	for _, option := range field.Options {
@@ -193,11 +204,12 @@ type boundColumns struct {
 	styles   []parse.Style
 }
 
-// bind pairs the fields of t with a file's columns. In a job, the result is cached
+// bind pairs the fields with a file's columns. In a job, the result is cached
 // with the step's saved styles.
-func bind(ctx context.Context, reader string, t reflect.Type, header chunk.Header) (*boundColumns, error) {
+func (it item) bind(ctx context.Context, header chunk.Header) (*boundColumns, error) {
+	t := it.Type
 	build := func(layout format.Layout) (*boundColumns, error) {
-		columns, err := columnsOf(reader, t)
+		columns, err := it.columns()
 		if err == nil {
 			columns, err = columns.in(layout.Names)
 		}
@@ -207,6 +219,7 @@ func bind(ctx context.Context, reader string, t reflect.Type, header chunk.Heade
 		if len(layout.Styles) != len(columns.targets) {
 			return nil, fmt.Errorf("%s has other fields here than on the manager; change the job's Version with its types", t)
 		}
+		columns.selection.WantsText = func(index int) bool { return !columns.targets[index].TakesBytes() }
 		binding, err := layout.Bind(columns.selection)
 		return &boundColumns{binding, t, columns.targets, layout.Styles}, err
 	}

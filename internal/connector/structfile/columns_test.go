@@ -44,7 +44,7 @@ func TestEveryWrittenColumnReturnsToItsField(t *testing.T) {
 			t.Skip("sink.File refuses it")
 		}
 		header := row.Names(written.Names())
-		c, err := columnsOf("test", shape)
+		c, err := item{Type: shape}.columns()
 		require.NoError(t, err)
 		c, err = c.in(header)
 		require.NoError(t, err)

@@ -17,14 +17,18 @@ import (
 // Reader fills T, a struct, from the columns of files, by the rules of source.CSV.
 type Reader[T any] struct {
 	// Name is what errors call the reader.
-	Name    string
+	Name string
+	// Nested lets a slice, map or struct take a column of JSON.
+	Nested  bool
 	Options format.Options
 	Style   parse.Settings
 }
 
+func (r Reader[T]) item() item { return item{reflect.TypeFor[T](), r.Name, r.Nested} }
+
 // Read implements [chunk.Reader].
 func (r Reader[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
-	columns, err := columnsOf(r.Name, reflect.TypeFor[T]())
+	columns, err := r.item().columns()
 	if err != nil {
 		return errs.Usage(err)
 	}
@@ -46,7 +50,7 @@ func (r Reader[T]) Read(ctx context.Context, feed *chunk.Feed[T]) error {
 
 // Decode implements [chunk.Decoder].
 func (r Reader[T]) Decode(ctx context.Context, header chunk.Header) (func(raw []byte) (T, error), error) {
-	bound, err := bind(ctx, r.Name, reflect.TypeFor[T](), header)
+	bound, err := r.item().bind(ctx, header)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", header.Source, errs.WithFieldNames(err))
 	}

@@ -31,12 +31,19 @@ func (c columns) inferStyles(ctx context.Context, in *input.Input, given parse.S
 	if earlier == nil || earlier.Given != given {
 		earlier = &savedStyles{}
 	}
+	declared, _, err := in.Declared(ctx, c.selection.Names, nil)
+	if err != nil {
+		return nil, err
+	}
 	profiles := make([]*infer.Profile, len(c.targets))
 	for i, target := range c.targets {
 		profiles[i] = &infer.Profile{Name: c.fields[i].Name, Kind: target.Kind, Given: given, Earlier: earlier.Styles[c.keys[i]]}
+		if declared != nil {
+			profiles[i].Given = given.For(declared[i])
+		}
 	}
 	matches := row.Match(in.Layout().Names, c.selection.Names)
-	_, err := in.Profile(ctx, input.ProfileOptions{Nulls: nulls, NewField: func(names []row.Name) *infer.Profile {
+	_, err = in.Profile(ctx, input.ProfileOptions{Nulls: nulls, NewField: func(names []row.Name) *infer.Profile {
 		if slot := matches[len(names)-1]; slot >= 0 && parse.HasStyle(profiles[slot].Kind) {
 			return profiles[slot]
 		}

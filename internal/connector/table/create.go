@@ -121,10 +121,12 @@ func (s session) createIfMissing(ctx context.Context, checked *load) (*load, *sq
 	return l, table, nil
 }
 
-// columnsOfCreated asks for the columns again if any holds money, as only the table
-// that was made from them shows how this database reads it.
+// columnsOfCreated asks for the columns again if any holds money or arrays, as only the table
+// that was made from them shows how this database reads the one, and whether it has the other.
 func (s session) columnsOfCreated(ctx context.Context, table *sqldb.Table, designed []row.Column) ([]row.Column, error) {
-	if !slices.ContainsFunc(table.Columns, func(c sqldb.Column) bool { return c.Structure.Find(row.Money) != nil }) {
+	hasMoney := slices.ContainsFunc(table.Columns, func(c sqldb.Column) bool { return c.Structure.Find(row.Money) != nil })
+	lacksArrays := table.DynamicTypes && slices.ContainsFunc(designed, func(c row.Column) bool { return c.Structure.Find(row.Array) != nil })
+	if !hasMoney && !lacksArrays {
 		return designed, nil
 	}
 	return s.Columns(ctx, s.step, table)

@@ -59,3 +59,16 @@ func (c *LayoutCache[V]) Get(header chunk.Header, build func(format.Layout) (V, 
 	}
 	return value, err
 }
+
+// RowAddressableOf returns the format of a header that package input has sent with ranges of rows.
+func RowAddressableOf(header chunk.Header) (format.RowAddressable, error) {
+	layout, err := LayoutOf(header)
+	if err != nil {
+		return nil, err
+	}
+	f, _ := named(layout.Format) // the layout has shown that it is known
+	if addressable, ok := f.(format.RowAddressable); ok {
+		return addressable, nil
+	}
+	return nil, fmt.Errorf("%s has no ranges of rows", layout.Format)
+}

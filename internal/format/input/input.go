@@ -75,6 +75,10 @@ func (in *Input) open(ctx context.Context, object location.Object, knownShape js
 	if err != nil {
 		return nil, err
 	}
+	if err := in.checkDeclares(object.Label, reader.Info()); err != nil {
+		reader.Close()
+		return nil, err
+	}
 	jobctx.RequireRevision(ctx, reader.Info().Revision)
 	if in.options.Skip.Records > 0 {
 		reader = rest{reader, object.Label, in.options.Skip}
@@ -134,7 +138,7 @@ func Feed[T any](ctx context.Context, in *Input, notify notice.Handler, feed *ch
 				return err
 			}
 		}
-		err = feedFile(ctx, &fileFeed{Input: in, source: object.String(), reader: reader, progress: func() {
+		err = feedFile(ctx, &fileFeed{Input: in, object: object, source: object.String(), reader: reader, progress: func() {
 			if feed.Progress != nil && total > 0 && !object.Pipe {
 				feed.Progress(done+min(reader.Progress(), object.Size), total)
 			}
@@ -152,6 +156,7 @@ func Feed[T any](ctx context.Context, in *Input, notify notice.Handler, feed *ch
 // fileFeed is one file while it is being fed.
 type fileFeed struct {
 	*Input
+	object   location.Object
 	source   string
 	reader   format.Reader
 	progress func()

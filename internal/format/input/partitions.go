@@ -52,6 +52,8 @@ func (f *fileFeed) delegate(ctx context.Context, notify notice.Handler) {
 				Reference: reference, Digest: s.Digest, Records: s.Records, Bytes: s.End - s.Start, FirstLine: line, LastLine: line + s.Last.Line,
 			})
 		},
+		TakesRows: func() (bool, error) { return f.takesRows(outlet) },
+		TakeRows:  func(rows format.RowRange) error { return f.takeRows(outlet, rows) },
 		Refuse: func(why string) {
 			if f.refusal != why {
 				f.refusal = why
@@ -77,12 +79,15 @@ func Survey(ctx context.Context, header chunk.Header, split partition.Split, dig
 }
 
 // ReadPartition emits the raw records of a partition that [Feed] has emitted. It fails with
-// partition.ErrUnreachable unless it finds the bytes that were surveyed.
+// partition.ErrUnreachable unless it finds the bytes that the manager did.
 func ReadPartition(ctx context.Context, p *partition.Assignment, emit func(chunk.Record) error) error {
 	return visitPartition(ctx, p, func(r *format.Record) error { return emit(chunk.Record{Bytes: r.Bytes, Line: r.Line}) })
 }
 
 func visitPartition(ctx context.Context, p *partition.Assignment, visit format.Visitor) error {
+	if p.Pinned {
+		return visitRows(ctx, p, visit)
+	}
 	var at extent
 	if json.Unmarshal(p.Reference, &at) != nil {
 		return errs.Mark(partition.ErrUnreachable, errNoRange)

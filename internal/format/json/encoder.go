@@ -33,7 +33,7 @@ func newEncoder(columns []row.Column) encoder {
 	e := encoder{columns: columns}
 	before := "{"
 	for _, column := range columns {
-		e.keys, before = append(e.keys, append(appendString([]byte(before), column.Name), ':')), ","
+		e.keys, before = append(e.keys, append(AppendString([]byte(before), column.Name), ':')), ","
 	}
 	return e
 }
@@ -102,12 +102,12 @@ func appendValue(out, text []byte, valid bool, kind row.Kind) []byte {
 			return compact.Bytes()
 		}
 	}
-	return appendString(out, text)
+	return AppendString(out, text)
 }
 
-// appendString has its own escapes, such as \u000d where libraries write \r. They
+// AppendString appends text as a JSON string. It has its own escapes, such as \u000d where libraries write \r. They
 // cannot change, as workers of different releases may write parts of one file.
-func appendString[S string | []byte](out []byte, text S) []byte {
+func AppendString[S string | []byte](out []byte, text S) []byte {
 	out = append(out, '"')
 	plainFrom := 0
 	for i := range len(text) {

@@ -17,6 +17,7 @@ import (
 // a typed row is only split, and never parsed by name.
 func (p *planner) declareFields(ctx context.Context, existing *sqldb.Table) error {
 	f := &p.fields
+	p.declared = p.schema.Columns
 	f.Names = row.Exactly(row.ColumnNames(p.schema.Columns))
 	if err := p.matchDestination(existing, f.Names, false); err != nil {
 		return err
@@ -31,7 +32,7 @@ func (p *planner) declareFields(ctx context.Context, existing *sqldb.Table) erro
 				return err
 			}
 		}
-		if spec := (parse.Spec{Kind: profile.Kind, Structure: profile.Structure}); isFreeText(source) && (spec.HasNumbers() || spec.HasDates()) {
+		if spec := (parse.Spec{Kind: profile.Kind, Structure: profile.Structure}); source.IsFreeText() && (spec.HasNumbers() || spec.HasDates()) {
 			doubtful = append(doubtful, i)
 		}
 		f.Fields, p.plan.SourceKinds = append(f.Fields, profile), append(p.plan.SourceKinds, source.Kind)
@@ -41,12 +42,6 @@ func (p *planner) declareFields(ctx context.Context, existing *sqldb.Table) erro
 		return nil
 	}
 	return p.profileRows(ctx, doubtful)
-}
-
-// isFreeText reports whether a column's values are as someone wrote them, rather
-// than as a database does.
-func isFreeText(source row.Column) bool {
-	return source.Unchecked || source.Kind == row.Text || source.Kind == row.JSON || source.Structure.Find(row.Text) != nil
 }
 
 // declaredProfile has the kind Text for a field that is passed on as it is.
@@ -67,7 +62,7 @@ func (p *planner) declaredProfile(position int, source row.Column) *infer.Profil
 		}
 		p.plan.Verbatim[position] = target.Kind != row.Text || p.Table == ""
 	}
-	profile := infer.NewProfile(source.Name, target, p.styleIn(source))
+	profile := infer.NewProfile(source.Name, target, p.Style.For(source))
 	profile.Widens = source.Unchecked && (column == nil && p.designsColumns() || unchecked) && (target.Kind == row.Date || target.Kind == row.Timestamp)
 	return profile
 }
@@ -76,21 +71,6 @@ func (p *planner) warnOfNoCheck(source, target row.Column) {
 	if spec := parse.SpecOf(target); spec.HasDates() || spec.Structure != nil {
 		p.notes = append(p.notes, notice.Warnf("column %q goes on unchecked, as an earlier release began this copy; to have it checked, copy it afresh", source.Name))
 	}
-}
-
-// styleIn returns what is known of how a column writes its values.
-func (o Options) styleIn(source row.Column) parse.Style {
-	if isFreeText(source) {
-		return o.Style
-	}
-	style := parse.Style{Mark: parse.Point, Zone: o.Style.Zone}
-	if money := source.Structure.Find(row.Money); money != nil {
-		style.Mark, style.Currency = parse.DecimalMark(money.Locale.Mark), money.Locale.Symbol
-	}
-	if spec := parse.SpecOf(source); !spec.HasDates() { // a number may stand for a date
-		style.Layout, style.Order = o.Style.Layout, o.Style.Order
-	}
-	return style
 }
 
 // needsCheck reports whether a database could take a value of the source's column

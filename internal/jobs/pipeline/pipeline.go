@@ -62,6 +62,9 @@ func (p Pipeline) Columns(ctx context.Context, step *chunk.Control, existing *sq
 	}
 	stored, planned := planValue.Get(ctx)
 	if stored != nil && step.Committed > 0 && existing != nil {
+		if err := stored.checkFileKinds(ctx, schema.Files); err != nil {
+			return nil, err
+		}
 		resumed, err := stored.resumed(schema, existing, p.Options)
 		if err != nil {
 			return nil, err

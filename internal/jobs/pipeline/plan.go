@@ -55,6 +55,8 @@ type storedPlan struct {
 
 	// SourceKinds are those of a typed source's fields.
 	SourceKinds []row.Kind `json:"source_kinds,omitempty"`
+	// FileKinds are those of the selected fields, if the files declare them.
+	FileKinds []row.Kind `json:"file_kinds,omitempty"`
 	// Verbatim marks, by index, those that are written as they are, however expressions read them.
 	Verbatim []bool `json:"verbatim,omitempty"`
 	// Structured says that the columns have their structures, as the first release's had not.
@@ -127,6 +129,7 @@ func (p *plan) expressions() (texts []string) {
 func (p *plan) selection() format.Selection {
 	s := p.Selection
 	s.KeepNUL = p.Sets != nil
+	s.WantsText = func(index int) bool { return p.Specs[index].Kind != row.Bytes }
 	s.MustBeComplete = func(index int, field row.Field) bool {
 		spec := &p.Specs[index]
 		_, plain := spec.CanonicalTime(field.Text)

@@ -34,6 +34,8 @@ type planner struct {
 
 	destination destination
 	fields      input.Profile
+	// declared has the type of each field, if the source or the files declare them.
+	declared []row.Column
 	// keyed says that each record names its own fields, as in JSON, so that a later
 	// one may have others.
 	keyed bool
@@ -101,6 +103,9 @@ func (p *planner) run(ctx context.Context, existing *sqldb.Table) (err error) {
 // selectField has the field at a position read, and returns its index in the selection.
 func (p *planner) selectField(position int) int {
 	if _, selected := p.indexes[position]; !selected {
+		if p.schema.Files != nil && p.declared != nil {
+			p.plan.FileKinds = append(p.plan.FileKinds, p.declared[position].Kind)
+		}
 		p.indexes[position] = p.addSelected(p.fields.Names[position], p.fields.Fields[position])
 	}
 	return p.indexes[position]
@@ -148,8 +153,8 @@ func (p *planner) mapFields() error {
 
 // columnOf returns a field's column, or notes that the field is left out.
 func (p *planner) columnOf(position int, name row.Name) (column row.Column, written bool) {
-	if p.schema.Files == nil {
-		column = p.schema.Columns[position]
+	if p.declared != nil && (p.schema.Files == nil || !p.AllText) {
+		column = p.declared[position]
 	}
 	column.Name = p.newName(name).Column
 	switch match := p.columnFor(position, name); {

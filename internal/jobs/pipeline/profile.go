@@ -26,6 +26,9 @@ func (p *planner) profileFields(ctx context.Context, existing *sqldb.Table) erro
 	if err := p.matchDestination(existing, names, layout.Positional()); err != nil {
 		return err
 	}
+	if err := p.declareFileFields(ctx, names); err != nil {
+		return err
+	}
 	p.readWithin = p.variablesReadWithin()
 	options := input.ProfileOptions{Names: names, Nulls: p.Nulls, NewField: p.newProfile, NeedsMore: p.expectsMoreFields, SampleOnly: p.sampleOnly, KeepNUL: p.plan.Sets != nil}
 	var mistaken bool
@@ -62,11 +65,16 @@ func (p *planner) newProfile(names []row.Name) *infer.Profile {
 	switch {
 	case copied && column != nil && !column.Generated:
 		profile = infer.NewProfile(profile.Name, p.destination.storedAs(*column, ""), p.Style)
+	case p.declared != nil && !p.AllText && (used || copied && column == nil):
+		profile = infer.NewProfile(profile.Name, p.declared[position], p.Style)
 	case p.AllText || !p.schema.Files.Rereadable():
 	case copied && column == nil && p.designsColumns():
 		profile.Kind, profile.NeverSettles = "", true
 	case used:
 		profile.Kind, profile.NeverSettles = "", p.keyed
+	}
+	if p.declared != nil {
+		profile.Given = p.Style.For(p.declared[position])
 	}
 	if used {
 		profile.LookInside()

@@ -43,7 +43,7 @@ func (p *planner) inferTypes() error {
 		}
 	}
 	switch {
-	case files == nil || files.Rereadable() || p.AllText:
+	case files == nil || files.Rereadable() || p.AllText || p.declared != nil:
 	case !p.destination.exists:
 		p.notes = append(p.notes, notice.Infof("the new table's columns are text, as the input can be read only once; for other types, create the table first"))
 	case slices.ContainsFunc(plan.Columns, func(c row.Column) bool { return !p.destination.has(c) }):

@@ -93,9 +93,9 @@ type RangeLocation interface {
 
 // A RangeObject is an [Object] that a manager need not read all of.
 type RangeObject interface {
-	// Confirms reports whether the blocks at offset, which a worker has read, are
-	// those that Open would return.
-	Confirms(offset int64, evidence partition.Evidence) bool
+	// Expected is what a worker must find in order to have read the bytes that Open returns: the
+	// hashes of all the blocks if the object has been fingerprinted, and otherwise its version.
+	Expected() partition.Evidence
 }
 
 // A SpooledObject is a [RangeObject] that may have a nearer copy than its location's.

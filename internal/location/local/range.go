@@ -7,9 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 
-	"github.com/tranche/tranche/internal/location/driver"
 	"github.com/tranche/tranche/internal/location/guard"
 	"github.com/tranche/tranche/internal/partition"
 )
@@ -40,12 +38,7 @@ func versionOf(info fs.FileInfo) string {
 	return fmt.Sprintf("%d:%d", info.Size(), info.ModTime().UnixNano())
 }
 
-// Confirms implements [driver.RangeObject], by the same rule as the file's own reads.
-func (f *file) Confirms(offset int64, evidence partition.Evidence) bool {
-	hashes := f.version.BlockHashes
-	if hashes == nil {
-		return evidence.Version == versionOf(f.version.Info)
-	}
-	first, count := int(offset/driver.BlockSize), len(evidence.Blocks)
-	return count > 0 && first+count <= len(hashes) && slices.Equal(hashes[first:first+count], evidence.Blocks)
+// Expected implements [driver.RangeObject], by the same rule as the file's own reads.
+func (f *file) Expected() partition.Evidence {
+	return partition.Evidence{Version: versionOf(f.version.Info), Blocks: f.version.BlockHashes}
 }

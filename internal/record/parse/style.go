@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/tranche/tranche/internal/record/row"
 )
 
 // Style is how one column writes its values. With the zero value, only those
@@ -91,4 +93,19 @@ func (s Style) Without(earlier Style) Style {
 		s.Layout, s.Order = "", ""
 	}
 	return s
+}
+
+// For returns what is known of how a source's column writes its values, given what the user has said.
+func (s Style) For(source row.Column) Style {
+	if source.IsFreeText() {
+		return s
+	}
+	style := Style{Mark: Point, Zone: s.Zone}
+	if money := source.Structure.Find(row.Money); money != nil {
+		style.Mark, style.Currency = DecimalMark(money.Locale.Mark), money.Locale.Symbol
+	}
+	if spec := SpecOf(source); !spec.HasDates() { // a number may stand for a date
+		style.Layout, style.Order = s.Layout, s.Order
+	}
+	return style
 }

@@ -51,6 +51,11 @@ type Column struct {
 	Unchecked bool `json:"unchecked,omitempty" db:"-"`
 }
 
+// IsFreeText reports whether a source's values are as someone wrote them, rather than as a database does.
+func (c Column) IsFreeText() bool {
+	return c.Unchecked || c.Kind == Text || c.Kind == JSON || c.Kind == Bytes || c.Structure.Find(Text) != nil
+}
+
 // ColumnNames lists the columns' names.
 func ColumnNames(columns []Column) []string {
 	names := make([]string, len(columns))

@@ -3,6 +3,7 @@ package structs
 import (
 	"database/sql"
 	"encoding"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -138,6 +139,26 @@ func NewTarget(field Field) (Target, error) {
 	}
 	return t, nil
 }
+
+// NewJSONTarget is [NewTarget] for a slice, map, struct or interface, which is filled from JSON.
+func NewJSONTarget(field Field) (Target, error) {
+	if class := baseClass(indirect(field.Type)); class != classJSON && class != classInterface {
+		return NewTarget(field)
+	}
+	field.Kind = row.JSON
+	return Target{Field: field, set: func(v reflect.Value, field row.Field, _ *parse.Style) error {
+		if field.Form == row.Absent {
+			return nil
+		}
+		if err := json.Unmarshal(field.Text, v.Addr().Interface()); err != nil {
+			return fmt.Errorf("%s: %w", parse.Excerpt(field.Text), err)
+		}
+		return nil
+	}}, nil
+}
+
+// TakesBytes reports whether the target reads \x01ff as bytes.
+func (t Target) TakesBytes() bool { return textClass(valueType(t.Type)) == classBytes }
 
 // AsNumber gives a target that takes text the canonical text of a number, such as
 // -1234.5, however the input writes it.

@@ -58,9 +58,12 @@ func (r *Reader) start(from ledger.Mark) *stream {
 	scope.Reader = &s.link
 	s.ctx, s.stop = context.WithCancel(jobctx.With(r.ctx, scope))
 	p, limits := *r.whole.Partition, cutter.Config{Step: r.whole.Step, MaxRecords: pieceRecords, MaxBytes: pieceBytes}
-	if p.Counted() { // all of it must pass its check before any is committed
+	switch {
+	case p.HasDigest():
 		s.position, limits.MaxRecords, limits.MaxBytes = r.whole.Span.Start, math.MaxInt, math.MaxInt
-	} else {
+	case p.Pinned:
+		p.Committed = from.Position - r.whole.Span.Start
+	default:
 		p.After = r.after(from)
 	}
 	s.link.Kept = r.step.Kept
@@ -92,7 +95,7 @@ func (s *stream) next(ctx context.Context, timeout time.Duration) (piece, error)
 		case <-ctx.Done():
 			return piece{}, context.Cause(ctx)
 		case now := <-patience.C:
-			if s.wanted.Store(!s.whole.Partition.Counted()); s.link.Advanced() {
+			if s.wanted.Store(!s.whole.Partition.HasDigest()); s.link.Advanced() {
 				alive = now
 			} else if now.Sub(alive) >= timeout {
 				return piece{}, errs.Retry(fmt.Errorf("the reader gave no record within %s; raise --chunk-timeout, or remove what holds it up", timeout), 0)
@@ -168,7 +171,7 @@ func (s *stream) end() error {
 	if s.held == nil {
 		s.held = &piece{header: *s.section}
 	}
-	if read, want := s.held.Span, s.whole.Span; s.whole.Partition.Counted() && (read.Count != want.Count || read.Digest != want.Digest) {
+	if p, want := s.whole.Partition, s.whole.Span; p.Counted() && s.position != want.End() || p.HasDigest() && s.held.Span.Digest != want.Digest {
 		return s.mismatch()
 	}
 	s.held.Final = true

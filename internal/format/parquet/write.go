@@ -1,0 +1,147 @@
+package parquet
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/record/row"
+)
+
+// Outputs implements [format.Writable].
+func (Format) Outputs() []format.Output {
+	return []format.Output{{Name: Name, NewEncoder: func(o format.EncoderOptions) format.Encoder { return drafter(o.Columns) }, Pack: pack}}
+}
+
+// A drafter keeps rows as lines, since the type of a column may depend on any of them.
+type drafter []row.Column
+
+func (drafter) Header() []byte { return nil }
+
+func (d drafter) AppendRow(out []byte, line row.Line) ([]byte, error) {
+	if err := format.CheckRow(line, d); err != nil {
+		return nil, err
+	}
+	return append(append(out, line...), '\n'), nil
+}
+
+const (
+	// groupSize is how much of the draft goes into a row group, which is in memory until it is whole.
+	groupSize = 32 << 20
+	// maxDictionary is where a column's text is taken to repeat too seldom.
+	maxDictionary = 128 << 10
+)
+
+// pack reads the draft twice: to choose types that hold every value, and to write the values.
+func pack(ctx context.Context, file io.Writer, draft io.ReadSeeker, options format.EncoderOptions, stamp string) error {
+	columns, err := chooseTypes(ctx, draft, options.Columns)
+	if err != nil {
+		return err
+	}
+	if _, err := draft.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	return errs.Recover(func() error { // the library refuses a schema by panicking
+		return writeRows(draft, columns, parquet.NewWriter(file, schemaOf(options.Columns, columns), parquet.KeyValueMetadata("tranche", stamp),
+			parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1), parquet.DictionaryMaxBytes(maxDictionary)))
+	})
+}
+
+func eachLine(draft io.Reader, visit func(row.Line) error) error {
+	lines := bufio.NewScanner(draft)
+	lines.Buffer(make([]byte, 256<<10), math.MaxInt32)
+	for lines.Scan() {
+		if err := visit(lines.Bytes()); err != nil {
+			return err
+		}
+	}
+	return lines.Err()
+}
+
+// chooseTypes gives each column the first of its candidates that all its values fit.
+func chooseTypes(ctx context.Context, draft io.Reader, columns []row.Column) (chosen []outputType, err error) {
+	candidates := make([][]outputType, len(columns))
+	for i, column := range columns {
+		candidates[i] = candidatesFor(column)
+	}
+	var number int64
+	misfits := make([]int64, len(columns))
+	err = eachLine(draft, func(line row.Line) error {
+		number++
+		i := 0
+		for text, valid := range line.Fields() {
+			if valid && len(candidates[i]) > 0 {
+				candidates[i], misfits[i] = slices.DeleteFunc(candidates[i], func(t outputType) bool { return !t.fits(text) }), number
+			}
+			i++
+		}
+		return nil
+	})
+	for i, column := range columns {
+		if len(candidates[i]) == 0 && misfits[i] > 0 {
+			jobctx.Logger(ctx).WarnContext(ctx, fmt.Sprintf("column %q is written as text, as Parquet's type for it cannot hold the value in row %d", column.Name, misfits[i]))
+		}
+		chosen = append(chosen, append(candidates[i], textType)[0])
+	}
+	return chosen, err
+}
+
+// orderedGroup keeps its fields' order, where a [parquet.Group] sorts them.
+type orderedGroup struct {
+	parquet.Group
+	fields []parquet.Field
+}
+
+func (g orderedGroup) Fields() []parquet.Field { return g.fields }
+
+func schemaOf(columns []row.Column, types []outputType) *parquet.Schema {
+	group := orderedGroup{Group: parquet.Group{}}
+	for i, column := range columns {
+		field := parquet.Group{column.Name: parquet.Optional(types[i].node())}
+		group.Group[column.Name], group.fields = field[column.Name], append(group.fields, field.Fields()...)
+	}
+	return parquet.NewSchema("schema", group)
+}
+
+func writeRows(draft io.Reader, types []outputType, writer *parquet.Writer) error {
+	const batchSize = 64 << 10
+	var text []byte // which the batch's values point into
+	var batch []parquet.Row
+	var grouped int
+	flush := func() (err error) {
+		if _, err = writer.WriteRows(batch); err == nil && grouped >= groupSize {
+			grouped, err = 0, writer.Flush()
+		}
+		batch, text = batch[:0], text[:0]
+		return err
+	}
+	err := eachLine(draft, func(line row.Line) error {
+		batch, text, grouped = slices.Grow(batch, 1)[:len(batch)+1], append(text, line...), grouped+len(line)+1
+		values, i := batch[len(batch)-1][:0], 0
+		for field, valid := range row.Line(text[len(text)-len(line):]).Fields() {
+			if valid {
+				values = types[i].appendValues(values, field, i)
+			} else {
+				values = append(values, parquet.NullValue().Level(0, 0, i))
+			}
+			i++
+		}
+		if batch[len(batch)-1] = values; len(text)+len(batch) < batchSize {
+			return nil
+		}
+		return flush()
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(flush(), writer.Close())
+}
