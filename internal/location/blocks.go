@@ -72,7 +72,8 @@ func (b *BlockReader) runAt(offset, wanted int64) (found run, err error) {
 	}
 	i := slices.IndexFunc(b.runs, func(r run) bool { return r.offset <= offset && offset < r.offset+int64(len(r.bytes)) })
 	if i < 0 && len(b.runs) == keptRuns {
-		found, b.runs = b.runs[0], slices.Delete(b.runs, 0, 1) // for its memory
+		found = b.runs[0] // for its memory
+		b.runs = slices.Delete(b.runs, 0, 1)
 	}
 	if i >= 0 {
 		found = b.runs[i]
