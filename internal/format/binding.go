@@ -108,6 +108,9 @@ func (b *Binding) NewParser() Parser {
 // RowWidth is the layout's.
 func (b *Binding) RowWidth() int { return b.layout.RowWidth }
 
+// IgnoresExtra is the selection's IgnoreExtra.
+func (b *Binding) IgnoresExtra() bool { return b.selection.IgnoreExtra }
+
 // Lacks reports whether the file has no field for an optional name.
 func (b *Binding) Lacks(index int) bool { return b.positions != nil && b.positions[index] < 0 }
 

@@ -157,6 +157,8 @@ type Options struct {
 	Root string `json:",omitempty"`
 	// Flatten makes a field of each member of a nested object.
 	Flatten bool `json:",omitempty"`
+	// Sheet names the sheet of a workbook.
+	Sheet string `json:",omitempty"`
 }
 
 // Layout starts the layout of a file that is read with these options.

@@ -103,7 +103,9 @@ type textReader struct {
 type pass struct {
 	Framing
 	visit Visitor
-	warn  func(line int64, problem error)
+	// source and notify are for its warnings.
+	source fmt.Stringer
+	notify notice.Handler
 
 	seen   visited
 	footer footer
@@ -123,20 +125,8 @@ func (r *textReader) Fork() Reader {
 }
 
 func (r *textReader) Records(notify notice.Handler, visit Visitor) error {
-	warn := func(line int64, problem error) {
-		if problem != nil {
-			notify(notice.Warnf("%s line %d: %w", r.Object, line, problem))
-		}
-	}
-	p := &pass{Framing: r.newFraming(), warn: warn}
-	p.visit = func(record *Record) error {
-		p.seen.see(record)
-		return visit(record)
-	}
-	if r.footer > 0 {
-		p.footer = footer{held: make([]Record, r.footer), visit: p.visit}
-		p.visit = p.footer.hold
-	}
+	p := newPass(r.Object, r.footer, notify, visit)
+	p.Framing = r.newFraming()
 	if d := r.delegation; d != nil {
 		d.notify, d.pass = notify, p
 	}
@@ -146,7 +136,7 @@ func (r *textReader) Records(notify notice.Handler, visit Visitor) error {
 		notify(notice.Warnf("%s: %w", r.Object, encodingWarning(r.File)))
 	}
 	if len(r.comment) == 0 {
-		warn(p.seen.likelyComment(r.info.Header))
+		p.warn(p.seen.likelyComment(r.info.Header))
 	}
 	if err != nil {
 		return err
@@ -157,12 +147,7 @@ func (r *textReader) Records(notify notice.Handler, visit Visitor) error {
 	if r.comments > 0 {
 		notify(notice.Infof("%s: comment lines left out: %d", r.Object, r.comments))
 	}
-	if footerLine := p.footer.line(); footerLine > 0 {
-		notify(notice.Infof("%s: the footer that is left out starts on line %d", r.Object, footerLine))
-	}
-	if r.Ended() {
-		warn(p.seen.likelyTotals(r.info.Layout, r.footer))
-	}
+	p.tellOfEnd(r.info.Layout, r.Ended())
 	return nil
 }
 

@@ -176,6 +176,9 @@ const (
 	endOfCopy = `\.`
 )
 
+// AppendQuoted appends one field, in quotes.
+func AppendQuoted(out, text []byte) []byte { return appendField(out, text, true) }
+
 func appendField[S string | []byte](out []byte, text S, quote bool) []byte {
 	if !quote {
 		return append(out, text...)

@@ -9,6 +9,13 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 )
 
+// FindHeader is for a table that is no text, of which the sample is a copy with commas. It
+// returns the line of the header, and perhaps a warning.
+func FindHeader(sample Sample) (line int64, doubt, err error) {
+	s, err := sample.detect(Hints{Delimiter: ",", Escape: NoEscape}, false)
+	return sample.Line + int64(s.Lines), s.doubt, err
+}
+
 // findHeader passes over titles only on good evidence, since a wrong guess
 // would drop rows.
 func (t table) findHeader(advise adviser) (int, error) {
@@ -92,7 +99,7 @@ func (a adviser) line(i int) int64 { return a.sample.Line + int64(a.table.rows[i
 // eitherRow is the error for a first row that may be a title above row i.
 func (a adviser) eitherRow(i int) error {
 	first := a.headerAt(0)
-	if a.table.rows[0].width() == 1 {
+	if a.table.rows[0].width() == 1 && a.table.width > 1 {
 		first = errs.Delimiter.With("none")
 		first.Flag, first.Field = first.Flag+", if the file has one column", first.Field+", if the file has one column"
 	}

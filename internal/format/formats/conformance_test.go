@@ -3,16 +3,19 @@ package formats_test
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/chunk"
+	_ "github.com/tranche/tranche/ext/all"
 	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/formats"
@@ -60,7 +63,7 @@ func samplesOf(t *testing.T, f format.Format) (samples []sample) {
 }
 
 func eachSample(t *testing.T, test func(*testing.T, format.Format, sample)) {
-	for _, f := range formats.All {
+	for _, f := range formats.All() {
 		t.Run(f.Names()[0], func(t *testing.T) {
 			for _, s := range samplesOf(t, f) {
 				t.Run(s.File, func(t *testing.T) { test(t, f, s) })
@@ -134,7 +137,7 @@ func selecting(titles ...string) format.Selection { return format.Selection{Name
 
 func TestNamesAreUnique(t *testing.T) {
 	seen := map[string]bool{}
-	for _, f := range formats.All {
+	for _, f := range formats.All() {
 		for _, name := range f.Names() {
 			assert.False(t, seen[name], name)
 			assert.NoError(t, formats.Check(format.Options{Format: name}))
@@ -223,7 +226,7 @@ func TestAForkUsesNothingUp(t *testing.T) {
 }
 
 func TestFastPathEqualsTheParser(t *testing.T) {
-	for _, f := range formats.All {
+	for _, f := range formats.All() {
 		if _, offered := f.NewSyntax().(format.FastSyntax); !offered {
 			continue
 		}
@@ -255,15 +258,29 @@ func TestFastPathEqualsTheParser(t *testing.T) {
 	}
 }
 
+var sampleOutput = format.EncoderOptions{Columns: []row.Column{{Name: "id", Kind: row.Integer}, {Name: "name", Kind: row.Text}, {Name: "city", Kind: row.Text}}}
+
 func eachOutput(t *testing.T, test func(*testing.T, format.Output, format.Encoder)) {
-	columns := []row.Column{{Name: "id", Kind: row.Integer}, {Name: "name", Kind: row.Text}, {Name: "city", Kind: row.Text}}
-	for _, f := range formats.All {
+	for _, f := range formats.All() {
 		if writable, ok := f.(format.Writable); ok {
 			for _, output := range writable.Outputs() {
-				t.Run(output.Name, func(t *testing.T) { test(t, output, output.NewEncoder(format.EncoderOptions{Columns: columns})) })
+				t.Run(output.Name, func(t *testing.T) { test(t, output, output.NewEncoder(sampleOutput)) })
 			}
 		}
 	}
+}
+
+// pack requires what a restart relies on: the stamp, and the same bytes however the draft arrives.
+func pack(t *testing.T, output format.Output, draft []byte) []byte {
+	const stamp = "tranche:1:2;"
+	var file, again bytes.Buffer
+	require.NoError(t, output.Pack(t.Context(), &file, bytes.NewReader(draft), sampleOutput, stamp))
+	require.NoError(t, output.Pack(t.Context(), &again, iotest.OneByteReader(bytes.NewReader(draft)), sampleOutput, stamp))
+	require.Equal(t, file.Bytes(), again.Bytes())
+	require.Contains(t, file.String()[max(file.Len()-format.StampReach, 0):], stamp)
+	broken := io.MultiReader(bytes.NewReader(draft), iotest.ErrReader(os.ErrClosed))
+	require.ErrorIs(t, output.Pack(t.Context(), io.Discard, broken, sampleOutput, stamp), os.ErrClosed)
+	return file.Bytes()
 }
 
 func TestWhatIsWrittenIsReadBack(t *testing.T) {
@@ -280,6 +297,9 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 			var err error
 			content, err = encoder.AppendRow(content, bytes.Join(fields, []byte{'\t'}))
 			require.NoError(t, err)
+		}
+		if output.Pack != nil {
+			content = pack(t, output, content)
 		}
 		path := filepath.Join(t.TempDir(), "out."+output.Name)
 		require.NoError(t, os.WriteFile(path, content, 0o600))

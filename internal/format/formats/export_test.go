@@ -1,4 +1,6 @@
 package formats
 
-// All is the list, for the conformance suite.
-var All = all
+import "github.com/tranche/tranche/internal/format"
+
+// All is the list, with the registered formats, for the conformance suite.
+func All() []format.Format { return all }

@@ -28,7 +28,9 @@ var all = []format.Format{
 }
 
 // extensions are the formats that a program has only if it imports their packages.
-var extensions = []string{"parquet", "xlsx"}
+var extensions = []string{"parquet", workbook}
+
+const workbook = "xlsx"
 
 // Register adds the format of an extension. It may be called only from an init function.
 func Register(f format.Format) { all = slices.Insert(all, 0, f) }
@@ -84,6 +86,10 @@ func open(ctx context.Context, file format.File) (reader format.Reader, err erro
 	}
 	if err == nil {
 		reader, err = f.Open(ctx, &file)
+	}
+	if err == nil && file.Options.Sheet != "" && f.Names()[0] != workbook { // only now, as a signature may have led elsewhere
+		reader.Close()
+		return nil, errs.Usage(errs.Errorf("%s is not read as a workbook; leave out %s", file.Object, errs.Sheet))
 	}
 	if err != nil {
 		file.Close()

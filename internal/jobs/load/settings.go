@@ -39,6 +39,7 @@ func params() []tranche.Param {
 		text("comment", "leave out the lines that start with `PREFIX`"),
 		text("root", "the `PATH` of the array that holds the records in a JSON object, such as data.items"),
 		flag("flatten", "make columns of nested JSON keys, such as actor_login"),
+		text("sheet", "the `NAME` of a workbook's sheet (default: the only visible one that has values)"),
 		flag("no-quotes", "a quote is a character like any other, as in many TSV files"),
 		text("encoding", "an encoding's `NAME`, such as utf-8 or windows-1250 (default: detected)"),
 		text("widths", "the `WIDTHS` of fixed-width fields in characters, such as 8,20,10"),
@@ -72,7 +73,7 @@ func settingsOf(p pipeline.Values) (*settings, error) {
 			NoHeader: p.Bool("no-header"), NoQuotes: p.Bool("no-quotes"), Columns: pipeline.SplitList(p.String("columns")),
 			SkipLines: int(p.Int("skip-lines")), NoTitles: p.Has("skip-lines"), SkipFooter: int(p.Int("skip-footer")),
 			PadRows: p.Bool("pad-rows"), Trim: p.Bool("trim"),
-			Comment: p.String("comment"), Escape: p.String("escape"), Root: p.String("root"), Flatten: p.Bool("flatten"),
+			Comment: p.String("comment"), Escape: p.String("escape"), Root: p.String("root"), Flatten: p.Bool("flatten"), Sheet: p.String("sheet"),
 		},
 	}
 	var modeErr, checksErr error
