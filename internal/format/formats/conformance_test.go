@@ -270,15 +270,24 @@ func eachOutput(t *testing.T, test func(*testing.T, format.Output, format.Encode
 	}
 }
 
+// reading returns a draft whose reads go through wrap.
+func reading(draft []byte, wrap func(io.Reader) io.Reader) io.ReadSeeker {
+	r := bytes.NewReader(draft)
+	return struct {
+		io.Reader
+		io.Seeker
+	}{wrap(r), r}
+}
+
 // pack requires what a restart relies on: the stamp, and the same bytes however the draft arrives.
 func pack(t *testing.T, output format.Output, draft []byte) []byte {
 	const stamp = "tranche:1:2;"
 	var file, again bytes.Buffer
 	require.NoError(t, output.Pack(t.Context(), &file, bytes.NewReader(draft), sampleOutput, stamp))
-	require.NoError(t, output.Pack(t.Context(), &again, iotest.OneByteReader(bytes.NewReader(draft)), sampleOutput, stamp))
+	require.NoError(t, output.Pack(t.Context(), &again, reading(draft, iotest.OneByteReader), sampleOutput, stamp))
 	require.Equal(t, file.Bytes(), again.Bytes())
 	require.Contains(t, file.String()[max(file.Len()-format.StampReach, 0):], stamp)
-	broken := io.MultiReader(bytes.NewReader(draft), iotest.ErrReader(os.ErrClosed))
+	broken := reading(draft, func(r io.Reader) io.Reader { return io.MultiReader(r, iotest.ErrReader(os.ErrClosed)) })
 	require.ErrorIs(t, output.Pack(t.Context(), io.Discard, broken, sampleOutput, stamp), os.ErrClosed)
 	return file.Bytes()
 }

@@ -62,7 +62,7 @@ const (
 // packed is the time of every part, so that the same rows give the same bytes.
 var packed = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-func pack(_ context.Context, file io.Writer, draft io.Reader, o format.EncoderOptions, stamp string) (err error) {
+func pack(_ context.Context, file io.Writer, draft io.ReadSeeker, o format.EncoderOptions, stamp string) (err error) {
 	if len(o.Columns) > maxColumns {
 		return fmt.Errorf("a sheet holds at most %d columns; select fewer", maxColumns)
 	}
