@@ -39,6 +39,7 @@ var scenarios = []scenario{
 	{name: "bare", about: "a client that only sends rows which are ready for COPY", round: bareLoad},
 	{name: "load", about: "load with its defaults", round: defaultLoad},
 	{name: "overbare", about: "load with its defaults, beside that client", round: againstBare},
+	{name: "parquet", about: "load of Parquet, beside the same rows as CSV", round: parquetLoad},
 	{name: "atomic", about: "load --mode truncate --atomic", round: atomicLoad},
 	{name: "transform", about: "load --where --set, beside a plain load", round: transformingLoad},
 	{name: "export", about: `export, beside psql's \copy to`, round: exportTable},

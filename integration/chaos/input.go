@@ -75,10 +75,10 @@ func lineOf(r record) string {
 	return r.String()
 }
 
-func fileOf(records []record) []byte {
+func csvOf(records []record) ([]byte, error) {
 	file := []byte("id,name\n")
 	for _, r := range records {
 		file = fmt.Appendln(file, lineOf(r))
 	}
-	return file
+	return file, nil
 }

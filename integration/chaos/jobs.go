@@ -11,6 +11,7 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/cli"
+	_ "github.com/tranche/tranche/ext/parquet"
 	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/sink"
 	"github.com/tranche/tranche/source"

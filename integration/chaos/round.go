@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -35,6 +36,7 @@ type round struct {
 	// file is the job's input file, and output the file that it must write. A
 	// round has at most one of them.
 	file    []record
+	encode  func([]record) ([]byte, error)
 	output  []byte
 	tables  []table
 	counts  []stepCounts
@@ -64,12 +66,13 @@ type table struct {
 }
 
 func newRound(ctx context.Context, db *sqldb.DB, dir string, w workload, number, records int, seed uint64) (*round, error) {
-	r := &round{workload: w, name: roundName(fmt.Sprint(strings.ReplaceAll(w.name, "-", "_"), "_", number)), db: db, dir: dir}
+	r := &round{workload: w, name: roundName(fmt.Sprint(strings.ReplaceAll(w.name, "-", "_"), "_", number)), db: db, dir: dir, encode: csvOf}
 	w.plan(r, input{dice: rand.New(rand.NewPCG(seed, uint64(100+number))), size: records})
 	// With no room to spare, a reject that counted twice fails the job.
 	r.command = slices.Clip(append(r.command, fmt.Sprint("--skip-limit=", len(r.rejects))))
 	if r.file != nil {
-		if err := os.WriteFile(r.path(), fileOf(r.file), 0o600); err != nil {
+		content, err := r.encode(r.file)
+		if err = errors.Join(err, os.WriteFile(r.path(), content, 0o600)); err != nil {
 			return nil, err
 		}
 	}

@@ -26,6 +26,7 @@ var workloads = []workload{
 	{"export", "export", planExport},
 	{"partitions", "partitions", planPartitions},
 	{"load-on-workers", "load", planLoadOnWorkers},
+	{"parquet-on-workers", "load", planParquetOnWorkers},
 	{"copy-on-workers", "copy", byRanges(planCopy)},
 	{"export-on-workers", "export", byRanges(planExport)},
 }

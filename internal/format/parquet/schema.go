@@ -156,7 +156,7 @@ func (n *node) isScalar() bool { return n.shape == scalarShape && n.repetition !
 
 // column is what a table would call a top field's type: a list of scalars is an array, and all else that is nested is JSON.
 func (n *node) column() row.Column {
-	declared, element := row.Column{Kind: row.JSON}, n.element()
+	declared, element := row.Column{Kind: row.JSON, Type: "jsonb"}, n.element()
 	switch {
 	case n.isScalar():
 		declared = n.scalar.Column
