@@ -47,6 +47,9 @@ var importers = map[string][]string{
 	"github.com/nats-io/nats-server": {"internal/engine/natsd"},
 	"internal/engine/natsd":          {"cli", "tranchetest"},
 	"internal/format/parquet":        {"internal/format/parquet", "ext/parquet"},
+	"internal/location/https":        {"ext/https"},
+	"internal/location/s3":           {"ext/s3"},
+	"github.com/minio/minio-go":      {"internal/location/s3"},
 	"ext":                            {"cmd", "ext/all"},
 }
 

@@ -12,6 +12,8 @@ import (
 	"github.com/tranche/tranche/internal/urlname"
 )
 
+var errNoS3 = errs.NotLinked("S3", "s3")
+
 // unlinked claims the URLs that no extension has, which must not pass for paths.
 type unlinked struct{}
 
@@ -20,7 +22,7 @@ func (unlinked) Claims(pattern string) bool { return urlname.IsURL(pattern) }
 func (unlinked) List(_ context.Context, pattern string) ([]driver.Object, error) {
 	switch scheme := urlname.Scheme(pattern); {
 	case scheme == "s3":
-		return nil, errs.NotLinked("S3", "s3")
+		return nil, errNoS3
 	case urlname.IsWeb(pattern):
 		return nil, errs.NotLinked("reading from the web", "https")
 	default:

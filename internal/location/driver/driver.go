@@ -34,6 +34,18 @@ type FolderLocation interface {
 	ListPresent(ctx context.Context, pattern string) ([]Object, error)
 }
 
+// A Store is a [FolderLocation] and a [RangeLocation] to which objects can be written. Its
+// errors do not name the object.
+type Store interface {
+	// CheckWritable looks for what would keep the object from being written, and changes nothing.
+	CheckWritable(ctx context.Context, name string) error
+	// Upload makes or replaces the object, whole or not at all. It calls beforeCommit once the
+	// store has all the content, and gives up if that fails.
+	Upload(ctx context.Context, name string, content *io.SectionReader, beforeCommit func() error) error
+	// CancelUploads makes every unfinished Upload of the object fail, in whatever process it is.
+	CancelUploads(ctx context.Context, name string) error
+}
+
 // An Object is one input, as it was when it was listed.
 type Object interface {
 	Info() Info
