@@ -1,7 +1,9 @@
 package tranche_test
 
 import (
+	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -130,5 +132,29 @@ func TestTheLayersRefuse(t *testing.T) {
 		"internal/connector/table": "github.com/lib/pq",
 	} {
 		assert.NotEmpty(t, forbidden(pkg, imported), pkg)
+	}
+}
+
+func TestAnExtensionIsLinkedOnlyByItsImport(t *testing.T) {
+	libraries := map[string]string{
+		"parquet": "github.com/parquet-go", "s3": "github.com/minio/minio-go", "mysql": "github.com/go-sql-driver/mysql",
+	}
+	linkedBy := func(packages ...string) string {
+		linked, err := exec.CommandContext(t.Context(), "go", append([]string{"list", "-deps"}, packages...)...).Output()
+		require.NoError(t, err)
+		return string(linked)
+	}
+	core, stock := linkedBy("./cli", "./tranchetest", "./source", "./sink", "./restart"), linkedBy("./cmd/tranche")
+	extensions, err := os.ReadDir("ext")
+	require.NoError(t, err)
+	for _, extension := range extensions {
+		name := extension.Name()
+		own := regexp.MustCompile(`(?m)^` + modulePath + `/(ext|internal/\w+)/` + name + `$`)
+		assert.Regexp(t, own, stock)
+		assert.Empty(t, own.FindAllString(core, -1))
+		if library, has := libraries[name]; has {
+			assert.Contains(t, stock, library)
+			assert.NotContains(t, core, library)
+		}
 	}
 }
