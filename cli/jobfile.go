@@ -97,6 +97,7 @@ func (s *session) jobOf(file *jobfile.File, name string, repeats bool, tuning *m
 	return file.Job(jobfile.Launch{Repeats: repeats, NewFiles: func(c tableset.Command) graph.LaunchFunc {
 		return func(ctx context.Context, stepID string) (tally.Counts, error) {
 			l := launch{job: c.Job, params: c.Params.Storable(), name: sqldb.Text(name+"/"+c.Name, longestName)}
+			maps.Copy(l.params, c.Params.WithRole(param.Secret))
 			return s.loadNewFilesFor(ctx, l, manager.Tuning(history.Tuning(*tuning).Or(c.Tuning)), stepID)
 		}
 	}})

@@ -19,6 +19,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/internal/jobs/load"
+	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/jobs/tableset"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -44,6 +45,7 @@ func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 			"load customers.csv --db postgres://localhost/shop",
 			"load 'prices/*.csv.gz' --table prices --mode upsert --key sku --skip-limit 10",
 			"load 'incoming/*.csv' --table orders --new-files --settle 5m --archive done",
+			"load events.csv --to doris://etl@fe.example.com:8030/logs --table events",
 			"load exports/ --table 'shop.{name}' --mode truncate",
 			"load events.jsonl --where 'age >= 18' --set 'email=lower(email)'",
 		),
@@ -64,12 +66,26 @@ func (s *session) loadCommand(job tranche.Job) *cobra.Command {
 	return command
 }
 
-// nameTable gives a load the table of its file's name, if it has none.
+// nameTable gives a load the table of its file's name, if it has none, on the server of --to.
 func (s *session) nameTable(l launch) (err error) {
 	if l.params["table"] == "" {
 		l.params["table"], err = load.DefaultTable(s.leaving, l.params["file"])
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return l.qualifyTable()
+}
+
+// qualifyTable makes --to, or the secret in its place, part of a built-in job's table.
+func (l launch) qualifyTable() error {
+	if !jobs.Is(l.job) {
+		return nil
+	}
+	if _, given := l.params[pipeline.To]; !given && secretsOf(l.job)[pipeline.To] != "" {
+		l.params[pipeline.To] = secretsOf(l.job)[pipeline.To]
+	}
+	return pipeline.QualifyTable(l.params)
 }
 
 // load runs one instance of the load job.

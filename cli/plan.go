@@ -77,7 +77,7 @@ func (s *session) planCommand(p *stepPlan, step jobfile.Step, target load.Target
 		}
 		if step.Kind != jobfile.Load {
 			_, source := s.databases.Sources()
-			err = errors.Join(err, transfer.Preflight(s.stopping, tranche.Params(c.Params), source, target.DB))
+			err = errors.Join(err, transfer.Preflight(s.stopping, tranche.Params(c.Params), source, target.DB), transfer.PreflightRemote(s.stopping, tranche.Params(c.Params)))
 			continue
 		}
 		preview, problem := load.DryRun(s.stopping, c.Params, target)

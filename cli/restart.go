@@ -14,9 +14,12 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/admin/report"
+	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/engine/launchopts"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/internal/jobs/load"
+	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/jobs/transfer"
 	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/manager"
@@ -26,9 +29,9 @@ import (
 // restarter is the restart command at work.
 type restarter struct {
 	*session
-	job, from    string
-	all, watch   bool
-	maxTakeovers int
+	job, from, to string
+	all, watch    bool
+	maxTakeovers  int
 
 	flags      *pflag.FlagSet
 	params     map[string]string
@@ -43,7 +46,7 @@ func (s *session) restartCommand() *cobra.Command {
 		Use:   "restart [EXECUTION] [name=value ...]",
 		Short: "Resume an execution with its stored parameters",
 		Long: "Resumes a failed, stopped or dead execution with its stored parameters and tuning. Without an id it\n" +
-			"takes the only restartable one. Passwords are never stored: give --target, --from and secrets again.",
+			"takes the only restartable one. Passwords are never stored: give --target, --from, --to and secrets again.",
 		Example: s.example("restart", "restart 42 --skip-limit 10", "restart --watch"),
 		RunE:    func(_ *cobra.Command, args []string) error { return r.run(args) },
 	}
@@ -55,6 +58,7 @@ func (s *session) restartCommand() *cobra.Command {
 	flags.IntVar(&r.maxTakeovers, "max-takeovers", 3, "with --watch, how often in a row one instance is taken over")
 	if _, ok := s.builtinJob("copy"); ok {
 		flags.StringVar(&r.from, "from", "", "the `URL` of the database that a copy or export reads")
+		flags.StringVar(&r.to, pipeline.To, "", "the `URL` of the server that a load or copy was sending its rows to")
 	}
 	command.MarkFlagsMutuallyExclusive("all", "watch")
 	s.addManagerFlags(command)
@@ -150,8 +154,13 @@ func (r *restarter) configFor(job tranche.Job, e history.Execution) (manager.Con
 	base := r.base
 	base.Params = secretsOf(job)
 	maps.Copy(base.Params, r.params)
-	if r.from != "" && slices.ContainsFunc(job.Params, func(p tranche.Param) bool { return p.Name == transfer.From }) {
-		base.Params[transfer.From] = r.from
+	for name, url := range map[string]string{transfer.From: r.from, pipeline.To: r.to} {
+		if url != "" && slices.ContainsFunc(job.Params, func(p tranche.Param) bool { return p.Name == name }) {
+			base.Params[name] = url
+		}
+	}
+	if r.to != "" && jobs.Is(job) && !connector.IsRemote(e.Launch.V.Params["table"]) {
+		return base, usage("execution %d was not launched with --to, and a restart writes where it did", e.ID)
 	}
 	config, err := restart.Config(r.stopping, base, []tranche.Job{job}, e.ID)
 	if err == nil {

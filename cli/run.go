@@ -57,6 +57,9 @@ func (s *session) jobCommand(job tranche.Job) *cobra.Command {
 			if l.params, err = parseParams(args); err != nil {
 				return err
 			}
+			if err := l.qualifyTable(); err != nil {
+				return s.refuse(job.Name, err)
+			}
 			return s.conclude(job.Name, func(o *outcome) (manager.Result, error) { return s.launch(o, *l) })
 		},
 	}

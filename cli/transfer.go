@@ -58,6 +58,9 @@ func (s *session) transferCommand(job tranche.Job, preflight func(param.Values) 
 			}
 			l.params[transfer.From], l.params[transfer.Location] = from, address.Location
 		}
+		if err := l.qualifyTable(); err != nil {
+			return s.refuse(l.jobName(), err)
+		}
 		// A table is new each time, unless a run id says otherwise.
 		l.recurring = l.runID == ""
 		return s.concludeBuiltIn(*l, s.launch)
@@ -66,6 +69,9 @@ func (s *session) transferCommand(job tranche.Job, preflight func(param.Values) 
 }
 
 func (s *session) preflightTransfer(values param.Values) error {
+	if err := transfer.PreflightRemote(s.stopping, tranche.Params(values)); err != nil {
+		return err
+	}
 	_, target := s.databases.Sources()
 	var open *sqldb.DB
 	if s.store != nil {

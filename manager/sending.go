@@ -52,6 +52,13 @@ func (d *driver) sendRest(ctx context.Context) error {
 }
 
 func (d *driver) send(ctx context.Context, order jobctx.SendOrder) (int64, error) {
+	if len(d.senders) > 0 {
+		defer context.AfterFunc(d.signals.reading, func() {
+			if d.signals.working.Err() == nil {
+				d.log.Info("stopping; waiting up to " + d.tuning.drainTimeout().String() + " for the batch that is being sent")
+			}
+		})()
+	}
 	order.Timeout = d.tuning.StallTimeout
 	order.Fenced = func(ctx context.Context, write func(context.Context, sqldb.Tx) error) error {
 		return d.retry(ctx, func(ctx context.Context) error { return d.owner.WhileOwning(ctx, write) })

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/connector/file"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
@@ -68,7 +69,7 @@ func (f File[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 	if layout.Format == jsonformat.LinesName {
 		return file.Stage(ctx, batch, appendJSONLine[T])
 	}
-	return writeLines(ctx, batch, "csv", row.ColumnNames(layout.Columns), layout.Columns, f.writer())
+	return connector.WriteStructs(ctx, f.writer(), batch, "csv", row.ColumnNames(layout.Columns), layout.Columns)
 }
 
 func appendJSONLine[T any](to []byte, item *T) ([]byte, error) {

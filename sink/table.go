@@ -3,13 +3,12 @@ package sink
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/row"
-	"github.com/tranche/tranche/internal/record/structs"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -46,33 +45,13 @@ const (
 	Upsert = Mode(table.Upsert)
 )
 
-// tableFields names the fields that are written, for the workers.
-const tableFields = chunk.Value[[]string](".fields")
-
 func (t Table[T]) writer() table.Writer {
 	return table.Writer{Name: t.Name, Mode: table.Mode(t.Mode), Key: t.Key, Atomic: t.Atomic, Columns: t.columns}
 }
 
 func (t Table[T]) columns(ctx context.Context, _ *chunk.Control, existing *sqldb.Table) ([]row.Column, error) {
-	all, err := structs.Of[T]("db")
-	if err != nil {
-		return nil, errs.Usage(fmt.Errorf("sink.Table: %w", err))
-	}
-	var written structs.Fields
-	for _, field := range all {
-		if existing != nil {
-			column, ok := existing.Find(field.Name)
-			if !ok {
-				return nil, errs.Refuse(fmt.Errorf("table %s has no column %q for field %s; tag it with one of %s, or with `db:\"-\"`",
-					t.Name, field.Name, field.Path, strings.Join(existing.Names(), ", ")))
-			}
-			if column.Generated {
-				continue
-			}
-		}
-		written = append(written, field)
-	}
-	return written.Columns(), tableFields.Set(ctx, written.Names())
+	fields, err := connector.ChooseFields[T](ctx, t.Name, existing)
+	return fields.Columns(), err
 }
 
 // Write implements [chunk.Writer].
@@ -82,8 +61,7 @@ func (t Table[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 	if err != nil {
 		return err
 	}
-	names, _ := tableFields.Get(ctx)
-	return writeLines(ctx, batch, "db", names, columns, writer)
+	return connector.WriteChosenFields(ctx, writer, batch, columns)
 }
 
 // Check implements [chunk.Checker].

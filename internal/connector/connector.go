@@ -1,5 +1,5 @@
 // Package connector says what a source and a sink of rows are. The kinds of each
-// are in the packages below it: file and query read, file and table write.
+// are in the packages below it: file and query read; file, table and doris write.
 package connector
 
 import (

@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/engine/graph"
 	"github.com/tranche/tranche/internal/jobs/checks"
 	"github.com/tranche/tranche/internal/jobs/load"
+	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/jobs/script"
 	"github.com/tranche/tranche/internal/jobs/tableset"
 	"github.com/tranche/tranche/internal/jobs/transfer"
@@ -58,6 +60,9 @@ func (r resolver) complete(s *Step, params map[string]string) (err error) {
 			return err
 		}
 	}
+	if err := pipeline.QualifyTable(params); err != nil {
+		return err
+	}
 	if from := params[transfer.From]; from != "" {
 		address, err := dialects.ParseAddress(from)
 		if err != nil {
@@ -100,7 +105,7 @@ func checkCommand(c tableset.Command) error {
 		err = c.CheckPattern()
 	case strings.Contains(params["from-table"], "*") && !strings.Contains(params["from-table"], `"`):
 		err = fmt.Errorf("--from-table %s stands for several tables, so put {name} in the table or file to write", params["from-table"])
-	case params["table"] != "":
+	case params["table"] != "" && !connector.IsRemote(params["table"]):
 		_, err = sqldb.SplitTableName(params["table"])
 	}
 	if err == nil {
@@ -117,6 +122,9 @@ func checkMembers(members []Step, written []step) error {
 			return e.mistakef("loads each file by itself, so it cannot be in an atomic block; move the step out")
 		}
 		table := s.Command.Destination()
+		if connector.IsRemote(table) {
+			return mistakef(s.Line, "a step with \"to\" writes outside the target's transactions, so it cannot be in an atomic block; move it out")
+		}
 		if first, taken := lines[table]; taken && !tableset.HasPlaceholder(table) {
 			return mistakef(s.Line, "this step and that on line %d both write table %s in one transaction; make one step of them", first, table)
 		}

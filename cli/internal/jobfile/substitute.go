@@ -30,7 +30,7 @@ const (
 
 func languageOf(key string) language {
 	switch key {
-	case "from", "notify":
+	case "from", "to", "notify":
 		return address
 	case "file":
 		return input
@@ -85,7 +85,7 @@ func (f *File) checkBindings(e entry, text string) error {
 }
 
 func secretMistake(e entry, p tranche.Param) error {
-	return e.mistakef("is stored, so it cannot hold the secret %s; a secret can be in from, notify, an sql step, or the query or user info of a URL to load", p.Name)
+	return e.mistakef("is stored, so it cannot hold the secret %s; a secret can be in from, to, notify, an sql step, or the query or user info of a URL to load", p.Name)
 }
 
 func (f *File) undeclared(e entry, written, name string) error {

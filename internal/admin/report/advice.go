@@ -9,8 +9,10 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/errs/shell"
 	"github.com/tranche/tranche/internal/jobs"
+	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/jobs/transfer"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/store/history"
@@ -135,6 +137,10 @@ func (r Reader) restartAdvice(e history.Execution, i Invocation, state State) (a
 		case p.Role != tranche.Secret:
 		case jobs.Is(job) && p.Name == transfer.From:
 			advice.Why += "; add --from if the source needs a password"
+		case jobs.Is(job) && p.Name == pipeline.To:
+			if connector.IsRemote(e.Launch.V.Params["table"]) {
+				advice.Why += "; add --to, with the server's URL"
+			}
 		default:
 			advice.Why += "; set " + param.EnvName(p.Name)
 		}

@@ -16,6 +16,9 @@ import (
 // Check implements [chunk.Checker]. It plans the writing, and refuses a restart
 // on a table that is no longer the one that holds the committed records.
 func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
+	if w.Remote != nil {
+		return w.remote().Check(ctx, step)
+	}
 	if w.Mode < Append || w.Mode > Sync {
 		return errs.Usage(fmt.Errorf("table %s: %s is unknown", w.Name, w.Mode))
 	}

@@ -15,6 +15,9 @@ import (
 // Finish implements [chunk.Finisher]. It publishes what is staged, or makes sure
 // that what was written is still there, and drops the helper tables.
 func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
+	if w.Remote != nil {
+		return w.remote().finish(ctx, step)
+	}
 	s, l, err := w.reopen(ctx, step)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/errs/notice"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -17,6 +18,9 @@ import (
 // Prepare implements [chunk.Preparer]. It creates or truncates the table, and
 // makes the helper tables.
 func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
+	if w.Remote != nil {
+		return w.remote().open(ctx, step, connector.Sink.Prepare)
+	}
 	checked, ok := planValue.Get(ctx)
 	if !ok {
 		return errors.New("a table writer's Check must run before its Prepare")
@@ -118,6 +122,9 @@ func (l *load) dropStage(name string) string {
 
 // Resume implements [chunk.Resumer].
 func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
+	if w.Remote != nil {
+		return w.remote().open(ctx, step, connector.Sink.Resume)
+	}
 	s, checked, err := w.reopen(ctx, step)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -24,6 +25,9 @@ func targetOf(table *sqldb.Table) *Target {
 
 // FindTarget is [sqldb.Describe] for the ledger.
 func FindTarget(ctx context.Context, tx sqldb.Tx, name string) (*Target, error) {
+	if connector.IsRemote(name) {
+		return remoteTarget(name), nil
+	}
 	table, err := tx.Describe(ctx, name)
 	if table == nil {
 		return nil, err
@@ -33,6 +37,9 @@ func FindTarget(ctx context.Context, tx sqldb.Tx, name string) (*Target, error) 
 
 // Target returns the table that the step has prepared.
 func (w Writer) Target(ctx context.Context, tx sqldb.Tx) (*Target, error) {
+	if w.Remote != nil {
+		return remoteTarget(w.Name), nil
+	}
 	plan, err := w.prepared(ctx)
 	if err != nil {
 		return nil, err

@@ -26,6 +26,7 @@ import (
 	"fmt"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
@@ -84,6 +85,9 @@ type Writer struct {
 	// on the manager, perhaps more than once in a launch; the last call counts.
 	// If existing is nil, the table is created from the result.
 	Columns func(ctx context.Context, step *chunk.Control, existing *sqldb.Table) ([]row.Column, error)
+	// Remote, if set, is the table, which is on another server. Name is then its name, Mode
+	// is Append, and only Columns and Opened may be set besides (remote.go).
+	Remote *connector.Remote
 	// Opened, if set, is the last part of Prepare and Resume, once the step has taken the table.
 	Opened func(ctx context.Context, step *chunk.Control, tx sqldb.Tx, target *Target) error
 }
@@ -167,6 +171,9 @@ func (w Writer) Staged(ctx context.Context) bool {
 
 // Write implements [chunk.Writer].
 func (w Writer) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
+	if w.Remote != nil {
+		return w.remote().Write(ctx, batch)
+	}
 	if len(batch.Items) == 0 {
 		_, err := w.prepared(ctx)
 		return err

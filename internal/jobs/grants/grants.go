@@ -10,6 +10,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/connector/query"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/jobs/transfer"
@@ -54,7 +55,7 @@ func usesOf(commands []Command, noCreate bool) (sources []query.Source, writes [
 		if p["from-table"] != "" || p["query"] != "" {
 			sources = append(sources, query.Source{URL: p[transfer.From], Table: p["from-table"], SQL: p["query"]})
 		}
-		if mode, err := table.ParseMode(p["mode"]); err == nil && p["table"] != "" && !strings.Contains(p["table"], "{name}") {
+		if mode, err := table.ParseMode(p["mode"]); err == nil && p["table"] != "" && !strings.Contains(p["table"], "{name}") && !connector.IsRemote(p["table"]) {
 			writes = append(writes, sqldb.TableWrite{
 				Name: p["table"], Mode: mode, Atomic: c.Together || p["atomic"] == "true", AddsColumns: p["add-columns"] == "true", NoCreate: noCreate,
 			})

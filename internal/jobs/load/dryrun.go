@@ -60,11 +60,8 @@ func refuse(in *input.Input, err error) error {
 
 // open opens the files, and describes the table if it exists.
 func (s *settings) open(ctx context.Context, objects []location.Object, db *sqldb.DB) (in *input.Input, existing *sqldb.Table, err error) {
-	if db != nil {
-		existing, err = sqldb.View(ctx, db, func(ctx context.Context, tx sqldb.Tx) (*sqldb.Table, error) { return tx.Describe(ctx, s.table.Name) })
-		if err != nil {
-			return nil, nil, err
-		}
+	if existing, err = s.table.Describe(ctx, db); err != nil {
+		return nil, nil, err
 	}
 	in, err = input.OpenObjects(ctx, s.input, objects, nil)
 	return in, existing, errs.Refuse(err)

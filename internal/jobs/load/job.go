@@ -67,6 +67,9 @@ func (l *Launch) steps(p tranche.Params) ([]tranche.Step, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.table.Remote != nil && l != nil {
+		s.table.Remote.Input = func() string { return l.digest }
+	}
 	if s.newFiles {
 		return cmp.Or(l, new(Launch)).newFileSteps(s), nil
 	}

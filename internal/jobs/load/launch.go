@@ -11,7 +11,6 @@ import (
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/jobs/load/increment"
 	"github.com/tranche/tranche/internal/location"
-	"github.com/tranche/tranche/internal/sqldb"
 )
 
 // A Launch is one run of the command. It finds and hashes its files once, so that
@@ -77,9 +76,7 @@ func (l *Launch) fingerprint(ctx context.Context, p tranche.Params) (tranche.Fin
 	if err != nil {
 		return tranche.Fingerprint{}, err
 	}
-	canonical, err := sqldb.View(ctx, jobctx.From(ctx).DefaultDB, func(ctx context.Context, tx sqldb.Tx) (string, error) {
-		return tx.DB.Dialect.CanonicalName(ctx, tx, s.table.Name)
-	})
+	canonical, err := s.table.CanonicalName(ctx, jobctx.From(ctx).DefaultDB)
 	if err != nil {
 		return tranche.Fingerprint{}, err
 	}

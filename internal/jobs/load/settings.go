@@ -29,6 +29,7 @@ func params() []tranche.Param {
 	return slices.Concat([]tranche.Param{
 		{Name: "file", Type: tranche.Path, Required: true, Help: "files or globs, one on each line; - is standard input, and fake:N generates rows"},
 		{Name: "table", Required: true, Help: "the table's `NAME`; it is created if it is missing"},
+		pipeline.ToParam(),
 		shaping("mode", tranche.String, "append", "the `MODE` of writing: append, truncate, upsert or sync"),
 		pipeline.MaxDeleteParam(),
 		text("key", "the `COLUMNS` that an upsert or sync matches rows by, and a new table's primary key"),
@@ -76,7 +77,10 @@ func settingsOf(p pipeline.Values) (*settings, error) {
 			Comment: p.String("comment"), Escape: p.String("escape"), Root: p.String("root"), Flatten: p.Bool("flatten"), Sheet: p.String("sheet"),
 		},
 	}
-	var modeErr, checksErr error
+	var modeErr, checksErr, remoteErr error
+	if s.table.Remote, remoteErr = pipeline.RemoteOf(p, map[string]bool{"all-text": p.Bool("all-text")}); remoteErr != nil {
+		return s, remoteErr
+	}
 	s.checks, checksErr = checks.Parse(p)
 	s.table.OldRowsMayGo = s.checks.MayRemoveRows()
 	s.table.Mode, modeErr = table.ParseMode(p.String("mode"))

@@ -7,10 +7,12 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/connector/table"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobs/checks"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
+	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -21,6 +23,7 @@ func Copy() tranche.Job {
 		Name: "copy", Version: "1", Description: "Copy a table or query into a table",
 		Params: slices.Concat(sourceParams(), []tranche.Param{
 			{Name: "table", Required: true, Help: "the table to write, which is created if it is missing; {name} stands for each that --from-table matches"},
+			pipeline.ToParam(),
 			{Name: "mode", Role: tranche.Shaping, Default: "append", Help: "append, truncate, upsert or sync"},
 			pipeline.MaxDeleteParam(),
 			{Name: "key", Role: tranche.Shaping, Help: "the columns that an upsert or sync matches rows by, as a,b (default: the primary key)"},
@@ -48,6 +51,9 @@ func (s Shared) copySteps(p tranche.Params) ([]tranche.Step, error) {
 	sink := table.Writer{Name: p.String("table"), Mode: mode, Key: pipeline.SplitNames(p.String("key")), Atomic: p.Bool("atomic")}
 	sink.OldRowsMayGo, sink.MaxDelete = around.MayRemoveRows(), p.String("max-delete")
 	if err := sink.CheckMaxDelete(); err != nil {
+		return nil, err
+	}
+	if sink.Remote, err = remoteOf(p); err != nil {
 		return nil, err
 	}
 	sink.Group = s.Group
@@ -83,6 +89,22 @@ func (s Shared) copySteps(p tranche.Params) ([]tranche.Step, error) {
 		return nil, err
 	}
 	return []tranche.Step{rows.Step("copy", around.Wrap(writer, sink))}, nil
+}
+
+func remoteOf(p tranche.Params) (*connector.Remote, error) {
+	return pipeline.RemoteOf(p, map[string]bool{withKeys: p.Bool(withKeys), sinceColumn: p.Has(sinceColumn)})
+}
+
+// PreflightRemote looks at a copy's table, if that is on another server than the target.
+func PreflightRemote(ctx context.Context, p tranche.Params) error {
+	if !connector.IsRemote(param.Values(p).Storable()["table"]) {
+		return nil
+	}
+	remote, err := remoteOf(p)
+	if err == nil {
+		_, err = remote.Server.Describe(ctx, *remote)
+	}
+	return err
 }
 
 // refuseOwnTable stops a copy from emptying the table that it is about to read,

@@ -32,6 +32,8 @@ type Step[T any] struct {
 	Log bytes.Buffer
 	// Parts, if set, is the memory that the manager and the workers share.
 	Parts *partstore.Store
+	// Link, if set, is how the writer reaches its manager.
+	Link *jobctx.WriterLink
 
 	t      testing.TB
 	stored jobctx.Stored
@@ -63,7 +65,7 @@ func Start[T any](t testing.TB, db *sqldb.DB, writer chunk.Writer[T]) *Step[T] {
 
 func (s *Step[T]) context(values *jobctx.Values) (context.Context, context.CancelFunc) {
 	logger := slog.New(slog.NewTextHandler(&s.Log, nil))
-	return context.WithTimeout(jobctx.With(s.t.Context(), jobctx.Scope{Values: values, Logger: logger, DefaultDB: s.DB, Parts: s.Parts}), time.Minute)
+	return context.WithTimeout(jobctx.With(s.t.Context(), jobctx.Scope{Values: values, Logger: logger, DefaultDB: s.DB, Parts: s.Parts, Writer: s.Link}), time.Minute)
 }
 
 type transactor func(context.Context, func(context.Context, sqldb.Tx) error) error

@@ -85,6 +85,9 @@ func (s *script) expect(want ...string) {
 	if got = append(got, describe(r.Checkpoints)...); r.Fold {
 		got = append(got, "fold")
 	}
+	if r.Send != nil {
+		got = append(got, fmt.Sprint("send ", *r.Send))
+	}
 	if r.Over {
 		got = append(got, "over")
 	}
