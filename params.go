@@ -36,6 +36,7 @@ const (
 	Time   = Type(param.Time) // like 2026-01-31T23:59:00, in UTC unless it has an offset
 	// Path is read with String. It is made absolute, so that a job can be
 	// restarted from any folder. It may hold several paths, one on each line.
+	// A URL loses its query and user info, which only the readers of package source can recall.
 	Path = Type(param.Path)
 )
 

@@ -44,6 +44,7 @@ var scenarios = []scenario{
 	{name: "transform", about: "load --where --set, beside a plain load", round: transformingLoad},
 	{name: "export", about: `export, beside psql's \copy to`, round: exportTable},
 	{name: "copy", about: "copy, beside a pipe between two psql", round: copyTable},
+	{name: "s3", about: "load from an S3 server on loopback, beside the local file", round: loadFromS3},
 	{name: "earlier", about: "load with its defaults, beside the binary that -earlier names", round: againstEarlier, onRequest: true},
 	{name: "remote", about: "broker, manager and two workers as separate processes", round: remoteLoad},
 	{name: "chunk50", about: "load --chunk-size 50", round: smallChunks},

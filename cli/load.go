@@ -29,8 +29,9 @@ import (
 	"github.com/tranche/tranche/manager"
 )
 
-const loadHelp = `Loads CSV, TSV, JSON or fixed-width files into a table. FILE may be a glob, - for standard
-input, or fake:N for generated rows. Compression, encoding, delimiter, title rows and the
+const loadHelp = `Loads CSV, TSV, JSON or fixed-width files into a table. FILE may be a glob, an s3:// or https://
+URL, - for standard input, or fake:N for generated rows.
+Compression, encoding, delimiter, title rows and the
 formats of dates and numbers are detected; where a file is ambiguous, a message names the flag.
 
 Fields are matched to columns by name, ignoring case, spaces and punctuation. A missing table is

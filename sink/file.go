@@ -24,7 +24,8 @@ import (
 // CSV and TSV have a column for each field, named by its csv or db tag. JSON
 // Lines are written by encoding/json.
 type File[T any] struct {
-	// Path is compressed if it ends in .gz or .zst. Required.
+	// Path is compressed if it ends in .gz or .zst. With ext/s3 it may be
+	// like s3://bucket/key. Required.
 	Path string
 	// Format is "csv", "tsv" or "jsonl". By default the Path's extension tells.
 	Format string

@@ -29,7 +29,7 @@ import (
 // `csv:"name,number"`: it then gets 1234.5 where the file has 1.234,5.
 type CSV[T any] struct {
 	// Path is a file, a glob or "-" for standard input, or several of them, one
-	// on each line. Required.
+	// on each line. With ext/s3 or ext/https it may be a URL. Required.
 	Path string
 
 	// Delimiter is one or more characters, a spelling such as `\x01`, "tab" or

@@ -36,7 +36,10 @@ func IsURL(text string) bool { return scheme.MatchString(text) }
 func IsWeb(text string) bool { return Scheme(text) == "https" || Scheme(text) == "http" }
 
 // HasSecret reports whether text is a URL that cannot be fetched by its name alone, or that name.
-func HasSecret(text string) bool { return IsWeb(text) && redacted.MatchString(Of(text)) }
+func HasSecret(text string) bool { return IsRedacted(Of(text)) }
+
+// IsRedacted reports whether text is the name of a URL that has a secret.
+func IsRedacted(text string) bool { return IsWeb(text) && redacted.MatchString(text) }
 
 // Of returns the name of a URL. Any other text, and a name, is its own.
 func Of(text string) string {
@@ -101,7 +104,7 @@ var kept struct {
 // Keep is [Of], and remembers the URL for [Resolve], in place of any with an earlier signature.
 func Keep(text string) string {
 	name := Of(text)
-	if name == text || !HasSecret(name) {
+	if name == text || !IsRedacted(name) {
 		return name
 	}
 	kept.Lock()
@@ -115,7 +118,7 @@ func Keep(text string) string {
 
 // Resolve returns the URL that has the name, unless it has a secret that this process was not given.
 func Resolve(name string) (string, bool) {
-	if !HasSecret(name) {
+	if !IsRedacted(name) {
 		return name, true
 	}
 	kept.Lock()

@@ -131,6 +131,9 @@ func (r Reader) restartAdvice(e history.Execution, i Invocation, state State) (a
 	} else if e.Launch.V.Version == jobs.FileVersion {
 		advice.Why += "; it reads " + e.Launch.V.Params[jobs.FilePath] + " again, and needs that file's secrets"
 	}
+	for _, name := range unstoredURLs(e) {
+		advice.Why += "; add " + name + "='URL', whose query and user info are not stored"
+	}
 	args := []string{"restart", strconv.FormatInt(e.ID, 10)}
 	for _, p := range job.Params {
 		switch {

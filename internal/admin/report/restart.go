@@ -10,6 +10,7 @@ import (
 	"github.com/tranche/tranche/internal/jobs"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/store/history"
+	"github.com/tranche/tranche/internal/urlname"
 )
 
 // Job returns the zero job if this program has none of that name.
@@ -31,6 +32,9 @@ func (r Reader) NeedsOperator(ctx context.Context, e history.Execution) string {
 	if r.isInPipe(e) {
 		return "it uses standard input or output"
 	}
+	if len(unstoredURLs(e)) > 0 {
+		return "it needs its URL again"
+	}
 	if later := r.overtaker(ctx, e); later != 0 {
 		return fmt.Sprintf("it would overwrite what execution %d has written since", later)
 	}
@@ -41,6 +45,17 @@ func (r Reader) isInPipe(e history.Execution) bool {
 	return slices.ContainsFunc(r.Job(e.Job).Params, func(p tranche.Param) bool {
 		return p.Type == tranche.Path && location.NamesStdin(e.Launch.V.Params[p.Name])
 	})
+}
+
+// unstoredURLs returns the parameters that have only the name of a URL.
+func unstoredURLs(e history.Execution) (params []string) {
+	for name, value := range e.Launch.V.Params {
+		if slices.ContainsFunc(strings.Split(value, "\n"), urlname.IsRedacted) {
+			params = append(params, name)
+		}
+	}
+	slices.Sort(params)
+	return params
 }
 
 // overtaker returns the later execution whose rows a restart of e would overwrite, or
