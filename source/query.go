@@ -21,12 +21,14 @@ import (
 // read as they are when their turn comes.
 //
 // Under --workers-read the manager only finds ranges of keys, and each worker reads
-// those with its own DB or URL. That needs PostgreSQL or SQLite, and an index on the key.
+// those with its own DB or URL. That needs PostgreSQL, SQLite or MySQL, and an index on the key.
+//
+// To read MySQL or MariaDB, import package ext/mysql.
 type Query[T any] struct {
-	// DB is a handle on PostgreSQL or SQLite, or on any database that has WITH,
+	// DB is a handle on PostgreSQL, SQLite or MySQL, or on any database that has WITH,
 	// LIMIT, row comparisons and ? placeholders.
 	DB *sql.DB
-	// URL is a postgres:// URL or a SQLite path, in place of DB. With neither,
+	// URL is a postgres:// or mysql:// URL or a SQLite path, in place of DB. With neither,
 	// the job's target database is read.
 	URL string
 

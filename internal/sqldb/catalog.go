@@ -45,6 +45,8 @@ type Table struct {
 	ConflictClauses []string
 	// DynamicTypes says that a column of the kind [row.Other] stores any kind of value.
 	DynamicTypes bool
+	// Unversioned names the table's storage, if that shows a snapshot the newest rows.
+	Unversioned string
 }
 
 // Column describes a column of a [Table].
@@ -60,6 +62,8 @@ type Column struct {
 	HasDefault bool `db:"has_default"`
 	// Generated columns are computed, and cannot be written.
 	Generated bool
+	// Hidden columns are left out by SELECT *.
+	Hidden bool
 	// InsertOnly columns cannot be updated.
 	InsertOnly bool `db:"fixed"`
 	// Collation is quoted, or empty for the type's own.

@@ -18,8 +18,8 @@ import (
 	"github.com/jmoiron/sqlx"
 )
 
-// A Dialect is a kind of database that can be read. Its SQL must have WITH, LIMIT and
-// row comparisons. Its values are comparable.
+// A Dialect is a kind of database that can be read. Its SQL must have WITH and LIMIT, and
+// row comparisons unless it is a [FormAdapter]. Its values are comparable.
 type Dialect interface {
 	// Name is stored in plans, and is the dialect's folder in package schema.
 	Name() string

@@ -3,7 +3,6 @@ package sqldb
 import (
 	"iter"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -120,12 +119,17 @@ var namedLexer = LazyLexer(LexRules{
 // that order. Each use gets its own number, so it can have its own type. Unlike
 // sqlx it leaves casts, quoted text and comments as they are.
 func NumberParams(statement string) (query string, names []string) {
+	return ReplaceParams(statement, NumberedPlaceholder)
+}
+
+// ReplaceParams is [NumberParams] with a dialect's own placeholders.
+func ReplaceParams(statement string, placeholder func(n int) string) (query string, names []string) {
 	var out strings.Builder
 	copied := 0
 	for at, token := range namedLexer().Tokens(statement) {
 		if name, ok := strings.CutPrefix(token, ":"); ok && name != "" && name != ":" {
 			names = append(names, name)
-			out.WriteString(statement[copied:at] + "$" + strconv.Itoa(len(names)))
+			out.WriteString(statement[copied:at] + placeholder(len(names)))
 			copied = at + len(token)
 		}
 	}

@@ -23,6 +23,10 @@ type Ranging struct {
 	WalkSetup string
 	// Session, if set, selects in words those of a session's settings that may decide a query's rows.
 	Session string
+	// Values is the same for those that decide even the values of an ordinary table.
+	Values string
+	// Server selects an [Identity.Cluster], for a dialect that is only read.
+	Server string
 
 	// ExportSnapshot, if set, selects a name for the state that a snapshot sees. ImportSnapshot
 	// returns the first statements of a transaction that sees it too, and waits only so long for a lock.
@@ -31,10 +35,12 @@ type Ranging struct {
 }
 
 // Identify returns the database's identity, or none if its dialect cannot tell.
-func (r *Reader) Identify(ctx context.Context, tx *sqlx.Tx) (Identity, error) {
-	d, ok := r.Dialect.(WritableDialect)
-	if !ok {
-		return Identity{}, nil
+func (r *Reader) Identify(ctx context.Context, tx *sqlx.Tx) (id Identity, err error) {
+	if d, ok := r.Dialect.(WritableDialect); ok {
+		return d.Identify(ctx, Tx{Tx: tx, DB: &DB{Reader: r, Dialect: d}})
 	}
-	return d.Identify(ctx, Tx{Tx: tx, DB: &DB{Reader: r, Dialect: d}})
+	if d, ok := r.Dialect.(RangeReader); ok && d.Ranging().Server != "" {
+		err = tx.GetContext(ctx, &id.Cluster, d.Ranging().Server)
+	}
+	return id, err
 }

@@ -37,6 +37,10 @@ type Paging struct {
 	Setup string
 	// Exact is the format that selects a column, %s, so that the driver does not reinterpret it.
 	Exact string
+	// IsNull, if set, is the condition that %s is NULL, where IS NULL finds other values too.
+	IsNull string
+	// KeepOrder, if set, returns a query whose ORDER BY holds even when it is selected from.
+	KeepOrder func(ctx context.Context, tx *sqlx.Tx, query string) (string, error)
 	// DynamicTypes says that a value's type is its own, whatever its column's is.
 	DynamicTypes bool
 	// PlainTimes then has, for a Date and a Timestamp, the condition that the column %[1]s
@@ -53,6 +57,8 @@ type Paging struct {
 	ReplacedTables string
 	// DeclaresCursors says that a statement can be left half read only by DECLARE and FETCH.
 	DeclaresCursors bool
+	// SurvivesErrors says that a transaction goes on after a permanent error, with no savepoint.
+	SurvivesErrors bool
 }
 
 // A Query is a table or a user's query that is being read.
@@ -66,7 +72,12 @@ type Query struct {
 }
 
 // A QueryColumn has the name and type that the driver reports.
-type QueryColumn struct{ Name, Type string }
+type QueryColumn struct {
+	Name, Type string
+	// Scale is a decimal's.
+	Scale int64
+	Form  *Form
+}
 
 // NamesOf lists the columns' names.
 func NamesOf(columns []QueryColumn) []string {

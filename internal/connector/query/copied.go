@@ -161,7 +161,7 @@ func (c *collector) appendKey() error {
 	for i, at := range c.keyFields {
 		switch field := c.fields[at]; {
 		case string(field) == row.Null:
-			return nullKey(c.key[i])
+			return flawedKey(c.key[i], nullInKey)
 		case c.binary[i]:
 			value, err := hex.DecodeString(strings.TrimPrefix(string(field), `\\x`))
 			if err != nil {

@@ -62,7 +62,7 @@ func itemDecoder[T any](s *session) (decoder[T], error) {
 		destinations[i] = structs.Destination[T](field, columns[i].Type)
 	}
 	return decoder[T]{
-		selected: s.list(columns, "%s"),
+		selected: sqldb.Join(columns, ", ", func(c column) string { return c.Form.Field }),
 		targets: func(item *T) (_ []any, err error) {
 			for i, destination := range destinations {
 				if targets[i], err = destination(item); err != nil {

@@ -34,6 +34,9 @@ func Lines(ctx context.Context, source Source, defaultDB *sqldb.DB, keys chunk.R
 	if err != nil {
 		return err
 	}
+	if t := s.query.Table; t != nil && t.Unversioned != "" && s.Snapshots != nil && keys.Before == nil {
+		jobctx.Logger(ctx).Warn(fmt.Sprintf("%s is stored by %s, which has no snapshots, so each of its rows is read as it is when its turn comes", s.name(), t.Unversioned))
+	}
 	if err := start(s.columns); err != nil {
 		return err
 	}
@@ -59,15 +62,20 @@ func (s *session) lines(selected []column, columns []row.Column) decoder[row.Lin
 	values, targets := scanTargets(len(columns))
 	var buffer []byte
 	return decoder[row.Line]{
-		selected: s.list(selected, s.paging.Exact),
+		selected: sqldb.Join(selected, ", ", func(c column) string { return c.Form.Value }),
 		targets:  func(*row.Line) ([]any, error) { return targets, nil },
-		complete: func(line *row.Line) (int, error) {
+		complete: func(line *row.Line) (_ int, err error) {
 			buffer = buffer[:0]
 			for i, value := range values {
 				if text, ok := value.(string); ok && columns[i].Kind == row.Bytes && s.paging.DynamicTypes {
 					value = []byte(text)
 				}
-				buffer = append(appendValue(buffer, value, columns[i].Kind), '\t')
+				if own := selected[i].Form.Append; own == nil || value == nil {
+					buffer = appendValue(buffer, value, columns[i].Kind)
+				} else if buffer, err = own(buffer, value); err != nil {
+					return 0, fmt.Errorf("column %q: %w", columns[i].Name, err)
+				}
+				buffer = append(buffer, '\t')
 			}
 			*line = slices.Clone(buffer[:len(buffer)-1])
 			return len(buffer), nil

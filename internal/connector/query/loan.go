@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -36,6 +35,8 @@ type loan struct {
 	// Session is the manager's [sqldb.Ranging.Session], and AnySession says that it did not decide the rows.
 	Session    string `json:"session,omitempty"`
 	AnySession bool   `json:"any_session,omitempty"`
+	// Values is the manager's [sqldb.Ranging.Values].
+	Values string `json:"values,omitempty"`
 }
 
 const loanValue = chunk.Value[loan](".ranges")
@@ -45,25 +46,28 @@ func (s *session) describeLoan(ctx context.Context, l *loan) (err error) {
 		l.Table = s.query.Table.SQL()
 	}
 	l.Statement, l.AnySession = s.statementDigest(), s.isSameInAnySession()
-	if l.Database, l.Session, err = s.identify(ctx); err == nil && s.snapshot != nil {
+	if err = s.identify(ctx, l); err == nil && s.snapshot != nil {
 		l.Snapshot, err = s.snapshot.export(ctx, s.ranging().ExportSnapshot)
 	}
 	return err
 }
 
-func (s *session) identify(ctx context.Context) (id sqldb.Identity, settings string, err error) {
+// identify notes in l which database is read, and under which settings.
+func (s *session) identify(ctx context.Context, l *loan) error {
 	dialect, known := s.catalog.(sqldb.Dialect)
 	if !known {
-		return id, "", nil
+		return nil
 	}
-	err = s.inTx(ctx, func(ctx context.Context, tx *sqlx.Tx) (err error) {
-		id, err = cmp.Or(s.reader, &sqldb.Reader{Address: sqldb.Address{Dialect: dialect}}).Identify(ctx, tx)
+	return s.inTx(ctx, func(ctx context.Context, tx *sqlx.Tx) (err error) {
+		l.Database, err = cmp.Or(s.reader, &sqldb.Reader{Address: sqldb.Address{Dialect: dialect}}).Identify(ctx, tx)
 		if query := s.ranging().Session; err == nil && query != "" {
-			err = tx.GetContext(ctx, &settings, query)
+			err = tx.GetContext(ctx, &l.Session, query)
+		}
+		if query := s.ranging().Values; err == nil && query != "" {
+			err = tx.GetContext(ctx, &l.Values, query)
 		}
 		return err
 	})
-	return id, settings, err
 }
 
 func (s Source) statementDigest() string {
@@ -152,11 +156,14 @@ func onWorker(ctx context.Context, own func() (Source, error), adapt func(*sessi
 
 // follow describes the source as the manager has it.
 func (s *session) follow(ctx context.Context, l loan) error {
-	id, settings, err := s.identify(ctx)
-	if err != nil {
+	var own loan
+	if err := s.identify(ctx, &own); err != nil {
 		return err
 	}
-	if id.Differs(l.Database) {
+	if own.Values != l.Values {
+		return fmt.Errorf("this worker (%s) would read other values than the manager (%s); give them the same", own.Values, l.Values)
+	}
+	if own.Database.Differs(l.Database) {
 		return errors.New("this worker's source is another database than the manager's, though it may have the same address")
 	}
 	if s.statementDigest() != l.Statement {
@@ -168,10 +175,10 @@ func (s *session) follow(ctx context.Context, l loan) error {
 	}
 	s.Key, _ = keyColumns.Get(ctx)
 	s.imported = l.Snapshot
-	if err := s.inTx(ctx, s.describe); err != nil || settings == l.Session || l.AnySession && s.isSameInAnySession() {
+	if err := s.inTx(ctx, s.describe); err != nil || own.Session == l.Session || l.AnySession && s.isSameInAnySession() {
 		return err
 	}
-	return fmt.Errorf("%s could give this worker (%s) other rows than the manager (%s); give them the same", s.name(), settings, l.Session)
+	return fmt.Errorf("%s could give this worker (%s) other rows than the manager (%s); give them the same", s.name(), own.Session, l.Session)
 }
 
 // ReadPartition emits, on a worker, a range that [Rows] has sent. It calls own
@@ -189,13 +196,9 @@ func (s *session) takeColumns(header chunk.Header) error {
 	if err := json.Unmarshal(header.Format, &s.columns); err != nil {
 		return fmt.Errorf("the source did not describe its columns: %w", err)
 	}
-	selected := make([]column, len(s.columns))
-	for i, c := range s.columns {
-		at := slices.Index(sqldb.NamesOf(s.query.Columns), c.Name)
-		if at < 0 {
-			return fmt.Errorf("%s has no column %q for this worker", s.name(), c.Name)
-		}
-		selected[i] = s.query.Columns[at]
+	selected, err := s.columnsFor(s.columns)
+	if err != nil {
+		return fmt.Errorf("%w for this worker", err)
 	}
 	s.query.Columns = selected
 	s.addCopier()

@@ -21,9 +21,9 @@ func (r Rows) lookAhead(ctx context.Context, columns []row.Column, visit func(ro
 		return err
 	}
 	defer s.close() //nolint:errcheck // only read
-	selected := make([]column, len(columns))
-	for i, c := range columns {
-		selected[i].Name = c.Name
+	selected, err := s.columnsFor(columns)
+	if err != nil {
+		return err
 	}
 	err = read(ctx, s, chunk.Range{}, s.lines(selected, columns), func(_ []byte, line row.Line) error {
 		if !visit(line) {

@@ -74,8 +74,8 @@ func read[T any](ctx context.Context, s *session, keys chunk.Range, decode decod
 	if len(s.key) == 0 {
 		return readOnce(ctx, s, keys, decode, emit)
 	}
-	if keys.Before == nil && slices.ContainsFunc(s.key, s.mayBeNull) {
-		if err := s.inTx(ctx, s.refuseNullKeys); err != nil {
+	if keys.Before == nil && slices.ContainsFunc(s.key, func(c column) bool { return len(s.keyFlaws(c)) > 0 }) {
+		if err := s.inTx(ctx, s.refuseFlawedKeys); err != nil {
 			return err
 		}
 	}
@@ -140,26 +140,37 @@ func (s *session) mayBeNull(c column) bool {
 	return !described.NotNull
 }
 
-// refuseNullKeys looks for the rows that no comparison of keys would find.
-func (s *session) refuseNullKeys(ctx context.Context, tx *sqlx.Tx) error {
+func (s *session) keyFlaws(c column) (flaws []sqldb.Flaw) {
+	if s.mayBeNull(c) {
+		flaws = append(flaws, sqldb.Flaw{Condition: s.isNull(s.list([]column{c}, "%s")), Problem: nullInKey})
+	}
+	if c.Form.KeyFlaw != nil {
+		flaws = append(flaws, *c.Form.KeyFlaw)
+	}
+	return flaws
+}
+
+// refuseFlawedKeys looks for the rows that no comparison of keys would be sure to find.
+func (s *session) refuseFlawedKeys(ctx context.Context, tx *sqlx.Tx) error {
 	for _, c := range s.key {
-		if !s.mayBeNull(c) {
-			continue
-		}
-		var found []int
-		query := s.query.With + "SELECT 1 FROM tranche_source q WHERE q." + s.paging.Quote(c.Name) + " IS NULL LIMIT 1"
-		if err := tx.SelectContext(ctx, &found, query, s.query.Args...); err != nil {
-			return err
-		}
-		if len(found) > 0 {
-			return nullKey(c)
+		for _, flaw := range s.keyFlaws(c) {
+			var found []int
+			query := s.query.With + "SELECT 1 FROM tranche_source q WHERE " + flaw.Condition + " LIMIT 1"
+			if err := tx.SelectContext(ctx, &found, query, s.query.Args...); err != nil {
+				return err
+			}
+			if len(found) > 0 {
+				return flawedKey(c, flaw.Problem)
+			}
 		}
 	}
 	return nil
 }
 
-func nullKey(c column) error {
-	return errs.Refuse(fmt.Errorf("its key column %q is NULL in some rows; choose a key that is never NULL", c.Name))
+const nullInKey = "is NULL in some rows; choose a key that is never NULL"
+
+func flawedKey(c column, problem string) error {
+	return errs.Refuse(fmt.Errorf("its key column %q %s", c.Name, problem))
 }
 
 func (s *session) repeatedKey(key []byte) error {
@@ -237,7 +248,7 @@ func (r *rowScanner[T]) scan(rows *sql.Rows) (key []byte, err error) {
 func (s *session) keyOf(values []any) ([]byte, error) {
 	for i, value := range values {
 		if value == nil {
-			return nil, nullKey(s.key[i])
+			return nil, flawedKey(s.key[i], nullInKey)
 		}
 		// Some drivers give text as bytes, which would go back without a collation.
 		if text, ok := value.([]byte); ok && !s.paging.DynamicTypes && !s.isBinary(s.key[i]) {

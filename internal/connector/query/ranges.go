@@ -213,8 +213,8 @@ var errExplained = errors.New("the plan has been seen")
 // isIndexed reports whether the rows after a key can be had without going through all the
 // others. If not, each range would cost as much as the whole source.
 func (s *session) isIndexed(ctx context.Context, after []byte) (indexed bool, err error) {
-	if s.byPrimaryKey() || s.ranging().Explain == "" {
-		return s.byPrimaryKey(), nil
+	if sure := s.byPrimaryKey() && s.order() == s.list(s.key, "%s"); sure || s.ranging().Explain == "" {
+		return sure, nil
 	}
 	st := s.newStatement()
 	query := st.plainPage(chunk.Range{After: after}, "*", 1)
@@ -247,10 +247,10 @@ func hasNoStep(plan *sql.Rows, step *regexp.Regexp) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	var text string
+	var text sql.NullString
 	_, targets := scanTargets(len(names))
 	for targets[len(targets)-1] = &text; plan.Next(); {
-		if err := plan.Scan(targets...); err != nil || step.MatchString(text) {
+		if err := plan.Scan(targets...); err != nil || step.MatchString(text.String) {
 			return false, err
 		}
 	}

@@ -121,10 +121,19 @@ func (s *snapshot) close() {
 	}
 }
 
-// use runs fn under a savepoint, so that one reader's error is not the others'. Nothing
+// use runs fn so that one reader's error is not the others'. Nothing
 // is tried again, as a new transaction would see another state.
 func (s *snapshot) use(ctx context.Context, fn func(context.Context, *sqlx.Tx) error) error {
-	return s.inTurn(ctx, func() error { return s.underSavepoint(fn) })
+	return s.inTurn(ctx, func() error {
+		if !s.paging.SurvivesErrors {
+			return s.underSavepoint(fn)
+		}
+		err := fn(s.ctx, s.tx)
+		if sqldb.Classify(err).Transient() { // it may have been rolled back
+			return s.lose(err)
+		}
+		return err
+	})
 }
 
 // export returns the name by which other sessions can see the same state, while this one lasts.

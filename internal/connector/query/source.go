@@ -193,8 +193,17 @@ func (s *session) describe(ctx context.Context, tx *sqlx.Tx) (err error) {
 		}
 		query = s.selectAll(s.query.Table.Schema, s.query.Table.Name)
 	}
+	if s.paging.KeepOrder != nil && s.Table == "" && len(s.Key) == 0 {
+		if query, err = s.paging.KeepOrder(ctx, tx, query); err != nil {
+			return err
+		}
+	}
 	s.whole, s.query.With = query, with(query)
-	if s.query.Columns, err = s.columnsOf(ctx, tx); err != nil {
+	s.query.Columns, err = s.columnsOf(ctx, tx)
+	if adapter, ok := s.catalog.(sqldb.FormAdapter); ok && err == nil {
+		err = adapter.AdaptForms(ctx, tx, s.query)
+	}
+	if err != nil {
 		if isTransient(err) {
 			return err
 		}
@@ -224,7 +233,15 @@ func (s *session) selectAll(parts ...string) string {
 	if parts[0] == "" {
 		parts = parts[1:]
 	}
-	return "SELECT * FROM " + sqldb.Join(parts, ".", s.paging.Quote)
+	selected := "*"
+	if table := s.query.Table; table != nil {
+		for _, c := range table.Columns {
+			if c.Hidden {
+				selected += ", " + s.paging.Quote(c.Name)
+			}
+		}
+	}
+	return "SELECT " + selected + " FROM " + sqldb.Join(parts, ".", s.paging.Quote)
 }
 
 func (s *session) columnsOf(ctx context.Context, tx *sqlx.Tx) (columns []column, err error) {
@@ -242,9 +259,31 @@ func (s *session) columnsOf(ctx context.Context, tx *sqlx.Tx) (columns []column,
 		if slices.ContainsFunc(columns, func(c column) bool { return c.Name == t.Name() || renamed && s.Table == "" && c.Name == name }) {
 			return nil, fmt.Errorf("it has two columns called %q; name one of them with AS", name)
 		}
-		columns = append(columns, column{Name: t.Name(), Type: t.DatabaseTypeName()})
+		c := column{Name: t.Name(), Type: t.DatabaseTypeName()}
+		_, c.Scale, _ = t.DecimalSize()
+		c.Form = s.plainForm(c)
+		columns = append(columns, c)
 	}
 	return columns, rows.Err()
+}
+
+// columnNamed returns the column of exactly that name.
+func (s *session) columnNamed(name string) (column, error) {
+	if i := slices.Index(sqldb.NamesOf(s.query.Columns), name); i >= 0 {
+		return s.query.Columns[i], nil
+	}
+	return column{}, fmt.Errorf("%s has no column %q", s.name(), name)
+}
+
+// columnsFor finds the columns that another session has described.
+func (s *session) columnsFor(described []row.Column) (columns []column, err error) {
+	columns = make([]column, len(described))
+	for i, c := range described {
+		if columns[i], err = s.columnNamed(c.Name); err != nil {
+			return nil, err
+		}
+	}
+	return columns, nil
 }
 
 func (s *session) resolveKey() error {

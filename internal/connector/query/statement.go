@@ -44,8 +44,27 @@ func (st *statement) keyIs(operator string, key []byte) string {
 	values, err := parseKey(key)
 	if err != nil || len(values) != len(st.key) {
 		st.err = errDamagedKey
+		return ""
 	}
-	return "(" + st.list(st.key, "%s") + ") " + operator + " (" + sqldb.Join(values, ", ", st.bind) + ")"
+	if st.comparesByColumn() {
+		return st.columnsAre(st.key, operator, values)
+	}
+	return "(" + st.order() + ") " + operator + " (" + sqldb.Join(values, ", ", st.bind) + ")"
+}
+
+func (s *session) comparesByColumn() bool { return s.key[0].Form.Compare != nil }
+
+// columnsAre spells a comparison of rows out.
+func (st *statement) columnsAre(columns []column, operator string, values []any) string {
+	first := func(operator string) string { return columns[0].Form.Compare(operator, values[0], st.bind) }
+	switch {
+	case len(columns) == 1:
+		return first(operator)
+	case operator == "=":
+		return fmt.Sprintf("(%s AND %s)", first("="), st.columnsAre(columns[1:], operator, values[1:]))
+	default:
+		return fmt.Sprintf("(%s OR %s AND %s)", first(operator[:1]), first("="), st.columnsAre(columns[1:], operator, values[1:]))
+	}
 }
 
 // keyIsBefore is keyIs for the Before of a range.
@@ -85,8 +104,8 @@ func (st *statement) plainPage(keys chunk.Range, selected string, limit int) str
 }
 
 func (st *statement) page(selected, lower, upper string, isOneOfMany bool, limit int) string {
-	order := st.list(st.key, "%s")
-	if isOneOfMany && len(st.key) > 1 { // PostgreSQL would scan on for as long as the bound's first column is equal
+	order := st.order()
+	if isOneOfMany && len(st.key) > 1 && !st.comparesByColumn() { // PostgreSQL would scan on for as long as the bound's first column is equal
 		return fmt.Sprintf("%sSELECT %s FROM (SELECT * FROM tranche_source q WHERE %s ORDER BY %s LIMIT %d) q WHERE %s ORDER BY %[4]s",
 			st.with, selected, lower, order, limit, upper)
 	}
@@ -95,7 +114,7 @@ func (st *statement) page(selected, lower, upper string, isOneOfMany bool, limit
 
 // keysFrom selects the keys of limit rows, after passing over some.
 func (st *statement) keysFrom(lower string, skip, limit int) string {
-	return fmt.Sprintf("SELECT %s FROM tranche_source q WHERE %s ORDER BY %[1]s LIMIT %[3]d OFFSET %d", st.list(st.key, "%s"), lower, limit, skip)
+	return fmt.Sprintf("SELECT %s FROM tranche_source q WHERE %s ORDER BY %s LIMIT %d OFFSET %d", st.list(st.key, "%s"), lower, st.order(), limit, skip)
 }
 
 // bounds selects the key of every nth row in a range, up to count of them. Only a dialect
@@ -122,15 +141,27 @@ func (s *session) list(columns []column, format string) string {
 	return sqldb.Join(columns, ", ", func(c column) string { return fmt.Sprintf(format, "q."+s.paging.Quote(c.Name)) })
 }
 
-// exactKey selects the key so that it can be sent back unchanged. The drivers
-// would take the text of a binary column for its bytes.
+// plainForm leaves a binary key as it is, since the drivers would take its text for its bytes.
+func (s *session) plainForm(c column) *sqldb.Form {
+	own, exact := s.list([]column{c}, "%s"), s.list([]column{c}, s.paging.Exact)
+	form := &sqldb.Form{Value: exact, Field: own, Key: exact, Order: own}
+	if s.isBinary(c) {
+		form.Key = own
+	}
+	return form
+}
+
+// exactKey selects the key so that it can be sent back unchanged.
 func (s *session) exactKey() string {
-	return sqldb.Join(s.key, ", ", func(c column) string {
-		if s.isBinary(c) {
-			return s.list([]column{c}, "%s")
-		}
-		return s.list([]column{c}, s.paging.Exact)
-	})
+	return sqldb.Join(s.key, ", ", func(c column) string { return c.Form.Key })
+}
+
+func (s *session) order() string {
+	return sqldb.Join(s.key, ", ", func(c column) string { return c.Form.Order })
+}
+
+func (s *session) isNull(value string) string {
+	return fmt.Sprintf(cmp.Or(s.paging.IsNull, "%s IS NULL"), value)
 }
 
 func (s *session) isBinary(c column) bool {

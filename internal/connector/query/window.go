@@ -1,11 +1,11 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -113,11 +113,12 @@ func (s *session) findAxis(ctx context.Context, tx *sqlx.Tx, name string) (Axis,
 	if err != nil {
 		return Axis{}, err
 	}
-	if !slices.Contains([]row.Kind{row.Integer, row.Date, row.Timestamp, row.Instant}, columns[i].Kind) {
+	kind := cmp.Or(s.query.Columns[i].Form.Axis, columns[i].Kind)
+	if kind != row.Integer && !kind.IsTime() {
 		return Axis{}, errs.Refuse(fmt.Errorf("--since-column %q is of type %s; name a column of timestamps, dates or integers, or cast it in a --query",
 			names[i], strings.ToLower(s.query.Columns[i].Type)))
 	}
-	return Axis{names[i], columns[i].Kind}, nil
+	return Axis{names[i], kind}, nil
 }
 
 // axisByValue goes by any one value, to whose kind refuseIncomparable holds the others.
@@ -140,7 +141,11 @@ func (s *session) axisByValue(ctx context.Context, tx *sqlx.Tx, name string) (Ax
 func (s *session) refuseIncomparable(ctx context.Context, tx *sqlx.Tx, a Axis) error {
 	var isNull []bool
 	own := "q." + s.paging.Quote(a.Column)
-	err := tx.SelectContext(ctx, &isNull, s.query.With+"SELECT "+own+" IS NULL FROM tranche_source q WHERE "+s.comparable(a, own)+" IS NULL LIMIT 1", s.query.Args...)
+	incomparable := s.isNull(s.comparable(a, own))
+	if c, err := s.columnNamed(a.Column); err == nil && c.Form.OffAxis != "" {
+		incomparable += " OR " + c.Form.OffAxis
+	}
+	err := tx.SelectContext(ctx, &isNull, s.query.With+"SELECT "+s.isNull(own)+" FROM tranche_source q WHERE "+incomparable+" LIMIT 1", s.query.Args...)
 	switch {
 	case err != nil || len(isNull) == 0:
 		return err
@@ -176,6 +181,9 @@ func (s *session) comparable(a Axis, value string) string {
 
 // axisIs returns a condition on the rows q.
 func (st *statement) axisIs(a Axis, operator, bound string) string {
+	if c, err := st.columnNamed(a.Column); err == nil && c.Form.Compare != nil {
+		return c.Form.Compare(operator, bound, st.bind)
+	}
 	var value string
 	if n, err := strconv.ParseInt(bound, 10, 64); err == nil {
 		value = "CAST(" + st.bind(n) + " AS bigint)" // an overlap may reach below a narrower type

@@ -45,10 +45,15 @@ func (a Args) String() string {
 
 // Bind replaces each :name in one statement by a placeholder, and returns their values.
 func (a Args) Bind(statement string) (query string, values []any, err error) {
+	return a.BindAs(statement, sqldb.NumberedPlaceholder)
+}
+
+// BindAs is Bind with a dialect's own placeholders.
+func (a Args) BindAs(statement string, placeholder func(n int) string) (query string, values []any, err error) {
 	if len(a) == 0 {
 		return statement, nil, nil
 	}
-	query, names := sqldb.NumberParams(statement)
+	query, names := sqldb.ReplaceParams(statement, placeholder)
 	for _, name := range names {
 		arg, known := a[name]
 		if !known {

@@ -21,6 +21,9 @@ func VetQueries(script string, args Args) error { return vet(script, args, refus
 // keeps a transaction whole; this is so that the user hears of it at once.
 func vet(script string, args Args, judge func(words []string) error) (err error) {
 	for _, dialect := range slices.Backward(dialects.All) {
+		if _, writable := dialect.(sqldb.WritableDialect); !writable {
+			continue
+		}
 		if err = vetAs(dialect, script, args, judge); err == nil {
 			break
 		}

@@ -39,7 +39,7 @@ const (
 
 func sourceParams() []tranche.Param {
 	return []tranche.Param{
-		{Name: From, Role: tranche.Secret, Help: "the database to read, as a postgres:// URL or a SQLite path (default: the target)"},
+		{Name: From, Role: tranche.Secret, Help: "the database to read, as a postgres:// or mysql:// URL or a SQLite path (default: the target)"},
 		{Name: Location, Help: "that database without its user and password, which tells one instance from another"},
 		{Name: "from-table", Help: "the table to read, or with {name} a pattern such as public.*"},
 		{Name: "query", Help: "a SELECT to read, in place of a table"},
@@ -70,9 +70,13 @@ func (s Shared) newReader(p tranche.Params) (*reader, error) {
 	if (source.Table == "") == (p.String("query") == "") {
 		return nil, errs.Usage(errors.New("say what to read, with either --from-table or --query"))
 	}
+	placeholder := sqldb.NumberedPlaceholder // as any target has
+	if dialect, err := dialects.For(p.String(Location)); err == nil {
+		placeholder = dialect.Paging().Placeholder
+	}
 	args, err := script.ParseArgs(p.String(QueryArgs))
 	if err == nil {
-		source.SQL, source.Args, err = args.Bind(p.String("query"))
+		source.SQL, source.Args, err = args.BindAs(p.String("query"), placeholder)
 	}
 	return &reader{Rows: query.Rows{Source: source}, location: p.String(Location), snapshot: p.Bool(Snapshot) || s.Snapshots != nil}, errs.Usage(err)
 }

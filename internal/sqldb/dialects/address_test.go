@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	_ "github.com/tranche/tranche/ext/mysql"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
@@ -46,7 +47,7 @@ func TestLocation(t *testing.T) {
 func TestBadAddressIsRefusedWithoutItsPassword(t *testing.T) {
 	for _, source := range []string{
 		"", ":memory:",
-		"mysql://app:hunter@db.example/sales",
+		"oracle://app:hunter@db.example/sales",
 		"host=db.example password=hunter",
 		"app:hunter@db.example/sales",
 		"postgres:/app:hunter@db.example/sales",

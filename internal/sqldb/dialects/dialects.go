@@ -3,13 +3,14 @@
 //
 // To add a dialect, write a package beside postgres and sqlite with a type that is a
 // [sqldb.Dialect], or a [sqldb.WritableDialect] with migrations in package schema.
-// Add it to [All], and give testbed a way to make such a database. This package's
+// Pass it to [Register], here or in a package below ext, and give testbed a way to make such a database. This package's
 // tests, which every dialect must pass, then cover it.
 package dialects
 
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -17,13 +18,34 @@ import (
 	"github.com/tranche/tranche/internal/sqldb/sqlite"
 )
 
-// All is every dialect.
-var All = []sqldb.Dialect{postgres.Dialect{}, sqlite.Dialect{}}
+// All is every dialect that this program links.
+var All []sqldb.Dialect
+
+// extensions names the package below ext that serves a URL's scheme.
+var extensions = map[string]string{"mysql": "mysql", "mariadb": "mysql"}
 
 func init() {
+	Register(postgres.Dialect{})
+	Register(sqlite.Dialect{})
+}
+
+// Register adds a dialect. Only an init function may call it.
+func Register(d sqldb.Dialect) {
+	All = append(All, d)
+	sqldb.Register(d)
+}
+
+// For returns the dialect that a URL, a path or an address's location is meant for.
+func For(source string) (sqldb.Dialect, error) {
 	for _, d := range All {
-		sqldb.Register(d)
+		if d.Accepts(source) {
+			return d, nil
+		}
 	}
+	if scheme, _, _ := strings.Cut(source, "://"); extensions[scheme] != "" {
+		return nil, errs.NotLinked("reading from "+scheme+"://", extensions[scheme])
+	}
+	return nil, errs.Usage(errors.New("a database is a SQLite file's path or a URL like postgres://user@host:5432/name"))
 }
 
 // Named returns the dialect of that name, if it is a D.
@@ -39,12 +61,11 @@ func Named[D sqldb.Dialect](name string) (dialect D, found bool) {
 // ParseAddress reads a database's URL or path. Its errors never repeat source,
 // which may hold a password.
 func ParseAddress(source string) (sqldb.Address, error) {
-	for _, d := range All {
-		if d.Accepts(source) {
-			return d.ParseAddress(source)
-		}
+	d, err := For(source)
+	if err != nil {
+		return sqldb.Address{}, err
 	}
-	return sqldb.Address{}, errs.Usage(errors.New("a database is a SQLite file's path or a URL like postgres://user@host:5432/name"))
+	return d.ParseAddress(source)
 }
 
 // Open connects to a database that can hold Tranche's tables.

@@ -87,16 +87,16 @@ func SQLite(t testing.TB) string {
 	return filepath.Join(t.TempDir(), "test.db")
 }
 
-// emptyDatabase has, for each dialect, the function that returns a new database's address.
-var emptyDatabase = map[sqldb.Dialect]func(testing.TB) string{postgres.Dialect{}: Postgres, sqlite.Dialect{}: SQLite}
+// emptyDatabase has, by each dialect's name, the function that returns a new database's address.
+var emptyDatabase = map[string]func(testing.TB) string{"postgres": Postgres, "sqlite": SQLite, "mysql": MySQL}
 
-// EachDialect runs test as a subtest for each dialect that is a D, with an empty database.
+// EachDialect runs test as a subtest for each linked dialect that is a D, with an empty database.
 func EachDialect[D sqldb.Dialect](t *testing.T, test func(t *testing.T, dialect D, url string)) {
 	t.Helper()
 	for _, d := range dialects.All {
 		if dialect, ok := d.(D); ok {
-			require.Contains(t, emptyDatabase, d, "testbed cannot make a database of this dialect")
-			t.Run(d.Name(), func(t *testing.T) { test(t, dialect, emptyDatabase[d](t)) })
+			require.Contains(t, emptyDatabase, d.Name(), "testbed cannot make a database of this dialect")
+			t.Run(d.Name(), func(t *testing.T) { test(t, dialect, emptyDatabase[d.Name()](t)) })
 		}
 	}
 }

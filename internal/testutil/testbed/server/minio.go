@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 )
@@ -93,14 +91,9 @@ func Setenv(env []string) {
 	}
 }
 
-// minioBinary also looks where scripts/test installs it.
 func minioBinary() (string, error) {
-	home, _ := os.UserHomeDir() // without one, it is just not found
-	installed := filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(home, ".cache")), "tranche", "minio-server", "bin", "minio")
-	for _, name := range []string{cmp.Or(os.Getenv(EnvMinIO), "minio"), installed} {
-		if path, err := exec.LookPath(name); err == nil {
-			return filepath.Abs(path)
-		}
+	if path, found := findProgram(cmp.Or(os.Getenv(EnvMinIO), "minio"), fromConda("minio-server", "minio")); found {
+		return path, nil
 	}
 	return "", fmt.Errorf("there is no S3 server to test with: run scripts/test, which installs conda-forge's minio-server if micromamba is there, or name a minio binary in %s", EnvMinIO)
 }

@@ -4,6 +4,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -166,3 +167,20 @@ func FreePort(ctx context.Context) (port int, err error) {
 }
 
 func address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
+
+// findProgram returns the first of the candidates that is there.
+func findProgram(candidates ...string) (path string, found bool) {
+	for _, candidate := range candidates {
+		if path, err := exec.LookPath(candidate); err == nil {
+			path, err = filepath.Abs(path)
+			return path, err == nil
+		}
+	}
+	return "", false
+}
+
+// fromConda is where scripts/test installs a package's program.
+func fromConda(pkg, program string) string {
+	home, _ := os.UserHomeDir() // without one, it is just not found
+	return filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(home, ".cache")), "tranche", pkg, "bin", program)
+}
