@@ -12,7 +12,6 @@ import (
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
-	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/format/json"
 	"github.com/tranche/tranche/internal/record/parse"
 	"github.com/tranche/tranche/internal/record/row"
@@ -91,31 +90,29 @@ func (a address) describe(ctx context.Context) (*sqldb.Table, map[string]column,
 	return table, columns, nil
 }
 
-// fit returns a line's field as the column takes it.
-func (c *column) fit(field []byte) ([]byte, error) {
-	if string(field) == row.Null {
-		if c.NotNull {
-			return nil, errors.New("it cannot be NULL")
-		}
-		return field, nil
-	}
-	fits := true
+func (c *column) appendValue(out, text []byte, valid bool) ([]byte, error) {
+	fitted, fits := text, true
 	switch {
+	case !valid && c.NotNull:
+		return nil, errors.New("it cannot be NULL")
+	case !valid:
 	case c.Kind.IsTime():
-		field, fits = fitTime(field, c.Kind)
+		fitted, fits = fitTime(text, c.Kind)
 	case c.Limit == nil:
 	case c.Kind == row.Integer:
-		fits = fitsBits(field, *c.Limit)
+		if fits = fitsBits(text, *c.Limit); fits && parse.IsCanonicalInteger(text) {
+			return append(out, text...), nil
+		}
 	case c.Kind == row.Decimal:
-		whole, _, _ := bytes.Cut(bytes.TrimLeft(field, "-0"), []byte{'.'})
-		fits = format.IsNumber(field, c.Kind) && (len(whole) <= *c.Limit || bytes.ContainsAny(field, "eE"))
+		whole, _, _ := bytes.Cut(bytes.TrimLeft(text, "-0"), []byte{'.'})
+		fits = format.IsNumber(text, c.Kind) && (len(whole) <= *c.Limit || bytes.ContainsAny(text, "eE"))
 	default:
-		fits = len(field) <= *c.Limit || len(row.Unescape(field)) <= *c.Limit
+		fits = len(text) <= *c.Limit
 	}
 	if !fits {
-		return nil, parse.Invalid(row.Unescape(field), "does not fit "+c.Type)
+		return nil, parse.Invalid(text, "does not fit "+c.Type)
 	}
-	return field, nil
+	return json.AppendValue(out, fitted, valid, c.Kind), nil
 }
 
 func fitsBits(field []byte, bits int) bool {
@@ -148,25 +145,32 @@ func rowColumns(columns []column) []row.Column {
 	return plain
 }
 
-// newEncoder returns what appends a row as a line of JSON, for one goroutine.
-func newEncoder(columns []column) (func(out []byte, line *row.Line) ([]byte, error), error) {
-	output, err := formats.OutputNamed(json.LinesName)
-	if err != nil {
+// An encoder writes each row as a line of JSON.
+type encoder struct {
+	columns []column
+	plain   []row.Column
+	// keys are what precedes each column's value.
+	keys [][]byte
+}
+
+func newEncoder(columns []column) encoder {
+	e, before := encoder{columns: columns, plain: rowColumns(columns)}, "{"
+	for _, c := range columns {
+		e.keys, before = append(e.keys, append(json.AppendValue([]byte(before), []byte(c.Name), true, row.Text), ':')), ","
+	}
+	return e
+}
+
+func (e encoder) appendRow(out []byte, line *row.Line) (_ []byte, err error) {
+	if err := format.CheckRow(*line, e.plain); err != nil {
 		return nil, err
 	}
-	encoder := output.NewEncoder(format.EncoderOptions{Columns: rowColumns(columns)})
-	var fitted []byte
-	return func(out []byte, line *row.Line) (_ []byte, err error) {
-		i := 0
-		fitted = fitted[:0]
-		for field := range bytes.SplitSeq(*line, []byte{'\t'}) {
-			if i < len(columns) { // the encoder counts them
-				if field, err = columns[i].fit(field); err != nil {
-					return nil, &errs.ColumnError{Column: columns[i].Name, Err: err}
-				}
-			}
-			fitted, i = append(append(fitted, field...), '\t'), i+1
+	i := 0
+	for text, valid := range line.Fields() {
+		if out, err = e.columns[i].appendValue(append(out, e.keys[i]...), text, valid); err != nil {
+			return nil, &errs.ColumnError{Column: e.columns[i].Name, Err: err}
 		}
-		return encoder.AppendRow(out, fitted[:len(fitted)-1])
-	}, nil
+		i++
+	}
+	return append(out, '}', '\n'), nil
 }

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/tranche/tranche/internal/record/row"
 )
@@ -25,8 +24,7 @@ func TestAValueIsSentAsItsColumnTakesItOrRejected(t *testing.T) {
 		{Type: "ARRAY"}:                                 {`[1,\n 2]`: "[1,2]"},
 	} {
 		described.Name = "c"
-		encode, err := newEncoder([]column{described.column()})
-		require.NoError(t, err)
+		encode := newEncoder([]column{described.column()}).appendRow
 		for value, want := range values {
 			got, err := encode(nil, new(row.Line(value)))
 			if want == rejected {

@@ -79,10 +79,6 @@ func (sink) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 	if err != nil {
 		return err
 	}
-	encode, err := newEncoder(p.Columns)
-	if err != nil {
-		return err
-	}
 	size := 0
 	for _, c := range p.Columns {
 		size += len(batch.Items) * (len(c.Name) + len(`"":"",`))
@@ -90,7 +86,7 @@ func (sink) Write(ctx context.Context, batch *chunk.Batch[row.Line]) error {
 	for _, line := range batch.Items {
 		size += len(line)
 	}
-	encoded, runs, err := parts.Encode(batch, make([]byte, 0, size), encode)
+	encoded, runs, err := parts.Encode(batch, make([]byte, 0, size), newEncoder(p.Columns).appendRow)
 	if err != nil {
 		return err
 	}

@@ -50,7 +50,7 @@ func (e encoder) AppendRow(out []byte, line row.Line) ([]byte, error) {
 		if array, ok := arrayOf(text, e.columns[i].Structure); ok {
 			out = appendArray(out, array, e.columns[i].Structure.Parts[0].Kind)
 		} else {
-			out = appendValue(out, text, valid, e.columns[i].Kind)
+			out = AppendValue(out, text, valid, e.columns[i].Kind)
 		}
 		i++
 	}
@@ -82,14 +82,14 @@ func appendArray(out []byte, array literal.Array, kind row.Kind) []byte {
 		case kind == row.Boolean && element.Form != row.Absent:
 			out = strconv.AppendBool(out, string(element.Text) == "t")
 		default:
-			out = appendValue(out, element.Text, element.Form != row.Absent, kind)
+			out = AppendValue(out, element.Text, element.Form != row.Absent, kind)
 		}
 	}
 	return append(out, ']')
 }
 
-// appendValue falls back on a string for what JSON cannot hold, such as NaN.
-func appendValue(out, text []byte, valid bool, kind row.Kind) []byte {
+// AppendValue appends a field's text. It falls back on a string for what JSON cannot hold, such as NaN.
+func AppendValue(out, text []byte, valid bool, kind row.Kind) []byte {
 	switch {
 	case !valid:
 		return append(out, "null"...)
