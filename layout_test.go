@@ -52,6 +52,8 @@ var importers = map[string][]string{
 	"internal/location/https":        {"ext/https"},
 	"internal/location/s3":           {"ext/s3"},
 	"github.com/minio/minio-go":      {"internal/location/s3"},
+	"internal/format/xlsx":           {"ext/xlsx"},
+	"internal/location/zip":          {"ext/zip"},
 	"ext":                            {"cmd", "ext/all"},
 }
 

@@ -185,7 +185,7 @@ func filesNamed(ctx context.Context, value string) (names []string) {
 		}
 		objects, _ := location.List(ctx, pattern) // most values name no file
 		for _, object := range objects {
-			names = append(names, object.Name)
+			names = append(names, cmp.Or(object.Archive, object.Name))
 		}
 	}
 	return names

@@ -9,4 +9,6 @@ import (
 	_ "github.com/tranche/tranche/ext/https"
 	_ "github.com/tranche/tranche/ext/parquet"
 	_ "github.com/tranche/tranche/ext/s3"
+	_ "github.com/tranche/tranche/ext/xlsx"
+	_ "github.com/tranche/tranche/ext/zip"
 )

@@ -48,12 +48,11 @@ func List(ctx context.Context, patterns string) ([]Object, error) {
 		if pattern == "" {
 			continue
 		}
-		matches, err := locationOf(pattern).List(ctx, urlname.Keep(pattern))
+		matches, err := listUnpacked(ctx, pattern, locationOf(pattern).List, true)
 		if err != nil {
 			return nil, err
 		}
-		for _, match := range matches {
-			object := newObject(match)
+		for _, object := range matches {
 			key := object.Name
 			if !urlname.IsURL(key) { // a//b and a/b are two keys
 				key = filepath.Clean(key)

@@ -34,7 +34,7 @@ func (o Object) Stem() (stem, extension string) { return Stem(o.Base) }
 
 // Stem is [Object.Stem] for a file that need not exist.
 func Stem(base string) (stem, extension string) {
-	name := compression.TrimExtensions(base)
+	name := compression.TrimExtensions(archiveEnd.ReplaceAllString(base, ""))
 	extension = filepath.Ext(name)
 	return strings.TrimSuffix(name, extension), strings.ToLower(extension)
 }

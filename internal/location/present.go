@@ -7,7 +7,6 @@ import (
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/location/driver"
-	"github.com/tranche/tranche/internal/urlname"
 )
 
 // ListPresent is [List] for files that come and go. There may be none, and one that
@@ -20,12 +19,12 @@ func ListPresent(ctx context.Context, patterns string) ([]Object, error) {
 		if !isFolder {
 			return nil, errs.Usage(fmt.Errorf("%s is not a file in a folder", pattern))
 		}
-		matches, err := files.ListPresent(ctx, urlname.Keep(pattern))
+		matches, err := listUnpacked(ctx, pattern, files.ListPresent, false)
 		if err != nil {
 			return nil, errs.Refuse(err)
 		}
-		for _, match := range matches {
-			switch object := newObject(match); {
+		for _, object := range matches {
+			switch {
 			case object.Pipe:
 				return nil, errs.Usage(fmt.Errorf("%s is a pipe or a device, not a file", object))
 			case !seen[object.Name]:

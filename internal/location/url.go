@@ -37,8 +37,11 @@ func (u unlinked) ListPresent(ctx context.Context, pattern string) ([]driver.Obj
 // Base is the last part of a path or URL, without any secret. It does no I/O.
 func Base(name string) string { return filepath.Base(urlname.Plain(name)) }
 
-// AllIn returns the glob of a folder's files, if name is a folder. A bucket's must end in a slash.
+// AllIn returns the glob of a folder's files, if name is a folder or an archive. A bucket's must end in a slash.
 func AllIn(name string) (glob string, isFolder bool) {
+	if IsArchive(name) {
+		return inArchive(name, "*"), true
+	}
 	if urlname.IsURL(name) {
 		folder := strings.TrimSuffix(name, "/")
 		return folder + "/*", !urlname.IsWeb(name) && (folder != name || strings.Count(name, "/") == 2)

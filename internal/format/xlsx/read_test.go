@@ -264,8 +264,8 @@ func TestRepeatedStringsAreBounded(t *testing.T) {
 }
 
 func TestStringsBeyondMemory(t *testing.T) {
-	const count = 1500
-	text := func(i int) string { return strings.Repeat(fmt.Sprint("s", i%count), i%count%7*300) }
+	const count = pageSize + 100
+	text := func(i int) string { return strings.Repeat(fmt.Sprint("s", i%count), i%count%7*100) }
 	shared, rows, want := []string{"<sst>"}, []string{rowOf("a", "b")}, []string(nil)
 	for i := range count {
 		shared = append(shared, "<si><t>"+text(i)+"</t></si>")

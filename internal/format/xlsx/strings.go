@@ -13,7 +13,7 @@ const (
 	// heldSize is how many bytes of strings stay in memory. The rest go to a temporary file.
 	heldSize = 4 << 20
 	// maxStrings bounds the index, which has 4 bytes for each.
-	maxStrings = 1 << 24
+	maxStrings, pageSize = 1 << 24, 1 << 12
 	// Strings go to the file flushSize at a time, and come back by windowSize.
 	flushSize, windowSize = 256 << 10, 2 << 10
 )
@@ -23,8 +23,10 @@ const (
 type sharedStrings struct {
 	open func() *part
 	part *part
-	// ends has the offset just past each string, in all of them joined.
-	ends []uint32
+	// ends has the offset just past each string, in all of them joined. It is in pages, as
+	// one slice would leave its copies behind as it grew.
+	ends  []*[pageSize]uint32
+	count int
 	// Those bytes are in held, then in file up to the offset flushed, and then in pending.
 	held, pending []byte
 	file          location.Scratch
@@ -37,15 +39,12 @@ type sharedStrings struct {
 
 // get returns a text that is valid until the next call.
 func (s *sharedStrings) get(index int) ([]byte, error) {
-	for index >= len(s.ends) {
+	for index >= s.count {
 		if err := s.readNext(); err != nil {
 			return nil, err
 		}
 	}
-	start, end := int64(0), int64(s.ends[index])
-	if index > 0 {
-		start = int64(s.ends[index-1])
-	}
+	start, end := s.end(index-1), s.end(index)
 	switch {
 	case end <= int64(len(s.held)):
 		return s.held[start:end], nil
@@ -59,6 +58,13 @@ func (s *sharedStrings) get(index int) ([]byte, error) {
 		}
 	}
 	return s.window[start-s.windowStart : end-s.windowStart], nil
+}
+
+func (s *sharedStrings) end(index int) int64 {
+	if index < 0 {
+		return 0
+	}
+	return int64(s.ends[index/pageSize][index%pageSize])
 }
 
 func (s *sharedStrings) readNext() error {
@@ -76,10 +82,14 @@ func (s *sharedStrings) readNext() error {
 	}
 	s.pending = append(s.pending, unescape(s.text)...)
 	end := s.flushed + int64(len(s.pending))
-	if len(s.ends) == maxStrings || end > math.MaxUint32 {
+	if s.count == maxStrings || end > math.MaxUint32 {
 		return errors.New("it has more text than the limit of 16 million strings or 4 GiB; save the sheet as CSV")
 	}
-	if s.ends = append(s.ends, uint32(end)); len(s.pending) < flushSize { //nolint:gosec // checked above
+	if s.count%pageSize == 0 {
+		s.ends = append(s.ends, new([pageSize]uint32))
+	}
+	s.ends[s.count/pageSize][s.count%pageSize] = uint32(end) //nolint:gosec // checked above
+	if s.count++; len(s.pending) < flushSize {
 		return nil
 	}
 	return s.flush()

@@ -1,6 +1,7 @@
 package dropfolder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,9 @@ func checkArchive(archive, patterns string) error {
 	}
 	if slices.ContainsFunc(append(strings.Split(patterns, "\n"), archive), urlname.IsURL) {
 		return errs.Usage(errors.New("--archive moves only local files, as an object cannot be moved in one step; leave it out, since --new-files does not download old objects again"))
+	}
+	if slices.ContainsFunc(strings.Split(patterns, "\n"), location.ChoosesMembers) {
+		return errs.Usage(errors.New("--archive would move a zip file away with the members that are not loaded; name the zip file itself, or leave --archive out"))
 	}
 	info, err := os.Stat(archive)
 	if err == nil && !info.IsDir() {
@@ -58,19 +62,59 @@ var (
 	errOpen    = errors.New("its sender still has it open")
 )
 
-// moveAway archives a file whose records are in.
+// A parcel is a file to move, with the objects that it holds: itself, or the members of a zip file.
+type parcel struct {
+	path    string
+	objects []location.Object
+	entries []ledger.Entry
+	// members is how many objects a zip file has in all, and size is that of the file as it is moved.
+	members int
+	size    int64
+}
+
+func parcelOf(file location.Object, entries ...ledger.Entry) *parcel {
+	return &parcel{path: file.Name, objects: []location.Object{file}, entries: entries}
+}
+
+// addToParcel reports whether all of the object's parcel is now in.
+func (p *pass) addToParcel(object location.Object, entry ledger.Entry) (_ *parcel, complete bool) {
+	if object.Archive == "" {
+		return parcelOf(object, entry), true
+	}
+	if p.parcels == nil {
+		p.parcels = map[string]*parcel{}
+		for _, member := range p.objects {
+			p.parcels[member.Archive] = cmp.Or(p.parcels[member.Archive], &parcel{path: member.Archive})
+			p.parcels[member.Archive].members++
+		}
+	}
+	zip := p.parcels[object.Archive]
+	zip.objects, zip.entries = append(zip.objects, object), append(zip.entries, entry)
+	return zip, len(zip.objects) == zip.members
+}
+
+// moveAway archives a file whose records are in, or a zip file with the last of its members.
 //
 // The move is recorded before it and after it, so that wherever a run is killed, the
 // next can tell an edit of this file from a new file at its path.
 func (p *pass) moveAway(ctx context.Context, file File, object location.Object, entry ledger.Entry) (File, error) {
+	whole, complete := p.addToParcel(object, entry)
+	if !complete {
+		return file, nil
+	}
 	var ledgerErr error
 	note := func(path string, moved bool) error {
 		ledgerErr = p.db.Write(context.WithoutCancel(ctx), func(ctx context.Context, tx sqldb.Tx) error {
-			return entry.NoteArchive(ctx, tx, path, object.Size, moved)
+			for _, entry := range whole.entries {
+				if err := entry.NoteArchive(ctx, tx, path, whole.size, moved); err != nil {
+					return err
+				}
+			}
+			return nil
 		})
 		return ledgerErr
 	}
-	moved, err := archive(ctx, object, p.archive, func(path string) error { return note(path, false) })
+	moved, err := whole.archive(ctx, p.archive, func(path string) error { return note(path, false) })
 	switch {
 	case err == nil:
 		file.ArchivedAs = moved
@@ -89,45 +133,49 @@ func (p *pass) moveAway(ctx context.Context, file File, object location.Object, 
 	return file, note("", false)
 }
 
-// archive moves a file into the folder, under a name that is free, and calls announce with that first.
-func archive(ctx context.Context, object location.Object, folder string, announce func(path string) error) (string, error) {
+// archive moves the file into the folder, under a name that is free, and calls announce with that first.
+func (p *parcel) archive(ctx context.Context, folder string, announce func(path string) error) (string, error) {
 	if err := os.MkdirAll(folder, 0o777); err != nil { //nolint:gosec // as the umask has it
 		return "", err
 	}
-	read, err := asItWasRead(ctx, object)
+	read, err := p.asItWasRead(ctx)
 	if err != nil {
 		return "", err
 	}
+	p.size = read.Size()
 	const attempts = 10
 	for attempt := 1; ; attempt++ {
-		path := freeName(folder, object.Base)
+		path := freeName(folder, filepath.Base(p.path))
 		if err := announce(path); err != nil {
 			return "", err
 		}
-		if err := move(object.Name, path, read); !errors.Is(err, fs.ErrExist) || attempt == attempts {
+		if err := move(p.path, path, read); !errors.Is(err, fs.ErrExist) || attempt == attempts {
 			return path, err
 		}
 	}
 }
 
 // asItWasRead describes the file, or fails if it no longer has the content that was loaded.
-func asItWasRead(ctx context.Context, object location.Object) (fs.FileInfo, error) {
-	info, err := os.Stat(object.Name)
+func (p *parcel) asItWasRead(ctx context.Context) (fs.FileInfo, error) {
+	info, err := os.Stat(p.path)
 	if err != nil {
 		return nil, err
 	}
-	now, err := location.ListPresent(ctx, object.Name)
+	now, err := location.ListPresent(ctx, p.path)
 	if err != nil {
 		return nil, err
 	}
-	if len(now) != 1 || now[0].Name != object.Name {
+	slices.SortFunc(p.objects, func(a, b location.Object) int { return strings.Compare(a.Name, b.Name) })
+	if !slices.EqualFunc(now, p.objects, func(a, b location.Object) bool { return a.Name == b.Name }) {
 		return nil, errChanged
 	}
-	if object.Stamp != "" && now[0].Stamp == object.Stamp {
-		return info, nil
-	}
-	if _, err := location.Fingerprint(ctx, now); err != nil || now[0].Digest != object.Digest {
-		return nil, errChanged
+	for i, object := range p.objects {
+		if object.Stamp != "" && now[i].Stamp == object.Stamp {
+			continue
+		}
+		if _, err := location.Fingerprint(ctx, now[i:i+1]); err != nil || now[i].Digest != object.Digest {
+			return nil, errChanged
+		}
 	}
 	return info, nil
 }

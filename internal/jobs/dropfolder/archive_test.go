@@ -46,7 +46,7 @@ func TestAFileThatHasChangedStays(t *testing.T) {
 		if !atTheLastMoment {
 			write(t, object.Name, "old and new")
 		}
-		_, err := archive(t.Context(), object, done, func(string) error {
+		_, err := parcelOf(object).archive(t.Context(), done, func(string) error {
 			if atTheLastMoment {
 				write(t, object.Name, "old and new")
 			}
@@ -60,7 +60,7 @@ func TestAFileThatHasChangedStays(t *testing.T) {
 
 func TestANameThatIsTakenMeanwhileIsNotReplaced(t *testing.T) {
 	done, taken := t.TempDir(), false
-	_, err := archive(t.Context(), readFile(t, "mine"), done, func(path string) error {
+	_, err := parcelOf(readFile(t, "mine")).archive(t.Context(), done, func(path string) error {
 		if !taken {
 			write(t, path, "theirs")
 		}

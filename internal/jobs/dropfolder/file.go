@@ -161,6 +161,11 @@ func isMissing(path string) bool {
 // passOver deals with a file whose records are in, as entry.
 func (p *pass) passOver(ctx context.Context, object location.Object, entry ledger.Entry) (file File, err error) {
 	file = File{Path: object.Label, Outcome: In}
+	if sheet, err := p.otherSheet(ctx, entry); err != nil {
+		return file, err
+	} else if sheet != "" {
+		return file.with(Refused, errOtherSheet(file.Path, sheet)), nil
+	}
 	isNews := entry.Path != file.Path || entry.Digest != object.Digest || entry.Vacated
 	if isNews {
 		file.Outcome, file.SameAs = Resent, entry.Path
@@ -247,7 +252,7 @@ func (p *pass) passOverEmpty(ctx context.Context, object location.Object) (File,
 		return file.with(Refused, fmt.Errorf("%s has no records, and --expect-rows is %s", file.Path, p.values.String(checks.ExpectRows))), nil
 	case p.archive == "" || p.dryRun:
 		return file, nil
-	case object.Size == 0: // every upload starts so, and if it grew in the archive, nothing would show whose it is
+	case object.Size == 0 && object.Archive == "": // every upload starts so, and if it grew in the archive, nothing would show whose it is
 		return file, nil
 	}
 	return p.moveAway(ctx, file, object, ledger.Entry{File: ledger.File{Path: file.Path, Digest: object.Digest}, State: ledger.Empty})

@@ -80,6 +80,8 @@ type pass struct {
 	inventory *inventory
 	// unfinished are the executions that new files have left, by path.
 	unfinished map[string]history.Execution
+	// parcels are the zip files to be archived, by path.
+	parcels map[string]*parcel
 	// notes are still to be saved.
 	notes  []note
 	dryRun bool

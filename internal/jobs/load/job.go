@@ -43,9 +43,15 @@ func DefaultTable(ctx context.Context, files string) (string, error) {
 	if err != nil {
 		return "", errs.Refuse(err)
 	}
-	stem, _ := objects[0].Stem()
+	name, base := objects[0].Name, objects[0].Base
+	if archive := objects[0].Archive; archive == urlname.Of(files) {
+		name, base = archive, location.Base(archive)
+	}
+	stem, _ := location.Stem(base)
 	switch table := row.Snake(stem); {
-	case len(objects) > 1 || objects[0].Name != urlname.Of(files):
+	case len(objects) > 1 && objects[0].Archive != "":
+		return "", errs.Usage(errors.New("there are several files, so name their table with --table, or give each its own with --table '{name}'"))
+	case len(objects) > 1 || name != urlname.Of(files):
 		return "", errs.Usage(errors.New("name the table with --table, as there may be several files"))
 	case objects[0].Pipe || table == "":
 		return "", errs.Usage(errors.New("name the table with --table, as the input has no name to give it"))

@@ -84,6 +84,8 @@ type Info struct {
 	// Generated says that it is made up on demand. It is then always CSV in UTF-8
 	// with a header, whatever the options say.
 	Generated bool
+	// Archive is the Name of the archive that it is a member of, if it is one.
+	Archive string
 	// Private says that its Label is not enough for another process to read it.
 	Private bool
 }
