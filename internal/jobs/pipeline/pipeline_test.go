@@ -17,6 +17,7 @@ import (
 	"github.com/tranche/tranche/internal/connector/file"
 	"github.com/tranche/tranche/internal/connector/query"
 	"github.com/tranche/tranche/internal/connector/table"
+	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/location"
@@ -47,7 +48,7 @@ var sinks = map[string]struct {
 }{
 	"file": {
 		open: func(r rig, columns connector.ColumnsFunc) connector.Sink {
-			return file.Writer{Path: r.out, NoHeader: true, Columns: columns}
+			return file.Writer{Path: r.out, Style: format.OutputStyle{NoHeader: true}, Columns: columns}
 		},
 		rows: func(t *testing.T, r rig) []string {
 			content, err := os.ReadFile(r.out)
