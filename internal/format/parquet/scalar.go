@@ -176,18 +176,18 @@ func decimalScalar(precision, scale int, isBigEndian bool) scalar {
 // appendBigEndian appends the digits of a number in two's complement.
 func appendBigEndian(out, value []byte) []byte {
 	var small int64
-	for i, b := range value {
-		if i == 0 {
-			small = int64(int8(b))
-		} else if small == small<<8>>8 {
-			small = small<<8 | int64(b)
-		} else {
+	if len(value) > 0 && value[0] >= 0x80 {
+		small = -1
+	}
+	for _, b := range value {
+		if small != small<<8>>8 {
 			large := new(big.Int).SetBytes(value)
 			if small < 0 {
 				large.Sub(large, new(big.Int).Lsh(big.NewInt(1), uint(8*len(value))))
 			}
 			return large.Append(out, 10)
 		}
+		small = small<<8 | int64(b)
 	}
 	return strconv.AppendInt(out, small, 10)
 }

@@ -3,7 +3,6 @@ package parquet
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/record/row"
@@ -50,10 +48,12 @@ func pack(ctx context.Context, file io.Writer, draft io.ReadSeeker, options form
 	if _, err := draft.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	return errs.Recover(func() error { // the library refuses a schema by panicking
-		return writeRows(draft, columns, parquet.NewWriter(file, schemaOf(options.Columns, columns), parquet.KeyValueMetadata("tranche", stamp),
-			parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1), parquet.DictionaryMaxBytes(maxDictionary)))
-	})
+	writer := parquet.NewWriter(file, schemaOf(options.Columns, columns), parquet.KeyValueMetadata("tranche", stamp),
+		parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1), parquet.DictionaryMaxBytes(maxDictionary))
+	if err := writeRows(draft, columns, writer); err != nil {
+		return err
+	}
+	return writer.Close()
 }
 
 func eachLine(draft io.Reader, visit func(row.Line) error) error {
@@ -112,7 +112,13 @@ func schemaOf(columns []row.Column, types []outputType) *parquet.Schema {
 	return parquet.NewSchema("schema", group)
 }
 
-func writeRows(draft io.Reader, types []outputType, writer *parquet.Writer) error {
+type groupWriter interface {
+	parquet.RowWriter
+	// Flush ends a row group.
+	Flush() error
+}
+
+func writeRows(draft io.Reader, types []outputType, writer groupWriter) error {
 	const batchSize = 64 << 10
 	var text []byte // which the batch's values point into
 	var batch []parquet.Row
@@ -143,5 +149,5 @@ func writeRows(draft io.Reader, types []outputType, writer *parquet.Writer) erro
 	if err != nil {
 		return err
 	}
-	return errors.Join(flush(), writer.Close())
+	return flush()
 }

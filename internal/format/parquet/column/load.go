@@ -44,7 +44,8 @@ func (c *Cursor) load(h header) error {
 	if h.Type == spec.DataPageV2 {
 		encoding, split = h.DataPageHeaderV2.V.Encoding, c.splitV2
 	}
-	if c.indexed = encoding == spec.PlainDictionary || encoding == spec.RLEDictionary; c.indexed && !c.dictionary.decoded {
+	c.indexed = encoding == spec.PlainDictionary || encoding == spec.RLEDictionary //nolint:staticcheck // Spark still writes the first
+	if c.indexed && !c.dictionary.decoded {
 		if err := c.loadDictionary(); err != nil {
 			return err
 		}

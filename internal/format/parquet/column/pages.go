@@ -48,13 +48,13 @@ func (p *pages) open(file io.ReaderAt, chunk *spec.ColumnMetaData) {
 // next passes a page, and reads only its header.
 func (p *pages) next() (h header, err error) {
 	const usualSize, maxSize = 256, 16 << 20 // statistics may hold whole values
-	for size, length := int64(usualSize), 0; h.body == 0; size *= 16 {
+	for size := int64(usualSize); h.body == 0; size *= 16 {
 		start, err := p.read(p.offset, size)
 		if err != nil {
 			return h, err
 		}
 		h = header{}
-		if length, err = Unmarshal(start, &h.PageHeader); err == nil {
+		if length, err := Unmarshal(start, &h.PageHeader); err == nil {
 			h.body = p.offset + int64(length)
 		} else if int64(len(start)) < size || size >= maxSize {
 			return h, damaged("there is no page at byte %d", p.offset)
