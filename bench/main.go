@@ -40,6 +40,7 @@ var scenarios = []scenario{
 	{name: "load", about: "load with its defaults", round: defaultLoad},
 	{name: "overbare", about: "load with its defaults, beside that client", round: againstBare},
 	{name: "parquet", about: "load of Parquet, beside the same rows as CSV", round: parquetLoad},
+	{name: "xlsx", about: "load of a workbook with a tenth of the rows, beside them as CSV", round: workbookLoad},
 	{name: "atomic", about: "load --mode truncate --atomic", round: atomicLoad},
 	{name: "transform", about: "load --where --set, beside a plain load", round: transformingLoad},
 	{name: "export", about: `export, beside psql's \copy to`, round: exportTable},

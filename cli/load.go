@@ -29,8 +29,8 @@ import (
 	"github.com/tranche/tranche/manager"
 )
 
-const loadHelp = `Loads CSV, TSV, JSON or fixed-width files into a table. FILE may be a glob, an s3:// or https://
-URL, - for standard input, or fake:N for generated rows.
+const loadHelp = `Loads CSV, TSV, JSON, fixed-width, Parquet or Excel files into a table. FILE may be a glob, a zip
+archive, an s3:// or https:// URL, - for standard input, or fake:N for generated rows.
 Compression, encoding, delimiter, title rows and the
 formats of dates and numbers are detected; where a file is ambiguous, a message names the flag.
 

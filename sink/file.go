@@ -21,13 +21,14 @@ import (
 // It appears, or replaces the old one, only when it is complete, and has the
 // same bytes however often the job was interrupted. Workers need no access to it.
 //
-// CSV and TSV have a column for each field, named by its csv or db tag. JSON
+// There is a column for each field, named by its csv or db tag, except that JSON
 // Lines are written by encoding/json.
 type File[T any] struct {
 	// Path is compressed if it ends in .gz or .zst. With ext/s3 it may be
 	// like s3://bucket/key. Required.
 	Path string
-	// Format is "csv", "tsv" or "jsonl". By default the Path's extension tells.
+	// Format is "csv", "tsv" or "jsonl", or with its package of ext "parquet" or
+	// "xlsx". By default the Path's extension tells.
 	Format string
 	// NoHeader leaves out the line of column names.
 	NoHeader bool

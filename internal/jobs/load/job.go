@@ -29,7 +29,7 @@ func Job() tranche.Job {
 	var noLaunch *Launch // until a command gives it one; see [Launch.Job]
 	return tranche.Job{
 		Name:        name,
-		Description: "Load CSV, JSON or fixed-width files into a table",
+		Description: "Load files into a table",
 		Version:     "1",
 		Params:      params(),
 		Steps:       noLaunch.steps,

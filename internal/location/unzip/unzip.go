@@ -4,6 +4,7 @@ package unzip
 
 import (
 	"archive/zip"
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -37,7 +38,7 @@ func List(file io.ReaderAt, size int64) ([]*zip.File, error) {
 	case err != nil && !errors.Is(err, zip.ErrInsecurePath): // no name is used as a path
 		return nil, err
 	}
-	r.RegisterDecompressor(zip.Deflate, flate.NewReader)
+	r.RegisterDecompressor(zip.Deflate, inflate)
 	var packed, unpacked float64 // which cannot overflow
 	for _, member := range r.File {
 		packed, unpacked = packed+float64(member.CompressedSize64), unpacked+float64(member.UncompressedSize64)
@@ -50,6 +51,15 @@ func List(file io.ReaderAt, size int64) ([]*zip.File, error) {
 			humanize.SIWithDigits(unpacked, 1, "B"), maxRatio)
 	}
 	return r.File, nil
+}
+
+// inflate reads far ahead, as each read of a file on a server is a request.
+func inflate(packed io.Reader) io.ReadCloser {
+	size := int64(1 << 20)
+	if section, ok := packed.(*io.SectionReader); ok {
+		size = min(size, section.Size())
+	}
+	return flate.NewReader(bufio.NewReaderSize(packed, int(size)))
 }
 
 type directoryReader struct {
