@@ -26,7 +26,7 @@ func (unlinked) List(_ context.Context, pattern string) ([]driver.Object, error)
 	case urlname.IsWeb(pattern):
 		return nil, errs.NotLinked("reading from the web", "https")
 	default:
-		return nil, errs.Usage(fmt.Errorf("%s:// is not a place that files are read from; give a path, s3:// or https://, or pipe the file to standard input", scheme))
+		return nil, fmt.Errorf("%s:// is not a place that files are read from; give a path, s3:// or https://, or pipe the file to standard input", scheme)
 	}
 }
 

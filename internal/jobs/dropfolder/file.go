@@ -16,6 +16,7 @@ import (
 	"github.com/tranche/tranche/internal/jobs/load"
 	"github.com/tranche/tranche/internal/jobs/load/increment"
 	"github.com/tranche/tranche/internal/location"
+	"github.com/tranche/tranche/internal/location/driver"
 	"github.com/tranche/tranche/internal/location/guard"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/urlname"
@@ -129,6 +130,8 @@ func (p *pass) judge(ctx context.Context, file File, err error) (File, error) {
 	case errors.Is(err, errs.ErrRunning), errors.Is(err, load.ErrBeingLoaded), errors.Is(err, errs.ErrComplete):
 		file.Instance = Instance{} // it is the other run's
 		return file.with(Running, err), nil
+	case errors.Is(err, driver.ErrUnreachable):
+		return file.with(Refused, err), err
 	case busy, errors.Is(err, errs.ErrStalled):
 		return file.with(Failed, err), err
 	case file.Execution != 0 && !errors.Is(err, errs.ErrRefused):

@@ -19,6 +19,9 @@ import (
 // BlockSize is how many bytes are read at a time.
 const BlockSize = 256 << 10
 
+// ErrUnreachable marks the failure of a server, which its other objects would meet too.
+var ErrUnreachable = errors.New("the server is out of reach")
+
 // A Location is a kind of place that input comes from.
 type Location interface {
 	// Claims reports whether pattern is in this location's syntax. It does no I/O.

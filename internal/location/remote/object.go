@@ -123,7 +123,7 @@ func (o *object) Fingerprint(ctx context.Context, w io.Writer) (string, error) {
 func (o *object) Verify(ctx context.Context) error {
 
 	if o.listed.Version != "" {
-		if now, err := o.fetch.Stat(ctx); err != nil || !o.listed.contradicts(now) {
+		if now, err := o.fetch.statOnce(ctx); err != nil || !o.listed.contradicts(now) {
 			return context.Cause(ctx)
 		}
 		if o.allHashes() == nil {

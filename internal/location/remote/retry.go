@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/location/driver"
 	"github.com/tranche/tranche/internal/wait"
 )
 
@@ -23,9 +24,6 @@ const (
 
 // firstPause comes before the third attempt, and doubles. It is shorter in tests.
 var firstPause = 500 * time.Millisecond
-
-// ErrUnreachable marks the last of too many failures.
-var ErrUnreachable = errors.New("the server is out of reach")
 
 // Retry calls attempt until it fails with no mark of errs.Retry, or too often.
 func Retry(ctx context.Context, attempt func() error) error {
@@ -53,7 +51,7 @@ func (f *failures) pause(ctx context.Context, cause error) error {
 	case !mayPass:
 		return cause
 	case *f >= maxAttempts: // not wrapped, or the engine would take the mark for its own
-		return errs.Mark(ErrUnreachable, fmt.Errorf("%s, after %d attempts; run the same command when the server is back", cause.Error(), maxAttempts))
+		return errs.Mark(driver.ErrUnreachable, fmt.Errorf("%s, after %d attempts; run the same command when the server is back", cause.Error(), maxAttempts))
 	}
 	pause := transient.Wait
 	if *f > 1 {

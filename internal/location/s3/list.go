@@ -49,7 +49,7 @@ func (Buckets) ListPresent(ctx context.Context, pattern string) ([]driver.Object
 	case err == nil:
 		meta.Ranges = true // which an empty one does not show
 		return []driver.Object{at.object(meta)}, nil
-	case isGlob && !errors.Is(err, remote.ErrUnreachable):
+	case isGlob && !errors.Is(err, driver.ErrUnreachable):
 		objects, err := at.glob(ctx)
 		if err != nil {
 			return nil, driver.CannotRead(pattern, err)
