@@ -2,10 +2,11 @@ package file
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // A Receipt tells whether a step's file has been put in place. The ledger cannot, as the
@@ -15,26 +16,36 @@ type Receipt struct {
 	Content checksum `json:"content"`
 	StepID  string   `json:"step"`
 	Format  string   `json:"format,omitempty"`
+	// Execution is the one that had the content. An earlier one may have left a file on another machine.
+	Execution int64 `json:"execution,omitempty"`
 }
 
 // ReceiptOf returns the receipt for what the step has written up to its last checkpoint.
 func ReceiptOf(ctx context.Context) Receipt {
 	s, _ := stateValue.Get(ctx) // with no path, nothing is in place
-	return Receipt{s.Path, s.Content, s.StepID, s.Layout.Format}
+	execution, _ := s.executionOf(filepath.Base(s.Temporary))
+	return Receipt{s.Path, s.Content, s.StepID, s.Layout.Format, execution}
 }
 
-// InPlace reports whether the file is there, with that content.
-func (r Receipt) InPlace() bool {
-	return state{Path: r.Path, Content: r.Content, Layout: OutputSpec{Format: r.Format}}.verifyPublished() == nil
+func (r Receipt) state() state {
+	return state{Path: r.Path, Content: r.Content, StepID: r.StepID, Layout: OutputSpec{Format: r.Format}}
 }
 
-// HasTemporary reports whether the step has a file that has not been renamed.
+// InPlace reports whether the file is there, with that content. It fails if there is no telling.
+func (r Receipt) InPlace(ctx context.Context) (bool, error) {
+	err := r.state().verifyPublished(ctx)
+	if errors.Is(err, errUnknown) {
+		return false, fmt.Errorf("cannot tell whether %s is in place: %w", r.Path, err)
+	}
+	return err == nil, nil
+}
+
+// HasTemporary reports whether the step has a file that has not been put in place.
 func (r Receipt) HasTemporary() bool {
-	entries, _ := os.ReadDir(filepath.Dir(r.Path)) // the folder may have gone
+	s := r.state()
+	entries, _ := os.ReadDir(s.folder()) // it may have gone
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		return strings.HasPrefix(entry.Name(), state{StepID: r.StepID}.temporaryPrefix())
+		execution, ours := s.executionOf(entry.Name())
+		return ours && execution >= r.Execution
 	})
 }
-
-// IsGone reports whether the content is neither in a temporary file nor in place.
-func (r Receipt) IsGone() bool { return !r.HasTemporary() && !r.InPlace() }

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/location/compression"
@@ -20,23 +21,29 @@ import (
 
 var errLost = errors.New("the unfinished file is missing or damaged; run the job again to write it anew")
 
-// Temporary files are hidden, and beside the real one so that a rename works.
+// Temporary files are hidden.
 func (s state) temporaryPrefix() string { return ".tranche-" + s.StepID + "." }
 
 func (s state) temporaryFor(execution int64) string {
-	return filepath.Join(filepath.Dir(s.Path), s.temporaryPrefix()+strconv.FormatInt(execution, 10)+".tmp")
+	return filepath.Join(s.folder(), s.temporaryPrefix()+strconv.FormatInt(execution, 10)+".tmp")
+}
+
+// executionOf returns whose temporary file has that name, if it is one of the step's.
+func (s state) executionOf(name string) (execution int64, ours bool) {
+	rest, ours := strings.CutPrefix(name, s.temporaryPrefix())
+	number, _, _ := strings.Cut(rest, ".")
+	execution, err := strconv.ParseInt(number, 10, 64)
+	return execution, ours && err == nil
 }
 
 // removeEarlier clears away the files of earlier executions, as far as it can.
 // It spares later ones, in case this manager has been replaced.
 func (s state) removeEarlier(execution int64) {
-	folder := filepath.Dir(s.Path)
+	folder := s.folder()
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
-		rest, ours := strings.CutPrefix(entry.Name(), s.temporaryPrefix())
-		number, _, _ := strings.Cut(rest, ".")
 		path := filepath.Join(folder, entry.Name())
-		if n, err := strconv.ParseInt(number, 10, 64); ours && err == nil && n < execution && path != s.Temporary {
+		if n, ours := s.executionOf(entry.Name()); ours && n < execution && path != s.Temporary {
 			_ = os.Remove(path)
 		}
 	}
@@ -44,6 +51,9 @@ func (s state) removeEarlier(execution int64) {
 
 // create makes a durable file, with the permissions of the one it will replace.
 func (s state) create(path string, fill func(io.Writer) error) error {
+	if s.isUploaded() {
+		_ = os.Mkdir(s.folder(), 0o700) // it may be there, and otherwise the next line tells
+	}
 	draft, err := local.CreateDraft(path)
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", s.Path, err)
@@ -89,10 +99,10 @@ func (s state) reopen() (*local.Draft, error) {
 
 // copyContent copies the content to out, and verifies it. If the temporary file
 // is gone, a Finish that did not commit may have put it in place.
-func (s state) copyContent(out io.Writer) error {
+func (s state) copyContent(ctx context.Context, out io.Writer) error {
 	file, err := os.Open(s.Temporary)
 	if errors.Is(err, fs.ErrNotExist) {
-		return s.copyPublished(out)
+		return s.copyPublished(ctx, out)
 	} else if err != nil {
 		return err
 	}
@@ -113,9 +123,9 @@ func (s state) copyVerified(out io.Writer, in io.Reader) error {
 
 // publish puts the file in place, unless it is there already. Packing and compressing only
 // now keeps the bytes independent of chunks and restarts.
-func (s state) publish(ctx context.Context) error {
+func (s state) publish(ctx context.Context, step *chunk.Control) error {
 	if _, err := os.Stat(s.Temporary); errors.Is(err, fs.ErrNotExist) {
-		return s.verifyPublished()
+		return s.verifyPublished(ctx)
 	}
 	finished, err := s.complete(ctx)
 	if err != nil {
@@ -123,6 +133,9 @@ func (s state) publish(ctx context.Context) error {
 	}
 	if err := ctx.Err(); err != nil { // the fence may have been lost meanwhile
 		return err
+	}
+	if s.isUploaded() {
+		return s.upload(ctx, step, finished)
 	}
 	if finished != s.Temporary { // first, as a [Receipt] takes any that is left to mean no rename
 		if err := os.Remove(s.Temporary); err != nil {
@@ -151,7 +164,7 @@ func (s state) complete(ctx context.Context) (path string, err error) {
 			if err != nil {
 				return err
 			}
-			return errors.Join(s.copyContent(out), out.Close())
+			return errors.Join(s.copyContent(ctx, out), out.Close())
 		})
 	}
 	draft, err := s.reopen()

@@ -3,7 +3,7 @@
 // [Writer] writes in order and exactly once, from workers that share no disk.
 // They stage their bytes in the ledger, with their chunks. At each checkpoint the
 // manager appends those below the watermark to a temporary file, syncs it, and
-// records its length. Finish renames it into place. Where a step's chunks are
+// records its length. Finish renames or uploads it into place. Where a step's chunks are
 // provisional, the bytes wait in memory while that has room, and the ledger has tokens.
 package file
 
@@ -25,7 +25,9 @@ import (
 	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/location/compression"
+	"github.com/tranche/tranche/internal/location/driver"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/urlname"
 )
 
 // Writer is the [connector.Sink] for a file. Workers need none of the fields.
@@ -90,11 +92,8 @@ func (w Writer) newState(ctx context.Context, step *chunk.Control) (s state, err
 		return s, err
 	}
 	s = state{StepID: step.StepID, MetaSchema: parts.StageOf(step).MetaSchema}
-	if s.Path, err = filepath.Abs(w.Path); err != nil {
+	if s.Path, err = resolve(w.Path); err != nil {
 		return s, err
-	}
-	if linked, err := filepath.EvalSymlinks(s.Path); err == nil && compressionOf(linked) == compressionOf(s.Path) {
-		s.Path = linked // or the link itself would be replaced
 	}
 	s.Temporary = s.temporaryFor(step.Execution)
 	s.Layout = OutputSpec{Format: output.Name, OutputStyle: w.Style}
@@ -102,8 +101,23 @@ func (w Writer) newState(ctx context.Context, step *chunk.Control) (s state, err
 	return s, err
 }
 
+// resolve returns the one name of an output's place.
+func resolve(path string) (string, error) {
+	if urlname.IsURL(path) {
+		return urlname.Of(path), nil
+	}
+	path, err := filepath.Abs(path)
+	if linked, err := filepath.EvalSymlinks(path); err == nil && compressionOf(linked) == compressionOf(path) {
+		return linked, nil // or the link itself would be replaced
+	}
+	return path, err
+}
+
 // CheckPlace refuses a path at which no file can be put.
-func CheckPlace(path string) error {
+func CheckPlace(ctx context.Context, path string) error {
+	if urlname.IsURL(path) {
+		return askStore(ctx, path, driver.Store.CheckWritable)
+	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return errs.Refuse(fmt.Errorf("cannot write %s, which is not an ordinary file", path))
 	}
@@ -119,7 +133,7 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	if err := CheckPlace(w.Path); err != nil {
+	if err := takeOverPlace(ctx, w.Path); err != nil {
 		return err
 	}
 	jobctx.Logger(ctx).InfoContext(ctx, "the output is "+s.Path)
@@ -132,7 +146,7 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 		return chunk.ErrStartOver
 	}
 	if err = old.checkNoTokens(ctx, step); err == nil {
-		err = old.copyContent(io.Discard)
+		err = old.copyContent(ctx, io.Discard)
 	}
 	if errors.Is(err, errLost) {
 		jobctx.Logger(ctx).WarnContext(ctx, "the unfinished file is missing or damaged, so it is written again from the start", "file", old.Temporary)
@@ -178,7 +192,7 @@ func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
 	}
 	s.Layout, s.Content = old.Layout, old.Content
 	if s.Temporary != old.Temporary {
-		if err := s.create(s.Temporary, old.copyContent); err != nil {
+		if err := s.create(s.Temporary, func(file io.Writer) error { return old.copyContent(ctx, file) }); err != nil {
 			return err
 		}
 	}
@@ -212,7 +226,7 @@ func (Writer) Finish(ctx context.Context, step *chunk.Control) error {
 		return err
 	}
 	s.removeEarlier(step.Execution)
-	if err := s.publish(ctx); err != nil {
+	if err := s.publish(ctx, step); err != nil {
 		return fmt.Errorf("cannot finish %s: %w", s.Path, err)
 	}
 	return nil

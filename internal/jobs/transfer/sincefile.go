@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"github.com/tranche/tranche/internal/jobs/checks"
 	"github.com/tranche/tranche/internal/location/compression"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/urlname"
 )
 
 func exportSinceParams() []tranche.Param {
@@ -54,9 +54,12 @@ type pendingFile struct {
 
 // isPublished reports whether the step's own file is in place. Its content so far would not
 // tell, as that may be empty, like someone else's file.
-func isPublished(ctx context.Context) bool {
+func isPublished(ctx context.Context) (bool, error) {
 	receipt := file.ReceiptOf(ctx)
-	return receipt.InPlace() && !receipt.HasTemporary()
+	if receipt.HasTemporary() {
+		return false, nil
+	}
+	return receipt.InPlace(ctx)
 }
 
 // datePart matches 20260131, 2026-01-31T0300, year=2026/month=01 and the like.
@@ -70,6 +73,10 @@ var namePart = regexp.MustCompile(`^(\D*\pL\d{1,3})[\pP ]\D*\d`)
 
 // seriesOf returns what the paths of one series of files have in common.
 func seriesOf(path, format string) string {
+	var bucket string // whose name stays as it is
+	if parts := strings.SplitAfterN(path, "/", 4); urlname.IsURL(path) && len(parts) == 4 {
+		bucket, path = strings.Join(parts[:3], ""), parts[3]
+	}
 	_, compressed := compression.ForFile(path)
 	name := filepath.Base(path[:len(path)-len(compressed)])
 	name, fixed := strings.TrimSuffix(name, filepath.Ext(name)), ""
@@ -77,7 +84,7 @@ func seriesOf(path, format string) string {
 		fixed = match[1]
 	}
 	name = fixed + stampPart.ReplaceAllString(name[len(fixed):], "*")
-	return filepath.Join(datePart.ReplaceAllString(filepath.Dir(path), "$1*"), strings.TrimSuffix(name, "*")+"*."+format)
+	return bucket + filepath.Join(datePart.ReplaceAllString(filepath.Dir(path), "$1*"), strings.TrimSuffix(name, "*")+"*."+format)
 }
 
 func (s sinceFile) cursor(ctx context.Context, tx sqldb.Tx, source string) (ledger.Cursor, error) {
@@ -86,7 +93,10 @@ func (s sinceFile) cursor(ctx context.Context, tx sqldb.Tx, source string) (ledg
 		return ledger.Cursor{}, err
 	}
 	c, err := ledger.CursorID{Target: seriesOf(s.Path, output.Name), Source: source}.Find(ctx, tx)
-	if c.Value = s.reached(c); c.Value != "" || err != nil {
+	if err != nil {
+		return c, err
+	}
+	if c.Value, _, err = s.reached(ctx, c); c.Value != "" || err != nil {
 		return c, err
 	}
 	other, err := c.OtherTarget(ctx, tx)
@@ -101,31 +111,45 @@ func pendingOf(c ledger.Cursor) (pending pendingFile) {
 	return pending
 }
 
-// reached returns how far other exports have put rows in place.
-func (s sinceFile) reached(c ledger.Cursor) string {
-	if pending := pendingOf(c); pending.Out != s.Path && pending.Whole && pending.Receipt.InPlace() {
-		return pending.End
+// reached returns how far other exports have put rows in place, and whether the pending
+// file may have been put there and taken away.
+func (s sinceFile) reached(ctx context.Context, c ledger.Cursor) (value string, gone bool, err error) {
+	pending := pendingOf(c)
+	if !pending.Whole {
+		return c.Value, false, nil
 	}
-	return c.Value
+	drafted := pending.Receipt.HasTemporary() // first, as it goes before the file comes
+	inPlace, err := pending.Receipt.InPlace(ctx)
+	if inPlace && pending.Out != s.Path {
+		return pending.End, false, nil
+	}
+	return c.Value, !drafted && !inPlace, err
 }
 
 // refuseRepeat fails if the file would replace another, or hold rows that are in another.
-func (s sinceFile) refuseRepeat(step *chunk.Control, inc increment, c ledger.Cursor) error {
-	if pending := pendingOf(c); pending.Whole && pending.End != c.Value && pending.Receipt.IsGone() {
+func (s sinceFile) refuseRepeat(ctx context.Context, step *chunk.Control, inc increment, c ledger.Cursor) error {
+	reached, gone, err := s.reached(ctx, c)
+	if err != nil {
+		return err
+	}
+	if pending := pendingOf(c); gone && pending.End != c.Value {
 		return errs.Advise(fmt.Errorf("an export ended just as it put %s in place, and that file is gone, so its rows may have been delivered", pending.Out),
 			fmt.Sprintf("put it back, or say that they were with: UPDATE tranche_cursor SET pending = '', value = '%s' WHERE %s; to write them again, leave out the value", pending.End, c.Condition()))
 	}
-	if s.reached(c) != inc.Start {
+	if reached != inc.Start {
 		return errs.Advise(errors.New("another export has taken these rows since this one began"), fmt.Sprintf("give this one up with 'abandon %d'", step.Execution))
 	}
-	if _, err := os.Lstat(s.Path); err == nil {
+	exists, err := file.Exists(ctx, s.Path)
+	if exists {
 		return errs.Advise(fmt.Errorf("%s exists, and an increment never replaces an earlier one", s.Path), "move that file away, or put a date or number in --out")
 	}
-	return nil
+	return err
 }
 
 func (s sinceFile) Check(ctx context.Context, step *chunk.Control) error {
-	if isPublished(ctx) { // then nothing more is written
+	if published, err := isPublished(ctx); err != nil {
+		return err
+	} else if published { // then nothing more is written
 		_, err := s.Columns(ctx, step, nil)
 		return err
 	}
@@ -137,7 +161,7 @@ func (s sinceFile) Check(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	if err := s.refuseRepeat(step, inc, c); err != nil {
+	if err := s.refuseRepeat(ctx, step, inc, c); err != nil {
 		return errs.Refuse(err)
 	}
 	return s.fileSink.Check(ctx, step)
@@ -152,7 +176,9 @@ func (s sinceFile) Prepare(ctx context.Context, step *chunk.Control) error {
 
 // Resume makes no copy of a file that is in place, which would be delivered again if that were collected.
 func (s sinceFile) Resume(ctx context.Context, step *chunk.Control) error {
-	if isPublished(ctx) {
+	if published, err := isPublished(ctx); err != nil {
+		return err
+	} else if published {
 		jobctx.Logger(ctx).Warn(fmt.Sprintf("the unfinished run has put %s in place, so this one writes no file, and only moves the cursor", file.ReceiptOf(ctx).Path))
 		return nil
 	}
@@ -160,7 +186,10 @@ func (s sinceFile) Resume(ctx context.Context, step *chunk.Control) error {
 }
 
 func (s sinceFile) Checkpoint(ctx context.Context, step *chunk.Control) error {
-	if err := s.fileSink.Checkpoint(ctx, step); err != nil || isPublished(ctx) {
+	if err := s.fileSink.Checkpoint(ctx, step); err != nil {
+		return err
+	}
+	if published, err := isPublished(ctx); published || err != nil {
 		return err
 	}
 	return s.notePending(ctx, step, file.ReceiptOf(ctx))
@@ -176,7 +205,7 @@ func (s sinceFile) notePending(ctx context.Context, step *chunk.Control, receipt
 	if err != nil {
 		return err
 	}
-	if err := s.refuseRepeat(step, inc, c); err != nil {
+	if err := s.refuseRepeat(ctx, step, inc, c); err != nil {
 		return err
 	}
 	pending, err := json.Marshal(pendingFile{s.Path, receipt, inc.End, s.source.since.whole.Load()})
@@ -198,8 +227,10 @@ func (s sinceFile) Finish(ctx context.Context, step *chunk.Control) error {
 		return err
 	}
 	isPending := pendingOf(c).Receipt.StepID == step.StepID
-	if !isPublished(ctx) {
-		if err := s.refuseRepeat(step, inc, c); err != nil {
+	if published, err := isPublished(ctx); err != nil {
+		return err
+	} else if !published {
+		if err := s.refuseRepeat(ctx, step, inc, c); err != nil {
 			return err
 		}
 		if !isPending {

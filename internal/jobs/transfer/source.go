@@ -89,7 +89,7 @@ func Preflight(ctx context.Context, p tranche.Params, target string, db *sqldb.D
 		return err
 	}
 	if out, exports := param.Values(p).Storable()["out"]; exports && out != Stdout {
-		if err := file.CheckPlace(out); err != nil {
+		if err := file.CheckPlace(ctx, out); err != nil {
 			return err
 		}
 	}
@@ -117,7 +117,10 @@ func (r *reader) ReadRange(ctx context.Context, keys chunk.Range, feed *chunk.Fe
 		defer func() { r.Snapshots.Close(); r.Snapshots = nil }()
 	}
 	if r.since != nil {
-		published := isPublished(ctx)
+		published, err := isPublished(ctx)
+		if err != nil {
+			return err
+		}
 		if r.Window, err = r.since.window(ctx, r, published || keys.After != nil || keys.Before != nil); err != nil {
 			return err
 		}
