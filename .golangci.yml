@@ -75,6 +75,6 @@ linters:
         linters: [revive]
         text: ^(unused-parameter|context-as-argument)
       # A dialect's methods are documented once, on the interfaces in sqldb.
-      - path: internal/sqldb/(postgres|sqlite)/
+      - path: internal/sqldb/(postgres|sqlite|mysql)/
         linters: [revive]
         text: exported method Dialect\.\w+ should have comment

@@ -110,7 +110,8 @@ func TestARefusalNamesItsCause(t *testing.T) {
 	for _, table := range []string{"t", "other"} {
 		_, grant, found := strings.Cut(s.command(3, "copy --table copied_"+table+" --from-table "+table), "GRANT")
 		require.True(t, found)
-		s.exec("GRANT" + grant[:strings.Index(grant, ";")])
+		grant, _, _ = strings.Cut(grant, ";")
+		s.exec("GRANT" + grant)
 		s.command(0, "copy --table copied_"+table+" --from-table "+table)
 	}
 }

@@ -51,3 +51,9 @@ func TestAReaderThatIsKeptWaitingSaysWhy(t *testing.T) {
 	}))
 	assert.Regexp(t, "WARN.*cannot read the query for now.*too many connections", log.String())
 }
+
+func TestAURLOfADialectThatIsNotLinkedNamesItsImport(t *testing.T) {
+	err := Probe(t.Context(), Source{URL: "mariadb://app:hunter@db.example/shop", Table: "t"}, nil)
+	require.ErrorContains(t, err, `tranche/ext/mysql"`)
+	require.NotContains(t, err.Error(), "hunter")
+}

@@ -156,12 +156,12 @@ func (s session) adaptText(f form) {
 
 // adaptDate selects text, as a driver would turn 2026-03-00 into the last of February.
 func (s session) adaptDate(f form, of family) {
-	text, zone := f.cast("CHAR"), ""
-	f.selectAs(text)
-	f.Compare, f.OffAxis = compareDate(f.column, text), f.column+" < CAST('0001-01-01' AS DATETIME)"
+	text, zone, earliest := f.cast("CHAR"), "", "0001-01-01"
 	if of == timestamps {
-		zone = "+00:00"
+		zone, earliest = "+00:00", "1970-01-01 00:00:01" // the index serves no earlier bound
 	}
+	f.selectAs(text)
+	f.Compare, f.OffAxis = compareDate(f.column, text), f.column+" < CAST('"+earliest+"' AS DATETIME)"
 	if of == timestamps && !s.isInUTC() {
 		f.Value = fmt.Sprintf("CASE WHEN %s LIKE '0000%%' THEN %[1]s ELSE CAST(CAST('1970-01-01' AS DATETIME) + INTERVAL UNIX_TIMESTAMP(%s) SECOND AS CHAR) END", text, f.column)
 		if !strings.HasPrefix(s.zone, "+") && !strings.HasPrefix(s.zone, "-") {
