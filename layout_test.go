@@ -54,6 +54,7 @@ var importers = map[string][]string{
 	"github.com/minio/minio-go":      {"internal/location/s3"},
 	"internal/format/xlsx":           {"ext/xlsx"},
 	"internal/location/zip":          {"ext/zip"},
+	"internal/connector/doris":       {"ext/doris"},
 	"ext":                            {"cmd", "ext/all"},
 }
 

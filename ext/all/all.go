@@ -6,6 +6,7 @@
 package all
 
 import (
+	_ "github.com/tranche/tranche/ext/doris"
 	_ "github.com/tranche/tranche/ext/https"
 	_ "github.com/tranche/tranche/ext/parquet"
 	_ "github.com/tranche/tranche/ext/s3"

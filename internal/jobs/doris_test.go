@@ -180,3 +180,13 @@ func TestAStopLeavesTheRestOfTheRowsStaged(t *testing.T) {
 	r.send(0, file)
 	r.has(1, 40)
 }
+
+func TestACopyWithNoKeyGoesOnInDorisIfItsRowsComeInTheSameOrder(t *testing.T) {
+	r := onDoris(t)
+	r.exec(`CREATE TABLE source (n integer); INSERT INTO source VALUES (1), (2), (3), (99999), (5), (6)`)
+	args := []string{"copy", "--query", "SELECT n FROM source", "--table", "t", "--chunk-size", "1", "--window", "1", "--to", r.url}
+	r.exits(1, append(args, "--checkpoint-interval", "1ms")...)
+	r.exec(`UPDATE source SET n = 4 WHERE n = 99999`)
+	r.exits(0, args...)
+	r.has(1, 6)
+}

@@ -40,16 +40,14 @@ func (s tableSink) Check(ctx context.Context, step *chunk.Control) error {
 	if err := s.Writer.Check(ctx, step); err != nil {
 		return err
 	}
-	// An outbox leaves out what it has delivered before.
-	mayRepeat := s.Mode == table.Append && s.Remote == nil
-	if step.Committed == 0 && mayRepeat && !s.Staged(ctx) && query.IsOnePass(ctx) {
+	if step.Committed == 0 && s.Mode == table.Append && s.Remote == nil && !s.Staged(ctx) && query.IsOnePass(ctx) {
 		jobctx.Logger(ctx).Info("the source has no key, so this append cannot be restarted once it has written rows; with --atomic or --order-key it could")
 		jobctx.From(ctx).Writer.Unresumable.Store(true)
 	}
 	switch cutShort := s.source.cutShort; {
 	case s.Staged(ctx) || step.Written == 0:
 		return s.source.mustRestage(step)
-	case cutShort != nil && !mayRepeat:
+	case cutShort != nil && s.Mode != table.Append, cutShort != nil && s.Remote != nil: // an outbox leaves out what it has delivered
 		return errs.Mark(chunk.ErrStartOver, cutShort)
 	case cutShort != nil:
 		return errs.Advise(errs.Refuse(fmt.Errorf("%w, and starting over would repeat the %s that are in table %s", cutShort, humanize.Comma(step.Written), s.Name)),
