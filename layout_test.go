@@ -42,6 +42,7 @@ var notProduct = []string{"bench", "examples", "integration", "docs", "docker", 
 // because nothing else can name their members.
 var importers = map[string][]string{
 	"internal/sqldb/postgres":        {"internal/sqldb/postgres", "internal/sqldb/dialects"},
+	"internal/sqldb/mysql":           {"ext/mysql"},
 	"internal/sqldb/sqlite":          {"internal/sqldb/dialects"},
 	"github.com/lib/pq":              {"internal/sqldb/postgres", "internal/record/structs"}, // for the text of arrays and times
 	"github.com/jackc":               {"internal/sqldb/postgres"},

@@ -8,6 +8,7 @@ package all
 import (
 	_ "github.com/tranche/tranche/ext/doris"
 	_ "github.com/tranche/tranche/ext/https"
+	_ "github.com/tranche/tranche/ext/mysql"
 	_ "github.com/tranche/tranche/ext/parquet"
 	_ "github.com/tranche/tranche/ext/s3"
 	_ "github.com/tranche/tranche/ext/xlsx"
