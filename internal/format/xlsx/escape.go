@@ -23,7 +23,7 @@ func unescape(text []byte) []byte {
 	return escaped.ReplaceAllFunc(text, func(match []byte) []byte {
 		code := func(at int) rune {
 			n, _ := strconv.ParseUint(string(match[at:at+4]), 16, 16) // the pattern has matched
-			return rune(n)                                            //nolint:gosec // it has 16 bits
+			return rune(n)
 		}
 		switch r := code(len("_x")); {
 		case len(match) > len("_x000D_"):

@@ -59,7 +59,7 @@ func (s sample) shape(o format.Options, stored json.RawMessage) (found shape, er
 	if o.NoHeader {
 		found = shape{Width: known.Width, above: int64(o.SkipLines)}
 		if found.Width == 0 {
-			found.Width = max(s.width(), len(o.Columns))
+			found.Width = max(s.width(), min(len(o.Columns), maxColumns))
 		}
 		found.padding = found.Width
 	} else if found, err = s.belowHeader(o, known); err != nil {

@@ -88,7 +88,7 @@ func (s *sharedStrings) readNext() error {
 	if s.count%pageSize == 0 {
 		s.ends = append(s.ends, new([pageSize]uint32))
 	}
-	s.ends[s.count/pageSize][s.count%pageSize] = uint32(end) //nolint:gosec // checked above
+	s.ends[s.count/pageSize][s.count%pageSize] = uint32(end)
 	if s.count++; len(s.pending) < flushSize {
 		return nil
 	}

@@ -37,7 +37,7 @@ func (Unpacker) Members(ctx context.Context, source driver.Archive) (map[string]
 		if file.Mode().IsDir() || strings.HasSuffix(file.Name, `\`) || isClutter(name) {
 			continue
 		}
-		m := &member{archive: a, index: index, size: int64(file.UncompressedSize64), fault: unzip.Check(file)} //nolint:gosec // List has bounded it
+		m := &member{archive: a, index: index, size: int64(file.UncompressedSize64), fault: unzip.Check(file)}
 		switch {
 		case members[name] != nil:
 			m.fault = errors.New("the archive has several files of this name; unpack it, and load the right one")
