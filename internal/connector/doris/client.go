@@ -72,7 +72,7 @@ type request struct {
 // do follows redirects, and returns the content of the last answer.
 func (a address) do(ctx context.Context, r request) ([]byte, error) {
 	for range maxRedirects + 1 {
-		response, content, err := a.exchange(ctx, r)
+		response, content, err := a.exchange(ctx, r) //nolint:bodyclose // exchange has
 		if err != nil {
 			return nil, err
 		}
@@ -208,7 +208,7 @@ func (a address) explain(ctx context.Context, r answer) string {
 		log, _ = a.do(ctx, request{method: http.MethodGet, url: place}) // the reason must do without
 	}
 	if first, _, _ := strings.Cut(string(log), "\n"); first != "" {
-		reason += ". " + a.quote(first)
+		return reason + ". " + a.quote(strings.TrimRight(first, "; "))
 	}
-	return reason + " (see " + a.quote(r.ErrorURL) + ")"
+	return reason
 }

@@ -20,7 +20,7 @@ const (
 	// pageSize is how many bytes of parts one query reads.
 	pageSize = 4 << 20
 	// reclaimEvery is how many bytes of parts are deleted before their room is asked back.
-	reclaimEvery = 32 << 20
+	reclaimEvery = 8 << 20
 )
 
 // sender is one execution's [jobctx.Sender].

@@ -19,7 +19,7 @@ import (
 const (
 	Database = "db"
 	User     = "etl"
-	Password = "hush/hush@1" //nolint:gosec // made up
+	Password = "hush/hush@1"
 )
 
 // Server is a frontend and a backend.
