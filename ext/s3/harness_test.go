@@ -9,8 +9,6 @@ import (
 	"net/http/httputil"
 	"os"
 	"path/filepath"
-	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -71,24 +69,15 @@ func (s *site) once(matches func(*http.Request) bool, serve func(w http.Response
 	}))
 }
 
-type transcript struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (t *transcript) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.Write(p)
-}
-
 // try runs a command, and returns its exit code and all that it prints.
 func (s *site) try(args ...string) (int, string) {
-	var out transcript
-	code := cli.App{Name: "tranche", Jobs: jobs.Jobs(), Stdout: &out, Stderr: &out}.Run(s.Context(), append(args, "--db", s.url))
-	out.mu.Lock()
-	defer out.mu.Unlock()
-	return code, out.text.String()
+	out, err := os.Create(filepath.Join(s.TempDir(), "out")) // which goroutines may share
+	require.NoError(s, err)
+	defer out.Close()
+	code := cli.App{Name: "tranche", Jobs: jobs.Jobs(), Stdout: out, Stderr: out}.Run(s.Context(), append(args, "--db", s.url))
+	printed, err := os.ReadFile(out.Name())
+	require.NoError(s, err)
+	return code, string(printed)
 }
 
 func (s *site) run(want int, args ...string) string {

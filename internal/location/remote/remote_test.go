@@ -194,7 +194,7 @@ func TestAStopEndsAStalledDownload(t *testing.T) {
 func TestTwoVersionsAreNeverJoined(t *testing.T) {
 	eachKind(t, func(t *testing.T, s *site) {
 		for _, cut := range []int{100, 2*driver.BlockSize + 100} {
-			for _, replacement := range []string{edits[0], original[:50], edits[0] + "more"} {
+			for _, replacement := range []string{edits[0], strings.ReplaceAll(original, "1", "x"), original[:50], edits[0] + "more"} {
 				s.change(func() { s.content, s.cuts, s.afterCut = original, []int{cut}, replacement })
 				content, err := read(t.Context(), list(t, s.url, false))
 				require.ErrorIs(t, err, guard.ErrChanged)
