@@ -98,6 +98,8 @@ type Info struct {
 	Columns []row.Column
 	// NeedsText, which comes with Columns, says why a field's type would not hold all of its values.
 	NeedsText func(position int) (why string, err error)
+	// HasOnlyNulls, which comes with Columns, reports whether a field is known to have no value.
+	HasOnlyNulls func(position int) bool
 	// Facts tell the user what was detected, a few words each.
 	Facts []string
 	// Warnings say what was assumed, where a wrong guess means wrong data.

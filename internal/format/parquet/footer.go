@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	spec "github.com/parquet-go/parquet-go/format"
-
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/parquet/column"
 )
@@ -23,7 +21,7 @@ const (
 type file struct {
 	content *io.SectionReader
 	footer  format.Extent
-	groups  []spec.RowGroup
+	groups  []column.RowGroup
 	rows    int64
 	schema  *schema
 }
@@ -43,10 +41,13 @@ func openFile(content *io.SectionReader) (f *file, err error) {
 		return nil, err
 	}
 	f.groups = metadata.RowGroups
-	return f, f.checkGroups()
+	if err = f.checkGroups(); err == nil && f.rows < metadata.NumRows { // some writers declare none
+		err = fmt.Errorf("%w: its row groups have %d of its %d rows", column.ErrDamaged, f.rows, metadata.NumRows)
+	}
+	return f, err
 }
 
-func (f *file) readFooter() (metadata spec.FileMetaData, err error) {
+func (f *file) readFooter() (metadata column.Footer, err error) {
 	var trailer [trailerSize]byte
 	size := f.content.Size()
 	if size < int64(len(magic))+trailerSize {
@@ -84,14 +85,14 @@ func (f *file) checkGroups() error {
 			return fmt.Errorf("%w: row group %d does not fit the schema", column.ErrDamaged, i+1)
 		}
 		for j := range group.Columns {
-			chunk := &group.Columns[j]
-			start, end := column.Extent(&chunk.MetaData)
-			switch count := chunk.MetaData.NumValues; {
-			case chunk.CryptoMetadata.Value != nil:
+			stored := &group.Columns[j]
+			start, end := stored.Chunk.Extent()
+			switch count := stored.Chunk.NumValues; {
+			case stored.Encryption != nil:
 				return errEncrypted
-			case chunk.FilePath != "":
+			case stored.FilePath != "":
 				return errors.New("it only describes other Parquet files; name those, as in *.parquet")
-			case count < group.NumRows, start < 0, end < start, chunk.MetaData.TotalCompressedSize > f.footer.Start-start:
+			case count < group.NumRows, start < 0, end < start, stored.Chunk.TotalCompressedSize > f.footer.Start-start:
 				return fmt.Errorf("%w: column %q does not fit row group %d", column.ErrDamaged, f.schema.leaves[j].Path, i+1)
 			case count > f.maxText()-entries: // each takes a byte at least
 				return errExpansion

@@ -8,6 +8,7 @@ package parquet
 
 import (
 	"context"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -76,7 +77,7 @@ func (r *reader) describe(options format.Options) error {
 	r.info = format.Info{
 		Layout:   options.Layout(Name, &csv.Dialect{Delimiter: delimiter}),
 		Facts:    []string{Name, humanize.Comma(r.rows) + " " + english.PluralWord(int(r.rows), "row", "") + " in " + english.Plural(len(r.groups), "row group", "")},
-		Revision: jobctx.RevisionExtensions, NeedsText: r.needsText,
+		Revision: jobctx.RevisionExtensions, NeedsText: r.needsText, HasOnlyNulls: r.hasOnlyNulls,
 	}
 	layout := &r.info.Layout
 	for i, field := range r.schema.fields {
@@ -93,6 +94,13 @@ func (r *reader) describe(options format.Options) error {
 	return layout.NameFields(r.info.Header)
 }
 
+func (f *file) hasOnlyNulls(position int) bool {
+	field := f.schema.fields[position]
+	return !slices.ContainsFunc(f.groups, func(group column.RowGroup) bool {
+		return group.NumRows > 0 && (!field.isScalar() || group.Columns[field.firstLeaf].Chunk.Statistics.NullCount != group.NumRows)
+	})
+}
+
 // needsText reads a column of nanoseconds, as most that say so have only microseconds.
 func (r *reader) needsText(position int) (why string, err error) {
 	field := r.schema.fields[position]
@@ -102,10 +110,10 @@ func (r *reader) needsText(position int) (why string, err error) {
 	if field.scalar.hasNanos == nil {
 		return "", nil
 	}
-	group := column.Group{File: r.content}
+	group := column.Group{File: r.file.content}
 	cursor := group.NewCursor(r.schema.leaves[field.firstLeaf])
 	for i := range r.groups {
-		for cursor.Open(&r.groups[i].Columns[field.firstLeaf].MetaData); cursor.More(); {
+		for cursor.Open(&r.groups[i].Columns[field.firstLeaf].Chunk); cursor.More(); {
 			if value, present := cursor.Next(); present && field.scalar.hasNanos(value) {
 				return "it has times that are finer than the microseconds that a database keeps", nil
 			}

@@ -7,8 +7,6 @@ import (
 	"iter"
 	"slices"
 
-	spec "github.com/parquet-go/parquet-go/format"
-
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/parquet/column"
 )
@@ -17,6 +15,8 @@ const (
 	// splitBytesPerRow makes a range of 131,072 rows of the usual split. It has to span many
 	// pages, as it decodes the dictionaries and the pages at its ends for itself.
 	splitBytesPerRow = 8
+	// footerPerSplit makes ranges longer where the footer is, as each decodes all of that.
+	footerPerSplit = 4 << 20
 	// maxRangesPerGroup bounds how often a page is passed over on the way to a range.
 	maxRangesPerGroup = 8
 )
@@ -25,8 +25,8 @@ const (
 type span struct{ first, count int64 }
 
 // groupsOf yields the row groups that some of the file's rows are in, and which of each group's they are.
-func (f *file) groupsOf(first, count int64) iter.Seq2[*spec.RowGroup, span] {
-	return func(yield func(*spec.RowGroup, span) bool) {
+func (f *file) groupsOf(first, count int64) iter.Seq2[*column.RowGroup, span] {
+	return func(yield func(*column.RowGroup, span) bool) {
 		for i := range f.groups {
 			group := &f.groups[i]
 			if taken := min(count, group.NumRows-first); taken > 0 {
@@ -59,9 +59,9 @@ func (f *file) rangesFrom(first, size int64) (ranges []format.RowRange) {
 	return ranges
 }
 
-func extentOf(group *spec.RowGroup) (all format.Extent) {
+func extentOf(group *column.RowGroup) (all format.Extent) {
 	for i := range group.Columns {
-		start, end := column.Extent(&group.Columns[i].MetaData)
+		start, end := group.Columns[i].Chunk.Extent()
 		if i == 0 || start < all.Start {
 			all.Start = start
 		}
@@ -80,7 +80,8 @@ func (r *reader) delegateRest() error {
 	if takes, err := r.workers.TakesRows(); !takes {
 		return err
 	}
-	ranges := r.rangesFrom(r.done, max(r.workers.SplitSize/splitBytesPerRow, 1))
+	splits := 1 + (r.footer.End-r.footer.Start)/footerPerSplit
+	ranges := r.rangesFrom(r.done, splits*max(r.workers.SplitSize/splitBytesPerRow, 1))
 	if slices.ContainsFunc(ranges, func(rows format.RowRange) bool { return rows.Extents[0].End-rows.Extents[0].Start > format.MaxExtent }) {
 		r.workers.Refuse(fmt.Sprintf("a row group has over %d GiB", format.MaxExtent>>30))
 		r.workers.TakesRows = nil

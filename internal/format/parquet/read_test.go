@@ -119,8 +119,10 @@ func written[T any](t *testing.T, rows []T, options ...parquet.WriterOption) []b
 
 func withFooter(t *testing.T, content []byte, edit func(*spec.FileMetaData)) []byte {
 	f := file{content: io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content)))}
-	metadata, err := f.readFooter()
+	_, err := f.readFooter()
 	require.NoError(t, err)
+	var metadata spec.FileMetaData
+	require.NoError(t, thrift.Unmarshal(new(thrift.CompactProtocol), content[f.footer.Start:len(content)-trailerSize], &metadata))
 	edit(&metadata)
 	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &metadata)
 	require.NoError(t, err)
@@ -239,6 +241,25 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
+// DuckDB writes each column of a row group as one page.
+func TestManyColumnsOfLongPages(t *testing.T) {
+	const columns, rows = 250, 122_880
+	type item struct {
+		N int64 `parquet:",dict"`
+	}
+	content := withFooter(t, written(t, make([]item, rows), parquet.PageBufferSize(8<<20)), func(m *spec.FileMetaData) {
+		m.Schema[0].NumChildren.V = columns
+		m.Schema = append(m.Schema[:1], slices.Repeat(m.Schema[1:], columns)...)
+		m.RowGroups[0].Columns = slices.Repeat(m.RowGroups[0].Columns, columns)
+	})
+	f, err := open(content)
+	require.NoError(t, err)
+	assert.NoError(t, f.readRows(0, 1, func(r *format.Record) error {
+		assert.Equal(t, strings.Repeat("\t0", columns)[1:], string(r.Bytes))
+		return nil
+	}))
+}
+
 func TestWhatWouldTakeTooMuchIsRefusedFirst(t *testing.T) {
 	type item struct {
 		Text string `parquet:",dict"`
@@ -260,11 +281,15 @@ func TestWhatWouldTakeTooMuchIsRefusedFirst(t *testing.T) {
 		"1000 times its size": withFooter(t, small, func(m *spec.FileMetaData) {
 			m.RowGroups[0].NumRows, m.RowGroups[0].Columns[0].MetaData.NumValues = 1<<40, 1<<40
 		}),
-		"footer cannot be decoded":     []byte(magic + "\x29\xfc\xff\xff\xff\xff\x07" + "\x07\x00\x00\x00" + magic), // a schema of 2³¹ elements
-		"encrypted":                    []byte(encryptedMagic + "\x00\x00\x00\x00" + encryptedMagic),
+		"footer cannot be decoded": []byte(magic + "\x29\xfc\xff\xff\xff\xff\x07" + "\x07\x00\x00\x00" + magic), // a schema of 2³¹ elements
+		"encrypted":                []byte(encryptedMagic + "\x00\x00\x00\x00" + encryptedMagic),
+		"it is encrypted": withFooter(t, small, func(m *spec.FileMetaData) {
+			m.RowGroups[0].Columns[0].CryptoMetadata.Value = &spec.EncryptionWithFooterKey{}
+		}),
 		"only describes other":         withFooter(t, small, func(m *spec.FileMetaData) { m.RowGroups[0].Columns[0].FilePath = "part-0.parquet" }),
 		"uses LZO":                     withFooter(t, small, func(m *spec.FileMetaData) { m.RowGroups[0].Columns[0].MetaData.Codec = spec.LZO }),
-		"more rows than its row group": withFooter(t, written(t, []item{{"a"}, {"b"}}), func(m *spec.FileMetaData) { m.RowGroups[0].NumRows = 1 }),
+		"more rows than its row group": withFooter(t, written(t, []item{{"a"}, {"b"}}), func(m *spec.FileMetaData) { m.NumRows, m.RowGroups[0].NumRows = 1, 1 }),
+		"0 of its 1 rows":              withFooter(t, small, func(m *spec.FileMetaData) { m.RowGroups = m.RowGroups[:0] }),
 	} {
 		var err error
 		assert.Less(t, allocatedBy(func() { _, err = records(content) }), uint64(8<<20), want)

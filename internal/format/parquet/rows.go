@@ -35,7 +35,7 @@ func (f *file) readRows(first, count int64, visit format.Visitor) error {
 	record, allowance := format.Record{Line: first}, f.maxText()
 	for group, part := range f.groupsOf(first, count) {
 		for i, cursor := range a.cursors {
-			cursor.Open(&group.Columns[i].MetaData)
+			cursor.Open(&group.Columns[i].Chunk)
 			cursor.SkipRows(part.first)
 		}
 		for range part.count {

@@ -19,15 +19,16 @@ import (
 type codec func(plain, stored []byte) (n int, err error)
 
 var codecs = map[spec.CompressionCodec]codec{
-	spec.Snappy: fromSnappy, spec.Gzip: fromGzip, spec.Brotli: fromBrotli, spec.Zstd: fromZstd, spec.Lz4Raw: fromLZ4, spec.Lz4: fromHadoopLZ4,
+	spec.Uncompressed: fromPlain, spec.Snappy: fromSnappy, spec.Gzip: fromGzip, spec.Brotli: fromBrotli,
+	spec.Zstd: fromZstd, spec.Lz4Raw: fromLZ4, spec.Lz4: fromHadoopLZ4,
 }
 
-// decompress returns a page of exactly size bytes, which is in buffer unless it is stored as it is.
+// decompress returns a page of exactly size bytes, which is in buffer.
 func decompress(name spec.CompressionCodec, buffer *[]byte, stored []byte, size int) ([]byte, error) {
 	decode, known := codecs[name]
 	switch {
-	case name == spec.Uncompressed, size == 0 && len(stored) == 0:
-		return stored, nil
+	case size == 0 && len(stored) == 0:
+		return nil, nil
 	case !known:
 		return nil, unsupported(name)
 	}
@@ -39,6 +40,11 @@ func decompress(name spec.CompressionCodec, buffer *[]byte, stored []byte, size 
 }
 
 var errTooLong = errors.New("there is more than was declared")
+
+func fromPlain(plain, stored []byte) (int, error) {
+	copy(plain, stored)
+	return len(stored), nil
+}
 
 func fromSnappy(plain, stored []byte) (int, error) {
 	if size, err := s2.DecodedLen(stored); err != nil || size != len(plain) {

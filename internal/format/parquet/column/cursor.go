@@ -30,16 +30,19 @@ type Leaf struct {
 	MaxDefinition, MaxRepetition uint8
 }
 
-// maxHeld bounds the decoded pages of all the columns together.
-const maxHeld = 512 << 20
+// The decoded pages of all the columns together may take freeHeld and the file's own size, up to maxHeld.
+const freeHeld, maxHeld = 512 << 20, 1536 << 20
 
 // A Group is what the cursors of one reading share. It serves one goroutine.
 type Group struct {
-	File io.ReaderAt
+	File *io.SectionReader
 	// Err is the first failure of any cursor, after which they give nothing more.
 	Err error
 
 	held int64
+	// stored has the latest page of any cursor before it is decompressed, and counts as storedHeld.
+	stored     []byte
+	storedHeld int64
 }
 
 // Fail sets Err, unless it is set.
@@ -64,7 +67,7 @@ type Cursor struct {
 	indexed bool
 
 	dictionary dictionary
-	// plain is the page, decompressed, and held what it counts towards maxHeld.
+	// plain is the page, decompressed, and held what it counts towards the limit.
 	plain []byte
 	held  int64
 }
@@ -73,7 +76,7 @@ type Cursor struct {
 func (g *Group) NewCursor(leaf Leaf) *Cursor { return &Cursor{Leaf: leaf, group: g} }
 
 // Open turns to a chunk's first entry.
-func (c *Cursor) Open(chunk *spec.ColumnMetaData) {
+func (c *Cursor) Open(chunk *Chunk) {
 	c.pages.open(c.group.File, chunk)
 	c.group.held -= c.dictionary.held
 	c.count, c.at, c.dictionary = 0, 0, dictionary{}
@@ -161,8 +164,9 @@ func (c *Cursor) CheckEnd() {
 
 // hold changes what is counted for a page or a dictionary, before that memory is taken.
 func (c *Cursor) hold(held *int64, size int64) error {
-	if c.group.held, *held = c.group.held+size-*held, size; c.group.held > maxHeld {
-		return fmt.Errorf("a page of each column takes more than the limit of %d MiB in all; write the file with smaller pages or row groups", maxHeld>>20)
+	limit := min(freeHeld+c.group.File.Size(), maxHeld)
+	if c.group.held, *held = c.group.held+size-*held, size; c.group.held > limit {
+		return fmt.Errorf("a page of each column takes more than the limit of %d MiB in all; write the file with smaller pages or row groups", limit>>20)
 	}
 	return nil
 }

@@ -32,10 +32,33 @@ func (c *Cursor) nextDataPage() (header, error) {
 	}
 }
 
-// sizeOf is about the memory that a page takes, stored and decoded.
-func (c *Cursor) sizeOf(h header, entries int) int64 {
-	const perEntry = 16 // its levels, and an index or offset, or a delta
-	return int64(h.CompressedPageSize) + int64(h.UncompressedPageSize) + int64(entries)*int64(perEntry+c.Width)
+// sizeOf is about the memory that a page takes once it is decoded.
+func (c *Cursor) sizeOf(h header, encoding spec.Encoding, entries int) int64 {
+	const levels, index, deltas = 2, 4, 16
+	perEntry := levels + index + deltas + c.Width
+	switch {
+	case encoding == spec.Plain && c.Width > 0:
+		perEntry = levels
+	case encoding == spec.Plain, isIndexed(encoding): // an offset is as large as an index
+		perEntry = levels + index
+	case encoding == spec.ByteStreamSplit:
+		perEntry = levels + c.Width
+	}
+	return int64(h.UncompressedPageSize) + int64(entries)*int64(perEntry)
+}
+
+func isIndexed(encoding spec.Encoding) bool {
+	return encoding == spec.PlainDictionary || encoding == spec.RLEDictionary //nolint:staticcheck // Spark still writes the first
+}
+
+// bodyOf returns a page as it is stored. It is valid until any cursor reads another.
+func (c *Cursor) bodyOf(h header) ([]byte, error) {
+	g := c.group
+	if err := c.hold(&g.storedHeld, max(g.storedHeld, int64(h.CompressedPageSize))); err != nil {
+		return nil, err
+	}
+	g.stored = slices.Grow(g.stored[:0], int(h.CompressedPageSize))[:h.CompressedPageSize]
+	return g.stored, c.pages.readBody(h, g.stored)
 }
 
 // load makes a data page the current one.
@@ -44,16 +67,15 @@ func (c *Cursor) load(h header) error {
 	if h.Type == spec.DataPageV2 {
 		encoding, split = h.DataPageHeaderV2.V.Encoding, c.splitV2
 	}
-	c.indexed = encoding == spec.PlainDictionary || encoding == spec.RLEDictionary //nolint:staticcheck // Spark still writes the first
-	if c.indexed && !c.dictionary.decoded {
+	if c.indexed = isIndexed(encoding); c.indexed && !c.dictionary.decoded {
 		if err := c.loadDictionary(); err != nil {
 			return err
 		}
 	}
-	if err := c.hold(&c.held, c.sizeOf(h, h.entries)); err != nil {
+	if err := c.hold(&c.held, c.sizeOf(h, encoding, h.entries)); err != nil {
 		return err
 	}
-	body, err := c.pages.bodyOf(h)
+	body, err := c.bodyOf(h)
 	if err == nil {
 		body, err = split(h, body)
 	}
@@ -112,10 +134,11 @@ func (c *Cursor) splitV2(h header, body []byte) ([]byte, error) {
 	if err := decodeLevels(&c.definitions, c.MaxDefinition, body[middle:end], h.entries); err != nil {
 		return nil, err
 	}
+	codec := c.pages.codec
 	if v2.IsCompressed.Valid && !v2.IsCompressed.V {
-		return body[end:], nil
+		codec = spec.Uncompressed
 	}
-	return decompress(c.pages.codec, &c.plain, body[end:], int(h.UncompressedPageSize)-end)
+	return decompress(codec, &c.plain, body[end:], int(h.UncompressedPageSize)-end)
 }
 
 func decodeLevels(into *[]uint8, most uint8, encoded []byte, count int) (err error) {
@@ -148,16 +171,14 @@ func (c *Cursor) loadDictionary() error {
 		return damaged("its dictionary is missing")
 	}
 	count := int(d.header.DictionaryPageHeader.V.NumValues)
-	if err := c.hold(&d.held, c.sizeOf(*d.header, count)); err != nil {
+	if err := c.hold(&d.held, c.sizeOf(*d.header, spec.Plain, count)); err != nil {
 		return err
 	}
-	body, err := c.pages.bodyOf(*d.header)
+	body, err := c.bodyOf(*d.header)
 	if err != nil {
 		return err
 	}
-	if c.pages.codec == spec.Uncompressed {
-		body = bytes.Clone(body)
-	} else if body, err = decompress(c.pages.codec, new([]byte), body, int(d.header.UncompressedPageSize)); err != nil {
+	if body, err = decompress(c.pages.codec, new([]byte), body, int(d.header.UncompressedPageSize)); err != nil {
 		return err
 	}
 	d.decoded = true

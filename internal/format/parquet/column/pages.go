@@ -4,22 +4,11 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"slices"
 
 	spec "github.com/parquet-go/parquet-go/format"
 
 	"github.com/tranche/tranche/internal/location/driver"
 )
-
-// Extent returns the bytes of the file that reading a chunk may touch.
-func Extent(chunk *spec.ColumnMetaData) (start, end int64) {
-	const slack = 100 // early versions of parquet-mr left the dictionary's header out of the size
-	start = chunk.DataPageOffset
-	if at := chunk.DictionaryPageOffset; at > 0 && (at < start || start == 0) {
-		start = at
-	}
-	return start, start + chunk.TotalCompressedSize + slack
-}
 
 // pages finds the pages of a chunk.
 type pages struct {
@@ -40,9 +29,9 @@ type header struct {
 	entries int
 }
 
-func (p *pages) open(file io.ReaderAt, chunk *spec.ColumnMetaData) {
+func (p *pages) open(file io.ReaderAt, chunk *Chunk) {
 	*p = pages{file: file, codec: chunk.Codec, entriesLeft: chunk.NumValues, window: p.window[:0]}
-	p.offset, p.end = Extent(chunk)
+	p.offset, p.end = chunk.Extent()
 }
 
 // next passes a page, and reads only its header.
@@ -73,33 +62,41 @@ func (p *pages) next() (h header, err error) {
 	return h, nil
 }
 
-// bodyOf returns a page as it is stored. It is valid until the next read.
-func (p *pages) bodyOf(h header) ([]byte, error) {
-	body, err := p.read(h.body, int64(h.CompressedPageSize))
-	switch {
-	case err != nil:
-		return nil, err
-	case len(body) < int(h.CompressedPageSize):
-		return nil, damaged("the page at byte %d is cut short", h.body)
-	case h.CRC != 0 && h.CRC != int32(crc32.ChecksumIEEE(body)):
-		return nil, damaged("the page at byte %d fails its checksum", h.body)
+// readBody fills body with a page as it is stored.
+func (p *pages) readBody(h header, body []byte) error {
+	if had := copy(body, p.kept(h.body)); had < len(body) {
+		if n, err := p.file.ReadAt(body[had:], h.body+int64(had)); errors.Is(err, io.EOF) && had+n < len(body) {
+			return damaged("the page at byte %d is cut short", h.body)
+		} else if had+n < len(body) {
+			return err
+		}
+		if _, err := p.read(h.body+int64(len(body)), 1); err != nil { // while the location still has the last block
+			return err
+		}
 	}
-	return body, nil
+	if h.CRC != 0 && h.CRC != int32(crc32.ChecksumIEEE(body)) {
+		return damaged("the page at byte %d fails its checksum", h.body)
+	}
+	return nil
+}
+
+// kept returns what the window has from offset on.
+func (p *pages) kept(offset int64) []byte {
+	if skip := offset - p.windowAt; skip >= 0 && skip <= int64(len(p.window)) {
+		return p.window[skip:]
+	}
+	return nil
 }
 
 // read returns fewer bytes only at the end of the chunk. It reads on to the end of a block, as
 // the columns take turns, and a location fetches no less.
 func (p *pages) read(offset, length int64) ([]byte, error) {
 	length = max(min(length, p.end-offset), 0)
-	var kept []byte
-	if skip := offset - p.windowAt; skip >= 0 && skip <= int64(len(p.window)) {
-		kept = p.window[skip:]
-	}
+	kept := p.kept(offset)
 	if int64(len(kept)) >= length {
 		return kept[:length], nil
 	}
-	size := int(min((offset+length+driver.BlockSize-1)/driver.BlockSize*driver.BlockSize, p.end) - offset)
-	window := slices.Grow(p.window[:0], size)[:size]
+	window := resize(p.window, int(min((offset+length+driver.BlockSize-1)/driver.BlockSize*driver.BlockSize, p.end)-offset))
 	had := copy(window, kept)
 	n, err := p.file.ReadAt(window[had:], offset+int64(had))
 	if p.window, p.windowAt = window[:had+n], offset; errors.Is(err, io.EOF) {

@@ -10,7 +10,7 @@ import (
 )
 
 // Unmarshal decodes the metadata at the start of encoded, and returns its length.
-func Unmarshal[T spec.FileMetaData | spec.PageHeader](encoded []byte, into *T) (length int, err error) {
+func Unmarshal[T Footer | spec.PageHeader](encoded []byte, into *T) (length int, err error) {
 	in := &boundedReader{unbounded: new(thrift.CompactProtocol).NewReaderFromBytes(encoded), size: len(encoded)}
 	err = errs.Recover(func() error { return thrift.NewDecoder(in).Decode(into) })
 	return in.BytesRead(), err
@@ -50,6 +50,11 @@ func (r *boundedReader) ReadList() (thrift.List, error) {
 		return list, errUnbounded
 	}
 	return list, r.announce(list.Type, int(list.Size))
+}
+
+// Discard passes over the bytes of a field that is not wanted. Without it the decoder would lose its place.
+func (r *boundedReader) Discard(n int) (int, error) {
+	return r.unbounded.(interface{ Discard(int) (int, error) }).Discard(n) //nolint:forcetypeassert // a reader of bytes has it
 }
 
 func (r *boundedReader) announce(kind thrift.Type, count int) error {

@@ -2,7 +2,6 @@ package column
 
 import (
 	"encoding/binary"
-	"slices"
 
 	spec "github.com/parquet-go/parquet-go/format"
 )
@@ -108,7 +107,7 @@ func (v *values) decodeSuffixes(encoded []byte, hold func(size int64) error) (er
 	if err := hold(total); err != nil {
 		return err
 	}
-	v.own, v.offsets = slices.Grow(v.own[:0], int(total)), append(v.offsets[:0], 0)
+	v.own, v.offsets = resize(v.own, int(total))[:0], append(v.offsets[:0], 0)
 	for i, prefix := range v.deltas {
 		previous := v.own[v.offsets[max(i-1, 0)]:]
 		v.own = append(append(v.own, previous[:prefix]...), encoded[:v.suffixes[i]]...)
@@ -131,4 +130,11 @@ func (v *values) joinStreams(encoded []byte, count int) error {
 	return nil
 }
 
-func resize[T any](s []T, length int) []T { return slices.Grow(s[:0], length)[:length] }
+// resize gives up memory that is far more than is needed, as only the current page is counted.
+func resize[T any](s []T, length int) []T {
+	const spare = 64 << 10
+	if length > cap(s) || cap(s) > 2*length+spare {
+		return make([]T, length, length+min(length/8, spare))
+	}
+	return s[:length]
+}
