@@ -119,6 +119,16 @@ func TestTheTypesOfSeveralFiles(t *testing.T) {
 	s.run(0, "load", whole, float, "--table", "t")
 	assert.Equal(t, []string{"(1)", "(1.234)"}, s.rows("t"))
 	assert.Contains(t, s.run(3, "load", float, text, "--table", "u"), `column "N" is text in `+text)
+	assert.Contains(t, s.run(3, "load", float, text, "--table", "t"), `column "N" is text in `+text)
+	s.run(0, "load", float, text, "--table", "words", "--all-text")
+	s.run(0, "load", whole, text, "--table", "words", "--run-id", "more")
+	assert.Equal(t, []string{"(1)", "(1.234)", "(1.234)", "(1.234)"}, s.rows("words"))
+	s.run(0, "load", float, text, "--table", "lines", "--drop", "n", "--set", "line=_line")
+	for _, name := range []string{"0.parquet", "z.parquet"} {
+		save(t, s.path(name), []struct{ N *float64 }{{}})
+	}
+	s.run(0, "load", s.path("[0cz].parquet"), "--table", "sparse")
+	assert.Equal(t, []string{"text"}, s.types("sparse"))
 	assert.Contains(t, s.run(3, "load", float, s.path("d.csv"), "--table", "u"), "only one has types")
 	assert.Contains(t, s.run(3, "load", s.path("d.csv"), float, "--table", "u"), "only one has types")
 }

@@ -31,7 +31,7 @@ func (c columns) inferStyles(ctx context.Context, in *input.Input, given parse.S
 	if earlier == nil || earlier.Given != given {
 		earlier = &savedStyles{}
 	}
-	declared, _, err := in.Declared(ctx, c.selection.Names, nil)
+	declared, _, err := in.Declared(ctx, c.selection.Names, func(i int) input.Need { return input.NeedOf(parse.Spec{Kind: c.targets[i].Kind}) })
 	if err != nil {
 		return nil, err
 	}
