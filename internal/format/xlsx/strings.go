@@ -71,10 +71,10 @@ func (s *sharedStrings) readNext() error {
 	if s.part == nil {
 		s.part = s.open()
 	}
-	e, found := s.part.child(1)
+	name, found := s.part.child(1)
 	if !found {
 		s.part.fail("a cell's text is missing")
-	} else if e.Name.Local != "si" {
+	} else if name != "si" {
 		return s.part.err
 	}
 	if s.text = s.part.appendString(s.text[:0]); s.part.err != nil {
