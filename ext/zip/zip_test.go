@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -102,6 +103,7 @@ func TestBadArchivesAreRefusedBeforeAnyByteIsUsed(t *testing.T) {
 	whole := edited(nil)
 	for problem, content := range map[string]string{
 		"cut short":               whole[:len(whole)-10],
+		"is no zip file":          whole[:1],
 		"has no files":            zipped(t, nil, ".DS_Store", ""),
 		"checksum":                edited(func(h *zip.FileHeader) { h.CRC32++ }),
 		"not a valid zip":         edited(func(h *zip.FileHeader) { h.UncompressedSize64-- }),
@@ -163,12 +165,17 @@ func TestLoad(t *testing.T) {
 	assert.Equal(t, []int{1, 2}, s.numbers("orders"))
 	s.run(6, "load", save(t, s.path("same.csv"), "id\n1\n2\n"), "--table", "orders")
 	s.run(3, "rejects", "1", "--out", s.path("orders.csv.zip"))
+	s.run(0, "load", save(t, s.path("orders.2026.zip"), zipped(t, nil, "a.csv", "id\n3\n")))
+	s.run(0, "load", save(t, s.path("plain.csv.zip"), "PK,id\na,4\n"))
+	s.run(0, "load", save(t, s.path("packed.zip"), gzipped("id\n5\n")), "--table", "{name}")
+	assert.Equal(t, []int{3, 4, 5}, slices.Concat(s.numbers("orders_2026"), s.numbers("plain_csv"), s.numbers("packed")))
 
 	s.run(0, "export", "--from-table", "orders", "--out", s.path("book.xlsx"))
 	for range 2 {
 		s.run(0, "load", s.path("book.xlsx"), "--new-files", "--sheet", "Sheet1")
 	}
 	assert.Contains(t, s.run(3, "load", s.path("book.xlsx"), "--new-files", "--sheet", "Other"), `for its sheet "Sheet1"`)
+	assert.Contains(t, s.run(0, "load", s.path("book.xlsx"), "--sheet", "Sheet1", "--again"), "unless that was another sheet")
 	book, err := os.ReadFile(s.path("book.xlsx"))
 	require.NoError(t, err)
 	all := save(t, s.path("all.zip"), zipped(t, nil, "d/a.csv.gz", gzipped("id\n3\n"), "d/b.xlsx", string(book), "README", "Hello"))

@@ -27,13 +27,12 @@ var (
 	// archiveEnd and intoArchive match where an archive's name ends.
 	archiveEnd  = regexp.MustCompile(`(?i)\.zip$`)
 	intoArchive = regexp.MustCompile(`(?i)\.zip[/\\]`)
+	// zippedFile matches the end of a name like orders.csv.zip, but not that of orders.2026.zip.
+	zippedFile = regexp.MustCompile(`(?i)(\.[a-z]{3,})\.zip$`)
 )
 
 // RegisterZip adds the unpacker of zip archives. It may be called only from an init function.
 func RegisterZip(u driver.Unpacker) { unpacker = u }
-
-// IsArchive goes by a file's name.
-func IsArchive(name string) bool { return archiveEnd.MatchString(Base(name)) }
 
 // ChoosesMembers reports whether a pattern is of some of an archive's members.
 func ChoosesMembers(pattern string) bool { return len(waysToSplit(pattern)) > 0 }
@@ -109,16 +108,14 @@ func listUnpacked(ctx context.Context, pattern string, list func(context.Context
 			objects = append(objects, object)
 			continue
 		}
-		if unpacker == nil {
-			return nil, errs.NotLinked("reading a zip archive", "zip")
-		}
-		members, err := unpacker.Members(ctx, archive{object})
-		if err == nil && len(members) == 0 {
-			err = errors.New("it has no files")
-		}
+		members, err := object.members(ctx)
 		switch {
 		case err == nil:
 			objects = append(objects, object.choose(members, glob)...)
+		case glob == "" && object.isNoArchive(ctx):
+			objects = append(objects, object)
+		case unpacker == nil:
+			return nil, err
 		case strict || ctx.Err() != nil:
 			return nil, driver.CannotRead(object.Label, err)
 		default:
@@ -132,6 +129,29 @@ func listUnpacked(ctx context.Context, pattern string, list func(context.Context
 		return nil, fmt.Errorf("no file matches %s", urlname.Of(pattern))
 	}
 	return objects, nil
+}
+
+func (o Object) members(ctx context.Context) (map[string]driver.Object, error) {
+	if unpacker == nil {
+		return nil, errs.NotLinked("reading a zip archive", "zip")
+	}
+	members, err := unpacker.Members(ctx, archive{o})
+	if err == nil && len(members) == 0 {
+		err = errors.New("it has no files")
+	}
+	return members, err
+}
+
+// isNoArchive reports whether the object's first bytes show that only its name is an archive's.
+func (o Object) isNoArchive(ctx context.Context) bool {
+	content, err := o.Open(ctx)
+	if err != nil {
+		return false
+	}
+	defer content.Close()
+	head, err := io.ReadAll(io.LimitReader(content, 3))
+	startsSo := func(signature string) bool { return strings.HasPrefix(signature, string(head)) }
+	return err == nil && !slices.ContainsFunc([]string{"PK\x03", "PK\x05", "PK\x07"}, startsSo)
 }
 
 func someOf(members map[string]driver.Object) string {

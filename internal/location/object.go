@@ -30,11 +30,15 @@ func (o Object) String() string { return o.Label }
 
 // Stem returns the object's name without its folder and extensions, and its
 // format's extension in lower case.
-func (o Object) Stem() (stem, extension string) { return Stem(o.Base) }
+func (o Object) Stem() (stem, extension string) { return splitBase(o.Base) }
 
-// Stem is [Object.Stem] for a file that need not exist.
+// Stem is [Object.Stem] for a file that need not exist, or an archive.
 func Stem(base string) (stem, extension string) {
-	name := compression.TrimExtensions(archiveEnd.ReplaceAllString(base, ""))
+	return splitBase(zippedFile.ReplaceAllString(base, "$1"))
+}
+
+func splitBase(base string) (stem, extension string) {
+	name := compression.TrimExtensions(base)
 	extension = filepath.Ext(name)
 	return strings.TrimSuffix(name, extension), strings.ToLower(extension)
 }

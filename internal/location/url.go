@@ -38,9 +38,11 @@ func (u unlinked) ListPresent(ctx context.Context, pattern string) ([]driver.Obj
 func Base(name string) string { return filepath.Base(urlname.Plain(name)) }
 
 // AllIn returns the glob of a folder's files, if name is a folder or an archive. A bucket's must end in a slash.
-func AllIn(name string) (glob string, isFolder bool) {
-	if IsArchive(name) {
-		return inArchive(name, "*"), true
+func AllIn(ctx context.Context, name string) (glob string, isFolder bool) {
+	if archiveEnd.MatchString(Base(name)) {
+		if objects, err := List(ctx, name); err == nil && objects[0].Archive != "" {
+			return inArchive(name, "*"), true
+		}
 	}
 	if urlname.IsURL(name) {
 		folder := strings.TrimSuffix(name, "/")

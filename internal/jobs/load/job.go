@@ -43,11 +43,12 @@ func DefaultTable(ctx context.Context, files string) (string, error) {
 	if err != nil {
 		return "", errs.Refuse(err)
 	}
-	name, base := objects[0].Name, objects[0].Base
+	name := objects[0].Name
+	stem, _ := objects[0].Stem()
 	if archive := objects[0].Archive; archive == urlname.Of(files) {
-		name, base = archive, location.Base(archive)
+		name = archive
+		stem, _ = location.Stem(location.Base(archive))
 	}
-	stem, _ := location.Stem(base)
 	switch table := row.Snake(stem); {
 	case len(objects) > 1 && objects[0].Archive != "":
 		return "", errs.Usage(errors.New("there are several files, so name their table with --table, or give each its own with --table '{name}'"))
@@ -83,7 +84,7 @@ func (l *Launch) steps(p tranche.Params) ([]tranche.Step, error) {
 		s.table.Group = l.Group
 	}
 	rows := l.pipeline(s)
-	writer := tableWriter{Writer: s.table, source: rows.Source, launch: l, manager: new(managerState)}
+	writer := tableWriter{Writer: s.table, source: rows.Source, launch: l, manager: new(managerState), namesSheet: s.input.Sheet != ""}
 	writer.Columns, writer.Rereadable, writer.Opened = rows.Columns, writer.rereadable, writer.opened
 	return []tranche.Step{rows.Step(name, s.checks.Wrap(writer, s.table))}, nil
 }

@@ -26,9 +26,10 @@ const (
 // writer's methods come first, as they lock what the ledger knows of the table.
 type tableWriter struct {
 	table.Writer
-	source  connector.Source
-	launch  *Launch
-	manager *managerState
+	source     connector.Source
+	launch     *Launch
+	manager    *managerState
+	namesSheet bool
 }
 
 // managerState passes from one of the writer's optional methods to the next.
@@ -83,7 +84,11 @@ func (w tableWriter) checkRepeats(ctx context.Context, tx sqldb.Tx, step *chunk.
 	if allowed, _ := repeatsValue.Get(ctx); !allowed && !repeat.isAllowed() {
 		return repeat.refusal(w.Name)
 	}
-	jobctx.Logger(ctx).Warn(repeat.describe(w.Name) + "; its rows will be there twice")
+	outcome := "; its rows will be there twice"
+	if w.namesSheet { // the ledger knows a workbook only as a whole
+		outcome += ", unless that was another sheet"
+	}
+	jobctx.Logger(ctx).Warn(repeat.describe(w.Name) + outcome)
 	return nil
 }
 

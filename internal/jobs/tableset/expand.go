@@ -93,7 +93,7 @@ func (c Command) CheckPattern() error {
 func (c Command) matchFiles(ctx context.Context) (matches []match, err error) {
 	patterns := strings.Split(c.text("file"), "\n")
 	for i, path := range patterns {
-		if glob, isFolder := location.AllIn(path); isFolder {
+		if glob, isFolder := location.AllIn(ctx, path); isFolder {
 			if patterns[i] = glob; c.text("format") == "" {
 				if err := checkAllData(ctx, patterns[i]); err != nil {
 					return nil, err
