@@ -44,12 +44,19 @@ func TestAKeyOfAnyTypeLosesAndRepeatsNoRow(t *testing.T) {
 		"varchar(4) CHARSET latin1":             words,
 		"varchar(4) CHARSET utf8mb3":            words,
 		"varchar(4) COLLATE cp1250_czech_cs":    words + "; 0x81; 0x83; 'ch'",
+		"varchar(4) CHARSET cp1251":             words + "; 0x98; 'я'",
+		"varchar(4) CHARSET cp932":              words + "; 0x8790; 0x81e0; 0xfa5c; 0xed40", // each pair is one character in UTF-8
+		"varchar(4) CHARSET big5":               words + "; '中'; '啊'; 0xa140; 0xf9d5",
+		"varchar(4) CHARSET utf16":              words,
 		"varchar(400)":                          fmt.Sprintf("'%sc'; '%[1]sb'; '%[1]sa'", long),
 	}
 	modes := "ANSI_QUOTES"
 	if s.isMaria {
 		keys["uuid"] = "'00000001-0000-1000-8000-000000000003'; '00000002-0000-1000-8000-000000000002'; '00000003-0000-1000-8000-000000000001'"
 		keys["char(4) COLLATE utf8mb4_nopad_bin"] = words + `; 'a\0'; '\t'; '\0'`
+		keys["varchar(4) COLLATE utf8mb4_nopad_bin"] = words + `; 'a\0b'`
+		keys["varchar(600) COLLATE utf8mb4_uca1400_as_cs"] = words
+		keys["varchar(4) CHARSET ascii"] = "0x61; 0x80; 0x81; 0xff; '?'"
 		keys["inet6"] = "'::9'; '::10'; 'a::'"
 		keys["varchar(4) COLLATE utf8mb4_uca1400_nopad_as_cs"], modes = words, "ORACLE,EMPTY_STRING_IS_NULL"
 	} else {
@@ -119,6 +126,11 @@ func TestAKeyThatCannotOrderTheRowsIsRefused(t *testing.T) {
 		require.ErrorContains(t, err, "round it")
 	}
 
+	if s.isMaria {
+		_, _, err = s.read(query.Source{URL: s.url, SQL: "SELECT CONCAT('a', REPEAT(CHAR(0 USING utf8mb4), id)) COLLATE utf8mb4_nopad_bin AS k FROM t", Key: []string{"k"}}, chunk.Range{})
+		require.ErrorContains(t, err, "ends in a NUL")
+	}
+
 	s.exec("UPDATE t SET at = FROM_UNIXTIME(id + 1)",
 		"REPLACE INTO mysql.time_zone VALUES (9999, 'N'); REPLACE INTO mysql.time_zone_name VALUES ('Somewhere', 9999); REPLACE INTO mysql.time_zone_transition_type VALUES (9999, 0, 3600, 0, 'S')")
 	_, _, err = s.read(query.Source{DB: s.handle("time_zone='Somewhere'"), Table: "t", Key: []string{"at"}}, chunk.Range{})
@@ -128,7 +140,7 @@ func TestAKeyThatCannotOrderTheRowsIsRefused(t *testing.T) {
 func TestPagesUseTheIndex(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	handle := s.handle("sql_select_limit=99")
+	handle := s.handle("sql_select_limit=99&max_sort_length=1024")
 	handle.SetMaxOpenConns(1)
 	touched := func() (sum int) {
 		rows, err := handle.QueryContext(t.Context(), "SHOW SESSION STATUS WHERE Variable_name IN ('Handler_read_next', 'Handler_icp_attempts')")
@@ -140,7 +152,12 @@ func TestPagesUseTheIndex(t *testing.T) {
 		require.NoError(t, rows.Err())
 		return sum
 	}
+	caseSensitive := "utf8mb4_0900_as_cs"
+	if s.isMaria {
+		caseSensitive = "utf8mb4_uca1400_as_cs"
+	}
 	for declared, value := range map[string]string{
+		"varchar(9)": "i % 2", "varchar(9) CHARSET cp1251": "CONCAT('я', i % 2)", "char(9) CHARSET gbk": "CONCAT('中', i % 2)", "varchar(9) COLLATE " + caseSensitive: "i % 2",
 		"bigint unsigned": "i % 2", "enum('z','m','a')": "1 + i % 2", "varchar(9) CHARSET latin1": "CONCAT('é', i % 2)",
 		"date": "20260101 + i % 2", "timestamp": "FROM_UNIXTIME(99999 + i % 2)", "binary(16)": "UNHEX(LEFT(SHA2(i, 256), 32))",
 	} {

@@ -43,6 +43,8 @@ func TestEachTypeIsReadExactly(t *testing.T) {
 		{"set('z','a')", "'a,z'", "z,a", "text"},
 		{"char(4)", "''", "", "character varying(4)"},
 		{"varchar(9) CHARSET latin1", "'€é '", "€é ", "character varying(9)"},
+		{"text CHARSET cp1251", "'Да?'", "Да?", "text"},
+		{"varchar(9) CHARSET utf16", "'😀?'", "😀?", "character varying(9)"},
 		{"tinytext CHARSET utf8mb3", `'\\N\t名'`, `\\N\t名`, "text"},
 		{"longtext COLLATE utf8mb4_bin", "'😀'", "😀", "text"},
 		{"binary(3)", "0xff", `\\xff0000`, "bytea"},
@@ -82,14 +84,14 @@ func TestEachTypeIsReadExactly(t *testing.T) {
 
 func TestAValueThatItsColumnCannotHoldIsRejected(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "CREATE TABLE t (id int PRIMARY KEY, flag tinyint(1), at time, note text, day date)",
+	s := newSite(t, "CREATE TABLE t (id int PRIMARY KEY, flag tinyint(1), at time, note text CHARSET cp1251, day date)",
 		`INSERT INTO t VALUES (1, 1, '13:00', 'a', '2026-02-28'), (2, 2, NULL, NULL, NULL), (3, 0, '25:00', NULL, NULL), (4, 0, '-01:00', NULL, NULL),
-			(5, 0, NULL, 'a\0b', NULL), (6, 0, NULL, NULL, '2026-02-31'), (7, 0, NULL, NULL, '2026-03-00')`)
+			(5, 0, NULL, 'a\0b', NULL), (6, 0, NULL, NULL, '2026-02-31'), (7, 0, NULL, NULL, '2026-03-00'), (8, 0, NULL, 0xc298, NULL)`)
 	s.url, s.target = s.url+"?zero_dates=keep", testbed.Postgres(t)
 	testbed.Exec(t, testbed.Open(t, s.target), "CREATE TABLE t (id int, flag boolean, at time, note text, day date)")
-	s.command(0, "copy --from-table t --table t --skip-limit 6")
+	s.command(0, "copy --from-table t --table t --skip-limit 7")
 	assert.Equal(t, []string{"(1,t,13:00:00,a,2026-02-28)"}, s.inTarget("SELECT t::text FROM t"))
-	assert.Contains(t, s.export("--from-table", "t"), "a\x00b")
+	assert.Contains(t, s.export("--from-table", "t", "--skip-limit", "1"), "a\x00b")
 }
 
 func TestZeroDates(t *testing.T) {

@@ -21,8 +21,8 @@ type Form struct {
 	// Compare returns the condition that the column is in some relation to a value of Key, or
 	// to a bound of a window. It agrees with Order. All of a query's columns have one, or none.
 	Compare func(operator string, value any, bind func(any) string) string
-	// KeyFlaw, if set, finds the rows that the column cannot put in order.
-	KeyFlaw *Flaw
+	// KeyFlaws find the rows that the column cannot put in order.
+	KeyFlaws []Flaw
 	// Axis is the kind of a window's bounds, if that is not the column's.
 	Axis row.Kind
 	// OffAxis, if set, is true of the values besides NULL that no window could be trusted with.

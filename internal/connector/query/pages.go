@@ -144,10 +144,7 @@ func (s *session) keyFlaws(c column) (flaws []sqldb.Flaw) {
 	if s.mayBeNull(c) {
 		flaws = append(flaws, sqldb.Flaw{Condition: s.isNull(s.list([]column{c}, "%s")), Problem: nullInKey})
 	}
-	if c.Form.KeyFlaw != nil {
-		flaws = append(flaws, *c.Form.KeyFlaw)
-	}
-	return flaws
+	return append(flaws, c.Form.KeyFlaws...)
 }
 
 // refuseFlawedKeys looks for the rows that no comparison of keys would be sure to find.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/jmoiron/sqlx"
@@ -18,14 +16,15 @@ import (
 type session struct {
 	zone, charsets, zeroDates string
 	sortLength                int
+	isMariaDB                 bool
 }
 
 const sessionQuery = `
 SELECT CASE @@time_zone WHEN 'SYSTEM' THEN @@system_time_zone ELSE @@time_zone END,
-  CONCAT_WS(' ', @@character_set_connection, @@character_set_results), ` + zeroDatesSetting + `, @@max_sort_length LIMIT 1`
+  CONCAT_WS(' ', @@character_set_connection, @@character_set_results), ` + zeroDatesSetting + `, @@max_sort_length, @@version LIKE '%MariaDB%' LIMIT 1`
 
 func readSession(ctx context.Context, tx *sqlx.Tx) (s session, err error) {
-	err = tx.QueryRowContext(ctx, sessionQuery).Scan(&s.zone, &s.charsets, &s.zeroDates, &s.sortLength)
+	err = tx.QueryRowContext(ctx, sessionQuery).Scan(&s.zone, &s.charsets, &s.zeroDates, &s.sortLength, &s.isMariaDB)
 	return s, err
 }
 
@@ -108,11 +107,12 @@ func (s session) adapt(f form, sent dataType) {
 	case sets:
 		f.Key, f.Order, f.Compare = f.cast("UNSIGNED"), f.cast("UNSIGNED"), compareAs(f.cast("UNSIGNED"), numberBound)
 	case texts:
-		s.adaptText(f)
+		s.adaptText(f, sent)
 	case binaries:
-		f.KeyFlaw, f.Compare = s.longKeys(f, "LENGTH("+f.column+")"), compareAs(f.column, bytesBound)
+		f.Compare = compareAs(f.column, bytesBound)
+		s.limitKeys(f, "LENGTH("+f.column+")")
 	default:
-		f.KeyFlaw = &sqldb.Flaw{Condition: "TRUE", Problem: "is of type " + sent.name + ", which has no reliable order; choose another key"}
+		f.refuseKeys("TRUE", "is of type "+sent.name+", which has no reliable order; choose another key")
 		if sent.family == shapes {
 			f.Append = appendShape
 		}
@@ -129,29 +129,8 @@ func (f form) adaptNumber(sent dataType) {
 	case sent.isWide():
 		f.Axis, f.OffAxis = row.Integer, fmt.Sprintf("%s > %d", f.column, int64(math.MaxInt64))
 	case sent.family == decimals && f.declared.family == unknown:
-		f.KeyFlaw = &sqldb.Flaw{
-			Condition: fmt.Sprintf("%s <> ROUND(%[1]s, %d)", f.column, f.scale),
-			Problem:   "has more digits than the server shows; round it in the query",
-		}
+		f.refuseKeys(fmt.Sprintf("%s <> ROUND(%[1]s, %d)", f.column, f.scale), "has more digits than the server shows; round it in the query")
 	}
-}
-
-// The servers sort some text in another order than they compare it in, by which pages would lose
-// and repeat rows: under MariaDB's NO PAD collations and those of several levels, and in some
-// old character sets. A key in any but the usual collations therefore goes by its bytes.
-var (
-	usualCollation  = regexp.MustCompile(`^(binary$|(utf8|utf8mb3|utf8mb4|latin1|ascii)_)`)
-	unevenCollation = regexp.MustCompile(`nopad|_w2$|uca1400.*_(as_ci|cs)$`)
-)
-
-func (s session) adaptText(f form) {
-	f.Append = appendText // UUID and INET6 too, which are of no kind
-	if usualCollation.MatchString(f.collation) && !unevenCollation.MatchString(f.collation) {
-		f.KeyFlaw = s.longKeys(f, fmt.Sprintf("GREATEST(4 * CHAR_LENGTH(%s), LENGTH(WEIGHT_STRING(%[1]s)))", f.column))
-		return
-	}
-	f.Key, f.Order, f.Compare = f.cast("BINARY"), f.cast("BINARY"), compareAs(f.cast("BINARY"), bytesBound)
-	f.KeyFlaw = s.longKeys(f, "LENGTH("+f.column+")")
 }
 
 // adaptDate selects text, as a driver would turn 2026-03-00 into the last of February.
@@ -165,24 +144,11 @@ func (s session) adaptDate(f form, of family) {
 	if of == timestamps && !s.isInUTC() {
 		f.Value = fmt.Sprintf("CASE WHEN %s LIKE '0000%%' THEN %[1]s ELSE CAST(CAST('1970-01-01' AS DATETIME) + INTERVAL UNIX_TIMESTAMP(%s) SECOND AS CHAR) END", text, f.column)
 		if !strings.HasPrefix(s.zone, "+") && !strings.HasPrefix(s.zone, "-") {
-			f.KeyFlaw = &sqldb.Flaw{Condition: "TRUE", Problem: "is a TIMESTAMP, and the connection's time zone may repeat an hour; open it with time_zone='+00:00', or read by URL"}
+			f.refuseKeys("TRUE", "is a TIMESTAMP, and the connection's time zone may repeat an hour; open it with time_zone='+00:00', or read by URL")
 		}
 	}
 	if s.zeroDates == nullForZero {
 		f.Value = fmt.Sprintf("CASE WHEN %s NOT LIKE '0000%%' AND %[1]s NOT LIKE '%%-00%%' THEN %s END", text, f.Value)
 	}
 	f.Field, f.Append = f.Value, dateAppender(s.zeroDates, zone)
-}
-
-// longKeys finds the values that are sorted by only a part of them, given their length in a sort.
-func (s session) longKeys(f form, length string) *sqldb.Flaw {
-	const bytesPerCharacter, overhead = 8, 8
-	isFixed := f.declared.name != "" && f.declared.family == unknown // as a UUID is
-	if longest, err := strconv.Atoi(f.declared.size); isFixed || err == nil && longest*bytesPerCharacter <= s.sortLength {
-		return nil
-	}
-	return &sqldb.Flaw{
-		Condition: fmt.Sprintf("%s + %d > %d", length, overhead, s.sortLength),
-		Problem:   fmt.Sprintf("has values that are too long to be sorted whole, as max_sort_length is %d; choose a shorter key", s.sortLength),
-	}
 }
