@@ -53,17 +53,24 @@ func TestASchemaIsCopiedWithItsKeys(t *testing.T) {
 
 func TestASnapshotIsOfOneMoment(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "CREATE TABLE keyless (n int, f float, note text, gap int); CREATE TABLE keyed (n int PRIMARY KEY); CREATE TABLE emptied LIKE keyed",
+	s := newSite(t, "CREATE TABLE keyless (n int, f float, note text, gap int); CREATE TABLE keyed (n int PRIMARY KEY); CREATE TABLE emptied LIKE keyed; CREATE TABLE queried LIKE keyed",
 		"INSERT INTO keyless SELECT i, 0.1, '', NULL FROM "+numbers, "INSERT INTO keyed VALUES (1); INSERT INTO emptied VALUES (1)")
 	snapshots := query.NewSnapshots(t.Context())
 	defer snapshots.Close()
 	from := func(table string) query.Source {
 		return query.Source{URL: s.url, Table: table, MayLackKey: true, Snapshots: snapshots}
 	}
+	snapshots.Expect(from("missing"))
+	snapshots.Expect(from("keyed"))
+	snapshots.Expect(query.Source{URL: s.url, SQL: "SELECT * FROM queried WHERE n > ?;", Args: []any{0}})
 	var rows []string
 	require.NoError(t, query.Lines(t.Context(), from("keyless"), nil, chunk.Range{}, func([]row.Column) error { return nil }, func(_ []byte, line row.Line) error {
 		if rows = append(rows, strings.ReplaceAll(string(line), "\t", "|")); len(rows) == 1 { // while the server is sending the rest
 			s.exec("INSERT INTO keyed VALUES (2); DELETE FROM keyless; TRUNCATE emptied")
+			for _, table := range []string{"keyed", "queried"} {
+				_, err := s.admin.ExecContext(t.Context(), "SET lock_wait_timeout = 0; RENAME TABLE "+table+" TO replaced")
+				require.ErrorContains(t, err, "Lock wait timeout")
+			}
 			assert.Equal(t, []string{"1"}, s.rows(from("keyed")))
 		}
 		return nil

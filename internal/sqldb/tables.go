@@ -50,11 +50,13 @@ type Paging struct {
 	// sorts as values of that kind do, and is NULL for any other.
 	Comparable map[row.Kind]string
 
-	// BeginSnapshot, as a transaction's first statement, makes all the others see one state.
+	// BeginSnapshot, if set, as a transaction's first statement, makes all the others see one state.
 	BeginSnapshot string
 	// ReplacedTables, if set, selects the names of the tables that such a transaction has
 	// used, and whose rows of that state are gone.
 	ReplacedTables string
+	// LocksFirst says that such tables cannot be told, so all that are to be read are locked beforehand.
+	LocksFirst bool
 	// DeclaresCursors says that a statement can be left half read only by DECLARE and FETCH.
 	DeclaresCursors bool
 	// SurvivesErrors says that a transaction goes on after a permanent error, with no savepoint.

@@ -20,8 +20,9 @@ type Snapshots struct {
 	ctx context.Context
 	end context.CancelFunc
 
-	mu    sync.Mutex
-	byURL map[string]connection
+	mu       sync.Mutex
+	byURL    map[string]connection
+	expected []Source
 }
 
 // NewSnapshots returns snapshots that last until ctx ends, or until Close. It connects to nothing yet.
@@ -29,6 +30,13 @@ func NewSnapshots(ctx context.Context) *Snapshots {
 	s := &Snapshots{byURL: map[string]connection{}}
 	s.ctx, s.end = context.WithCancel(ctx)
 	return s
+}
+
+// Expect names a source that will be read in the snapshots, before any is.
+func (s *Snapshots) Expect(source Source) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.expected = append(s.expected, source)
 }
 
 // Close ends the snapshots, which frees their locks on what was read. It may be called again.
@@ -56,7 +64,28 @@ func (s *Snapshots) connect(source Source, defaultDB *sqldb.DB) (connection, err
 	}
 	conn.close = leaveOpen
 	s.byURL[source.URL] = conn
+	for _, other := range s.expected {
+		if conn.paging.LocksFirst && other.URL == source.URL {
+			open := &session{Source: other, connection: conn}
+			_ = open.inTx(s.ctx, open.lockTables) // its own reader meets any error again
+		}
+	}
 	return conn, nil
+}
+
+// lockTables keeps the source's tables from being replaced until the transaction ends. It reads no row.
+func (s *session) lockTables(ctx context.Context, tx *sqlx.Tx) error {
+	query := s.ownQuery()
+	if s.Table != "" {
+		name, err := s.catalog.ParseTableName(s.Table)
+		if err != nil {
+			return err
+		}
+		query = s.selectAll(name.Schema.Typed, name.Table.Typed)
+	}
+	s.query = sqldb.Query{With: with(query), Args: s.Args}
+	_, err := s.columnsOf(ctx, tx)
+	return err
 }
 
 const (
@@ -97,8 +126,10 @@ func takeSnapshot(ctx context.Context, conn connection) (*snapshot, error) {
 		defer s.end()
 		failed <- conn.transact(lifetime, func(_ context.Context, tx *sqlx.Tx) error {
 			s.tx = tx
-			if err := s.exec(s.paging.BeginSnapshot); err != nil {
-				return err
+			if begin := s.paging.BeginSnapshot; begin != "" {
+				if err := s.exec(begin); err != nil {
+					return err
+				}
 			}
 			close(begun)
 			<-s.ctx.Done()

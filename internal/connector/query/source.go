@@ -178,8 +178,7 @@ func (s Source) name() string {
 
 func (s *session) describe(ctx context.Context, tx *sqlx.Tx) (err error) {
 	s.query = sqldb.Query{Args: s.Args}
-	syntax, _ := s.catalog.(sqldb.Syntax)
-	query := sqldb.TrimTerminator(syntax, s.SQL)
+	query := s.ownQuery()
 	switch {
 	case s.Table == "":
 	case s.catalog == nil:
@@ -216,6 +215,12 @@ func (s *session) describe(ctx context.Context, tx *sqlx.Tx) (err error) {
 	s.axis, s.query.With = s.Window.Column, with(st.narrowed())
 	s.query.Args = st.args
 	return nil
+}
+
+// ownQuery is the user's, in a form that can be selected from.
+func (s *session) ownQuery() string {
+	syntax, _ := s.catalog.(sqldb.Syntax)
+	return sqldb.TrimTerminator(syntax, s.SQL)
 }
 
 func with(query string) string { return "WITH tranche_source AS (\n" + query + "\n) " }

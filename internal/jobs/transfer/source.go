@@ -78,6 +78,9 @@ func (s Shared) newReader(p tranche.Params) (*reader, error) {
 	if err == nil {
 		source.SQL, source.Args, err = args.BindAs(p.String("query"), placeholder)
 	}
+	if s.Snapshots != nil {
+		s.Snapshots.Expect(source)
+	}
 	return &reader{Rows: query.Rows{Source: source}, location: p.String(Location), snapshot: p.Bool(Snapshot) || s.Snapshots != nil}, errs.Usage(err)
 }
 

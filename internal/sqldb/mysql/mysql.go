@@ -53,7 +53,8 @@ func (Dialect) Paging() sqldb.Paging {
 		Exact: "CAST(%s AS CHAR)", KeepOrder: keepOrder,
 		IsNull: "%s <=> NULL", // IS NULL also finds zero dates
 
-		BeginSnapshot: "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", SurvivesErrors: true,
+		// A transaction's first read of a row fixes what it sees, and so comes after the locks.
+		LocksFirst: true, SurvivesErrors: true,
 	}
 }
 
