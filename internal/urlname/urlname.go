@@ -22,6 +22,8 @@ var (
 	redacted = regexp.MustCompile(`\?redacted-[0-9a-f]{16}$`)
 	// query also finds one whose URL was taken for a path, and has lost a slash.
 	query = regexp.MustCompile(`(?i)(https?:/[^\s?]*\?)(redacted-[0-9a-f]{16}|[^\s"']*)`)
+	// signed is a query that is a secret whatever stands before it, as when a URL's scheme is missing or wrong.
+	signed = regexp.MustCompile(`(?i)\?[^\s"']*(signature|sig|token)=[^\s"']*`)
 )
 
 // Scheme returns that of a URL in lower case, and "" for anything else.
@@ -85,7 +87,7 @@ func Plain(text string) string {
 
 // Scrub hides the queries of the URLs in a message.
 func Scrub(message string) string {
-	return query.ReplaceAllStringFunc(message, func(found string) string {
+	return query.ReplaceAllStringFunc(signed.ReplaceAllString(message, "?***"), func(found string) string {
 		if redacted.MatchString(found) {
 			return found
 		}

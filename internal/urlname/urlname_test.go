@@ -45,6 +45,7 @@ func TestOneObjectHasOneName(t *testing.T) {
 	assert.Equal(t, "https://h.test/a.csv?redacted-d10b0a52c534f071", Of(base+"?day=1&sig=x"), "names are stored")
 	assert.Equal(t, base, Plain(base+"?day=1"))
 	assert.Equal(t, `no "https://h.test/a.csv?***" in /tmp/http:/h/a?*** here`, Scrub(`no "`+base+`?sig=hush&b" in /tmp/http:/h/a?hush here`))
+	assert.Equal(t, "/tmp/h.test/a?*** s3://b/a?*** s3://b/?=1", Scrub("/tmp/h.test/a?id=hush&sig=hush s3://b/a?X-Amz-Signature=hush s3://b/?=1"))
 }
 
 func TestTheLatestSignatureIsKept(t *testing.T) {
