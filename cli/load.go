@@ -95,7 +95,7 @@ func (s *session) load(o *outcome, l launch) (manager.Result, error) {
 		return notLaunched(o.job), err
 	}
 	if tableset.HasPlaceholder(l.params["table"]) {
-		l.preflight = s.forEachTable(l.job, s.preflightLoad)
+		l.preflight = s.forEachTable(l.job, func(values param.Values) error { return s.preflightLoad(nil, values) })
 		return s.launch(o, l)
 	}
 	if isNewFiles(l.params) {
@@ -108,7 +108,7 @@ func (s *session) load(o *outcome, l launch) (manager.Result, error) {
 	l.files = new(load.Launch)
 	l.preflight = func(values param.Values) error {
 		l.files.Hash(hashing, values.String("file"))
-		return s.preflightLoad(values)
+		return s.preflightLoad(l.files, values)
 	}
 	result, err := s.launch(o, l)
 	if (err == nil || s.isSkip(err)) && cmp.Or(l.params["mode"], "append") == "append" {
@@ -147,11 +147,11 @@ func (s *session) inspectTarget(inspect func(load.Target) error) error {
 	return err
 }
 
-func (s *session) preflightLoad(values param.Values) error {
+func (s *session) preflightLoad(files *load.Launch, values param.Values) error {
 	check := func(target load.Target) error {
 		// A preflight sees the input as new. An instance that has begun remembers
 		// how to read it, and the launch has better things to say about changes.
-		if err := load.Preflight(s.stopping, values, target); err != nil && (errors.Is(err, fs.ErrNotExist) || !s.mayHaveBegun(values)) {
+		if err := files.Preflight(s.stopping, values, target); err != nil && (errors.Is(err, fs.ErrNotExist) || !s.mayHaveBegun(values)) {
 			return sqldb.RefuseUnlessTransient(err)
 		}
 		return nil

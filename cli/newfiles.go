@@ -157,7 +157,7 @@ func (s *session) loadFile(o *outcome, l launch, tuning manager.Tuning, shared *
 	delete(l.params, load.Settle)
 	delete(l.params, load.Archive)
 	if request.Resume == 0 {
-		l.preflight = s.preflightLoad
+		l.preflight = func(values param.Values) error { return s.preflightLoad(request.Launch, values) }
 	}
 	config, err := s.configure(l)
 	if err != nil {

@@ -5,7 +5,9 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -104,6 +106,32 @@ func TestLoads(t *testing.T) {
 	assert.Equal(t, csvOf(2), s.Get("out.csv"))
 }
 
+func TestManyObjectsAreFetchedOnceAndTogether(t *testing.T) {
+	s := newSite(t, testbed.SQLite)
+	var want []int
+	for id := range 20 {
+		want = append(want, id)
+		s.Put(fmt.Sprintf("%02d.csv", id), csvOf(id))
+	}
+	overtaken := make(chan struct{})
+	overtake := sync.OnceFunc(func() { close(overtaken) })
+	s.intercept.Store(new(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		switch path.Base(r.URL.Path) {
+		case "02.csv":
+			select {
+			case <-overtaken:
+			case <-r.Context().Done():
+			}
+		case "03.csv":
+			overtake()
+		}
+		server.ServeHTTP(w, r)
+	}))
+	s.run(0, "load", s.URL("*.csv"), "--table", "t")
+	assert.Equal(t, want, s.ids("t"))
+	assert.LessOrEqual(t, s.downloads.Load(), int64(len(want)+1), "only the first may be sampled while it is hashed")
+}
+
 func TestNewFiles(t *testing.T) {
 	s := newSite(t, testbed.SQLite)
 	load := []string{"load", s.URL("in/*.csv"), "--table", "t", "--new-files"}
@@ -117,6 +145,7 @@ func TestNewFiles(t *testing.T) {
 	s.run(0, load...)
 	assert.Equal(t, []int{1, 2, 3}, s.ids("t"))
 	s.run(0, load...) // which notes the stamps
+	assert.EqualValues(t, 4, s.downloads.Load())
 
 	s.downloads.Store(0)
 	assert.Contains(t, s.run(0, load...), "3 files already in")

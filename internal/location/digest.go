@@ -19,9 +19,9 @@ import (
 // stored, which is empty if any object is a pipe.
 func Fingerprint(ctx context.Context, objects []Object) (_ string, err error) {
 	all := xxh3.New()
-	for i, object := range objects {
-		if objects[i].Digest, err = object.source.Fingerprint(ctx, all); err != nil {
-			return "", driver.CannotRead(object.Label, err)
+	for i := range InTurn(ctx, objects, ToRead) {
+		if objects[i].Digest, err = objects[i].source.Fingerprint(ctx, all); err != nil {
+			return "", driver.CannotRead(objects[i].Label, err)
 		}
 	}
 	if AnyPipe(objects) {

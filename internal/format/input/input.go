@@ -131,8 +131,8 @@ func Feed[T any](ctx context.Context, in *Input, notify notice.Handler, feed *ch
 	for _, object := range in.objects {
 		total += object.Size
 	}
-	for i, object := range in.objects {
-		reader := in.first
+	for i := range location.InTurn(ctx, in.objects, location.ToRead) {
+		object, reader := in.objects[i], in.first
 		if i > 0 {
 			if reader, err = in.open(ctx, object, in.first.Info().Shape); err != nil {
 				return err
@@ -148,8 +148,8 @@ func Feed[T any](ctx context.Context, in *Input, notify notice.Handler, feed *ch
 		}
 		in.objects[i].Digest = reader.Digest()
 		done += object.Size
-		in.link.BeforeDone(object.Verify)
 	}
+	in.link.BeforeDone(func(ctx context.Context) error { return location.VerifyAll(ctx, in.objects) })
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/tranche/tranche/internal/format"
+	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/record/infer"
 	"github.com/tranche/tranche/internal/record/row"
 )
@@ -30,7 +31,7 @@ var errStop = errors.New("enough has been seen")
 // lookAhead visits what can be seen of the input without using it up: files, and
 // the start of a first pipe. It may run while the input is being fed.
 func (in *Input) lookAhead(ctx context.Context, visit func(openFile) error) (err error) {
-	for i := range in.objects {
+	for i := range location.InTurn(ctx, in.objects, location.ToSample) {
 		var reader format.Reader
 		object := &in.objects[i]
 		source := object.Label

@@ -26,12 +26,12 @@ type Target struct {
 
 // Preflight finds, from a sample of each file, most of what would refuse a new
 // load. It leaves pipes unread.
-func Preflight(ctx context.Context, values pipeline.Values, target Target) error {
+func (l *Launch) Preflight(ctx context.Context, values pipeline.Values, target Target) error {
 	s, err := settingsOf(values)
 	if err != nil {
 		return err
 	}
-	objects, err := location.List(ctx, s.input.Path)
+	objects, err := l.find(ctx, s.input.Path)
 	if err != nil || objects[0].Pipe {
 		return errs.Refuse(err)
 	}

@@ -3,11 +3,13 @@ package load
 import (
 	"context"
 	"encoding/hex"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/connector/table"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/jobs/load/increment"
 	"github.com/tranche/tranche/internal/location"
@@ -26,7 +28,9 @@ type Launch struct {
 	// GroupHasPipe says that the group cannot be staged a second time.
 	GroupHasPipe bool
 
-	start   sync.Once
+	start sync.Once
+	// list waits for the files to be found, and not for their digests.
+	list    func() ([]location.Object, error)
 	hashed  chan struct{}
 	objects []location.Object
 	digest  string
@@ -40,13 +44,26 @@ type Launch struct {
 func (l *Launch) Hash(ctx context.Context, files string) {
 	l.start.Do(func() {
 		l.hashed = make(chan struct{})
+		l.list = sync.OnceValues(func() ([]location.Object, error) { return location.List(ctx, files) })
 		go func() {
 			defer close(l.hashed)
-			if l.objects, l.err = location.List(ctx, files); l.err == nil {
+			listed, err := l.list()
+			if l.objects, l.err = slices.Clone(listed), err; err == nil {
 				l.digest, l.err = location.Fingerprint(ctx, l.objects)
 			}
 		}()
 	})
+}
+
+// find returns the launch's files, so that an object is not downloaded for two listings.
+func (l *Launch) find(ctx context.Context, files string) ([]location.Object, error) {
+	if l == nil {
+		return location.List(ctx, files)
+	}
+	if l.Hash(ctx, files); l.list == nil { // it was given its file
+		return l.objects, nil
+	}
+	return errs.Await(ctx, l.list)
 }
 
 // Job returns the load job as this launch runs it.

@@ -49,7 +49,8 @@ type Store interface {
 	CancelUploads(ctx context.Context, name string) error
 }
 
-// An Object is one input, as it was when it was listed.
+// An Object is one input, as it was when it was listed. Unless it is a pipe, it may be read
+// while it is being fingerprinted.
 type Object interface {
 	Info() Info
 	// Open returns the bytes as they are stored. A read fails rather than return
@@ -119,6 +120,8 @@ type RangeObject interface {
 type SpooledObject interface {
 	// ReadAt is [RangeLocation.ReadAt], for whole blocks.
 	ReadAt(ctx context.Context, p []byte, offset int64) (version string, err error)
+	// Prefetch tries to bring so many of its first bytes near. A later read meets any failure again.
+	Prefetch(ctx context.Context, size int64)
 }
 
 // A RangeReader is an open [RangeObject].

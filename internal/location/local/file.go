@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -16,12 +18,22 @@ import (
 
 // file is the [driver.Object] for a regular file.
 type file struct {
-	path    string
-	version guard.Version
+	path   string
+	listed fs.FileInfo
+	// hashes are those of its blocks, once it has been fingerprinted.
+	hashes atomic.Pointer[[]uint64]
+}
+
+func (f *file) version() guard.Version {
+	version := guard.Version{Info: f.listed}
+	if hashes := f.hashes.Load(); hashes != nil {
+		version.BlockHashes = *hashes
+	}
+	return version
 }
 
 func (f *file) Info() driver.Info {
-	info := f.version.Info
+	info := f.listed
 	return driver.Info{Name: f.path, Label: f.path, Base: filepath.Base(f.path), Size: info.Size(), Modified: lastWritten(info), Stamp: stampOf(info, time.Now())}
 }
 
@@ -32,7 +44,7 @@ func (f *file) Open(context.Context) (driver.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return guard.NewReader(opened, f.version), nil
+	return guard.NewReader(opened, f.version()), nil
 }
 
 // Fingerprint takes the hash of each block, and of the content, in one pass.
@@ -42,15 +54,15 @@ func (f *file) Fingerprint(ctx context.Context, w io.Writer) (string, error) {
 		return "", err
 	}
 	defer opened.Close()
-	_, _ = fmt.Fprintf(w, "%d:", f.version.Info.Size())
+	_, _ = fmt.Fprintf(w, "%d:", f.listed.Size())
 	var hashes []uint64
-	blocks := guard.NewReader(opened, f.version)
+	blocks := guard.NewReader(opened, f.version())
 	blocks.OnBlock = func(block []byte) {
 		hashes = append(hashes, xxh3.Hash(block))
 		_, _ = w.Write(block)
 	}
 	digest, err := blocks.Digest(ctx)
-	f.version.BlockHashes = hashes
+	f.hashes.Store(&hashes)
 	return digest, err
 }
 
@@ -64,8 +76,8 @@ func (f *file) Verify(ctx context.Context) error {
 	}
 	defer opened.Close()
 	now, err := opened.Stat()
-	if err == nil && os.SameFile(f.version.Info, now) && f.version.LooksChanged(now) {
-		_, err = io.Copy(io.Discard, driver.UntilDone(ctx, guard.NewReader(opened, f.version)))
+	if err == nil && os.SameFile(f.listed, now) && f.version().LooksChanged(now) {
+		_, err = io.Copy(io.Discard, driver.UntilDone(ctx, guard.NewReader(opened, f.version())))
 	}
 	return err
 }

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche/internal/location/driver"
-	"github.com/tranche/tranche/internal/location/guard"
 	"github.com/tranche/tranche/internal/location/pipe"
 )
 
@@ -80,5 +79,5 @@ func stat(path string) (driver.Object, error) {
 	case !info.Mode().IsRegular():
 		return pipe.Named(path), nil
 	}
-	return &file{path, guard.Version{Info: info}}, nil
+	return &file{path: path, listed: info}, nil
 }

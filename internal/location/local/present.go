@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/internal/location/driver"
-	"github.com/tranche/tranche/internal/location/guard"
 )
 
 // ListPresent implements [driver.FolderLocation]. A share that is not mounted is not an empty one.
@@ -39,7 +38,7 @@ func (Files) ListPresent(_ context.Context, pattern string) ([]driver.Object, er
 			if linkErr != nil {
 				return nil, err
 			}
-			objects = append(objects, &file{name, guard.Version{Info: link}})
+			objects = append(objects, &file{path: name, listed: link})
 		}
 	}
 	return objects, nil

@@ -40,5 +40,5 @@ func versionOf(info fs.FileInfo) string {
 
 // Expected implements [driver.RangeObject], by the same rule as the file's own reads.
 func (f *file) Expected() partition.Evidence {
-	return partition.Evidence{Version: versionOf(f.version.Info), Blocks: f.version.BlockHashes}
+	return partition.Evidence{Version: versionOf(f.listed), Blocks: f.version().BlockHashes}
 }

@@ -24,7 +24,7 @@ import (
 
 // NewObject returns the object that has the name, and that the server has described.
 func NewObject(name, base string, meta Meta, fetch Fetch) driver.Object {
-	o := &object{name: name, base: base, listed: meta, fetch: fetch}
+	o := &object{name: name, base: base, listed: meta, fetch: fetch, prefetching: make(chan struct{}, 1)}
 	if meta.Ranges && meta.Version != "" {
 		return rangeObject{o}
 	}
@@ -35,6 +35,8 @@ type object struct {
 	name, base string
 	listed     Meta
 	fetch      Fetch
+	// prefetching is a lock, so that two passes at once share a download.
+	prefetching chan struct{}
 
 	mu sync.Mutex
 	// hashes are those of the first blocks, as they were first read, and copies where the spool had them.
@@ -76,14 +78,15 @@ func (o *object) admit(index int, block []byte, spooled bool) error {
 	hash, kept := xxh3.Hash(block), extent{notSpooled, len(block)}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	switch {
-	case index < len(o.hashes) && o.hashes[index] != hash:
-		return guard.ErrChanged
-	case index == len(o.hashes):
-		if spooled {
-			kept.offset = spool.put(block)
-		}
+	if index == len(o.hashes) {
 		o.hashes, o.copies = append(o.hashes, hash), append(o.copies, kept)
+	}
+	switch {
+	case index >= len(o.hashes):
+	case o.hashes[index] != hash:
+		return guard.ErrChanged
+	case spooled:
+		o.copies[index].offset = spool.put(block)
 	}
 	return nil
 }
@@ -91,13 +94,12 @@ func (o *object) admit(index int, block []byte, spooled bool) error {
 // fromSpool reads a block into room, if the spool still has it.
 func (o *object) fromSpool(index int, room []byte) ([]byte, bool) {
 	o.mu.Lock()
-	hashes, copies := o.hashes, o.copies
-	o.mu.Unlock()
-	if index >= len(copies) || copies[index].length > len(room) {
+	defer o.mu.Unlock()
+	if index >= len(o.copies) || o.copies[index].length > len(room) {
 		return nil, false
 	}
-	block := room[:copies[index].length]
-	return block, spool.get(block, copies[index].offset) && xxh3.Hash(block) == hashes[index]
+	block := room[:o.copies[index].length]
+	return block, spool.get(block, o.copies[index].offset) && xxh3.Hash(block) == o.hashes[index]
 }
 
 var errUnsteady = errors.New("the server sends other bytes each time, so a load of it could not be resumed; save it to a file, or pipe it to standard input")
@@ -118,22 +120,25 @@ func (o *object) Fingerprint(ctx context.Context, w io.Writer) (string, error) {
 	return digest, err
 }
 
-// Verify fails if the object has been replaced by other bytes. One that is gone or out of
-// reach, as when its signature has expired, leaves what was read of it whole.
+// Verify fails if the object has been replaced by other bytes, or its server does not answer.
+// One that is gone or refused, as when its signature has expired, leaves what was read of it whole.
 func (o *object) Verify(ctx context.Context) error {
+	if err := o.lookAgain(ctx); errors.Is(err, guard.ErrChanged) || errors.Is(err, driver.ErrUnreachable) {
+		return err
+	}
+	return context.Cause(ctx)
+}
 
+func (o *object) lookAgain(ctx context.Context) error {
 	if o.listed.Version != "" {
-		if now, err := o.fetch.statOnce(ctx); err != nil || !o.listed.contradicts(now) {
-			return context.Cause(ctx)
+		if now, err := o.fetch.Stat(ctx); err != nil || !o.listed.contradicts(now) {
+			return err
 		}
 		if o.allHashes() == nil {
 			return guard.ErrChanged
 		}
 	}
-	if err := o.compare(ctx); errors.Is(err, guard.ErrChanged) {
-		return err
-	}
-	return context.Cause(ctx)
+	return o.compare(ctx)
 }
 
 // compare downloads the object again, and holds it to the hashes.
@@ -169,4 +174,19 @@ func (o rangeObject) ReadAt(ctx context.Context, p []byte, offset int64) (versio
 		index++
 	}
 	return o.listed.Version, nil
+}
+
+// Prefetch implements [driver.SpooledObject].
+func (o rangeObject) Prefetch(ctx context.Context, size int64) {
+	ctx, cancel := context.WithTimeout(ctx, stallTimeout) // as the read will try again
+	defer cancel()
+	select {
+	case o.prefetching <- struct{}{}:
+		defer func() { <-o.prefetching }()
+	case <-ctx.Done():
+		return
+	}
+	blocks := guard.ReaderOf(&reader{object: o.object, ctx: ctx, spoolsAll: true})
+	defer blocks.Close()
+	_, _ = io.CopyN(io.Discard, blocks, size)
 }

@@ -16,6 +16,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -236,6 +237,19 @@ func TestTheFingerprintSparesLaterDownloads(t *testing.T) {
 		require.Equal(t, location.DigestOf(original), location.DigestOf(string(content)))
 		s.change(func() { assert.Empty(t, s.downloads) })
 	})
+}
+
+func TestTheLastLookNeedsAnAnswer(t *testing.T) {
+	var status atomic.Int64
+	status.Store(http.StatusOK)
+	object := list(t, serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("ETag", `"1"`)
+		w.WriteHeader(int(status.Load()))
+	}), true)
+	for answer, want := range map[int64]error{http.StatusNotFound: nil, http.StatusForbidden: nil, http.StatusServiceUnavailable: driver.ErrUnreachable} {
+		status.Store(answer)
+		require.ErrorIs(t, location.VerifyAll(t.Context(), []location.Object{object}), want)
+	}
 }
 
 func TestWhatIsNeverTheSameIsRefusedAtOnce(t *testing.T) {
