@@ -4,22 +4,21 @@ import (
 	"errors"
 	"io"
 	"sync"
-
-	"github.com/tranche/tranche/internal/connector/parts"
 )
 
 // A body is a batch on its way. Its last byte waits for the gate, and Doris commits nothing
 // that lacks a byte. As the load holds its label by then, any later manager that finds the
 // label free knows that no load which has passed the gate is still to come.
 type body struct {
+	// next returns more rows, or an error.
+	next func() ([]byte, error)
 	gate func() error
 
-	mu             sync.Mutex
-	parts          []part
-	buffer, unread []byte
-	left           int64
-	err            error
-	closed         bool
+	mu     sync.Mutex
+	unread []byte
+	left   int64
+	err    error
+	closed bool
 }
 
 func (b *body) Read(p []byte) (int, error) {
@@ -30,14 +29,13 @@ func (b *body) Read(p []byte) (int, error) {
 		return 0, errors.New("the load was given up")
 	case b.left == 0:
 		return 0, io.EOF
-	case b.left == 1:
-		b.err = b.gate()
-	default:
-		p = p[:min(int64(len(p)), b.left-1)]
+	case len(b.unread) == 0:
+		b.unread, b.err = b.next()
 	}
-	for b.err == nil && len(b.unread) == 0 {
-		b.buffer, b.err = parts.Decompress(b.buffer, b.parts[0].body)
-		b.parts, b.unread = b.parts[1:], b.buffer
+	if b.left > 1 {
+		p = p[:min(int64(len(p)), b.left-1)]
+	} else if b.err == nil {
+		b.err = b.gate()
 	}
 	if b.err != nil {
 		return 0, b.err

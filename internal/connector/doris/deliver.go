@@ -1,6 +1,7 @@
 package doris
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,8 @@ const (
 	maxFailures = 8
 	// witnessAge is the most that a witness may be older than a load, as it is forgotten that much sooner.
 	witnessAge = 30 * time.Second
+	// witnessTerm is how long one is believed. With separate storage, Doris forgets in no order, but only after days.
+	witnessTerm = 12 * time.Hour
 	// reminder is how often a batch that is held up says so.
 	reminder = 30 * time.Second
 )
@@ -72,7 +75,7 @@ func (a address) judge(ctx context.Context, box ledger.Outbox, justFailed bool) 
 	}
 	// A label that was forgotten is ABORTED if a frozen manager has woken and begun a load since.
 	isKnown := !batch.InDoubt || state == stateAborted && justFailed
-	if witness := batch.Witness; !isKnown && witness.Label != "" {
+	if witness := batch.Witness; !isKnown && time.Since(witness.Began) < witnessTerm {
 		now, err := a.state(ctx, witness.Label) // second, so that it vouches for the first answer
 		if isKnown = now == witness.State; err != nil {
 			return running, err
@@ -175,13 +178,8 @@ func (d *delivery) send(ctx context.Context) error {
 		return err
 	}
 	batch := *d.box.Sealed
-	gate := func() error {
-		return d.change(ctx, func(b *ledger.Batch) { b.Sent, b.InDoubt, b.Witness = true, true, d.witness })
-	}
 	d.mustAsk, d.began = true, time.Now()
-	answer, err := d.loadBody(ctx, batch.Label, func() *body {
-		return &body{gate: gate, parts: d.pending[:d.countBefore(batch.End)], left: batch.Through.Bytes - d.box.Delivered.Bytes}
-	})
+	answer, err := d.loadBody(ctx, batch.Label, func() *body { return d.newBody(ctx) })
 	if err != nil {
 		return err
 	}
@@ -201,6 +199,31 @@ func (d *delivery) send(ctx context.Context) error {
 	return transient(errors.New(d.quote(answer.Message + answer.Msg)))
 }
 
+// newBody reads the sealed batch from the ledger as it is sent, and lets only the bytes that were sealed pass the gate.
+func (d *delivery) newBody(ctx context.Context) *body {
+	batch, parts, sent := *d.box.Sealed, d.staged.from(0), d.box.Delivered
+	errChanged := func() error {
+		return cmp.Or(d.save(ctx, d.box, nil), // which fails if it is a successor that has taken them
+			errs.Advise(fmt.Errorf("the ledger's rows for label %s are not those that it was sealed with", batch.Label), "give the instance up with 'abandon'"))
+	}
+	return &body{
+		left: batch.Through.Bytes - sent.Bytes,
+		next: func() ([]byte, error) {
+			_, rows, err := parts.next(ctx, batch.End, d.order.Timeout)
+			if sent = sent.Plus(rows); err == nil && rows == nil {
+				err = errChanged()
+			}
+			return rows, err
+		},
+		gate: func() error {
+			if sent != batch.Through || parts.position() != batch.End {
+				return errChanged()
+			}
+			return d.change(ctx, func(b *ledger.Batch) { b.Sent, b.InDoubt, b.Witness = true, true, d.witness })
+		},
+	}
+}
+
 // loadBody gives a load half of the timeout, so that a later manager outlasts one that is left hanging.
 func (d *delivery) loadBody(ctx context.Context, label string, body func() *body) (answer, error) {
 	return d.load(ctx, label, row.ColumnNames(rowColumns(d.plan.Columns)), d.order.Timeout/2, body)
@@ -208,7 +231,7 @@ func (d *delivery) loadBody(ctx context.Context, label string, body func() *body
 
 // findWitness has an empty load end, unless a batch has just done so. Its outcome does not matter.
 func (d *delivery) findWitness(ctx context.Context) error {
-	if time.Since(d.witnessed) < witnessAge {
+	if time.Since(d.witness.Began) < witnessAge {
 		return nil
 	}
 	label, began := fmt.Sprintf("tranche_%s_empty", ledger.NewID()), time.Now()
@@ -217,7 +240,7 @@ func (d *delivery) findWitness(ctx context.Context) error {
 	}
 	state, err := d.state(ctx, label)
 	if state == stateVisible || state == stateAborted {
-		d.witness, d.witnessed = ledger.Witness{Label: label, State: state}, began
+		d.witness = ledger.Witness{Label: label, State: state, Began: began}
 	}
 	return err
 }
@@ -250,7 +273,7 @@ func (d *delivery) confirm(ctx context.Context, isRemembered bool) error {
 		box.Passed = batch.Through
 	}
 	if isRemembered {
-		d.witness, d.witnessed = ledger.Witness{Label: batch.Label, State: stateVisible}, d.began
+		d.witness = ledger.Witness{Label: batch.Label, State: stateVisible, Began: d.began}
 	}
 	return d.saveWithout(ctx, box, batch.End, nil)
 }

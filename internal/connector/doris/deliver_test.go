@@ -56,11 +56,19 @@ func TestASealedBatchKeepsItsBytesWhateverTheBatchSize(t *testing.T) {
 }
 
 func TestASealedBatchWhoseRowsAreDamagedIsNotSent(t *testing.T) {
-	b := newBed(t)
-	b.start().dies(afterSeal)
-	testbed.Exec(t, b.DB, `UPDATE tranche_part SET body = (SELECT body FROM tranche_part WHERE position = 4) WHERE position = 2`)
-	require.ErrorContains(t, b.launch("").send(), "not those that it was sealed with")
-	b.holds()
+	for name, damage := range map[string]string{
+		"changed": `UPDATE tranche_part SET body = (SELECT body FROM tranche_part WHERE position = 4) WHERE position = 2`,
+		"lost":    `DELETE FROM tranche_part WHERE position = 2`,
+		"added":   `UPDATE tranche_part SET position = 3 WHERE position = 4`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBed(t)
+			b.start().dies(afterSeal)
+			testbed.Exec(t, b.DB, damage)
+			require.ErrorContains(t, b.launch("").send(), "not those that it was sealed with")
+			b.holds()
+		})
+	}
 }
 
 func TestALabelThatMayBeForgottenIsLeftToTheOperator(t *testing.T) {
@@ -76,6 +84,16 @@ func TestALabelThatMayBeForgottenIsLeftToTheOperator(t *testing.T) {
 			b.launch(advised(t, err, decision)).completes(all...)
 		})
 	}
+}
+
+func TestAnOldWitnessIsNotBelieved(t *testing.T) {
+	b := newBed(t)
+	b.start().dies(afterGate)
+	b.server.AbortRunning()
+	b.launch("")
+	testbed.Exec(t, b.DB, `UPDATE tranche_outbox SET state = json_set(state, '$.sealed.witness.began', $1)`, time.Now().Add(-witnessTerm).Format(time.RFC3339))
+	_, err := b.tryLaunch("")
+	require.ErrorIs(t, err, errUndecided)
 }
 
 func TestADecisionToResendHoldsOnce(t *testing.T) {

@@ -212,7 +212,10 @@ func (s sink) open(ctx context.Context, step *chunk.Control, update func(*ledger
 		return err
 	}
 	o.box.Table, o.box.Input = o.name(), o.input
-	link.SetSender(step.StepID, &sender{address: o.address, plan: p, db: o.tx.DB, box: o.box, isAlone: !jobctx.MayHaveOtherWriters(ctx)})
+	link.SetSender(step.StepID, &sender{
+		address: o.address, plan: p, isAlone: !jobctx.MayHaveOtherWriters(ctx),
+		box: o.box, staged: &staged{db: o.tx.DB, stage: p.Stage}, through: o.box.Passed,
+	})
 	return o.box.Save(ctx, o.tx, step.StepID)
 }
 

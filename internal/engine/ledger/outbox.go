@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"hash/crc32"
+	"time"
 
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -72,6 +73,8 @@ type Batch struct {
 type Witness struct {
 	Label string `json:"label"`
 	State string `json:"state"`
+	// Began is no later than its load did, by a manager's clock.
+	Began time.Time `json:"began"`
 }
 
 // Outboxes returns those of a step's writers, or given a writer's own id, only that one's.
