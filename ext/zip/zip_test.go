@@ -175,7 +175,6 @@ func TestLoad(t *testing.T) {
 		s.run(0, "load", s.path("book.xlsx"), "--new-files", "--sheet", "Sheet1")
 	}
 	assert.Contains(t, s.run(3, "load", s.path("book.xlsx"), "--new-files", "--sheet", "Other"), `for its sheet "Sheet1"`)
-	assert.Contains(t, s.run(0, "load", s.path("book.xlsx"), "--sheet", "Sheet1", "--again"), "unless that was another sheet")
 	book, err := os.ReadFile(s.path("book.xlsx"))
 	require.NoError(t, err)
 	all := save(t, s.path("all.zip"), zipped(t, nil, "d/a.csv.gz", gzipped("id\n3\n"), "d/b.xlsx", string(book), "README", "Hello"))
@@ -183,6 +182,22 @@ func TestLoad(t *testing.T) {
 	assert.Contains(t, s.run(3, "load", all, "--table", "{name}"), "all.zip/*.csv")
 	s.run(0, "load", all+"/d/*", "--table", "{name}")
 	assert.Equal(t, []int{3, 1, 2}, append(s.numbers("a"), s.numbers("b")...))
+}
+
+func TestAJobAppendsEachSheetOnce(t *testing.T) {
+	s := newSite(t)
+	sheet := func(id string) string {
+		return `<worksheet><sheetData><row><c t="str"><v>id</v></c></row><row><c><v>` + id + `</v></c></row></sheetData></worksheet>`
+	}
+	book := zipped(t, nil, "_rels/.rels", "<links/>", "xl/1.xml", sheet("1"), "xl/2.xml", sheet("2"),
+		"xl/workbook.xml", `<workbook><sheets><sheet name="Jan" id="1"/><sheet name="Feb" id="2"/></sheets></workbook>`,
+		"xl/_rels/workbook.xml.rels", `<links><link Id="1" Type="worksheet" Target="1.xml"/><link Id="2" Type="worksheet" Target="2.xml"/></links>`)
+	save(t, s.path("year.xlsx"), book)
+	job := save(t, s.path("year.yaml"), "steps: [{name: a, load: year.xlsx, sheet: Jan}, {name: b, load: year.xlsx, sheet: Feb}]")
+	s.run(0, "run", job)
+	s.run(0, "run", job)
+	s.run(3, "load", s.path("year.xlsx"), "--sheet", "FEB")
+	assert.Equal(t, []int{1, 2}, s.numbers("year"))
 }
 
 func TestAZipFileIsArchivedWhenAllOfItIsIn(t *testing.T) {

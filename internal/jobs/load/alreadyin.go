@@ -33,7 +33,7 @@ func (l *Launch) AlreadyIn(values param.Values) func(context.Context) (string, e
 			if target == nil {
 				return nil, err
 			}
-			loaded, err := loadedLike(ctx, tx, target, files, "")
+			loaded, err := loadedLike(ctx, tx, target, files, s.input.Sheet, "")
 			if err == nil {
 				changes, err = changesSince(ctx, tx, loaded, values)
 			}

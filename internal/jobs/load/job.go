@@ -84,7 +84,7 @@ func (l *Launch) steps(p tranche.Params) ([]tranche.Step, error) {
 		s.table.Group = l.Group
 	}
 	rows := l.pipeline(s)
-	writer := tableWriter{Writer: s.table, source: rows.Source, launch: l, manager: new(managerState), namesSheet: s.input.Sheet != ""}
+	writer := tableWriter{Writer: s.table, source: rows.Source, launch: l, manager: new(managerState), sheet: s.input.Sheet}
 	writer.Columns, writer.Rereadable, writer.Opened = rows.Columns, writer.rereadable, writer.opened
 	return []tranche.Step{rows.Step(name, s.checks.Wrap(writer, s.table))}, nil
 }

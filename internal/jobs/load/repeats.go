@@ -34,7 +34,7 @@ func (l *Launch) Admit(ctx context.Context, values pipeline.Values, db *sqldb.DB
 		if target == nil {
 			return nil, err
 		}
-		return loadedLike(ctx, tx, target, filesOf(l.objects), "")
+		return loadedLike(ctx, tx, target, filesOf(l.objects), s.input.Sheet, "")
 	})
 	if len(loaded) == 0 {
 		return err
@@ -80,7 +80,7 @@ func describeFiles(ctx context.Context, in *input.Input) ([]ledger.File, error) 
 
 // loadedLike returns the files that other steps have put into the table, and that
 // one of files might repeat.
-func loadedLike(ctx context.Context, tx sqldb.Tx, target *table.Target, files []ledger.File, step string) ([]ledger.LoadedFile, error) {
+func loadedLike(ctx context.Context, tx sqldb.Tx, target *table.Target, files []ledger.File, sheet, step string) ([]ledger.LoadedFile, error) {
 	loaded, err := ledger.LoadedFiles(ctx, tx, target.Table, files)
 	loaded = slices.DeleteFunc(loaded, func(f ledger.LoadedFile) bool { return f.Step == step || len(f.FirstRecords.V) == 0 })
 	if len(loaded) == 0 {
@@ -90,7 +90,8 @@ func loadedLike(ctx context.Context, tx sqldb.Tx, target *table.Target, files []
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(loaded, func(f ledger.LoadedFile) bool { return empty && !f.Running }), nil
+	loaded = slices.DeleteFunc(loaded, func(f ledger.LoadedFile) bool { return empty && !f.Running })
+	return withoutOtherSheets(ctx, tx, loaded, sheet)
 }
 
 // repeat is a file whose records are in the table already, at least in part.

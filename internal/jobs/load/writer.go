@@ -26,10 +26,10 @@ const (
 // writer's methods come first, as they lock what the ledger knows of the table.
 type tableWriter struct {
 	table.Writer
-	source     connector.Source
-	launch     *Launch
-	manager    *managerState
-	namesSheet bool
+	source  connector.Source
+	launch  *Launch
+	manager *managerState
+	sheet   string
 }
 
 // managerState passes from one of the writer's optional methods to the next.
@@ -76,7 +76,7 @@ func (w tableWriter) checkRepeats(ctx context.Context, tx sqldb.Tx, step *chunk.
 	if w.Mode != table.Append {
 		return nil
 	}
-	loaded, err := loadedLike(ctx, tx, w.manager.target, w.manager.files, step.StepID)
+	loaded, err := loadedLike(ctx, tx, w.manager.target, w.manager.files, w.sheet, step.StepID)
 	repeat := cmp.Or(findSame(w.manager.files, loaded), findEdited(w.manager.files, loaded))
 	if repeat == nil {
 		return err
@@ -84,11 +84,7 @@ func (w tableWriter) checkRepeats(ctx context.Context, tx sqldb.Tx, step *chunk.
 	if allowed, _ := repeatsValue.Get(ctx); !allowed && !repeat.isAllowed() {
 		return repeat.refusal(w.Name)
 	}
-	outcome := "; its rows will be there twice"
-	if w.namesSheet { // the ledger knows a workbook only as a whole
-		outcome += ", unless that was another sheet"
-	}
-	jobctx.Logger(ctx).Warn(repeat.describe(w.Name) + outcome)
+	jobctx.Logger(ctx).Warn(repeat.describe(w.Name) + "; its rows will be there twice")
 	return nil
 }
 
