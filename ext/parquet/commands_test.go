@@ -110,6 +110,14 @@ func TestDeclaredTypesDecideHowValuesAreRead(t *testing.T) {
 	assert.Contains(t, s.run(2, "load", path, "--table", "other", "--skip-footer", "1"), "has no use for --skip-footer")
 }
 
+func TestAFileThatIsOnlyBegunEmptiesNoTable(t *testing.T) {
+	s := newSite(t, testbed.SQLite(t))
+	s.run(0, "load", save(t, s.path("t.unnamed"), numbers(1, 0)), "--table", "t")
+	require.NoError(t, os.WriteFile(s.path("t.parquet"), []byte("PAR1"), 0o600))
+	assert.Contains(t, s.run(3, "load", s.path("t.parquet"), "--mode", "truncate", "--add-columns"), "still being written")
+	assert.Equal(t, []string{"good"}, s.texts("SELECT note FROM t"))
+}
+
 func TestTheTypesOfSeveralFiles(t *testing.T) {
 	s := newSite(t, testbed.Postgres(t))
 	whole := save(t, s.path("a.parquet"), []struct{ N int32 }{{1}})

@@ -35,8 +35,12 @@ func (Format) Names() []string { return []string{Name} }
 // Check implements [format.Format]. It has no options of its own.
 func (Format) Check(format.Options) error { return nil }
 
-// Recognizes implements [format.Format]. A file is known by its signature instead.
-func (Format) Recognizes(context.Context, *format.File) (bool, error) { return false, nil }
+// Recognizes implements [format.Format]. A whole file is known by its signature too, but one
+// that has only been begun would pass for CSV with no rows.
+func (Format) Recognizes(_ context.Context, input *format.File) (bool, error) {
+	_, extension := input.Object.Stem()
+	return extension == "."+Name, nil
+}
 
 // NewSyntax implements [format.Format].
 func (Format) NewSyntax() format.Syntax { return new(csv.Dialect) }
