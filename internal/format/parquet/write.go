@@ -2,13 +2,17 @@ package parquet
 
 import (
 	"bufio"
+	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"math"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	spec "github.com/parquet-go/parquet-go/format"
 
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/jobctx"
@@ -37,23 +41,60 @@ const (
 	groupSize = 32 << 20
 	// maxDictionary is where a column's text is taken to repeat too seldom.
 	maxDictionary = 128 << 10
+	// maxBound is the longest value that may be a column's least or greatest in the footer, which is in memory to the end.
+	maxBound = 1 << 10
 )
 
 // pack reads the draft twice: to choose types that hold every value, and to write the values.
 func pack(ctx context.Context, file io.Writer, draft io.ReadSeeker, options format.EncoderOptions, stamp string) error {
-	columns, err := chooseTypes(ctx, draft, options.Columns)
+	columns, hasLong, err := chooseTypes(ctx, draft, options.Columns)
 	if err != nil {
 		return err
 	}
 	if _, err := draft.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	writer := parquet.NewWriter(file, schemaOf(options.Columns, columns), parquet.KeyValueMetadata("tranche", stamp),
-		parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1), parquet.DictionaryMaxBytes(maxDictionary))
+	schema := schemaOf(options.Columns, columns)
+	settings := []parquet.WriterOption{
+		schema, parquet.KeyValueMetadata("tranche", stamp),
+		parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1), parquet.DictionaryMaxBytes(maxDictionary),
+	}
+	for i, path := range schema.Columns() {
+		if hasLong[i] {
+			settings = append(settings, parquet.SkipPageBounds(path...), parquet.SkipPageStatistics(path...))
+		}
+	}
+	var ending bytes.Buffer
+	out := &struct{ io.Writer }{file}
+	writer := parquet.NewWriter(out, settings...)
 	if err := writeRows(draft, columns, writer); err != nil {
 		return err
 	}
-	return writer.Close()
+	out.Writer = &ending
+	if err := writer.Close(); err != nil {
+		return err
+	}
+	return writeEnding(file, ending.Bytes(), writer.File().Metadata(), hasLong)
+}
+
+// writeEnding replaces the library's footer. Where that skips a column's bounds it still
+// points to an index of empty ones, by which Spark would pass over every page.
+func writeEnding(file io.Writer, ending []byte, metadata *spec.FileMetaData, skipped []bool) error {
+	for _, group := range metadata.RowGroups {
+		for i := range group.Columns {
+			if skipped[i] {
+				group.Columns[i].ColumnIndexOffset, group.Columns[i].ColumnIndexLength = 0, 0
+			}
+		}
+	}
+	footer, err := thrift.Marshal(new(thrift.CompactProtocol), metadata)
+	if err != nil {
+		return err
+	}
+	trailer := len(ending) - trailerSize
+	ending = append(ending[:trailer-int(binary.LittleEndian.Uint32(ending[trailer:]))], footer...)
+	_, err = file.Write(append(binary.LittleEndian.AppendUint32(ending, uint32(len(footer))), magic...))
+	return err
 }
 
 func eachLine(draft io.Reader, visit func(row.Line) error) error {
@@ -67,14 +108,14 @@ func eachLine(draft io.Reader, visit func(row.Line) error) error {
 	return lines.Err()
 }
 
-// chooseTypes gives each column the first of its candidates that all its values fit.
-func chooseTypes(ctx context.Context, draft io.Reader, columns []row.Column) (chosen []outputType, err error) {
+// chooseTypes gives each column the first of its candidates that all its values fit, and notes those with a value over maxBound.
+func chooseTypes(ctx context.Context, draft io.Reader, columns []row.Column) (chosen []outputType, hasLong []bool, err error) {
 	candidates := make([][]outputType, len(columns))
 	for i, column := range columns {
 		candidates[i] = candidatesFor(column)
 	}
 	var number int64
-	misfits := make([]int64, len(columns))
+	misfits, hasLong := make([]int64, len(columns)), make([]bool, len(columns))
 	err = eachLine(draft, func(line row.Line) error {
 		number++
 		i := 0
@@ -82,6 +123,7 @@ func chooseTypes(ctx context.Context, draft io.Reader, columns []row.Column) (ch
 			if valid && len(candidates[i]) > 0 {
 				candidates[i], misfits[i] = slices.DeleteFunc(candidates[i], func(t outputType) bool { return !t.fits(text) }), number
 			}
+			hasLong[i] = hasLong[i] || len(text) > maxBound
 			i++
 		}
 		return nil
@@ -92,7 +134,7 @@ func chooseTypes(ctx context.Context, draft io.Reader, columns []row.Column) (ch
 		}
 		chosen = append(chosen, append(candidates[i], textType)[0])
 	}
-	return chosen, err
+	return chosen, hasLong, err
 }
 
 // orderedGroup keeps its fields' order, where a [parquet.Group] sorts them.
@@ -112,19 +154,13 @@ func schemaOf(columns []row.Column, types []outputType) *parquet.Schema {
 	return parquet.NewSchema("schema", group)
 }
 
-type groupWriter interface {
-	parquet.RowWriter
-	// Flush ends a row group.
-	Flush() error
-}
-
-func writeRows(draft io.Reader, types []outputType, writer groupWriter) error {
+func writeRows(draft io.Reader, types []outputType, writer *parquet.Writer) error {
 	const batchSize = 64 << 10
 	var text []byte // which the batch's values point into
 	var batch []parquet.Row
 	var grouped int
-	flush := func() (err error) {
-		if _, err = writer.WriteRows(batch); err == nil && grouped >= groupSize {
+	flush := func(isLast bool) (err error) {
+		if _, err = writer.WriteRows(batch); err == nil && (isLast || grouped >= groupSize) {
 			grouped, err = 0, writer.Flush()
 		}
 		batch, text = batch[:0], text[:0]
@@ -144,10 +180,10 @@ func writeRows(draft io.Reader, types []outputType, writer groupWriter) error {
 		if batch[len(batch)-1] = values; len(text)+len(batch) < batchSize {
 			return nil
 		}
-		return flush()
+		return flush(false)
 	})
 	if err != nil {
 		return err
 	}
-	return flush()
+	return flush(true)
 }
