@@ -78,10 +78,10 @@ func (e *element) parse(tag string) bool {
 	e.name, e.attributes = tag[:end], e.attributes[:0]
 	for rest := strings.TrimSpace(tag[end:]); rest != ""; {
 		name, value, _ := strings.Cut(rest, "=")
-		value, ok := strings.TrimSpace(value), false
-		if value == "" || value[0] != '"' && value[0] != '\'' {
+		if value = strings.TrimSpace(value); value == "" || value[0] != '"' && value[0] != '\'' {
 			return false
 		}
+		var ok bool
 		if value, rest, ok = strings.Cut(value[1:], value[:1]); ok && strings.Contains(value, "&") {
 			var text []byte
 			text, ok = decode([]byte(value))
