@@ -154,7 +154,13 @@ func schemaOf(columns []row.Column, types []outputType) *parquet.Schema {
 	return parquet.NewSchema("schema", group)
 }
 
-func writeRows(draft io.Reader, types []outputType, writer *parquet.Writer) error {
+type groupWriter interface {
+	parquet.RowWriter
+	// Flush ends a row group.
+	Flush() error
+}
+
+func writeRows(draft io.Reader, types []outputType, writer groupWriter) error {
 	const batchSize = 64 << 10
 	var text []byte // which the batch's values point into
 	var batch []parquet.Row
