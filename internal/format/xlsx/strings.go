@@ -71,10 +71,10 @@ func (s *sharedStrings) readNext() error {
 	if s.part == nil {
 		s.part = s.open()
 	}
-	name, found := s.part.child(1)
+	e, found := s.part.child(1)
 	if !found {
 		s.part.fail("a cell's text is missing")
-	} else if name != "si" {
+	} else if e.Name.Local != "si" {
 		return s.part.err
 	}
 	if s.text = s.part.appendString(s.text[:0]); s.part.err != nil {

@@ -2,8 +2,7 @@ package xlsx
 
 import (
 	"archive/zip"
-	"bufio"
-	"bytes"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/tranche/tranche/internal/location/driver"
 	"github.com/tranche/tranche/internal/location/unzip"
-	"github.com/tranche/tranche/internal/record/parse"
 )
 
 const (
@@ -28,13 +26,10 @@ type part struct {
 
 	content io.ReadCloser
 	onRead  func()
-	// read counts the bytes so far.
-	read   int64
-	tokens *bufio.Scanner
-	// open names the elements that have not ended. isEmpty says that the latest has no end tag.
-	open    []string
-	latest  element
-	isEmpty bool
+	decoder *xml.Decoder
+	depth   int
+	// read counts the bytes so far, and tokenStart those before the latest token.
+	read, tokenStart int64
 }
 
 // openPart returns a part that is within its root element, or has an error.
@@ -43,9 +38,7 @@ func (w *workbook) openPart(name string) *part {
 	if p.File == nil {
 		p.err = damaged("it lacks %s", name)
 	} else if p.content, p.err = unzip.Open(p.File); p.err == nil {
-		p.tokens = bufio.NewScanner(driver.UntilDone(w.ctx, p))
-		p.tokens.Buffer(make([]byte, 32<<10), maxToken)
-		p.tokens.Split(splitXML)
+		p.decoder = xml.NewDecoder(driver.UntilDone(w.ctx, p))
 		p.child(0)
 	}
 	return p
@@ -61,7 +54,12 @@ func (p *part) fail(format string, args ...any) {
 	}
 }
 
+// Read is for the decoder, which would hold a token of any size.
 func (p *part) Read(b []byte) (int, error) {
+	if p.read-p.tokenStart > maxToken {
+		p.fail("a tag or a text is longer than %d MiB", maxToken>>20)
+		return 0, p.err
+	}
 	p.onRead()
 	n, err := p.content.Read(b)
 	p.read += int64(n)
@@ -70,7 +68,7 @@ func (p *part) Read(b []byte) (int, error) {
 
 // close returns the part's error.
 func (p *part) close() error {
-	if p.tokens != nil {
+	if p.decoder != nil {
 		_ = p.content.Close() // it was only read
 	}
 	return p.err
@@ -84,48 +82,34 @@ func (p *part) finish() error {
 	return p.close()
 }
 
-// next reads a token, and reports whether it starts an element. It leaves any text as it is written.
-func (p *part) next() (text []byte, starts bool) {
-	if p.isEmpty {
-		p.open, p.isEmpty = p.open[:len(p.open)-1], false
-		return nil, false
+// token returns nil once there is an error.
+func (p *part) token() xml.Token {
+	if p.err != nil {
+		return nil
 	}
-	if !p.tokens.Scan() {
-		p.explain(p.tokens.Err())
-		return nil, false
+	p.tokenStart = p.read
+	token, err := p.decoder.Token()
+	if err != nil {
+		p.explain(err)
+		return nil
 	}
-	switch token := p.tokens.Bytes(); {
-	case token[0] != '<', token[1] == '!' && bytes.HasPrefix(token, []byte(cdataStart)):
-		return token, false
-	case token[1] == '!', token[1] == '?':
-	case token[1] == '/':
-		if last := len(p.open) - 1; last >= 0 && p.open[last] == string(bytes.TrimSpace(token[2:len(token)-1])) {
-			p.open = p.open[:last]
-		} else {
-			p.malformed(token)
-		}
-	default:
-		tag, isEmpty := bytes.CutSuffix(token[1:len(token)-1], []byte{'/'})
-		if !p.latest.parse(string(tag)) {
-			p.malformed(token)
-		}
-		if p.open, p.isEmpty = append(p.open, p.latest.name), isEmpty; len(p.open) > maxDepth {
+	switch token.(type) {
+	case xml.StartElement:
+		if p.depth++; p.depth > maxDepth {
 			p.fail("the XML is nested too deeply")
 		}
-		return nil, p.err == nil
+	case xml.EndElement:
+		p.depth--
 	}
-	return nil, false
+	return token
 }
 
-func (p *part) malformed(token []byte) { p.fail("the XML is malformed at %s", parse.Excerpt(token)) }
-
-// explain says why there are no more tokens.
 func (p *part) explain(err error) {
-	switch {
-	case err == nil:
+	switch syntax, malformed := errors.AsType[*xml.SyntaxError](err); {
+	case errors.Is(err, io.EOF), malformed && syntax.Msg == "unexpected EOF":
 		p.fail(cutShort)
-	case errors.Is(err, bufio.ErrTooLong):
-		p.fail("a tag or a text is longer than %d MiB", maxToken>>20)
+	case malformed:
+		p.fail("the XML is malformed (%.100s)", syntax.Msg)
 	default:
 		p.err = err
 	}
@@ -133,22 +117,22 @@ func (p *part) explain(err error) {
 
 const cutShort = "the XML is cut short"
 
-// child moves to the next element that is directly within the open one at that depth.
-func (p *part) child(depth int) (name string, found bool) {
-	for len(p.open) >= depth && p.err == nil {
-		if _, starts := p.next(); starts && len(p.open) == depth+1 {
-			return localName(p.latest.name), true
+// child returns the next element that is directly within the open one at that depth.
+func (p *part) child(depth int) (_ element, found bool) {
+	for p.depth >= depth && p.err == nil {
+		if start, ok := p.token().(xml.StartElement); ok && p.depth == depth+1 {
+			return element(start), true
 		}
 	}
-	return "", false
+	return element{}, false
 }
 
-// children yields the elements within the one that has just started, by their local names.
-// What the loop leaves unread of one is skipped.
+// children yields the elements within the one that has just started, by their names without any
+// namespace, as that differs in strict workbooks. What the loop leaves unread of one is skipped.
 func (p *part) children() iter.Seq2[string, element] {
 	return func(yield func(string, element) bool) {
-		for depth := len(p.open); ; {
-			if name, found := p.child(depth); !found || !yield(name, p.latest) {
+		for depth := p.depth; ; {
+			if e, found := p.child(depth); !found || !yield(e.Name.Local, e) {
 				return
 			}
 		}
@@ -157,16 +141,11 @@ func (p *part) children() iter.Seq2[string, element] {
 
 // appendText appends the text of the element that has just started.
 func (p *part) appendText(to []byte) []byte {
-	for depth := len(p.open); len(p.open) >= depth && p.err == nil; {
-		raw, _ := p.next()
-		if raw == nil {
-			continue
-		}
-		text, ok := decode(raw)
-		if to = append(to, text...); !ok {
-			p.malformed(raw)
-		} else if len(to) > maxToken {
-			p.fail("a text is longer than %d MiB", maxToken>>20)
+	for depth := p.depth; p.depth >= depth && p.err == nil; {
+		if text, ok := p.token().(xml.CharData); ok {
+			if to = append(to, text...); len(to) > maxToken {
+				p.fail("a text is longer than %d MiB", maxToken>>20)
+			}
 		}
 	}
 	return to
@@ -185,3 +164,17 @@ func (p *part) appendString(to []byte) []byte {
 	}
 	return to
 }
+
+type element xml.StartElement
+
+// attr returns "" for an attribute that is missing.
+func (e element) attr(name string) string {
+	for i := range e.Attr {
+		if a := &e.Attr[i]; a.Name.Local == name && a.Name.Space != "xmlns" {
+			return a.Value
+		}
+	}
+	return ""
+}
+
+func (e element) is(name string) bool { return e.attr(name) == "1" || e.attr(name) == "true" }
