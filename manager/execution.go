@@ -75,7 +75,7 @@ func (e *execution) scope() jobctx.Scope {
 		Logger: e.log, DefaultDB: e.store.Target(), Stop: e.Stop,
 		Execution: jobctx.Execution{
 			Job: e.config.Job.Name, Instance: e.run.Instance, ID: e.run.ID, Params: e.params.WithoutSecrets(),
-			LedgerInstance: e.run.Token, Started: e.run.InstanceStarted, ResumedByID: e.config.Resume != 0, First: e.run.Previous == 0,
+			LedgerInstance: e.run.Token, Started: e.run.InstanceStarted, ResumedByID: e.config.Resume != 0, First: e.run.IsFirst(),
 		},
 	}
 }

@@ -37,7 +37,7 @@ func (e *execution) register(ctx context.Context, steps []*graph.Step) ([]ledger
 	for _, step := range steps {
 		wanted = append(wanted, ledger.Registration{Name: step.Name, Again: step.Rules.RunAgain})
 	}
-	launch := ledger.Launch{Instance: e.run.Token, Epoch: e.run.ID, First: e.run.Previous == 0}
+	launch := ledger.Launch{Instance: e.run.Token, Epoch: e.run.ID, First: e.run.IsFirst()}
 	return retry(ctx, e.caller, func(ctx context.Context) ([]ledger.Step, error) { return e.ledger.Register(ctx, launch, wanted) })
 }
 
@@ -80,7 +80,7 @@ func (e *execution) fence(ctx context.Context) error {
 
 // inherit takes note of what earlier executions have done, and returns their counts.
 func (e *execution) inherit(ctx context.Context) (tallies []ledger.Tally, err error) {
-	if e.run.Previous == 0 {
+	if e.run.IsFirst() {
 		e.stats.setTallies(nil)
 		return nil, nil
 	}
@@ -122,7 +122,7 @@ func (e *execution) readTallies(ctx context.Context) ([]ledger.Tally, error) {
 
 func (e *execution) announce() {
 	message := "starting"
-	if e.run.Previous != 0 {
+	if !e.run.IsFirst() {
 		message = fmt.Sprintf("resuming after execution %d, with %s records done", e.run.Previous, humanize.Comma(e.stats.counts("").Records()))
 	}
 	e.log.Info(message+"; writing to "+e.store.Target().Location, "instance", e.run.Instance)

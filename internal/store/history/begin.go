@@ -138,7 +138,7 @@ func rename(ctx context.Context, tx sqldb.Tx, instance int64, name string) error
 func (run *Run) create(ctx context.Context, tx sqldb.Tx, r Request, number int64) error {
 	r.Launch.InstanceStarted = run.InstanceStarted
 	instance, args := `$1`, []any{run.Instance}
-	if run.Previous == 0 {
+	if run.IsFirst() {
 		instance, args = `(SELECT job_instance_id FROM meta.batch_job_instance WHERE job_name = $1 AND job_key = $2)`,
 			[]any{r.name(), param.JobKey(param.WithRunNumber(r.Entries, number))}
 		if err := addInstance(ctx, tx, args); err != nil {

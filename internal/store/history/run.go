@@ -57,11 +57,14 @@ func (r Run) withLease(ctx context.Context, fn func(context.Context, sqldb.Tx) e
 	return err
 }
 
+// IsFirst reports whether it resumes no earlier execution.
+func (r Run) IsFirst() bool { return r.Previous == 0 }
+
 // Start marks the execution STARTED. The fence must be up: it also ends the
 // instance's dead executions, and copies all its counters from the ledger.
 func (r Run) Start(ctx context.Context, tallies []ledger.Tally) error {
 	return r.withLease(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		if r.Previous != 0 {
+		if !r.IsFirst() {
 			if err := failDead(ctx, tx, r.Instance, r.ID); err != nil {
 				return err
 			}

@@ -46,7 +46,7 @@ func (r Run) BeginStep(ctx context.Context, name string) (id int64, err error) {
 // counters as the ledger now has them.
 func (r Run) EndStep(ctx context.Context, id int64, name string, o Outcome, tallies []ledger.Tally) error {
 	return r.withLease(ctx, func(ctx context.Context, tx sqldb.Tx) (err error) {
-		if r.Previous == 0 { // the step has no other row, and each other step sets its own
+		if r.IsFirst() { // the step has no other row, and each other step sets its own
 			err = setCounts(ctx, tx, tallyOf(tallies, name, r.ID), "")
 		} else {
 			err = copyCounts(ctx, tx, r.Instance, tallies)
