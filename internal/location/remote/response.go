@@ -83,30 +83,24 @@ func (r *response) describe(header http.Header) error {
 	return nil
 }
 
-// Stat describes the object as it is now.
+// Stat describes the object as it is now. It asks for one byte, as a URL is signed for GET
+// alone, and the answer to a HEAD would not say why it is refused.
 func (f Fetch) Stat(ctx context.Context) (meta Meta, err error) {
-	err = Retry(ctx, func() (err error) {
-		meta, err = f.statOnce(ctx)
-		return err
+	err = Retry(ctx, func() error {
+		r, err := f.get(ctx, "bytes=0-0")
+		if errors.Is(err, ErrNoSuchRange) { // it is empty
+			r, err = f.get(ctx, "")
+		}
+		if err != nil {
+			return err
+		}
+		defer r.Close()
+		if meta = r.Meta; r.Ranges {
+			_, _ = io.CopyN(io.Discard, r, 2) // so that the connection can be used again
+		}
+		return nil
 	})
 	return meta, err
-}
-
-// statOnce asks for one byte, as a URL is signed for GET alone, and the answer to a HEAD would
-// not say why it is refused.
-func (f Fetch) statOnce(ctx context.Context) (Meta, error) {
-	r, err := f.get(ctx, "bytes=0-0")
-	if errors.Is(err, ErrNoSuchRange) { // it is empty
-		r, err = f.get(ctx, "")
-	}
-	if err != nil {
-		return Meta{}, err
-	}
-	defer r.Close()
-	if r.Ranges {
-		_, _ = io.CopyN(io.Discard, r, 2) // so that the connection can be used again
-	}
-	return r.Meta, nil
 }
 
 // ReadAt is [driver.RangeLocation.ReadAt].
