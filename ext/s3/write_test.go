@@ -52,6 +52,9 @@ func isPart(r *http.Request) bool { return r.Method == http.MethodPut }
 func isStart(r *http.Request) bool {
 	return r.Method == http.MethodPost && r.URL.Query().Has("uploads")
 }
+func isWitnessEnd(r *http.Request) bool {
+	return r.Method == http.MethodDelete && strings.Contains(r.URL.Path, ".tranche-")
+}
 func isCommit(r *http.Request) bool {
 	return r.Method == http.MethodPost && r.URL.Query().Has("uploadId")
 }
@@ -114,6 +117,8 @@ func TestAnObjectOfSeveralParts(t *testing.T) {
 	assert.Equal(t, location.DigestOf(content), location.DigestOf(s.Get("big")))
 }
 
+const endTransactions = "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = current_database() AND state = 'idle in transaction'"
+
 // The first manager is fenced in the middle of a request, as a frozen one does, and
 // another writes newer rows before that request arrives.
 func TestAReplacedManagerCannotOverwrite(t *testing.T) {
@@ -123,8 +128,7 @@ func TestAReplacedManagerCannotOverwrite(t *testing.T) {
 			s.add(1)
 			stale := os.TempDir()
 			s.once(held, func(w http.ResponseWriter, pass func(http.ResponseWriter)) {
-				testbed.Exec(t, s.db, `SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = current_database() AND state = 'idle in transaction';
-					UPDATE tranche_step SET epoch = 100; UPDATE src SET id = 2, name = 'n2'`)
+				testbed.Exec(t, s.db, endTransactions+"; UPDATE tranche_step SET epoch = 100; UPDATE src SET id = 2, name = 'n2'")
 				t.Setenv("TMPDIR", filepath.Dir(stale)) // as on another machine
 				code, out := s.try(s.export("out.csv", "--run-id", "next")...)
 				assert.Zero(t, code, out)
@@ -137,6 +141,21 @@ func TestAReplacedManagerCannotOverwrite(t *testing.T) {
 	}
 }
 
+// The first manager has lost its transaction, and another export finds the witness that it is about to end.
+func TestAnIncrementThatAnotherHasTakenIsNotDelivered(t *testing.T) {
+	s := newSite(t, testbed.Postgres)
+	s.add(1)
+	s.once(isWitnessEnd, func(w http.ResponseWriter, pass func(http.ResponseWriter)) {
+		testbed.Exec(t, s.db, endTransactions)
+		t.Setenv("TMPDIR", t.TempDir()) // as on another machine
+		code, out := s.try(s.export("2.csv", "--since-column", "id")...)
+		assert.Zero(t, code, out)
+		pass(w)
+	})
+	s.run(1, s.export("1.csv", "--since-column", "id")...)
+	assert.Equal(t, []string{"2.csv"}, s.keys("*"))
+}
+
 func TestIncrementsHoldEachRowOnce(t *testing.T) {
 	s := newSite(t, testbed.SQLite)
 	increment := func(key string) []string { return s.export(key, "--since-column", "id") }
@@ -146,6 +165,9 @@ func TestIncrementsHoldEachRowOnce(t *testing.T) {
 		testbed.Exec(t, s.db, "DROP TRIGGER refuse")
 	}
 	s.add(1, 2)
+	s.once(isPart, forbid)
+	s.run(1, increment("1.csv")...)
+	t.Setenv("TMPDIR", t.TempDir()) // as in a new container
 	s.once(isPart, forbid)
 	s.run(1, increment("1.csv")...)
 	s.run(0, increment("1.csv")...)

@@ -32,6 +32,9 @@ func (s state) folder() string {
 	return filepath.Dir(s.Path)
 }
 
+// witnessName is the object that the step's [Receipt.Witness] would become.
+func (s state) witnessName() string { return s.Path + ".tranche-" + s.StepID }
+
 // askStore refuses the URL of an output unless its store does as it is asked.
 func askStore(ctx context.Context, url string, request func(driver.Store, context.Context, string) error) error {
 	url = urlname.Of(url)
@@ -69,17 +72,23 @@ func (s state) upload(ctx context.Context, step *chunk.Control, finished string)
 		return err
 	}
 	sent := false
+	holdsStep := func() error { return step.Tx.GetContext(ctx, new(int), "SELECT 1") }
 	err = store.Upload(ctx, s.Path, io.NewSectionReader(file, 0, info.Size()), func() error {
-		if err := step.Tx.GetContext(ctx, new(int), "SELECT 1"); err != nil { // it holds the step's row
+		if err := holdsStep(); err != nil {
 			return err
 		}
-		// First, as a [Receipt] takes any that is left to mean that nothing is in place.
+		// These go first, as a [Receipt] takes any that is left to mean that nothing is in place.
+		if err := store.CancelUploads(ctx, s.witnessName()); err != nil {
+			return err
+		}
 		_, _ = file.Close(), os.Remove(finished)
 		if err := os.Remove(s.Temporary); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
-		_, sent = os.Remove(s.folder()), true
-		return nil
+		_ = os.Remove(s.folder())
+		err := holdsStep() // or another export may have seen them meanwhile, and taken the same rows
+		sent = err == nil
+		return err
 	})
 	if err != nil && sent && s.verifyPublished(ctx) == nil { // only the answer was lost
 		return nil

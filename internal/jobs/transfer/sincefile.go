@@ -118,12 +118,15 @@ func (s sinceFile) reached(ctx context.Context, c ledger.Cursor) (value string, 
 	if !pending.Whole {
 		return c.Value, false, nil
 	}
-	drafted := pending.Receipt.HasTemporary() // first, as it goes before the file comes
+	unsent, err := pending.Receipt.IsUnsent(ctx) // first, as the evidence goes before the file comes
+	if err != nil {
+		return "", false, err
+	}
 	inPlace, err := pending.Receipt.InPlace(ctx)
 	if inPlace && pending.Out != s.Path {
 		return pending.End, false, nil
 	}
-	return c.Value, !drafted && !inPlace, err
+	return c.Value, !unsent && !inPlace, err
 }
 
 // refuseRepeat fails if the file would replace another, or hold rows that are in another.
@@ -208,7 +211,11 @@ func (s sinceFile) notePending(ctx context.Context, step *chunk.Control, receipt
 	if err := s.refuseRepeat(ctx, step, inc, c); err != nil {
 		return err
 	}
-	pending, err := json.Marshal(pendingFile{s.Path, receipt, inc.End, s.source.since.whole.Load()})
+	whole := s.source.since.whole.Load()
+	if whole {
+		receipt = receipt.Witnessed(ctx)
+	}
+	pending, err := json.Marshal(pendingFile{s.Path, receipt, inc.End, whole})
 	if err != nil {
 		return err
 	}

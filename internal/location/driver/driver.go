@@ -45,6 +45,10 @@ type Store interface {
 	// Upload makes or replaces the object, whole or not at all. It calls beforeCommit once the
 	// store has all the content, and gives up if that fails.
 	Upload(ctx context.Context, name string, content *io.SectionReader, beforeCommit func() error) error
+	// BeginUpload starts one that stays empty and unfinished, and so makes no object.
+	BeginUpload(ctx context.Context, name string) (id string, err error)
+	// Uploads returns the ids of the object's unfinished ones.
+	Uploads(ctx context.Context, name string) (ids []string, err error)
 	// CancelUploads makes every unfinished Upload of the object fail, in whatever process it is.
 	CancelUploads(ctx context.Context, name string) error
 }

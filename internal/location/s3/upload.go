@@ -24,30 +24,28 @@ const (
 )
 
 // CheckWritable implements [driver.Store].
-func (Buckets) CheckWritable(ctx context.Context, name string) error {
-	at, err := parse(name)
-	if err == nil {
-		_, err = at.uploads(ctx)
-	}
+func (b Buckets) CheckWritable(ctx context.Context, name string) error {
+	_, err := b.Uploads(ctx, name)
 	return err
 }
 
 // CancelUploads implements [driver.Store].
-func (Buckets) CancelUploads(ctx context.Context, name string) error {
-	at, err := parse(name)
-	if err != nil {
-		return err
-	}
-	ids, err := at.uploads(ctx)
+func (b Buckets) CancelUploads(ctx context.Context, name string) error {
+	ids, err := b.Uploads(ctx, name)
+	at, _ := parse(name) // if it fails, there are none
 	for _, id := range ids {
 		err = cmp.Or(err, at.abort(ctx, id))
 	}
 	return err
 }
 
-// uploads returns the ids of the key's unfinished ones. They come before those of longer
-// keys, and each launch cancels them, so one page has them all.
-func (at place) uploads(ctx context.Context) (ids []string, err error) {
+// Uploads implements [driver.Store]. Those of a key come before those of longer keys, and
+// each launch cancels them, so one page has them all.
+func (Buckets) Uploads(ctx context.Context, name string) (ids []string, err error) {
+	at, err := parse(name)
+	if err != nil {
+		return nil, err
+	}
 	err = at.do(ctx, "s3:ListBucketMultipartUploads", func(c client) error {
 		page, err := c.ListMultipartUploads(ctx, at.bucket, at.key, "", "", "", 1000)
 		for _, upload := range page.Uploads {
@@ -68,20 +66,26 @@ func (at place) abort(ctx context.Context, id string) error {
 	return err
 }
 
-// Upload implements [driver.Store]. Even a small object goes in parts, as a plain PUT could not be cancelled.
-func (Buckets) Upload(ctx context.Context, name string, content *io.SectionReader, beforeCommit func() error) (err error) {
+// BeginUpload implements [driver.Store].
+func (Buckets) BeginUpload(ctx context.Context, name string) (id string, err error) {
 	at, err := parse(name)
 	if err != nil {
-		return err
+		return "", err
 	}
-	var id string
 	err = at.do(ctx, "s3:PutObject", func(c client) (err error) {
 		id, err = c.NewMultipartUpload(ctx, at.bucket, at.key, minio.PutObjectOptions{})
 		return err
 	})
+	return id, err
+}
+
+// Upload implements [driver.Store]. Even a small object goes in parts, as a plain PUT could not be cancelled.
+func (b Buckets) Upload(ctx context.Context, name string, content *io.SectionReader, beforeCommit func() error) (err error) {
+	id, err := b.BeginUpload(ctx, name)
 	if err != nil {
 		return err
 	}
+	at, _ := parse(name) // or it would not have begun
 	defer func() {
 		if err != nil {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
