@@ -30,7 +30,12 @@ var errStop = errors.New("enough has been seen")
 
 // lookAhead visits what can be seen of the input without using it up: files, and
 // the start of a first pipe. It may run while the input is being fed.
-func (in *Input) lookAhead(ctx context.Context, visit func(openFile) error) (err error) {
+func (in *Input) lookAhead(ctx context.Context, visit func(openFile) error) error {
+	return in.lookAt(ctx, location.Object.ForLookAhead, visit)
+}
+
+// lookAt is lookAhead at what choose returns for each file.
+func (in *Input) lookAt(ctx context.Context, choose func(location.Object) location.Object, visit func(openFile) error) (err error) {
 	for i := range location.InTurn(ctx, in.objects, location.ToSample) {
 		var reader format.Reader
 		object := &in.objects[i]
@@ -41,7 +46,7 @@ func (in *Input) lookAhead(ctx context.Context, visit func(openFile) error) (err
 		case object.Pipe:
 			reader = in.pipeStart.Fork()
 		default:
-			sample := object.ForLookAhead()
+			sample := choose(*object)
 			source = sample.Label
 			if reader, err = in.open(ctx, sample, in.first.Info().Shape); err != nil {
 				return err
@@ -114,9 +119,15 @@ func (in *Input) Headers(ctx context.Context) (headers [][]row.Name, err error) 
 	return headers, err
 }
 
-// Preview visits the first records, until visit returns false.
-func (in *Input) Preview(ctx context.Context, selection format.Selection, visit FieldVisitor) error {
+// Sample visits the first records, or some that say as much about the fields, until visit returns false.
+func (in *Input) Sample(ctx context.Context, selection format.Selection, visit FieldVisitor) error {
 	return in.lookAhead(ctx, func(f openFile) error { return f.parse(selection, visit) })
+}
+
+// Preview is Sample with the very records that would be fed.
+func (in *Input) Preview(ctx context.Context, selection format.Selection, visit FieldVisitor) error {
+	itself := func(object location.Object) location.Object { return object }
+	return in.lookAt(ctx, itself, func(f openFile) error { return f.parse(selection, visit) })
 }
 
 // FirstRecords returns, for each file, the hashes of up to count of its first

@@ -122,6 +122,12 @@ func TestMistakesAndDryRunsWriteNothing(t *testing.T) {
 	var preview load.Preview
 	require.NoError(t, json.Unmarshal([]byte(stdout), &preview))
 	require.Equal(t, [][]*string{{new("1"), new("\x1b[2J")}, {new("2"), nil}}, preview.Rows)
+	for rows, args := range [][]string{{"fake:0"}, {"fake:1"}, {"fake:200", "--where", "id > 198"}} {
+		stdout, _ = command(t, 0, url, append(args, "--dry-run", "--json")...)
+		require.NoError(t, json.Unmarshal([]byte(stdout), &preview))
+		require.Len(t, preview.Rows, rows)
+		require.Contains(t, preview.DDL, `"age" BIGINT`)
+	}
 	require.NoFileExists(t, url)
 }
 

@@ -34,7 +34,7 @@ func (p *planner) inferComputedKinds(ctx context.Context) error {
 		return nil
 	}
 	var env expr.Env
-	err := plan.preview(ctx, files, func(at infer.Position, fields []row.Field, fault error) bool {
+	err := plan.preview(ctx, files.Sample, func(at infer.Position, fields []row.Field, fault error) bool {
 		for _, c := range unknown {
 			if fault != nil || plan.bind(&env, c.program, fields) != nil {
 				continue // it will be a bad record

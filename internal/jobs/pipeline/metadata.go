@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/location"
@@ -151,9 +152,9 @@ func (m *metadata) describer(source string) describer {
 }
 
 // preview visits the first records of the files, with the fields that a worker would have.
-func (p *plan) preview(ctx context.Context, files *input.Input, visit input.FieldVisitor) error {
+func (p *plan) preview(ctx context.Context, look func(context.Context, format.Selection, input.FieldVisitor) error, visit input.FieldVisitor) error {
 	source, describe := "", p.Metadata.describer("")
-	return files.Preview(ctx, p.selection(), func(at infer.Position, fields []row.Field, fault error) bool {
+	return look(ctx, p.selection(), func(at infer.Position, fields []row.Field, fault error) bool {
 		if at.Source != source {
 			source, describe = at.Source, p.Metadata.describer(at.Source)
 		}

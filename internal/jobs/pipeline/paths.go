@@ -24,7 +24,7 @@ func (p *planner) warnOfMissingPaths(ctx context.Context) error {
 		return nil
 	}
 	env, records := &expr.Env{Paths: expr.Paths{}}, 0
-	err := plan.preview(ctx, files, func(_ infer.Position, fields []row.Field, fault error) bool {
+	err := plan.preview(ctx, files.Sample, func(_ infer.Position, fields []row.Field, fault error) bool {
 		if fault == nil {
 			_, _ = plan.appendTransformed(nil, env, fields, nil) // a bad record is reported when it is loaded
 		}

@@ -47,7 +47,7 @@ func (o Options) Preview(ctx context.Context, schema connector.Schema, existing 
 		return nil, err
 	}
 	v, records := &Preview{Notes: p.notes, Columns: p.plan.Columns}, 0
-	return v, p.plan.preview(ctx, schema.Files, func(at infer.Position, fields []row.Field, err error) bool {
+	return v, p.plan.preview(ctx, schema.Files.Preview, func(at infer.Position, fields []row.Field, err error) bool {
 		var line row.Line
 		if err == nil {
 			line, err = p.plan.transform(fields)
