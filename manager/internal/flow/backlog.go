@@ -1,6 +1,9 @@
 package flow
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // maxBacklog is how many bytes of input may be folded and not yet sent, and how many may
 // be past the watermark. Both wait in the ledger.
@@ -24,8 +27,10 @@ type backlog struct {
 	underWay           *Send
 }
 
+// add takes 0 bytes for an unknown number, as of a user's partitions. The reader then waits until they are sent.
 func (b *backlog) add(watermark, bytes int64) {
 	if b != nil && watermark > b.watermark {
+		bytes = cmp.Or(bytes, maxBacklog)
 		b.folds, b.bytes, b.watermark = append(b.folds, Chunk{End: watermark, Bytes: bytes}), b.bytes+bytes, watermark
 	}
 }
@@ -38,7 +43,7 @@ func (b *backlog) isSending() bool { return b != nil && b.underWay != nil }
 func (m *Machine) StartSending(now time.Time, watermark int64) {
 	m.config.Distance.Bytes = min(m.config.Distance.Bytes, max(maxBacklog, 2*m.config.Window.Bytes))
 	m.backlog = &backlog{nextFlush: now.Add(m.config.CheckpointInterval)}
-	m.backlog.add(watermark, maxBacklog)
+	m.backlog.add(watermark, 0)
 }
 
 func (m *Machine) considerSend(now time.Time) {

@@ -40,6 +40,17 @@ func TestTheReaderWaitsForWhatIsNotSent(t *testing.T) {
 	s.after(interval).expect()
 }
 
+func TestTheReaderWaitsForChunksOfUnknownSize(t *testing.T) {
+	s := newSendingScript(t, 0)
+	s.Add(s.now, Chunk{End: 10})
+	s.commit(1).Ready(s.now)
+	s.Folded(s.now, 10)
+	s.expect("send {10 false}")
+	assert.False(t, s.HasRoom())
+	s.Sent(s.now, 10)
+	assert.True(t, s.HasRoom())
+}
+
 func TestWhatIsKeptBackIsFlushedAfterAnInterval(t *testing.T) {
 	s := newSendingScript(t, 0)
 	s.foldLarge()
