@@ -44,6 +44,17 @@ func TestLookingAtAV1LedgerNeedsNoMigration(t *testing.T) {
 	})
 }
 
+func TestPruneUpgradesTheLedgerThatItClears(t *testing.T) {
+	t.Parallel()
+	testbed.EachDatabase(t, func(t *testing.T, url string) {
+		db := restoreV1(t, url)
+		testbed.Exec(t, db, `UPDATE batch_job_execution SET status = 'ABANDONED', end_time = start_time; UPDATE tranche_execution SET lease_until = NULL`)
+		assert.Contains(t, command(t, 3, url, "prune", "--older-than", "0s", "--no-create"), "run 'tranche migrate'")
+		command(t, 0, url, "prune", "--older-than", "0s")
+		assert.Zero(t, testbed.Get[int](t, db, `SELECT count(*) FROM tranche_step`))
+	})
+}
+
 func TestALoadLeftHalfDoneByV1CanBeOvertaken(t *testing.T) {
 	t.Parallel()
 	testbed.EachDatabase(t, func(t *testing.T, url string) {

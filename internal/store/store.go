@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"sync/atomic"
 
 	"github.com/tranche/tranche/internal/engine/ledger"
@@ -104,6 +105,20 @@ func (s *Store) Ledger(ctx context.Context) (ledger.Ledger, error) {
 		s.ledgerReady.Store(err == nil && state[migrate.Ledger] > 0)
 	}
 	return ledger.Ledger{DB: s.target}, s.ensure(ctx, &s.ledgerReady, s.target, migrate.Ledger)
+}
+
+// UpgradeLedgers brings the ledgers that the two databases have up to date, and creates none.
+func (s *Store) UpgradeLedgers(ctx context.Context, noCreate bool) error {
+	for _, db := range slices.Compact([]*sqldb.DB{s.repository, s.target}) {
+		state, err := migrate.Inspect(ctx, db, migrate.Ledger)
+		if err == nil && state[migrate.Ledger] > 0 {
+			err = migrate.Up(ctx, db, noCreate, migrate.Ledger)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // noteIfCurrent settles the usual case with one look: that one database has all the

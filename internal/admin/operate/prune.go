@@ -21,7 +21,7 @@ type Prune struct {
 	// WithoutLedger also prunes instances whose ledger is in another database.
 	// Nothing can find their rows there afterwards.
 	WithoutLedger bool
-	// NoDDL forbids altering a table whose logical replication forbids deletes.
+	// NoDDL forbids upgrading a ledger, and altering a table whose logical replication forbids deletes.
 	NoDDL bool
 	// Batch is how many instances a transaction takes: 100 by default.
 	Batch int
@@ -65,6 +65,9 @@ func (o Operator) Prune(ctx context.Context, p Prune) (Pruned, error) {
 // pruneBatch clears the ledger first, since its rows can be found only from the history.
 func (o Operator) pruneBatch(ctx context.Context, repository history.History, p Prune, page []history.Pruning, done *Pruned) error {
 	if !p.DryRun {
+		if err := o.Store.UpgradeLedgers(ctx, p.NoDDL); err != nil {
+			return err
+		}
 		if err := repository.AllowDeletes(ctx, p.NoDDL); err != nil {
 			return err
 		}
