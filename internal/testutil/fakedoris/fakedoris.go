@@ -22,7 +22,7 @@ const (
 	Password = "hush/hush@1"
 )
 
-// Server is a frontend and a backend.
+// Server is a frontend that is not the master, and a backend that stands in for the master too.
 type Server struct {
 	frontend, backend net.Listener
 	servers           []*http.Server
@@ -56,9 +56,11 @@ func Start(ctx context.Context, port int) (s *Server, err error) {
 	}
 	const api = "/api/" + Database
 	s.serve(s.frontend, map[string]http.HandlerFunc{
-		"PUT " + api + "/{table}/_stream_load": s.redirect, "GET " + api + "/{table}/_schema": s.describe, "GET " + api + "/get_load_state": s.tellState,
+		"PUT " + api + "/{table}/_stream_load": s.redirect, "GET " + api + "/{table}/_schema": s.describe, "GET " + api + "/get_load_state": s.askMaster,
 	})
-	s.serve(s.backend, map[string]http.HandlerFunc{"PUT " + api + "/{table}/_stream_load": s.load, "GET /api/_load_error_log": s.tellErrors})
+	s.serve(s.backend, map[string]http.HandlerFunc{
+		"PUT " + api + "/{table}/_stream_load": s.load, "GET /api/_load_error_log": s.tellErrors, "GET " + api + "/get_load_state": s.tellState,
+	})
 	return s, nil
 }
 
@@ -163,6 +165,17 @@ func (s *Server) describe(w http.ResponseWriter, r *http.Request) {
 	reply(w, object{"code": 0, "msg": "success", "data": object{"status": http.StatusOK, "keysType": "DUP_KEYS", "properties": properties}})
 }
 
+// onward is the request's URL on the backend's host, with the password in it.
+func (s *Server) onward(r *http.Request) string {
+	to := url.URL{Scheme: "http", User: url.UserPassword(User, Password), Host: s.backend.Addr().String(), Path: r.URL.Path, RawQuery: r.URL.RawQuery}
+	return to.String()
+}
+
+func (s *Server) askMaster(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Location", s.onward(r))
+	w.WriteHeader(http.StatusTemporaryRedirect)
+}
+
 func (s *Server) tellState(w http.ResponseWriter, r *http.Request) {
 	state := "UNKNOWN"
 	s.locked(func() {
@@ -194,8 +207,7 @@ func (s *Server) redirect(w http.ResponseWriter, r *http.Request) {
 	case fault == NotJSON:
 		fmt.Fprint(w, "<html>")
 	default:
-		to := url.URL{Scheme: "http", User: url.UserPassword(User, Password), Host: s.backend.Addr().String(), Path: r.URL.Path}
-		if w.Header().Set("Location", to.String()); fault == BadLocation {
+		if w.Header().Set("Location", s.onward(r)); fault == BadLocation {
 			w.Header().Set("Location", "http://"+User+":"+Password+"@"+s.BackendHost()+":port/")
 		}
 		s.sendRedirect(w)

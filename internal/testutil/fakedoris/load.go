@@ -3,12 +3,15 @@ package fakedoris
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -179,6 +182,7 @@ func (s *Server) answer(r *http.Request) object {
 		return nil
 	}
 	s.noteBody(t.label, body)
+	s.checkColumns(r.Header.Get("columns"), body)
 	s.reach(r, Received)
 	if answer := s.filter(table, body); answer != nil {
 		abort()
@@ -212,6 +216,20 @@ func (s *Server) noteBody(label string, body []byte) {
 			s.bodies[label] = hash
 		}
 	})
+}
+
+// checkColumns goes by the first row. Doris ignores a key that the header lacks, and gives
+// no default to a column that it has.
+func (s *Server) checkColumns(header string, body []byte) {
+	first, _, _ := bytes.Cut(body, []byte{'\n'})
+	var values map[string]json.RawMessage
+	if json.Unmarshal(first, &values) != nil {
+		return // there is none, or it will be filtered
+	}
+	names := strings.Split(strings.Trim(header, "`"), "`,`")
+	if slices.Sort(names); !slices.Equal(names, slices.Sorted(maps.Keys(values))) {
+		s.noteMisuse("the columns are " + header + ", and a row is " + string(first))
+	}
 }
 
 // filter returns the answer to a body that has bad rows, or nil.
