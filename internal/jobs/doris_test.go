@@ -132,6 +132,25 @@ func TestTheWaysOnFromARefusedBatch(t *testing.T) {
 	}
 }
 
+func TestAFileThatIsTakenOutAfterARefusalIsNotInDoris(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, plain *rig) {
+		r := withDoris(plain)
+		r.table.Refuse("11")
+		a, b, glob := r.file("a.csv", numbers(1, 10)), r.file("b.csv", numbers(11, 20)), filepath.Join(r.folder, "*.csv")
+		r.send(1, glob)
+		require.NoError(t, os.Rename(a, filepath.Join(r.folder, "c.csv")))
+		require.NoError(t, os.Remove(b))
+		r.send(0, glob)
+		r.has(1, 10)
+
+		r.table.Refuse("")
+		r.file("b.csv", numbers(11, 20))
+		assert.Contains(t, r.send(3, glob), "c.csv is already in table")
+		r.send(0, glob, "--new-files")
+		r.has(1, 20)
+	})
+}
+
 func TestACopyIntoDorisReadsItsFixedSourceAgain(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, plain *rig) {
 		r := withDoris(plain)

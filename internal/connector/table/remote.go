@@ -46,7 +46,11 @@ func (r remote) finish(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	return s.Entry(ctx, step, s.Name).Finish(ctx, s.tx, remoteTarget(s.Name).Table)
+	entry := s.Entry(ctx, step, s.Name)
+	if err := entry.DropLeftOutFiles(ctx, s.tx); err != nil {
+		return err
+	}
+	return entry.Finish(ctx, s.tx, remoteTarget(s.Name).Table)
 }
 
 // Describe returns the writer's table, or nil if it is yet to be created. db may be nil, for a

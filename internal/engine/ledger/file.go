@@ -49,6 +49,15 @@ func (w Writer) FinishFiles(ctx context.Context, tx sqldb.Tx, files []File) erro
 	return endFiles(ctx, tx, w.Step, Finished)
 }
 
+// DropLeftOutFiles is for the finish of a step with an outbox, whose files are entered before
+// their rows are sent. One that is no longer in the input has had none sent, unless it is an
+// earlier version of one that is.
+func (w Writer) DropLeftOutFiles(ctx context.Context, tx sqldb.Tx) error {
+	return tx.Queue(ctx, `
+		DELETE FROM meta.tranche_file WHERE step_id = $1 AND execution <> $2
+			AND head NOT IN (SELECT head FROM meta.tranche_file WHERE step_id = $1 AND execution = $2)`, w.Step, w.Execution)
+}
+
 func dropUnreadFiles(ctx context.Context, tx sqldb.Tx, step string) error {
 	return tx.Queue(ctx, `DELETE FROM meta.tranche_file WHERE step_id = $1 AND state <> 'in'`, step)
 }
