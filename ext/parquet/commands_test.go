@@ -65,13 +65,13 @@ func TestATableComesBackFromParquet(t *testing.T) {
 
 func TestWhatParquetCannotHoldIsWrittenAsText(t *testing.T) {
 	s := newSite(t, testbed.Postgres(t))
-	s.exec(`CREATE TABLE odd (amount numeric, nan numeric(5,2), until date, day_end time, grid int[], span interval, old timestamptz, flags bool[], round numeric(3,-2));
-		INSERT INTO odd VALUES (1.500, 'NaN', 'infinity', '24:00', '{{1},{2}}', '1 mon -1 day', '0044-03-15 10:00+00 BC', '{t,f}', 99900),
-			(-1000000.125, 1, '2026-01-31', '10:00', '[0:0]={1}', NULL, '20000-01-01 00:00+00', '{}', -100)`)
+	s.exec(`CREATE TABLE odd (amount numeric, nan numeric(5,2), until date, day_end time, grid int[], span interval, old timestamptz, flags bool[], round numeric(3,-2), docs jsonb[]);
+		INSERT INTO odd VALUES (1.500, 'NaN', 'infinity', '24:00', '{{1},{2}}', '1 mon -1 day', '0044-03-15 10:00+00 BC', '{t,f}', 99900, '{"null",NULL}'),
+			(-1000000.125, 1, '2026-01-31', '10:00', '[0:0]={1}', NULL, '20000-01-01 00:00+00', '{}', -100, '{1}')`)
 	warnings := s.run(0, "export", "--from-table", "odd", "--out", s.path("odd.parquet"))
 	assert.Contains(t, warnings, `column "until" is written as text, as Parquet's type for it cannot hold the value in row 1`)
 	s.run(0, "load", s.path("odd.parquet"), "--table", "back")
-	assert.Equal(t, []string{"numeric(38,3)", "text", "text", "text", "text", "text", "timestamp with time zone", "boolean[]", "numeric(38,0)"}, s.types("back"))
+	assert.Equal(t, []string{"numeric(38,3)", "text", "text", "text", "text", "text", "timestamp with time zone", "boolean[]", "numeric(38,0)", "text"}, s.types("back"))
 	s.exec("CREATE TABLE twin (LIKE odd)")
 	s.run(0, "load", s.path("odd.parquet"), "--table", "twin")
 	assert.Equal(t, s.rows("odd"), s.rows("twin"))

@@ -31,6 +31,9 @@ type outputType interface {
 func candidatesFor(column row.Column) []outputType {
 	if s := column.Structure; s != nil && s.Kind == row.Array {
 		element := row.Column{Kind: s.Parts[0].Kind, Type: strings.TrimSuffix(column.Type, "[]"), Structure: &s.Parts[0]}
+		if element.Kind == row.JSON {
+			return []outputType{listType{jsonElementType, s.Separator[0]}}
+		}
 		var lists []outputType
 		for _, t := range append(candidatesFor(element), textType) {
 			lists = append(lists, listType{t, s.Separator[0]})
@@ -95,6 +98,10 @@ var (
 	}}
 	jsonType = leafType{parquet.Encoded(parquet.JSON(), &parquet.Plain), func(text []byte) (parquet.Value, bool) {
 		return parquet.ByteArrayValue(text), json.Valid(text)
+	}}
+	// jsonElementType leaves out null, which a list would give back as NULL.
+	jsonElementType = leafType{jsonType.leaf, func(text []byte) (parquet.Value, bool) {
+		return parquet.ByteArrayValue(text), json.Valid(text) && string(bytes.TrimSpace(text)) != "null"
 	}}
 	bytesType = leafType{parquet.Encoded(parquet.Leaf(parquet.ByteArrayType), &parquet.Plain), func(text []byte) (parquet.Value, bool) {
 		value, err := parse.Bytes(text)
