@@ -24,7 +24,7 @@ const Scheme = "doris"
 const (
 	defaultPort      = "8030"
 	defaultBatchSize = 32 << 20
-	// maxBatchSize keeps a batch, with the part that fills it, within Doris's 100 MB for JSON.
+	// maxBatchSize bounds what waits in the ledger, and what a failed load repeats.
 	maxBatchSize = 90 << 20
 )
 
