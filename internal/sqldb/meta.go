@@ -23,6 +23,9 @@ type MetaTables interface {
 	// DropSharedRows removes what a step has kept under a [SharedPlan]. Given a limit, it
 	// removes a few times that many rows at most, and reports whether more may remain.
 	DropSharedRows(ctx context.Context, tx Tx, step string, limit int64) (more bool, err error)
+	// CommitDurably has tx, and all that has committed before it, outlast a crash, whatever
+	// the server's setting.
+	CommitDurably(ctx context.Context, tx Tx) error
 	// Reclaim makes the room of a table's deleted rows free for new ones, if that is not so at
 	// once, and the role may. It needs no transaction.
 	Reclaim(ctx context.Context, db *DB, quoted string) error

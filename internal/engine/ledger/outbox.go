@@ -91,8 +91,11 @@ func (l Ledger) Outboxes(ctx context.Context, step string) ([]Outbox, error) {
 	return sqldb.View(ctx, l.DB, func(ctx context.Context, tx sqldb.Tx) ([]Outbox, error) { return Outboxes(ctx, tx, step) })
 }
 
-// Save must be part of a fenced transaction.
+// Save must be part of a fenced transaction. The other server would not forget with the ledger, so that is made durable.
 func (o Outbox) Save(ctx context.Context, tx sqldb.Tx, writer string) error {
+	if err := tx.DB.Dialect.CommitDurably(ctx, tx); err != nil {
+		return err
+	}
 	return tx.Run(ctx, `INSERT INTO meta.tranche_outbox (step_id, state) VALUES ($1, $2) ON CONFLICT (step_id) DO UPDATE SET state = $2`, writer, sqldb.JSON[Outbox]{V: o})
 }
 

@@ -93,3 +93,7 @@ func (Dialect) Reclaim(ctx context.Context, db *sqldb.DB, quoted string) error {
 	_, err := db.Pool().ExecContext(ctx, "VACUUM (SKIP_LOCKED, TRUNCATE false) "+quoted)
 	return err
 }
+
+func (Dialect) CommitDurably(ctx context.Context, tx sqldb.Tx) error {
+	return tx.Run(ctx, `SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`)
+}

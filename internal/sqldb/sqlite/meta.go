@@ -62,3 +62,6 @@ func (loader) SharedHelper() sqldb.SharedHelper { return nil }
 func (Dialect) NextID(_ context.Context, _ sqldb.Tx, _ string, args []any) (string, []any, error) {
 	return "NULL", args, nil
 }
+
+// CommitDurably does nothing, as SQLite syncs every commit by default.
+func (Dialect) CommitDurably(context.Context, sqldb.Tx) error { return nil }
