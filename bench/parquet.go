@@ -24,8 +24,8 @@ type storedCustomer struct {
 	Website          string `parquet:"Website,dict"`
 }
 
-// asParquet writes the standard input's rows as pyarrow does by default: with Snappy, in row
-// groups of 2²⁰ rows and pages of 1 MiB, and with dictionaries until those reach 1 MiB.
+// asParquet writes the standard input's rows much as pyarrow does by default: with Snappy, in row groups
+// of 2²⁰ rows, and with dictionaries until those reach 1 MiB, which is checked every 20,000 rows.
 func (r *rig) asParquet(csv input) (input, error) {
 	in := input{path: csv.path + ".parquet", sum: csv.sum}
 	if _, err := os.Stat(in.path); err == nil {
@@ -36,7 +36,9 @@ func (r *rig) asParquet(csv input) (input, error) {
 		return in, err
 	}
 	writer := parquet.NewGenericWriter[storedCustomer](file, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
-		parquet.MaxRowsPerRowGroup(1<<20), parquet.PageBufferSize(1<<20), parquet.DictionaryMaxBytes(1<<20))
+		parquet.MaxRowsPerRowGroup(1<<20), parquet.PageBufferSize(4*20_000), parquet.DictionaryMaxBytes(1<<20),
+		// A child's peak memory starts from this process's, so the row group waits on disk.
+		parquet.ColumnPageBuffers(parquet.NewFileBufferPool(r.dir, "pages-*")))
 	for index := 1; index <= r.rows && err == nil; index++ {
 		f := customer(index, 0)
 		number, _ := strconv.ParseInt(f[0], 10, 64)
@@ -56,5 +58,15 @@ func parquetLoad(r *rig) ([]figure, error) {
 		return nil, err
 	}
 	used, baseline, err := r.compare(r.load(in), r.load(csv))
-	return []figure{timeOver("a load of CSV", used, baseline, 1), peakMemory("its", used, localMemoryMiB)}, err
+	if err != nil {
+		return nil, err
+	}
+	creating, inferring, err := r.compare(r.loadIntoNewTable(in), r.loadIntoNewTable(csv))
+	return []figure{
+		timeOver("a load of CSV", used, baseline, 1), timeOver("CSV, if the load creates the table", creating, inferring, 1), peakMemory("its", used, localMemoryMiB),
+	}, err
+}
+
+func (r *rig) loadIntoNewTable(in input) trial {
+	return r.intoCustomers(in.sum, func() (usage, error) { return r.launchLoad(in, "--key", "index").expect(allWritten(in.sum.rows)) }, "DROP TABLE customers")
 }

@@ -10,10 +10,11 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/testutil/testbed"
+	"github.com/tranche/tranche/internal/testutil/writertest"
 )
 
 func TestAnOutboxIsSavedDurablyWhateverTheServersSetting(t *testing.T) {
-	db := newBedOn(t, testbed.Open(t, testbed.Postgres(t))).db
+	db := writertest.Open(t, testbed.Postgres(t))
 	for given, want := range map[string]string{"off": "on", "remote_apply": "remote_apply"} {
 		var got string
 		require.NoError(t, db.ShortTx(t.Context(), func(ctx context.Context, tx sqldb.Tx) error {

@@ -87,9 +87,8 @@ func (a *assembler) appendPresent(out []byte, n *node) []byte {
 
 // take returns the value of a leaf that must have one.
 func (a *assembler) take(n *node) []byte {
-	cursor := a.cursors[n.firstLeaf]
-	value, present := cursor.Next()
-	if !present {
+	value := a.cursors[n.firstLeaf].Next()
+	if value == nil {
 		a.Fail(errOutOfStep)
 	}
 	return value

@@ -118,7 +118,7 @@ func (r *reader) needsText(position int) (why string, err error) {
 	cursor := group.NewCursor(r.schema.leaves[field.firstLeaf])
 	for i := range r.groups {
 		for cursor.Open(&r.groups[i].Columns[field.firstLeaf].Chunk); cursor.More(); {
-			if value, present := cursor.Next(); present && field.scalar.hasNanos(value) {
+			if value := cursor.Next(); value != nil && field.scalar.hasNanos(value) {
 				return "it has times that are finer than the microseconds that a database keeps", nil
 			}
 		}

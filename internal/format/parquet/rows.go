@@ -3,6 +3,7 @@ package parquet
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/parquet/column"
@@ -68,10 +69,12 @@ func (a *assembler) nextRecord() []byte {
 		present := true
 		if !field.isScalar() {
 			out, present = a.appendNested(out, field)
-		} else if value, isValue := a.cursors[field.firstLeaf].Next(); isValue {
-			out = field.scalar.appendText(out, value)
-		} else {
+		} else if value := a.cursors[field.firstLeaf].Next(); value == nil {
 			present = false
+		} else if field.scalar.isText {
+			out = appendShort(out, value)
+		} else {
+			out = field.scalar.appendText(out, value)
 		}
 		if !a.fits(out) {
 			return nil
@@ -79,6 +82,17 @@ func (a *assembler) nextRecord() []byte {
 		out = a.line.endField(out, present)
 	}
 	return a.line.finish(out)
+}
+
+// appendShort is append, but copies a short text with no branch on its length.
+func appendShort(out, text []byte) []byte {
+	type block = [32]byte
+	if room := out[len(out):]; len(text) <= len(block{}) && min(cap(text), cap(room)) >= len(block{}) {
+		copied := block(text[:len(block{})])
+		*(*block)(room[:len(block{})]) = copied
+		return out[:len(out)+len(text)]
+	}
+	return append(out, text...)
 }
 
 var errTooLong = fmt.Errorf("the record is longer than the limit of %d MiB", textfile.MaxRecord>>20)
@@ -101,7 +115,7 @@ type line struct {
 
 func (l *line) start() []byte {
 	l.ends, l.hasEmpty = l.ends[:0], false
-	return l.plain[:0]
+	return slices.Grow(l.plain[:0], 1024)
 }
 
 func (l *line) endField(out []byte, present bool) []byte {

@@ -21,6 +21,8 @@ type scalar struct {
 	row.Column
 	// appendText appends the canonical text of a value from a column.Cursor.
 	appendText func(out, value []byte) []byte
+	// isText says that this is the value itself.
+	isText bool
 	// hasNanos, if set, reports whether a time is finer than the microseconds of its Column.
 	hasNanos func(value []byte) bool
 }
@@ -30,7 +32,7 @@ func newScalar(kind row.Kind, typeName string, appendText func(out, value []byte
 }
 
 var (
-	textScalar    = newScalar(row.Text, "text", appendAsItIs)
+	textScalar    = scalar{Column: row.Column{Kind: row.Text, Type: "text"}, appendText: appendAsItIs, isText: true}
 	bytesScalar   = newScalar(row.Bytes, "bytea", func(out, v []byte) []byte { return hex.AppendEncode(append(out, `\x`...), v) })
 	booleanScalar = newScalar(row.Boolean, "boolean", func(out, v []byte) []byte { return strconv.AppendBool(out, v[0] != 0) })
 	float16Scalar = newScalar(row.Float, "real", func(out, v []byte) []byte {

@@ -28,10 +28,16 @@ const utcOffset = "+00:00"
 
 // AppendTime appends at as a Date, Timestamp or Instant, in UTC.
 func AppendTime(line []byte, kind Kind, at time.Time) []byte {
-	if at = at.UTC(); at.Year() < 1 { // the year before 1 is 1 BC
+	at = at.UTC()
+	year, month, day := at.Date()
+	if kind == Date && 1000 <= year && year <= 9999 {
+		return append(line, byte('0'+year/1000), byte('0'+year/100%10), byte('0'+year/10%10), byte('0'+year%10), '-',
+			byte('0'+month/10), byte('0'+month%10), '-', byte('0'+day/10), byte('0'+day%10))
+	}
+	if year < 1 { // the year before 1 is 1 BC
 		const leapYear = 2000
-		rest := AppendTime(nil, kind, at.AddDate(leapYear-at.Year(), 0, 0))[len("2000"):]
-		return fmt.Appendf(line, "%04d%s BC", 1-at.Year(), rest)
+		rest := AppendTime(nil, kind, at.AddDate(leapYear-year, 0, 0))[len("2000"):]
+		return fmt.Appendf(line, "%04d%s BC", 1-year, rest)
 	}
 	start := len(line)
 	line = AppendZonedTime(line, at)

@@ -52,14 +52,19 @@ func (g *Group) Fail(err error) {
 	}
 }
 
+const batchSize = 32
+
 // A Cursor goes through the entries of a column chunk, which are its values and its NULLs.
 type Cursor struct {
 	Leaf
 	group *Group
 	pages pages
 
-	// The current page has count entries, of which at is the next, and nextValue its value.
-	count, at, nextValue     int
+	// The current page has count entries, of which at is the next. batch has the values of
+	// those around it, and nextValue is the first after them.
+	count, at                uint
+	nextValue                int
+	batch                    [batchSize][]byte
 	definitions, repetitions []uint8
 	values                   values
 	// indexes point into the dictionary, if the page uses that.
@@ -91,7 +96,7 @@ func (c *Cursor) fail(err error) { c.group.Fail(fmt.Errorf("column %q: %w", c.Pa
 func (c *Cursor) More() bool { return c.at < c.count || c.turnPage() }
 
 func (c *Cursor) turnPage() bool {
-	for c.at == c.count && c.pages.entriesLeft > 0 && c.group.Err == nil {
+	for c.at >= c.count && c.pages.entriesLeft > 0 && c.group.Err == nil {
 		header, err := c.nextDataPage()
 		if err == nil {
 			err = c.load(header)
@@ -119,20 +124,39 @@ func (c *Cursor) Repetition() uint8 {
 	return c.repetitions[c.at]
 }
 
-// Next takes an entry. Its value is as PLAIN encodes it, with a byte for a boolean and no length
-// before a byte array. It is valid until the cursor is next used.
-func (c *Cursor) Next() (value []byte, present bool) {
+// Next takes an entry, and returns nil for NULL. A value is as PLAIN encodes it, with a byte for a
+// boolean and no length before a byte array. It is valid until the cursor is next used.
+func (c *Cursor) Next() []byte {
+	if c.at%batchSize == 0 || c.at >= c.count {
+		c.findBatch()
+	}
+	c.at++
+	return c.batch[(c.at-1)%batchSize]
+}
+
+// findBatch looks up many values at once, as each may have to wait for memory.
+func (c *Cursor) findBatch() {
 	if !c.More() {
 		c.fail(damaged("it has fewer rows than its row group"))
-		return nil, false
+		c.count, c.at, c.batch[0] = 0, 0, nil
+		return
 	}
-	if c.at++; c.MaxDefinition > 0 && c.definitions[c.at-1] != c.MaxDefinition {
-		return nil, false
+	next := c.nextValue
+	for i := range min(batchSize, c.count-c.at) {
+		switch {
+		case c.MaxDefinition > 0 && c.definitions[c.at+i] != c.MaxDefinition:
+			c.batch[i] = nil
+			continue
+		case c.indexed:
+			c.batch[i] = c.dictionary.at(int(c.indexes[next]))
+		default:
+			c.batch[i] = c.values.at(next)
+		}
+		if next++; c.batch[i] == nil {
+			c.batch[i] = []byte{}
+		}
 	}
-	if c.nextValue++; c.indexed {
-		return c.dictionary.at(int(c.indexes[c.nextValue-1])), true
-	}
-	return c.values.at(c.nextValue - 1), true
+	c.nextValue = next
 }
 
 // SkipRows passes the first rows of a chunk that has just been opened.

@@ -92,7 +92,7 @@ func (c *Cursor) load(h header) error {
 		err = c.values.decode(c.Leaf, encoding, body, present, func(size int64) error { return c.hold(&c.held, c.held+size) })
 	}
 	if err == nil {
-		c.count, c.at, c.nextValue = h.entries, 0, 0
+		c.count, c.at, c.nextValue = uint(h.entries), 0, 0
 	}
 	return err
 }
