@@ -6,6 +6,7 @@
 package all
 
 import (
+	// Each registers itself.
 	_ "github.com/tranche/tranche/ext/doris"
 	_ "github.com/tranche/tranche/ext/https"
 	_ "github.com/tranche/tranche/ext/mysql"

@@ -42,10 +42,10 @@ func (r dorisRig) send(code int, args ...string) string {
 	return output
 }
 
-// has requires that Doris has from to to in order, but for some, and the target's own t nothing.
-func (r dorisRig) has(from, to int, except ...int) {
+// has requires that Doris has the numbers up to last in order, but for some, and the target's own t nothing.
+func (r dorisRig) has(last int, except ...int) {
 	r.t.Helper()
-	want := strings.ReplaceAll(strings.TrimPrefix(numbers(from, to, except...), "n\n"), "bad\n", "")
+	want := strings.ReplaceAll(strings.TrimPrefix(numbers(1, last, except...), "n\n"), "bad\n", "")
 	require.Equal(r.t, strings.TrimSpace(want), strings.NewReplacer(`{"n":`, "", "}", "").Replace(strings.Join(r.table.Lines(), "\n")))
 	require.Zero(r.t, r.rows())
 }
@@ -56,14 +56,14 @@ func TestALoadIntoDoris(t *testing.T) {
 		file := r.file("t.csv", strings.NewReplacer("n\n", "m\n", "\n20\n", "\n99999\n").Replace(numbers(0, 39, 10)))
 		args := []string{file, "--rename", "m=n", "--set", "n=int(m)+1", "--where", "int(m) != 30", "--skip-limit", "2"}
 		assert.Contains(t, r.send(0, append(args, "--dry-run")...), "Table "+r.server.Location()+"/t exists")
-		r.has(1, 0)
+		r.has(0)
 		assert.Contains(t, r.send(0, append(args, "--expect-rows", "37..37")...), "37 written")
-		r.has(1, 40, 11, 21, 31)
+		r.has(40, 11, 21, 31)
 		assert.Contains(t, r.exits(0, "rejects"), `"100000" does not fit SMALLINT`)
 
 		r.send(6, args...)
 		assert.Contains(t, r.send(3, append(args, r.file("more.csv", "m\n50\n"))...), "is already in table "+r.server.Location()+"/t")
-		r.has(1, 40, 11, 21, 31)
+		r.has(40, 11, 21, 31)
 		r.load(0, args...) // the target's t is another table
 		assert.Zero(t, testbed.Get[int](t, r.db, `
 			SELECT (SELECT count(*) FROM tranche_part) + (SELECT count(*) FROM tranche_outbox) +
@@ -90,7 +90,7 @@ func TestWhatMakesNoSenseInDoris(t *testing.T) {
 	assert.Contains(t, r.exits(2, "run", job), "cannot be in an atomic block")
 	r.server.Close()
 	assert.Contains(t, r.send(1, file), "check the URL and that the server is up")
-	r.has(1, 0)
+	r.has(0)
 }
 
 func TestTheWaysOnFromARefusedBatch(t *testing.T) {
@@ -101,24 +101,24 @@ func TestTheWaysOnFromARefusedBatch(t *testing.T) {
 			r.exits(2, "restart", "1")
 			r.exits(3, "restart", "--to", strings.Replace(r.url, "/db", "/other", 1))
 			r.exits(0, "restart", "--to", r.url)
-			r.has(1, 40)
+			r.has(40)
 		},
 		"it is filtered": func(r dorisRig, file string) {
 			assert.Contains(r.t, r.send(1, file, "--where", "n not in [5, 25]"), "no longer starts with the same")
 			assert.Contains(r.t, r.send(0, file, "--where", "n != 25", "--chunk-size", "7"), "39 written")
-			r.has(1, 40, 25)
+			r.has(40, 25)
 		},
 		"it is edited": func(r dorisRig, file string) {
 			r.file("t.csv", numbers(1, 40, 25))
 			r.send(0, file, "--skip-limit", "1")
-			r.has(1, 40, 25)
+			r.has(40, 25)
 		},
 		"it is abandoned": func(r dorisRig, file string) {
 			assert.Contains(r.t, r.exits(0, "abandon", "1"), "20 rows have reached table")
 			r.send(3, file)
 			r.exits(0, "prune", "--older-than", "0s")
 			assert.Zero(r.t, testbed.Get[int](r.t, r.db, `SELECT (SELECT count(*) FROM tranche_part) + (SELECT count(*) FROM tranche_outbox)`))
-			r.has(1, 20)
+			r.has(20)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -126,7 +126,7 @@ func TestTheWaysOnFromARefusedBatch(t *testing.T) {
 			r.table.Refuse("25")
 			file := r.file("t.csv", numbers(1, 40))
 			assert.Regexp(t, `refused rows 21 to 30 .* src line \[{"n":25}\]`, r.send(1, file, "--window", "1"))
-			r.has(1, 20)
+			r.has(20)
 			goOn(r, file)
 		})
 	}
@@ -141,13 +141,13 @@ func TestAFileThatIsTakenOutAfterARefusalIsNotInDoris(t *testing.T) {
 		require.NoError(t, os.Rename(a, filepath.Join(r.folder, "c.csv")))
 		require.NoError(t, os.Remove(b))
 		r.send(0, glob)
-		r.has(1, 10)
+		r.has(10)
 
 		r.table.Refuse("")
 		r.file("b.csv", numbers(11, 20))
 		assert.Contains(t, r.send(3, glob), "c.csv is already in table")
 		r.send(0, glob, "--new-files")
-		r.has(1, 20)
+		r.has(20)
 	})
 }
 
@@ -160,7 +160,7 @@ func TestACopyIntoDorisReadsItsFixedSourceAgain(t *testing.T) {
 		reread := regexp.MustCompile(`reread=\w+`).FindString(r.exits(1, append(args, r.url)...))
 		r.exec(`UPDATE source SET n = id`)
 		r.exits(0, append(args, r.url+"&"+reread)...)
-		r.has(1, 4)
+		r.has(4)
 	})
 }
 
@@ -175,7 +175,7 @@ func TestNewFilesIntoDoris(t *testing.T) {
 	assert.NotContains(t, r.exits(0, "run", job, "doris="+r.url, "--dry-run"), "hush")
 	r.exits(0, "run", job, "doris="+r.url)
 	r.exits(0, "run", job, "doris="+r.url)
-	r.has(1, 12)
+	r.has(12)
 
 	table := r.server.Location() + "/t"
 	assert.Contains(t, r.exits(0, "files", "--table", table), "b.csv")
@@ -195,9 +195,9 @@ func TestAStopLeavesTheRestOfTheRowsStaged(t *testing.T) {
 	close(goOn)
 	load.exits(4)
 	stop.exits(0)
-	r.has(1, 10)
+	r.has(10)
 	r.send(0, file)
-	r.has(1, 40)
+	r.has(40)
 }
 
 func TestACopyWithNoKeyGoesOnInDorisIfItsRowsComeInTheSameOrder(t *testing.T) {
@@ -207,5 +207,5 @@ func TestACopyWithNoKeyGoesOnInDorisIfItsRowsComeInTheSameOrder(t *testing.T) {
 	r.exits(1, append(args, "--checkpoint-interval", "1ms")...)
 	r.exec(`UPDATE source SET n = 4 WHERE n = 99999`)
 	r.exits(0, args...)
-	r.has(1, 6)
+	r.has(6)
 }
