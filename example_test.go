@@ -169,3 +169,15 @@ func ExampleChain() {
 	// 12.50 <nil>
 	// record filtered
 }
+
+func ExampleForEach() {
+	type Sale struct{ Shop, Amount string }
+	files := tranche.ForEach{
+		Name: "files",
+		List: func(context.Context) ([]string, error) { return filepath.Glob("/srv/incoming/*.csv") },
+		Do: func(path string) tranche.Step {
+			return tranche.ChunkStep[Sale, Sale]{Name: "import", Reader: source.CSV[Sale]{Path: path}, Writer: sink.Table[Sale]{Name: "sales"}}
+		},
+	}
+	cli.Main(tranche.Job{Name: "sales", Steps: func(tranche.Params) ([]tranche.Step, error) { return []tranche.Step{files}, nil }})
+}

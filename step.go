@@ -9,8 +9,8 @@ import (
 	"github.com/tranche/tranche/internal/engine/chunkstep"
 )
 
-// A Step is a [ChunkStep] or a [TaskStep], or a [Sequence], [Parallel], [If] or
-// [OnFailure] of other steps. A restart skips the completed ones.
+// A Step is a [ChunkStep] or a [TaskStep], or a [Sequence], [Parallel], [If], [ForEach]
+// or [OnFailure] of other steps. A restart skips the completed ones.
 type Step interface {
 	isStep()
 }
@@ -126,6 +126,26 @@ type If struct {
 	Else Step
 }
 
+// ForEach runs steps that are found only when the job gets there, such as one for
+// each file or tenant. A restart goes on with the same items, and passes over the
+// steps that have completed.
+//
+// If an item fails, the others still run, unless five in a row have failed. To
+// later steps, the [Outcome] under Name sums up those of all the items.
+type ForEach struct {
+	// Name is unique in the job. The repository calls an item's steps
+	// Name[item].step. Required.
+	Name string
+	// List returns up to 1,000 distinct items. It runs on the manager, until it has
+	// once succeeded for the instance. It can use [Lookup] and [chunk.Value]. Required.
+	List func(context.Context) ([]string, error)
+	// Do builds an item's step, which may be a [Sequence]. Like [Job.Steps], it is
+	// called by the manager and every worker, and must touch nothing. Required.
+	Do func(item string) Step
+	// Limit is how many items run at once, in the order of the list. The default is 4.
+	Limit int
+}
+
 // OnFailure runs Do only when an earlier step of the same list has failed, in
 // each execution where one does. The execution still ends as FAILED, and can be
 // restarted. [Current] gives Do the cause.
@@ -138,4 +158,5 @@ func (TaskStep) isStep()           {}
 func (Sequence) isStep()           {}
 func (Parallel) isStep()           {}
 func (If) isStep()                 {}
+func (ForEach) isStep()            {}
 func (OnFailure) isStep()          {}

@@ -157,7 +157,7 @@ func (e *execution) runSteps() (stepResults, error) {
 	if err := e.before(e.scoped(e.signals.working, stepResults{}.values()), e.config.Job.Hooks); err != nil {
 		return nil, err
 	}
-	return e.walk(e.root, nil, walkState{})
+	return e.walk(e.root, nil, walkState{rows: e.rows})
 }
 
 // end records the execution's outcome, unless a fence is still open: no row may

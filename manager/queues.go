@@ -72,6 +72,14 @@ func (e *execution) listen(ctx context.Context, step *graph.Step, row ledger.Ste
 	return err
 }
 
+func (e *execution) stopListening(step string) {
+	e.queues.mu.Lock()
+	publisher := e.queues.publishers[step]
+	delete(e.queues.publishers, step)
+	e.queues.mu.Unlock()
+	_ = errs.Call(e.signals.closing, func() error { publisher.Close(); return nil }) // the broker may have frozen
+}
+
 func (q *queues) publisher(step string) *broker.Publisher {
 	q.mu.Lock()
 	defer q.mu.Unlock()

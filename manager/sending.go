@@ -77,7 +77,7 @@ func (d *driver) send(ctx context.Context, order jobctx.SendOrder) (int64, error
 
 // mayRebuild reports whether a step is given other parameters after a server has refused its rows.
 func (e *execution) mayRebuild(ctx context.Context, row ledger.Step) (bool, error) {
-	step := e.root.ChunkStep(row.Name)
+	step := e.chunkStepOf(row)
 	if step == nil || !row.Prepared || param.CheckShaping(e.served(step).Params, row.Spec.V.Params) == nil {
 		return false, nil
 	}

@@ -14,7 +14,7 @@ import (
 // and the parameters are free to change.
 func (e *execution) startOverWhereDue(ctx context.Context) error {
 	for name, row := range e.rows {
-		tooOld, err := e.isTooOld(ctx, e.root.ChunkStep(name), row)
+		tooOld, err := e.isTooOld(ctx, e.chunkStepOf(row), row)
 		rebuilds, outboxErr := e.mayRebuild(ctx, row)
 		switch err = cmp.Or(err, outboxErr); {
 		case err != nil:

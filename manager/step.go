@@ -50,27 +50,33 @@ func (e *execution) newStepRun(step *graph.Step, row ledger.Step, before stepRes
 }
 
 func (e *execution) runStep(step *graph.Step, before stepResults, at walkState) (stepResult, error) {
-	s := e.newStepRun(step, e.rows[step.Name], before, at)
-	var err error
-	if s.row.State != ledger.Done {
-		e.started.Store(true)
-		err = s.named(s.start())
-	} else if step.Origin.Name != "" {
-		e.notePassed(step.Origin)
-	}
+	s := e.newStepRun(step, at.rows[step.Name], before, at)
+	err := s.runUnlessDone()
 	return s.result(err), err
+}
+
+func (s *stepRun) runUnlessDone() error {
+	if s.row.State != ledger.Done {
+		s.started.Store(true)
+		return s.named(s.start())
+	}
+	if s.step.Origin.Name != "" {
+		s.notePassed(s.step.Origin)
+	}
+	return nil
 }
 
 // named says which step an error is of, if the job may have several.
 func (s *stepRun) named(err error) error {
-	if err != nil && (len(s.rows) > 1 || s.step.Origin.Name != "") && !errors.Is(err, ErrStopped) {
+	if err != nil && (len(s.rows) > 1 || s.step.Origin.Name != "" || s.step.List != nil || s.step.Within != nil) && !errors.Is(err, ErrStopped) {
 		return fmt.Errorf("step %s: %w", s.step.Name, err)
 	}
 	return err
 }
 
 func (s *stepRun) result(err error) stepResult {
-	return stepResult{s.step.Name, outcomeOf(err, s.stats.counts(s.step.Name)), s.row.Context.V.Shared()}
+	counts := s.stats.counts(s.step.Name)
+	return stepResult{s.step.Declared, outcomeOf(err, counts), counts, s.row.Context.V.Shared()}
 }
 
 func (s *stepRun) start() error {
@@ -81,6 +87,8 @@ func (s *stepRun) start() error {
 		return s.finish(err)
 	case s.step.Task != nil:
 		return s.finish(s.runTask(s.signals.working, s.step.Task))
+	case s.step.List != nil:
+		return s.finish(s.runList())
 	case s.step.Launch != nil:
 		return s.finish(s.runLauncher())
 	case s.step.Needless != nil && !s.row.Prepared:
@@ -141,7 +149,7 @@ func (s *stepRun) spec() ledger.StepSpec {
 	served := s.served(s.step)
 	return ledger.StepSpec{
 		Job: served.Job, Version: served.Version, Step: served.Step, Params: served.Params.Storable(),
-		Origin: s.step.Origin, SkipScope: s.step.SkipScope, Instance: s.run.Instance,
+		Origin: s.step.Origin, SkipScope: s.step.SkipScope, Within: s.step.Within, Instance: s.run.Instance,
 	}
 }
 

@@ -55,7 +55,7 @@ func (e *execution) fence(ctx context.Context) error {
 		return err
 	}
 	for _, row := range rows {
-		if step := e.root.ChunkStep(row.Name); step != nil {
+		if step := e.root.ChunkStepOf(row.Name, nil); step != nil {
 			if err := e.listen(ctx, step, row); err != nil {
 				return err
 			}
@@ -106,6 +106,11 @@ func (e *execution) creditDoneSteps(ctx context.Context) error {
 		return nil
 	}
 	return e.retry(ctx, func(ctx context.Context) error { return e.run.CompleteSteps(ctx, done) })
+}
+
+// chunkStepOf returns nil if the job has no such step.
+func (e *execution) chunkStepOf(row ledger.Step) *graph.Step {
+	return e.root.ChunkStepOf(row.Name, row.Spec.V.Within)
 }
 
 func (e *execution) owner(row ledger.Step) ledger.Owner {

@@ -24,7 +24,7 @@ func (e *execution) checkUnchanged() error {
 			}
 			continue
 		}
-		if row.State != ledger.Done && e.root.ChunkStep(name) == nil {
+		if row.State != ledger.Done && e.chunkStepOf(row) == nil {
 			return e.refuseChange(fmt.Errorf("the job no longer has the chunk step %s, which is half done", name))
 		}
 		if err := param.CheckShaping(e.params, row.Spec.V.Params, e.addedSince(e.params, row.Spec.V)...); err != nil {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/engine/graph"
+	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
 )
@@ -20,6 +22,7 @@ type stepResults []stepResult
 type stepResult struct {
 	name    string
 	outcome tranche.Outcome
+	counts  tally.Counts
 	shared  jobctx.Entries
 }
 
@@ -50,6 +53,8 @@ type walkState struct {
 	failure error
 	// passed says that an earlier execution got beyond the node.
 	passed bool
+	// rows are those of its steps in the ledger, by name.
+	rows map[string]ledger.Step
 }
 
 // scopeAt is the scope of the job's code at a point of the walk, without values.
@@ -72,6 +77,8 @@ func (e *execution) walk(node graph.Node, before stepResults, at walkState) (ste
 		return e.walkParallel(node.Children, before, at)
 	case graph.Joint:
 		return e.walkJoint(node, before, at)
+	case graph.ForEach:
+		return e.walkForEach(node, before, at)
 	case graph.If:
 		branch, err := e.choose(node, before, at)
 		if err != nil {
@@ -86,17 +93,17 @@ func (e *execution) walk(node graph.Node, before stepResults, at walkState) (ste
 func (e *execution) walkSequence(nodes []graph.Node, done stepResults, at walkState) (_ stepResults, cause error) {
 	reached := 0
 	for i, node := range nodes {
-		if node.Kind != graph.OnFailure && e.reached(node) {
+		if node.Kind != graph.OnFailure && e.reached(node, at) {
 			reached = i
 		}
 	}
 	for i, node := range nodes {
 		switch handler := node.Kind == graph.OnFailure; {
 		case cause == nil && !handler:
-			done, cause = e.walk(node, done, walkState{at.failure, at.passed || i < reached})
+			done, cause = e.walk(node, done, walkState{at.failure, at.passed || i < reached, at.rows})
 		case cause != nil && handler && e.signals.interruption() == nil && !e.unfenced.Load():
 			var err error
-			if done, err = e.walk(node, done, walkState{failure: cause}); err != nil {
+			if done, err = e.walk(node, done, walkState{failure: cause, rows: at.rows}); err != nil {
 				e.log.Error("an OnFailure step did not complete", "cause", err)
 			}
 		}
@@ -134,13 +141,13 @@ func graver(first, next error) error {
 }
 
 // reached reports whether an earlier execution committed anything under the node.
-func (e *execution) reached(node graph.Node) bool {
-	return e.begun(node) || slices.ContainsFunc(node.Steps(), func(s *graph.Step) bool { return slices.Contains(e.completed, s.Name) })
+func (e *execution) reached(node graph.Node, at walkState) bool {
+	return at.begun(node) || slices.ContainsFunc(node.Steps(), func(s *graph.Step) bool { return slices.Contains(e.completed, s.Name) })
 }
 
 // begun is like reached, but ignores completed runs of steps that have RunAgain.
-func (e *execution) begun(node graph.Node) bool {
-	return slices.ContainsFunc(node.Steps(), func(s *graph.Step) bool { return e.rows[s.Name].Prepared })
+func (at walkState) begun(node graph.Node) bool {
+	return slices.ContainsFunc(node.Steps(), func(s *graph.Step) bool { return at.rows[s.Name].Prepared })
 }
 
 // runsAgain reports whether a step under the node runs in every execution. The
@@ -156,7 +163,7 @@ func runsAgain(node graph.Node) bool {
 // has begun would strand its records, and entering one that was passed would run it
 // out of order.
 func (e *execution) choose(node graph.Node, before stepResults, at walkState) (graph.Node, error) {
-	if i := slices.IndexFunc(node.Children, e.begun); i >= 0 {
+	if i := slices.IndexFunc(node.Children, at.begun); i >= 0 {
 		return node.Children[i], nil
 	}
 	if at.passed && !runsAgain(node) {

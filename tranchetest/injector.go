@@ -45,9 +45,11 @@ func (inj injector) job(job tranche.Job) tranche.Job {
 	wrapped.Hooks.After = whileAlive(inj.in, job.Hooks.After)
 	wrapped.Steps = func(p tranche.Params) ([]tranche.Step, error) {
 		root, err := graph.Build(job, param.Values(p))
-		for _, step := range root.Steps() {
-			inj.step(step)
-		}
+		root.Edit(func(n *graph.Node) {
+			if n.Step != nil {
+				inj.step(n.Step)
+			}
+		})
 		return []tranche.Step{graph.Built{Root: root}}, err
 	}
 	return wrapped
@@ -72,11 +74,12 @@ func (inj injector) step(s *graph.Step) {
 	}
 	if s.Task != nil {
 		s.Task = thenReach(inj, s.Task, site{s.Name, afterTask})
-		return
 	}
-	inj.partitioned = new(atomic.Bool)
-	inj.chunkHooks(s.Name, &s.ChunkHooks)
-	inj.chunked(s.Chunked)
+	if s.Chunked != nil {
+		inj.partitioned, s.Chunked.Name = new(atomic.Bool), s.Name // which tells a ForEach's items apart
+		inj.chunkHooks(s.Name, &s.ChunkHooks)
+		inj.chunked(s.Chunked)
+	}
 }
 
 // thenReach returns fn followed by a site.

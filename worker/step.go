@@ -109,7 +109,7 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 	if err != nil {
 		return nil, err
 	}
-	declared := root.ChunkStep(cmp.Or(spec.Step, row.Name))
+	declared := root.ChunkStepOf(cmp.Or(spec.Step, row.Name), spec.Within)
 	if declared == nil {
 		return nil, fmt.Errorf("this worker's job %s has no chunk step %s; deploy the manager's build", job.Name, row.Name)
 	}

@@ -70,16 +70,18 @@ type Served struct {
 	Params             param.Values
 }
 
-// placement is what steps get from the entries around them.
+// placement is what steps get from the entries and the ForEach around them.
 type placement struct {
 	Origin ledger.Origin
 	// SkipScope is shared by the steps that one skip limit covers.
 	SkipScope string
 	Tuning    history.Tuning
+	// Within has the items that the step was made for, the outermost first.
+	Within []ledger.Item
 }
 
 func (b builder) entry(e Entry) (Node, error) {
-	b.placement = placement{cmp.Or(b.Origin, e.Origin), e.Origin.Name, e.Tuning.Or(b.Tuning)}
+	b.placement = placement{cmp.Or(b.Origin, e.Origin), e.Origin.Name, e.Tuning.Or(b.Tuning), b.Within}
 	return b.node(e.Of, false)
 }
 

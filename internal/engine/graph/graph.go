@@ -24,12 +24,14 @@ import (
 // Kind is the kind of a node.
 type Kind int
 
-// The kinds. An If has two children, then and else, and an OnFailure has one.
+// The kinds. An If has two children, then and else, and an OnFailure has one. A ForEach has
+// the step that lists its items.
 const (
 	Sequence Kind = iota
 	Parallel
 	If
 	OnFailure
+	ForEach
 	// Joint has no children until its Find is called.
 	Joint
 	Leaf
@@ -46,18 +48,23 @@ type Node struct {
 	// Find returns a Joint's steps, in a node with their Finish.
 	Find   func(context.Context) (Node, error)
 	Finish chunkstep.JointFinish
+	// Each builds the steps of one of a ForEach's items, of which Limit run at once.
+	Each  func(item string) (Node, error)
+	Limit int
 }
 
-// Step is a task step, a chunk step or a launcher.
+// Step is a task step, a chunk step, a launcher or the listing of a ForEach.
 type Step struct {
-	Name  string
-	Rules tranche.Rules
-	Hooks tranche.Hooks
+	// Name is unique in the instance. Within a ForEach it differs from Declared, the user's.
+	Name, Declared string
+	Rules          tranche.Rules
+	Hooks          tranche.Hooks
 
 	placement
 
 	Task   func(context.Context, *sqlx.Tx) error
 	Launch LaunchFunc
+	List   func(context.Context) ([]string, error)
 
 	Chunked    *chunkstep.Step
 	ChunkHooks tranche.ChunkHooks
@@ -79,23 +86,14 @@ func (n Node) Steps() []*Step {
 	return steps
 }
 
-// ChunkStep returns the chunk step of that name under the node, or nil.
-func (n Node) ChunkStep(name string) *Step {
-	for _, step := range n.Steps() {
-		if step.Name == name && step.Chunked != nil {
-			return step
-		}
-	}
-	return nil
-}
-
 // ValidName reports whether a job or step may have the name. It avoids a regular
 // expression, which would take 4 MB to compile at every start.
 func ValidName(name string) bool {
 	const longest = 100
-	unprintable := func(r rune) bool { return r == utf8.RuneError || unicode.Is(unicode.C, r) }
-	return name != "" && utf8.RuneCountInString(name) <= longest && !strings.ContainsFunc(name, unprintable)
+	return name != "" && utf8.RuneCountInString(name) <= longest && !strings.ContainsFunc(name, isUnprintable)
 }
+
+func isUnprintable(r rune) bool { return r == utf8.RuneError || unicode.Is(unicode.C, r) }
 
 // Specs returns a job's parameter declarations.
 func Specs(job tranche.Job) []param.Spec {
@@ -143,7 +141,7 @@ func Build(job tranche.Job, values param.Values) (root Node, err error) {
 		return nil
 	})
 	if hidden := secretsOf(values); len(hidden) > 0 {
-		hidden.maskNode(&root)
+		root.Edit(hidden.maskNode)
 		err = hidden.mask(err)
 	}
 	return root, errs.Usage(err)
@@ -220,6 +218,8 @@ func (b builder) node(step tranche.Step, follows bool) (Node, error) {
 			s.Else = tranche.Sequence{}
 		}
 		return b.group(Node{Kind: If, Cond: s.Cond}, s.Then, s.Else)
+	case tranche.ForEach:
+		return b.forEach(s)
 	case tranche.OnFailure:
 		if !follows {
 			return Node{}, errors.New("an OnFailure must follow other steps in a list or Sequence")
@@ -245,14 +245,15 @@ func (b builder) group(group Node, steps ...tranche.Step) (Node, error) {
 }
 
 func (b builder) leaf(step *Step, problem error) (Node, error) {
+	step.Declared, step.Name = step.Name, nameWithin(b.Within, step.Name)
 	switch {
-	case !ValidName(step.Name):
+	case !ValidName(step.Declared):
 		problem = errors.New("its Name must be 1 to 100 printable characters")
 	case b.names[step.Name]:
 		problem = errors.New("another step has the same Name")
 	}
 	if problem != nil {
-		return Node{}, fmt.Errorf("step %q: %w", step.Name, problem)
+		return Node{}, fmt.Errorf("step %q: %w", step.Declared, problem)
 	}
 	b.names[step.Name] = true
 	step.Rules.RunAgain, step.placement = step.Rules.RunAgain || b.onFailure, b.placement

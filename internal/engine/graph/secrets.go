@@ -56,10 +56,13 @@ func (s secrets) mask(err error) error {
 	return maskedError{err, text}
 }
 
-// maskNode masks the errors of all the job's code under the node.
+// maskNode masks the errors of the job's code in the node itself.
 func (s secrets) maskNode(n *Node) {
-	for i := range n.Children {
-		s.maskNode(&n.Children[i])
+	if each := n.Each; each != nil {
+		n.Each = func(item string) (Node, error) {
+			made, err := each(item)
+			return made, s.mask(err)
+		}
 	}
 	if cond := n.Cond; cond != nil {
 		n.Cond = func(ctx context.Context, earlier map[string]tranche.Outcome) (bool, error) {
@@ -79,6 +82,12 @@ func (s secrets) maskNode(n *Node) {
 			return counts, s.mask(err)
 		}
 	}
+	if list := n.Step.List; list != nil {
+		n.Step.List = func(ctx context.Context) ([]string, error) {
+			items, err := list(ctx)
+			return items, s.mask(err)
+		}
+	}
 	if before := n.Step.Hooks.Before; before != nil {
 		n.Step.Hooks.Before = func(ctx context.Context) error { return s.mask(before(ctx)) }
 	}
@@ -93,7 +102,7 @@ func (s secrets) maskJoint(n *Node) {
 	find := n.Find
 	n.Find = func(ctx context.Context) (Node, error) {
 		found, err := find(ctx)
-		s.maskNode(&found)
+		found.Edit(s.maskNode)
 		finish := found.Finish
 		found.Finish = func(ctx context.Context, tx *sqlx.Tx, members []chunkstep.Member) error {
 			return s.mask(finish(ctx, tx, members))

@@ -72,6 +72,8 @@ type StepSpec struct {
 	// that share a skip limit.
 	Origin    Origin `json:"origin,omitzero"`
 	SkipScope string `json:"skip_scope,omitempty"`
+	// Within has the items that the step was made for, the outermost first.
+	Within []Item `json:"within,omitempty"`
 	// Instance is the job instance's id in the repository.
 	Instance int64 `json:"instance,omitempty"`
 	// Resumed says that an earlier execution opened the step too.
@@ -98,6 +100,12 @@ type StepSpec struct {
 
 	// ItemFields are the fields of a typed item that its digest covers.
 	ItemFields []string `json:"item_fields,omitempty"`
+}
+
+// An Item is one of those that the ForEach named Of has listed.
+type Item struct {
+	Of   string `json:"of"`
+	Name string `json:"name"`
 }
 
 // An Origin is what a user wrote to get a step, such as an entry of a job file.
