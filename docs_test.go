@@ -16,7 +16,7 @@ import (
 func TestTheGuideQuotesCodeThatRuns(t *testing.T) {
 	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	var code strings.Builder
-	for _, pattern := range []string{"examples/*/*.go", "*/example_test.go"} {
+	for _, pattern := range []string{"examples/*/*.go", "*/example_test.go", "example_test.go"} {
 		paths, err := filepath.Glob(pattern)
 		require.NoError(t, err)
 		for _, path := range paths {

@@ -171,13 +171,25 @@ func ExampleChain() {
 }
 
 func ExampleForEach() {
+	incoming, _ := os.MkdirTemp("", "incoming")
+	defer os.RemoveAll(incoming) //nolint:errcheck // it is temporary
+	for _, shop := range []string{"north", "south"} {
+		_ = os.WriteFile(filepath.Join(incoming, shop+".csv"), []byte("shop,amount\n"+shop+",12.50\n"), 0o600)
+	}
 	type Sale struct{ Shop, Amount string }
 	files := tranche.ForEach{
 		Name: "files",
-		List: func(context.Context) ([]string, error) { return filepath.Glob("/srv/incoming/*.csv") },
+		List: func(context.Context) ([]string, error) { return filepath.Glob(filepath.Join(incoming, "*.csv")) },
 		Do: func(path string) tranche.Step {
 			return tranche.ChunkStep[Sale, Sale]{Name: "import", Reader: source.CSV[Sale]{Path: path}, Writer: sink.Table[Sale]{Name: "sales"}}
 		},
 	}
-	cli.Main(tranche.Job{Name: "sales", Steps: func(tranche.Params) ([]tranche.Step, error) { return []tranche.Step{files}, nil }})
+	report := tranche.TaskStep{Name: "report", Run: func(ctx context.Context, _ *sqlx.Tx) error {
+		fmt.Println(tranche.Current(ctx).Earlier["files"].Written, "sales")
+		return nil
+	}}
+	run(tranche.Job{Name: "sales", Steps: func(tranche.Params) ([]tranche.Step, error) { return []tranche.Step{files, report}, nil }}, nil)
+	// Output:
+	// 2 sales
+	// exit code 0
 }
