@@ -34,12 +34,10 @@ func memberSuffix(i int) string { return "_" + strconv.Itoa(i+1) }
 // forward calls an optional method of each writer that has it.
 func forward[I, T any](ctx context.Context, a All[T], step *chunk.Control, method func(I, context.Context, *chunk.Control) error) error {
 	for i, writer := range a {
-		if optional, ok := writer.(I); ok {
-			own := *step
-			own.StepID += memberSuffix(i)
-			if err := method(optional, jobctx.WithMember(ctx, memberSuffix(i)), &own); err != nil {
-				return err
-			}
+		own := *step
+		own.StepID += memberSuffix(i)
+		if err := callOptional(jobctx.WithMember(ctx, memberSuffix(i)), writer, &own, method); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -61,6 +59,11 @@ func (a All[T]) Check(ctx context.Context, step *chunk.Control) error {
 			return errs.Usage(fmt.Errorf("sink.All: writer %d: %w", i+1, err))
 		}
 	}
+	return a.checkEach(ctx, step)
+}
+
+// checkEach lets the step start over only if no writer would get an item twice.
+func (a All[T]) checkEach(ctx context.Context, step *chunk.Control) error {
 	lost := 0
 	err := forward(ctx, a, step, func(checker chunk.Checker, ctx context.Context, step *chunk.Control) error {
 		err := checker.Check(ctx, step)

@@ -1,8 +1,9 @@
 // Package sink holds ready-made writers.
 //
-// [Table], [SQL], [Func] and [File] write in the chunk's transaction, so each
+// [Table], [SQL], [Func], [File] and [Text] write in the chunk's transaction, so each
 // item is written exactly once, and [All] puts several of them in one. [HTTP]
 // and [Call] work outside the database, and deliver each item at least once.
+// [Route] chooses a writer for each item, and [Map] converts items for one.
 //
 // # Structs and columns
 //

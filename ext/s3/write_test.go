@@ -1,6 +1,7 @@
 package s3_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -18,6 +19,7 @@ import (
 	"github.com/tranche/tranche/internal/testutil/conformance"
 	"github.com/tranche/tranche/internal/testutil/s3test"
 	"github.com/tranche/tranche/internal/testutil/testbed"
+	"github.com/tranche/tranche/internal/testutil/writertest"
 	"github.com/tranche/tranche/sink"
 )
 
@@ -46,6 +48,25 @@ func TestWriter(t *testing.T) {
 		Writer: sink.File[conformance.Item]{Path: s.URL("items.csv"), NoHeader: true}, Destination: itemsObject{s.Bucket},
 		Replaces: true, Atomic: true, Ordered: true,
 	}.Test(t, s.url)
+}
+
+func TestTextIsResumedFromAnObjectThatIsInPlace(t *testing.T) {
+	bucket := s3test.New(t)
+	count := func(_ context.Context, count int64, _ map[string]int64) (string, error) {
+		return fmt.Sprintf("[%d]", count), nil
+	}
+	step := writertest.Start[string](t, writertest.Open(t, testbed.SQLite(t)), sink.Text[string]{
+		Path: bucket.URL("a.txt"), Header: count, Footer: count, Render: func(text string) (string, error) { return text, nil },
+	})
+	require.NoError(t, step.Write(0, "a"))
+	require.NoError(t, step.Finish())
+	assert.Equal(t, "[1]a[1]", bucket.Get("a.txt"))
+
+	require.NoError(t, step.Launch()) // as if that had not committed
+	require.NoError(t, step.Write(1, "b"))
+	require.NoError(t, step.Finish())
+	assert.Equal(t, "[2]ab[2]", bucket.Get("a.txt"))
+	assert.NoDirExists(t, filepath.Join(os.TempDir(), "tranche-export-"+step.Control.StepID))
 }
 
 func isPart(r *http.Request) bool { return r.Method == http.MethodPut }

@@ -134,6 +134,8 @@ type Options struct {
 	Nulls []string `json:"-"`
 	// Skip are the first records of the one file, which package input leaves out.
 	Skip Prefix `json:"-"`
+	// Own, if set, opens the files in place of any format that has a name.
+	Own Format `json:"-"`
 
 	// Format is one of some format's names.
 	Format    string

@@ -32,6 +32,9 @@ type Layout struct {
 	// Styles say how the selected fields write dates and numbers, for a reader that
 	// has no other way to tell its workers.
 	Styles []parse.Style `json:"styles,omitempty"`
+	// FixedEncoding says that the job names an encoding other than UTF-8 for any file, so
+	// saved rejects need a byte order mark, which outranks that.
+	FixedEncoding bool `json:"fixed_encoding,omitempty"`
 
 	// Names are the fields' names, from [Layout.NameFields]. A keyed layout has none.
 	Names []row.Name `json:"-"`

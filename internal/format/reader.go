@@ -39,6 +39,8 @@ type Framing struct {
 	BlankIsNull bool
 	// BlankIsData keeps blank records as they are, and with BlankIsNull even empty ones.
 	BlankIsData bool
+	// Opaque says that only the job knows what a record means, so none is pointed out as a comment.
+	Opaque bool
 	// End, if set, is the line that ends the data.
 	End string
 	// MidValue, if set, reports whether Split has stopped within a value, where no
@@ -135,7 +137,7 @@ func (r *textReader) Records(notify notice.Handler, visit Visitor) error {
 	if !guessed && r.GuessedWords() != nil {
 		notify(notice.Warnf("%s: %w", r.Object, encodingWarning(r.File)))
 	}
-	if len(r.comment) == 0 {
+	if len(r.comment) == 0 && !p.Opaque {
 		p.warn(p.seen.likelyComment(r.info.Header))
 	}
 	if err != nil {

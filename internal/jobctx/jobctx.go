@@ -46,6 +46,8 @@ type Scope struct {
 	EarlierAttempt time.Time
 	// member tells apart the writers of a sink.All. See [WithMember].
 	member string
+	// routeTargets is set within a sink.Route. See [WithRoute].
+	routeTargets routeTargets
 }
 
 // Execution is the source of a tranche.Execution, which documents the fields

@@ -14,24 +14,30 @@ type shape struct {
 	step, header string
 	// dialect is zero unless they are CSV.
 	dialect csv.Dialect
+	// marked says that the file starts with a byte order mark.
+	marked bool
 }
 
-// dialects are those of the sources that are CSV.
-type dialects map[string]csv.Dialect
+// dialects has for each source the part of a shape that its layout decides.
+type dialects map[string]shape
 
 func (s Saver) dialects() dialects {
 	all := dialects{}
 	for source, header := range s.Sources {
 		layout, _ := formats.LayoutOf(header) // a job's own reader may send any header
+		of := shape{marked: layout.FixedEncoding}
 		if dialect, isCSV := layout.Syntax.(*csv.Dialect); isCSV {
-			all[source] = *dialect
+			of.dialect = *dialect
 		}
+		all[source] = of
 	}
 	return all
 }
 
 func (d dialects) shapeOf(r ledger.Rejected) shape {
-	return shape{r.Step, string(r.Header), d[r.Source]}
+	of := d[r.Source]
+	of.step, of.header = r.Step, string(r.Header)
+	return of
 }
 
 // maxStart is about as much of a file as detection sees.
@@ -41,10 +47,15 @@ const maxStart = 256 << 10
 type content struct {
 	shape
 	start []byte
+	begun bool
 }
 
 // write leaves any error for Flush.
 func (c *content) write(out *bufio.Writer, line []byte) {
+	if c.marked && !c.begun {
+		_, _ = out.WriteString("\ufeff")
+	}
+	c.begun = true
 	_, _ = out.Write(line)
 	_ = out.WriteByte('\n')
 	if len(c.start)+len(line) < maxStart {

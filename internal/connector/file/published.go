@@ -12,7 +12,6 @@ import (
 
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
-	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/location/compression"
 	"github.com/tranche/tranche/internal/urlname"
@@ -89,13 +88,17 @@ func (s state) copyPublished(ctx context.Context, out io.Writer) error {
 			return errLost
 		}
 		defer in.Close()
-		return s.copyVerified(out, io.LimitReader(in, s.Content.Length+1))
+		content, err := s.contentOf(ctx, in)
+		if err != nil {
+			return err
+		}
+		return s.copyVerified(out, content)
 	})
 }
 
 // verifyPublished fails unless the file that is in place was made of the content.
 func (s state) verifyPublished(ctx context.Context) error {
-	if output, err := formats.OutputNamed(s.Layout.Format); err != nil || output.Pack == nil {
+	if output, err := s.Layout.output(); err != nil || output.Pack == nil {
 		return s.copyPublished(ctx, io.Discard)
 	}
 	return s.readPublished(ctx, func(file io.ReadSeeker) error {

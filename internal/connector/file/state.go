@@ -30,6 +30,9 @@ type state struct {
 	Temporary string `json:"temporary"`
 	// Content is what the temporary file starts with; any more is to be dropped.
 	Content checksum `json:"content"`
+	// Totals and frame, which is not stored, are for text.
+	Totals totals `json:"totals,omitzero"`
+	frame  *Frame
 }
 
 func loadState(ctx context.Context) (state, error) {
@@ -60,6 +63,22 @@ func (l OutputSpec) equal(other OutputSpec) bool {
 	return l.Format == other.Format && l.OutputStyle == other.OutputStyle && slices.EqualFunc(l.Columns, other.Columns, sameColumn)
 }
 
+func (l OutputSpec) output() (format.Output, error) {
+	if l.Format == textOutput.Name {
+		return textOutput, nil
+	}
+	return formats.OutputNamed(l.Format)
+}
+
+// header returns what the content starts with.
+func (l OutputSpec) header() ([]byte, error) {
+	output, err := l.output()
+	if output.NewEncoder == nil {
+		return nil, err
+	}
+	return output.NewEncoder(l.options()).Header(), nil
+}
+
 func (l OutputSpec) encoder() (format.Encoder, error) {
 	output, err := formats.OutputNamed(l.Format)
 	if err != nil {
@@ -74,7 +93,7 @@ func (l OutputSpec) options() format.EncoderOptions {
 
 // revision is the oldest that a worker may have to write the file.
 func (l OutputSpec) revision() int {
-	switch output, _ := formats.OutputNamed(l.Format); {
+	switch output, _ := l.output(); {
 	case output.Pack != nil || l.Delimiter != "" || l.Decimal != "":
 		return jobctx.RevisionExtensions
 	case slices.ContainsFunc(l.Columns, func(c row.Column) bool { return c.Structure != nil && c.Structure.Kind == row.Array }):
@@ -85,8 +104,9 @@ func (l OutputSpec) revision() int {
 
 // checkRows fails once there are more than the format holds. What has been written is then of no use.
 func (s state) checkRows(ctx context.Context, step *chunk.Control) error {
-	output, err := formats.OutputNamed(s.Layout.Format)
-	if err != nil || output.CheckRows(step.Committed, s.Layout.OutputStyle) == nil {
+	output, err := s.Layout.output()
+	// The step's counts are not those of a route, whose rows are counted when they are packed.
+	if err != nil || jobctx.IsRouted(ctx) || output.CheckRows(step.Committed, s.Layout.OutputStyle) == nil {
 		return err
 	}
 	tx, err := sqldb.TxOf(step.Tx)

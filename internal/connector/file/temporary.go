@@ -13,7 +13,6 @@ import (
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/format"
-	"github.com/tranche/tranche/internal/format/formats"
 	"github.com/tranche/tranche/internal/location/compression"
 	"github.com/tranche/tranche/internal/location/driver"
 	"github.com/tranche/tranche/internal/location/local"
@@ -124,6 +123,9 @@ func (s state) copyVerified(out io.Writer, in io.Reader) error {
 // publish puts the file in place, unless it is there already. Packing and compressing only
 // now keeps the bytes independent of chunks and restarts.
 func (s state) publish(ctx context.Context, step *chunk.Control) error {
+	if s.frame != nil {
+		return s.publishFramed(ctx, step)
+	}
 	if _, err := os.Stat(s.Temporary); errors.Is(err, fs.ErrNotExist) {
 		return s.verifyPublished(ctx)
 	}
@@ -148,7 +150,7 @@ func (s state) publish(ctx context.Context, step *chunk.Control) error {
 // complete returns the path of a file with the final bytes. Unless they are packed or
 // compressed, that is the temporary file itself.
 func (s state) complete(ctx context.Context) (path string, err error) {
-	output, err := formats.OutputNamed(s.Layout.Format)
+	output, err := s.Layout.output()
 	if err != nil {
 		return "", err
 	}

@@ -38,10 +38,15 @@ type Writer struct {
 	Format  string
 	Style   format.OutputStyle
 	Columns connector.ColumnsFunc
+	// Frame, in place of those three, is for text that [StageText] stages.
+	Frame *Frame
 }
 
 // Output returns the format that the file is written in.
 func (w Writer) Output() (format.Output, error) {
+	if w.Frame != nil {
+		return textOutput, nil
+	}
 	return formats.OutputFor(w.Format, w.Path)
 }
 
@@ -97,7 +102,16 @@ func (w Writer) newState(ctx context.Context, step *chunk.Control) (s state, err
 	}
 	s.Temporary = s.temporaryFor(step.Execution)
 	s.Layout = OutputSpec{Format: output.Name, OutputStyle: w.Style}
-	s.Layout.Columns, err = w.Columns(ctx, step, nil)
+	if w.Frame == nil {
+		s.Layout.Columns, err = w.Columns(ctx, step, nil)
+	}
+	return s, err
+}
+
+// storedState returns the state that the last transaction has left.
+func (w Writer) storedState(ctx context.Context) (state, error) {
+	s, err := loadState(ctx)
+	s.frame = w.Frame
 	return s, err
 }
 
@@ -133,6 +147,9 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
+	if err := jobctx.ClaimTarget(ctx, "the file "+s.Path, false); err != nil {
+		return err
+	}
 	if err := takeOverPlace(ctx, w.Path); err != nil {
 		return err
 	}
@@ -140,8 +157,8 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 	if !step.Prepared {
 		return nil
 	}
-	old, ok := stateValue.Get(ctx)
-	if !ok || !old.Layout.equal(s.Layout) {
+	old, err := w.storedState(ctx)
+	if err != nil || !old.Layout.equal(s.Layout) {
 		jobctx.Logger(ctx).WarnContext(ctx, "the file's format or columns have changed, so it is written again from the start", "file", w.Path)
 		return chunk.ErrStartOver
 	}
@@ -164,13 +181,13 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 	if err := s.stage().DeleteBefore(ctx, step.Tx, math.MaxInt64); err != nil {
 		return err
 	}
-	encoder, err := s.Layout.encoder()
+	header, err := s.Layout.header()
 	if err != nil {
 		return err
 	}
 	jobctx.RequireRevision(ctx, s.Layout.revision())
 	err = s.create(s.Temporary, func(file io.Writer) error {
-		_, err := io.MultiWriter(file, &s.Content).Write(encoder.Header())
+		_, err := io.MultiWriter(file, &s.Content).Write(header)
 		return err
 	})
 	if err != nil {
@@ -182,7 +199,7 @@ func (w Writer) Prepare(ctx context.Context, step *chunk.Control) error {
 // Resume implements [chunk.Resumer]. It copies the last execution's file rather
 // than renaming it, as a manager that is only frozen may still have it open.
 func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
-	old, err := loadState(ctx)
+	old, err := w.storedState(ctx)
 	if err != nil {
 		return err
 	}
@@ -190,7 +207,7 @@ func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	s.Layout, s.Content = old.Layout, old.Content
+	s.Layout, s.Content, s.Totals = old.Layout, old.Content, old.Totals
 	if s.Temporary != old.Temporary {
 		if err := s.create(s.Temporary, func(file io.Writer) error { return old.copyContent(ctx, file) }); err != nil {
 			return err
@@ -203,7 +220,7 @@ func (w Writer) Resume(ctx context.Context, step *chunk.Control) error {
 }
 
 // Checkpoint implements [chunk.Checkpointer].
-func (Writer) Checkpoint(ctx context.Context, step *chunk.Control) error {
+func (w Writer) Checkpoint(ctx context.Context, step *chunk.Control) error {
 	s, err := loadState(ctx)
 	if err != nil {
 		return err
@@ -212,16 +229,21 @@ func (Writer) Checkpoint(ctx context.Context, step *chunk.Control) error {
 	if err := s.checkRows(ctx, step); err != nil {
 		return err
 	}
-	out := &appender{state: &s}
-	if err := errors.Join(s.drain(ctx, step, out), out.close()); err != nil {
+	file := &appender{state: &s}
+	var out io.Writer = file
+	if w.Frame != nil {
+		s.Totals = s.Totals.clone()
+		out = totalizer{&s.Totals, file}
+	}
+	if err := errors.Join(s.drain(ctx, step, out), file.close()); err != nil {
 		return err
 	}
 	return stateValue.Set(ctx, s)
 }
 
 // Finish implements [chunk.Finisher].
-func (Writer) Finish(ctx context.Context, step *chunk.Control) error {
-	s, err := loadState(ctx)
+func (w Writer) Finish(ctx context.Context, step *chunk.Control) error {
+	s, err := w.storedState(ctx)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tranche/tranche/internal/format"
 	"github.com/tranche/tranche/internal/format/input"
 	"github.com/tranche/tranche/internal/jobctx"
+	"github.com/tranche/tranche/internal/location/textfile"
 )
 
 // Feed feeds the files' records, unparsed. inspect, if it is not nil, first
@@ -22,6 +23,7 @@ func Feed[T any](ctx context.Context, options format.Options, feed *chunk.Feed[T
 		return errs.WithFieldNames(err)
 	}
 	defer in.Close()
+	in.FixedEncoding = textfile.Transcodes(options.Encoding)
 	if inspect != nil {
 		if err := inspect(in); err != nil {
 			return errs.WithFieldNames(err)

@@ -30,6 +30,13 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
+	name := w.Name
+	if table != nil {
+		name = table.SQL()
+	}
+	if err := jobctx.ClaimTarget(ctx, "the table "+name, w.Mode == Append); err != nil {
+		return err
+	}
 	if err := s.checkNotOvertaken(ctx, table); err != nil {
 		return err
 	}

@@ -56,9 +56,14 @@ func (l *load) isSameTable(ctx context.Context, table *sqldb.Table) (same bool, 
 	return same, err
 }
 
+// mayMissRecords reports whether a record that counts as written may have gone elsewhere.
+func (l *load) mayMissRecords(ctx context.Context, table *sqldb.Table) bool {
+	return l.Triggered || table.View || jobctx.IsRouted(ctx)
+}
+
 // watchForLoss notes what will later show that the table has lost rows.
 func (l *load) watchForLoss(ctx context.Context, target *Target) error {
-	if l.Identity.RowsSeenID = ""; (l.Triggered || target.table.View) && !l.Staged && !target.table.Unreadable {
+	if l.Identity.RowsSeenID = ""; l.mayMissRecords(ctx, target.table) && !l.Staged && !target.table.Unreadable {
 		l.Identity.RowsSeenID = l.StepID
 	}
 	if !l.Tx.DB.Dialect.HasUnloggedTables() {
@@ -100,7 +105,7 @@ func (s session) wasEmptied(ctx context.Context, l *load, table *sqldb.Table) (b
 	if s.step.Written == 0 || l.Staged || table.Unreadable {
 		return false, nil
 	}
-	if l.Triggered || table.View {
+	if l.mayMissRecords(ctx, table) {
 		if seen, err := ledger.RowsSeen(ctx, s.tx, l.StepID); !seen {
 			return false, err
 		}
@@ -142,7 +147,7 @@ func (l *load) checkNoLoss(ctx context.Context, target *Target) error {
 	}
 	// VACUUM FULL replaces the files too, so only a count can tell. It says nothing
 	// where a record need not make a row of its own.
-	if l.Identity.Storage == "" || l.Identity.Storage == target.lineage.Storage || l.Mode == Upsert || l.Triggered || target.table.View || target.table.Unreadable {
+	if l.Identity.Storage == "" || l.Identity.Storage == target.lineage.Storage || l.Mode == Upsert || l.mayMissRecords(ctx, target.table) || target.table.Unreadable {
 		return nil
 	}
 	written, err := ledger.Written(ctx, l.Tx, ledgerID(l.step))

@@ -81,7 +81,7 @@ func (t Typed[In, Out]) Fill(step *Step) error {
 	step.Processes = t.Process != nil && !ofLines || t.Expand != nil
 	_, step.External = t.Writer.(chunk.External)
 	step.SkipWatcher, _ = t.Writer.(SkipWatcher)
-	step.HasUserReader, step.HasUserWriter = !isBuiltIn(reflect.TypeOf(t.Reader)), !isBuiltIn(reflect.TypeOf(t.Writer))
+	step.HasUserReader, step.HasUserWriter = !isBuiltIn(reflect.TypeOf(t.Reader)), IsUserWriter(t.Writer)
 	step.Check = hook(t.Writer, chunk.Checker.Check)
 	step.Prepare = hook(t.Writer, chunk.Preparer.Prepare)
 	step.Resume = hook(t.Writer, chunk.Resumer.Resume)

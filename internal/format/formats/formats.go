@@ -98,6 +98,9 @@ func open(ctx context.Context, file format.File) (reader format.Reader, err erro
 }
 
 func choose(ctx context.Context, file *format.File) (format.Format, error) {
+	if file.Options.Own != nil {
+		return file.Options.Own, nil
+	}
 	if file.Options.Format != "" {
 		return named(file.Options.Format)
 	}

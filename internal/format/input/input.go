@@ -24,8 +24,9 @@ import (
 
 // Input is a list of files, with the first one open.
 type Input struct {
-	// Styles, if set before [Feed], travel to the workers in each layout.
-	Styles []parse.Style
+	// Styles and FixedEncoding, if set before [Feed], go into each layout.
+	Styles        []parse.Style
+	FixedEncoding bool
 
 	options format.Options
 	objects []location.Object
@@ -168,7 +169,7 @@ func feedFile[T any](ctx context.Context, f *fileFeed, notify notice.Handler, fe
 	info := f.reader.Info()
 	notify(notice.Infof("reading %s", describe(f.source, info)))
 	warnOf(f.source, info, notify)
-	info.Layout.Styles = f.Styles
+	info.Layout.Styles, info.Layout.FixedEncoding = f.Styles, f.FixedEncoding
 	if err := feed.Header(chunk.Header{Source: f.source, Bytes: info.Header, Format: info.Layout.JSON()}); err != nil {
 		return err
 	}

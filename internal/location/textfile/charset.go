@@ -50,6 +50,12 @@ func CheckEncoding(name string) error {
 	return err
 }
 
+// Transcodes reports whether name is that of an encoding other than UTF-8.
+func Transcodes(name string) bool {
+	named, _ := lookupCharset(name) // an unknown one is refused elsewhere
+	return named.encoding != nil
+}
+
 func lookupCharset(name string) (charset, error) {
 	switch strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name)) {
 	case "":

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -57,6 +59,14 @@ func TestFileReaders(t *testing.T) {
 		"JSON": source.JSON[pair]{Path: files(t, `{"n":1,"s":"a"}`+"\n"+`{"n":2,"s":"é"}`+"\n"+`{"n":2,"s":"é"}`,
 			"[\n"+`{"n":3,`+"\n"+`"s":"c,d"},{"n":4,"s":"e"},{"n":5,"s":"f"}]`)},
 		"Fixed": source.Fixed[pair]{Path: files(t, "01a\n02é\n02é\n03c,d\n04e\n05f\nend\n"), SkipFooter: 1},
+		"Lines": source.Lines[pair]{
+			Path: files(t, "1\r\n-a\r\n2\r\n-\xe9\r\n\r\n2\r\n-\xe9\r\n", "", gzipped(t, "3\n-c,d\n4\n-e\n5\n-f")),
+			Ends: func(line string) bool { return strings.HasPrefix(line, "-") },
+			Parse: func(lines []string) (pair, error) {
+				n, err := strconv.Atoi(lines[0])
+				return pair{n, lines[1][1:]}, err
+			},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -1,0 +1,45 @@
+package sink
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/engine/chunkstep"
+)
+
+// A wrapper passes items on to other writers, and has every optional method of theirs.
+type wrapper[T any] interface {
+	chunk.Writer[T]
+	chunk.Checker
+	chunk.Preparer
+	chunk.Resumer
+	chunk.Checkpointer
+	chunk.Finisher
+	chunkstep.Wrapper
+}
+
+// external is a wrapper around writers that are [chunk.External].
+type external[T any] struct{ wrapper[T] }
+
+func (external[T]) External() {}
+
+func isExternal[T any](writer chunk.Writer[T]) bool {
+	_, is := writer.(chunk.External)
+	return is
+}
+
+func checkWrapped[T any](writer chunk.Writer[T]) error {
+	if writer == nil {
+		return errors.New("it is nil")
+	}
+	return chunkstep.CheckWriter(writer)
+}
+
+// callOptional calls an optional method, if the writer has it.
+func callOptional[I, T any](ctx context.Context, writer chunk.Writer[T], step *chunk.Control, method func(I, context.Context, *chunk.Control) error) error {
+	if optional, ok := writer.(I); ok {
+		return method(optional, ctx, step)
+	}
+	return nil
+}
