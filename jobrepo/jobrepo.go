@@ -8,7 +8,9 @@ package jobrepo
 
 import (
 	"context"
+	"database/sql/driver"
 	"errors"
+	"time"
 
 	"github.com/tranche/tranche/internal/store"
 	"github.com/tranche/tranche/internal/store/history"
@@ -27,6 +29,22 @@ type Config struct {
 	// NoCreate forbids DDL. Otherwise Tranche creates and upgrades its tables
 	// when it first needs them.
 	NoCreate bool
+
+	// Connector, if set, makes the connections to DB, as for rotating passwords, a
+	// cloud's dialer or tracing. DB is then optional, and only names the database
+	// in messages. It must be lib/pq's or pgx's stdlib connector, or wrap one;
+	// Open refuses any other. Tranche never closes it.
+	Connector driver.Connector
+	// TargetConnector does the same for a separate Target, which must be set:
+	// executions record it, without user or password.
+	TargetConnector driver.Connector
+	// MaxConns limits the connections to each PostgreSQL database. Three are kept
+	// from writers and tasks, for look-ups, the fence and the lease, so the least
+	// is 4. The default is no limit.
+	MaxConns int
+	// MaxConnLifetime is the age at which a connection to PostgreSQL is replaced,
+	// between transactions. The default is never; an idle one closes after 30 seconds.
+	MaxConnLifetime time.Duration
 }
 
 // Repo is the open databases. Any number of managers and workers may share one.

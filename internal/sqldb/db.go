@@ -2,6 +2,7 @@ package sqldb
 
 import (
 	"context"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"strings"
@@ -26,12 +27,18 @@ type Options struct {
 	// QueryOnly is like ReadOnly, but removes the journal files that reading makes,
 	// which ReadOnly leaves behind.
 	QueryOnly bool
+
+	// The rest is for a server, and is documented at jobrepo.Config.
+	Connector       driver.Connector
+	MaxConns        int
+	MaxConnLifetime time.Duration
 }
 
 // A Reader is a pool of connections to a database of any dialect.
 type Reader struct {
 	Address
 	backend Backend
+	quota   quota
 }
 
 // OpenReader connects to a database that is only to be read.
@@ -44,15 +51,22 @@ func (a Address) connect(ctx context.Context, opts Options) (*Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the database %s: %w", a.Location, err)
 	}
-	r := &Reader{a, backend}
+	r := &Reader{Address: a, backend: backend}
+	if !a.IsFile {
+		r.quota = newQuota(opts.MaxConns)
+	}
 	if err = backend.Init(ctx, r); err == nil {
 		return r, nil
 	}
-	if !a.IsFile {
+	if !a.IsFile && !errors.Is(err, errs.ErrRefused) {
 		if Classify(ConnError(ctx, err)) == Unavailable {
 			err = errs.Mark(errs.ErrUnreachable, err)
 		}
-		err = fmt.Errorf("%w; check the URL and that the server is up", err)
+		given := "URL"
+		if opts.Connector != nil {
+			given = "connector"
+		}
+		err = fmt.Errorf("%w; check the %s and that the server is up", err, given)
 	}
 	return nil, fmt.Errorf("cannot open the database %s: %w", a.Location, errors.Join(err, r.Close()))
 }

@@ -219,6 +219,11 @@ func mayEndTransaction(query string) bool {
 	return false
 }
 
+// IsScript reports whether query has several statements.
+func IsScript(lexer *Lexer, query string) bool {
+	return strings.Contains(query, ";") && len(statements(lexer, query)) > 1
+}
+
 // statements returns the tokens of each statement that has any, in upper case.
 func statements(lexer *Lexer, query string) [][]string {
 	all := [][]string{nil}

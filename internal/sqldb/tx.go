@@ -39,6 +39,8 @@ type TxOptions struct {
 	Short bool
 	// Settings go with BEGIN, and so must not wait for anything. Only a server has any.
 	Settings string
+
+	rank rank
 }
 
 // Hints are what a transaction's owner tells the writers that it hands it to.
@@ -92,10 +94,12 @@ func (db *DB) Write(ctx context.Context, fn func(context.Context, Tx) error) err
 
 // Read is Write for a transaction that changes nothing.
 func (db *DB) Read(ctx context.Context, fn func(context.Context, Tx) error) error {
-	return db.ReadWith(ctx, "", fn)
+	ctx, cancel := withDefaultTimeout(ctx)
+	defer cancel()
+	return db.run(ctx, TxOptions{ReadOnly: true, rank: reading}, fn)
 }
 
-// ReadWith is Read with the Settings of [TxOptions].
+// ReadWith is Read with the Settings of [TxOptions], for code that may call Read in turn.
 func (db *DB) ReadWith(ctx context.Context, settings string, fn func(context.Context, Tx) error) error {
 	ctx, cancel := withDefaultTimeout(ctx)
 	defer cancel()
@@ -126,15 +130,24 @@ func (db *DB) run(ctx context.Context, opts TxOptions, fn func(context.Context, 
 func (r *Reader) ReadTx(ctx context.Context, fn func(context.Context, *sqlx.Tx) error) error {
 	ctx, cancel := withDefaultTimeout(ctx)
 	defer cancel()
-	return r.transact(ctx, TxOptions{ReadOnly: true}, func(tx *sqlx.Tx, _ Conn) error { return fn(ctx, tx) })
+	return r.transact(ctx, TxOptions{ReadOnly: true, rank: reading}, func(tx *sqlx.Tx, _ Conn) error { return fn(ctx, tx) })
 }
 
 // ShortTx is Write for a short transaction on Tranche's own tables. If this
 // process freezes in the middle, the server ends it and frees its locks.
 func (db *DB) ShortTx(ctx context.Context, fn func(context.Context, Tx) error) error {
+	return db.shortTx(ctx, brief, fn)
+}
+
+// LeaseTx is ShortTx on the connection that a limited pool keeps for leases.
+func (db *DB) LeaseTx(ctx context.Context, fn func(context.Context, Tx) error) error {
+	return db.shortTx(ctx, leasing, fn)
+}
+
+func (db *DB) shortTx(ctx context.Context, r rank, fn func(context.Context, Tx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	return db.run(ctx, TxOptions{Short: true}, func(ctx context.Context, tx Tx) error {
+	return db.run(ctx, TxOptions{Short: true, rank: r}, func(ctx context.Context, tx Tx) error {
 		if err := tx.Queue(ctx, db.Dialect.LimitIdle()); err != nil {
 			return err
 		}
@@ -151,7 +164,7 @@ func View[T any](ctx context.Context, db *DB, fn func(context.Context, Tx) (T, e
 func viewWithin[T any](ctx context.Context, db *DB, timeout time.Duration, fn func(context.Context, Tx) (T, error)) (result T, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	err = db.run(ctx, TxOptions{ReadOnly: true, Short: true}, func(ctx context.Context, tx Tx) error {
+	err = db.run(ctx, TxOptions{ReadOnly: true, Short: true, rank: brief}, func(ctx context.Context, tx Tx) error {
 		result, err = fn(ctx, tx)
 		return err
 	})
@@ -184,12 +197,18 @@ func (db *DB) queueToWrite(ctx context.Context) (release func(), err error) {
 }
 
 func (r *Reader) transact(ctx context.Context, opts TxOptions, fn func(*sqlx.Tx, Conn) error) error {
+	release, err := r.quota.acquire(ctx, opts.rank)
+	if err != nil {
+		return err
+	}
+	defer release()
 	conn, err := takeConn(ctx, r.Pool())
 	if err != nil {
 		return ConnError(ctx, err)
 	}
 	defer conn.Close()
-	disarm := context.AfterFunc(ctx, func() { time.AfterFunc(abortGrace, conn.Abort) })
+	drop := func() { conn.Abort(); release() } // even if fn never returns
+	disarm := context.AfterFunc(ctx, func() { time.AfterFunc(abortGrace, drop) })
 	defer func() {
 		if !disarm() {
 			conn.Abort() // now, and not under the next transaction that takes it from the pool

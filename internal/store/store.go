@@ -5,11 +5,13 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
@@ -27,10 +29,29 @@ type Config struct {
 	DB, Target string
 	MetaSchema string
 	NoCreate   bool
+
+	Connector, TargetConnector driver.Connector
+	MaxConns                   int
+	MaxConnLifetime            time.Duration
 }
 
-// Sources returns the two databases, each standing in for the other.
+func (c Config) check() error {
+	switch {
+	case c.TargetConnector != nil && c.Target == "":
+		return errors.New("Config.TargetConnector needs Config.Target, a URL like postgres://host/name by which executions record where they wrote")
+	case c.MaxConns != 0 && c.MaxConns < sqldb.LeastConns:
+		return fmt.Errorf("Config.MaxConns must be 0 or at least %d: one each for writing, look-ups, the fence and the lease", sqldb.LeastConns)
+	case c.MaxConnLifetime < 0:
+		return errors.New("Config.MaxConnLifetime must not be negative")
+	}
+	return nil
+}
+
+// Sources returns the two databases, each standing in for the other. A Connector's may have no name.
 func (c Config) Sources() (repository, target string) {
+	if c.Connector != nil {
+		return c.DB, cmp.Or(c.Target, c.DB)
+	}
 	return cmp.Or(c.DB, c.Target, DefaultDB), cmp.Or(c.Target, c.DB, DefaultDB)
 }
 
@@ -51,11 +72,17 @@ type Store struct {
 
 // Open connects to both databases. With mustExist it creates no SQLite file.
 func Open(ctx context.Context, c Config, mustExist bool) (*Store, error) {
+	if err := c.check(); err != nil {
+		return nil, errs.Usage(err)
+	}
 	repositorySource, targetSource := c.Sources()
-	options := sqldb.Options{MetaSchema: c.MetaSchema, MustExist: mustExist}
+	options := sqldb.Options{MetaSchema: c.MetaSchema, MustExist: mustExist, MaxConns: c.MaxConns, MaxConnLifetime: c.MaxConnLifetime}
 	address, err := dialects.ParseAddress(repositorySource)
-	if err != nil {
+	if err != nil && repositorySource != "" {
 		return nil, err
+	}
+	if options.Connector = c.TargetConnector; options.Connector == nil && repositorySource == targetSource {
+		options.Connector = c.Connector
 	}
 	// The target first, so that no repository file is made for a launch that
 	// cannot reach it.
@@ -66,6 +93,7 @@ func Open(ctx context.Context, c Config, mustExist bool) (*Store, error) {
 	if s.repository = s.target; repositorySource == targetSource || address.IsFile && address.Location == s.target.Location {
 		return s, nil
 	}
+	options.Connector = c.Connector
 	if s.repository, err = dialects.Open(ctx, repositorySource, options); err != nil {
 		return nil, errors.Join(err, s.target.Close())
 	}

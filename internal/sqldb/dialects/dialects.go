@@ -68,8 +68,14 @@ func ParseAddress(source string) (sqldb.Address, error) {
 	return d.ParseAddress(source)
 }
 
-// Open connects to a database that can hold Tranche's tables.
+// Open connects to a database that can hold Tranche's tables. With a Connector, source only
+// names it, and may be empty.
 func Open(ctx context.Context, source string, opts sqldb.Options) (*sqldb.DB, error) {
+	if server := (postgres.Dialect{}); opts.Connector != nil && source == "" {
+		return server.Unnamed().Open(ctx, opts)
+	} else if opts.Connector != nil && !server.Accepts(source) {
+		return nil, errs.Usage(errors.New("a connector is for PostgreSQL, so the name beside it must be a URL like postgres://host/name"))
+	}
 	address, err := ParseAddress(source)
 	if err != nil {
 		return nil, err

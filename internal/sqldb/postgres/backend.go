@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"fmt"
 	"net"
 	"net/netip"
@@ -35,12 +36,24 @@ func (d Dialect) ParseAddress(source string) (sqldb.Address, error) {
 	return sqldb.Address{
 		Dialect: d, Location: location,
 		LocalServer: ip.IsLoopback() || first.Name == "localhost" || conninfo.IsSocket(first.Name),
-		NewBackend:  func(sqldb.Options) (sqldb.Backend, error) { return newBackend(info, location), nil },
+		NewBackend:  func(opts sqldb.Options) (sqldb.Backend, error) { return newBackend(info, location, opts), nil },
 	}, nil
+}
+
+// Unnamed is the address of a database that only the Connector of its options knows.
+func (d Dialect) Unnamed() sqldb.Address {
+	const location = "postgres (Config.Connector)"
+	return sqldb.Address{
+		Dialect: d, Location: location,
+		NewBackend: func(opts sqldb.Options) (sqldb.Backend, error) {
+			return newBackend(conninfo.Info{}, location, opts), nil
+		},
+	}
 }
 
 // backend is an open database.
 type backend struct {
+	// info is empty with a user's connector.
 	info     conninfo.Info
 	pool     *sqlx.DB
 	location string
@@ -52,8 +65,13 @@ type backend struct {
 
 var _ sqldb.TextEscaper = (*backend)(nil)
 
-func newBackend(info conninfo.Info, location string) *backend {
-	pool := sqlx.NewDb(sql.OpenDB(connector{info}), "postgres")
+func newBackend(info conninfo.Info, location string, opts sqldb.Options) *backend {
+	var source driver.Connector = connector{info}
+	if opts.Connector != nil {
+		source, info = userConnector{opts.Connector}, conninfo.Info{}
+	}
+	pool := sqlx.NewDb(sql.OpenDB(source), "postgres")
+	pool.SetConnMaxLifetime(opts.MaxConnLifetime)
 	// Callers bound their own concurrency, so the pool only has to keep what
 	// they use, and give it back to the server when they go quiet.
 	pool.SetMaxIdleConns(256)
@@ -82,6 +100,9 @@ func (b *backend) Init(ctx context.Context, _ *sqldb.Reader) error {
 	var encoding string
 	err = first.QueryRowContext(ctx, `SELECT current_setting('server_encoding'), current_setting('default_transaction_read_only') = 'off'`).
 		Scan(&encoding, &session.writable)
+	if err == nil && b.info.Servers == nil {
+		err = checkSettings(ctx, first)
+	}
 	b.charset = newCharset(encoding)
 	b.wasWritable.Store(session.writable)
 	return err

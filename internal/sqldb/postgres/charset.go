@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"database/sql/driver"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -63,7 +62,7 @@ func cutMark(args []driver.NamedValue) (*charset, []driver.NamedValue) {
 
 var springTable = regexp.MustCompile(`\bbatch_(job|step)_`)
 
-func (c *charset) escapeArgs(ctx context.Context, conn pqConn, query string, args []driver.NamedValue) error {
+func (c *charset) escapeArgs(ctx context.Context, conn driverConn, query string, args []driver.NamedValue) error {
 	for i, arg := range args {
 		text, isText := arg.Value.(string)
 		if !isText || !utf8.ValidString(text) {
@@ -81,7 +80,7 @@ func (c *charset) escapeArgs(ctx context.Context, conn pqConn, query string, arg
 	return nil
 }
 
-func (c *charset) escape(ctx context.Context, conn pqConn, text string) (string, error) {
+func (c *charset) escape(ctx context.Context, conn driverConn, text string) (string, error) {
 	// Text that looks like an escape must be read back as it is.
 	text = escapedRune.ReplaceAllString(text, "<U+003C>U+${1}>")
 	var escaped strings.Builder
@@ -101,7 +100,7 @@ func (c *charset) escape(ctx context.Context, conn pqConn, text string) (string,
 
 // canStore asks the server, since only it knows its encoding exactly. Escaping
 // too much would hide rows that were stored without escapes.
-func (c *charset) canStore(ctx context.Context, conn pqConn, r rune) (bool, error) {
+func (c *charset) canStore(ctx context.Context, conn driverConn, r rune) (bool, error) {
 	if r < utf8.RuneSelf || c.countsBytes {
 		return true, nil
 	}
@@ -113,7 +112,7 @@ func (c *charset) canStore(ctx context.Context, conn pqConn, r rune) (bool, erro
 	}
 	_, err := conn.ExecContext(ctx, `SELECT `+pq.QuoteLiteral(string(r)), nil)
 	const untranslatableCharacter = "22P05"
-	if refusal, ok := errors.AsType[*pq.Error](err); err != nil && (!ok || refusal.Code != untranslatableCharacter) {
+	if refusal, ok := serverError(err); err != nil && (!ok || refusal.Code != untranslatableCharacter) {
 		return false, err
 	}
 	storable := err == nil

@@ -7,16 +7,10 @@ import (
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
-// pqConn is lib/pq's connection.
-type pqConn interface {
-	sqldb.DriverConn
-	driver.NamedValueChecker
-}
-
 // conn is a session. It hands Tranche's own statements to their [transaction], and
 // escapes the text of those that ask for it; see charset.
 type conn struct {
-	pqConn
+	driverConn
 	sockets *sockets
 	// writable records that checkWritable has passed in this session.
 	writable bool
@@ -24,20 +18,20 @@ type conn struct {
 	tx *transaction
 }
 
-func (c *conn) IsValid() bool { return !c.sockets.isClosed() && c.pqConn.IsValid() }
+func (c *conn) IsValid() bool { return !c.sockets.isClosed() && c.driverConn.IsValid() }
 
 func (c *conn) CheckNamedValue(arg *driver.NamedValue) error {
 	if _, isMark := arg.Value.(escapeMark); isMark {
 		return nil
 	}
-	return c.pqConn.CheckNamedValue(arg)
+	return c.driverConn.CheckNamedValue(arg)
 }
 
 func (c *conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
 	if err := c.tx.flush(ctx); err != nil {
 		return nil, err
 	}
-	return c.pqConn.PrepareContext(ctx, query)
+	return c.driverConn.PrepareContext(ctx, query)
 }
 
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
@@ -48,7 +42,7 @@ func (c *conn) ExecContext(ctx context.Context, query string, args []driver.Name
 	if err := c.beforeSendingAlone(ctx, query, args, charset); err != nil {
 		return nil, err
 	}
-	return c.pqConn.ExecContext(ctx, query, args)
+	return c.driverConn.ExecContext(ctx, query, args)
 }
 
 func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
@@ -66,7 +60,7 @@ func (c *conn) QueryContext(ctx context.Context, query string, args []driver.Nam
 	if err := c.beforeSendingAlone(ctx, query, args, charset); err != nil {
 		return nil, err
 	}
-	rows, err := c.pqConn.QueryContext(ctx, query, args)
+	rows, err := c.driverConn.QueryContext(ctx, query, args)
 	if err != nil || charset == nil {
 		return rows, err
 	}
@@ -85,5 +79,5 @@ func (c *conn) beforeSendingAlone(ctx context.Context, query string, args []driv
 	if err := c.tx.flush(ctx); err != nil || charset == nil {
 		return err
 	}
-	return charset.escapeArgs(ctx, c.pqConn, query, args)
+	return charset.escapeArgs(ctx, c.driverConn, query, args)
 }

@@ -27,7 +27,7 @@ func (c connector) connectTo(ctx context.Context, config pq.Config) (driver.Conn
 	if err != nil {
 		return nil, err
 	}
-	dialer := &sockets{dialer: c.info.Dialer}
+	dialer := &sockets{dial: c.info.Dialer.DialContext}
 	inner.Dialer(dialer)
 	// lib/pq's own timeout starts again without TLS, and ends before it asks the
 	// server whether it is a standby.
@@ -43,9 +43,9 @@ func (c connector) connectTo(ctx context.Context, config pq.Config) (driver.Conn
 		return nil, err
 	}
 	dialer.closeAbandoned()
-	full, ok := opened.(pqConn)
+	full, ok := opened.(checkingConn)
 	if !ok {
 		return nil, errors.Join(sqldb.ErrUnsupportedDriver, opened.Close())
 	}
-	return sqldb.Guard(&conn{pqConn: full, sockets: dialer}, Dialect{}, dialer.close), nil
+	return sqldb.Guard(&conn{driverConn: pqConn{full, full}, sockets: dialer}, Dialect{}, dialer.close), nil
 }

@@ -30,15 +30,18 @@ func Copy(ctx context.Context, tx sqldb.Tx, statement string, blocks iter.Seq[[]
 	err = tx.Conn.Raw(func(any) error {
 		// Raw takes a panic for a bad connection; see keepConn.
 		return keepConn(errs.Recover(func() error {
-			rows, err = copyBlocks(unwatched, tx.Conn.Driver(), statement, blocks)
+			session := tx.Conn.Driver().(*conn) //nolint:forcetypeassert // the pool has no others
+			if err = session.tx.flush(unwatched); err == nil {
+				rows, err = session.copyBlocks(unwatched, statement, blocks)
+			}
 			return err
 		}))
 	})
 	return rows, err
 }
 
-func copyBlocks(ctx context.Context, session sqldb.DriverConn, statement string, blocks iter.Seq[[]byte]) (int64, error) {
-	prepared, err := session.PrepareContext(ctx, statement)
+func (c pqConn) copyBlocks(ctx context.Context, statement string, blocks iter.Seq[[]byte]) (int64, error) {
+	prepared, err := c.own.PrepareContext(ctx, statement)
 	if err != nil {
 		return 0, err
 	}

@@ -37,6 +37,9 @@ type lineCopier struct {
 var _ sqldb.CopyingBackend = (*backend)(nil)
 
 func (b *backend) NewLineCopier() sqldb.LineCopier {
+	if b.info.Servers == nil {
+		return nil // only the user's connector can connect
+	}
 	c := &lineCopier{info: b.info}
 	c.quiet = time.AfterFunc(math.MaxInt64, c.closeIdle)
 	return c

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/lib/pq"
+	"github.com/lib/pq/pqerror"
 
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -43,8 +45,31 @@ var diagnoses = map[string]sqldb.Diagnosis{
 // code with a value that is too large, and their messages may be translated.
 var serverLimits = []string{"varsup.c", "multixact.c", "xact.c", "md.c", "bufmgr.c", "localbuf.c"}
 
+// A statedError is any driver's error that has a SQLSTATE.
+type statedError interface {
+	error
+	SQLState() string
+}
+
+// serverError returns what the server has said, whichever driver reports it.
+func serverError(err error) (*pq.Error, bool) {
+	switch stated, _ := errors.AsType[statedError](err); e := stated.(type) { //nolint:errorlint // it is unwrapped
+	case nil:
+		return nil, false
+	case *pq.Error:
+		return e, true
+	case *pgconn.PgError:
+		return &pq.Error{
+			Severity: e.Severity, Code: pqerror.Code(e.Code), Message: e.Message, Detail: e.Detail, Hint: e.Hint, Where: e.Where, Schema: e.SchemaName,
+			Table: e.TableName, Column: e.ColumnName, DataTypeName: e.DataTypeName, Constraint: e.ConstraintName, File: e.File, Routine: e.Routine,
+		}, true
+	default:
+		return &pq.Error{Code: pqerror.Code(e.SQLState()), Message: e.Error()}, e.SQLState() != ""
+	}
+}
+
 func (Dialect) Diagnose(err error) (sqldb.Diagnosis, bool) {
-	server, ok := errors.AsType[*pq.Error](err)
+	server, ok := serverError(err)
 	switch {
 	case !ok && errors.Is(err, pq.ErrInFailedTransaction):
 		return sqldb.Diagnosis{Cause: sqldb.FailedEarlier}, true
@@ -55,7 +80,7 @@ func (Dialect) Diagnose(err error) (sqldb.Diagnosis, bool) {
 	case server.Code == "42704" && strings.Contains(server.Message, noRowChanged):
 		return sqldb.Diagnosis{Cause: sqldb.NoRowChanged}, true
 	case server.Code == "42501" && server.Routine == "ExecWithCheckOptions", // a row that a policy forbids, not a missing privilege
-		server.Code == "54000" && !slices.Contains(serverLimits, server.File):
+		server.Code == "54000" && server.File != "" && !slices.Contains(serverLimits, server.File):
 		return sqldb.Diagnosis{Class: sqldb.BadData}, true
 	}
 	code := string(server.Code)

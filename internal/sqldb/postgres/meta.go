@@ -90,8 +90,7 @@ func (Dialect) DropTable(quoted string) string {
 
 // Reclaim does not truncate the table, which would lock the workers out.
 func (Dialect) Reclaim(ctx context.Context, db *sqldb.DB, quoted string) error {
-	_, err := db.Pool().ExecContext(ctx, "VACUUM (SKIP_LOCKED, TRUNCATE false) "+quoted)
-	return err
+	return db.ExecAlone(ctx, "VACUUM (SKIP_LOCKED, TRUNCATE false) "+quoted)
 }
 
 func (Dialect) CommitDurably(ctx context.Context, tx sqldb.Tx) error {

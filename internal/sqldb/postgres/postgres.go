@@ -1,4 +1,5 @@
-// Package postgres is the PostgreSQL dialect, on the driver lib/pq.
+// Package postgres is the PostgreSQL dialect, on the driver lib/pq, or on pgx if a
+// user's connector has that.
 //
 // It takes no lock and makes no setting that outlives a transaction, so it works
 // through PgBouncer.

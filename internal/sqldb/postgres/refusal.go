@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -26,7 +25,7 @@ const (
 )
 
 func (Dialect) ErrorDetails(err error) (details sqldb.ErrorDetails) {
-	server, ok := errors.AsType[*pq.Error](err)
+	server, ok := serverError(err)
 	if !ok {
 		return details
 	}
@@ -70,7 +69,7 @@ var copyContext = regexp.MustCompile(`(?m)^COPY .*?, line (\d+)(?:, column (.*?)
 // explain adds to a refusal of bad data the item, column and value at
 // fault, as far as the server tells.
 func (l loader) explain(err error, lines []row.Line) error {
-	server, ok := errors.AsType[*pq.Error](err)
+	server, ok := serverError(err)
 	if !ok || sqldb.Classify(server) != sqldb.BadData {
 		return fmt.Errorf("table %s: %w", l.Name, sqldb.WithAdvice(err))
 	}
@@ -191,7 +190,7 @@ func (l loader) withDefaultsChecked(ctx context.Context, piecewise bool, write f
 		return err
 	}
 	refusal := write()
-	server, ok := errors.AsType[*pq.Error](refusal)
+	server, ok := serverError(refusal)
 	if !ok || sqldb.Classify(refusal) != sqldb.BadData || server.Table != "" {
 		return refusal
 	}
@@ -200,7 +199,7 @@ func (l loader) withDefaultsChecked(ctx context.Context, piecewise bool, write f
 	}
 	for _, d := range l.Omitted.Defaults {
 		err := l.Tx.ExecAll(ctx, "ROLLBACK TO tranche_defaults; "+tryDefault(d))
-		if alone, ok := errors.AsType[*pq.Error](err); ok && alone.Code == server.Code && alone.Message == server.Message {
+		if alone, ok := serverError(err); ok && alone.Code == server.Code && alone.Message == server.Message {
 			return l.DefaultError(d.Column, serverText(server))
 		}
 		if sqldb.Classify(err).Transient() {

@@ -71,9 +71,8 @@ type pqRows interface {
 	Tag() string
 }
 
-// runScript runs statements in one round trip, up to the first that fails.
-func runScript(ctx context.Context, session pqConn, statements []string) (result scriptResult, err error) {
-	opened, err := session.QueryContext(ctx, strings.Join(statements, "\n;"), nil)
+func (c pqConn) runScript(ctx context.Context, script string) (result scriptResult, err error) {
+	opened, err := c.own.QueryContext(ctx, script, nil)
 	if err != nil {
 		return result, err
 	}

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -102,7 +101,7 @@ func (l loader) hashable(ctx context.Context, part string) (string, error) {
 	const undefinedFunction = "42883"
 	err := l.Tx.ExecAll(ctx, fmt.Sprintf(
 		"SAVEPOINT tranche_hash; SELECT hash_array_extended(ARRAY(SELECT %s FROM unnest(NULL::%s[]) s), 0); RELEASE tranche_hash", part, l.Table))
-	if server, ok := errors.AsType[*pq.Error](err); ok && server.Code == undefinedFunction {
+	if server, ok := serverError(err); ok && server.Code == undefinedFunction {
 		return "(" + part + ")::text", l.Tx.ExecAll(ctx, "ROLLBACK TO tranche_hash; RELEASE tranche_hash")
 	}
 	return part, err

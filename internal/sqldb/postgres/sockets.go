@@ -14,7 +14,7 @@ import (
 // sockets dials for one connection, and for the requests that cancel its
 // queries.
 type sockets struct {
-	dialer net.Dialer
+	dial func(ctx context.Context, network, address string) (net.Conn, error)
 
 	mu     sync.Mutex
 	open   []net.Conn
@@ -36,7 +36,7 @@ func (s *sockets) DialContext(ctx context.Context, network, address string) (net
 	if conn := s.takeDeclined(); conn != nil {
 		return conn, nil
 	}
-	conn, err := s.dialer.DialContext(ctx, network, address)
+	conn, err := s.dial(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}

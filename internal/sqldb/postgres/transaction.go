@@ -5,7 +5,9 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
+	"io"
 	"slices"
+	"strings"
 
 	"github.com/lib/pq"
 
@@ -26,24 +28,24 @@ type transaction struct {
 	// failure is set by a failed script with BEGIN in it, and any with COMMIT. The server may
 	// then have no transaction, and would commit any further statement by itself.
 	failure error
-	// watch, until it is closed, has lib/pq cancel whatever is running when ctx ends.
-	watch driver.Rows
+	// watch, until it is closed, has the driver cancel whatever is running when ctx ends.
+	watch io.Closer
 
 	queued, foreseen []string
 	// answers are to the foreseen queries that went with the last script.
 	answers []*answer
 }
 
-// BeginTx leaves to lib/pq the transactions that [backend.Begin] has not set up.
+// BeginTx leaves to the driver the transactions that [backend.Begin] has not set up.
 func (c *conn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, error) {
 	t := c.tx
 	if t == nil {
-		return c.pqConn.BeginTx(ctx, opts)
+		return c.driverConn.BeginTx(ctx, opts)
 	}
 	if t.Short {
 		return t, nil
 	}
-	watch, err := c.pqConn.QueryContext(ctx, t.beginSQL(), nil)
+	watch, err := c.begin(ctx, t.beginSQL())
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +73,7 @@ func (t *transaction) send(ctx context.Context, statements ...string) (result sc
 	if len(script) == 0 {
 		return result, nil
 	}
-	if result, err = runScript(ctx, t.conn.pqConn, script); !begins {
+	if result, err = t.conn.runScript(ctx, strings.Join(script, "\n;")); !begins {
 		return result, err
 	}
 	if refusedByStandby(err) {
@@ -85,7 +87,7 @@ func (t *transaction) send(ctx context.Context, statements ...string) (result sc
 // refusedByStandby reports whether err is a standby's answer to BEGIN READ WRITE.
 func refusedByStandby(err error) bool {
 	const featureNotSupported = "0A000"
-	server, ok := errors.AsType[*pq.Error](err)
+	server, ok := serverError(err)
 	return ok && server.Code == featureNotSupported && server.Routine == "call_bool_check_hook"
 }
 
@@ -154,7 +156,7 @@ func (t *transaction) Commit() error {
 		return errors.Join(pq.ErrInFailedTransaction, t.sendRollback())
 	}
 	_, err := t.commit(t.ctx)
-	if _, refused := errors.AsType[*pq.Error](err); refused || errors.Is(err, pq.ErrInFailedTransaction) { // the script may have stopped short of COMMIT
+	if _, refused := serverError(err); refused || errors.Is(err, pq.ErrInFailedTransaction) { // the script may have stopped short of COMMIT
 		_ = t.sendRollback() // the connection is then dropped
 	}
 	return err
@@ -176,7 +178,7 @@ func (t *transaction) commit(ctx context.Context, queries ...string) (scriptResu
 	}
 	result, err := t.send(ctx, append(queries, "COMMIT")...)
 	const noTransaction, inFailedTransaction = "25P01", "25P02"
-	switch refusal, refused := errors.AsType[*pq.Error](err); {
+	switch refusal, refused := serverError(err); {
 	case refused && refusal.Code == noTransaction:
 		err = errEnded
 	case refused && refusal.Code == inFailedTransaction, err == nil && result.tag != "COMMIT":
@@ -195,7 +197,7 @@ func (t *transaction) Rollback() error {
 }
 
 func (t *transaction) sendRollback() error {
-	_, err := t.conn.pqConn.ExecContext(context.Background(), "ROLLBACK", nil)
+	_, err := t.conn.driverConn.ExecContext(context.Background(), "ROLLBACK", nil)
 	if err != nil {
 		t.conn.sockets.close()
 	}
@@ -204,6 +206,6 @@ func (t *transaction) sendRollback() error {
 
 func (t *transaction) end() {
 	if t.conn.tx = nil; t.watch != nil {
-		_ = t.watch.Close() // it has no rows left to fail on
+		_ = t.watch.Close() // it has nothing left to fail on
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/lib/pq"
 	"github.com/zeebo/xxh3"
 
 	"github.com/tranche/tranche/internal/errs"
@@ -51,7 +50,7 @@ func (l loader) WriteParentsFirst(ctx context.Context, batch sqldb.Batch) (missi
 		}
 	}
 	err = l.Write(ctx, batch)
-	server, ok := errors.AsType[*pq.Error](err)
+	server, ok := serverError(err)
 	if ok && server.Code == foreignKeyViolation && slices.ContainsFunc(l.SelfKeys, func(k sqldb.SelfKey) bool { return k.Name == server.Constraint }) {
 		return errors.New(serverText(server)), nil
 	}

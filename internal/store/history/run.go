@@ -41,7 +41,7 @@ const (
 
 // withLease renews the lease, and runs fn under its lock.
 func (r Run) withLease(ctx context.Context, fn func(context.Context, sqldb.Tx) error) error {
-	err := r.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	err := r.DB.LeaseTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		err := tx.QueueChange(ctx, fmt.Sprintf(`
 			UPDATE meta.tranche_execution SET lease_until = %[2]s + %[3]d
 			WHERE job_execution_id = %[1]d AND lease_until IS NOT NULL
