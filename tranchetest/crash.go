@@ -27,7 +27,8 @@ const seedVariable = "TRANCHETEST_SEED"
 // end. The seed chooses the records and the order of the victims. A failure
 // names the crash that brings it about, and the seed.
 //
-// With Tuning.WorkersRead, they also die while a worker reads a partition.
+// With Tuning.WorkersRead, they also die while a worker reads a partition. Of
+// several Workers one dies at a time, and the others go on.
 //
 // Steps and their longest partitions are cut into five chunks or more where there
 // are enough records, and start limits are lifted. A death cuts off the database

@@ -60,11 +60,12 @@ type crashRun struct {
 	rig *Rig
 	// clean is the coverage of the clean run, or nil if this is that run.
 	clean coverage
-	// deaths wakes run when a crash has been injected.
-	deaths chan struct{}
+	// changes wakes run when a process has died or ended.
+	changes chan struct{}
 
 	mu                sync.Mutex
-	manager, worker   *process
+	manager           *process
+	workers           []*process
 	pending, injected []crash
 	reached           coverage
 	// passed counts the records of partitions that have been at each site.
@@ -72,7 +73,10 @@ type crashRun struct {
 }
 
 func newCrashRun(t testing.TB, rig *Rig, crashes []crash, clean coverage) *crashRun {
-	return &crashRun{t: t, rig: rig, clean: clean, deaths: make(chan struct{}, 1), pending: slices.Clone(crashes), reached: coverage{}, passed: map[site]int64{}}
+	return &crashRun{
+		t: t, rig: rig, clean: clean, changes: make(chan struct{}, 1),
+		workers: make([]*process, rig.workers), pending: slices.Clone(crashes), reached: coverage{}, passed: map[site]int64{},
+	}
 }
 
 // reach is called by process p at each site. It fails if p is dead afterwards.
@@ -82,7 +86,7 @@ func (r *crashRun) reach(p *process, at site, position int64) error {
 	r.reached[at] = max(r.reached[at], position)
 	due := slices.IndexFunc(r.pending, func(c crash) bool { return c.site == at && c.position <= position })
 	if due >= 0 && !p.dead.Load() {
-		r.inject(r.pending[due])
+		r.inject(r.pending[due], p)
 		r.pending = slices.Delete(r.pending, due, due+1)
 	}
 	if p.dead.Load() {
@@ -99,16 +103,21 @@ func (r *crashRun) count(at site, records int) int64 {
 	return r.passed[at] - 1
 }
 
-func (r *crashRun) inject(c crash) {
+// inject takes for the worker the one that is at the site, or at a manager's site the first.
+func (r *crashRun) inject(c crash, at *process) {
 	r.injected = append(r.injected, c)
 	if c.victims&theManager != 0 {
 		r.manager.kill()
 	}
 	if c.victims&theWorker != 0 {
-		r.worker.kill()
+		r.workers[max(slices.Index(r.workers, at), 0)].kill()
 	}
+	r.wake()
+}
+
+func (r *crashRun) wake() {
 	select {
-	case r.deaths <- struct{}{}:
+	case r.changes <- struct{}{}:
 	default:
 	}
 }
@@ -129,19 +138,24 @@ func (r *crashRun) injectedSoFar() []crash {
 // run replaces whoever dies, until a manager lives to its end.
 func (r *crashRun) run() error {
 	r.t.Helper()
-	r.startWorker()
+	for i := range r.workers {
+		r.startWorker(i)
+	}
 	r.startManager()
 	defer func() {
-		r.worker.kill()
-		<-r.worker.ended
+		for _, w := range r.workers {
+			w.kill()
+			<-w.ended
+		}
 		r.manager.kill()
 	}()
 	for {
+		gone := slices.IndexFunc(r.workers, func(w *process) bool { return hasEnded(w) || w.dead.Load() })
 		switch {
-		case r.worker.dead.Load():
-			<-r.worker.ended
+		case gone >= 0 && r.workers[gone].dead.Load():
+			<-r.workers[gone].ended
 			must(r.t, r.redeliver())
-			r.startWorker()
+			r.startWorker(gone)
 		case r.manager.dead.Load():
 			must(r.t, r.expireLease())
 			r.startManager()
@@ -153,14 +167,10 @@ func (r *crashRun) run() error {
 				return r.manager.err
 			}
 			r.manager.kill() // it saw the last heartbeat of the one before
-		case hasEnded(r.worker) && !r.worker.dead.Load():
-			return errors.Join(errors.New("the worker stopped by itself"), r.worker.err)
+		case gone >= 0:
+			return errors.Join(errors.New("the worker stopped by itself"), r.workers[gone].err)
 		default:
-			select {
-			case <-r.deaths:
-			case <-r.manager.ended:
-			case <-r.worker.ended:
-			}
+			<-r.changes
 		}
 	}
 }
@@ -185,9 +195,9 @@ func (r *crashRun) startManager() {
 	})
 }
 
-func (r *crashRun) startWorker() {
+func (r *crashRun) startWorker(i int) {
 	r.t.Helper()
-	r.start(&r.worker, func(ctx context.Context, config manager.Config) error {
+	r.start(&r.workers[i], func(ctx context.Context, config manager.Config) error {
 		w, err := workerFor(config)
 		if err != nil {
 			return err
@@ -204,7 +214,7 @@ func (r *crashRun) start(role **process, run func(context.Context, manager.Confi
 	c.Job, c.Logger = injector{crashRun: r, in: p}.job(c.Job), testLogger(r.t, p)
 	c.Tuning.CheckpointInterval = cmp.Or(c.Tuning.CheckpointInterval, 25*time.Millisecond)
 	var err error
-	c.Repo, err = jobrepo.Open(ctx, jobrepo.Config{DB: r.rig.source})
+	c.Repo, err = jobrepo.Open(ctx, r.rig.repo)
 	must(r.t, err)
 	c.NATS, err = r.rig.broker.Connect()
 	must(r.t, err)
@@ -212,6 +222,7 @@ func (r *crashRun) start(role **process, run func(context.Context, manager.Confi
 	*role = p
 	r.mu.Unlock()
 	go func() {
+		defer r.wake()
 		defer close(p.ended)
 		p.err = run(ctx, p.config)
 	}()

@@ -13,7 +13,35 @@ import (
 
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
+	"github.com/tranche/tranche/jobrepo"
 )
+
+// newDatabase returns one that is set up, and how jobs are to open it.
+func newDatabase(t testing.TB, config Config) (*sqldb.DB, jobrepo.Config) {
+	t.Helper()
+	if config.Database == nil {
+		config.Database = temporarySQLite
+	}
+	source := config.Database(t)
+	db, err := dialects.Open(t.Context(), source, sqldb.Options{})
+	must(t, err)
+	t.Cleanup(func() { _ = db.Close() }) // nothing is left to write
+	if config.Setup != nil {
+		config.Setup(t, db.Pool())
+	}
+	if config.Repo != nil {
+		return db, config.Repo(source)
+	}
+	return db, jobrepo.Config{DB: source}
+}
+
+func openRepo(t testing.TB, config jobrepo.Config) *jobrepo.Repo {
+	t.Helper()
+	repo, err := jobrepo.Open(t.Context(), config)
+	must(t, err)
+	t.Cleanup(func() { _ = repo.Close() }) // nothing is left to write
+	return repo
+}
 
 func temporarySQLite(t testing.TB) string { return filepath.Join(t.TempDir(), "tranche.db") }
 

@@ -3,7 +3,7 @@
 //
 // [Run] runs it once. [Crash] kills its manager and its worker at seeded points,
 // restarts them, and checks that the result is that of a clean run. [New] is for
-// tests of failures and restarts.
+// tests of failures and restarts, and [Context] for those of one processor or task.
 package tranchetest
 
 import (
@@ -14,13 +14,13 @@ import (
 	"time"
 
 	"github.com/jmoiron/sqlx"
+	"golang.org/x/sync/errgroup"
 	_ "modernc.org/sqlite" // the default database
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/engine/inproc"
 	"github.com/tranche/tranche/internal/engine/natsd"
 	"github.com/tranche/tranche/internal/sqldb"
-	"github.com/tranche/tranche/internal/sqldb/dialects"
 	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/worker"
@@ -28,12 +28,15 @@ import (
 
 // Config says what to run.
 type Config struct {
-	// Job is required.
+	// Job is required, except by [Context].
 	Job tranche.Job
 	// Params are its parameters, secret ones too, written as on the command line.
 	Params map[string]string
 	// Tuning is the manager's, except that a step stalls after a minute by default.
 	Tuning manager.Tuning
+	// Workers is how many serve the job, each with its own call of Steps and of
+	// a step's Open. The default is 1.
+	Workers int
 
 	// Database returns the postgres:// URL or SQLite path of a database that the
 	// job has not run in. [Crash] calls it for each of its runs. The default is a
@@ -42,6 +45,9 @@ type Config struct {
 	// Setup is called for each new database, to create what the job expects. It
 	// should also reset whatever else the job writes to.
 	Setup func(t testing.TB, db *sqlx.DB)
+	// Repo says how the manager and the workers open that database, such as
+	// through a connector. The default sets only DB.
+	Repo func(database string) jobrepo.Config
 
 	// Snapshot describes what a run has done, for [Crash] to compare, as lines
 	// whose order does not matter. A job that writes outside the database needs
@@ -78,10 +84,11 @@ type Rig struct {
 	// Launch is what Run launches. A test may change it between runs.
 	Launch manager.Config
 
-	source string
-	level  slog.Level
-	db     *sqldb.DB
-	broker *natsd.Server
+	repo    jobrepo.Config
+	workers int
+	level   slog.Level
+	db      *sqldb.DB
+	broker  *natsd.Server
 }
 
 // New sets up a rig, and runs nothing yet.
@@ -92,46 +99,52 @@ func New(t testing.TB, config Config) *Rig {
 
 func newRig(t testing.TB, config Config, level slog.Level) *Rig {
 	t.Helper()
-	if config.Database == nil {
-		config.Database = temporarySQLite
+	if config.Workers < 0 {
+		t.Fatalf("tranchetest: Config.Workers must not be negative")
 	}
 	config.Tuning.StallTimeout = cmp.Or(config.Tuning.StallTimeout, time.Minute)
 	r := &Rig{
-		source: config.Database(t), level: level,
+		workers: cmp.Or(config.Workers, 1), level: level,
 		Launch: manager.Config{Job: config.Job, Params: config.Params, Tuning: config.Tuning, Logger: testLogger(t, level)},
 	}
+	r.db, r.repo = newDatabase(t, config)
+	r.DB = r.db.Pool()
 	var err error
-	r.db, err = dialects.Open(t.Context(), r.source, sqldb.Options{})
-	must(t, err)
-	t.Cleanup(func() { _ = r.db.Close() }) // nothing is left to write
-	if r.DB = r.db.Pool(); config.Setup != nil {
-		config.Setup(t, r.DB)
-	}
 	r.broker, err = natsd.Start(natsd.Config{}, r.Launch.Logger)
 	must(t, err)
 	t.Cleanup(r.broker.Close)
 	r.Launch.NATS, err = r.broker.Connect()
 	must(t, err)
 	t.Cleanup(r.Launch.NATS.Close)
-	repo, err := jobrepo.Open(t.Context(), jobrepo.Config{DB: r.source})
-	must(t, err)
-	t.Cleanup(func() { _ = repo.Close() }) // as above
-	r.Launch.Repo = repo
+	r.Launch.Repo = openRepo(t, r.repo)
 	return r
 }
 
-// Run runs one execution with a manager and a worker, and returns what
+// Run runs one execution with a manager and the workers, and returns what
 // [manager.Manager.Run] does. A later call resumes an instance that is unfinished.
 func (r *Rig) Run(ctx context.Context) (manager.Result, error) {
 	m, err := manager.New(r.Launch)
 	if err != nil {
 		return manager.Result{}, err
 	}
-	w, err := workerFor(r.Launch)
-	if err != nil {
-		return manager.Result{}, err
+	workers := make(workerGroup, r.workers)
+	for i := range workers {
+		if workers[i], err = workerFor(r.Launch); err != nil {
+			return manager.Result{}, err
+		}
 	}
-	return inproc.Run(ctx, m, w)
+	return inproc.Run(ctx, m, workers)
+}
+
+// A workerGroup runs until one of them has failed, or all have stopped.
+type workerGroup []*worker.Worker
+
+func (workers workerGroup) Run(ctx context.Context) error {
+	running, ctx := errgroup.WithContext(ctx)
+	for _, w := range workers {
+		running.Go(func() error { return w.Run(ctx) })
+	}
+	return running.Wait()
 }
 
 func workerFor(c manager.Config) (*worker.Worker, error) {
