@@ -45,7 +45,7 @@ var importers = map[string][]string{
 	"internal/sqldb/mysql":           {"ext/mysql"},
 	"internal/sqldb/sqlite":          {"internal/sqldb/dialects"},
 	"github.com/lib/pq":              {"internal/sqldb/postgres", "internal/record/structs"}, // for the text of arrays and times
-	"github.com/jackc":               {"internal/sqldb/postgres"},
+	"github.com/jackc":               {"internal/sqldb/postgres", "internal/record/structs"}, // for pgtype's arrays and ranges
 	"modernc.org/sqlite":             {"cli", "tranchetest"},
 	"github.com/nats-io/nats-server": {"internal/engine/natsd"},
 	"internal/engine/natsd":          {"cli", "tranchetest"},

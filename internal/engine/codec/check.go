@@ -2,6 +2,7 @@ package codec
 
 import (
 	"cmp"
+	"database/sql"
 	"encoding"
 	"fmt"
 	"math/big"
@@ -87,6 +88,8 @@ func checkFields(t reflect.Type, path string, seen map[reflect.Type]bool) error 
 		case isSkipped(field):
 		case field.Tag.Get("json") == "-" && field.Tag.Get("cbor") == "":
 			err = fmt.Errorf(`%s has the tag json:"-"; add cbor:"%s" to send it, or cbor:"-" to leave it behind`, describe(at), field.Name)
+		case !reachable && reflect.PointerTo(t).Implements(reflect.TypeFor[sql.Scanner]()):
+			err = fmt.Errorf("%s holds a %s, whose field %s is not exported; give that type MarshalText and UnmarshalText, or use a string", describe(path), t, field.Name)
 		case !reachable:
 			err = fmt.Errorf(`%s is not exported; export it, or tag it cbor:"-" to leave it behind`, describe(at))
 		case names[wireName(field)]:

@@ -81,7 +81,7 @@ func checking(appendTo appender, spec parse.Spec) appender {
 // isTime reports whether v, whose type does not tell, turns out to be a time. A date
 // column takes its day, and one without a zone its wall clock.
 func isTime(v reflect.Value) bool {
-	value, _ := driverValue(v, false) // the appender has had any error
+	value, _ := driverValue(v, row.Column{}) // the appender has had any error
 	_, is := value.(time.Time)
 	return is
 }

@@ -118,7 +118,7 @@ func appenderFor(t reflect.Type, column row.Column) appender {
 		}
 	default:
 		return func(line []byte, v reflect.Value) ([]byte, error) {
-			value, err := driverValue(v, strings.HasSuffix(column.Type, "[]"))
+			value, err := driverValue(v, column)
 			if err != nil {
 				return nil, err
 			}
@@ -205,25 +205,26 @@ func Arg[T any](field Field, item *T) (driver.Value, error) {
 	if !ok {
 		return nil, nil
 	}
-	value, err := driverValue(v, false)
+	value, err := driverValue(v, row.Column{})
 	if err != nil {
 		return nil, &errs.ColumnError{Column: field.Name, Err: err}
 	}
 	return value, nil
 }
 
-func driverValue(v reflect.Value, asArray bool) (driver.Value, error) {
+// driverValue suits v to a column, which may be unknown.
+func driverValue(v reflect.Value, column row.Column) (driver.Value, error) {
 	class := sqlClass(v.Type())
 	if slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Interface, reflect.Map, reflect.Slice}, v.Kind()) && class != classValuer && v.IsNil() {
 		return nil, nil
 	}
 	switch class {
 	case classPointer:
-		return driverValue(v.Elem(), asArray)
+		return driverValue(v.Elem(), column)
 	case classInterface:
 		addressable := reflect.New(v.Elem().Type()).Elem()
 		addressable.Set(v.Elem())
-		return driverValue(addressable, asArray)
+		return driverValue(addressable, column)
 	case classValuer:
 		valuer, _ := reflect.TypeAssert[driver.Valuer](v.Addr())
 		return valuer.Value()
@@ -237,7 +238,10 @@ func driverValue(v reflect.Value, asArray bool) (driver.Value, error) {
 		text, err := marshaler.MarshalText()
 		return string(text), err
 	case classJSON:
-		if asArray {
+		if column.Kind != row.JSON && containerOf(v.Type()) != 0 {
+			return containerValue(v)
+		}
+		if strings.HasSuffix(column.Type, "[]") {
 			return pq.Array(v.Interface()).Value()
 		}
 		text, err := json.Marshal(v.Addr().Interface())

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/jackc/pgx/v5/pgtype"
 )
 
 type cacheKey struct {
@@ -91,7 +93,7 @@ func (f *Field) taggedName(tag string) string {
 func IsStruct[T any]() bool { return holdsColumns(indirect(reflect.TypeFor[T]())) }
 
 func holdsColumns(t reflect.Type) bool {
-	if t.Kind() != reflect.Struct {
+	if t.Kind() != reflect.Struct || t.PkgPath() == reflect.TypeFor[pgtype.Map]().PkgPath() {
 		return false
 	}
 	if c := sqlClass(t); c == classJSON || c == classNone {

@@ -4,13 +4,16 @@ import (
 	"database/sql"
 	"encoding"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/lib/pq"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -44,7 +47,9 @@ func scanFuncFor(t reflect.Type, columnType string) scanFunc {
 	case class == classSQLNull && sqlClass(t.Field(0).Type) == classTime:
 		return scanNullTime
 	case implements[sql.Scanner](t):
-		return nil
+		return scanItself(columnType)
+	case class == classJSON && containerOf(t) != 0 && !strings.HasPrefix(columnType, "JSON"):
+		return scanContainer(columnType, containerOf(t))
 	case class == classTime:
 		return scanTime
 	case class == classRawJSON:
@@ -52,7 +57,7 @@ func scanFuncFor(t reflect.Type, columnType string) scanFunc {
 	case class == classText && implements[encoding.TextUnmarshaler](t):
 		return scanText
 	case class == classJSON && strings.HasPrefix(columnType, "_"): // a PostgreSQL array
-		return scanArray
+		return scanArray(columnType)
 	case class == classJSON:
 		return scanJSON
 	default:
@@ -81,7 +86,11 @@ func (s scanner) Scan(source any) error {
 	if source != nil {
 		return s.scan(allocate(s.field), source)
 	}
-	if t := s.field.Type(); t.Kind() == reflect.Struct && sqlClass(t) != classSQLNull {
+	t := s.field.Type()
+	if own, ok := reflect.TypeAssert[sql.Scanner](s.field.Addr()); ok {
+		return own.Scan(nil)
+	}
+	if t.Kind() == reflect.Struct && containerOf(t) == 0 {
 		return fmt.Errorf("NULL does not fit a %s; make the field a pointer", t)
 	}
 	return nil
@@ -120,7 +129,59 @@ func scanText(v reflect.Value, source any) error {
 	return unmarshaler.UnmarshalText(textOf(source))
 }
 
-func scanArray(v reflect.Value, source any) error { return pq.Array(v.Addr().Interface()).Scan(source) }
+// scanItself offers a Scanner the value in another form if it refuses the driver's. Many
+// were written for one driver: pgtype's take a string where lib/pq has bytes or a time.
+func scanItself(columnType string) scanFunc {
+	return func(v reflect.Value, source any) error {
+		own, _ := reflect.TypeAssert[sql.Scanner](v.Addr())
+		refusal := own.Scan(source)
+		if refusal == nil {
+			return nil
+		}
+		v.SetZero()
+		err := errs.Recover(func() error { return own.Scan(otherForm(source, columnType)) })
+		if err == nil {
+			return nil
+		} else if _, panicked := errors.AsType[*errs.Panic](err); panicked || err.Error() == refusal.Error() {
+			return refusal
+		}
+		return fmt.Errorf("%w; in another form: %w", refusal, err)
+	}
+}
+
+// otherForm returns a string's bytes, and anything else as PostgreSQL's text.
+func otherForm(source any, columnType string) any {
+	switch v := source.(type) {
+	case string:
+		return []byte(v)
+	case float64:
+		return strconv.FormatFloat(v, 'f', -1, 64)
+	case time.Time:
+		const clock = "15:04:05.999999"
+		switch {
+		case columnType == "DATE":
+			return v.Format(time.DateOnly)
+		case columnType == "TIME" && v.Day() > 1: // as lib/pq has it
+			return "24:00:00"
+		case columnType == "TIME":
+			return v.Format(clock)
+		}
+		return string(pq.FormatTimestamp(v))
+	}
+	return string(textOf(source))
+}
+
+// scanArray leaves to pgtype the elements that lib/pq cannot fill.
+func scanArray(columnType string) scanFunc {
+	byPgtype := scanContainer(columnType, anyArray)
+	return func(v reflect.Value, source any) error {
+		err := pq.Array(v.Addr().Interface()).Scan(source)
+		if err != nil && isFlat(textOf(source)) {
+			return byPgtype(v, source)
+		}
+		return err
+	}
+}
 
 func scanJSON(v reflect.Value, source any) error {
 	return json.Unmarshal(textOf(source), v.Addr().Interface())
