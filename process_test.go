@@ -117,7 +117,12 @@ func TestMistakesInAJobAreRefusedAtLaunch(t *testing.T) {
 	unprocessed, twice, pointer := numbering("a", 1), numbering("a", 1), numbering("a", 1)
 	unprocessed.Process = nil
 	twice.Expand = func(context.Context, int) ([]note, error) { return nil, nil }
+	batched, backwards := numbering("a", 1), numbering("a", 1)
+	batched.ProcessBatch = func(context.Context, []int) ([]chunk.Result[note], error) { return nil, nil }
+	backwards.Rate = -1
 	mistakes := map[string]tranche.Step{
+		"ProcessBatch as well as Process":         batched,
+		"its Rate must be":                        backwards,
 		"has a pointer receiver":                  writing(pointerFinisher{}),
 		"the Prepare method of":                   writing(wrongPreparer{}),
 		"whose Finish method would not be called": writing(wrapper{&pointerFinisher{}}),

@@ -32,6 +32,12 @@ type ChunkStep[In, Out any] struct {
 	// Expand takes the place of Process where a record yields any number of
 	// items. They are written or rejected together; none means filtered.
 	Expand func(context.Context, In) ([]Out, error)
+	// ProcessBatch takes the place of Process where one call should serve a
+	// whole chunk, as with a bulk API. It gets the records that could be read,
+	// at most ChunkSize, and returns a result for each, in the order in which
+	// they came. If some results ask for a retry, it is called again with only
+	// those records. Its own error retries or fails the chunk, and rejects nothing.
+	ProcessBatch func(context.Context, []In) ([]chunk.Result[Out], error)
 	// Writer runs on the workers. Required.
 	Writer chunk.Writer[Out]
 
@@ -51,6 +57,10 @@ type ChunkStep[In, Out any] struct {
 	// executions, or a share of this step's input, such as "0.5%". By default the
 	// first bad record fails the job.
 	SkipLimit string
+	// Rate is the most records a second, over all workers and attempts. If the
+	// launch has a rate too, the lower one holds. A chunk starts all at once, so
+	// the default ChunkSize is then at most a tenth of it. 0 is no limit.
+	Rate float64
 
 	// Rules say when the step may run again.
 	Rules Rules
@@ -66,8 +76,8 @@ type compiler[In, Out any] struct{}
 
 func (compiler[In, Out]) Compile(step Step) (*chunkstep.Step, Rules, Hooks, ChunkHooks, error) {
 	s, _ := step.(ChunkStep[In, Out])
-	p := &chunkstep.Step{Name: s.Name, ChunkSize: s.ChunkSize, SkipLimit: s.SkipLimit, Open: s.Open}
-	err := chunkstep.Typed[In, Out]{Reader: s.Reader, Process: s.Process, Expand: s.Expand, Writer: s.Writer}.Fill(p)
+	p := &chunkstep.Step{Name: s.Name, ChunkSize: s.ChunkSize, SkipLimit: s.SkipLimit, Rate: s.Rate, Open: s.Open}
+	err := chunkstep.Typed[In, Out]{Reader: s.Reader, Process: s.Process, Expand: s.Expand, ProcessBatch: s.ProcessBatch, Writer: s.Writer}.Fill(p)
 	return p, s.Rules, s.Hooks, s.ChunkHooks, err
 }
 

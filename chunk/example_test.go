@@ -2,6 +2,7 @@ package chunk_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -126,4 +127,86 @@ func ExamplePartitioner() {
 	app := cli.App{Jobs: []tranche.Job{job}, Stdout: io.Discard}
 	app.Run(context.Background(), []string{"run", "sales", "--workers-read", "--db", filepath.Join(folder, "sales.db")})
 	// Output: 321
+}
+
+// run runs a job of one step, and prints its counts.
+func run[In, Out any](step tranche.ChunkStep[In, Out]) {
+	folder, err := os.MkdirTemp("", "example")
+	if err != nil {
+		log.Panic(err)
+	}
+	defer os.RemoveAll(folder) //nolint:errcheck // a temporary folder
+	step.Hooks.After = func(_ context.Context, o tranche.Outcome) { fmt.Println(o.Written, "written,", o.Rejected, "rejected") }
+	job := tranche.Job{Name: "example", Steps: func(tranche.Params) ([]tranche.Step, error) { return []tranche.Step{step}, nil }}
+	cli.App{Jobs: []tranche.Job{job}, Stdout: io.Discard}.Run(context.Background(), []string{"run", "example", "--db", filepath.Join(folder, "example.db")})
+}
+
+type price struct{ Article, Cents int }
+
+// lookUpPrices stands for a service that takes up to 100 articles at once.
+func lookUpPrices(_ context.Context, articles []int) (map[int]int, error) {
+	fmt.Println("looking up", len(articles))
+	cents := map[int]int{}
+	for _, article := range articles {
+		if article%50 != 0 {
+			cents[article] = 99
+		}
+	}
+	return cents, nil
+}
+
+// One call serves a chunk, however many of its records are bad.
+func ExampleResult() {
+	run(tranche.ChunkStep[int, price]{
+		Name: "price", Reader: countdown{300}, Writer: sink.Table[price]{Name: "price"}, SkipLimit: "10",
+		ChunkSize: 100,
+		Rate:      2000,
+		ProcessBatch: func(ctx context.Context, articles []int) ([]chunk.Result[price], error) {
+			cents, err := lookUpPrices(ctx, articles)
+			if err != nil {
+				return nil, chunk.Retry(err)
+			}
+			results := make([]chunk.Result[price], len(articles))
+			for i, article := range articles {
+				if amount, found := cents[article]; found {
+					results[i].Item = price{article, amount}
+				} else {
+					results[i].Err = chunk.Reject(errors.New("it has no price"))
+				}
+			}
+			return results, nil
+		},
+	})
+	// Output:
+	// looking up 100
+	// looking up 100
+	// looking up 100
+	// 294 written, 6 rejected
+}
+
+// A writer that says how far it has got is not sent those items again.
+func ExampleRejectItem() {
+	send := func(_ context.Context, _ string, n int) error {
+		if fmt.Println("sending", n); n == 2 {
+			return errors.New("there is no such account")
+		}
+		return nil
+	}
+	run(tranche.ChunkStep[int, int]{
+		Name: "notify", Reader: countdown{3}, SkipLimit: "1",
+		Writer: sink.Call[int](func(ctx context.Context, batch *chunk.Batch[int]) error {
+			for i, account := range batch.Items {
+				if err := send(ctx, batch.Key(i), account); err != nil {
+					batch.Settled = i + 1 // or i, with chunk.Retry
+					return chunk.RejectItem(i, err)
+				}
+			}
+			return nil
+		}),
+	})
+	// Output:
+	// sending 3
+	// sending 2
+	// sending 1
+	// 2 written, 1 rejected
 }

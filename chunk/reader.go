@@ -13,6 +13,10 @@ import "context"
 // It keeps no position: on a restart Tranche skips what is committed,
 // and checks as it goes that those records have not changed. Read must return
 // as soon as a Feed function returns an error.
+//
+// After an error from [Retry] it is called again, and what it has already emitted
+// is skipped in the same way. A bad record goes to Feed.Reject: to return [Reject]
+// fails the job.
 type Reader[T any] interface {
 	Read(ctx context.Context, feed *Feed[T]) error
 }
@@ -80,7 +84,8 @@ type Decoder[T any] interface {
 //
 // Tranche calls ReadRange instead of Read, so a reader that embeds one and
 // overrides only Read is refused. Every record needs a key: emit it with
-// Feed.Keyed, or set Record.Key.
+// Feed.Keyed, or set Record.Key. After an error from [Retry] it is called for
+// the keys that follow its last.
 type RangeReader[T any] interface {
 	ReadRange(ctx context.Context, keys Range, feed *Feed[T]) error
 }

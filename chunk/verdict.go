@@ -15,6 +15,15 @@ var (
 	ErrStartOver = errs.ErrStartOver
 )
 
+// A Result is what a step's ProcessBatch makes of one record.
+type Result[T any] struct {
+	// Item is written, unless there is an Err.
+	Item T
+	// Err is what a processor would return for the record: [ErrFilter], an error
+	// from [Reject] or [Retry], or any other, which fails the job.
+	Err error
+}
+
 // Reject marks err as the fault of the record. Within the skip limit the record
 // is stored as a reject and the job goes on; past it the job fails, naming the
 // record. From a writer it means "one of these items", and Tranche finds which.
@@ -26,13 +35,15 @@ func Reject(err error) error {
 }
 
 // RejectItem is [Reject] for a writer that knows, or has reason to think, that
-// Batch.Items[i] is at fault. It saves most of the search.
+// Batch.Items[i] is at fault. It saves most of the search, and several can be
+// joined with errors.Join. It does not say that any item is written; for that, an
+// [External] writer sets Batch.Settled.
 func RejectItem(i int, err error) error {
 	return errs.Reject(err, i)
 }
 
-// Retry marks err as transient. The chunk is tried again after a growing pause,
-// up to the retry limit.
+// Retry marks err as transient. The chunk, or the reader that returns it, is tried
+// again after a growing pause, up to the retry limit.
 func Retry(err error) error {
 	return errs.Retry(err, 0)
 }

@@ -36,6 +36,12 @@ type Batch[T any] struct {
 	// and every restart, as long as the input is not edited and, where the reader
 	// emits items rather than raw records, their type and time zones stay the same.
 	Key func(i int) string
+
+	// Settled is for an [External] writer to set before it returns an error. It
+	// says that each of the first Settled items is either written or named by a
+	// [RejectItem] in the error, so they need not be sent again. If that is all
+	// of them, it counts only if the error is made of nothing but RejectItems.
+	Settled int
 }
 
 // An External writer works outside the database, so it gets no transaction and

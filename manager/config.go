@@ -75,7 +75,8 @@ type Tuning struct {
 	// The default is the step's.
 	SkipLimit string
 	// Rate is the most records a second, over all workers. The default is no limit.
-	// A chunk starts all at once, so a chunk size that is set is the size of a burst.
+	// It does not lift a step's own lower Rate. A chunk starts all at once, so a chunk
+	// size that is set is the size of a burst.
 	Rate float64
 	// WorkersRead has the workers read the input for themselves, where the reader has
 	// partitions. Each must then reach the files or the source database.
@@ -93,6 +94,9 @@ func (t Tuning) withDefaults() Tuning {
 	t.RetryLimit = max(cmp.Or(t.RetryLimit, 5), 0)
 	return t
 }
+
+// lowerRate returns the stricter of two rates, of which 0 is no limit.
+func lowerRate(a, b float64) float64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 // closingTime is the part of a stop that is reserved for closing the fence and
 // recording the outcome.

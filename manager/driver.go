@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -77,11 +78,12 @@ func newDriver(s *stepRun) *driver {
 	d.backgroundCtx, d.endWork = context.WithCancel(s.signals.closing)
 	records, bytes := s.tuning.chunkLimits(s.step.Chunked, s.bus.MaxMessage())
 	d.intake = intake.New(intake.Config{
-		Input: d.input, Fields: d.fields, Committed: s.row.Checkpoint.V,
+		Input: d.input, Rereads: s.step.Chunked.Rereads, Fields: d.fields, Committed: s.row.Checkpoint.V,
 		Step: s.row.ID, Epoch: s.run.ID, MaxRecords: records, MaxBytes: bytes,
 		OnEmpty: func() { d.writerLink.NoRecords.Store(true) },
 	}, d.stepOpener)
 	d.readerLink = jobctx.ReaderLink{Outlet: d.intake, Access: d.Access(), ChunkRecords: records, Kept: new(jobctx.Kept)}
+	d.readerLink.RetryLimit = cmp.Or(s.tuning.RetryLimit, -1)
 	return d
 }
 

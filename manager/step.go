@@ -43,6 +43,9 @@ func (s *stepRun) scoped(ctx context.Context, values *jobctx.Values) context.Con
 func (e *execution) newStepRun(step *graph.Step, row ledger.Step, before stepResults, at walkState) *stepRun {
 	s := &stepRun{execution: e, step: step, log: e.log.With("step", step.Name), owner: e.owner(row), row: row, inherited: before.entries()}
 	s.caller = caller{Tuning(history.Tuning(e.config.Tuning).Or(step.Tuning)).withDefaults(), e.signals}
+	if step.Chunked != nil {
+		s.tuning.Rate = lowerRate(s.tuning.Rate, step.Chunked.Rate)
+	}
 	s.owner.LockWait = s.tuning.StallTimeout
 	s.scope = e.scopeAt(before, at)
 	s.scope.Logger, s.scope.Execution.Step, s.scope.Execution.Params = s.log, step.Name, e.served(step).Params.WithoutSecrets()

@@ -13,12 +13,14 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"reflect"
 	"regexp"
 	"strings"
 	"time"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
 )
 
 // HTTP posts items as JSON Lines, each at least once. What follows depends on
@@ -130,11 +132,25 @@ func (h HTTP[T]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 			err = h.post(ctx, target, body, key, suspect)
 		}
 		if err != nil {
+			h.noteFailure(ctx, batch, first, i+1, err)
 			return err
 		}
 		first, size = i+1, 0
 	}
 	return nil
+}
+
+// noteFailure says what need not be sent again after the request for items [from, to) has failed.
+func (h HTTP[T]) noteFailure(ctx context.Context, batch *chunk.Batch[T], from, to int, err error) {
+	if writer := jobctx.From(ctx).StepWriter; writer != reflect.TypeOf(h) && writer != reflect.TypeOf(&h) {
+		return
+	}
+	batch.Settled = from
+	if rejection, ok := errors.AsType[*errs.Rejection](err); ok {
+		if rejection.Before = to; to-from == 1 {
+			batch.Settled = to
+		}
+	}
 }
 
 // retriesInPlace is how often a request is retried before its chunk is.
@@ -143,8 +159,8 @@ func retriesInPlace(err error, afterOthers bool) int {
 	case errors.Is(err, errKeyInProgress):
 		return httpPolls
 	case afterOthers:
-		// Retrying the chunk would repeat the earlier requests, and under a rate
-		// limit might never get further.
+		// Retrying the chunk may repeat the earlier requests, and under a rate
+		// limit would use up its retries.
 		return httpRetries
 	}
 	return 0

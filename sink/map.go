@@ -3,10 +3,12 @@ package sink
 import (
 	"context"
 	"fmt"
+	"reflect"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/chunkstep"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
 )
 
 // Map returns a writer that converts each item for a writer of another type, so that
@@ -37,7 +39,14 @@ func (m mapper[In, Out]) Write(ctx context.Context, batch *chunk.Batch[In]) (err
 			return chunk.RejectItem(i, err)
 		}
 	}
-	return m.to.Write(ctx, &chunk.Batch[Out]{Items: items, Tx: batch.Tx, Position: batch.Position, Key: batch.Key})
+	if scope := jobctx.From(ctx); scope.StepWriter == reflect.TypeFor[external[In]]() { // the batch keeps its indexes
+		scope.StepWriter = reflect.TypeOf(m.to)
+		ctx = jobctx.With(ctx, scope)
+	}
+	mapped := &chunk.Batch[Out]{Items: items, Tx: batch.Tx, Position: batch.Position, Key: batch.Key}
+	err = m.to.Write(ctx, mapped)
+	batch.Settled = mapped.Settled
+	return err
 }
 
 func (m mapper[In, Out]) Check(ctx context.Context, step *chunk.Control) error {

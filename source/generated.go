@@ -42,7 +42,8 @@ func (f Fake) Read(_ context.Context, feed *chunk.Feed[FakeRow]) error {
 
 // Func is a function as a reader. It must emit the same items in the same order
 // on every call, and return as soon as emit fails. On a restart the committed
-// items are emitted again, checked and passed over.
+// items are emitted again, checked and passed over, as are all that it has
+// emitted if it returns [chunk.Retry]. It cannot reject an item; Process can.
 //
 //	source.Func[int](func(ctx context.Context, emit func(int) error) error {
 //		for n := range 100 {

@@ -3,6 +3,7 @@ package worker_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -130,6 +131,23 @@ func TestAChunkSizeThatWasSetIsKeptUnderARate(t *testing.T) {
 	})}), tuning{Rate: 100})
 	require.NoError(t, err)
 	assert.Equal(t, []int{100, 100}, sizes.all())
+}
+
+func TestTheLowerOfAStepsRateAndTheLaunchsHolds(t *testing.T) {
+	r := newRig(t)
+	for i, c := range []struct{ step, launch float64 }{{40, 0}, {40, 1000}, {1000, 40}} {
+		var chunks recorder[string]
+		writer := enginetest.Writer(func(ctx context.Context, batch *chunk.Batch[int]) error {
+			var paced bool
+			err := batch.Tx.GetContext(ctx, &paced, `SELECT count(*) > 0 FROM tranche_pace`)
+			chunks.add(fmt.Sprint(tranche.Current(ctx).Step, " ", len(batch.Items), paced))
+			return err
+		})
+		steps := []tranche.Step{step{Name: "own", Rate: c.step, Reader: enginetest.Numbers(5), Writer: writer}, step{Name: "other", Reader: enginetest.Numbers(1), Writer: writer}}
+		_, err := r.Run(tranche.Job{Name: fmt.Sprint("job", i), Steps: func(tranche.Params) ([]tranche.Step, error) { return steps, nil }}, tuning{Rate: c.launch})
+		require.NoError(t, err)
+		assert.ElementsMatch(t, []string{"own 4 true", "own 1 true", fmt.Sprint("other 1 ", c.launch > 0)}, chunks.all(), "a chunk has a tenth of a second's records")
+	}
 }
 
 func TestAnExternalWriterKeepsItsChunkSizeBesideAQuickStep(t *testing.T) {

@@ -130,6 +130,7 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 	}
 	s.scope = jobctx.Scope{Values: jobctx.NewValues(row.Context.V).Seal(), Logger: s.log, DefaultDB: w.ledger.DB, Stop: w.Stop}
 	s.scope.Execution = jobctx.Execution{Job: job.Name, Instance: spec.Instance, ID: id.Epoch, Step: row.Name, Params: values.WithoutSecrets()}
+	s.scope.StepWriter = s.Chunked.WriterType
 	if spec.Provisional {
 		s.scope.Parts = w.bus.LocalStore().Parts()
 	}
@@ -256,7 +257,7 @@ func (s *step) quickChunks(records int64) int {
 	// Far from the database, a transaction's own round trips would use up a fixed time.
 	maxTime := max(100*time.Millisecond, min(25*s.RoundTrip(), time.Second, s.Timeout/4))
 	perRecord := s.recordTime.Load()
-	if perRecord == 0 || s.Chunked.External || s.spec.Rate > 0 || s.partSize.Load() > 0 {
+	if perRecord == 0 || s.Chunked.External || s.Chunked.Batches || s.spec.Rate > 0 || s.partSize.Load() > 0 {
 		return 1
 	}
 	return int(min(maxChunks, int64(maxTime)/perRecord/records))

@@ -26,6 +26,7 @@ type task struct {
 
 	// current is the input of the latest attempt: the chunks, or a part of the only one.
 	current []attempt.Chunk
+	progress attempt.Progress
 	parts
 
 	// failures count against the retry limit, rollbacks also include timeouts that
@@ -118,7 +119,7 @@ func (t *task) try(working context.Context) (attempt.Result, error) {
 	}
 	ctx = jobctx.With(ctx, scope)
 	described := t.describe() // now, because the hook may outlive this attempt
-	return t.step.Run(ctx, t.current, t.rollbacks, func(ctx context.Context) error {
+	return t.step.Run(ctx, t.current, t.rollbacks, &t.progress, func(ctx context.Context) error {
 		for i := 0; i < len(described) && t.step.hooks.Before != nil; i++ {
 			if err := t.step.hooks.Before(ctx, described[i]); err != nil {
 				return err

@@ -24,6 +24,8 @@ type Rejection struct {
 	error
 	// Item is the suspect's index in the batch, or NoItem.
 	Item int
+	// Before, unless it is 0, says that the culprit is among the items before that index.
+	Before int
 }
 
 func (r *Rejection) Unwrap() error { return r.error }
@@ -33,7 +35,35 @@ func Reject(err error, item int) error {
 	if err == nil {
 		return nil
 	}
-	return &Rejection{err, item}
+	return &Rejection{error: err, Item: item}
+}
+
+// JudgesRecord reports whether err rejects or filters a record.
+func JudgesRecord(err error) bool {
+	_, rejected := errors.AsType[*Rejection](err)
+	return rejected || errors.Is(err, ErrFilter)
+}
+
+// NamedRejections returns the rejections in err that name one of a batch's items, and
+// whether err has no other cause.
+func NamedRejections(err error, items int) (named []*Rejection, only bool) {
+	switch e := err.(type) { //nolint:errorlint // each branch of the tree is visited in turn
+	case *Rejection:
+		if e.Item == NoItem {
+			return NamedRejections(e.error, items)
+		} else if e.Item >= 0 && e.Item < items {
+			return []*Rejection{e}, true
+		}
+	case interface{ Unwrap() error }:
+		return NamedRejections(e.Unwrap(), items)
+	case interface{ Unwrap() []error }:
+		only = true
+		for _, branch := range e.Unwrap() {
+			more, all := NamedRejections(branch, items)
+			named, only = append(named, more...), only && all
+		}
+	}
+	return named, only && len(named) > 0
 }
 
 // AtRecord is a writer's failure at one record, which it does not reject. The worker says

@@ -10,6 +10,7 @@ package jobctx
 import (
 	"context"
 	"log/slog"
+	"reflect"
 	"time"
 
 	"github.com/tranche/tranche/internal/param"
@@ -44,6 +45,9 @@ type Scope struct {
 	// EarlierAttempt, in a Write, is the time until which another worker or
 	// execution may have been writing the same items, or zero.
 	EarlierAttempt time.Time
+	// StepWriter, in a Write, is the type of the step's own writer. One inside it cannot
+	// speak for the batch, which may have been changed, or be meant for others too.
+	StepWriter reflect.Type
 	// member tells apart the writers of a sink.All. See [WithMember].
 	member string
 	// routeTargets is set within a sink.Route. See [WithRoute].

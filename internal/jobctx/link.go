@@ -20,6 +20,8 @@ type ReaderLink struct {
 	// Assignment is set when the reader is to give only that one of its partitions.
 	Assignment *partition.Assignment
 	Kept       *Kept
+	// RetryLimit bounds [AwaitReread]. It is 5 if it is 0, and none if it is negative.
+	RetryLimit int
 
 	advanced atomic.Bool
 

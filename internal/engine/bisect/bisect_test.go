@@ -1,6 +1,7 @@
 package bisect
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"testing"
@@ -19,7 +20,7 @@ func run(t require.TestingT, bad []bool, piece int, suspect func(int) int) (outc
 		writes++
 		require.True(t, from == len(outcomes) && from < to && to-from <= piece, "write [%d, %d)", from, to)
 		if i := slices.Index(bad[from:to], true); i >= 0 {
-			return &Refusal{errBad, suspect(from + i)}, nil
+			return &Refusal{Err: errBad, Suspects: []int{suspect(from + i)}}, nil
 		}
 		outcomes = append(outcomes, make([]bool, to-from)...)
 		return nil, nil
@@ -41,11 +42,46 @@ func TestEachRecordIsSettledOnceInOrderWhateverTheSuspect(t *testing.T) {
 	})
 }
 
+func TestASearchGoesOnAfterErrorsAndPassesOverWhatIsSettled(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		bad, index := rapid.SliceOfN(rapid.Bool(), 1, 40).Draw(t, "bad"), rapid.IntRange(-2, 42)
+		var outcomes []bool
+		var search Search
+		outages, writes, interruptedEnd := 5, 0, 0
+		write := func(from, to int) (*Refusal, error) {
+			writes++
+			require.True(t, from == len(outcomes) && from < to && writes <= 5+3*len(bad), "write %d is of [%d, %d)", writes, from, to)
+			require.Equal(t, cmp.Or(interruptedEnd, to), to, "an interrupted piece keeps its end")
+			interruptedEnd = 0
+			outage := outages > 0 && rapid.Bool().Draw(t, "outage")
+			if !outage && !slices.Contains(bad[from:to], true) {
+				outcomes = append(outcomes, bad[from:to]...)
+				return nil, nil
+			}
+			settled := rapid.IntRange(from, to).Draw(t, "settled")
+			outcomes = append(outcomes, bad[from:settled]...)
+			refusal := &Refusal{errBad, rapid.SliceOfN(index, 0, 3).Draw(t, "suspects"), index.Draw(t, "before"), settled}
+			if !outage {
+				return refusal, nil
+			}
+			if outages--; settled < to {
+				interruptedEnd = to
+			}
+			return refusal, errBad
+		}
+		reject := func(int, error) error { outcomes = append(outcomes, true); return nil }
+		for err := errBad; err != nil; {
+			err = search.Write(len(bad), len(bad), write, reject)
+		}
+		require.Equal(t, bad, outcomes)
+	})
+}
+
 func TestOneBadRecordCostsFewWrites(t *testing.T) {
 	for _, at := range []int{0, 700, 1023} {
 		bad := make([]bool, 1024)
 		bad[at] = true
-		_, bisecting := run(t, bad, len(bad), func(int) int { return NoSuspect })
+		_, bisecting := run(t, bad, len(bad), func(int) int { return -1 })
 		assert.LessOrEqual(t, bisecting, 21)
 		_, told := run(t, bad, len(bad), func(i int) int { return i })
 		assert.LessOrEqual(t, told, 4)

@@ -18,10 +18,11 @@ import (
 
 // Typed is the part of a chunk step that depends on its item types.
 type Typed[In, Out any] struct {
-	Reader  chunk.Reader[In]
-	Process func(context.Context, In) (Out, error)
-	Expand  func(context.Context, In) ([]Out, error)
-	Writer  chunk.Writer[Out]
+	Reader       chunk.Reader[In]
+	Process      func(context.Context, In) (Out, error)
+	Expand       func(context.Context, In) ([]Out, error)
+	ProcessBatch func(context.Context, []In) ([]chunk.Result[Out], error)
+	Writer       chunk.Writer[Out]
 }
 
 // Hook is one of a writer's optional methods, or nil.
@@ -32,6 +33,7 @@ type Step struct {
 	Name      string
 	ChunkSize int
 	SkipLimit string
+	Rate      float64
 	Open      func(context.Context) (func(), error)
 
 	Input Input
@@ -41,11 +43,18 @@ type Step struct {
 	// Processes says that there is a user's processor, and External that the writer is
 	// chunk.External. With either, a record may be slow.
 	Processes, External bool
+	// Batches says that the processor takes a chunk at a time.
+	Batches bool
+	// Rereads says that the reader is the user's own code, and so is called again if it asks for a retry.
+	Rereads bool
 	// HasUserReader and HasUserWriter say that it is of the user's own type, even if it
 	// wraps one of Tranche's.
 	HasUserReader, HasUserWriter bool
 	// SkipWatcher is the writer, if it is one.
 	SkipWatcher SkipWatcher
+	WriterType  reflect.Type
+	// Mask hides the job's secrets in an error that was taken out of a masked one.
+	Mask func(error) error
 
 	Check, Prepare, Resume, Checkpoint, Finish Hook
 }
@@ -75,13 +84,20 @@ func (t Typed[In, Out]) Fill(step *Step) error {
 		step.ByPartitions = func() Input { return &namedPartitions[In]{input: whole, partitioner: partitioner} }
 	}
 	step.NewOutput = func() Output {
-		return &output[In, Out]{decoder: decoder, codec: items, codecErr: codecErr, transform: transform, writer: t.Writer}
+		plain := &output[In, Out]{decoder: decoder, codec: items, codecErr: codecErr, transform: transform, writer: t.Writer}
+		if t.ProcessBatch != nil {
+			return &batchOutput[In, Out]{output: plain, processBatch: t.ProcessBatch}
+		}
+		return plain
 	}
 	_, ofLines := any(t.Process).(func(context.Context, row.Line) (row.Line, error)) // which only Tranche can name
-	step.Processes = t.Process != nil && !ofLines || t.Expand != nil
+	step.Batches = t.ProcessBatch != nil
+	step.Processes = t.Process != nil && !ofLines || t.Expand != nil || step.Batches
 	_, step.External = t.Writer.(chunk.External)
 	step.SkipWatcher, _ = t.Writer.(SkipWatcher)
 	step.HasUserReader, step.HasUserWriter = !isBuiltIn(reflect.TypeOf(t.Reader)), IsUserWriter(t.Writer)
+	step.Rereads = step.HasUserReader || reflect.TypeOf(t.Reader).Kind() == reflect.Func // which is source.Func
+	step.WriterType, step.Mask = reflect.TypeOf(t.Writer), func(err error) error { return err }
 	step.Check = hook(t.Writer, chunk.Checker.Check)
 	step.Prepare = hook(t.Writer, chunk.Preparer.Prepare)
 	step.Resume = hook(t.Writer, chunk.Resumer.Resume)
@@ -118,6 +134,8 @@ func (t Typed[In, Out]) validate() error {
 		return errors.New("its Writer is required")
 	case t.Process != nil && t.Expand != nil:
 		return errors.New("it has both Process and Expand; keep one")
+	case t.ProcessBatch != nil && (t.Process != nil || t.Expand != nil):
+		return errors.New("it has ProcessBatch as well as Process or Expand; keep one")
 	}
 	if err := checkReader(t.Reader); err != nil {
 		return err
@@ -130,6 +148,8 @@ type transform[In, Out any] func(ctx context.Context, items []Out, record In) ([
 
 func (t Typed[In, Out]) transform() (transform[In, Out], error) {
 	switch {
+	case t.ProcessBatch != nil:
+		return nil, nil
 	case t.Process != nil:
 		return func(ctx context.Context, items []Out, record In) ([]Out, error) {
 			item, err := t.Process(ctx, record)

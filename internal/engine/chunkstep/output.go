@@ -20,6 +20,10 @@ import (
 type Output interface {
 	// SetHeader says that the records which follow come under the header.
 	SetHeader(ctx context.Context, header chunk.Header) error
+	// ProcessBatch, in a step that Batches, processes the chunk whose records Add is about
+	// to be given. If it is called again before Reset, it drops the items, and keeps the
+	// verdicts that are not transient.
+	ProcessBatch(ctx context.Context, c wire.Chunk, transient func(error) bool) error
 	// Add decodes and processes a record, and returns how many items it yielded.
 	Add(ctx context.Context, r wire.Record) (items int, phase tally.Phase, err error)
 	// Write hands items [from, to) to the writer.
@@ -33,6 +37,8 @@ type BatchInfo struct {
 	Tx       *sqlx.Tx
 	Position func(i int) int64
 	Key      func(i int) string
+	// Settled, unless it is nil, receives what the writer has left in the batch.
+	Settled *int
 }
 
 // A ProcessingDecoder is one of Tranche's own decoders that does a processor's work too.
@@ -70,6 +76,8 @@ func (o *output[In, Out]) SetHeader(ctx context.Context, header chunk.Header) (e
 	}
 	return err
 }
+
+func (*output[In, Out]) ProcessBatch(context.Context, wire.Chunk, func(error) bool) error { return nil }
 
 func (o *output[In, Out]) Add(ctx context.Context, r wire.Record) (int, tally.Phase, error) {
 	if r.Form == wire.Raw && o.process != nil {
@@ -127,5 +135,10 @@ func (o *output[In, Out]) Reset() {
 func (o *output[In, Out]) Write(ctx context.Context, from, to int, f BatchInfo) error {
 	// A copy, because the writer may keep it, or reorder it and be called again.
 	items := slices.Clone(o.items[from:to])
-	return o.writer.Write(ctx, &chunk.Batch[Out]{Items: items, Tx: f.Tx, Position: f.Position, Key: f.Key})
+	batch := &chunk.Batch[Out]{Items: items, Tx: f.Tx, Position: f.Position, Key: f.Key}
+	err := o.writer.Write(ctx, batch)
+	if f.Settled != nil {
+		*f.Settled = batch.Settled
+	}
+	return err
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/param"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 // Kind is the kind of a node.
@@ -181,6 +182,9 @@ func (b builder) chunkStep(c compiler, step tranche.Step) (Node, error) {
 	}
 	if p.ChunkSize < 0 {
 		err = errors.New("its ChunkSize is negative")
+	}
+	if (history.Tuning{Rate: p.Rate}).Validate() != nil {
+		err = errors.New("its Rate must be 0, or from 0.001 to 1e12 records a second")
 	}
 	return b.leaf(&Step{Name: p.Name, Rules: rules, Hooks: hooks, Chunked: p, ChunkHooks: chunkHooks}, err)
 }

@@ -125,6 +125,7 @@ func (s secrets) maskChunked(p *chunkstep.Step) {
 		p.ByPartitions = func() chunkstep.Input { return maskedInput{byPartitions(), s} }
 	}
 	newOutput := p.NewOutput
+	p.Mask = s.mask
 	p.Input, p.NewOutput = maskedInput{p.Input, s}, func() chunkstep.Output { return maskedOutput{newOutput(), s} }
 }
 
@@ -155,6 +156,10 @@ type maskedOutput struct {
 
 func (m maskedOutput) SetHeader(ctx context.Context, header chunk.Header) error {
 	return m.mask(m.Output.SetHeader(ctx, header))
+}
+
+func (m maskedOutput) ProcessBatch(ctx context.Context, c wire.Chunk, transient func(error) bool) error {
+	return m.mask(m.Output.ProcessBatch(ctx, c, transient))
 }
 
 func (m maskedOutput) Add(ctx context.Context, r wire.Record) (int, tally.Phase, error) {

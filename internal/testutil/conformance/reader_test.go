@@ -103,6 +103,19 @@ func TestFunc(t *testing.T) {
 	})
 }
 
+func TestPages(t *testing.T) {
+	t.Parallel()
+	pages := [][]pair{pairs[:2], nil, pairs[2:5], pairs[5:], nil}
+	testPairs(t, testbed.SQLite(t), func() chunk.Reader[pair] {
+		return source.Pages[pair]{Fetch: func(_ context.Context, cursor string) ([]pair, string, error) {
+			if len(cursor) == len(pages) {
+				return nil, "", nil
+			}
+			return pages[len(cursor)], cursor + ">", nil
+		}}
+	})
+}
+
 func TestQuery(t *testing.T) {
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
 		db := testbed.Open(t, url)

@@ -1,8 +1,9 @@
 // Package intake stands between a step's reader and its manager. It finds the
 // committed records again, and cuts all the others into chunks.
 //
-// The input is read once. What lies between the watermark and the last carried
-// span is spooled, because none of it may be sent before all are found.
+// The input is read once, unless its reader asks for a retry. What lies between the
+// watermark and the last carried span is spooled, because none of it may be sent before
+// all are found.
 package intake
 
 import (
@@ -41,6 +42,8 @@ type Surveying interface {
 // Config says what to read and how to cut it.
 type Config struct {
 	Input chunkstep.Input
+	// Rereads says that the input is read again if it asks for a retry.
+	Rereads bool
 	// Fields are those of a typed item that its digest covers.
 	Fields    []string
 	Committed checkpoint.Checkpoint
@@ -114,6 +117,9 @@ func (in *Intake) Run(ctx context.Context) (total int64, err error) {
 }
 
 func (in *Intake) read(ctx context.Context, keys chunk.Range) error {
+	if in.config.Rereads {
+		return in.readWithRetries(ctx, keys)
+	}
 	return in.config.Input.Read(ctx, in.config.Fields, keys, in)
 }
 

@@ -162,33 +162,52 @@ type attempt struct {
 	rejects []Reject
 	// timeLeft is what remains of the step's Timeout.
 	timeLeft time.Duration
+	sent     sent
+}
+
+// Progress is the work outside the database that a failed attempt has done, and that the
+// next one at the same records need not repeat.
+type Progress struct {
+	span checkpoint.Span
+	// scratch has a batch processor's verdicts, if the attempt failed before it wrote.
+	scratch *scratch
+	sent    sent
+}
+
+func (s *Step) newAttempt(chunks []Chunk, earlier Progress) *attempt {
+	if was, is := earlier.span, chunks[0].Span; was.Start != is.Start || was.Count != is.Count || was.Digest != is.Digest {
+		earlier = Progress{}
+	}
+	if earlier.scratch == nil {
+		earlier.scratch = s.getScratch()
+	}
+	earlier.scratch.kept = earlier.scratch.kept[:0]
+	return &attempt{Step: s, chunks: chunks, scratch: earlier.scratch, sent: earlier.sent}
 }
 
 // Run calls before, and tries to commit the chunks, which must be in ascending
 // order, in one transaction. rollbacks counts the attempts that came before.
 //
 // Code that ignores its context is left running, so after an error nothing of the
-// attempt is read or reused.
-func (s *Step) Run(ctx context.Context, chunks []Chunk, rollbacks int, before func(context.Context) error) (Result, error) {
-	a := &attempt{Step: s, chunks: chunks, scratch: s.getScratch()}
+// attempt is read or reused, but for the progress of code that has returned.
+func (s *Step) Run(ctx context.Context, chunks []Chunk, rollbacks int, progress *Progress, before func(context.Context) error) (Result, error) {
+	a := s.newAttempt(chunks, *progress)
 	began := time.Now()
 	bounded, cancel := context.WithTimeoutCause(ctx, s.Timeout, ErrTimedOut)
 	defer cancel()
 	var result Result
-	err := errs.Call(bounded, func() error {
-		if err := before(bounded); err != nil {
-			return err
+	var err error
+	*progress, err = errs.Await(bounded, func() (Progress, error) {
+		left := Progress{span: chunks[0].Span}
+		err := a.processAll(bounded, rollbacks, before)
+		switch result.Processing = time.Since(began); {
+		case err != nil && s.Chunked.Batches:
+			left.scratch = a.scratch
+		case err == nil && s.Chunked.External:
+			err = a.writeExternal(bounded)
 		}
-		for i, c := range chunks {
-			a.claims = append(a.claims, ledger.Claim{Seq: c.Seq, Span: c.Span, After: c.After, Counts: tally.Counts{Commits: 1, Rollbacks: int64(rollbacks)}})
-			if err := a.process(bounded, i); err != nil {
-				return err
-			}
-		}
-		if result.Processing = time.Since(began); s.Chunked.External {
-			return a.writeExternal(bounded)
-		}
-		return nil
+		left.sent = a.sent
+		return left, err
 	})
 	if err != nil {
 		return Result{}, orTimeout(bounded, err)
@@ -205,8 +224,22 @@ func (s *Step) Run(ctx context.Context, chunks []Chunk, rollbacks int, before fu
 	for _, claim := range a.claims {
 		result.Counts = result.Counts.Plus(claim.Counts)
 	}
+	*progress = Progress{}
 	s.putScratch(a.scratch)
 	return result, nil
+}
+
+func (a *attempt) processAll(ctx context.Context, rollbacks int, before func(context.Context) error) error {
+	if err := before(ctx); err != nil {
+		return err
+	}
+	for i, c := range a.chunks {
+		a.claims = append(a.claims, ledger.Claim{Seq: c.Seq, Span: c.Span, After: c.After, Counts: tally.Counts{Commits: 1, Rollbacks: int64(rollbacks)}})
+		if err := a.process(ctx, i); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (a *attempt) process(ctx context.Context, index int) error {
@@ -215,6 +248,9 @@ func (a *attempt) process(ctx context.Context, index int) error {
 		if err := a.output.SetHeader(ctx, c.Header); err != nil {
 			return err
 		}
+	}
+	if err := a.output.ProcessBatch(ctx, c.Chunk, Transient); err != nil {
+		return err
 	}
 	place := c.placeOf(c.Span.Start, 0)
 	err := errs.Recover(func() error {

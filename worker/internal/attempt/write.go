@@ -10,7 +10,6 @@ import (
 	"slices"
 	"sort"
 	"sync/atomic"
-	"time"
 
 	"github.com/tranche/tranche/internal/engine/bisect"
 	"github.com/tranche/tranche/internal/engine/chunkstep"
@@ -112,7 +111,7 @@ func (a *attempt) bisectUnderSavepoints(ctx context.Context, tx sqldb.Tx, deferr
 		case err == nil:
 			return nil, tx.Run(ctx, `RELEASE tranche_piece; SAVEPOINT tranche_piece`)
 		case blamesRecord(err):
-			return a.refusal(err, from), tx.Run(ctx, `ROLLBACK TO tranche_piece`)
+			return a.refusal(err, from, to), tx.Run(ctx, `ROLLBACK TO tranche_piece`)
 		}
 		return nil, err
 	}, a.rejectKept)
@@ -152,53 +151,32 @@ func (a *attempt) sift(ctx context.Context, tx sqldb.Tx, from int, deferred bool
 	return errSifted
 }
 
-// writeExternal calls an external writer between a check of the fence and the claim.
-func (a *attempt) writeExternal(ctx context.Context) error {
-	if err := a.Ref.CheckOpen(ctx); err != nil {
-		return err
-	}
-	return bisect.Write(len(a.kept), len(a.kept), func(from, to int) (*bisect.Refusal, error) {
-		err := a.write(ctx, sqldb.Tx{}, from, to)
-		if err != nil && blamesRecord(err) {
-			return a.refusal(err, from), nil
-		}
-		return nil, err
-	}, a.rejectKept)
-}
-
-// recordExternalWrite claims the chunks after an external write. It has a timeout of
-// its own, and waits out an outage for as long: giving up means writing it all
-// again.
-func (a *attempt) recordExternalWrite(ctx context.Context) error {
-	defer func(timeLeft time.Duration) { a.timeLeft = timeLeft }(a.timeLeft)
-	retrying, cancel := context.WithTimeout(ctx, a.Timeout)
-	defer cancel()
-	err := sqldb.Retry(retrying, func() error {
-		a.timeLeft = a.Timeout
-		return a.transact(ctx, false, a.storeRejects)
-	})
-	if errors.Is(err, ErrTimedOut) {
-		return ErrBusy
-	}
-	return err
-}
-
 // write hands the items of kept records [from, to) to the writer.
 func (a *attempt) write(ctx context.Context, tx sqldb.Tx, from, to int) error {
 	if from == to {
 		return nil
 	}
-	first := int(a.kept[from].from)
-	err := a.output.Write(ctx, first, int(a.kept[to-1].to), chunkstep.BatchInfo{
-		Tx:       tx.Tx,
-		Position: func(i int) int64 { return a.kept[a.recordOf(first+i)].position },
-		Key:      func(i int) string { return a.key(first + i) },
-	})
+	first, count := a.itemsOf(from, to)
+	err := a.output.Write(ctx, first, first+count, a.batchInfo(tx, first))
 	// A user's writer might keep a record that the one inside it leaves out.
-	if tx.Hints != nil && tx.Hints.Sifts && !a.Chunked.HasUserWriter {
+	if tx.Hints.Sifts && !a.Chunked.HasUserWriter {
 		a.sifting.CompareAndSwap(nil, &sqldb.Screen{})
 	}
 	return a.place(err)
+}
+
+// itemsOf returns the first of the items of kept records [from, to), and their number.
+func (a *attempt) itemsOf(from, to int) (first, count int) {
+	return int(a.kept[from].from), int(a.kept[to-1].to - a.kept[from].from)
+}
+
+// batchInfo describes a batch that starts with the given item.
+func (a *attempt) batchInfo(tx sqldb.Tx, first int) chunkstep.BatchInfo {
+	return chunkstep.BatchInfo{
+		Tx:       tx.Tx,
+		Position: func(i int) int64 { return a.kept[a.recordOf(first+i)].position },
+		Key:      func(i int) string { return a.key(first + i) },
+	}
 }
 
 // place says where the record is that a writer has failed at, unless it is rejected.
@@ -234,10 +212,16 @@ func (a *attempt) key(item int) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-func (a *attempt) refusal(err error, from int) *bisect.Refusal {
-	refusal := &bisect.Refusal{Err: err, Suspect: bisect.NoSuspect}
-	if rejection, ok := errors.AsType[*errs.Rejection](err); ok && rejection.Item >= 0 {
-		refusal.Suspect = a.recordOf(int(a.kept[from].from) + rejection.Item)
+// refusal takes the hints from a writer's complaint about kept records [from, to).
+func (a *attempt) refusal(err error, from, to int) *bisect.Refusal {
+	refusal := &bisect.Refusal{Err: err}
+	first, count := a.itemsOf(from, to)
+	named, _ := errs.NamedRejections(err, count)
+	for _, rejection := range named {
+		refusal.Suspects = append(refusal.Suspects, a.recordOf(first+rejection.Item))
+	}
+	if rejection, ok := errors.AsType[*errs.Rejection](err); ok && rejection.Before > 0 {
+		refusal.Before = a.recordOf(first+rejection.Before-1) + 1
 	}
 	return refusal
 }

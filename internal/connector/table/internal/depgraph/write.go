@@ -124,7 +124,7 @@ func (w *writer) round(ctx context.Context, units [][]int) error {
 		if last, err = w.write(ctx, w.ready(units[from:to])); last == nil {
 			return nil, err
 		}
-		return &bisect.Refusal{Err: last.Err, Suspect: bisect.NoSuspect}, err
+		return &bisect.Refusal{Err: last.Err}, err
 	}, func(i int, _ error) error {
 		switch unit := w.waitingOf(units[i]); {
 		case len(unit) > 1:
@@ -243,7 +243,7 @@ func (w *writer) rejectBadMembers(ctx context.Context, cycle []int) error {
 		if refusal == nil || refusal.ForeignKey || w.mayBeDueToOrder(refusal) {
 			return nil, err
 		}
-		return &bisect.Refusal{Err: refusal.Err, Suspect: bisect.NoSuspect}, err
+		return &bisect.Refusal{Err: refusal.Err}, err
 	}, func(i int, reason error) error {
 		bad = append(bad, rejection{cycle[i], reason})
 		return nil

@@ -1,0 +1,36 @@
+package jobctx
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/wait"
+)
+
+// AwaitReread follows a reader's failure, the last of so many in a row. If that asks for a
+// retry and the limit allows one, it pauses and returns nil. Otherwise it returns the error
+// to end with, which no caller retries.
+func AwaitReread(ctx context.Context, cause error, failures int) error {
+	const defaultLimit, firstPause, longestPause, longestAsked = 5, 100 * time.Millisecond, 10 * time.Second, time.Hour
+	link := cmp.Or(scopeOf(ctx).Reader, new(ReaderLink))
+	asked, transient := errors.AsType[*errs.Transient](cause)
+	switch {
+	case !transient || errors.Is(cause, errs.ErrUnreachable) || ctx.Err() != nil:
+		return cause
+	case failures > cmp.Or(link.RetryLimit, defaultLimit):
+		return errs.Mark(errs.ErrUnreachable, fmt.Errorf("%w (the reader's attempt %d, the last that --retry-limit allows)", cause, failures))
+	}
+	pause := min(firstPause<<min(failures-1, 10), longestPause) + min(max(asked.Wait, 0), longestAsked)
+	Logger(ctx).InfoContext(ctx, "retrying the reader", "failures", failures, "pause", pause) // the cause may hold a secret
+	for end := time.Now().Add(pause); time.Now().Before(end); {
+		link.Advance() // a pause is no stall
+		if !wait.Sleep(ctx, min(time.Until(end), firstPause)) {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
