@@ -46,10 +46,26 @@ func Current(ctx context.Context) Execution {
 // Stop asks the manager or worker that is running the caller to stop: it
 // finishes the chunks in flight and leaves the job restartable. Stop only
 // signals, so any callback may call it, any number of times.
+//
+// In a processor or a writer's Write it therefore shuts that worker down, for all of
+// its jobs, and the execution goes on with other workers. To stop that, call [StopJob].
 func Stop(ctx context.Context) {
 	if stop := jobctx.From(ctx).Stop; stop != nil {
 		stop()
 	}
+}
+
+// StopJob stops the caller's execution, as jobrepo.Repo.Stop would: the chunks in flight
+// finish, the caller's among them, no other step begins, and the execution ends as STOPPED
+// and can be restarted. Workers go on serving. Any callback may call it, any number of times.
+//
+// It does not wait for the end. On a worker it waits until the manager has heard, and fails
+// if ctx, the chunk timeout or the step ends first. Outside a job it does nothing.
+func StopJob(ctx context.Context) error {
+	if stop := jobctx.From(ctx).StopJob; stop != nil {
+		return stop(ctx)
+	}
+	return nil
 }
 
 // Logger returns the logger of the manager or worker that is running the

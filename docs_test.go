@@ -27,7 +27,9 @@ func TestTheGuideQuotesCodeThatRuns(t *testing.T) {
 	}
 	guide, err := os.ReadFile("docs/jobs.md")
 	require.NoError(t, err)
-	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(string(guide), -1)
+	service, err := os.ReadFile("docs/service.md")
+	require.NoError(t, err)
+	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(string(guide)+string(service), -1)
 	require.NotEmpty(t, blocks)
 	for _, block := range blocks {
 		for quoted := range strings.SplitSeq(block[1], "// ...") {

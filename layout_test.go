@@ -19,7 +19,8 @@ const modulePath = "github.com/tranche/tranche"
 var layers = [][]string{
 	{"cmd"},
 	{"cli", "tranchetest"},
-	{"restart", "internal/admin", "internal/engine/inproc"},
+	{"restart"},
+	{"internal/admin", "internal/engine/inproc"},
 	{"manager", "worker", "internal/jobs"},
 	{"ext"},
 	{"source", "sink"},

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tranche/tranche/internal/admin/operate"
+	"github.com/tranche/tranche/internal/store/operate"
 )
 
 func (s *session) pruneCommand() *cobra.Command {

@@ -16,9 +16,9 @@ import (
 	"github.com/tranche/tranche/internal/admin/rejectfile"
 	"github.com/tranche/tranche/internal/admin/report"
 	"github.com/tranche/tranche/internal/engine/ledger"
-	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/store/history"
+	"github.com/tranche/tranche/internal/store/inspect"
 	"github.com/tranche/tranche/internal/urlname"
 )
 
@@ -42,13 +42,10 @@ func (s *session) rejects(reader report.Reader, id int64, out string) error {
 	if err != nil {
 		return err
 	}
-	if e.Token == "" {
-		return errs.Refuse(fmt.Errorf("execution %d was not run by Tranche, which has none of its records", e.ID))
+	if err := inspect.CheckRejectsKept(e); err != nil {
+		return err
 	}
-	if e.Progress.V.Pruned {
-		return errs.Refuse(fmt.Errorf("execution %d has been pruned, and any rejects with it", e.ID))
-	}
-	rejects, err := reader.Rejects(s.stopping, e)
+	rejects, err := inspect.FindRejects(s.stopping, reader.Store, e)
 	switch {
 	case err != nil:
 		return err
@@ -60,7 +57,7 @@ func (s *session) rejects(reader report.Reader, id int64, out string) error {
 	return s.printRejects(e, rejects)
 }
 
-func (s *session) printRejects(e history.Execution, rejects report.Rejects) error {
+func (s *session) printRejects(e history.Execution, rejects inspect.Rejects) error {
 	const maxWidth = 120
 	out, count := bufio.NewWriter(s.Stdout), 0
 	for r, err := range rejects.All(s.stopping) {
@@ -93,7 +90,7 @@ type rejectJSON struct {
 	Bytes []byte `json:"record_base64,omitempty"`
 }
 
-func (s *session) printRejectsJSON(rejects report.Rejects) error {
+func (s *session) printRejectsJSON(rejects inspect.Rejects) error {
 	out, separator := bufio.NewWriter(s.Stdout), ""
 	fmt.Fprint(out, "[")
 	for r, err := range rejects.All(s.stopping) {
@@ -115,7 +112,7 @@ func (s *session) printRejectsJSON(rejects report.Rejects) error {
 	return out.Flush()
 }
 
-func (s *session) saveRejects(e history.Execution, rejects report.Rejects, path string) error {
+func (s *session) saveRejects(e history.Execution, rejects inspect.Rejects, path string) error {
 	saver, err := s.saverFor(e, rejects)
 	if err != nil {
 		return err
@@ -149,7 +146,7 @@ func (s *session) adviseFlags(what, flags string) {
 }
 
 // saverFor finds the instance's headers, and every file that it has used.
-func (s *session) saverFor(e history.Execution, rejects report.Rejects) (saver rejectfile.Saver, err error) {
+func (s *session) saverFor(e history.Execution, rejects inspect.Rejects) (saver rejectfile.Saver, err error) {
 	for _, path := range []string{s.store.Repository().Location, rejects.Ledger.DB.Location} {
 		saver.Keep = append(saver.Keep, path, path+"-wal", path+"-shm")
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/admin/report"
+	"github.com/tranche/tranche/internal/admin/standby"
 	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/engine/launchopts"
 	"github.com/tranche/tranche/internal/errs"
@@ -55,7 +56,7 @@ func (s *session) restartCommand() *cobra.Command {
 	flags.StringVar(&r.job, "job", "", "consider only the executions of the job with this `name`")
 	flags.BoolVar(&r.all, "all", false, "resume every restartable execution, one after another")
 	flags.BoolVar(&r.watch, "watch", false, "stand by, and take over whenever a manager dies")
-	flags.IntVar(&r.maxTakeovers, "max-takeovers", 3, "with --watch, how often in a row one instance is taken over")
+	flags.IntVar(&r.maxTakeovers, "max-takeovers", standby.DefaultTakeovers, "with --watch, how often in a row one instance is taken over")
 	if _, ok := s.builtinJob("copy"); ok {
 		flags.StringVar(&r.from, "from", "", "the `URL` of the database that a copy or export reads")
 		flags.StringVar(&r.to, pipeline.To, "", "the `URL` of the server that a load or copy was sending its rows to")

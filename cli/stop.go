@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tranche/tranche/internal/admin/operate"
 	"github.com/tranche/tranche/internal/store/history"
+	"github.com/tranche/tranche/internal/store/operate"
 	"github.com/tranche/tranche/manager"
 )
 

@@ -1,5 +1,6 @@
 // Package jobrepo opens the job repository, which records every execution in
-// Spring Batch's tables, and the database that jobs write to.
+// Spring Batch's tables, and the database that jobs write to. Through it any
+// process can look at executions, and stop or abandon them.
 //
 // A program that uses SQLite without package cli must import its driver:
 //
@@ -9,11 +10,10 @@ package jobrepo
 import (
 	"context"
 	"database/sql/driver"
-	"errors"
 	"time"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/store"
-	"github.com/tranche/tranche/internal/store/history"
 )
 
 // Config names the databases. Each is a postgres:// URL or a SQLite file's path.
@@ -53,52 +53,14 @@ type Repo store.Store
 // Open connects to the databases.
 func Open(ctx context.Context, config Config) (*Repo, error) {
 	s, err := store.Open(ctx, store.Config(config), false)
-	return (*Repo)(s), err
+	if err != nil {
+		return nil, errs.ForLibrary(err)
+	}
+	s.ServeLibrary()
+	return (*Repo)(s), nil
 }
 
 // Close closes the connections.
-func (r *Repo) Close() error { return (*store.Store)(r).Close() }
+func (r *Repo) Close() error { return r.store().Close() }
 
-// Execution is one run of a job instance.
-type Execution struct {
-	ID, Instance int64
-	Job          string
-	// Params are its parameters, without the secret ones.
-	Params map[string]string
-	// Status is STARTING, STARTED, STOPPING, STOPPED, COMPLETED, FAILED or ABANDONED.
-	Status string
-	// Message is why it failed or stopped.
-	Message string
-	// Restartable reports that it is the last execution of an unfinished
-	// instance, and that no manager is running it.
-	Restartable bool
-}
-
-// Filter selects executions. Its zero value selects the newest 1,000.
-type Filter struct {
-	Job      string
-	Instance int64
-	// Unfinished selects the last execution of each instance that is neither
-	// completed nor abandoned.
-	Unfinished bool
-	// Before selects smaller ids, for paging.
-	Before int64
-	Limit  int
-}
-
-// Executions returns the executions that pass the filter, newest first.
-func (r *Repo) Executions(ctx context.Context, f Filter) ([]Execution, error) {
-	h, err := (*store.Store)(r).ExistingHistory(ctx)
-	if errors.Is(err, store.ErrEmpty) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	found, err := h.Executions(ctx, history.Filter{Job: f.Job, Instance: f.Instance, Unfinished: f.Unfinished, Before: f.Before, Limit: f.Limit})
-	executions := make([]Execution, len(found))
-	for i, e := range found {
-		executions[i] = Execution{e.ID, e.Instance, e.Job, e.Launch.V.Params, string(e.Status), e.Message, e.Restartable()}
-	}
-	return executions, err
-}
+func (r *Repo) store() *store.Store { return (*store.Store)(r) }

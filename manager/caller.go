@@ -3,7 +3,6 @@ package manager
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 
 	"github.com/tranche/tranche"
@@ -35,7 +34,7 @@ func call[T any](ctx context.Context, c caller, fn func(context.Context) (T, err
 	defer cancel()
 	result, err := errs.Await(bounded, func() (T, error) { return fn(bounded) })
 	if err != nil && ctx.Err() == nil && bounded.Err() != nil {
-		err = fmt.Errorf("not finished after %s; raise --task-timeout if it needs longer: %w", c.tuning.TaskTimeout, err)
+		err = errs.Errorf("not finished after %s; raise %s if it needs longer: %w", c.tuning.TaskTimeout, errs.TaskTimeout, err)
 	}
 	logPanic(jobctx.Logger(ctx), err)
 	return result, c.signals.orInterruption(ctx, err)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"time"
 
@@ -41,6 +40,7 @@ func (s *stepRun) runChunks() error {
 // commitAll returns nil if the fence is closed and the ledger covers the whole input.
 func (d *driver) commitAll() error {
 	defer d.readerLink.Kept.Close()
+	defer d.owner.KeepLocalCauses()()
 	cause := d.close(d.lastCheckpoint(d.drive()))
 	d.scope.Parts.Release(d.owner.Step, math.MaxInt64)
 	if d.unsettled {
@@ -56,8 +56,8 @@ func (d *driver) commitAll() error {
 	d.queueCheckpoints(d.machine.Close(time.Now(), checkpoint.Watermark()))
 	d.saveCheckpoints(d.signals.closing, d.unsaved)
 	if done := checkpoint.Records(); cause != nil && d.writerLink.Unresumable.Load() && done > 0 && (!d.inputRead || done < d.positions) {
-		return errs.Mark(errs.ErrAdvised, fmt.Errorf("%w\n%s records are done, and with no key to the source the run cannot go on. Delete their rows, run 'abandon %d', and copy again with --atomic or --order-key",
-			cause, humanize.Comma(done), d.run.ID))
+		return errs.Mark(errs.ErrAdvised, errs.Errorf("%w\n%s records are done, and with no key to the source the run cannot go on. Delete their rows, run %s, and copy again with %s",
+			cause, humanize.Comma(done), errs.Abandon(d.run.ID), errs.Setting{Flag: "--atomic or --order-key", Field: "a Key"}))
 	}
 	return d.adviseOnFailure(cause)
 }
@@ -69,20 +69,22 @@ func (d *driver) adviseOnFailure(cause error) error {
 	case failure.BadRecord && d.writerLink.RejectsLate.Load():
 		return d.failAtRecord(failure)
 	default:
-		return fmt.Errorf("%w\n%s", cause, advice(failure, d.row.Checkpoint.V.Records(), d))
+		return errs.Errorf("%w\n%s", cause, advice(failure, d.row.Checkpoint.V.Records(), d))
 	}
 }
 
-func advice(failure *ledger.Failure, done int64, d *driver) string {
+func advice(failure *ledger.Failure, done int64, d *driver) errs.Setting {
 	progress := humanize.Comma(done)
 	if total, exact := d.intake.Total(); d.inputRead && exact {
 		progress += " of " + humanize.Comma(total)
 	}
 	if failure.BadRecord {
-		return progress + " records are done. Fix the record and run the same command, or allow rejects with --skip-limit."
+		return errs.Sprintf("%s records are done. %s", progress, fixOrSkip)
 	}
-	return progress + " records are done. Remove the cause and run the same command."
+	return errs.Sprintf("%s records are done. Remove the cause and %s.", progress, errs.RunSame)
 }
+
+var fixOrSkip = errs.Sprintf("Fix the record and %s, or allow rejects with %s.", errs.RunSame, errs.SkipLimit)
 
 // verify makes the last checks before the writer's Finish, and has it pass on all that is staged.
 func (d *driver) verify() error {
@@ -117,7 +119,7 @@ func (d *driver) failFinish(err error) error {
 	} else if failure, ok := errors.AsType[*ledger.Failure](err); ok {
 		err = failure
 	} else if !errors.Is(err, ErrStopped) && !errors.Is(err, errs.ErrAdvised) {
-		err = fmt.Errorf("every record is committed, but the writer could not finish: %w\nRemove the cause and run the same command; only the finish is repeated", err)
+		err = errs.Errorf("every record is committed, but the writer could not finish: %w\nRemove the cause and %s; only the finish is repeated", err, errs.RunSame)
 	}
 	return d.adviseOnFailure(d.close(err))
 }

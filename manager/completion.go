@@ -3,9 +3,9 @@ package manager
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/store/history"
 )
@@ -16,7 +16,7 @@ var (
 	errReopen = errors.New("the ledger lacks the instance's completion")
 	// errInputUnread says that an execution has only recorded the end of an earlier
 	// one's work, so that another launch must follow.
-	errInputUnread = errors.New("an earlier run has been completed, but this input has not been read; run the same command again")
+	errInputUnread = errs.Errorf("an earlier run has been completed, but this input has not been read; %s", errs.RunSameAgain)
 )
 
 // confirmCompletion lets the repository's "already complete" stand only if the
@@ -24,13 +24,13 @@ var (
 func (e *execution) confirmCompletion(ctx context.Context, repository history.History, denial *history.Denial) error {
 	done := denial.By
 	if err := param.CheckShaping(e.params, done.Launch.V.Params, e.options.SameResult...); err != nil {
-		return history.Deny(done, fmt.Errorf("execution %d completed this input, but %w; add --again to run it anew", done.ID, err))
+		return history.Deny(done, errs.Errorf("execution %d completed this input, but %w; %s to run it anew", done.ID, err, errs.AddAgain))
 	}
 	if done.Progress.V.Pruned {
 		return denial
 	}
 	if _, err := e.store.LedgerOf(ctx, done); errors.Is(err, ErrRefused) {
-		return history.Deny(done, fmt.Errorf("%w, or add --again to run the job here too", err))
+		return history.Deny(done, errs.Errorf("%w, or %s to run the job here too", err, errs.AddAgain))
 	} else if err != nil {
 		return err
 	}
@@ -50,13 +50,13 @@ func (e *execution) confirmCompletion(ctx context.Context, repository history.Hi
 	case err != nil:
 		return err
 	case len(begun) == 0:
-		return history.Deny(done, fmt.Errorf("execution %d completed this work, but the ledger in %s knows nothing of it; "+
-			"if that database was restored from before the job, add --again", done.ID, e.ledger.DB.Location))
+		return history.Deny(done, errs.Errorf("execution %d completed this work, but the ledger in %s knows nothing of it; "+
+			"if that database was restored from before the job, %s", done.ID, e.ledger.DB.Location, errs.AddAgain))
 	case e.resume != 0:
 		return errReopen
 	}
-	return history.Deny(done, fmt.Errorf("execution %d completed this work, but %s has been restored to when it was half done; "+
-		"do the rest with 'restart %[1]d'", done.ID, e.ledger.DB.Location))
+	return history.Deny(done, errs.Errorf("execution %d completed this work, but %s has been restored to when it was half done; "+
+		"do the rest with %s", done.ID, e.ledger.DB.Location, errs.Restart(done.ID)))
 }
 
 // leftInputUnread reports whether this launch has other input than an earlier one

@@ -1,8 +1,8 @@
 package manager
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -29,7 +29,7 @@ type diagnostics struct {
 	folded time.Time
 
 	brokerErr, ledgerErr error
-	handBack             string
+	handBack             errs.Setting
 	handedBack           time.Time
 	noticed, warned      time.Time
 	// refusedSince is the first hand-back since refusedAt records were committed.
@@ -57,7 +57,7 @@ func (d *driver) observe(now time.Time) {
 		d.machine.ReaderAdvanced(now)
 	}
 	if d.bus.Closed() {
-		d.machine.Cancel(now, errors.New("the connection to the broker is closed for good; run the same command again"))
+		d.machine.Cancel(now, errs.Errorf("the connection to the broker is closed for good; %s", errs.RunSameAgain))
 	}
 	// An estimate may be wrong, so it is doubled before a limit in percent is applied.
 	switch total, exact := d.intake.Total(); {
@@ -79,7 +79,7 @@ func (d *driver) observe(now time.Time) {
 	d.lookForBlocker(now)
 	if idleFor := d.idleFor(now); idleFor >= d.noticeTime() && now.Sub(d.diagnostics.noticed) >= idleReminder {
 		d.diagnostics.noticed = now
-		d.log.Warn(fmt.Sprintf("no progress for %s: %s", idleFor.Round(time.Second), d.diagnose(now)))
+		d.log.Warn(fmt.Sprintf("no progress for %s: %s", idleFor.Round(time.Second), d.store.Say(d.diagnose(now))))
 	}
 	d.report(now, nil)
 }
@@ -170,7 +170,7 @@ func (d *driver) report(now time.Time, closed *checkpoint.Checkpoint) {
 			d.log.Info("ignored replies that were late, repeated or not understood", "count", p.IgnoredReplies)
 		}
 	case d.idleFor(now) >= d.noticeTime():
-		p.Waiting = d.diagnose(now)
+		p.Waiting = d.diagnose(now).Flag
 	}
 	d.stats.setStep(p, d.diagnostics.folded)
 }
@@ -178,10 +178,11 @@ func (d *driver) report(now time.Time, closed *checkpoint.Checkpoint) {
 func (d *driver) noteHandBack(now time.Time, reply wire.Reply) {
 	const longest = 500
 	d.diagnostics.handedBack = now
-	d.diagnostics.handBack = sqldb.Text(fmt.Sprintf("worker %s handed a chunk back: %s", reply.Worker, reply.HandedBack), longest)
+	reason := errs.Setting{Flag: reply.HandedBack, Field: cmp.Or(reply.HandedBackInGo, reply.HandedBack)}
+	d.diagnostics.handBack = sqldb.Texts(errs.Sprintf("worker %s handed a chunk back: %s", reply.Worker, reason), longest)
 	if now.Sub(d.diagnostics.warned) >= idleReminder {
 		d.diagnostics.warned = now
-		d.log.Warn(d.diagnostics.handBack)
+		d.log.Warn(d.store.Say(d.diagnostics.handBack))
 	}
 	d.checkOldestPartition()
 	// Workers that keep handing chunks back send heartbeats too, so the machine would
@@ -194,43 +195,43 @@ func (d *driver) noteHandBack(now time.Time, reply wire.Reply) {
 }
 
 func (d *driver) stalled() error {
-	return errs.Mark(errs.ErrStalled, fmt.Errorf("no progress for %s: %s. Remove the cause and run the same command; if the cause is transient, raise --stall-timeout",
-		d.tuning.StallTimeout, d.diagnose(time.Now())))
+	return errs.Mark(errs.ErrStalled, errs.Errorf("no progress for %s: %s. Remove the cause and %s; if the cause is transient, raise %s",
+		d.tuning.StallTimeout, d.diagnose(time.Now()), errs.RunSame, errs.StallTimeout))
 }
 
 // diagnose says what the step is waiting for.
-func (d *driver) diagnose(now time.Time) string {
+func (d *driver) diagnose(now time.Time) errs.Setting {
 	seq := d.machine.View().OldestOpen
 	oldest := d.inFlight[seq]
 	switch {
 	case d.diagnostics.ledgerErr != nil:
-		return "the database is not answering: " + d.diagnostics.ledgerErr.Error()
+		return errs.Sprintf("the database is not answering: %v", d.diagnostics.ledgerErr)
 	case oldest == nil && d.diagnostics.blocker.current(now):
-		return "the writer is " + d.diagnostics.blocker.String()
+		return errs.Sprintf("the writer is %s", d.diagnostics.blocker)
 	case oldest == nil && d.machine.IsHeldBack():
-		return "the rows that are staged are still being sent"
+		return errs.Sprintf("the rows that are staged are still being sent")
 	case oldest == nil:
-		return "the reader has produced no record"
+		return errs.Sprintf("the reader has produced no record")
 	}
-	return fmt.Sprintf("chunk %d (%s) is waiting, and %s", seq, oldest.First.Through(oldest.Last), d.explainWait(now, seq))
+	return errs.Sprintf("chunk %d (%s) is waiting, and %s", seq, oldest.First.Through(oldest.Last), d.explainWait(now, seq))
 }
 
-func (d *driver) explainWait(now time.Time, seq int64) string {
+func (d *driver) explainWait(now time.Time, seq int64) errs.Setting {
 	switch {
 	case !d.bus.Connected():
-		return "the broker is unreachable"
+		return errs.Sprintf("the broker is unreachable")
 	case d.diagnostics.brokerErr != nil:
-		return d.diagnostics.brokerErr.Error()
+		return errs.TextOf(d.diagnostics.brokerErr)
 	case d.diagnostics.blocker.current(now):
-		return "the step is " + d.diagnostics.blocker.String()
+		return errs.Sprintf("the step is %s", d.diagnostics.blocker)
 	case d.diagnostics.recentActivity(now, wire.Pausing):
-		return fmt.Sprintf("worker %s is pausing before a retry, or for --rate", d.diagnostics.heartbeat.Worker)
+		return errs.Sprintf("worker %s is pausing before a retry, or for %s", d.diagnostics.heartbeat.Worker, errs.Setting{Flag: "--rate", Field: "the rate"})
 	}
 	workers := d.stats.progress().Workers
 	for _, worker := range workers {
 		for _, held := range worker.Holding {
 			if held.Step == d.owner.Step && held.Execution == d.owner.Epoch && held.Seq == seq && held.Seconds >= 1 {
-				return fmt.Sprintf("worker %s has held it for %.0fs", worker.Worker, held.Seconds)
+				return errs.Sprintf("worker %s has held it for %.0fs", worker.Worker, held.Seconds)
 			}
 		}
 	}
@@ -238,12 +239,13 @@ func (d *driver) explainWait(now time.Time, seq int64) string {
 	case now.Sub(d.diagnostics.handedBack) < idleReminder:
 		return d.diagnostics.handBack
 	case d.diagnostics.recentActivity(now, wire.Working):
-		return fmt.Sprintf("worker %s is working on the step", d.diagnostics.heartbeat.Worker)
+		return errs.Sprintf("worker %s is working on the step", d.diagnostics.heartbeat.Worker)
 	case len(workers) == 0:
-		return fmt.Sprintf("no worker listens for job %s (start one with --profile worker and the same --nats and --namespace)", d.served(d.step).Job)
+		return errs.Sprintf("no worker listens for job %s (start one with %s)", d.served(d.step).Job,
+			errs.Setting{Flag: "--profile worker and the same --nats and --namespace", Field: "worker.New, on the same NATS and Namespace"})
 	case d.inFlight[seq].Partition != nil:
-		return fmt.Sprintf("none of the %d workers that answer holds it; those of an older release take no partitions, so deploy the manager's build", len(workers))
+		return errs.Sprintf("none of the %d workers that answer holds it; those of an older release take no partitions, so deploy the manager's build", len(workers))
 	default:
-		return fmt.Sprintf("none of the %d workers that answer holds it", len(workers))
+		return errs.Sprintf("none of the %d workers that answer holds it", len(workers))
 	}
 }

@@ -251,6 +251,11 @@ func (d *driver) handleReply(message *nats.Msg) {
 	if reply.Describe != nil {
 		d.describePart(message, *reply.Describe)
 	}
+	if reply.StopJob {
+		d.stopOnRequest()
+		d.interrupt()                                             // before the reply of the caller's chunk, which may be the last
+		d.backgroundGroup.Go(func() { _ = message.Respond(nil) }) // without an answer, the worker asks again
+	}
 	if reply.Activity != "" {
 		d.noteActivity(now, reply)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/launchopts"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/store/history"
 )
@@ -41,6 +42,8 @@ type execution struct {
 
 	// started says that a step has been run, not skipped as done.
 	started atomic.Bool
+	// stopRequested says that an operator or the job's code has asked for a stop.
+	stopRequested atomic.Bool
 	// wrote says that a step has got past its checks.
 	wrote atomic.Bool
 	// unfenced says that some step could not be closed, so rows may still appear.
@@ -73,11 +76,18 @@ func (e *execution) scoped(ctx context.Context, values *jobctx.Values) context.C
 func (e *execution) scope() jobctx.Scope {
 	return jobctx.Scope{
 		Logger: e.log, DefaultDB: e.store.Target(), Stop: e.Stop,
+		StopJob: func(context.Context) error { e.stopOnRequest(); return nil },
 		Execution: jobctx.Execution{
 			Job: e.config.Job.Name, Instance: e.run.Instance, ID: e.run.ID, Params: e.params.WithoutSecrets(),
 			LedgerInstance: e.run.Token, Started: e.run.InstanceStarted, ResumedByID: e.config.Resume != 0, First: e.run.IsFirst(),
 		},
 	}
+}
+
+// stopOnRequest is Stop for when the execution itself is to stop, and not just its process.
+func (e *execution) stopOnRequest() {
+	e.stopRequested.Store(true)
+	e.Stop()
 }
 
 func statusOf(err error) history.Status {
@@ -94,7 +104,8 @@ func statusOf(err error) history.Status {
 func recordOf(err error, entries jobctx.Entries) history.Outcome {
 	o := history.Outcome{Status: statusOf(err), Context: entries}
 	if err != nil {
-		o.Message = err.Error()
+		text := errs.TextOf(err)
+		o.Message, o.MessageInGo = text.Flag, text.FieldIfOther()
 	}
 	return o
 }

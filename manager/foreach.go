@@ -74,7 +74,7 @@ func (e *execution) walkForEach(node graph.Node, before stepResults, at walkStat
 	for _, result := range results {
 		counts = counts.Plus(result.counts)
 	}
-	return append(slices.Clip(before), stepResult{list.step.Declared, outcomeOf(cause, counts), counts, results.entries()}), cause
+	return append(slices.Clip(before), stepResult{list.step.Declared, outcomeOf(e.store.Worded(cause), counts), counts, results.entries()}), cause
 }
 
 // expand builds the steps of every item before any runs, and puts their rows in at. The take-over

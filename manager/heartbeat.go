@@ -51,8 +51,8 @@ func (e *execution) renewLease(ctx context.Context) {
 		e.log.Debug("cannot renew the lease", "cause", err)
 	case request == history.StopNow:
 		e.signals.abort(nil)
-	case request == history.Savepoint:
-		e.Stop()
+	case request == history.Savepoint && !heartbeat.Stopping: // or it only hears its own status
+		e.stopOnRequest()
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -141,17 +142,19 @@ func (d *driver) failAtRecord(failure *ledger.Failure) error {
 	_, err := d.update(d.signals.closing, func(ctx context.Context, _ sqldb.Tx, step *ledger.Step) error {
 		return withValues(ctx, step, jobctx.NoteBadRecord)
 	})
-	state, next := "No record is in the table yet.", "Fix the record and run the same command, or allow rejects with --skip-limit."
+	state, next := "No record is in the table yet.", fixOrSkip
 	if d.writerLink.Emptied.Load() {
 		state = "The table's old rows are gone, and no record is in it yet."
 	}
 	switch {
 	case err != nil:
-		next = fmt.Sprintf("That could not be recorded (%v), so run the same command once more before you change the input.", err)
+		next = errs.Sprintf("That could not be recorded (%v), so %s before you change the input.", err, runOnceMore)
 	case d.writerLink.CannotSkip.Load():
-		next = "Do that, fix the record and run the same command."
+		next = errs.Sprintf("Do that, fix the record and %s.", errs.RunSame)
 	case d.onlyLateRejects.Load():
-		next = "Fix the records and run the same command."
+		next = errs.Sprintf("Fix the records and %s.", errs.RunSame)
 	}
-	return fmt.Errorf("%w\n%s %s", failure, state, next)
+	return errs.Errorf("%w\n%s %s", failure, state, next)
 }
+
+var runOnceMore = errs.Setting{Flag: "run the same command once more", Field: "run the job once more"}

@@ -25,6 +25,9 @@ func (e *execution) launch(result *Result) (err error) {
 	result.Instance, result.Execution = e.run.Instance, e.run.ID
 	e.log = e.log.With("execution", e.run.ID)
 	e.stats.begin(e.run.Instance, e.run.ID)
+	if e.run.IsFirst() || e.resume != 0 || e.content == "" { // any other may only lead to errInputUnread
+		e.settleID(e.run.ID)
+	}
 
 	stopHeartbeat := e.startHeartbeat()
 	defer stopHeartbeat()
@@ -39,12 +42,13 @@ func (e *execution) launch(result *Result) (err error) {
 	err = e.end(result, steps, err, stopHeartbeat)
 	if !e.unfenced.Load() {
 		after := e.scoped(e.signals.closing, steps.values())
-		e.after(after, e.config.Job.Hooks, outcomeOf(err, e.stats.counts("")))
+		e.after(after, e.config.Job.Hooks, outcomeOf(e.store.Worded(err), e.stats.counts("")))
 	}
 	if err == nil && unread {
 		e.log.Info("the earlier execution had done all its work; now for this launch's own input")
 		return errInputUnread
 	}
+	e.settleID(e.run.ID)
 	return err
 }
 
@@ -129,11 +133,11 @@ func (e *execution) request(ctx context.Context) (history.Request, error) {
 // all of its records would be written a second time.
 func (e *execution) acceptResume(ctx context.Context, last history.Execution) error {
 	if e.config.Job.NoRestart && last.Ending != history.Refused {
-		return errs.Refuse(fmt.Errorf("job %s may not be restarted; look at what execution %d wrote, then run 'abandon %[2]d' to allow a new instance", last.Job, last.ID))
+		return errs.Refuse(errs.Errorf("job %s may not be restarted; look at what execution %d wrote, then run %s to allow a new instance", last.Job, last.ID, errs.Abandon(last.ID)))
 	}
 	_, err := e.store.LedgerOf(ctx, last)
 	if errors.Is(err, ErrRefused) {
-		return fmt.Errorf("%w, or give the instance up with 'abandon %d'", err, last.ID)
+		return errs.Errorf("%w, or give the instance up with %s", err, errs.Abandon(last.ID))
 	}
 	return err
 }
@@ -165,10 +169,11 @@ func (e *execution) runSteps() (stepResults, error) {
 func (e *execution) end(result *Result, steps stepResults, cause error, stopHeartbeat func()) error {
 	ctx := e.signals.closing
 	record := recordOf(cause, steps.entries())
+	record.StopRequested = e.stopRequested.Load()
 	if _, refused := errors.AsType[refusal](cause); refused && !e.wrote.Load() {
 		cause, record.Ending = errs.Refuse(cause), history.Refused
 	} else if e.wrote.Load() && len(e.root.Origins()) > 1 && (errors.Is(cause, ErrRefused) || errors.Is(cause, errs.ErrUsage)) {
-		cause = errors.New(cause.Error()) // one command wrote nothing, but another has
+		cause = errs.Errorf("%s", errs.TextOf(cause)) // one command wrote nothing, but another has
 	}
 	if cause == nil && e.options.ReportsResult {
 		record.Ending = history.Unreported
@@ -201,7 +206,7 @@ func unrecorded(cause error, problem string, err error) error {
 		problem += ", as the database is unreachable"
 	}
 	if cause == nil {
-		return fmt.Errorf("%s (%w); run the same command again", problem, err)
+		return errs.Errorf("%s (%w); %s", problem, err, errs.RunSameAgain)
 	}
-	return fmt.Errorf("%s; then %s (%w); run the same command again", cause.Error(), problem, err)
+	return errs.Errorf("%s; then %s (%w); %s", errs.TextOf(cause), problem, err, errs.RunSameAgain)
 }

@@ -54,6 +54,13 @@ type Manager struct {
 
 	ran  atomic.Bool
 	stop stopSwitch
+
+	// firstID has the id that Start returns, and is closed if the run ends without one.
+	firstID chan int64
+	// ended is closed once result and err are set.
+	ended  chan struct{}
+	result Result
+	err    error
 }
 
 // launchOptions keeps the embedded field unexported.
@@ -64,6 +71,11 @@ func New(config Config) (*Manager, error) {
 	if config.Repo == nil {
 		return nil, errs.Usage(errors.New("Config.Repo is required"))
 	}
+	m, err := newManager(config)
+	return m, (*store.Store)(config.Repo).Worded(err)
+}
+
+func newManager(config Config) (*Manager, error) {
 	if err := history.Tuning(config.Tuning).Validate(); err != nil {
 		return nil, err
 	}
@@ -71,7 +83,7 @@ func New(config Config) (*Manager, error) {
 		return nil, err
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	m := &Manager{config: config, store: (*store.Store)(config.Repo)}
+	m := &Manager{config: config, store: (*store.Store)(config.Repo), firstID: make(chan int64, 1), ended: make(chan struct{})}
 	var err error
 	if m.bus, err = broker.NewBus(config.NATS, config.Namespace); err != nil {
 		return nil, err
@@ -110,20 +122,79 @@ func (r *Result) setCounts(c tally.Counts) {
 // filled in either way. A manager runs once.
 //
 // Ending ctx stops the execution without waiting for the chunks in flight.
+//
+// An error of a processor or writer matches errors.Is and errors.As if its worker
+// is in this process. From any other, only its text arrives.
 func (m *Manager) Run(ctx context.Context) (Result, error) {
-	result := Result{Job: m.name(), Status: string(history.Failed)}
 	if m.ran.Swap(true) {
-		return result, errs.Usage(errors.New("a manager runs once; make another with New"))
+		return m.notLaunched(), errRunsOnce
 	}
+	m.runToEnd(ctx)
+	return m.Wait()
+}
+
+// Start is Run in the background. It returns the execution's id as soon as there is one.
+// If the launch is refused before that, it returns Run's error, with the id of any
+// execution that stands in the way. It may first have to wait out a dead manager's lease.
+//
+// ctx bounds only that wait, so it may be a request's: the run keeps its values, and
+// goes on until it ends or [Manager.Stop] is called.
+//
+// If a crash of the database loses a step's staged rows, the manager follows the failed
+// execution with another of the same instance. Wait returns the last.
+func (m *Manager) Start(ctx context.Context) (execution int64, err error) {
+	if m.ran.Swap(true) {
+		return 0, errRunsOnce
+	}
+	running, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	detach := context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })
+	go func() {
+		defer cancel(nil)
+		m.runToEnd(running)
+	}()
+	id, exists := <-m.firstID
+	if detach() && exists {
+		return id, nil
+	}
+	result, err := m.Wait()
+	return result.Execution, err
+}
+
+// Wait waits for the run that Start began to end, and returns what Run would have. Any
+// number of goroutines may call it, or none.
+func (m *Manager) Wait() (Result, error) {
+	if !m.ran.Load() {
+		return m.notLaunched(), errs.Usage(errors.New("the manager has not been started; call Start before Wait"))
+	}
+	<-m.ended
+	return m.result, m.err
+}
+
+var errRunsOnce = errs.Usage(errors.New("a manager runs once; make another with New"))
+
+func (m *Manager) notLaunched() Result { return Result{Job: m.name(), Status: string(history.Failed)} }
+
+// settleID lets Start return. Only the first call matters.
+func (m *Manager) settleID(execution int64) {
+	select {
+	case m.firstID <- execution:
+	default:
+	}
+}
+
+func (m *Manager) runToEnd(ctx context.Context) {
+	defer close(m.ended)
+	defer close(m.firstID)
+	result := m.notLaunched()
 	err := newExecution(ctx, m, m.config.Resume).launch(&result)
 	if errors.Is(err, errInputUnread) {
-		result = Result{Job: result.Job, Status: string(history.Failed)}
+		result = m.notLaunched()
 		second := newExecution(ctx, m, m.config.Resume)
 		second.isFollowUp = true
 		err = second.launch(&result)
 	}
 	err = m.restageIfLost(ctx, &result, err)
-	return result, err
+	m.result, m.err = result, m.store.Worded(err)
 }
 
 // name is what people see the job called.

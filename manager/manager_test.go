@@ -137,7 +137,7 @@ func TestARestartCannotEscapeAPercentage(t *testing.T) {
 	for _, limit := range []string{"", "1"} {
 		_, err = r.Run(job, tuning{SkipLimit: limit})
 		require.ErrorIs(t, err, manager.ErrRefused)
-		require.ErrorContains(t, err, "2 records were rejected under a --skip-limit in percent")
+		require.ErrorContains(t, err, "2 records were rejected under a SkipLimit in percent")
 	}
 
 	_, err = r.Run(job, tuning{SkipLimit: "2"})

@@ -6,6 +6,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/tranche/tranche/internal/engine/tally"
+	"github.com/tranche/tranche/internal/errs"
 )
 
 // A skip limit lets some records be bad. It is no leave to replace a table's rows with
@@ -23,6 +24,9 @@ func (d *driver) checkNotOnlyRejects() error {
 	if d.writerLink.Emptied.Load() {
 		state = "The table's old rows are gone, as the truncate was not atomic."
 	}
-	return fmt.Errorf("the truncate has nothing to write: %s of %s records were rejected, and none written\n%s See why with 'rejects %d', fix the input or the flags, and run the command again",
-		humanize.Comma(counts.Rejected()), humanize.Comma(counts.Records()), state, d.run.ID)
+	return errs.Errorf("the truncate has nothing to write: %s of %s records were rejected, and none written\n%s See why with %s",
+		humanize.Comma(counts.Rejected()), humanize.Comma(counts.Records()), state, errs.Setting{
+			Flag:  fmt.Sprintf("'rejects %d', fix the input or the flags, and run the command again", d.run.ID),
+			Field: "Repo.Rejects, fix the input or the job, and run the job again",
+		})
 }

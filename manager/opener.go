@@ -348,7 +348,7 @@ func (p *stepOpener) checkPercentEscape() error {
 	if p.found.Spec.V.SkipLimit != tally.Unbounded || rejected <= p.limit.Count {
 		return nil
 	}
-	return fmt.Errorf("%s records were rejected under a --skip-limit in percent, which has been changed to %d", humanize.Comma(rejected), p.limit.Count)
+	return errs.Errorf("%s records were rejected under a %s in percent, which has been changed to %d", humanize.Comma(rejected), errs.SkipLimit, p.limit.Count)
 }
 
 // checkPercent applies a skip limit that is a percentage of total records.
@@ -357,6 +357,6 @@ func (p *stepOpener) checkPercent(total int64) error {
 	if !p.limit.Passed(rejected, total) {
 		return nil
 	}
-	return fmt.Errorf("%s records were rejected, which is more than %g%% of the input; see 'rejects', and raise --skip-limit to go on",
-		humanize.Comma(rejected), p.limit.Percent)
+	return errs.Errorf("%s records were rejected, which is more than %g%% of the input; see %s, and raise %s to go on",
+		humanize.Comma(rejected), p.limit.Percent, errs.Setting{Flag: "'rejects'", Field: "Repo.Rejects"}, errs.SkipLimit)
 }

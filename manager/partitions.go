@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/partition"
 )
 
@@ -30,7 +31,7 @@ func (p *stepOpener) checkPartitions() error {
 	case p.namesPartitions && p.step.Chunked.ByPartitions == nil:
 		return errors.New("the reader no longer has partitions, and had when records were committed")
 	case p.namesPartitions && p.writerLink.RejectsLate.Load():
-		return errors.New("the table refers to itself, so the manager must keep every record until the end; leave out --workers-read")
+		return errs.Errorf("the table refers to itself, so the manager must keep every record until the end; leave out %s", errs.WorkersRead)
 	case p.tuning.WorkersRead && !p.namesPartitions && p.Access() == partition.None:
 		p.log.Info("the manager reads this step's input itself, as its reader, writer or rate allows no partitions")
 	}

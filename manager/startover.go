@@ -57,6 +57,6 @@ func (s *stepRun) noteRestage() {
 		return withValues(ctx, step, jobctx.NoteRestage)
 	})
 	if err != nil {
-		s.log.Warn("cannot record that the step must start over, so run the same command once more before you change the input", "cause", err)
+		s.log.Warn("cannot record that the step must start over, so "+s.store.Say(runOnceMore)+" before you change the input", "cause", err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tranche/tranche/internal/engine/graph"
 	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store/history"
@@ -61,6 +62,7 @@ func (e *execution) runStep(step *graph.Step, before stepResults, at walkState) 
 func (s *stepRun) runUnlessDone() error {
 	if s.row.State != ledger.Done {
 		s.started.Store(true)
+		s.settleID(s.run.ID)
 		return s.named(s.start())
 	}
 	if s.step.Origin.Name != "" {
@@ -79,7 +81,7 @@ func (s *stepRun) named(err error) error {
 
 func (s *stepRun) result(err error) stepResult {
 	counts := s.stats.counts(s.step.Name)
-	return stepResult{s.step.Declared, outcomeOf(err, counts), counts, s.row.Context.V.Shared()}
+	return stepResult{s.step.Declared, outcomeOf(s.store.Worded(err), counts), counts, s.row.Context.V.Shared()}
 }
 
 func (s *stepRun) start() error {
@@ -133,7 +135,7 @@ func (s *stepRun) checkStartLimit(ctx context.Context) error {
 		}
 	}
 	if starts >= limit {
-		return refusal{fmt.Errorf("the step has reached its limit of %d starts; raise its StartLimit, or give the instance up with 'abandon %d'", limit, s.run.ID)}
+		return refusal{errs.Errorf("the step has reached its limit of %d starts; raise its StartLimit, or give the instance up with %s", limit, errs.Abandon(s.run.ID))}
 	}
 	return err
 }
@@ -252,6 +254,6 @@ func (s *stepRun) finish(cause error) error {
 	if err != nil {
 		return s.leaveUnsettled(unrecorded(cause, "the step's outcome could not be recorded", err))
 	}
-	s.after(s.scoped(ctx, s.values().Seal()), s.step.Hooks, outcomeOf(cause, s.stats.counts(s.step.Name)))
+	s.after(s.scoped(ctx, s.values().Seal()), s.step.Hooks, outcomeOf(s.store.Worded(cause), s.stats.counts(s.step.Name)))
 	return cause
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/internal/wait"
@@ -100,10 +101,10 @@ func (s *stepRun) fenceRival(ctx context.Context, rival ledger.Writer) error {
 // and returns nil for any other.
 func (e *execution) adviseOnRival(err error) error {
 	if _, busy := errors.AsType[*ledger.BusyError](err); busy {
-		return fmt.Errorf("%w, and a load that replaces rows needs the table to itself; run the same command when that has ended", err)
+		return errs.Errorf("%w, and a load that replaces rows needs the table to itself; %s when that has ended", err, errs.RunSame)
 	}
 	if _, overtaken := errors.AsType[*ledger.OvertakenError](err); overtaken {
-		return fmt.Errorf("%w, so going on would mix old rows with new; give this instance up with 'abandon %d'", err, e.run.ID)
+		return errs.Errorf("%w, so going on would mix old rows with new; give this instance up with %s", err, errs.Abandon(e.run.ID))
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/param"
 )
 
@@ -81,6 +82,6 @@ func (e *execution) refuseParameters(change error) error {
 }
 
 func (e *execution) refuseChange(change error) error {
-	return refusal{fmt.Errorf("%w. %s records are in. Undo the change and run the same command, or keep those rows and give the instance up with 'abandon %d'",
-		change, humanize.Comma(e.stats.counts("").Records()), e.run.ID)}
+	return refusal{errs.Errorf("%w. %s records are in. Undo the change and %s, or keep those rows and give the instance up with %s",
+		change, humanize.Comma(e.stats.counts("").Records()), errs.RunSame, errs.Abandon(e.run.ID))}
 }

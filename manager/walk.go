@@ -60,7 +60,7 @@ type walkState struct {
 // scopeAt is the scope of the job's code at a point of the walk, without values.
 func (e *execution) scopeAt(before stepResults, at walkState) jobctx.Scope {
 	scope := e.scope()
-	scope.Execution.Earlier, scope.Execution.Failure = map[string]jobctx.Outcome{}, at.failure
+	scope.Execution.Earlier, scope.Execution.Failure = map[string]jobctx.Outcome{}, e.store.Worded(at.failure)
 	for _, step := range before {
 		scope.Execution.Earlier[step.name] = jobctx.Outcome(step.outcome)
 	}

@@ -1,5 +1,5 @@
-// Package restart finds the executions that may be run again, and builds their
-// managers from what the job repository has stored.
+// Package restart runs executions again from what the job repository has stored: one
+// that is named, with [Config], or any whose manager dies, with [Watch].
 package restart
 
 import (
@@ -16,6 +16,8 @@ import (
 	"github.com/tranche/tranche/manager"
 )
 
+var errNoRepo = errs.Usage(errors.New("Config.Repo is required"))
+
 // Config returns the configuration that resumes an execution's instance.
 //
 // It is base with the job, the stored parameters and the stored tuning filled
@@ -25,15 +27,12 @@ import (
 // program has.
 func Config(ctx context.Context, base manager.Config, jobs []tranche.Job, execution int64) (manager.Config, error) {
 	if base.Repo == nil {
-		return base, errs.Usage(errors.New("Config.Repo is required"))
+		return base, errNoRepo
 	}
-	repository, err := (*store.Store)(base.Repo).ExistingHistory(ctx)
+	databases := (*store.Store)(base.Repo)
+	repository, e, err := databases.Execution(ctx, execution)
 	if err != nil {
-		return base, errs.Usage(err)
-	}
-	e, err := repository.Execution(ctx, execution)
-	if err != nil {
-		return base, err
+		return base, databases.Worded(err)
 	}
 	at := slices.IndexFunc(jobs, func(job tranche.Job) bool { return job.Name == e.Job })
 	switch {

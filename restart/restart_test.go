@@ -136,7 +136,7 @@ func TestAnAddedDefaultDoesNotRepeatAnInstance(t *testing.T) {
 		_, err = run(after, fixed)
 		require.ErrorIs(t, err, manager.ErrRefused)
 		require.ErrorContains(t, err, "not identified by grade, zone;")
-		require.ErrorContains(t, err, "'restart 1'")
+		require.ErrorContains(t, err, "restart.Config of execution 1")
 
 		base := rig.Config(tranche.Job{}, manager.Tuning{})
 		base.Params = fixed
@@ -180,6 +180,6 @@ func TestAnAddedDefaultFindsAnInstanceThatWentOnUnderAnotherPath(t *testing.T) {
 		_, err := run(after, "first")
 		require.ErrorIs(t, err, manager.ErrRefused)
 		require.ErrorContains(t, err, "not identified by zone;")
-		require.ErrorContains(t, err, "'restart 2'")
+		require.ErrorContains(t, err, "restart.Config of execution 2")
 	})
 }

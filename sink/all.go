@@ -79,8 +79,8 @@ func (a All[T]) checkEach(ctx context.Context, step *chunk.Control) error {
 	case lost == len(a), step.Committed == 0:
 		return chunk.ErrStartOver
 	}
-	return errs.Refuse(fmt.Errorf(
-		"one of the step's writers has lost its output, and starting over would repeat %d records in the others; start afresh with \"abandon\"", step.Committed))
+	return errs.Refuse(errs.Errorf(
+		"one of the step's writers has lost its output, and starting over would repeat %d records in the others; %s", step.Committed, errs.StartAfresh))
 }
 
 // Prepare implements [chunk.Preparer].

@@ -69,7 +69,7 @@ func TestAChunkThatIsWrittenThriceCountsEachRejectOnce(t *testing.T) {
 func TestAChunkThatAloneIsOverTheSkipLimitIsNotDelivered(t *testing.T) {
 	var received recorder[int]
 	_, err := newRig(t).Run(enginetest.Job(step{Reader: enginetest.Lines("1", "x"), Writer: receiver(&received)}), tuning{})
-	require.ErrorContains(t, err, "--skip-limit")
+	require.ErrorContains(t, err, "allow rejects with SkipLimit")
 	assert.Empty(t, received.all())
 }
 

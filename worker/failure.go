@@ -85,17 +85,17 @@ func (t *task) handleTimeout(ctx context.Context, cause error) (again bool) {
 	if err != nil {
 		return t.handleError(ctx, errs.Mark(errSetUp, err))
 	}
-	limit := "the server's statement_timeout"
+	limit := errs.Sprintf("the server's statement_timeout")
 	if errors.Is(cause, attempt.ErrTimedOut) {
-		cause, limit = fmt.Errorf("%w of %s", cause, t.step.Timeout), "--chunk-timeout"
+		cause, limit = fmt.Errorf("%w of %s", cause, t.step.Timeout), errs.ChunkTimeout
 	}
 	switch {
 	case moved:
 		return t.confirmIfDone()
 	case t.current[0].Span.Records() <= 1:
-		return t.retry(ctx, fmt.Errorf("%w, even for this one record alone; raise %s, or remove what holds the record up", cause, limit))
+		return t.retry(ctx, errs.Errorf("%w, even for this one record alone; raise %s, or remove what holds the record up", cause, limit))
 	case !t.step.spec.Parts:
-		return t.retry(ctx, fmt.Errorf("%w; lower --chunk-size or raise %s", cause, limit))
+		return t.retry(ctx, errs.Errorf("%w; lower %s or raise %s", cause, errs.ChunkSize, limit))
 	case !evicted:
 		t.shrink()
 	}
@@ -104,14 +104,12 @@ func (t *task) handleTimeout(ctx context.Context, cause error) (again bool) {
 }
 
 func (t *task) failure(err error) ledger.Failure {
-	const longest = 2000
-	failure := ledger.Failure{Message: err.Error()}
-	if record, placed := errors.AsType[*attempt.RecordError](err); placed {
-		failure.BadRecord = record.Bad
-	} else {
-		failure.Message = t.current[0].Where() + ": " + failure.Message
+	record, placed := errors.AsType[*attempt.RecordError](err)
+	if !placed {
+		err = fmt.Errorf("%s: %w", t.current[0].Where(), err)
 	}
-	failure.Message = sqldb.Text(failure.Message, longest)
+	failure := ledger.FailureOf(err)
+	failure.BadRecord = placed && record.Bad
 	return failure
 }
 
@@ -142,7 +140,7 @@ func (t *task) waitOutOutage(ctx context.Context, err error) (again bool) {
 
 func (t *task) retry(ctx context.Context, err error) (again bool) {
 	if t.failures++; t.failures > t.step.spec.RetryLimit && !t.shared() {
-		t.failPermanently(ctx, t.group, t.failure(fmt.Errorf("%w (attempt %d, the last that --retry-limit allows)", err, t.failures)))
+		t.failPermanently(ctx, t.group, t.failure(errs.Errorf("%w (attempt %d, the last that %s allows)", err, t.failures, errs.RetryLimit)))
 		return false
 	}
 	t.announceRetry(ctx, err)
@@ -167,7 +165,7 @@ func (t *task) announceRetry(ctx context.Context, err error) {
 	if hook, described := t.step.hooks.OnRetry, t.describe(); hook != nil {
 		t.notify(ctx, func(ctx context.Context) {
 			for _, c := range described {
-				hook(ctx, c, err)
+				hook(ctx, c, t.store.Worded(err))
 			}
 		})
 	}

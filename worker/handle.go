@@ -21,7 +21,7 @@ func (w *Worker) handle(ctx context.Context, job tranche.Job, group []*delivery,
 	s, done, err := w.steps.use(ctx, keyOf(job.Name, first.ID), func(ctx context.Context) (*step, error) { return w.loadStep(ctx, job, first.ID) })
 	defer done()
 	if errors.Is(err, errOpen) && !attempt.Transient(err) && ctx.Err() == nil {
-		w.failPermanently(ctx, group, ledger.Failure{Message: err.Error()})
+		w.failPermanently(ctx, group, ledger.FailureOf(err))
 		return
 	}
 	if err == nil && s.over() {

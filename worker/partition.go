@@ -8,6 +8,7 @@ import (
 	"io/fs"
 
 	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/partition"
 	"github.com/tranche/tranche/internal/sqldb"
@@ -71,7 +72,7 @@ func (t *task) handleReadError(ctx context.Context, err error) (again bool) {
 	outOfReach := errors.Is(err, partition.ErrUnreachable) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
 	switch alone := t.bus.LocalStore() != nil; {
 	case outOfReach && !alone:
-		t.giveUp(ctx, t.step, t.group, errors.New(t.chunks[0].Where()+": "+err.Error()))
+		t.giveUp(ctx, t.step, t.group, errs.Errorf("%s: %s", t.chunks[0].Where(), errs.TextOf(err)))
 	case sqldb.Classify(err) == sqldb.Unavailable && sqldb.Classify(t.step.Ref.CheckOpen(ctx)) == sqldb.Unavailable:
 		return t.waitOutOutage(ctx, err)
 	case attempt.Transient(err):

@@ -69,7 +69,7 @@ func TestAnExternalWritersChunkIsOnlyRepeatedWhole(t *testing.T) {
 		return nil
 	})})
 	_, err := r.Run(job, tuning{ChunkTimeout: shortTimeout, RetryLimit: 1})
-	require.ErrorContains(t, err, "lower --chunk-size")
+	require.ErrorContains(t, err, "lower ChunkSize")
 	assert.Equal(t, []int{8, 8}, sizes.all())
 
 	result, err := r.Run(job, tuning{ChunkSize: 4})
@@ -122,7 +122,7 @@ func TestOnlyARecordThatDoesNotFitFailsAndARestartGoesOnFromIt(t *testing.T) {
 				return n, nil
 			}})
 			_, err := r.Run(job, tuning{ChunkTimeout: shortTimeout, RetryLimit: 1, Window: 1})
-			require.ErrorContains(t, err, "record 14: not finished within the chunk timeout of 500ms, even for this one record alone; raise --chunk-timeout")
+			require.ErrorContains(t, err, "record 14: not finished within the chunk timeout of 500ms, even for this one record alone; raise Tuning.ChunkTimeout")
 			r.RequireExact(13)
 			fixed.Store(true)
 			_, err = r.Run(job, tuning{})

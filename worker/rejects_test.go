@@ -103,7 +103,7 @@ func TestTheSkipLimitHoldsOverChunksAndExecutions(t *testing.T) {
 		for _, limit := range []int{0, 1, 4} {
 			_, err := r.Run(job, tuning{SkipLimit: fmt.Sprint(limit)})
 			require.ErrorContains(t, err, "ends in five")
-			require.ErrorContains(t, err, "--skip-limit")
+			require.ErrorContains(t, err, "allow rejects with SkipLimit")
 			assert.Len(t, rejects(t, r), limit)
 		}
 		_, err := r.Run(job, tuning{SkipLimit: "10"})

@@ -7,6 +7,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -56,7 +57,8 @@ func (w *Worker) handBack(group []*delivery, reason error) {
 	const longest = 400
 	w.stats.handedBack.Add(int64(len(group)))
 	w.warnThrottled("handed a chunk back", reason, "job", group[0].job, "execution", group[0].Epoch, "chunk", group[0].Seq)
-	w.reply(group, wire.Reply{HandedBack: sqldb.Text(reason.Error(), longest)})
+	text := sqldb.Texts(errs.TextOf(reason), longest)
+	w.reply(group, wire.Reply{HandedBack: text.Flag, HandedBackInGo: text.FieldIfOther()})
 	for _, d := range group {
 		w.inFlight.remove(d)
 		nak(d.message, handBackDelay)
@@ -74,7 +76,7 @@ func nak(message jetstream.Msg, delay time.Duration) {
 // warnThrottled logs a problem that can recur many times a second.
 func (w *Worker) warnThrottled(message string, cause error, attributes ...any) {
 	if w.logLimit.allow(message) {
-		w.log.Warn(message, append(attributes, "cause", cause)...)
+		w.log.Warn(message, append(attributes, "cause", w.store.Worded(cause))...)
 	}
 }
 

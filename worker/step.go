@@ -56,6 +56,9 @@ type step struct {
 	held, pausing atomic.Int64
 	blocked       atomic.Bool
 
+	// jobStopping says that the manager has confirmed a StopJob.
+	jobStopping atomic.Bool
+
 	// epoch is done once end is called: the fence has closed, or the step is unloaded.
 	epoch context.Context
 	end   context.CancelFunc
@@ -87,13 +90,13 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 	}
 	switch {
 	case errors.Is(err, ledger.ErrNoStep):
-		return nil, fmt.Errorf("its step is not in %s; give the workers the manager's --target and --meta-schema", w.ledger.DB.Location)
+		return nil, errs.Errorf("its step is not in %s; give the workers the manager's %s and %s", w.ledger.DB.Location, errs.Target, errs.MetaSchema)
 	case err != nil:
 		return nil, fmt.Errorf("the worker cannot read its database %s: %w", w.ledger.DB.Location, err)
 	case identity.Differs(spec.Database):
-		return nil, fmt.Errorf("%s is a copy of the database that the step was opened in; give the workers the manager's --target, or restart the manager on the copy", w.ledger.DB.Location)
+		return nil, errs.Errorf("%s is a copy of the database that the step was opened in; give the workers the manager's %s, or restart the manager on the copy", w.ledger.DB.Location, errs.Target)
 	case row.Epoch < id.Epoch:
-		return nil, fmt.Errorf("%s knows nothing of execution %d, so it is an old copy or a lagging standby; give the workers the manager's --target", w.ledger.DB.Location, id.Epoch)
+		return nil, errs.Errorf("%s knows nothing of execution %d, so it is an old copy or a lagging standby; give the workers the manager's %s", w.ledger.DB.Location, id.Epoch, errs.Target)
 	case row.Epoch != id.Epoch || row.State != ledger.Open || spec.Job != job.Name:
 		return nil, ledger.ErrFenced
 	case row.Context.V.Revision() > jobctx.Revision:
@@ -129,6 +132,7 @@ func (w *Worker) loadStep(ctx context.Context, job tranche.Job, id wire.ID) (*st
 		s.reading.Input = s.Chunked.ByPartitions()
 	}
 	s.scope = jobctx.Scope{Values: jobctx.NewValues(row.Context.V).Seal(), Logger: s.log, DefaultDB: w.ledger.DB, Stop: w.Stop}
+	s.scope.StopJob = func(ctx context.Context) error { return w.stopJob(ctx, s) }
 	s.scope.Execution = jobctx.Execution{Job: job.Name, Instance: spec.Instance, ID: id.Epoch, Step: row.Name, Params: values.WithoutSecrets()}
 	s.scope.StepWriter = s.Chunked.WriterType
 	if spec.Provisional {

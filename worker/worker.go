@@ -69,6 +69,7 @@ type Worker struct {
 	config  Config
 	name    string
 	log     *slog.Logger
+	store   *store.Store
 	bus     broker.Bus
 	ledger  ledger.Ledger
 	started time.Time
@@ -94,6 +95,7 @@ type Worker struct {
 
 // New checks the configuration and the jobs. It touches nothing.
 func New(config Config) (*Worker, error) {
+	databases := (*store.Store)(config.Repo)
 	switch {
 	case config.Repo == nil:
 		return nil, errs.Usage(errors.New("Config.Repo is required"))
@@ -103,21 +105,21 @@ func New(config Config) (*Worker, error) {
 		return nil, errs.Usage(errors.New("the concurrency and the shutdown timeout must not be negative"))
 	}
 	if err := graph.Check(config.Jobs...); err != nil {
-		return nil, err
+		return nil, databases.Worded(err)
 	}
 	bus, err := broker.NewBus(config.NATS, config.Namespace)
 	if err != nil {
 		return nil, err
 	}
 	var bulkLimiter sqldb.BulkLimiter
-	if config.Concurrency == 0 && (*store.Store)(config.Repo).Target().LocalServer {
+	if config.Concurrency == 0 && databases.Target().LocalServer {
 		bulkLimiter = sqldb.NewBulkLimiter()
 	}
 	config.Concurrency = cmp.Or(config.Concurrency, min(max(2*runtime.GOMAXPROCS(0), 4), 16))
 	config.ShutdownTimeout = cmp.Or(config.ShutdownTimeout, 10*time.Second)
 	host, _ := os.Hostname() // only for people to read
 	w := &Worker{
-		config: config, bus: bus, bulkLimiter: bulkLimiter, name: fmt.Sprintf("%s:%d-%s", host, os.Getpid(), ledger.NewID()[:4]),
+		config: config, store: databases, bus: bus, bulkLimiter: bulkLimiter, name: fmt.Sprintf("%s:%d-%s", host, os.Getpid(), ledger.NewID()[:4]),
 		log:   cmp.Or(config.Logger, slog.Default()),
 		slots: semaphore.NewWeighted(int64(config.Concurrency)), attemptSlots: semaphore.NewWeighted(int64(config.Concurrency)),
 		pausedBytes: semaphore.NewWeighted(maxPausedBytes),
@@ -164,17 +166,16 @@ func (w *Worker) Run(ctx context.Context) error {
 	defer time.AfterFunc(w.config.ShutdownTimeout-closingTime, abort).Stop()
 	w.shutDown(working, stopAnswering)
 	if cause := w.cause.Load(); cause != nil {
-		return *cause
+		return w.store.Worded(*cause)
 	}
 	return nil
 }
 
 func (w *Worker) start(working context.Context) (stopAnswering func(), err error) {
-	databases := (*store.Store)(w.config.Repo)
-	if err := databases.CheckLedgerGrants(w.stopping); err != nil {
+	if err := w.store.CheckLedgerGrants(w.stopping); err != nil {
 		return nil, err
 	}
-	if w.ledger, err = databases.Ledger(w.stopping); err != nil {
+	if w.ledger, err = w.store.Ledger(w.stopping); err != nil {
 		return nil, err
 	}
 	pullers := make([]*puller, len(w.config.Jobs))

@@ -155,4 +155,6 @@ var ErrStageLost = errors.New("the staged rows are lost")
 var ErrAdvised = errors.New("advised")
 
 // Advise adds the next step to err, in place of any that its callers would add.
-func Advise(err error, next string) error { return Mark(ErrAdvised, fmt.Errorf("%w; %s", err, next)) }
+func Advise[Text string | Setting](err error, next Text) error {
+	return Mark(ErrAdvised, Errorf("%w; %s", err, next))
+}

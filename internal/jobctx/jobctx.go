@@ -28,6 +28,8 @@ type Scope struct {
 	Execution Execution
 	// Stop backs tranche.Stop.
 	Stop func()
+	// StopJob backs tranche.StopJob.
+	StopJob func(context.Context) error
 	// DefaultDB is the target database, for tranche.Lookup and for a source.Query
 	// that names no other. Code that has a transaction uses sqldb.TxOf instead.
 	DefaultDB *sqldb.DB

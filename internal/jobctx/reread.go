@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/tranche/tranche/internal/errs"
@@ -22,7 +21,7 @@ func AwaitReread(ctx context.Context, cause error, failures int) error {
 	case !transient || errors.Is(cause, errs.ErrUnreachable) || ctx.Err() != nil:
 		return cause
 	case failures > cmp.Or(link.RetryLimit, defaultLimit):
-		return errs.Mark(errs.ErrUnreachable, fmt.Errorf("%w (the reader's attempt %d, the last that --retry-limit allows)", cause, failures))
+		return errs.Mark(errs.ErrUnreachable, errs.Errorf("%w (the reader's attempt %d, the last that %s allows)", cause, failures, errs.RetryLimit))
 	}
 	pause := min(firstPause<<min(failures-1, 10), longestPause) + min(max(asked.Wait, 0), longestAsked)
 	Logger(ctx).InfoContext(ctx, "retrying the reader", "failures", failures, "pause", pause) // the cause may hold a secret

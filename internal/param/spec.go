@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/urlname"
 )
 
@@ -66,7 +67,7 @@ func Validate(specs []Spec) error {
 		case !validName.MatchString(spec.Name):
 			problem = "its Name must be 1 to 100 letters, digits, dots, dashes and underscores"
 		case spec.Name == RunNumber || spec.Name == RunID:
-			problem = "the name is taken by --again and --run-id"
+			return errs.Errorf("parameter %q: the name is taken by %s and %s", spec.Name, errs.Again, errs.RunID)
 		case seen[spec.Name]:
 			problem = "it is declared twice"
 		case spec.Type < String || spec.Type > Path || spec.Role < Identifying || spec.Role > Secret:

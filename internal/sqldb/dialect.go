@@ -122,6 +122,8 @@ type Expressions interface {
 	LocalTime() string
 	// UnixMillis is the database's clock in milliseconds since 1970.
 	UnixMillis() string
+	// UnixMillisAt is UnixMillis for a LocalTime of this session.
+	UnixMillisAt(local string) string
 	// SecondsBetween is the time from one LocalTime to another.
 	SecondsBetween(from, to string) string
 	// Greatest is the larger of two numbers.

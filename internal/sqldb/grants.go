@@ -82,7 +82,7 @@ func (g Grants) Refusal() error {
 		fmt.Fprintf(&script, "\n%s", strings.Join(statements[location], "\n"))
 	}
 	return errs.Refuse(errs.Advise(fmt.Errorf("permission denied to role %s", strings.Join(roles, " and role ")),
-		"have a DBA run this, and then run the same command again:"+script.String()))
+		errs.Sprintf("have a DBA run this, and then %s:%s", errs.RunSameAgain, script.String())))
 }
 
 func appendNew(list []string, item string) []string {

@@ -170,7 +170,7 @@ func HideHelpers(message, table string) string {
 func Excerpt(value string) string { return strconv.Quote(Text(value, 100)) }
 
 // Refusef formats an error that refuses a launch.
-func Refusef(format string, args ...any) error { return errs.Refuse(fmt.Errorf(format, args...)) }
+func Refusef(format string, args ...any) error { return errs.Refuse(errs.Errorf(format, args...)) }
 
 // WithDetail adds the database's detail, which names the key or row at fault.
 func WithDetail(err error) error {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/tranche/tranche/internal/errs"
 )
 
 // Rows builds the VALUES list of a statement that inserts several rows.
@@ -58,6 +60,11 @@ func Text(s string, limit int) string {
 		return string(runes[:limit-1]) + "…"
 	}
 	return s
+}
+
+// Texts is [Text] for both wordings.
+func Texts(text errs.Setting, longest int) errs.Setting {
+	return errs.Setting{Flag: Text(text.Flag, longest), Field: Text(text.Field, longest)}
 }
 
 // JSON is a value that a text column holds as JSON.

@@ -62,6 +62,8 @@ type Store struct {
 	noCreate           bool
 	// readOnly says that the ledger is only read, and may be of any version.
 	readOnly bool
+	// library says that errors are for a Go program.
+	library bool
 	// targetErr is why OpenReadOnly went on without the target.
 	targetErr error
 
@@ -184,7 +186,7 @@ func (s *Store) ExistingHistory(ctx context.Context) (history.History, error) {
 			return history.History{}, err
 		}
 		if state[migrate.Spring] == 0 {
-			return history.History{}, fmt.Errorf("%s has no job tables: %w; name the repository with --db", s.repository.Location, ErrEmpty)
+			return history.History{}, errs.Errorf("%s has no job tables: %w; name the repository with %s", s.repository.Location, ErrEmpty, errs.DB)
 		}
 		if state[migrate.Repository] > 0 {
 			return s.historyAt(state), nil
@@ -219,10 +221,10 @@ func (s *Store) LedgerOf(ctx context.Context, e history.Execution) (ledger.Ledge
 		}
 	}
 	if sameDatabase {
-		return ledger.Ledger{}, errs.Refuse(fmt.Errorf("execution %d kept its ledger in another schema; give --meta-schema %q as it did", e.ID, schema))
+		return ledger.Ledger{}, errs.Refuse(errs.Errorf("execution %d kept its ledger in another schema; give %s %q as it did", e.ID, errs.MetaSchema, schema))
 	}
-	return ledger.Ledger{}, errs.Refuse(fmt.Errorf("execution %d wrote to %s, not to %s; name that database with --target",
-		e.ID, cmp.Or(e.Target, s.repository.Location), s.target.Location))
+	return ledger.Ledger{}, errs.Refuse(errs.Errorf("execution %d wrote to %s, not to %s; name that database with %s",
+		e.ID, cmp.Or(e.Target, s.repository.Location), s.target.Location, errs.Target))
 }
 
 // OpenReadOnly opens the databases for a command that only reads: nothing is created or
@@ -233,7 +235,7 @@ func OpenReadOnly(ctx context.Context, c Config) (*Store, error) {
 	options := sqldb.Options{MetaSchema: c.MetaSchema, QueryOnly: true}
 	repository, err := dialects.Open(ctx, repositorySource, options)
 	if errors.Is(err, fs.ErrNotExist) && c.DB == "" && c.Target == "" {
-		return nil, errs.Usage(fmt.Errorf("this folder has no %s: %w; name the repository with --db", DefaultDB, ErrEmpty))
+		return nil, errs.Usage(errs.Errorf("this folder has no %s: %w; name the repository with %s", DefaultDB, ErrEmpty, errs.DB))
 	}
 	if err != nil {
 		return nil, err
@@ -261,7 +263,7 @@ func (s *Store) ReadHistory(ctx context.Context) (history.History, error) {
 	case err != nil:
 		return h, err
 	case state[migrate.Spring] == 0:
-		return h, errs.Usage(fmt.Errorf("%s has no job tables: %w; check --db and --meta-schema", s.repository.Location, ErrEmpty))
+		return h, errs.Usage(errs.Errorf("%s has no job tables: %w; check %s and %s", s.repository.Location, ErrEmpty, errs.DB, errs.MetaSchema))
 	}
 	return s.historyAt(state), nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store/history"
+	"github.com/tranche/tranche/internal/store/inspect"
 )
 
 // A route answers a request with a value, for JSON or for a template.
@@ -104,7 +105,7 @@ func (s *server) firstRejects(ctx context.Context, id int64, limit int) (rejectL
 	if err != nil || e.Token == "" {
 		return list, err
 	}
-	rejects, err := s.Reader.Rejects(ctx, e)
+	rejects, err := inspect.FindRejects(ctx, s.Reader.Store, e)
 	if err != nil {
 		return list, err
 	}

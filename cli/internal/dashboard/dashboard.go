@@ -14,10 +14,10 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/tranche/tranche/internal/admin/operate"
 	"github.com/tranche/tranche/internal/admin/report"
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/listen"
+	"github.com/tranche/tranche/internal/store/operate"
 )
 
 //go:embed pages static

@@ -3,11 +3,10 @@ package report
 import (
 	"context"
 	"database/sql"
-	"slices"
 
-	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/store/history"
+	"github.com/tranche/tranche/internal/store/inspect"
 )
 
 // Step is one of a job's steps. Its counts cover the instance.
@@ -45,17 +44,7 @@ func (r Reader) stepRuns(ctx context.Context, repository history.History, e hist
 	if runs, err = repository.Steps(ctx, e.Instance); err != nil || !e.Dead() {
 		return runs, false, err
 	}
-	var tallies []ledger.Tally
-	targetLedger, unreachable := r.Store.LedgerOf(ctx, e)
-	if unreachable == nil {
-		tallies, unreachable = targetLedger.Tallies(ctx, e.Token)
-	}
-	for _, t := range tallies {
-		if at := slices.IndexFunc(runs, func(s history.Step) bool { return s.Name == t.Step && s.Execution == t.Epoch }); at >= 0 {
-			runs[at].Counts = t.Counts
-		}
-	}
-	return runs, unreachable != nil, nil
+	return runs, !inspect.Recount(ctx, r.Store, e, runs), nil
 }
 
 func total(runs []history.Step, counted func(history.Step) bool) (sum tally.Counts) {
@@ -69,23 +58,11 @@ func total(runs []history.Step, counted func(history.Step) bool) (sum tally.Coun
 
 func stepsOf(e history.Execution, runs []history.Step) []Step {
 	steps := []Step{}
-	for _, run := range runs {
-		if run.Execution > e.ID {
-			continue
-		}
-		c := total(runs, func(s history.Step) bool { return s.Name == run.Name })
-		step := Step{
+	for _, run := range inspect.LastRuns(runs, e.ID) {
+		steps = append(steps, Step{
 			Name: run.Name, Execution: run.Execution, Status: run.Status, Error: run.Message,
-			Counts: countsOf(c), Commits: c.Commits, Rollbacks: c.Rollbacks,
-		}
-		if at := slices.IndexFunc(e.Progress.V.Steps, func(p history.StepProgress) bool { return p.Name == run.Name }); at >= 0 {
-			step.Progress = &e.Progress.V.Steps[at]
-		}
-		if at := slices.IndexFunc(steps, func(s Step) bool { return s.Name == run.Name }); at >= 0 {
-			steps[at] = step
-		} else {
-			steps = append(steps, step)
-		}
+			Counts: countsOf(run.Counts), Commits: run.Commits, Rollbacks: run.Rollbacks, Progress: e.Progress.V.Step(run.Name),
+		})
 	}
 	return steps
 }

@@ -46,7 +46,7 @@ var validName = regexp.MustCompile(`^[\pL\pN_-]+$`)
 // that is not escaped may be taken for any part of it.
 func parseAddress(text, table string) (a address, err error) {
 	if text == "" {
-		return a, errs.Usage(fmt.Errorf("passwords are not stored, so give the URL of the server (--to) again, for %s", table))
+		return a, errs.Usage(errs.Errorf("passwords are not stored, so give the URL of the server (%s) again, for %s", errs.Setting{Flag: "--to", Field: "Table.URL"}, table))
 	}
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != Scheme || u.Hostname() == "" || u.User.Username() == "" || u.Fragment != "" || !validName.MatchString(strings.Trim(u.Path, "/")) || strings.Contains(u.RawQuery, "@") {

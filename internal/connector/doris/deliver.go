@@ -99,7 +99,7 @@ func (a address) judge(ctx context.Context, box ledger.Outbox, justFailed bool) 
 
 func errProblem(batch *ledger.Batch) error {
 	return errs.Mark(errUndecided, errs.Advise(fmt.Errorf("label %s: %s. Its first row is %s", batch.Label, batch.Problem, batch.First),
-		fmt.Sprintf("once the table has the batch's rows, run again with loaded=%s among the URL's options, or give the instance up with 'abandon'", batch.Label)))
+		errs.Sprintf("once the table has the batch's rows, run again with loaded=%s among the URL's options, or %s", batch.Label, errs.GiveUp)))
 }
 
 // A delivery is the sealed batch in one execution.
@@ -138,7 +138,7 @@ func (s *sender) deliver(ctx context.Context) error {
 		}
 		if !wait.Sleep(bounded, pauses.NextBackOff()) {
 			return errs.Mark(errs.ErrStalled, errs.Advise(fmt.Errorf("%s has not taken label %s within %s: %w", s.name(), label, s.order.Timeout, cause),
-				"remove the cause and run the same command; if Doris is only slow, raise --stall-timeout"))
+				errs.Sprintf("remove the cause and %s; if Doris is only slow, raise %s", errs.RunSame, errs.StallTimeout)))
 		}
 	}
 	return nil
@@ -204,7 +204,7 @@ func (d *delivery) newBody(ctx context.Context) *body {
 	batch, parts, sent := *d.box.Sealed, d.staged.from(0), d.box.Delivered
 	errChanged := func() error {
 		return cmp.Or(d.save(ctx, d.box, nil), // which fails if it is a successor that has taken them
-			errs.Advise(fmt.Errorf("the ledger's rows for label %s are not those that it was sealed with", batch.Label), "give the instance up with 'abandon'"))
+			errs.Advise(fmt.Errorf("the ledger's rows for label %s are not those that it was sealed with", batch.Label), errs.GiveUp))
 	}
 	return &body{
 		left: batch.Through.Bytes - sent.Bytes,
@@ -292,7 +292,7 @@ func (d *delivery) giveUp(ctx context.Context, found verdict) error {
 	batch, before := d.box.Sealed, d.box.Delivered.Rows
 	cause := fmt.Errorf("%s has refused rows %s to %s of those written (label %s): %s", d.name(),
 		humanize.Comma(before+1), humanize.Comma(batch.Through.Rows), batch.Label, d.explain(ctx, d.failure))
-	next := "remove the cause in Doris, and run the same command"
+	next := errs.Sprintf("remove the cause in Doris, and %s", errs.RunSame)
 	if found != aborted {
 		return errs.Advise(cause, next)
 	}
@@ -300,8 +300,8 @@ func (d *delivery) giveUp(ctx context.Context, found verdict) error {
 		return errors.Join(cause, err)
 	}
 	if d.isAlone && d.failure.blamesRows() {
-		if next = "make the table take them, or fix or filter them in the input, and run the same command"; d.box.Input == "" {
-			next += "; to have the input read again, add reread=" + batch.Label + " to the URL's options"
+		if next = errs.Sprintf("make the table take them, or fix or filter them in the input, and %s", errs.RunSame); d.box.Input == "" {
+			next = errs.Sprintf("%s; to have the input read again, add reread=%s to the URL's options", next, batch.Label)
 		}
 	}
 	return errs.Advise(cause, next)

@@ -156,5 +156,5 @@ func (s *sender) diverge(ctx context.Context) error {
 	box.Diverged = true
 	return errors.Join(errs.Advise(
 		fmt.Errorf("%s rows are in %s, and the input no longer starts with the same, so nothing more was sent", humanize.Comma(box.Delivered.Rows), s.name()),
-		"undo the change to those rows and run the same command, or keep them and give the instance up with 'abandon'"), s.save(ctx, box, nil))
+		errs.Sprintf("undo the change to those rows and %s, or keep them and %s", errs.RunSame, errs.GiveUp)), s.save(ctx, box, nil))
 }

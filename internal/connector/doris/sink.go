@@ -189,7 +189,7 @@ func (s sink) Prepare(ctx context.Context, step *chunk.Control) error {
 func (s sink) Resume(ctx context.Context, step *chunk.Control) error {
 	return s.open(ctx, step, func(box *ledger.Outbox, stage parts.Stage) error {
 		if box.ID == "" {
-			return errs.Advise(errs.Refuse(errors.New("the ledger has lost what was sent to Doris")), "give the instance up with 'abandon'")
+			return errs.Advise(errs.Refuse(errors.New("the ledger has lost what was sent to Doris")), errs.GiveUp)
 		}
 		return stage.Shift(ctx, step)
 	})

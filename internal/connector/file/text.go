@@ -11,6 +11,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/tranche/tranche/chunk"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format"
 )
 
@@ -80,7 +81,7 @@ func (t *totals) add(item TextItem) error {
 	for name, amount := range item.Sums {
 		sum := t.Sums[name] + amount
 		if sum > t.Sums[name] != (amount > 0) {
-			return fmt.Errorf(`the sum %q does not fit an int64; add up larger units, and start afresh with "abandon"`, name)
+			return errs.Errorf("the sum %q does not fit an int64; add up larger units, and %s", name, errs.StartAfresh)
 		}
 		t.Sums[name] = sum
 	}

@@ -172,7 +172,7 @@ func (s *snapshot) export(ctx context.Context, statement string) (name string, e
 	err = s.inTurn(ctx, func() error {
 		if s.exported == "" {
 			if err := s.tx.GetContext(s.ctx, &s.exported, statement); err != nil {
-				s.lost = errs.Advise(fmt.Errorf("cannot share the source's snapshot: %w", err), "leave out --workers-read")
+				s.lost = errs.Advise(fmt.Errorf("cannot share the source's snapshot: %w", err), errs.Sprintf("leave out %s", errs.WorkersRead))
 				return s.lost
 			}
 		}
@@ -192,10 +192,10 @@ func (s *session) inImported(fn func(context.Context, *sqlx.Tx) error) func(cont
 		}
 		switch sqldb.CauseOf(err) {
 		case sqldb.SnapshotGone:
-			return errs.Advise(errors.New("the transaction that held its snapshot has ended, or is on another server than this worker reaches"), "run the same command again")
+			return errs.Advise(errors.New("the transaction that held its snapshot has ended, or is on another server than this worker reaches"), errs.RunSameAgain)
 		case sqldb.LockTimeout:
 			return errs.Advise(errors.New("a worker gave up waiting for a lock; an ALTER or TRUNCATE that waits for the snapshot holds up every later reader"),
-				"run the same command again when that is done, or without --workers-read")
+				errs.Sprintf("%s when that is done, or without %s", errs.RunSameAgain, errs.WorkersRead))
 		default:
 			return err
 		}
@@ -238,7 +238,7 @@ func (s *snapshot) exec(statement string) error {
 }
 
 func (s *snapshot) lose(cause error) error {
-	s.lost = errs.Advise(fmt.Errorf("the transaction that was reading it has ended: %w", sqldb.MarkUnavailable(cause)), "run the same command again")
+	s.lost = errs.Advise(fmt.Errorf("the transaction that was reading it has ended: %w", sqldb.MarkUnavailable(cause)), errs.RunSameAgain)
 	s.end()
 	return s.lost
 }
@@ -253,5 +253,5 @@ func (s *snapshot) refuseReplacedTables() error {
 	if err := s.tx.SelectContext(s.ctx, &names, s.paging.ReplacedTables); err != nil || len(names) == 0 {
 		return err
 	}
-	return errs.Advise(fmt.Errorf("table %s was truncated, rewritten or replaced just after the snapshot was taken", strings.Join(names, ", ")), "run the same command again")
+	return errs.Advise(fmt.Errorf("table %s was truncated, rewritten or replaced just after the snapshot was taken", strings.Join(names, ", ")), errs.RunSameAgain)
 }

@@ -107,7 +107,7 @@ func (s session) checkUncommitted(ctx context.Context, table *sqldb.Table, old *
 
 func (s session) checkCommitted(ctx context.Context, table *sqldb.Table, old *load) (*load, error) {
 	changed := func(format string, args ...any) error {
-		return sqldb.Refusef("%s since %d records were committed; put that back, or start afresh with \"abandon\"", fmt.Sprintf(format, args...), s.step.Committed)
+		return sqldb.Refusef("%s since %d records were committed; put that back, or %s", fmt.Sprintf(format, args...), s.step.Committed, errs.StartAfresh)
 	}
 	switch {
 	case old == nil:

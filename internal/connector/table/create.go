@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -73,9 +74,9 @@ func (s session) planMissing(ctx context.Context, columns []row.Column) (l *load
 	}
 	switch {
 	case s.step.NoCreate:
-		return nil, sqldb.Refusef("table %s does not exist, and --no-create forbids creating it; have this run first:\n%s;", s.Name, l.Create)
+		return nil, sqldb.Refusef("table %s does not exist, and %s forbids creating it; have this run first:\n%s;", s.Name, errs.NoCreate, l.Create)
 	case s.Mode.Upserts() && len(design.PrimaryKey) == 0:
-		return nil, sqldb.Refusef("table %s does not exist, so an upsert needs to be told its key (--key)", s.Name)
+		return nil, sqldb.Refusef("table %s does not exist, so an upsert needs to be told its key (%s)", s.Name, keySetting)
 	}
 	return l, s.checkGrants(ctx, l, nil)
 }

@@ -23,7 +23,8 @@ func (l *load) helperAccess(ctx context.Context) (helperAccess, error) {
 		return helperAccess{shared: old.Shared != nil, possible: true}, err
 	}
 	if !own && !rights.Shareable && l.NeedsHelper() && err == nil {
-		err = sqldb.Refusef("in this database an upsert or atomic write needs a helper table, which --no-create forbids; drop the flag")
+		err = sqldb.Refusef("in this database an upsert or atomic write needs a helper table, which %s forbids; %s", errs.NoCreate,
+			errs.Setting{Flag: "drop the flag", Field: "clear that field"})
 	}
 	return helperAccess{shared: !own && rights.Shareable, possible: own || rights.Shareable && rights.Temporary}, err
 }
@@ -45,7 +46,7 @@ func (l *load) gather(ctx context.Context) error {
 	}
 	switch err := l.checkSharedRows(ctx); {
 	case errors.Is(err, errNoHelper):
-		return errs.Advise(err, startAfresh)
+		return errs.Advise(err, errs.StartAfresh)
 	case err != nil || !l.Staged:
 		return err
 	}

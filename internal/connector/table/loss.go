@@ -18,10 +18,8 @@ import (
 // This file finds rows that have left a table while the ledger still counts them as
 // written: the table was replaced, truncated or emptied, or was unlogged in a crash.
 
-const startAfresh = `start afresh with "abandon"`
-
 func errReplaced(plan *sqldb.Plan) error {
-	return errs.Advise(fmt.Errorf("table %s was dropped or replaced while the job ran", plan.Name), startAfresh)
+	return errs.Advise(fmt.Errorf("table %s was dropped or replaced while the job ran", plan.Name), errs.StartAfresh)
 }
 
 // identify notes which table the rows go to, and watches it.
@@ -84,7 +82,7 @@ func (l *load) checkStillThere(ctx context.Context, target *Target) error {
 	if truncated, err := l.wasTruncated(ctx); err != nil {
 		return err
 	} else if truncated {
-		return errs.Advise(fmt.Errorf("another job truncated table %s while this one ran", l.Name), startAfresh)
+		return errs.Advise(fmt.Errorf("another job truncated table %s while this one ran", l.Name), errs.StartAfresh)
 	}
 	return l.checkNoLoss(ctx, target)
 }
@@ -132,7 +130,7 @@ func (l *load) checkNoCrash(ctx context.Context, unlogged bool) error {
 
 func adviseOnCrash(err error) error {
 	if errors.Is(err, errCrashed) {
-		return errs.Advise(err, "the same command loads it again from the start")
+		return errs.Advise(err, errs.Sprintf("%s loads it again from the start", errs.Setting{Flag: "the same command", Field: "a restart"}))
 	}
 	return err
 }
@@ -158,7 +156,7 @@ func (l *load) checkNoLoss(ctx context.Context, target *Target) error {
 	if err := l.Tx.GetContext(ctx, &rows, "SELECT count(*) FROM "+l.Table); err != nil || rows >= written {
 		return err
 	}
-	return errs.Advise(fmt.Errorf("table %s has been truncated: it has %s of the %s rows that were written", l.Name, humanize.Comma(rows), humanize.Comma(written)), startAfresh)
+	return errs.Advise(fmt.Errorf("table %s has been truncated: it has %s of the %s rows that were written", l.Name, humanize.Comma(rows), humanize.Comma(written)), errs.StartAfresh)
 }
 
 // recoverLoss starts a step over after a crash, if that repeats no row.
@@ -169,13 +167,13 @@ func (l *load) recoverLoss(ctx context.Context, table *sqldb.Table) error {
 		return cmp.Or(loss, l.checkNoLoss(ctx, target))
 	}
 	if jobctx.InsideUserWriter(ctx) {
-		return errs.Advise(sqldb.Refusef("%w, and starting over could repeat what the step's own writer has done elsewhere", loss), startAfresh)
+		return errs.Advise(sqldb.Refusef("%w, and starting over could repeat what the step's own writer has done elsewhere", loss), errs.StartAfresh)
 	}
 	if l.Mode == Append {
 		if empty, err := target.IsEmpty(ctx, l.Tx); err != nil {
 			return err
 		} else if !empty {
-			return errs.Advise(sqldb.Refusef("%w, but it is not empty, so loading again could repeat some", loss), "empty it, and run the same command")
+			return errs.Advise(sqldb.Refusef("%w, but it is not empty, so loading again could repeat some", loss), errs.Sprintf("empty it, and %s", errs.RunSame))
 		}
 	}
 	return errs.Mark(chunk.ErrStartOver, loss)

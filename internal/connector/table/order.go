@@ -30,9 +30,9 @@ func (l *load) planOrder(ctx context.Context, table *sqldb.Table, helpers helper
 	case jobctx.MayHaveOtherWriters(ctx): // which would keep a record that is rejected late
 		l.StagingAdvice = "make the table the only writer of a step, with nothing wrapped around it"
 	case !helpers.possible:
-		l.StagingAdvice = "load it without --no-create, or on PostgreSQL as a role that may create temporary tables"
+		l.StagingAdvice = allowHelpers.Flag
 	case obstacles.InsertRules && !l.Staged:
-		l.StagingAdvice = "add --atomic, which applies the table's rules"
+		l.StagingAdvice = addAtomic.Flag
 	default:
 		l.RejectsLate = jobctx.From(ctx).Writer != nil
 	}
@@ -74,9 +74,27 @@ func (l *load) writeParentsFirst(ctx context.Context, batch sqldb.Batch) error {
 		return chunk.Reject(missing)
 	}
 	// Not wrapped, as it would be classed as bad data.
-	return &errs.AtRecord{Position: batch.Position(0), Err: fmt.Errorf("table %s: %s; its parent may come later, which this load cannot wait for, so it is not skipped: "+
-		"fix or remove the record, or put parents before their children, and run the job again. To load in any order, start afresh with \"abandon\" and %s",
-		l.Name, missing.Error(), cmp.Or(l.StagingAdvice, "run the same command"))}
+	return &errs.AtRecord{Position: batch.Position(0), Err: errs.Errorf("table %s: %s; its parent may come later, which this load cannot wait for, so it is not skipped: "+
+		"fix or remove the record, or put parents before their children, and run the job again. To load in any order, %s and %s",
+		l.Name, missing.Error(), errs.StartAfresh, l.stagingAdvice())}
+}
+
+var (
+	allowHelpers = errs.Sprintf("load it without %s, or on PostgreSQL as a role that may create temporary tables", errs.NoCreate)
+	addAtomic    = errs.Sprintf("%s, which applies the table's rules", errs.Setting{Flag: "add --atomic", Field: "set Atomic"})
+)
+
+// stagingAdvice has both wordings of what the plan stores in one.
+func (l *load) stagingAdvice() errs.Setting {
+	switch l.StagingAdvice {
+	case "":
+		return errs.RunSame
+	case allowHelpers.Flag:
+		return allowHelpers
+	case addAtomic.Flag:
+		return addAtomic
+	}
+	return errs.Sprintf("%s", l.StagingAdvice)
 }
 
 // renumbered is text, as an error that wrapped the refusal would be classed as bad data.

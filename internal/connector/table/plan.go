@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -133,7 +134,7 @@ func (l *load) planKey(table *sqldb.Table, key []string) (err error) {
 		key = table.PrimaryKey
 	}
 	if len(key) == 0 {
-		return sqldb.Refusef("table %s has no primary key, so an upsert needs to be told its key (--key)", l.Name)
+		return sqldb.Refusef("table %s has no primary key, so an upsert needs to be told its key (%s)", l.Name, keySetting)
 	}
 	if l.Key, err = resolveKey(key, l.Names()); err != nil {
 		return err
@@ -206,3 +207,5 @@ func (l *load) warn(ctx context.Context, warning string, attributes ...any) {
 		l.Log.With("table", l.Name).WarnContext(ctx, warning, attributes...)
 	}
 }
+
+var keySetting = errs.Setting{Flag: "--key", Field: "Key"}

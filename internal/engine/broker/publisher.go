@@ -53,6 +53,14 @@ func (b Bus) Reply(r wire.Reply) error {
 	return b.conn.Publish(b.replySubject(r.Step, r.Epoch), r.Encode())
 }
 
+// StopJob asks a step's manager to stop its execution, and returns nil once it has answered.
+func (b Bus) StopJob(ctx context.Context, step string, epoch int64) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	_, err := b.conn.RequestWithContext(ctx, b.replySubject(step, epoch), wire.Reply{Step: step, Epoch: epoch, StopJob: true}.Encode())
+	return err
+}
+
 // A PendingPublish is one attempt to publish a message.
 type PendingPublish struct {
 	Message []byte

@@ -156,8 +156,9 @@ func (b Bus) noJetStream(err error) error {
 	if b.domain != "" {
 		return fmt.Errorf("the broker has no JetStream in the domain %q (%w); check the name, and that the leaf node is connected", b.domain, err)
 	}
-	return fmt.Errorf("the broker has no JetStream (%w); start it with -js, or use 'tranche broker'. "+
-		"If it is a leaf node, name its hub's JetStream domain with --nats-domain, or in Go with the Namespace \"%s@DOMAIN\"", err, b.namespace)
+	return errs.Errorf("the broker has no JetStream (%w); %s. If it is a leaf node, name its hub's JetStream domain %s \"%s@DOMAIN\"", err,
+		errs.Setting{Flag: "start it with -js, or use 'tranche broker'", Field: "enable that in the server"},
+		errs.Setting{Flag: "with --nats-domain, or in Go with the Namespace", Field: "with the Namespace"}, b.namespace)
 }
 
 // Await is Ensure at start-up. It gives a broker that has just started, or is

@@ -14,6 +14,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/chunkstep"
 	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/engine/wire"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/partition"
 )
@@ -35,25 +36,30 @@ func secretsOf(values param.Values) (s secrets) {
 
 type maskedError struct {
 	error
-	text string
+	text errs.Setting
 }
 
-func (m maskedError) Error() string { return m.text }
-func (m maskedError) Unwrap() error { return m.error }
+func (m maskedError) Error() string     { return m.text.Flag }
+func (m maskedError) FieldText() string { return m.text.Field }
+func (m maskedError) Unwrap() error     { return m.error }
 
 // mask hides the secrets in err's text, and keeps its chain.
 func (s secrets) mask(err error) error {
 	if err == nil {
 		return nil
 	}
-	text := err.Error()
+	masked := s.hide(err.Error())
+	if masked == err.Error() {
+		return err
+	}
+	return maskedError{err, errs.Setting{Flag: masked, Field: s.hide(errs.TextOf(err).Field)}}
+}
+
+func (s secrets) hide(text string) string {
 	for _, secret := range s {
 		text = strings.ReplaceAll(text, secret, "xxxxx")
 	}
-	if text == err.Error() {
-		return err
-	}
-	return maskedError{err, text}
+	return text
 }
 
 // maskNode masks the errors of the job's code in the node itself.

@@ -38,15 +38,6 @@ type Incident struct {
 	Failure sqldb.JSON[*Failure] `db:"failure"`
 }
 
-// Failure is why a chunk cannot be committed.
-type Failure struct {
-	Message string `json:"message"`
-	// BadRecord says that fixing or skipping a record would help.
-	BadRecord bool `json:"bad_record,omitempty"`
-}
-
-func (f *Failure) Error() string { return f.Message }
-
 // Audit looks the chunks up. It fails with ErrFenced unless the step is open
 // to this epoch.
 func (ref StepRef) Audit(ctx context.Context, seqs []int64) (Audit, error) {
@@ -60,6 +51,9 @@ func (ref StepRef) Audit(ctx context.Context, seqs []int64) (Audit, error) {
 		s.Incidents, err = sqldb.Select[Incident](ctx, tx, `SELECT seq, attempts, failure FROM meta.tranche_trouble`+ofEpoch+listed+` ORDER BY seq`, ref.Step, ref.Epoch)
 		if err != nil {
 			return s, err
+		}
+		for _, incident := range s.Incidents {
+			ref.findLocalCause(incident.Failure.V)
 		}
 		fence, err := ref.checkFence(ctx, tx)
 		s.Watermark = fence.Watermark
@@ -88,6 +82,7 @@ func (ref StepRef) EndAttempt(ctx context.Context, seq int64) error {
 
 // Fail records that a chunk has failed for good. The first cause is kept.
 func (ref StepRef) Fail(ctx context.Context, seq int64, failure Failure) error {
+	ref.leaveLocalCause(failure)
 	return ref.DB.RunShort(ctx, `
 		INSERT INTO meta.tranche_trouble AS t (step_id, epoch, seq, failure) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (step_id, epoch, seq) DO UPDATE SET failure = coalesce(t.failure, $4)`,

@@ -18,8 +18,12 @@ type Reply struct {
 	Committed []Commit `json:"committed,omitempty"`
 	// LookInLedger says that the ledger has an outcome, such as a failure.
 	LookInLedger bool `json:"look_in_ledger,omitempty"`
-	// HandedBack is why the worker could not take a chunk.
-	HandedBack string `json:"handed_back,omitempty"`
+	// HandedBack is why the worker could not take a chunk. HandedBackInGo is the wording
+	// for a Go program, if that differs.
+	HandedBack     string `json:"handed_back,omitempty"`
+	HandedBackInGo string `json:"handed_back_in_go,omitempty"`
+	// StopJob asks the manager to stop the execution, and to answer once it is stopping.
+	StopJob bool `json:"stop_job,omitempty"`
 	// Activity makes the reply a heartbeat: why the worker still holds chunks.
 	Activity Activity `json:"activity,omitempty"`
 	// Describe asks the manager to answer with a part's checkpoint.Span, in JSON. A chunk

@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -52,7 +53,8 @@ func (s Sample) doubtOneColumn(t table, hints Hints) error {
 		}
 	}
 	if widths := t.alignedWidths(); widths != "" {
-		return errs.Errorf("it is read as one column, but spaces line its values up; if they are fields, add --widths %s %s", widths, errs.PadRows)
+		return errs.Errorf("it is read as one column, but spaces line its values up; if they are fields, %s",
+			errs.Setting{Flag: fmt.Sprintf("add --widths %s --pad-rows", widths), Field: "read it with source.Fixed"})
 	}
 	return nil
 }

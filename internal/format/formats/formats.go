@@ -69,7 +69,7 @@ func Open(ctx context.Context, file format.File) (format.Reader, error) {
 		return reader, err
 	}
 	if file.Object.Pipe { // its start has been used up
-		return nil, fmt.Errorf("%w; from a pipe, that needs --format %s", err, binary.Format)
+		return nil, errs.Errorf("%w; from a pipe, that needs %s", err, errs.Setting{Flag: "--format " + binary.Format, Field: binary.Format + ".Reader"})
 	}
 	file.Options.Format = binary.Format
 	return open(ctx, file)
@@ -166,7 +166,8 @@ func OutputFor(name, path string) (format.Output, error) {
 	if output, err := OutputNamed(name); err == nil || slices.Contains(extensions, name) {
 		return output, err
 	}
-	return format.Output{}, errs.Usage(fmt.Errorf("the name %s does not tell the format: end it in %s, or give the format (--format)", filepath.Base(path), OutputChoices(".")))
+	return format.Output{}, errs.Usage(errs.Errorf("the name %s does not tell the format: end it in %s, or give the format (%s)",
+		filepath.Base(path), OutputChoices("."), errs.Setting{Flag: "--format", Field: "Format"}))
 }
 
 // OutputNames lists the outputs' names, each after prefix.

@@ -23,6 +23,7 @@ import (
 	"github.com/tranche/tranche/internal/jobs/pipeline"
 	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/sqldb"
+	"github.com/tranche/tranche/internal/store/history"
 )
 
 // This file is the load of one of the files of --new-files. Package dropfolder launches
@@ -34,7 +35,7 @@ const (
 	Settle   = "settle"
 	Archive  = "archive"
 	// Parent names the step of a job file that launched the load. It is not for users to set.
-	Parent = "launched-by"
+	Parent = history.ParentParam
 )
 
 func newFileParams() []tranche.Param {

@@ -12,12 +12,13 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/location/compression"
 	"github.com/tranche/tranche/internal/location/driver"
 )
 
 // ErrChanged is what reading a file that has changed fails with.
-var ErrChanged = errors.New("it has changed since the job started; when it is complete, or back as it was, run the same command")
+var ErrChanged = errs.Errorf("it has changed since the job started; when it is complete, or back as it was, %s", errs.RunSame)
 
 // A Version is what a file is held to.
 type Version struct {

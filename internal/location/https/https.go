@@ -65,7 +65,8 @@ func (Web) ReadAt(ctx context.Context, name string, p []byte, offset int64) (ver
 func resolve(name string) (*url.URL, error) {
 	text, found := urlname.Resolve(name)
 	if !found {
-		return nil, errs.Usage(errors.New("a URL's query and user info are not stored, so give it again: run the first command, or add it to restart, as in file='URL'"))
+		return nil, errs.Usage(errs.Errorf("a URL's query and user info are not stored, so give it again%s",
+			errs.Setting{Flag: ": run the first command, or add it to restart, as in file='URL'", Field: " in Config.Params"}))
 	}
 	target, err := url.Parse(text)
 	if err != nil || target.Host == "" {
@@ -143,7 +144,7 @@ func check(r *http.Response, hasSecret bool) error {
 		seconds, _ := strconv.ParseUint(r.Header.Get("Retry-After"), 10, 16) // there may be none
 		return errs.Retry(refusal, time.Duration(seconds)*time.Second)
 	case status/100 == 4 && hasSecret:
-		return fmt.Errorf("%w; if its signature has expired, run the same command with a new one", refusal)
+		return errs.Errorf("%w; if its signature has expired, %s with a new one", refusal, errs.RunSame)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return fmt.Errorf("%w; give a signed URL, or one like https://user:password@host/file", refusal)
 	}

@@ -51,7 +51,7 @@ func (f *failures) pause(ctx context.Context, cause error) error {
 	case !mayPass:
 		return cause
 	case *f >= maxAttempts: // not wrapped, or the engine would take the mark for its own
-		return errs.Mark(driver.ErrUnreachable, fmt.Errorf("%s, after %d attempts; run the same command when the server is back", cause.Error(), maxAttempts))
+		return errs.Mark(driver.ErrUnreachable, errs.Errorf("%s, after %d attempts; %s when the server is back", errs.TextOf(cause), maxAttempts, errs.RunSame))
 	}
 	pause := transient.Wait
 	if *f > 1 {

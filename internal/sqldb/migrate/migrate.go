@@ -153,9 +153,12 @@ func Up(ctx context.Context, db *sqldb.DB, noCreate bool, parts ...Part) error {
 	if err != nil || state.Pending(db.Dialect, parts...) == "" {
 		return err
 	}
+	askOwner := errs.Setting{
+		Flag:  "have their owner run 'tranche migrate' or the output of 'tranche schema --pending'",
+		Field: "have their owner apply the migrations of schema.Files",
+	}
 	if noCreate {
-		return errs.Refuse(fmt.Errorf("Tranche's tables in %s are missing or out of date, and --no-create is set; "+ //nolint:staticcheck // a name
-			"have their owner run 'tranche migrate' or the output of 'tranche schema --pending'", db.Location))
+		return errs.Refuse(errs.Errorf("Tranche's tables in %s are missing or out of date, and %s is set; %s", db.Location, errs.NoCreate, askOwner))
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -164,10 +167,10 @@ func Up(ctx context.Context, db *sqldb.DB, noCreate bool, parts ...Part) error {
 	case err == nil, errors.Is(err, errs.ErrRefused):
 		return err
 	case state[parts[len(parts)-1]] > 0: // another schema would have none of what these tables know
-		return sqldb.RefuseUnlessTransient(fmt.Errorf("cannot upgrade Tranche's tables in %s: %w; "+
-			"have their owner run 'tranche migrate' or the output of 'tranche schema --pending'", db.Location, err))
+		return sqldb.RefuseUnlessTransient(errs.Errorf("cannot upgrade Tranche's tables in %s: %w; %s", db.Location, err, askOwner))
 	}
-	return fmt.Errorf("cannot create Tranche's tables in %s: %w; use --meta-schema, or have a DBA run the output of 'tranche schema --role NAME'", db.Location, err)
+	return errs.Errorf("cannot create Tranche's tables in %s: %w; use %s, or have a DBA %s", db.Location, err, errs.MetaSchema,
+		errs.Setting{Flag: "run the output of 'tranche schema --role NAME'", Field: "apply the migrations of schema.Files"})
 }
 
 func apply(ctx context.Context, tx sqldb.Tx, parts []Part) error {

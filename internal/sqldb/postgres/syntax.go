@@ -36,6 +36,10 @@ func (Dialect) OpensBody(words []string) bool {
 func (Dialect) LocalTime() string  { return "clock_timestamp()::timestamp" }
 func (Dialect) UnixMillis() string { return "(extract(epoch FROM clock_timestamp()) * 1000)::bigint" }
 
+func (Dialect) UnixMillisAt(local string) string {
+	return "(extract(epoch FROM " + local + "::timestamptz) * 1000)::bigint"
+}
+
 func (Dialect) SecondsBetween(from, to string) string {
 	return "extract(epoch FROM " + to + " - " + from + ")"
 }

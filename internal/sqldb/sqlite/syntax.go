@@ -25,6 +25,10 @@ func (Dialect) OpensBody(words []string) bool {
 func (Dialect) LocalTime() string  { return "strftime('%Y-%m-%d %H:%M:%f', 'now', 'localtime')" }
 func (Dialect) UnixMillis() string { return "CAST(unixepoch('subsec') * 1000 AS integer)" }
 
+func (Dialect) UnixMillisAt(local string) string {
+	return "CAST(unixepoch(" + local + ", 'utc', 'subsec') * 1000 AS integer)"
+}
+
 func (Dialect) SecondsBetween(from, to string) string {
 	return "(julianday(" + to + ") - julianday(" + from + ")) * 86400"
 }

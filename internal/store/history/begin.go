@@ -3,12 +3,12 @@ package history
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -68,7 +68,7 @@ func (h History) Begin(ctx context.Context, r Request) (Run, error) {
 			return run, err
 		}
 		if time.Since(began) > patience {
-			return run, fmt.Errorf("the job tables have been locked for %s (%w); end the session that holds the lock, and run the same command again", patience, err)
+			return run, errs.Errorf("the job tables have been locked for %s (%w); end the session that holds the lock, and %s", patience, err, errs.RunSameAgain)
 		}
 	}
 }
@@ -89,7 +89,8 @@ func (h History) begin(ctx context.Context, r Request) (run Run, err error) {
 			return err
 		}
 		run = Run{History: h, Token: r.Token, lease: r.Lease}
-		run.InstanceStarted = time.Now().UTC().Truncate(time.Millisecond)
+		r.Launch.Started = timestamp()
+		run.InstanceStarted = r.Launch.Started
 		if last := chosen.last; last != nil {
 			run.InstanceStarted = cmp.Or(last.Launch.V.InstanceStarted, run.InstanceStarted)
 			run.Instance, run.Token, run.Previous, chosen.run = last.Instance, last.Token, last.ID, last.Run
@@ -102,6 +103,8 @@ func (h History) begin(ctx context.Context, r Request) (run Run, err error) {
 	})
 	return run, err
 }
+
+func timestamp() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 
 // lockJob puts the launches of one job in a line. They are brief, and which
 // instance one belongs to is not known until it has looked.
@@ -137,6 +140,7 @@ func rename(ctx context.Context, tx sqldb.Tx, instance int64, name string) error
 
 func (run *Run) create(ctx context.Context, tx sqldb.Tx, r Request, number int64) error {
 	r.Launch.InstanceStarted = run.InstanceStarted
+	run.launch = r.Launch
 	instance, args := `$1`, []any{run.Instance}
 	if run.IsFirst() {
 		instance, args = `(SELECT job_instance_id FROM meta.batch_job_instance WHERE job_name = $1 AND job_key = $2)`,

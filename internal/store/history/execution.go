@@ -71,6 +71,9 @@ type Execution struct {
 	Start   sql.NullTime `db:"start_time"`
 	End     sql.NullTime `db:"end_time"`
 	Seconds float64      `db:"seconds"`
+	// StartMillis and EndMillis are those in Unix time, if they were in this session's zone.
+	StartMillis sql.NullInt64 `db:"start_millis"`
+	EndMillis   sql.NullInt64 `db:"end_millis"`
 
 	// The rest is empty for an execution that Spring Batch ran.
 	Token   string `db:"token"`
@@ -84,6 +87,8 @@ type Execution struct {
 	LeaseUntil int64  `db:"lease_until"`
 	Now        int64  `db:"now"`
 	Ending     Ending `db:"ending"`
+	// StopRequest is what has been asked of it, if anything.
+	StopRequest StopRequest `db:"stop_request"`
 	// Unfinished marks the last execution of an instance that is not over.
 	Unfinished bool                 `db:"unfinished"`
 	Launch     sqldb.JSON[Launch]   `db:"launch"`
@@ -100,6 +105,9 @@ type Launch struct {
 	Repeats bool `json:"repeats,omitempty"`
 	// InstanceStarted is when the instance was first launched. [History.Begin] sets it.
 	InstanceStarted time.Time `json:"instance_started,omitzero"`
+	// Started and Ended are the execution's times, which Spring Batch's columns have without a zone.
+	Started time.Time `json:"started,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
 	// LedgerSchema is the meta schema in the target.
 	LedgerSchema string `json:"ledger_schema,omitempty"`
 	// LogID is the [LogEntry] of the command that ran it, or "".
@@ -118,6 +126,18 @@ func (e Execution) Over() bool { return e.Status == Completed || e.Status == Aba
 // Restartable reports whether a restart would resume from this execution.
 func (e Execution) Restartable() bool { return e.Unfinished && !e.Over() && !e.Running() }
 
+// Times returns when the execution began and ended; either may be zero. For those of Spring
+// Batch and of earlier releases it must assume that their zone was this session's.
+func (e Execution) Times() (started, ended time.Time) {
+	either := func(stored time.Time, assumed sql.NullInt64) time.Time {
+		if stored.IsZero() && assumed.Valid {
+			return time.UnixMilli(assumed.Int64).UTC()
+		}
+		return stored
+	}
+	return either(e.Launch.V.Started, e.StartMillis), either(e.Launch.V.Ended, e.EndMillis)
+}
+
 // ErrNoExecution says that the repository has no such execution.
 var ErrNoExecution = errors.New("no such execution")
 
@@ -127,7 +147,7 @@ func selectExecutions(ctx context.Context, tx sqldb.Tx, tail string, args ...any
 
 // noExecutions stands in for tranche_execution where there is no such table.
 const noExecutions = `(SELECT 0 AS job_execution_id, 0 AS job_instance_id, '' AS job_name, '' AS instance_token, '' AS family_key, 0 AS run_number,
-	'' AS content_key, '' AS target, '' AS manager, 0 AS lease_until, '' AS ending, false AS unfinished, '{}' AS launch, '{}' AS progress WHERE false)`
+	'' AS content_key, '' AS target, '' AS manager, 0 AS lease_until, '' AS ending, '' AS stop_request, false AS unfinished, '{}' AS launch, '{}' AS progress WHERE false)`
 
 func (h History) selectExecutions(ctx context.Context, tx sqldb.Tx, tail string, args ...any) ([]Execution, error) {
 	ours := "meta.tranche_execution"
@@ -140,10 +160,11 @@ func (h History) selectExecutions(ctx context.Context, tx sqldb.Tx, tail string,
 		SELECT e.job_execution_id AS id, e.job_instance_id AS instance, coalesce(t.job_name, i.job_name) AS job, i.job_name AS name,
 			coalesce(e.status, 'UNKNOWN') AS status,
 			coalesce(e.exit_message, '') AS message, e.start_time, e.end_time, coalesce(`+seconds+`, 0) AS seconds,
+			`+d.UnixMillisAt(`e.start_time`)+` AS start_millis, `+d.UnixMillisAt(`e.end_time`)+` AS end_millis,
 			coalesce(t.instance_token, '') AS token, coalesce(t.family_key, '') AS family, coalesce(t.run_number, 0) AS run,
 			coalesce(t.content_key, '') AS content, coalesce(t.target, '') AS target, coalesce(t.manager, '') AS manager,
 			coalesce(t.lease_until, 0) AS lease_until, `+d.UnixMillis()+` AS now, coalesce(t.ending, '') AS ending,
-			coalesce(t.unfinished, false) AS unfinished, t.launch, t.progress
+			coalesce(t.stop_request, '') AS stop_request, coalesce(t.unfinished, false) AS unfinished, t.launch, t.progress
 		FROM meta.batch_job_execution e
 		JOIN meta.batch_job_instance i ON i.job_instance_id = e.job_instance_id
 		LEFT JOIN `+ours+` t ON t.job_execution_id = e.job_execution_id AND t.job_instance_id = e.job_instance_id `+tail, args...)
@@ -164,7 +185,8 @@ func (h History) executionByID(ctx context.Context, tx sqldb.Tx, id int64) (Exec
 		return Execution{}, err
 	}
 	if len(found) == 0 {
-		return Execution{}, errs.Mark(ErrNoExecution, errs.Usage(fmt.Errorf("%s has no execution %d; 'list' shows those it has", tx.DB.Location, id)))
+		list := errs.Setting{Flag: "'list'", Field: "Repo.Executions"}
+		return Execution{}, errs.Mark(ErrNoExecution, errs.Usage(errs.Errorf("%s has no execution %d; %s shows those it has", tx.DB.Location, id, list)))
 	}
 	return found[0], nil
 }

@@ -29,19 +29,21 @@ func (d *Denial) Unwrap() error { return d.error }
 func Deny(e Execution, reason error) error { return &Denial{errs.Refuse(reason), e} }
 
 func deny(mark error, by Execution, format string, args ...any) error {
-	return &Denial{errs.Mark(mark, fmt.Errorf(format, args...)), by}
+	return &Denial{errs.Mark(mark, errs.Errorf(format, args...)), by}
 }
 
 func denyRunning(e Execution) error {
-	return deny(errs.ErrRunning, e, "execution %d is already running, on %s; watch it with 'status %[1]d' or end it with 'stop %[1]d'", e.ID, e.Manager)
+	return deny(errs.ErrRunning, e, "execution %d is already running, on %s; %s", e.ID, e.Manager, errs.Setting{
+		Flag: fmt.Sprintf("watch it with 'status %d' or end it with 'stop %[1]d'", e.ID), Field: "watch it with Repo.Execution or end it with Repo.Stop",
+	})
 }
 
 func denyComplete(e Execution) error {
-	return deny(errs.ErrComplete, e, "execution %d has already completed this work; add --again to do it once more", e.ID)
+	return deny(errs.ErrComplete, e, "execution %d has already completed this work; %s to do it once more", e.ID, errs.AddAgain)
 }
 
 func denyEdited(e Execution) error {
-	return deny(errs.ErrRefused, e, "part of this input is in already: its load went on with an edited version, which execution %d completed. To load it all the same, add --again", e.ID)
+	return deny(errs.ErrRefused, e, "part of this input is in already: its load went on with an edited version, which execution %d completed. To load it all the same, %s", e.ID, errs.AddAgain)
 }
 
 // choice is the instance that a launch belongs to: that of last, if it is set,
@@ -88,7 +90,9 @@ func chooseInstance(ctx context.Context, tx sqldb.Tx, r Request) (choice, error)
 	for _, e := range []Execution{sameParams, sameContent} {
 		// Its input may or may not have been this launch's, as with two pipes.
 		if r.Again && e.ID == r.Awaited && e.Status == Completed {
-			return choice{}, deny(errs.ErrRunning, e, "execution %d was running when this command began, and has completed since; run the command again if it is still wanted", e.ID)
+			return choice{}, deny(errs.ErrRunning, e, "execution %d was running when %s if it is still wanted", e.ID, errs.Setting{
+				Flag: "this command began, and has completed since; run the command again", Field: "this launch began, and has completed since; run the job again",
+			})
 		}
 	}
 	if !r.Again {
@@ -97,8 +101,9 @@ func chooseInstance(ctx context.Context, tx sqldb.Tx, r Request) (choice, error)
 		}
 	}
 	if r.AgainImplied && sameParams.Status == Completed && sameParams.Ending == Unreported {
-		return choice{}, &Denial{errs.Mark(ErrUnreported, errs.Refuse(fmt.Errorf("execution %d has completed, but was cut off before it could say so, and its rows are in. "+
-			"If this is that run again, there is nothing left to do; if it is a new one, run the command once more, or with --again", sameParams.ID))), sameParams}
+		return choice{}, &Denial{errs.Mark(ErrUnreported, errs.Refuse(errs.Errorf("execution %d has completed, but was cut off before it could say so, and its rows are in. "+
+			"If this is that run again, there is nothing left to do; if it is a new one, %s", sameParams.ID,
+			errs.Setting{Flag: "run the command once more, or with --again", Field: "set Config.Again"}))), sameParams}
 	}
 	if r.Veto != nil {
 		return choice{}, r.Veto
@@ -153,8 +158,8 @@ func lastOfEarlierBuild(ctx context.Context, tx sqldb.Tx, r Request) (Execution,
 		return e, denyRunning(e)
 	}
 	return e, deny(errs.ErrRefused, e, "execution %d is unfinished, and differs only in that its build of the job was not identified by %s; "+
-		"a new instance would repeat its rows. Go on under the default with 'restart %[1]d', or give it up with 'abandon %[1]d'",
-		e.ID, strings.Join(r.EarlierKeys[match.Family], ", "))
+		"a new instance would repeat its rows. Go on under the default with %s, or give it up with %s",
+		e.ID, strings.Join(r.EarlierKeys[match.Family], ", "), errs.Restart(e.ID), errs.Abandon(e.ID))
 }
 
 // chooseUnfinished goes on from last, unless another instance has taken the
@@ -172,7 +177,7 @@ func chooseUnfinished(r Request, last, sameContent Execution) (choice, error) {
 		return choice{}, denyEdited(sameContent)
 	}
 	return choice{}, deny(errs.ErrComplete, sameContent, "execution %d has already completed this input, under another name; "+
-		"give the unfinished instance up with 'abandon %d'", sameContent.ID, last.ID)
+		"give the unfinished instance up with %s", sameContent.ID, errs.Abandon(last.ID))
 }
 
 // lastOfInstance returns the last execution of the instance that the newest
@@ -196,7 +201,8 @@ func chooseResumed(ctx context.Context, tx sqldb.Tx, r Request, sameContent Exec
 	case last.Status == Completed:
 		return choice{}, deny(errs.ErrComplete, last, "execution %d has already completed this instance", last.ID)
 	case last.Status == Abandoned:
-		return choice{}, deny(errs.ErrRefused, last, "execution %d was abandoned; run the original command to start a new instance", last.ID)
+		return choice{}, deny(errs.ErrRefused, last, "execution %d was abandoned; %s to start a new instance", last.ID,
+			errs.Setting{Flag: "run the original command", Field: "run the job without Config.Resume"})
 	case r.OnlyIfDead && (last.ID != r.Resume || !last.Dead() || last.Status == Stopping):
 		return choice{}, deny(errs.ErrRunning, last, "execution %d no longer needs taking over", r.Resume)
 	case !sameContent.Over(): // the instance was named, so no other takes its place
@@ -230,7 +236,7 @@ func refuseRepeat(ctx context.Context, tx sqldb.Tx, r Request, sameParams, sameC
 			return &Denial{r.Veto, sameParams}
 		}
 		return deny(errs.ErrRefused, sameParams, "execution %d completed with this input, which has changed since; running it again may repeat rows. "+
-			"If the content is all new, add --again, or give each run its own --run-id", sameParams.ID)
+			"If the content is all new, %s, or give each run its own %s", sameParams.ID, errs.AddAgain, errs.RunID)
 	}
 	return nil
 }

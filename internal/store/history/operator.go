@@ -43,7 +43,7 @@ func (h History) EndRevoked(ctx context.Context, id int64, status Status, tallie
 			}
 		}
 		if e.Status.Active() {
-			if err := end(ctx, tx, id, Outcome{Status: Stopped, Message: "stopped by an operator after its manager had died"}); err != nil {
+			if err := end(ctx, tx, id, e.Launch.V, Outcome{Status: Stopped, Message: "stopped by an operator after its manager had died"}); err != nil {
 				return err
 			}
 		}

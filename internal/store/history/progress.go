@@ -1,6 +1,10 @@
 package history
 
-import "github.com/tranche/tranche/internal/engine/wire"
+import (
+	"slices"
+
+	"github.com/tranche/tranche/internal/engine/wire"
+)
 
 // Progress is what a running manager says of itself each time it renews its
 // lease, so that any machine with the repository can watch it.
@@ -9,8 +13,18 @@ type Progress struct {
 	Workers []wire.Presence `json:"workers,omitempty"`
 	// Samples trace the execution's committed records over its whole length.
 	Samples []Sample `json:"samples,omitempty"`
+	// MessageInGo is the execution's message as it is worded for a Go program, if that differs.
+	MessageInGo string `json:"message_in_go,omitempty"`
 	// Pruned says that the rest, the checkpoints and the ledger's rows are gone.
 	Pruned bool `json:"pruned,omitempty"`
+}
+
+// Step returns nil for a step that has reported nothing.
+func (p Progress) Step(name string) *StepProgress {
+	if at := slices.IndexFunc(p.Steps, func(s StepProgress) bool { return s.Name == name }); at >= 0 {
+		return &p.Steps[at]
+	}
+	return nil
 }
 
 // StepProgress is the state of one chunk step.

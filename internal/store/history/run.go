@@ -24,7 +24,8 @@ type Run struct {
 	// InstanceStarted is that of the [Launch].
 	InstanceStarted time.Time
 
-	lease time.Duration
+	lease  time.Duration
+	launch Launch
 }
 
 // ErrLeaseLost says that the execution is no longer this manager's.
@@ -83,12 +84,10 @@ func bumpVersion(tx sqldb.Tx) string {
 
 // failDead fails the instance's executions before the given one that never ended.
 func failDead(ctx context.Context, tx sqldb.Tx, instance, before int64) error {
-	dead, err := sqldb.Select[int64](ctx, tx, `
-		SELECT e.job_execution_id FROM meta.tranche_execution t JOIN meta.batch_job_execution e ON e.job_execution_id = t.job_execution_id
-		WHERE t.job_instance_id = $1 AND t.job_execution_id < $2 AND `+isActive, instance, before)
-	for _, id := range dead {
+	dead, err := selectExecutions(ctx, tx, `WHERE t.job_instance_id = $1 AND t.job_execution_id < $2 AND `+isActive, instance, before)
+	for _, e := range dead {
 		if err == nil {
-			err = end(ctx, tx, id, Outcome{Status: Failed, Ending: Died, Message: "the manager died, or lost touch with the repository"})
+			err = end(ctx, tx, e.ID, e.Launch.V, Outcome{Status: Failed, Ending: Died, Message: "the manager died, or lost touch with the repository"})
 		}
 	}
 	return err
@@ -144,6 +143,9 @@ type Outcome struct {
 	Status  Status
 	Ending  Ending
 	Message string
+	// MessageInGo and StopRequested are stored only for an execution; see [Progress] and [Execution].
+	MessageInGo   string
+	StopRequested bool
 	// Context is the execution context, for operators to read.
 	Context jobctx.Entries
 }
@@ -151,6 +153,7 @@ type Outcome struct {
 // End gives the execution its terminal status and gives up the lease. Calling it
 // again, after a commit whose outcome was unknown, is harmless.
 func (r Run) End(ctx context.Context, o Outcome, p Progress) error {
+	p.MessageInGo = sqldb.Text(o.MessageInGo, longText)
 	err := r.withLease(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		if err := saveContext(ctx, tx, "job", r.ID, o.Context); err != nil {
 			return err
@@ -158,7 +161,7 @@ func (r Run) End(ctx context.Context, o Outcome, p Progress) error {
 		if err := r.saveProgress(ctx, tx, p); err != nil {
 			return err
 		}
-		return end(ctx, tx, r.ID, o)
+		return end(ctx, tx, r.ID, r.launch, o)
 	})
 	if errors.Is(err, ErrLeaseLost) {
 		if e, lookup := r.Execution(ctx, r.ID); lookup == nil && e.Status == o.Status && e.Message == sqldb.Text(o.Message, longText) {
@@ -177,9 +180,13 @@ func (r Run) Release(ctx context.Context) error {
 }
 
 // end closes whatever is still active of an execution and its steps.
-func end(ctx context.Context, tx sqldb.Tx, id int64, o Outcome) error {
-	err := tx.Queue(ctx, `UPDATE meta.tranche_execution SET lease_until = NULL, ending = $2, unfinished = unfinished AND $3 WHERE job_execution_id = $1`,
-		id, string(o.Ending), o.Status != Completed)
+func end(ctx context.Context, tx sqldb.Tx, id int64, launch Launch, o Outcome) error {
+	launch.Ended = timestamp()
+	err := tx.Queue(ctx, `
+		UPDATE meta.tranche_execution SET lease_until = NULL, ending = $2, unfinished = unfinished AND $3, launch = $4,
+			stop_request = CASE WHEN $5 AND stop_request = '' THEN 'savepoint' ELSE stop_request END
+		WHERE job_execution_id = $1`,
+		id, string(o.Ending), o.Status != Completed, sqldb.JSON[Launch]{V: launch}, o.StopRequested)
 	if err != nil {
 		return err
 	}

@@ -44,5 +44,5 @@ func denyForeign(ctx context.Context, tx sqldb.Tx, job string, instances []int64
 		return denyComplete(lasts[at])
 	}
 	return deny(errs.ErrRefused, lasts[0], "execution %d has these parameters, but Tranche did not run it and cannot tell what it wrote; "+
-		"finish it with the program that began it, or add --again to start from the beginning", lasts[0].ID)
+		"finish it with the program that began it, or %s to start from the beginning", lasts[0].ID, errs.AddAgain)
 }

@@ -127,6 +127,7 @@ func setCounts(ctx context.Context, tx sqldb.Tx, t ledger.Tally, condition strin
 // Step is one run of a step.
 type Step struct {
 	ID        int64        `db:"id"`
+	Instance  int64        `db:"instance"`
 	Execution int64        `db:"execution"`
 	Name      string       `db:"name"`
 	Status    Status       `db:"status"`
@@ -136,23 +137,23 @@ type Step struct {
 	tally.Counts
 }
 
-// Steps returns the step executions of all of an instance's executions, oldest
+// Steps returns the step executions of all of the instances' executions, oldest
 // first.
-func (h History) Steps(ctx context.Context, instance int64) ([]Step, error) {
+func (h History) Steps(ctx context.Context, instances ...int64) ([]Step, error) {
 	return sqldb.View(ctx, h.DB, func(ctx context.Context, tx sqldb.Tx) ([]Step, error) {
-		return stepsOf(ctx, tx, instance)
+		return stepsOf(ctx, tx, instances...)
 	})
 }
 
-func stepsOf(ctx context.Context, tx sqldb.Tx, instance int64) ([]Step, error) {
+func stepsOf(ctx context.Context, tx sqldb.Tx, instances ...int64) ([]Step, error) {
 	return sqldb.Select[Step](ctx, tx, `
-		SELECT s.step_execution_id AS id, s.job_execution_id AS execution, s.step_name AS name, coalesce(s.status, 'UNKNOWN') AS status,
+		SELECT s.step_execution_id AS id, e.job_instance_id AS instance, s.job_execution_id AS execution, s.step_name AS name, coalesce(s.status, 'UNKNOWN') AS status,
 			coalesce(s.exit_message, '') AS message, s.start_time, s.end_time,
 			coalesce(write_count, 0) AS written, coalesce(filter_count, 0) AS filtered, coalesce(read_skip_count, 0) AS read_skips,
 			coalesce(process_skip_count, 0) AS process_skips, coalesce(write_skip_count, 0) AS write_skips,
 			coalesce(commit_count, 0) AS commits, coalesce(rollback_count, 0) AS rollbacks
 		FROM meta.batch_step_execution s JOIN meta.batch_job_execution e ON e.job_execution_id = s.job_execution_id
-		WHERE e.job_instance_id = $1 ORDER BY s.step_execution_id`, instance)
+		WHERE e.job_instance_id IN (`+sqldb.Integers(instances)+`) ORDER BY s.step_execution_id`)
 }
 
 // Total adds up the counts of steps.

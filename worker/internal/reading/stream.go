@@ -98,7 +98,7 @@ func (s *stream) next(ctx context.Context, timeout time.Duration) (piece, error)
 			if s.wanted.Store(!s.whole.Partition.HasDigest()); s.link.Advanced() {
 				alive = now
 			} else if now.Sub(alive) >= timeout {
-				return piece{}, errs.Retry(fmt.Errorf("the reader gave no record within %s; raise --chunk-timeout, or remove what holds it up", timeout), 0)
+				return piece{}, errs.Retry(errs.Errorf("the reader gave no record within %s; raise %s, or remove what holds it up", timeout, errs.ChunkTimeout), 0)
 			}
 		}
 	}

@@ -26,11 +26,7 @@ type Operator struct {
 }
 
 func (o Operator) find(ctx context.Context, id int64) (history.History, history.Execution, error) {
-	repository, err := o.Store.ExistingHistory(ctx)
-	if err != nil {
-		return repository, history.Execution{}, errs.Usage(err)
-	}
-	e, err := repository.Execution(ctx, id)
+	repository, e, err := o.Store.Execution(ctx, id)
 	if err == nil && e.Token == "" {
 		err = errs.Refuse(fmt.Errorf("execution %d was not run by Tranche, which leaves it alone", id))
 	}
@@ -132,7 +128,7 @@ func (o Operator) dropStaged(ctx context.Context, targetLedger ledger.Ledger, st
 	for _, step := range steps {
 		o.warnOfUnsent(ctx, targetLedger, step)
 		if err := targetLedger.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error { return ledger.AbandonFiles(ctx, tx, step.ID) }); err != nil {
-			o.Logger.Warn("cannot tell the ledger; an edited copy of the input will need --again", "cause", err)
+			o.Logger.Warn("cannot tell the ledger; an edited copy of the input will need "+o.Store.Say(errs.Again), "cause", err)
 		}
 		if err := targetLedger.DropSharedRows(ctx, step.Instance); err != nil {
 			o.Logger.Warn("cannot delete the staged rows; prune will", "cause", err)

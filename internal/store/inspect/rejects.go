@@ -1,15 +1,16 @@
-package report
+package inspect
 
 import (
 	"context"
+	"fmt"
 	"iter"
+	"strings"
 
-	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/internal/engine/ledger"
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/format/csv"
-	"github.com/tranche/tranche/internal/jobs"
-	"github.com/tranche/tranche/internal/jobs/load"
 	"github.com/tranche/tranche/internal/record/row"
+	"github.com/tranche/tranche/internal/store"
 	"github.com/tranche/tranche/internal/store/history"
 )
 
@@ -26,10 +27,21 @@ type Rejects struct {
 // A rejecter is an instance, with the name of the step that launched it, if one did.
 type rejecter struct{ token, launcher string }
 
-// Rejects finds where an execution's rejects are.
-func (r Reader) Rejects(ctx context.Context, e history.Execution) (found Rejects, err error) {
+// CheckRejectsKept refuses an execution whose rejects cannot be known.
+func CheckRejectsKept(e history.Execution) error {
+	switch {
+	case e.Token == "":
+		return errs.Refuse(fmt.Errorf("execution %d was not run by Tranche, which has none of its records", e.ID))
+	case e.Progress.V.Pruned:
+		return errs.Refuse(fmt.Errorf("execution %d has been pruned, and any rejects with it", e.ID))
+	}
+	return nil
+}
+
+// FindRejects finds where an execution's rejects are.
+func FindRejects(ctx context.Context, s *store.Store, e history.Execution) (found Rejects, err error) {
 	found = Rejects{instances: []rejecter{{token: e.Token}}, readsRows: map[string]bool{}}
-	if found.Ledger, err = r.Store.LedgerOf(ctx, e); err != nil {
+	if found.Ledger, err = s.LedgerOf(ctx, e); err != nil {
 		return found, err
 	}
 	own, err := found.Ledger.Steps(ctx, e.Token)
@@ -38,9 +50,9 @@ func (r Reader) Rejects(ctx context.Context, e history.Execution) (found Rejects
 	}
 	for _, step := range own {
 		spec := step.Spec.V
-		found.Steps, found.readsRows[step.Name] = append(found.Steps, step), jobs.Is(tranche.Job{Version: spec.Version}) && spec.Job != "load"
-		if e.Launch.V.Version == jobs.FileVersion && step.Checkpoint.V.Records() == 0 {
-			if err := found.addLaunched(ctx, history.History{DB: r.Store.Repository()}, step); err != nil {
+		found.Steps, found.readsRows[step.Name] = append(found.Steps, step), strings.HasPrefix(spec.Version, history.BuiltInVersion) && spec.Job != "load"
+		if e.Launch.V.Version == history.JobFileVersion && step.Checkpoint.V.Records() == 0 {
+			if err := found.addLaunched(ctx, history.History{DB: s.Repository()}, step); err != nil {
 				return found, err
 			}
 		}
@@ -49,7 +61,7 @@ func (r Reader) Rejects(ctx context.Context, e history.Execution) (found Rejects
 }
 
 func (r *Rejects) addLaunched(ctx context.Context, repository history.History, launcher ledger.Step) error {
-	loads, err := repository.InstancesWith(ctx, load.Parent, launcher.ID)
+	loads, err := repository.InstancesWith(ctx, history.ParentParam, launcher.ID)
 	for _, e := range loads {
 		steps, err := r.Ledger.Steps(ctx, e.Token)
 		if err != nil {

@@ -11,13 +11,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tranche/tranche/internal/admin/operate"
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/engine/tally"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/param"
 	"github.com/tranche/tranche/internal/store"
 	"github.com/tranche/tranche/internal/store/history"
+	"github.com/tranche/tranche/internal/store/operate"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 )
 
