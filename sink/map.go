@@ -3,12 +3,10 @@ package sink
 import (
 	"context"
 	"fmt"
-	"reflect"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/chunkstep"
 	"github.com/tranche/tranche/internal/errs"
-	"github.com/tranche/tranche/internal/jobctx"
 )
 
 // Map returns a writer that converts each item for a writer of another type, so that
@@ -39,10 +37,7 @@ func (m mapper[In, Out]) Write(ctx context.Context, batch *chunk.Batch[In]) (err
 			return chunk.RejectItem(i, err)
 		}
 	}
-	if scope := jobctx.From(ctx); scope.StepWriter == reflect.TypeFor[external[In]]() { // the batch keeps its indexes
-		scope.StepWriter = reflect.TypeOf(m.to)
-		ctx = jobctx.With(ctx, scope)
-	}
+	ctx, _ = letSettle[In](ctx, m.to)
 	mapped := &chunk.Batch[Out]{Items: items, Tx: batch.Tx, Position: batch.Position, Key: batch.Key}
 	err = m.to.Write(ctx, mapped)
 	batch.Settled = mapped.Settled

@@ -28,7 +28,7 @@ import (
 func Route[T any, K cmp.Ordered](key func(T) K, writers map[K]chunk.Writer[T]) chunk.Writer[T] {
 	r := router[T, K]{key: key, keys: slices.Sorted(maps.Keys(writers))}
 	for _, k := range r.keys {
-		r.writers, r.names = append(r.writers, writers[k]), append(r.names, quoteKey(k))
+		r.names, r.writers, r.All = append(r.names, quoteKey(k)), append(r.writers, writers[k]), append(r.All, counted[T]{writers[k]})
 	}
 	if slices.ContainsFunc(r.writers, isExternal[T]) {
 		return external[T]{r}
@@ -47,7 +47,9 @@ type router[T any, K cmp.Ordered] struct {
 	key     func(T) K
 	keys    []K
 	names   []string
-	writers All[T]
+	writers []chunk.Writer[T]
+	// All has each writer as it is called, and forwards the optional methods.
+	All[T]
 }
 
 func (r router[T, K]) WrapsUserWriter() bool {
@@ -67,36 +69,66 @@ func (r router[T, K]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
 		}
 		shares[route] = append(shares[route], i)
 	}
-	for route, share := range shares {
-		if err := writeShare(jobctx.WithMember(ctx, memberSuffix(route)), r.writers[route], batch, share); err != nil {
-			return err
-		}
-	}
-	return nil
+	return r.writeShares(ctx, batch, shares)
 }
 
-// writeShare writes the batch's items that have the given indexes.
-func writeShare[T any](ctx context.Context, to chunk.Writer[T], batch *chunk.Batch[T], share []int) error {
-	if len(share) == 0 {
-		return nil
+// writeShares gives each writer the items that have the indexes in its share. If an external one
+// names what it rejects, the next are given the items before the first that it has not settled.
+func (r router[T, K]) writeShares(ctx context.Context, batch *chunk.Batch[T], shares [][]int) error {
+	var rejections []error
+	settled := len(batch.Items)
+	for route, share := range shares {
+		end, _ := slices.BinarySearch(share, settled)
+		if share = share[:end]; len(share) == 0 {
+			continue
+		}
+		own := partOf(batch, share)
+		inner, settles := letSettle[T](jobctx.WithMember(ctx, memberSuffix(route)), r.writers[route])
+		err := r.All[route].Write(inner, own)
+		if err == nil {
+			continue
+		}
+		_, allNamed := errs.NamedRejections(err, len(share))
+		if err = renumber(err, share); !settles || !allNamed || own.Settled < 0 || own.Settled > len(share) {
+			return err
+		}
+		if rejections = append(rejections, err); own.Settled < len(share) {
+			settled = share[own.Settled]
+		}
 	}
-	own := &chunk.Batch[T]{
+	if len(rejections) > 0 {
+		batch.Settled = settled
+	}
+	return errors.Join(rejections...)
+}
+
+// partOf returns a batch of the items that have the given indexes.
+func partOf[T any](batch *chunk.Batch[T], share []int) *chunk.Batch[T] {
+	part := &chunk.Batch[T]{
 		Items: make([]T, len(share)), Tx: batch.Tx,
 		Position: func(i int) int64 { return batch.Position(share[i]) },
 		Key:      func(i int) string { return batch.Key(share[i]) },
 	}
 	for i, index := range share {
-		own.Items[i] = batch.Items[index]
+		part.Items[i] = batch.Items[index]
 	}
-	err := to.Write(ctx, own)
-	switch rejection, ok := errors.AsType[*errs.Rejection](err); {
-	case !ok || rejection.Item < 0:
+	return part
+}
+
+// renumber makes the error of a share name its items as the whole batch does.
+func renumber(err error, share []int) error {
+	named, only := errs.NamedRejections(err, len(share))
+	switch {
+	case len(named) == 0:
 		return err
-	case rejection.Item >= len(share):
-		return chunk.Reject(err)
-	default:
-		return chunk.RejectItem(share[rejection.Item], err)
+	case len(named) == 1 || !only: // the outer index hides any others
+		return chunk.RejectItem(share[named[0].Item], err)
 	}
+	all := make([]error, len(named))
+	for i, rejection := range named {
+		all[i] = chunk.RejectItem(share[rejection.Item], rejection)
+	}
+	return errors.Join(all...)
 }
 
 func (r router[T, K]) validate() error {
@@ -120,7 +152,7 @@ func (r router[T, K]) Check(ctx context.Context, step *chunk.Control) error {
 	}
 	switch names, _ := routeNames.Get(ctx); {
 	case !step.Prepared || slices.Equal(names, r.names):
-		return r.writers.checkEach(jobctx.WithRoute(ctx), step)
+		return r.checkEach(jobctx.WithRouteTargets(ctx), step)
 	case step.Committed == 0:
 		return chunk.ErrStartOver
 	default:
@@ -133,17 +165,5 @@ func (r router[T, K]) Prepare(ctx context.Context, step *chunk.Control) error {
 	if err := routeNames.Set(ctx, r.names); err != nil {
 		return err
 	}
-	return r.writers.Prepare(jobctx.WithRoute(ctx), step)
-}
-
-func (r router[T, K]) Resume(ctx context.Context, step *chunk.Control) error {
-	return r.writers.Resume(jobctx.WithRoute(ctx), step)
-}
-
-func (r router[T, K]) Checkpoint(ctx context.Context, step *chunk.Control) error {
-	return r.writers.Checkpoint(jobctx.WithRoute(ctx), step)
-}
-
-func (r router[T, K]) Finish(ctx context.Context, step *chunk.Control) error {
-	return r.writers.Finish(jobctx.WithRoute(ctx), step)
+	return r.All.Prepare(ctx, step)
 }

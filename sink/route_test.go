@@ -5,14 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/chunkstep"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/internal/testutil/writertest"
 	"github.com/tranche/tranche/sink"
@@ -58,6 +62,53 @@ func TestRouteAndMapKeepEachItemsIdentity(t *testing.T) {
 	}
 }
 
+// Each route's service has a verdict on every item, or stops at the first bad one, or names none.
+func TestExternalRoutesSettleOnlyWhatIsWrittenOrRejected(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		keys := rapid.SliceOfN(rapid.IntRange(0, 2), 1, 10).Draw(r, "keys")
+		bad := rapid.SliceOfN(rapid.Bool(), len(keys), len(keys)).Draw(r, "bad")
+		manners := rapid.SliceOfN(rapid.SampledFrom([]string{"all", "first", "none"}), 3, 3).Draw(r, "manners")
+		written := map[int]bool{}
+		service := sink.Call[int](func(_ context.Context, batch *chunk.Batch[int]) (err error) {
+			for i, item := range batch.Items {
+				batch.Settled = i + 1
+				switch manner := manners[keys[item]]; {
+				case !bad[item]:
+					written[item] = true
+				case manner == "all":
+					err = errors.Join(err, chunk.RejectItem(i, errors.New("bad")))
+				case manner == "first":
+					return chunk.RejectItem(i, errors.New("bad"))
+				default:
+					batch.Settled = i
+					return chunk.Reject(errors.New("bad"))
+				}
+			}
+			return err
+		})
+		writer := sink.Route(func(item int) int { return keys[item] }, map[int]chunk.Writer[int]{0: service, 1: sink.Map(unchanged[int], service), 2: service})
+		batch := &chunk.Batch[int]{}
+		for item := range keys {
+			batch.Items = append(batch.Items, item)
+		}
+		err := writer.Write(jobctx.With(t.Context(), jobctx.Scope{StepWriter: reflect.TypeOf(writer)}), batch)
+		require.Equal(r, slices.Contains(bad, true), err != nil)
+
+		rejected := map[int]bool{}
+		named, _ := errs.NamedRejections(err, len(keys))
+		for _, rejection := range named {
+			require.True(r, bad[rejection.Item])
+			rejected[rejection.Item] = true
+		}
+		for item := range batch.Settled {
+			require.NotEqual(r, written[item], rejected[item], "item %d", item)
+		}
+		if err != nil && !slices.Contains(manners, "first") && !slices.Contains(manners, "none") {
+			require.Equal(r, len(keys), batch.Settled)
+		}
+	})
+}
+
 func TestARouteMayGetNoItems(t *testing.T) {
 	testbed.EachDatabase(t, func(t *testing.T, url string) {
 		db := writertest.Open(t, url, `CREATE TABLE idle (id int, text text); INSERT INTO idle VALUES (1, 'old')`)
@@ -67,7 +118,6 @@ func TestARouteMayGetNoItems(t *testing.T) {
 			"b": sink.All[note]{textOfNotes(filepath.Join(folder, "b")), byText(routes{"b": sink.Table[note]{Name: "b"}, "c": textOfNotes(filepath.Join(folder, "c"))})},
 			"i": sink.Table[note]{Name: "idle", Mode: sink.Truncate},
 		}))
-		step.Control.Written = 3
 		require.NoError(t, step.Write(0, notes("b", "a", "b")...))
 		require.NoError(t, step.Launch(), "a table that is empty has not been emptied")
 
@@ -83,6 +133,22 @@ func TestARouteMayGetNoItems(t *testing.T) {
 		assert.Equal(t, "[2 4]bb[2 4]", readFile(t, filepath.Join(folder, "b")))
 		assert.Equal(t, "[0 0][0 0]", readFile(t, filepath.Join(folder, "c")))
 	})
+}
+
+func TestARoutedTableKnowsItsOwnRows(t *testing.T) {
+	db := writertest.Open(t, testbed.Postgres(t))
+	step := writertest.Start(t, db, byText(routes{"a": sink.Table[note]{Name: "a"}, "b": sink.Table[note]{Name: "b"}}))
+	require.NoError(t, step.Write(0, notes("a", "b", "a")...))
+	require.NoError(t, step.Checkpoint(3))
+	require.NoError(t, step.Write(4, notes("a")...))
+	testbed.Exec(t, db, `ALTER TABLE a ALTER id TYPE numeric`)
+	step.Control.Moves = []chunk.Move{{From: 4, To: 5, Count: 1}}
+	require.NoError(t, step.Launch())
+
+	testbed.Exec(t, db, `TRUNCATE a`)
+	require.NoError(t, step.Write(3, notes("b", "a")...))
+	assert.ErrorContains(t, step.Finish(), "table a has been truncated: it has 1 of the 4 rows")
+	assert.Zero(t, testbed.Get[int](t, db, `SELECT count(*) FROM tranche_part`))
 }
 
 func TestRouteAndMapRefuse(t *testing.T) {

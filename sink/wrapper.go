@@ -3,9 +3,11 @@ package sink
 import (
 	"context"
 	"errors"
+	"reflect"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/chunkstep"
+	"github.com/tranche/tranche/internal/jobctx"
 )
 
 // A wrapper passes items on to other writers, and has every optional method of theirs.
@@ -27,6 +29,17 @@ func (external[T]) External() {}
 func isExternal[T any](writer chunk.Writer[T]) bool {
 	_, is := writer.(chunk.External)
 	return is
+}
+
+// letSettle returns the context for a writer within a wrapper of T, and whether that wrapper
+// may set Batch.Settled. If so, the inner writer may too.
+func letSettle[T, Inner any](ctx context.Context, inner chunk.Writer[Inner]) (context.Context, bool) {
+	scope := jobctx.From(ctx)
+	if scope.StepWriter != reflect.TypeFor[external[T]]() {
+		return ctx, false
+	}
+	scope.StepWriter = reflect.TypeOf(inner)
+	return jobctx.With(ctx, scope), true
 }
 
 func checkWrapped[T any](writer chunk.Writer[T]) error {

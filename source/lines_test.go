@@ -85,6 +85,7 @@ func TestLinesFindsRecords(t *testing.T) {
 		records, log, err := readLines(t, c.reader)
 		require.NoError(t, err, name)
 		assert.Equal(t, c.want, records, name)
+		assert.Equal(t, c.want == nil, strings.Contains(log, "has no records"), name)
 		assert.NotContains(t, log, "Comment", name)
 		assert.NotContains(t, log, "may be cut short", name)
 	}

@@ -52,8 +52,8 @@ type Scope struct {
 	StepWriter reflect.Type
 	// member tells apart the writers of a sink.All. See [WithMember].
 	member string
-	// routeTargets is set within a sink.Route. See [WithRoute].
-	routeTargets routeTargets
+	// route is set in the optional methods of a sink.Route's writers.
+	route route
 }
 
 // Execution is the source of a tranche.Execution, which documents the fields

@@ -7,27 +7,41 @@ import (
 	"github.com/tranche/tranche/internal/errs"
 )
 
-// routeTargets are the files and tables that the writers of a sink.Route have claimed, and
-// whether each may be shared.
-type routeTargets map[string]bool
+type route struct {
+	// targets are the files and tables that writers have claimed, and whether each may be shared.
+	targets map[string]bool
+	// items is how many the writer has had.
+	items *int64
+}
 
-// WithRoute returns the context for one call of a sink.Route's optional methods.
-func WithRoute(ctx context.Context) context.Context {
+// WithRouteTargets returns the context for a sink.Route's Check.
+func WithRouteTargets(ctx context.Context) context.Context {
 	s := From(ctx)
-	if s.routeTargets == nil { // or else an outer route has made them
-		s.routeTargets = routeTargets{}
+	if s.route.targets == nil { // or else an outer route has made them
+		s.route.targets = map[string]bool{}
 	}
 	return With(ctx, s)
 }
 
-// IsRouted reports, in a writer's optional methods, whether it gets only some of the items.
-// The step's counts then say nothing of what it has written.
-func IsRouted(ctx context.Context) bool { return scopeOf(ctx).routeTargets != nil }
+// WithRoutedItems returns the context for a writer that has had only so many of the step's items.
+func WithRoutedItems(ctx context.Context, items int64) context.Context {
+	s := From(ctx)
+	s.route.items = &items
+	return With(ctx, s)
+}
+
+// Written returns the step's count of written records, or for a route's writer that of its own items.
+func Written(ctx context.Context, ofStep int64) int64 {
+	if items := scopeOf(ctx).route.items; items != nil {
+		return *items
+	}
+	return ofStep
+}
 
 // ClaimTarget, in a writer's Check, refuses a target that another route has too, unless both
 // only append to it. One would replace the other's items.
 func ClaimTarget(ctx context.Context, target string, appends bool) error {
-	targets := scopeOf(ctx).routeTargets
+	targets := scopeOf(ctx).route.targets
 	if targets == nil {
 		return nil
 	}

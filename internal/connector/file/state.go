@@ -105,8 +105,7 @@ func (l OutputSpec) revision() int {
 // checkRows fails once there are more than the format holds. What has been written is then of no use.
 func (s state) checkRows(ctx context.Context, step *chunk.Control) error {
 	output, err := s.Layout.output()
-	// The step's counts are not those of a route, whose rows are counted when they are packed.
-	if err != nil || jobctx.IsRouted(ctx) || output.CheckRows(step.Committed, s.Layout.OutputStyle) == nil {
+	if err != nil || output.CheckRows(step.Committed, s.Layout.OutputStyle) == nil {
 		return err
 	}
 	tx, err := sqldb.TxOf(step.Tx)
@@ -118,7 +117,7 @@ func (s state) checkRows(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	if err = output.CheckRows(written, s.Layout.OutputStyle); err != nil {
+	if err = output.CheckRows(jobctx.Written(ctx, written), s.Layout.OutputStyle); err != nil {
 		_ = os.Remove(s.Temporary) // so the next run starts over
 	}
 	return err

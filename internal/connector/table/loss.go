@@ -54,14 +54,9 @@ func (l *load) isSameTable(ctx context.Context, table *sqldb.Table) (same bool, 
 	return same, err
 }
 
-// mayMissRecords reports whether a record that counts as written may have gone elsewhere.
-func (l *load) mayMissRecords(ctx context.Context, table *sqldb.Table) bool {
-	return l.Triggered || table.View || jobctx.IsRouted(ctx)
-}
-
 // watchForLoss notes what will later show that the table has lost rows.
 func (l *load) watchForLoss(ctx context.Context, target *Target) error {
-	if l.Identity.RowsSeenID = ""; l.mayMissRecords(ctx, target.table) && !l.Staged && !target.table.Unreadable {
+	if l.Identity.RowsSeenID = ""; (l.Triggered || target.table.View) && !l.Staged && !target.table.Unreadable {
 		l.Identity.RowsSeenID = l.StepID
 	}
 	if !l.Tx.DB.Dialect.HasUnloggedTables() {
@@ -100,10 +95,10 @@ func (l *load) wasTruncated(ctx context.Context) (bool, error) {
 // wasEmptied catches the user who clears a half-loaded table to begin again, and
 // would get only the other half.
 func (s session) wasEmptied(ctx context.Context, l *load, table *sqldb.Table) (bool, error) {
-	if s.step.Written == 0 || l.Staged || table.Unreadable {
+	if jobctx.Written(ctx, s.step.Written) == 0 || l.Staged || table.Unreadable {
 		return false, nil
 	}
-	if l.mayMissRecords(ctx, table) {
+	if l.Triggered || table.View {
 		if seen, err := ledger.RowsSeen(ctx, s.tx, l.StepID); !seen {
 			return false, err
 		}
@@ -145,13 +140,14 @@ func (l *load) checkNoLoss(ctx context.Context, target *Target) error {
 	}
 	// VACUUM FULL replaces the files too, so only a count can tell. It says nothing
 	// where a record need not make a row of its own.
-	if l.Identity.Storage == "" || l.Identity.Storage == target.lineage.Storage || l.Mode == Upsert || l.mayMissRecords(ctx, target.table) || target.table.Unreadable {
+	if l.Identity.Storage == "" || l.Identity.Storage == target.lineage.Storage || l.Mode == Upsert || l.Triggered || target.table.View || target.table.Unreadable {
 		return nil
 	}
 	written, err := ledger.Written(ctx, l.Tx, ledgerID(l.step))
 	if err != nil {
 		return err
 	}
+	written = jobctx.Written(ctx, written)
 	var rows int64
 	if err := l.Tx.GetContext(ctx, &rows, "SELECT count(*) FROM "+l.Table); err != nil || rows >= written {
 		return err

@@ -69,6 +69,9 @@ func (r reader) Records(notify notice.Handler, visit format.Visitor) error {
 	if j.unended > 0 {
 		notify(notice.Warnf("%s line %d: the file ends without a line end, so its last record may be cut short", r.source, j.unended))
 	}
+	if !j.found {
+		notify(notice.Warnf("%s has no records", r.source))
+	}
 	return j.interrupt(errors.New("the file ends"))
 }
 
@@ -82,6 +85,7 @@ type joiner struct {
 	open   format.Record
 	length int
 
+	found   bool
 	skipped int64
 	// unended is the file's last line, if nothing shows that it is whole.
 	unended int64
@@ -108,6 +112,7 @@ func (j *joiner) add(line *format.Record) error {
 		j.unended = line.Line
 	}
 	if j.open.Line == 0 {
+		j.found = true
 		j.open = format.Record{Bytes: append(j.open.Bytes[:0], line.Bytes...), Line: line.Line}
 		if j.Begins != nil && !begins {
 			j.open.Fault = errNoBeginning
