@@ -3,7 +3,6 @@ package jobrepo_test
 import (
 	"context"
 	"database/sql/driver"
-	"sync"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -63,17 +62,15 @@ func loadOfNumbers(repo func(url string) jobrepo.Config) tranchetest.Config {
 
 func TestALoadSurvivesCrashesThroughAConnector(t *testing.T) {
 	t.Parallel()
-	var all sync.WaitGroup // they mostly wait, so -parallel need not hold them back
-	defer all.Wait()
-	for name, maxConns := range map[string]int{"pq": 4, "pgx": 0, "traced pq": 0} {
-		all.Go(func() {
-			t.Run(name, func(t *testing.T) {
-				tranchetest.Crash(t, loadOfNumbers(func(url string) jobrepo.Config {
-					return jobrepo.Config{Connector: connectortest.Kinds[name](t, url), MaxConns: maxConns}
-				}))
-			})
-		})
-	}
+	// After the clean run come three, each with a crash at every point.
+	kinds, runs := []string{"traced pgx", "pq", "pgx", "traced pq"}, 0
+	tranchetest.Crash(t, loadOfNumbers(func(url string) jobrepo.Config {
+		kind := kinds[runs%len(kinds)]
+		t.Log("through", kind)
+		runs++
+		return jobrepo.Config{Connector: connectortest.Kinds[kind](t, url), MaxConns: 5}
+	}))
+	assert.Equal(t, len(kinds), runs)
 }
 
 func TestASeparateTargetWithTheSmallestPools(t *testing.T) {

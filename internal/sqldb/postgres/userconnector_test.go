@@ -40,6 +40,7 @@ func TestAUsersConnector(t *testing.T) {
 			db := openWith(t, sqldb.Options{Connector: connect(t, proxy.URL())})
 			assertCopiesAndRefuses(t, db)
 			assertGuarded(t, db)
+			assertTheServerIsToldToCancel(t, db)
 			assertDeadSocketsAreLeft(t, db, proxy)
 			assert.Equal(t, []int{1}, dbtest.Numbers(t, db))
 		})
@@ -75,6 +76,18 @@ func assertGuarded(t *testing.T, db *sqldb.DB) {
 			return nil
 		}), refusal)
 	}
+}
+
+func assertTheServerIsToldToCancel(t *testing.T, db *sqldb.DB) {
+	ending, cancel := context.WithCancel(dbtest.LongContext(t))
+	defer cancel()
+	require.Error(t, db.Write(ending, func(_ context.Context, tx sqldb.Tx) error {
+		tx.MustExec("LOCK TABLE t")
+		time.AfterFunc(50*time.Millisecond, cancel)
+		_, err := tx.Exec("SELECT pg_sleep(3600)")
+		return err
+	}))
+	assert.NoError(t, db.Write(t.Context(), dbtest.Statement("LOCK TABLE t")))
 }
 
 func assertDeadSocketsAreLeft(t *testing.T, db *sqldb.DB, proxy *testbed.Proxy) {
