@@ -53,7 +53,7 @@ type statedError interface {
 
 // serverError returns what the server has said, whichever driver reports it.
 func serverError(err error) (*pq.Error, bool) {
-	switch stated, _ := errors.AsType[statedError](err); e := stated.(type) { //nolint:errorlint // it is unwrapped
+	switch stated, _ := errors.AsType[statedError](err); e := stated.(type) {
 	case nil:
 		return nil, false
 	case *pq.Error:

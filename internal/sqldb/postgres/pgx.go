@@ -223,7 +223,7 @@ func (c pgxConn) copyBlocks(ctx context.Context, statement string, blocks iter.S
 			break
 		}
 	}
-	to.Close()
+	_ = to.Close() // a pipe has no error to give
 	<-ended
 	return rows, err
 }
