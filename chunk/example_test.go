@@ -144,7 +144,7 @@ func run[In, Out any](step tranche.ChunkStep[In, Out]) {
 type price struct{ Article, Cents int }
 
 // lookUpPrices stands for a service that takes up to 100 articles at once.
-func lookUpPrices(_ context.Context, articles []int) (map[int]int, error) {
+func lookUpPrices(ctx context.Context, articles []int) (map[int]int, error) {
 	fmt.Println("looking up", len(articles))
 	cents := map[int]int{}
 	for _, article := range articles {
@@ -152,7 +152,7 @@ func lookUpPrices(_ context.Context, articles []int) (map[int]int, error) {
 			cents[article] = 99
 		}
 	}
-	return cents, nil
+	return cents, ctx.Err()
 }
 
 // One call serves a chunk, however many of its records are bad.

@@ -31,10 +31,11 @@ func (s *service) note(numbers ...int) {
 }
 
 func (s *service) verdict(i, n int) error {
-	if n == s.busyAt {
+	switch n {
+	case s.busyAt:
 		s.busyAt = 0
 		return chunk.Retry(errBusy)
-	} else if n == 3 || n == 6 {
+	case 3, 6:
 		return chunk.RejectItem(i, fmt.Errorf("no %d", n))
 	}
 	return nil

@@ -26,6 +26,7 @@ type task struct {
 
 	// current is the input of the latest attempt: the chunks, or a part of the only one.
 	current []attempt.Chunk
+	// progress is what the latest attempt has left to the next.
 	progress attempt.Progress
 	parts
 

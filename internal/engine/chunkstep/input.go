@@ -99,7 +99,7 @@ func (in input[T]) feed(fields []string, ranged bool, to Records, read func(*chu
 	}
 	if _, transient := errors.AsType[*errs.Transient](err); errs.JudgesRecord(err) && !transient {
 		return errs.Advise(err, "a reader that has returned cannot go on, so its error skips no record. "+
-			"Give a bad record to Feed.Reject, or emit it and have Process reject or filter it")
+			"Pass a bad record on and have Process reject or filter it, or in a reader of your own give it to Feed.Reject")
 	}
 	return err
 }
