@@ -42,18 +42,20 @@ func readLines(t *testing.T, reader source.Lines[string]) (records []string, log
 	reader.Parse = joinLines
 	parse, err := reader.Decode(ctx, chunk.Header{})
 	require.NoError(t, err)
-	reject := func(r chunk.Record, reason error) error {
+	feed := &chunk.Feed[string]{Header: func(chunk.Header) error { return nil }}
+	feed.Reject = func(r chunk.Record, reason error) error {
 		records = append(records, fmt.Sprintf("%d %q: %v", r.Line, r.Bytes, reason))
 		return nil
 	}
-	err = reader.Read(ctx, &chunk.Feed[string]{Header: func(chunk.Header) error { return nil }, Reject: reject, Raw: func(r chunk.Record) error {
+	feed.Raw = func(r chunk.Record) error {
 		item, err := parse(r.Bytes)
 		if err != nil {
-			return reject(r, err)
+			return feed.Reject(r, err)
 		}
 		records = append(records, fmt.Sprint(r.Line, " ", item))
 		return nil
-	}})
+	}
+	err = reader.Read(ctx, feed)
 	return records, logged.String(), err
 }
 

@@ -38,8 +38,8 @@ func Written(ctx context.Context, ofStep int64) int64 {
 	return ofStep
 }
 
-// ClaimTarget, in a writer's Check, refuses a target that another route has too, unless both
-// only append to it. One would replace the other's items.
+// ClaimTarget is for a writer's Check. It refuses a target that another route has too, unless
+// both only append to it.
 func ClaimTarget(ctx context.Context, target string, appends bool) error {
 	targets := scopeOf(ctx).route.targets
 	if targets == nil {
