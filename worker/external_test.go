@@ -105,7 +105,7 @@ func TestWhatAnExternalWriterIsSentAgain(t *testing.T) {
 		"HTTP, singly":                     {step{Writer: single}, 0, "1 2 3 4 5 6 7 8"},
 		"HTTP, in pairs":                   {step{Writer: new(s.overHTTP(t, 2))}, 0, "1,2 3,4 3 4 5,6 5 6 7,8"},
 		"HTTP behind a Map":                {step{Writer: sink.Map(func(n int) (int, error) { return n, nil }, single)}, 0, "1 2 3 4 5 6 7 8"},
-		"HTTP behind a Route":              {step{Writer: sink.Route(func(n int) int { return n / 5 }, map[int]chunk.Writer[int]{0: single, 1: single})}, 0, "1 2 3 1 2 3 4 5 6 4 5 6 7 8"},
+		"HTTP behind a Route":              {step{Writer: sink.Route(func(n int) int { return n / 5 }, map[int]chunk.Writer[int]{0: single, 1: single})}, 0, "1 2 3 4 5 6 7 8"},
 		"HTTP inside another writer":       {step{Writer: sink.Call[int](single.Write)}, 0, "1 2 3 1 2 3 4 5 6 4 5 6 7 8"},
 	} {
 		*s = service{busyAt: c.busyAt}
