@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store/history"
 )
 
@@ -13,7 +14,10 @@ import (
 func (s *Store) Execution(ctx context.Context, id int64) (history.History, history.Execution, error) {
 	repository, err := s.ExistingHistory(ctx)
 	if errors.Is(err, ErrEmpty) {
-		err = errs.Mark(history.ErrNoExecution, errs.Usage(err))
+		err = errs.Mark(history.ErrNoExecution, err)
+	}
+	if err != nil && !sqldb.Classify(err).Transient() {
+		err = errs.Usage(err)
 	}
 	if err != nil {
 		return repository, history.Execution{}, err
