@@ -11,6 +11,7 @@ import (
 
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/jobctx"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/manager/internal/flow"
@@ -46,6 +47,9 @@ func (d *driver) commitAll() error {
 	if d.unsettled {
 		return cause
 	}
+	if d.readerLink.Looped.Load() {
+		d.noteLoop()
+	}
 	checkpoint := d.row.Checkpoint.V
 	if cause == nil && (checkpoint.Watermark() != d.positions || len(checkpoint.Carried) > 0) {
 		cause = flow.ErrLedgerBehind
@@ -60,6 +64,15 @@ func (d *driver) commitAll() error {
 			cause, humanize.Comma(done), errs.Abandon(d.run.ID), errs.Setting{Flag: "--atomic or --order-key", Field: "a Key"}))
 	}
 	return d.adviseOnFailure(cause)
+}
+
+func (d *driver) noteLoop() {
+	_, err := d.update(d.signals.closing, func(ctx context.Context, _ sqldb.Tx, step *ledger.Step) error {
+		return withValues(ctx, step, jobctx.NoteLoop)
+	})
+	if err != nil {
+		d.log.Warn("cannot record that the input goes round, so a restart may repeat records", "cause", err)
+	}
 }
 
 func (d *driver) adviseOnFailure(cause error) error {

@@ -2,6 +2,7 @@ package source_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -150,6 +151,34 @@ func TestPagesThatGoRoundFail(t *testing.T) {
 			assert.Empty(t, items, "on a restart")
 		}
 	}
+}
+
+func TestPagesThatHaveGoneRoundAreCheckedFromTheFirst(t *testing.T) {
+	t.Parallel()
+	run := func(rig *enginetest.Rig, afterEighth string, failAt int) error {
+		_, err := rig.Run(enginetest.Job(enginetest.Step{Reader: source.Pages[int]{Fetch: func(_ context.Context, cursor string) ([]int, string, error) {
+			switch page, _ := strconv.Atoi(cmp.Or(cursor, "1")); page {
+			case failAt:
+				return nil, "", errBusy
+			case 8:
+				return []int{page}, afterEighth, nil
+			default:
+				return []int{page}, strconv.Itoa(page + 1), nil
+			}
+		}}}), manager.Tuning{})
+		return err
+	}
+	rig := enginetest.New(t, testbed.SQLite(t))
+	for range 3 {
+		require.ErrorContains(t, run(rig, "3", 0), "the page after item 7 gives a cursor that was used before")
+	}
+	require.NoError(t, run(rig, "", 0))
+	rig.RequireExact(8)
+
+	rig = enginetest.New(t, testbed.SQLite(t))
+	require.ErrorContains(t, run(rig, "3", 8), "busy")
+	require.ErrorContains(t, run(rig, "3", 0), "may have been read twice")
+	require.ErrorIs(t, run(rig, "", 0), manager.ErrRefused)
 }
 
 func TestPagesRetryOnlyThePageThatFailsAndWithinBounds(t *testing.T) {

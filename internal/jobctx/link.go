@@ -22,6 +22,8 @@ type ReaderLink struct {
 	Kept       *Kept
 	// RetryLimit bounds [AwaitReread]. It is 5 if it is 0, and none if it is negative.
 	RetryLimit int
+	// Looped says that the reader was led back to input that it had read. See [NoteLoop].
+	Looped atomic.Bool
 
 	advanced atomic.Bool
 

@@ -33,3 +33,15 @@ func AwaitReread(ctx context.Context, cause error, failures int) error {
 	}
 	return nil
 }
+
+const loopValue = ".loop"
+
+// NoteLoop records that the reader has set [ReaderLink.Looped]. Its keys do not hold all
+// the places where it has been, so a restart that went by them could repeat records.
+func NoteLoop(ctx context.Context) error { return Set(ctx, loopValue, true) }
+
+// HasLooped reports whether an earlier execution called NoteLoop.
+func HasLooped(ctx context.Context) bool {
+	looped, _ := Get[bool](ctx, loopValue)
+	return looped
+}

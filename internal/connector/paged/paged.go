@@ -50,6 +50,9 @@ func (s Source[T]) Read(ctx context.Context, keys chunk.Range, emit func(key []b
 		return err
 	}
 	r := &reading[T]{Source: s, canonicalizer: canonicalizer, emit: emit, done: after.through, until: until}
+	if jobctx.HasLooped(ctx) { // only a reading from the first page knows every cursor
+		after.resume = bookmark{}
+	}
 	err = r.readFrom(ctx, after.resume)
 	for expiredAt := int64(-1); errors.Is(err, ErrExpired) && ctx.Err() == nil; err = r.readFrom(ctx, bookmark{}) {
 		if r.done.Items == expiredAt {
@@ -73,6 +76,9 @@ func (r *reading[T]) readFrom(ctx context.Context, page bookmark) error {
 		}
 		hash := xxh3.HashString(cursor)
 		if cursors[hash] {
+			if link := jobctx.From(ctx).Reader; link != nil {
+				link.Looped.Store(true)
+			}
 			return looped(page, first, hash)
 		}
 		cursors[hash] = true
