@@ -39,6 +39,13 @@ func (f *flaky) emit(ctx context.Context, emit func(int) error) error {
 
 func (f *flaky) Read(ctx context.Context, feed *chunk.Feed[int]) error { return f.emit(ctx, feed.Item) }
 
+// flakyWithHeader has a header for every record but the first.
+type flakyWithHeader struct{ *flaky }
+
+func (f flakyWithHeader) Read(ctx context.Context, feed *chunk.Feed[int]) error {
+	return f.emit(ctx, func(n int) error { return cmp.Or(feed.Item(n), feed.Header(chunk.Header{Bytes: []byte("n")})) })
+}
+
 type flakyByKey struct{ *flaky }
 
 func (f flakyByKey) ReadRange(ctx context.Context, keys chunk.Range, feed *chunk.Feed[int]) error {
@@ -67,7 +74,7 @@ func TestAReaderThatAsksIsCalledAgain(t *testing.T) {
 	growing := func() *flaky { return &flaky{readings: [][]int{{}, {1, 2}, {1}, {1, 2, 3}, {1, 2, 3, 4}}} }
 	keyed := flakyByKey{&flaky{readings: [][]int{{1, 2}, {}, {3}, {4}}}}
 	for name, reader := range map[string]chunk.Reader[int]{
-		"Read": growing(), "Func": source.Func[int](growing().emit), "ReadRange": keyed,
+		"Read": growing(), "Func": source.Func[int](growing().emit), "ReadRange": keyed, "Header": flakyWithHeader{growing()},
 		"ReadPartition": flakyPartition{&flaky{readings: [][]int{{1, 2}, {1, 2, 3, 4}}}},
 	} {
 		t.Run(name, func(t *testing.T) {

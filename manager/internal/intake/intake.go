@@ -144,12 +144,16 @@ func (in *Intake) Header(h chunk.Header) error {
 
 // Record implements chunkstep.Intake.
 func (in *Intake) Record(r wire.Record, content, key []byte) error {
+	return in.take(r, in.hasher.Hash(content), key)
+}
+
+func (in *Intake) take(r wire.Record, hash uint64, key []byte) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if err := in.openIfLocated(); err != nil {
 		return err
 	}
-	e := cutter.Entry{Record: r, Position: in.position, Hash: in.hasher.Hash(content), Key: key, Section: in.section, Vacant: in.vacant}
+	e := cutter.Entry{Record: r, Position: in.position, Hash: hash, Key: key, Section: in.section, Vacant: in.vacant}
 	in.position++
 	return in.add(&e)
 }

@@ -1,12 +1,12 @@
 package intake
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/engine/checkpoint"
-	"github.com/tranche/tranche/internal/engine/cutter"
 	"github.com/tranche/tranche/internal/engine/wire"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
@@ -32,12 +32,15 @@ func (in *Intake) readWithRetries(ctx context.Context, keys chunk.Range) error {
 		if err := jobctx.AwaitReread(ctx, err, failures); err != nil {
 			return err
 		}
-		if !in.config.Input.Ranged() {
-			r.seen, r.hasher = prefix{}, 0
-		} else if r.lastKey != nil {
-			keys.After, r.lastKey = r.lastKey, nil
+		if r.taken.records == 0 {
+			continue
 		}
-		if r.taken.records > 0 && scope.Values != nil { // it will set its values again, and they may be sealed
+		if in.config.Input.Ranged() {
+			keys.After = bytes.Clone(r.lastKey)
+		} else {
+			r.seen, in.hasher = prefix{}, 0
+		}
+		if scope.Values != nil { // it will set its values again, and they may be sealed
 			ctx = jobctx.WithValues(ctx, jobctx.NewValues(scope.Values.Stored()))
 		}
 	}
@@ -56,22 +59,17 @@ type rereading struct {
 	// taken is what the intake has, and seen what the current call has come to.
 	taken, seen prefix
 	lastKey     []byte
-	hasher      cutter.Hasher
 	// final says that an error is not the reader's own, or that it cannot be called again.
 	final bool
 }
 
-func (r *rereading) Header(h chunk.Header) error {
-	r.hasher = cutter.HasherFor(h)
-	return r.Intake.Header(h)
-}
-
 func (r *rereading) Record(record wire.Record, content, key []byte) (err error) {
-	r.seen = prefix{r.seen.records + 1, r.seen.digest.Append(r.hasher.Hash(content))}
+	hash := r.hasher.Hash(content)
+	r.seen = prefix{r.seen.records + 1, r.seen.digest.Append(hash)}
 	switch {
 	case r.seen.records > r.taken.records:
 		r.taken, r.lastKey = r.seen, append(r.lastKey[:0], key...)
-		err = r.Intake.Record(record, content, key)
+		err = r.take(record, hash, key)
 	case r.seen.records == r.taken.records && r.seen != r.taken:
 		err = r.changed()
 	default:
