@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -85,6 +87,31 @@ func TestOnlyTheRecordsThatAskAreProcessedAgain(t *testing.T) {
 	assert.Equal(t, []time.Duration{time.Millisecond, 0}, waits.all())
 	assert.Equal(t, []reject{{2, "read", "two"}, {4, "process", "4"}, {7, "read", "seven"}}, rejects(t, r))
 	r.RequireExact(7, 2, 4, 7)
+}
+
+// A busyParser asks for a retry of the first record that it is given.
+type busyParser struct {
+	enginetest.Reader
+	asked *atomic.Bool
+}
+
+func (p busyParser) Decode(context.Context, chunk.Header) (func([]byte) (int, error), error) {
+	return func(raw []byte) (int, error) {
+		if !p.asked.Swap(true) {
+			return 0, chunk.Retry(errBusy)
+		}
+		return strconv.Atoi(string(raw))
+	}, nil
+}
+
+func TestAParserThatAsksIsCalledAgainForABatch(t *testing.T) {
+	r := newRig(t)
+	var calls recorder[[]int]
+	reader := busyParser{enginetest.Numbers(3), new(atomic.Bool)}
+	_, err := r.Run(enginetest.Job(step{Reader: reader, ProcessBatch: judging(&calls, func(int) error { return nil })}), tuning{RetryLimit: 1})
+	require.NoError(t, err)
+	assert.Equal(t, [][]int{{2, 3}, {1}}, calls.all())
+	r.RequireExact(3)
 }
 
 func TestABatchThatFailsRejectsNothing(t *testing.T) {

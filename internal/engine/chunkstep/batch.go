@@ -36,7 +36,7 @@ func (o *batchOutput[In, Out]) ProcessBatch(ctx context.Context, c wire.Chunk, t
 		o.verdicts = make([]verdict[Out], c.Span.Records())
 	}
 	o.items, o.added, o.wait = o.items[:0], 0, 0
-	records, pending := o.undecided(c)
+	records, pending := o.undecided(c, transient)
 	if len(records) == 0 {
 		return nil
 	}
@@ -52,24 +52,28 @@ func (o *batchOutput[In, Out]) ProcessBatch(ctx context.Context, c wire.Chunk, t
 		return fmt.Errorf("ProcessBatch returned %d results for %d records; it must return one for each, in their order", len(results), len(pending))
 	}
 	for i, result := range results {
-		*pending[i] = verdict[Out]{result, tally.Process, result.Err == nil || !transient(result.Err)}
-		if asked, ok := errors.AsType[*errs.Transient](result.Err); ok {
-			o.wait = max(o.wait, asked.Wait)
-		}
+		*pending[i] = o.judge(result, tally.Process, transient)
 	}
 	return nil
 }
 
+func (o *batchOutput[In, Out]) judge(result chunk.Result[Out], phase tally.Phase, transient func(error) bool) verdict[Out] {
+	if asked, ok := errors.AsType[*errs.Transient](result.Err); ok {
+		o.wait = max(o.wait, asked.Wait)
+	}
+	return verdict[Out]{result, phase, result.Err == nil || !transient(result.Err)}
+}
+
 // undecided decodes the records that have no final verdict, and returns them with the
 // places for their verdicts.
-func (o *batchOutput[In, Out]) undecided(c wire.Chunk) (records []In, pending []*verdict[Out]) {
+func (o *batchOutput[In, Out]) undecided(c wire.Chunk, transient func(error) bool) (records []In, pending []*verdict[Out]) {
 	for position, r := range c.Records() {
 		v := &o.verdicts[position-c.Span.Start]
 		if v.final {
 			continue
 		}
 		if record, err := o.decode(r); err != nil {
-			v.Err, v.phase, v.final = err, tally.Read, true
+			*v = o.judge(chunk.Result[Out]{Err: err}, tally.Read, transient)
 		} else {
 			records, pending = append(records, record), append(pending, v)
 		}
