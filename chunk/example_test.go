@@ -186,9 +186,10 @@ func ExampleResult() {
 
 // A writer that says how far it has got is not sent those items again.
 func ExampleRejectItem() {
+	errNoAccount := errors.New("there is no such account")
 	send := func(_ context.Context, _ string, n int) error {
 		if fmt.Println("sending", n); n == 2 {
-			return errors.New("there is no such account")
+			return errNoAccount
 		}
 		return nil
 	}
@@ -196,9 +197,12 @@ func ExampleRejectItem() {
 		Name: "notify", Reader: countdown{3}, SkipLimit: "1",
 		Writer: sink.Call[int](func(ctx context.Context, batch *chunk.Batch[int]) error {
 			for i, account := range batch.Items {
-				if err := send(ctx, batch.Key(i), account); err != nil {
-					batch.Settled = i + 1 // or i, with chunk.Retry
+				if err := send(ctx, batch.Key(i), account); errors.Is(err, errNoAccount) {
+					batch.Settled = i + 1
 					return chunk.RejectItem(i, err)
+				} else if err != nil {
+					batch.Settled = i // this one is neither written nor rejected
+					return chunk.Retry(err)
 				}
 			}
 			return nil

@@ -41,6 +41,8 @@ type Batch[T any] struct {
 	// says that each of the first Settled items is either written or named by a
 	// [RejectItem] in the error, so they need not be sent again. If that is all
 	// of them, it counts only if the error is made of nothing but RejectItems.
+	// A writer that calls others, and has more to do after them, gives each a copy
+	// of the batch, or it would pass on their word as its own.
 	Settled int
 }
 
