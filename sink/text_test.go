@@ -64,6 +64,14 @@ func TestTextsTotalsCountWhatTheFileHolds(t *testing.T) {
 			require.NoError(t, step.Finish())
 			require.NoError(t, step.Launch())
 		},
+		"a header of another length in a finish that did not commit": func(t *testing.T, step *writertest.Step[note], path string) {
+			dated := textOfNotes(path)
+			dated.Header = func(context.Context, int64, map[string]int64) (string, error) { return "30 September", nil }
+			step.Writer = dated
+			require.NoError(t, step.Finish())
+			step.Writer = textOfNotes(path)
+			require.NoError(t, step.Launch())
+		},
 		"a footer that failed": func(t *testing.T, step *writertest.Step[note], path string) {
 			failing := textOfNotes(path)
 			failing.Footer = func(_ context.Context, _ int64, sums map[string]int64) (string, error) {
@@ -87,6 +95,18 @@ func TestTextsTotalsCountWhatTheFileHolds(t *testing.T) {
 			assert.Equal(t, "[2 3]ab[2 3]", readFile(t, path))
 		})
 	}
+}
+
+func TestAReplacedManagerLeavesItsSuccessorsText(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.txt")
+	text := textOfNotes(path)
+	text.Footer = func(context.Context, int64, map[string]int64) (string, error) { // the next finishes meanwhile, with one more item
+		return "[1 1]", errors.Join(os.Remove(filesIn(t, filepath.Dir(path))[0]), os.WriteFile(path, []byte("[2 3]ab[2 3]"), 0o600))
+	}
+	step := writertest.Start[note](t, writertest.Open(t, testbed.SQLite(t)), text)
+	require.NoError(t, step.Write(0, notes("a")...))
+	assert.Error(t, step.Finish())
+	assert.Equal(t, "[2 3]ab[2 3]", readFile(t, path))
 }
 
 func TestTextRefuses(t *testing.T) {

@@ -88,11 +88,7 @@ func (s state) copyPublished(ctx context.Context, out io.Writer) error {
 			return errLost
 		}
 		defer in.Close()
-		content, err := s.contentOf(ctx, in)
-		if err != nil {
-			return err
-		}
-		return s.copyVerified(out, content)
+		return s.copyVerified(out, s.contentOf(in))
 	})
 }
 

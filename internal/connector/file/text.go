@@ -1,9 +1,11 @@
 package file
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"maps"
 	"os"
@@ -67,17 +69,22 @@ func StageText[T any](ctx context.Context, batch *chunk.Batch[T], render func(T)
 type totals struct {
 	Count int64            `json:"count"`
 	Sums  map[string]int64 `json:"sums,omitempty"`
+	// Start is that of the content's first bytes, by which it is found behind a header.
+	Start checksum `json:"start"`
 }
+
+const maxStart, maxHeader = 256, 1 << 20
 
 // clone returns totals that may be changed, as those of a stored state may not.
 func (t totals) clone() totals {
 	sums := make(map[string]int64, len(t.Sums))
 	maps.Copy(sums, t.Sums)
-	return totals{t.Count, sums}
+	return totals{t.Count, sums, t.Start}
 }
 
 func (t *totals) add(item TextItem) error {
 	t.Count++
+	_, _ = t.Start.Write(item.Text[:min(len(item.Text), maxStart-int(t.Start.Length))])
 	for name, amount := range item.Sums {
 		sum := t.Sums[name] + amount
 		if sum > t.Sums[name] != (amount > 0) {
@@ -132,6 +139,13 @@ func (s state) publishFramed(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
+	// Without the content's file, this step is in place already, or a later execution has
+	// taken over. What is there is then only compared, as it may have more items.
+	if _, err := os.Stat(s.Temporary); err != nil {
+		if err := os.Remove(whole.Temporary); err != nil {
+			return err
+		}
+	}
 	if err := whole.publish(ctx, step); err != nil {
 		_ = os.Remove(whole.Temporary) // the next try makes it anew
 		return err
@@ -142,14 +156,19 @@ func (s state) publishFramed(ctx context.Context, step *chunk.Control) error {
 	return nil
 }
 
-// contentOf returns the part of a published file that should be the content.
-func (s state) contentOf(ctx context.Context, file io.Reader) (io.Reader, error) {
+// contentOf returns the part of a published file that should be the content. It does not
+// make the header again, as that may have the time in it, and so another length.
+func (s state) contentOf(file io.Reader) io.Reader {
 	if s.frame == nil {
-		return io.LimitReader(file, s.Content.Length+1), nil
+		return io.LimitReader(file, s.Content.Length+1)
 	}
-	header, err := s.frame.Header.of(ctx, s.Totals)
-	if err == nil {
-		_, err = io.CopyN(io.Discard, file, int64(len(header)))
+	in, start := bufio.NewReaderSize(file, maxStart), s.Totals.Start
+	for range maxHeader {
+		next, err := in.Peek(int(start.Length))
+		if err != nil || crc32.ChecksumIEEE(next) == start.Sum {
+			break
+		}
+		_, _ = in.Discard(1)
 	}
-	return io.LimitReader(file, s.Content.Length), err
+	return io.LimitReader(in, s.Content.Length)
 }
