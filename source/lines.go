@@ -18,6 +18,9 @@ import (
 //
 // A record lies within one file, and is known by the number of its first line. One
 // that has no end within 64 MiB fails the job.
+//
+// Begins, Ends and Skip must judge a line by its text alone, which may be empty. They
+// cannot count lines: a restart reads again, and workers too call Skip.
 type Lines[T any] struct {
 	// Path is as in [CSV]. Required.
 	Path string

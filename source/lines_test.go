@@ -72,7 +72,8 @@ func TestLinesFindsRecords(t *testing.T) {
 		"empty":    {reader{Begins: begins, Ends: ends}, "", nil},
 		"begun":    {reader{Begins: begins, Skip: skip}, "#\nx\ny\n<a\n\n#\nb\n\n<c\n# end\n", []string{`2 "x\ny": ` + noBeginning, "4 <a||b", "9 <c"}},
 		"ended": {reader{Ends: ends}, "\na\nb>\n>\nc\n\n", []string{
-			"2 a|b>", "4 >", `5 "c": the record is cut short: the file ends before a line has ended it`}},
+			"2 a|b>", "4 >", `5 "c": the record lacks its last line: the file ends before one`}},
+		"indented": {reader{Begins: func(line string) bool { return !strings.HasPrefix(line, " ") }}, "\na\n b\n\nc\n\n\x1a\n", []string{"2 a| b", "5 c"}},
 		"both": {reader{Begins: begins, Ends: ends}, "<a\n<b>\nx\ny>\nz\n<c\r\nd>", []string{
 			`1 "<a": the record is cut short: the next begins on line 2 before a line has ended it`,
 			"2 <b>", `3 "x\ny>": ` + noBeginning, `5 "z": ` + noBeginning, "6 <c|d>"}},
@@ -111,20 +112,37 @@ func TestLinesNeedsAParser(t *testing.T) {
 	assert.NoError(t, source.AtLine(0, nil))
 }
 
-func TestSavedRejectsAreReadRightlyDespiteANamedEncoding(t *testing.T) {
+// rereadRejects runs a job, saves its rejects, and describes the records of each file that they make.
+func rereadRejects(t *testing.T, reader source.Lines[string]) (files [][]string) {
 	folder := t.TempDir()
-	reader := source.Lines[string]{Path: fileOf(t, "bad \xe4\xe0\nbad\n"), Encoding: "windows-1251", Parse: joinLines}
+	reader.Parse = joinLines
 	app := cli.App{Stdout: io.Discard, Stderr: io.Discard, Jobs: []tranche.Job{{Name: "j", Steps: func(tranche.Params) ([]tranche.Step, error) {
 		return []tranche.Step{tranche.ChunkStep[string, string]{
 			Name: "s", Reader: reader, Writer: sink.File[string]{Path: filepath.Join(folder, "out.jsonl")}, SkipLimit: "2",
 		}}, nil
 	}}}}
-	db, saved := "--db="+filepath.Join(folder, "j.db"), filepath.Join(folder, "saved.txt")
+	db := "--db=" + filepath.Join(folder, "j.db")
 	require.Zero(t, app.Run(t.Context(), []string{"run", "j", db}))
-	require.Zero(t, app.Run(t.Context(), []string{"rejects", "--out", saved, db}))
+	require.Zero(t, app.Run(t.Context(), []string{"rejects", "--out", filepath.Join(folder, "saved.txt"), db}))
 
-	reader.Path = saved
-	records, _, err := readLines(t, reader)
+	paths, err := filepath.Glob(filepath.Join(folder, "saved*"))
 	require.NoError(t, err)
-	assert.Equal(t, []string{`1 "bad да": parsing: it is bad`, `2 "bad": parsing: it is bad`}, records)
+	for _, reader.Path = range paths {
+		records, _, err := readLines(t, reader)
+		require.NoError(t, err)
+		files = append(files, records)
+	}
+	return files
+}
+
+func TestSavedRejectsAreReadRightlyDespiteANamedEncoding(t *testing.T) {
+	assert.Equal(t, [][]string{{`1 "bad да": parsing: it is bad`, `2 "bad": parsing: it is bad`}},
+		rereadRejects(t, source.Lines[string]{Path: fileOf(t, "bad \xe4\xe0\nbad\n"), Encoding: "windows-1251"}))
+}
+
+func TestSavedFragmentsDoNotJoin(t *testing.T) {
+	assert.ElementsMatch(t, [][]string{
+		{`1 "<a": the record is cut short: the file ends before a line has ended it`},
+		{`1 "c\n>": the record lacks its first line: this is not one that begins a record`},
+	}, rereadRejects(t, source.Lines[string]{Path: fileOf(t, "<a\n<b\n>\nc\n>\n"), Begins: startsWith("<"), Ends: startsWith(">")}))
 }

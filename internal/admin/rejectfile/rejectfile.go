@@ -152,7 +152,7 @@ func (s Saver) Stream(w io.Writer, rejects iter.Seq2[ledger.Rejected, error]) (f
 				all.write(out, r.Header)
 			}
 		case all.shape != this:
-			return "", errors.New("the rejects come from several steps, or under several headers or dialects; give --out a file's name, and each gets its own")
+			return "", errors.New("the rejects come from several steps, or under several headers or dialects, or some are fragments; give --out a file's name, and each gets its own")
 		}
 		all.write(out, r.Record)
 	}

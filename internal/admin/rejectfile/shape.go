@@ -7,6 +7,7 @@ import (
 	"github.com/tranche/tranche/internal/engine/ledger"
 	"github.com/tranche/tranche/internal/format/csv"
 	"github.com/tranche/tranche/internal/format/formats"
+	"github.com/tranche/tranche/internal/format/lines"
 )
 
 // shape is what the records of one file have in common.
@@ -16,6 +17,8 @@ type shape struct {
 	dialect csv.Dialect
 	// marked says that the file starts with a byte order mark.
 	marked bool
+	// fragments of records are kept apart from the rejects that they would run into.
+	fragments bool
 }
 
 // dialects has for each source the part of a shape that its layout decides.
@@ -36,7 +39,7 @@ func (s Saver) dialects() dialects {
 
 func (d dialects) shapeOf(r ledger.Rejected) shape {
 	of := d[r.Source]
-	of.step, of.header = r.Step, string(r.Header)
+	of.step, of.header, of.fragments = r.Step, string(r.Header), lines.IsFragment(r.Reason)
 	return of
 }
 

@@ -63,6 +63,9 @@ func (r reader) Records(notify notice.Handler, visit format.Visitor) error {
 	if err := r.Reader.Records(notify, j.add); err != nil {
 		return err
 	}
+	if err := j.interrupt(errors.New("the file ends")); err != nil {
+		return err
+	}
 	if j.skipped > 0 {
 		notify(notice.Infof("%s: lines skipped: %d", r.source, j.skipped))
 	}
@@ -72,7 +75,7 @@ func (r reader) Records(notify notice.Handler, visit format.Visitor) error {
 	if !j.found {
 		notify(notice.Warnf("%s has no records", r.source))
 	}
-	return j.interrupt(errors.New("the file ends"))
+	return nil
 }
 
 type joiner struct {
@@ -91,7 +94,17 @@ type joiner struct {
 	unended int64
 }
 
-var errNoBeginning = errors.New("the record lacks its first line: this is not one that begins a record")
+// The ledger stores these as text, by which [IsFragment] knows them.
+var (
+	errNoBeginning = errors.New("the record lacks its first line: this is not one that begins a record")
+	errNoEnd       = errors.New("the record lacks its last line: the file ends before one")
+)
+
+// IsFragment reports whether a record that was rejected for that reason might make a whole
+// one with a reject of another kind, if they were saved side by side.
+func IsFragment(reason string) bool {
+	return strings.Contains(reason, errNoBeginning.Error()) || strings.Contains(reason, errNoEnd.Error())
+}
 
 func (j *joiner) add(line *format.Record) error {
 	text := string(line.Bytes)
@@ -112,7 +125,6 @@ func (j *joiner) add(line *format.Record) error {
 		j.unended = line.Line
 	}
 	if j.open.Line == 0 {
-		j.found = true
 		j.open = format.Record{Bytes: append(j.open.Bytes[:0], line.Bytes...), Line: line.Line}
 		if j.Begins != nil && !begins {
 			j.open.Fault = errNoBeginning
@@ -144,10 +156,12 @@ func (j *joiner) extend(line *format.Record) error {
 
 // interrupt emits any open record, which is a bad one if it should have had a last line.
 func (j *joiner) interrupt(by error) error {
-	if j.open.Line == 0 {
+	switch {
+	case j.open.Line == 0:
 		return nil
-	}
-	if j.Ends != nil && j.open.Fault == nil {
+	case j.Begins == nil: // so nothing shows where the next would start
+		j.open.Fault = errNoEnd
+	case j.Ends != nil && j.open.Fault == nil:
 		j.open.Fault = fmt.Errorf("the record is cut short: %w before a line has ended it", by)
 	}
 	return j.emit()
@@ -156,6 +170,10 @@ func (j *joiner) interrupt(by error) error {
 func (j *joiner) emit() error {
 	record := j.open
 	record.Bytes, j.open.Line = record.Bytes[:j.length], 0
+	if format.IsBlank(record.Bytes, "\n") { // Begins may hold for a blank line
+		return nil
+	}
+	j.found = true
 	return j.visit(&record)
 }
 
