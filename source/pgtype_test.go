@@ -2,6 +2,8 @@ package source_test
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -112,4 +114,43 @@ func TestAScannerThatCannotBeSentIsRefused(t *testing.T) {
 	job := copyJob(tranche.ChunkStep[item, item]{Reader: source.Query[item]{Table: "t"}, Writer: sink.SQL[item]{Statement: "SELECT 1"}})
 	_, err := tranchetest.New(t, tranchetest.Config{Job: job}).Run(t.Context())
 	assert.ErrorContains(t, err, "field Amount holds a source_test.sealed, whose field value is not exported; give that type MarshalText and UnmarshalText")
+}
+
+// token takes 32 digits, or any 16 bytes, as UUIDs do.
+type token string
+
+func (k *token) Scan(source any) error {
+	if raw, ok := source.([]byte); ok && len(raw) == 16 {
+		*k = token(raw)
+		return nil
+	}
+	return fmt.Errorf("invalid length %d", len(fmt.Sprint(source)))
+}
+
+// strictOnText ignores what is not a string.
+type strictOnText string
+
+func (*strictOnText) Scan(source any) error {
+	if _, ok := source.(string); ok {
+		return errors.New("invalid status")
+	}
+	return nil
+}
+
+func scanOfJunk[T any](t *testing.T) error {
+	type item struct {
+		ID   int
+		Junk T
+	}
+	_, err := tranchetest.New(t, tranchetest.Config{Job: copyJob(tranche.ChunkStep[item, item]{
+		Reader: source.Query[item]{SQL: "SELECT 1 AS id, 'sixteen letters.' AS junk", Key: []string{"id"}},
+		Writer: sink.SQL[item]{Statement: "SELECT :id"},
+	})}).Run(t.Context())
+	return err
+}
+
+func TestAValueThatAScannerRefusesIsNotOfferedInAnotherForm(t *testing.T) {
+	t.Parallel()
+	assert.ErrorContains(t, scanOfJunk[token](t), "invalid length 16")
+	assert.ErrorContains(t, scanOfJunk[strictOnText](t), "invalid status")
 }

@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"encoding"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"reflect"
 	"strconv"
@@ -135,18 +134,23 @@ func scanItself(columnType string) scanFunc {
 	return func(v reflect.Value, source any) error {
 		own, _ := reflect.TypeAssert[sql.Scanner](v.Addr())
 		refusal := own.Scan(source)
-		if refusal == nil {
-			return nil
-		}
-		v.SetZero()
-		err := errs.Recover(func() error { return own.Scan(otherForm(source, columnType)) })
-		if err == nil {
-			return nil
-		} else if _, panicked := errors.AsType[*errs.Panic](err); panicked || err.Error() == refusal.Error() {
+		if refusal == nil || !isOfForm(refusal, own, source) {
 			return refusal
 		}
-		return fmt.Errorf("%w; in another form: %w", refusal, err)
+		v.SetZero()
+		return own.Scan(otherForm(source, columnType))
 	}
+}
+
+// isOfForm reports whether a Scanner refuses source for its type alone, and ignores none. A value
+// that it has judged could be misread in another form: to a UUID, any 16 bytes will do.
+func isOfForm(refusal error, own sql.Scanner, source any) (is bool) {
+	_ = errs.Recover(func() error { // one that panics has no other form
+		ofZero := own.Scan(reflect.Zero(reflect.TypeOf(source)).Interface())
+		is = ofZero != nil && ofZero.Error() == refusal.Error() && own.Scan(struct{}{}) != nil
+		return nil
+	})
+	return is
 }
 
 // otherForm returns a string's bytes, and anything else as PostgreSQL's text.
