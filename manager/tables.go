@@ -28,7 +28,7 @@ func (e *execution) releaseTables() {
 }
 
 func (e *execution) leaseTables(ctx context.Context, lease time.Duration) error {
-	return e.ledger.DB.ShortTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+	return e.ledger.DB.LeaseTx(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		return ledger.RenewWriters(ctx, tx, e.run.Token, e.run.ID, lease)
 	})
 }

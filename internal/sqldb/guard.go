@@ -54,6 +54,9 @@ func (c *GuardedConn) MayCommit() bool { return !c.watching.Load() }
 // NoteRollback is for a database that can roll a transaction back unasked.
 func (c *GuardedConn) NoteRollback() { c.rolledBack.Store(true) }
 
+// Doom fails the transaction with err, whatever its function returns.
+func (c *GuardedConn) Doom(err error) { c.misuse.CompareAndSwap(nil, &err) }
+
 func (c *GuardedConn) abort() {
 	c.aborted.Store(true)
 	c.interrupt()
@@ -75,7 +78,7 @@ func (c *GuardedConn) watch(fn func() error) (misuse, err error) {
 // refuse records an attempt to end the transaction, in case its error is ignored.
 func (c *GuardedConn) refuse(attempt string) error {
 	err := fmt.Errorf("the job's code %s, so its transaction was rolled back: Tranche ends the transaction itself; remove that and run again", attempt)
-	c.misuse.CompareAndSwap(nil, &err)
+	c.Doom(err)
 	return err
 }
 

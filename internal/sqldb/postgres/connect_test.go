@@ -2,6 +2,7 @@ package postgres_test
 
 import (
 	"crypto/rand"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net/url"
@@ -12,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lib/pq"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -19,6 +21,7 @@ import (
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/dialects"
+	"github.com/tranche/tranche/internal/testutil/connectortest"
 	"github.com/tranche/tranche/internal/testutil/dbtest"
 	"github.com/tranche/tranche/internal/testutil/testbed"
 	"github.com/tranche/tranche/internal/testutil/testbed/server"
@@ -258,6 +261,13 @@ func TestTLSIsPreferredAsInPsql(t *testing.T) {
 	require.NoError(t, private.ServeTLS(t.Context(), certificate, key))
 	assert.True(t, encrypted(""))
 	assert.False(t, encrypted("?sslmode=disable"))
+	secure, err := pq.NewConnector(private.URL() + "?sslmode=require")
+	require.NoError(t, err)
+	for _, connector := range []driver.Connector{secure, connectortest.Pgx(t, private.URL()+"?sslmode=require")} {
+		db := openWith(t, sqldb.Options{Connector: connector})
+		assertTheServerIsToldToCancel(t, db)
+		testbed.Exec(t, db, "DROP TABLE t")
+	}
 
 	root := filepath.Join(t.TempDir(), "root.crt")
 	require.NoError(t, os.WriteFile(root, certificate, 0o600))

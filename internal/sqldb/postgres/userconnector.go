@@ -18,8 +18,12 @@ import (
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
-// userConnectTimeout leaves a user's connector time to fetch a token or a certificate.
-const userConnectTimeout = 30 * time.Second
+const (
+	// userConnectTimeout leaves a user's connector time to fetch a token or a certificate.
+	userConnectTimeout = 30 * time.Second
+	// maxWrappers ends the search in one that refers to itself.
+	maxWrappers = 32
+)
 
 // A userConnector gets its sessions from a user's connector. Statements go through any wrappers
 // around them. Scripts, COPY and the closing of a dead socket need the driver's own
@@ -31,11 +35,13 @@ func (u userConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	session, err := adopt(opened)
+	var guarded *sqldb.GuardedConn
+	session, err := adopt(opened, func(err error) { guarded.Doom(err) })
 	if err != nil {
 		return nil, errs.Refuse(errors.Join(err, opened.Close()))
 	}
-	return sqldb.Guard(session, Dialect{}, session.sockets.close), nil
+	guarded = sqldb.Guard(session, Dialect{}, session.sockets.close)
+	return guarded, nil
 }
 
 // connectInTime does not count on the connector to heed its context, as lib/pq's does not.
@@ -65,8 +71,8 @@ func (u userConnector) connectInTime(ctx context.Context) (driver.Conn, error) {
 	}
 }
 
-func adopt(opened driver.Conn) (*conn, error) {
-	found := driversIn(reflect.ValueOf(opened), 32)
+func adopt(opened driver.Conn, doom func(error)) (*conn, error) {
+	found := driversIn(reflect.ValueOf(opened), maxWrappers)
 	if len(found) != 1 {
 		return nil, fmt.Errorf("the connector's %T has %d connections of lib/pq or pgx/v5/stdlib in its fields, and Tranche needs exactly one, for COPY "+
 			"and to interrupt it: use one of those drivers, and a wrapper that keeps it in a driver.Conn field", opened, len(found))
@@ -75,7 +81,7 @@ func adopt(opened driver.Conn) (*conn, error) {
 	if !ok {
 		return nil, fmt.Errorf("the connector's %T hides ExecContext, QueryContext or PrepareContext: have it pass them on", opened)
 	}
-	own, through := found[0], wrapped{outer, found[0]}
+	own, through := found[0], wrapped{outer, found[0], doom}
 	if stdlib, ok := own.(pgxStdlibConn); ok {
 		if config := fieldOf[pgx.ConnConfig](own); config != nil && config.Host == "" {
 			return nil, errors.New("the connector borrows from a pgxpool.Pool, whose limit could starve a job's lease: " +
@@ -94,7 +100,10 @@ func adopt(opened driver.Conn) (*conn, error) {
 	tracked := &sockets{open: []net.Conn{underTLS(*socket)}, dial: func(_ context.Context, network, address string) (net.Conn, error) {
 		return theirs.DialTimeout(network, address, sqldb.ConnectTimeout)
 	}}
-	*dialer = tracked
+	if preferred, ok := theirs.(pq.DialerContext); ok { // as lib/pq does
+		tracked.dial = preferred.DialContext
+	}
+	*dialer = tracked // this connection's, not the connector's
 	return &conn{driverConn: pqConn{through, full}, sockets: tracked}, nil
 }
 
@@ -175,40 +184,4 @@ func fieldOf[T any](own bareConn) *T {
 // exposed returns a field's address, even if the field is not exported.
 func exposed(field reflect.Value) reflect.Value {
 	return reflect.NewAt(field.Type(), field.Addr().UnsafePointer())
-}
-
-// A statementConn is what a wrapper must pass on.
-type statementConn interface {
-	driver.Conn
-	driver.ConnPrepareContext
-	driver.ExecerContext
-	driver.QueryerContext
-}
-
-// wrapped sends statements through a user's wrappers, and the rest to the driver.
-type wrapped struct {
-	statementConn
-	own bareConn
-}
-
-func (w wrapped) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, error) {
-	return w.own.BeginTx(ctx, opts)
-}
-
-func (w wrapped) Ping(ctx context.Context) error { return w.own.Ping(ctx) }
-
-func (w wrapped) CheckNamedValue(arg *driver.NamedValue) error { return w.own.CheckNamedValue(arg) }
-
-func (w wrapped) ResetSession(ctx context.Context) error {
-	if outer, ok := w.statementConn.(driver.SessionResetter); ok {
-		return outer.ResetSession(ctx)
-	}
-	return w.own.ResetSession(ctx)
-}
-
-func (w wrapped) IsValid() bool { return isValid(w.statementConn) && isValid(w.own) }
-
-func isValid(c driver.Conn) bool {
-	validator, ok := c.(driver.Validator)
-	return !ok || validator.IsValid()
 }

@@ -113,6 +113,61 @@ func assertDeadSocketsAreLeft(t *testing.T, db *sqldb.DB, proxy *testbed.Proxy) 
 	}
 }
 
+// A reconnecting wrapper sends a statement that has failed again, on a new connection.
+type reconnecting struct {
+	fullConn
+	connector driver.Connector
+}
+
+type fullConn interface {
+	driver.Conn
+	driver.ConnPrepareContext
+	driver.ExecerContext
+	driver.QueryerContext
+}
+
+type reconnector struct{ driver.Connector }
+
+func (r reconnector) Connect(ctx context.Context) (driver.Conn, error) {
+	c := &reconnecting{connector: r.Connector}
+	return c, c.connect(ctx)
+}
+
+func (c *reconnecting) connect(ctx context.Context) error {
+	inner, err := c.connector.Connect(ctx)
+	c.fullConn, _ = inner.(fullConn)
+	return err
+}
+
+func (c *reconnecting) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	result, err := c.fullConn.ExecContext(ctx, query, args)
+	if err != nil && c.connect(ctx) == nil {
+		return c.fullConn.ExecContext(ctx, query, args)
+	}
+	return result, err
+}
+
+func TestAWrapperThatReconnectsFailsItsTransactionForGood(t *testing.T) {
+	t.Parallel()
+	db := openWith(t, sqldb.Options{Connector: reconnector{connectortest.Pgx(t, testbed.Postgres(t))}})
+	err := db.Write(dbtest.LongContext(t), func(_ context.Context, tx sqldb.Tx) error {
+		_ = tx.Get(new(bool), "SELECT pg_terminate_backend(pg_backend_pid())")
+		_, _ = tx.Exec("INSERT INTO t VALUES (1)")
+		_, err := tx.Exec("INSERT INTO t VALUES (2)")
+		return err
+	})
+	assert.ErrorContains(t, err, "has reconnected by itself")
+	assert.Equal(t, sqldb.Permanent, sqldb.Classify(err))
+	assert.Equal(t, []int{1}, dbtest.Numbers(t, db))
+}
+
+func TestAnOldConnectionIsReplacedBetweenTransactions(t *testing.T) {
+	t.Parallel()
+	db := openWith(t, sqldb.Options{Connector: connectortest.PQ(t, testbed.Postgres(t)), MaxConnLifetime: time.Nanosecond})
+	const session = "SELECT pg_backend_pid()"
+	assert.NotEqual(t, testbed.Get[int](t, db, session), testbed.Get[int](t, db, session))
+}
+
 type deafConnector struct {
 	driver.Connector
 	until <-chan struct{}
