@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,6 +17,7 @@ import (
 	"github.com/tranche/tranche"
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/manager"
+	"github.com/tranche/tranche/sink"
 	"github.com/tranche/tranche/source"
 	"github.com/tranche/tranche/tranchetest"
 )
@@ -76,7 +78,8 @@ func TestARestartGoesOnWithTheItemsThatWereListed(t *testing.T) {
 
 func TestItemsRunUpToTheLimitAtOnce(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r rig) {
-		var running, most atomic.Int64
+		var running atomic.Int64
+		var exceeded atomic.Bool
 		full := make(chan struct{})
 		fill := sync.OnceFunc(func() { close(full) })
 		r.Launch.Job = jobOf(tranche.ForEach{Name: "all", Limit: 3, List: listing(strings.Fields("a b c d e f g h")...), Do: func(item string) tranche.Step {
@@ -84,7 +87,7 @@ func TestItemsRunUpToTheLimitAtOnce(t *testing.T) {
 			step.Hooks.After = func(context.Context, tranche.Outcome) { running.Add(-1) }
 			step.Hooks.Before = func(ctx context.Context) error {
 				if now := running.Add(1); now >= 3 {
-					most.Store(max(most.Load(), now))
+					exceeded.CompareAndSwap(false, now > 3)
 					fill()
 				}
 				select {
@@ -96,7 +99,7 @@ func TestItemsRunUpToTheLimitAtOnce(t *testing.T) {
 			return step
 		}})
 		r.completes()
-		assert.EqualValues(t, 3, most.Load())
+		assert.False(t, exceeded.Load())
 		assert.Len(t, r.notes(), 8)
 	})
 }
@@ -159,6 +162,7 @@ func TestAStopBeginsNoMoreItems(t *testing.T) {
 }
 
 func TestABadForEachRunsNoItem(t *testing.T) {
+	const secret = "open-sesame-1001"
 	many := make([]string, 1001)
 	for i := range many {
 		many[i] = fmt.Sprint(i)
@@ -178,15 +182,58 @@ func TestABadForEachRunsNoItem(t *testing.T) {
 			"its Limit is negative":                                    {Do: do, List: listing(), Limit: -1},
 			`step all: "a" is listed twice`:                            {Do: do, List: listing("a", "a")},
 			"is not text in UTF-8":                                     {Do: do, List: listing("\xff")},
+			"a secret parameter's value":                               {Do: do, List: listing("https://host/a?key=" + secret)},
 			"the limit is 1000":                                        {Do: do, List: listing(many...)},
 			"no such tenant":                                           {Do: do, List: listing("a", "panics")},
 			`for "twins", step "twin": another step has the same Name`: {Do: do, List: listing("a", "twins")},
 		} {
 			step.Name, r.Launch.RunID = "all", want
-			r.Launch.Job = jobOf(step)
+			r.Launch.Job, r.Launch.Params = jobOf(step), map[string]string{"key": secret}
+			r.Launch.Job.Params = []tranche.Param{{Name: "key", Role: tranche.Secret}}
 			r.fails(want)
 		}
 		assert.Empty(t, r.notes())
+	})
+}
+
+func TestNoItemReplacesWhatAnotherHasWritten(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r rig) {
+		launch := func(run string, limit int, writerOf func(item string) chunk.Writer[note]) {
+			r.Launch.RunID, r.Launch.Job = run, jobOf(tranche.ForEach{Name: "all", Limit: limit, List: listing("a", "b"), Do: func(item string) tranche.Step {
+				step := numberingOf(item, 1)
+				step.Writer = writerOf(item)
+				return step
+			}})
+		}
+		modes := map[string]sink.Mode{"a": sink.Truncate, "b": sink.Truncate}
+		launch("table", 1, func(item string) chunk.Writer[note] { return sink.Table[note]{Name: "made", Mode: modes[item]} })
+		r.fails("step all[a].count writes to the table")
+		r.fails("step all[a].count writes to the table")
+		modes = map[string]sink.Mode{"a": sink.Truncate}
+		r.completes()
+		assert.Equal(t, []string{"a1", "b1"}, r.query(`SELECT text FROM made ORDER BY 1`))
+
+		path := filepath.Join(t.TempDir(), "out.csv")
+		launch("file", 2, func(string) chunk.Writer[note] { return sink.File[note]{Path: path} })
+		r.fails("one item would replace the other's records")
+
+		launch("staged", 2, func(string) chunk.Writer[note] { return sink.Table[note]{Name: "shared", Atomic: true} })
+		r.completes()
+		assert.Equal(t, []string{"a1", "b1"}, r.query(`SELECT text FROM shared ORDER BY 1`))
+	})
+}
+
+func TestAnItemsRowThatAFrozenManagerAddsLateIsTakenOver(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r rig) {
+		r.Launch.Job = jobOf(failing("first", 1), tranche.ForEach{Name: "all", List: listing("a"), Do: func(item string) tranche.Step { return noting(item) }})
+		r.fails("broken")
+		r.Launch.Job.Hooks.Before = func(ctx context.Context) error {
+			_, err := r.DB.ExecContext(ctx, `INSERT INTO tranche_step (step_id, instance_token, step_name, generation, epoch)
+				SELECT 'late', instance_token, 'all[a].a', 0, 1 FROM tranche_step WHERE step_name = 'all'`)
+			return err
+		}
+		r.completes()
+		assert.Equal(t, []string{"a", "first"}, r.notes())
 	})
 }
 

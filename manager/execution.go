@@ -36,6 +36,7 @@ type execution struct {
 	rows map[string]ledger.Step
 	// completed names the steps that earlier executions have done.
 	completed []string
+	targets   itemTargets
 
 	// content is the fingerprint of this launch's input.
 	content string
@@ -56,9 +57,10 @@ func newExecution(ctx context.Context, m *Manager, resume int64) *execution {
 	tuning := m.config.Tuning.withDefaults()
 	return &execution{
 		Manager: m, resume: resume, options: launchopts.Get(&m.launchOptions), caller: caller{tuning, newSignals(ctx, &m.stop, tuning)},
-		log:    m.config.Logger.With("job", m.name()),
-		rows:   map[string]ledger.Step{},
-		queues: queues{byJob: map[string]*broker.Queue{}, publishers: map[string]*broker.Publisher{}},
+		log:     m.config.Logger.With("job", m.name()),
+		rows:    map[string]ledger.Step{},
+		targets: itemTargets{byStep: map[string]stepTargets{}},
+		queues:  queues{byJob: map[string]*broker.Queue{}, publishers: map[string]*broker.Publisher{}},
 	}
 }
 

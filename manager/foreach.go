@@ -77,8 +77,7 @@ func (e *execution) walkForEach(node graph.Node, before stepResults, at walkStat
 	return append(slices.Clip(before), stepResult{list.step.Declared, outcomeOf(e.store.Worded(cause), counts), counts, results.entries()}), cause
 }
 
-// expand builds the steps of every item before any runs, and puts their rows in at. The take-over
-// has fenced those that earlier executions made.
+// expand builds the steps of every item before any runs, and puts their rows in at.
 func (e *execution) expand(node graph.Node, items []string, at *walkState) (bodies []graph.Node, err error) {
 	var steps []*graph.Step
 	for _, item := range items {
@@ -92,6 +91,12 @@ func (e *execution) expand(node graph.Node, items []string, at *walkState) (bodi
 	at.rows = map[string]ledger.Step{}
 	for _, row := range rows {
 		at.rows[row.Name] = row
+	}
+	for _, step := range steps {
+		// The take-over has fenced all but those that a frozen manager has added since.
+		if row := at.rows[step.Name]; err == nil && row.Epoch != e.run.ID {
+			at.rows[step.Name], err = e.fenceStep(e.signals.working, row)
+		}
 	}
 	return bodies, e.signals.orInterruption(e.signals.working, err)
 }

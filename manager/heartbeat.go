@@ -57,7 +57,7 @@ func (e *execution) renewLease(ctx context.Context) {
 }
 
 func (e *execution) refreshCounts(ctx context.Context) {
-	e.stats.refreshTallies(func() ([]ledger.Tally, error) { return e.ledger.Tallies(ctx, e.run.Token) })
+	_, _ = e.stats.refreshTallies(func() ([]ledger.Tally, error) { return e.ledger.Tallies(ctx, e.run.Token) }) // the next will do
 }
 
 func (e *execution) discoverWorkers(ctx context.Context) {

@@ -61,6 +61,9 @@ type stepOpener struct {
 func (s *stepRun) newPlanner(ctx context.Context) *stepOpener {
 	p := &stepOpener{stepRun: s, pending: s.values(), found: s.row, fields: s.row.Spec.V.ItemFields, chunks: make(chan cutter.Chunk)}
 	p.writerLink.InsideUserWriter = s.step.Chunked.HasUserWriter
+	if s.step.Within != nil {
+		p.writerLink.ClaimForItem = s.claimTarget
+	}
 	scope := s.scope
 	scope.Values, scope.Reader, scope.Writer = p.pending, &p.readerLink, &p.writerLink
 	p.ctx = jobctx.With(ctx, scope)
@@ -172,6 +175,7 @@ func (p *stepOpener) Open(located checkpoint.Checkpoint, moves []chunk.Move) err
 			return err
 		}
 		step.Prepared, step.Spec.V.Version = true, step.Context.V.WorkerVersion(spec.Version)
+		step.Spec.V.Targets = p.targets.of(step.Name)
 		return ledger.RenewWriters(ctx, tx, p.run.Token, p.run.ID, p.tuning.Lease)
 	}
 	err := p.whenTablesAreFree(p.ctx, func() error {

@@ -3,6 +3,7 @@ package manager
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tranche/tranche/internal/engine/ledger"
@@ -65,8 +66,9 @@ type stats struct {
 	workers []wire.Presence
 	samples []history.Sample
 	tallies []ledger.Tally
-	// talliesSet counts the readings of the ledger that steps have stored.
-	talliesSet int
+	// readings numbers those of the ledger as they begin, and storedReading is that of tallies.
+	readings      atomic.Int64
+	storedReading int64
 }
 
 func (st *stats) begin(instance, execution int64) {
@@ -115,25 +117,18 @@ func (st *stats) setWorkers(workers []wire.Presence) {
 	st.workers = workers
 }
 
-func (st *stats) setTallies(tallies []ledger.Tally) {
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	st.talliesSet++
-	st.storeTallies(tallies)
-}
-
-// refreshTallies stores what read returns, unless a step has stored a reading
-// meanwhile, which may be newer and may be its last.
-func (st *stats) refreshTallies(read func() ([]ledger.Tally, error)) {
-	st.mu.Lock()
-	before := st.talliesSet
-	st.mu.Unlock()
+// refreshTallies stores what read returns, unless a reading that began later has been
+// stored meanwhile, which may be some step's last.
+func (st *stats) refreshTallies(read func() ([]ledger.Tally, error)) ([]ledger.Tally, error) {
+	reading := st.readings.Add(1)
 	tallies, err := read()
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	if err == nil && st.talliesSet == before {
+	if err == nil && reading > st.storedReading {
+		st.storedReading = reading
 		st.storeTallies(tallies)
 	}
+	return tallies, err
 }
 
 // maxSamples bounds the throughput trace, which is thinned as it grows.

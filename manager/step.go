@@ -56,6 +56,7 @@ func (e *execution) newStepRun(step *graph.Step, row ledger.Step, before stepRes
 func (e *execution) runStep(step *graph.Step, before stepResults, at walkState) (stepResult, error) {
 	s := e.newStepRun(step, at.rows[step.Name], before, at)
 	err := s.runUnlessDone()
+	e.targets.note(s.row)
 	return s.result(err), err
 }
 

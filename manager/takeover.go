@@ -75,14 +75,17 @@ func (e *execution) fence(ctx context.Context) error {
 	if err := e.retry(ctx, func(ctx context.Context) error { return e.run.Start(ctx, tallies) }); err != nil {
 		return err
 	}
-	return e.startOverWhereDue(ctx)
+	err = e.startOverWhereDue(ctx)
+	for _, row := range e.rows {
+		e.targets.note(row)
+	}
+	return err
 }
 
 // inherit takes note of what earlier executions have done, and returns their counts.
 func (e *execution) inherit(ctx context.Context) (tallies []ledger.Tally, err error) {
 	if e.run.IsFirst() {
-		e.stats.setTallies(nil)
-		return nil, nil
+		return e.stats.refreshTallies(func() ([]ledger.Tally, error) { return nil, nil })
 	}
 	e.completed, err = retry(ctx, e.caller, func(ctx context.Context) ([]string, error) { return e.ledger.Completed(ctx, e.run.Token) })
 	if err != nil {
@@ -118,11 +121,9 @@ func (e *execution) owner(row ledger.Step) ledger.Owner {
 }
 
 func (e *execution) readTallies(ctx context.Context) ([]ledger.Tally, error) {
-	tallies, err := retry(ctx, e.caller, func(ctx context.Context) ([]ledger.Tally, error) { return e.ledger.Tallies(ctx, e.run.Token) })
-	if err == nil {
-		e.stats.setTallies(tallies)
-	}
-	return tallies, err
+	return e.stats.refreshTallies(func() ([]ledger.Tally, error) {
+		return retry(ctx, e.caller, func(ctx context.Context) ([]ledger.Tally, error) { return e.ledger.Tallies(ctx, e.run.Token) })
+	})
 }
 
 func (e *execution) announce() {

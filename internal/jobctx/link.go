@@ -99,6 +99,8 @@ type WriterLink struct {
 	// Reject, in Finish, turns the written record at position into a reject. It
 	// fails if that passes the skip limit.
 	Reject func(position int64, reason error) error
+	// ClaimForItem is set within a ForEach.
+	ClaimForItem func(target string, replaces bool) error
 
 	mu      sync.Mutex
 	senders map[string]Sender
@@ -123,6 +125,15 @@ func WithMember(ctx context.Context, suffix string) context.Context {
 func InsideUserWriter(ctx context.Context) bool {
 	link := scopeOf(ctx).Writer
 	return link != nil && link.InsideUserWriter
+}
+
+// ClaimForItem refuses a file or table that another item of a ForEach writes too, if one
+// would replace the other's records.
+func ClaimForItem(ctx context.Context, target string, replaces bool) error {
+	if link := scopeOf(ctx).Writer; link != nil && link.ClaimForItem != nil {
+		return link.ClaimForItem(target, replaces)
+	}
+	return nil
 }
 
 // MayHaveOtherWriters reports whether other writers may get the same records.

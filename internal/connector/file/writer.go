@@ -150,6 +150,9 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 	if err := jobctx.ClaimTarget(ctx, "the file "+s.Path, false); err != nil {
 		return err
 	}
+	if err := jobctx.ClaimForItem(ctx, "the file "+s.Path, true); err != nil {
+		return err
+	}
 	if err := takeOverPlace(ctx, w.Path); err != nil {
 		return err
 	}

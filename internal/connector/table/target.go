@@ -95,6 +95,9 @@ func (s session) checkNotOvertaken(ctx context.Context, table *sqldb.Table) erro
 
 // take makes the step a writer of the table, before anything in that is changed.
 func (s session) take(ctx context.Context, l *load, target *Target) error {
+	if err := jobctx.ClaimForItem(ctx, "the table "+target.table.SQL(), s.Mode == Truncate); err != nil {
+		return err
+	}
 	entry := s.Entry(ctx, s.step, target.Name)
 	entry.Wrote = !l.Staged || l.TruncatesFirst()
 	if err := entry.Take(ctx, s.tx, target.Table, s.isFresh(ctx)); err != nil || target.table.Unreadable {

@@ -64,7 +64,7 @@ func nameWithin(within []ledger.Item, declared string) string {
 		return r
 	}, name))
 	if len(shown) > head+tail {
-		shown = slices.Concat(shown[:head], []rune{'…'}, shown[len(shown)-tail:])
+		shown = slices.Concat(shown[:head], []rune("..."), shown[len(shown)-tail:])
 	}
 	return fmt.Sprintf("%s~%016x", string(shown), xxh3.HashString(name))
 }

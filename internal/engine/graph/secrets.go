@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"net/url"
 	"slices"
@@ -62,6 +63,12 @@ func (s secrets) hide(text string) string {
 	return text
 }
 
+// showIn reports whether text has a secret that is too long to be there by chance.
+func (s secrets) showIn(text string) bool {
+	const shortest = 12
+	return slices.ContainsFunc(s, func(secret string) bool { return len(secret) >= shortest && strings.Contains(text, secret) })
+}
+
 // maskNode masks the errors of the job's code in the node itself.
 func (s secrets) maskNode(n *Node) {
 	if each := n.Each; each != nil {
@@ -91,6 +98,9 @@ func (s secrets) maskNode(n *Node) {
 	if list := n.Step.List; list != nil {
 		n.Step.List = func(ctx context.Context) ([]string, error) {
 			items, err := list(ctx)
+			if slices.ContainsFunc(items, s.showIn) {
+				return nil, errors.New("an item has a secret parameter's value in it, and would be stored and shown; list it without, and add the secret in Do")
+			}
 			return items, s.mask(err)
 		}
 	}

@@ -74,6 +74,8 @@ type StepSpec struct {
 	SkipScope string `json:"skip_scope,omitempty"`
 	// Within has the items that the step was made for, the outermost first.
 	Within []Item `json:"within,omitempty"`
+	// Targets are the files and tables that such a step writes, and whether it replaces what each holds.
+	Targets map[string]bool `json:"targets,omitempty"`
 	// Instance is the job instance's id in the repository.
 	Instance int64 `json:"instance,omitempty"`
 	// Resumed says that an earlier execution opened the step too.

@@ -38,7 +38,7 @@ func (h History) EndRevoked(ctx context.Context, id int64, status Status, tallie
 			return err
 		}
 		if tallies != nil {
-			if err := copyCounts(ctx, tx, e.Instance, tallies); err != nil {
+			if err := copyCounts(ctx, tx, e.Instance, tallies, nil); err != nil {
 				return err
 			}
 		}

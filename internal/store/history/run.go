@@ -69,7 +69,7 @@ func (r Run) Start(ctx context.Context, tallies []ledger.Tally) error {
 			if err := failDead(ctx, tx, r.Instance, r.ID); err != nil {
 				return err
 			}
-			if err := copyCounts(ctx, tx, r.Instance, tallies); err != nil {
+			if err := copyCounts(ctx, tx, r.Instance, tallies, nil); err != nil {
 				return err
 			}
 		}

@@ -49,7 +49,8 @@ func (r Run) EndStep(ctx context.Context, id int64, name string, o Outcome, tall
 		if r.IsFirst() { // the step has no other row, and each other step sets its own
 			err = setCounts(ctx, tx, tallyOf(tallies, name, r.ID), "")
 		} else {
-			err = copyCounts(ctx, tx, r.Instance, tallies)
+			// A step that runs beside this one may have ended since the tallies were read.
+			err = copyCounts(ctx, tx, r.Instance, tallies, func(s Step) bool { return s.Execution == r.ID && s.ID != id })
 		}
 		if err != nil {
 			return err
@@ -90,14 +91,14 @@ func saveContext(ctx context.Context, tx sqldb.Tx, kind string, id int64, entrie
 }
 
 // copyCounts makes an instance's counters equal to the ledger's. They can also
-// fall, if the target has been put back or a step has started over.
-func copyCounts(ctx context.Context, tx sqldb.Tx, instance int64, tallies []ledger.Tally) error {
+// fall, if the target has been put back or a step has started over. except may be nil.
+func copyCounts(ctx context.Context, tx sqldb.Tx, instance int64, tallies []ledger.Tally, except func(Step) bool) error {
 	steps, err := stepsOf(ctx, tx, instance)
 	if err != nil {
 		return err
 	}
 	for _, step := range steps {
-		if truth := tallyOf(tallies, step.Name, step.Execution); truth.Counts != step.Counts {
+		if truth := tallyOf(tallies, step.Name, step.Execution); truth.Counts != step.Counts && (except == nil || !except(step)) {
 			if err := setCounts(ctx, tx, truth, ""); err != nil {
 				return err
 			}
