@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/store"
 	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/internal/store/inspect"
@@ -155,6 +156,8 @@ func (r *Repo) stepRuns(ctx context.Context, executions ...history.Execution) ([
 	for _, run := range all {
 		byInstance[run.Instance] = append(byInstance[run.Instance], run)
 	}
+	ctx, cancel := context.WithTimeout(ctx, sqldb.Timeout) // a target that is down is waited for only once
+	defer cancel()
 	runs := make([][]history.Step, len(executions))
 	for i, e := range executions {
 		runs[i] = slices.DeleteFunc(slices.Clone(byInstance[e.Instance]), func(run history.Step) bool { return run.Execution > e.ID })

@@ -15,6 +15,7 @@ import (
 	"github.com/tranche/tranche/internal/sqldb"
 	"github.com/tranche/tranche/internal/sqldb/migrate"
 	"github.com/tranche/tranche/internal/testutil/testbed"
+	"github.com/tranche/tranche/jobrepo"
 )
 
 func restoreV1(t *testing.T, url string) *sqldb.DB {
@@ -40,6 +41,16 @@ func TestLookingAtAV1LedgerNeedsNoMigration(t *testing.T) {
 		assert.Contains(t, command(t, 1, url, "status", "--job", "load", "--within", "0s", "--json"), `"execution":`+testbed.Get[string](t, db,
 			`SELECT max(job_execution_id) FROM tranche_execution WHERE job_name = 'load'`))
 		command(t, 0, url, "prune", "--older-than", "1d", "--dry-run")
+
+		repo, err := jobrepo.Open(t.Context(), jobrepo.Config{DB: url})
+		require.NoError(t, err)
+		defer repo.Close()
+		executions, err := repo.Executions(t.Context(), jobrepo.Filter{})
+		require.NoError(t, err)
+		assert.Positive(t, executions[0].Written)
+		for _, err := range repo.Rejects(t.Context(), 2) {
+			require.NoError(t, err)
+		}
 		assert.Equal(t, 1, testbed.Get[int](t, db, `SELECT max(version) FROM tranche_schema`))
 	})
 }

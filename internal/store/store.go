@@ -198,10 +198,26 @@ func (s *Store) ExistingHistory(ctx context.Context) (history.History, error) {
 // LedgerOf returns the ledger that an execution wrote to, and refuses if this
 // store's is in another database or schema.
 func (s *Store) LedgerOf(ctx context.Context, e history.Execution) (ledger.Ledger, error) {
+	return s.ledgerOf(ctx, e, s.Ledger)
+}
+
+// ReadLedgerOf is LedgerOf for a reader. It upgrades nothing, as an older release may be at work there.
+func (s *Store) ReadLedgerOf(ctx context.Context, e history.Execution) (ledger.Ledger, error) {
+	return s.ledgerOf(ctx, e, func(ctx context.Context) (ledger.Ledger, error) {
+		if !s.ledgerReady.Load() {
+			if state, err := migrate.Inspect(ctx, s.target, migrate.Ledger); err != nil || state[migrate.Ledger] > 0 {
+				return ledger.Ledger{DB: s.target}, err
+			}
+		}
+		return s.Ledger(ctx)
+	})
+}
+
+func (s *Store) ledgerOf(ctx context.Context, e history.Execution, open func(context.Context) (ledger.Ledger, error)) (ledger.Ledger, error) {
 	sameDatabase, schema := e.Target == s.TargetLocation(), e.Launch.V.LedgerSchema
 	// A ledger in the repository's database is beside the job tables that hold e.
 	if sameDatabase && (e.Target == "" || schema == s.target.MetaSchema) {
-		return s.Ledger(ctx)
+		return open(ctx)
 	}
 	if s.targetErr != nil {
 		return ledger.Ledger{}, s.targetErr
@@ -212,7 +228,7 @@ func (s *Store) LedgerOf(ctx context.Context, e history.Execution) (ledger.Ledge
 		return ledger.Ledger{}, err
 	}
 	if state[migrate.Ledger] > 0 {
-		l, err := s.Ledger(ctx)
+		l, err := open(ctx)
 		if err != nil {
 			return l, err
 		}

@@ -41,7 +41,7 @@ func CheckRejectsKept(e history.Execution) error {
 // FindRejects finds where an execution's rejects are.
 func FindRejects(ctx context.Context, s *store.Store, e history.Execution) (found Rejects, err error) {
 	found = Rejects{instances: []rejecter{{token: e.Token}}, readsRows: map[string]bool{}}
-	if found.Ledger, err = s.LedgerOf(ctx, e); err != nil {
+	if found.Ledger, err = s.ReadLedgerOf(ctx, e); err != nil {
 		return found, err
 	}
 	own, err := found.Ledger.Steps(ctx, e.Token)

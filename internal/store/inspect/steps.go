@@ -14,7 +14,7 @@ import (
 // Recount gives the step executions of e's instance the counts that the ledger has
 // now. It reports whether it could.
 func Recount(ctx context.Context, s *store.Store, e history.Execution, runs []history.Step) bool {
-	targetLedger, err := s.LedgerOf(ctx, e)
+	targetLedger, err := s.ReadLedgerOf(ctx, e)
 	if err != nil {
 		return false
 	}
