@@ -150,6 +150,7 @@ func TestAnExtensionIsLinkedOnlyByItsImport(t *testing.T) {
 		return string(linked)
 	}
 	core, stock := linkedBy("./cli", "./tranchetest", "./source", "./sink", "./restart"), linkedBy("./cmd/tranche")
+	assert.NotContains(t, linkedBy("./restart"), modulePath+"/internal/jobs", "a service has its own jobs")
 	extensions, err := os.ReadDir("ext")
 	require.NoError(t, err)
 	for _, extension := range extensions {

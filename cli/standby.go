@@ -12,8 +12,9 @@ func (r *restarter) standBy() (err error) {
 	}
 	r.releaseHeld() // a standby has no end to wait for
 	s := standby.Standby{
-		Reports: r.reports, Log: r.log, MaxTakeovers: r.maxTakeovers, Selects: r.selects,
-		Resume: func(e history.Execution) { _ = r.resume(e.ID) }, // it reports its own outcome, and the standby goes on
+		Store: r.store, Log: r.log, MaxTakeovers: r.maxTakeovers, NeedsOperator: r.reports.NeedsOperator,
+		Selects: func(e history.Execution) bool { return r.reports.CanRun(e) && r.selects(e) },
+		Resume:  func(e history.Execution) { _ = r.resume(e.ID) }, // it reports its own outcome, and the standby goes on
 	}
 	defer r.metrics.AddStandby(func() bool { return s.Reachable() && r.conn.IsConnected() }, s.Takeovers)()
 	s.Run(r.stopping, r.repository)

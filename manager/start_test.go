@@ -3,7 +3,9 @@ package manager_test
 import (
 	"context"
 	"testing"
+	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -102,4 +104,30 @@ func TestStopJobStopsTheExecutionAndNotTheWorker(t *testing.T) {
 			rig.RequireExact(1)
 		})
 	}
+}
+
+func TestStopJobOutlastsAnOutageOfTheBroker(t *testing.T) {
+	connect := func(url string, options ...nats.Option) *nats.Conn {
+		conn, err := nats.Connect(url, options...)
+		require.NoError(t, err)
+		t.Cleanup(conn.Close)
+		return conn
+	}
+	broker, cutOff := testbed.NATS(t), make(chan struct{}, 1)
+	proxy := testbed.NewProxy(t, broker)
+	job := enginetest.Job(enginetest.Step{Reader: enginetest.Numbers(1), Process: func(ctx context.Context, n int) (int, error) {
+		proxy.Break(testbed.Cut)
+		<-cutOff
+		proxy.Restore()
+		return n, tranche.StopJob(ctx)
+	}})
+	rig := enginetest.New(t, testbed.SQLite(t))
+	// With no buffer, a request fails until the connection is back.
+	rig.NATS = connect(proxy.URL(), nats.ReconnectBufSize(-1), nats.ReconnectWait(200*time.Millisecond),
+		nats.DisconnectErrHandler(func(*nats.Conn, error) { cutOff <- struct{}{} }))
+	rig.Serve(worker.Config{}, job)
+	rig.NATS = connect(broker)
+	result, err := unstarted(t, rig, job).Run(t.Context())
+	require.ErrorIs(t, err, manager.ErrStopped)
+	assert.EqualValues(t, 1, result.Written)
 }

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/tranche/tranche"
-	"github.com/tranche/tranche/internal/admin/report"
+	"github.com/tranche/tranche/internal/admin/obstacle"
 	"github.com/tranche/tranche/internal/admin/standby"
 	"github.com/tranche/tranche/internal/engine/broker"
 	"github.com/tranche/tranche/internal/engine/graph"
@@ -43,21 +43,35 @@ func Watch(ctx context.Context, base manager.Config, jobs []tranche.Job) error {
 	if err != nil && ctx.Err() == nil {
 		return databases.Worded(err)
 	}
-	reports, log := report.Reader{Store: databases, Jobs: jobs}, cmp.Or(base.Logger, slog.Default())
-	s := standby.Standby{Reports: reports, Log: log, MaxTakeovers: standby.DefaultTakeovers, Resume: func(dead history.Execution) {
-		result, err := takeOver(ctx, base, reports.Job(dead.Job), dead)
-		log := log.With("job", dead.Name, "execution", cmp.Or(result.Execution, dead.ID))
-		switch {
-		case errors.Is(err, manager.ErrRunning), errors.Is(err, manager.ErrComplete):
-			log.Info("another process has taken over")
-		case err == nil, errors.Is(err, manager.ErrStopped):
-			log.Info("the takeover has ended", "status", result.Status)
-		default:
-			log.Error("the takeover has failed", "cause", err)
-		}
-	}}
+	base.Logger = cmp.Or(base.Logger, slog.Default())
+	byName := map[string]tranche.Job{}
+	for _, job := range jobs {
+		byName[job.Name] = job
+	}
+	s := standby.Standby{
+		Store: databases, Log: base.Logger, MaxTakeovers: standby.DefaultTakeovers,
+		Selects: func(e history.Execution) bool { return byName[e.Job].Name != "" },
+		NeedsOperator: func(ctx context.Context, e history.Execution) string {
+			return obstacle.Describe(byName[e.Job], e, obstacle.Overtaker(ctx, databases, e))
+		},
+		Resume: func(dead history.Execution) {
+			result, err := takeOver(ctx, base, byName[dead.Job], dead.ID)
+			logTakeover(base.Logger.With("job", dead.Name, "execution", cmp.Or(result.Execution, dead.ID)), result, err)
+		},
+	}
 	s.Run(ctx, repository)
 	return nil
+}
+
+func logTakeover(log *slog.Logger, result manager.Result, err error) {
+	switch {
+	case errors.Is(err, manager.ErrRunning), errors.Is(err, manager.ErrComplete):
+		log.Info("another process has taken over")
+	case err == nil, errors.Is(err, manager.ErrStopped):
+		log.Info("the takeover has ended", "status", result.Status)
+	default:
+		log.Error("the takeover has failed", "cause", err)
+	}
 }
 
 // checkWatch finds now what would otherwise fail only after a crash.
@@ -80,10 +94,10 @@ func mayBeGivenAgain(job tranche.Job, name string) bool {
 	})
 }
 
-func takeOver(ctx context.Context, base manager.Config, job tranche.Job, dead history.Execution) (manager.Result, error) {
+func takeOver(ctx context.Context, base manager.Config, job tranche.Job, dead int64) (manager.Result, error) {
 	base.Params = maps.Clone(base.Params)
 	maps.DeleteFunc(base.Params, func(name, _ string) bool { return !mayBeGivenAgain(job, name) })
-	config, err := Config(ctx, base, []tranche.Job{job}, dead.ID)
+	config, err := Config(ctx, base, []tranche.Job{job}, dead)
 	if err != nil {
 		return manager.Result{}, err
 	}

@@ -47,6 +47,13 @@ func TestWatchersResumeWhatHasDiedOnceAndNothingElse(t *testing.T) {
 	})
 }
 
+// Between a watcher's look and its launch, another may have taken over and failed.
+func TestATakeoverThatComesLateRunsNothing(t *testing.T) {
+	rig, job := failed(t, testbed.SQLite(t))
+	_, err := restart.TakeOver(t.Context(), rig.Config(tranche.Job{}, manager.Tuning{}), job, 1)
+	require.ErrorContains(t, err, "no longer needs taking over")
+}
+
 func TestWatchChecksItsConfigurationFirst(t *testing.T) {
 	jobs := []tranche.Job{failsAtFifty()}
 	good := enginetest.New(t, testbed.SQLite(t)).Config(tranche.Job{}, manager.Tuning{})

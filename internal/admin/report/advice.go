@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/admin/obstacle"
 	"github.com/tranche/tranche/internal/connector"
 	"github.com/tranche/tranche/internal/errs/shell"
 	"github.com/tranche/tranche/internal/jobs"
@@ -119,7 +120,7 @@ func (r Reader) advise(e, last history.Execution, report Report, overtaker int64
 
 func (r Reader) restartAdvice(e history.Execution, i Invocation, state State) (advice Advice, possible bool) {
 	job := r.Job(e.Job)
-	if r.isInPipe(e) {
+	if obstacle.InPipe(job, e) {
 		return Advice{Action: "restart", Why: "it used standard input or output: run the same pipe again to resume"}, !job.NoRestart
 	}
 	advice = Advice{Action: "restart", Why: map[State]string{
@@ -131,7 +132,7 @@ func (r Reader) restartAdvice(e history.Execution, i Invocation, state State) (a
 	} else if e.Launch.V.Version == jobs.FileVersion {
 		advice.Why += "; it reads " + e.Launch.V.Params[jobs.FilePath] + " again, and needs that file's secrets"
 	}
-	for _, name := range unstoredURLs(e) {
+	for _, name := range obstacle.UnstoredURLs(e) {
 		advice.Why += "; add " + name + "='URL', whose query and user info are not stored"
 	}
 	args := []string{"restart", strconv.FormatInt(e.ID, 10)}

@@ -2,15 +2,13 @@ package report
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tranche/tranche"
+	"github.com/tranche/tranche/internal/admin/obstacle"
 	"github.com/tranche/tranche/internal/jobs"
-	"github.com/tranche/tranche/internal/location"
 	"github.com/tranche/tranche/internal/store/history"
-	"github.com/tranche/tranche/internal/urlname"
 )
 
 // Job returns the zero job if this program has none of that name.
@@ -29,42 +27,13 @@ func (r Reader) CanRun(e history.Execution) bool {
 // NeedsOperator says why an execution must not be resumed unless someone names it,
 // or returns "".
 func (r Reader) NeedsOperator(ctx context.Context, e history.Execution) string {
-	if r.isInPipe(e) {
-		return "it uses standard input or output"
-	}
-	if len(unstoredURLs(e)) > 0 {
-		return "it needs its URL again"
-	}
-	if later := r.overtaker(ctx, e); later != 0 {
-		return fmt.Sprintf("it would overwrite what execution %d has written since", later)
-	}
-	return ""
+	return obstacle.Describe(r.Job(e.Job), e, r.overtaker(ctx, e))
 }
 
-func (r Reader) isInPipe(e history.Execution) bool {
-	return slices.ContainsFunc(r.Job(e.Job).Params, func(p tranche.Param) bool {
-		return p.Type == tranche.Path && location.NamesStdin(e.Launch.V.Params[p.Name])
-	})
-}
-
-// unstoredURLs returns the parameters that have only the name of a URL.
-func unstoredURLs(e history.Execution) (params []string) {
-	for name, value := range e.Launch.V.Params {
-		if slices.ContainsFunc(strings.Split(value, "\n"), urlname.IsRedacted) {
-			params = append(params, name)
-		}
-	}
-	slices.Sort(params)
-	return params
-}
-
-// overtaker returns the later execution whose rows a restart of e would overwrite, or
-// 0. It is only a hint: the restart checks again, under the table's lock.
+// overtaker is [obstacle.Overtaker], with what is known of the built-in jobs.
 func (r Reader) overtaker(ctx context.Context, e history.Execution) int64 {
-	if targetLedger, err := r.Store.LedgerOf(ctx, e); err == nil {
-		if overtaken, _ := targetLedger.Overtaken(ctx, e.Token); overtaken != nil {
-			return overtaken.By.Execution
-		}
+	if later := obstacle.Overtaker(ctx, r.Store, e); later != 0 {
+		return later
 	}
 	// The ledger has no table for a load that failed before it was prepared.
 	params := e.Launch.V.Params

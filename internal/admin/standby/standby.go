@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tranche/tranche/internal/admin/report"
 	"github.com/tranche/tranche/internal/errs"
+	"github.com/tranche/tranche/internal/store"
 	"github.com/tranche/tranche/internal/store/history"
 	"github.com/tranche/tranche/internal/wait"
 )
@@ -30,13 +30,14 @@ const (
 
 // Standby watches one repository.
 type Standby struct {
-	// Reports has the repository, and the jobs that can be taken over.
-	Reports report.Reader
-	Log     *slog.Logger
+	Store *store.Store
+	Log   *slog.Logger
 	// MaxTakeovers is how often in a row one instance is taken over.
 	MaxTakeovers int
-	// Selects, if set, narrows down the executions.
+	// Selects reports whether an execution is for this process to take over.
 	Selects func(history.Execution) bool
+	// NeedsOperator says why one must be left all the same, or returns "".
+	NeedsOperator func(context.Context, history.Execution) string
 	// Resume runs the next execution with launchopts.Options.Standby, and reports its outcome.
 	Resume func(dead history.Execution)
 
@@ -77,7 +78,7 @@ func (s *Standby) Run(ctx context.Context, repository history.History) {
 			if reason := s.reasonToSkip(ctx, e, tried); reason != "" {
 				launches[e.ID] = launchRecord{givenUp: true}
 				see := errs.Setting{Flag: fmt.Sprintf("'status %d'", e.ID), Field: "Repo.Execution"}
-				s.Log.Error(fmt.Sprintf("leaving execution %d to an operator, as %s; see %s", e.ID, reason, s.Reports.Store.Say(see)), "job", e.Name)
+				s.Log.Error(fmt.Sprintf("leaving execution %d to an operator, as %s; see %s", e.ID, reason, s.Store.Say(see)), "job", e.Name)
 				continue
 			}
 			slots <- struct{}{}
@@ -101,12 +102,12 @@ type launchRecord struct {
 }
 
 func (s *Standby) isOurs(e history.Execution) bool {
-	return s.Reports.CanRun(e) && e.Launch.V.Params[history.ParentParam] == "" && (s.Selects == nil || s.Selects(e))
+	return e.Launch.V.Params[history.ParentParam] == "" && s.Selects(e)
 }
 
 func (s *Standby) reasonToSkip(ctx context.Context, e history.Orphan, tried launchRecord) string {
 	if e.CrashLooping || tried.count >= s.MaxTakeovers {
-		return s.Reports.Store.Say(errs.Setting{Flag: "--max-takeovers is used up", Field: fmt.Sprintf("%d takeovers in a row have not helped", s.MaxTakeovers)})
+		return s.Store.Say(errs.Setting{Flag: "--max-takeovers is used up", Field: fmt.Sprintf("%d takeovers in a row have not helped", s.MaxTakeovers)})
 	}
-	return s.Reports.NeedsOperator(ctx, e.Execution)
+	return s.NeedsOperator(ctx, e.Execution)
 }

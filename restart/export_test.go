@@ -1,0 +1,3 @@
+package restart
+
+var TakeOver = takeOver
