@@ -30,14 +30,14 @@ var commandAdvice = regexp.MustCompile(`(^|[ ("])--[a-z]|(same|this|the|original
 // commandOnly has the files and functions that the library links, but whose messages only the
 // command's own jobs and flags can bring about. Some merely log, or quote another program.
 var commandOnly = []string{
-	"internal/admin/report/advice.go", "internal/admin/report/health.go", "internal/jobs/", "internal/record/expr/", "internal/record/infer/infer.go",
+	"internal/record/expr/", "internal/record/infer/infer.go",
 	"internal/engine/broker/connect.go", "internal/engine/graph/composed.go", "internal/location/s3/settings.go",
 	"internal/connector/remote.go", "internal/connector/query/tables.go", "internal/connector/query/window.go",
 	"internal/connector/table/addcolumns.go", "internal/connector/table/delete.go", "internal/connector/table/grouppublish.go",
 	"internal/connector/table/keys.go", "internal/connector/table/sync.go",
 	"internal/format/binding.go", "internal/format/fixed/fixed.go", "internal/format/xlsx/syntax.go",
 	"internal/sqldb/postgres/grants.go", "internal/sqldb/postgres/grantscript.go", "internal/sqldb/postgres/keys.go",
-	"internal/sqldb/postgres/meta.go", "internal/sqldb/sqlite/grants.go", "internal/sqldb/sqlite/loader.go PlanWrites",
+	"internal/sqldb/postgres/meta.go", "internal/sqldb/sqlite/grants.go",
 	"manager/resumewithin.go", "manager/unchanged.go refuseParameters",
 }
 
@@ -87,6 +87,9 @@ func commandWording(root ast.Node) (found []token.Pos) {
 				found = append(found, n.Pos())
 			}
 		case *ast.CallExpr:
+			if types.ExprString(n.Fun) == "errs.OfLaunch" {
+				return false
+			}
 			for _, argument := range n.Args {
 				name := errsName.FindStringSubmatch(types.ExprString(argument))
 				if name != nil && !notASetting.MatchString(name[1]) && slices.Contains(oneWordingOf, types.ExprString(n.Fun)) {

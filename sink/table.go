@@ -46,7 +46,7 @@ const (
 )
 
 func (t Table[T]) writer() table.Writer {
-	return table.Writer{Name: t.Name, Mode: table.Mode(t.Mode), Key: t.Key, Atomic: t.Atomic, Columns: t.columns}
+	return table.Writer{Name: t.Name, Mode: table.Mode(t.Mode), Key: t.Key, Atomic: t.Atomic, InGo: true, Columns: t.columns}
 }
 
 func (t Table[T]) columns(ctx context.Context, _ *chunk.Control, existing *sqldb.Table) ([]row.Column, error) {

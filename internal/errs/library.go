@@ -16,9 +16,9 @@ type relayed interface {
 // and matches the original of a worker's failure.
 func ForLibrary(err error) error {
 	if r, ok := errors.AsType[relayed](err); ok && r.LocalCause() != nil {
-		return withCause{WithFieldNames(err), r.LocalCause()}
+		return withCause{nameFields(err, true), r.LocalCause()}
 	}
-	return WithFieldNames(err)
+	return nameFields(err, true)
 }
 
 // withCause keeps its cause out of the chain, so that a failure has the same outcome

@@ -23,6 +23,13 @@ func TestASettingIsAFlagOrAField(t *testing.T) {
 	assert.ErrorIs(t, forGo, io.EOF)
 }
 
+func TestAReaderLeavesTheLaunchsWordingToWhoeverRunsIt(t *testing.T) {
+	read := errs.WithFieldNames(fmt.Errorf("a.csv: %w", errs.Errorf("set %s, and %s", errs.Null, errs.RunSame)))
+	err := errs.Errorf("%w, or raise %s", read, errs.SkipLimit)
+	assert.EqualError(t, err, "a.csv: set Null, and run the same command, or raise --skip-limit")
+	assert.EqualError(t, errs.ForLibrary(err), "a.csv: set Null, and run the job again, or raise SkipLimit")
+}
+
 func TestAnErrorWithNoSettingIsLeftAlone(t *testing.T) {
 	assert.NoError(t, errs.WithFieldNames(nil))
 	assert.Same(t, io.EOF, errs.WithFieldNames(io.EOF))

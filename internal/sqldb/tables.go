@@ -8,6 +8,7 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/row"
 )
 
@@ -144,7 +145,7 @@ type Loader interface {
 	PlanOrder(ctx context.Context, table *Table) (StagingObstacles, error)
 	// PlanWrites completes the plan, once it is known whether rows are staged. It refuses
 	// a table that cannot be written so, and warns of one for which less is promised.
-	PlanWrites(ctx context.Context, table *Table, warn func(message string, attributes ...any)) error
+	PlanWrites(ctx context.Context, table *Table, warn func(message errs.Setting, attributes ...any)) error
 	Statements() Statements
 	// CreateKeys returns the DDL of the keys table, in which an upsert that is not staged
 	// notes the positions of its keys, so that the last record of a key wins in any order.

@@ -15,9 +15,4 @@ func (s *Store) Worded(err error) error {
 }
 
 // Say is Worded for a line of the log.
-func (s *Store) Say(text errs.Setting) string {
-	if s.library {
-		return text.Field
-	}
-	return text.Flag
-}
+func (s *Store) Say(text errs.Setting) string { return text.For(s.library) }

@@ -87,7 +87,9 @@ func (s session) planExisting(ctx context.Context, table *sqldb.Table, columns [
 			return nil, err
 		}
 	}
-	err = l.loader.PlanWrites(ctx, table, func(message string, attributes ...any) { l.warn(ctx, message, attributes...) })
+	err = l.loader.PlanWrites(ctx, table, func(message errs.Setting, attributes ...any) {
+		l.warn(ctx, message.For(s.InGo), attributes...)
+	})
 	l.leaveMemberKeysUnchecked()
 	return l, err
 }

@@ -66,6 +66,8 @@ type Writer struct {
 	Key []string
 	// Atomic stages the rows, and publishes them in Finish.
 	Atomic bool
+	// InGo says that its settings are a sink.Table's fields, and not flags.
+	InGo bool
 	// Rereadable, if set, reports whether the manager can run the step a second time, on the
 	// same input. An atomic write may then risk its staged rows (stage.go).
 	Rereadable func() bool

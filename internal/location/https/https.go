@@ -66,7 +66,7 @@ func resolve(name string) (*url.URL, error) {
 	text, found := urlname.Resolve(name)
 	if !found {
 		return nil, errs.Usage(errs.Errorf("a URL's query and user info are not stored, so give it again%s",
-			errs.Setting{Flag: ": run the first command, or add it to restart, as in file='URL'", Field: " in Config.Params"}))
+			errs.OfLaunch(": run the first command, or add it to restart, as in file='URL'", " in Config.Params")))
 	}
 	target, err := url.Parse(text)
 	if err != nil || target.Host == "" {

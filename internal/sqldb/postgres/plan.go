@@ -7,6 +7,7 @@ import (
 
 	"github.com/lib/pq"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/sqldb"
 )
 
@@ -107,7 +108,7 @@ func (l loader) planCounter(ctx context.Context) error {
 	return nil
 }
 
-func (l loader) PlanWrites(ctx context.Context, table *sqldb.Table, warn func(string, ...any)) error {
+func (l loader) PlanWrites(ctx context.Context, table *sqldb.Table, warn func(errs.Setting, ...any)) error {
 	traits, err := l.checkTraits(ctx, table, warn)
 	if err != nil {
 		return err
@@ -184,7 +185,7 @@ SELECT
     WHERE polrelid = $1::text::regclass AND polpermissive AND polcmd IN ('a', '*')
       AND CASE grantee WHEN 0 THEN true ELSE pg_has_role(grantee, 'USAGE') END) AS policy`
 
-func (l loader) checkTraits(ctx context.Context, table *sqldb.Table, warn func(string, ...any)) (traits targetTraits, err error) {
+func (l loader) checkTraits(ctx context.Context, table *sqldb.Table, warn func(errs.Setting, ...any)) (traits targetTraits, err error) {
 	updates, deletes := l.Mode == sqldb.Upsert && len(l.Key) < len(l.Columns), l.Mode == sqldb.Truncate && l.Atomic() || l.Sync != nil
 	if err := l.Tx.GetContext(sqldb.Own(ctx), &traits, traitsQuery, l.Table, updates, deletes); err != nil {
 		return traits, fmt.Errorf("table %s: %w", l.Name, err)
@@ -199,7 +200,7 @@ func (l loader) checkTraits(ctx context.Context, table *sqldb.Table, warn func(s
 	case traits.Unidentified != "":
 		return traits, sqldb.Refusef("table %s is in a publication but has no replica identity, so PostgreSQL will not update or delete its rows; give it a primary key, or run: ALTER TABLE %[1]s REPLICA IDENTITY FULL", traits.Unidentified)
 	case traits.Foreign != "":
-		warn("a foreign table commits apart from the ledger, so rows are written at least once and a crash may repeat some; for exactly once, make the database that holds them the target",
+		warn(errs.Sprintf("a foreign table commits apart from the ledger, so rows are written at least once and a crash may repeat some; for exactly once, make the database that holds them the target"),
 			"foreign", traits.Foreign)
 	}
 	return traits, nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/record/row"
 	"github.com/tranche/tranche/internal/sqldb"
 )
@@ -142,11 +143,12 @@ func completeSelfKey(table *sqldb.Table, key sqldb.SelfKey, existing [][]string)
 	return key, nil
 }
 
-func (l loader) PlanWrites(ctx context.Context, table *sqldb.Table, warn func(string, ...any)) error {
+func (l loader) PlanWrites(ctx context.Context, table *sqldb.Table, warn func(errs.Setting, ...any)) error {
 	// Such a table drops or replaces a row that breaks a constraint, rather than refusing it.
 	resolves := slices.Contains(table.ConflictClauses, "IGNORE") || slices.Contains(table.ConflictClauses, "REPLACE")
 	if resolves && !l.NeedsHelper() {
-		warn("the table has ON CONFLICT IGNORE or REPLACE and chunks commit in any order, so of two records with one key either may stay; --atomic keeps the input's order")
+		warn(errs.Sprintf("the table has ON CONFLICT IGNORE or REPLACE and chunks commit in any order, so of two records with one key either may stay; %s keeps the input's order",
+			errs.Setting{Flag: "--atomic", Field: "Atomic"}))
 	}
 	l.Rehearse = !table.Triggered && !table.RefersToSelf && !table.View
 	// OR ABORT would also override the other clauses, and those inside triggers.
