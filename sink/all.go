@@ -14,7 +14,8 @@ import (
 )
 
 // All gives each item to several writers, in order and in one transaction: an
-// item that one rejects is written by none. None may be [chunk.External].
+// item that one rejects is written by none. None may be [chunk.External], and no two
+// may have the same file.
 type All[T any] []chunk.Writer[T]
 
 // Write implements [chunk.Writer].
@@ -65,7 +66,7 @@ func (a All[T]) Check(ctx context.Context, step *chunk.Control) error {
 // checkEach lets the step start over only if no writer would get an item twice.
 func (a All[T]) checkEach(ctx context.Context, step *chunk.Control) error {
 	lost := 0
-	err := forward(ctx, a, step, func(checker chunk.Checker, ctx context.Context, step *chunk.Control) error {
+	err := forward(jobctx.WithTargets(ctx), a, step, func(checker chunk.Checker, ctx context.Context, step *chunk.Control) error {
 		err := checker.Check(ctx, step)
 		if errors.Is(err, chunk.ErrStartOver) {
 			lost++

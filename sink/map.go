@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/engine/chunkstep"
 	"github.com/tranche/tranche/internal/errs"
 )
 
@@ -28,8 +27,6 @@ type mapper[In, Out any] struct {
 	to      chunk.Writer[Out]
 }
 
-func (m mapper[In, Out]) WrapsUserWriter() bool { return chunkstep.IsUserWriter(m.to) }
-
 func (m mapper[In, Out]) Write(ctx context.Context, batch *chunk.Batch[In]) (err error) {
 	items := make([]Out, len(batch.Items))
 	for i, item := range batch.Items {
@@ -37,7 +34,7 @@ func (m mapper[In, Out]) Write(ctx context.Context, batch *chunk.Batch[In]) (err
 			return chunk.RejectItem(i, err)
 		}
 	}
-	ctx, _ = letSettle[In](ctx, m.to)
+	ctx, _ = letSettle[In](noteUserWriter(ctx, m.to), m.to)
 	mapped := &chunk.Batch[Out]{Items: items, Tx: batch.Tx, Position: batch.Position, Key: batch.Key}
 	err = m.to.Write(ctx, mapped)
 	batch.Settled = mapped.Settled

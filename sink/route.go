@@ -10,7 +10,6 @@ import (
 	"strconv"
 
 	"github.com/tranche/tranche/chunk"
-	"github.com/tranche/tranche/internal/engine/chunkstep"
 	"github.com/tranche/tranche/internal/errs"
 	"github.com/tranche/tranche/internal/jobctx"
 )
@@ -50,10 +49,6 @@ type router[T any, K cmp.Ordered] struct {
 	writers []chunk.Writer[T]
 	// All has each writer as it is called, and forwards the optional methods.
 	All[T]
-}
-
-func (r router[T, K]) WrapsUserWriter() bool {
-	return slices.ContainsFunc(r.writers, chunkstep.IsUserWriter[T])
 }
 
 func (r router[T, K]) Write(ctx context.Context, batch *chunk.Batch[T]) error {
@@ -152,7 +147,7 @@ func (r router[T, K]) Check(ctx context.Context, step *chunk.Control) error {
 	}
 	switch names, _ := routeNames.Get(ctx); {
 	case !step.Prepared || slices.Equal(names, r.names):
-		return r.checkEach(jobctx.WithRouteTargets(ctx), step)
+		return r.checkEach(ctx, step)
 	case step.Committed == 0:
 		return chunk.ErrStartOver
 	default:

@@ -160,6 +160,8 @@ func TestRouteAndMapRefuse(t *testing.T) {
 		"works outside the transaction": byText(routes{"a": table, "b": sink.Call[note](nil)}),
 		"two writers have the file":     byText(routes{"a": file, "b": byText(routes{"b": file})}),
 		"two writers have the table":    byText(routes{"a": table, "b": sink.Table[note]{Name: "t", Mode: sink.Truncate, Atomic: true}}),
+		"a, and one would replace":      sink.All[note]{file, sink.Map(unchanged[note], file)},
+		"the table t, and one would":    sink.All[note]{sink.Table[note]{Name: "t", Mode: sink.Truncate, Atomic: true}, byText(routes{"a": table})},
 		"its writer: it is nil":         sink.Map[note, note](unchanged, nil),
 		"the function for its":          sink.Map[note](nil, table),
 		"give it a step of its own":     sink.All[note]{table, sink.Map(unchanged[note], sink.Call[note](nil))},
@@ -168,6 +170,8 @@ func TestRouteAndMapRefuse(t *testing.T) {
 		assert.ErrorIs(t, err, errs.ErrUsage, want)
 		assert.ErrorContains(t, err, want)
 	}
+
+	writertest.Start[note](t, db, sink.All[note]{sink.Table[note]{Name: "t", Mode: sink.Truncate}, table})
 
 	step := writertest.Start(t, db, byText(routes{"b": file}))
 	step.Writer = byText(routes{"a": table, "b": table, "c": file})
@@ -178,10 +182,30 @@ func TestRouteAndMapRefuse(t *testing.T) {
 	assert.ErrorContains(t, step.Launch(), `the keys have changed from ["a" "b" "c"] to ["a" "b" "bb"]`)
 }
 
-// A table inside a user's writer may not leave records out by itself, as that writer would keep them.
-func TestAUsersWriterIsSeenThroughMapAndRoute(t *testing.T) {
-	type own struct{ sink.Table[note] }
-	assert.False(t, chunkstep.IsUserWriter(sink.Map(unchanged[note], sink.Table[note]{})))
-	assert.True(t, chunkstep.IsUserWriter(sink.Map(unchanged[note], own{})))
-	assert.True(t, chunkstep.IsUserWriter(byText(routes{"a": sink.Map(unchanged[note], own{})})))
+// A probe is a user's writer that notes what a table inside it would be told.
+type probe struct{ inside, shared *bool }
+
+func (p probe) Check(ctx context.Context, _ *chunk.Control) error {
+	*p.inside = jobctx.InsideUserWriter(ctx)
+	return nil
+}
+
+func (p probe) Write(ctx context.Context, _ *chunk.Batch[note]) error {
+	*p.shared = jobctx.MayHaveOtherWriters(ctx)
+	return nil
+}
+
+// A table inside a user's writer may not leave records out or start over, as that writer would keep them.
+func TestAUsersWriterIsSeenThroughTheOthers(t *testing.T) {
+	db, p := writertest.Open(t, testbed.SQLite(t)), probe{new(bool), new(bool)}
+	for name, writer := range map[string]chunk.Writer[note]{
+		"Map": sink.Map(unchanged[note], p), "All": sink.All[note]{p}, "Route": byText(routes{"a": p}),
+		"nested": byText(routes{"a": sink.Map(unchanged[note], sink.All[note]{p})}),
+	} {
+		*p.inside, *p.shared = false, false
+		require.NoError(t, writertest.Start(t, db, writer).Write(0, notes("a")...))
+		assert.True(t, *p.inside && *p.shared, name)
+	}
+	require.NoError(t, writertest.Start(t, db, sink.Map(unchanged[note], sink.Func[note](p.Write))).Write(0, notes("a")...))
+	assert.False(t, *p.shared)
 }

@@ -18,7 +18,6 @@ type wrapper[T any] interface {
 	chunk.Resumer
 	chunk.Checkpointer
 	chunk.Finisher
-	chunkstep.Wrapper
 }
 
 // external is a wrapper around writers that are [chunk.External].
@@ -42,6 +41,14 @@ func letSettle[T, Inner any](ctx context.Context, inner chunk.Writer[Inner]) (co
 	return jobctx.With(ctx, scope), true
 }
 
+// noteUserWriter tells a table within a writer of the user's that it cannot take records back.
+func noteUserWriter[T any](ctx context.Context, writer chunk.Writer[T]) context.Context {
+	if chunkstep.IsUserWriter(writer) {
+		return jobctx.WithUserWriter(ctx)
+	}
+	return ctx
+}
+
 func checkWrapped[T any](writer chunk.Writer[T]) error {
 	if writer == nil {
 		return errors.New("it is nil")
@@ -52,7 +59,7 @@ func checkWrapped[T any](writer chunk.Writer[T]) error {
 // callOptional calls an optional method, if the writer has it.
 func callOptional[I, T any](ctx context.Context, writer chunk.Writer[T], step *chunk.Control, method func(I, context.Context, *chunk.Control) error) error {
 	if optional, ok := writer.(I); ok {
-		return method(optional, ctx, step)
+		return method(optional, noteUserWriter(ctx, writer), step)
 	}
 	return nil
 }

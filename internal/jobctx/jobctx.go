@@ -52,7 +52,9 @@ type Scope struct {
 	StepWriter reflect.Type
 	// member tells apart the writers of a sink.All. See [WithMember].
 	member string
-	// route is set in the optional methods of a sink.Route's writers.
+	// inUserWriter says that a writer of Tranche's has called one of the user's.
+	inUserWriter bool
+	// route is set in the optional methods of the writers of a sink.Route or sink.All.
 	route route
 }
 

@@ -121,10 +121,17 @@ func WithMember(ctx context.Context, suffix string) context.Context {
 	return With(ctx, s)
 }
 
-// InsideUserWriter returns that field of the scope's Writer, or false without one.
+// WithUserWriter returns the context in which a writer of Tranche's calls one of the user's.
+func WithUserWriter(ctx context.Context) context.Context {
+	s := From(ctx)
+	s.inUserWriter = true
+	return With(ctx, s)
+}
+
+// InsideUserWriter reports whether that field of the scope's Writer holds, or [WithUserWriter] was called.
 func InsideUserWriter(ctx context.Context) bool {
-	link := scopeOf(ctx).Writer
-	return link != nil && link.InsideUserWriter
+	s := scopeOf(ctx)
+	return s.inUserWriter || s.Writer != nil && s.Writer.InsideUserWriter
 }
 
 // ClaimForItem refuses a file or table that another item of a ForEach writes too, if one

@@ -147,7 +147,7 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 	if err != nil {
 		return err
 	}
-	if err := jobctx.ClaimTarget(ctx, "the file "+s.Path, false); err != nil {
+	if err := jobctx.ClaimFile(ctx, s.Path); err != nil {
 		return err
 	}
 	if err := jobctx.ClaimForItem(ctx, "the file "+s.Path, true); err != nil {

@@ -34,7 +34,7 @@ func (w Writer) Check(ctx context.Context, step *chunk.Control) error {
 	if table != nil {
 		name = table.SQL()
 	}
-	if err := jobctx.ClaimTarget(ctx, "the table "+name, w.Mode == Append); err != nil {
+	if err := jobctx.ClaimTable(ctx, name, w.Mode == Append); err != nil {
 		return err
 	}
 	if err := s.checkNotOvertaken(ctx, table); err != nil {

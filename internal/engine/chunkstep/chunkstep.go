@@ -106,6 +106,9 @@ func (t Typed[In, Out]) Fill(step *Step) error {
 	return nil
 }
 
+// IsUserWriter reports whether a writer is of the user's own type.
+func IsUserWriter[T any](writer chunk.Writer[T]) bool { return !isBuiltIn(reflect.TypeOf(writer)) }
+
 // isBuiltIn compares packages, because a user's type that embeds one of Tranche's
 // readers or writers has all its methods.
 func isBuiltIn(t reflect.Type) bool {
