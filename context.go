@@ -61,6 +61,7 @@ func Stop(ctx context.Context) {
 //
 // It does not wait for the end. On a worker it waits until the manager has heard, and fails
 // if ctx, the chunk timeout or the step ends first. Outside a job it does nothing.
+// The manager records the request within a second; if it dies sooner, the job counts as crashed.
 func StopJob(ctx context.Context) error {
 	if stop := jobctx.From(ctx).StopJob; stop != nil {
 		return stop(ctx)

@@ -44,6 +44,7 @@ func (e *execution) renewLease(ctx context.Context) {
 	defer cancel()
 	heartbeat := e.stats.heartbeat()
 	heartbeat.Stopping = errors.Is(e.signals.interruption(), ErrStopped)
+	heartbeat.StopRequested = e.stopRequested.Load() // after Stopping, as it is set before
 	switch request, err := e.run.Renew(ctx, heartbeat); {
 	case errors.Is(err, history.ErrLeaseLost):
 		e.signals.fail(err)

@@ -13,6 +13,7 @@ import (
 	"github.com/tranche/tranche/chunk"
 	"github.com/tranche/tranche/internal/testutil/enginetest"
 	"github.com/tranche/tranche/internal/testutil/testbed"
+	"github.com/tranche/tranche/jobrepo"
 	"github.com/tranche/tranche/manager"
 	"github.com/tranche/tranche/worker"
 )
@@ -104,6 +105,22 @@ func TestStopJobStopsTheExecutionAndNotTheWorker(t *testing.T) {
 			rig.RequireExact(1)
 		})
 	}
+}
+
+// Otherwise a manager that died while stopping would seem to have been shut down.
+func TestStopJobIsOnRecordAsSoonAsTheExecutionIsStopping(t *testing.T) {
+	rig, seen := enginetest.New(t, testbed.SQLite(t)), make(chan struct{})
+	job := enginetest.Job(enginetest.Step{Reader: enginetest.Numbers(1), Process: func(ctx context.Context, n int) (int, error) {
+		err := tranche.StopJob(ctx)
+		<-seen
+		return n, err
+	}})
+	rig.Serve(worker.Config{}, job)
+	rig.Launch(rig.Config(job, manager.Tuning{Lease: time.Second}))
+	defer close(seen)
+	var e jobrepo.Execution
+	enginetest.Await(t, "it is stopping", func() bool { e, _ = rig.Repo.Execution(t.Context(), 1); return e.Status == "STOPPING" })
+	assert.True(t, e.StopRequested)
 }
 
 func TestStopJobOutlastsAnOutageOfTheBroker(t *testing.T) {

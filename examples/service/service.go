@@ -93,12 +93,12 @@ func (s *service) launch(ctx, life context.Context, config manager.Config) (int6
 	return id, nil
 }
 
-// restartUnfinished gives one more try to what has failed or was cut short by a shutdown.
-// What a crash has left is for restart.Watch.
+// restartUnfinished gives one more try to what has failed or was cut short by a shutdown, even
+// one that ended in a kill. What a crash has left is for restart.Watch.
 func (s *service) restartUnfinished(ctx context.Context) error {
 	unfinished, err := s.base.Repo.Executions(ctx, jobrepo.Filter{Unfinished: true})
 	for _, e := range unfinished {
-		if e.StopRequested || e.Status != "FAILED" && e.Status != "STOPPED" {
+		if e.StopRequested || e.Status == "STARTING" || e.Status == "STARTED" {
 			continue
 		}
 		config, err := restart.Config(ctx, s.base, s.jobs, e.ID)

@@ -101,12 +101,13 @@ func TestStartUpResumesAllThatWasNotStoppedOnPurpose(t *testing.T) {
 	t.Parallel()
 	rig := newRig(t)
 	old := startReplica(t, rig, "manager")
-	for _, batch := range []string{"stopped", "shut down", "crashed"} {
+	for _, batch := range []string{"stopped", "shut down", "crashed", "killed while stopping"} {
 		old.expect(202, "", "POST", "/jobs/people", fmt.Sprintf(`{"batch": %q, "rows": "50"}`, batch))
 	}
 	old.expect(200, "", "POST", "/executions/1/stop", "")
 	old.shutDown()
 	rig.DB.MustExecContext(t.Context(), `UPDATE batch_job_execution SET status = 'STARTED' WHERE job_execution_id = 3`) // as a crash leaves it
+	rig.DB.MustExecContext(t.Context(), `UPDATE batch_job_execution SET status = 'STOPPING' WHERE job_execution_id = 4`)
 	outage := errors.New("an outage")
 	rig.Launch.Params = map[string]string{"batch": "failed", "rows": "50"}
 	rig.Launch.Job.Hooks = tranche.Hooks{Before: func(context.Context) error { return outage }}
@@ -115,11 +116,11 @@ func TestStartUpResumesAllThatWasNotStoppedOnPurpose(t *testing.T) {
 
 	rig.Launch.Params = nil
 	next := startReplica(t, rig, "both")
-	for id := 5; id <= 7; id++ {
+	for id := 6; id <= 9; id++ {
 		next.awaitCompletion(id)
 	}
-	next.expect(404, "", "GET", "/executions/8", "")
+	next.expect(404, "", "GET", "/executions/10", "")
 	var batches []string
 	require.NoError(t, rig.DB.SelectContext(t.Context(), &batches, `SELECT batch || ': ' || count(*) FROM person GROUP BY batch ORDER BY batch`))
-	assert.Equal(t, []string{"crashed: 50", "failed: 50", "shut down: 50"}, batches)
+	assert.Equal(t, []string{"crashed: 50", "failed: 50", "killed while stopping: 50", "shut down: 50"}, batches)
 }

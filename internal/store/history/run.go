@@ -99,6 +99,8 @@ type Heartbeat struct {
 	// Tallies are the ledger's, or nil if it could not be read.
 	Tallies  []ledger.Tally
 	Stopping bool
+	// StopRequested tells a stop that was asked for from a shutdown.
+	StopRequested bool
 }
 
 // Renew renews the lease, records the heartbeat, and returns any request to stop.
@@ -111,6 +113,9 @@ func (r Run) Renew(ctx context.Context, p Heartbeat) (request StopRequest, err e
 			if err := setCounts(ctx, tx, t, ` AND `+isActive); err != nil {
 				return err
 			}
+		}
+		if err := r.noteStopRequest(ctx, tx, p.StopRequested); err != nil {
+			return err
 		}
 		if p.Stopping {
 			if err := markStopping(ctx, tx, r.ID); err != nil {
@@ -131,6 +136,14 @@ func (r Run) Renew(ctx context.Context, p Heartbeat) (request StopRequest, err e
 
 func (r Run) saveProgress(ctx context.Context, tx sqldb.Tx, p Progress) error {
 	return tx.Queue(ctx, `UPDATE meta.tranche_execution SET progress = $2 WHERE job_execution_id = $1`, r.ID, sqldb.JSON[Progress]{V: p})
+}
+
+// noteStopRequest records a request that has not come through the repository.
+func (r Run) noteStopRequest(ctx context.Context, tx sqldb.Tx, requested bool) error {
+	if !requested {
+		return nil
+	}
+	return tx.Queue(ctx, `UPDATE meta.tranche_execution SET stop_request = 'savepoint' WHERE job_execution_id = $1 AND stop_request = ''`, r.ID)
 }
 
 func markStopping(ctx context.Context, tx sqldb.Tx, id int64) error {
@@ -161,6 +174,9 @@ func (r Run) End(ctx context.Context, o Outcome, p Progress) error {
 		if err := r.saveProgress(ctx, tx, p); err != nil {
 			return err
 		}
+		if err := r.noteStopRequest(ctx, tx, o.StopRequested); err != nil {
+			return err
+		}
 		return end(ctx, tx, r.ID, r.launch, o)
 	})
 	if errors.Is(err, ErrLeaseLost) {
@@ -182,11 +198,8 @@ func (r Run) Release(ctx context.Context) error {
 // end closes whatever is still active of an execution and its steps.
 func end(ctx context.Context, tx sqldb.Tx, id int64, launch Launch, o Outcome) error {
 	launch.Ended = timestamp()
-	err := tx.Queue(ctx, `
-		UPDATE meta.tranche_execution SET lease_until = NULL, ending = $2, unfinished = unfinished AND $3, launch = $4,
-			stop_request = CASE WHEN $5 AND stop_request = '' THEN 'savepoint' ELSE stop_request END
-		WHERE job_execution_id = $1`,
-		id, string(o.Ending), o.Status != Completed, sqldb.JSON[Launch]{V: launch}, o.StopRequested)
+	err := tx.Queue(ctx, `UPDATE meta.tranche_execution SET lease_until = NULL, ending = $2, unfinished = unfinished AND $3, launch = $4 WHERE job_execution_id = $1`,
+		id, string(o.Ending), o.Status != Completed, sqldb.JSON[Launch]{V: launch})
 	if err != nil {
 		return err
 	}
