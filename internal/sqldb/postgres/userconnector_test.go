@@ -165,7 +165,8 @@ func TestAnOldConnectionIsReplacedBetweenTransactions(t *testing.T) {
 	t.Parallel()
 	db := openWith(t, sqldb.Options{Connector: connectortest.PQ(t, testbed.Postgres(t)), MaxConnLifetime: time.Nanosecond})
 	const session = "SELECT pg_backend_pid()"
-	assert.NotEqual(t, testbed.Get[int](t, db, session), testbed.Get[int](t, db, session))
+	first := testbed.Get[int](t, db, session)
+	assert.NotEqual(t, first, testbed.Get[int](t, db, session))
 }
 
 type deafConnector struct {
