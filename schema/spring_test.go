@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/stretchr/testify/assert"
@@ -76,10 +77,16 @@ func TestSpringBatchsTablesAreUsedAsTheyAre(t *testing.T) {
 			listed, err := repo.Executions(t.Context(), jobrepo.Filter{})
 			require.NoError(t, err)
 			require.Len(t, listed, 5)
+			at := func(wallClock string) time.Time { // Spring's times have no zone
+				return testbed.Get[time.Time](t, db, `SELECT CAST($1 AS timestamptz)`, wallClock).UTC()
+			}
 			assert.Equal(t, []jobrepo.Execution{
 				{ID: 203, Instance: 103, Job: "archive", Status: "STARTED"},
-				{ID: 202, Instance: 102, Job: "billing", Status: "FAILED", Message: "java.lang.IllegalStateException"},
-				{ID: 201, Instance: 101, Job: "payroll", Status: "COMPLETED"},
+				{
+					ID: 202, Instance: 102, Job: "billing", Status: "FAILED", Message: "java.lang.IllegalStateException",
+					Started: at("2025-03-02 02:00"), Ended: at("2025-03-02 02:01"), Read: 10, Written: 10,
+				},
+				{ID: 201, Instance: 101, Job: "payroll", Status: "COMPLETED", Started: at("2025-03-01 02:00"), Ended: at("2025-03-01 02:10"), Read: 70, Written: 70},
 			}, listed[2:])
 			orphans, err := history.History{DB: db}.Orphans(t.Context(), 3)
 			require.NoError(t, err)
