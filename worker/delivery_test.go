@@ -265,7 +265,14 @@ func TestAnExternalWriterIsNotCalledOnceTheFenceHasClosed(t *testing.T) {
 func TestADeliveryIsNotRepeatedBecauseItsRecordingMustBe(t *testing.T) {
 	t.Parallel()
 	var received recorder[int]
-	o := newOrphan(t, enginetest.New(t, testbed.Postgres(t)), step{Writer: receiver(&received)}, tuning{})
+	var calls atomic.Int64
+	keepsOthersIfAskedAgain := func(_ context.Context, n int) (int, error) {
+		if calls.Add(1) == 11 {
+			return n, chunk.ErrFilter
+		}
+		return n, nil
+	}
+	o := newOrphan(t, enginetest.New(t, testbed.Postgres(t)), step{Process: keepsOthersIfAskedAgain, Writer: receiver(&received)}, tuning{})
 	testbed.Exec(t, o.DB, `
 		CREATE SEQUENCE tries;
 		CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE serialization_failure; END $$;
